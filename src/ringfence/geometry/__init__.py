@@ -1,0 +1,1 @@
+"""The planar shapes and queries. Coordinates are checked here, and threads start here."""

@@ -1,0 +1,135 @@
+"""The two decorators that compile Python with Numba, and the array types of their signatures.
+
+Compiled code allocates nothing: the caller passes outputs and large buffers, and small ones come
+from `intrinsics.stack_array`. So Numba's reference counting is off, and an array costs nothing to
+pass to a helper.
+"""
+
+import contextlib
+import functools
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, Generic, ParamSpec, TypeVar, cast, get_type_hints
+
+import llvmlite.binding as llvm
+import numba
+import numpy as np
+from numba import types
+from numba.core.compiler_lock import global_compiler_lock
+from numpy.typing import NDArray
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Inputs are typed read-only, which writable arrays satisfy too. `Out` arrays must be writable.
+Column = Annotated[NDArray[np.float64], types.Array(types.float64, 1, "A", readonly=True)]
+Floats = Annotated[NDArray[np.float64], types.Array(types.float64, 1, "C", readonly=True)]
+FloatRows = Annotated[NDArray[np.float64], types.Array(types.float64, 2, "C", readonly=True)]
+Ints = Annotated[NDArray[np.int64], types.Array(types.int64, 1, "C", readonly=True)]
+Int32s = Annotated[NDArray[np.int32], types.Array(types.int32, 1, "C", readonly=True)]
+Bytes = Annotated[NDArray[np.uint8], types.Array(types.uint8, 1, "C", readonly=True)]
+OutFloats = Annotated[NDArray[np.float64], types.float64[::1]]
+OutFloatRows = Annotated[NDArray[np.float64], types.float64[:, ::1]]
+OutInts = Annotated[NDArray[np.int64], types.int64[::1]]
+OutInt32s = Annotated[NDArray[np.int32], types.int32[::1]]
+OutInt8s = Annotated[NDArray[np.int8], types.int8[::1]]
+OutBytes = Annotated[NDArray[np.uint8], types.uint8[::1]]
+
+_SCALARS = {float: types.float64, int: types.int64, bool: types.boolean}
+
+# An unset `fastmath` would be inherited from the caller.
+_OPTIONS: dict[str, Any] = {
+    "fastmath": False,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
+}
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that only other compiled code calls. LLVM inlines the small ones."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """A `helper` that LLVM must inline: the body of a hot loop."""
+    return cast(
+        Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    )
+
+
+class Kernel(Generic[Arguments, Result]):
+    """A function that Python calls, compiled on first use for the one signature it is annotated
+    with, and cached on disk."""
+
+    def __init__(self, function: Callable[Arguments, Result], *, nogil: bool) -> None:
+        self._function = function
+        self._nogil = nogil
+        self._dispatcher: Any = None
+        self.__doc__ = function.__doc__
+        # Numba names its cache files after the function, and watches only that function's file.
+        function.__qualname__ = f"{function.__name__}_{_build_digest()}"
+
+    def __call__(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        return (self._dispatcher or self.compile())(*args, **kwargs)
+
+    def compile(self) -> Any:
+        """Compile, or load from the cache, and return Numba's dispatcher."""
+        with global_compiler_lock:
+            if self._dispatcher is None:
+                dispatcher = numba.njit(nogil=self._nogil, **_OPTIONS)(self._function)
+                with contextlib.suppress(RuntimeError):  # No folder is writable: run uncached.
+                    dispatcher.enable_caching()
+                try:
+                    dispatcher.compile(_field_types(self._function))
+                except OSError:
+                    if not dispatcher.signatures:  # Otherwise only saving failed: a full disk.
+                        raise
+                dispatcher.disable_compile()
+                self._dispatcher = dispatcher
+        return self._dispatcher
+
+    def unchecked(self) -> Callable[Arguments, Result]:
+        """The machine code without Numba's type dispatch, which costs more than one point does.
+
+        The caller answers for the dtype and layout of every array.
+        """
+        (compiled,) = self.compile().overloads.values()
+        return compiled.entry_point
+
+
+def kernel(function: Callable[Arguments, Result]) -> Kernel[Arguments, Result]:
+    """A `Kernel` that releases the GIL."""
+    return Kernel(function, nogil=True)
+
+
+def brief_kernel(function: Callable[Arguments, Result]) -> Kernel[Arguments, Result]:
+    """A `Kernel` that ends sooner than the GIL could be released and taken again."""
+    return Kernel(function, nogil=False)
+
+
+def _field_types(annotated: Any) -> tuple[types.Type, ...]:
+    hints = get_type_hints(annotated, include_extras=True)
+    return tuple(_numba_type(hint) for name, hint in hints.items() if name != "return")
+
+
+def _numba_type(hint: Any) -> types.Type:
+    if hasattr(hint, "__metadata__"):
+        return hint.__metadata__[0]
+    if hint in _SCALARS:
+        return _SCALARS[hint]
+    # Numba converts no field of a named tuple, so its input arrays must really be read-only.
+    return types.BaseTuple.from_types(_field_types(hint), hint)
+
+
+@functools.cache
+def _build_digest() -> str:
+    """Everything that decides the machine code, so that no two builds share a cache file."""
+    target = (llvm.get_host_cpu_name(), numba.config.CPU_NAME, numba.config.CPU_FEATURES)
+    build = (numba.__version__, getattr(numba.config, "BOUNDSCHECK", None), target)
+    digest = hashlib.sha256(repr(build).encode())
+    for source in sorted(Path(__file__).parent.glob("*.py")):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()[:12]

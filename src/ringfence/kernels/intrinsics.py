@@ -1,0 +1,111 @@
+"""Single machine operations that Numba has no name for."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numba.np.arrayobj import populate_array
+
+
+def _array_at(context: Any, builder: Any, array_type: Any, data: Any, length: Any) -> Any:
+    array = context.make_array(array_type)(context, builder)
+    size = context.get_constant(types.intp, array_type.dtype.bitwidth // 8)
+    populate_array(array, data=data, shape=[length], strides=[size], itemsize=size, meminfo=None)
+    return array._getvalue()
+
+
+@intrinsic(prefer_literal=True)
+def stack_array(_: Any, length: Any, dtype: Any) -> Any:
+    """An uninitialised array of constant length that lives until the calling function returns."""
+    if not isinstance(length, types.IntegerLiteral):
+        return None
+    array_type = types.Array(dtype.dtype, 1, "C")
+
+    def generate(context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
+        count = context.get_constant(types.intp, length.literal_value)
+        data = cgutils.alloca_once(builder, context.get_data_type(dtype.dtype), size=count)
+        data.align = 64
+        return _array_at(context, builder, array_type, data, count)
+
+    return array_type(length, dtype), generate
+
+
+@intrinsic
+def memory_from(_: Any, array: Any, start: Any, length: Any) -> Any:
+    """The `length` values that lie side by side in memory from `array[start]` on."""
+    array_type = types.Array(array.dtype, 1, "C", readonly=True)
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        source = context.make_array(array)(context, builder, arguments[0])
+        data = cgutils.get_item_pointer(context, builder, array, source, [arguments[1]])
+        return _array_at(context, builder, array_type, data, arguments[2])
+
+    return array_type(array, types.intp, types.intp), generate
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, position: Any) -> Any:
+    """Start loading `array[position]` into the cache. Any position is harmless."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        source = context.make_array(array)(context, builder, arguments[0])
+        item = cgutils.get_item_pointer(context, builder, array, source, [arguments[1]])
+        word = ir.IntType(32)
+        declared = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, declared, "llvm.prefetch.p0")
+        builder.call(function, [builder.bitcast(item, cgutils.voidptr_t), *map(word, (0, 3, 1))])
+
+    return types.void(array, types.intp), generate
+
+
+def _float_operation(name: str, operands: tuple[Any, ...]) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        kind = arguments[0].type
+        declared = ir.FunctionType(kind, [kind] * len(arguments))
+        return builder.call(builder.module.declare_intrinsic(name, [kind], declared), arguments)
+
+    return operands[0](*[operands[0]] * len(operands)), generate
+
+
+@intrinsic
+def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """`a * b + c`, rounded once on every CPU."""
+    return _float_operation("llvm.fma", (a, b, c))
+
+
+@intrinsic
+def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """`a * b + c`, rounded once or twice, whichever this CPU does faster."""
+    return _float_operation("llvm.fmuladd", (a, b, c))
+
+
+@intrinsic
+def lesser(_: Any, a: Any, b: Any) -> Any:
+    """`a if a < b else b` for floats, as one instruction. A NaN on either side gives `b`."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", *arguments), *arguments)
+
+    return a(a, a), generate
+
+
+@intrinsic
+def greater(_: Any, a: Any, b: Any) -> Any:
+    """`a if a > b else b` for floats, as one instruction. A NaN on either side gives `b`."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *arguments), *arguments)
+
+    return a(a, a), generate
+
+
+@intrinsic
+def float_bits(_: Any, value: Any) -> Any:
+    """The 64 bits of a float, as a signed integer."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], ir.IntType(64))
+
+    return types.int64(types.float64), generate

@@ -1,0 +1,32 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+# The first example of a test may wait for the compiler.
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real maps and outside test cases, kept beside the checkout."""
+    folder = ROOT.parent / "shared"
+    if not (folder / "cases").is_dir():
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop("the outside test data is not in ../shared")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def examples():
+    return ROOT / "examples" / "data"
