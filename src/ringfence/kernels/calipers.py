@@ -9,24 +9,22 @@ import math
 
 import numpy as np
 
-from ringfence.kernels import wide
+from ringfence.kernels import pairs, wide
 from ringfence.kernels.compiler import FloatRows, OutInts, helper, kernel
 from ringfence.kernels.intrinsics import stack_array
-from ringfence.kernels.predicates import ROUNDOFF, cross_sign
+from ringfence.kernels.pairs import Pair, PairVector
+from ringfence.kernels.predicates import UNDECIDED, cross_sign
 from ringfence.kernels.wide import PAD_WORDS, Wide, WideVector
 
 # The corner where the frame's edge starts, then those farthest ahead of, above and behind it.
 Frame = tuple[int, int, int, int]
 # From (x, y) to (x, y). The ends are kept because their difference would be rounded.
 Arrow = tuple[float, float, float, float]
+# A measure as a numerator and a divisor, and a bound on the terms of each.
+Estimate = tuple[Pair, Pair, float, float]
 
 # A sweep pauses with two frames in its state: the present one, then the best so far.
 STATE_WORDS = 8
-
-# An estimate is two products and a divisor, of four roundings each, and two more to combine them.
-ESTIMATE_ERROR = 16 * ROUNDOFF
-# Three factors between this and its inverse can neither overflow nor underflow.
-SAFE_FACTOR = 2.0**-300
 
 
 @helper
@@ -87,8 +85,8 @@ def save_frames(state: OutInts, present: Frame, best: Frame) -> None:
 
 
 @helper
-def rounded_step(a: Arrow) -> tuple[float, float]:
-    return a[2] - a[0], a[3] - a[1]
+def pair_step(a: Arrow) -> tuple[PairVector, float]:
+    return pairs.vector(a[0], a[1], a[2], a[3])
 
 
 @helper
@@ -106,20 +104,22 @@ def exact_sides(pad: OutInts, corners: FloatRows, frame: Frame) -> tuple[Wide, W
 
 
 @helper
-def estimate(corners: FloatRows, frame: Frame, by_area: bool) -> tuple[float, float]:
-    """The frame's area, or its squared extent across its edge, and a bound on the error."""
-    ex, ey = rounded_step(edge_from(corners, frame[0]))
-    ax, ay = rounded_step(arrow(corners, frame[3], frame[1]))
-    tx, ty = rounded_step(arrow(corners, frame[0], frame[2]))
-    across, across_size = ex * ty - ey * tx, abs(ex * ty) + abs(ey * tx)
-    other, other_size = across, across_size
-    if by_area:
-        other, other_size = ex * ax + ey * ay, abs(ex * ax) + abs(ey * ay)
-    norm = ex * ex + ey * ey
-    for factor in (across_size, other_size, norm):
-        if not SAFE_FACTOR < factor < 1 / SAFE_FACTOR:
-            return 0.0, np.inf
-    return across * other / norm, ESTIMATE_ERROR * across_size * other_size / norm
+def estimate(corners: FloatRows, frame: Frame, by_area: bool) -> Estimate:
+    """The frame's area, or its squared extent across its edge."""
+    edge, edge_size = pair_step(edge_from(corners, frame[0]))
+    rise, rise_size = pair_step(arrow(corners, frame[0], frame[2]))
+    run, run_size = pair_step(arrow(corners, frame[3], frame[1]))
+    across = pairs.cross(edge, rise)
+    other, other_size = (pairs.dot(edge, run), run_size) if by_area else (across, rise_size)
+    norm_size = edge_size * edge_size
+    size = norm_size * rise_size * other_size
+    return pairs.times(across, other), pairs.dot(edge, edge), size, norm_size
+
+
+@helper
+def compare_estimates(a: Estimate, b: Estimate) -> int:
+    left, right = pairs.times(a[0], b[1]), pairs.times(b[0], a[1])
+    return pairs.compare(left, right, a[2] * b[3] + b[2] * a[3])
 
 
 @helper
@@ -165,16 +165,15 @@ def seek_least(corners: FloatRows, start: int, stop: int, by_area: bool, state: 
     """
     pad = stack_array(PAD_WORDS, np.int64)
     frame, best = load_frames(state)
-    least, least_error = estimate(corners, best, by_area) if start else (np.inf, 0.0)
-    for edge in range(start, stop):
+    if start == 0:
+        frame = best = rest_on(corners, start, frame)
+    least = estimate(corners, best, by_area)
+    for edge in range(max(start, 1), stop):
         frame = rest_on(corners, edge, frame)
-        size, error = estimate(corners, frame, by_area)
-        if edge == 0 or abs(size - least) > error + least_error:
-            better = size < least
-        else:
-            better = beats(pad, corners, frame, best, by_area)
-        if better:
-            best, least, least_error = frame, size, error
+        measure = estimate(corners, frame, by_area)
+        order = compare_estimates(measure, least)
+        if order < 0 or (order == UNDECIDED and beats(pad, corners, frame, best, by_area)):
+            best, least = frame, measure
     save_frames(state, frame, best)
     wide.wipe(pad)
     _, across, norm = exact_sides(pad, corners, best)
@@ -191,7 +190,7 @@ def longest_span(corners: FloatRows, start: int, stop: int, state: OutInts) -> f
     longest = 0.0
     for edge in range(start, stop):
         frame = rest_on(corners, edge, frame)
-        dx, dy = rounded_step(arrow(corners, edge, frame[2]))
-        longest = max(longest, math.hypot(dx, dy))
+        ax, ay, bx, by = arrow(corners, edge, frame[2])
+        longest = max(longest, math.hypot(bx - ax, by - ay))
     save_frames(state, frame, best)
     return longest

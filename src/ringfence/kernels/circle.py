@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from ringfence.kernels import wide
+from ringfence.kernels import pairs, wide
 from ringfence.kernels.compiler import OutFloatRows, OutInts, brief_kernel, helper, kernel
 from ringfence.kernels.in_circle import (
     Support,
@@ -96,16 +96,17 @@ def circle_centre(points: OutFloatRows, state: OutInts) -> tuple[float, float]:
 
 
 @helper
-def reach(pad: OutInts, ax: float, ay: float, bx: float, by: float, radius: float) -> float:
-    """The first float from `radius` up that is no less than the distance from a to b."""
-    while radius < np.inf:
+def exceeds(pad: OutInts, ax: float, ay: float, bx: float, by: float, radius: float) -> bool:
+    """Whether a is farther than `radius` from b."""
+    near, size = pairs.vector(ax, ay, bx, by)
+    square = pairs.times((radius, 0.0), (radius, 0.0))
+    order = pairs.compare(pairs.dot(near, near), square, size * size + square[0])
+    if order == UNDECIDED:
         wide.wipe(pad)
         step, length = wide.vector(pad, ax, ay, bx, by), wide.widen(pad, radius)
         excess = wide.minus(pad, wide.dot(pad, step, step), wide.times(pad, length, length))
-        if wide.sign(pad, excess) <= 0:
-            break
-        radius = np.nextafter(radius, np.inf)
-    return radius
+        order = wide.sign(pad, excess)
+    return order > 0
 
 
 @kernel
@@ -118,8 +119,12 @@ def grow_radius(points: OutFloatRows, x: float, y: float, radius: float) -> floa
         # The differences and hypot lose under 3 ROUNDOFF, or one float among subnormals.
         if distance * (1 + 8 * ROUNDOFF) + 5e-324 < radius:
             continue
-        radius = reach(pad, x, y, points[row, 0], points[row, 1], max(radius, distance))
-        radius = reach(pad, 0.0, 0.0, dx, dy, radius)
+        radius = max(radius, distance)
+        while radius < np.inf and (
+            exceeds(pad, x, y, points[row, 0], points[row, 1], radius)
+            or exceeds(pad, 0.0, 0.0, dx, dy, radius)
+        ):
+            radius = np.nextafter(radius, np.inf)
         plain = math.sqrt(dx * dx + dy * dy)
         if plain == np.nextafter(radius, np.inf):
             radius = plain

@@ -41,11 +41,12 @@ def frame_point(
 
 @helper
 def unit_vector(pad: OutInts, step: WideVector) -> tuple[float, float]:
-    norm = wide.dot(pad, step, step)
-    return (
-        wide.sign(pad, step[0]) * wide.over_root(pad, step[0], norm),
-        wide.sign(pad, step[1]) * wide.over_root(pad, step[1], norm),
-    )
+    (x, x_place), (y, y_place) = wide.leading(pad, step[0]), wide.leading(pad, step[1])
+    place = max(x_place if x else y_place, y_place if y else x_place)
+    x = math.ldexp(x, (x_place - place) * wide.DIGIT_BITS)
+    y = math.ldexp(y, (y_place - place) * wide.DIGIT_BITS)
+    length = math.hypot(x, y)
+    return x / length, y / length
 
 
 @helper
@@ -67,11 +68,9 @@ def holds_frame(corners: FloatRows, frame: Frame, box: OutFloatRows) -> bool:
 
 
 @helper
-def spacing(box: OutFloatRows, axis: int) -> float:
-    """The gap between floats at the box's largest coordinate on one axis."""
-    largest = 0.0
-    for corner in range(4):
-        largest = max(largest, abs(box[corner, axis]))
+def spacing(a: float, b: float, c: float, d: float) -> float:
+    """The gap between floats at the largest of four coordinates."""
+    largest = max(abs(a), abs(b), abs(c), abs(d))
     if largest == np.inf:
         return largest
     return max(math.ldexp(1.0, math.frexp(largest)[1] - 53) if largest else 0.0, 5e-324)
@@ -88,7 +87,8 @@ def round_outwards(
     nearest = stack_array(8, np.float64)
     for corner in range(4):
         nearest[2 * corner], nearest[2 * corner + 1] = box[corner, 0], box[corner, 1]
-    gap_x, gap_y = spacing(box, 0), spacing(box, 1)
+    gap_x = spacing(box[0, 0], box[1, 0], box[2, 0], box[3, 0])
+    gap_y = spacing(box[0, 1], box[1, 1], box[2, 1], box[3, 1])
     gap = max(gap_x, gap_y)
     grain_x, grain_y = max(gap_x / gap, FINEST_GRAIN), max(gap_y / gap, FINEST_GRAIN)
     step_along = abs(ux) * grain_x + abs(uy) * grain_y

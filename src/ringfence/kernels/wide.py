@@ -7,7 +7,7 @@ gives the sign.
 
 import math
 
-from ringfence.kernels.compiler import OutInts, helper
+from ringfence.kernels.compiler import OutInts, helper, inlined
 from ringfence.kernels.intrinsics import float_bits
 
 # Where the digits start on the pad, how many there are, and the place of the lowest.
@@ -29,19 +29,20 @@ def wipe(pad: OutInts) -> None:
     pad[0] = 1
 
 
+@inlined
+def put_digit(pad: OutInts, word: int, total: int) -> int:
+    """Store the lowest digit of `total`, and return the rest to be carried."""
+    carry = (total + HALF_DIGIT) >> DIGIT_BITS
+    pad[word] = total - (carry << DIGIT_BITS)
+    return carry
+
+
 @helper
-def keep(pad: OutInts, size: int, place: int) -> Wide:
-    """Make a number of the next `size` words: carry, and trim the zeros from both ends."""
-    start = pad[0]
-    stop = start + size
-    carry = 0
-    for word in range(start, stop):
-        total = pad[word] + carry
-        carry = (total + HALF_DIGIT) >> DIGIT_BITS
-        pad[word] = total - (carry << DIGIT_BITS)
+def keep(pad: OutInts, stop: int, place: int) -> Wide:
+    """Make a number of the digits just written, without the zeros at either end."""
+    start = first = pad[0]
     while stop > start and pad[stop - 1] == 0:
         stop -= 1
-    first = start
     while first < stop and pad[first] == 0:
         first += 1
     pad[0] = stop
@@ -57,10 +58,10 @@ def widen(pad: OutInts, value: float) -> Wide:
     place, shift = (exponent - 1075) // DIGIT_BITS, (exponent - 1075) % DIGIT_BITS
     unit = -1 << shift if value < 0 else 1 << shift
     start = pad[0]
-    pad[start] = (significand & DIGIT_MASK) * unit
-    pad[start + 1] = (significand >> DIGIT_BITS) * unit
-    pad[start + 2] = pad[start + 3] = 0
-    return keep(pad, 4, place)
+    carry = put_digit(pad, start, (significand & DIGIT_MASK) * unit)
+    carry = put_digit(pad, start + 1, carry + (significand >> DIGIT_BITS) * unit)
+    pad[start + 3] = put_digit(pad, start + 2, carry)
+    return keep(pad, start + 4, place)
 
 
 @helper
@@ -71,13 +72,13 @@ def add_multiple(pad: OutInts, a: Wide, b: Wide, factor: float) -> Wide:
     a_place = a[2] if a[1] else b[2]
     place = min(a_place, b[2])
     size = max(a_place + a[1], b[2] + b[1]) - place + 1
-    start = pad[0]
+    start, carry = pad[0], 0
     for word in range(size):
         in_a, in_b = word + place - a_place, word + place - b[2]
         from_a = pad[a[0] + in_a] if 0 <= in_a < a[1] else 0
         from_b = pad[b[0] + in_b] if 0 <= in_b < b[1] else 0
-        pad[start + word] = from_a + int(factor) * from_b
-    return keep(pad, size, place)
+        carry = put_digit(pad, start + word, carry + from_a + int(factor) * from_b)
+    return keep(pad, start + size, place)
 
 
 @helper
@@ -93,15 +94,12 @@ def minus(pad: OutInts, a: Wide, b: Wide) -> Wide:
 @helper
 def times(pad: OutInts, a: Wide, b: Wide) -> Wide:
     size = a[1] + b[1] + 1
-    start = pad[0]
+    start, carry = pad[0], 0
     for word in range(size):
-        total = 0
-        digit, stop = max(0, word - b[1] + 1), min(a[1], word + 1)
-        while digit < stop:
-            total += pad[a[0] + digit] * pad[b[0] + word - digit]
-            digit += 1
-        pad[start + word] = total
-    return keep(pad, size, a[2] + b[2])
+        for digit in range(max(0, word - b[1] + 1), min(a[1], word + 1)):
+            carry += pad[a[0] + digit] * pad[b[0] + word - digit]
+        carry = put_digit(pad, start + word, carry)
+    return keep(pad, start + size, a[2] + b[2])
 
 
 @helper
