@@ -8,9 +8,10 @@ pass to a helper.
 import contextlib
 import functools
 import hashlib
+import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Generic, ParamSpec, TypeVar, cast, get_type_hints
+from typing import Annotated, Any, Generic, ParamSpec, TypeVar, cast, get_args, get_type_hints
 
 import llvmlite.binding as llvm
 import numba
@@ -31,10 +32,12 @@ Ints = Annotated[NDArray[np.int64], types.Array(types.int64, 1, "C", readonly=Tr
 Int32s = Annotated[NDArray[np.int32], types.Array(types.int32, 1, "C", readonly=True)]
 Bytes = Annotated[NDArray[np.uint8], types.Array(types.uint8, 1, "C", readonly=True)]
 OutFloats = Annotated[NDArray[np.float64], types.float64[::1]]
+OutFloat32s = Annotated[NDArray[np.float32], types.float32[::1]]
 OutFloatRows = Annotated[NDArray[np.float64], types.float64[:, ::1]]
 OutInts = Annotated[NDArray[np.int64], types.int64[::1]]
 OutInt32s = Annotated[NDArray[np.int32], types.int32[::1]]
 OutInt8s = Annotated[NDArray[np.int8], types.int8[::1]]
+OutIntRows = Annotated[NDArray[np.int64], types.int64[:, ::1]]
 OutBytes = Annotated[NDArray[np.uint8], types.uint8[::1]]
 
 _SCALARS = {float: types.float64, int: types.int64, bool: types.boolean}
@@ -46,6 +49,14 @@ _OPTIONS: dict[str, Any] = {
     "no_cfunc_wrapper": True,
     "_nrt": False,
 }
+
+if hasattr(os, "register_at_fork"):
+    # A child forked while another thread compiles would inherit a lock that nobody releases.
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )
 
 
 def helper(function: Function) -> Function:
@@ -120,6 +131,8 @@ def _numba_type(hint: Any) -> types.Type:
         return hint.__metadata__[0]
     if hint in _SCALARS:
         return _SCALARS[hint]
+    if get_args(hint):
+        return types.BaseTuple.from_types([_numba_type(field) for field in get_args(hint)])
     # Numba converts no field of a named tuple, so its input arrays must really be read-only.
     return types.BaseTuple.from_types(_field_types(hint), hint)
 

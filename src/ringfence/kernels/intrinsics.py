@@ -3,10 +3,12 @@
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
+
+# Callers pass no typing context, which a type checker cannot know.
+intrinsic: Any = extending.intrinsic
 
 
 def _array_at(context: Any, builder: Any, array_type: Any, data: Any, length: Any) -> Any:
@@ -109,3 +111,37 @@ def float_bits(_: Any, value: Any) -> Any:
         return builder.bitcast(arguments[0], ir.IntType(64))
 
     return types.int64(types.float64), generate
+
+
+@intrinsic
+def flag_word(_: Any, flags: Any, start: Any) -> Any:
+    """64 one-byte flags from `start` on, packed into the bits of a word, the first one lowest."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        source = context.make_array(flags)(context, builder, arguments[0])
+        lanes = ir.VectorType(ir.IntType(8), 64)
+        first = builder.bitcast(builder.gep(source.data, [arguments[1]]), lanes.as_pointer())
+        is_set = builder.icmp_unsigned("!=", builder.load(first, align=1), lanes(None))
+        return builder.bitcast(is_set, ir.IntType(64))
+
+    return types.int64(flags, types.intp), generate
+
+
+@intrinsic
+def lowest_bit(_: Any, word: Any) -> Any:
+    """The position of the lowest set bit of a word that is not zero."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.true_bit)
+
+    return types.int64(types.int64), generate
+
+
+@intrinsic
+def unsigned(_: Any, position: Any) -> Any:
+    """A position that is not negative. Indexing with it skips Python's wrap-around check."""
+
+    def generate(_context: Any, _builder: Any, _signature: Any, arguments: Any) -> Any:
+        return arguments[0]
+
+    return types.uint64(types.int64), generate

@@ -10,6 +10,7 @@ from ringfence.kernels.compiler import Column, OutInt8s, brief_kernel, helper, i
 from ringfence.kernels.exact import dot_sign
 from ringfence.kernels.intrinsics import fma, stack_array
 
+# In place of a sign, from a stage that gives up.
 UNDECIDED = 2
 
 ROUNDOFF = 2.0**-53
@@ -44,31 +45,30 @@ def two_difference(a: float, b: float) -> tuple[float, float]:
     return difference, (a - (difference + taken)) + (taken - b)
 
 
-@helper
-def refined_cross_sign(
+@inlined
+def refined_cross(
     ax: float, ay: float, bx: float, by: float, cx: float, cy: float, dx: float, dy: float
-) -> int:
-    """The sign of `(b - a) x (d - c)` in twice the precision, or `UNDECIDED`."""
+) -> tuple[float, bool]:
+    """`(b - a) x (d - c)` from twice the precision, and whether its sign is certain."""
     ux, ux_lost = two_difference(bx, ax)
     uy, uy_lost = two_difference(by, ay)
     vx, vx_lost = two_difference(dx, cx)
     vy, vy_lost = two_difference(dy, cy)
     if (ux == 0 or vy == 0) and (uy == 0 or vx == 0):
-        return 0
+        return 0.0, True
 
     left, right = ux * vy, uy * vx
     left_lost, right_lost = fma(ux, vy, -left), fma(uy, vx, -right)
     correction = (ux * vy_lost + ux_lost * vy) - (uy * vx_lost + uy_lost * vx)
-    determinant = (left - right) + ((left_lost - right_lost) + correction)
+    cross = (left - right) + ((left_lost - right_lost) + correction)
     size = abs(left) + abs(right)
-    if REFINED_ERROR * size + UNDERFLOW < abs(determinant) < np.inf:
-        return 1 if determinant > 0 else -1
+    if REFINED_ERROR * size + UNDERFLOW < abs(cross) < np.inf:
+        return cross, True
 
     # Points on a grid end here: nothing was lost, and the two products are equal.
     nothing_lost = ux_lost == 0 and uy_lost == 0 and vx_lost == 0 and vy_lost == 0
-    if nothing_lost and left == right and left_lost == right_lost and UNDERFLOW < size < np.inf:
-        return 0
-    return UNDECIDED
+    equal = left == right and left_lost == right_lost
+    return cross, nothing_lost and equal and UNDERFLOW < size < np.inf
 
 
 @helper
@@ -76,9 +76,9 @@ def exact_cross_sign(
     ax: float, ay: float, bx: float, by: float, cx: float, cy: float, dx: float, dy: float
 ) -> int:
     """The sign of `(b - a) x (d - c)`, for when floats could not tell."""
-    sign = refined_cross_sign(ax, ay, bx, by, cx, cy, dx, dy)
-    if sign != UNDECIDED:
-        return sign
+    cross, certain = refined_cross(ax, ay, bx, by, cx, cy, dx, dy)
+    if certain:
+        return int(cross > 0) - int(cross < 0)
     left, right = stack_array(8, np.float64), stack_array(8, np.float64)
     left[0], left[1], left[2], left[3] = bx, -bx, -ax, -by
     right[0], right[1], right[2], right[3] = dy, cy, dy, dx

@@ -1,0 +1,163 @@
+"""Choose how fine an index to build, and keep it as fine as the queries so far deserve."""
+
+import math
+import os
+import threading
+import weakref
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ringfence.geometry.arrays import FloatArray, frozen
+from ringfence.geometry.outlines import Outlines
+from ringfence.geometry.threads import run_interruptibly
+from ringfence.kernels.cells import MAX_SIDE, MAX_WORDS, Grid
+from ringfence.kernels.compiler import FloatRows, Int32s
+from ringfence.kernels.index_build import WAITING_COLUMNS, Workspace, build_index
+from ringfence.kernels.index_scatter import OVER_BUDGET, Scatter
+
+# The budget, in 4-byte words: 100 bytes an edge, plus 6 MB.
+WORDS_AN_EDGE, SPARE_WORDS = 25, 1_500_000
+
+# A top grid of 2**18 cells takes 1 MB, about a second-level cache. Only a map with many edges
+# gains more from finer cells than it loses to cache misses.
+FEWEST_CELLS, USUAL_CELLS, MOST_CELLS = 16, 1 << 18, 1 << 22
+# A top cell costs about as much to build as it saves on this many points.
+POINTS_A_CELL = 8
+SHORTEST_LIST = 4
+# An index is built anew when the points so far reach this multiple of what it was built for.
+REGROWTH = 8
+
+# Enough waiting cells for the deepest chain of 16 by 16 splits.
+_SPLIT_STACK = 4096
+
+
+class CellIndex(NamedTuple):
+    """The leading arguments of every query kernel."""
+
+    grid: Grid
+    words: Int32s
+    vertices: FloatRows
+
+
+class Plan(NamedTuple):
+    """About how many top cells to use, and how long a list may be before its cell is split."""
+
+    cells: int
+    leaf: int
+
+
+def plan_for(edges: int, points: float) -> Plan:
+    """Balance the time to build against the time to answer so many points."""
+    finest = min(max(USUAL_CELLS, edges // 2), MOST_CELLS)
+    cells = min(max(points / POINTS_A_CELL, min(edges / 16, points), FEWEST_CELLS), finest)
+    return Plan(int(cells), max(SHORTEST_LIST, int(8 * edges / max(points, 1))))
+
+
+def build(outlines: Outlines, plan: Plan) -> CellIndex:
+    """Index `outlines`, on a coarser grid than planned if overlaps or long edges demand it."""
+    items = len(outlines.vertices) + len(outlines.part_starts)
+    budget = min(WORDS_AN_EDGE * items + SPARE_WORDS, MAX_WORDS)
+    top_budget = max(budget * 3 // 4, items)
+    boxes = outlines.part_bounds()
+    boxes = boxes[boxes[:, 0] <= boxes[:, 2]]
+    cells = plan.cells
+    while True:
+        grid = _grid_over(boxes, cells)
+        if cells == 0 or _cells_under(boxes, grid) <= 4 * budget:
+            words = _try_build(outlines, grid, plan.leaf, budget, top_budget)
+            if words is not None:
+                return CellIndex(grid, words, outlines.vertices)
+        cells //= 3
+
+
+def _try_build(outlines: Outlines, grid: Grid, leaf: int, budget: int, top_budget: int) -> Any:
+    # These are sized for the worst case. Memory that is never written costs nothing.
+    cells = max(grid.columns * grid.rows, 256)
+    pairs = np.empty((2, budget + cells + 1), np.int32)
+    work = Workspace(
+        waiting=np.empty((cells + _SPLIT_STACK, WAITING_COLUMNS), np.int64),
+        lists=np.empty(budget + 1, np.int32),
+        counts=np.empty(cells, np.int32),
+        pairs=Scatter(pairs[0], pairs[1], np.zeros(cells, np.uint8)),
+    )
+    words = np.empty(budget, np.int32)
+    top_budget = min(top_budget, budget - cells - 1)
+    used = build_index(grid, outlines.vertices, outlines[1:], leaf, top_budget, work, words)
+    del work, pairs
+    return None if used == OVER_BUDGET else frozen(words[:used].copy())
+
+
+def _grid_over(boxes: FloatArray, cells: int) -> Grid:
+    """A grid of about so many nearly square cells. With 0 it is one cell, which always fits."""
+    if cells == 0 or not len(boxes):
+        return Grid(0.0, 0.0, 0.0, 0.0, 1, 1)
+    (left, bottom), (right, top) = boxes[:, :2].min(0).tolist(), boxes[:, 2:].max(0).tolist()
+    log_width, log_height = _log_length(left, right), _log_length(bottom, top)
+    log_cells, log_most = math.log2(cells), math.log2(min(cells, MAX_SIDE // 2))
+    log_columns = min(max((log_cells + log_width - log_height) / 2, 0), log_most)
+    x_scale, x_offset, columns = _axis(left, right, log_columns)
+    y_scale, y_offset, rows = _axis(bottom, top, min(log_cells - math.log2(columns), log_most))
+    return Grid(x_scale, x_offset, y_scale, y_offset, columns, rows)
+
+
+def _log_length(low: float, high: float) -> float:
+    length = high - low
+    return math.log2(length) if 0 < length < math.inf else 1025 if length else -1075
+
+
+def _axis(low: float, high: float, log_cells: float) -> tuple[float, float, int]:
+    exponent = min(round(log_cells - _log_length(low, high)), 1023) if high > low else 0
+    scale = math.ldexp(1.0, exponent)
+    return scale, low * scale, int(high * scale - low * scale) + 1
+
+
+def _cells_under(boxes: FloatArray, grid: Grid) -> float:
+    """How many cells the build will sweep: those under each part's bounding box."""
+    widths = boxes[:, 2] * grid.x_scale - boxes[:, 0] * grid.x_scale
+    heights = boxes[:, 3] * grid.y_scale - boxes[:, 1] * grid.y_scale
+    return float(((widths + 1) * (heights + 1)).sum())
+
+
+class GrowingIndex:
+    """An index that nobody prepares. A few points get a coarse one, built in a moment, and it is
+    rebuilt finer as more arrive, so the time spent building stays in proportion to the queries."""
+
+    #: Those in use that take a noticeable time to build, for `warm_up` to finish.
+    large: "weakref.WeakSet[GrowingIndex]" = weakref.WeakSet()
+
+    def __init__(self, outlines: Outlines) -> None:
+        self.outlines = outlines
+        self.edges = len(outlines.vertices)
+        self.points_seen = 0.0
+        self._built: CellIndex | None = None
+        self._good_until = 0.0
+        self._locks: dict[int, threading.Lock] = {}
+        if self.edges > 1000:
+            self.large.add(self)
+
+    def for_points(self, count: float) -> CellIndex:
+        """The index to use for `count` more points."""
+        self.points_seen += count
+        if self._built is None or self.points_seen > self._good_until:
+            # A lock for each process, since a forked child could inherit one that is held.
+            with self._locks.setdefault(os.getpid(), threading.Lock()):
+                if self._built is None or self.points_seen > self._good_until:
+                    self._rebuild(self.points_seen)
+        assert self._built is not None
+        return self._built
+
+    def for_single_points(self) -> CellIndex:
+        """An index for one point a call. The call costs more than any finer index could save."""
+        return self.for_points(max(self.edges - self.points_seen, 0))
+
+    def _rebuild(self, points: float) -> None:
+        plan = plan_for(self.edges, points)
+        self._built = run_interruptibly(lambda: build(self.outlines, plan), size=self.edges)
+        is_finest = plan == plan_for(self.edges, math.inf)
+        self._good_until = math.inf if is_finest else REGROWTH * max(points, 1)
+
+    @property
+    def chunk(self) -> int:
+        """How many points to hand a kernel at once, so that it returns soon whatever they are."""
+        return 1 << 17

@@ -1,0 +1,116 @@
+"""One polygon, with any holes and parts."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+from ringfence.errors import InputError
+from ringfence.geometry.arrays import FloatArray, frozen
+from ringfence.geometry.coordinates import Plane, check_plane, read_points, read_vertices
+from ringfence.geometry.formats import geojson_of, outlines_from_geometry
+from ringfence.geometry.outlines import Bounds, Outlines, check_limits, outlines_of_parts
+from ringfence.geometry.region import Region
+
+
+class Polygon(Region):
+    """An immutable polygon that locates points exactly.
+
+    A point is inside if a ray from it crosses the rings an odd number of times, so holes and
+    rings that cross themselves need no repair.
+
+    Parameters
+    ----------
+    points, y
+        The outer ring, as `x, y` or (n, 2): in either winding, open or closed.
+    holes
+        More rings, each (n, 2).
+    plane
+        "xy" or "xz", if points have three components. Later points are read the same way.
+
+    Examples
+    --------
+    >>> field = Polygon([(0, 0), (8, 0), (8, 6), (0, 6)], holes=[[(2, 2), (4, 2), (3, 4)]])
+    >>> field.contains(6, 3), field.contains(3, 3)
+    (True, False)
+    >>> field.locate([(1, 1), (8, 3), (9, 3)])
+    array([ 1,  0, -1], dtype=int8)
+    """
+
+    def __init__(
+        self, points: Any, y: Any = None, *, holes: Iterable[Any] = (), plane: Plane = None
+    ) -> None:
+        rings = [_read_ring(points, y, plane, "vertex")]
+        for number, hole in enumerate(holes):
+            rings.append(_read_ring(hole, None, plane, f"hole {number}, vertex"))
+        self._outlines = outlines_of_parts([rings])
+        self._plane = plane
+
+    @classmethod
+    def from_geometry(cls, geometry: Any, *, plane: Plane = None) -> Self:
+        """Read a GeoJSON mapping, anything with `__geo_interface__`, WKT or WKB.
+
+        A multipolygon or collection is the union of its polygons. Altitudes are ignored, so
+        `plane` only says how later points are read.
+
+        Examples
+        --------
+        >>> Polygon.from_geometry("POLYGON ((0 0, 4 0, 0 3, 0 0))").covers(2, 1.5)
+        True
+        """
+        if isinstance(geometry, Region):
+            return cls.from_outlines(geometry.outlines, plane=plane or geometry.plane)
+        return cls.from_outlines(outlines_from_geometry(geometry), plane=plane)
+
+    @classmethod
+    def from_outlines(cls, outlines: Outlines, *, plane: Plane = None) -> Self:
+        """Wrap the flat arrays of one zone."""
+        polygon = cls.__new__(cls)
+        polygon._outlines, polygon._plane = outlines, check_plane(plane)
+        return polygon
+
+    @property
+    def outlines(self) -> Outlines:
+        """The rings as flat, read-only arrays."""
+        return self._outlines
+
+    @property
+    def parts(self) -> list[list[FloatArray]]:
+        """Each part as a list of closed (n, 2) rings."""
+        return self._outlines.parts()
+
+    @property
+    def edges(self) -> FloatArray:
+        """(n, 4) rows of x1, y1, x2, y2, in input order, with each ring's closing edge."""
+        return frozen(self._outlines.edges())
+
+    @property
+    def bounds(self) -> Bounds:
+        """Least x, least y, greatest x and greatest y. They are NaN for an empty polygon."""
+        return self._outlines.bounds()
+
+    @property
+    def is_convex(self) -> bool:
+        """Whether this is one ring, with some area, that turns one way and goes round once."""
+        return self._locator.winding != 0
+
+    @property
+    def __geo_interface__(self) -> dict[str, Any]:
+        return geojson_of(self._outlines)
+
+    def __repr__(self) -> str:
+        vertices, ring_starts, part_starts, _ = self._outlines
+        if not len(vertices):
+            return "<Polygon: empty>"
+        rings, parts = len(ring_starts) - 1, len(part_starts) - 1
+        facts = [f"edges={len(vertices) - int((ring_starts[1:] > ring_starts[:-1]).sum())}"]
+        facts += [f"parts={parts}"] * (parts > 1) + [f"holes={rings - parts}"] * (rings > parts)
+        facts += [f"plane={self._plane!r}"] * bool(self._plane)
+        return f"<Polygon: {', '.join(facts)}, bounds={self.bounds}>"
+
+
+def _read_ring(points: Any, y: Any, plane: Plane, what: str) -> FloatArray:
+    ring = read_points(points, y, plane=plane, what=what)
+    if len(ring.shape) != 1:
+        found = "one point" if not ring.shape else f"points in the shape {ring.shape}"
+        raise InputError(f"a ring must be a list of points, not {found}; holes= is a list of rings")
+    check_limits(vertices=ring.size)
+    return read_vertices(ring)

@@ -1,0 +1,99 @@
+"""What `Polygon` and `Hull` share: locating points."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ringfence.geometry.coordinates import Plane, plain_point, read_points
+from ringfence.geometry.display import Drawable
+from ringfence.geometry.location import Location
+from ringfence.geometry.locator import Locator
+from ringfence.kernels.crossing import Answers
+
+# Indexed by location, so that -1 is the last.
+_LOCATIONS = (Location.BOUNDARY, Location.INSIDE, Location.OUTSIDE)
+
+
+class Region(Drawable):
+    """A part of the plane with an inside, a boundary and an outside."""
+
+    _plane: Plane
+
+    @property
+    def plane(self) -> Plane:
+        """How points of three components are read: "xy", "xz", or None to refuse them."""
+        return self._plane
+
+    def locate(
+        self, points: Any, y: Any = None, *, plane: Plane = None, threads: int | None = None
+    ) -> Any:
+        """Whether each point is inside (1), on the boundary (0) or outside (-1).
+
+        Parameters
+        ----------
+        points, y
+            `x, y` as numbers or arrays, one pair, or an (n, 2) array. A point that is NaN,
+            infinite or null is outside.
+        plane
+            How to read three components, if not as this shape was built.
+        threads
+            The most threads to use.
+
+        Returns
+        -------
+        A `Location` for one point, else an int8 array of the points' shape.
+        """
+        if type(points) is float and type(y) is float:
+            return _LOCATIONS[self._locate_one(points, y)]
+        if pair := plain_point(points, y, plane or self._plane):
+            return _LOCATIONS[self._locate_one(*pair)]
+        found = self._answer((-1, 0, 1), np.int8, points, y, plane, threads)
+        return _LOCATIONS[found] if isinstance(found, int) else found
+
+    def contains(
+        self, points: Any, y: Any = None, *, plane: Plane = None, threads: int | None = None
+    ) -> Any:
+        """Whether each point is strictly inside: a bool, or a bool array. See `locate`."""
+        if type(points) is float and type(y) is float:
+            return self._locate_one(points, y) > 0
+        if pair := plain_point(points, y, plane or self._plane):
+            return self._locate_one(*pair) > 0
+        return self._answer((0, 0, 1), np.bool_, points, y, plane, threads)
+
+    def covers(
+        self, points: Any, y: Any = None, *, plane: Plane = None, threads: int | None = None
+    ) -> Any:
+        """Whether each point is inside or on the boundary. See `locate`."""
+        if type(points) is float and type(y) is float:
+            return self._locate_one(points, y) >= 0
+        if pair := plain_point(points, y, plane or self._plane):
+            return self._locate_one(*pair) >= 0
+        return self._answer((0, 1, 1), np.bool_, points, y, plane, threads)
+
+    def _answer(
+        self, answers: Answers, dtype: Any, points: Any, y: Any, plane: Plane, threads: int | None
+    ) -> Any:
+        source = read_points(points, y, plane=plane or self._plane)
+        return source.shaped(self._locator.locate(source, answers, threads).view(dtype))
+
+    @cached_property
+    def _locator(self) -> Locator:
+        return Locator(self.outlines)
+
+    def _choose_path(self, x: float, y: float) -> int:
+        locate, is_final = self._locator.one_point_path()
+        if is_final:
+            self._locate_one = locate
+        return locate(x, y)
+
+    # An instance replaces this with the compiled function, which then has no Python in its way.
+    _locate_one: Callable[..., int] = _choose_path
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if name not in ("_locator", "_locate_one", "_edge_tree")
+        }

@@ -1,0 +1,241 @@
+"""Many polygons, numbered from 0, behind one index."""
+
+import operator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+from typing import Any, Self
+
+from ringfence.errors import InputError
+from ringfence.geometry.arrays import IntArray
+from ringfence.geometry.coordinates import Plane, Points, check_plane, plain_point, read_points
+from ringfence.geometry.display import Drawable
+from ringfence.geometry.formats import (
+    geojson_of,
+    is_geometry,
+    is_shapely,
+    outlines_from_geometry,
+    outlines_from_shapely,
+)
+from ringfence.geometry.index import GrowingIndex
+from ringfence.geometry.matching import count_points, match_points, pair_points
+from ringfence.geometry.outlines import Bounds, Outlines, check_limits, join_outlines
+from ringfence.geometry.polygon import Polygon
+from ringfence.geometry.region import Region
+from ringfence.kernels.index_query import lookup_one
+
+
+class Zones(Drawable):
+    """An immutable sequence of polygons that says which one each point is in.
+
+    A zone covers its boundary. Zones may overlap, and an empty or missing one keeps its number.
+
+    Parameters
+    ----------
+    polygons
+        Each a `Polygon`, a ring of points, or what `Polygon.from_geometry` reads. A GeoDataFrame
+        or GeoSeries brings its attributes and CRS.
+    plane
+        How to read points of three components. By default, as the polygons do.
+
+    Examples
+    --------
+    >>> zones = Zones([[(0, 0), (5, 0), (5, 4), (0, 4)], [(5, 0), (9, 0), (9, 4), (5, 4)]])
+    >>> points = [(2, 2), (5, 2), (7, 2), (20, 2)]
+    >>> zones.lookup(points)
+    array([ 0,  0,  1, -1])
+    >>> zones.join(points)
+    array([[0, 1, 1, 2],
+           [0, 0, 1, 1]])
+    >>> zones.count(points)
+    array([2, 1])
+    """
+
+    def __init__(self, polygons: Iterable[Any], *, plane: Plane = None) -> None:
+        if hasattr(polygons, "geometry") and hasattr(polygons, "crs"):
+            outlines, attributes = _read_frame(polygons)
+            self._set(outlines, attributes, polygons.crs, plane)
+        else:
+            outlines, plane = _read_sequence(polygons, plane)
+            self._set(outlines, None, None, plane)
+
+    @classmethod
+    def from_outlines(
+        cls, outlines: Outlines, *, attributes: Any = None, crs: Any = None, plane: Plane = None
+    ) -> Self:
+        """Wrap flat arrays, with an Arrow table of one row a zone."""
+        zones = cls.__new__(cls)
+        zones._set(outlines, attributes, crs, plane)
+        return zones
+
+    def _set(self, outlines: Outlines, attributes: Any, crs: Any, plane: Plane) -> None:
+        self._outlines, self._attributes, self._crs = outlines, attributes, crs
+        self._plane = check_plane(plane)
+        self._index = GrowingIndex(outlines)
+
+    @property
+    def outlines(self) -> Outlines:
+        """The rings as flat, read-only arrays."""
+        return self._outlines
+
+    @property
+    def attributes(self) -> Any:
+        """A `pyarrow.Table` with one row a zone, or None."""
+        return self._attributes
+
+    @property
+    def crs(self) -> Any:
+        """The `pyproj.CRS` of the zones, and so of queries, or None."""
+        return self._crs
+
+    @property
+    def plane(self) -> Plane:
+        """How points of three components are read: "xy", "xz", or None to refuse them."""
+        return self._plane
+
+    @property
+    def bounds(self) -> Bounds:
+        """Least x, least y, greatest x and greatest y of all the zones."""
+        return self._outlines.bounds()
+
+    def lookup(
+        self, points: Any, y: Any = None, *, plane: Plane = None, threads: int | None = None
+    ) -> Any:
+        """The first zone that covers each point, or -1: an int, or an int64 array.
+
+        Points are as for `Polygon.locate`.
+        """
+        if type(points) is float and type(y) is float:
+            return self._lookup_one(points, y)
+        if pair := plain_point(points, y, plane or self._plane):
+            return self._lookup_one(*pair)
+        source = self._points(points, y, plane)
+        return source.shaped(match_points(self._index, source, threads, counted=False)[0])
+
+    def match(
+        self, points: Any, y: Any = None, *, plane: Plane = None, threads: int | None = None
+    ) -> tuple[Any, Any]:
+        """`lookup`, and how many zones cover each point."""
+        source = self._points(points, y, plane)
+        first, counts = match_points(self._index, source, threads, counted=True)
+        return source.shaped(first), source.shaped(counts)
+
+    def join(
+        self, points: Any, y: Any = None, *, plane: Plane = None, threads: int | None = None
+    ) -> IntArray:
+        """Every pair of a point and a zone that covers it, as sorted (2, m) indices.
+
+        Raises `MemoryError` if the pairs would not fit in memory.
+        """
+        return pair_points(self._index, self._points(points, y, plane), threads)
+
+    def count(
+        self, points: Any, y: Any = None, *, plane: Plane = None, threads: int | None = None
+    ) -> IntArray:
+        """How many points `lookup` puts in each zone."""
+        return count_points(self._index, self._points(points, y, plane), threads)
+
+    def _points(self, points: Any, y: Any, plane: Plane) -> Points:
+        return self._read(read_points(points, y, plane=plane or self._plane), None)
+
+    def _read(self, points: Any, y: Any) -> Points:
+        """Every query's points pass through here, for a subclass to move them."""
+        return read_points(points, y)
+
+    def _choose_path(self, x: float, y: float) -> int:
+        if type(self)._read is not Zones._read:
+            return self.lookup([x], [y]).item()
+        self._lookup_one = partial(lookup_one.unchecked(), *self._index.for_single_points())
+        return self._lookup_one(x, y)
+
+    # An instance replaces this with the compiled function, which then has no Python in its way.
+    _lookup_one: Callable[..., int] = _choose_path
+
+    def __len__(self) -> int:
+        return self._outlines.zone_count
+
+    def __getitem__(self, number: int) -> Polygon:
+        if not -len(self) <= operator.index(number) < len(self):
+            raise IndexError(f"there is no zone {number} among {len(self)}")
+        return Polygon.from_outlines(self._outlines.zone(number % len(self)), plane=self._plane)
+
+    def __iter__(self) -> Iterator[Polygon]:
+        return map(self.__getitem__, range(len(self)))
+
+    @property
+    def __geo_interface__(self) -> dict[str, Any]:
+        has_fields = self._attributes is not None and self._attributes.num_columns
+        rows = self._attributes.to_pylist() if has_fields else [{} for _ in range(len(self))]
+        features = [
+            {"type": "Feature", "properties": row, "geometry": geojson_of(zone.outlines)}
+            for zone, row in zip(self, rows, strict=True)
+        ]
+        return {"type": "FeatureCollection", "features": features}
+
+    def __repr__(self) -> str:
+        facts = [f"{len(self):,} zones", f"{len(self._outlines.vertices):,} vertices"]
+        if self._attributes is not None:
+            names = self._attributes.column_names
+            facts.append(f"fields={names}" if len(names) <= 6 else f"{len(names)} fields")
+        if self.crs is not None:
+            facts.append(f"crs={getattr(self.crs, 'name', self.crs)!r}")
+        return f"<Zones: {', '.join(facts)}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {k: v for k, v in vars(self).items() if k not in ("_index", "_lookup_one")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._index = GrowingIndex(self._outlines)
+
+
+def _read_frame(frame: Any) -> tuple[Outlines, Any]:
+    import pyarrow as pa
+
+    outlines = outlines_from_shapely(frame.geometry.to_numpy())
+    if len(frame) and not len(outlines.vertices):
+        raise InputError("the frame's geometry holds no polygons")
+    if not hasattr(frame, "columns"):
+        return outlines, None
+    fields = frame.loc[:, [str(dtype) != "geometry" for dtype in frame.dtypes]]
+    columns = []
+    for _, column in fields.items():
+        try:
+            columns.append(pa.array(column, from_pandas=True))
+        except (pa.ArrowInvalid, pa.ArrowTypeError):  # Mixed values have no type but text.
+            columns.append(pa.array(column.astype("string"), from_pandas=True))
+    return outlines, pa.table(columns, names=list(map(str, fields.columns))) if columns else None
+
+
+def _read_sequence(polygons: Any, plane: Plane) -> tuple[Outlines, Plane]:
+    if isinstance(polygons, Zones):
+        return polygons.outlines, plane or polygons.plane
+    if isinstance(polygons, Mapping) and polygons.get("type") == "FeatureCollection":
+        polygons = polygons.get("features")
+    if is_geometry(polygons) or not isinstance(polygons, Iterable):
+        raise InputError(
+            f"expected a sequence of polygons, not one {type(polygons).__name__}: "
+            "put it in a list, or use read_zones for a file"
+        )
+    check_limits(zones=operator.length_hint(polygons))
+    polygons = list(polygons)
+    if polygons and all(zone is None or is_shapely(zone) for zone in polygons):
+        outlines = outlines_from_shapely(polygons)
+        for number in (outlines.zone_starts[1:] == outlines.zone_starts[:-1]).nonzero()[0]:
+            _read_zone(polygons[number], number, plane)  # Refuses a point or a line.
+        return outlines, plane
+    planes = {zone.plane for zone in polygons if isinstance(zone, Region)} - {None}
+    if len(planes | {plane} - {None}) > 1:
+        raise InputError('zones cannot mix plane="xy" and plane="xz"')
+    plane = plane or next(iter(planes), None)
+    return join_outlines([_read_zone(zone, at, plane) for at, zone in enumerate(polygons)]), plane
+
+
+def _read_zone(zone: Any, number: int, plane: Plane) -> Outlines:
+    if isinstance(zone, Region):
+        return zone.outlines
+    try:
+        if is_geometry(zone):
+            return outlines_from_geometry(zone)
+        return Polygon(zone, plane=plane).outlines
+    except InputError as error:
+        raise InputError(f"zone {number}: {error}") from None

@@ -1,0 +1,139 @@
+"""The hulls of many small groups of points, in one call."""
+
+import numpy as np
+
+from ringfence.kernels.chain import hull_of_sorted
+from ringfence.kernels.compiler import (
+    Column,
+    Floats,
+    Ints,
+    OutFloats,
+    OutInts,
+    helper,
+    inlined,
+    kernel,
+)
+from ringfence.kernels.intrinsics import memory_from, prefetch, stack_array, unsigned
+from ringfence.kernels.predicates import filtered_determinant
+
+# Seven buffers of this length fit any thread's stack, and a larger group repays a call of its own.
+MAX_GROUP = 2048
+# Up to here, sorting every point costs less than first dropping the inner ones.
+FEW_POINTS = 48
+PREFETCH_AHEAD = 32
+
+
+@kernel
+def number_groups(labels: Ints, least: int, numbers: OutInts, firsts: OutInts, out: OutInts) -> int:
+    """Number labels by first appearance, note where each first appears, and return how many.
+
+    `numbers` has a zero for each possible label from `least` on.
+    """
+    count = 0
+    for i in range(len(labels)):
+        label = unsigned(labels[i] - least)
+        if numbers[label] == 0:
+            firsts[unsigned(count)] = i
+            count += 1
+            numbers[label] = count
+        out[i] = numbers[label] - 1
+    return count
+
+
+@kernel
+def order_by_group(groups: Ints, starts: OutInts, order: OutInts) -> None:
+    """A counting sort. `starts` comes in as zeros, two longer than the groups, and leaves with
+    each group's offset into `order`, then the total twice."""
+    for i in range(len(groups)):
+        starts[unsigned(groups[i] + 2)] += 1
+    for group in range(2, len(starts)):
+        starts[group] += starts[group - 1]
+    for i in range(len(groups)):
+        slot = unsigned(groups[i] + 1)
+        order[unsigned(starts[slot])] = i
+        starts[slot] += 1
+
+
+@inlined
+def is_surely_left(a: tuple[float, float], b: tuple[float, float], x: float, y: float) -> bool:
+    determinant, certain = filtered_determinant(a[0], a[1], b[0], b[1], x, y)
+    return certain & (determinant > 0)
+
+
+@helper
+def drop_inner_points(x: OutFloats, y: OutFloats, rows: OutInts, count: int) -> int:
+    """Drop the points inside the four diagonal extremes (Akl and Toussaint); return the rest."""
+    a = b = c = d = (x[0], y[0])
+    for i in range(count):
+        point = (x[i], y[i])
+        a = point if x[i] + y[i] < a[0] + a[1] else a
+        b = point if x[i] - y[i] > b[0] - b[1] else b
+        c = point if x[i] + y[i] > c[0] + c[1] else c
+        d = point if x[i] - y[i] < d[0] - d[1] else d
+    kept = 0
+    for i in range(count):
+        inner = is_surely_left(a, b, x[i], y[i]) & is_surely_left(b, c, x[i], y[i])
+        inner &= is_surely_left(c, d, x[i], y[i]) & is_surely_left(d, a, x[i], y[i])
+        x[unsigned(kept)], y[unsigned(kept)], rows[unsigned(kept)] = x[i], y[i], rows[i]
+        kept += not inner
+    return kept
+
+
+@inlined
+def rank_by_x(x: Floats, ranks: OutInts) -> None:
+    """Each point's place in a stable sort, by counting those before it.
+
+    That is quadratic, but it runs in vectors with no branch to mispredict.
+    """
+    taken = stack_array(MAX_GROUP, np.int16)
+    for i in range(len(x)):
+        taken[i] = 0
+    for i in range(len(x)):
+        smaller = 0
+        for j in range(len(x)):
+            smaller += x[j] < x[i]
+        ranks[i] = smaller + taken[unsigned(smaller)]
+        taken[unsigned(smaller)] += 1
+
+
+@kernel
+def hull_small_groups(
+    x: Column, y: Column, starts: Ints, clockwise: bool, order: OutInts, counts: OutInts
+) -> None:
+    """Put each group's corners at the front of its run of `order`, and their number in `counts`.
+
+    Groups of more than `MAX_GROUP` points are left alone.
+    """
+    xs, ys = stack_array(MAX_GROUP, np.float64), stack_array(MAX_GROUP, np.float64)
+    sorted_x, sorted_y = stack_array(MAX_GROUP, np.float64), stack_array(MAX_GROUP, np.float64)
+    rows, sorted_rows = stack_array(MAX_GROUP, np.int64), stack_array(MAX_GROUP, np.int64)
+    corners = stack_array(MAX_GROUP, np.int64)
+    for group in range(len(counts)):
+        start, size = starts[group], starts[group + 1] - starts[group]
+        if size > MAX_GROUP:
+            continue
+        for k in range(size):
+            ahead = order[unsigned(min(start + k + PREFETCH_AHEAD, len(order) - 1))]
+            prefetch(x, ahead)
+            prefetch(y, ahead)
+            rows[k] = order[unsigned(start + k)]
+            xs[k], ys[k] = x[unsigned(rows[k])], y[unsigned(rows[k])]
+        if size > FEW_POINTS:
+            size = drop_inner_points(xs, ys, rows, size)
+
+        rank_by_x(memory_from(xs, 0, size), corners)
+        for k in range(size):
+            rank = unsigned(corners[k])
+            sorted_x[rank], sorted_y[rank], sorted_rows[rank] = xs[k], ys[k], rows[k]
+        in_x, in_y = memory_from(sorted_x, 0, size), memory_from(sorted_y, 0, size)
+        counts[group] = hull_of_sorted(in_x, in_y, clockwise, rows, corners, corners)
+        for k in range(counts[group]):
+            order[unsigned(start + k)] = sorted_rows[unsigned(corners[k])]
+
+
+@kernel
+def pack_corners(order: Ints, starts: Ints, packed_starts: Ints, out: OutInts) -> None:
+    """Copy the corners from the front of each group's run, end to end."""
+    for group in range(len(packed_starts) - 1):
+        for k in range(packed_starts[group + 1] - packed_starts[group]):
+            out[unsigned(packed_starts[group] + k)] = order[unsigned(starts[group] + k)]

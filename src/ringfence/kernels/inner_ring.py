@@ -1,0 +1,61 @@
+"""A ring of a few sample points that holds most of the others, for `sieve.sift` to use.
+
+It grows as Quickhull does, by the largest triangle first. Rounding here can cost speed only: any
+ring of input points is a safe sieve.
+"""
+
+import numpy as np
+
+from ringfence.kernels.compiler import Floats, OutFloatRows, helper, kernel
+from ringfence.kernels.intrinsics import greater, stack_array
+from ringfence.kernels.sieve import MAX_SIDES, SIDES_A_PASS
+
+# One more pass of the sieve costs about what keeping this share of the points does.
+GOOD_ENOUGH = 0.01
+
+
+@helper
+def farthest_outside(x: Floats, y: Floats, a: int, b: int) -> tuple[int, float, int]:
+    """The point farthest right of a to b, its triangle's doubled area, and how many are right."""
+    ax, ay, dx, dy = x[a], y[a], x[b] - x[a], y[b] - y[a]
+    best, largest, outside = a, 0.0, 0
+    for i in range(len(x)):
+        area = dy * (x[i] - ax) - dx * (y[i] - ay)
+        outside += area > 0
+        if area > largest:
+            best, largest = i, area
+    return best, greater(largest, 0.0), outside
+
+
+@kernel
+def grow_inner_ring(x: Floats, y: Floats, ring: OutFloatRows) -> tuple[int, int]:
+    """Write a closed counter-clockwise ring. Returns its rows, and about how many points it misses."""
+    corner, following = stack_array(MAX_SIDES, np.int64), stack_array(MAX_SIDES, np.int64)
+    apex, outside = stack_array(MAX_SIDES, np.int64), stack_array(MAX_SIDES, np.int64)
+    gain = stack_array(MAX_SIDES, np.float64)
+    corner[0] = corner[1] = 0
+    for i in range(len(x)):
+        corner[0] = i if x[i] < x[corner[0]] else corner[0]
+        corner[1] = i if x[i] > x[corner[1]] else corner[1]
+    following[0], following[1] = 1, 0
+
+    sides, changed = 2, (0, 1)
+    while True:
+        for side in changed:
+            found = farthest_outside(x, y, corner[side], corner[following[side]])
+            apex[side], gain[side], outside[side] = found
+        best = missed = 0
+        for side in range(sides):
+            best = side if gain[side] > gain[best] else best
+            missed += outside[side]
+        enough = sides % SIDES_A_PASS == 0 and missed <= GOOD_ENOUGH * len(x)
+        if enough or gain[best] == 0 or sides == len(ring) - 1:
+            break
+        corner[sides], following[sides], following[best] = apex[best], following[best], sides
+        sides, changed = sides + 1, (best, sides)
+
+    side = 0
+    for row in range(sides + 1):
+        ring[row, 0], ring[row, 1] = x[corner[side]], y[corner[side]]
+        side = following[side]
+    return sides + 1, missed if sides > 2 else len(x)

@@ -1,0 +1,80 @@
+"""Force each of the engine's paths, which a user's call chooses between by size."""
+
+import numpy as np
+
+import ringfence as rf
+from ringfence.geometry import corners, index
+from ringfence.geometry.coordinates import read_points
+from ringfence.geometry.locator import Locator
+from ringfence.kernels import crossing, index_query, sieve
+
+# From one cell that holds everything, through deep splits, to a fine top grid.
+PLANS = [index.Plan(0, 10**9), index.Plan(1, 1), index.Plan(16, 2), index.Plan(1024, 4)]
+
+
+def polygon_of(parts):
+    return rf.Polygon.from_geometry({"type": "MultiPolygon", "coordinates": parts})
+
+
+def columns(points):
+    return np.array(points, np.float64).reshape(-1, 2).T
+
+
+def locations(polygon, points):
+    """The locations of the points by every path that applies, keyed by the path's name."""
+    x, y = columns(points)
+    pairs = list(zip(x.tolist(), y.tolist(), strict=True))
+
+    def run(kernel, *arguments):
+        out = np.empty(len(x), np.int8)
+        kernel(*arguments, (-1, 0, 1), x, y, out)
+        return out.tolist()
+
+    found = {
+        "public": polygon.locate(x, y).tolist(),
+        "public, one point": [int(polygon.locate(*pair)) for pair in pairs],
+        "direct": run(crossing.cast_many, *polygon.outlines[:3]),
+    }
+    if polygon.is_convex and len(polygon.outlines.vertices) <= sieve.MAX_SIDES:
+        found["convex"] = run(sieve.locate_convex, Locator(polygon.outlines).convex_ring)
+    for plan in PLANS:
+        cells = index.build(polygon.outlines, plan)
+        found[f"{plan}"] = run(index_query.locate_many, *cells)
+        found[f"{plan}, one point"] = [index_query.locate_one(*cells, *pair) for pair in pairs]
+    return found
+
+
+def check_locations(polygon, points, expected):
+    for path, found in locations(polygon, points).items():
+        assert found == expected, path
+
+
+def check_zones(polygons, points, covering):
+    """Compare every query, on every plan, with the lists of zones that cover each point."""
+    x, y = columns(points)
+    first = [zones[0] if zones else -1 for zones in covering]
+    pairs = [[point, zone] for point, zones in enumerate(covering) for zone in zones]
+    for plan in [None, *PLANS]:
+        zones = rf.Zones(polygons)
+        if plan:
+            cells = index.build(zones.outlines, plan)
+            zones._index.for_points = lambda _, cells=cells: cells
+        assert zones.lookup(x, y).tolist() == first, plan
+        assert list(map(zones.lookup, x.tolist(), y.tolist())) == first, plan
+        assert zones.match(x, y)[1].tolist() == list(map(len, covering)), plan
+        assert zones.join(x, y).T.tolist() == pairs, plan
+        assert zones.count(x, y).tolist() == [first.count(z) for z in range(len(zones))], plan
+
+
+def check_hull(points, expected):
+    """Compare the plain, sifted and grouped hulls with the expected indices."""
+    rows = columns(points).T
+    assert rf.convex_hull(rows).indices.tolist() == expected
+    if not len(rows):
+        return
+    assert rf.convex_hulls(rows, groups=np.zeros(len(rows), int))[0].indices.tolist() == expected
+    # Repeats change no answer, and make the input long enough for the other paths.
+    some = np.tile(rows, (60 // len(rows) + 1, 1))
+    assert rf.convex_hulls(some, groups=np.zeros(len(some), int))[0].indices.tolist() == expected
+    many = read_points(np.tile(rows, (corners.WORTH_SIFTING // len(rows) + 1, 1)))
+    assert corners.corner_indices(many, clockwise=False, threads=1).tolist() == expected
