@@ -1,0 +1,1 @@
+"""What makes coordinates places: reference systems, the 180° meridian, and metres."""

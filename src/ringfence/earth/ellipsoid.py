@@ -1,0 +1,146 @@
+"""Metres on the WGS 84 ellipsoid, along edges that are straight in longitude and latitude."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ringfence.earth.antimeridian import wrap
+from ringfence.earth.crs import WGS84, Move
+from ringfence.earth.cutting import cut
+from ringfence.earth.rings import Floats, Ints, Rings, offsets, owners, reduce_runs
+from ringfence.geometry.outlines import Outlines, make_outlines
+
+RADIUS = 6_378_137.0
+FLATTENING = 1 / 298.257223563
+ECCENTRICITY_SQUARED = FLATTENING * (2 - FLATTENING)
+METRES_A_DEGREE = RADIUS * np.pi / 180
+
+# Three-point Gauss-Legendre quadrature on 0..1, for edges of at most this many degrees.
+_NODES = 0.5 + np.sqrt(0.15) * np.array([-1.0, 0.0, 1.0])
+_WEIGHTS = np.array([5, 8, 5]) / 18
+_LONGEST_STEP = 5.0
+# Halving an edge quarters its bow, so this many rounds tame any edge that is smooth at all.
+_MOST_HALVINGS = 14
+
+Unproject = Callable[[Floats, Ints], Floats]
+
+
+def ring_areas(rings: Rings) -> Floats:
+    """The square metres within each closed ring."""
+
+    def strip(latitude: Floats, east: Floats, _north: Floats) -> Floats:
+        return _area_from_equator(latitude) * east
+
+    return np.abs(_along_edges(rings, strip))
+
+
+def ring_lengths(rings: Rings) -> Floats:
+    """The metres round each closed ring."""
+
+    def speed(latitude: Floats, east: Floats, north: Floats) -> Floats:
+        squeeze = 1 - ECCENTRICITY_SQUARED * np.sin(latitude) ** 2
+        meridional = (1 - ECCENTRICITY_SQUARED) / squeeze
+        return RADIUS / np.sqrt(squeeze) * np.hypot(east * np.cos(latitude), north * meridional)
+
+    return _along_edges(rings, speed)
+
+
+def zone_areas(outlines: Outlines, areas: Floats) -> Floats:
+    """Each zone's area from those of its rings: in each part, the largest less the others."""
+    largest = reduce_runs(np.maximum, areas, outlines.part_starts, 0)
+    total = reduce_runs(np.add, areas, outlines.part_starts, 0)
+    return reduce_runs(np.add, np.abs(2 * largest - total), outlines.zone_starts, 0)
+
+
+def _along_edges(rings: Rings, rate: Callable[[Floats, Floats, Floats], Floats]) -> Floats:
+    """Integrate `rate(latitude, step east, step north)`, in radians, round each ring."""
+    rings = rings.subdivided(_LONGEST_STEP)
+    east, north = np.radians(np.diff(rings.vertices, axis=0, append=rings.vertices[-1:])).T
+    start = np.radians(rings.vertices[:, 1])
+    total = sum(
+        weight * rate(start + node * north, east, north)
+        for node, weight in zip(_NODES, _WEIGHTS, strict=True)
+    )
+    return reduce_runs(np.add, np.where(rings.edge_starts(), total, 0), rings.starts, 0)
+
+
+def _area_from_equator(latitude: Floats) -> Floats:
+    """The area between the equator and a parallel, for one radian of longitude."""
+    eccentricity = np.sqrt(ECCENTRICITY_SQUARED)
+    sine = np.sin(latitude)
+    curved = sine / (1 - ECCENTRICITY_SQUARED * sine**2)
+    curved += np.arctanh(eccentricity * sine) / eccentricity
+    return RADIUS**2 * (1 - ECCENTRICITY_SQUARED) / 2 * curved
+
+
+def to_degrees(rings: Rings, unproject: Unproject, tolerances: Floats) -> Rings:
+    """Closed projected rings in longitude and latitude, with vertices added until each ring's
+    edges are within its tolerance, in metres, of the true curves.
+
+    `unproject(points, rings)` gives NaN for a point off the globe, and that vertex is left out.
+    """
+    flat, starts = rings
+    degrees = unproject(flat, owners(starts))
+    doubtful = rings.edge_starts()
+    for _ in range(_MOST_HALVINGS):
+        edges = np.flatnonzero(doubtful)
+        if not len(edges):
+            break
+        ring = np.searchsorted(starts, edges, side="right") - 1
+        middles = (flat[edges] + flat[edges + 1]) / 2
+        true = unproject(middles, ring)
+        bowed = _bow(degrees[edges], degrees[edges + 1], true) > tolerances[ring]
+        doubtful[edges[~bowed]] = False
+        places = edges[bowed] + 1
+        flat = np.insert(flat, places, middles[bowed], axis=0)
+        degrees = np.insert(degrees, places, true[bowed], axis=0)
+        doubtful = np.insert(doubtful, places, True)
+        starts = starts + offsets(np.bincount(ring[bowed], minlength=len(starts) - 1))
+    return Rings(degrees, starts).keep(np.isfinite(degrees[:, 0]))
+
+
+def _bow(start: Floats, end: Floats, middle: Floats) -> Floats:
+    """About how many metres `middle` lies from halfway along the short way from start to end."""
+    east = _short_way(middle[:, 0] - start[:, 0] - _short_way(end[:, 0] - start[:, 0]) / 2)
+    north = middle[:, 1] - (start[:, 1] + end[:, 1]) / 2
+    return METRES_A_DEGREE * np.hypot(east * np.cos(np.radians(middle[:, 1])), north)
+
+
+def _short_way(step: Floats) -> Floats:
+    return step - 360 * np.round(step / 360)
+
+
+def projected_rings(rings: Rings, crs: Any) -> Rings:
+    """Closed rings of any CRS in WGS 84, true to a centimetre."""
+    move = Move(crs, WGS84)
+    tolerances = np.full(len(rings.sizes), 0.01)
+    return to_degrees(rings, lambda points, _: np.column_stack(move(*points.T)), tolerances)
+
+
+def laid_flat(rings: Rings, like: Outlines) -> Outlines:
+    """Rings from `to_degrees`, grouped like other outlines, and cut to fit -180..180."""
+    return cut(wrap(make_outlines(*rings, like.part_starts, like.zone_starts), "short"))
+
+
+def short_way_lengths(rings: Rings) -> Floats:
+    """`ring_lengths` of rings from `to_degrees`, whose longitudes jump at the seam."""
+    x = rings.vertices[:, 0]
+    turns = np.cumsum(np.round(np.diff(x, prepend=x[:1]) / 360))
+    turns -= turns[rings.starts[owners(rings.starts)]]
+    return ring_lengths(
+        Rings(np.column_stack([x - 360 * turns, rings.vertices[:, 1]]), rings.starts)
+    )
+
+
+def unit_vectors(longitudes: Floats, latitudes: Floats) -> tuple[Floats, Floats, Floats]:
+    """The upward direction at each place, along the Earth's three axes."""
+    east, north = np.radians(longitudes), np.radians(latitudes)
+    return np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)
+
+
+def geodesics() -> Any:
+    """pyproj's solver for shortest paths on the ellipsoid."""
+    from pyproj import Geod
+
+    return Geod(a=RADIUS, f=FLATTENING)

@@ -1,0 +1,1 @@
+"""Tables and zone files, to and from Arrow."""

@@ -1,0 +1,199 @@
+"""The one way in to GDAL: vetted local files, one layer, Arrow batches, and errors in our words."""
+
+import contextlib
+import re
+import struct
+import threading
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from ringfence.errors import InputError
+from ringfence.files.datasets import Dataset, choose_layer, named, open_datasets
+from ringfence.files.geoparquet import parse_wkb
+from ringfence.files.pointers import refuse_linked_crs
+
+__all__ = ["GdalLayer", "Layer", "gdal_layers", "is_esri_json", "open_layer", "parse_wkb"]
+
+_SETTINGS = {
+    "GML_DOWNLOAD_SCHEMA": "NO",
+    "GML_DOWNLOAD_WFS_SCHEMA": "NO",  # Its name before GDAL 3.10.
+    "GML_REGISTRY": "/vsimem/none",  # The usual one lists schemas on the web.
+    "GML_SKIP_RESOLVE_ELEMS": "ALL",
+    "GML_FIELDTYPES": "ALWAYS_STRING",  # Or 001 would become 1.
+    "LIBKML_EXTERNAL_STYLE": "NO",
+    "LIBKML_READ_GROUND_OVERLAY": "NO",  # Or the frame of a picture would be a zone.
+    "OGR_GEOJSON_DATE_AS_STRING": "YES",
+    "OGR_SQLITE_ALLOW_EXTERNAL_ACCESS": "NO",
+}
+_SETTINGS_LOCK = threading.RLock()  # GDAL's settings, like Python's warnings, are process-wide.
+
+_COUNTED = (".shp", ".gpkg", ".fgb")  # Formats whose header gives the number of features.
+_KML_STYLE = {"altitudeMode", "tessellate", "extrude", "visibility", "drawOrder", "icon"}
+_TYPE_NAMES = {"point": "Point", "polygon": "Polygon|Surface"}
+_SEQUENCES = (".geojsonl", ".geojsons", ".ndjson", ".jsonl")
+
+
+class Layer(NamedTuple):
+    """An open layer. `geometry` names the WKB column, and `size` counts features, if known."""
+
+    name: str
+    crs: str | None
+    geometry: str
+    schema: pa.Schema
+    batches: Iterator[pa.RecordBatch]
+    size: int | None
+
+
+class GdalLayer(NamedTuple):
+    """A layer that can be opened. Its errors do not name the file."""
+
+    dataset: Dataset
+    name: str
+    geometry_type: str
+
+    def holds(self, kind: str) -> bool:
+        """Whether it has any geometry of this kind: "point" or "polygon"."""
+        import shapely
+
+        if not self.geometry_type.startswith(("Unknown", "GeometryCollection")):
+            return bool(re.search(_TYPE_NAMES[kind], self.geometry_type))
+        with named(self.dataset.label):
+            geometries = parse_wkb(self.straightened())
+        return bool((shapely.get_dimensions(geometries) == (2 if kind == "polygon" else 0)).any())
+
+    def straightened(self) -> pa.Array:
+        """The WKB of every feature, with arcs turned into straight edges."""
+        from pyogrio import raw
+
+        with _calling_gdal():
+            blobs = raw.read(_address(self.dataset), layer=self.name, columns=[], force_2d=True)[2]
+        return pa.array(blobs, pa.large_binary())
+
+    @contextlib.contextmanager
+    def open(self, batch_size: int = 65_536) -> Iterator[Layer]:
+        from pyogrio import raw, read_info
+
+        address, suffix = _address(self.dataset), self.dataset.suffix
+        with contextlib.ExitStack() as stack:
+            with _calling_gdal():
+                size = read_info(address, self.name)["features"] if suffix in _COUNTED else -1
+                meta, reader = stack.enter_context(
+                    raw.open_arrow(address, self.name, batch_size=batch_size, use_pyarrow=True)
+                )
+            hidden = _KML_STYLE if suffix == ".kml" else ()
+            schema = pa.schema([field for field in reader.schema if field.name not in hidden])
+            crs = None if "undefined" in (meta["crs"] or "")[:40].lower() else meta["crs"]
+            geometry = meta["geometry_name"] or "wkb_geometry"
+            batches = (batch.select(schema.names) for batch in _batches(reader, size))
+            yield Layer(self.name, crs, geometry, schema, batches, size if size >= 0 else None)
+
+
+@contextlib.contextmanager
+def open_layer(
+    path: str | Path, *, layer: str | None = None, kind: str, batch_size: int = 65_536
+) -> Iterator[Layer]:
+    """Open the named layer, or the only one of this `kind`: "point" or "polygon"."""
+    with open_datasets(path) as datasets, contextlib.ExitStack() as stack:
+        layers = [each for dataset in datasets for each in gdal_layers(dataset)]
+        chosen = choose_layer(path, layers, layer, kind)
+        with named(chosen.dataset.label):
+            opened = stack.enter_context(chosen.open(batch_size))
+
+        def batches() -> Iterator[pa.RecordBatch]:
+            with named(chosen.dataset.label):
+                yield from opened.batches
+
+        yield opened._replace(batches=batches())
+
+
+def gdal_layers(dataset: Dataset) -> list[GdalLayer]:
+    """The layers that have geometry."""
+    import pyogrio
+
+    with named(dataset.label):
+        if dataset.is_json:
+            refuse_linked_crs(dataset.path)
+        elif dataset.suffix == ".shp":
+            _check_shapefile(dataset)
+        with _calling_gdal():
+            found = pyogrio.list_layers(_address(dataset))
+    return [GdalLayer(dataset, name, kind) for name, kind in found if kind is not None]
+
+
+def is_esri_json(dataset: Dataset) -> bool:
+    return dataset.is_json and bool(re.search(rb'"geometryType"\s*:\s*"esri', dataset.head[:4096]))
+
+
+def _address(dataset: Dataset) -> str:
+    """The path, for JSON behind the name of its driver, so that no other driver gets to try."""
+    if not dataset.is_json:
+        return str(dataset.path)
+    if is_esri_json(dataset):
+        return f"ESRIJSON:{dataset.path}"
+    if re.search(rb'"type"\s*:\s*"Topology"', dataset.head):
+        return f"TopoJSON:{dataset.path}"
+    return f"{'GeoJSONSeq' if dataset.suffix in _SEQUENCES else 'GeoJSON'}:{dataset.path}"
+
+
+def _check_shapefile(dataset: Dataset) -> None:
+    """GDAL reads the missing end of a .shp or .dbf as features that are empty, or not at all."""
+    head = dataset.head
+    if len(head) < 100 or dataset.path.stat().st_size < 2 * int.from_bytes(head[24:28]):
+        raise InputError("it is cut off, or is not a Shapefile")
+    sidecars = {
+        suffix: path
+        for suffix in (".shx", ".dbf")
+        for path in map(dataset.path.with_suffix, (suffix, suffix.upper()))
+        if path.exists()
+    }
+    if ".shx" not in sidecars:
+        raise InputError("its .shx file is missing: a Shapefile is several files, kept together")
+    if table := sidecars.get(".dbf"):
+        with table.open("rb") as file:
+            rows, header, row = struct.unpack("<4xIHH", file.read(12).ljust(12, b"\xff"))
+        if table.stat().st_size < header + rows * row:
+            raise InputError("its .dbf file is cut off")
+        if rows != (sidecars[".shx"].stat().st_size - 100) // 8:
+            raise InputError("its .dbf and .shx files differ in their number of features")
+
+
+def _batches(reader: pa.RecordBatchReader, expected: int) -> Iterator[pa.RecordBatch]:
+    rows = 0
+    while True:
+        with _calling_gdal():
+            batch = next(reader, None)
+        if batch is None:
+            break
+        try:
+            batch.validate(full=True)
+        except pa.ArrowInvalid as error:
+            raise InputError(
+                "its text is not UTF-8: for a Shapefile, write the name of the encoding, "
+                "such as CP949, in a .cpg file beside it"
+            ) from error
+        rows += batch.num_rows
+        yield batch
+    if rows < expected:
+        raise InputError(f"it is cut off or damaged after {rows:,} of {expected:,} features")
+
+
+@contextlib.contextmanager
+def _calling_gdal() -> Iterator[None]:
+    """Our settings for the length of one call, no warnings, and failure as an `InputError`."""
+    import pyogrio
+
+    with _SETTINGS_LOCK, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        before = {name: pyogrio.get_gdal_config_option(name) for name in _SETTINGS}
+        pyogrio.set_gdal_config_options(_SETTINGS)
+        try:
+            yield
+        except (RuntimeError, OSError, ValueError, pa.ArrowException) as error:
+            reason = str(error).partition("\n")[0].partition("; It might help")[0]
+            raise InputError(f"it is cut off or damaged (GDAL: {reason[:200]})") from error
+        finally:
+            pyogrio.set_gdal_config_options(before)

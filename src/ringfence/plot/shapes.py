@@ -1,0 +1,111 @@
+"""Polygons, zones and hulls on matplotlib axes."""
+
+from typing import Any
+
+import numpy as np
+
+from ringfence.earth.cutting import by_parity
+from ringfence.earth.rings import Rings, assemble, owners, ring_zones, to_shapely
+from ringfence.errors import import_extra
+from ringfence.geometry.formats import outlines_from_shapely
+from ringfence.geometry.hull import Hull
+from ringfence.geometry.outlines import Outlines
+
+PALETTE = (
+    *("#2b7bba", "#e8792b", "#2e9e6b", "#d1435b", "#8663c4"),
+    *("#1fb0c0", "#c99a06", "#db6fb4", "#8a5a44", "#6f8f22"),
+)
+INK = "#26323d"
+
+# Resolving a ring that crosses itself takes time by the square of its length.
+_MOST_RESOLVED_VERTICES = 3000
+_MOST_VECTOR_VERTICES = 200_000  # Past this, an SVG holds the map as an image.
+
+
+def draw(shape: Any, ax: Any = None) -> Any:
+    """Draw a `Polygon`, `Zones` or `Hull` to scale, on new axes by default, and return the axes."""
+    import_extra("matplotlib", extra="plot")
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots()[1]
+    outlines = getattr(shape, "drawn", shape.outlines)
+    add_zones(ax, outlines, faces=PALETTE, edges=INK, alpha=0.5, width=edge_width(outlines))
+    if isinstance(shape, Hull):
+        ax.scatter(*shape.corners.T, s=18, color=INK, zorder=3)
+    ax.update_datalim(outlines.vertices)
+    ax.autoscale_view()
+    geographic = getattr(shape, "geographic", False)
+    ax.set_aspect(map_aspect(*shape.bounds[1::2]) if geographic else 1)
+    if shape.plane == "xz":
+        ax.set(xlabel="x", ylabel="z")
+    return ax
+
+
+def map_aspect(south: float, north: float) -> float:
+    """How much longer a degree of latitude is than one of longitude, midway up a map."""
+    return float(1 / np.cos(np.radians(np.clip(np.nan_to_num((south + north) / 2), -80, 80))))
+
+
+def edge_width(outlines: Outlines) -> float:
+    """Thinner lines for a busier map."""
+    return float(np.clip(1.6 / max(len(outlines.part_starts), 2) ** 0.2, 0.12, 1.2))
+
+
+def add_zones(
+    ax: Any,
+    outlines: Outlines,
+    *,
+    faces: Any,
+    edges: Any,
+    width: float,
+    alpha: float = 1,
+    turns: tuple[int, ...] = (0,),
+) -> None:
+    """Fill and outline zones, with the first on top, once for each of `turns` of 360 along x.
+
+    The colours repeat if there are fewer than zones.
+    """
+    from matplotlib.collections import PathCollection
+    from matplotlib.colors import to_rgba_array
+    from matplotlib.transforms import Affine2D
+
+    def each(colours: Any, opacity: float) -> Any:
+        return np.resize(to_rgba_array(colours, opacity), (outlines.zone_count, 4))[::-1]
+
+    fills = {"facecolors": each(faces, alpha), "edgecolors": "none", "zorder": 1}
+    lines = {"facecolors": "none", "edgecolors": each(edges, 1), "linewidths": width, "zorder": 2}
+    for paths, style in (_paths(_fillable(outlines)), fills), (_paths(outlines), lines):
+        for turn in turns:
+            collection = PathCollection(paths[::-1], joinstyle="round", **style)
+            collection.set_transform(Affine2D().translate(360 * turn, 0) + ax.transData)
+            collection.set_rasterized(len(outlines.vertices) > _MOST_VECTOR_VERTICES)
+            ax.add_collection(collection, autolim=False)
+
+
+def _paths(outlines: Outlines) -> list[Any]:
+    from matplotlib.path import Path
+
+    starts = outlines.ring_starts
+    filled = starts[:-1] < starts[1:]
+    codes = np.full(len(outlines.vertices), Path.LINETO)
+    codes[starts[:-1][filled]], codes[starts[1:][filled] - 1] = Path.MOVETO, Path.CLOSEPOLY
+    zones = starts[outlines.part_starts[outlines.zone_starts]][1:-1]
+    return list(map(Path, np.split(outlines.vertices, zones), np.split(codes, zones)))
+
+
+def _fillable(outlines: Outlines) -> Outlines:
+    """The same areas, wound for matplotlib, which fills by winding number and not by parity."""
+    import shapely
+
+    rings, parts = Rings.of(outlines), owners(outlines.part_starts)
+    count = len(outlines.part_starts) - 1
+    shapes = to_shapely(assemble(rings, parts, parts, count))
+    tangled = shapely.get_num_coordinates(shapes) <= _MOST_RESOLVED_VERTICES
+    with np.errstate(all="ignore"):
+        tangled[tangled] = ~shapely.is_valid(shapes[tangled])
+        chosen = rings.take(np.flatnonzero(tangled[parts]))
+        shapes[tangled] = by_parity(chosen, np.diff(outlines.part_starts)[tangled])
+        wound = outlines_from_shapely(shapely.orient_polygons(shapes))
+    zones = owners(outlines.zone_starts)[ring_zones(wound)]
+    return assemble(Rings.of(wound), owners(wound.part_starts), zones, outlines.zone_count)
