@@ -1,0 +1,19 @@
+"""The textbook algorithms in plain Python, showing their work.
+
+They rest on the same exact predicate as the fast paths, and give the same answers.
+"""
+
+from ringfence.trace.ccw import CcwTest, ccw_test
+from ringfence.trace.graham import GrahamScan, Step, graham_scan
+from ringfence.trace.ray import Crossing, RayCast, ray_cast
+
+__all__ = [
+    "CcwTest",
+    "Crossing",
+    "GrahamScan",
+    "RayCast",
+    "Step",
+    "ccw_test",
+    "graham_scan",
+    "ray_cast",
+]

@@ -1,0 +1,56 @@
+"""The CCW test: a point is inside a convex polygon if it is on the same side of every edge."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ringfence.errors import InputError
+from ringfence.geometry.coordinates import Plane
+from ringfence.geometry.location import Location
+from ringfence.trace.basics import on_edge, read_point, read_polygon, turn
+
+
+@dataclass(frozen=True)
+class CcwTest:
+    """`signs` has `orientation(start, end, point)` for each row of `Polygon.edges`.
+
+    It is empty for a point that is NaN, infinite or null.
+    """
+
+    location: Location
+    signs: tuple[int, ...] = ()
+
+
+def ccw_test(
+    polygon: Any, point: Any, y: Any = None, *, plane: Plane = None, check: bool = True
+) -> CcwTest:
+    """Locate one point in a convex polygon of either winding.
+
+    Any other polygon raises a `ValueError`. With `check=False` it gets the test's own answer
+    instead, which can be wrong.
+
+    Examples
+    --------
+    >>> triangle = [(0, 0), (4, 0), (0, 4)]
+    >>> ccw_test(triangle, (1, 1))
+    CcwTest(location=<Location.INSIDE: 1>, signs=(1, 1, 1))
+    >>> ccw_test(triangle, (3, 3))
+    CcwTest(location=<Location.OUTSIDE: -1>, signs=(1, -1, 1))
+    """
+    polygon = read_polygon(polygon, plane)
+    plane = plane or polygon.plane
+    if check and not polygon.is_convex:
+        raise InputError(
+            "the CCW test needs a convex polygon: use ray_cast, or check=False to see it go wrong"
+        )
+    probe = read_point(point, y, plane)
+    if probe is None:
+        return CcwTest(Location.OUTSIDE)
+
+    edges = [(edge[:2], edge[2:]) for edge in polygon.edges.tolist()]
+    signs = tuple(turn(a, b, probe, plane) for a, b in edges)
+    if 1 in signs and -1 in signs:
+        return CcwTest(Location.OUTSIDE, signs)
+    # A zero alone does not prove it: a repeated vertex gives one for every point.
+    if any(on_edge(a, b, probe) for a, b in edges):
+        return CcwTest(Location.BOUNDARY, signs)
+    return CcwTest(Location.INSIDE if any(signs) else Location.OUTSIDE, signs)
