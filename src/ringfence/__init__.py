@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ringfence.geometry.turns import orientation
     from ringfence.geometry.warming import warm_up
     from ringfence.geometry.zones import Zones
-    from ringfence.jobs.frames import tag
+    from ringfence.jobs.frames import count, hull, tag
 
 __all__ = [
     "Circle",
@@ -31,6 +31,8 @@ __all__ = [
     "Zones",
     "convex_hull",
     "convex_hulls",
+    "count",
+    "hull",
     "orientation",
     "read_zones",
     "tag",
@@ -52,6 +54,8 @@ _HOMES = {
     "Zones": "geometry.zones",
     "convex_hull": "geometry.hull",
     "convex_hulls": "geometry.hulls",
+    "count": "jobs.frames",
+    "hull": "jobs.frames",
     "orientation": "geometry.turns",
     "read_zones": "files.zones",
     "tag": "jobs.frames",

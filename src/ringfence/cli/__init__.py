@@ -1,0 +1,45 @@
+"""The `ringfence` command. Nothing heavy is imported until the arguments are known to be good."""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from ringfence.cli import process
+from ringfence.cli.arguments import parse_arguments
+from ringfence.errors import InputError, MissingExtraError
+
+_CLOSED_PIPE = 141  # As if ended by SIGPIPE, like other commands before `| head`.
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status.
+
+    Without `arguments`, it reads the process's own, takes over the process and ends it.
+    """
+    if arguments is not None:
+        return _run(arguments, own_process=False)
+    process.stop_on_signals()
+    process.leave(_run(sys.argv[1:], own_process=True))
+
+
+def _run(arguments: Sequence[str], *, own_process: bool) -> int:
+    options = parse_arguments(arguments)
+    if own_process and not getattr(options, "scheduler", None):
+        process.start_lean()
+    try:
+        module = "play" if options.command == "play" else "commands"
+        getattr(import_module(f"ringfence.cli.{module}"), options.command)(options)
+    except BrokenPipeError:
+        return _CLOSED_PIPE
+    except (InputError, MissingExtraError) as error:
+        return _fail(str(error), status=2)
+    except MemoryError as error:
+        return _fail(f"out of memory. {error}", status=1)
+    except OSError as error:
+        return _fail(f"{error.filename or 'output'}: {error.strerror or error}", status=2)
+    return 0
+
+
+def _fail(message: str, *, status: int) -> int:
+    process.say(f"ringfence: {message.strip()}")
+    return status

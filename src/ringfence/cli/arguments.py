@@ -1,0 +1,177 @@
+"""The command line's grammar and help."""
+
+import argparse
+import math
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+import ringfence
+
+SCENES = ("ray", "ccw", "hull")
+
+_EXAMPLES = """examples:
+  ringfence tag stops.csv districts.geojson --fields name -o tagged.csv
+  ringfence count 'trips/*.parquet' boroughs.zip -o counts.gpkg --plot counts.png
+  ringfence hull tracks.csv --by animal --percent 95 -o ranges.geojson
+  ringfence play hull"""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}\nSee {self.prog} --help\n")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any) -> None:  # type: ignore[override]
+        print(f"ringfence {ringfence.__version__}")
+        parser.exit()
+
+
+def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
+    parser = _Parser(
+        prog="ringfence",
+        description="Which polygon is this point in, and what shape encloses these points.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+
+    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
+
+    _add_zone_job(command("tag", "append to each row the zone that its point is in"))
+    _add_zone_job(command("count", "count the points in each zone"))
+    _add_hull(command("hull", "outline each group of points"))
+    _add_play(command("play", "watch the algorithms work, in a window"))
+    if arguments and arguments[0] in commands.choices:  # So that options may come between paths.
+        namespace = argparse.Namespace(command=arguments[0])
+        return commands.choices[arguments[0]].parse_intermixed_args(arguments[1:], namespace)
+    return parser.parse_args(arguments or ["--help"])
+
+
+def _add_zone_job(parser: argparse.ArgumentParser) -> None:
+    _add_paths(parser, default_format="CSV")
+    parser.add_argument(
+        "zones", metavar="ZONES", help="GeoJSON, Shapefile, GeoPackage, GeoParquet, KML, TopoJSON"
+    )
+    add = parser.add_argument_group("zones").add_argument
+    add("--fields", metavar="A,B", help="the zone fields to write (default: all)")
+    add(
+        "--overlap",
+        choices=("first", "smallest", "all", "error"),
+        default="first",
+        help="what to do with a point in several zones (default: first)",
+    )
+    add(
+        "--max-distance",
+        metavar="D",
+        type=_number(float, "a distance of 0 or more, with no unit", lambda value: value >= 0),
+        help="give an unmatched point the nearest zone within D (metres on geographic zones)",
+    )
+    add("--layer", metavar="NAME", help="the layer of ZONES, if it has several")
+    add("--zones-crs", metavar="CRS", help="the zones' CRS, if the file's is missing or wrong")
+    add(
+        "--antimeridian",
+        choices=("short", "long"),
+        help="which way round the globe an edge of over 180 degrees goes",
+    )
+    _add_reading(parser, layer_options=["--points-layer"])
+    _add_running(parser)
+    parser.set_defaults(plane=None, z=None)
+
+
+def _add_hull(parser: argparse.ArgumentParser) -> None:
+    _add_paths(parser, default_format="GeoJSON")
+    add = parser.add_argument_group("outlines").add_argument
+    add("--by", metavar="COLUMN", help="one outline for each value of this column, or of A,B")
+    add(
+        "--shape",
+        choices=("hull", "box", "rectangle", "circle"),
+        default="hull",
+        help="convex hull, upright box, least rectangle or least circle (default: hull)",
+    )
+    add(
+        "--percent",
+        metavar="P",
+        type=_number(float, "a number above 0 and at most 100", lambda value: 0 < value <= 100),
+        help="outline the P%% of each group nearest its mean; holds every point in memory",
+    )
+    _add_plane(add)
+    _add_reading(parser, layer_options=["--points-layer", "--layer"])
+    _add_running(parser)
+
+
+def _add_play(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("scene", nargs="?", metavar="ray|ccw|hull", help="the scene to start in")
+    add("file", nargs="?", metavar="FILE", help="your own polygon or points")
+    add("--depth", metavar="K", type=_COUNT, help="stop the hull's scan at K points")
+    add("--screenshot", metavar="OUT.png", type=Path, help="save one frame and open no window")
+    _add_plane(add)
+    _add_reading(parser, layer_options=["--points-layer", "--layer"])
+
+
+def _add_paths(parser: argparse.ArgumentParser, *, default_format: str) -> None:
+    parser.add_argument(
+        "points",
+        metavar="POINTS",
+        help="CSV, Parquet, .xlsx or a point layer; a folder or glob; or - for standard input",
+    )
+    parser.add_argument(
+        "-o",
+        "--output",
+        metavar="OUT",
+        type=lambda text: None if text == "-" else Path(text),
+        help=f".csv, .tsv, .parquet, .geojson or .gpkg (default: {default_format} on standard output)",
+    )
+
+
+def _add_plane(add: Callable[..., Any]) -> None:
+    add("--plane", choices=("xy", "xz"), help="xz reads columns x and z: Unity's ground")
+    add("--z", metavar="COL", help="the z column, with --x and --plane xz")
+
+
+def _add_reading(parser: argparse.ArgumentParser, *, layer_options: list[str]) -> None:
+    add = parser.add_argument_group("points (found from the file unless given)").add_argument
+    add("--lon", metavar="COL", help="the longitude column")
+    add("--lat", metavar="COL", help="the latitude column")
+    add("--x", metavar="COL", help="the x column, for planar coordinates")
+    add("--y", metavar="COL", help="the y column")
+    add("--points-crs", metavar="CRS", help="the points' CRS, such as EPSG:32633, or none")
+    add(*layer_options, metavar="NAME", help="the layer or sheet that holds the points")
+    add("--encoding", metavar="NAME", help="the text encoding, such as cp1252")
+    add("--delimiter", metavar="CHAR", type=_delimiter, help="the character between cells, or tab")
+    add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")
+
+
+def _add_running(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("running").add_argument
+    add("--plot", metavar="OUT.png|svg", type=Path, help="also draw the result")
+    add("--threads", metavar="N", type=_COUNT, help="threads, or local workers (default: all CPUs)")
+    add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, or on a new `local` one")
+    add("-q", "--quiet", action="store_true", help="print only warnings and errors")
+
+
+def _number(kind: type, wanted: str, accepts: Callable[[Any], bool]) -> Callable[[str], Any]:
+    def parse(text: str) -> Any:
+        try:
+            value = kind(text)
+        except ValueError:
+            value = math.nan
+        if not accepts(value):
+            raise argparse.ArgumentTypeError(f"{text!r} is not {wanted}")
+        return value
+
+    return parse
+
+
+def _delimiter(text: str) -> str:
+    character = "\t" if text in ("tab", r"\t") else text
+    if len(character) != 1 or not character.isascii() or character in '"\r\n ':
+        raise argparse.ArgumentTypeError(f"{text!r} is not one punctuation mark, or tab")
+    return character
+
+
+_COUNT = _number(int, "a whole number of 1 or more", lambda value: value >= 1)

@@ -1,0 +1,154 @@
+"""`ringfence tag`, `count` and `hull`."""
+
+from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
+
+from ringfence.cli.report import counted, hull_headline, placing_headline
+from ringfence.cli.session import Session, open_session
+from ringfence.errors import InputError
+from ringfence.files import formats
+from ringfence.files.cells import to_text
+from ringfence.files.formats import Format, format_of
+from ringfence.files.output import part_name, scratch_folder
+from ringfence.files.points import blaming, display_name, find_files, is_parquet
+from ringfence.files.results import Summary
+from ringfence.jobs.cluster import TagPart
+from ringfence.jobs.counting import CountJob
+from ringfence.jobs.outlining import HullJob
+from ringfence.jobs.placing import Placer, load_zones
+from ringfence.jobs.tagging import TagJob
+
+
+def tag(options: Namespace) -> None:
+    parts, file_format = _tag_output(options)
+    with open_session(options, parts=parts) as session:
+        placer = _placer(session)
+        with blaming(options.zones):
+            job = TagJob(placer, _fields(options, placer), as_map=file_format.is_map)
+        if parts:
+            _write_parts(session, job, file_format)
+        else:
+            job.write(session.source, session.run, file_format, session.output)
+        tally = session.run.tally
+        if session.plot:
+            from ringfence.plot.results import PointSample, save_tag
+
+            sample = tally.picture or PointSample()
+            save_tag(*session.plot_target(), placer.zones, sample, title=_title(options))
+        warnings = job.warnings(tally)
+    session.close(placing_headline(tally, overlap=options.overlap), warnings)
+
+
+def count(options: Namespace) -> None:
+    file_format = format_of(options.output, default=formats.CSV)
+    with open_session(options) as session:
+        session.run.new_picture = None  # The picture shows the counts, not the points.
+        placer = _placer(session)
+        with blaming(options.zones):
+            job = CountJob(placer, _fields(options, placer))
+        counts, tally = session.gather(job), session.run.tally
+        summary = job.summary(counts, as_map=file_format.is_map)
+        tally.notes += summary.save(file_format.writer, session.output)
+        if session.plot:
+            from ringfence.plot.results import save_count
+
+            save_count(*session.plot_target(), placer.zones, counts, title=_title(options))
+        warnings = job.warnings(tally)
+    session.close(placing_headline(tally, overlap=options.overlap), warnings)
+
+
+def hull(options: Namespace) -> None:
+    file_format = format_of(options.output, default=formats.GEOJSON)
+    with open_session(options) as session:
+        layout, tally = session.source.layout, session.run.tally
+        with blaming(options.points):
+            by = _names(options.by, layout.schema.names) or []
+            job = HullJob(layout, by=by, shape=options.shape, percent=options.percent)
+        if job.percent is not None:
+            session.report.note("--percent holds every point in memory: about 100 bytes a row.")
+        groups = session.gather(job)
+        with blaming(options.points):
+            summary, shapes = job.enclose(groups)
+        tally.notes += summary.save(file_format.writer, session.output)
+        if session.plot:
+            from ringfence.plot.results import PointSample, save_hull
+
+            save_hull(
+                *session.plot_target(),
+                shapes,
+                _legend(summary),
+                groups.picture or PointSample(),
+                geographic=job.geographic,
+                title=_title(options),
+                axes=("x", "z" if options.plane == "xz" else "y"),
+            )
+    if not (options.plane or options.x or job.crs) and {"z", "Z"} & set(layout.schema.names):
+        tally.notes.append("Column z was not used. For the ground of a y-up engine, add --plane xz.")
+    headline = hull_headline(tally, outlines=len(summary.measures), geographic=job.geographic)
+    session.close(headline, job.warnings(tally))
+
+
+def _placer(session: Session) -> Placer:
+    options, layout = session.options, session.source.layout
+    with blaming(options.zones):
+        zones = load_zones(
+            options.zones,
+            layout,
+            crs=options.zones_crs,
+            layer=options.layer,
+            antimeridian=options.antimeridian,
+        )
+        placer = Placer(zones, layout, overlap=options.overlap, max_distance=options.max_distance)
+    if zones.non_polygons:
+        session.run.tally.notes.append(
+            f"{options.zones} has {counted(zones.non_polygons, 'feature')} with no polygon, "
+            "which keep their numbers and cover nothing."
+        )
+    return placer
+
+
+def _tag_output(options: Namespace) -> tuple[bool, Format]:
+    """Whether OUT is a folder with a part for each input file, and the format to write."""
+    output = options.output
+    if output is None and options.scheduler:
+        raise InputError("on a cluster, tag writes a folder of parts. Name it with -o")
+    folder = output is not None and (output.is_dir() or not (output.suffix or output.exists()))
+    if folder and not output.suffix:
+        return True, formats.PARQUET if is_parquet(find_files(options.points)[0]) else formats.CSV
+    return folder or bool(options.scheduler), format_of(output, default=formats.CSV)
+
+
+def _write_parts(session: Session, job: TagJob, file_format: Format) -> None:
+    folder = session.output
+    assert folder is not None
+    folder.mkdir()
+    # What a killed worker leaves half written stays in the scratch folder.
+    with (
+        scratch_folder(folder.parent) as scratch,
+        session.each_file(TagPart(job, file_format, scratch)) as paths,
+    ):
+        for number, path in enumerate(paths):
+            path.rename(folder / part_name(number, file_format.suffix))
+
+
+def _fields(options: Namespace, placer: Placer) -> list[str] | None:
+    attributes = placer.zones.attributes
+    return _names(options.fields, [] if attributes is None else attributes.column_names)
+
+
+def _names(text: str | None, known: Sequence[str]) -> list[str] | None:
+    """Split a list of names at its commas, unless it is one name that holds a comma."""
+    if text is None:
+        return None
+    return [text] if text in known else [name for name in text.split(",") if name.strip()]
+
+
+def _legend(summary: Summary) -> list[str] | None:
+    columns = [to_text(column).fill_null("").to_pylist() for column in summary.labels.columns]
+    return [", ".join(row) for row in zip(*columns, strict=True)] if columns else None
+
+
+def _title(options: Namespace) -> str:
+    points = Path(display_name(options.points)).name
+    return f"{points} in {Path(options.zones).name}" if "zones" in options else points

@@ -1,0 +1,93 @@
+"""`ringfence play`: load the user's file, if there is one, and open the playground."""
+
+import contextlib
+from argparse import Namespace
+from pathlib import Path
+
+import numpy as np
+
+from ringfence.cli.arguments import SCENES
+from ringfence.cli.process import say
+from ringfence.cli.report import Report, counted
+from ringfence.cli.session import read_options
+from ringfence.errors import InputError, import_extra
+from ringfence.files.batches import Batch, Floats
+from ringfence.files.output import check_output, staged
+from ringfence.files.points import display_name, find_files, is_parquet, is_table, open_points
+from ringfence.files.zones import read_zones
+from ringfence.jobs.stream import Run
+from ringfence.jobs.tally import Tally
+
+
+def play(options: Namespace) -> None:
+    scene, file = options.scene, options.file
+    if scene not in (None, *SCENES):
+        if file is not None or not (Path(scene).suffix or Path(scene).exists()):
+            raise InputError(f"there is no scene {scene!r}: choose {', '.join(SCENES)}")
+        scene, file = None, scene
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(Report(quiet=False).watching())
+        screenshot = options.screenshot
+        if screenshot:
+            check_output(screenshot, [file] if file else [])
+            screenshot = stack.enter_context(staged(screenshot))
+        ring = _largest_ring(file, options) if file else None
+        points = _points(file, options) if file and ring is None else ring
+        if points is not None and options.plane == "xz":
+            points = np.insert(points, 1, 0, axis=1)
+        scattered = options.depth is not None or (file and ring is None)
+        import_extra("ringfence.playground.app", extra="play").play(
+            scene or ("hull" if scattered else "ray"),
+            points=points,
+            plane=options.plane,
+            depth=options.depth,
+            screenshot=screenshot,
+        )
+
+
+def _largest_ring(file: str, options: Namespace) -> Floats | None:
+    """The outer ring of greatest area, without its closing point, or None if there is none."""
+    if is_table(file) and not is_parquet(file):
+        return None
+    try:
+        outlines = read_zones(file, layer=options.points_layer, geographic=False).outlines
+    except InputError:
+        if _holds_points(file, options):
+            return None
+        raise
+    starts = outlines.ring_starts
+    rings = (outlines.vertices[starts[at] : starts[at + 1]] for at in outlines.part_starts[:-1])
+    return max(rings, key=_double_area)[:-1].copy()
+
+
+def _holds_points(file: str, options: Namespace) -> bool:
+    if is_parquet(file):
+        return True
+    try:
+        with open_points([file], read_options(options), root=file):
+            return True
+    except InputError:
+        return False
+
+
+def _points(pattern: str, options: Namespace) -> Floats:
+    run = Run()
+    with open_points(find_files(pattern), read_options(options), root=pattern) as source:
+
+        def usable_rows(batch: Batch, tally: Tally) -> Floats:
+            usable = tally.screen(batch, source.layout, degrees=False)
+            return np.column_stack([batch.x, batch.y])[slice(None) if usable is None else usable]
+
+        parts = list(run.map(usable_rows, source, keep=()))
+    if not run.tally.usable:
+        raise InputError(f"{display_name(pattern)}: no row has usable coordinates")
+    if run.tally.unusable:
+        file, row, cells = run.tally.examples[0]
+        skipped = counted(run.tally.unusable, "row")
+        say(f"Skipped {skipped} without usable coordinates, from row {row:,} of {file}: {cells}")
+    return np.concatenate(parts)
+
+
+def _double_area(ring: Floats) -> float:
+    x, y = (ring - ring[0]).T
+    return abs(float(np.sum(x[:-1] * y[1:] - x[1:] * y[:-1])))

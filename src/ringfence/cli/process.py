@@ -1,0 +1,65 @@
+"""What only a program that owns its process may do: take signals, hide modules, exit at once."""
+
+import contextlib
+import gc
+import os
+import re
+import signal
+import socket
+import sys
+import threading
+from typing import NoReturn
+
+# pyogrio, pyarrow and Numba import these if they are installed. No command needs them.
+_UNNEEDED = ("pandas", "geopandas", "scipy")
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def say(message: str) -> None:
+    """Print to standard error. Text from a file must not drive the terminal."""
+    print(_CONTROL.sub(lambda match: repr(match[0])[1:-1], message), file=sys.stderr, flush=True)
+
+
+def start_lean() -> None:
+    for name in _UNNEEDED:
+        sys.modules.setdefault(name, None)  # type: ignore[arg-type]
+    # No command multiplies large matrices, and idle BLAS threads spin while we import.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(200_000, 100)  # Importing makes many objects and almost no garbage.
+
+
+def stop_on_signals() -> None:
+    """End on Ctrl-C or a kill at once, even while the main thread is inside GDAL or LLVM.
+
+    Python runs a handler only between the main thread's bytecodes, but it reports each signal on a
+    socket straight away, where another thread can wait for it.
+    """
+    reader, writer = socket.socketpair()
+    writer.setblocking(False)
+    signal.set_wakeup_fd(writer.fileno())
+    names = [name for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    stops = [signal.Signals[name] for name in names]
+    for number in stops:
+        if signal.getsignal(number) != signal.SIG_IGN:  # nohup, or a job in the background.
+            signal.signal(number, lambda *_: None)
+
+    def watch() -> None:
+        with reader, writer:
+            while (number := reader.recv(1)[0]) not in stops:
+                pass
+            # Until that module is loaded, there is no draft to remove.
+            output = sys.modules.get("ringfence.files.output")
+            getattr(output, "abandon_all", lambda: None)()
+            os._exit(128 + number)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def leave(status: int) -> NoReturn:
+    """Exit without taking the interpreter apart, which is slow once Numba is loaded."""
+    if "distributed" in sys.modules:  # It has exit handlers that matter.
+        sys.exit(status)
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(OSError):
+            stream.flush()
+    os._exit(status)

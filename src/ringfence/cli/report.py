@@ -1,0 +1,93 @@
+"""What a command says on standard error: progress, warnings and the closing summary."""
+
+import contextlib
+import sys
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from numba.core import event
+
+from ringfence.cli.process import say
+from ringfence.jobs.tally import Tally
+
+_OVERLAP_OUTCOMES = {
+    "first": "took the first (see --overlap)",
+    "smallest": "took the smallest",
+    "all": "were used once for each",
+}
+
+
+class Report(event.Listener):
+    def __init__(self, *, quiet: bool) -> None:
+        self._quiet = quiet
+        self._compiled = False
+        self._bar: Any = None
+        self._start = time.perf_counter()
+
+    @contextlib.contextmanager
+    def watching(self) -> Iterator[None]:
+        try:
+            with event.install_listener("numba:compile", self):
+                yield
+        finally:
+            if self._bar is not None:
+                self._bar.close()
+
+    def on_start(self, _: event.Event) -> None:
+        if not self._compiled:
+            self._compiled = True
+            self.note("Compiling for this machine. That happens once; later runs start quickly.")
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+    def progress(self, rows: int, share: float | None) -> None:
+        if self._quiet or not sys.stderr.isatty():
+            return
+        if self._bar is None:
+            from tqdm import tqdm
+
+            bar = "" if share is None else " {percentage:3.0f}%|{bar}| {remaining} left"
+            self._bar = tqdm(total=1, bar_format="{desc}" + bar, leave=False, delay=0.3, miniters=0)
+        self._bar.set_description_str(f"{rows:,} rows", refresh=False)
+        self._bar.update(min(share or 0, 1) - self._bar.n)
+
+    def note(self, message: str) -> None:
+        if not self._quiet:
+            say(message)
+
+    def close(self, headline: str, tally: Tally, warnings: list[str], written: list[str]) -> None:
+        self.note(headline)
+        for file, row, cells in tally.examples:
+            self.note(f"  no usable coordinates in row {row:,} of {file}: {cells}")
+        for note in tally.notes:
+            self.note(note)
+        if written:
+            seconds = time.perf_counter() - self._start
+            self.note(f"Wrote {' and '.join(written)} in {seconds:.1f} s.")
+        for warning in warnings:
+            say(f"Warning: {warning}")
+
+
+def placing_headline(tally: Tally, *, overlap: str) -> str:
+    near = f" ({tally.near:,} by distance)" if tally.near else ""
+    matched = tally.matched + tally.near
+    outcome = f" and {_OVERLAP_OUTCOMES[overlap]}" if tally.several else ""
+    return (
+        f"{counted(tally.rows, 'row')}: {matched:,} matched{near}, "
+        f"{tally.usable - matched:,} unmatched, {tally.unusable:,} without usable coordinates. "
+        f"{tally.several:,} lay in several zones{outcome}."
+    )
+
+
+def hull_headline(tally: Tally, *, outlines: int, geographic: bool) -> str:
+    units = "square metres and metres" if geographic else "the coordinates' own units"
+    return (
+        f"{counted(tally.rows, 'row')}: {counted(outlines, 'outline')}, {tally.unusable:,} skipped "
+        f"without usable coordinates. Area and perimeter are in {units}."
+    )
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,167 @@
+"""Finding the coordinate columns of a table, and naming the columns that are added to it."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ringfence.errors import InputError
+
+# Each pattern finds the word for one axis. Two columns pair up when the rest of their names agree.
+_LONGITUDE = re.compile(r"longitude|longitud|경도|\b(?:long|lon|lng)\b")
+_LATITUDE = re.compile(r"latitude|latitud|위도|\blat\b")
+_X = re.compile(r"\b(?:x|easting)\b")
+_Y = re.compile(r"\b(?:y|northing)\b")
+_Z = re.compile(r"\bz\b")
+_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\da-zA-Z_]+")
+
+
+class Columns(NamedTuple):
+    """The positions of two coordinate columns, and whether they are longitude and latitude."""
+
+    x: int
+    y: int
+    lonlat: bool
+
+
+@dataclass(frozen=True)
+class ColumnChoice:
+    """What the user said about the coordinate columns. On the xz plane, `y` names the z column."""
+
+    x: str | None = None
+    y: str | None = None
+    lonlat: bool = False
+    plane: str | None = None
+
+    @classmethod
+    def from_options(
+        cls,
+        *,
+        x: str | None = None,
+        y: str | None = None,
+        z: str | None = None,
+        lon: str | None = None,
+        lat: str | None = None,
+        plane: str | None = None,
+    ) -> "ColumnChoice":
+        if plane not in (None, "xy", "xz"):
+            raise InputError(f"plane must be 'xy' or 'xz', not {plane!r}")
+        options = {"x": x, "y": y, "z": z, "lon": lon, "lat": lat}
+        given = {axis for axis, name in options.items() if name is not None}
+        if plane == "xz":
+            if given - {"y"} not in (set(), {"x", "z"}):
+                raise InputError("on the xz plane, name the columns with --x and --z")
+            return cls(x, z, plane=plane)
+        if given == {"lon", "lat"}:
+            return cls(lon, lat, lonlat=True)
+        if given not in (set(), {"x", "y"}):
+            raise InputError("name both coordinate columns: --lon and --lat, or --x and --y")
+        return cls(x, y)
+
+    def fits(self, names: Sequence[str]) -> bool:
+        """Whether these cells could be the table's header."""
+        if self.x is None or self.y is None:
+            return bool(self._pairs(names))
+        return bool(_matches(names, self.x) and _matches(names, self.y))
+
+    def find(self, names: Sequence[str]) -> Columns:
+        if self.x is not None and self.y is not None:
+            x, y = find_column(names, self.x), find_column(names, self.y)
+            if x == y:
+                raise InputError(f"column {names[x]!r} cannot be both coordinates")
+            named_so = _LONGITUDE.search(_words(names[x])) and _LATITUDE.search(_words(names[y]))
+            return Columns(x, y, self.lonlat or bool(named_so))
+        pairs = self._pairs(names)
+        if len(pairs) == 1:
+            return pairs[0]
+        options = "--x and --z" if self.plane == "xz" else "--lon and --lat, or --x and --y"
+        if not pairs:
+            raise InputError(
+                f"no coordinate columns among {listing(names)}. Name them with {options}"
+            )
+        if len({(names[x], names[y]) for x, y, _ in pairs}) == 1:
+            raise InputError("a coordinate column appears twice in the header. Rename one")
+        found = "; ".join(f"{names[x]!r} and {names[y]!r}" for x, y, _ in pairs[:6])
+        raise InputError(f"several pairs of columns fit: {found}. Pick one with {options}")
+
+    def _pairs(self, names: Sequence[str]) -> list[Columns]:
+        words = [_words(name) for name in names]
+        second = _Z if self.plane == "xz" else _Y
+        planar = [Columns(x, y, False) for x, y in _pair_up(words, _X, second)]
+        lonlat = [Columns(x, y, True) for x, y in _pair_up(words, _LONGITUDE, _LATITUDE)]
+        # Beside plainer names, a pair like accel_x and accel_y is some other vector.
+        bare = [pair for pair in planar if _X.fullmatch(words[pair.x])]
+        return ([] if self.plane == "xz" else lonlat) + bare or planar
+
+
+def find_column(names: Sequence[str], wanted: str, *, what: str = "column") -> int:
+    """The position of a name: as written or, failing that, in any letter case and spacing."""
+    found = _matches(names, wanted)
+    if not found:
+        raise InputError(f"no {what} {wanted!r} among {listing(names)}")
+    if len(found) > 1:
+        raise InputError(f"{len(found)} {what}s are called {wanted!r}. Rename all but one")
+    return found[0]
+
+
+def added_names(taken: Iterable[str], wanted: Iterable[str], *, prefix: str = "zone_") -> list[str]:
+    """Prefix each wanted name until it clashes with no other, in any letter case.
+
+    >>> added_names(["Name", "zone_index"], ["zone_index", "name", "code"])
+    ['zone_zone_index', 'zone_name', 'code']
+    """
+    seen = set(map(_fold, taken))
+    names = []
+    for name in wanted:
+        while _fold(name) in seen:
+            name = prefix + name
+        seen.add(_fold(name))
+        names.append(name)
+    return names
+
+
+def distinct_names(names: Iterable[str], *, fold: Callable[[str], str] = str) -> list[str]:
+    """Names for the formats that allow no empty or repeated one.
+
+    >>> distinct_names(["id", "", "id", "id_2"])
+    ['id', 'column_2', 'id_2', 'id_2_2']
+    """
+    distinct: dict[str, str] = {}
+    for position, name in enumerate(names, 1):
+        stem = name = name if name.strip() else f"column_{position}"
+        copies = 1
+        while fold(name) in distinct:
+            copies += 1
+            name = f"{stem}_{copies}"
+        distinct[fold(name)] = name
+    return list(distinct.values())
+
+
+def listing(names: Sequence[str], most: int = 12) -> str:
+    shown = ", ".join(repr(name[:40]) for name in names[:most]) or "none"
+    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
+
+
+def _matches(names: Sequence[str], wanted: str) -> list[int]:
+    exact = [at for at, name in enumerate(names) if name == wanted]
+    return exact or [at for at, name in enumerate(names) if _fold(name) == _fold(wanted)]
+
+
+def _pair_up(
+    words: list[str], first: re.Pattern[str], second: re.Pattern[str]
+) -> list[tuple[int, int]]:
+    def stems(axis: re.Pattern[str]) -> list[tuple[int, str]]:
+        fitting = [at for at, name in enumerate(words) if axis.search(name)]
+        return [(at, axis.sub("", words[at]).replace(" ", "")) for at in fitting]
+
+    seconds = stems(second)
+    return [(x, y) for x, stem in stems(first) for y, other in seconds if stem == other]
+
+
+def _words(name: str) -> str:
+    return " ".join(_WORDS.findall(unicodedata.normalize("NFKC", name))).lower()
+
+
+def _fold(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).strip().casefold()

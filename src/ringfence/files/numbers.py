@@ -1,0 +1,120 @@
+"""Coordinate cells as float64: correctly rounded, and NaN where a cell holds no number."""
+
+import contextlib
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ringfence.errors import InputError
+
+_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+_EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[%s]\d{3}$"
+_COMMA_GROUPS = r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$"
+_DOT_GROUPS = r"^[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?$"
+_SPACE_GROUPS = r"^[+-]?[1-9]\d{0,2}([ '\x{2019}]\d{3})+([.,]\d*)?$"
+
+
+class Notation(NamedTuple):
+    """How to read `1,234` and `1.234`, the only cells that can mean two numbers.
+
+    Each field says whether its mark is a decimal one there, and is None if nothing tells.
+    """
+
+    dot: bool | None = True
+    comma: bool | None = None
+
+
+DEGREES = Notation(dot=True, comma=True)  # No angle reaches a thousand.
+MARKS = {".": Notation(dot=True, comma=False), ",": Notation(dot=False, comma=True)}
+
+
+def notation_of(cells: pa.Array, *, otherwise: Notation) -> Notation:
+    """The decimal mark that a table's unambiguous cells agree on."""
+    cells = _tidy(cells)
+    clear = cells.filter(pc.invert(_match(cells, _EITHER_WAY % ".,")))
+    used = [
+        notation
+        for mark, notation in MARKS.items()
+        if pc.any(_match(clear, rf"^[+-]?[^{mark}a-z]*[{mark}]\d+([eE][+-]?\d+)?$")).as_py()
+    ]
+    return used[0] if len(used) == 1 else Notation(None, None) if used else otherwise
+
+
+def to_floats(column: pa.Array | pa.ChunkedArray, notation: Notation) -> NDArray[np.float64]:
+    """
+    >>> to_floats(pa.array([" 37,75 ", "1.234,5", "n/a", None]), DEGREES).tolist()
+    [37.75, 1234.5, nan, nan]
+    """
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    if is_text(column.type) or pa.types.is_decimal(column.type):
+        # Arrow's own cast of a decimal is not correctly rounded, so it goes by way of text.
+        text = column.cast(pa.string())
+        column = _parse(text, notation if is_text(column.type) else MARKS["."])
+    try:
+        return column.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid as error:
+        raise InputError(f"a coordinate is too large for float64 to hold: {error}") from error
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return kind in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def holds_numbers(kind: pa.DataType) -> bool:
+    if pa.types.is_dictionary(kind):
+        kind = kind.value_type
+    tests = (pa.types.is_floating, pa.types.is_integer, pa.types.is_decimal, pa.types.is_null)
+    return is_text(kind) or any(test(kind) for test in tests)
+
+
+def _parse(cells: pa.Array, notation: Notation) -> pa.Array:
+    if notation.dot:
+        with contextlib.suppress(pa.ArrowInvalid):
+            return _null_unless(pc.greater(pc.binary_length(cells), 0), cells).cast(pa.float64())
+    cells = _plain(_tidy(cells), notation)
+    return _null_unless(_match(cells, _NUMBER), cells).cast(pa.float64())
+
+
+def _tidy(cells: pa.Array) -> pa.Array:
+    if not pc.all(pc.string_is_ascii(cells)).as_py():
+        cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "\N{MINUS SIGN}", "-")
+        cells = pc.utf8_rtrim(cells, " \N{DEGREE SIGN}")
+    return pc.ascii_trim_whitespace(cells)
+
+
+def _plain(cells: pa.Array, notation: Notation) -> pa.Array:
+    """Drop the marks between thousands, and write the decimal mark as a dot."""
+    cells = _drop(cells, _match(cells, _SPACE_GROUPS), r"[ '\x{2019}]")
+    for mark, groups, decimal in (
+        (".", _DOT_GROUPS, notation.dot),
+        (",", _COMMA_GROUPS, notation.comma),
+    ):
+        grouped = _match(cells, groups)
+        if not pc.any(grouped).as_py():
+            continue
+        unclear = _match(cells, _EITHER_WAY % mark)
+        if decimal is None and pc.any(unclear).as_py():
+            raise InputError(
+                f"the coordinate {cells.filter(unclear)[0].as_py()!r} could be a decimal or in "
+                "the thousands. Give the decimal mark with --decimal . or --decimal ,"
+            )
+        cells = _drop(cells, pc.and_not(grouped, unclear) if decimal else grouped, f"[{mark}]")
+    return pc.replace_substring(cells, ",", ".")
+
+
+def _drop(cells: pa.Array, where: pa.Array, pattern: str) -> pa.Array:
+    if not pc.any(where).as_py():
+        return cells
+    return pc.if_else(where, pc.replace_substring_regex(cells, pattern, ""), cells)
+
+
+def _null_unless(keep: pa.Array, cells: pa.Array) -> pa.Array:
+    return cells if pc.all(keep).as_py() else pc.if_else(keep, cells, None)
+
+
+def _match(cells: pa.Array, pattern: str) -> pa.Array:
+    return pc.match_substring_regex(cells, pattern)

@@ -1,0 +1,106 @@
+"""Output that appears whole or not at all: it is written beside its place, then renamed."""
+
+import contextlib
+import re
+import shutil
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+from ringfence.errors import InputError
+
+_PART = re.compile(r"part-\d{5,}\.[a-z.]+")
+
+_unfinished: set[Path] = set()
+_lock = threading.Lock()
+
+
+@contextlib.contextmanager
+def staged(path: Path) -> Iterator[Path]:
+    """A path to make a file or folder at, which takes the place of `path` if all goes well."""
+    if path.exists() and not (path.is_file() or path.is_dir()):
+        yield path  # A pipe or a device is not ours to replace.
+        return
+    target = path.resolve()
+    with _named(path), scratch_folder(target.parent) as folder:
+        draft = folder / path.name
+        yield draft
+        with _lock:
+            _replace(draft, target, spare=folder / f"{path.name}~")
+
+
+@contextlib.contextmanager
+def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
+    with _lock:
+        folder = Path(tempfile.mkdtemp(prefix=".ringfence-", dir=parent))
+        _unfinished.add(folder)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+        _unfinished.discard(folder)
+
+
+def abandon_all() -> None:
+    """Remove every draft, and let none be finished. For a process that is about to exit."""
+    _lock.acquire()
+    for folder in list(_unfinished):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextlib.contextmanager
+def open_output(path: Path | None) -> Iterator[IO[bytes]]:
+    """The file, or standard output."""
+    if path is None:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+    else:
+        with path.open("wb") as file:
+            yield file
+
+
+def part_name(number: int, suffix: str) -> str:
+    return f"part-{number:05}{suffix}"
+
+
+def check_output(path: Path, inputs: list[str], *, parts: bool = False) -> None:
+    """Refuse, before any work is done, an output that cannot be made or would destroy data."""
+    if not path.resolve().parent.is_dir():
+        raise InputError(f"{path}: there is no folder {path.parent}. Make it first")
+    if not path.exists():
+        return
+    for source in filter(Path.exists, map(Path, inputs)):
+        if path.samefile(source) or path.resolve() in source.resolve().parents:
+            raise InputError(f"{path}: writing it would overwrite the input. Choose another name")
+    if parts and not (path.is_dir() and all(_PART.fullmatch(f.name) for f in path.iterdir())):
+        raise InputError(f"{path}: it is not a folder of parts alone. Choose another name")
+    if path.is_dir() and not parts:
+        raise InputError(f"{path}: it is a folder. Name a file")
+
+
+def _replace(draft: Path, target: Path, *, spare: Path) -> None:
+    if target.exists():
+        shutil.copymode(target, draft)
+    if not target.is_dir():
+        draft.replace(target)
+        return
+    target.rename(spare)  # No call replaces a folder that holds files.
+    try:
+        draft.rename(target)
+    except OSError:
+        spare.rename(target)
+        raise
+
+
+@contextlib.contextmanager
+def _named(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        reason = (error.strerror or str(error)).rpartition("] ")[2]
+        raise InputError(f"{path}: not written: {reason}") from error

@@ -1,0 +1,90 @@
+"""What every writer takes: the form of a result, and its rows in batches."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+_SLICE_ROWS = 2**14
+
+
+class Rows(NamedTuple):
+    """The input's own columns, a row of the lookup table (-1 for none), and what was measured."""
+
+    own: list[pa.ChunkedArray]
+    keys: NDArray[np.integer]
+    measures: list[pa.Array]
+
+    def indices(self) -> pa.Array:
+        """The keys, with null for none."""
+        keys = np.ascontiguousarray(self.keys, np.int32)
+        valid = np.packbits(keys >= 0, bitorder="little")
+        return pa.Array.from_buffers(pa.int32(), len(keys), [pa.py_buffer(valid), pa.py_buffer(keys)])
+
+
+@dataclass(frozen=True)
+class Form:
+    """The columns of a result.
+
+    A zone's fields are kept once, in `lookup`, so that a writer can prepare each zone's once and
+    not for every point. `geometry` is the position, among all the columns, of one that holds WKB.
+    """
+
+    own: pa.Schema
+    lookup: pa.Table
+    measures: pa.Schema
+    geometry: int | None = None
+    crs: Any = None
+
+    @property
+    def schema(self) -> pa.Schema:
+        return pa.schema([*self.own, *self.lookup.schema, *self.measures], self.own.metadata)
+
+    def table(self, rows: Rows) -> pa.Table:
+        indices = rows.indices()
+        looked_up = [column.take(indices) for column in self.lookup.columns]
+        return pa.Table.from_arrays([*rows.own, *looked_up, *rows.measures], schema=self.schema)
+
+    def lookup_row_bytes(self) -> int:
+        return self.lookup.nbytes // max(len(self.lookup), 1) + 1
+
+
+class Writer(Protocol):
+    """Writes one format. `encode` may run on many threads; `save` takes its results in order."""
+
+    row_bytes: int  # What `encode` adds to a row, roughly.
+
+    def __init__(self, form: Form) -> None: ...
+
+    def encode(self, rows: Rows) -> Any: ...
+
+    def save(self, encoded: Iterable[Any], path: Path | None) -> list[str]:
+        """Write to the path, or to standard output. Returns notes for the user."""
+
+
+class Summary(NamedTuple):
+    """A whole result, with one row a zone or group. A measure called `geometry` is WKB."""
+
+    labels: pa.Table
+    measures: pa.Table
+    crs: Any = None
+
+    def table(self) -> pa.Table:
+        names = self.labels.column_names + self.measures.column_names
+        return pa.table(self.labels.columns + self.measures.columns, names=names)
+
+    def save(self, new_writer: Callable[[Form], Writer], path: Path | None) -> list[str]:
+        last = self.labels.num_columns + self.measures.num_columns - 1
+        geometry = last if "geometry" in self.measures.column_names else None
+        form = Form(pa.schema([]), self.labels, self.measures.schema, geometry, self.crs)
+        writer = new_writer(form)
+        return writer.save(map(writer.encode, self._slices()), path)
+
+    def _slices(self) -> Iterator[Rows]:
+        for start in range(0, len(self.measures), _SLICE_ROWS):
+            part = self.measures.slice(start, _SLICE_ROWS)
+            yield Rows([], np.arange(start, start + len(part)), part.columns)

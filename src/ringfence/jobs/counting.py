@@ -1,0 +1,48 @@
+"""Count: one row a zone, with the number of points in it."""
+
+import functools
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pyarrow as pa
+import shapely
+from numpy.typing import NDArray
+
+from ringfence.earth.rings import to_shapely
+from ringfence.files.batches import Source
+from ringfence.files.columns import added_names
+from ringfence.files.results import Summary
+from ringfence.jobs.placing import Placer, zone_fields
+from ringfence.jobs.stream import Run
+from ringfence.jobs.tally import Tally
+
+Counts = NDArray[np.int64]
+
+
+class CountJob:
+    keep = ()
+
+    def __init__(self, placer: Placer, fields: Sequence[str] | None) -> None:
+        self.placer = placer
+        self._fields = zone_fields(placer.zones, fields)
+
+    def gather(self, source: Source, run: Run) -> Counts:
+        counts = np.zeros(len(self.placer.zones) + 1, np.int64)  # The last takes zone -1.
+        for placement in run.map(self.placer.place, source, keep=self.keep):
+            np.add.at(counts, placement.zones, 1)
+        return counts[:-1]
+
+    def merge(self, parts: Iterable[Counts]) -> Counts:
+        return functools.reduce(np.add, parts)
+
+    def warnings(self, tally: Tally) -> list[str]:
+        return self.placer.warnings(tally)
+
+    def summary(self, counts: Counts, *, as_map: bool = False) -> Summary:
+        zones = self.placer.zones
+        measures = {"count": pa.array(counts)}
+        if as_map:
+            measures["geometry"] = pa.array(shapely.to_wkb(to_shapely(zones.drawn)), pa.binary())
+        index, *fields = self._fields.column_names
+        lookup = self._fields.rename_columns([index, *added_names([index, *measures], fields)])
+        return Summary(lookup, pa.table(measures), zones.crs if as_map else None)

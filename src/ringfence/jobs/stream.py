@@ -1,0 +1,95 @@
+"""Running a job over a table's batches: in order, on several threads, in bounded memory."""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, TypeVar
+
+from ringfence.errors import InputError
+from ringfence.files.batches import Batch, Piece, Source
+from ringfence.jobs.tally import Picture, Tally
+
+Result = TypeVar("Result")
+
+BATCH_ROWS = 2**17
+_BATCH_BYTES = 2**25
+_MOST_WORKERS = 8  # One reader and one writer keep no more busy, and each holds a batch.
+
+
+class RowError(InputError):
+    """A complaint about one row of a batch. `Run` knows that row's number in the file."""
+
+    def __init__(self, row: int, complaint: str) -> None:
+        super().__init__(complaint)
+        self.row = row
+
+
+@dataclass
+class Run:
+    """One pass over a table. `tally` grows as the results are taken."""
+
+    threads: int = 1
+    new_picture: Callable[[], Picture] | None = None
+    on_progress: Callable[[int, float | None], None] | None = None
+    tally: Tally = field(default_factory=Tally)
+
+    def map(
+        self,
+        work: Callable[[Batch, Tally], Result],
+        source: Source,
+        *,
+        keep: Sequence[str] | None = None,
+        added_row_bytes: int = 0,
+    ) -> Iterator[Result]:
+        """Call `work` on each batch, with an empty tally for it to fill."""
+
+        def process(piece: Piece) -> tuple[Result, Tally]:
+            tally = Tally(picture=self.new_picture() if self.new_picture else None)
+            return work(piece.load(), tally), tally
+
+        rows = min(BATCH_ROWS, _BATCH_BYTES // (added_row_bytes + 1) + 1)
+        self.tally.notes += source.notes
+        file, before = "", 0
+        for piece, outcome in _in_order(process, source.pieces(rows, keep), self.threads):
+            if piece.file != file:
+                file, before = piece.file, 0
+            try:
+                result, tally = outcome()
+            except RowError as error:
+                place = f"{file}: " if file else ""
+                raise InputError(f"{place}row {before + error.row + 1} {error}") from None
+            tally.examples = [e._replace(file=file, row=before + e.row) for e in tally.examples]
+            before += tally.rows
+            self.absorb(tally, piece.progress)
+            yield result
+
+    def absorb(self, tally: Tally, progress: float | None) -> None:
+        self.tally.merge(tally)
+        if self.on_progress:
+            self.on_progress(self.tally.rows, progress)
+
+
+def _in_order(
+    process: Callable[[Piece], Result], pieces: Iterator[Piece], threads: int
+) -> Iterator[tuple[Piece, Callable[[], Result]]]:
+    """Reading, processing and the caller's writing overlap, a few pieces apart."""
+    if threads == 1:
+        yield from ((piece, partial(process, piece)) for piece in pieces)
+        return
+    count = min(threads, _MOST_WORKERS)
+    with ThreadPoolExecutor(count) as workers, ThreadPoolExecutor(1) as reader:
+
+        def read() -> tuple[Piece, Callable[[], Result]] | None:
+            piece = next(pieces, None)
+            return None if piece is None else (piece, workers.submit(process, piece).result)
+
+        ahead: deque[Future[Any]] = deque(reader.submit(read) for _ in range(count + 1))
+        try:
+            while started := ahead.popleft().result():
+                ahead.append(reader.submit(read))
+                yield started
+        finally:
+            for future in ahead:
+                future.cancel()

@@ -1,0 +1,96 @@
+import geopandas
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import shapely
+
+from ringfence.jobs import stream
+
+
+def properties(outcome):
+    return [feature["properties"] for feature in outcome.features]
+
+
+def test_groups_come_in_order_of_first_appearance(run, write):
+    write("p.csv", "who,x,y\nb,0,0\n007,5,5\nb ,4,0\nlost,,\nb,0,3\nb,1,1\n")
+    outcome = run("hull p.csv --by WHO")
+    assert properties(outcome) == [
+        {"who": "b", "points": 4, "area": 6, "perimeter": 12},
+        {"who": "007", "points": 1, "area": 0, "perimeter": 0},
+    ]
+    assert "1 skipped" in outcome.err
+
+
+def test_bird_ranges_cover_their_points_and_are_in_square_metres(run, examples):
+    path = examples / "bird_migration.csv"
+    assert run("hull --by species -o ranges.gpkg", path).status == 0
+    ranges = geopandas.read_file("ranges.gpkg").set_index("species")
+    birds = geopandas.pd.read_csv(path, float_precision="round_trip")
+    assert ranges["points"].to_dict() == birds["species"].value_counts().to_dict()
+    outlines = ranges.geometry[birds["species"]].to_numpy()
+    assert shapely.intersects_xy(outlines, birds["lon"], birds["lat"]).all()
+    equal_area = geopandas.GeoSeries(shapely.segmentize(ranges.geometry, 0.1)).to_crs(6933).area
+    np.testing.assert_allclose(ranges["area"], equal_area, rtol=1e-4)
+
+
+@pytest.mark.parametrize("percent", [100, 80])
+def test_the_batch_size_changes_nothing(run, monkeypatch, percent):
+    random = np.random.default_rng(1)
+    group, size = random.integers(0, 5000, 150_000), 150_000
+    lon = (random.normal(group % 2 * 180, 5, size) + 180) % 360 - 180
+    columns = {"a": group // 70, "b": group % 70, "lon": lon, "lat": random.normal(0, 5, size)}
+    pq.write_table(pa.table(columns), "p.parquet")
+    results = []
+    for rows in (size, 7000):
+        monkeypatch.setattr(stream, "BATCH_ROWS", rows)
+        run(f"hull p.parquet --by a,b --percent {percent} -o out.parquet")
+        results.append(pq.read_table("out.parquet"))
+    assert len(results[0]) == 5000
+    assert results[0].equals(results[1])
+
+
+def test_percent_drops_the_farthest(run, write):
+    write("p.csv", "x,y\n0,0\n2,0\n2,2\n0,2\n50,50\n")
+    assert properties(run("hull p.csv --percent 80")) == [{"points": 4, "area": 4, "perimeter": 8}]
+
+
+@pytest.mark.parametrize(
+    ("shape", "area"), [("hull", 2), ("box", 4), ("rectangle", 2), ("circle", np.pi)]
+)
+def test_shapes_on_the_ground_plane(run, write, shape, area):
+    write("p.csv", "x,y,z\n1,7,0\n0,8,1\n-1,9,0\n0,7,-1\n")
+    (result,) = properties(run(f"hull p.csv --plane xz --shape {shape}"))
+    assert result["area"] == pytest.approx(area, rel=0.01)
+
+
+def test_a_label_keeps_clear_of_the_measures_and_of_formulas(run, write):
+    write("p.csv", "area,x,y\n=A1,0.30000000000000004,0\n")
+    run("hull p.csv --by area -o out.csv")
+    assert geopandas.pd.read_csv("out.csv").iloc[0].to_dict() == {
+        "group_area": "'=A1",
+        "points": 1,
+        "area": 0,
+        "perimeter": 0,
+        "geometry": "POINT (0.30000000000000004 0)",
+    }
+
+
+def test_a_geojson_of_pixels_is_planar(run, write):
+    def points(*pairs):
+        shapes = [{"type": "Point", "coordinates": pair} for pair in pairs]
+        return [{"type": "Feature", "properties": {}, "geometry": shape} for shape in shapes]
+
+    write("p.geojson", points([400, 400], [800, 400], [400, 700]))
+    assert properties(run("hull p.geojson"))[0]["area"] == 60_000
+    write("p.geojson", points([0, 0], [4, 0], [0, 3]))
+    assert properties(run("hull p.geojson --points-crs none"))[0]["area"] == 6
+
+
+@pytest.mark.parametrize("rows", ["", "a,n/a,1\n"])
+@pytest.mark.parametrize("by", ["", "--by id"])
+def test_no_points_give_no_outline(run, write, rows, by):
+    write("p.csv", f"id,x,y\n{rows}")
+    outcome = run(f"hull p.csv {by}")
+    assert outcome.features == []
+    assert ("No row has usable coordinates" in outcome.err) == bool(rows)
