@@ -1,7 +1,6 @@
 from pathlib import Path
 
 import pytest
-
 from ringfence.playground import app
 
 
@@ -16,7 +15,10 @@ def test_a_polygon_file_gives_its_largest_ring(run, write, played):
     write("z.geojson", [write.box(0, 0, 1, 1), write.box(-100, 0, 100, 5)])
     run("play z.geojson")
     ((scene, options),) = played
-    assert (scene, options["points"].tolist()) == ("ray", [[-100, 0], [100, 0], [100, 5], [-100, 5]])
+    assert (scene, options["points"].tolist()) == (
+        "ray",
+        [[-100, 0], [100, 0], [100, 5], [-100, 5]],
+    )
 
 
 def test_unity_positions_give_their_ground(run, write, played):

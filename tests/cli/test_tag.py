@@ -168,7 +168,10 @@ def test_a_folder_is_one_table_or_a_part_a_file(run, write):
     ]
     for _ in range(2):
         assert run("tag in/*/part*.csv zones.geojson -o out").status == 0
-    assert sorted(path.name for path in Path("out").iterdir()) == ["part-00000.csv", "part-00001.csv"]
+    assert sorted(path.name for path in Path("out").iterdir()) == [
+        "part-00000.csv",
+        "part-00001.csv",
+    ]
     write("out/mine.txt", "")
     assert run("tag in zones.geojson -o out").refused("not a folder of parts")
     write("in/year=2024/part1.csv", "other,lon,lat\nb,5,45\n")

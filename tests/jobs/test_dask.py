@@ -116,4 +116,6 @@ def test_a_worker_killed_in_mid_run_loses_nothing(client, folder, countries, tmp
     client.wait_for_workers(2)
     assert set(client.run(os.getpid).values()) != before
     assert len(list((tmp_path / "there").iterdir())) == PARTS
-    pd.testing.assert_frame_equal(*(pd.read_parquet(tmp_path / n) for n in ("here.parquet", "there")))
+    pd.testing.assert_frame_equal(
+        *(pd.read_parquet(tmp_path / n) for n in ("here.parquet", "there"))
+    )

@@ -84,7 +84,9 @@ def hull(options: Namespace) -> None:
                 axes=("x", "z" if options.plane == "xz" else "y"),
             )
     if not (options.plane or options.x or job.crs) and {"z", "Z"} & set(layout.schema.names):
-        tally.notes.append("Column z was not used. For the ground of a y-up engine, add --plane xz.")
+        tally.notes.append(
+            "Column z was not used. For the ground of a y-up engine, add --plane xz."
+        )
     headline = hull_headline(tally, outlines=len(summary.measures), geographic=job.geographic)
     session.close(headline, job.warnings(tally))
 

@@ -35,7 +35,9 @@ class Session:
         """The step's result for each input file, from the cluster if there is one."""
         options, layout = self.options, self.source.layout
         if options.scheduler is None:
-            task = cluster.Task(step, options.points, read_options(options), layout, self.run.new_picture)
+            task = cluster.Task(
+                step, options.points, read_options(options), layout, self.run.new_picture
+            )
             yield cluster.map_here(task, self.files, self.run)
             return
         # A worker has its own working folder.

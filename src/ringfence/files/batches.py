@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
-
 from ringfence.earth.crs import in_degrees, parse_crs
+
 from ringfence.errors import InputError
 from ringfence.files.columns import ColumnChoice, Columns
 from ringfence.files.numbers import (
@@ -27,7 +27,6 @@ from ringfence.files.wkb import check_points, decode_points
 Floats = NDArray[np.float64]
 
 PLANAR = "none"  # In place of a CRS: the coordinates are plain numbers, whatever they look like.
-
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,9 @@ def to_wkt(wkb: Column) -> pa.Array:
     """WKT with every digit. GEOS's own writer stops at 16, which moves points."""
     import shapely
 
-    text = [shape and _wkt(json.loads(shape)) for shape in shapely.to_geojson(to_shapes(_plain(wkb)))]
+    text = [
+        shape and _wkt(json.loads(shape)) for shape in shapely.to_geojson(to_shapes(_plain(wkb)))
+    ]
     return pa.array(text, pa.large_string())
 
 

@@ -75,7 +75,9 @@ class CsvWriter:
 
     def _joined(self, columns: list[pa.Array], *, end: bool) -> pa.Array:
         last = suffixed(columns[-1], "\n") if end else columns[-1]
-        return pc.binary_join_element_wise(*columns[:-1], last, pa.scalar(self.delimiter, last.type))
+        return pc.binary_join_element_wise(
+            *columns[:-1], last, pa.scalar(self.delimiter, last.type)
+        )
 
 
 class TsvWriter(CsvWriter):

@@ -5,10 +5,10 @@ from functools import partial
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from ringfence.files.geoparquet import geometry_column
 
 from ringfence.errors import InputError
 from ringfence.files.batches import Layout, Piece, ReadOptions, Source, lay_out
-from ringfence.files.geoparquet import geometry_column
 
 _MOST_BATCH_BYTES = 2**24
 _SAMPLE_ROWS = 1000
@@ -57,4 +57,6 @@ def _needed(layout: Layout, keep: Sequence[str]) -> list[str] | None:
 
 def _padded(batch: pa.RecordBatch, schema: pa.Schema) -> pa.Table:
     read, unread = set(batch.schema.names), pa.nulls(len(batch))
-    return pa.table([batch[name] if name in read else unread for name in schema.names], schema.names)
+    return pa.table(
+        [batch[name] if name in read else unread for name in schema.names], schema.names
+    )

@@ -23,7 +23,9 @@ class Rows(NamedTuple):
         """The keys, with null for none."""
         keys = np.ascontiguousarray(self.keys, np.int32)
         valid = np.packbits(keys >= 0, bitorder="little")
-        return pa.Array.from_buffers(pa.int32(), len(keys), [pa.py_buffer(valid), pa.py_buffer(keys)])
+        return pa.Array.from_buffers(
+            pa.int32(), len(keys), [pa.py_buffer(valid), pa.py_buffer(keys)]
+        )
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from ringfence.errors import InputError
 
-
 Floats = NDArray[np.float64]
 
 _POINT = np.dtype([("order", "u1"), ("kind", "<u4"), ("x", "<f8"), ("y", "<f8")])

@@ -106,5 +106,12 @@ def _load(table: pa.Table, layout: Layout) -> Batch:
 def _damage_named() -> Iterator[None]:
     try:
         yield
-    except (zipfile.BadZipFile, zlib.error, SyntaxError, LookupError, ValueError, EOFError) as error:
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        SyntaxError,
+        LookupError,
+        ValueError,
+        EOFError,
+    ) as error:
         raise InputError(f"not a readable .xlsx workbook ({error}). Save it again") from error

@@ -65,7 +65,9 @@ def map_on_cluster(client: Any, task: Task, files: list[str], run: Run) -> Itera
             try:
                 result, tally = futures.popleft().result()
             except KilledWorker as error:
-                raise InputError(f"{file}: workers kept dying on it. Give them more memory") from error
+                raise InputError(
+                    f"{file}: workers kept dying on it. Give them more memory"
+                ) from error
             run.absorb(tally, number / len(files))
             yield result
     finally:

@@ -92,8 +92,12 @@ class HullJob:
             counts = np.bincount(codes, minlength=len(counts))
         shapes = enclose(x, y, codes, shape=self.shape, crs=self.crs)
         wkb = pa.array(shapely.to_wkb(shapes.geometries), pa.binary())
-        measures = pa.table([counts[shapes.groups], shapes.areas, shapes.perimeters, wkb], _MEASURES)
-        labels = groups.labels.take(pa.array(shapes.groups, pa.int64())) if self._by else pa.table({})
+        measures = pa.table(
+            [counts[shapes.groups], shapes.areas, shapes.perimeters, wkb], _MEASURES
+        )
+        labels = (
+            groups.labels.take(pa.array(shapes.groups, pa.int64())) if self._by else pa.table({})
+        )
         names = added_names(_MEASURES, labels.column_names, prefix="group_")
         return Summary(labels.rename_columns(names), measures, self.crs), shapes
 
@@ -125,7 +129,10 @@ class HullJob:
             if part.picture is not None:
                 picture = picture or type(part.picture)()
                 picture.merge(part.picture, renumber)
-        x, y = np.concatenate([part.x for part in parts]), np.concatenate([part.y for part in parts])
+        x, y = (
+            np.concatenate([part.x for part in parts]),
+            np.concatenate([part.y for part in parts]),
+        )
         return self._pruned(Groups(labels, counts, np.concatenate(codes), x, y, picture))
 
     def _pruned(self, groups: Groups) -> Groups:

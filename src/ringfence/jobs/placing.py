@@ -79,7 +79,9 @@ class Placer:
         distances = np.where(zones >= 0, 0.0, np.nan)
         lost = np.flatnonzero((zones < 0) & np.isfinite(x) & np.isfinite(y))
         assert self.max_distance is not None
-        found, gaps = self.zones.nearest(x[lost], y[lost], max_distance=self.max_distance, threads=1)
+        found, gaps = self.zones.nearest(
+            x[lost], y[lost], max_distance=self.max_distance, threads=1
+        )
         zones[lost] = found
         distances[lost] = np.where(found >= 0, gaps, np.nan)
         return distances
@@ -108,7 +110,9 @@ class Placer:
         probes = tally.probes[np.isfinite(tally.probes).all(axis=1)]
         if not len(probes) or tally.matched + tally.near > 0.05 * tally.usable:
             return False
-        swapped = self.zones.lookup(*self._move(probes[:, 1].copy(), probes[:, 0].copy()), threads=1)
+        swapped = self.zones.lookup(
+            *self._move(probes[:, 1].copy(), probes[:, 0].copy()), threads=1
+        )
         return bool(np.mean(swapped >= 0) >= 0.25)
 
 

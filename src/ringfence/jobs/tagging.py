@@ -66,7 +66,9 @@ class TagJob:
         added = pa.concat_tables([form.schema.empty_table(), *(part[0] for part in parts)])
         if len(added) == run.tally.rows:
             return added, None
-        copies = [np.ones(size, int) if rows is None else np.bincount(rows) for _, rows, size in parts]
+        copies = [
+            np.ones(size, int) if rows is None else np.bincount(rows) for _, rows, size in parts
+        ]
         return added, np.repeat(np.arange(run.tally.rows), np.concatenate(copies))
 
     def warnings(self, tally: Tally) -> list[str]:

@@ -1,0 +1,71 @@
+"""The commands on a folder of Parquet files: in one process, and on a local Dask cluster.
+
+python -m benchmarks.cluster [--rows N] [--workers N] [--zones FILE]
+"""
+
+import argparse
+import os
+import tempfile
+from pathlib import Path
+
+import pyarrow.parquet as pq
+
+from benchmarks.commands import COUNTRIES, RINGFENCE, random_points, seconds
+from ringfence.jobs.cluster import local_cluster
+
+FILE_ROWS = 2_500_000
+
+
+def write_folder(folder, rows):
+    folder.mkdir()
+    for number, start in enumerate(range(0, rows, FILE_ROWS)):
+        table = random_points(min(FILE_ROWS, rows - start), seed=number, first_id=start)
+        pq.write_table(table, folder / f"{number}.parquet")
+
+
+def same_rows(first, second):
+    if first.is_file():
+        return pq.read_table(first).equals(pq.read_table(second))
+    pairs = zip(sorted(first.iterdir()), sorted(second.iterdir()), strict=True)
+    return all(same_rows(*pair) for pair in pairs)
+
+
+def compare(folder, address, options):
+    print(
+        f"| {options.rows:,} rows | One process | {options.workers} workers "
+        "| Rows a second a worker | Ten billion on 64 workers (estimate) |"
+    )
+    print("|---|---:|---:|---:|---:|")
+    for command, suffix, *more in (
+        ["tag", "", options.zones, "--fields", "NAME"],
+        ["count", ".parquet", options.zones, "--fields", "NAME"],
+        ["hull", ".parquet", "--by", "herd"],
+    ):
+        here, there = (folder / f"{command}-{place}{suffix}" for place in ("here", "there"))
+        line = [*RINGFENCE, command, folder / "points", *more, "-q", "-o"]
+        alone = seconds(*line, here, "--threads", str(options.workers), repeats=2)
+        spread = seconds(*line, there, "--scheduler", address, repeats=2)
+        if not same_rows(here, there):
+            raise SystemExit(f"{command} gave another result on the cluster")
+        rate = options.rows / spread / options.workers
+        print(
+            f"| `{command}` | {alone:.1f} s | {spread:.1f} s | {rate / 1e6:.1f} million "
+            f"| {1e10 / rate / 64:.0f} s |",
+            flush=True,
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=100_000_000)
+    parser.add_argument("--workers", type=int, default=os.cpu_count())
+    parser.add_argument("--zones", type=Path, default=COUNTRIES, help="a map with a NAME field")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        write_folder(Path(folder) / "points", options.rows)
+        with local_cluster(options.workers) as cluster:
+            compare(Path(folder), cluster.scheduler_address, options)
+
+
+if __name__ == "__main__":
+    main()
