@@ -26,7 +26,7 @@ def test_bird_ranges_cover_their_points_and_are_in_square_metres(run, examples):
     path = examples / "bird_migration.csv"
     assert run("hull --by species -o ranges.gpkg", path).status == 0
     ranges = geopandas.read_file("ranges.gpkg").set_index("species")
-    birds = geopandas.pd.read_csv(path, float_precision="round_trip")
+    birds = geopandas.pd.read_csv(path)
     assert ranges["points"].to_dict() == birds["species"].value_counts().to_dict()
     outlines = ranges.geometry[birds["species"]].to_numpy()
     assert shapely.intersects_xy(outlines, birds["lon"], birds["lat"]).all()

@@ -19,7 +19,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is not None:
         return _run(arguments, own_process=False)
     process.stop_on_signals()
-    process.leave(_run(sys.argv[1:], own_process=True))
+    return process.leave(_run(sys.argv[1:], own_process=True))
 
 
 def _run(arguments: Sequence[str], *, own_process: bool) -> int:

@@ -124,7 +124,7 @@ def _add_paths(parser: argparse.ArgumentParser, *, default_format: str) -> None:
         "--output",
         metavar="OUT",
         type=lambda text: None if text == "-" else Path(text),
-        help=f".csv, .tsv, .parquet, .geojson or .gpkg (default: {default_format} on standard output)",
+        help=f".csv, .parquet, .geojson or .gpkg (default: {default_format} on standard output)",
     )
 
 

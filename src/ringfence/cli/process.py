@@ -10,8 +10,8 @@ import sys
 import threading
 from typing import NoReturn
 
-# pyogrio, pyarrow and Numba import these if they are installed. No command needs them.
-_UNNEEDED = ("pandas", "geopandas", "scipy")
+from ringfence.files.imports import skip_unused_imports
+
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
@@ -21,8 +21,8 @@ def say(message: str) -> None:
 
 
 def start_lean() -> None:
-    for name in _UNNEEDED:
-        sys.modules.setdefault(name, None)  # type: ignore[arg-type]
+    skip_unused_imports()
+    sys.modules["scipy"] = None  # type: ignore[assignment]  # Numba would look there for BLAS.
     # No command multiplies large matrices, and idle BLAS threads spin while we import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(200_000, 100)  # Importing makes many objects and almost no garbage.

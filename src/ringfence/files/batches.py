@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
-from ringfence.earth.crs import in_degrees, parse_crs
 
+from ringfence.earth.crs import in_degrees, parse_crs
 from ringfence.errors import InputError
 from ringfence.files.columns import ColumnChoice, Columns
 from ringfence.files.numbers import (

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from ringfence.earth.crs import in_degrees
-from ringfence.files.gdal import open_layer
 
+from ringfence.earth.crs import in_degrees
 from ringfence.errors import InputError
 from ringfence.files.batches import Piece, ReadOptions, Source, lay_out
+from ringfence.files.gdal import open_layer
 from ringfence.files.wkb import decode_points
 
 _BATCH_ROWS = 2**14

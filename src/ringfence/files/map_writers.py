@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pyarrow as pa
 import shapely
-from ringfence.earth.crs import WGS84, parse_crs
 
+from ringfence.earth.crs import WGS84, parse_crs
 from ringfence.files.cells import to_json, to_json_values, to_text
 from ringfence.files.columns import added_names, distinct_names
 from ringfence.files.output import open_output

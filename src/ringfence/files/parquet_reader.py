@@ -5,10 +5,10 @@ from functools import partial
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from ringfence.files.geoparquet import geometry_column
 
 from ringfence.errors import InputError
 from ringfence.files.batches import Layout, Piece, ReadOptions, Source, lay_out
+from ringfence.files.geoparquet import geometry_column
 
 _MOST_BATCH_BYTES = 2**24
 _SAMPLE_ROWS = 1000

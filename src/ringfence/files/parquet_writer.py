@@ -9,8 +9,8 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from ringfence.earth.crs import parse_crs
 
+from ringfence.earth.crs import parse_crs
 from ringfence.files.columns import distinct_names
 from ringfence.files.numbers import is_text
 from ringfence.files.results import Form, Rows

@@ -45,4 +45,4 @@ class CountJob:
             measures["geometry"] = pa.array(shapely.to_wkb(to_shapely(zones.drawn)), pa.binary())
         index, *fields = self._fields.column_names
         lookup = self._fields.rename_columns([index, *added_names([index, *measures], fields)])
-        return Summary(lookup, pa.table(measures), zones.crs if as_map else None)
+        return Summary(lookup, pa.table(measures), zones.crs_as_given if as_map else None)

@@ -110,7 +110,7 @@ class HullJob:
         picture, tally.picture = tally.picture, None  # Its kinds are renumbered with the groups.
         if picture is not None:
             picture.add(x, y, codes)
-        counts = np.bincount(codes, minlength=max(len(labels), not self._by))
+        counts = np.bincount(codes, minlength=len(labels) if self._by else 1)
         return self._pruned(Groups(labels, counts, codes, x, y, picture))
 
     def _labels(self, table: pa.Table) -> pa.Table:

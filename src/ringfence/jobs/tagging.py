@@ -34,7 +34,7 @@ class TagJob:
         geometry, crs = (layout.geometry, layout.geometry_crs) if own else (None, None)
         if self._adds_points:
             geometry = len(layout.schema) + len(names)
-            crs = layout.crs or (WGS84 if layout.lonlat else placer.zones.crs)
+            crs = layout.crs or (WGS84 if layout.lonlat else placer.zones.crs_as_given)
         self.form = Form(
             layout.schema,
             lookup.rename_columns([index, *names[len(measures) :]]),

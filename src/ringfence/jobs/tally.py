@@ -84,8 +84,9 @@ class Tally:
             return [f"Almost no point matches, but many would with the coordinates swapped. {swap}"]
         if self.beyond_pole:
             return [
-                f"Latitude is beyond \N{PLUS-MINUS SIGN}90 in {self.beyond_pole:,} of {self.rows:,} "
-                f"rows. {swap} If they are not degrees, give --points-crs, as a code or none."
+                f"Latitude is beyond \N{PLUS-MINUS SIGN}90 in {self.beyond_pole:,} of "
+                f"{self.rows:,} rows. {swap} If they are not degrees, give --points-crs, as a "
+                "code or none."
             ]
         if self.rows and not self.usable:
             return [f"No row has usable coordinates. The first has {self.examples[0].cells}."]
