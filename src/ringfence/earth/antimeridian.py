@@ -15,6 +15,7 @@ import numpy as np
 from ringfence.earth.rings import (
     Floats,
     Ints,
+    Mask,
     Rings,
     assemble,
     offsets,
@@ -28,8 +29,8 @@ from ringfence.geometry.outlines import Outlines
 
 Way = Literal["short", "long"] | None
 
-# How far real maps miss a round number of degrees: several steps of a float32.
-ROUNDING = 1e-4
+# Degrees by which the frame of a real map may fall short of the world's edge, or pass it.
+ROUNDING, OVERSTEP = 1e-6, 0.01
 # A longer hop over the seam could as well be an edge drawn across most of the map.
 LONGEST_CROSSING = 15.0
 # A cap is closed just past its pole, so that the pole is inside or outside and on no boundary.
@@ -49,10 +50,11 @@ def fold(longitudes: Floats) -> Floats:
     return np.where(size <= 360, folded, np.nan)
 
 
-def wrap(outlines: Outlines, way: Way = None) -> Outlines:
+def wrap(outlines: Outlines, way: Way = None, *, frames: bool = True) -> Outlines:
     """Planar outlines that cover, within -180..180, what these cover on the globe.
 
     `way` is the way round the world that edges of over 180° take. By default each is judged.
+    `frames` is whether such an edge may be a side of the map, which stays as it is drawn.
     """
     rings = Rings.of(outlines)
     west, east = rings.extent(rings.vertices[:, 0])
@@ -63,7 +65,7 @@ def wrap(outlines: Outlines, way: Way = None) -> Outlines:
     parts, zones = owners(outlines.part_starts), ring_zones(outlines)
     plain, chosen = np.flatnonzero(~reaching), np.flatnonzero(reaching)
     loops = _without_repeats(rings.take(chosen))
-    hops = _crossings(loops, way, zones[chosen])
+    hops = _crossings(loops, way, zones[chosen], _frames(loops) & frames)
     copies = _lay_out(loops, hops)
     sources = chosen[copies.sources]
 
@@ -71,10 +73,12 @@ def wrap(outlines: Outlines, way: Way = None) -> Outlines:
     # of their own, so that a map which oversteps the seam does not cancel itself there.
     crossing = np.isin(parts[sources], parts[chosen[owners(loops.starts)[hops != 0]]])
     copy = np.where(crossing, 0, copies.turns % 5)  # Turns run from -2 to 2.
+    every = np.concatenate([plain, sources])
+    order = np.argsort(every, kind="stable")  # A shell stays ahead of its holes.
     return assemble(
-        Rings.joined([rings.take(plain), _trimmed(copies.rings)]),
-        np.concatenate([5 * parts[plain], 5 * parts[sources] + copy]),
-        np.concatenate([zones[plain], zones[sources]]),
+        Rings.joined([rings.take(plain), _trimmed(copies.rings)]).take(order),
+        (5 * parts[every] + np.pad(copy, (len(plain), 0)))[order],
+        zones[every][order],
         outlines.zone_count,
     )
 
@@ -87,13 +91,19 @@ def _without_repeats(closed: Rings) -> Rings:
     return closed.keep(differs)
 
 
-def _crossings(loops: Rings, way: Way, zones: Ints) -> Ints:
+def _frames(loops: Rings) -> Mask:
+    """Whether the edge from each vertex spans the map, with both its neighbours along the seam."""
+    before, after = loops.neighbours()
+    span = np.abs(loops.vertices[after, 0] - loops.vertices[:, 0])
+    spans_map = (span >= 360 - ROUNDING) & (span <= 360 + 2 * OVERSTEP)
+    return spans_map & (span[before] <= ROUNDING) & (span[after] <= ROUNDING)
+
+
+def _crossings(loops: Rings, way: Way, zones: Ints, frame: Mask) -> Ints:
     """For the edge from each vertex: 1 if it crosses the seam eastwards, -1 if westwards, or 0."""
     x = loops.vertices[:, 0]
-    before, after = loops.neighbours()
+    after = loops.neighbours()[1]
     step = x[after] - x
-    meridional = np.abs(step) <= ROUNDING
-    frame = (np.abs(np.abs(step) - 360) <= ROUNDING) & meridional[before] & meridional[after]
     crosses = (np.abs(step) > 180) & ~frame & (way != "long")
     if way is None:
         ring = owners(loops.starts)

@@ -18,19 +18,19 @@ from ringfence.geometry.formats import outlines_from_shapely
 from ringfence.geometry.outlines import Outlines
 
 WORLD = (-180, -90, 180, 90)
-_OVERSTEP = 1e-9  # Degrees. A part that is over the side by less is not worth cutting.
+_SLIVER = 1e-9  # Degrees. A part that is over the side by less is not worth cutting.
 
 
 def cut(wrapped: Outlines) -> Outlines:
     """The result of `wrap` without what hangs over the sides. Other parts stay as they are."""
     rings = Rings.of(wrapped)
     west, _, east, _ = wrapped.part_bounds().T
-    whole = (west >= -180 - _OVERSTEP) & (east <= 180 + _OVERSTEP)
+    whole = (west >= -180 - _SLIVER) & (east <= 180 + _SLIVER)
     if whole.all():
         return wrapped
 
     parts, zones = owners(wrapped.part_starts), ring_zones(wrapped)
-    hanging = ~whole & (west < 180 - _OVERSTEP) & (east > -180 + _OVERSTEP)
+    hanging = ~whole & (west < 180 - _SLIVER) & (east > -180 + _SLIVER)
     kept, chosen = np.flatnonzero(whole[parts]), np.flatnonzero(hanging[parts])
     regions = by_parity(rings.take(chosen), np.diff(wrapped.part_starts)[hanging], within=WORLD)
     pieces = outlines_from_shapely(regions)

@@ -120,7 +120,8 @@ def projected_rings(rings: Rings, crs: Any) -> Rings:
 
 def laid_flat(rings: Rings, like: Outlines) -> Outlines:
     """Rings from `to_degrees`, grouped like other outlines, and cut to fit -180..180."""
-    return cut(wrap(make_outlines(*rings, like.part_starts, like.zone_starts), "short"))
+    outlines = make_outlines(*rings, like.part_starts, like.zone_starts)
+    return cut(wrap(outlines, "short", frames=False))
 
 
 def short_way_lengths(rings: Rings) -> Floats:

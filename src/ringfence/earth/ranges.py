@@ -88,7 +88,7 @@ def enclose(
     >>> x, y = np.array([179.0, -179, -179, 179]), np.array([0.0, 0, 1, 1])
     >>> ranges = enclose(x, y, np.zeros(4, int), crs="EPSG:4326")
     >>> ranges.geometries[0].geom_type, round(ranges.areas[0] / 1e6)
-    ('MultiPolygon', 24618)
+    ('MultiPolygon', 24617)
     """
     if shape not in ("hull", "box", "rectangle", "circle"):
         raise InputError(f"the shape must be hull, box, rectangle or circle, not {shape!r}")

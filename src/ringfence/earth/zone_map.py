@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ringfence.earth.antimeridian import Way, fold, wrap
+from ringfence.earth.antimeridian import OVERSTEP, Way, fold, wrap
 from ringfence.earth.crs import WGS84, Move, in_degrees, is_on_earth, parse_crs
 from ringfence.earth.cutting import cut
 from ringfence.earth.ellipsoid import laid_flat, projected_rings, ring_areas, zone_areas
@@ -20,7 +20,6 @@ from ringfence.kernels.index_query import lookup_one
 
 Geographic = bool | Literal["declared"] | None
 
-_OVERSTEP = 0.01  # Degrees by which a real map may pass a pole.
 _WIDEST_MAP = 400  # Degrees: the world, with room to keep Chukotka or Greenland in one piece.
 
 
@@ -209,7 +208,7 @@ def as_zone_map(
 def fits_degrees(outlines: Outlines) -> bool:
     """Whether the coordinates could be longitudes and latitudes."""
     west, south, east, north = outlines.bounds()
-    too_far = max(-west, east) > 360 + _OVERSTEP or max(-south, north) > 90 + _OVERSTEP
+    too_far = max(-west, east) > 360 + OVERSTEP or max(-south, north) > 90 + OVERSTEP
     return not (too_far or east - west > _WIDEST_MAP)
 
 

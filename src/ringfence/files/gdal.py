@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
+from xml.parsers import expat
 
 import pyarrow as pa
 
@@ -32,7 +33,10 @@ _SETTINGS = {
 _SETTINGS_LOCK = threading.RLock()  # GDAL's settings, like Python's warnings, are process-wide.
 
 _COUNTED = (".shp", ".gpkg", ".fgb")  # Formats whose header gives the number of features.
-_KML_STYLE = {"altitudeMode", "tessellate", "extrude", "visibility", "drawOrder", "icon"}
+_NOT_FIELDS = {
+    ".kml": {"altitudeMode", "tessellate", "extrude", "visibility", "drawOrder", "icon"},
+    ".gml": {"lowerCorner", "upperCorner"},
+}
 _TYPE_NAMES = {"point": "Point", "polygon": "Polygon|Surface"}
 _SEQUENCES = (".geojsonl", ".geojsons", ".ndjson", ".jsonl")
 
@@ -84,7 +88,7 @@ class GdalLayer(NamedTuple):
                 meta, reader = stack.enter_context(
                     raw.open_arrow(address, self.name, batch_size=batch_size, use_pyarrow=True)
                 )
-            hidden = _KML_STYLE if suffix == ".kml" else ()
+            hidden = _NOT_FIELDS.get(suffix, ())
             schema = pa.schema([field for field in reader.schema if field.name not in hidden])
             crs = None if "undefined" in (meta["crs"] or "")[:40].lower() else meta["crs"]
             geometry = meta["geometry_name"] or "wkb_geometry"
@@ -119,6 +123,8 @@ def gdal_layers(dataset: Dataset) -> list[GdalLayer]:
             refuse_linked_crs(dataset.path)
         elif dataset.suffix == ".shp":
             _check_shapefile(dataset)
+        elif dataset.suffix in (".gml", ".gpx"):
+            _check_xml(dataset)
         with _calling_gdal():
             found = pyogrio.list_layers(_address(dataset))
     return [GdalLayer(dataset, name, kind) for name, kind in found if kind is not None]
@@ -161,6 +167,15 @@ def _check_shapefile(dataset: Dataset) -> None:
             raise InputError("its .dbf and .shx files differ in their number of features")
 
 
+def _check_xml(dataset: Dataset) -> None:
+    """GDAL stops at a fault in these formats as if the file had ended there."""
+    try:
+        with dataset.path.open("rb") as file:
+            expat.ParserCreate().ParseFile(file)
+    except (expat.ExpatError, ValueError, LookupError) as error:
+        raise InputError(f"it is cut off or damaged ({error})") from error
+
+
 def _batches(reader: pa.RecordBatchReader, expected: int) -> Iterator[pa.RecordBatch]:
     rows = 0
     while True:
@@ -194,6 +209,7 @@ def _calling_gdal() -> Iterator[None]:
             yield
         except (RuntimeError, OSError, ValueError, pa.ArrowException) as error:
             reason = str(error).partition("\n")[0].partition("; It might help")[0]
+            reason = re.sub(r"^'.*' (?=not recognized)", "", reason)  # It may be a temporary path.
             raise InputError(f"it is cut off or damaged (GDAL: {reason[:200]})") from error
         finally:
             pyogrio.set_gdal_config_options(before)

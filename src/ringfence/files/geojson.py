@@ -43,8 +43,7 @@ def read_geojson(documents: list[Any], crs: Any) -> Features:
             zones.append(without_empties(_polygons(feature.get("geometry"))))
         except InputError as error:
             raise InputError(f"feature {len(zones)}: {error}") from error
-    if crs is None and documents:
-        crs = declared_crs(documents[0])
+    crs = declared_crs(documents[0]) if crs is None else crs
     parts = list(chain.from_iterable(zones))
     rings = list(chain.from_iterable(parts))
     vertices = np.concatenate([np.empty((0, 2)), *rings])

@@ -54,7 +54,7 @@ def read_zones(
     features = _read_parquet(path, layer) if is_parquet else _read_layer(path, layer, crs)
     with named(path):
         if not len(features.outlines.vertices):
-            raise InputError(f"it has no polygons among its {len(features.attributes):,} features")
+            raise InputError("it has no polygons")
         return ZoneMap.on_earth(
             features.outlines,
             attributes=features.attributes,
@@ -97,6 +97,8 @@ def _layers(dataset: Dataset) -> list[GdalLayer | _JsonLayer]:
         return list(gdal_layers(dataset))
     with named(dataset.label):
         match documents := read_json(dataset.path, pack_polygons):
+            case []:
+                raise InputError("it is empty")
             case [{"type": "Topology"} as topology]:
                 objects = topojson_layers(topology)
                 return [_JsonLayer(dataset, name, objects[name], topology) for name in objects]

@@ -49,7 +49,7 @@ def save_tag(path: Any, format: str, zones: ZoneMap, sample: PointSample, *, tit
         add_zones(ax, zones.drawn, faces=_LAND, edges=_BORDER, width=width, turns=view.turns)
         for kind in sorted(kinds, key=lambda kind: -counts[kind]):  # The rarest goes on top.
             own = sample.kinds == kind
-            _add_points(ax, view.place(x[own]), sample.y[own], _OUTCOMES[kind][1])
+            _add_points(ax, view.place(x[own]), sample.y[own], _OUTCOMES[kind][1], len(x))
         labels = [f"{_OUTCOMES[kind][0]}: {counts[kind]:,}" for kind in kinds]
         add_legend(ax, [_OUTCOMES[kind][1] for kind in kinds], labels)
 
@@ -103,7 +103,7 @@ def save_hull(
             _rgba([MUTED]), (max(enclosures.groups.max(initial=0) + 1, len(sample.counts)), 1)
         )
         by_code[enclosures.groups] = colours
-        _add_points(ax, view.place(x), sample.y, by_code[sample.kinds])
+        _add_points(ax, view.place(x), sample.y, by_code[sample.kinds], len(x))
         if names:
             add_legend(ax, list(PALETTE[: len(names)]), names)
         if not geographic:
@@ -132,8 +132,9 @@ def _view_of_matches(zones: ZoneMap, points: Floats) -> View:
     return View.round(np.concatenate([vertices, near]), geographic=geographic)
 
 
-def _add_points(ax: Any, x: Floats, y: Floats, colour: Any) -> None:
-    size = float(np.clip(250 / np.sqrt(len(x) + 1), 0.7, 18)) if len(x) > 200 else 16
+def _add_points(ax: Any, x: Floats, y: Floats, colour: Any, total: int) -> None:
+    """Smaller dots for a fuller picture, though a little less so for the few among many."""
+    size = np.clip(250 / (total**0.4 * len(x) ** 0.1 + 1), 0.7, 18)
     ax.scatter(x, y, size, color=colour, linewidths=0, zorder=3, rasterized=len(x) > 5000)
 
 

@@ -1,0 +1,3 @@
+from tests.listening import listener
+
+__all__ = ["listener"]
