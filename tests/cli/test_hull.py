@@ -30,7 +30,7 @@ def test_bird_ranges_cover_their_points_and_are_in_square_metres(run, examples):
     assert ranges["points"].to_dict() == birds["species"].value_counts().to_dict()
     outlines = ranges.geometry[birds["species"]].to_numpy()
     assert shapely.intersects_xy(outlines, birds["lon"], birds["lat"]).all()
-    equal_area = geopandas.GeoSeries(shapely.segmentize(ranges.geometry, 0.1)).to_crs(6933).area
+    equal_area = ranges.segmentize(0.1).to_crs(6933).area
     np.testing.assert_allclose(ranges["area"], equal_area, rtol=1e-4)
 
 

@@ -81,6 +81,13 @@ def test_refusals(text, message):
         read(text)
 
 
+@pytest.mark.parametrize("padding", range(2**18 - 16, 2**18 - 6))
+@pytest.mark.parametrize("name", ["é", "서울"])
+def test_utf8_that_starts_with_much_ascii(padding, name):
+    table, _ = read(f"x,y,n\n1,2,{'a' * padding}{name}\n")
+    assert table["n"][0].as_py()[padding:] == name
+
+
 def test_options_settle_what_the_file_leaves_open():
     assert read("x;y\n1.234;2\n", decimal=",")[1] == [(1234, 2)]
     assert read("x:y\n1:2\n", delimiter=":")[1] == [(1, 2)]

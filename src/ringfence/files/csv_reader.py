@@ -30,7 +30,7 @@ from ringfence.files.csv_records import Block, Dialect, count_lines, whole_recor
 
 MAX_TITLE_ROWS = 100
 
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp949")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp949")
 _DELIMITERS = "\t;|,"  # Where a header holds several, the comma is most likely part of a name.
 _SAMPLE_BYTES = 2**18
 _MOST_BLOCK_BYTES = 2**22
@@ -116,7 +116,8 @@ def _detect_encoding(start: bytes) -> str:
     found = chardet.detect(
         start, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS, compat_names=False
     )
-    return found["encoding"] or "utf-8"
+    # What starts as ASCII goes on as UTF-8, or else fails to decode. None means control codes.
+    return "utf-8" if found["encoding"] in (None, "ascii") else found["encoding"]
 
 
 def _find_header(sample: str, options: ReadOptions) -> _Header:
