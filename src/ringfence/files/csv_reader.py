@@ -113,6 +113,8 @@ class _Text:
 
 
 def _detect_encoding(start: bytes) -> str:
+    if len(start) == _SAMPLE_BYTES:  # Half a character at the end would speak against UTF-8.
+        start = start.rpartition(b"\n")[0] or start
     found = chardet.detect(
         start, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS, compat_names=False
     )
