@@ -1,0 +1,87 @@
+"""The three scenes as they start: built in, or made from the user's points."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ringfence.errors import InputError
+from ringfence.geometry import enclosing
+from ringfence.geometry.arrays import FloatArray
+from ringfence.geometry.coordinates import Plane, read_vertices
+from ringfence.geometry.hull import convex_hull
+from ringfence.playground.board import Board
+from ringfence.playground.hull_scene import HullScene
+from ringfence.playground.probe_scenes import ProbeScene
+from ringfence.trace import ccw_test
+from ringfence.trace.graham import check_depth
+
+# The traces are plain Python, and past this a frame takes seconds.
+MAX_POINTS = 100_000
+
+# fmt: off
+CONCAVE = [(-6, -3), (-2, -4), (-1, -1), (1, -4), (5, -4), (7, 0), (5, 4), (3, 4), (4, -1),
+           (2, -1), (1, 3), (-3, 4), (-7, 2), (-5, 0)]
+CONVEX = [(-3, -4), (2, -4), (5, -1), (4, 3), (-1, 4), (-5, 1)]
+CLOUD = [(-1, -4), (2.25, -2.75), (1.75, -1.5), (4.25, 0.5), (2.5, 0.25), (3.5, 3), (1.5, 1.5),
+         (1, 3.75), (0, 0.75), (-0.75, -0.75), (-1.5, 2.25), (-3.25, 1.75), (-2.25, -0.5),
+         (-4.25, -1), (-2.5, -2), (-3.5, -3)]
+# fmt: on
+
+
+class Scenes(NamedTuple):
+    ray: ProbeScene
+    ccw: ProbeScene
+    hull: HullScene
+
+
+def make_scenes(first: str, points: Any, plane: Plane, depth: int | None) -> Scenes:
+    """The scene named `first` takes `points` as they are, and the others make do with them."""
+    if first not in Scenes._fields:
+        raise InputError(f"the scenes are ray, ccw and hull, not {first!r}")
+    check_depth(depth)
+    built_in = Scenes(
+        ProbeScene(np.array(CONCAVE, float), (-3.5, 1), Board(), plane),
+        ProbeScene(np.array(CONVEX, float), (1, -0.5), Board(), plane),
+        HullScene(np.array(CLOUD, float), Board(), plane, depth),
+    )
+    if points is None:
+        return built_in
+
+    points = _read(points, plane)
+    if first != "hull":
+        points = _open_ring(points)
+    hull = convex_hull(points, plane=plane)
+    board = Board.around(points)
+    own = built_in._replace(hull=HullScene(points, board, plane, depth))
+    if first == "hull" and len(hull) < 3:
+        return own
+    aim = board.place(hull.corners).mean(axis=0)
+    return own._replace(
+        ray=ProbeScene(hull.corners if first == "hull" else points, aim, board, plane),
+        ccw=ProbeScene(points if first == "ccw" else hull.corners, aim, board, plane),
+    )
+
+
+def rehearse() -> None:
+    """Compile all that a frame can need. `warm_up` would compile much more besides."""
+    for kernel in enclosing.KERNELS:
+        kernel.compile()
+    hull = convex_hull(np.random.default_rng(0).normal(size=(MAX_POINTS, 2)))
+    ccw_test(hull.corners, (hull.area, hull.bounds[0]))
+
+
+def _read(points: Any, plane: Plane) -> FloatArray:
+    pairs = read_vertices(points, plane=plane)
+    if not len(pairs):
+        raise InputError("there are no points to show")
+    if len(pairs) > MAX_POINTS:
+        raise InputError(f"the playground shows up to {MAX_POINTS:,} points, not {len(pairs):,}")
+    return pairs
+
+
+def _open_ring(points: FloatArray) -> FloatArray:
+    """Without repeats in a row or a closing point, either of which would tear when dragged."""
+    ring = points[(points != np.roll(points, -1, axis=0)).any(axis=1)]
+    if len(ring) < 3:
+        raise InputError("a polygon needs at least 3 different points")
+    return ring
