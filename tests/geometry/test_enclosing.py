@@ -88,6 +88,17 @@ def test_the_ends_of_the_float_range(points):
     check_all(points)
 
 
+def test_the_checks_notice_a_shape_that_is_rounded_inwards():
+    points = [(0, 0), (8, 0), (8, 6)]
+    rectangle = min_rectangle(corners_of(points), None)
+    with pytest.raises(AssertionError):
+        check_rectangle(
+            points, dataclasses.replace(rectangle, corners=np.nextafter(rectangle.corners, 3))
+        )
+    with pytest.raises(AssertionError):
+        check_circle(points, Circle((4, 3), math.nextafter(5, 0)))
+
+
 def test_a_measure_that_overflows_is_infinite():
     corners = corners_of([(-HUGE, 0), (HUGE, 0), (0, 2)])
     rectangle = min_rectangle(corners, None)
