@@ -21,6 +21,9 @@ COUNTRIES = ROOT.parent / "shared" / "data" / "countries_10m.zip"
 PYTHON = [sys.executable, "-c"]
 RINGFENCE = [sys.executable, "-m", "ringfence"]
 
+# An installed package has its bytecode, so ours may keep it too.
+ENVIRONMENT = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+
 COPY_PARQUET = """import sys, pyarrow.parquet as pq
 pq.write_table(pq.ParquetFile(sys.argv[1]).read(), sys.argv[2], use_dictionary=False)"""
 COPY_CSV = """import sys, polars as pl
@@ -56,7 +59,7 @@ def seconds(*command, repeats=3, env=None):
     times = []
     for _ in range(repeats):
         start = time.perf_counter()
-        subprocess.check_output(command, env=os.environ | (env or {}))
+        subprocess.check_output(command, env=ENVIRONMENT | (env or {}))
         times.append(time.perf_counter() - start)
     return min(times)
 

@@ -50,6 +50,27 @@ def test_the_batch_size_changes_nothing(run, monkeypatch, percent):
     assert results[0].equals(results[1])
 
 
+def test_labels_that_look_the_same_are_one_group_and_near_misses_are_named(run, write):
+    write("p.csv", "who,x,y\nZo\u00eb,0,0\nZoe\u0308,1,0\nAl,0,1\nAL.,1,1\n")
+    outcome = run("hull p.csv --by who --quiet")
+    assert [row["points"] for row in properties(outcome)] == [2, 1, 1]
+    assert "'Al' and 'AL.' look alike" in outcome.err
+
+
+def test_a_row_of_totals_is_no_point(run, write):
+    write("p.csv", "name,x,y\na,1,2\nb,3,1\nTotal,4,3\n")
+    assert run("hull p.csv").refused("p.csv: the last row, 3, holds totals")
+    write("p.csv", "station,x,y\nEsso,1,2\nShell,3,1\nTotal,2,3\n")
+    assert properties(run("hull p.csv"))[0]["points"] == 3
+
+
+def test_a_misspelt_feature_is_not_lost(run, write):
+    point = {"type": "Point", "coordinates": [1, 2]}
+    good = {"type": "Feature", "properties": {"type": "feature"}, "geometry": point}
+    assert properties(run("hull", write("p.geojson", [good])))[0]["points"] == 1
+    assert run("hull", write("p.geojson", [good | {"type": "FEATURE"}, good])).refused("'FEATURE'")
+
+
 def test_percent_drops_the_farthest(run, write):
     write("p.csv", "x,y\n0,0\n2,0\n2,2\n0,2\n50,50\n")
     assert properties(run("hull p.csv --percent 80")) == [{"points": 4, "area": 4, "perimeter": 8}]

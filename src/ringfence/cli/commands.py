@@ -34,9 +34,9 @@ def tag(options: Namespace) -> None:
         if session.plot:
             from ringfence.plot.results import PointSample, save_tag
 
-            sample = tally.picture or PointSample()
+            sample = tally.picture if isinstance(tally.picture, PointSample) else PointSample()
             save_tag(*session.plot_target(), placer.zones, sample, title=_title(options))
-        warnings = job.warnings(tally)
+        warnings = placer.warnings(tally)
     session.close(placing_headline(tally, overlap=options.overlap), warnings)
 
 
@@ -54,7 +54,7 @@ def count(options: Namespace) -> None:
             from ringfence.plot.results import save_count
 
             save_count(*session.plot_target(), placer.zones, counts, title=_title(options))
-        warnings = job.warnings(tally)
+        warnings = job.warnings(tally, counts)
     session.close(placing_headline(tally, overlap=options.overlap), warnings)
 
 
@@ -78,7 +78,7 @@ def hull(options: Namespace) -> None:
                 *session.plot_target(),
                 shapes,
                 _legend(summary),
-                groups.picture or PointSample(),
+                groups.picture if isinstance(groups.picture, PointSample) else PointSample(),
                 geographic=job.geographic,
                 title=_title(options),
                 axes=("x", "z" if options.plane == "xz" else "y"),
@@ -88,7 +88,7 @@ def hull(options: Namespace) -> None:
             "Column z was not used. For the ground of a y-up engine, add --plane xz."
         )
     headline = hull_headline(tally, outlines=len(summary.measures), geographic=job.geographic)
-    session.close(headline, job.warnings(tally))
+    session.close(headline, job.warnings(tally, groups))
 
 
 def _placer(session: Session) -> Placer:

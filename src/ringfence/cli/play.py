@@ -79,6 +79,7 @@ def _points(pattern: str, options: Namespace) -> Floats:
             return np.column_stack([batch.x, batch.y])[slice(None) if usable is None else usable]
 
         parts = list(run.map(usable_rows, source, keep=()))
+    run.tally.refuse_totals_row()
     if not run.tally.usable:
         raise InputError(f"{display_name(pattern)}: no row has usable coordinates")
     if run.tally.unusable:

@@ -12,7 +12,7 @@ from ringfence.errors import InputError
 from ringfence.files.batches import ReadOptions, Source
 from ringfence.files.columns import ColumnChoice
 from ringfence.files.output import check_output, staged
-from ringfence.files.points import STDIN, find_files, open_points
+from ringfence.files.points import STDIN, blaming, find_files, open_points
 from ringfence.geometry.threads import thread_count
 from ringfence.jobs import cluster
 from ringfence.jobs.stream import Run
@@ -48,7 +48,8 @@ class Session:
 
     def gather(self, job: Any) -> Any:
         if self.options.scheduler is None:
-            return job.gather(self.source, self.run)
+            with blaming(self.options.points):
+                return job.gather(self.source, self.run)
         with self.each_file(job.gather) as parts:
             return job.merge(parts)
 

@@ -29,6 +29,10 @@ _TEXT = (".csv", ".tsv", ".txt", ".dat", ".gz")
 _IN_FOLDERS = (*_PARQUET, ".csv", ".tsv", ".csv.gz", ".tsv.gz")
 
 
+class FileError(InputError):
+    """A complaint that already names its file."""
+
+
 def find_files(pattern: str) -> list[str]:
     """The files that a path, folder or glob stands for, with `part2` before `part10`."""
     path = Path(pattern)
@@ -83,14 +87,14 @@ def blaming(file: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        if str(error).startswith(name):
-            raise
-        raise InputError(f"{name}: {error}") from error
+        if isinstance(error, FileError) or str(error).startswith(name):
+            raise FileError(*error.args) from error.__cause__
+        raise FileError(f"{name}: {error}") from error
     except (pa.ArrowException, OSError) as error:
         if isinstance(error, MemoryError):
             raise
         reason = getattr(error, "strerror", None) or f"cut off or damaged ({str(error).strip()})"
-        raise InputError(f"{name}: {reason}") from error
+        raise FileError(f"{name}: {reason}") from error
 
 
 def display_name(file: str) -> str:

@@ -48,8 +48,8 @@ def _decode_any(wkb: pa.Array) -> tuple[Floats, Floats]:
 
     shapes = to_shapes(wkb)
     lone = shapely.get_num_geometries(shapes) == 1  # Many programs save a point as a multipoint.
-    points = np.where(lone, shapely.get_geometry(shapes, 0), None)
-    points[shapely.is_empty(points)] = None
+    points = shapely.get_geometry(shapes, 0)
+    points[~lone | shapely.is_empty(points)] = None
     return shapely.get_x(points), shapely.get_y(points)
 
 

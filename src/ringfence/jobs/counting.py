@@ -30,12 +30,13 @@ class CountJob:
         counts = np.zeros(len(self.placer.zones) + 1, np.int64)  # The last takes zone -1.
         for placement in run.map(self.placer.place, source, keep=self.keep):
             np.add.at(counts, placement.zones, 1)
+        run.tally.refuse_totals_row()
         return counts[:-1]
 
     def merge(self, parts: Iterable[Counts]) -> Counts:
         return functools.reduce(np.add, parts)
 
-    def warnings(self, tally: Tally) -> list[str]:
+    def warnings(self, tally: Tally, counts: Counts) -> list[str]:
         return self.placer.warnings(tally)
 
     def summary(self, counts: Counts, *, as_map: bool = False) -> Summary:

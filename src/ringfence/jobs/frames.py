@@ -176,7 +176,7 @@ def hull(
 def _tag(table: Any, job: TagJob, options: ReadOptions, *, threads: int) -> Any:
     frame, run = wrap(table), Run(threads)
     added, rows = job.columns(frame.source(options), run)
-    _warn(job, run.tally)
+    _warn(job.placer.warnings(run.tally))
     return frame.appended(added, rows)
 
 
@@ -194,8 +194,9 @@ def _summarise(
         return job.merge([found for found, _ in parts]), total
 
     def finish(gathered: tuple[Any, Tally], like: Any) -> Any:
-        _warn(job, gathered[1])
-        return wrap(like).same_kind(job.summary(gathered[0]).table())
+        found, tally = gathered
+        _warn(job.warnings(tally, found), depth=1)
+        return wrap(like).same_kind(job.summary(found).table())
 
     if _is_lazy(table):
         return lazy.reduce_partitions(table, gather, merge, finish)
@@ -219,6 +220,6 @@ def _listed(names: Names) -> list[str] | None:
     return None if names is None else [names] if isinstance(names, str) else list(names)
 
 
-def _warn(job: TagJob | CountJob | HullJob, tally: Tally) -> None:
-    for warning in job.warnings(tally):
-        warnings.warn(in_keywords(warning), stacklevel=5)
+def _warn(messages: list[str], *, depth: int = 0) -> None:
+    for message in messages:
+        warnings.warn(in_keywords(message), stacklevel=5 + depth)

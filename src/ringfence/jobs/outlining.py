@@ -1,27 +1,26 @@
 """Hull: one enclosing shape a group. The hull of hulls merges batches, threads and machines."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import shapely
 from numpy.typing import NDArray
 
 from ringfence.earth.crs import WGS84, in_degrees
-from ringfence.earth.ranges import Enclosures, candidate_rows, central_rows, enclose
+from ringfence.earth.ranges import Enclosures, Shape, candidate_rows, central_rows, enclose
 from ringfence.errors import InputError
 from ringfence.files.batches import Batch, Floats, Layout, Source
 from ringfence.files.columns import added_names, find_column
-from ringfence.files.numbers import is_text
 from ringfence.files.results import Summary
+from ringfence.jobs.labels import encode_labels, lookalikes, tidy_labels
 from ringfence.jobs.stream import Run
 from ringfence.jobs.tally import Picture, Tally
 
 Ints = NDArray[np.int64]
 
-SHAPES = ("hull", "box", "rectangle", "circle")
+SHAPES = get_args(Shape)
 
 _MEASURES = ("points", "area", "perimeter", "geometry")
 _LEAST_BACKLOG = 2**16
@@ -44,7 +43,7 @@ class HullJob:
         layout: Layout,
         *,
         by: Sequence[str] = (),
-        shape: str = "hull",
+        shape: Shape = "hull",
         percent: float | None = None,
     ) -> None:
         if shape not in SHAPES:
@@ -63,7 +62,9 @@ class HullJob:
                 raise InputError(f"column {field.name!r} holds {field.type}, which names no group")
 
     def gather(self, source: Source, run: Run) -> Groups:
-        return self.merge(run.map(self._groups, source, keep=self.keep))
+        groups = self.merge(run.map(self._groups, source, keep=self.keep))
+        run.tally.refuse_totals_row()
+        return groups
 
     def merge(self, parts: Iterable[Groups]) -> Groups:
         """Merge parts in order, whenever the backlog outgrows what is kept: linear time in all."""
@@ -77,8 +78,13 @@ class HullJob:
                 waiting = len(backlog[0].x)
         return self._merged(backlog) if backlog else self._no_groups()
 
-    def warnings(self, tally: Tally) -> list[str]:
-        return tally.warnings(self.layout)
+    def warnings(self, tally: Tally, groups: Groups) -> list[str]:
+        warnings = tally.warnings(self.layout)
+        if pair := lookalikes(groups.labels):
+            warnings.append(
+                f"The labels {pair[0]!r} and {pair[1]!r} look alike, but are two groups."
+            )
+        return warnings
 
     def summary(self, groups: Groups) -> Summary:
         return self.enclose(groups)[0]
@@ -103,7 +109,7 @@ class HullJob:
 
     def _groups(self, batch: Batch, tally: Tally) -> Groups:
         usable = tally.screen(batch, self.layout, degrees=self.geographic)
-        labels, codes = _encode(self._labels(batch.table), len(batch.x))
+        labels, codes = encode_labels(self._labels(batch.table), len(batch.x))
         x, y = batch.x, batch.y
         if usable is not None:
             codes, x, y = codes[usable], x[usable], y[usable]
@@ -115,12 +121,12 @@ class HullJob:
 
     def _labels(self, table: pa.Table) -> pa.Table:
         names = [name.strip() for name in self.keep]
-        return pa.table([_label_values(table.column(at)) for at in self._by], names=names)
+        return pa.table([tidy_labels(table.column(at)) for at in self._by], names=names)
 
     def _merged(self, parts: Sequence[Groups]) -> Groups:
         sizes = [len(part.counts) for part in parts]
         tables = pa.concat_tables([part.labels for part in parts], promote_options="permissive")
-        labels, merged = _encode(tables, sum(sizes))
+        labels, merged = encode_labels(tables, sum(sizes))
         counts = np.zeros(merged.max(initial=-1) + 1, np.int64)
         np.add.at(counts, merged, np.concatenate([part.counts for part in parts]))
         codes, picture = [], None
@@ -143,27 +149,3 @@ class HullJob:
 
     def _no_groups(self) -> Groups:
         return self._groups(self.layout.batch(self.layout.schema.empty_table()), Tally())
-
-
-def _label_values(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    if pa.types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
-    if is_text(column.type):  # A stray space must not split a group in two.
-        return pc.utf8_trim_whitespace(column.cast(pa.large_string()))
-    return pc.add(column, pa.scalar(0.0, column.type)) if column.type == pa.float64() else column
-
-
-def _encode(labels: pa.Table, size: int) -> tuple[pa.Table, Ints]:
-    """The distinct rows in order of first appearance, and each row's number among them."""
-    codes = np.zeros(size, np.int64)
-    if not labels.num_columns:
-        return labels, codes
-    for at, column in enumerate(labels.columns):
-        more = _codes(column.combine_chunks())
-        codes = _codes(pa.array(codes * size + more)) if at else more
-    first_rows = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
-    return labels.take(first_rows), codes
-
-
-def _codes(values: pa.Array) -> Ints:
-    return values.dictionary_encode(null_encoding="encode").indices.to_numpy().astype(np.int64)

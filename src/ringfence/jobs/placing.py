@@ -58,11 +58,11 @@ class Placer:
         x, y = self._move(batch.x if usable is None else np.where(usable, batch.x, np.nan), batch.y)
         zones, covering = self.zones.match(x, y, threads=1)
         shared = np.flatnonzero(covering > 1)
-        tally.matched, tally.several = np.count_nonzero(covering), len(shared)
+        tally.matched, tally.several = int(np.count_nonzero(covering)), len(shared)
         distances = None
         if self.max_distance is not None:
             distances = self._take_nearest(x, y, zones)
-            tally.near = np.count_nonzero(zones >= 0) - tally.matched
+            tally.near = int(np.count_nonzero(zones >= 0)) - tally.matched
         if tally.picture is not None:
             kinds = np.where((covering == 0) & (zones >= 0), _NEAR, np.minimum(covering, 2))
             tally.picture.add(x, y, kinds)
@@ -124,7 +124,7 @@ def load_zones(
     geographic: Any = None if layout.lonlat or layout.crs is not None else "declared"
     if isinstance(zones, str | os.PathLike):
         return read_zones(
-            zones, layer=layer, crs=crs, geographic=geographic, antimeridian=antimeridian
+            os.fspath(zones), layer=layer, crs=crs, geographic=geographic, antimeridian=antimeridian
         )
     return as_zone_map(zones, crs=crs, geographic=geographic, antimeridian=antimeridian)
 

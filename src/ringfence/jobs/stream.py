@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from ringfence.errors import InputError
 from ringfence.files.batches import Batch, Piece, Source
+from ringfence.files.points import FileError
 from ringfence.jobs.tally import Picture, Tally
 
 Result = TypeVar("Result")
@@ -59,7 +60,7 @@ class Run:
                 result, tally = outcome()
             except RowError as error:
                 place = f"{file}: " if file else ""
-                raise InputError(f"{place}row {before + error.row + 1} {error}") from None
+                raise FileError(f"{place}row {before + error.row + 1} {error}") from None
             tally.examples = [e._replace(file=file, row=before + e.row) for e in tally.examples]
             before += tally.rows
             self.absorb(tally, piece.progress)

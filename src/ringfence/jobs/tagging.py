@@ -71,9 +71,6 @@ class TagJob:
         ]
         return added, np.repeat(np.arange(run.tally.rows), np.concatenate(copies))
 
-    def warnings(self, tally: Tally) -> list[str]:
-        return self.placer.warnings(tally)
-
     def _rows(self, batch: Batch, placement: Placement) -> Rows:
         table, x, y = batch
         if placement.rows is not None:

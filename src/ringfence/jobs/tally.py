@@ -1,15 +1,20 @@
 """What a job met on its way through the rows, in a form that merges across batches and machines."""
 
+import math
+import re
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ringfence.errors import InputError
 from ringfence.files.batches import Batch, Floats, Layout
+from ringfence.files.numbers import is_text
 
 _EXAMPLES = 3
 _PROBES = 2000
+_TOTAL = re.compile(r"\W*((grand )?totals?|sum|summe|gesamt|합계|총계)\W*", re.IGNORECASE)
 
 
 class Picture(Protocol):
@@ -36,6 +41,8 @@ class Tally:
     near: int = 0
     examples: list[Example] = field(default_factory=list)
     probes: Floats = field(default_factory=lambda: np.empty((0, 2)))
+    sum_x: float = 0.0
+    last_total: float | None = None  # The last row's x, if that row is usable and says "Total".
     picture: Picture | None = None
     notes: list[str] = field(default_factory=list)
 
@@ -50,12 +57,16 @@ class Tally:
         x_limit, y_limit = (360, 90) if degrees else (np.finfo(float).max,) * 2
         step = len(x) // _PROBES + 1
         self.probes = np.column_stack([x[::step], y[::step]])
+        if len(x) and abs(x[-1]) <= x_limit and abs(y[-1]) <= y_limit and _says_total(batch):
+            self.last_total = x[-1]
+        with np.errstate(over="ignore", invalid="ignore"):
+            self.sum_x = x.sum(where=np.isfinite(x)).item()
         if _all_within(x, x_limit) and _all_within(y, y_limit):
             return None
         usable = (np.abs(x) <= x_limit) & (np.abs(y) <= y_limit)
         bad = np.flatnonzero(~usable)
         self.unusable = len(bad)
-        self.beyond_pole = np.count_nonzero(np.isfinite(y[bad]) & (np.abs(y[bad]) > y_limit))
+        self.beyond_pole = int(np.count_nonzero(np.isfinite(y[bad]) & (np.abs(y[bad]) > y_limit)))
         self.examples = [
             Example("", row + 1, layout.describe(batch, row)) for row in bad[:_EXAMPLES].tolist()
         ]
@@ -68,6 +79,8 @@ class Tally:
         self.matched += later.matched
         self.several += later.several
         self.near += later.near
+        self.sum_x += later.sum_x
+        self.last_total = later.last_total if later.rows else self.last_total
         self.examples = (self.examples + later.examples)[:_EXAMPLES]
         if len(self.probes) < _PROBES:
             self.probes = np.concatenate([self.probes, later.probes])
@@ -76,6 +89,17 @@ class Tally:
         elif later.picture is not None:
             self.picture.merge(later.picture)
         self.notes += [note for note in later.notes if note not in self.notes]
+
+    def refuse_totals_row(self) -> None:
+        """A spreadsheet's last row of sums is no point. "Total" alone could be a place's name."""
+        if (
+            self.last_total
+            and self.usable > 2
+            and math.isclose(2 * self.last_total, self.sum_x, rel_tol=1e-3)
+        ):
+            raise InputError(
+                f"the last row, {self.rows:,}, holds totals and is no point. Remove it"
+            )
 
     def warnings(self, layout: Layout, *, swapped: bool = False) -> list[str]:
         """Signs that the result is not what the user wanted."""
@@ -91,6 +115,11 @@ class Tally:
         if self.rows and not self.usable:
             return [f"No row has usable coordinates. The first has {self.examples[0].cells}."]
         return []
+
+
+def _says_total(batch: Batch) -> bool:
+    cells = (column[-1].as_py() for column in batch.table.columns if is_text(column.type))
+    return any(cell and _TOTAL.fullmatch(cell) for cell in cells)
 
 
 def _all_within(values: Floats, limit: float) -> bool:
