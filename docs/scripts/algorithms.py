@@ -5,7 +5,7 @@
 All are frames of the playground itself. This needs pygame-ce and Pillow, which `dev` brings.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 
@@ -116,12 +116,29 @@ def film() -> Iterator[Frame]:
     yield snap(window), 1200
 
 
+def shared_palette(images: Sequence[Image.Image]) -> np.ndarray:
+    """The commonest colours exactly, for the flat areas, and a spread of the rest."""
+    sample = Image.fromarray(np.vstack([np.asarray(image) for image in images[::6]]))
+    commonest = [colour for _, colour in sorted(sample.getcolors(1 << 24), reverse=True)[:64]]
+    spread = sample.quantize(190, Image.Quantize.MAXCOVERAGE).getpalette()
+    return np.unique(np.vstack([commonest, np.reshape(spread, (-1, 3))]), axis=0)
+
+
+def indexed(image: Image.Image, colours: np.ndarray) -> Image.Image:
+    """Each pixel as its nearest colour. Pillow's own search is too coarse for dark shades."""
+    packed, where = np.unique(np.asarray(image.convert("RGBA")).view("u4"), return_inverse=True)
+    used = packed.view(np.uint8).reshape(-1, 1, 4)[..., :3]
+    nearest = ((used - colours) ** 2).sum(axis=2).argmin(axis=1).astype(np.uint8)
+    result = Image.fromarray(nearest[where].reshape(image.size[::-1]))
+    result.putpalette(colours.ravel().tolist())
+    return result
+
+
 def save_film() -> None:
     images, durations = zip(*film(), strict=True)
-    # One palette for all frames, so that a frame stores only the pixels that changed.
-    sample = Image.fromarray(np.vstack([np.asarray(image) for image in images[::6]]))
-    colours = sample.quantize(255, Image.Quantize.MAXCOVERAGE, kmeans=1)
-    first, *rest = (image.quantize(palette=colours, dither=Image.Dither.NONE) for image in images)
+    # With one palette for all frames, a frame stores only the pixels that changed.
+    colours = shared_palette(images)
+    first, *rest = (indexed(image, colours) for image in images)
     first.save(
         IMAGES / "playground.gif", save_all=True, append_images=rest, duration=durations, loop=0
     )

@@ -56,9 +56,10 @@ class Canvas:
             self.surface.blit(layer, area, area)
 
     def circle(self, colour: Colour, centre: Any, pixels: float, width: float) -> None:
-        angles = np.linspace(0, 2 * math.pi, 120, endpoint=False)
-        ring = centre + pixels * np.column_stack([np.cos(angles), np.sin(angles)])
-        self.path(colour, ring, width, closed=True)
+        stroke = max(1, round(width * self.scale))
+        pygame.draw.aacircle(
+            self.surface, colour, centre.round(), round(pixels + stroke / 2), stroke
+        )
 
     def dots(self, colour: Colour, centres: Any, radius: float, opacity: float = 1.0) -> None:
         side = 2 * max(1, round(radius * self.scale)) + 1

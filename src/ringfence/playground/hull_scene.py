@@ -1,5 +1,6 @@
 """The state of the hull scene: points, and how far the Graham scan of them has gone."""
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +11,7 @@ from ringfence.geometry.hull import Hull, convex_hull
 from ringfence.playground.board import Board, drawn_to_grid
 from ringfence.trace import GrahamScan, Step, graham_scan
 
+SCATTERED = 20
 STEPS_A_SECOND = 3.0
 # A long scan speeds up to end within this many seconds.
 LONGEST_PLAY = 25.0
@@ -33,12 +35,13 @@ class HullScene:
         self._begin_with(self._start[0].copy())
 
     def scatter(self) -> None:
-        """Start again with new points, in a cloud that is tilted at random."""
-        count = 20
-        turns = np.exp(2j * np.pi * self._random.random(count + 1))
-        disk = np.sqrt(self._random.random(count)) * turns[1:]
-        cloud = (5.2 * disk.real + 3.9j * disk.imag) * turns[0] ** 0.2
-        self._begin_with(self.board.point_at(np.column_stack([cloud.real, cloud.imag])))
+        """Start again with new points, far enough apart for their numbers to be read."""
+        spots: list[FloatArray] = []
+        for spot in self._random.uniform(-1, 1, (400, 2)):
+            apart = all(math.dist(spot, other) > 0.25 for other in spots)
+            if apart and math.hypot(*spot) < 1 and len(spots) < SCATTERED:
+                spots.append(spot)
+        self._begin_with(self.board.point_at(np.array(spots) * (4.9, 3.9)))
 
     def press(self, spot: FloatArray) -> None:
         """Pick up the point at a spot, adding one if there is none."""
