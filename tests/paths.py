@@ -7,6 +7,7 @@ from ringfence.geometry import corners, index
 from ringfence.geometry.coordinates import read_points
 from ringfence.geometry.locator import Locator
 from ringfence.kernels import crossing, index_query, sieve
+from tests import reference_trigger
 
 # From one cell that holds everything, through deep splits, to a fine top grid.
 PLANS = [index.Plan(0, 10**9), index.Plan(1, 1), index.Plan(16, 2), index.Plan(1024, 4)]
@@ -78,3 +79,10 @@ def check_hull(points, expected):
     assert rf.convex_hulls(some, groups=np.zeros(len(some), int))[0].indices.tolist() == expected
     many = read_points(np.tile(rows, (corners.WORTH_SIFTING // len(rows) + 1, 1)))
     assert corners.corner_indices(many, clockwise=False, threads=1).tolist() == expected
+
+
+def check_trigger(zones, path):
+    trigger = rf.Trigger(list(map(polygon_of, zones)))
+    found = [[event[1:] for event in trigger.update("thing", point)] for point in path]
+    expected = reference_trigger.events_along(zones, path)
+    assert found == expected

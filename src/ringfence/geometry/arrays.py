@@ -21,7 +21,7 @@ EXACT_INTEGERS = 2**53
 
 
 def as_array(values: Any) -> NDArray[Any]:
-    """`values` as an array of real numbers or of objects, with no copy where that can be avoided."""
+    """`values` as an array of real numbers or of objects, without a needless copy."""
     if isinstance(values, np.ndarray):
         array = values if isinstance(values, np.ma.MaskedArray) else np.asarray(values)
     else:

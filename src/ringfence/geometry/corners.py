@@ -1,4 +1,4 @@
-"""Find the corners of one hull: sift out the points that cannot be any, sort the rest, and chain."""
+"""Find the corners of one hull: sift out the inner points, sort the rest, and chain them."""
 
 import numpy as np
 

@@ -4,7 +4,7 @@ import math
 import os
 import threading
 import weakref
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -124,7 +124,7 @@ class GrowingIndex:
     rebuilt finer as more arrive, so the time spent building stays in proportion to the queries."""
 
     #: Those in use that take a noticeable time to build, for `warm_up` to finish.
-    large: "weakref.WeakSet[GrowingIndex]" = weakref.WeakSet()
+    large: ClassVar["weakref.WeakSet[GrowingIndex]"] = weakref.WeakSet()
 
     def __init__(self, outlines: Outlines) -> None:
         self.outlines = outlines

@@ -62,9 +62,9 @@ def pair_points(index: GrowingIndex, points: Points, threads: int | None) -> Int
     pairs = np.empty((2, ends[-1]), np.int64)
 
     def fill(start: int, stop: int) -> None:
-        matches = start, first[start:stop], counts[start:stop]
+        x, y = points.columns(start, stop)
         rows = pairs[:, ends[start // chunk] : ends[start // chunk + 1]]
-        list_pairs(*cells, *points.columns(start, stop), *matches, rows[0], rows[1])
+        list_pairs(*cells, x, y, start, first[start:stop], counts[start:stop], rows[0], rows[1])
 
     run_ranges(fill, points.size, chunk=chunk, threads=threads)
     return pairs

@@ -87,7 +87,7 @@ def check_limits(*, vertices: int = 0, zones: int = 0) -> None:
 
 
 def make_outlines(vertices: Any, ring_starts: Any, part_starts: Any, zone_starts: Any) -> Outlines:
-    """Check ragged arrays, close their rings, and take them over: the caller must not change them."""
+    """Check ragged arrays, close their rings, and take them over from the caller."""
     check_limits(vertices=len(vertices), zones=len(zone_starts) - 1)
     vertices = np.ascontiguousarray(vertices, np.float64).reshape(-1, 2)
     rings, parts, zones = (

@@ -1,14 +1,30 @@
 """One polygon, with any holes and parts."""
 
+import math
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any, Self
+
+import numpy as np
 
 from ringfence.errors import InputError
 from ringfence.geometry.arrays import FloatArray, frozen
-from ringfence.geometry.coordinates import Plane, check_plane, read_points, read_vertices
+from ringfence.geometry.coordinates import (
+    Plane,
+    check_plane,
+    plain_point,
+    read_number,
+    read_points,
+    read_vertices,
+)
 from ringfence.geometry.formats import geojson_of, outlines_from_geometry
+from ringfence.geometry.nearest import EdgeTree
 from ringfence.geometry.outlines import Bounds, Outlines, check_limits, outlines_of_parts
 from ringfence.geometry.region import Region
+from ringfence.geometry.threads import run_ranges
+from ringfence.kernels.affine import transform
+
+_SMALLEST = math.ulp(0.0)
 
 
 class Polygon(Region):
@@ -92,6 +108,70 @@ class Polygon(Region):
         """Whether this is one ring, with some area, that turns one way and goes round once."""
         return self._locator.winding != 0
 
+    def distance(
+        self, points: Any, y: Any = None, *, plane: Plane = None, threads: int | None = None
+    ) -> Any:
+        """The distance to the nearest edge: positive inside, 0 on the boundary, negative outside.
+
+        Its sign always equals `locate`, if need be by the smallest float. A point that is not
+        finite is at `-inf`, and so is every point from an empty polygon.
+
+        Examples
+        --------
+        >>> Polygon([(0, 0), (8, 0), (8, 6), (0, 6)]).distance([(1, 3), (8, 3), (11, 10)])
+        array([ 1.,  0., -5.])
+        """
+        if pair := plain_point(points, y, plane or self._plane):
+            location = self._locate_one(*pair)
+            return location * max(self._edge_tree.distance(*pair), _SMALLEST) if location else 0.0
+        source = read_points(points, y, plane=plane or self._plane)
+        locations = self._locator.locate(source, (-1, 0, 1), threads)
+        tree, distances = self._edge_tree, np.empty(source.size)
+
+        def work(start: int, stop: int) -> None:
+            lengths = tree.nearest(*source.columns(start, stop), threads=1)[1]
+            distances[start:stop] = locations[start:stop] * np.maximum(lengths, _SMALLEST)
+
+        run_ranges(work, source.size, chunk=tree.chunk, threads=threads)
+        return source.shaped(distances)
+
+    def transformed(
+        self, *, translate: Any = (0, 0), rotate: float = 0, scale: Any = 1, origin: Any = (0, 0)
+    ) -> Self:
+        """A new polygon: scaled and then rotated about `origin`, and then translated.
+
+        `rotate` is in degrees from +x towards +y (or +z); quarter turns are exact. `scale` is one
+        number or a pair. Transform the original each frame, so that rounding does not add up.
+
+        Examples
+        --------
+        >>> Polygon([(0, 0), (4, 0), (0, 1)]).transformed(rotate=90, translate=(10, 0)).bounds
+        (9.0, 0.0, 10.0, 4.0)
+        """
+        shift, centre = self._pair(translate, "translate"), self._pair(origin, "origin")
+        factors = self._pair(scale if hasattr(scale, "__len__") else (scale, scale), "scale")
+        turn = _cosine_and_sine(read_number(rotate, "rotate"))
+        if factors == (1, 1) and turn == (1, 0):
+            centre = (0.0, 0.0)  # Going to the origin and back would only round.
+        old, *starts = self._outlines
+        new = np.empty(old.shape)
+        if not transform.unchecked()(old, centre, factors, turn, shift, new):
+            raise InputError("the transformed polygon is too large for float64")
+        return self.from_outlines(Outlines(frozen(new), *starts), plane=self._plane)
+
+    def _pair(self, value: Any, name: str) -> tuple[float, float]:
+        pair = plain_point(value, None, self._plane)
+        if pair and math.isfinite(pair[0]) and math.isfinite(pair[1]):
+            return pair
+        rows = read_vertices(value, plane=self._plane, what=f"{name}: point")
+        if len(rows) != 1:
+            raise InputError(f"{name} must be one pair, not {len(rows)}")
+        return rows[0, 0], rows[0, 1]
+
+    @cached_property
+    def _edge_tree(self) -> EdgeTree:
+        return EdgeTree(self._outlines)
+
     @property
     def __geo_interface__(self) -> dict[str, Any]:
         return geojson_of(self._outlines)
@@ -105,6 +185,12 @@ class Polygon(Region):
         facts += [f"parts={parts}"] * (parts > 1) + [f"holes={rings - parts}"] * (rings > parts)
         facts += [f"plane={self._plane!r}"] * bool(self._plane)
         return f"<Polygon: {', '.join(facts)}, bounds={self.bounds}>"
+
+
+def _cosine_and_sine(degrees: float) -> tuple[float, float]:
+    quarters, rest = divmod(degrees, 90)
+    cosine, sine = math.cos(math.radians(rest)), math.sin(math.radians(rest))
+    return ((cosine, sine), (-sine, cosine), (-cosine, -sine), (sine, -cosine))[int(quarters % 4)]
 
 
 def _read_ring(points: Any, y: Any, plane: Plane, what: str) -> FloatArray:

@@ -59,7 +59,8 @@ def run_ranges(
         return [work(0, size)] if size else []
     starts = range(0, size, chunk)
     results: list[Any] = [None] * len(starts)
-    turns, failed = iter(range(len(starts))), []
+    turns = iter(range(len(starts)))
+    failed: list[BaseException] = []
 
     def take_turns() -> None:
         try:

@@ -1,26 +1,21 @@
 """Many polygons, numbered from 0, behind one index."""
 
 import operator
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any, Self
 
-from ringfence.errors import InputError
 from ringfence.geometry.arrays import IntArray
 from ringfence.geometry.coordinates import Plane, Points, check_plane, plain_point, read_points
 from ringfence.geometry.display import Drawable
 from ringfence.geometry.formats import (
     geojson_of,
-    is_geometry,
-    is_shapely,
-    outlines_from_geometry,
-    outlines_from_shapely,
 )
 from ringfence.geometry.index import GrowingIndex
 from ringfence.geometry.matching import count_points, match_points, pair_points
-from ringfence.geometry.outlines import Bounds, Outlines, check_limits, join_outlines
+from ringfence.geometry.outlines import Bounds, Outlines
 from ringfence.geometry.polygon import Polygon
-from ringfence.geometry.region import Region
+from ringfence.geometry.zone_sources import is_frame, read_frame, read_polygons
 from ringfence.kernels.index_query import lookup_one
 
 
@@ -51,11 +46,11 @@ class Zones(Drawable):
     """
 
     def __init__(self, polygons: Iterable[Any], *, plane: Plane = None) -> None:
-        if hasattr(polygons, "geometry") and hasattr(polygons, "crs"):
-            outlines, attributes = _read_frame(polygons)
+        if is_frame(polygons):
+            outlines, attributes = read_frame(polygons)
             self._set(outlines, attributes, polygons.crs, plane)
         else:
-            outlines, plane = _read_sequence(polygons, plane)
+            outlines, plane = read_polygons(polygons, plane)
             self._set(outlines, None, None, plane)
 
     @classmethod
@@ -134,6 +129,10 @@ class Zones(Drawable):
         """How many points `lookup` puts in each zone."""
         return count_points(self._index, self._points(points, y, plane), threads)
 
+    def expect(self, count: float) -> None:
+        """Index now for so many points, which will come in batches. It changes no answer."""
+        self._index.for_points(max(count - self._index.points_seen, 0))
+
     def _points(self, points: Any, y: Any, plane: Plane) -> Points:
         return self._read(read_points(points, y, plane=plane or self._plane), None)
 
@@ -186,56 +185,3 @@ class Zones(Drawable):
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self._index = GrowingIndex(self._outlines)
-
-
-def _read_frame(frame: Any) -> tuple[Outlines, Any]:
-    import pyarrow as pa
-
-    outlines = outlines_from_shapely(frame.geometry.to_numpy())
-    if len(frame) and not len(outlines.vertices):
-        raise InputError("the frame's geometry holds no polygons")
-    if not hasattr(frame, "columns"):
-        return outlines, None
-    fields = frame.loc[:, [str(dtype) != "geometry" for dtype in frame.dtypes]]
-    columns = []
-    for _, column in fields.items():
-        try:
-            columns.append(pa.array(column, from_pandas=True))
-        except (pa.ArrowInvalid, pa.ArrowTypeError):  # Mixed values have no type but text.
-            columns.append(pa.array(column.astype("string"), from_pandas=True))
-    return outlines, pa.table(columns, names=list(map(str, fields.columns))) if columns else None
-
-
-def _read_sequence(polygons: Any, plane: Plane) -> tuple[Outlines, Plane]:
-    if isinstance(polygons, Zones):
-        return polygons.outlines, plane or polygons.plane
-    if isinstance(polygons, Mapping) and polygons.get("type") == "FeatureCollection":
-        polygons = polygons.get("features")
-    if is_geometry(polygons) or not isinstance(polygons, Iterable):
-        raise InputError(
-            f"expected a sequence of polygons, not one {type(polygons).__name__}: "
-            "put it in a list, or use read_zones for a file"
-        )
-    check_limits(zones=operator.length_hint(polygons))
-    polygons = list(polygons)
-    if polygons and all(zone is None or is_shapely(zone) for zone in polygons):
-        outlines = outlines_from_shapely(polygons)
-        for number in (outlines.zone_starts[1:] == outlines.zone_starts[:-1]).nonzero()[0]:
-            _read_zone(polygons[number], number, plane)  # Refuses a point or a line.
-        return outlines, plane
-    planes = {zone.plane for zone in polygons if isinstance(zone, Region)} - {None}
-    if len(planes | {plane} - {None}) > 1:
-        raise InputError('zones cannot mix plane="xy" and plane="xz"')
-    plane = plane or next(iter(planes), None)
-    return join_outlines([_read_zone(zone, at, plane) for at, zone in enumerate(polygons)]), plane
-
-
-def _read_zone(zone: Any, number: int, plane: Plane) -> Outlines:
-    if isinstance(zone, Region):
-        return zone.outlines
-    try:
-        if is_geometry(zone):
-            return outlines_from_geometry(zone)
-        return Polygon(zone, plane=plane).outlines
-    except InputError as error:
-        raise InputError(f"zone {number}: {error}") from None

@@ -61,14 +61,23 @@ if hasattr(os, "register_at_fork"):
 
 def helper(function: Function) -> Function:
     """Compile a function that only other compiled code calls. LLVM inlines the small ones."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return _helper(function, forceinline=False)
 
 
 def inlined(function: Function) -> Function:
     """A `helper` that LLVM must inline: the body of a hot loop."""
-    return cast(
-        Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    return _helper(function, forceinline=True)
+
+
+def _helper(function: Function, *, forceinline: bool) -> Function:
+    options = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": forceinline}
+    dispatcher: Any = numba.njit(**options)(function)
+    compile_for = dispatcher.get_call_template
+    # Numba would compile it again for each constant that is passed to it.
+    dispatcher.get_call_template = lambda args, kws: compile_for(
+        tuple(map(types.unliteral, args)), kws
     )
+    return cast(Function, dispatcher)
 
 
 class Kernel(Generic[Arguments, Result]):
@@ -107,7 +116,7 @@ class Kernel(Generic[Arguments, Result]):
 
         The caller answers for the dtype and layout of every array.
         """
-        (compiled,) = self.compile().overloads.values()
+        (compiled,) = (self._dispatcher or self.compile()).overloads.values()
         return compiled.entry_point
 
 
@@ -140,8 +149,8 @@ def _numba_type(hint: Any) -> types.Type:
 @functools.cache
 def _build_digest() -> str:
     """Everything that decides the machine code, so that no two builds share a cache file."""
-    target = (llvm.get_host_cpu_name(), numba.config.CPU_NAME, numba.config.CPU_FEATURES)
-    build = (numba.__version__, getattr(numba.config, "BOUNDSCHECK", None), target)
+    settings = [getattr(numba.config, name) for name in ("BOUNDSCHECK", "CPU_NAME", "CPU_FEATURES")]
+    build = (numba.__version__, llvm.get_host_cpu_name(), settings)
     digest = hashlib.sha256(repr(build).encode())
     for source in sorted(Path(__file__).parent.glob("*.py")):
         digest.update(source.read_bytes())

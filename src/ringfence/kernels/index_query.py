@@ -50,7 +50,7 @@ BUFFER = 2 * BLOCK
 
 
 @inlined
-def top_slot(grid: Grid, x: float, y: float) -> int:
+def top_slot(grid: Grid, x: float, y: float) -> np.int32:
     """The word of a point's top cell: word 0 if it is off the grid, or not a number."""
     across, up = in_cells(grid, x, y)
     columns, rows = float(grid.columns), float(grid.rows)
@@ -87,7 +87,7 @@ def cell_word(grid: Grid, words: Int32s, x: float, y: float) -> int:
 def cell_words(
     grid: Grid, words: Int32s, x: Floats, y: Floats, found: OutInt32s, listed: OutInt32s
 ) -> int:
-    """`cell_word` for a block. Notes in `listed` the points that end at a list; returns how many."""
+    """`cell_word` for a block. Notes in `listed` the points that end at a list, and counts them."""
     slots, open_points = stack_array(BLOCK, np.int32), stack_array(BLOCK, np.int32)
     shifts = stack_array(BLOCK, np.int8)
     for i in range(len(x)):

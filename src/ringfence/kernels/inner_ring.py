@@ -29,7 +29,7 @@ def farthest_outside(x: Floats, y: Floats, a: int, b: int) -> tuple[int, float, 
 
 @kernel
 def grow_inner_ring(x: Floats, y: Floats, ring: OutFloatRows) -> tuple[int, int]:
-    """Write a closed counter-clockwise ring. Returns its rows, and about how many points it misses."""
+    """Write a closed counter-clockwise ring. Returns its rows, and the points that it misses."""
     corner, following = stack_array(MAX_SIDES, np.int64), stack_array(MAX_SIDES, np.int64)
     apex, outside = stack_array(MAX_SIDES, np.int64), stack_array(MAX_SIDES, np.int64)
     gain = stack_array(MAX_SIDES, np.float64)

@@ -1,0 +1,220 @@
+"""Enter and leave events for things that move among zones."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from itertools import repeat
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from ringfence.errors import InputError
+from ringfence.geometry.arrays import FloatArray, IntArray, frozen
+from ringfence.geometry.coordinates import Plane, check_plane, read_number, read_points
+from ringfence.geometry.outlines import Outlines
+from ringfence.geometry.trees import owners_of, pack, pack_by_place
+from ringfence.geometry.warming import compile_frame_kernels
+from ringfence.geometry.zone_sources import read_polygons
+from ringfence.kernels import marks, movers
+from ringfence.kernels.contacts import RUN_BITS, Scene
+from ringfence.kernels.edge_tree import fill_run_bounds
+
+# How many movers the kernel gets at once, so that Ctrl-C is seen.
+CHUNK = 4096
+_KINDS = ("leave", "enter")
+
+
+class Event(NamedTuple):
+    """The thing called `id` entered or left zone number `zone`."""
+
+    id: Any
+    zone: int
+    kind: Literal["enter", "leave"]
+
+
+class Trigger:
+    """Reports when moving things enter and leave zones.
+
+    It follows each thing's straight move since its last update, so a fast one that jumps a thin
+    zone gets both events. The boundary counts as in. Making one compiles all that a frame needs.
+    It keeps state, so use it from one thread at a time.
+
+    Parameters
+    ----------
+    zones
+        `Zones`, or a sequence of polygons as `Zones` takes them.
+    margin
+        A thing leaves only once it is more than this far outside, which stops flicker on an edge.
+    plane
+        How to read points of three components. By default, as the zones do.
+
+    Examples
+    --------
+    >>> trigger = Trigger([[(4, 0), (5, 0), (5, 9), (4, 9)]])
+    >>> trigger.update(["arrow"], [(0, 3)])
+    []
+    >>> trigger.update(["arrow"], [(20, 3)])
+    [Event(id='arrow', zone=0, kind='enter'), Event(id='arrow', zone=0, kind='leave')]
+    """
+
+    def __init__(self, zones: Any, *, margin: float = 0, plane: Plane = None) -> None:
+        self._margin = read_number(margin, "margin", least=0)
+        outlines, self._plane = read_polygons(zones, check_plane(plane))
+        compile_frame_kernels()
+        self._slots: dict[Hashable, int] = {}
+        self._free_slots: list[int] = []
+        self._last_ids: list[Hashable] = []
+        self._last_slots = np.empty(0, np.int64)
+        self._movers = movers.Movers(np.empty((0, 2)), np.empty((0, 4), np.int64))
+        self._marks, self._events = _marks_for(64), np.empty((1024, 3), np.int64)
+        self._use(outlines)
+
+    @property
+    def margin(self) -> float:
+        return self._margin
+
+    def update(self, ids: Any, points: Any, y: Any = None, *, zones: Any = None) -> list[Event]:
+        """Move things to new positions, and return the events: thing by thing, in the order met.
+
+        Parameters
+        ----------
+        ids
+            A distinct hashable name for each point, or just one for one point. A new id enters
+            the zones that cover it. One that is left out, or at NaN, keeps its state.
+        points, y
+            As for `Polygon.locate`.
+        zones
+            The same zones in the same order, where they now stand, if any has moved.
+        """
+        source = read_points(points, y, plane=self._plane)
+        ids = _listed(ids) if source.shape or isinstance(ids, list) else [ids]
+        if len(ids) != source.size:
+            raise InputError(f"there are {len(ids):,} ids for {source.size:,} points")
+        x, y = source.columns(0, source.size)
+        moved = None if zones is None else self._read_moved(zones)
+        slots = self._slots_for(ids)
+        if moved is not None:
+            self._use(moved)
+        return self._advance(ids, slots, x, y)
+
+    def remove(self, ids: Any) -> list[Event]:
+        """Forget one id or several, and return a leave event for each zone that they were in."""
+        events = []
+        for id_ in [ids] if isinstance(ids, Hashable) and ids in self._slots else _listed(ids):
+            events += [Event(id_, zone, "leave") for zone in self.zones_of(id_)]
+            if id_ in self._slots:
+                self._free_slots.append(self._slots.pop(id_))
+                self._last_ids, self._last_slots = [], np.empty(0, np.int64)
+        return events
+
+    def zones_of(self, id: Hashable) -> list[int]:
+        """The zones that a thing is now in. An unknown one is in none."""
+        if id not in self._slots:
+            return []
+        count, *zones = self._movers.memberships[self._slots[id]].tolist()
+        return sorted(zones[:count])
+
+    def __repr__(self) -> str:
+        zones = len(self._tally.zones)
+        return f"<Trigger: {zones:,} zones, {len(self._slots):,} things, margin={self._margin:g}>"
+
+    def _read_moved(self, zones: Any) -> Outlines:
+        outlines, known = read_polygons(zones, self._plane)[0], len(self._tally.zones)
+        if outlines.zone_count != known:
+            raise InputError(
+                f"zones= has {outlines.zone_count} zones, but the trigger has {known}: "
+                "keep each zone's number, with None for one that is gone"
+            )
+        return outlines
+
+    def _use(self, outlines: Outlines) -> None:
+        self._scene = _scene_of(outlines)
+        parts, zones = len(self._scene.part_zones), outlines.zone_count
+        self._tally = movers.Tally(
+            leaves=np.empty(parts + 1, np.int64),
+            odd=np.empty(parts, np.int64),
+            zones=np.zeros((zones, movers.ZONE_COLUMNS), np.int64),
+            involved=np.empty(zones + parts, np.int64),
+        )
+
+    def _slots_for(self, ids: list[Hashable]) -> IntArray:
+        try:
+            if ids == self._last_ids:  # As in most frames.
+                return self._last_slots
+            distinct = dict.fromkeys(ids)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"each id must be hashable: {error}") from None
+        if len(distinct) != len(ids):
+            raise InputError(f"id {Counter(ids).most_common(1)[0][0]!r} is given more than once")
+        self._admit([id_ for id_ in ids if id_ not in self._slots])
+        self._last_ids = ids
+        self._last_slots = np.fromiter(map(self._slots.__getitem__, ids), np.int64, len(ids))
+        return self._last_slots
+
+    def _admit(self, ids: list[Hashable]) -> None:
+        size = len(self._movers.positions)
+        if len(ids) > len(self._free_slots):
+            room = ((0, size + len(ids)), (0, 0))
+            self._movers = movers.Movers(*(np.pad(table, room) for table in self._movers))
+            self._free_slots += range(2 * size + len(ids) - 1, size - 1, -1)
+        slots = [self._free_slots.pop() for _ in ids]
+        self._slots.update(zip(ids, slots, strict=True))
+        self._movers.positions[slots], self._movers.memberships[slots, 0] = np.nan, 0
+
+    def _advance(
+        self, ids: list[Any], slots: IntArray, x: FloatArray, y: FloatArray
+    ) -> list[Event]:
+        events: list[Event] = []
+        start = 0
+        while start < len(ids):
+            rows = slice(start, start + CHUNK)
+            moved, made, need = movers.advance(
+                self._scene,
+                self._margin,
+                slots[rows],
+                x[rows],
+                y[rows],
+                self._movers,
+                (self._marks, self._tally),
+                self._events,
+            )
+            who, zones, kinds = self._events[:made].T.tolist()
+            names = [ids[start + mover] for mover in who]
+            fields = zip(names, zones, map(_KINDS.__getitem__, kinds), strict=True)
+            # Event's own constructor is Python code, and would be most of a busy frame.
+            events += map(tuple.__new__, repeat(Event), fields)
+            start += moved
+            self._make_room(need, is_stuck=not moved)
+        return events
+
+    def _make_room(self, need: int, *, is_stuck: bool) -> None:
+        if need == movers.NEEDS_MARKS:
+            self._marks = _marks_for(4 * len(self._marks.order))
+        elif need == movers.NEEDS_EVENTS and is_stuck:
+            self._events = np.empty((4 * len(self._events), 3), np.int64)
+        elif need == movers.NEEDS_MEMBERSHIPS:
+            positions, memberships = self._movers
+            wider = np.pad(memberships, ((0, 0), (0, memberships.shape[1])))
+            self._movers = movers.Movers(positions, wider)
+
+    def __getstate__(self) -> None:
+        raise TypeError("a Trigger is live state, and cannot be pickled or copied")
+
+
+def _listed(ids: Any) -> list[Hashable]:
+    if isinstance(ids, str | bytes) or not isinstance(ids, Iterable):
+        return [ids]
+    return ids.tolist() if hasattr(ids, "tolist") else list(ids)
+
+
+def _marks_for(count: int) -> marks.Marks:
+    facts = np.empty((count, marks.FACT_COLUMNS), np.int64)
+    return marks.Marks(np.empty((count, marks.PLACE_COLUMNS)), facts, np.empty(count, np.int64))
+
+
+def _scene_of(outlines: Outlines) -> Scene:
+    vertices = outlines.vertices
+    starts = np.arange(0, len(vertices), 1 << RUN_BITS)
+    runs = np.empty((len(starts), 4))
+    fill_run_bounds(vertices, starts, np.minimum(starts + (1 << RUN_BITS), len(vertices) - 1), runs)
+    part_zones = frozen(owners_of(outlines.zone_starts))
+    return Scene(*outlines[:3], part_zones, *pack_by_place(outlines.part_bounds()), pack(runs))
