@@ -1,0 +1,1 @@
+"""Ringfence against its peers, in one run. Start it with `make bench`."""

@@ -1,0 +1,44 @@
+"""Run the benchmarks and print their tables as Markdown."""
+
+import argparse
+import importlib.metadata
+import os
+import platform
+
+import cv2
+import llvmlite.binding
+
+import ringfence as rf
+from benchmarks import game, growth, hull, locate
+
+SECTIONS = {
+    section.__name__: section
+    for section in (
+        *(locate.polygons, locate.maps, locate.threads, locate.worst, locate.cold, locate.single),
+        *(hull.hulls, hull.groups, game.frame, growth.growth),
+    )
+}
+PACKAGES = ("numba", "numpy", "shapely", "scipy", "opencv-python-headless")
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; all by default")
+    parser.add_argument("--points", type=int, default=4_000_000)
+    options = parser.parse_args()
+    if unknown := set(options.sections) - set(SECTIONS):
+        parser.error(f"no such section: {', '.join(unknown)}")
+
+    cv2.setNumThreads(1)
+    rf.warm_up()
+    versions = ", ".join(f"{name} {importlib.metadata.version(name)}" for name in PACKAGES)
+    machine = (
+        f"{os.cpu_count()} cores ({llvmlite.binding.get_host_cpu_name()}), {platform.system()}"
+    )
+    print(f"{machine}, Python {platform.python_version()}, {versions}.")
+    for name in options.sections or SECTIONS:
+        SECTIONS[name](options.points)
+
+
+if __name__ == "__main__":
+    main()

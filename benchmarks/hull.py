@@ -1,0 +1,83 @@
+"""Convex hulls."""
+
+import contextlib
+
+import cv2
+import numpy as np
+import shapely
+from scipy.spatial import ConvexHull, QhullError
+
+import ringfence as rf
+from benchmarks import inputs
+from benchmarks.timing import agree, heading, one_pass, race, row
+
+
+def _scipy_area(rows):
+    with contextlib.suppress(QhullError):  # It refuses collinear points.
+        return ConvexHull(rows).volume
+    return None
+
+
+def compare(work, x, y):
+    """Each peer gets the points in its own favourite form, made before the clock starts."""
+    rows = np.column_stack([x, y]).astype(float)
+    line, narrow = shapely.linestrings(rows), rows.astype(np.float32)
+    times, (_, hull, by_shapely, scipy_area, _) = race(
+        lambda: one_pass(x, y),
+        lambda: rf.convex_hull(x, y, threads=1),
+        lambda: shapely.convex_hull(line),
+        lambda: _scipy_area(rows),
+        lambda: cv2.convexHull(narrow),
+    )
+    corners = np.unique(shapely.get_coordinates(by_shapely), axis=0)
+    agree(np.array_equal(np.unique(hull.corners, axis=0), corners), work)
+    floor, ours, *peers = (seconds / len(x) * 1e9 for seconds in times)
+    peers[1] = "fails" if scipy_area is None else peers[1]
+    best = min(peer for peer in peers if peer != "fails")
+    row(work, floor, ours, *peers, best / ours, len(hull))
+
+
+def hulls(count):
+    columns = "Floor ns", "Ours ns", "shapely ns", "SciPy ns", "OpenCV ns", "Ratio to best"
+    heading(f"The hull of {count:,} points", "Work", *columns, "Corners")
+    compare("Square", *inputs.square(count))
+    compare("Gaussian", *inputs.gaussian(count))
+    compare("Disk", *inputs.disk(count))
+    compare("Circle (a quarter as many)", *inputs.circle(count // 4))
+    compare("Real towns", *inputs.places(count))
+    compare("Square, (n, 2) input", *inputs.as_rows(*inputs.square(count)))
+    compare("Square, float32 input", *inputs.as_float32(*inputs.square(count)))
+    x, y = inputs.disk(count)
+    compare("Disk, sorted by x", x[np.argsort(x)], y[np.argsort(x)])
+    compare("Integers from 0 to 9", *(np.floor(10 * column) for column in inputs.square(count)))
+    steps = np.arange(count, dtype=float)
+    compare("Collinear integers, sorted", steps, 2 * steps + 1)
+    compare("Collinear, y = x", x, x.copy())
+    compare("Collinear, y = x, sorted", np.sort(x), np.sort(x))
+
+
+def _compare_groups(work, size, count, shuffled):
+    groups = count // size
+    rows, labels = np.column_stack(inputs.gaussian(groups * size)), np.arange(groups).repeat(size)
+    order = np.random.default_rng(9).permutation(len(rows)) if shuffled else slice(None)
+    rows, labels = rows[order], labels[order]
+
+    def peer():
+        order = np.argsort(labels) if shuffled else slice(None)
+        return shapely.convex_hull(shapely.linestrings(rows[order], indices=labels[order]))
+
+    times, (_, found, expected) = race(
+        rows.max, lambda: rf.convex_hulls(rows, groups=labels, threads=1), peer
+    )
+    corners = shapely.get_num_coordinates(expected[found.labels]) - 1
+    agree(np.array_equal(np.diff(found.starts), corners), work)
+    agree(np.allclose(found.areas, shapely.area(expected[found.labels])), work)
+    floor, ours, theirs = (seconds / len(rows) * 1e9 for seconds in times)
+    row(f"{groups:,} groups of {size:,}{work}", floor, ours, theirs, theirs / ours)
+
+
+def groups(count):
+    heading("The hulls of groups", "Work", "Floor ns", "Ours ns", "shapely ns", "Ratio")
+    for size in (20, 200, 5000):
+        _compare_groups("", size, count // 2, shuffled=False)
+    _compare_groups(", shuffled", 20, count // 2, shuffled=True)
