@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -88,7 +89,9 @@ def start(write):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         env = os.environ | {"PYTHONPATH": str(SOURCE)} | (env or {})
         command = [sys.executable, "-m", "ringfence", *line.split()]
-        started.append(subprocess.Popen(command, env=env, **(pipes | options)))
+        # A test run in the background ignores Ctrl-C, and the command would inherit that.
+        defaults = pipes | {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+        started.append(subprocess.Popen(command, env=env, **(defaults | options)))
         return started[-1]
 
     yield start

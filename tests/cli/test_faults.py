@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -42,6 +43,17 @@ def test_a_signal_leaves_the_earlier_output(start, write, number):
     assert b"Traceback" not in process.stderr.read()
     if number != signal.SIGKILL:
         assert (status, drafts()) == (128 + number, [])
+
+
+def test_ctrl_c_reaches_a_local_cluster_quietly(start):
+    line = "tag points.csv zones.geojson -o out --scheduler local --threads 1 --quiet"
+    process = start(line, start_new_session=True)
+    while len(psutil.Process(process.pid).children()) < 2:  # The resource tracker and a worker.
+        assert process.poll() is None, process.stderr.read()
+        time.sleep(0.02)
+    time.sleep(0.3)
+    os.killpg(process.pid, signal.SIGINT)
+    assert (process.communicate()[1], process.returncode, drafts()) == (b"", 130, [])
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "geojson", "gpkg"])

@@ -24,8 +24,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _run(arguments: Sequence[str], *, own_process: bool) -> int:
     options = parse_arguments(arguments)
-    if own_process and not getattr(options, "scheduler", None):
+    scheduler = getattr(options, "scheduler", None)
+    if own_process and scheduler is None:
         process.start_lean()
+    elif own_process and scheduler == "local":
+        process.shield_children()
     try:
         module = "play" if options.command == "play" else "commands"
         getattr(import_module(f"ringfence.cli.{module}"), options.command)(options)

@@ -66,7 +66,7 @@ def hull(options: Namespace) -> None:
             by = _names(options.by, layout.schema.names) or []
             job = HullJob(layout, by=by, shape=options.shape, percent=options.percent)
         if job.percent is not None:
-            session.report.note("--percent holds every point in memory: about 100 bytes a row.")
+            session.report.note("--percent holds every point in memory: about 160 bytes a row.")
         groups = session.gather(job)
         with blaming(options.points):
             summary, shapes = job.enclose(groups)

@@ -47,12 +47,29 @@ def stop_on_signals() -> None:
         with reader, writer:
             while (number := reader.recv(1)[0]) not in stops:
                 pass
-            # Until that module is loaded, there is no draft to remove.
+            # Until these modules are loaded, there is no worker to stop and no draft to remove.
+            for child in getattr(sys.modules.get("multiprocessing"), "active_children", list)():
+                child.kill()
             output = sys.modules.get("ringfence.files.output")
             getattr(output, "abandon_all", lambda: None)()
             os._exit(128 + number)
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+def shield_children() -> None:
+    """Keep Ctrl-C, which a terminal sends to them too, from workers that would print a traceback.
+
+    They inherit the blocked signal. The thread of `stop_on_signals` still takes it, and ends them.
+    """
+    if sys.platform != "win32":
+        from multiprocessing import resource_tracker
+
+        # The tracker would complain of the workers' locks, and starting it unblocks the signal.
+        filters = [os.environ.get("PYTHONWARNINGS"), "ignore:resource_tracker"]
+        os.environ["PYTHONWARNINGS"] = ",".join(filter(None, filters))
+        resource_tracker.ensure_running()
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
 
 
 def leave(status: int) -> NoReturn:

@@ -39,7 +39,8 @@ def check_points(sample: pa.ChunkedArray) -> None:
         shapes = [shape for shape in to_shapes(sample) if shape is not None and not shape.is_empty]
         if shapes:
             raise InputError(
-                f"it holds {shapes[0].geom_type}s, not single points. POINTS comes before ZONES"
+                f"it holds {shapes[0].geom_type}s, not single points. For tag and count, "
+                "POINTS comes before ZONES"
             )
 
 
