@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pytest
+
 from ringfence.playground import app
 
 

@@ -130,6 +130,15 @@ def test_parquet_keeps_its_types(run):
     assert run("tag in.parquet zones.geojson").column("tags") == ["[1]", "[]"]
 
 
+def test_fields_of_every_type_reach_parquet_with_their_gaps(run, write):
+    first = {"text": None, "whole": 2**60, "real": None, "flag": True, "never": None}
+    second = {"text": "b", "whole": None, "real": 0.5, "flag": None, "never": None}
+    write("zones.geojson", [write.box(0, 40, 2, 50, **first), write.box(4, 44, 6, 46, **second)])
+    run(f"{TAG} -o out.parquet")
+    rows = pq.read_table("out.parquet", columns=list(first)).to_pylist()
+    assert rows == [first, second, dict.fromkeys(first), dict.fromkeys(first)]
+
+
 @pytest.mark.parametrize("suffix", ["geojson", "gpkg"])
 def test_map_output_reads_back_as_points(run, write, suffix):
     write("points.csv", "fid,geometry,lon,lat\n007,x,1.0000000000000002,41\n007,y,,\n")

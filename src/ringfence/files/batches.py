@@ -98,6 +98,7 @@ class Source(NamedTuple):
     layout: Layout
     pieces: Callable[[int, Sequence[str] | None], Iterator[Piece]]
     notes: Sequence[str] = ()
+    rows: int = 0  # About how many, or 0 if nothing tells.
 
 
 def lay_out(
@@ -141,7 +142,7 @@ def table_source(table: pa.Table, layout: Layout) -> Source:
         for start in range(0, len(table), rows):
             yield Piece(partial(layout.batch, table.slice(start, rows)))
 
-    return Source(layout, pieces)
+    return Source(layout, pieces, rows=len(table))
 
 
 def without_blank_rows(batch: Batch) -> Batch:

@@ -67,7 +67,7 @@ def open_csv(file: io.BufferedReader, options: ReadOptions, *, size: int | None)
             progress = file.tell() / size if size else None
             yield Piece(partial(_load, block, layout, header.dialect), progress)
 
-    return Source(layout, pieces, _notes(text, header))
+    return Source(layout, pieces, _notes(text, header), (size or 0) // row_bytes)
 
 
 class _Text:

@@ -34,7 +34,7 @@ def open_parquet(file: pa.NativeFile, options: ReadOptions) -> Source:
             table = pa.table(batch) if names is None else _padded(batch, schema)
             yield Piece(partial(layout.batch, table), done / parquet.metadata.num_rows)
 
-    return Source(layout, pieces)
+    return Source(layout, pieces, rows=parquet.metadata.num_rows)
 
 
 def _lay_out(sample: pa.Table, options: ReadOptions) -> Layout:

@@ -6,9 +6,11 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
 from ringfence.earth.crs import parse_crs
 from ringfence.files.columns import distinct_names
@@ -25,17 +27,13 @@ class ParquetWriter:
         fields = [field.with_name(name) for field, name in zip(form.schema, names, strict=True)]
         self._schema = pa.schema(fields, _metadata(form, names))
         self._added = names[len(form.own) : len(form.own) + form.lookup.num_columns]
-        # Text goes to Parquet as dictionary codes, which it stores without reading the text.
         coded = len(form.lookup) <= _MOST_CODED_ZONES
-        self._lookup = [
-            column.dictionary_encode() if coded and is_text(column.type) else column
-            for column in (column.combine_chunks() for column in form.lookup.columns)
-        ]
+        self._lookup = [_Field(column, coded=coded) for column in form.lookup.columns]
         self.row_bytes = 4 * len(self._lookup) if coded else form.lookup_row_bytes()
 
     def encode(self, rows: Rows) -> pa.Table:
         indices = rows.indices()
-        looked_up = [column.take(indices) for column in self._lookup]
+        looked_up = [field.take(rows.keys, indices) for field in self._lookup]
         return pa.table([*rows.own, *looked_up, *rows.measures], names=self._schema.names)
 
     def save(self, encoded: Iterable[pa.Table], path: Path | None) -> list[str]:
@@ -62,6 +60,34 @@ class ParquetWriter:
             types = {b"ARROW:schema": base64.b64encode(self._schema.serialize())}
             writer.add_key_value_metadata((self._schema.metadata or {}) | types)
         return []
+
+
+class _Field:
+    """One field of the zones. Arrow's `take` branches on each null, and is several times slower."""
+
+    def __init__(self, column: pa.ChunkedArray, *, coded: bool) -> None:
+        self._cells = column.combine_chunks()
+        self._dictionary = self._numbers = self._valid = None
+        if coded and is_text(column.type):  # Parquet stores codes without reading their text.
+            encoded = self._cells.dictionary_encode()
+            self._cells, self._dictionary = encoded.indices.cast(pa.int16()), encoded.dictionary
+        if pa.types.is_integer(self._cells.type) or self._cells.type == pa.float64():
+            self._numbers = self._cells.fill_null(0).to_numpy()
+            if self._cells.null_count:  # Key -1 takes the last entry.
+                self._valid = np.append(self._cells.is_valid().to_numpy(False), False)
+
+    def take(self, keys: NDArray[np.integer], indices: pa.Array) -> pa.Array:
+        if self._numbers is None or not len(self._numbers):
+            cells = self._cells.take(indices)
+        else:
+            valid = indices.buffers()[0]
+            if self._valid is not None:
+                valid = pa.py_buffer(np.packbits(self._valid[keys], bitorder="little"))
+            numbers = pa.py_buffer(self._numbers.take(keys, mode="clip"))
+            cells = pa.Array.from_buffers(self._cells.type, len(keys), [valid, numbers])
+        if self._dictionary is None:
+            return cells
+        return pa.DictionaryArray.from_arrays(cells, self._dictionary, safe=False)
 
 
 def _repeats(column: pa.ChunkedArray) -> bool:

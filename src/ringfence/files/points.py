@@ -77,7 +77,7 @@ def open_points(
                         progress = None if share is None else (number + share) / len(files)
                         yield piece._replace(progress=progress)
 
-        yield first._replace(pieces=pieces)
+        yield first._replace(pieces=pieces, rows=first.rows * len(files))
 
 
 @contextlib.contextmanager
@@ -126,7 +126,7 @@ def _open_part(file: str, options: ReadOptions, root: str, like: Layout | None) 
                 for piece in source.pieces(rows, keep):
                     yield Piece(partial(load, piece.load), piece.progress, display_name(file))
 
-        yield Source(like or layout, pieces, source.notes)
+        yield Source(like or layout, pieces, source.notes, source.rows)
 
 
 def _open(file: str, options: ReadOptions, stack: contextlib.ExitStack) -> Source:

@@ -28,6 +28,7 @@ class CountJob:
 
     def gather(self, source: Source, run: Run) -> Counts:
         counts = np.zeros(len(self.placer.zones) + 1, np.int64)  # The last takes zone -1.
+        self.placer.zones.expect(source.rows)
         for placement in run.map(self.placer.place, source, keep=self.keep):
             np.add.at(counts, placement.zones, 1)
         run.tally.refuse_totals_row()

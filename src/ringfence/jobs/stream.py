@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 
 BATCH_ROWS = 2**17
 _BATCH_BYTES = 2**25
-_MOST_WORKERS = 8  # One reader and one writer keep no more busy, and each holds a batch.
+_MOST_WORKERS = 6  # One reader and one writer keep no more busy, and each holds a batch.
 
 
 class RowError(InputError):

@@ -49,6 +49,7 @@ class TagJob:
         def work(batch: Batch, tally: Tally) -> object:
             return writer.encode(self._rows(batch, self.placer.place(batch, tally)))
 
+        self.placer.zones.expect(source.rows)
         encoded = run.map(work, source, added_row_bytes=writer.row_bytes)
         notes = writer.save(encoded, path)
         run.tally.notes += notes
@@ -62,6 +63,7 @@ class TagJob:
             added = form.table(Rows([], placement.zones, _distances(placement)))
             return added, placement.rows, tally.rows
 
+        self.placer.zones.expect(source.rows)
         parts = list(run.map(work, source))
         added = pa.concat_tables([form.schema.empty_table(), *(part[0] for part in parts)])
         if len(added) == run.tally.rows:
