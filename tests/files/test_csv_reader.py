@@ -90,6 +90,7 @@ def test_utf8_that_starts_with_much_ascii(padding, name):
 
 def test_options_settle_what_the_file_leaves_open():
     assert read("x;y\n1.234;2\n", decimal=",")[1] == [(1234, 2)]
+    assert read('x "a b" y\n1 "c d" 2\n', delimiter=" ")[1] == [(1, 2)]
     assert read("x:y\n1:2\n", delimiter=":")[1] == [(1, 2)]
     assert read("n,x,y\nЯ,1,2\n".encode("cp1251"), encoding="cp1251")[0][0].to_pylist() == ["Я"]
     with pytest.raises(InputError, match="not an encoding"):

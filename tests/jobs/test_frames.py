@@ -46,6 +46,11 @@ def test_each_kind_comes_back_as_itself(zones, make, monkeypatch):
     assert list(np.asarray(rf.hull(table, by="who")["points"])) == [2, 1]
 
 
+def test_string_views_can_be_repeated(zones):
+    table = pa.table(POINTS | {"who": pa.array(POINTS["who"], pa.string_view())})
+    assert rf.tag(table, zones, overlap="all")["who"].to_pylist() == ["b", "a", "a", "b", "a"]
+
+
 def test_a_geodataframe_brings_its_points_and_crs(zones):
     points = geopandas.points_from_xy([1, 20], [41, 41], crs=4326).to_crs(3857)
     result = rf.tag(geopandas.GeoDataFrame(geometry=points), zones, fields=["name"])

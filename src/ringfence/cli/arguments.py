@@ -142,7 +142,7 @@ def _add_reading(parser: argparse.ArgumentParser, *, layer_options: list[str]) -
     add("--points-crs", metavar="CRS", help="the points' CRS, such as EPSG:32633, or none")
     add(*layer_options, metavar="NAME", help="the layer or sheet that holds the points")
     add("--encoding", metavar="NAME", help="the text encoding, such as cp1252")
-    add("--delimiter", metavar="CHAR", type=_delimiter, help="the character between cells, or tab")
+    add("--delimiter", metavar="CHAR", type=_delimiter, help="what separates cells: tab, space...")
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")
 
 
@@ -168,9 +168,9 @@ def _number(kind: type, wanted: str, accepts: Callable[[Any], bool]) -> Callable
 
 
 def _delimiter(text: str) -> str:
-    character = "\t" if text in ("tab", r"\t") else text
-    if len(character) != 1 or not character.isascii() or character in '"\r\n ':
-        raise argparse.ArgumentTypeError(f"{text!r} is not one punctuation mark, or tab")
+    character = {"tab": "\t", r"\t": "\t", "space": " "}.get(text, text)
+    if len(character) != 1 or not character.isascii() or character in '"\r\n':
+        raise argparse.ArgumentTypeError(f"{text!r} is not one punctuation mark, tab or space")
     return character
 
 

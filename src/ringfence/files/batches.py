@@ -62,6 +62,11 @@ class Layout:
     def lonlat(self) -> bool:
         return self.columns is not None and self.columns.lonlat
 
+    @property
+    def positions(self) -> Sequence[int | None]:
+        """The columns that hold the coordinates."""
+        return self.columns[:2] if self.columns else [self.geometry]
+
     def batch(self, table: pa.Table) -> Batch:
         if self.columns is None:
             return Batch(table, *decode_points(table.column(self.geometry)))
@@ -143,6 +148,16 @@ def table_source(table: pa.Table, layout: Layout) -> Source:
             yield Piece(partial(layout.batch, table.slice(start, rows)))
 
     return Source(layout, pieces, rows=len(table))
+
+
+def take_rows(column: Any, rows: NDArray[np.integer]) -> Any:
+    """`take`, also for the types with string views, which Polars writes and Arrow cannot take."""
+    try:
+        return column.take(rows)
+    except pa.ArrowNotImplementedError:
+        whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+        runs = np.split(rows, np.flatnonzero(np.diff(rows) != 1) + 1)
+        return pa.concat_arrays([whole.slice(run[0], len(run)) for run in runs])
 
 
 def without_blank_rows(batch: Batch) -> Batch:

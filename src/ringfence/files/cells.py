@@ -19,7 +19,9 @@ def to_text(column: Column) -> pa.Array:
     cells = _plain(column)
     if is_text(cells.type):
         return cells.cast(pa.large_string())
-    if pa.types.is_nested(cells.type):
+    if column.type == pa.uuid():
+        text = [None if cell is None else str(cell) for cell in column.to_pylist()]
+    elif pa.types.is_nested(cells.type):
         text = [None if cell is None else to_json(cell) for cell in cells.to_pylist()]
     elif "binary" in str(cells.type) or pa.types.is_interval(cells.type):
         text = [None if cell is None else _as_text(cell) for cell in cells.to_pylist()]
@@ -33,7 +35,7 @@ def to_text(column: Column) -> pa.Array:
 def to_json_values(column: Column) -> list[Any]:
     cells = _plain(column)
     kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_nested)
-    return (cells if any(test(cells.type) for test in kinds) else to_text(cells)).to_pylist()
+    return (cells if any(test(cells.type) for test in kinds) else to_text(column)).to_pylist()
 
 
 def to_json(value: Any) -> str:

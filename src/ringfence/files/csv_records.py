@@ -24,11 +24,16 @@ class Dialect(NamedTuple):
     delimiter: str
     spaced: bool = False  # A space follows each delimiter.
 
+    @property
+    def padding(self) -> str:
+        """A pattern for the spaces that may stand round a quoted cell."""
+        return "" if self.delimiter == " " else " *+"
+
 
 def whole_records(texts: Iterable[str], dialect: Dialect, line: int) -> Iterator[Block]:
     """Regroup pieces of text so that each ends where a record does."""
-    rest = ""
-    for piece in texts:
+    rest, pieces = "", iter(texts)
+    while piece := _at_least(min(len(rest), MAX_RECORD - len(rest)) + 1, pieces):
         text = rest + piece
         stop = _whole_part(text, dialect, line)
         if len(text) - stop > MAX_RECORD:
@@ -52,11 +57,21 @@ def without_padding(text: str, dialect: Dialect) -> str:
         return text
     cell_start = rf"(?<![^{re.escape(dialect.delimiter)}\r\n])"
     bare = "| ++" if dialect.spaced else ""
-    return re.sub(rf"{cell_start}(?: *+({_QUOTED}) *+{bare})", r"\1", text)
+    pad = dialect.padding
+    return re.sub(rf"{cell_start}(?:{pad}({_QUOTED}){pad}{bare})", r"\1", text)
 
 
 def count_lines(text: str, stop: int | None = None) -> int:
     return text.count("\n", 0, stop) or text.count("\r", 0, stop)
+
+
+def _at_least(size: int, pieces: Iterator[str]) -> str:
+    """More text. Doubling a long record before looking at it again keeps the time linear."""
+    taken = []
+    while size > 0 and (piece := next(pieces, None)) is not None:
+        taken.append(piece)
+        size -= len(piece)
+    return "".join(taken)
 
 
 def _whole_part(text: str, dialect: Dialect, line: int) -> int:
@@ -64,12 +79,12 @@ def _whole_part(text: str, dialect: Dialect, line: int) -> int:
     stop = len(text) - text.endswith("\r")  # That may be the first half of a line end.
     if '"' not in text:
         return max(text.rfind("\n", 0, stop), text.rfind("\r", 0, stop)) + 1
-    delimiter = re.escape(dialect.delimiter)
-    cell = rf'(?: *+{_QUOTED} *+|(?! *+")[^{delimiter}\r\n]*+)'
+    delimiter, pad = re.escape(dialect.delimiter), dialect.padding
+    cell = rf'(?:{pad}{_QUOTED}{pad}|(?!{pad}")[^{delimiter}\r\n]*+)'
     cells = rf"(?:{cell}{delimiter})*+"
     records = re.compile(rf'(?:[^"\r\n]*+[\r\n]|{cells}{cell}[\r\n])*+').match(text, 0, stop)
     whole = records.end() if records else 0
-    closed_in_mid_cell = re.compile(rf"{cells} *+{_QUOTED} *+[^{delimiter}\r\n]")
+    closed_in_mid_cell = re.compile(rf"{cells}{pad}{_QUOTED}{pad}[^{delimiter}\r\n]")
     if closed_in_mid_cell.match(text, whole, stop):
         raise _bad_quote(line + count_lines(text, whole))
     return whole

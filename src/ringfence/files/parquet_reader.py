@@ -51,8 +51,7 @@ def _needed(layout: Layout, keep: Sequence[str]) -> list[str] | None:
     names = layout.schema.names
     if len(set(names)) < len(names):
         return None
-    coordinates = layout.columns[:2] if layout.columns else [layout.geometry]
-    return [name for at, name in enumerate(names) if at in coordinates or name in keep]
+    return [name for at, name in enumerate(names) if at in layout.positions or name in keep]
 
 
 def _padded(batch: pa.RecordBatch, schema: pa.Schema) -> pa.Table:

@@ -20,12 +20,14 @@ import pyarrow as pa
 
 from ringfence.errors import InputError
 from ringfence.files.batches import Batch, Layout, Piece, ReadOptions, Source
+from ringfence.files.datasets import _GDAL, _JSON
 from ringfence.files.output import scratch_folder
 
 STDIN = "-"
 
 _PARQUET = (".parquet", ".geoparquet", ".pq", ".parq")
-_TEXT = (".csv", ".tsv", ".txt", ".dat", ".gz")
+_MAPS = {*_GDAL, *_JSON, ".zip", ".kmz", ".shz"}
+_OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
 _IN_FOLDERS = (*_PARQUET, ".csv", ".tsv", ".csv.gz", ".tsv.gz")
 
 
@@ -57,8 +59,7 @@ def is_parquet(file: str) -> bool:
 
 def is_table(file: str) -> bool:
     """Whether the file is a plain table, which GDAL has no part in reading."""
-    suffix = Path(file).suffix.lower()
-    return not suffix or suffix in (*_PARQUET, *_TEXT, ".xlsx") or not Path(file).is_file()
+    return Path(file).suffix.lower() not in _MAPS
 
 
 @contextlib.contextmanager
@@ -131,7 +132,9 @@ def _open_part(file: str, options: ReadOptions, root: str, like: Layout | None) 
 
 def _open(file: str, options: ReadOptions, stack: contextlib.ExitStack) -> Source:
     # Each reader's library is imported only when a file needs it: start-up is most of a small job.
-    if not is_table(file) or Path(file).is_dir():
+    if file.lower().endswith(_OTHER_SPREADSHEETS):
+        raise InputError("this kind of spreadsheet is not read. Save it as .xlsx or CSV")
+    if not is_table(file):
         from ringfence.files.layer_reader import open_point_layer
 
         return stack.enter_context(open_point_layer(Path(file), options))

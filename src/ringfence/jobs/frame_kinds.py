@@ -9,7 +9,7 @@ import pyarrow as pa
 import shapely
 from numpy.typing import NDArray
 
-from ringfence.files.batches import ReadOptions, Source, lay_out, table_source
+from ringfence.files.batches import ReadOptions, Source, lay_out, table_source, take_rows
 from ringfence.files.columns import find_column
 from ringfence.files.geoparquet import geometry_column
 
@@ -36,7 +36,10 @@ class ArrowFrame:
 
     def appended(self, added: pa.Table, rows: NDArray[np.integer] | None) -> Any:
         """A new table: these rows of this one (None for all), with more columns."""
-        table = self.table if rows is None else self.table.take(rows)
+        table = self.table
+        if rows is not None:
+            columns = [take_rows(column, rows) for column in table.columns]
+            table = type(table).from_arrays(columns, schema=table.schema)
         for field, column in zip(added.schema, added.columns, strict=True):
             whole = isinstance(table, pa.RecordBatch)
             table = table.append_column(field, column.combine_chunks() if whole else column)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from ringfence.files.batches import Layout, ReadOptions
-from ringfence.files.columns import ColumnChoice
+from ringfence.files.columns import ColumnChoice, find_column
 from ringfence.geometry.threads import thread_count
 from ringfence.jobs import lazy
 from ringfence.jobs.counting import CountJob
@@ -117,6 +117,7 @@ def count(
     {'zone_index': [0], 'count': [2]}
     """
     options = _read_options(points_crs, decimal, x=x, y=y, lon=lon, lat=lat)
+    table = _narrowed(table, options)
     layout = _layout(table, options)
     zones = load_zones(zones, layout, crs=zones_crs, layer=layer, antimeridian=antimeridian)
     placer = Placer(zones, layout, overlap=overlap, max_distance=max_distance)
@@ -169,6 +170,7 @@ def hull(
     """
     options = _read_options(points_crs, decimal, x=x, y=y, z=z, lon=lon, lat=lat, plane=plane)
     names = _listed(by) or []
+    table = _narrowed(table, options, names)
     job = HullJob(_layout(table, options, names), by=names, shape=shape, percent=percent)
     return _summarise(table, job, options, threads)
 
@@ -210,6 +212,15 @@ def _read_options(points_crs: Any, decimal: str | None, **columns: Any) -> ReadO
 def _layout(table: Any, options: ReadOptions, keep: Sequence[str] = ()) -> Layout:
     frame = wrap(table._meta if _is_lazy(table) else table)
     return wrap(frame.table[:0]).source(options, keep).layout
+
+
+def _narrowed(table: Any, options: ReadOptions, keep: Sequence[str] = ()) -> Any:
+    """A lazy table with only the columns in use, so that Dask reads no others."""
+    if not _is_lazy(table):
+        return table
+    layout = _layout(table, options, keep)
+    used = {*layout.positions, *(find_column(layout.schema.names, name) for name in keep)}
+    return table[[name for at, name in enumerate(table.columns) if at in used]]
 
 
 def _is_lazy(table: Any) -> bool:

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from ringfence.files.cells import to_text
 from ringfence.files.numbers import is_text
 
 Ints = NDArray[np.int64]
@@ -19,6 +20,8 @@ def tidy_labels(column: pa.ChunkedArray) -> pa.Array:
     """Make equal the labels that look the same: in spaces, composed accents or the sign of 0."""
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
+    if isinstance(column.type, pa.BaseExtensionType):
+        return to_text(column)
     if column.type == pa.float64():
         return pc.add(column, 0.0).combine_chunks()
     if not is_text(column.type):

@@ -137,5 +137,8 @@ def zone_fields(zones: Any, fields: Sequence[str] | None) -> pa.Table:
         chosen: Sequence[int] = range(len(known))
     else:
         chosen = list(dict.fromkeys(find_column(known, name, what="field") for name in fields))
-    columns += [zones.attributes.column(at) for at in chosen]
+    for column in (zones.attributes.column(at) for at in chosen):
+        columns.append(
+            column.cast(pa.large_string()) if column.type == pa.string_view() else column
+        )
     return pa.table(columns, names=names + [known[at] for at in chosen])

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from ringfence.earth.crs import WGS84
-from ringfence.files.batches import Batch, Source
+from ringfence.files.batches import Batch, Source, take_rows
 from ringfence.files.columns import added_names
 from ringfence.files.formats import Format
 from ringfence.files.results import Form, Rows
@@ -74,11 +74,12 @@ class TagJob:
         return added, np.repeat(np.arange(run.tally.rows), np.concatenate(copies))
 
     def _rows(self, batch: Batch, placement: Placement) -> Rows:
-        table, x, y = batch
+        own, x, y = batch.table.columns, batch.x, batch.y
         if placement.rows is not None:
-            table, x, y = table.take(placement.rows), x[placement.rows], y[placement.rows]
+            own = [take_rows(column, placement.rows) for column in own]
+            x, y = x[placement.rows], y[placement.rows]
         points = [encode_points(x, y)] if self._adds_points else []
-        return Rows(table.columns, placement.zones, _distances(placement) + points)
+        return Rows(own, placement.zones, _distances(placement) + points)
 
 
 def _distances(placement: Placement) -> list[pa.Array]:
