@@ -1,6 +1,7 @@
 """Hull: one enclosing shape a group. The hull of hulls merges batches, threads and machines."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from typing import NamedTuple, get_args
 
 import numpy as np
@@ -62,7 +63,8 @@ class HullJob:
                 raise InputError(f"column {field.name!r} holds {field.type}, which names no group")
 
     def gather(self, source: Source, run: Run) -> Groups:
-        groups = self.merge(run.map(self._groups, source, keep=self.keep))
+        with closing(run.map(self._groups, source, keep=self.keep)) as parts:
+            groups = self.merge(parts)
         run.tally.refuse_totals_row()
         return groups
 

@@ -1,7 +1,7 @@
 """Running a job over a table's batches: in order, on several threads, in bounded memory."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
@@ -43,8 +43,11 @@ class Run:
         *,
         keep: Sequence[str] | None = None,
         added_row_bytes: int = 0,
-    ) -> Iterator[Result]:
-        """Call `work` on each batch, with an empty tally for it to fill."""
+    ) -> Generator[Result, None, None]:
+        """Call `work` on each batch, with an empty tally for it to fill.
+
+        A caller that stops early must close this before the source, which a thread is reading.
+        """
 
         def process(piece: Piece) -> tuple[Result, Tally]:
             tally = Tally(picture=self.new_picture() if self.new_picture else None)

@@ -1,6 +1,7 @@
 """Tag: every input row, with its zone's fields appended."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -50,8 +51,8 @@ class TagJob:
             return writer.encode(self._rows(batch, self.placer.place(batch, tally)))
 
         self.placer.zones.expect(source.rows)
-        encoded = run.map(work, source, added_row_bytes=writer.row_bytes)
-        notes = writer.save(encoded, path)
+        with closing(run.map(work, source, added_row_bytes=writer.row_bytes)) as encoded:
+            notes = writer.save(encoded, path)
         run.tally.notes += notes
 
     def columns(self, source: Source, run: Run) -> tuple[pa.Table, Ints | None]:
