@@ -74,7 +74,7 @@ def compare(work, kind, geometry, x, y, peer_share=1):
 
     def build_peer():
         query = kind.peer(next(copies))
-        query(*inner)  # GEOS indexes a polygon when a point first falls in its box.
+        query(*np.tile(inner, 2))  # GEOS indexes a polygon when a second point falls in its box.
         return query
 
     builds, ((size, ours), peer) = race(build_ours, build_peer, most_rounds=3)

@@ -39,7 +39,7 @@ def locations(polygon, points):
     if polygon.is_convex and len(polygon.outlines.vertices) <= sieve.MAX_SIDES:
         found["convex"] = run(sieve.locate_convex, Locator(polygon.outlines).convex_ring)
     for plan in PLANS:
-        cells = index.build(polygon.outlines, plan)
+        cells = index.build(polygon.outlines, plan).arrays
         found[f"{plan}"] = run(index_query.locate_many, *cells)
         found[f"{plan}, one point"] = [index_query.locate_one(*cells, *pair) for pair in pairs]
     return found

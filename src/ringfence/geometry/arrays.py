@@ -22,7 +22,9 @@ EXACT_INTEGERS = 2**53
 
 def as_array(values: Any) -> NDArray[Any]:
     """`values` as an array of real numbers or of objects, without a needless copy."""
-    if isinstance(values, np.ndarray):
+    if type(values) is np.ndarray:  # Before `np.ma` is touched, which takes a while to load.
+        array = values
+    elif isinstance(values, np.ndarray):
         array = values if isinstance(values, np.ma.MaskedArray) else np.asarray(values)
     else:
         array = _convert(list(values) if isinstance(values, Iterator | Set) else values)

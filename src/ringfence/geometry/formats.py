@@ -47,16 +47,17 @@ def outlines_from_geometry(geometry: Any) -> Outlines:
 def _parse(text: str | bytes | bytearray | memoryview) -> Any:
     import shapely
 
+    data = text if isinstance(text, str) else bytes(text)
+    is_wkb = isinstance(data, bytes) or data.startswith(("00", "01"))  # PostGIS prints it in hex.
+    read = shapely.from_wkb if is_wkb else shapely.from_wkt
     try:
-        if not isinstance(text, str):
-            return shapely.from_wkb(bytes(text), on_invalid="fix")
-        if text.lstrip().startswith("{"):
-            return json.loads(text)
-        if text.startswith(("00", "01")):  # Hexadecimal, as PostGIS prints it.
-            return shapely.from_wkb(text, on_invalid="fix")
-        return shapely.from_wkt(text, on_invalid="fix")
+        if isinstance(data, str) and data.lstrip().startswith("{"):
+            return json.loads(data)
+        # "fix" closes open rings, but gives None for other faults, where "raise" names them.
+        fixed = read(data, on_invalid="fix")
+        return read(data, on_invalid="raise") if fixed is None else fixed
     except (shapely.errors.ShapelyError, ValueError, RecursionError) as error:
-        raise InputError(f"not WKT, WKB or GeoJSON: {text[:40]!r} ({error})") from error
+        raise InputError(f"not WKT, WKB or GeoJSON: {data[:40]!r} ({error})") from error
 
 
 def _members(geometry: Any, depth: int) -> Iterator[Mapping[str, Any]]:

@@ -13,10 +13,8 @@ from ringfence.geometry.corners import corner_indices
 from ringfence.geometry.hull import Hull, measure
 from ringfence.geometry.labels import label_key, number_labels
 from ringfence.geometry.outlines import bounds_of_runs
-from ringfence.geometry.threads import run_interruptibly, run_ranges
+from ringfence.geometry.threads import CHUNK, run_interruptibly, run_ranges
 from ringfence.kernels.groups import MAX_GROUP, hull_small_groups, order_by_group, pack_corners
-
-CHUNK = 1 << 17
 
 
 class Hulls(Mapping[Any, Hull]):

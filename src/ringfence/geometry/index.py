@@ -3,14 +3,13 @@
 import math
 import os
 import threading
-import weakref
-from typing import Any, ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ringfence.geometry.arrays import FloatArray, frozen
 from ringfence.geometry.outlines import Outlines
-from ringfence.geometry.threads import run_interruptibly
+from ringfence.geometry.threads import CHUNK, run_interruptibly
 from ringfence.kernels.cells import MAX_SIDE, MAX_WORDS, Grid
 from ringfence.kernels.compiler import FloatRows, Int32s
 from ringfence.kernels.index_build import WAITING_COLUMNS, Workspace, build_index
@@ -28,16 +27,26 @@ SHORTEST_LIST = 4
 # An index is built anew when the points so far reach this multiple of what it was built for.
 REGROWTH = 8
 
+# A kernel cannot see Ctrl-C, so it gets few enough points to return soon, wherever they fall.
+# A test takes 2 ns, or 50 if it needs the exact stage.
+EDGE_TESTS_A_CHUNK = 5_000_000
+
 # Enough waiting cells for the deepest chain of 16 by 16 splits.
 _SPLIT_STACK = 4096
 
 
 class CellIndex(NamedTuple):
-    """The leading arguments of every query kernel."""
+    """A built index, and how many points a kernel may be given at once."""
 
     grid: Grid
     words: Int32s
     vertices: FloatRows
+    chunk: int
+
+    @property
+    def arrays(self) -> tuple[Grid, Int32s, FloatRows]:
+        """The leading arguments of every query kernel."""
+        return self[:3]
 
 
 class Plan(NamedTuple):
@@ -65,13 +74,14 @@ def build(outlines: Outlines, plan: Plan) -> CellIndex:
     while True:
         grid = _grid_over(boxes, cells)
         if cells == 0 or _cells_under(boxes, grid) <= 4 * budget:
-            words = _try_build(outlines, grid, plan.leaf, budget, top_budget)
-            if words is not None:
-                return CellIndex(grid, words, outlines.vertices)
+            if built := _try_build(outlines, grid, plan.leaf, budget, top_budget):
+                return built
         cells //= 3
 
 
-def _try_build(outlines: Outlines, grid: Grid, leaf: int, budget: int, top_budget: int) -> Any:
+def _try_build(
+    outlines: Outlines, grid: Grid, leaf: int, budget: int, top_budget: int
+) -> CellIndex | None:
     # These are sized for the worst case. Memory that is never written costs nothing.
     cells = max(grid.columns * grid.rows, 256)
     pairs = np.empty((2, budget + cells + 1), np.int32)
@@ -83,9 +93,14 @@ def _try_build(outlines: Outlines, grid: Grid, leaf: int, budget: int, top_budge
     )
     words = np.empty(budget, np.int32)
     top_budget = min(top_budget, budget - cells - 1)
-    used = build_index(grid, outlines.vertices, outlines[1:], leaf, top_budget, work, words)
+    used, longest = build_index(
+        grid, outlines.vertices, outlines[1:], leaf, top_budget, work, words
+    )
+    if used == OVER_BUDGET:
+        return None
     del work, pairs
-    return None if used == OVER_BUDGET else frozen(words[:used].copy())
+    chunk = min(max(EDGE_TESTS_A_CHUNK // longest, 1), CHUNK)
+    return CellIndex(grid, frozen(words[:used].copy()), outlines.vertices, chunk)
 
 
 def _grid_over(boxes: FloatArray, cells: int) -> Grid:
@@ -123,9 +138,6 @@ class GrowingIndex:
     """An index that nobody prepares. A few points get a coarse one, built in a moment, and it is
     rebuilt finer as more arrive, so the time spent building stays in proportion to the queries."""
 
-    #: Those in use that take a noticeable time to build, for `warm_up` to finish.
-    large: ClassVar["weakref.WeakSet[GrowingIndex]"] = weakref.WeakSet()
-
     def __init__(self, outlines: Outlines) -> None:
         self.outlines = outlines
         self.edges = len(outlines.vertices)
@@ -133,8 +145,6 @@ class GrowingIndex:
         self._built: CellIndex | None = None
         self._good_until = 0.0
         self._locks: dict[int, threading.Lock] = {}
-        if self.edges > 1000:
-            self.large.add(self)
 
     def for_points(self, count: float) -> CellIndex:
         """The index to use for `count` more points."""
@@ -149,15 +159,14 @@ class GrowingIndex:
 
     def for_single_points(self) -> CellIndex:
         """An index for one point a call. The call costs more than any finer index could save."""
-        return self.for_points(max(self.edges - self.points_seen, 0))
+        return self.for_total(self.edges)
+
+    def for_total(self, count: float) -> CellIndex:
+        """The index to use if there will be at least `count` points in all."""
+        return self.for_points(count - self.points_seen if count > self.points_seen else 0)
 
     def _rebuild(self, points: float) -> None:
         plan = plan_for(self.edges, points)
         self._built = run_interruptibly(lambda: build(self.outlines, plan), size=self.edges)
         is_finest = plan == plan_for(self.edges, math.inf)
         self._good_until = math.inf if is_finest else REGROWTH * max(points, 1)
-
-    @property
-    def chunk(self) -> int:
-        """How many points to hand a kernel at once, so that it returns soon whatever they are."""
-        return 1 << 17

@@ -10,7 +10,7 @@ from ringfence.geometry.arrays import FloatArray
 from ringfence.geometry.coordinates import Points
 from ringfence.geometry.index import GrowingIndex
 from ringfence.geometry.outlines import Outlines
-from ringfence.geometry.threads import run_ranges
+from ringfence.geometry.threads import CHUNK, run_ranges
 from ringfence.kernels.crossing import Answers, cast_many, cast_one
 from ringfence.kernels.index_query import locate_many, locate_one
 from ringfence.kernels.rings import convex_winding
@@ -42,12 +42,12 @@ class Locator:
     def locate(self, points: Points, answers: Answers, threads: int | None) -> NDArray[np.int8]:
         """The answer for the location of each point."""
         out = np.empty(points.size, np.int8)
-        kernel = self._path_for(points.size)
+        kernel, chunk = self._path_for(points.size)
 
         def work(start: int, stop: int) -> None:
             kernel(answers, *points.columns(start, stop), out[start:stop])
 
-        run_ranges(work, points.size, chunk=self.index.chunk, threads=threads)
+        run_ranges(work, points.size, chunk=chunk, threads=threads)
         return out
 
     def one_point_path(self) -> tuple[Callable[[float, float], int], bool]:
@@ -55,14 +55,16 @@ class Locator:
         is_small = self.index.edges <= MAX_SCANNED_EDGES
         if is_small or self._may_scan(1):
             return partial(cast_one.unchecked(), *self.outlines[:3]), is_small
-        return partial(locate_one.unchecked(), *self.index.for_single_points()), True
+        return partial(locate_one.unchecked(), *self.index.for_single_points().arrays), True
 
-    def _path_for(self, count: int) -> BatchKernel:
+    def _path_for(self, count: int) -> tuple[BatchKernel, int]:
+        """A kernel for so many points, and how many to give it at once."""
         if self._may_scan(count):
-            return partial(cast_many, *self.outlines[:3])
+            return partial(cast_many, *self.outlines[:3]), CHUNK
         if self.index.edges <= MAX_CONVEX_EDGES + 1 and self.winding:
-            return partial(locate_convex, self.convex_ring)
-        return partial(locate_many, *self.index.for_points(count))
+            return partial(locate_convex, self.convex_ring), CHUNK
+        cells = self.index.for_points(count)
+        return partial(locate_many, *cells.arrays), cells.chunk
 
     def _may_scan(self, count: int) -> bool:
         """Try every edge until that has cost as much as an index would."""

@@ -26,9 +26,11 @@ def match_points(
     counts = np.empty(points.size, np.int32) if counted else _NOT_COUNTED
 
     def work(start: int, stop: int) -> None:
-        lookup_many(*cells, *points.columns(start, stop), first[start:stop], counts[start:stop])
+        lookup_many(
+            *cells.arrays, *points.columns(start, stop), first[start:stop], counts[start:stop]
+        )
 
-    run_ranges(work, points.size, chunk=index.chunk, threads=threads)
+    run_ranges(work, points.size, chunk=cells.chunk, threads=threads)
     return first, counts
 
 
@@ -40,22 +42,25 @@ def count_points(index: GrowingIndex, points: Points, threads: int | None) -> In
 
     def work(start: int, stop: int) -> None:
         first = np.empty(stop - start, np.int64)
-        lookup_many(*cells, *points.columns(start, stop), first, _NOT_COUNTED)
+        lookup_many(*cells.arrays, *points.columns(start, stop), first, _NOT_COUNTED)
         with lock:
             np.add.at(totals, first, 1)
 
-    run_ranges(work, points.size, chunk=index.chunk, threads=threads)
+    run_ranges(work, points.size, chunk=cells.chunk, threads=threads)
     return totals[:NO_ZONE]
 
 
 def pair_points(index: GrowingIndex, points: Points, threads: int | None) -> IntArray:
     """Every pair of a point and a zone that covers it. They are counted before any is stored."""
-    cells, chunk = index.for_points(points.size), index.chunk
+    cells = index.for_points(points.size)
+    chunk = cells.chunk
     first, counts = np.empty(points.size, np.int64), np.empty(points.size, np.int32)
     tally = _PairTally()
 
     def count(start: int, stop: int) -> int:
-        lookup_many(*cells, *points.columns(start, stop), first[start:stop], counts[start:stop])
+        lookup_many(
+            *cells.arrays, *points.columns(start, stop), first[start:stop], counts[start:stop]
+        )
         return tally.add(int(counts[start:stop].sum(dtype=np.int64)))
 
     ends = np.cumsum([0, *run_ranges(count, points.size, chunk=chunk, threads=threads)])
@@ -64,7 +69,9 @@ def pair_points(index: GrowingIndex, points: Points, threads: int | None) -> Int
     def fill(start: int, stop: int) -> None:
         x, y = points.columns(start, stop)
         rows = pairs[:, ends[start // chunk] : ends[start // chunk + 1]]
-        list_pairs(*cells, x, y, start, first[start:stop], counts[start:stop], rows[0], rows[1])
+        list_pairs(
+            *cells.arrays, x, y, start, first[start:stop], counts[start:stop], rows[0], rows[1]
+        )
 
     run_ranges(fill, points.size, chunk=chunk, threads=threads)
     return pairs

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +22,7 @@ from ringfence.geometry.nearest import EdgeTree
 from ringfence.geometry.outlines import Bounds, Outlines, check_limits, outlines_of_parts
 from ringfence.geometry.region import Region
 from ringfence.geometry.threads import run_ranges
+from ringfence.geometry.warming import note_shape
 from ringfence.kernels.affine import transform
 
 _SMALLEST = math.ulp(0.0)
@@ -57,8 +58,7 @@ class Polygon(Region):
         rings = [_read_ring(points, y, plane, "vertex")]
         for number, hole in enumerate(holes):
             rings.append(_read_ring(hole, None, plane, f"hole {number}, vertex"))
-        self._outlines = outlines_of_parts([rings])
-        self._plane = plane
+        self._set(outlines_of_parts([rings]), plane)
 
     @classmethod
     def from_geometry(cls, geometry: Any, *, plane: Plane = None) -> Self:
@@ -80,8 +80,12 @@ class Polygon(Region):
     def from_outlines(cls, outlines: Outlines, *, plane: Plane = None) -> Self:
         """Wrap the flat arrays of one zone."""
         polygon = cls.__new__(cls)
-        polygon._outlines, polygon._plane = outlines, check_plane(plane)
+        polygon._set(outlines, check_plane(plane))
         return polygon
+
+    def _set(self, outlines: Outlines, plane: Plane) -> None:
+        self._outlines, self._plane = outlines, plane
+        note_shape(self, len(outlines.vertices))
 
     @property
     def outlines(self) -> Outlines:
@@ -171,6 +175,13 @@ class Polygon(Region):
     @cached_property
     def _edge_tree(self) -> EdgeTree:
         return EdgeTree(self._outlines)
+
+    def _warm_up(self) -> None:
+        self._locator.index.for_total(math.inf)
+        self.distance(0.0, 0.0)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(self.from_outlines, plane=self._plane), (self._outlines,)
 
     @property
     def __geo_interface__(self) -> dict[str, Any]:

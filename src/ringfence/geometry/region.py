@@ -90,10 +90,3 @@ class Region(Drawable):
 
     # An instance replaces this with the compiled function, which then has no Python in its way.
     _locate_one: Callable[..., int] = _choose_path
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {
-            name: value
-            for name, value in vars(self).items()
-            if name not in ("_locator", "_locate_one", "_edge_tree")
-        }

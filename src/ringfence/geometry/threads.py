@@ -12,6 +12,10 @@ from ringfence.errors import InputError
 
 Result = TypeVar("Result")
 
+# Points that a thread takes at once: enough to dwarf the Python round a call, and few enough that
+# a converted copy stays in the cache.
+CHUNK = 1 << 17
+
 # The pool starts a thread only when it has work and none is idle.
 MAX_THREADS = 1024
 

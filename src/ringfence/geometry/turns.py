@@ -7,10 +7,8 @@ import numpy as np
 
 from ringfence.errors import InputError
 from ringfence.geometry.coordinates import Plane, Points, plain_point, read_points
-from ringfence.geometry.threads import run_ranges
+from ringfence.geometry.threads import CHUNK, run_ranges
 from ringfence.kernels.predicates import orient_many, orient_one
-
-_CHUNK = 1 << 16
 
 
 def orientation(a: Any, b: Any, c: Any, *, plane: Plane = None, threads: int | None = None) -> Any:
@@ -46,7 +44,7 @@ def orientation(a: Any, b: Any, c: Any, *, plane: Plane = None, threads: int | N
         orient_many(*columns[0], *columns[1], *columns[2], signs[start:stop])
         signs[start:stop] *= flip
 
-    run_ranges(work, len(signs), chunk=_CHUNK, threads=threads)
+    run_ranges(work, len(signs), chunk=CHUNK, threads=threads)
     return corners[0].shaped(signs)
 
 

@@ -1,11 +1,12 @@
 """Compile ahead of time, for programs that cannot wait later."""
 
+import contextlib
 import importlib
-import math
 import pkgutil
+import weakref
+from typing import Any
 
 from ringfence import kernels
-from ringfence.geometry.index import GrowingIndex
 from ringfence.kernels.compiler import Kernel
 
 # What `Trigger`, `Polygon` and `Zones` call.
@@ -21,6 +22,17 @@ _FRAME_MODULES = (
     "rings",
     "sieve",
 )
+
+# Indexing a shape with fewer vertices takes too little of a frame to notice.
+LARGE = 1000
+
+_unindexed: "weakref.WeakSet[Any]" = weakref.WeakSet()
+
+
+def note_shape(shape: Any, vertices: int) -> None:
+    """Have the next `warm_up` index a new shape, if it is large and still in use."""
+    if vertices > LARGE:
+        _unindexed.add(shape)
 
 
 def warm_up() -> None:
@@ -46,5 +58,6 @@ def _compile(modules: list[str]) -> None:
 
 
 def _finish_indexes() -> None:
-    for index in list(GrowingIndex.large):
-        index.for_points(math.inf)
+    with contextlib.suppress(KeyError):
+        while True:
+            _unindexed.pop()._warm_up()

@@ -1,5 +1,6 @@
 """Many polygons, numbered from 0, behind one index."""
 
+import math
 import operator
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -15,6 +16,7 @@ from ringfence.geometry.index import GrowingIndex
 from ringfence.geometry.matching import count_points, match_points, pair_points
 from ringfence.geometry.outlines import Bounds, Outlines
 from ringfence.geometry.polygon import Polygon
+from ringfence.geometry.warming import note_shape
 from ringfence.geometry.zone_sources import is_frame, read_frame, read_polygons
 from ringfence.kernels.index_query import lookup_one
 
@@ -66,6 +68,7 @@ class Zones(Drawable):
         self._outlines, self._attributes, self._crs = outlines, attributes, crs
         self._plane = check_plane(plane)
         self._index = GrowingIndex(outlines)
+        note_shape(self, len(outlines.vertices))
 
     @property
     def outlines(self) -> Outlines:
@@ -131,7 +134,7 @@ class Zones(Drawable):
 
     def expect(self, count: float) -> None:
         """Index now for so many points, which will come in batches. It changes no answer."""
-        self._index.for_points(max(count - self._index.points_seen, 0))
+        self._index.for_total(count)
 
     def _points(self, points: Any, y: Any, plane: Plane) -> Points:
         return self._read(read_points(points, y, plane=plane or self._plane), None)
@@ -143,7 +146,7 @@ class Zones(Drawable):
     def _choose_path(self, x: float, y: float) -> int:
         if type(self)._read is not Zones._read:
             return self.lookup([x], [y]).item()
-        self._lookup_one = partial(lookup_one.unchecked(), *self._index.for_single_points())
+        self._lookup_one = partial(lookup_one.unchecked(), *self._index.for_single_points().arrays)
         return self._lookup_one(x, y)
 
     # An instance replaces this with the compiled function, which then has no Python in its way.
@@ -184,4 +187,7 @@ class Zones(Drawable):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._index = GrowingIndex(self._outlines)
+        self._set(self._outlines, self._attributes, self._crs, self._plane)
+
+    def _warm_up(self) -> None:
+        self.expect(math.inf)

@@ -17,7 +17,9 @@ import llvmlite.binding as llvm
 import numba
 import numpy as np
 from numba import types
+from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.runtime import rtsys
 from numpy.typing import NDArray
 
 Arguments = ParamSpec("Arguments")
@@ -80,6 +82,16 @@ def _helper(function: Function, *, forceinline: bool) -> Function:
     return cast(Function, dispatcher)
 
 
+class _QuickCache(FunctionCache):
+    """Numba's own cache imports its whole compiler before it loads anything, which is half of a
+    short script's run. Finished machine code needs only the runtime's symbols."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+
+
 class Kernel(Generic[Arguments, Result]):
     """A function that Python calls, compiled on first use for the one signature it is annotated
     with, and cached on disk."""
@@ -99,9 +111,9 @@ class Kernel(Generic[Arguments, Result]):
         """Compile, or load from the cache, and return Numba's dispatcher."""
         with global_compiler_lock:
             if self._dispatcher is None:
-                dispatcher = numba.njit(nogil=self._nogil, **_OPTIONS)(self._function)
+                dispatcher: Any = numba.njit(nogil=self._nogil, **_OPTIONS)(self._function)
                 with contextlib.suppress(RuntimeError):  # No folder is writable: run uncached.
-                    dispatcher.enable_caching()
+                    dispatcher._cache = _QuickCache(self._function)
                 try:
                     dispatcher.compile(_field_types(self._function))
                 except OSError:

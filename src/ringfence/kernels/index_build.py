@@ -151,10 +151,11 @@ def build_index(
     top_budget: int,
     work: Workspace,
     words: OutInt32s,
-) -> int:
-    """Fill `words`, and return how many were used: `OVER_BUDGET` if the top grid is too fine."""
+) -> tuple[int, int]:
+    """Fill `words`. Returns how many were used, or `OVER_BUDGET` if the top grid is too fine, and
+    the length of the longest list."""
     words[0] = NO_ZONE
-    slot, used, top = -1, 1, 0
+    slot, used, top, longest = -1, 1, 0, 1
     window = Window(0, 0, FINE_BITS, grid.columns, grid.rows)
     start, stop = 0, list_everything(starts[0], starts[1], starts[2], work.lists)
     allowance, bits = len(words) - used, 1
@@ -173,13 +174,13 @@ def build_index(
             top = fill_grid(window, used, start, share, work, top, words)
             used += cells
         elif slot < 0:
-            return OVER_BUDGET
+            return OVER_BUDGET, 0
         else:
             words[slot] = link_to(used, 0)
-            used = store_list(items, words, used)
+            used, longest = store_list(items, words, used), max(longest, len(items))
 
         if top == 0:
-            return used
+            return used, longest
         top -= 1
         cell = work.waiting[unsigned(top)]
         slot, allowance, start, stop = cell[SLOT], cell[ALLOWANCE], cell[START], cell[STOP]
