@@ -170,11 +170,13 @@ def published_shapes(shared, prefix):
 def test_published_shapes_cover_what_their_split_forms_cover(shared):
     split = published_shapes(shared, "output/flat/")
     unsplit = published_shapes(shared, "input/")
-    # Their source settles these by winding or by an option, where we take the nearer pole.
-    names = split.keys() & unsplit.keys() - {"both-poles", "extra-crossing"}
+    # The source takes the other side of the first, and the next two are swaths that overlap
+    # themselves, where we go by parity.
+    names = split.keys() & unsplit.keys() - {"both-poles", "force-north-pole", "overlap"}
+    names.remove("issues-171")  # Its split form has lost a hole.
     assert len(names) > 20
     random = np.random.default_rng(1)
-    for name in names:
+    for name in sorted(names):
         expected = shapely.geometry.shape(split[name])
         near = shapely.get_coordinates(expected).repeat(5, axis=0)
         points = np.concatenate(

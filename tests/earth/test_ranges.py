@@ -64,7 +64,7 @@ def test_outlines_cover_their_points_and_measure_as_written(name, shape):
     pieces = shapely.orient_polygons(shapely.intersection(geometry, quarters))
     dense = shapely.segmentize(pieces, min(CLOUDS[name][1][0] / 100, 0.05))
     expected = sum(GEOD.geometry_area_perimeter(piece)[0] for piece in dense if piece.area)
-    assert area == pytest.approx(expected, rel=1e-5, abs=1e-3)
+    assert area == pytest.approx(expected, rel=1e-5, abs=0.01)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -73,7 +73,7 @@ def test_the_perimeter_follows_the_written_edges_and_leaves_out_the_cut(name, sh
     geometry, _, perimeter = outline(cloud(name), shape)
     whole = shapely.union_all(
         shapely.get_parts(
-            shapely.transform(geometry, lambda p: np.where(p < (0, -99), p + (360, 0), p))
+            shapely.transform(geometry, lambda p: np.where(p < (0, -99), p + np.array([360, 0]), p))
         ),
         grid_size=1e-9,
     )

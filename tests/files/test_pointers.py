@@ -16,7 +16,8 @@ from ringfence.files.gdal import open_layer
 SQUARE = '{"type": "Polygon", "coordinates": [[[0, 0], [4, 0], [4, 4], [0, 0]]]%s}'
 GML = """<c:FeatureCollection xmlns:c="http://example.org/c" xmlns:gml="http://www.opengis.net/gml"
  xmlns:xlink="http://www.w3.org/1999/xlink" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
- xsi:schemaLocation="http://example.org/c URL/?SERVICE=WFS&amp;REQUEST=DescribeFeatureType&amp;TYPENAME=c:z">
+ xsi:schemaLocation="http://example.org/c
+ URL/?SERVICE=WFS&amp;REQUEST=DescribeFeatureType&amp;TYPENAME=c:z">
 <gml:featureMember><c:z><c:code>001</c:code><c:more xlink:href="URL/more.gml#a"/><c:shape>
 <gml:Polygon srsName="EPSG:4326"><gml:outerBoundaryIs><gml:LinearRing>
 <gml:coordinates>0,0 4,0 4,4 0,0</gml:coordinates>

@@ -124,9 +124,10 @@ def test_maps_are_found_in_folders_and_zips(tmp_path):
 
 @pytest.mark.parametrize("share", [0, 0.3, 0.6, 0.95])
 @pytest.mark.parametrize(
-    "name", "a.geojson a.shp a.dbf a.shx a.gpkg a.fgb a.kml a.gml a.parquet a.zip".split()
+    "suffix", ["geojson", "shp", "dbf", "shx", "gpkg", "fgb", "kml", "gml", "parquet", "zip"]
 )
-def test_a_cut_off_file_is_refused_by_name(tmp_path, name, share):
+def test_a_cut_off_file_is_refused_by_name(tmp_path, suffix, share):
+    name = f"a.{suffix}"
     boxes = [shapely.box(n / 9, 0, n / 9 + 1, 1) for n in range(500)]
     whole = "a.shp" if name in ("a.dbf", "a.shx", "a.zip") else name
     path = write(tmp_path / whole, boxes, {"n": range(500)})
@@ -165,6 +166,47 @@ def test_arcs_become_straight_edges(tmp_path):
     zones = rf.read_zones(tmp_path / "a.gpkg")
     assert zones.lookup([(0.7, 0.7), (0.72, 0.72)]).tolist() == [0, -1]
     assert zones.attributes.to_pydict() == {"name": ["pond"]}
+
+
+def kml(path, hole="1,1 2,1 2,2", fields=()):
+    def rings(*texts):
+        return "".join(f"<LinearRing><coordinates>{t}</coordinates></LinearRing>" for t in texts)
+
+    data = "".join(f'<Data name="{name}"><value>own</value></Data>' for name in fields)
+    path.write_text(
+        '<kml xmlns="http://www.opengis.net/kml/2.2"><Placemark><name>park</name>'
+        f"<ExtendedData>{data}</ExtendedData><Polygon>"
+        f"<outerBoundaryIs>{rings('0,0 9,0 9,9 0,9')}</outerBoundaryIs>\n"
+        f"<innerBoundaryIs>{rings(hole, '5,5 6,5 6,6')}</innerBoundaryIs>"
+        "</Polygon></Placemark></kml>"
+    )
+    return path
+
+
+def test_kml_keeps_every_hole_of_one_inner_boundary(tmp_path):
+    zones = rf.read_zones(kml(tmp_path / "a.kml"))
+    assert zones.lookup([(1.8, 1.2), (5.8, 5.2), (3, 7)]).tolist() == [-1, -1, 0]
+
+
+def test_kml_does_not_read_a_word_as_zero(tmp_path):
+    with pytest.raises(rf.InputError, match="line 2 has a coordinate that is not a number"):
+        rf.read_zones(kml(tmp_path / "a.kml", hole="1,1 NA,1 2,2"))
+
+
+def test_kml_fields_may_have_the_names_of_standard_ones(tmp_path):
+    names = ["NAME", "id", "icon", "begin"]
+    fields = rf.read_zones(kml(tmp_path / "a.kml", fields=names)).attributes.to_pylist()
+    assert fields == [{"kml:Name": "park"} | dict.fromkeys(names, "own")]
+
+
+def test_a_damaged_record_of_a_shapefile_is_not_an_empty_one(tmp_path):
+    path = write(tmp_path / "a.shp", [HOLED, None, PAIR], {})
+    assert rf.read_zones(path).non_polygons == 1
+    with path.open("r+b") as file:
+        file.seek(148)  # The first record's number of points.
+        file.write(b"\xff\xff")
+    with pytest.raises(rf.InputError, match="feature 0 has a damaged geometry"):
+        rf.read_zones(path)
 
 
 def test_esri_json_is_read(tmp_path):

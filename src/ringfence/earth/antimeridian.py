@@ -73,13 +73,15 @@ def wrap(outlines: Outlines, way: Way = None, *, frames: bool = True) -> Outline
     # of their own, so that a map which oversteps the seam does not cancel itself there.
     crossing = np.isin(parts[sources], parts[chosen[owners(loops.starts)[hops != 0]]])
     copy = np.where(crossing, 0, copies.turns % 5)  # Turns run from -2 to 2.
-    every = np.concatenate([plain, sources])
-    order = np.argsort(every, kind="stable")  # A shell stays ahead of its holes.
+    laid_out = _trimmed(copies.rings)
+    filled = np.flatnonzero(laid_out.sizes)
+    every = np.concatenate([plain, sources[filled]])
     return assemble(
-        Rings.joined([rings.take(plain), _trimmed(copies.rings)]).take(order),
-        (5 * parts[every] + np.pad(copy, (len(plain), 0)))[order],
-        zones[every][order],
+        Rings.joined([rings.take(plain), laid_out.take(filled).closed()]),
+        5 * parts[every] + np.pad(copy[filled], (len(plain), 0)),
+        zones[every],
         outlines.zone_count,
+        rank=every,  # A shell stays ahead of its holes.
     )
 
 

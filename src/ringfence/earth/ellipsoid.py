@@ -10,10 +10,8 @@ from ringfence.earth.crs import WGS84, Move
 from ringfence.earth.cutting import cut
 from ringfence.earth.rings import Floats, Ints, Rings, offsets, owners, reduce_runs
 from ringfence.geometry.outlines import Outlines, make_outlines
+from ringfence.kernels.globe import ECCENTRICITY_SQUARED, FLATTENING, RADIUS
 
-RADIUS = 6_378_137.0
-FLATTENING = 1 / 298.257223563
-ECCENTRICITY_SQUARED = FLATTENING * (2 - FLATTENING)
 METRES_A_DEGREE = RADIUS * np.pi / 180
 
 # Three-point Gauss-Legendre quadrature on 0..1, for edges of at most this many degrees.

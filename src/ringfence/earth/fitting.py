@@ -9,7 +9,6 @@ import numpy as np
 
 from ringfence.earth.cutting import WORLD
 from ringfence.earth.ellipsoid import (
-    RADIUS,
     geodesics,
     laid_flat,
     ring_areas,
@@ -23,6 +22,7 @@ from ringfence.earth.rings import Floats, Geometries, Ints, Rings, offsets, owne
 from ringfence.geometry.enclosing import Circle, Rectangle, min_circle, min_rectangle
 from ringfence.geometry.formats import outlines_from_shapely
 from ringfence.geometry.polygon import Polygon
+from ringfence.kernels.globe import RADIUS
 
 # How far a straight edge may be from the curve it stands for, as a share of the group's radius.
 _FIDELITY = 2e-5
@@ -30,6 +30,7 @@ _LEAST_TOLERANCE = 1e-6  # Metres: far above the rounding of a longitude.
 # Metres from the centre. The map tears at the antipode, and a shape past the equator of its own
 # map may be the larger side of its outline.
 _ANTIPODE, _HEMISPHERE = 19.9e6, 9.9e6
+_GROUPS_AT_ONCE = 2048  # Each has hundreds of vertices for a while.
 _CORNER_SIGNS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
 
 
@@ -56,6 +57,15 @@ def fit_on_globe(
     hulls: Rings, points: Floats, codes: Ints, *, circle: bool
 ) -> tuple[Geometries, Floats, Floats]:
     """The geometry, area and perimeter of a circle or rectangle round each hull and its points."""
+    members = Rings(points[np.argsort(codes, kind="stable")], offsets(np.bincount(codes)))
+    groups = np.arange(len(hulls.sizes))
+    batches = np.split(groups, groups[_GROUPS_AT_ONCE::_GROUPS_AT_ONCE])
+    results = [_fit_batch(hulls.take(batch), members.take(batch), circle) for batch in batches]
+    geometries, areas, perimeters = map(np.concatenate, zip(*results, strict=True))
+    return geometries, areas, perimeters
+
+
+def _fit_batch(hulls: Rings, members: Rings, circle: bool) -> tuple[Geometries, Floats, Floats]:
     import shapely
 
     maps = _LocalMaps(_mean_places(hulls))
@@ -66,23 +76,22 @@ def fit_on_globe(
     maps = _LocalMaps(maps.unproject(rough, np.arange(len(rough))))
     shapes = _fit(maps.project(borders), circle)
 
-    members = Rings(points[np.argsort(codes, kind="stable")], offsets(np.bincount(codes)))
     margins = 3 * tolerances
     while True:
         geometries, perimeters = _outlined(shapes, margins, maps, tolerances)
-        short = [not _covers(*pair) for pair in zip(geometries, members.each(), strict=True)]
+        written = outlines_from_shapely(geometries)
+        short = [
+            not Polygon.from_outlines(written.zone(group)).covers(points).all()
+            for group, points in enumerate(members.each())
+        ]
         if not any(short):
             break
         margins[short] *= 4
 
-    lone = np.flatnonzero(hulls.sizes == 1)
-    geometries[lone], perimeters[lone] = shapely.points(members.vertices[members.starts[lone]]), 0
-    written = outlines_from_shapely(geometries)
-    return geometries, zone_areas(written, ring_areas(Rings.of(written))), perimeters
-
-
-def _covers(geometry: object, points: Floats) -> bool:
-    return bool(Polygon.from_geometry(geometry).covers(points).all())
+    lone = hulls.sizes == 1
+    geometries[lone] = shapely.points(members.vertices[members.starts[:-1][lone]])
+    areas = zone_areas(written, ring_areas(Rings.of(written)))
+    return geometries, np.where(lone, 0, areas), np.where(lone, 0, perimeters)
 
 
 def _mean_places(rings: Rings) -> Floats:
@@ -124,7 +133,7 @@ def _outlined(
     world = shapely.box(*WORLD)
     geometries[torn] = world
     for group in np.flatnonzero(reach > _HEMISPHERE):
-        if not _covers(geometries[group], maps.centres[group : group + 1]):
+        if not Polygon.from_geometry(geometries[group]).covers(maps.centres[group]):
             geometries[group] = shapely.difference(world, geometries[group])
     single = (shapely.get_type_id(geometries) == shapely.GeometryType.MULTIPOLYGON) & (
         shapely.get_num_geometries(geometries) == 1

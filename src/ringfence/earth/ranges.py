@@ -48,14 +48,17 @@ class Enclosures(NamedTuple):
 def candidate_rows(x: Floats, y: Floats, groups: Ints, *, geographic: bool) -> Ints:
     """The rows, in order, that can still matter to `enclose` whatever rows follow.
 
-    On the globe these are the corners of each group's eastern and western points. They hold the
-    hull's corners whether the map is later cut at 180° or at 0°, with no longitude rounded.
+    Groups are numbered from 0. On the globe the rows are the corners of each group's eastern and
+    western points, which hold the hull's corners whether the map is later cut at 180° or at 0°.
     """
     x = _checked_longitudes(x, y) if geographic else x
     halves = 2 * np.asarray(groups, np.int64) + (x < 0) if geographic else groups
-    corners = convex_hulls(x, y, groups=halves).indices
-    firsts = np.unique(groups, return_index=True)[1]  # These keep the order of the groups.
-    return np.union1d(corners, firsts)
+    wanted = np.zeros(len(x) + 1, dtype=bool)
+    wanted[convex_hulls(x, y, groups=halves).indices] = True
+    firsts = np.full(np.max(groups, initial=0) + 1, len(x))
+    np.minimum.at(firsts, groups, np.arange(len(x)))
+    wanted[firsts] = True  # These keep the order of the groups.
+    return np.flatnonzero(wanted[:-1])
 
 
 def central_rows(x: Floats, y: Floats, groups: Ints, percent: float, *, geographic: bool) -> Ints:
@@ -100,7 +103,8 @@ def enclose(
     else:
         results = _on_plane(np.column_stack([x, y]), codes, shape, crs)
     order = np.argsort(firsts)
-    return Enclosures(labels[order], *(result[order] for result in results))
+    geometries, areas, perimeters = results
+    return Enclosures(labels[order], geometries[order], areas[order], perimeters[order])
 
 
 def _checked_longitudes(x: Floats, y: Floats) -> Floats:

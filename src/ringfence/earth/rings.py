@@ -141,9 +141,12 @@ def ring_zones(outlines: Outlines) -> Ints:
     return owners(outlines.zone_starts)[owners(outlines.part_starts)]
 
 
-def assemble(rings: Rings, parts: Ints, zones: Ints, zone_count: int) -> Outlines:
-    """Outlines from rings in any order. Those with the same zone and part number form a part."""
-    order = np.lexsort((parts, zones))
+def assemble(
+    rings: Rings, parts: Ints, zones: Ints, zone_count: int, *, rank: Ints | None = None
+) -> Outlines:
+    """Outlines from rings in any order. Those with the same zone and part number form a part,
+    within which they go by `rank`, if there is one."""
+    order = np.lexsort((parts, zones) if rank is None else (rank, parts, zones))
     order = order[rings.sizes[order] > 0]
     parts, zones = parts[order], zones[order]
     firsts = np.flatnonzero((np.diff(parts, prepend=0) != 0) | (np.diff(zones, prepend=-1) != 0))

@@ -10,9 +10,11 @@ from ringfence.earth.antimeridian import OVERSTEP, Way, fold, wrap
 from ringfence.earth.crs import WGS84, Move, in_degrees, is_on_earth, parse_crs
 from ringfence.earth.cutting import cut
 from ringfence.earth.ellipsoid import laid_flat, projected_rings, ring_areas, zone_areas
+from ringfence.earth.nearest import GlobeTree
 from ringfence.earth.rings import Floats, Ints, Rings, owners, reduce_runs
 from ringfence.errors import InputError
-from ringfence.geometry.coordinates import Points, read_number, read_points
+from ringfence.geometry.coordinates import Points, read_points
+from ringfence.geometry.nearest import EdgeTree
 from ringfence.geometry.outlines import Bounds, Outlines
 from ringfence.geometry.polygon import Polygon
 from ringfence.geometry.zones import Zones
@@ -105,7 +107,9 @@ class ZoneMap(Zones):
         `max_distance`, the answers are -1 and NaN. Ties go to the lowest zone. Distances are in
         metres on Earth, and otherwise in the zones' own units.
         """
-        limit = read_number(max_distance, "max_distance", least=0)
+        if not max_distance >= 0:
+            raise InputError(f"max_distance must be zero or more, not {max_distance}")
+        limit = float(max_distance)
         source = self._read(points, y)
         x, y = source.columns(0, source.size)
         zones, distances = self.lookup(x, y, threads=threads), np.zeros(source.size)
@@ -117,15 +121,12 @@ class ZoneMap(Zones):
     def _search(
         self, x: Floats, y: Floats, limit: float, threads: int | None
     ) -> tuple[Ints, Floats]:
-        if self._degrees is None:
+        if isinstance(self._tree, EdgeTree):
             return self._tree.nearest(x, y, limit=limit, threads=threads)[:2]
         return self._tree.nearest(*self._to_degrees(x, y), limit=limit, threads=threads)
 
     @cached_property
-    def _tree(self) -> Any:
-        from ringfence.earth.nearest import GlobeTree
-        from ringfence.geometry.nearest import EdgeTree
-
+    def _tree(self) -> EdgeTree | GlobeTree:
         return EdgeTree(self.outlines) if self._degrees is None else GlobeTree(self._degrees)
 
     @cached_property

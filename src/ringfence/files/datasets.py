@@ -3,7 +3,6 @@
 import contextlib
 import glob
 import shutil
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -11,12 +10,17 @@ from pathlib import Path
 from typing import NamedTuple, Protocol, TypeVar
 
 from ringfence.errors import InputError
+from ringfence.files.faults import strict_kml
+from ringfence.files.output import scratch_folder
 from ringfence.files.pointers import refuse_pointer, self_contained_gml
 
 MAX_UNZIPPED_BYTES = 16 * 2**30
 
 _JSON = {".json", ".geojson", ".topojson", ".geojsonl", ".geojsons", ".ndjson", ".jsonl"}
-_GDAL = {".shp", ".gpkg", ".sqlite", ".fgb", ".gdb", ".kml", ".gml", ".gpx", ".tab", ".mif", ".dxf"}
+_GDAL = {".shp", ".gpkg", ".sqlite", ".fgb", ".gdb", ".kml", ".gml", ".gpx", ".tab", ".dxf"}
+_ARCHIVES = {".zip", ".kmz", ".shz"}
+MAP_SUFFIXES = _JSON | _GDAL | _ARCHIVES
+
 _HEAD_BYTES = 2**16  # GDAL identifies a file by its first kilobytes.
 _PLAIN_NAME = str.maketrans("!;?", "___")  # pyogrio reads these as parts of a URL.
 
@@ -65,10 +69,10 @@ def open_datasets(path: str | Path) -> Iterator[list[Dataset]]:
     with contextlib.ExitStack() as stack:
 
         def scratch() -> Path:
-            return Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ringfence-")))
+            return stack.enter_context(scratch_folder())
 
         with named(source):
-            if source.suffix.lower() in (".zip", ".kmz", ".shz"):
+            if source.suffix.lower() in _ARCHIVES:
                 labels = _members(source, _unzip(source, scratch()), "**/*")
             elif source.is_dir() and source.suffix.lower() != ".gdb":
                 labels = _members(source, source, "*")
@@ -115,10 +119,12 @@ def _vetted(path: Path, label: str, scratch: Callable[[], Path]) -> Dataset:
         if dataset.suffix not in _GDAL:
             known = ", ".join(sorted(_GDAL | {".geojson", ".topojson", ".parquet", ".zip", ".kmz"}))
             raise InputError(f"it is not in a known map format: use one of {known}")
-        if b"opengis.net/gml" in dataset.head.partition(b"\0")[0]:
+        is_gml = b"opengis.net/gml" in dataset.head.partition(b"\0")[0]
+        if is_gml or dataset.suffix == ".kml":
             # A copy has no schema beside it, which could include others from anywhere.
+            data = self_contained_gml(path.read_bytes()) if is_gml else path.read_bytes()
             copy = scratch() / path.name.translate(_PLAIN_NAME)
-            copy.write_bytes(self_contained_gml(path.read_bytes()))
+            copy.write_bytes(strict_kml(data) if dataset.suffix == ".kml" else data)
             return dataset._replace(path=copy)
         if str(path) != str(path).translate(_PLAIN_NAME):
             return dataset._replace(path=_copy_with_sidecars(path, scratch()))

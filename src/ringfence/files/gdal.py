@@ -2,24 +2,25 @@
 
 import contextlib
 import re
-import struct
 import threading
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
-from xml.parsers import expat
 
 import pyarrow as pa
 
 from ringfence.errors import InputError
 from ringfence.files.datasets import Dataset, choose_layer, named, open_datasets
+from ringfence.files.faults import check_whole
 from ringfence.files.geoparquet import parse_wkb
 from ringfence.files.pointers import refuse_linked_crs
 
-__all__ = ["GdalLayer", "Layer", "gdal_layers", "is_esri_json", "open_layer", "parse_wkb"]
-
+KML_FIELDS = ("id", "Name", "description", "timestamp", "begin", "end", "snippet")
+_KML_STYLE = ("altitudeMode", "tessellate", "extrude", "visibility", "drawOrder", "icon")
 _SETTINGS = {
+    # Under their usual names, these would swallow the values of a file's own fields.
+    **{f"LIBKML_{name.upper()}_FIELD": f"kml:{name}" for name in KML_FIELDS + _KML_STYLE},
     "GML_DOWNLOAD_SCHEMA": "NO",
     "GML_DOWNLOAD_WFS_SCHEMA": "NO",  # Its name before GDAL 3.10.
     "GML_REGISTRY": "/vsimem/none",  # The usual one lists schemas on the web.
@@ -32,9 +33,9 @@ _SETTINGS = {
 }
 _SETTINGS_LOCK = threading.RLock()  # GDAL's settings, like Python's warnings, are process-wide.
 
-_COUNTED = (".shp", ".gpkg", ".fgb")  # Formats whose header gives the number of features.
+_COUNTED = (".shp", ".gpkg", ".fgb", ".tab")  # Formats whose header gives the number of features.
 _NOT_FIELDS = {
-    ".kml": {"altitudeMode", "tessellate", "extrude", "visibility", "drawOrder", "icon"},
+    ".kml": {f"kml:{name}" for name in _KML_STYLE},
     ".gml": {"lowerCorner", "upperCorner"},
 }
 _TYPE_NAMES = {"point": "Point", "polygon": "Polygon|Surface"}
@@ -85,14 +86,21 @@ class GdalLayer(NamedTuple):
         with contextlib.ExitStack() as stack:
             with _calling_gdal():
                 size = read_info(address, self.name)["features"] if suffix in _COUNTED else -1
-                meta, reader = stack.enter_context(
-                    raw.open_arrow(address, self.name, batch_size=batch_size, use_pyarrow=True)
-                )
-            hidden = _NOT_FIELDS.get(suffix, ())
-            schema = pa.schema([field for field in reader.schema if field.name not in hidden])
+                if suffix == ".kml":  # Its driver keeps pointers into our settings: read it now.
+                    meta, table = raw.read_arrow(address, self.name)
+                    reader = table.to_reader(batch_size)
+                else:
+                    meta, reader = stack.enter_context(
+                        raw.open_arrow(address, self.name, batch_size=batch_size, use_pyarrow=True)
+                    )
+            names = _shown_names(reader.schema.names, suffix)
+            schema = pa.schema([reader.schema.field(old).with_name(names[old]) for old in names])
             crs = None if "undefined" in (meta["crs"] or "")[:40].lower() else meta["crs"]
             geometry = meta["geometry_name"] or "wkb_geometry"
-            batches = (batch.select(schema.names) for batch in _batches(reader, size))
+            batches = (
+                batch.select(list(names)).rename_columns(schema.names)
+                for batch in _batches(reader, size)
+            )
             yield Layer(self.name, crs, geometry, schema, batches, size if size >= 0 else None)
 
 
@@ -121,10 +129,8 @@ def gdal_layers(dataset: Dataset) -> list[GdalLayer]:
     with named(dataset.label):
         if dataset.is_json:
             refuse_linked_crs(dataset.path)
-        elif dataset.suffix == ".shp":
-            _check_shapefile(dataset)
-        elif dataset.suffix in (".gml", ".gpx"):
-            _check_xml(dataset)
+        else:
+            check_whole(dataset.path, dataset.head)
         with _calling_gdal():
             found = pyogrio.list_layers(_address(dataset))
     return [GdalLayer(dataset, name, kind) for name, kind in found if kind is not None]
@@ -145,35 +151,13 @@ def _address(dataset: Dataset) -> str:
     return f"{'GeoJSONSeq' if dataset.suffix in _SEQUENCES else 'GeoJSON'}:{dataset.path}"
 
 
-def _check_shapefile(dataset: Dataset) -> None:
-    """GDAL reads the missing end of a .shp or .dbf as features that are empty, or not at all."""
-    head = dataset.head
-    if len(head) < 100 or dataset.path.stat().st_size < 2 * int.from_bytes(head[24:28]):
-        raise InputError("it is cut off, or is not a Shapefile")
-    sidecars = {
-        suffix: path
-        for suffix in (".shx", ".dbf")
-        for path in map(dataset.path.with_suffix, (suffix, suffix.upper()))
-        if path.exists()
+def _shown_names(names: list[str], suffix: str) -> dict[str, str]:
+    """The fields to keep, and what to call them. KML's own give way to a file's of that name."""
+    taken = {name.lower() for name in names}
+    plain = {f"kml:{name}": name for name in KML_FIELDS if name.lower() not in taken}
+    return {
+        name: plain.get(name, name) for name in names if name not in _NOT_FIELDS.get(suffix, ())
     }
-    if ".shx" not in sidecars:
-        raise InputError("its .shx file is missing: a Shapefile is several files, kept together")
-    if table := sidecars.get(".dbf"):
-        with table.open("rb") as file:
-            rows, header, row = struct.unpack("<4xIHH", file.read(12).ljust(12, b"\xff"))
-        if table.stat().st_size < header + rows * row:
-            raise InputError("its .dbf file is cut off")
-        if rows != (sidecars[".shx"].stat().st_size - 100) // 8:
-            raise InputError("its .dbf and .shx files differ in their number of features")
-
-
-def _check_xml(dataset: Dataset) -> None:
-    """GDAL stops at a fault in these formats as if the file had ended there."""
-    try:
-        with dataset.path.open("rb") as file:
-            expat.ParserCreate().ParseFile(file)
-    except (expat.ExpatError, ValueError, LookupError) as error:
-        raise InputError(f"it is cut off or damaged ({error})") from error
 
 
 def _batches(reader: pa.RecordBatchReader, expected: int) -> Iterator[pa.RecordBatch]:

@@ -6,7 +6,9 @@ cannot tell whether a CRS was declared. So the JSON is read directly.
 
 import contextlib
 import json
+from array import array
 from itertools import chain
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -20,12 +22,17 @@ from ringfence.geometry.outlines import make_outlines
 NOT_POLYGONS = ("Point", "MultiPoint", "LineString", "MultiLineString")
 
 
+class _Packed(list[Any]):
+    """A polygon's `coordinates`, with each ring as one array of x, y, x, y and so on."""
+
+
 def pack_polygons(member: dict[str, Any]) -> dict[str, Any]:
-    """A JSON hook that swaps lists of positions for arrays, which take an eighth of the memory."""
-    kind = member.get("type")
-    if kind in ("Polygon", "MultiPolygon") and "coordinates" in member:
-        with contextlib.suppress(InputError):  # Raised again when the feature's number is known.
-            member["coordinates"] = _rings(member) if kind == "Polygon" else _parts(member)
+    """A JSON hook that packs each polygon as it is parsed, into an eighth of the memory."""
+    if "coordinates" in member and member.get("type") in ("Polygon", "MultiPolygon"):
+        try:
+            member["coordinates"] = _pack(member)
+        except InputError:  # Raised again when the feature's number is known.
+            return member
     return member
 
 
@@ -35,7 +42,7 @@ def read_geojson(documents: list[Any], crs: Any) -> Features:
     A `crs` that is given takes the place of the file's.
     """
     features = [feature for document in documents for feature in _features(document)]
-    zones: list[list[list[Floats]]] = []
+    zones: list[list[Any]] = []
     for feature in features:
         try:
             if not isinstance(feature, dict):
@@ -46,8 +53,8 @@ def read_geojson(documents: list[Any], crs: Any) -> Features:
     crs = declared_crs(documents[0]) if crs is None else crs
     parts = list(chain.from_iterable(zones))
     rings = list(chain.from_iterable(parts))
-    vertices = np.concatenate([np.empty((0, 2)), *rings])
-    outlines = make_outlines(vertices, starts_of(rings), starts_of(parts), starts_of(zones))
+    vertices = as_pairs(b"".join(rings))
+    outlines = make_outlines(vertices, starts_of(rings) // 2, starts_of(parts), starts_of(zones))
     return Features(outlines, attribute_table(features), crs)
 
 
@@ -74,16 +81,16 @@ def _as_feature(member: dict[str, Any]) -> dict[str, Any]:
     return member if is_feature else {**member, "geometry": member}
 
 
-def _polygons(geometry: Any) -> list[list[Floats]]:
+def _polygons(geometry: Any) -> list[Any]:
     if geometry is None:
         return []
     if not isinstance(geometry, dict):
         raise InputError("its geometry is not a JSON object")
     kind = geometry.get("type")
     if kind == "Polygon":
-        return [_rings(geometry)]
+        return [_pack(geometry)]
     if kind == "MultiPolygon":
-        return _parts(geometry)
+        return _pack(geometry)
     if kind == "GeometryCollection":
         members = json_list(geometry.get("geometries"), "geometries")
         return [part for member in members for part in _polygons(member)]
@@ -92,13 +99,13 @@ def _polygons(geometry: Any) -> list[list[Floats]]:
     raise InputError(f"its type, {str(kind)[:40]}, is not one of GeoJSON's")
 
 
-def _parts(geometry: dict[str, Any]) -> list[list[Floats]]:
-    parts = json_list(geometry.get("coordinates"), "coordinates")
-    return [[positions(ring) for ring in json_list(part, "polygons")] for part in parts]
-
-
-def _rings(geometry: dict[str, Any]) -> list[Floats]:
-    return [positions(ring) for ring in json_list(geometry.get("coordinates"), "coordinates")]
+def _pack(geometry: dict[str, Any]) -> _Packed:
+    members = json_list(geometry.get("coordinates"), "coordinates")
+    if isinstance(members, _Packed):
+        return members
+    if geometry["type"] == "Polygon":
+        return _Packed(map(positions, members))
+    return _Packed(list(map(positions, json_list(part, "polygons"))) for part in members)
 
 
 def json_list(value: Any, name: str) -> list[Any]:
@@ -108,17 +115,20 @@ def json_list(value: Any, name: str) -> list[Any]:
     return value
 
 
-def positions(line: Any) -> Floats:
-    """A list of positions as an (n, 2) array, without altitudes."""
-    if isinstance(line, np.ndarray):
-        return line
-    if line == []:
-        return np.empty((0, 2))
-    with contextlib.suppress(ValueError, TypeError, KeyError):
-        array = np.array([position[:2] for position in line])
-        if array.shape[1:] == (2,) and array.dtype.kind in "fi":
-            return array.astype(np.float64, copy=False)
+def positions(line: Any) -> "array[float]":
+    """A list of positions as x, y, x, y and so on, without altitudes."""
+    try:
+        sizes = set(map(len, line))
+        if isinstance(line, list) and min(sizes, default=2) >= 2:
+            pairs = line if sizes == {2} else map(itemgetter(0, 1), line)
+            return array("d", list(chain.from_iterable(pairs)))
+    except (TypeError, KeyError, OverflowError):
+        pass
     raise InputError("a ring is not a list of [x, y] pairs of numbers")
+
+
+def as_pairs(flat: "array[float] | bytes") -> Floats:
+    return np.frombuffer(flat).reshape(-1, 2)
 
 
 def declared_crs(document: dict[str, Any]) -> str | None:
@@ -165,4 +175,4 @@ def _column(values: list[Any]) -> pa.Array:
 def _text(value: Any) -> str | None:
     if value is None or isinstance(value, str):
         return value
-    return json.dumps(value, ensure_ascii=False, default=np.ndarray.tolist)
+    return json.dumps(value, ensure_ascii=False, default=lambda ring: as_pairs(ring).tolist())

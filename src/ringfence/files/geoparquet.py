@@ -75,9 +75,9 @@ def parse_wkb(column: pa.Array | pa.ChunkedArray, first_row: int = 0) -> NDArray
         raise InputError("its geometry column does not hold WKB") from error
     except NotImplementedError as error:
         raise CurveError("its geometry has curved edges") from error
-    damaged = shapely.is_missing(geometries) & column.is_valid().to_numpy(zero_copy_only=False)
-    if damaged.any():
-        raise InputError(f"feature {first_row + damaged.argmax()} has a damaged geometry")
+    for row in np.flatnonzero(shapely.is_missing(geometries)):
+        if blobs[row] is not None:
+            raise InputError(f"feature {first_row + row} has a damaged geometry")
     return geometries
 
 

@@ -1,5 +1,6 @@
 """JSON files, and the limits that are checked before any value is built."""
 
+import contextlib
 import gc
 import json
 import re
@@ -27,8 +28,6 @@ def read_json(path: Path, object_hook: Callable[[dict[str, Any]], Any]) -> list[
     text = _read_text(path)
     check_size(zones=text.count('"Feature"'), vertices=_survey(text))
     decoder = json.JSONDecoder(object_hook=object_hook, strict=False)
-    collecting = gc.isenabled()
-    gc.disable()  # JSON has no cycles, and looking for them doubles the time.
     try:
         return list(_values(decoder, text))
     except json.JSONDecodeError as error:
@@ -37,8 +36,17 @@ def read_json(path: Path, object_hook: Callable[[dict[str, Any]], Any]) -> list[
         ) from error
     except ValueError as error:  # An integer of thousands of digits.
         raise InputError("it has a number that is too long to read") from error
+
+
+@contextlib.contextmanager
+def collector_paused() -> Iterator[None]:
+    """JSON has no cycles, and looking for them doubles the time that it takes to read."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
     finally:
-        if collecting:
+        if was_running:
             gc.enable()
 
 

@@ -13,6 +13,7 @@ from ringfence.errors import InputError
 from ringfence.files.features import Features, check_size
 from ringfence.files.geojson import (
     NOT_POLYGONS,
+    as_pairs,
     attribute_table,
     declared_crs,
     json_list,
@@ -89,7 +90,7 @@ def _arcs(topology: dict[str, Any]) -> Rings:
     lines = json_list(topology.get("arcs"), "arcs")
     if not all(isinstance(line, list) and line for line in lines):
         raise InputError("an arc is not a list of positions")
-    points, starts = positions(list(chain.from_iterable(lines))), starts_of(lines)
+    points, starts = as_pairs(b"".join(map(positions, lines))), starts_of(lines)
     if topology.get("transform") is None:
         return Rings(points, starts)
     scale, translate = _transform(topology["transform"])
@@ -101,7 +102,7 @@ def _arcs(topology: dict[str, Any]) -> Rings:
 
 def _transform(transform: Any) -> Floats:
     try:
-        return positions([transform["scale"], transform["translate"]])
+        return as_pairs(positions([transform["scale"], transform["translate"]]))
     except (InputError, KeyError, TypeError) as error:
         raise InputError("its transform lacks a scale or a translate of two numbers") from error
 

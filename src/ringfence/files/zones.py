@@ -5,23 +5,24 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from ringfence.earth.antimeridian import Way
 from ringfence.earth.zone_map import Geographic, ZoneMap
 from ringfence.errors import InputError
 from ringfence.files.datasets import Dataset, choose_layer, local_path, named, open_datasets
+from ringfence.files.faults import check_missing_shapes
 from ringfence.files.features import Features, check_size, table_of
-from ringfence.files.gdal import GdalLayer, gdal_layers, is_esri_json
+from ringfence.files.gdal import KML_FIELDS, GdalLayer, gdal_layers, is_esri_json
 from ringfence.files.geojson import pack_polygons, read_geojson
 from ringfence.files.geoparquet import CurveError, GeometryColumn, geometry_column
-from ringfence.files.json_text import read_json
+from ringfence.files.json_text import collector_paused, read_json
 from ringfence.files.topojson import has_polygons, read_topojson, topojson_layers
 from ringfence.geometry.formats import outlines_from_shapely
 from ringfence.geometry.outlines import join_outlines
 
 _BATCH_ZONES = 4096  # Small, so that a map of too many vertices is found out early.
-_KML_FIELDS = {"id", "Name", "description", "Description", "timestamp", "begin", "end", "snippet"}
 _SHAPEFILE_POLYGONS = {5: 16, 15: 32, 25: 24}  # The most bytes a vertex, by shape type.
 
 
@@ -51,7 +52,8 @@ def read_zones(
         By default each is judged, and one that could go either way is refused.
     """
     is_parquet = Path(path).suffix.lower() in (".parquet", ".geoparquet", ".pq")
-    features = _read_parquet(path, layer) if is_parquet else _read_layer(path, layer, crs)
+    with collector_paused():
+        features = _read_parquet(path, layer) if is_parquet else _read_layer(path, layer, crs)
     with named(path):
         if not len(features.outlines.vertices):
             raise InputError("it has no polygons")
@@ -115,15 +117,15 @@ def _read_gdal(source: GdalLayer) -> Features:
             features = _gather(layer.schema, layer.batches, geometry)
         except CurveError:
             features = _read_curved(source, geometry)
+    if source.dataset.suffix == ".shp" and source.holds("polygon"):
+        missing = np.flatnonzero(np.diff(features.outlines.zone_starts) == 0)
+        check_missing_shapes(source.dataset.path, missing)
     if source.dataset.suffix != ".kml":
         return features
     table = features.attributes
-    unused = [name for name in _KML_FIELDS & set(table.schema.names) if _is_empty(table[name])]
+    standard = [name for name in table.schema.names if name.removeprefix("kml:") in KML_FIELDS]
+    unused = [name for name in standard if table[name].null_count == len(table)]
     return features._replace(attributes=table.drop_columns(unused))
-
-
-def _is_empty(column: pa.ChunkedArray) -> bool:
-    return column.null_count == len(column)
 
 
 def _least_vertices(dataset: Dataset, zones: int) -> int:

@@ -118,7 +118,7 @@ def add_legend(ax: Any, colours: list[str], labels: list[str]) -> None:
 def _mark_axes(ax: Any, view: View, width: float) -> None:
     from matplotlib.ticker import MaxNLocator
 
-    steps = [1, 2, 3, 5, 6, 10] if view.geographic else [1, 2, 5, 10]
+    steps = [1, 2, 3, 6, 10] if view.geographic and view.east - view.west > 90 else [1, 2, 5, 10]
     ax.xaxis.set_major_locator(MaxNLocator(max(int(width), 2), steps=steps))
     ax.yaxis.set_major_locator(MaxNLocator(6, steps=steps))
     ax.tick_params(length=2, labelsize=8)
