@@ -20,13 +20,12 @@ import pyarrow as pa
 
 from ringfence.errors import InputError
 from ringfence.files.batches import Batch, Layout, Piece, ReadOptions, Source
-from ringfence.files.datasets import _GDAL, _JSON
+from ringfence.files.datasets import MAP_SUFFIXES
 from ringfence.files.output import scratch_folder
 
 STDIN = "-"
 
 _PARQUET = (".parquet", ".geoparquet", ".pq", ".parq")
-_MAPS = {*_GDAL, *_JSON, ".zip", ".kmz", ".shz"}
 _OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
 _IN_FOLDERS = (*_PARQUET, ".csv", ".tsv", ".csv.gz", ".tsv.gz")
 
@@ -59,7 +58,7 @@ def is_parquet(file: str) -> bool:
 
 def is_table(file: str) -> bool:
     """Whether the file is a plain table, which GDAL has no part in reading."""
-    return Path(file).suffix.lower() not in _MAPS
+    return Path(file).suffix.lower() not in MAP_SUFFIXES
 
 
 @contextlib.contextmanager
