@@ -16,7 +16,7 @@ def draw(command, *arguments):
     subprocess.run(line, cwd=ROOT, check=True, stdout=subprocess.DEVNULL)
     picture = Image.open(path).convert("RGB")
     picture.thumbnail((900, 640), Image.Resampling.LANCZOS)
-    picture.quantize(255, Image.Quantize.MAXCOVERAGE).save(path, optimize=True)
+    picture.save(path, optimize=True)
 
 
 if __name__ == "__main__":

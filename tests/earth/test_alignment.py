@@ -81,8 +81,9 @@ def test_proj_fetches_no_grid_even_with_its_network_on(listener):
     crs = f"+proj=longlat +ellps=GRS80 +nadgrids=@{listener.url}/grid.tif +type=crs"
     pyproj.network.set_network_enabled(True)
     try:
-        Move("EPSG:4326", crs)(np.array([1.0]), np.array([1.0]))
+        pickle.loads(pickle.dumps(Move("EPSG:4326", crs)))(np.array([1.0]), np.array([1.0]))
         assert not listener.requests
-        assert pyproj.network.is_network_enabled()
+        pyproj.Transformer.from_crs("EPSG:4326", crs).transform(1, 1)
+        assert listener.requests  # As PROJ does by itself, with the setting as we found it.
     finally:
         pyproj.network.set_network_enabled(False)

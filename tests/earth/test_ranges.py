@@ -42,6 +42,7 @@ CLOUDS = {
     "seam": ((180, -17), (3, 2)),
     "just on the seam": ((180, 50), (1e-6, 1e-6)),
     "round the pole": ((0, 85), (150, 1)),
+    "metres from the pole": ((0, 89.9999), (150, 1e-4)),
     "most of the world": ((0, 0), (50, 25)),
     "world": ((0, 0), (200, 40)),
 }
@@ -90,6 +91,14 @@ def test_streaming_gives_the_outline_of_all_the_points(name, shape):
         kept = kept[candidate_rows(*kept.T, np.zeros(len(kept), int), geographic=True)]
     assert len(kept) < 60
     assert outline(kept, shape) == outline(points, shape)
+
+
+@pytest.mark.parametrize("shape", ["rectangle", "circle"])
+@pytest.mark.parametrize("name", CLOUDS)
+def test_fitted_shapes_hold_the_edges_of_the_hull_as_well_as_its_corners(name, shape):
+    hull = outline(cloud(name))[0]
+    border = shapely.get_coordinates(hull.segmentize(hull.length / 5000))
+    assert covers(outline(cloud(name), shape)[0], border).all()
 
 
 @settings(max_examples=80)

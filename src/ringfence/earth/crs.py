@@ -59,6 +59,7 @@ class Move:
     """
 
     def __init__(self, source: Any = None, target: Any = None) -> None:
+        self._systems = source, target
         self._from_degrees = in_degrees(source)
         self._transformer = None if _same(source, target) else _transformer(source, target)
 
@@ -71,6 +72,9 @@ class Move:
         if self._from_degrees:
             usable &= np.abs(x) <= 360  # PROJ would wrap a code for "missing" to a real place.
         return np.where(usable, moved_x, np.nan), np.where(usable, moved_y, np.nan)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Move, self._systems  # pyproj's own unpickling would run with the network on.
 
 
 def _names_wgs84(crs: Any) -> bool:

@@ -54,13 +54,13 @@ def zone_areas(outlines: Outlines, areas: Floats) -> Floats:
 def _along_edges(rings: Rings, rate: Callable[[Floats, Floats, Floats], Floats]) -> Floats:
     """Integrate `rate(latitude, step east, step north)`, in radians, round each ring."""
     rings = rings.subdivided(_LONGEST_STEP)
-    east, north = np.radians(np.diff(rings.vertices, axis=0, append=rings.vertices[-1:])).T
+    east, north = np.radians(rings.steps()).T
     start = np.radians(rings.vertices[:, 1])
     total = sum(
         weight * rate(start + node * north, east, north)
         for node, weight in zip(_NODES, _WEIGHTS, strict=True)
     )
-    return reduce_runs(np.add, np.where(rings.edge_starts(), total, 0), rings.starts, 0)
+    return reduce_runs(np.add, total, rings.starts, 0)
 
 
 def _area_from_equator(latitude: Floats) -> Floats:

@@ -70,8 +70,7 @@ def _fit_batch(hulls: Rings, members: Rings, circle: bool) -> tuple[Geometries, 
 
     maps = _LocalMaps(_mean_places(hulls))
     tolerances = np.maximum(_FIDELITY * _reach(maps.project(hulls)), _LEAST_TOLERANCE)
-    # An edge that spans this angle in longitude and latitude bows by under the tolerance.
-    borders = hulls.closed().subdivided(np.degrees(np.sqrt(2 * tolerances / RADIUS)))
+    borders = _densified(hulls.closed(), tolerances)
     rough = np.array([shape.center for shape in _fit(maps.project(borders), circle)])
     maps = _LocalMaps(maps.unproject(rough, np.arange(len(rough))))
     shapes = _fit(maps.project(borders), circle)
@@ -92,6 +91,16 @@ def _fit_batch(hulls: Rings, members: Rings, circle: bool) -> tuple[Geometries, 
     geometries[lone] = shapely.points(members.vertices[members.starts[:-1][lone]])
     areas = zone_areas(written, ring_areas(Rings.of(written)))
     return geometries, np.where(lone, 0, areas), np.where(lone, 0, perimeters)
+
+
+def _densified(rings: Rings, tolerances: Floats) -> Rings:
+    """With edges so short that each is within its ring's tolerance of a straight line on a map."""
+    east, north = np.radians(rings.steps()).T
+    start = np.radians(rings.vertices[:, 1])
+    widest = np.cos(np.clip(0, np.minimum(start, start + north), np.maximum(start, start + north)))
+    # An edge bows by an eighth of its second derivative. Twice that leaves room for the map's own.
+    bows = RADIUS * (widest * east**2 + 2 * np.abs(east * north) + north**2) / 4
+    return rings.cut_into(np.sqrt(bows / tolerances[owners(rings.starts)]))
 
 
 def _mean_places(rings: Rings) -> Floats:

@@ -115,15 +115,19 @@ class Rings(NamedTuple):
         before[first], after[last] = last, first
         return before, after
 
-    def subdivided(self, longest: float | Floats) -> "Rings":
-        """Closed rings, with each edge cut evenly into steps of at most `longest` in x and y.
+    def steps(self) -> Floats:
+        """The edge from each vertex of closed rings, which is zero from a ring's last."""
+        steps = np.diff(self.vertices, axis=0, append=self.vertices[-1:])
+        steps[~self.edge_starts()] = 0
+        return steps
 
-        `longest` is one number, or one a ring.
-        """
-        longest = np.repeat(np.broadcast_to(longest, len(self.sizes)), self.sizes)
-        steps = np.abs(np.diff(self.vertices, axis=0, append=self.vertices[-1:]))
-        pieces = np.ceil(np.maximum(steps[:, 0], steps[:, 1]) / longest).astype(np.int64)
-        pieces[(pieces == 0) | ~self.edge_starts()] = 1
+    def subdivided(self, longest: float) -> "Rings":
+        """Closed rings, with each edge cut evenly into steps of at most `longest` in x and y."""
+        return self.cut_into(np.maximum(*np.abs(self.steps()).T) / longest)
+
+    def cut_into(self, least: Floats) -> "Rings":
+        """Closed rings, with each of `steps` cut evenly into at least this many pieces."""
+        pieces = np.maximum(np.ceil(least), 1).astype(np.int64)
         vertices = np.repeat(self.vertices, pieces, axis=0)
         firsts = offsets(pieces)
         cut = np.flatnonzero(pieces > 1)

@@ -159,6 +159,9 @@ class ZoneMap(Zones):
         super().__getitem__(number)  # Checks the number.
         return Polygon.from_outlines(self.drawn.zone(number % len(self)), plane=self.plane)
 
+    def _repr_svg_(self) -> str | None:
+        return Zones.from_outlines(self.drawn)._repr_svg_()
+
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
         return {name: state[name] for name in state.keys() - {"_tree", "_lookup_folded"}}

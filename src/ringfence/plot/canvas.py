@@ -54,6 +54,10 @@ class View(NamedTuple):
         return cls(west, south, east, north, geographic)
 
     @property
+    def area(self) -> float:
+        return (self.east - self.west) * (self.north - self.south)
+
+    @property
     def turns(self) -> tuple[int, ...]:
         """The copies of the world that can be seen."""
         if not self.geographic:
@@ -118,7 +122,7 @@ def add_legend(ax: Any, colours: list[str], labels: list[str]) -> None:
 def _mark_axes(ax: Any, view: View, width: float) -> None:
     from matplotlib.ticker import MaxNLocator
 
-    steps = [1, 2, 3, 6, 10] if view.geographic and view.east - view.west > 90 else [1, 2, 5, 10]
+    steps = [1, 2, 3, 6, 10] if view.geographic and view.area > 60**2 else [1, 2, 5, 10]
     ax.xaxis.set_major_locator(MaxNLocator(max(int(width), 2), steps=steps))
     ax.yaxis.set_major_locator(MaxNLocator(6, steps=steps))
     ax.tick_params(length=2, labelsize=8)

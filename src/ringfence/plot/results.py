@@ -121,13 +121,14 @@ def _sampled(sample: PointSample) -> str:
 def _view_of_matches(zones: ZoneMap, points: Floats) -> View:
     """The zones and the points near them, closing in where the points keep to a small part."""
     vertices, geographic = zones.drawn.vertices, zones.geographic
+    whole = View.round(vertices, geographic=geographic)
     around = View.round(vertices, geographic=geographic, margin=0.25)
     near = points[around.shows(*points.T)]
     if not len(near):  # Show how far apart they are: it is often a mistake.
         near = points[np.isfinite(points[:, 0])]
     elif len(near) > 1:
         close = View.round(near, geographic=geographic, margin=0.15)
-        if 5 * max(close.east - close.west, close.north - close.south) < around.east - around.west:
+        if 3 * close.area < whole.area:
             return close
     return View.round(np.concatenate([vertices, near]), geographic=geographic)
 
