@@ -153,7 +153,7 @@ class ZoneMap(Zones):
 
     @cached_property
     def _lookup_folded(self) -> Callable[..., int]:
-        return partial(lookup_one.unchecked(), *self._index.for_single_points())
+        return partial(lookup_one.unchecked(), *self._index.for_single_points().arrays)
 
     def __getitem__(self, number: int) -> Polygon:
         super().__getitem__(number)  # Checks the number.

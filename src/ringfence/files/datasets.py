@@ -113,6 +113,8 @@ def _members(source: Path, folder: Path, pattern: str) -> dict[Path, str]:
 def _vetted(path: Path, label: str, scratch: Callable[[], Path]) -> Dataset:
     with named(label):
         dataset = Dataset(path, label, b"" if path.is_dir() else _head(path))
+        if not dataset.head and not path.is_dir():
+            raise InputError("it is empty")
         if dataset.is_json:
             return dataset
         refuse_pointer(path, dataset.head)

@@ -193,7 +193,7 @@ def _calling_gdal() -> Iterator[None]:
             yield
         except (RuntimeError, OSError, ValueError, pa.ArrowException) as error:
             reason = str(error).partition("\n")[0].partition("; It might help")[0]
-            reason = re.sub(r"^'.*' (?=not recognized)", "", reason)  # It may be a temporary path.
+            reason = re.sub(r"\S*\.ringfence-\w+[/\\]", "", reason)  # The folder of our copy.
             raise InputError(f"it is cut off or damaged (GDAL: {reason[:200]})") from error
         finally:
             pyogrio.set_gdal_config_options(before)

@@ -71,8 +71,6 @@ def _has_virtual_table(path: Path) -> bool:
 
 def refuse_linked_crs(path: Path) -> None:
     """Refuse JSON in which a `crs`, at any level, is anything but a name or a code."""
-    if not path.stat().st_size:
-        return
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         linked = any(
             not _is_named(data[member.end() : member.end() + 4096])
