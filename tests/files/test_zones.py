@@ -188,6 +188,12 @@ def test_kml_keeps_every_hole_of_one_inner_boundary(tmp_path):
     assert zones.lookup([(1.8, 1.2), (5.8, 5.2), (3, 7)]).tolist() == [-1, -1, 0]
 
 
+@pytest.mark.parametrize("name", ["a.gpkg", "a.shp", "a.gml"])
+def test_a_file_under_another_formats_name_is_refused(tmp_path, name):
+    with pytest.raises(rf.InputError, match="that its name says"):
+        rf.read_zones(kml(tmp_path / name))
+
+
 def test_kml_does_not_read_a_word_as_zero(tmp_path):
     with pytest.raises(rf.InputError, match="line 2 has a coordinate that is not a number"):
         rf.read_zones(kml(tmp_path / "a.kml", hole="1,1 NA,1 2,2"))

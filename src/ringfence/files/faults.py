@@ -10,6 +10,7 @@ import numpy as np
 from ringfence.earth.rings import Ints
 from ringfence.errors import InputError
 
+_SIGNATURES = {".shp": b"\0\0\x27\x0a", ".gpkg": b"SQLite", ".sqlite": b"SQLite", ".fgb": b"fgb"}
 _EMPTY_POLYGON_WORDS = 22  # A shape type, a box, and no parts or points.
 _KML_HOLES = re.compile(rb"<innerBoundaryIs\b[^>]*>.*?(?:</innerBoundaryIs>|\Z)", re.DOTALL)
 _KML_NEXT_RING = re.compile(rb"(?<=</LinearRing>)(?=\s*<LinearRing)")
@@ -19,6 +20,10 @@ _KML_NOT_NUMBERS = re.compile(rb"<coordinates>[-+.,\deE\s]*+[^<]")
 def check_whole(path: Path, head: bytes) -> None:
     """Refuse a file whose early end GDAL would take for its true one."""
     suffix = path.suffix.lower()
+    # GDAL would go by the content, and the checks for the file's true format would be missed.
+    is_kml = b"<kml" in head.partition(b"\0")[0]
+    if not head.startswith(_SIGNATURES.get(suffix, b"")) or (is_kml and suffix != ".kml"):
+        raise InputError(f"it is damaged, or is not the {suffix} file that its name says")
     if suffix == ".shp":
         _check_shapefile(path, head)
     elif suffix in (".gml", ".gpx"):
@@ -55,7 +60,7 @@ def _sidecar(path: Path, suffix: str) -> Path | None:
 
 def _check_shapefile(path: Path, head: bytes) -> None:
     if len(head) < 100 or path.stat().st_size < 2 * int.from_bytes(head[24:28]):
-        raise InputError("it is cut off, or is not a Shapefile")
+        raise InputError("it is cut off")
     index, table = _sidecar(path, ".shx"), _sidecar(path, ".dbf")
     if index is None:
         raise InputError("its .shx file is missing: a Shapefile is several files, kept together")

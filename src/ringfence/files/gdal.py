@@ -22,7 +22,7 @@ _SETTINGS = {
     # Under their usual names, these would swallow the values of a file's own fields.
     **{f"LIBKML_{name.upper()}_FIELD": f"kml:{name}" for name in KML_FIELDS + _KML_STYLE},
     "GML_DOWNLOAD_SCHEMA": "NO",
-    "GML_DOWNLOAD_WFS_SCHEMA": "NO",  # Its name before GDAL 3.10.
+    "GML_DOWNLOAD_WFS_SCHEMA": "NO",  # Its older name.
     "GML_REGISTRY": "/vsimem/none",  # The usual one lists schemas on the web.
     "GML_SKIP_RESOLVE_ELEMS": "ALL",
     "GML_FIELDTYPES": "ALWAYS_STRING",  # Or 001 would become 1.
@@ -86,7 +86,7 @@ class GdalLayer(NamedTuple):
         with contextlib.ExitStack() as stack:
             with _calling_gdal():
                 size = read_info(address, self.name)["features"] if suffix in _COUNTED else -1
-                if suffix == ".kml":  # Its driver keeps pointers into our settings: read it now.
+                if suffix == ".kml":  # Its driver needs our settings to last for the whole read.
                     meta, table = raw.read_arrow(address, self.name)
                     reader = table.to_reader(batch_size)
                 else:

@@ -93,15 +93,9 @@ def save_hull(
     text = {"title": title, "caption": caption + _sampled(sample)}
     with page(path, format, view, **text, labels=names + axis_names) as ax:
         colours = _group_colours(len(shapes), named=bool(names))
-        outlines = outlines_from_shapely(shapes)
-        width = 1.3 * edge_width(outlines)
-        style = {"faces": colours, "edges": colours, "width": width, "turns": view.turns}
-        if len(shapes):
-            add_zones(ax, outlines, alpha=0.13, **style)  # type: ignore[arg-type]
-        _add_lines(ax, shapes, colours, view, width)
-        by_code = np.tile(
-            _rgba([MUTED]), (max(enclosures.groups.max(initial=0) + 1, len(sample.counts)), 1)
-        )
+        _add_outlines(ax, shapes, colours, view)
+        codes = max(enclosures.groups.max(initial=0) + 1, len(sample.counts))
+        by_code = np.tile(_rgba([MUTED]), (codes, 1))
         by_code[enclosures.groups] = colours
         _add_points(ax, view.place(x), sample.y, by_code[sample.kinds], len(x))
         if names:
@@ -153,11 +147,16 @@ def _group_colours(count: int, *, named: bool) -> Floats:
     return colours
 
 
-def _add_lines(ax: Any, shapes: Any, colours: Floats, view: View, width: float) -> None:
-    """Draw the outlines that have no area."""
+def _add_outlines(ax: Any, shapes: Any, colours: Floats, view: View) -> None:
+    """Draw polygons, and the lines that stand for groups with no area."""
     import shapely
     from matplotlib.collections import LineCollection
 
+    if not len(shapes):
+        return
+    outlines = outlines_from_shapely(shapes)
+    width = 1.3 * edge_width(outlines)
+    add_zones(ax, outlines, faces=colours, edges=colours, width=width, alpha=0.13, turns=view.turns)
     parts, groups = shapely.get_parts(shapes, return_index=True)
     is_line = shapely.get_dimensions(parts) == 1
     ends = shapely.get_coordinates(parts[is_line]).reshape(-1, 2, 2)
