@@ -5,6 +5,7 @@ import os
 import resource
 import signal
 import socket
+import sys
 import time
 from pathlib import Path
 
@@ -138,6 +139,13 @@ def test_a_url_is_not_opened(run, name):
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+def test_file_names_that_are_not_utf8(run):
+    name = os.fsdecode(b"caf\xe9.parquet")
+    assert run("tag points.csv zones.geojson --quiet -o", name).status == 0
+    assert len(run("hull --quiet --plot map.svg", name).features) == 1
 
 
 def test_parquet_on_standard_input(start):

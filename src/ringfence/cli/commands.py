@@ -1,5 +1,6 @@
 """`ringfence tag`, `count` and `hull`."""
 
+import os
 from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
@@ -153,4 +154,5 @@ def _legend(summary: Summary) -> list[str] | None:
 
 def _title(options: Namespace) -> str:
     points = Path(display_name(options.points)).name
-    return f"{points} in {Path(options.zones).name}" if "zones" in options else points
+    title = f"{points} in {Path(options.zones).name}" if "zones" in options else points
+    return os.fsencode(title).decode(errors="replace")  # A file's name need not be valid text.

@@ -93,7 +93,7 @@ class GeoPackageWriter:
                 crs=parse_crs(self._form.crs).to_wkt() if self._form.crs else _NO_CRS,
                 layer_options={"FID": row_id, "GEOMETRY_NAME": geometry},
             )
-        except RuntimeError as error:
+        except (RuntimeError, UnicodeEncodeError) as error:
             raise OSError(errno.EIO, f"GDAL could not write it: {error}") from error
         if failures:
             raise failures[0]

@@ -37,6 +37,7 @@ class ParquetWriter:
         return pa.table([*rows.own, *looked_up, *rows.measures], names=self._schema.names)
 
     def save(self, encoded: Iterable[pa.Table], path: Path | None) -> list[str]:
+        assert path is not None
         tables = iter(encoded)
         first = next(tables, self._schema.empty_table())
         stored = pa.schema(
@@ -45,7 +46,7 @@ class ParquetWriter:
         )
         own = [name for name in stored.names if name not in self._added]
         with (
-            pa.OSFile(str(path), "wb") as file,
+            pa.OSFile(bytes(path), "wb") as file,
             pq.ParquetWriter(
                 file,
                 stored,

@@ -146,7 +146,7 @@ def _open(file: str, options: ReadOptions, stack: contextlib.ExitStack) -> Sourc
         from ringfence.files.parquet_reader import open_parquet
 
         path = Path(file) if size is not None else _spooled(stream, stack)
-        return open_parquet(stack.enter_context(pa.OSFile(str(path))), options)
+        return open_parquet(stack.enter_context(pa.OSFile(bytes(path))), options)
     if file.lower().endswith(".xlsx") or start == b"PK\x03\x04":
         from ringfence.files.xlsx_reader import open_xlsx
 
