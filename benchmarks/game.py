@@ -19,6 +19,10 @@ def _world():
     return rings, list(map(tuple, centres.tolist())), [start + speed * t for t in range(FRAMES)]
 
 
+def _pairs(movers, zones):
+    return set(zip(movers.tolist(), zones.tolist(), strict=True))
+
+
 def with_ringfence(rings, centres, frames):
     still, ids = list(map(rf.Polygon, rings)), list(range(MOVERS))
     trigger, zones = rf.Trigger(still), list(still)
@@ -32,35 +36,50 @@ def with_ringfence(rings, centres, frames):
     return play, lambda: {(id_, zone) for id_ in ids for zone in trigger.zones_of(id_)}
 
 
-def with_shapely(rings, centres, frames):
-    """It tests only where each mover now is, which is less than a trigger does."""
+def with_shapely(rings, centres, frames, *, swept):
+    """If `swept`, it finds the zones that a mover jumped, as a trigger does, though unordered."""
     still = np.array(list(map(shapely.Polygon, rings)))
     shapely.prepare(still)
-    zones, inside = still.copy(), set()
+    zones, inside, before = still.copy(), set(), np.array(frames[0])
 
     def play():
-        nonlocal inside
+        nonlocal inside, before
         for angle, points in enumerate(frames):
             for k in range(TURNING):
                 zones[k] = shapely.affinity.rotate(still[k], angle, origin=centres[k])
-            tree = shapely.STRtree(shapely.points(points))
-            zone_numbers, movers = tree.query(zones, predicate="intersects")
-            now = set(zip(movers.tolist(), zone_numbers.tolist(), strict=True))
-            events = [(*pair, "enter") for pair in now - inside]
-            events += [(*pair, "leave") for pair in inside - now]
-            inside = now
+            points = np.asarray(points)
+            if swept:
+                moves = shapely.linestrings(np.stack([before, points], axis=1))
+                numbers, movers = shapely.STRtree(moves).query(zones, predicate="intersects")
+                stays = shapely.intersects_xy(zones[numbers], points[movers])
+                met, now = _pairs(movers, numbers), _pairs(movers[stays], numbers[stays])
+            else:
+                tree = shapely.STRtree(shapely.points(points))
+                met = now = _pairs(*tree.query(zones, predicate="intersects")[::-1])
+            events = [(*pair, "enter") for pair in met - inside]
+            events += [(*pair, "leave") for pair in (met | inside) - now]
+            inside, before = now, points
 
     return play, lambda: inside
 
 
 def frame(_count):
-    heading("A game frame", "Positions as", "Ours µs", "shapely µs", "Ratio")
+    heading(
+        "A game frame",
+        "Positions as",
+        "Ours µs",
+        "shapely µs",
+        "Ratio",
+        "shapely, ends of moves only, µs",
+        "Ratio",
+    )
     rings, centres, arrays = _world()
     arrays += arrays[::-1]  # There and back, so that a replay starts where the last one ended.
     tuples = [list(map(tuple, points.tolist())) for points in arrays]
     for form, frames in ("an array", arrays), ("a list of tuples", tuples):
-        ours, our_state = with_ringfence(rings, centres, frames)
-        peer, peer_state = with_shapely(rings, centres, frames)
-        times, _ = race(ours, peer, seconds=3)
-        agree(our_state() == peer_state(), "a game frame")
-        row(form, *(seconds / len(frames) * 1e6 for seconds in times), times[1] / times[0])
+        games = [with_ringfence(rings, centres, frames)]
+        games += [with_shapely(rings, centres, frames, swept=swept) for swept in (True, False)]
+        times, _ = race(*(play for play, _ in games), seconds=3)
+        agree(all(state() == games[0][1]() for _, state in games), "a game frame")
+        ours, swept, ends = (seconds / len(frames) * 1e6 for seconds in times)
+        row(form, ours, swept, swept / ours, ends, ends / ours)

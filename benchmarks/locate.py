@@ -6,7 +6,7 @@ import shapely
 
 import ringfence as rf
 from benchmarks import inputs
-from benchmarks.timing import agree, heading, one_pass, race, row
+from benchmarks.timing import agree, figure, heading, one_pass, race, row
 
 COLUMNS = (
     *("Work", "Vertices", "Floor ns", "Ours ns", "shapely ns", "Ratio"),
@@ -27,6 +27,10 @@ class OnePolygon:
         return polygon._locator.index, lambda x, y, n=1: polygon.covers(x, y, threads=n)
 
     @staticmethod
+    def from_outlines(outlines, x, y):
+        return rf.Polygon.from_outlines(outlines).covers(x, y, threads=1)
+
+    @staticmethod
     def peer(geometry, prepared=True):
         if prepared:
             shapely.prepare(geometry)
@@ -41,6 +45,10 @@ class ManyZones:
     def ours(geometries):
         zones = rf.Zones(geometries)
         return zones._index, lambda x, y, n=1: zones.lookup(x, y, threads=n)
+
+    @staticmethod
+    def from_outlines(outlines, x, y):
+        return rf.Zones.from_outlines(outlines).lookup(x, y, threads=1)
 
     @staticmethod
     def peer(geometries, prepared=True):
@@ -150,14 +158,21 @@ def threads(count):
 
 
 def _from_cold(kind, geometry, x, y):
-    """The ratio of shapely's better way to ours, each starting from unprepared geometry."""
-    copies = iter([fresh(geometry) for _ in range(14)])
-    rivals = [lambda: kind.ours(geometry)[1](x, y), lambda: kind.peer(next(copies))(x, y)]
+    """The ratio of shapely's better way to ours, with no index on either side: when each starts
+    from its own objects, and when we must first convert shapely's."""
+    copies = [fresh(geometry) for _ in range(14 if len(x) < 100_000 else 2)]
+    outlines = kind.ours(geometry)[0].outlines
+    rivals = [
+        lambda: kind.from_outlines(outlines, x, y),
+        lambda: kind.ours(geometry)[1](x, y),
+        lambda: kind.peer(copies.pop())(x, y),
+    ]
     if len(x) <= 1000:
-        rivals.append(lambda: kind.peer(next(copies), prepared=False)(x, y))
-    (ours, *peers), (found, expected, *_) = race(*rivals, seconds=0.5, most_rounds=7)
+        rivals.append(lambda: kind.peer(copies.pop(), prepared=False)(x, y))
+    rounds = len(copies) // (len(rivals) - 2)
+    (own, converted, *peers), (found, _, expected, *_) = race(*rivals, most_rounds=rounds)
     agree(np.array_equal(found, expected), "build and query")
-    return min(peers) / ours
+    return f"{figure(min(peers) / own)} ({figure(min(peers) / converted)})"
 
 
 def cold(count):

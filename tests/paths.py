@@ -3,7 +3,7 @@
 import numpy as np
 
 import ringfence as rf
-from ringfence.geometry import corners, index
+from ringfence.geometry import corners, index, trees
 from ringfence.geometry.coordinates import read_points
 from ringfence.geometry.locator import Locator
 from ringfence.kernels import crossing, index_query, sieve
@@ -36,6 +36,7 @@ def locations(polygon, points):
         "public, one point": [int(polygon.locate(*pair)) for pair in pairs],
         "direct": run(crossing.cast_many, *polygon.outlines[:3]),
     }
+    found["box trees"] = trees.search_scene(trees.scene_of(polygon.outlines), x, y)[1].tolist()
     if polygon.is_convex and len(polygon.outlines.vertices) <= sieve.MAX_SIDES:
         found["convex"] = run(sieve.locate_convex, Locator(polygon.outlines).convex_ring)
     for plan in PLANS:
@@ -55,6 +56,9 @@ def check_zones(polygons, points, covering):
     x, y = columns(points)
     first = [zones[0] if zones else -1 for zones in covering]
     pairs = [[point, zone] for point, zones in enumerate(covering) for zone in zones]
+    assert (
+        trees.search_scene(trees.scene_of(rf.Zones(polygons).outlines), x, y)[0].tolist() == first
+    )
     for plan in [None, *PLANS]:
         zones = rf.Zones(polygons)
         if plan:

@@ -1,7 +1,7 @@
 """Zones that know where on Earth they are."""
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -15,10 +15,8 @@ from ringfence.earth.rings import Floats, Ints, Rings, owners, reduce_runs
 from ringfence.errors import InputError
 from ringfence.geometry.coordinates import Points, read_points
 from ringfence.geometry.nearest import EdgeTree
-from ringfence.geometry.outlines import Bounds, Outlines
-from ringfence.geometry.polygon import Polygon
+from ringfence.geometry.outlines import Outlines
 from ringfence.geometry.zones import Zones
-from ringfence.kernels.index_query import lookup_one
 
 Geographic = bool | Literal["declared"] | None
 
@@ -83,11 +81,6 @@ class ZoneMap(Zones):
         """The outlines to draw or write. Unlike `outlines`, they are cut at 180°."""
         return cut(self.outlines) if self._geographic else self.outlines
 
-    @property
-    def bounds(self) -> Bounds:
-        """Least x, least y, greatest x and greatest y of all the zones."""
-        return self.drawn.bounds()
-
     @cached_property
     def areas(self) -> Floats:
         """Each zone's area: in square metres on Earth, and otherwise in its own units."""
@@ -146,25 +139,16 @@ class ZoneMap(Zones):
         source = read_points(points, y)
         return _Folded(source) if self._geographic else source
 
-    def _lookup_one(self, x: float, y: float) -> int:
-        if self._geographic and abs(x) > 180:
-            x = fold(np.array([x], np.float64)).item()
-        return self._lookup_folded(x, y)
+    def _one_point_path(self) -> Callable[..., int]:
+        lookup = super()._one_point_path()
 
-    @cached_property
-    def _lookup_folded(self) -> Callable[..., int]:
-        return partial(lookup_one.unchecked(), *self._index.for_single_points().arrays)
+        def lookup_folded(x: float, y: float) -> int:
+            return lookup(fold(np.array([x], np.float64)).item() if abs(x) > 180 else x, y)
 
-    def __getitem__(self, number: int) -> Polygon:
-        super().__getitem__(number)  # Checks the number.
-        return Polygon.from_outlines(self.drawn.zone(number % len(self)), plane=self.plane)
-
-    def _repr_svg_(self) -> str | None:
-        return Zones.from_outlines(self.drawn)._repr_svg_()
+        return lookup_folded if self._geographic else lookup
 
     def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
-        return {name: state[name] for name in state.keys() - {"_tree", "_lookup_folded"}}
+        return {name: value for name, value in super().__getstate__().items() if name != "_tree"}
 
 
 class _Folded(Points):

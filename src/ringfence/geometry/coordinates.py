@@ -1,13 +1,15 @@
 """Every form in which users give points, read into two float64 columns."""
 
 import math
+import struct
+from itertools import chain
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ringfence.errors import InputError
-from ringfence.geometry.arrays import FloatArray, IntArray, as_array, as_floats
+from ringfence.geometry.arrays import EXACT_INTEGERS, FloatArray, IntArray, as_array, as_floats
 
 Plane = Literal["xy", "xz"] | None
 
@@ -143,6 +145,8 @@ def _stretched(values: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
 
 def _split(points: Any, what: str) -> list[NDArray[Any]]:
     if type(points) is not np.ndarray:
+        if type(points) is list and (rows := _plain_rows(points)) is not None:
+            return list(rows.T)
         if hasattr(points, "columns"):  # Each column of a table has a type of its own.
             return _table_columns(points)
         if getattr(points, "geom_type", None).__class__ is str:
@@ -154,6 +158,21 @@ def _split(points: Any, what: str) -> list[NDArray[Any]]:
         found = f"shape {array.shape}" if array.ndim else f"{points!r:.60}"
         raise InputError(f"expected x and y, one pair, or an (n, 2) array of points, not {found}")
     return [array[..., axis] for axis in range(array.shape[-1])]
+
+
+def _plain_rows(points: list[Any]) -> FloatArray | None:
+    """A list of float tuples or vectors, several times quicker than NumPy reads it; else None."""
+    first = points[0] if points else None
+    if not (type(first) is tuple or _is_vector(first)) or len(first) not in (2, 3):
+        return None
+    try:
+        if type(first[0]) is not float or len(set(map(len, points))) > 1:
+            return None
+        packed = struct.pack(f"{len(points) * len(first)}d", *chain.from_iterable(points))
+    except (TypeError, struct.error):
+        return None
+    rows = np.frombuffer(packed).reshape(len(points), -1)
+    return None if (np.abs(rows) >= EXACT_INTEGERS).any() else rows
 
 
 def _table_columns(table: Any) -> list[NDArray[Any]]:

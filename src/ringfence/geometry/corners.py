@@ -6,7 +6,7 @@ from ringfence.geometry.arrays import FloatArray, IntArray
 from ringfence.geometry.coordinates import Points
 from ringfence.geometry.threads import run_interruptibly, run_ranges, thread_count
 from ringfence.kernels.chain import chain_hull
-from ringfence.kernels.inner_ring import grow_inner_ring
+from ringfence.kernels.inner_ring import MAX_SAMPLE, grow_inner_ring
 from ringfence.kernels.sieve import MAX_SIDES, sift
 from ringfence.kernels.sorting import fill_sort_keys, gather_sorted
 
@@ -14,7 +14,6 @@ from ringfence.kernels.sorting import fill_sort_keys, gather_sorted
 WORTH_SIFTING = 2000
 # 16 sides leave 2.5% of a disk. What they leave repays a finer sieve.
 FIRST_SIDES = 16
-MAX_SAMPLE = 4096
 CHUNK = 1 << 18
 
 # Steps of this share of the input cover it evenly, and fall in step with no grid.

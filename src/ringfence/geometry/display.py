@@ -21,6 +21,11 @@ class Drawable:
         """The rings as flat, read-only arrays."""
         raise NotImplementedError
 
+    @property
+    def drawn(self) -> Outlines:
+        """The outlines to draw or write. Only a map of the globe has others than it queries."""
+        return self.outlines
+
     def plot(self, ax: Any = None) -> Any:
         """Draw on matplotlib axes, new ones by default, and return them. Needs the `plot` extra."""
         from ringfence.plot.shapes import draw
@@ -28,7 +33,7 @@ class Drawable:
         return draw(self, ax)
 
     def _repr_svg_(self) -> str | None:
-        return svg_of(self.outlines) if len(self.outlines.vertices) else None
+        return svg_of(self.drawn) if len(self.outlines.vertices) else None
 
 
 def svg_of(outlines: Outlines) -> str:

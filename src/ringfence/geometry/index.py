@@ -10,10 +10,12 @@ import numpy as np
 from ringfence.geometry.arrays import FloatArray, frozen
 from ringfence.geometry.outlines import Outlines
 from ringfence.geometry.threads import CHUNK, run_interruptibly
+from ringfence.geometry.trees import scene_of
 from ringfence.kernels.cells import MAX_SIDE, MAX_WORDS, Grid
 from ringfence.kernels.compiler import FloatRows, Int32s
 from ringfence.kernels.index_build import WAITING_COLUMNS, Workspace, build_index
 from ringfence.kernels.index_scatter import OVER_BUDGET, Scatter
+from ringfence.kernels.scene import Scene
 
 # The budget, in 4-byte words: 100 bytes an edge, plus 6 MB.
 WORDS_AN_EDGE, SPARE_WORDS = 25, 1_500_000
@@ -26,6 +28,8 @@ POINTS_A_CELL = 8
 SHORTEST_LIST = 4
 # An index is built anew when the points so far reach this multiple of what it was built for.
 REGROWTH = 8
+# One point costs the box trees about what this many edges cost the cells to build.
+EDGES_A_SCENE_POINT = 8
 
 # A kernel cannot see Ctrl-C, so it gets few enough points to return soon, wherever they fall.
 # A test takes 2 ns, or 50 if it needs the exact stage.
@@ -144,6 +148,8 @@ class GrowingIndex:
         self.points_seen = 0.0
         self._built: CellIndex | None = None
         self._good_until = 0.0
+        self._scene: Scene | None = None
+        self._scene_points = 0
         self._locks: dict[int, threading.Lock] = {}
 
     def for_points(self, count: float) -> CellIndex:
@@ -156,6 +162,16 @@ class GrowingIndex:
                     self._rebuild(self.points_seen)
         assert self._built is not None
         return self._built
+
+    def scene_for(self, count: int) -> Scene | None:
+        """The quick box trees, for as long as using them has cost less than the cells would."""
+        self._scene_points += count
+        if self._built is not None or self._scene_points * EDGES_A_SCENE_POINT > self.edges:
+            self._scene = None
+            return None
+        scene = self._scene or run_interruptibly(lambda: scene_of(self.outlines), size=self.edges)
+        self._scene = scene
+        return scene
 
     def for_single_points(self) -> CellIndex:
         """An index for one point a call. The call costs more than any finer index could save."""

@@ -11,9 +11,11 @@ from ringfence.geometry.coordinates import Points
 from ringfence.geometry.index import GrowingIndex
 from ringfence.geometry.outlines import Outlines
 from ringfence.geometry.threads import CHUNK, run_ranges
+from ringfence.geometry.trees import scene_chunk, search_scene
 from ringfence.kernels.crossing import Answers, cast_many, cast_one
 from ringfence.kernels.index_query import locate_many, locate_one
 from ringfence.kernels.rings import convex_winding
+from ringfence.kernels.scene import Scene
 from ringfence.kernels.sieve import locate_convex
 
 # Past this the index is quicker than the sign test.
@@ -27,7 +29,7 @@ BatchKernel = Callable[[Answers, FloatArray, FloatArray, NDArray[np.int8]], None
 
 
 class Locator:
-    """The paths for one polygon: every edge, the convex sign test, or the index."""
+    """The paths for one polygon: every edge, the convex sign test, box trees, or the cell index."""
 
     def __init__(self, outlines: Outlines) -> None:
         self.outlines = outlines
@@ -54,8 +56,8 @@ class Locator:
         """A function that locates one point, and whether it is the one to keep."""
         is_small = self.index.edges <= MAX_SCANNED_EDGES
         if is_small or self._may_scan(1):
-            return partial(cast_one.unchecked(), *self.outlines[:3]), is_small
-        return partial(locate_one.unchecked(), *self.index.for_single_points().arrays), True
+            return partial(cast_one.unchecked, *self.outlines[:3]), is_small
+        return partial(locate_one.unchecked, *self.index.for_single_points().arrays), True
 
     def _path_for(self, count: int) -> tuple[BatchKernel, int]:
         """A kernel for so many points, and how many to give it at once."""
@@ -63,6 +65,8 @@ class Locator:
             return partial(cast_many, *self.outlines[:3]), CHUNK
         if self.index.edges <= MAX_CONVEX_EDGES + 1 and self.winding:
             return partial(locate_convex, self.convex_ring), CHUNK
+        if scene := self.index.scene_for(count):
+            return partial(_locate_in_scene, scene), scene_chunk(scene)
         cells = self.index.for_points(count)
         return partial(locate_many, *cells.arrays), cells.chunk
 
@@ -77,3 +81,9 @@ class Locator:
         """The ring counter-clockwise, without repeated vertices."""
         ring = self.outlines.vertices[:: self.winding]
         return ring[np.append(True, (ring[1:] != ring[:-1]).any(axis=1))]
+
+
+def _locate_in_scene(
+    scene: Scene, answers: Answers, x: FloatArray, y: FloatArray, out: NDArray[np.int8]
+) -> None:
+    out[:] = np.take(answers, search_scene(scene, x, y)[1] + 1)

@@ -27,7 +27,7 @@ class EdgeTree:
     @cached_property
     def distance(self) -> Callable[[float, float], float]:
         """The distance from one point: infinite if it is not finite, or there is no edge."""
-        return partial(distance_one.unchecked(), self.runs)
+        return partial(distance_one.unchecked, self.runs)
 
     def nearest(
         self,

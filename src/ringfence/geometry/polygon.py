@@ -159,7 +159,7 @@ class Polygon(Region):
             centre = (0.0, 0.0)  # Going to the origin and back would only round.
         old, *starts = self._outlines
         new = np.empty(old.shape)
-        if not transform.unchecked()(old, centre, factors, turn, shift, new):
+        if not transform.unchecked(old, centre, factors, turn, shift, new):
             raise InputError("the transformed polygon is too large for float64")
         return self.from_outlines(Outlines(frozen(new), *starts), plane=self._plane)
 

@@ -8,18 +8,16 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from ringfence.errors import InputError
-from ringfence.geometry.arrays import FloatArray, IntArray, frozen
+from ringfence.geometry.arrays import FloatArray, IntArray
 from ringfence.geometry.coordinates import Plane, check_plane, read_number, read_points
-from ringfence.geometry.outlines import Outlines
-from ringfence.geometry.trees import owners_of, pack, pack_by_place
+from ringfence.geometry.stage import Stage
 from ringfence.geometry.warming import compile_frame_kernels
-from ringfence.geometry.zone_sources import read_polygons
 from ringfence.kernels import marks, movers
-from ringfence.kernels.contacts import RUN_BITS, Scene
-from ringfence.kernels.edge_tree import fill_run_bounds
 
 # How many movers the kernel gets at once, so that Ctrl-C is seen.
 CHUNK = 4096
+# Before the update in which any zone was placed.
+NEVER = -1
 _KINDS = ("leave", "enter")
 
 
@@ -58,15 +56,17 @@ class Trigger:
 
     def __init__(self, zones: Any, *, margin: float = 0, plane: Plane = None) -> None:
         self._margin = read_number(margin, "margin", least=0)
-        outlines, self._plane = read_polygons(zones, check_plane(plane))
+        self._stage = Stage(zones, check_plane(plane))
         compile_frame_kernels()
         self._slots: dict[Hashable, int] = {}
         self._free_slots: list[int] = []
         self._last_ids: list[Hashable] = []
         self._last_slots = np.empty(0, np.int64)
-        self._movers = movers.Movers(np.empty((0, 2)), np.empty((0, 4), np.int64))
+        self._movers = movers.Movers(
+            np.empty((0, 2)), np.empty(0, np.int64), np.empty((0, 4), np.int64)
+        )
         self._marks, self._events = _marks_for(64), np.empty((1024, 3), np.int64)
-        self._use(outlines)
+        self._updates = 0
 
     @property
     def margin(self) -> float:
@@ -85,15 +85,15 @@ class Trigger:
         zones
             The same zones in the same order, where they now stand, if any has moved.
         """
-        source = read_points(points, y, plane=self._plane)
+        source = read_points(points, y, plane=self._stage.plane)
         ids = _listed(ids) if source.shape or isinstance(ids, list) else [ids]
         if len(ids) != source.size:
             raise InputError(f"there are {len(ids):,} ids for {source.size:,} points")
         x, y = source.columns(0, source.size)
-        moved = None if zones is None else self._read_moved(zones)
         slots = self._slots_for(ids)
-        if moved is not None:
-            self._use(moved)
+        self._updates += 1
+        if zones is not None:
+            self._stage.move(zones, self._updates)
         return self._advance(ids, slots, x, y)
 
     def remove(self, ids: Any) -> list[Event]:
@@ -114,27 +114,8 @@ class Trigger:
         return sorted(zones[:count])
 
     def __repr__(self) -> str:
-        zones = len(self._tally.zones)
+        zones = len(self._stage.moved_at)
         return f"<Trigger: {zones:,} zones, {len(self._slots):,} things, margin={self._margin:g}>"
-
-    def _read_moved(self, zones: Any) -> Outlines:
-        outlines, known = read_polygons(zones, self._plane)[0], len(self._tally.zones)
-        if outlines.zone_count != known:
-            raise InputError(
-                f"zones= has {outlines.zone_count} zones, but the trigger has {known}: "
-                "keep each zone's number, with None for one that is gone"
-            )
-        return outlines
-
-    def _use(self, outlines: Outlines) -> None:
-        self._scene = _scene_of(outlines)
-        parts, zones = len(self._scene.part_zones), outlines.zone_count
-        self._tally = movers.Tally(
-            leaves=np.empty(parts + 1, np.int64),
-            odd=np.empty(parts, np.int64),
-            zones=np.zeros((zones, movers.ZONE_COLUMNS), np.int64),
-            involved=np.empty(zones + parts, np.int64),
-        )
 
     def _slots_for(self, ids: list[Hashable]) -> IntArray:
         try:
@@ -153,12 +134,13 @@ class Trigger:
     def _admit(self, ids: list[Hashable]) -> None:
         size = len(self._movers.positions)
         if len(ids) > len(self._free_slots):
-            room = ((0, size + len(ids)), (0, 0))
-            self._movers = movers.Movers(*(np.pad(table, room) for table in self._movers))
+            longer = (np.resize(t, (2 * size + len(ids), *t.shape[1:])) for t in self._movers)
+            self._movers = movers.Movers(*longer)
             self._free_slots += range(2 * size + len(ids) - 1, size - 1, -1)
         slots = [self._free_slots.pop() for _ in ids]
         self._slots.update(zip(ids, slots, strict=True))
-        self._movers.positions[slots], self._movers.memberships[slots, 0] = np.nan, 0
+        for table, blank in zip(self._movers, (np.nan, NEVER, 0), strict=True):
+            table[slots] = blank
 
     def _advance(
         self, ids: list[Any], slots: IntArray, x: FloatArray, y: FloatArray
@@ -168,13 +150,15 @@ class Trigger:
         while start < len(ids):
             rows = slice(start, start + CHUNK)
             moved, made, need = movers.advance(
-                self._scene,
+                self._stage.scene,
+                self._stage.moved_at,
+                self._updates,
                 self._margin,
                 slots[rows],
                 x[rows],
                 y[rows],
                 self._movers,
-                (self._marks, self._tally),
+                (self._marks, self._stage.tally),
                 self._events,
             )
             who, zones, kinds = self._events[:made].T.tolist()
@@ -192,9 +176,9 @@ class Trigger:
         elif need == movers.NEEDS_EVENTS and is_stuck:
             self._events = np.empty((4 * len(self._events), 3), np.int64)
         elif need == movers.NEEDS_MEMBERSHIPS:
-            positions, memberships = self._movers
+            memberships = self._movers.memberships
             wider = np.pad(memberships, ((0, 0), (0, memberships.shape[1])))
-            self._movers = movers.Movers(positions, wider)
+            self._movers = self._movers._replace(memberships=wider)
 
     def __getstate__(self) -> None:
         raise TypeError("a Trigger is live state, and cannot be pickled or copied")
@@ -209,12 +193,3 @@ def _listed(ids: Any) -> list[Hashable]:
 def _marks_for(count: int) -> marks.Marks:
     facts = np.empty((count, marks.FACT_COLUMNS), np.int64)
     return marks.Marks(np.empty((count, marks.PLACE_COLUMNS)), facts, np.empty(count, np.int64))
-
-
-def _scene_of(outlines: Outlines) -> Scene:
-    vertices = outlines.vertices
-    starts = np.arange(0, len(vertices), 1 << RUN_BITS)
-    runs = np.empty((len(starts), 4))
-    fill_run_bounds(vertices, starts, np.minimum(starts + (1 << RUN_BITS), len(vertices) - 1), runs)
-    part_zones = frozen(owners_of(outlines.zone_starts))
-    return Scene(*outlines[:3], part_zones, *pack_by_place(outlines.part_bounds()), pack(runs))

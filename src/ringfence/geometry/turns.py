@@ -27,7 +27,7 @@ def orientation(a: Any, b: Any, c: Any, *, plane: Plane = None, threads: int | N
     flip = -1 if plane == "xz" else 1
     p, q, r = (plain_point(point, None, plane) for point in (a, b, c))
     if p and q and r and math.isfinite(sum(p + q + r)):
-        return flip * orient_one.unchecked()(*p, *q, *r)
+        return flip * orient_one.unchecked(*p, *q, *r)
 
     corners = _broadcast(
         [

@@ -20,6 +20,7 @@ _FRAME_MODULES = (
     "movers",
     "predicates",
     "rings",
+    "scene",
     "sieve",
 )
 

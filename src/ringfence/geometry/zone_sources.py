@@ -6,6 +6,7 @@ from typing import Any
 
 from ringfence.errors import InputError
 from ringfence.geometry.coordinates import Plane
+from ringfence.geometry.display import Drawable
 from ringfence.geometry.formats import (
     is_geometry,
     is_shapely,
@@ -42,8 +43,8 @@ def read_frame(frame: Any) -> tuple[Outlines, Any]:
 
 def read_polygons(polygons: Any, plane: Plane) -> tuple[Outlines, Plane]:
     """The outlines of `Zones` or of a sequence of polygons, and the plane that they agree on."""
-    if hasattr(polygons, "outlines") and not isinstance(polygons, Region):
-        return polygons.outlines, plane or polygons.plane
+    if isinstance(polygons, Drawable) and not isinstance(polygons, Region):
+        return polygons.drawn, plane or polygons.plane
     if is_frame(polygons):
         polygons = polygons.geometry.to_numpy()
     if isinstance(polygons, Mapping) and polygons.get("type") == "FeatureCollection":

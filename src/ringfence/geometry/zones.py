@@ -13,7 +13,7 @@ from ringfence.geometry.formats import (
     geojson_of,
 )
 from ringfence.geometry.index import GrowingIndex
-from ringfence.geometry.matching import count_points, match_points, pair_points
+from ringfence.geometry.matching import count_points, lookup_points, match_points, pair_points
 from ringfence.geometry.outlines import Bounds, Outlines
 from ringfence.geometry.polygon import Polygon
 from ringfence.geometry.warming import note_shape
@@ -93,7 +93,7 @@ class Zones(Drawable):
     @property
     def bounds(self) -> Bounds:
         """Least x, least y, greatest x and greatest y of all the zones."""
-        return self._outlines.bounds()
+        return self.drawn.bounds()
 
     def lookup(
         self, points: Any, y: Any = None, *, plane: Plane = None, threads: int | None = None
@@ -107,14 +107,14 @@ class Zones(Drawable):
         if pair := plain_point(points, y, plane or self._plane):
             return self._lookup_one(*pair)
         source = self._points(points, y, plane)
-        return source.shaped(match_points(self._index, source, threads, counted=False)[0])
+        return source.shaped(lookup_points(self._index, source, threads))
 
     def match(
         self, points: Any, y: Any = None, *, plane: Plane = None, threads: int | None = None
     ) -> tuple[Any, Any]:
         """`lookup`, and how many zones cover each point."""
         source = self._points(points, y, plane)
-        first, counts = match_points(self._index, source, threads, counted=True)
+        first, counts = match_points(self._index.for_points(source.size), source, threads)
         return source.shaped(first), source.shaped(counts)
 
     def join(
@@ -124,7 +124,8 @@ class Zones(Drawable):
 
         Raises `MemoryError` if the pairs would not fit in memory.
         """
-        return pair_points(self._index, self._points(points, y, plane), threads)
+        source = self._points(points, y, plane)
+        return pair_points(self._index.for_points(source.size), source, threads)
 
     def count(
         self, points: Any, y: Any = None, *, plane: Plane = None, threads: int | None = None
@@ -140,13 +141,15 @@ class Zones(Drawable):
         return self._read(read_points(points, y, plane=plane or self._plane), None)
 
     def _read(self, points: Any, y: Any) -> Points:
-        """Every query's points pass through here, for a subclass to move them."""
+        """Every batch of points passes through here, for a subclass to move them."""
         return read_points(points, y)
 
+    def _one_point_path(self) -> Callable[..., int]:
+        """A function that looks up one point. A subclass that moves points wraps it."""
+        return partial(lookup_one.unchecked, *self._index.for_single_points().arrays)
+
     def _choose_path(self, x: float, y: float) -> int:
-        if type(self)._read is not Zones._read:
-            return self.lookup([x], [y]).item()
-        self._lookup_one = partial(lookup_one.unchecked(), *self._index.for_single_points().arrays)
+        self._lookup_one = self._one_point_path()
         return self._lookup_one(x, y)
 
     # An instance replaces this with the compiled function, which then has no Python in its way.
@@ -158,7 +161,7 @@ class Zones(Drawable):
     def __getitem__(self, number: int) -> Polygon:
         if not -len(self) <= operator.index(number) < len(self):
             raise IndexError(f"there is no zone {number} among {len(self)}")
-        return Polygon.from_outlines(self._outlines.zone(number % len(self)), plane=self._plane)
+        return Polygon.from_outlines(self.drawn.zone(number % len(self)), plane=self._plane)
 
     def __iter__(self) -> Iterator[Polygon]:
         return map(self.__getitem__, range(len(self)))

@@ -29,6 +29,18 @@ def box_at(boxes: FloatRows, row: int) -> Box:
 
 
 @inlined
+def store_box(boxes: OutFloatRows, row: int, box: Box) -> None:
+    row = unsigned(row)
+    boxes[row, 0], boxes[row, 1], boxes[row, 2], boxes[row, 3] = box
+
+
+@inlined
+def box_of_edge(edge: tuple[float, float, float, float]) -> Box:
+    x1, y1, x2, y2 = edge
+    return lesser(x1, x2), lesser(y1, y2), greater(x1, x2), greater(y1, y2)
+
+
+@inlined
 def overlap(a: Box, b: Box) -> bool:
     return (a[0] <= b[2]) & (b[0] <= a[2]) & (a[1] <= b[3]) & (b[1] <= a[3])
 
@@ -54,7 +66,7 @@ def stack_levels(level_starts: Ints, boxes: OutFloatRows) -> None:
             box = (np.inf, np.inf, -np.inf, -np.inf)
             for member in range(child, min(child + FAN, level_starts[level])):
                 box = union(box, box_at(boxes, member))
-            boxes[row, 0], boxes[row, 1], boxes[row, 2], boxes[row, 3] = box
+            store_box(boxes, row, box)
             child += FAN
 
 

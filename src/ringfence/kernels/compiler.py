@@ -123,12 +123,13 @@ class Kernel(Generic[Arguments, Result]):
                 self._dispatcher = dispatcher
         return self._dispatcher
 
+    @functools.cached_property
     def unchecked(self) -> Callable[Arguments, Result]:
         """The machine code without Numba's type dispatch, which costs more than one point does.
 
         The caller answers for the dtype and layout of every array.
         """
-        (compiled,) = (self._dispatcher or self.compile()).overloads.values()
+        (compiled,) = self.compile().overloads.values()
         return compiled.entry_point
 
 

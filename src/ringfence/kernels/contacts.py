@@ -6,9 +6,10 @@ and those on the move become marks.
 
 from typing import NamedTuple
 
-from ringfence.kernels.box_tree import FAN_BITS, Box, BoxTree, box_at, overlap
-from ringfence.kernels.compiler import FloatRows, Ints, helper, inlined
+from ringfence.kernels.box_tree import FAN_BITS, Box, BoxTree, box_at, box_of_edge, overlap
+from ringfence.kernels.compiler import FloatRows, helper, inlined
 from ringfence.kernels.crossing import edge_at
+from ringfence.kernels.intrinsics import unsigned
 from ringfence.kernels.margin import Segment, is_within, span_within
 from ringfence.kernels.marks import (
     AT_END,
@@ -23,24 +24,14 @@ from ringfence.kernels.marks import (
     TIME_ERROR,
     TOUCH,
     Marks,
+    height_over,
     time_of,
 )
 from ringfence.kernels.predicates import filtered_determinant, orientation
+from ringfence.kernels.scene import RUN_BITS, Scene
 
-# A leaf of `Scene.runs` bounds the edges that start at 2**RUN_BITS consecutive vertices.
-RUN_BITS = 4
-
-
-class Scene(NamedTuple):
-    """Zones as a trigger sees them. Leaf `i` of `parts` bounds part `leaf_parts[i]`."""
-
-    vertices: FloatRows
-    ring_starts: Ints
-    part_starts: Ints
-    part_zones: Ints
-    parts: BoxTree
-    leaf_parts: Ints
-    runs: BoxTree
+# Past this many vertices, skipping runs is quicker than a look at every edge.
+QUICK_LOOK = 64
 
 
 class Sweep(NamedTuple):
@@ -181,8 +172,34 @@ def mark_part(
             elif side1 == 0:
                 count, held = mark_run_along(marks, count, edge, sweep)
                 along += held
-            box = (min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2))
-            if sweep.margin > 0 and overlap(sweep.reach, box):
+            if sweep.margin > 0 and overlap(sweep.reach, box_of_edge(edge)):
                 count, held = mark_margin(marks, count, edge, sweep)
                 near += held
     return count, odd, along, near
+
+
+@inlined
+def may_reach_edge(vertices: FloatRows, start: int, sweep: Sweep) -> bool:
+    """False only if the whole move is surely more than the margin from an edge."""
+    edge = edge_at(vertices, start)
+    box = box_of_edge(edge)
+    before, before_error = height_over(edge, sweep.move[0], sweep.move[1])
+    after, after_error = height_over(edge, sweep.move[2], sweep.move[3])
+    # Heights are distances times the edge's length, and this overstates that length.
+    near = 2 * sweep.margin * (box[2] - box[0] + (box[3] - box[1])) + before_error + after_error
+    is_aside = ((before > near) & (after > near)) | ((before < -near) & (after < -near))
+    return overlap(sweep.reach, box) & ~is_aside
+
+
+@inlined
+def may_reach_part(scene: Scene, part: int, sweep: Sweep) -> bool:
+    """A quick look, with no branch an edge, that spares most moves `mark_part`."""
+    start = scene.ring_starts[unsigned(scene.part_starts[unsigned(part)])]
+    stop = scene.ring_starts[unsigned(scene.part_starts[unsigned(part + 1)])]
+    if stop - start > QUICK_LOOK:
+        return True
+    # The steps from one ring to the next are tried too, which can only cause a longer look.
+    reaches = False
+    for vertex in range(start, stop - 1):
+        reaches |= may_reach_edge(scene.vertices, vertex, sweep)
+    return reaches

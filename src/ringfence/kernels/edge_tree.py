@@ -5,7 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ringfence.kernels.box_tree import MAX_WALK, Box, BoxTree, box_at, children
+from ringfence.kernels.box_tree import (
+    MAX_WALK,
+    Box,
+    BoxTree,
+    box_at,
+    box_of_edge,
+    children,
+    store_box,
+)
 from ringfence.kernels.compiler import (
     Column,
     FloatRows,
@@ -94,7 +102,7 @@ def nearest_edge(
         if level == 0:
             for start in range(runs.starts[node], runs.stops[node]):
                 x1, y1, x2, y2 = edge_at(runs.vertices, start)
-                box = (min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2))
+                box = box_of_edge((x1, y1, x2, y2))
                 if box_distance(box, x, y, x_scale) <= near[0] * ROUNDING:
                     found = edge_distance(x1, y1, x2, y2, x, y, x_scale)
                     wins_tie = found[0] == near[0] and not 0 <= zone <= runs.zones[node]
@@ -120,8 +128,7 @@ def nearest_edge(
 def fill_run_bounds(vertices: FloatRows, starts: Ints, stops: Ints, out: OutFloatRows) -> None:
     """The bounds of each run of edges."""
     for run in range(len(out)):
-        bounds = bounds_of(vertices, starts[run], stops[run] + 1)
-        out[run, 0], out[run, 1], out[run, 2], out[run, 3] = bounds
+        store_box(out, run, bounds_of(vertices, starts[run], stops[run] + 1))
 
 
 @kernel

@@ -7,24 +7,35 @@ ring of input points is a safe sieve.
 import numpy as np
 
 from ringfence.kernels.compiler import Floats, OutFloatRows, helper, kernel
-from ringfence.kernels.intrinsics import greater, stack_array
+from ringfence.kernels.intrinsics import float_bits, stack_array
 from ringfence.kernels.sieve import MAX_SIDES, SIDES_A_PASS
 
+MAX_SAMPLE = 1 << 12
 # One more pass of the sieve costs about what keeping this share of the points does.
 GOOD_ENOUGH = 0.01
 
 
 @helper
-def farthest_outside(x: Floats, y: Floats, a: int, b: int) -> tuple[int, float, int]:
-    """The point farthest right of a to b, its triangle's doubled area, and how many are right."""
+def farthest_outside(x: Floats, y: Floats, a: int, b: int) -> tuple[int, int, int]:
+    """The point farthest right of a to b, a rank of its triangle's area, and how many are right."""
     ax, ay, dx, dy = x[a], y[a], x[b] - x[a], y[b] - y[a]
-    best, largest, outside = a, 0.0, 0
+    # Positive floats order as their bits do. With the index in the low bits, the search is one
+    # integer maximum, which vectorises.
+    best = outside = 0
     for i in range(len(x)):
         area = dy * (x[i] - ax) - dx * (y[i] - ay)
         outside += area > 0
-        if area > largest:
-            best, largest = i, area
-    return best, greater(largest, 0.0), outside
+        best = max(best, float_bits(area) & -MAX_SAMPLE | i)
+    return best % MAX_SAMPLE, best // MAX_SAMPLE, outside
+
+
+@helper
+def extremes_of(values: Floats) -> tuple[int, int]:
+    least, most = (values[0], 0), (values[0], 0)
+    for i in range(len(values)):
+        least = (values[i], i) if values[i] < least[0] else least
+        most = (values[i], i) if values[i] > most[0] else most
+    return least[1], most[1]
 
 
 @kernel
@@ -32,11 +43,8 @@ def grow_inner_ring(x: Floats, y: Floats, ring: OutFloatRows) -> tuple[int, int]
     """Write a closed counter-clockwise ring. Returns its rows, and the points that it misses."""
     corner, following = stack_array(MAX_SIDES, np.int64), stack_array(MAX_SIDES, np.int64)
     apex, outside = stack_array(MAX_SIDES, np.int64), stack_array(MAX_SIDES, np.int64)
-    gain = stack_array(MAX_SIDES, np.float64)
-    corner[0] = corner[1] = 0
-    for i in range(len(x)):
-        corner[0] = i if x[i] < x[corner[0]] else corner[0]
-        corner[1] = i if x[i] > x[corner[1]] else corner[1]
+    gain = stack_array(MAX_SIDES, np.int64)
+    corner[0], corner[1] = extremes_of(x)
     following[0], following[1] = 1, 0
 
     sides, changed = 2, (0, 1)

@@ -14,7 +14,8 @@ from ringfence.kernels.compiler import (
     inlined,
     kernel,
 )
-from ringfence.kernels.contacts import Scene, Sweep, mark_part, sweep_of
+from ringfence.kernels.contacts import Sweep, mark_part, may_reach_part, sweep_of
+from ringfence.kernels.intrinsics import unsigned
 from ringfence.kernels.marks import (
     AT_END,
     AT_START,
@@ -30,6 +31,7 @@ from ringfence.kernels.marks import (
     compare_times,
     sort_marks,
 )
+from ringfence.kernels.scene import Scene
 
 LEAVE, ENTER = 0, 1
 
@@ -43,10 +45,11 @@ ZONE_COLUMNS = 4
 
 
 class Movers(NamedTuple):
-    """For each slot, the last position (NaN before the first), and the zones that the mover is
-    in: a count, then so many zone numbers."""
+    """For each slot: the last position (NaN before the first), the update that set it, and the
+    zones that the mover is in, as a count and then so many zone numbers."""
 
     positions: OutFloatRows
+    updates: OutInts
     memberships: OutIntRows
 
 
@@ -60,15 +63,32 @@ class Tally(NamedTuple):
 
 
 @inlined
+def may_change(
+    scene: Scene, moved_at: Ints, sweep: Sweep, leaves: OutInts, membership: OutInts, since: int
+) -> bool:
+    """Whether a move can cause an event: it nears an edge, or a zone that matters has moved."""
+    for k in range(membership[0]):
+        if moved_at[unsigned(membership[unsigned(1 + k)])] > since:
+            return True
+    for leaf in leaves:
+        part = scene.leaf_parts[unsigned(leaf)]
+        if moved_at[unsigned(scene.part_zones[unsigned(part)])] > since:
+            return True
+        if may_reach_part(scene, part, sweep):
+            return True
+    return False
+
+
+@inlined
 def survey(
-    scene: Scene, sweep: Sweep, marks: Marks, tally: Tally, involved: int
+    scene: Scene, sweep: Sweep, leaves: OutInts, marks: Marks, tally: Tally, involved: int
 ) -> tuple[int, int]:
     """Collect the marks of every part in reach, and what holds the mover at the start.
 
     Returns the number of marks, and the new length of `tally.involved`, which may repeat zones.
     """
     count = 0
-    for leaf in tally.leaves[: list_overlapping(scene.parts, sweep.reach, tally.leaves)]:
+    for leaf in leaves:
         part, first = scene.leaf_parts[leaf], count
         zone = scene.part_zones[part]
         count, tally.odd[part], along, near = mark_part(scene, part, sweep, marks, count)
@@ -164,6 +184,8 @@ def settle(tally: Tally, involved: int) -> int:
 @kernel
 def advance(
     scene: Scene,
+    moved_at: Ints,
+    update: int,
     margin: float,
     slots: Ints,
     x: Column,
@@ -174,6 +196,7 @@ def advance(
 ) -> tuple[int, int, int]:
     """Move the movers in turn, writing rows of mover, zone and kind to `events`.
 
+    `moved_at` has the update in which each zone last moved, and `update` is this one's number.
     Returns how many were moved, how many events they made, and why it stopped. A mover that does
     not fit the buffers is left as it was.
     """
@@ -182,13 +205,19 @@ def advance(
     for i in range(len(slots)):
         if not (math.isfinite(x[i]) and math.isfinite(y[i])):
             continue
-        position, membership = movers.positions[slots[i]], movers.memberships[slots[i]]
+        slot = unsigned(slots[i])
+        position, membership = movers.positions[slot], movers.memberships[slot]
         x0, y0 = (x[i], y[i]) if math.isnan(position[0]) else (position[0], position[1])
         sweep = sweep_of(x0, y0, x[i], y[i], margin)
+        leaves = tally.leaves[: list_overlapping(scene.parts, sweep.reach, tally.leaves)]
+        if not may_change(scene, moved_at, sweep, leaves, membership, movers.updates[slot]):
+            position[0], position[1], movers.updates[slot] = x[i], y[i], update
+            continue
+
         for k in range(membership[0]):
             tally.involved[k] = membership[1 + k]
             tally.zones[membership[1 + k], IS_IN] = 1
-        count, involved = survey(scene, sweep, marks, tally, membership[0])
+        count, involved = survey(scene, sweep, leaves, marks, tally, membership[0])
 
         first, need = made, DONE
         if count > len(marks.order):
@@ -204,7 +233,8 @@ def advance(
 
         for event in range(first, made):
             events[event, 0] = i
-        position[0], position[1], membership[0] = x[i], y[i], members
+        position[0], position[1], movers.updates[slot] = x[i], y[i], update
+        membership[0] = members
         for k in range(members):
             membership[1 + k] = tally.involved[k]
     return len(slots), made, DONE

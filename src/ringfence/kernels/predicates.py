@@ -45,7 +45,17 @@ def two_difference(a: float, b: float) -> tuple[float, float]:
     return difference, (a - (difference + taken)) + (taken - b)
 
 
-@inlined
+@helper
+def are_equal_products(a: float, b: float, c: float, d: float) -> bool:
+    """Whether `a * b` surely equals `c * d`, with no rounding."""
+    if (a == 0 or b == 0) and (c == 0 or d == 0):
+        return True
+    product = a * b
+    in_range = UNDERFLOW < abs(product) < np.inf
+    return in_range and product == c * d and fma(a, b, -product) == fma(c, d, -product)
+
+
+@helper
 def refined_cross(
     ax: float, ay: float, bx: float, by: float, cx: float, cy: float, dx: float, dy: float
 ) -> tuple[float, bool]:
@@ -54,21 +64,20 @@ def refined_cross(
     uy, uy_lost = two_difference(by, ay)
     vx, vx_lost = two_difference(dx, cx)
     vy, vy_lost = two_difference(dy, cy)
-    if (ux == 0 or vy == 0) and (uy == 0 or vx == 0):
-        return 0.0, True
-
     left, right = ux * vy, uy * vx
-    left_lost, right_lost = fma(ux, vy, -left), fma(uy, vx, -right)
     correction = (ux * vy_lost + ux_lost * vy) - (uy * vx_lost + uy_lost * vx)
-    cross = (left - right) + ((left_lost - right_lost) + correction)
-    size = abs(left) + abs(right)
-    if REFINED_ERROR * size + UNDERFLOW < abs(cross) < np.inf:
+    cross = (left - right) + ((fma(ux, vy, -left) - fma(uy, vx, -right)) + correction)
+    if REFINED_ERROR * (abs(left) + abs(right)) + UNDERFLOW < abs(cross) < np.inf:
         return cross, True
 
-    # Points on a grid end here: nothing was lost, and the two products are equal.
-    nothing_lost = ux_lost == 0 and uy_lost == 0 and vx_lost == 0 and vy_lost == 0
-    equal = left == right and left_lost == right_lost
-    return cross, nothing_lost and equal and UNDERFLOW < size < np.inf
+    # Points on a grid, or on a level, upright or diagonal line, end here: every term cancels.
+    cancels = (
+        are_equal_products(ux, vy, uy, vx)
+        and are_equal_products(ux, vy_lost, uy, vx_lost)
+        and are_equal_products(ux_lost, vy, uy_lost, vx)
+        and are_equal_products(ux_lost, vy_lost, uy_lost, vx_lost)
+    )
+    return (0.0, True) if cancels else (cross, False)
 
 
 @helper

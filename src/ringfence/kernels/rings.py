@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from ringfence.kernels.box_tree import store_box
 from ringfence.kernels.compiler import FloatRows, Ints, OutFloatRows, OutFloats, helper, kernel
 from ringfence.kernels.crossing import edge_at
 from ringfence.kernels.intrinsics import greater, lesser, unsigned
@@ -25,8 +26,7 @@ def bounds_of(vertices: FloatRows, start: int, stop: int) -> tuple[float, float,
 def fill_bounds(vertices: FloatRows, starts: Ints, out: OutFloatRows) -> None:
     """The bounds of each run of vertices."""
     for run in range(len(out)):
-        bounds = bounds_of(vertices, starts[run], starts[run + 1])
-        out[run, 0], out[run, 1], out[run, 2], out[run, 3] = bounds
+        store_box(out, run, bounds_of(vertices, starts[run], starts[run + 1]))
 
 
 @kernel
