@@ -87,11 +87,12 @@ def test_the_sieve_lets_no_bad_point_through(bad, at):
         rf.convex_hull(points)
 
 
-def test_groups_of_every_size_match_their_own_hulls():
+@pytest.mark.parametrize("fineness", [20, 1e5, 1e15])
+def test_groups_of_every_size_match_their_own_hulls(fineness):
     rng = np.random.default_rng(2)
-    sizes = [1, 2, 3, 48, 49, 500, 2048, 2049, 140_000, *rng.integers(1, 30, 500)]
+    sizes = [1, 2, 3, 48, 49, 500, 8192, 8193, 140_000, *rng.integers(1, 30, 500)]
     labels = rng.permutation(np.repeat(np.arange(len(sizes)) * 3 - 7, sizes))
-    points = np.round(rng.normal(size=(len(labels), 2)) * 20)
+    points = np.round(rng.normal(size=(len(labels), 2)) * fineness)
     hulls = rf.convex_hulls(points, groups=labels, threads=2)
     assert hulls.labels.tolist() == list(dict.fromkeys(labels.tolist()))
     for position, label in enumerate(hulls):

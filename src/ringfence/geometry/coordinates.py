@@ -162,7 +162,7 @@ def _split(points: Any, what: str) -> list[NDArray[Any]]:
 
 def _plain_rows(points: list[Any]) -> FloatArray | None:
     """A list of float tuples or vectors, several times quicker than NumPy reads it; else None."""
-    first = points[0] if points else None
+    first: Any = points[0] if points else None
     if not (type(first) is tuple or _is_vector(first)) or len(first) not in (2, 3):
         return None
     try:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ringfence.geometry.arrays import FloatArray
+from ringfence.geometry.coordinates import Plane
 from ringfence.geometry.outlines import Outlines
 
 WIDTH, HEIGHT, BORDER = 480, 300, 6
@@ -15,6 +16,13 @@ _COLOURS = ("#4c9be8", "#f2a541", "#57b88a", "#d9739f", "#9b87d6", "#5fc4cf")
 
 class Drawable:
     """A shape with outlines to show."""
+
+    _plane: Plane
+
+    @property
+    def plane(self) -> Plane:
+        """How points of three components are read: "xy", "xz", or None to refuse them."""
+        return self._plane
 
     @property
     def outlines(self) -> Outlines:

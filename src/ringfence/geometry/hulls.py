@@ -14,7 +14,13 @@ from ringfence.geometry.hull import Hull, measure
 from ringfence.geometry.labels import label_key, number_labels
 from ringfence.geometry.outlines import bounds_of_runs
 from ringfence.geometry.threads import CHUNK, run_interruptibly, run_ranges
-from ringfence.kernels.groups import MAX_GROUP, hull_small_groups, order_by_group, pack_corners
+from ringfence.kernels.groups import (
+    MAX_GROUP,
+    GroupRoom,
+    hull_small_groups,
+    order_by_group,
+    pack_corners,
+)
 
 
 class Hulls(Mapping[Any, Hull]):
@@ -156,15 +162,18 @@ def _find_corners(
 ) -> IntArray:
     """Move each group's corners to the front of its run of `order`, and return their numbers."""
     x, y = points.columns(0, points.size)
-    points.require_finite(x, y)
     counts = np.empty(len(starts) - 1, np.int64)
 
     def work(start: int, stop: int) -> None:
         first, last = np.searchsorted(starts[:-1], (start, stop))
-        hull_small_groups(x, y, starts[first : last + 1], clockwise, order, counts[first:last])
-        for group in first + np.flatnonzero(np.diff(starts[first : last + 1]) > MAX_GROUP):
+        shapes = ((4, np.float64), (3, np.int64), (3, np.float32))
+        room = GroupRoom(*(np.empty((rows, MAX_GROUP), dtype) for rows, dtype in shapes))
+        these = counts[first:last]
+        hull_small_groups(x, y, starts[first : last + 1], clockwise, room, order, these)
+        for group in first + np.flatnonzero(these == 0):
             rows = order[starts[group] : starts[group + 1]]
             members = Points([x[rows], y[rows]], None, points.what)
+            points.require_finite(*members.columns(0, members.size))
             corners = corner_indices(members, clockwise=clockwise, threads=1)
             counts[group], rows[: len(corners)] = len(corners), rows[corners]
 

@@ -19,13 +19,6 @@ _LOCATIONS = (Location.BOUNDARY, Location.INSIDE, Location.OUTSIDE)
 class Region(Drawable):
     """A part of the plane with an inside, a boundary and an outside."""
 
-    _plane: Plane
-
-    @property
-    def plane(self) -> Plane:
-        """How points of three components are read: "xy", "xz", or None to refuse them."""
-        return self._plane
-
     def locate(
         self, points: Any, y: Any = None, *, plane: Plane = None, threads: int | None = None
     ) -> Any:

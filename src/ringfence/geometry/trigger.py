@@ -134,7 +134,7 @@ class Trigger:
     def _admit(self, ids: list[Hashable]) -> None:
         size = len(self._movers.positions)
         if len(ids) > len(self._free_slots):
-            longer = (np.resize(t, (2 * size + len(ids), *t.shape[1:])) for t in self._movers)
+            longer: Any = (np.resize(t, (2 * size + len(ids), *t.shape[1:])) for t in self._movers)
             self._movers = movers.Movers(*longer)
             self._free_slots += range(2 * size + len(ids) - 1, size - 1, -1)
         slots = [self._free_slots.pop() for _ in ids]

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, Self
 
@@ -47,7 +47,7 @@ class Zones(Drawable):
     array([2, 1])
     """
 
-    def __init__(self, polygons: Iterable[Any], *, plane: Plane = None) -> None:
+    def __init__(self, polygons: Any, *, plane: Plane = None) -> None:
         if is_frame(polygons):
             outlines, attributes = read_frame(polygons)
             self._set(outlines, attributes, polygons.crs, plane)
@@ -84,11 +84,6 @@ class Zones(Drawable):
     def crs(self) -> Any:
         """The `pyproj.CRS` of the zones, and so of queries, or None."""
         return self._crs
-
-    @property
-    def plane(self) -> Plane:
-        """How points of three components are read: "xy", "xz", or None to refuse them."""
-        return self._plane
 
     @property
     def bounds(self) -> Bounds:

@@ -35,6 +35,7 @@ Int32s = Annotated[NDArray[np.int32], types.Array(types.int32, 1, "C", readonly=
 Bytes = Annotated[NDArray[np.uint8], types.Array(types.uint8, 1, "C", readonly=True)]
 OutFloats = Annotated[NDArray[np.float64], types.float64[::1]]
 OutFloat32s = Annotated[NDArray[np.float32], types.float32[::1]]
+OutFloat32Rows = Annotated[NDArray[np.float32], types.float32[:, ::1]]
 OutFloatRows = Annotated[NDArray[np.float64], types.float64[:, ::1]]
 OutInts = Annotated[NDArray[np.int64], types.int64[::1]]
 OutInt32s = Annotated[NDArray[np.int32], types.int32[::1]]

@@ -188,7 +188,7 @@ def may_reach_edge(vertices: FloatRows, start: int, sweep: Sweep) -> bool:
     # Heights are distances times the edge's length, and this overstates that length.
     near = 2 * sweep.margin * (box[2] - box[0] + (box[3] - box[1])) + before_error + after_error
     is_aside = ((before > near) & (after > near)) | ((before < -near) & (after < -near))
-    return overlap(sweep.reach, box) & ~is_aside
+    return overlap(sweep.reach, box) & (not is_aside)
 
 
 @inlined

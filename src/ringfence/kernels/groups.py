@@ -1,26 +1,41 @@
 """The hulls of many small groups of points, in one call."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from ringfence.kernels.box_tree import Box, union
 from ringfence.kernels.chain import hull_of_sorted
 from ringfence.kernels.compiler import (
     Column,
     Floats,
     Ints,
+    OutFloat32Rows,
+    OutFloatRows,
     OutFloats,
+    OutIntRows,
     OutInts,
     helper,
     inlined,
     kernel,
 )
-from ringfence.kernels.intrinsics import memory_from, prefetch, stack_array, unsigned
+from ringfence.kernels.gift_wrap import wrap
+from ringfence.kernels.intrinsics import memory_from, prefetch, unsigned
 from ringfence.kernels.predicates import filtered_determinant
 
-# Seven buffers of this length fit any thread's stack, and a larger group repays a call of its own.
-MAX_GROUP = 2048
+# A larger group repays a call of its own, and so does one with more points than this to sort.
+MAX_GROUP, MAX_RANKED = 8192, 768
 # Up to here, sorting every point costs less than first dropping the inner ones.
 FEW_POINTS = 48
 PREFETCH_AHEAD = 32
+
+
+class GroupRoom(NamedTuple):
+    """Rows of `MAX_GROUP` values to work in: four of floats, three of each other kind."""
+
+    floats: OutFloatRows
+    ints: OutIntRows
+    narrow: OutFloat32Rows
 
 
 @kernel
@@ -80,12 +95,11 @@ def drop_inner_points(x: OutFloats, y: OutFloats, rows: OutInts, count: int) -> 
 
 
 @inlined
-def rank_by_x(x: Floats, ranks: OutInts) -> None:
+def rank_by_x(x: Floats, taken: OutInts, ranks: OutInts) -> None:
     """Each point's place in a stable sort, by counting those before it.
 
     That is quadratic, but it runs in vectors with no branch to mispredict.
     """
-    taken = stack_array(MAX_GROUP, np.int16)
     for i in range(len(x)):
         taken[i] = 0
     for i in range(len(x)):
@@ -96,39 +110,77 @@ def rank_by_x(x: Floats, ranks: OutInts) -> None:
         taken[unsigned(smaller)] += 1
 
 
+@helper
+def chain_group(room: GroupRoom, size: int, clockwise: bool, out: OutInts) -> int:
+    """Write the corners of the gathered points exactly; return how many, or 0 if too many remain."""
+    xs, ys, sorted_x, sorted_y = room.floats[0], room.floats[1], room.floats[2], room.floats[3]
+    rows, corners, sorted_rows = room.ints[0], room.ints[1], room.ints[2]
+    if size > FEW_POINTS:
+        size = drop_inner_points(xs, ys, rows, size)
+    if size > MAX_RANKED:
+        return 0
+    rank_by_x(memory_from(xs, 0, size), sorted_rows, corners)
+    for k in range(size):
+        rank = unsigned(corners[k])
+        sorted_x[rank], sorted_y[rank], sorted_rows[rank] = xs[k], ys[k], rows[k]
+    in_x, in_y = memory_from(sorted_x, 0, size), memory_from(sorted_y, 0, size)
+    count = hull_of_sorted(in_x, in_y, clockwise, rows, corners, corners)
+    for k in range(count):
+        out[k] = sorted_rows[unsigned(corners[k])]
+    return count
+
+
+@inlined
+def gather_group(
+    x: Column, y: Column, order: OutInts, start: int, size: int, room: GroupRoom
+) -> tuple[Box, int, bool]:
+    """Copy a group's points. Returns their box, the lowest or -1 on a tie, and if all are finite."""
+    xs, ys, rows = room.floats[0], room.floats[1], room.ints[0]
+    box, lowest, poison = (np.inf, np.inf, -np.inf, -np.inf), 0, 0.0
+    for k in range(size):
+        ahead = order[unsigned(min(start + k + PREFETCH_AHEAD, len(order) - 1))]
+        prefetch(x, ahead)
+        prefetch(y, ahead)
+        rows[k] = row = order[unsigned(start + k)]
+        xs[k], ys[k] = x[unsigned(row)], y[unsigned(row)]
+        box = union(box, (xs[k], ys[k], xs[k], ys[k]))
+        poison += xs[k] * 0 * ys[k]
+    ties = 0
+    for k in range(size):
+        ties += ys[k] == box[1]
+        lowest += k * (ys[k] == box[1])
+    return box, lowest if ties == 1 else -1, poison == 0
+
+
 @kernel
 def hull_small_groups(
-    x: Column, y: Column, starts: Ints, clockwise: bool, order: OutInts, counts: OutInts
+    x: Column,
+    y: Column,
+    starts: Ints,
+    clockwise: bool,
+    room: GroupRoom,
+    order: OutInts,
+    counts: OutInts,
 ) -> None:
     """Put each group's corners at the front of its run of `order`, and their number in `counts`.
 
-    Groups of more than `MAX_GROUP` points are left alone.
+    A group that is too large, or has a point that is not finite, is left alone with a count of 0.
     """
-    xs, ys = stack_array(MAX_GROUP, np.float64), stack_array(MAX_GROUP, np.float64)
-    sorted_x, sorted_y = stack_array(MAX_GROUP, np.float64), stack_array(MAX_GROUP, np.float64)
-    rows, sorted_rows = stack_array(MAX_GROUP, np.int64), stack_array(MAX_GROUP, np.int64)
-    corners = stack_array(MAX_GROUP, np.int64)
+    xs, ys, rows, corners = room.floats[0], room.floats[1], room.ints[0], room.ints[1]
     for group in range(len(counts)):
         start, size = starts[group], starts[group + 1] - starts[group]
+        counts[group] = count = 0
         if size > MAX_GROUP:
             continue
-        for k in range(size):
-            ahead = order[unsigned(min(start + k + PREFETCH_AHEAD, len(order) - 1))]
-            prefetch(x, ahead)
-            prefetch(y, ahead)
-            rows[k] = order[unsigned(start + k)]
-            xs[k], ys[k] = x[unsigned(rows[k])], y[unsigned(rows[k])]
-        if size > FEW_POINTS:
-            size = drop_inner_points(xs, ys, rows, size)
-
-        rank_by_x(memory_from(xs, 0, size), corners)
-        for k in range(size):
-            rank = unsigned(corners[k])
-            sorted_x[rank], sorted_y[rank], sorted_rows[rank] = xs[k], ys[k], rows[k]
-        in_x, in_y = memory_from(sorted_x, 0, size), memory_from(sorted_y, 0, size)
-        counts[group] = hull_of_sorted(in_x, in_y, clockwise, rows, corners, corners)
-        for k in range(counts[group]):
-            order[unsigned(start + k)] = sorted_rows[unsigned(corners[k])]
+        box, lowest, finite = gather_group(x, y, order, start, size, room)
+        if not finite:
+            continue
+        if lowest >= 0:
+            in_x, in_y = memory_from(xs, 0, size), memory_from(ys, 0, size)
+            count = wrap(in_x, in_y, box, lowest, room.narrow, corners)
+        for k in range(count):
+            order[unsigned(start + k)] = rows[corners[count - k if clockwise and k else k]]
+        counts[group] = count if count else chain_group(room, size, clockwise, order[start:])
 
 
 @kernel

@@ -114,6 +114,16 @@ def float_bits(_: Any, value: Any) -> Any:
 
 
 @intrinsic
+def float32_bits(_: Any, value: Any) -> Any:
+    """The 32 bits of a float32, as a signed integer."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], ir.IntType(32))
+
+    return types.int32(types.float32), generate
+
+
+@intrinsic
 def flag_word(_: Any, flags: Any, start: Any) -> Any:
     """64 one-byte flags from `start` on, packed into the bits of a word, the first one lowest."""
 

@@ -29,7 +29,7 @@ def draw(shape: Any, ax: Any = None) -> Any:
         from matplotlib import pyplot
 
         ax = pyplot.subplots()[1]
-    outlines = getattr(shape, "drawn", shape.outlines)
+    outlines = shape.drawn
     add_zones(ax, outlines, faces=PALETTE, edges=INK, alpha=0.5, width=edge_width(outlines))
     if isinstance(shape, Hull):
         ax.scatter(*shape.corners.T, s=18, color=INK, zorder=3)
