@@ -121,7 +121,7 @@ def test_groups_of_every_size_match_their_own_hulls(fineness):
         pl.Series(["b", None, "b"]),
         pa.array([2**60 + 1, None, 2**60 + 1]),
     ],
-    ids=repr,
+    ids=lambda labels: type(labels).__name__,
 )
 def test_kinds_of_label(labels):
     hulls = pickle.loads(pickle.dumps(rf.convex_hulls([(0, 0), (1, 1), (2, 2)], groups=labels)))

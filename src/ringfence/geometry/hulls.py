@@ -15,7 +15,7 @@ from ringfence.geometry.labels import label_key, number_labels
 from ringfence.geometry.outlines import bounds_of_runs
 from ringfence.geometry.threads import CHUNK, run_interruptibly, run_ranges
 from ringfence.kernels.groups import (
-    MAX_GROUP,
+    ROOM,
     GroupRoom,
     hull_small_groups,
     order_by_group,
@@ -166,8 +166,8 @@ def _find_corners(
 
     def work(start: int, stop: int) -> None:
         first, last = np.searchsorted(starts[:-1], (start, stop))
-        shapes = ((4, np.float64), (3, np.int64), (3, np.float32))
-        room = GroupRoom(*(np.empty((rows, MAX_GROUP), dtype) for rows, dtype in shapes))
+        shapes = ((4, np.float64), (3, np.int64), (2, np.float32))
+        room = GroupRoom(*(np.empty((rows, ROOM), dtype) for rows, dtype in shapes))
         these = counts[first:last]
         hull_small_groups(x, y, starts[first : last + 1], clockwise, room, order, these)
         for group in first + np.flatnonzero(these == 0):

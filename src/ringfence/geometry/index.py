@@ -70,7 +70,9 @@ def plan_for(edges: int, points: float) -> Plan:
 def build(outlines: Outlines, plan: Plan) -> CellIndex:
     """Index `outlines`, on a coarser grid than planned if overlaps or long edges demand it."""
     items = len(outlines.vertices) + len(outlines.part_starts)
-    budget = min(WORDS_AN_EDGE * items + SPARE_WORDS, MAX_WORDS)
+    # Fresh memory is slow to touch, so a coarse index asks for little.
+    spare = min(SPARE_WORDS, 16 * plan.cells + 1024)
+    budget = min(WORDS_AN_EDGE * items + spare, MAX_WORDS)
     top_budget = max(budget * 3 // 4, items)
     boxes = outlines.part_bounds()
     boxes = boxes[boxes[:, 0] <= boxes[:, 2]]
@@ -102,9 +104,9 @@ def _try_build(
     )
     if used == OVER_BUDGET:
         return None
-    del work, pairs
+    words.resize(used, refcheck=False)
     chunk = min(max(EDGE_TESTS_A_CHUNK // longest, 1), CHUNK)
-    return CellIndex(grid, frozen(words[:used].copy()), outlines.vertices, chunk)
+    return CellIndex(grid, frozen(words), outlines.vertices, chunk)
 
 
 def _grid_over(boxes: FloatArray, cells: int) -> Grid:

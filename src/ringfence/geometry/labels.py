@@ -17,11 +17,7 @@ def number_labels(groups: Any, size: int) -> tuple[NDArray[Any], IntArray]:
         raise InputError(f"groups needs one label for each of {size:,} points, not {labels.size:,}")
     if labels.dtype.kind in "OUST":
         return _number_objects(labels)
-    codes = labels
-    if not (labels.dtype.kind in "iu" and size and _are_dense(labels)):
-        codes = np.unique(labels, return_inverse=True)[1]
-    codes = np.ascontiguousarray(codes, np.int64)
-    least, most = (int(codes.min()), int(codes.max())) if size else (0, 0)
+    codes, least, most = _dense_codes(labels)
     table, firsts = np.zeros(most - least + 1, np.int64), np.empty(most - least + 1, np.int64)
     numbers = np.empty(size, np.int64)
     return labels[firsts[: number_groups(codes, least, table, firsts, numbers)]], numbers
@@ -40,10 +36,14 @@ def _as_labels(groups: Any) -> NDArray[Any]:
     return labels
 
 
-def _are_dense(labels: NDArray[Any]) -> bool:
-    """Whether a table with a slot for every integer in their range is in proportion."""
-    least, most = int(labels.min()), int(labels.max())
-    return most - least <= 4 * len(labels) and most < 2**63
+def _dense_codes(labels: NDArray[Any]) -> tuple[IntArray, int, int]:
+    """An integer for each label, and their range, which is small enough for a table."""
+    if labels.dtype.kind in "iu" and len(labels):
+        least, most = int(labels.min()), int(labels.max())
+        if most - least <= 4 * len(labels) and most < 2**63:
+            return np.require(labels, np.int64, "CA"), least, most
+    distinct, codes = np.unique(labels, return_inverse=True)
+    return codes.astype(np.int64, copy=False), 0, len(distinct)
 
 
 def _number_objects(labels: NDArray[Any]) -> tuple[NDArray[Any], IntArray]:

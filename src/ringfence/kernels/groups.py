@@ -21,17 +21,19 @@ from ringfence.kernels.compiler import (
 )
 from ringfence.kernels.gift_wrap import wrap
 from ringfence.kernels.intrinsics import memory_from, prefetch, unsigned
+from ringfence.kernels.lanes import LANES
 from ringfence.kernels.predicates import filtered_determinant
 
 # A larger group repays a call of its own, and so does one with more points than this to sort.
 MAX_GROUP, MAX_RANKED = 8192, 768
+ROOM = MAX_GROUP + LANES
 # Up to here, sorting every point costs less than first dropping the inner ones.
 FEW_POINTS = 48
 PREFETCH_AHEAD = 32
 
 
 class GroupRoom(NamedTuple):
-    """Rows of `MAX_GROUP` values to work in: four of floats, three of each other kind."""
+    """Rows of `ROOM` values to work in: four of floats, three of integers, and two narrow."""
 
     floats: OutFloatRows
     ints: OutIntRows
@@ -59,14 +61,20 @@ def number_groups(labels: Ints, least: int, numbers: OutInts, firsts: OutInts, o
 def order_by_group(groups: Ints, starts: OutInts, order: OutInts) -> None:
     """A counting sort. `starts` comes in as zeros, two longer than the groups, and leaves with
     each group's offset into `order`, then the total twice."""
-    for i in range(len(groups)):
-        starts[unsigned(groups[i] + 2)] += 1
+    # Labels often come in runs. Counting a run in a register spares it a chain of memory updates.
+    previous = tally = 0
+    for group in groups:
+        tally = tally if group == previous else starts[unsigned(group + 2)]
+        previous, tally = group, tally + 1
+        starts[unsigned(group + 2)] = tally
     for group in range(2, len(starts)):
         starts[group] += starts[group - 1]
+    previous = place = 0
     for i in range(len(groups)):
-        slot = unsigned(groups[i] + 1)
-        order[unsigned(starts[slot])] = i
-        starts[slot] += 1
+        place = place if groups[i] == previous else starts[unsigned(groups[i] + 1)]
+        order[unsigned(place)] = i
+        previous, place = groups[i], place + 1
+        starts[unsigned(previous + 1)] = place
 
 
 @inlined
@@ -112,7 +120,7 @@ def rank_by_x(x: Floats, taken: OutInts, ranks: OutInts) -> None:
 
 @helper
 def chain_group(room: GroupRoom, size: int, clockwise: bool, out: OutInts) -> int:
-    """Write the corners of the gathered points exactly; return how many, or 0 if too many remain."""
+    """Write the corners of the gathered points; return how many, or 0 for too many."""
     xs, ys, sorted_x, sorted_y = room.floats[0], room.floats[1], room.floats[2], room.floats[3]
     rows, corners, sorted_rows = room.ints[0], room.ints[1], room.ints[2]
     if size > FEW_POINTS:
@@ -131,25 +139,18 @@ def chain_group(room: GroupRoom, size: int, clockwise: bool, out: OutInts) -> in
 
 
 @inlined
-def gather_group(
-    x: Column, y: Column, order: OutInts, start: int, size: int, room: GroupRoom
-) -> tuple[Box, int, bool]:
-    """Copy a group's points. Returns their box, the lowest or -1 on a tie, and if all are finite."""
+def gather_group(x: Column, y: Column, members: OutInts, room: GroupRoom) -> tuple[Box, int, bool]:
+    """Copy a group's points. Returns their box, a lowest one, and whether all are finite."""
     xs, ys, rows = room.floats[0], room.floats[1], room.ints[0]
     box, lowest, poison = (np.inf, np.inf, -np.inf, -np.inf), 0, 0.0
-    for k in range(size):
-        ahead = order[unsigned(min(start + k + PREFETCH_AHEAD, len(order) - 1))]
-        prefetch(x, ahead)
-        prefetch(y, ahead)
-        rows[k] = row = order[unsigned(start + k)]
-        xs[k], ys[k] = x[unsigned(row)], y[unsigned(row)]
-        box = union(box, (xs[k], ys[k], xs[k], ys[k]))
-        poison += xs[k] * 0 * ys[k]
-    ties = 0
-    for k in range(size):
-        ties += ys[k] == box[1]
-        lowest += k * (ys[k] == box[1])
-    return box, lowest if ties == 1 else -1, poison == 0
+    for k in range(len(members)):
+        row = members[k]
+        point_x, point_y = x[unsigned(row)], y[unsigned(row)]
+        rows[k], xs[k], ys[k] = row, point_x, point_y
+        lowest += (k - lowest) * (point_y < box[1])
+        box = union(box, (point_x, point_y, point_x, point_y))
+        poison += point_x * 0 * point_y
+    return box, lowest, poison == 0
 
 
 @kernel
@@ -169,15 +170,16 @@ def hull_small_groups(
     xs, ys, rows, corners = room.floats[0], room.floats[1], room.ints[0], room.ints[1]
     for group in range(len(counts)):
         start, size = starts[group], starts[group + 1] - starts[group]
-        counts[group] = count = 0
+        counts[group] = 0
         if size > MAX_GROUP:
             continue
-        box, lowest, finite = gather_group(x, y, order, start, size, room)
+        for ahead in order[start + PREFETCH_AHEAD : start + PREFETCH_AHEAD + min(size, FEW_POINTS)]:
+            prefetch(x, ahead)
+            prefetch(y, ahead)
+        box, lowest, finite = gather_group(x, y, order[start : start + size], room)
         if not finite:
             continue
-        if lowest >= 0:
-            in_x, in_y = memory_from(xs, 0, size), memory_from(ys, 0, size)
-            count = wrap(in_x, in_y, box, lowest, room.narrow, corners)
+        count = wrap(xs, ys, size, box, lowest, room.narrow, corners)
         for k in range(count):
             order[unsigned(start + k)] = rows[corners[count - k if clockwise and k else k]]
         counts[group] = count if count else chain_group(room, size, clockwise, order[start:])

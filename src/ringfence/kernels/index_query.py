@@ -24,7 +24,6 @@ from ringfence.kernels.cells import (
 from ringfence.kernels.compiler import (
     Column,
     FloatRows,
-    Floats,
     Int32s,
     Ints,
     OutInt8s,
@@ -43,10 +42,11 @@ from ringfence.kernels.crossing import (
     location_from,
     meet_ray,
 )
-from ringfence.kernels.intrinsics import prefetch, stack_array, unsigned
+from ringfence.kernels.intrinsics import bits_below, lowest_bit, prefetch, stack_array, unsigned
 
 BLOCK = 1024
-BUFFER = 2 * BLOCK
+WORD_BITS = 64
+BUFFER = 2 * WORD_BITS
 
 
 @inlined
@@ -83,21 +83,39 @@ def cell_word(grid: Grid, words: Int32s, x: float, y: float) -> int:
     return word
 
 
+@inlined
+def top_words(
+    grid: Grid, words: Int32s, x: Column, y: Column, found: OutInt32s, linked: OutInt32s
+) -> int:
+    """The top cell's word for each point. Notes in `linked` those with a link, and counts them."""
+    buffer, slots = stack_array(BUFFER, np.float64), stack_array(BLOCK, np.int32)
+    for start in range(0, len(x), WORD_BITS):
+        xs, ys = read_block(x, y, start, min(WORD_BITS, len(x) - start), buffer)
+        for i in range(len(xs)):
+            slots[unsigned(start + i)] = top_slot(grid, xs[i], ys[i])
+    for i in range(len(x)):
+        found[i] = words[np.uint32(slots[i])]
+    for i in range(len(x), len(x) + -len(x) % WORD_BITS):
+        found[unsigned(i)] = NO_ZONE
+    count = 0
+    for start in range(0, len(x), WORD_BITS):
+        links = bits_below(found, start, NO_ZONE)
+        while links:
+            linked[unsigned(count)] = start + lowest_bit(links)
+            count, links = count + 1, links & links - 1
+    return count
+
+
 @helper
 def cell_words(
-    grid: Grid, words: Int32s, x: Floats, y: Floats, found: OutInt32s, listed: OutInt32s
+    grid: Grid, words: Int32s, x: Column, y: Column, found: OutInt32s, listed: OutInt32s
 ) -> int:
     """`cell_word` for a block. Notes in `listed` the points that end at a list, and counts them."""
     slots, open_points = stack_array(BLOCK, np.int32), stack_array(BLOCK, np.int32)
     shifts = stack_array(BLOCK, np.int8)
-    for i in range(len(x)):
-        slots[i] = top_slot(grid, x[i], y[i])
+    still_open = top_words(grid, words, x, y, found, open_points)
+    for i in range(BLOCK):
         shifts[i] = FINE_BITS
-    still_open = 0
-    for i in range(len(x)):
-        found[i] = word = words[np.uint32(slots[i])]
-        open_points[unsigned(still_open)] = i
-        still_open += is_link(word)
 
     lists = 0
     while still_open:
@@ -198,16 +216,14 @@ def locate_many(
     out: OutInt8s,
 ) -> None:
     """Write the answer for each point's location in the index of one polygon."""
-    buffer = stack_array(BUFFER, np.float64)
     found, listed = stack_array(BLOCK, np.int32), stack_array(BLOCK, np.int32)
-    outside, inside = np.int8(answers[0]), np.int8(answers[2])
     for start in range(0, len(out), BLOCK):
         count = min(BLOCK, len(out) - start)
-        xs, ys = read_block(x, y, start, count, buffer)
+        xs, ys = x[start : start + count], y[start : start + count]
         lists = cell_words(grid, words, xs, ys, found, listed)
         fetch_lists(words, vertices, found, listed, lists)
-        for i in range(count):
-            out[unsigned(start + i)] = outside if found[i] == NO_ZONE else inside
+        for i in range(count):  # The word is 0 inside and all ones outside. Links are redone below.
+            out[unsigned(start + i)] = answers[2] + (found[i] & answers[0] - answers[2])
         for k in range(lists):
             point = unsigned(listed[k])
             location = locate_in_list(words, vertices, found[point], xs[point], ys[point])
@@ -225,11 +241,10 @@ def lookup_many(
     counts: OutInt32s,
 ) -> None:
     """Write the first zone that covers each point and, unless `counts` is empty, how many do."""
-    buffer = stack_array(BUFFER, np.float64)
     found, listed = stack_array(BLOCK, np.int32), stack_array(BLOCK, np.int32)
     for start in range(0, len(first), BLOCK):
         count = min(BLOCK, len(first) - start)
-        xs, ys = read_block(x, y, start, count, buffer)
+        xs, ys = x[start : start + count], y[start : start + count]
         lists = cell_words(grid, words, xs, ys, found, listed)
         fetch_lists(words, vertices, found, listed, lists)
         for i in range(count):

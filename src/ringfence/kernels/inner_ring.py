@@ -8,11 +8,11 @@ import numpy as np
 
 from ringfence.kernels.compiler import Floats, OutFloatRows, helper, kernel
 from ringfence.kernels.intrinsics import float_bits, stack_array
-from ringfence.kernels.sieve import MAX_SIDES, SIDES_A_PASS
+from ringfence.kernels.sieve import MAX_SIDES
 
 MAX_SAMPLE = 1 << 12
-# One more pass of the sieve costs about what keeping this share of the points does.
-GOOD_ENOUGH = 0.01
+# Once the ring misses no more than this share, another side costs more than it saves.
+GOOD_ENOUGH = 0.005
 
 
 @helper
@@ -56,7 +56,7 @@ def grow_inner_ring(x: Floats, y: Floats, ring: OutFloatRows) -> tuple[int, int]
         for side in range(sides):
             best = side if gain[side] > gain[best] else best
             missed += outside[side]
-        enough = sides % SIDES_A_PASS == 0 and missed <= GOOD_ENOUGH * len(x)
+        enough = sides > 3 and missed <= GOOD_ENOUGH * len(x)
         if enough or gain[best] == 0 or sides == len(ring) - 1:
             break
         corner[sides], following[sides], following[best] = apex[best], following[best], sides

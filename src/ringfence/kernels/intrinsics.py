@@ -18,6 +18,27 @@ def _array_at(context: Any, builder: Any, array_type: Any, data: Any, length: An
     return array._getvalue()
 
 
+def vector_pointer(
+    context: Any, builder: Any, array_type: Any, array: Any, start: Any, vector: Any
+) -> Any:
+    """The address of a vector at `array[start]`, checked if Numba's bounds checks are on."""
+    source = context.make_array(array_type)(context, builder, array)
+    if context.enable_boundscheck:
+        for position in (start, builder.add(start, start.type(vector.count - 1))):
+            cgutils.do_boundscheck(context, builder, position, source.nitems)
+    return builder.bitcast(builder.gep(source.data, [start]), vector.as_pointer())
+
+
+def call_llvm(builder: Any, name: str, arguments: Any) -> Any:
+    """Call an LLVM intrinsic whose arguments and result are all of one type."""
+    kind = arguments[0].type
+    is_vector = isinstance(kind, ir.VectorType)
+    suffix = f"v{kind.count}{kind.element.intrinsic_name}" if is_vector else kind.intrinsic_name
+    declared = ir.FunctionType(kind, [kind] * len(arguments))
+    function = cgutils.get_or_insert_function(builder.module, declared, f"llvm.{name}.{suffix}")
+    return builder.call(function, arguments)
+
+
 @intrinsic(prefer_literal=True)
 def stack_array(_: Any, length: Any, dtype: Any) -> Any:
     """An uninitialised array of constant length that lives until the calling function returns."""
@@ -62,25 +83,20 @@ def prefetch(_: Any, array: Any, position: Any) -> Any:
     return types.void(array, types.intp), generate
 
 
-def _float_operation(name: str, operands: tuple[Any, ...]) -> Any:
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        kind = arguments[0].type
-        declared = ir.FunctionType(kind, [kind] * len(arguments))
-        return builder.call(builder.module.declare_intrinsic(name, [kind], declared), arguments)
-
-    return operands[0](*[operands[0]] * len(operands)), generate
+def _float_operation(name: str, kind: Any) -> Any:
+    return kind(kind, kind, kind), lambda _context, builder, _, args: call_llvm(builder, name, args)
 
 
 @intrinsic
 def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
     """`a * b + c`, rounded once on every CPU."""
-    return _float_operation("llvm.fma", (a, b, c))
+    return _float_operation("fma", a)
 
 
 @intrinsic
 def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     """`a * b + c`, rounded once or twice, whichever this CPU does faster."""
-    return _float_operation("llvm.fmuladd", (a, b, c))
+    return _float_operation("fmuladd", a)
 
 
 @intrinsic
@@ -114,27 +130,26 @@ def float_bits(_: Any, value: Any) -> Any:
 
 
 @intrinsic
-def float32_bits(_: Any, value: Any) -> Any:
-    """The 32 bits of a float32, as a signed integer."""
+def bits_below(_: Any, array: Any, start: Any, limit: Any) -> Any:
+    """A word with a bit for each of 64 int32 values from `array[start]` on, the first lowest: set
+    where the value is below `limit`."""
 
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.bitcast(arguments[0], ir.IntType(32))
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        kind = ir.VectorType(ir.IntType(32), 64)
+        values = builder.load(
+            vector_pointer(context, builder, array, *arguments[:2], kind), align=4
+        )
+        first = builder.insert_element(kind(None), arguments[2], cgutils.int32_t(0))
+        limits = builder.shuffle_vector(first, first, kind(None))
+        return builder.bitcast(builder.icmp_signed("<", values, limits), ir.IntType(64))
 
-    return types.int32(types.float32), generate
+    return types.int64(array, types.intp, types.int32), generate
 
 
 @intrinsic
-def flag_word(_: Any, flags: Any, start: Any) -> Any:
-    """64 one-byte flags from `start` on, packed into the bits of a word, the first one lowest."""
-
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        source = context.make_array(flags)(context, builder, arguments[0])
-        lanes = ir.VectorType(ir.IntType(8), 64)
-        first = builder.bitcast(builder.gep(source.data, [arguments[1]]), lanes.as_pointer())
-        is_set = builder.icmp_unsigned("!=", builder.load(first, align=1), lanes(None))
-        return builder.bitcast(is_set, ir.IntType(64))
-
-    return types.int64(flags, types.intp), generate
+def count_bits(_: Any, word: Any) -> Any:
+    """How many bits of a word are set."""
+    return types.int64(types.int64), lambda _context, builder, _, args: builder.ctpop(args[0])
 
 
 @intrinsic

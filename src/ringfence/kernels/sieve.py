@@ -1,18 +1,17 @@
 """The all-edges sign test for a small convex polygon, vectorised across points.
 
 A point is inside if it is left of every counter-clockwise edge. The sieve asks that in float32,
-eight points an instruction, and passes on whatever lies within its error bound of an edge.
+32 points at a time, and passes on whatever lies within its error bound of an edge.
 """
 
 import math
 
 import numpy as np
 
-from ringfence.kernels.blocks import read_block
+from ringfence.kernels.blocks import are_rows, prefetch_ahead
 from ringfence.kernels.compiler import (
     Column,
     FloatRows,
-    Floats,
     OutFloat32s,
     OutInt8s,
     OutInts,
@@ -22,29 +21,27 @@ from ringfence.kernels.compiler import (
 )
 from ringfence.kernels.crossing import BOUNDARY, INSIDE, OUTSIDE, Answers, edge_at
 from ringfence.kernels.intrinsics import (
-    flag_word,
     greater,
     lesser,
     lowest_bit,
+    memory_from,
     multiply_add,
     stack_array,
     unsigned,
 )
+from ringfence.kernels.lanes import LANES, Lanes, at_most, narrow, split_pairs, spread, store_choice
 from ringfence.kernels.predicates import orientation
 from ringfence.kernels.rings import bounds_of
 
-BLOCK = 256
-BUFFER = 2 * BLOCK
 MAX_SIDES = 64
-# Four sides have twelve coefficients, which leaves four of AVX2's sixteen registers to work in.
-SIDES_A_PASS = 4
 LINE_WORDS = 3 * MAX_SIDES
+PAIRS = 2 * LANES
 
 # The polygon is scaled into [-1, 1] and points are clamped to [-2, 2]. A side is a u + b v + c
 # with |a| + |b| = 1 and |c| <= 1, so no sum passes 3. Rounding the point, the coefficients and
 # the sums to float32 then costs under 16 * 2**-24 in all, and this is twice that.
-MARGIN = np.float32(2.0**-19)
-REACH = np.float32(2)
+MARGIN = 2.0**-19
+REACH = 2.0
 # Lengths between these scale and subtract with no overflow or underflow that matters.
 SHORTEST, LONGEST = 2.0**-900, 2.0**900
 
@@ -60,10 +57,9 @@ def fit_sides(ring: FloatRows, lines: OutFloat32s) -> tuple[Frame, int]:
     frame = (left + width / 2, bottom + height / 2, 1 / width, 1 / height)
     if not (SHORTEST < width < LONGEST and SHORTEST < height < LONGEST):
         return frame, 0
-    edges = len(ring) - 1
-    sides = -(-edges // SIDES_A_PASS) * SIDES_A_PASS
+    sides = len(ring) - 1
     for side in range(sides):
-        x1, y1, x2, y2 = edge_at(ring, min(side, edges - 1))
+        x1, y1, x2, y2 = edge_at(ring, side)
         a, b = (y1 - y2) * frame[3], (x2 - x1) * frame[2]
         length = abs(a) + abs(b)
         if length < SHORTEST:
@@ -75,46 +71,34 @@ def fit_sides(ring: FloatRows, lines: OutFloat32s) -> tuple[Frame, int]:
 
 
 @inlined
-def into_frame(value: float, centre: float, scale: float) -> np.float32:
-    """A clamped point, or a NaN, lands clear of the polygon's box, so it is never called inside."""
-    return greater(lesser(np.float32((value - centre) * scale), REACH), -REACH)
+def into_frame(frame: Frame, x: Column, y: Column, start: int) -> tuple[Lanes, Lanes]:
+    """The points from `start` on, centred and scaled."""
+    prefetch_ahead(x, y, start, LANES)
+    if x.strides[0] == 8 and y.strides[0] == 8:
+        u = narrow(memory_from(x, start, LANES), 0, (frame[0],), (frame[2],))
+        return u, narrow(memory_from(y, start, LANES), 0, (frame[1],), (frame[3],))
+    pairs = memory_from(x, start, PAIRS)
+    if not are_rows(x, y):
+        buffer = stack_array(PAIRS, np.float64)
+        for lane in range(LANES):
+            point = unsigned(start + lane)
+            buffer[2 * lane], buffer[2 * lane + 1] = x[point], y[point]
+        pairs = memory_from(buffer, 0, PAIRS)
+    origins, scales = (frame[0], frame[1]), (frame[2], frame[3])
+    return split_pairs(narrow(pairs, 0, origins, scales), narrow(pairs, LANES, origins, scales))
 
 
 @inlined
-def height_over(lines: OutFloat32s, side: int, u: np.float32, v: np.float32) -> np.float32:
-    a, b, c = unsigned(3 * side), unsigned(3 * side + 1), unsigned(3 * side + 2)
-    return multiply_add(lines[a], u, multiply_add(lines[b], v, lines[c]))
-
-
-@inlined
-def measure_depths(
-    frame: Frame, lines: OutFloat32s, sides: int, x: Floats, y: Floats, depths: OutFloat32s
-) -> None:
-    """How far each point of a block is left of the side that it is least left of."""
-    u, v = stack_array(BLOCK, np.float32), stack_array(BLOCK, np.float32)
-    for i in range(len(x)):
-        u[i], v[i] = into_frame(x[i], frame[0], frame[2]), into_frame(y[i], frame[1], frame[3])
-        depths[i] = REACH if sides else np.float32(0)
-    for side in range(0, sides, SIDES_A_PASS):
-        for i in range(len(x)):
-            depth = lesser(height_over(lines, side, u[i], v[i]), depths[i])
-            depth = lesser(height_over(lines, side + 1, u[i], v[i]), depth)
-            depth = lesser(height_over(lines, side + 2, u[i], v[i]), depth)
-            depths[i] = lesser(height_over(lines, side + 3, u[i], v[i]), depth)
-
-
-@inlined
-def list_flagged(flags: OutInt8s, count: int, first: int, out: OutInts, listed: int) -> int:
-    """Append `first + i` to `out[:listed]` for each set flag of a block. Returns the new length."""
-    for i in range(count, BLOCK):
-        flags[unsigned(i)] = 0
-    for start in range(0, BLOCK, 64):
-        word = flag_word(flags, start)
-        while word:
-            out[unsigned(listed)] = first + start + lowest_bit(word)
-            listed += 1
-            word &= word - 1
-    return listed
+def depths_of(lines: OutFloat32s, sides: int, points: tuple[Lanes, Lanes]) -> Lanes:
+    """How far each point is left of the side that it is least left of."""
+    # A clamped point, or a NaN, lands clear of the polygon's box, so it is never called inside.
+    u = greater(lesser(points[0], spread(REACH)), spread(-REACH))
+    v = greater(lesser(points[1], spread(REACH)), spread(-REACH))
+    depths = spread(REACH if sides else 0.0)
+    for at in range(0, 3 * sides, 3):
+        a, b, c = lines[unsigned(at)], lines[unsigned(at + 1)], lines[unsigned(at + 2)]
+        depths = lesser(multiply_add(spread(a), u, multiply_add(spread(b), v, spread(c))), depths)
+    return depths
 
 
 @helper
@@ -135,21 +119,19 @@ def locate_by_signs(ring: FloatRows, x: float, y: float) -> int:
 @kernel
 def locate_convex(ring: FloatRows, answers: Answers, x: Column, y: Column, out: OutInt8s) -> None:
     """Write the answer for each point's location in a ring as `locate_by_signs` takes it."""
-    lines, depths = stack_array(LINE_WORDS, np.float32), stack_array(BLOCK, np.float32)
-    buffer = stack_array(BUFFER, np.float64)
-    unsure, listed = stack_array(BLOCK, np.int8), stack_array(BLOCK, np.int64)
-    outside, inside = np.int8(answers[0]), np.int8(answers[2])
+    lines = stack_array(LINE_WORDS, np.float32)
     frame, sides = fit_sides(ring, lines)
-    for start in range(0, len(out), BLOCK):
-        count = min(BLOCK, len(out) - start)
-        xs, ys = read_block(x, y, start, count, buffer)
-        measure_depths(frame, lines, sides, xs, ys, depths)
-        for i in range(count):
-            out[unsigned(start + i)] = inside if depths[i] > 0 else outside
-            unsure[i] = abs(depths[i]) <= MARGIN
-        for k in range(list_flagged(unsure, count, 0, listed, 0)):
-            i = listed[k]
-            out[start + i] = answers[locate_by_signs(ring, xs[i], ys[i]) + 1]
+    for start in range(0, len(out), LANES):
+        if start + LANES <= len(out):
+            depths = depths_of(lines, sides, into_frame(frame, x, y, start))
+            store_choice(out, start, at_most(depths, spread(0.0)), answers[0], answers[2])
+            unsure = at_most(abs(depths), spread(MARGIN))
+        else:
+            unsure = (1 << len(out) - start) - 1
+        while unsure:
+            point = unsigned(start + lowest_bit(unsure))
+            out[point] = answers[locate_by_signs(ring, x[point], y[point]) + 1]
+            unsure &= unsure - 1
 
 
 @kernel
@@ -159,16 +141,15 @@ def sift(ring: FloatRows, x: Column, y: Column, kept: OutInts) -> int:
     The ring winds round each of the others, convex or not, so none is a corner of any hull that
     holds the ring. Points that are not finite are kept.
     """
-    lines, depths = stack_array(LINE_WORDS, np.float32), stack_array(BLOCK, np.float32)
-    buffer = stack_array(BUFFER, np.float64)
-    keep = stack_array(BLOCK, np.int8)
+    lines = stack_array(LINE_WORDS, np.float32)
     frame, sides = fit_sides(ring, lines)
     listed = 0
-    for start in range(0, len(x), BLOCK):
-        count = min(BLOCK, len(x) - start)
-        xs, ys = read_block(x, y, start, count, buffer)
-        measure_depths(frame, lines, sides, xs, ys, depths)
-        for i in range(count):
-            keep[i] = depths[i] <= MARGIN
-        listed = list_flagged(keep, count, start, kept, listed)
+    for start in range(0, len(x), LANES):
+        if start + LANES <= len(x):
+            keep = at_most(depths_of(lines, sides, into_frame(frame, x, y, start)), spread(MARGIN))
+        else:
+            keep = (1 << len(x) - start) - 1
+        while keep:
+            kept[unsigned(listed)] = start + lowest_bit(keep)
+            listed, keep = listed + 1, keep & keep - 1
     return listed

@@ -1,0 +1,85 @@
+"""Draw the pictures of docs/cell-index.md, from indexes that the library builds."""
+
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.collections import LineCollection, PatchCollection
+from matplotlib.patches import Patch, Rectangle
+
+import ringfence as rf
+from ringfence.geometry import index
+from ringfence.kernels import cells
+
+ROOT = Path(__file__).parents[2]
+INK, PALE, RED, BLUE = "#22303f", "#aab4bf", "#d1495b", "#1f6fb2"
+FILLS = {"in no zone": "#f3f5f7", "in one zone": "#bcd9f2", "a list of edges": "#f6c177"}
+
+
+def leaves(built):
+    """The box and word of every cell that is not split."""
+    grid = built.grid
+    size = np.array([1 / grid.x_scale, 1 / grid.y_scale])
+    waiting = [
+        (cells.TOP_GRID, grid.columns, grid.rows, (grid.x_offset, grid.y_offset) * size, size)
+    ]
+    while waiting:
+        table, columns, rows, origin, size = waiting.pop()
+        for cell, word in enumerate(built.words[table : table + columns * rows].tolist()):
+            corner, side = origin + size * divmod(cell, columns)[::-1], 1 << (~word & 7)
+            if word < cells.NO_ZONE and side > 1:
+                waiting.append((~word >> 3, side, side, corner, size / side))
+            else:
+                yield Rectangle(corner, *size), word
+
+
+def draw_cells(ax, zones, built, view):
+    boxes, words = zip(*leaves(built), strict=True)
+    fills = [list(FILLS.values())[1 if word >= 0 else 0 if word == -1 else 2] for word in words]
+    ax.add_collection(PatchCollection(boxes, facecolor=fills, edgecolor="white", linewidth=0.5))
+    ax.add_collection(LineCollection(zones.outlines.edges().reshape(-1, 2, 2), color=INK, lw=0.7))
+    ax.set(xlim=view[::2], ylim=view[1::2], aspect="equal", xticks=[], yticks=[])
+
+
+def draw_index(path):
+    world = rf.read_zones(ROOT / "examples" / "data" / "countries_110m.geojson")
+    continents = world.attributes["continent"].to_pylist()
+    zones = rf.Zones([world[at] for at, name in enumerate(continents) if name == "South America"])
+    built, close = index.build(zones.outlines, index.Plan(250, 4)), (-66, -36, -48, -17)
+    figure, (whole, part) = plt.subplots(
+        1, 2, figsize=(9, 5.6), width_ratios=(3, 4), layout="tight"
+    )
+    draw_cells(whole, zones, built, (-82, -56, -33, 14))
+    draw_cells(part, zones, built, close)
+    whole.add_patch(Rectangle(close[:2], 18, 19, fill=False, edgecolor=RED, linewidth=1.5))
+    keys = [Patch(facecolor=fill, edgecolor=PALE, label=label) for label, fill in FILLS.items()]
+    figure.legend(handles=keys, loc="lower center", ncols=3, frameon=False)
+    figure.savefig(path, dpi=100)
+
+
+def draw_list(path):
+    ring = np.array(
+        [(0.6, 0.2), (2.6, 1.5), (4.9, 2.3), (6.3, 1.2), (7.2, 3.2), (8.6, 0.6), (9.4, 4), (1, 4.2)]
+    )
+    figure, ax = plt.subplots(figsize=(9, 4.4), layout="tight")
+    ax.fill(*ring.T, facecolor="#eaf2fa", edgecolor=PALE, linewidth=1.5)
+    ax.add_patch(Rectangle((2, 1), 2, 2, facecolor=FILLS["a list of edges"], alpha=0.55))
+    ax.plot(*ring[:3].T, color=BLUE, linewidth=3)
+    ax.plot(*ring[2], "o", color=BLUE, markersize=10)
+    for x, y, count in (2.5, 2.7, "3 other edges: odd"), (3.6, 1.35, "4 other edges: even"):
+        ax.plot(x, y, "o", color=RED)
+        ax.annotate("", (10, y), (x, y), arrowprops={"arrowstyle": "->", "color": RED})
+        ax.text(10.1, y, count, color=RED, va="center")
+    ax.text(2.05, 3.08, "the cell", color="#9a6410")
+    ax.text(1.55, 0.5, "its listed edges", color=BLUE)
+    pointer = {"arrowstyle": "-", "color": BLUE, "shrinkB": 7}
+    note = "a flagged end: the others' parity\nchanges only at this height"
+    ax.annotate(note, ring[2], (4.2, 3.35), color=BLUE, arrowprops=pointer)
+    ax.set(xlim=(0.3, 12.4), ylim=(0, 4.4), aspect="equal")
+    ax.axis("off")
+    figure.savefig(path, dpi=100, bbox_inches="tight")
+
+
+if __name__ == "__main__":
+    draw_index(ROOT / "docs" / "images" / "cell_index.png")
+    draw_list(ROOT / "docs" / "images" / "cell_list.png")
