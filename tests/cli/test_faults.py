@@ -95,7 +95,7 @@ def damaged_parquet():
     [
         ("in.csv.gz", lambda: gzip.compress(HEADER + ROWS * 4)[:-30], "cut off"),
         ("in.csv", lambda: HEADER + ROWS + b"b,1.", "line 100002 has 2 cells"),
-        ("in.csv", lambda: HEADER + ROWS + b"caf\xe9,1,2\n", "--encoding"),
+        ("in.csv", lambda: HEADER + "é,1,2\n".encode() + ROWS + b"caf\xe9,1,2\n", "--encoding"),
         ("in.csv", lambda: HEADER + ROWS + b'b,1,"2\n' + ROWS, "line 100002"),
         ("in.parquet", damaged_parquet, "damaged"),
         ("in.parquet", lambda: damaged_parquet()[:-5], "cut off"),

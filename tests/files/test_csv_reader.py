@@ -128,3 +128,19 @@ def test_cells_survive_writing_and_reading(names):
     writer = CsvWriter(Form(table.schema, pa.table({"y": [2]}), pa.schema([])))
     lines, _ = writer.encode(Rows(table.columns, pa.array([0] * len(names)).to_numpy(), []))
     assert read(b"name,x,y\n" + lines.to_pybytes(), encoding="utf-8")[0][0].to_pylist() == names
+
+
+@pytest.mark.parametrize("rows", [0, 60_000])
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [
+        *[(name, "cp1252") for name in ("Zürich", "São Paulo", "café", "Åland", "20°C", "it’s €5")],  # noqa: RUF001
+        *[(name, "cp949") for name in ("서울특별시", "부산 해운대구")],
+        *[(name, "utf-8") for name in ("é", "Zürich", "서울", "€", "Ã", "😀")],
+    ],
+)
+def test_one_word_tells_the_encoding_however_late(rows, name, encoding):
+    table, _ = read(
+        ("n,x,y\n" + "plain,1,2\n" * rows + f"{name},1,2\n" + "a,1,2\n" * rows).encode(encoding)
+    )
+    assert table["n"][rows].as_py() == name

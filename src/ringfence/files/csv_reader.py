@@ -12,7 +12,6 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import IO, NamedTuple
 
-import chardet
 import pyarrow as pa
 import pyarrow.csv
 
@@ -33,7 +32,9 @@ MAX_TITLE_ROWS = 100
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp949")
 _DELIMITERS = "\t;|,"  # Where a header holds several, the comma is most likely part of a name.
 _SAMPLE_BYTES = 2**18
+_JUDGED_BYTES = 2**16
 _MOST_BLOCK_BYTES = 2**22
+_ASCII_RUN = re.compile(rb"([\x01-\x7f]{8})[\x01-\x7f]+([\x01-\x7f]{8})")
 _RECORD = re.compile(rf'(?:(?<![^{_DELIMITERS} \r\n])"(?:[^"]|"")*+"|[^\r\n])++(?:\r\n?|\n)?')
 
 
@@ -71,19 +72,23 @@ def open_csv(file: io.BufferedReader, options: ReadOptions, *, size: int | None)
 
 
 class _Text:
-    """A stream's text, strictly decoded."""
+    """A stream's text, strictly decoded. Its encoding is judged by the first part beyond ASCII."""
 
     def __init__(self, stream: IO[bytes], encoding: str | None) -> None:
         self._stream = stream
         self._offset = 0
-        start = self._read_bytes(_SAMPLE_BYTES)
-        self.encoding = encoding or _detect_encoding(start)
+        self.notes: list[str] = []
+        self._use(encoding or "ascii")
+        self._is_known = encoding is not None
+        self.sample = self._decode(self._read_bytes(_SAMPLE_BYTES)).removeprefix("\ufeff")
+
+    def _use(self, encoding: str) -> None:
         try:
-            "".encode(self.encoding)  # Codecs such as zlib, which make no text, fail here too.
-            self._decoder = codecs.getincrementaldecoder(self.encoding)()
+            "".encode(encoding)  # Codecs such as zlib, which make no text, fail here too.
+            self._decoder = codecs.getincrementaldecoder(encoding)()
         except LookupError:
-            raise InputError(f"--encoding {self.encoding} is not an encoding's name") from None
-        self.sample = self._decode(start).removeprefix("\ufeff")
+            raise InputError(f"--encoding {encoding} is not an encoding's name") from None
+        self.encoding, self._is_known = encoding, True
 
     def read(self, size: int) -> str | None:
         """More text, or None at the end."""
@@ -98,6 +103,11 @@ class _Text:
             raise InputError(f"the gzip data is cut off or damaged ({error})") from error
 
     def _decode(self, data: bytes) -> str:
+        if not self._is_known and (not data.isascii() or b"\0" in data):
+            data += self._read_bytes(_JUDGED_BYTES)  # So that there is enough to judge by.
+            self._use(_detect_encoding(data))
+            if not self.encoding.startswith("utf"):
+                self.notes.append(f"The text was read as {self.encoding}; --encoding changes that.")
         self._offset += len(data)
         try:
             return self._decoder.decode(data, final=not data)
@@ -112,13 +122,17 @@ class _Text:
             raise InputError(f"not {self.encoding} text ({error}). Check --encoding") from error
 
 
-def _detect_encoding(start: bytes) -> str:
-    if len(start) == _SAMPLE_BYTES:  # Half a character at the end would speak against UTF-8.
-        start = start.rpartition(b"\n")[0] or start
+def _detect_encoding(data: bytes) -> str:
+    import chardet
+
+    # Rows of numbers would drown the few words that tell.
+    sample = _ASCII_RUN.sub(rb"\1\n\2", data)
+    if len(data) >= _JUDGED_BYTES:  # Half a character at the end would speak against UTF-8.
+        sample = sample[:_JUDGED_BYTES].rstrip(bytes(range(128, 256))) or sample
     found = chardet.detect(
-        start, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS, compat_names=False
+        sample, max_bytes=_JUDGED_BYTES, include_encodings=_ENCODINGS, compat_names=False
     )
-    # What starts as ASCII goes on as UTF-8, or else fails to decode. None means control codes.
+    # None means control codes, which UTF-8 will keep or refuse.
     return "utf-8" if found["encoding"] in (None, "ascii") else found["encoding"]
 
 
@@ -160,9 +174,7 @@ def _sniff(record: str, delimiter: str | None) -> Dialect:
 
 
 def _notes(text: _Text, header: _Header) -> list[str]:
-    notes = []
-    if not text.encoding.lower().startswith("utf"):
-        notes.append(f"The text was read as {text.encoding}; --encoding changes that.")
+    notes = text.notes  # The same list, since an encoding may come to light later.
     if header.start:
         line = 1 + count_lines(text.sample, header.start)
         notes.append(f"The header is on line {line}, and the lines above it were left out.")

@@ -54,7 +54,6 @@ class Run:
             return work(piece.load(), tally), tally
 
         rows = min(BATCH_ROWS, _BATCH_BYTES // (added_row_bytes + 1) + 1)
-        self.tally.notes += source.notes
         file, before = "", 0
         for piece, outcome in _in_order(process, source.pieces(rows, keep), self.threads):
             if piece.file != file:
@@ -68,6 +67,7 @@ class Run:
             before += tally.rows
             self.absorb(tally, piece.progress)
             yield result
+        self.tally.notes += source.notes
 
     def absorb(self, tally: Tally, progress: float | None) -> None:
         self.tally.merge(tally)
