@@ -106,6 +106,27 @@ def test_a_zone_that_moves_takes_and_drops_things():
     assert walk(trigger, (21, 2), zones=[None]) == ["-0"]
 
 
+@pytest.mark.parametrize("margin", [0, 0.7])
+def test_refitting_moved_zones_gives_the_events_of_reading_them_all(margin):
+    rng = np.random.default_rng(4)
+    rings = [rng.integers(0, 9, (n, 2)) + rng.integers(0, 30, 2) for n in rng.integers(3, 40, 30)]
+    still = [rf.Polygon(ring, holes=[ring[:3] + 1] * (len(ring) % 2)) for ring in rings]
+    zones, points = list(still), rng.integers(0, 40, (60, 2))
+    quick, plain = rf.Trigger(zones, margin=margin), rf.Trigger(zones, margin=margin)
+    total = 0
+    for frame in range(300):
+        for zone in rng.integers(30, size=frame % 4):
+            zones[zone] = still[zone].transformed(translate=rng.integers(-9, 9, 2))
+        if frame % 50 == 49:
+            zones[0] = rf.Polygon(rng.integers(0, 40, (5, 2)))
+        points = points + rng.integers(-1, 2, points.shape)
+        ids = np.flatnonzero(rng.random(60) < 0.7)
+        events = quick.update(ids, points[ids], zones=rf.Zones(zones) if frame % 2 else zones)
+        assert events == plain.update(ids, points[ids], zones=(zone for zone in zones))
+        total += len(events)
+    assert total > 1000
+
+
 def test_vectors_on_the_ground_plane():
     trigger = rf.Trigger([box(0, 0, 4, 4, plane="xz")])
     assert walk(trigger, pygame.Vector3(1, 99, 1), pygame.Vector2(1, 3), (1, 1, 9)) == [

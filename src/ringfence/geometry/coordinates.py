@@ -2,7 +2,6 @@
 
 import math
 import struct
-from itertools import chain
 from typing import Any, Literal
 
 import numpy as np
@@ -12,6 +11,8 @@ from ringfence.errors import InputError
 from ringfence.geometry.arrays import EXACT_INTEGERS, FloatArray, IntArray, as_array, as_floats
 
 Plane = Literal["xy", "xz"] | None
+
+_SHORT_LIST = 100_000
 
 
 class Points:
@@ -97,9 +98,11 @@ def plain_point(point: Any, y: Any, plane: Plane) -> tuple[float, float] | None:
         if type(point) is not tuple and type(point) is not list and not _is_vector(point):
             return None
         if len(point) == 2 and plane in (None, "xy", "xz"):
-            point, y = point
+            point, y = point[0], point[1]
         elif len(point) == 3 and plane in ("xy", "xz"):
             point, y = point[0], point[2 if plane == "xz" else 1]
+    if type(point) is float and type(y) is float:
+        return point, y
     if isinstance(point, float) or (type(point) is int and -(2**53) <= point <= 2**53):
         if isinstance(y, float) or (type(y) is int and -(2**53) <= y <= 2**53):
             return point, y
@@ -145,8 +148,8 @@ def _stretched(values: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
 
 def _split(points: Any, what: str) -> list[NDArray[Any]]:
     if type(points) is not np.ndarray:
-        if type(points) is list and (rows := _plain_rows(points)) is not None:
-            return list(rows.T)
+        if type(points) is list and (columns := _plain_columns(points)) is not None:
+            return list(columns)
         if hasattr(points, "columns"):  # Each column of a table has a type of its own.
             return _table_columns(points)
         if getattr(points, "geom_type", None).__class__ is str:
@@ -160,19 +163,20 @@ def _split(points: Any, what: str) -> list[NDArray[Any]]:
     return [array[..., axis] for axis in range(array.shape[-1])]
 
 
-def _plain_rows(points: list[Any]) -> FloatArray | None:
-    """A list of float tuples or vectors, several times quicker than NumPy reads it; else None."""
-    first: Any = points[0] if points else None
+def _plain_columns(points: list[Any]) -> FloatArray | None:
+    """A short list of float tuples or vectors, read in a third of NumPy's time; else None."""
+    first: Any = points[0] if 0 < len(points) <= _SHORT_LIST else None
     if not (type(first) is tuple or _is_vector(first)) or len(first) not in (2, 3):
         return None
-    try:
-        if type(first[0]) is not float or len(set(map(len, points))) > 1:
-            return None
-        packed = struct.pack(f"{len(points) * len(first)}d", *chain.from_iterable(points))
-    except (TypeError, struct.error):
+    if type(first[0]) is not float:  # A hull gives back integers as integers.
         return None
-    rows = np.frombuffer(packed).reshape(len(points), -1)
-    return None if (np.abs(rows) >= EXACT_INTEGERS).any() else rows
+    pack = struct.Struct(f"{len(points)}d").pack
+    try:
+        packed = b"".join([pack(*column) for column in zip(*points, strict=True)])
+    except (TypeError, ValueError, struct.error):
+        return None
+    columns = np.frombuffer(packed).reshape(-1, len(points))
+    return None if (np.abs(columns) >= EXACT_INTEGERS).any() else columns
 
 
 def _table_columns(table: Any) -> list[NDArray[Any]]:

@@ -32,6 +32,11 @@ def outlines_from_geometry(geometry: Any) -> Outlines:
     if isinstance(geometry, str | bytes | bytearray | memoryview):
         geometry = _parse(geometry)
     if is_shapely(geometry):
+        import shapely
+
+        if type(geometry) is shapely.Polygon and not shapely.get_num_interior_rings(geometry):
+            ring = read_vertices(shapely.get_coordinates(geometry), what="ring 0, vertex")
+            return outlines_of_parts([[ring]])
         outlines = outlines_from_shapely([geometry])
         if not len(outlines.vertices) and not geometry.is_empty:
             raise InputError(f"expected a polygon, not a {geometry.geom_type}")

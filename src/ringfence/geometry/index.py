@@ -25,6 +25,8 @@ WORDS_AN_EDGE, SPARE_WORDS = 25, 1_500_000
 FEWEST_CELLS, USUAL_CELLS, MOST_CELLS = 16, 1 << 18, 1 << 22
 # A top cell costs about as much to build as it saves on this many points.
 POINTS_A_CELL = 8
+# With as many points as edges, lists this long cost as much to query as to split.
+LIST_BALANCE = 32
 SHORTEST_LIST = 4
 # An index is built anew when the points so far reach this multiple of what it was built for.
 REGROWTH = 8
@@ -64,7 +66,7 @@ def plan_for(edges: int, points: float) -> Plan:
     """Balance the time to build against the time to answer so many points."""
     finest = min(max(USUAL_CELLS, edges // 2), MOST_CELLS)
     cells = min(max(points / POINTS_A_CELL, min(edges / 16, points), FEWEST_CELLS), finest)
-    return Plan(int(cells), max(SHORTEST_LIST, int(8 * edges / max(points, 1))))
+    return Plan(int(cells), max(SHORTEST_LIST, int(LIST_BALANCE * edges / max(points, 1))))
 
 
 def build(outlines: Outlines, plan: Plan) -> CellIndex:
@@ -105,7 +107,7 @@ def _try_build(
     if used == OVER_BUDGET:
         return None
     words.resize(used, refcheck=False)
-    chunk = min(max(EDGE_TESTS_A_CHUNK // longest, 1), CHUNK)
+    chunk = min(max(EDGE_TESTS_A_CHUNK // min(longest, used), 1), CHUNK)
     return CellIndex(grid, frozen(words), outlines.vertices, chunk)
 
 

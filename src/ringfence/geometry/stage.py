@@ -43,12 +43,7 @@ class Stage:
         self._rebuild(zones, outlines)
 
     def _rebuild(self, zones: Any, outlines: Outlines) -> None:
-        # Only an immutable polygon is known by its identity not to have moved.
-        is_listed = isinstance(zones, list | tuple) and set(map(type, zones)) <= {
-            Polygon,
-            type(None),
-        }
-        self._polygons = list(zones) if is_listed else None
+        self._polygons = _listed(zones)
         self._refits = 0
         self._starts = outlines.ring_starts[outlines.part_starts[outlines.zone_starts]].tolist()
 
@@ -70,7 +65,7 @@ class Stage:
 
     def _refit(self, zones: Any, update: int) -> bool:
         """Overwrite just the polygons that changed, if each has the rings of the one before."""
-        known = self._polygons
+        known, zones = self._polygons, getattr(zones, "_polygons", zones)
         if known is None or not isinstance(zones, list | tuple) or len(zones) != len(known):
             return False
         changed = list(compress(count(), map(operator.is_not, zones, known)))
@@ -78,7 +73,7 @@ class Stage:
             return False
         for zone in changed:
             known[zone], self.moved_at[zone] = zones[zone], update
-            self._vertices[self._starts[zone] : self._starts[zone + 1]] = known[zone].outlines[0]
+            self._vertices[self._starts[zone] : self._starts[zone + 1]] = zones[zone].outlines[0]
         if changed:
             self._refits += 1
             refit_leaves.unchecked(self.scene, self.moved_at, update, *self._boxes)
@@ -87,6 +82,19 @@ class Stage:
         return True
 
 
+def _listed(zones: Any) -> list[Polygon | None] | None:
+    """The zones, if each is immutable, and so known by its identity not to have moved."""
+    zones = getattr(zones, "_polygons", zones)
+    is_listed = isinstance(zones, list | tuple) and set(map(type, zones)) <= {Polygon, type(None)}
+    return list(zones) if is_listed else None
+
+
 def _is_same_build(new: Any, old: Any) -> bool:
-    """Whether both come from one polygon by `transformed`, which shares its offsets."""
-    return type(new) is type(old) is Polygon and new.outlines[1] is old.outlines[1]
+    """Whether both have the same rings: as one ring each, or through `transformed`."""
+    if type(new) is not Polygon or old is None or new.plane != old.plane:
+        return False
+    (vertices, rings, parts, _), before = new.outlines, old.outlines
+    if rings is before.ring_starts and parts is before.part_starts:
+        return True
+    is_plain = len(rings) == len(parts) == len(before.ring_starts) == len(before.part_starts) == 2
+    return is_plain and len(vertices) == len(before.vertices)

@@ -61,11 +61,20 @@ def read_polygons(polygons: Any, plane: Plane) -> tuple[Outlines, Plane]:
         for number in (outlines.zone_starts[1:] == outlines.zone_starts[:-1]).nonzero()[0]:
             _read_zone(polygons[number], number, plane)  # Refuses a point or a line.
         return outlines, plane
-    planes = {zone.plane for zone in polygons if isinstance(zone, Region)} - {None}
-    if len(planes | {plane} - {None}) > 1:
-        raise InputError('zones cannot mix plane="xy" and plane="xz"')
-    plane = plane or next(iter(planes), None)
+    plane = common_plane([zone for zone in polygons if isinstance(zone, Region)], plane)
     return join_outlines([_read_zone(zone, at, plane) for at, zone in enumerate(polygons)]), plane
+
+
+def are_polygons(zones: Any) -> bool:
+    """Whether this is a list of our own polygons, which are immutable and need no reading."""
+    return isinstance(zones, list | tuple) and set(map(type, zones)) == {Polygon}
+
+
+def common_plane(regions: Iterable[Region], plane: Plane) -> Plane:
+    planes = {plane, *map(operator.attrgetter("_plane"), regions)} - {None}
+    if len(planes) > 1:
+        raise InputError('zones cannot mix plane="xy" and plane="xz"')
+    return next(iter(planes), None)
 
 
 def _read_zone(zone: Any, number: int, plane: Plane) -> Outlines:

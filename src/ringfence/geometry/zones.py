@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 from ringfence.geometry.arrays import IntArray
@@ -14,10 +14,16 @@ from ringfence.geometry.formats import (
 )
 from ringfence.geometry.index import GrowingIndex
 from ringfence.geometry.matching import count_points, lookup_points, match_points, pair_points
-from ringfence.geometry.outlines import Bounds, Outlines
+from ringfence.geometry.outlines import Bounds, Outlines, check_limits, join_outlines
 from ringfence.geometry.polygon import Polygon
 from ringfence.geometry.warming import note_shape
-from ringfence.geometry.zone_sources import is_frame, read_frame, read_polygons
+from ringfence.geometry.zone_sources import (
+    are_polygons,
+    common_plane,
+    is_frame,
+    read_frame,
+    read_polygons,
+)
 from ringfence.kernels.index_query import lookup_one
 
 
@@ -47,8 +53,20 @@ class Zones(Drawable):
     array([2, 1])
     """
 
+    #: The polygons that it was made from, if they are all ours. A trigger reads only those that
+    #: moved, so a game that makes new zones each frame need not pay for joining them.
+    _polygons: tuple[Polygon, ...] | None = None
+    _attributes: Any = None
+    _crs: Any = None
+
     def __init__(self, polygons: Any, *, plane: Plane = None) -> None:
-        if is_frame(polygons):
+        if are_polygons(polygons):
+            self._polygons = tuple(polygons)
+            self._plane = common_plane(polygons, check_plane(plane))
+            vertices = sum([len(polygon._outlines.vertices) for polygon in polygons])
+            check_limits(vertices=vertices, zones=len(polygons))
+            note_shape(self, vertices)
+        elif is_frame(polygons):
             outlines, attributes = read_frame(polygons)
             self._set(outlines, attributes, polygons.crs, plane)
         else:
@@ -67,8 +85,17 @@ class Zones(Drawable):
     def _set(self, outlines: Outlines, attributes: Any, crs: Any, plane: Plane) -> None:
         self._outlines, self._attributes, self._crs = outlines, attributes, crs
         self._plane = check_plane(plane)
-        self._index = GrowingIndex(outlines)
         note_shape(self, len(outlines.vertices))
+
+    @cached_property
+    def _outlines(self) -> Outlines:
+        return join_outlines([polygon.outlines for polygon in self._polygons or ()])
+
+    @property
+    def _index(self) -> GrowingIndex:
+        # `setdefault` is atomic, so threads that race here all get one index.
+        known = vars(self).get("_growing")
+        return known or vars(self).setdefault("_growing", GrowingIndex(self._outlines))
 
     @property
     def outlines(self) -> Outlines:
@@ -181,7 +208,9 @@ class Zones(Drawable):
         return f"<Zones: {', '.join(facts)}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if k not in ("_index", "_lookup_one")}
+        remade = ("_growing", "_lookup_one", "_polygons")
+        state = {name: value for name, value in vars(self).items() if name not in remade}
+        return state | {"_outlines": self._outlines}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

@@ -41,6 +41,9 @@ VERY_CROWDED = 4
 SLOT, LEFT, BOTTOM, SHIFT, ALLOWANCE, START, STOP = range(7)
 WAITING_COLUMNS = 7
 
+# How many words are used, and how many cells wait.
+Fill = tuple[int, int]
+
 
 class Workspace(NamedTuple):
     """A stack of cells that wait to be split or stored, their lists, and room for one split."""
@@ -69,8 +72,6 @@ def list_everything(ring_starts: Ints, part_starts: Ints, zone_starts: Ints, out
 @inlined
 def split_bits(grid: Grid, vertices: FloatRows, items: OutInt32s, shift: int, leaf: int) -> int:
     """How finely to split a cell so that its lists hold about `leaf` items: 0 to leave it."""
-    if len(items) <= leaf:
-        return 0
     reach = LONG_EDGE * (1 << shift) / (1 << FINE_BITS)
     crowd = edges = 0
     for item in items:
@@ -104,42 +105,45 @@ def sort_pairs(work: Workspace, made: int, cells: int, base: int) -> None:
 
 
 @inlined
-def fill_grid(
-    window: Window,
-    table: int,
-    start: int,
-    share: float,
-    work: Workspace,
-    top: int,
-    words: OutInt32s,
-) -> int:
-    """Write the answers of a new grid's plain cells, and stack the others. Returns the new top."""
-    for row in range(window.rows):
-        for column in range(window.columns):
-            cell = row * window.columns + column
-            stop = work.counts[unsigned(cell)]
-            if stop - start > 1:
-                waiting = work.waiting[unsigned(top)]
-                waiting[SLOT], waiting[SHIFT] = table + cell, window.shift
-                waiting[LEFT] = window.left + (column << window.shift)
-                waiting[BOTTOM] = window.bottom + (row << window.shift)
-                waiting[ALLOWANCE] = max(int((stop - start) * share), stop - start)
-                waiting[START], waiting[STOP] = start, stop
-                top += 1
-            else:  # A closing item alone is a part that covers the whole cell.
-                zone = ~work.lists[unsigned(start)] >> 2
-                words[unsigned(table + cell)] = zone if stop > start else NO_ZONE
-            start = stop
-    return top
+def store_list(lists: OutInt32s, start: int, stop: int, words: OutInt32s, used: int) -> int:
+    for k in range(stop - start):
+        words[unsigned(used + k)] = lists[unsigned(start + k)]
+    used += stop - start
+    words[unsigned(used - 1)] ^= LAST
+    return used
 
 
 @inlined
-def store_list(items: OutInt32s, words: OutInt32s, used: int) -> int:
-    for item in items:
-        words[unsigned(used)] = item
-        used += 1
-    words[unsigned(used - 1)] ^= LAST
-    return used
+def fill_grid(
+    window: Window,
+    start: int,
+    leaf: int,
+    share: float,
+    work: Workspace,
+    words: OutInt32s,
+    fill: Fill,
+) -> Fill:
+    """Write a new grid with its answers and short lists, and stack its crowded cells."""
+    table, top = fill
+    used = table + window.columns * window.rows
+    for cell in range(window.columns * window.rows):
+        slot, stop = unsigned(table + cell), work.counts[cell]
+        if stop - start <= 1:  # A closing item alone is a part that covers the whole cell.
+            zone = ~work.lists[unsigned(start)] >> 2
+            words[slot] = zone if stop > start else NO_ZONE
+        elif stop - start <= leaf:
+            words[slot] = link_to(used, 0)
+            used = store_list(work.lists, start, stop, words, used)
+        else:
+            waiting, (row, column) = work.waiting[unsigned(top)], divmod(cell, window.columns)
+            waiting[SLOT], waiting[SHIFT] = table + cell, window.shift
+            waiting[LEFT] = window.left + (column << window.shift)
+            waiting[BOTTOM] = window.bottom + (row << window.shift)
+            waiting[ALLOWANCE] = max(int((stop - start) * share), stop - start)
+            waiting[START], waiting[STOP] = start, stop
+            top += 1
+        start = stop
+    return used, top
 
 
 @kernel
@@ -153,31 +157,37 @@ def build_index(
     words: OutInt32s,
 ) -> tuple[int, int]:
     """Fill `words`. Returns how many were used, or `OVER_BUDGET` if the top grid is too fine, and
-    the length of the longest list."""
+    a bound on the length of any list."""
     words[0] = NO_ZONE
-    slot, used, top, longest = -1, 1, 0, 1
+    slot, used, top, longest = -1, 1, 0, leaf
     window = Window(0, 0, FINE_BITS, grid.columns, grid.rows)
     start, stop = 0, list_everything(starts[0], starts[1], starts[2], work.lists)
     allowance, bits = len(words) - used, 1
     while True:
-        items, cells = work.lists[start:stop], window.columns * window.rows
+        cells = window.columns * window.rows
         budget = top_budget if slot < 0 else allowance - cells
         made = OVER_BUDGET
-        if bits and budget >= len(items):
-            made = scatter(grid, vertices, items, window, budget, work.pairs)
+        if bits and budget >= stop - start:
+            made = scatter(grid, vertices, work.lists[start:stop], window, budget, work.pairs)
 
         if made != OVER_BUDGET:
             if slot >= 0:
                 words[slot] = link_to(used, bits)
             sort_pairs(work, made, cells, start)
             share = (allowance - cells) / max(made, 1)
-            top = fill_grid(window, used, start, share, work, top, words)
-            used += cells
+            used, top = fill_grid(window, start, leaf, share, work, words, (used, top))
         elif slot < 0:
             return OVER_BUDGET, 0
+        elif bits > 1:  # A coarser split may fit.
+            bits -= 1
+            window = Window(window.left, window.bottom, window.shift + 1, 1 << bits, 1 << bits)
+            continue
         else:
             words[slot] = link_to(used, 0)
-            used, longest = store_list(items, words, used), max(longest, len(items))
+            used, longest = (
+                store_list(work.lists, start, stop, words, used),
+                max(longest, stop - start),
+            )
 
         if top == 0:
             return used, longest

@@ -54,6 +54,11 @@ def emit(out: Scatter, made: int, cell: int, item: int) -> int:
 
 
 @inlined
+def widened(box: Box, column: int, row: int) -> Box:
+    return min(box[0], column), min(box[1], row), max(box[2], column), max(box[3], row)
+
+
+@inlined
 def columns_in_row(x1: int, y1: int, x2: int, y2: int, shift: int, row: int) -> tuple[int, int]:
     """The first and last column that an edge may touch in a row."""
     least, most = min(x1, x2), max(x1, x2)
@@ -137,17 +142,17 @@ def scatter(
                 x2 - window.left,
                 y2 - window.bottom,
             )
-            drawn = (
-                min(drawn[0], min(x1, x2) >> shift),
-                min(drawn[1], min(y1, y2) >> shift),
-                max(drawn[2], max(x1, x2) >> shift),
-                max(drawn[3], max(y1, y2) >> shift),
-            )
-            if item & (START_FLIPS | END_FLIPS):
-                drawn = whole
-                flip_rows_below(window, y1 if item & START_FLIPS else 0, out.marks)
-                flip_rows_below(window, y2 if item & END_FLIPS else 0, out.marks)
-            made = draw_edge(window, item >> 2, x1, y1, x2, y2, out, made)
+            column, row = x1 >> shift, y1 >> shift
+            drawn = widened(widened(drawn, column, row), x2 >> shift, y2 >> shift)
+            if (x1 ^ x2 | y1 ^ y2) >> shift == 0:  # Both ends in one cell, as for most edges.
+                out.marks[unsigned(row * columns + column)] |= HAS_EDGES
+                made = emit(out, made, row * columns + column, item)
+            else:
+                if item & (START_FLIPS | END_FLIPS):
+                    drawn = whole
+                    flip_rows_below(window, y1 if item & START_FLIPS else 0, out.marks)
+                    flip_rows_below(window, y2 if item & END_FLIPS else 0, out.marks)
+                made = draw_edge(window, item >> 2, x1, y1, x2, y2, out, made)
         if made > budget:
             for cell in range(columns * rows):
                 out.marks[cell] = 0
