@@ -1,6 +1,7 @@
 """One frame of a game: 1,000 movers against 200 zones, ten of them rotated anew."""
 
 import numpy as np
+import pygame
 import shapely
 import shapely.affinity
 
@@ -76,7 +77,8 @@ def frame(_count):
     rings, centres, arrays = _world()
     arrays += arrays[::-1]  # There and back, so that a replay starts where the last one ended.
     tuples = [list(map(tuple, points.tolist())) for points in arrays]
-    for form, frames in ("an array", arrays), ("a list of tuples", tuples):
+    vectors = [[pygame.Vector2(point) for point in points] for points in tuples]
+    for form, frames in ("An array", arrays), ("Tuples", tuples), ("pygame vectors", vectors):
         games = [with_ringfence(rings, centres, frames)]
         games += [with_shapely(rings, centres, frames, swept=swept) for swept in (True, False)]
         times, _ = race(*(play for play, _ in games), seconds=3)

@@ -47,13 +47,13 @@ def draw_index(path):
     zones = rf.Zones([world[at] for at, name in enumerate(continents) if name == "South America"])
     built, close = index.build(zones.outlines, index.Plan(250, 4)), (-66, -36, -48, -17)
     figure, (whole, part) = plt.subplots(
-        1, 2, figsize=(9, 5.6), width_ratios=(3, 4), layout="tight"
+        1, 2, figsize=(9, 5.6), width_ratios=(3, 4), layout="constrained"
     )
     draw_cells(whole, zones, built, (-82, -56, -33, 14))
     draw_cells(part, zones, built, close)
     whole.add_patch(Rectangle(close[:2], 18, 19, fill=False, edgecolor=RED, linewidth=1.5))
     keys = [Patch(facecolor=fill, edgecolor=PALE, label=label) for label, fill in FILLS.items()]
-    figure.legend(handles=keys, loc="lower center", ncols=3, frameon=False)
+    figure.legend(handles=keys, loc="outside lower center", ncols=3, frameon=False)
     figure.savefig(path, dpi=100)
 
 

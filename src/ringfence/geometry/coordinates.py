@@ -94,10 +94,8 @@ def read_vertices(
 
 def plain_point(point: Any, y: Any, plane: Plane) -> tuple[float, float] | None:
     """One point of plain Python numbers, read without NumPy. None for every other form."""
-    if y is None:
-        if type(point) is not tuple and type(point) is not list and not _is_vector(point):
-            return None
-        if len(point) == 2 and plane in (None, "xy", "xz"):
+    if y is None and (type(point) is tuple or type(point) is list or _is_vector(point)):
+        if len(point) == 2 and (plane is None or plane in ("xy", "xz")):
             point, y = point[0], point[1]
         elif len(point) == 3 and plane in ("xy", "xz"):
             point, y = point[0], point[2 if plane == "xz" else 1]

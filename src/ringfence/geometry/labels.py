@@ -41,7 +41,7 @@ def _dense_codes(labels: NDArray[Any]) -> tuple[IntArray, int, int]:
     if labels.dtype.kind in "iu" and len(labels):
         least, most = int(labels.min()), int(labels.max())
         if most - least <= 4 * len(labels) and most < 2**63:
-            return np.require(labels, np.int64, "CA"), least, most
+            return np.require(labels, np.int64, ["C", "A"]), least, most
     distinct, codes = np.unique(labels, return_inverse=True)
     return codes.astype(np.int64, copy=False), 0, len(distinct)
 

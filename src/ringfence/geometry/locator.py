@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property, partial
+from types import MethodType
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,7 @@ from ringfence.geometry.index import GrowingIndex
 from ringfence.geometry.outlines import Outlines
 from ringfence.geometry.threads import CHUNK, run_ranges
 from ringfence.geometry.trees import scene_chunk, search_scene
-from ringfence.kernels.crossing import Answers, cast_many, cast_one
+from ringfence.kernels.crossing import Answers, cast_many, cast_one, cast_one_in_ring
 from ringfence.kernels.index_query import locate_many, locate_one
 from ringfence.kernels.rings import convex_winding
 from ringfence.kernels.scene import Scene
@@ -55,6 +56,9 @@ class Locator:
     def one_point_path(self) -> tuple[Callable[[float, float], int], bool]:
         """A function that locates one point, and whether it is the one to keep."""
         is_small = self.index.edges <= MAX_SCANNED_EDGES
+        if is_small and len(self.outlines.ring_starts) == 2:
+            # A bound method passes its first argument sooner than `partial` does.
+            return MethodType(cast_one_in_ring.unchecked, self.outlines.vertices), True
         if is_small or self._may_scan(1):
             return partial(cast_one.unchecked, *self.outlines[:3]), is_small
         return partial(locate_one.unchecked, *self.index.for_single_points().arrays), True

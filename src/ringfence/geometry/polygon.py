@@ -26,6 +26,7 @@ from ringfence.geometry.warming import note_shape
 from ringfence.kernels.affine import transform
 
 _SMALLEST = math.ulp(0.0)
+_ZERO, _ONE = (0.0, 0.0), (1.0, 1.0)
 
 
 class Polygon(Region):
@@ -126,7 +127,7 @@ class Polygon(Region):
         array([ 1.,  0., -5.])
         """
         if pair := plain_point(points, y, plane or self._plane):
-            location = self._locate_one(*pair)
+            location = (self._compiled or self._locate_one)(*pair)
             return location * max(self._edge_tree.distance(*pair), _SMALLEST) if location else 0.0
         source = read_points(points, y, plane=plane or self._plane)
         locations = self._locator.locate(source, (-1, 0, 1), threads)
@@ -140,7 +141,7 @@ class Polygon(Region):
         return source.shaped(distances)
 
     def transformed(
-        self, *, translate: Any = (0, 0), rotate: float = 0, scale: Any = 1, origin: Any = (0, 0)
+        self, *, translate: Any = _ZERO, rotate: float = 0, scale: Any = 1, origin: Any = _ZERO
     ) -> Self:
         """A new polygon: scaled and then rotated about `origin`, and then translated.
 
@@ -152,16 +153,21 @@ class Polygon(Region):
         >>> Polygon([(0, 0), (4, 0), (0, 1)]).transformed(rotate=90, translate=(10, 0)).bounds
         (9.0, 0.0, 10.0, 4.0)
         """
-        shift, centre = self._pair(translate, "translate"), self._pair(origin, "origin")
-        factors = self._pair(scale if hasattr(scale, "__len__") else (scale, scale), "scale")
+        shift = _ZERO if translate is _ZERO else self._pair(translate, "translate")
+        centre = _ZERO if origin is _ZERO else self._pair(origin, "origin")
+        factors = _ONE
+        if hasattr(scale, "__len__") or scale != 1:
+            factors = self._pair(scale if hasattr(scale, "__len__") else (scale, scale), "scale")
         turn = _cosine_and_sine(read_number(rotate, "rotate"))
-        if factors == (1, 1) and turn == (1, 0):
-            centre = (0.0, 0.0)  # Going to the origin and back would only round.
-        old, *starts = self._outlines
+        if turn == (1.0, 0.0) and factors == _ONE:
+            centre = _ZERO  # Going to the origin and back would only round.
+        old, rings, parts, zones = self._outlines
         new = np.empty(old.shape)
         if not transform.unchecked(old, centre, factors, turn, shift, new):
             raise InputError("the transformed polygon is too large for float64")
-        return self.from_outlines(Outlines(frozen(new), *starts), plane=self._plane)
+        moved = object.__new__(type(self))
+        moved._set(Outlines(frozen(new), rings, parts, zones), self._plane)
+        return moved
 
     def _pair(self, value: Any, name: str) -> tuple[float, float]:
         pair = plain_point(value, None, self._plane)
@@ -201,7 +207,9 @@ class Polygon(Region):
 def _cosine_and_sine(degrees: float) -> tuple[float, float]:
     quarters, rest = divmod(degrees, 90)
     cosine, sine = math.cos(math.radians(rest)), math.sin(math.radians(rest))
-    return ((cosine, sine), (-sine, cosine), (-cosine, -sine), (sine, -cosine))[int(quarters % 4)]
+    if quarters % 2:
+        cosine, sine = -sine, cosine
+    return (cosine, sine) if quarters % 4 < 2 else (-cosine, -sine)
 
 
 def _read_ring(points: Any, y: Any, plane: Plane, what: str) -> FloatArray:

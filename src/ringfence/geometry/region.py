@@ -1,4 +1,8 @@
-"""What `Polygon` and `Hull` share: locating points."""
+"""What `Polygon` and `Hull` share: locating points.
+
+Each method repeats the test for two plain floats, since one more Python call would cost as much
+as the answer.
+"""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -19,6 +23,9 @@ _LOCATIONS = (Location.BOUNDARY, Location.INSIDE, Location.OUTSIDE)
 class Region(Drawable):
     """A part of the plane with an inside, a boundary and an outside."""
 
+    # Once it is settled, the function that locates one point, with no Python in its way.
+    _compiled: Callable[[float, float], int] | None = None
+
     def locate(
         self, points: Any, y: Any = None, *, plane: Plane = None, threads: int | None = None
     ) -> Any:
@@ -38,10 +45,11 @@ class Region(Drawable):
         -------
         A `Location` for one point, else an int8 array of the points' shape.
         """
-        if type(points) is float and type(y) is float:
-            return _LOCATIONS[self._locate_one(points, y)]
+        u, v = points if y is None and type(points) is tuple and len(points) == 2 else (points, y)
+        if type(u) is float and type(v) is float:
+            return _LOCATIONS[(self._compiled or self._locate_one)(u, v)]
         if pair := plain_point(points, y, plane or self._plane):
-            return _LOCATIONS[self._locate_one(*pair)]
+            return _LOCATIONS[(self._compiled or self._locate_one)(pair[0], pair[1])]
         found = self._answer((-1, 0, 1), np.int8, points, y, plane, threads)
         return _LOCATIONS[found] if isinstance(found, int) else found
 
@@ -49,20 +57,22 @@ class Region(Drawable):
         self, points: Any, y: Any = None, *, plane: Plane = None, threads: int | None = None
     ) -> Any:
         """Whether each point is strictly inside: a bool, or a bool array. See `locate`."""
-        if type(points) is float and type(y) is float:
-            return self._locate_one(points, y) > 0
+        u, v = points if y is None and type(points) is tuple and len(points) == 2 else (points, y)
+        if type(u) is float and type(v) is float:
+            return (self._compiled or self._locate_one)(u, v) > 0
         if pair := plain_point(points, y, plane or self._plane):
-            return self._locate_one(*pair) > 0
+            return (self._compiled or self._locate_one)(pair[0], pair[1]) > 0
         return self._answer((0, 0, 1), np.bool_, points, y, plane, threads)
 
     def covers(
         self, points: Any, y: Any = None, *, plane: Plane = None, threads: int | None = None
     ) -> Any:
         """Whether each point is inside or on the boundary. See `locate`."""
-        if type(points) is float and type(y) is float:
-            return self._locate_one(points, y) >= 0
+        u, v = points if y is None and type(points) is tuple and len(points) == 2 else (points, y)
+        if type(u) is float and type(v) is float:
+            return (self._compiled or self._locate_one)(u, v) >= 0
         if pair := plain_point(points, y, plane or self._plane):
-            return self._locate_one(*pair) >= 0
+            return (self._compiled or self._locate_one)(pair[0], pair[1]) >= 0
         return self._answer((0, 1, 1), np.bool_, points, y, plane, threads)
 
     def _answer(
@@ -75,11 +85,8 @@ class Region(Drawable):
     def _locator(self) -> Locator:
         return Locator(self.outlines)
 
-    def _choose_path(self, x: float, y: float) -> int:
+    def _locate_one(self, x: float, y: float) -> int:
         locate, is_final = self._locator.one_point_path()
         if is_final:
-            self._locate_one = locate
+            self._compiled = locate
         return locate(x, y)
-
-    # An instance replaces this with the compiled function, which then has no Python in its way.
-    _locate_one: Callable[..., int] = _choose_path

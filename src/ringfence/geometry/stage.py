@@ -71,14 +71,15 @@ class Stage:
         changed = list(compress(count(), map(operator.is_not, zones, known)))
         if not all(_is_same_build(zones[zone], known[zone]) for zone in changed):
             return False
+        vertices, starts = self._vertices, self._starts
         for zone in changed:
             known[zone], self.moved_at[zone] = zones[zone], update
-            self._vertices[self._starts[zone] : self._starts[zone + 1]] = zones[zone].outlines[0]
+            vertices[starts[zone] : starts[zone + 1]] = zones[zone]._outlines[0]
         if changed:
             self._refits += 1
             refit_leaves.unchecked(self.scene, self.moved_at, update, *self._boxes)
-            stack_levels(self.scene.parts.level_starts, self._boxes[0])
-            stack_levels(self.scene.runs.level_starts, self._boxes[1])
+            stack_levels.unchecked(self.scene.parts.level_starts, self._boxes[0])
+            stack_levels.unchecked(self.scene.runs.level_starts, self._boxes[1])
         return True
 
 
@@ -91,9 +92,9 @@ def _listed(zones: Any) -> list[Polygon | None] | None:
 
 def _is_same_build(new: Any, old: Any) -> bool:
     """Whether both have the same rings: as one ring each, or through `transformed`."""
-    if type(new) is not Polygon or old is None or new.plane != old.plane:
+    if type(new) is not Polygon or old is None or new._plane != old._plane:
         return False
-    (vertices, rings, parts, _), before = new.outlines, old.outlines
+    (vertices, rings, parts, _), before = new._outlines, old._outlines
     if rings is before.ring_starts and parts is before.part_starts:
         return True
     is_plain = len(rings) == len(parts) == len(before.ring_starts) == len(before.part_starts) == 2

@@ -149,7 +149,7 @@ class Trigger:
         start = 0
         while start < len(ids):
             rows = slice(start, start + CHUNK)
-            moved, made, need = movers.advance(
+            moved, made, need = movers.advance.unchecked(
                 self._stage.scene,
                 self._stage.moved_at,
                 self._updates,

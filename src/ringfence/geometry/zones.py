@@ -56,6 +56,8 @@ class Zones(Drawable):
     #: The polygons that it was made from, if they are all ours. A trigger reads only those that
     #: moved, so a game that makes new zones each frame need not pay for joining them.
     _polygons: tuple[Polygon, ...] | None = None
+    #: The function that looks up one point, with no Python in its way.
+    _compiled: Callable[..., int] | None = None
     _attributes: Any = None
     _crs: Any = None
 
@@ -124,10 +126,11 @@ class Zones(Drawable):
 
         Points are as for `Polygon.locate`.
         """
-        if type(points) is float and type(y) is float:
-            return self._lookup_one(points, y)
+        u, v = points if y is None and type(points) is tuple and len(points) == 2 else (points, y)
+        if type(u) is float and type(v) is float:
+            return (self._compiled or self._lookup_one)(u, v)
         if pair := plain_point(points, y, plane or self._plane):
-            return self._lookup_one(*pair)
+            return (self._compiled or self._lookup_one)(pair[0], pair[1])
         source = self._points(points, y, plane)
         return source.shaped(lookup_points(self._index, source, threads))
 
@@ -170,12 +173,9 @@ class Zones(Drawable):
         """A function that looks up one point. A subclass that moves points wraps it."""
         return partial(lookup_one.unchecked, *self._index.for_single_points().arrays)
 
-    def _choose_path(self, x: float, y: float) -> int:
-        self._lookup_one = self._one_point_path()
-        return self._lookup_one(x, y)
-
-    # An instance replaces this with the compiled function, which then has no Python in its way.
-    _lookup_one: Callable[..., int] = _choose_path
+    def _lookup_one(self, x: float, y: float) -> int:
+        self._compiled = self._one_point_path()
+        return self._compiled(x, y)
 
     def __len__(self) -> int:
         return self._outlines.zone_count
@@ -208,7 +208,7 @@ class Zones(Drawable):
         return f"<Zones: {', '.join(facts)}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        remade = ("_growing", "_lookup_one", "_polygons")
+        remade = ("_growing", "_compiled", "_polygons")
         state = {name: value for name, value in vars(self).items() if name not in remade}
         return state | {"_outlines": self._outlines}
 

@@ -5,7 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ringfence.kernels.compiler import FloatRows, Ints, OutFloatRows, OutInts, inlined, kernel
-from ringfence.kernels.intrinsics import greater, lesser, stack_array, unsigned
+from ringfence.kernels.intrinsics import (
+    greater,
+    lesser,
+    lowest_bit,
+    row_overlaps,
+    stack_array,
+    unsigned,
+)
 
 FAN_BITS = 3
 FAN = 1 << FAN_BITS
@@ -108,18 +115,18 @@ def fill_curve_keys(boxes: FloatRows, keys: OutInts) -> None:
 def list_overlapping(tree: BoxTree, box: Box, leaves: OutInts) -> int:
     """List the leaves that overlap `box`, and return how many. `leaves` needs one spare place."""
     walk = stack_array(MAX_WALK, np.int64)
-    walk[0], waiting, found = len(tree.level_starts) - 2, 1, 0
+    walk[0], waiting, found = len(tree.level_starts) - 2, int(tree.level_starts[1] > 0), 0
     while waiting:
         waiting -= 1
         node, level = walk[unsigned(waiting)] >> 8, walk[unsigned(waiting)] & 255
         first, stop = children(tree, level, node)
         row = tree.level_starts[level - 1]
-        if level == 1:
-            for child in range(first, stop):
-                leaves[unsigned(found)] = child
-                found += overlap(box, box_at(tree.boxes, row + child))
-        else:
-            for child in range(first, stop):
-                walk[unsigned(waiting)] = child << 8 | level - 1
-                waiting += overlap(box, box_at(tree.boxes, row + child))
+        hits = 0
+        for child in range(FAN):  # A fixed count unrolls. The last node repeats its last child.
+            hits |= row_overlaps(tree.boxes, row + min(first + child, stop - 1), box) << child
+        hits &= (1 << stop - first) - 1
+        while hits:
+            child = first + lowest_bit(hits)
+            leaves[unsigned(found)], walk[unsigned(waiting)] = child, child << 8 | level - 1
+            found, waiting, hits = found + (level == 1), waiting + (level > 1), hits & hits - 1
     return found

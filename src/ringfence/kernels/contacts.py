@@ -7,9 +7,9 @@ and those on the move become marks.
 from typing import NamedTuple
 
 from ringfence.kernels.box_tree import FAN_BITS, Box, BoxTree, box_at, box_of_edge, overlap
-from ringfence.kernels.compiler import FloatRows, helper, inlined
+from ringfence.kernels.compiler import helper, inlined
 from ringfence.kernels.crossing import edge_at
-from ringfence.kernels.intrinsics import unsigned
+from ringfence.kernels.intrinsics import lowest_bit, unsigned
 from ringfence.kernels.margin import Segment, is_within, span_within
 from ringfence.kernels.marks import (
     AT_END,
@@ -179,27 +179,30 @@ def mark_part(
 
 
 @inlined
-def may_reach_edge(vertices: FloatRows, start: int, sweep: Sweep) -> bool:
+def may_reach_edge(edge: Segment, sweep: Sweep) -> bool:
     """False only if the whole move is surely more than the margin from an edge."""
-    edge = edge_at(vertices, start)
     box = box_of_edge(edge)
     before, before_error = height_over(edge, sweep.move[0], sweep.move[1])
     after, after_error = height_over(edge, sweep.move[2], sweep.move[3])
     # Heights are distances times the edge's length, and this overstates that length.
     near = 2 * sweep.margin * (box[2] - box[0] + (box[3] - box[1])) + before_error + after_error
     is_aside = ((before > near) & (after > near)) | ((before < -near) & (after < -near))
-    return overlap(sweep.reach, box) & (not is_aside)
+    return not is_aside
 
 
 @inlined
 def may_reach_part(scene: Scene, part: int, sweep: Sweep) -> bool:
-    """A quick look, with no branch an edge, that spares most moves `mark_part`."""
+    """A quick look that spares most moves `mark_part`."""
     start = scene.ring_starts[unsigned(scene.part_starts[unsigned(part)])]
     stop = scene.ring_starts[unsigned(scene.part_starts[unsigned(part + 1)])]
     if stop - start > QUICK_LOOK:
         return True
     # The steps from one ring to the next are tried too, which can only cause a longer look.
-    reaches = False
-    for vertex in range(start, stop - 1):
-        reaches |= may_reach_edge(scene.vertices, vertex, sweep)
-    return reaches
+    near = 0
+    for step in range(stop - start - 1):
+        near |= overlap(sweep.reach, box_of_edge(edge_at(scene.vertices, start + step))) << step
+    while near:
+        if may_reach_edge(edge_at(scene.vertices, start + lowest_bit(near)), sweep):
+            return True
+        near &= near - 1
+    return False

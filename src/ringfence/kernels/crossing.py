@@ -12,7 +12,7 @@ from ringfence.kernels.compiler import (
     inlined,
     kernel,
 )
-from ringfence.kernels.intrinsics import unsigned
+from ringfence.kernels.intrinsics import greater, lesser, unsigned
 from ringfence.kernels.predicates import exact_cross_sign, filtered_determinant
 
 INSIDE, BOUNDARY, OUTSIDE = 1, 0, -1
@@ -69,6 +69,17 @@ def edge_at(vertices: FloatRows, start: int) -> tuple[float, float, float, float
     return vertices[here, 0], vertices[here, 1], vertices[after, 0], vertices[after, 1]
 
 
+@inlined
+def meet_edges(vertices: FloatRows, start: int, stop: int, x: float, y: float) -> int:
+    """The sum of what the edges that start at these vertices are to a point's ray."""
+    meetings = 0
+    for edge in range(start, stop):
+        x1, y1, x2, y2 = edge_at(vertices, edge)
+        if (lesser(y1, y2) <= y) & (y <= greater(y1, y2)):
+            meetings += meet_ray(x1, y1, x2, y2, x, y)
+    return meetings
+
+
 @helper
 def cast_ray(vertices: FloatRows, ring_starts: Ints, part_starts: Ints, x: float, y: float) -> int:
     """Locate a point by trying every edge. Inside any part beats the boundary of another."""
@@ -78,10 +89,7 @@ def cast_ray(vertices: FloatRows, ring_starts: Ints, part_starts: Ints, x: float
     for part in range(len(part_starts) - 1):
         meetings = 0
         for ring in range(part_starts[part], part_starts[part + 1]):
-            for start in range(ring_starts[ring], ring_starts[ring + 1] - 1):
-                x1, y1, x2, y2 = edge_at(vertices, start)
-                if not ((y1 > y and y2 > y) or (y1 < y and y2 < y)):
-                    meetings += meet_ray(x1, y1, x2, y2, x, y)
+            meetings += meet_edges(vertices, ring_starts[ring], ring_starts[ring + 1] - 1, x, y)
         location = max(location, location_from(meetings))
     return location
 
@@ -90,6 +98,14 @@ def cast_ray(vertices: FloatRows, ring_starts: Ints, part_starts: Ints, x: float
 def cast_one(vertices: FloatRows, ring_starts: Ints, part_starts: Ints, x: float, y: float) -> int:
     """`cast_ray`, for Python to call."""
     return cast_ray(vertices, ring_starts, part_starts, x, y)
+
+
+@brief_kernel
+def cast_one_in_ring(ring: FloatRows, x: float, y: float) -> int:
+    """`cast_one` for a polygon of one ring. Each array passed costs as much as several edges."""
+    if not (math.isfinite(x) and math.isfinite(y)):
+        return OUTSIDE
+    return location_from(meet_edges(ring, 0, len(ring) - 1, x, y))
 
 
 @kernel

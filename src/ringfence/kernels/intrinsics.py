@@ -137,13 +137,35 @@ def bits_below(_: Any, array: Any, start: Any, limit: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         kind = ir.VectorType(ir.IntType(32), 64)
         values = builder.load(
-            vector_pointer(context, builder, array, *arguments[:2], kind), align=4
+            vector_pointer(context, builder, array, arguments[0], arguments[1], kind), align=4
         )
         first = builder.insert_element(kind(None), arguments[2], cgutils.int32_t(0))
         limits = builder.shuffle_vector(first, first, kind(None))
         return builder.bitcast(builder.icmp_signed("<", values, limits), ir.IntType(64))
 
     return types.int64(array, types.intp, types.int32), generate
+
+
+@intrinsic
+def row_overlaps(_: Any, boxes: Any, row: Any, box: Any) -> Any:
+    """Whether a row of left, bottom, right and top overlaps a box, in one vector comparison."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        kind = ir.VectorType(ir.DoubleType(), 4)
+        start = builder.shl(arguments[1], arguments[1].type(2))
+        stored = builder.load(
+            vector_pointer(context, builder, boxes, arguments[0], start, kind), align=8
+        )
+        opposite = kind(None)
+        for side, value in enumerate(cgutils.unpack_tuple(builder, arguments[2])):
+            opposite = builder.insert_element(opposite, value, cgutils.int32_t(side ^ 2))
+        signs = kind([1, 1, -1, -1])
+        holds = builder.fcmp_ordered(
+            "<=", builder.fmul(stored, signs), builder.fmul(opposite, signs)
+        )
+        return builder.icmp_unsigned("==", builder.bitcast(holds, ir.IntType(4)), ir.IntType(4)(15))
+
+    return types.boolean(boxes, types.intp, box), generate
 
 
 @intrinsic

@@ -74,7 +74,9 @@ def load_lanes(_: Any, array: Any, start: Any) -> Any:
     """The float32 values from `array[start]` on."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.load(vector_pointer(context, builder, array, *arguments, _FLOATS), align=4)
+        return builder.load(
+            vector_pointer(context, builder, array, arguments[0], arguments[1], _FLOATS), align=4
+        )
 
     return _lanes(array, types.intp), generate
 
@@ -84,7 +86,7 @@ def store_lanes(_: Any, array: Any, start: Any, values: Any) -> Any:
     """Write the lanes from `array[start]` on."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        target = vector_pointer(context, builder, array, *arguments[:2], _FLOATS)
+        target = vector_pointer(context, builder, array, arguments[0], arguments[1], _FLOATS)
         builder.store(arguments[2], target, align=4)
 
     return types.void(array, types.intp, _lanes), generate
@@ -98,7 +100,7 @@ def narrow(_: Any, array: Any, start: Any, origins: Any, scales: Any) -> Any:
     """
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        source = vector_pointer(context, builder, array, *arguments[:2], _DOUBLES)
+        source = vector_pointer(context, builder, array, arguments[0], arguments[1], _DOUBLES)
         origin, scale = (
             _repeated(builder, cgutils.unpack_tuple(builder, values)) for values in arguments[2:]
         )
@@ -114,7 +116,8 @@ def split_pairs(_: Any, first: Any, second: Any) -> Any:
     pair = types.UniTuple(_lanes, 2)
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        halves = [_shuffle(builder, *arguments, range(odd, 2 * LANES, 2)) for odd in (0, 1)]
+        low, high = arguments
+        halves = [_shuffle(builder, low, high, range(odd, 2 * LANES, 2)) for odd in (0, 1)]
         return context.make_tuple(builder, pair, halves)
 
     return pair(_lanes, _lanes), generate
@@ -153,7 +156,7 @@ def store_choice(_: Any, array: Any, start: Any, bits: Any, if_set: Any, if_clea
         word = builder.trunc(arguments[2], ir.IntType(LANES))
         chosen = builder.bitcast(word, ir.VectorType(ir.IntType(1), LANES))
         values = builder.select(chosen, *(_repeated(builder, [byte]) for byte in arguments[3:]))
-        target = vector_pointer(context, builder, array, *arguments[:2], values.type)
+        target = vector_pointer(context, builder, array, arguments[0], arguments[1], values.type)
         builder.store(values, target, align=1)
 
     return types.void(array, types.intp, types.int64, types.int8, types.int8), generate

@@ -18,7 +18,7 @@ from ringfence.kernels.compiler import (
     inlined,
     kernel,
 )
-from ringfence.kernels.crossing import OUTSIDE, edge_at, location_from, meet_ray
+from ringfence.kernels.crossing import OUTSIDE, location_from, meet_edges
 from ringfence.kernels.intrinsics import unsigned
 from ringfence.kernels.rings import bounds_of
 
@@ -81,10 +81,7 @@ def meet_runs(scene: Scene, start: int, stop: int, x: float, y: float) -> int:
             if level:
                 level -= 1
                 continue
-            for edge in range(start, min(end, stop)):
-                x1, y1, x2, y2 = edge_at(scene.vertices, edge)
-                if ((y1 <= y) | (y2 <= y)) & ((y1 >= y) | (y2 >= y)):
-                    meetings += meet_ray(x1, y1, x2, y2, x, y)
+            meetings += meet_edges(scene.vertices, start, min(end, stop), x, y)
         start = end
         while level < top and start & ((1 << RUN_BITS + FAN_BITS * (level + 1)) - 1) == 0:
             level += 1
