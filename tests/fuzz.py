@@ -88,6 +88,19 @@ def maps(rng, make):
     paths.check_zones(list(map(paths.polygon_of, zones)), points, covering)
 
 
+def crowded_maps(rng, make):
+    """Too large for fractions, so the judge is plain ray casting, which `polygons` checks."""
+    zones, points = random_zones(rng, make, 25, rng.choice([8, 200]))
+    polygons = list(map(paths.polygon_of, zones))
+    points += some(rng, make, 1500)
+    covering = [[] for _ in points]
+    for number, polygon in enumerate(polygons):
+        for at in (paths.cast_rays(polygon, points) >= 0).nonzero()[0]:
+            covering[at].append(number)
+    paths.check_zones(polygons, points, covering)
+    paths.check_locations(polygons[0], points, paths.cast_rays(polygons[0], points).tolist())
+
+
 def hulls(rng, make):
     points = some(rng, make, rng.choice([6, 30, 90]))
     expected = reference.hull(points)
@@ -108,7 +121,10 @@ def triggers(rng, make):
     paths.check_trigger(zones, rng.choices(points, k=3))
 
 
-CHECKS = [orientations, polygons, convex_polygons, maps, hulls, enclosing_shapes, triggers]
+CHECKS = [
+    *(orientations, polygons, convex_polygons, maps, crowded_maps),
+    *(hulls, enclosing_shapes, triggers),
+]
 
 
 def run_case(seed):

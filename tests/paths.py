@@ -21,15 +21,25 @@ def columns(points):
     return np.array(points, np.float64).reshape(-1, 2).T
 
 
+def cast_rays(polygon, points):
+    out = np.empty(len(points), np.int8)
+    crossing.cast_many(*polygon.outlines[:3], (-1, 0, 1), *columns(points), out)
+    return out
+
+
 def locations(polygon, points):
     """The locations of the points by every path that applies, keyed by the path's name."""
     x, y = columns(points)
     pairs = list(zip(x.tolist(), y.tolist(), strict=True))
 
     def run(kernel, *arguments):
-        out = np.empty(len(x), np.int8)
-        kernel(*arguments, (-1, 0, 1), x, y, out)
-        return out.tolist()
+        """Each point goes through the vector code, in each layout that has a reader of its own."""
+        rows = np.resize(np.column_stack([x, y]), (len(x) and len(x) + 33, 2))
+        out = np.empty((3, len(rows)), np.int8)
+        for at, layout in enumerate([rows.T, rows.T.copy(), np.hstack([rows, rows]).T[:2]]):
+            kernel(*arguments, (-1, 0, 1), *layout, out[at])
+        assert (out == np.resize(out[0, : len(x)], len(rows))).all()
+        return out[0, : len(x)].tolist()
 
     found = {
         "public": polygon.locate(x, y).tolist(),

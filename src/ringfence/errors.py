@@ -18,5 +18,5 @@ def import_extra(module: str, *, extra: str) -> ModuleType:
         return import_module(module)
     except ModuleNotFoundError as error:
         raise MissingExtraError(
-            f"this needs {error.name}: in Ringfence's folder, run pip install \".[{extra}]\""
+            f'this needs {error.name}: in Ringfence\'s folder, run pip install ".[{extra}]"'
         ) from error

@@ -1,7 +1,7 @@
 import pytest
 
 from ringfence.errors import InputError
-from ringfence.files.columns import ColumnChoice
+from ringfence.files.columns import ColumnChoice, find_column
 
 
 @pytest.mark.parametrize(
@@ -45,3 +45,8 @@ def test_columns_named_like_degrees_are_degrees_however_they_are_picked():
     assert ColumnChoice.from_options(x="LON", y="lat").find(["lon", "lat"]).lonlat
     assert ColumnChoice.from_options(lon="a", lat="b").find(["a", "b"]).lonlat
     assert not ColumnChoice.from_options(x="a", y="b").find(["a", "b"]).lonlat
+
+
+def test_a_misspelt_name_gets_a_suggestion():
+    with pytest.raises(InputError, match=r"no field 'naem' among .* Did you mean 'NAME'\?"):
+        find_column(["code", "NAME"], "naem", what="field")

@@ -102,6 +102,7 @@ def test_groups_of_every_size_match_their_own_hulls(fineness):
         measures = hulls.areas, hulls.perimeters, hulls.counts
         assert [column[position] for column in measures] == [alone.area, alone.perimeter, len(rows)]
         assert tuple(hulls.bounds[position]) == alone.bounds
+    assert (hulls.diameters[-1], hulls.widths[-1]) == (alone.diameter, alone.width)
 
 
 @pytest.mark.parametrize(

@@ -115,7 +115,7 @@ class ZoneMap(Zones):
         self, x: Floats, y: Floats, limit: float, threads: int | None
     ) -> tuple[Ints, Floats]:
         if isinstance(self._tree, EdgeTree):
-            return self._tree.nearest(x, y, limit=limit, threads=threads)[:2]
+            return self._tree.nearest(x, y, limit=limit, threads=threads)
         return self._tree.nearest(*self._to_degrees(x, y), limit=limit, threads=threads)
 
     @cached_property

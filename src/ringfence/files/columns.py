@@ -1,5 +1,6 @@
 """Finding the coordinate columns of a table, and naming the columns that are added to it."""
 
+import difflib
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
@@ -99,7 +100,10 @@ def find_column(names: Sequence[str], wanted: str, *, what: str = "column") -> i
     """The position of a name: as written or, failing that, in any letter case and spacing."""
     found = _matches(names, wanted)
     if not found:
-        raise InputError(f"no {what} {wanted!r} among {listing(names)}")
+        folded = {_fold(name): name for name in names}
+        close = difflib.get_close_matches(_fold(wanted), folded, n=1, cutoff=0.7)
+        hint = f". Did you mean {folded[close[0]]!r}?" if close else ""
+        raise InputError(f"no {what} {wanted!r} among {listing(names)}{hint}")
     if len(found) > 1:
         raise InputError(f"{len(found)} {what}s are called {wanted!r}. Rename all but one")
     return found[0]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ringfence.errors import InputError
 from ringfence.geometry.arrays import FloatArray, frozen
 from ringfence.geometry.outlines import Outlines
 from ringfence.geometry.threads import CHUNK, run_interruptibly
@@ -19,6 +20,8 @@ from ringfence.kernels.scene import Scene
 
 # The budget, in 4-byte words: 100 bytes an edge, plus 6 MB.
 WORDS_AN_EDGE, SPARE_WORDS = 25, 1_500_000
+# The most cells that one split may list each edge in, on average. It bounds the build's own memory.
+PAIRS_AN_EDGE = 5
 
 # A top grid of 2**18 cells takes 1 MB, about a second-level cache. Only a map with many edges
 # gains more from finer cells than it loses to cache misses.
@@ -75,34 +78,35 @@ def build(outlines: Outlines, plan: Plan) -> CellIndex:
     # Fresh memory is slow to touch, so a coarse index asks for little.
     spare = min(SPARE_WORDS, 16 * plan.cells + 1024)
     budget = min(WORDS_AN_EDGE * items + spare, MAX_WORDS)
-    top_budget = max(budget * 3 // 4, items)
+    most_pairs = min(PAIRS_AN_EDGE * items + spare, budget * 3 // 4)
     boxes = outlines.part_bounds()
     boxes = boxes[boxes[:, 0] <= boxes[:, 2]]
     cells = plan.cells
     while True:
         grid = _grid_over(boxes, cells)
         if cells == 0 or _cells_under(boxes, grid) <= 4 * budget:
-            if built := _try_build(outlines, grid, plan.leaf, budget, top_budget):
+            if built := _try_build(outlines, grid, plan.leaf, budget, most_pairs):
                 return built
+        if cells == 0:
+            raise InputError(f"{items:,} vertices and parts are more than the index can hold")
         cells //= 3
 
 
 def _try_build(
-    outlines: Outlines, grid: Grid, leaf: int, budget: int, top_budget: int
+    outlines: Outlines, grid: Grid, leaf: int, budget: int, most_pairs: int
 ) -> CellIndex | None:
-    # These are sized for the worst case. Memory that is never written costs nothing.
     cells = max(grid.columns * grid.rows, 256)
-    pairs = np.empty((2, budget + cells + 1), np.int32)
+    # These are sized for the worst case. Memory that is never written costs nothing.
+    pairs = np.empty((2, most_pairs + cells + 1), np.int32)
     work = Workspace(
         waiting=np.empty((cells + _SPLIT_STACK, WAITING_COLUMNS), np.int64),
-        lists=np.empty(budget + 1, np.int32),
+        lists=np.empty(2 * most_pairs + len(outlines.part_starts), np.int32),
         counts=np.empty(cells, np.int32),
         pairs=Scatter(pairs[0], pairs[1], np.zeros(cells, np.uint8)),
     )
     words = np.empty(budget, np.int32)
-    top_budget = min(top_budget, budget - cells - 1)
     used, longest = build_index(
-        grid, outlines.vertices, outlines[1:], leaf, top_budget, work, words
+        grid, outlines.vertices, outlines[1:], leaf, most_pairs, work, words
     )
     if used == OVER_BUDGET:
         return None

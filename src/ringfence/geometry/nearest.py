@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 
@@ -30,28 +29,20 @@ class EdgeTree:
         return partial(distance_one.unchecked, self.runs)
 
     def nearest(
-        self,
-        x: FloatArray,
-        y: FloatArray,
-        *,
-        limit: float = np.inf,
-        x_scale: Any = None,
-        threads: int | None = None,
-    ) -> tuple[IntArray, FloatArray, FloatArray, FloatArray]:
-        """For each point: the zone of the nearest edge, the distance, and x and y of its nearest
-        point. With no edge within `limit` the zone is -1. Ties go to the lowest zone.
+        self, x: FloatArray, y: FloatArray, *, limit: float = np.inf, threads: int | None = None
+    ) -> tuple[IntArray, FloatArray]:
+        """The zone of each point's nearest edge, or -1 if none is within `limit`, and the distance.
 
-        `x_scale`, a number for each point, multiplies differences in x.
+        Ties go to the lowest zone.
         """
-        zones, found = np.empty(len(x), np.int64), np.empty((len(x), 3))
-        scales = np.broadcast_to(1.0 if x_scale is None else x_scale, len(x))
+        zones, distances = np.empty(len(x), np.int64), np.empty(len(x))
 
         def work(start: int, stop: int) -> None:
             rows = slice(start, stop)
-            nearest_many(self.runs, x[rows], y[rows], scales[rows], limit, zones[rows], found[rows])
+            nearest_many(self.runs, x[rows], y[rows], limit, zones[rows], distances[rows])
 
         run_ranges(work, len(x), chunk=self.chunk, threads=threads)
-        return zones, found[:, 0], found[:, 1], found[:, 2]
+        return zones, distances
 
 
 def _edge_runs(outlines: Outlines) -> EdgeRuns:

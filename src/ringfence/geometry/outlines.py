@@ -97,7 +97,9 @@ def make_outlines(vertices: Any, ring_starts: Any, part_starts: Any, zone_starts
         if starts[0] != 0 or starts[-1] != below or (starts[1:] < starts[:-1]).any():
             raise InputError("offsets must rise from 0 to the length of what they index")
     _require_finite(vertices, rings, parts, zones)
-    return frozen_outlines(*_closed(vertices, rings), parts, zones)
+    vertices, rings = _closed(vertices, rings)
+    check_limits(vertices=len(vertices))
+    return frozen_outlines(vertices, rings, parts, zones)
 
 
 def outlines_of_parts(parts: Sequence[Sequence[FloatArray]]) -> Outlines:

@@ -57,7 +57,7 @@ def run_ranges(
     """Call `work(start, stop)` over `range(size)` in chunks, and return the results in order.
 
     The calling thread takes chunks too, so it sees Ctrl-C between them, and it never waits for a
-    thread that has not started.
+    thread that has not started. After a failure it waits for none.
     """
     if size <= chunk and threads is None:
         return [work(0, size)] if size else []
@@ -81,7 +81,7 @@ def run_ranges(
             helpers.append(_pool.submit(take_turns))
     take_turns()
     for helper in helpers:
-        if not helper.cancel():
+        if not helper.cancel() and not failed:
             helper.result()
     if failed:
         raise failed[0]

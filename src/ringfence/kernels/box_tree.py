@@ -4,7 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ringfence.kernels.compiler import FloatRows, Ints, OutFloatRows, OutInts, inlined, kernel
+from ringfence.kernels.compiler import (
+    FloatRows,
+    Ints,
+    OutFloatRows,
+    OutFloats,
+    OutInts,
+    inlined,
+    kernel,
+)
 from ringfence.kernels.intrinsics import (
     greater,
     lesser,
@@ -57,6 +65,19 @@ def children(tree: BoxTree, level: int, node: int) -> tuple[int, int]:
     """The range of a node's children, numbered within the level below."""
     below = tree.level_starts[level] - tree.level_starts[level - 1]
     return node * FAN, min(node * FAN + FAN, below)
+
+
+@inlined
+def push_by_distance(
+    walk: OutInts, reach: OutFloats, base: int, top: int, entry: int, distance: float
+) -> int:
+    """Add to a walk's stack, keeping what is above `base` with the nearest on top."""
+    at = top
+    while at > base and reach[unsigned(at - 1)] < distance:
+        walk[at], reach[at] = walk[unsigned(at - 1)], reach[unsigned(at - 1)]
+        at -= 1
+    walk[at], reach[at] = entry, distance
+    return top + 1
 
 
 @inlined

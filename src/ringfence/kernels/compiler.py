@@ -32,7 +32,6 @@ Floats = Annotated[NDArray[np.float64], types.Array(types.float64, 1, "C", reado
 FloatRows = Annotated[NDArray[np.float64], types.Array(types.float64, 2, "C", readonly=True)]
 Ints = Annotated[NDArray[np.int64], types.Array(types.int64, 1, "C", readonly=True)]
 Int32s = Annotated[NDArray[np.int32], types.Array(types.int32, 1, "C", readonly=True)]
-Bytes = Annotated[NDArray[np.uint8], types.Array(types.uint8, 1, "C", readonly=True)]
 OutFloats = Annotated[NDArray[np.float64], types.float64[::1]]
 OutFloat32s = Annotated[NDArray[np.float32], types.float32[::1]]
 OutFloat32Rows = Annotated[NDArray[np.float32], types.float32[:, ::1]]

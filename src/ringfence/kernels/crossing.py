@@ -17,9 +17,9 @@ from ringfence.kernels.predicates import exact_cross_sign, filtered_determinant
 
 INSIDE, BOUNDARY, OUTSIDE = 1, 0, -1
 
-# What one edge is to a ray. Sums of these keep the parity in bit 0, and no count of crossings
-# reaches `TOUCHES`.
-MISSES, CROSSES, TOUCHES = 0, 1, 1 << 32
+# What one edge is to a ray: these, or 1 if it crosses. A sum keeps the parity in bit 0, and no
+# count of crossings reaches `TOUCHES`.
+MISSES, TOUCHES = 0, 1 << 32
 
 # What to write for outside, boundary and inside, so that one kernel serves three questions.
 Answers = tuple[int, int, int]

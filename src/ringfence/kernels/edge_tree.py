@@ -12,6 +12,7 @@ from ringfence.kernels.box_tree import (
     box_at,
     box_of_edge,
     children,
+    push_by_distance,
     store_box,
 )
 from ringfence.kernels.compiler import (
@@ -19,6 +20,7 @@ from ringfence.kernels.compiler import (
     FloatRows,
     Ints,
     OutFloatRows,
+    OutFloats,
     OutInts,
     brief_kernel,
     helper,
@@ -26,7 +28,7 @@ from ringfence.kernels.compiler import (
     kernel,
 )
 from ringfence.kernels.crossing import edge_at
-from ringfence.kernels.intrinsics import greater, stack_array, unsigned
+from ringfence.kernels.intrinsics import greater, stack_array
 from ringfence.kernels.predicates import refined_cross
 from ringfence.kernels.rings import bounds_of, precedes
 
@@ -53,75 +55,65 @@ def length_of(dx: float, dy: float) -> float:
 
 
 @inlined
-def box_distance(box: Box, x: float, y: float, x_scale: float) -> float:
-    dx = greater(greater(box[0] - x, x - box[2]), 0.0) * x_scale
+def box_distance(box: Box, x: float, y: float) -> float:
+    dx = greater(greater(box[0] - x, x - box[2]), 0.0)
     dy = greater(greater(box[1] - y, y - box[3]), 0.0)
     return dx + dy if dx == 0 or dy == 0 else length_of(dx, dy)
 
 
 @helper
-def edge_distance(
-    x1: float, y1: float, x2: float, y2: float, x: float, y: float, x_scale: float
-) -> tuple[float, float, float]:
-    """The distance from a point to an edge, and the edge's nearest point."""
+def edge_distance(x1: float, y1: float, x2: float, y2: float, x: float, y: float) -> float:
+    """The distance from a point to an edge."""
     if precedes(x2, y2, x1, y1):  # So that two zones agree about the edge that they share.
         x1, y1, x2, y2 = x2, y2, x1, y1
     # Quarters keep the differences finite. The largest floats lose nothing by it.
     unit = 0.25 if max(abs(x1), abs(y1), abs(x2), abs(y2), abs(x), abs(y)) > 2.0**1020 else 1.0
-    ex, ey = (x2 * unit - x1 * unit) * x_scale, y2 * unit - y1 * unit
-    dx, dy = (x * unit - x1 * unit) * x_scale, y * unit - y1 * unit
-    fx, fy = (x * unit - x2 * unit) * x_scale, y * unit - y2 * unit
+    ex, ey = x2 * unit - x1 * unit, y2 * unit - y1 * unit
+    dx, dy = x * unit - x1 * unit, y * unit - y1 * unit
+    fx, fy = x * unit - x2 * unit, y * unit - y2 * unit
     length = length_of(ex, ey)
-    along = dx * (ex / length) + dy * (ey / length)
+    ux, uy = ex / length, ey / length
+    along = dx * ux + dy * uy
     if not along > 0:
-        return length_of(dx, dy) / unit, x1, y1
-    if fx * (ex / length) + fy * (ey / length) >= 0:
-        return length_of(fx, fy) / unit, x2, y2
+        return length_of(dx, dy) / unit
+    if fx * ux + fy * uy >= 0:
+        return length_of(fx, fy) / unit
 
-    across = abs(dy * (ex / length) - dx * (ey / length))
+    across = abs(dy * ux - dx * uy)
     if across < along / 16 and along > SMALL and length < LARGE and unit == 1:  # It cancelled.
-        across = abs(refined_cross(x1, y1, x2, y2, x1, y1, x, y)[0]) * x_scale / length
-    share = along / length
-    return across / unit, x1 * (1 - share) + x2 * share, y1 * (1 - share) + y2 * share
+        return abs(refined_cross(x1, y1, x2, y2, x1, y1, x, y)[0]) / length
+    return across / unit
 
 
 @helper
-def nearest_edge(
-    runs: EdgeRuns, x: float, y: float, x_scale: float, limit: float
-) -> tuple[int, float, float, float]:
-    """The zone, distance and nearest point of the nearest edge within `limit`, or zone -1."""
-    tree, zone, near = runs.tree, -1, (limit, np.nan, np.nan)
+def nearest_edge(runs: EdgeRuns, x: float, y: float, limit: float) -> tuple[int, float]:
+    """The zone and distance of the nearest edge within `limit`, or -1 and infinity."""
+    tree, zone, nearest = runs.tree, -1, limit
     walk, reach = stack_array(MAX_WALK, np.int64), stack_array(MAX_WALK, np.float64)
     walk[0], reach[0] = len(tree.level_starts) - 2, 0.0
     waiting = int(math.isfinite(x) and math.isfinite(y))
     while waiting:
         waiting -= 1
         node, level = walk[waiting] >> 8, walk[waiting] & 255
-        if reach[waiting] > near[0] * ROUNDING:
+        if reach[waiting] > nearest * ROUNDING:
             continue
         if level == 0:
             for start in range(runs.starts[node], runs.stops[node]):
                 x1, y1, x2, y2 = edge_at(runs.vertices, start)
-                box = box_of_edge((x1, y1, x2, y2))
-                if box_distance(box, x, y, x_scale) <= near[0] * ROUNDING:
-                    found = edge_distance(x1, y1, x2, y2, x, y, x_scale)
-                    wins_tie = found[0] == near[0] and not 0 <= zone <= runs.zones[node]
-                    if found[0] < near[0] or wins_tie:
-                        zone, near = runs.zones[node], found
+                if box_distance(box_of_edge((x1, y1, x2, y2)), x, y) <= nearest * ROUNDING:
+                    distance = edge_distance(x1, y1, x2, y2, x, y)
+                    wins_tie = distance == nearest and not 0 <= zone <= runs.zones[node]
+                    if distance < nearest or wins_tie:
+                        zone, nearest = runs.zones[node], distance
             continue
         base = waiting
         first, stop = children(tree, level, node)
         for child in range(first, stop):
-            box = box_at(tree.boxes, tree.level_starts[level - 1] + child)
-            distance = box_distance(box, x, y, x_scale)
-            if distance <= near[0] * ROUNDING:
-                at = waiting
-                while at > base and reach[unsigned(at - 1)] < distance:  # The nearest goes on top.
-                    walk[at], reach[at] = walk[unsigned(at - 1)], reach[unsigned(at - 1)]
-                    at -= 1
-                walk[at], reach[at] = child << 8 | level - 1, distance
-                waiting += 1
-    return zone, near[0] if zone >= 0 else np.inf, near[1], near[2]
+            distance = box_distance(box_at(tree.boxes, tree.level_starts[level - 1] + child), x, y)
+            if distance <= nearest * ROUNDING:
+                entry = child << 8 | level - 1
+                waiting = push_by_distance(walk, reach, base, waiting, entry, distance)
+    return zone, nearest if zone >= 0 else np.inf
 
 
 @kernel
@@ -133,22 +125,14 @@ def fill_run_bounds(vertices: FloatRows, starts: Ints, stops: Ints, out: OutFloa
 
 @kernel
 def nearest_many(
-    runs: EdgeRuns,
-    x: Column,
-    y: Column,
-    x_scale: Column,
-    limit: float,
-    zones: OutInts,
-    out: OutFloatRows,
+    runs: EdgeRuns, x: Column, y: Column, limit: float, zones: OutInts, distances: OutFloats
 ) -> None:
-    """Write `nearest_edge` for each point: the zone, and a row of the other three."""
+    """Write `nearest_edge` for each point."""
     for i in range(len(zones)):
-        zones[i], out[i, 0], out[i, 1], out[i, 2] = nearest_edge(
-            runs, x[i], y[i], x_scale[i], limit
-        )
+        zones[i], distances[i] = nearest_edge(runs, x[i], y[i], limit)
 
 
 @brief_kernel
 def distance_one(runs: EdgeRuns, x: float, y: float) -> float:
     """The distance from a point to the nearest edge."""
-    return nearest_edge(runs, x, y, 1.0, np.inf)[1]
+    return nearest_edge(runs, x, y, np.inf)[1]

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from ringfence.kernels.box_tree import MAX_WALK, Box, box_at, children
+from ringfence.kernels.box_tree import MAX_WALK, Box, box_at, children, push_by_distance
 from ringfence.kernels.compiler import Column, OutFloatRows, OutInts, helper, kernel
 from ringfence.kernels.crossing import edge_at
 from ringfence.kernels.edge_tree import EdgeRuns
@@ -112,13 +112,10 @@ def nearest_on_globe(runs: EdgeRuns, x: float, y: float, limit: float) -> tuple[
         first, stop = children(tree, level, node)
         for child in range(first, stop):
             box = box_at(tree.boxes, tree.level_starts[level - 1] + child)
-            chord, at = box_chord(box, x, y, cosine), waiting
+            chord = box_chord(box, x, y, cosine)
             if chord <= near[0]:
-                while at > base and reach[at - 1] < chord:  # The nearest goes on top.
-                    walk[at], reach[at] = walk[at - 1], reach[at - 1]
-                    at -= 1
-                walk[at], reach[at] = child << 8 | level - 1, chord
-                waiting += 1
+                entry = child << 8 | level - 1
+                waiting = push_by_distance(walk, reach, base, waiting, entry, chord)
     return zone, near[1], near[2]
 
 

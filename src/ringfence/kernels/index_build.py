@@ -152,7 +152,7 @@ def build_index(
     vertices: FloatRows,
     starts: tuple[Ints, Ints, Ints],  # Of rings, parts and zones, all really read-only.
     leaf: int,
-    top_budget: int,
+    most_pairs: int,
     work: Workspace,
     words: OutInt32s,
 ) -> tuple[int, int]:
@@ -165,7 +165,7 @@ def build_index(
     allowance, bits = len(words) - used, 1
     while True:
         cells = window.columns * window.rows
-        budget = top_budget if slot < 0 else allowance - cells
+        budget = min(allowance - cells, most_pairs, len(work.lists) - 1 - start)
         made = OVER_BUDGET
         if bits and budget >= stop - start:
             made = scatter(grid, vertices, work.lists[start:stop], window, budget, work.pairs)

@@ -41,7 +41,7 @@ def is_within_exactly(edge: Segment, x: float, y: float, margin: float) -> bool:
 def is_within(edge: Segment, x: float, y: float, margin: float) -> bool:
     """Whether a point is at most `margin` from an edge, exactly."""
     x1, y1, x2, y2 = edge
-    distance = edge_distance(x1, y1, x2, y2, x, y, 1.0)[0]
+    distance = edge_distance(x1, y1, x2, y2, x, y)
     size = abs(x - x1) + abs(y - y1) + abs(x - x2) + abs(y - y2)
     if abs(distance - margin) > DISTANCE_ERROR * size + UNDERFLOW:
         return distance < margin
