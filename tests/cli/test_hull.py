@@ -55,6 +55,8 @@ def test_labels_that_look_the_same_are_one_group_and_near_misses_are_named(run, 
     outcome = run("hull p.csv --by who --quiet")
     assert [row["points"] for row in properties(outcome)] == [2, 1, 1]
     assert "'Al' and 'AL.' look alike" in outcome.err
+    write("p.csv", "who,x,y\nRoss's,0,0\nRoss\u2019s,1,1\n")
+    assert "look alike" in run("hull p.csv --by who --quiet").err
 
 
 def test_a_row_of_totals_is_no_point(run, write):

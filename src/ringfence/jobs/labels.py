@@ -14,6 +14,7 @@ from ringfence.files.numbers import is_text
 Ints = NDArray[np.int64]
 
 _MOST_COMPARED = 10_000  # More labels than this were not typed by hand.
+_TYPED_MARKS = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 
 
 def tidy_labels(column: pa.ChunkedArray) -> pa.Array:
@@ -47,11 +48,12 @@ def encode_labels(labels: pa.Table, size: int) -> tuple[pa.Table, Ints]:
 
 
 def lookalikes(labels: pa.Table) -> tuple[str, str] | None:
-    """Two labels that differ only in letter case, width or closing punctuation."""
+    """Two labels that differ only in letter case, width, kind of quote or dash, or closing stop."""
     for column in labels[:_MOST_COMPARED].columns:
         seen: dict[str, str] = {}
         for label in column.drop_null().to_pylist() if is_text(column.type) else ():
             plain = re.sub(r"[.,;]$", "", unicodedata.normalize("NFKC", label).casefold())
+            plain = plain.translate(_TYPED_MARKS)
             if seen.setdefault(plain, label) != label:
                 return seen[plain], label
     return None
