@@ -41,6 +41,6 @@ def growth(count):
     countries = inputs.real_map("Countries")
     _measure("Countries", countries, count)
     _measure("Ten times the points", countries, 10 * count)
-    _measure("Ten times the vertices", shapely.segmentize(countries, 0.0017), count)
+    _measure("Ten times the vertices", shapely.segmentize(countries, 0.0035), count)
     _measure("Tiles", inputs.tiles(316), count)
     _measure("Ten times the tiles", inputs.tiles(1000), count)

@@ -50,6 +50,7 @@ COLUMN_FORMS = {
 }
 ROW_FORMS = {
     "tuples": lambda: list(zip(X, Y, strict=True)),
+    "float tuples": lambda: list(zip(map(float, X), Y, strict=True)),
     "iterator": lambda: zip(X, Y, strict=True),
     "vectors": lambda: list(map(pygame.Vector2, X, Y)),
     "C order": lambda: ROWS.astype(float),
@@ -153,6 +154,7 @@ def test_large_integers_that_fit_are_taken(box):
         ((1.0,), "not 1.0"),
         (([(1, 2), (3,)],), "same number of coordinates"),
         (([(1, 2, 3), (4,)],), "same number of coordinates"),
+        (([(1.0, 2.0), (3.0,), (4.0, 5.0, 6.0)],), "same number of coordinates"),
         (([("1", "2")],), "real numbers, not text"),
         (([1j], [0]), "real numbers, not complex"),
         (([1, {}], 0), "point 1: coordinates must be real numbers"),

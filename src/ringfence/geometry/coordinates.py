@@ -2,6 +2,7 @@
 
 import math
 import struct
+from itertools import starmap
 from typing import Any, Literal
 
 import numpy as np
@@ -162,18 +163,21 @@ def _split(points: Any, what: str) -> list[NDArray[Any]]:
 
 
 def _plain_columns(points: list[Any]) -> FloatArray | None:
-    """A short list of float tuples or vectors, read in a third of NumPy's time; else None."""
+    """A short list of float tuples or vectors, read faster than NumPy does; else None."""
     first: Any = points[0] if 0 < len(points) <= _SHORT_LIST else None
     if not (type(first) is tuple or _is_vector(first)) or len(first) not in (2, 3):
         return None
     if type(first[0]) is not float:  # A hull gives back integers as integers.
         return None
-    pack = struct.Struct(f"{len(points)}d").pack
     try:
-        packed = b"".join([pack(*column) for column in zip(*points, strict=True)])
+        if type(first) is tuple:
+            rows = starmap(struct.Struct(f"{len(first)}d").pack, points)
+            columns = np.frombuffer(b"".join(rows)).reshape(len(points), -1).T
+        else:  # Unpacking a vector would make a tuple of it first.
+            axes = starmap(struct.Struct(f"{len(points)}d").pack, zip(*points, strict=True))
+            columns = np.frombuffer(b"".join(axes)).reshape(-1, len(points))
     except (TypeError, ValueError, struct.error):
         return None
-    columns = np.frombuffer(packed).reshape(-1, len(points))
     return None if (np.abs(columns) >= EXACT_INTEGERS).any() else columns
 
 
