@@ -127,6 +127,11 @@ def gdal_layers(dataset: Dataset) -> list[GdalLayer]:
     import pyogrio
 
     with named(dataset.label):
+        if dataset.suffix == ".kml" and "LIBKML" not in pyogrio.list_drivers():
+            raise InputError(
+                "this GDAL has no LIBKML driver, and would drop KML's fields: "
+                "install that driver, or pyogrio from PyPI"
+            )
         if dataset.is_json:
             refuse_linked_crs(dataset.path)
         else:
