@@ -1,5 +1,7 @@
 """Points in one polygon, and in a map of many."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import cv2
 import numpy as np
 import shapely
@@ -148,13 +150,25 @@ def worst(count):
 
 
 def threads(count):
-    heading(f"{count:,} points on two threads", "Work", "One thread ns", "Two ns", "Ratio")
+    columns = "One thread ns", "Two ns", "Ratio", "Ratio for plain sines"
+    heading(f"{count:,} points on two threads", "Work", *columns)
     for name in inputs.MAPS:
         zones = inputs.real_map(name)
-        lookup, (x, y) = ManyZones.ours(zones)[1], inputs.uniform_over(zones, count)
-        (one, two), results = race(*(lambda n=n, x=x, y=y, f=lookup: f(x, y, n) for n in (1, 2)))
-        agree(np.array_equal(*results), name)
-        row(name, one / count * 1e9, two / count * 1e9, one / two)
+        _threads_row(name, ManyZones.ours(zones)[1], *inputs.uniform_over(zones, count))
+
+
+def _threads_row(name, lookup, x, y):
+    """The sines show how much the second core gives just now, since a host may lend it out."""
+    angles = np.random.default_rng(11).random(800_000)
+    with ThreadPoolExecutor(2) as pool:
+        (one, two, alone, shared), (*results, _, _) = race(
+            lambda: lookup(x, y, 1),
+            lambda: lookup(x, y, 2),
+            lambda: pool.submit(np.sin, angles).result(),
+            lambda: list(pool.map(np.sin, [angles, angles])),
+        )
+    agree(np.array_equal(*results), name)
+    row(name, one / len(x) * 1e9, two / len(x) * 1e9, one / two, 2 * alone / shared)
 
 
 def _from_cold(kind, geometry, x, y):
