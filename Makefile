@@ -9,7 +9,7 @@ demo: .venv/has-plot
 	mkdir -p build/demo
 	$(BIN)/ringfence tag examples/data/cities_110m.csv examples/data/countries_110m.geojson \
 		-o build/demo/cities.csv --plot build/demo/cities.png
-	head -n 4 build/demo/cities.csv
+	grep -E '^(city|Nairobi|Paris|Seoul),' build/demo/cities.csv
 	$(BIN)/ringfence hull examples/data/bird_migration.csv --by species \
 		-o build/demo/ranges.geojson --plot build/demo/ranges.png
 
