@@ -1,8 +1,8 @@
 """The `ringfence` command. Nothing heavy is imported until the arguments are known to be good."""
 
 import sys
-from collections.abc import Sequence
-from importlib import import_module
+from argparse import Namespace
+from collections.abc import Callable, Sequence
 
 from ringfence.cli import process
 from ringfence.cli.arguments import parse_arguments
@@ -30,8 +30,7 @@ def _run(arguments: Sequence[str], *, own_process: bool) -> int:
     elif own_process and scheduler == "local":
         process.shield_children()
     try:
-        module = "play" if options.command == "play" else "commands"
-        getattr(import_module(f"ringfence.cli.{module}"), options.command)(options)
+        _command(options.command)(options)
     except BrokenPipeError:
         return _CLOSED_PIPE
     except (InputError, MissingExtraError) as error:
@@ -41,6 +40,16 @@ def _run(arguments: Sequence[str], *, own_process: bool) -> int:
     except OSError as error:
         return _fail(f"{error.filename or 'output'}: {error.strerror or error}", status=2)
     return 0
+
+
+def _command(name: str) -> Callable[[Namespace], None]:
+    if name == "play":
+        from ringfence.cli.play import play
+
+        return play
+    from ringfence.cli import commands
+
+    return getattr(commands, name)
 
 
 def _fail(message: str, *, status: int) -> int:

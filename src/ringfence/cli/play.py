@@ -10,13 +10,14 @@ from ringfence.cli.arguments import SCENES
 from ringfence.cli.process import say
 from ringfence.cli.report import Report, counted
 from ringfence.cli.session import read_options
-from ringfence.errors import InputError, import_extra
+from ringfence.errors import InputError
 from ringfence.files.batches import Batch, Floats
 from ringfence.files.output import check_output, staged
 from ringfence.files.points import display_name, find_files, is_parquet, is_table, open_points
 from ringfence.files.zones import read_zones
 from ringfence.jobs.stream import Run
 from ringfence.jobs.tally import Tally
+from ringfence.playground import app
 
 
 def play(options: Namespace) -> None:
@@ -36,7 +37,7 @@ def play(options: Namespace) -> None:
         if points is not None and options.plane == "xz":
             points = np.insert(points, 1, 0, axis=1)
         scattered = options.depth is not None or (file and ring is None)
-        import_extra("ringfence.playground.app", extra="play").play(
+        app.play(
             scene or ("hull" if scattered else "ray"),
             points=points,
             plane=options.plane,

@@ -11,6 +11,7 @@ import threading
 from typing import NoReturn
 
 from ringfence.files.imports import skip_unused_imports
+from ringfence.files.output import abandon_all
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
@@ -47,11 +48,10 @@ def stop_on_signals() -> None:
         with reader, writer:
             while (number := reader.recv(1)[0]) not in stops:
                 pass
-            # Until these modules are loaded, there is no worker to stop and no draft to remove.
+            # Until that module is loaded, there is no worker to stop.
             for child in getattr(sys.modules.get("multiprocessing"), "active_children", list)():
                 child.kill()
-            output = sys.modules.get("ringfence.files.output")
-            getattr(output, "abandon_all", lambda: None)()
+            abandon_all()
             os._exit(128 + number)
 
     threading.Thread(target=watch, daemon=True).start()

@@ -1,6 +1,6 @@
 """The output formats, by extension."""
 
-from importlib import import_module
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,32 +10,55 @@ from ringfence.files.results import Form, Writer
 
 class Format(NamedTuple):
     suffix: str
-    module: str
-    writer_class: str
-
-    @property
-    def is_map(self) -> bool:
-        """Whether every row needs a geometry."""
-        return self.module == "map_writers"
-
-    def writer(self, form: Form) -> Writer:
-        return getattr(import_module(f"ringfence.files.{self.module}"), self.writer_class)(form)
+    writer: Callable[[Form], Writer]
+    is_map: bool = False  # Whether every row needs a geometry.
 
 
-CSV = Format(".csv", "csv_writer", "CsvWriter")
-PARQUET = Format(".parquet", "parquet_writer", "ParquetWriter")
-GEOJSON = Format(".geojson", "map_writers", "GeoJsonWriter")
+# Each writer's libraries load only when it is used: start-up is most of a small job.
+def _csv(form: Form) -> Writer:
+    from ringfence.files.csv_writer import CsvWriter
+
+    return CsvWriter(form)
+
+
+def _tsv(form: Form) -> Writer:
+    from ringfence.files.csv_writer import TsvWriter
+
+    return TsvWriter(form)
+
+
+def _parquet(form: Form) -> Writer:
+    from ringfence.files.parquet_writer import ParquetWriter
+
+    return ParquetWriter(form)
+
+
+def _geojson(form: Form) -> Writer:
+    from ringfence.files.map_writers import GeoJsonWriter
+
+    return GeoJsonWriter(form)
+
+
+def _geopackage(form: Form) -> Writer:
+    from ringfence.files.map_writers import GeoPackageWriter
+
+    return GeoPackageWriter(form)
+
+
+CSV = Format(".csv", _csv)
+PARQUET = Format(".parquet", _parquet)
+GEOJSON = Format(".geojson", _geojson, is_map=True)
 
 _FORMATS = (
     CSV,
     CSV._replace(suffix=".csv.gz"),
     CSV._replace(suffix=".txt"),
-    Format(".tsv", "csv_writer", "TsvWriter"),
+    Format(".tsv", _tsv),
     PARQUET,
     PARQUET._replace(suffix=".geoparquet"),
     GEOJSON,
     GEOJSON._replace(suffix=".json"),
-    Format(".gpkg", "map_writers", "GeoPackageWriter"),
+    Format(".gpkg", _geopackage, is_map=True),
 )
 
 

@@ -1,28 +1,13 @@
 """Compile ahead of time, for programs that cannot wait later."""
 
 import contextlib
-import importlib
-import pkgutil
 import weakref
 from typing import Any
 
-from ringfence import kernels
-from ringfence.kernels.compiler import Kernel
+from ringfence.kernels.compiler import all_kernels
 
-# What `Trigger`, `Polygon` and `Zones` call.
-_FRAME_MODULES = (
-    "affine",
-    "box_tree",
-    "crossing",
-    "edge_tree",
-    "index_build",
-    "index_query",
-    "movers",
-    "predicates",
-    "rings",
-    "scene",
-    "sieve",
-)
+# `Trigger`, `Polygon` and `Zones` call none of these.
+_HULL_PACKAGES = {"enclose", "grouping", "hull"}
 
 # Indexing a shape with fewer vertices takes too little of a frame to notice.
 LARGE = 1000
@@ -41,21 +26,17 @@ def warm_up() -> None:
 
     The first time on a machine this takes a while. After that the kernels load from a cache.
     """
-    _compile([module.name for module in pkgutil.iter_modules(kernels.__path__)])
+    for kernel in all_kernels():
+        kernel.compile()
     _finish_indexes()
 
 
 def compile_frame_kernels() -> None:
     """`warm_up`, without the hulls."""
-    _compile(list(_FRAME_MODULES))
+    for kernel in all_kernels():
+        if _HULL_PACKAGES.isdisjoint(kernel.__module__.split(".")):
+            kernel.compile()
     _finish_indexes()
-
-
-def _compile(modules: list[str]) -> None:
-    for name in modules:
-        for member in vars(importlib.import_module(f"{kernels.__name__}.{name}")).values():
-            if isinstance(member, Kernel):
-                member.compile()
 
 
 def _finish_indexes() -> None:

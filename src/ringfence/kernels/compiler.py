@@ -8,10 +8,22 @@ pass to a helper.
 import contextlib
 import functools
 import hashlib
+import importlib
 import os
+import pkgutil
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Generic, ParamSpec, TypeVar, cast, get_args, get_type_hints
+from typing import (
+    Annotated,
+    Any,
+    ClassVar,
+    Generic,
+    ParamSpec,
+    TypeVar,
+    cast,
+    get_args,
+    get_type_hints,
+)
 
 import llvmlite.binding as llvm
 import numba
@@ -21,6 +33,8 @@ from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 from numpy.typing import NDArray
+
+from ringfence import kernels
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -96,11 +110,15 @@ class Kernel(Generic[Arguments, Result]):
     """A function that Python calls, compiled on first use for the one signature it is annotated
     with, and cached on disk."""
 
+    #: Every kernel whose module has been imported.
+    known: ClassVar[list["Kernel[..., Any]"]] = []
+
     def __init__(self, function: Callable[Arguments, Result], *, nogil: bool) -> None:
         self._function = function
         self._nogil = nogil
         self._dispatcher: Any = None
-        self.__doc__ = function.__doc__
+        self.__doc__, self.__module__ = function.__doc__, function.__module__
+        Kernel.known.append(self)
         # Numba names its cache files after the function, and watches only that function's file.
         function.__qualname__ = f"{function.__name__}_{_build_digest()}"
 
@@ -131,6 +149,13 @@ class Kernel(Generic[Arguments, Result]):
         """
         (compiled,) = self.compile().overloads.values()
         return compiled.entry_point
+
+
+def all_kernels() -> list[Kernel[..., Any]]:
+    """Every kernel of the package, in whichever folder it is."""
+    for module in pkgutil.walk_packages(kernels.__path__, f"{kernels.__name__}."):
+        importlib.import_module(module.name)
+    return [each for each in Kernel.known if each.__module__.startswith(kernels.__name__)]
 
 
 def kernel(function: Callable[Arguments, Result]) -> Kernel[Arguments, Result]:
@@ -165,6 +190,6 @@ def _build_digest() -> str:
     settings = [getattr(numba.config, name) for name in ("BOUNDSCHECK", "CPU_NAME", "CPU_FEATURES")]
     build = (numba.__version__, llvm.get_host_cpu_name(), settings)
     digest = hashlib.sha256(repr(build).encode())
-    for source in sorted(Path(__file__).parent.glob("*.py")):
+    for source in sorted(Path(kernels.__path__[0]).rglob("*.py")):
         digest.update(source.read_bytes())
     return digest.hexdigest()[:12]
