@@ -11,7 +11,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 from benchmarks.commands import COUNTRIES, RINGFENCE, random_points, seconds
-from ringfence.jobs.cluster import local_cluster
+from ringfence.adapters.dask_cluster import local_cluster
 
 FILE_ROWS = 2_500_000
 

@@ -3,14 +3,20 @@
 import numpy as np
 
 import ringfence as rf
-from ringfence.geometry import corners, index, trees
-from ringfence.geometry.coordinates import read_points
-from ringfence.geometry.locator import Locator
-from ringfence.kernels import crossing, index_query, sieve
+from ringfence.geometry.hull import find_corners
+from ringfence.geometry.inputs.points import read_points
+from ringfence.geometry.search import cell_grid, rtree
+from ringfence.geometry.search.locate_polygon import Locator
+from ringfence.kernels.locate import convex_sign_test, grid_query, ray_crossing
 from tests import reference_trigger
 
 # From one cell that holds everything, through deep splits, to a fine top grid.
-PLANS = [index.Plan(0, 10**9), index.Plan(1, 1), index.Plan(16, 2), index.Plan(1024, 4)]
+PLANS = [
+    cell_grid.Plan(0, 10**9),
+    cell_grid.Plan(1, 1),
+    cell_grid.Plan(16, 2),
+    cell_grid.Plan(1024, 4),
+]
 
 
 def polygon_of(parts):
@@ -23,7 +29,7 @@ def columns(points):
 
 def cast_rays(polygon, points):
     out = np.empty(len(points), np.int8)
-    crossing.cast_many(*polygon.outlines[:3], (-1, 0, 1), *columns(points), out)
+    ray_crossing.cast_many(*polygon.outlines[:3], (-1, 0, 1), *columns(points), out)
     return out
 
 
@@ -44,15 +50,15 @@ def locations(polygon, points):
     found = {
         "public": polygon.locate(x, y).tolist(),
         "public, one point": [int(polygon.locate(*pair)) for pair in pairs],
-        "direct": run(crossing.cast_many, *polygon.outlines[:3]),
+        "direct": run(ray_crossing.cast_many, *polygon.outlines[:3]),
     }
-    found["box trees"] = trees.search_scene(trees.scene_of(polygon.outlines), x, y)[1].tolist()
-    if polygon.is_convex and len(polygon.outlines.vertices) <= sieve.MAX_SIDES:
-        found["convex"] = run(sieve.locate_convex, Locator(polygon.outlines).convex_ring)
+    found["box trees"] = rtree.search_scene(rtree.scene_of(polygon.outlines), x, y)[1].tolist()
+    if polygon.is_convex and len(polygon.outlines.vertices) <= convex_sign_test.MAX_SIDES:
+        found["convex"] = run(convex_sign_test.locate_convex, Locator(polygon.outlines).convex_ring)
     for plan in PLANS:
-        cells = index.build(polygon.outlines, plan).arrays
-        found[f"{plan}"] = run(index_query.locate_many, *cells)
-        found[f"{plan}, one point"] = [index_query.locate_one(*cells, *pair) for pair in pairs]
+        cells = cell_grid.build(polygon.outlines, plan).arrays
+        found[f"{plan}"] = run(grid_query.locate_many, *cells)
+        found[f"{plan}, one point"] = [grid_query.locate_one(*cells, *pair) for pair in pairs]
     return found
 
 
@@ -67,12 +73,12 @@ def check_zones(polygons, points, covering):
     first = [zones[0] if zones else -1 for zones in covering]
     pairs = [[point, zone] for point, zones in enumerate(covering) for zone in zones]
     assert (
-        trees.search_scene(trees.scene_of(rf.Zones(polygons).outlines), x, y)[0].tolist() == first
+        rtree.search_scene(rtree.scene_of(rf.Zones(polygons).outlines), x, y)[0].tolist() == first
     )
     for plan in [None, *PLANS]:
         zones = rf.Zones(polygons)
         if plan:
-            cells = index.build(zones.outlines, plan)
+            cells = cell_grid.build(zones.outlines, plan)
             zones._index.for_points = lambda _, cells=cells: cells
         assert zones.lookup(x, y).tolist() == first, plan
         assert list(map(zones.lookup, x.tolist(), y.tolist())) == first, plan
@@ -91,8 +97,8 @@ def check_hull(points, expected):
     # Repeats change no answer, and make the input long enough for the other paths.
     some = np.tile(rows, (60 // len(rows) + 1, 1))
     assert rf.convex_hulls(some, groups=np.zeros(len(some), int))[0].indices.tolist() == expected
-    many = read_points(np.tile(rows, (corners.WORTH_SIFTING // len(rows) + 1, 1)))
-    assert corners.corner_indices(many, clockwise=False, threads=1).tolist() == expected
+    many = read_points(np.tile(rows, (find_corners.WORTH_SIFTING // len(rows) + 1, 1)))
+    assert find_corners.corner_indices(many, clockwise=False, threads=1).tolist() == expected
 
 
 def check_trigger(zones, path):

@@ -1,4 +1,4 @@
-"""Draw the pictures of docs/cell-index.md, from indexes that the library builds."""
+"""Draw the pictures of docs/cell-cell_grid.md, from indexes that the library builds."""
 
 from pathlib import Path
 
@@ -8,8 +8,8 @@ from matplotlib.collections import LineCollection, PatchCollection
 from matplotlib.patches import Patch, Rectangle
 
 import ringfence as rf
-from ringfence.geometry import index
-from ringfence.kernels import cells
+from ringfence.geometry.search import cell_grid
+from ringfence.kernels.index import grid_layout
 
 ROOT = Path(__file__).parents[2]
 INK, PALE, RED, BLUE = "#22303f", "#aab4bf", "#d1495b", "#1f6fb2"
@@ -21,13 +21,13 @@ def leaves(built):
     grid = built.grid
     size = np.array([1 / grid.x_scale, 1 / grid.y_scale])
     waiting = [
-        (cells.TOP_GRID, grid.columns, grid.rows, (grid.x_offset, grid.y_offset) * size, size)
+        (grid_layout.TOP_GRID, grid.columns, grid.rows, (grid.x_offset, grid.y_offset) * size, size)
     ]
     while waiting:
         table, columns, rows, origin, size = waiting.pop()
         for cell, word in enumerate(built.words[table : table + columns * rows].tolist()):
             corner, side = origin + size * divmod(cell, columns)[::-1], 1 << (~word & 7)
-            if word < cells.NO_ZONE and side > 1:
+            if word < grid_layout.NO_ZONE and side > 1:
                 waiting.append((~word >> 3, side, side, corner, size / side))
             else:
                 yield Rectangle(corner, *size), word
@@ -45,7 +45,7 @@ def draw_index(path):
     world = rf.read_zones(ROOT / "examples" / "data" / "countries_110m.geojson")
     continents = world.attributes["continent"].to_pylist()
     zones = rf.Zones([world[at] for at, name in enumerate(continents) if name == "South America"])
-    built, close = index.build(zones.outlines, index.Plan(250, 4)), (-66, -36, -48, -17)
+    built, close = cell_grid.build(zones.outlines, cell_grid.Plan(250, 4)), (-66, -36, -48, -17)
     figure, (whole, part) = plt.subplots(
         1, 2, figsize=(9, 5.6), width_ratios=(3, 4), layout="constrained"
     )

@@ -6,7 +6,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 import ringfence as rf
-from ringfence.earth.zone_map import as_zone_map
+from ringfence.earth.geo_zones import as_zone_map
 
 
 def square(low, high):

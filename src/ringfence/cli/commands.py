@@ -5,20 +5,20 @@ from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
+from ringfence.adapters.dask_cluster import TagPart
 from ringfence.cli.report import counted, hull_headline, placing_headline
 from ringfence.cli.session import Session, open_session
 from ringfence.errors import InputError
-from ringfence.files import formats
-from ringfence.files.cells import to_text
-from ringfence.files.formats import Format, format_of
-from ringfence.files.output import part_name, scratch_folder
-from ringfence.files.points import blaming, display_name, find_files, is_parquet
-from ringfence.files.results import Summary
-from ringfence.jobs.cluster import TagPart
-from ringfence.jobs.counting import CountJob
-from ringfence.jobs.outlining import HullJob
-from ringfence.jobs.placing import Placer, load_zones
-from ringfence.jobs.tagging import TagJob
+from ringfence.files.arrow.to_text import to_text
+from ringfence.files.atomic import part_name, scratch_folder
+from ringfence.files.points.open import blaming, display_name, find_files, is_parquet
+from ringfence.files.write import by_extension
+from ringfence.files.write.by_extension import Format, format_of
+from ringfence.files.write.result import Summary
+from ringfence.jobs.assign_zones import Placer, load_zones
+from ringfence.jobs.count import CountJob
+from ringfence.jobs.hull import HullJob
+from ringfence.jobs.tag import TagJob
 
 
 def tag(options: Namespace) -> None:
@@ -33,7 +33,7 @@ def tag(options: Namespace) -> None:
             job.write(session.source, session.run, file_format, session.output)
         tally = session.run.tally
         if session.plot:
-            from ringfence.plot.results import PointSample, save_tag
+            from ringfence.plot.job_figures import PointSample, save_tag
 
             sample = tally.picture if isinstance(tally.picture, PointSample) else PointSample()
             save_tag(*session.plot_target(), placer.zones, sample, title=_title(options))
@@ -42,7 +42,7 @@ def tag(options: Namespace) -> None:
 
 
 def count(options: Namespace) -> None:
-    file_format = format_of(options.output, default=formats.CSV)
+    file_format = format_of(options.output, default=by_extension.CSV)
     with open_session(options) as session:
         session.run.new_picture = None  # The picture shows the counts, not the points.
         placer = _placer(session)
@@ -52,7 +52,7 @@ def count(options: Namespace) -> None:
         summary = job.summary(counts, as_map=file_format.is_map)
         tally.notes += summary.save(file_format.writer, session.output)
         if session.plot:
-            from ringfence.plot.results import save_count
+            from ringfence.plot.job_figures import save_count
 
             save_count(*session.plot_target(), placer.zones, counts, title=_title(options))
         warnings = job.warnings(tally, counts)
@@ -60,7 +60,7 @@ def count(options: Namespace) -> None:
 
 
 def hull(options: Namespace) -> None:
-    file_format = format_of(options.output, default=formats.GEOJSON)
+    file_format = format_of(options.output, default=by_extension.GEOJSON)
     with open_session(options) as session:
         layout, tally = session.source.layout, session.run.tally
         with blaming(options.points):
@@ -73,7 +73,7 @@ def hull(options: Namespace) -> None:
             summary, shapes = job.enclose(groups)
         tally.notes += summary.save(file_format.writer, session.output)
         if session.plot:
-            from ringfence.plot.results import PointSample, save_hull
+            from ringfence.plot.job_figures import PointSample, save_hull
 
             save_hull(
                 *session.plot_target(),
@@ -118,8 +118,10 @@ def _tag_output(options: Namespace) -> tuple[bool, Format]:
         raise InputError("on a cluster, tag writes a folder of parts. Name it with -o")
     folder = output is not None and (output.is_dir() or not (output.suffix or output.exists()))
     if folder and not output.suffix:
-        return True, formats.PARQUET if is_parquet(find_files(options.points)[0]) else formats.CSV
-    return folder or bool(options.scheduler), format_of(output, default=formats.CSV)
+        return True, by_extension.PARQUET if is_parquet(
+            find_files(options.points)[0]
+        ) else by_extension.CSV
+    return folder or bool(options.scheduler), format_of(output, default=by_extension.CSV)
 
 
 def _write_parts(session: Session, job: TagJob, file_format: Format) -> None:

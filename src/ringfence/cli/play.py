@@ -11,12 +11,12 @@ from ringfence.cli.process import say
 from ringfence.cli.report import Report, counted
 from ringfence.cli.session import read_options
 from ringfence.errors import InputError
-from ringfence.files.batches import Batch, Floats
-from ringfence.files.output import check_output, staged
-from ringfence.files.points import display_name, find_files, is_parquet, is_table, open_points
-from ringfence.files.zones import read_zones
+from ringfence.files.atomic import check_output, staged
+from ringfence.files.maps.read_zones import read_zones
+from ringfence.files.points.open import display_name, find_files, is_parquet, is_table, open_points
+from ringfence.files.points.source import Batch, Floats
+from ringfence.jobs.run_stats import Tally
 from ringfence.jobs.stream import Run
-from ringfence.jobs.tally import Tally
 from ringfence.playground import app
 
 

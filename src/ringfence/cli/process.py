@@ -10,8 +10,8 @@ import sys
 import threading
 from typing import NoReturn
 
-from ringfence.files.imports import skip_unused_imports
-from ringfence.files.output import abandon_all
+from ringfence.cli.block_imports import skip_unused_imports
+from ringfence.files.atomic import abandon_all
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 

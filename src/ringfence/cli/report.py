@@ -9,7 +9,7 @@ from typing import Any
 from numba.core import event
 
 from ringfence.cli.process import say
-from ringfence.jobs.tally import Tally
+from ringfence.jobs.run_stats import Tally
 
 _OVERLAP_OUTCOMES = {
     "first": "took the first (see --overlap)",

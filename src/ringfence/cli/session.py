@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ringfence.adapters import dask_cluster
 from ringfence.cli.report import Report
 from ringfence.errors import InputError
-from ringfence.files.batches import ReadOptions, Source
-from ringfence.files.columns import ColumnChoice
-from ringfence.files.output import check_output, staged
-from ringfence.files.points import STDIN, blaming, find_files, open_points
-from ringfence.geometry.threads import thread_count
-from ringfence.jobs import cluster
+from ringfence.files.arrow.column_names import ColumnChoice
+from ringfence.files.atomic import check_output, staged
+from ringfence.files.points.open import STDIN, blaming, find_files, open_points
+from ringfence.files.points.source import ReadOptions, Source
+from ringfence.geometry.runtime.threads import thread_count
 from ringfence.jobs.stream import Run
 
 
@@ -35,16 +35,16 @@ class Session:
         """The step's result for each input file, from the cluster if there is one."""
         options, layout = self.options, self.source.layout
         if options.scheduler is None:
-            task = cluster.Task(
+            task = dask_cluster.Task(
                 step, options.points, read_options(options), layout, self.run.new_picture
             )
-            yield cluster.map_here(task, self.files, self.run)
+            yield dask_cluster.map_here(task, self.files, self.run)
             return
         # A worker has its own working folder.
         root, *files = (str(Path(name).absolute()) for name in [options.points, *self.files])
-        task = cluster.Task(step, root, read_options(options), layout, self.run.new_picture)
-        with cluster.connect(options.scheduler, workers=self.run.threads) as client:
-            yield cluster.map_on_cluster(client, task, files, self.run)
+        task = dask_cluster.Task(step, root, read_options(options), layout, self.run.new_picture)
+        with dask_cluster.connect(options.scheduler, workers=self.run.threads) as client:
+            yield dask_cluster.map_on_cluster(client, task, files, self.run)
 
     def gather(self, job: Any) -> Any:
         if self.options.scheduler is None:
@@ -104,7 +104,7 @@ def _check_paths(options: Namespace, files: list[str], *, parts: bool) -> None:
 def _picture_maker(options: Namespace) -> Any:
     if options.plot is None:
         return None
-    from ringfence.plot import results
+    from ringfence.plot import job_figures
 
-    results.require()
-    return results.PointSample
+    job_figures.require()
+    return job_figures.PointSample

@@ -5,12 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from ringfence.earth.antimeridian import wrap
+from ringfence.earth.antimeridian.cut import cut
+from ringfence.earth.antimeridian.unwrap import wrap
 from ringfence.earth.crs import WGS84, Move
-from ringfence.earth.cutting import cut
-from ringfence.earth.rings import Floats, Ints, Rings, offsets, owners, reduce_runs
-from ringfence.geometry.outlines import Outlines, make_outlines
-from ringfence.kernels.globe import ECCENTRICITY_SQUARED, FLATTENING, RADIUS
+from ringfence.geometry.core.outlines import Outlines, make_outlines
+from ringfence.geometry.core.ragged import Floats, Ints, Rings, offsets, owners, reduce_runs
+from ringfence.kernels.distance.nearest_edge_ellipsoid import (
+    ECCENTRICITY_SQUARED,
+    FLATTENING,
+    RADIUS,
+)
 
 METRES_A_DEGREE = RADIUS * np.pi / 180
 

@@ -8,9 +8,9 @@ from functools import partial
 from typing import Any, TypeVar
 
 from ringfence.errors import InputError
-from ringfence.files.batches import Batch, Piece, Source
-from ringfence.files.points import FileError
-from ringfence.jobs.tally import Picture, Tally
+from ringfence.files.points.open import FileError
+from ringfence.files.points.source import Batch, Piece, Source
+from ringfence.jobs.run_stats import Picture, Tally
 
 Result = TypeVar("Result")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ringfence.errors import InputError, import_extra
-from ringfence.geometry.coordinates import Plane, check_plane
+from ringfence.geometry.inputs.points import Plane, check_plane
 from ringfence.playground.scenes import make_scenes
 
 

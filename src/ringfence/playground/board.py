@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ringfence.geometry.arrays import FloatArray
+from ringfence.geometry.core.arrays import FloatArray
 
 # The board is centred on zero, with y up. The built-in scenes are in its units.
 HALF_SIZE = np.array([8.5, 5.0])

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pygame
 
-from ringfence.geometry.arrays import FloatArray
+from ringfence.geometry.core.arrays import FloatArray
 from ringfence.playground.palette import BACKGROUND, Colour
 
 # Widths, radii and type sizes are given for a window of this size.

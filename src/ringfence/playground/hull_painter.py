@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ringfence.geometry.arrays import FloatArray, IntArray
+from ringfence.geometry.core.arrays import FloatArray, IntArray
 from ringfence.playground import palette
 from ringfence.playground.canvas import Canvas
 from ringfence.playground.hull_scene import HullScene

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ringfence.geometry.arrays import FloatArray
-from ringfence.geometry.coordinates import Plane
-from ringfence.geometry.hull import Hull, convex_hull
+from ringfence.geometry.core.arrays import FloatArray
+from ringfence.geometry.hull.convex import Hull, convex_hull
+from ringfence.geometry.inputs.points import Plane
 from ringfence.playground.board import Board, drawn_to_grid
 from ringfence.trace import GrahamScan, Step, graham_scan
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pygame
 
-from ringfence.geometry.arrays import FloatArray
+from ringfence.geometry.core.arrays import FloatArray
 from ringfence.playground import palette
 from ringfence.playground.board import HALF_SIZE
 from ringfence.playground.canvas import Canvas, scale_for

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from ringfence.geometry.arrays import FloatArray
-from ringfence.geometry.location import Location
+from ringfence.geometry.core.arrays import FloatArray
+from ringfence.geometry.core.location import Location
 from ringfence.playground import palette
 from ringfence.playground.canvas import Canvas
 from ringfence.playground.layout import Caption, Hint, Layout

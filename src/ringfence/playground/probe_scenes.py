@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ringfence.geometry.arrays import FloatArray
-from ringfence.geometry.coordinates import Plane
-from ringfence.geometry.polygon import Polygon
+from ringfence.geometry.core.arrays import FloatArray
+from ringfence.geometry.inputs.points import Plane
+from ringfence.geometry.shapes.polygon import Polygon
 from ringfence.playground.board import HALF_SIZE, REACH, Board, drawn_to_grid
 from ringfence.trace import CcwTest, RayCast, ccw_test, ray_cast
-from ringfence.trace.basics import on_edge
+from ringfence.trace.common import on_edge
 
 # How near the point comes to a vertex, an edge or a vertex's level before it clings there.
 CLING = 0.07

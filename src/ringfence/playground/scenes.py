@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ringfence.errors import InputError
-from ringfence.geometry import enclosing
-from ringfence.geometry.arrays import FloatArray
-from ringfence.geometry.coordinates import Plane, read_vertices
-from ringfence.geometry.hull import convex_hull
+from ringfence.geometry.core.arrays import FloatArray
+from ringfence.geometry.hull import enclosing
+from ringfence.geometry.hull.convex import convex_hull
+from ringfence.geometry.inputs.points import Plane, read_vertices
 from ringfence.playground.board import Board
 from ringfence.playground.hull_scene import HullScene
 from ringfence.playground.probe_scenes import ProbeScene
 from ringfence.trace import ccw_test
-from ringfence.trace.graham import check_depth
+from ringfence.trace.graham_scan import check_depth
 
 # The traces are plain Python, and past this a frame takes seconds.
 MAX_POINTS = 100_000

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ringfence.earth.rings import Floats, Ints, Mask
+from ringfence.geometry.core.ragged import Floats, Ints, Mask
 
 SAMPLE_SIZE = 100_000
 # The first few kinds keep this many each, so that a rare outcome is still seen.

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from ringfence.earth.cutting import by_parity
-from ringfence.earth.rings import Rings, assemble, owners, ring_zones, to_shapely
+from ringfence.earth.antimeridian.cut import by_parity
 from ringfence.errors import import_extra
-from ringfence.geometry.formats import outlines_from_shapely
-from ringfence.geometry.hull import Hull
-from ringfence.geometry.outlines import Outlines
+from ringfence.geometry.core.outlines import Outlines
+from ringfence.geometry.core.ragged import Rings, assemble, owners, ring_zones, to_shapely
+from ringfence.geometry.hull.convex import Hull
+from ringfence.geometry.inputs.geometries import outlines_from_shapely
 
 PALETTE = (
     *("#2b7bba", "#e8792b", "#2e9e6b", "#d1435b", "#8663c4"),

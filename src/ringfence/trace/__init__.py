@@ -4,8 +4,8 @@ They rest on the same exact predicate as the fast paths, and give the same answe
 """
 
 from ringfence.trace.ccw import CcwTest, ccw_test
-from ringfence.trace.graham import GrahamScan, Step, graham_scan
-from ringfence.trace.ray import Crossing, RayCast, ray_cast
+from ringfence.trace.graham_scan import GrahamScan, Step, graham_scan
+from ringfence.trace.ray_casting import Crossing, RayCast, ray_cast
 
 __all__ = [
     "CcwTest",

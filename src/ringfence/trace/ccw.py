@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ringfence.errors import InputError
-from ringfence.geometry.coordinates import Plane
-from ringfence.geometry.location import Location
-from ringfence.trace.basics import on_edge, read_point, read_polygon, turn
+from ringfence.geometry.core.location import Location
+from ringfence.geometry.inputs.points import Plane
+from ringfence.trace.common import on_edge, read_point, read_polygon, turn
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Outlines that cross 180° or hold a pole."""

@@ -1,0 +1,1 @@
+"""Arrow columns: their names, numbers, text and geometry."""

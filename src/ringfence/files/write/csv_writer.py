@@ -1,0 +1,107 @@
+"""Writing CSV: UTF-8, with quotes only where a cell needs them.
+
+Arrow's own writer quotes every string. Joining the columns here also lets each zone's fields be
+rendered once, however many points fall in it.
+"""
+
+import gzip
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ringfence.files.arrow.to_text import Column, suffixed, to_text, to_wkt
+from ringfence.files.atomic import open_output
+from ringfence.files.write.result import Form, Rows
+
+_FORMULA = r"^\s*[=+\-@\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}]\s*\S|^[\t\r]"
+_NUMBER = r"^ *[+-]?((\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?|inf) *$"
+_GUARD_NOTE = "Added text that a spreadsheet would run as a formula got a leading apostrophe."
+
+
+class CsvWriter:
+    delimiter = ","
+
+    def __init__(self, form: Form) -> None:
+        self._form = form
+        self._guarded = np.zeros(len(form.lookup) + 1, bool)
+        fields = []
+        for column in form.lookup.columns:
+            cells, guarded = _defused(to_text(column))
+            self._guarded[:-1] |= guarded
+            fields.append(self._quoted(pa.concat_arrays([cells, pa.nulls(1, cells.type)])))
+        # One text a zone, and a last one of empty cells for no zone.
+        self._lookup = self._joined(fields, end=not form.measures) if fields else None
+        self.row_bytes = form.lookup_row_bytes()
+
+    def encode(self, rows: Rows) -> tuple[pa.Buffer, bool]:
+        own = [self._cells(column, at) for at, column in enumerate(rows.own)]
+        start = len(own) + self._form.lookup.num_columns
+        measures = [self._cells(column, at) for at, column in enumerate(rows.measures, start)]
+        if self._lookup is not None:
+            own.append(self._lookup.take(np.where(rows.keys < 0, len(self._lookup) - 1, rows.keys)))
+        lines = self._joined(own + measures, end=bool(measures))
+        return _data(lines), bool(self._guarded.any() and self._guarded[rows.keys].any())
+
+    def save(self, encoded: Iterable[tuple[pa.Buffer, bool]], path: Path | None) -> list[str]:
+        own = pa.array(self._form.own.names, pa.large_string())
+        added, formulas = _defused(pa.array(self._form.schema.names[len(own) :], own.type))
+        names = self._quoted(pa.concat_arrays([own, added])).to_pylist()
+        guarded = formulas.any()
+        pack = _gzipped if path and path.suffix.lower() == ".gz" else memoryview
+        with open_output(path) as file:
+            file.write(pack((self.delimiter.join(names) + "\n").encode()))
+            for lines, has_formula in encoded:
+                file.write(pack(lines))
+                guarded |= has_formula
+        return [_GUARD_NOTE] if guarded else []
+
+    def _cells(self, column: Column, position: int) -> pa.Array:
+        return self._quoted(to_wkt(column) if position == self._form.geometry else to_text(column))
+
+    def _quoted(self, cells: pa.Array) -> pa.Array:
+        cells = cells.fill_null("") if cells.null_count else cells
+        data = _data(cells).to_pybytes()
+        special = [mark for mark in f'{self.delimiter}"\r\n' if mark.encode() in data]
+        if not special:
+            return cells
+        needy = pc.match_substring_regex(cells, f"[{''.join(special)}]")
+        doubled = pc.replace_substring(cells.filter(needy), '"', '""')
+        quote, nothing = (pa.scalar(text, cells.type) for text in ('"', ""))
+        quoted = pc.binary_join_element_wise(quote, doubled, quote, nothing)
+        return pc.replace_with_mask(cells, needy, quoted)
+
+    def _joined(self, columns: list[pa.Array], *, end: bool) -> pa.Array:
+        last = suffixed(columns[-1], "\n") if end else columns[-1]
+        return pc.binary_join_element_wise(
+            *columns[:-1], last, pa.scalar(self.delimiter, last.type)
+        )
+
+
+class TsvWriter(CsvWriter):
+    delimiter = "\t"
+
+
+def _defused(cells: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    """Put an apostrophe before text that a spreadsheet would run, and say where."""
+    formula = pc.match_substring_regex(cells, _FORMULA)
+    if not pc.any(formula).as_py():
+        return cells, np.zeros(len(cells), bool)
+    formula = pc.and_not(formula, pc.match_substring_regex(cells, _NUMBER)).fill_null(False)
+    defused = pc.if_else(formula, pc.utf8_replace_slice(cells, 0, 0, "'"), cells)
+    return defused, formula.to_numpy(zero_copy_only=False)
+
+
+def _data(cells: pa.Array) -> pa.Buffer:
+    """The cells' bytes, end to end."""
+    _, offsets, data = cells.buffers()
+    if not len(cells) or data is None:
+        return pa.py_buffer(b"")
+    bounds = np.frombuffer(offsets, np.int64, len(cells) + 1, 8 * cells.offset)
+    return data[bounds[0] : bounds[-1]]
+
+
+def _gzipped(data: bytes) -> bytes:
+    return gzip.compress(data, compresslevel=3, mtime=0)

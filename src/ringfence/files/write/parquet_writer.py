@@ -1,0 +1,117 @@
+"""Writing Parquet, and GeoParquet when the result has a geometry."""
+
+import base64
+import itertools
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from ringfence.earth.crs import parse_crs
+from ringfence.files.arrow.column_names import distinct_names
+from ringfence.files.arrow.parse_numbers import is_text
+from ringfence.files.write.result import Form, Rows
+
+_MOST_CODED_ZONES = 2**13  # Each row group repeats the whole dictionary.
+_SAMPLE_ROWS = 2**13
+
+
+class ParquetWriter:
+    def __init__(self, form: Form) -> None:
+        names = distinct_names(form.schema.names)
+        fields = [field.with_name(name) for field, name in zip(form.schema, names, strict=True)]
+        self._schema = pa.schema(fields, _metadata(form, names))
+        self._added = names[len(form.own) : len(form.own) + form.lookup.num_columns]
+        coded = len(form.lookup) <= _MOST_CODED_ZONES
+        self._lookup = [_Field(column, coded=coded) for column in form.lookup.columns]
+        self.row_bytes = 4 * len(self._lookup) if coded else form.lookup_row_bytes()
+
+    def encode(self, rows: Rows) -> pa.Table:
+        indices = rows.indices()
+        looked_up = [field.take(rows.keys, indices) for field in self._lookup]
+        return pa.table([*rows.own, *looked_up, *rows.measures], names=self._schema.names)
+
+    def save(self, encoded: Iterable[pa.Table], path: Path | None) -> list[str]:
+        assert path is not None
+        tables = iter(encoded)
+        first = next(tables, self._schema.empty_table())
+        stored = pa.schema(
+            field.with_type(column.type) if field.name in self._added else field
+            for field, column in zip(self._schema, first.columns, strict=True)
+        )
+        own = [name for name in stored.names if name not in self._added]
+        with (
+            pa.OSFile(bytes(path), "wb") as file,
+            pq.ParquetWriter(
+                file,
+                stored,
+                use_dictionary=self._added + [name for name in own if _repeats(first[name])],
+                write_statistics=own + self._added[:1],
+                store_schema=False,
+            ) as writer,
+        ):
+            for table in itertools.chain([first], tables):
+                writer.write_table(pa.Table.from_arrays(table.columns, schema=stored))
+            # Readers take the types from here, so they see plain text and not our dictionaries.
+            types = {b"ARROW:schema": base64.b64encode(self._schema.serialize())}
+            writer.add_key_value_metadata((self._schema.metadata or {}) | types)
+        return []
+
+
+class _Field:
+    """One field of the zones. Arrow's `take` branches on each null, and is several times slower."""
+
+    def __init__(self, column: pa.ChunkedArray, *, coded: bool) -> None:
+        self._cells = column.combine_chunks()
+        self._dictionary = self._numbers = self._valid = None
+        if coded and is_text(column.type):  # Parquet stores codes without reading their text.
+            encoded = self._cells.dictionary_encode()
+            self._cells, self._dictionary = encoded.indices.cast(pa.int16()), encoded.dictionary
+        if pa.types.is_integer(self._cells.type) or self._cells.type == pa.float64():
+            self._numbers = self._cells.fill_null(0).to_numpy()
+            if self._cells.null_count:  # Key -1 takes the last entry.
+                self._valid = np.append(self._cells.is_valid().to_numpy(False), False)
+
+    def take(self, keys: NDArray[np.integer], indices: pa.Array) -> pa.Array:
+        if self._numbers is None or not len(self._numbers):
+            cells = self._cells.take(indices)
+        else:
+            valid = indices.buffers()[0]
+            if self._valid is not None:
+                valid = pa.py_buffer(np.packbits(self._valid[keys], bitorder="little"))
+            numbers = pa.py_buffer(self._numbers.take(keys, mode="clip"))
+            cells = pa.Array.from_buffers(self._cells.type, len(keys), [valid, numbers])
+        if self._dictionary is None:
+            return cells
+        return pa.DictionaryArray.from_arrays(cells, self._dictionary, safe=False)
+
+
+def _repeats(column: pa.ChunkedArray) -> bool:
+    """Whether a dictionary would pay. Trying one on coordinates doubles the time of a write."""
+    sample = column[:_SAMPLE_ROWS]
+    try:
+        return 2 * len(pc.unique(sample)) <= len(sample)
+    except pa.ArrowNotImplementedError:
+        return False
+
+
+def _metadata(form: Form, names: list[str]) -> dict[bytes, bytes]:
+    metadata = dict(form.own.metadata or {})
+    if b"geo" in metadata:
+        geo = json.loads(metadata[b"geo"])
+        for column in geo["columns"].values():
+            column.pop("bbox", None)  # That of the first input file only.
+    elif form.geometry is not None:
+        geo = {"version": "1.1.0", "primary_column": names[form.geometry], "columns": {}}
+    else:
+        return metadata
+    if form.geometry is not None:
+        crs = None if form.crs is None else parse_crs(form.crs).to_json_dict()
+        column = geo["columns"].setdefault(names[form.geometry], {})
+        column.update(encoding="WKB", geometry_types=[], crs=crs)
+    return metadata | {b"geo": json.dumps(geo).encode()}

@@ -1,0 +1,1 @@
+"""The arrays that every shape is made of."""

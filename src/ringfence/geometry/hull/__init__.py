@@ -1,0 +1,1 @@
+"""Convex hulls, and the rectangles and circles round them."""

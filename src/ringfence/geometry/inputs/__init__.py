@@ -1,0 +1,1 @@
+"""Reading points, geometries and labels in the forms that users hold them."""

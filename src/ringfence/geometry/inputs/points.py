@@ -1,0 +1,211 @@
+"""Every form in which users give points, read into two float64 columns."""
+
+import math
+import struct
+from itertools import starmap
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ringfence.errors import InputError
+from ringfence.geometry.core.arrays import EXACT_INTEGERS, FloatArray, IntArray, as_array, as_floats
+
+Plane = Literal["xy", "xz"] | None
+
+_SHORT_LIST = 100_000
+
+
+class Points:
+    """The user's own arrays, converted a chunk at a time, so that no query copies its input."""
+
+    __slots__ = ("_components", "_x", "_y", "shape", "size", "what")
+
+    def __init__(self, components: list[NDArray[Any]], plane: Plane, what: str) -> None:
+        self.shape: tuple[int, ...] = components[0].shape
+        self.size: int = components[0].size
+        self.what = what
+        self._components = [_flat(component) for component in components]
+        self._x, self._y = self._components[0], self._components[-1 if plane == "xz" else 1]
+
+    def columns(self, start: int, stop: int) -> tuple[FloatArray, FloatArray]:
+        """The planar coordinates of a range of points. They may be the user's own memory."""
+
+        def name(at: int) -> str:
+            return f"{self.what} {start + at}"
+
+        return as_floats(self._x[start:stop], name), as_floats(self._y[start:stop], name)
+
+    def take(self, indices: IntArray) -> tuple[FloatArray, FloatArray]:
+        """The planar coordinates of chosen points."""
+
+        def name(at: int) -> str:
+            return f"{self.what} {indices[at]}"
+
+        return as_floats(self._x[indices], name), as_floats(self._y[indices], name)
+
+    def rows(self, indices: IntArray) -> NDArray[Any]:
+        """Chosen points as they were given, with all their components."""
+        return np.column_stack([np.asarray(part[indices]) for part in self._components])
+
+    def require_finite(self, x: FloatArray, y: FloatArray) -> None:
+        """If any of these coordinates is not finite, name the first such point of them all."""
+        if np.isfinite(x).all() and np.isfinite(y).all():
+            return
+        for start in range(0, self.size, 1 << 16):
+            x, y = self.columns(start, start + (1 << 16))
+            for at in np.flatnonzero(~(np.isfinite(x) & np.isfinite(y)))[:1]:
+                raise InputError(f"{self.what} {start + at} is not finite: ({x[at]}, {y[at]})")
+
+    def shaped(self, answers: NDArray[Any]) -> Any:
+        """One answer a point, in the input's shape: a Python scalar for one point."""
+        return answers.reshape(self.shape) if self.shape else answers.item()
+
+
+def check_plane(plane: Plane) -> Plane:
+    if plane not in (None, "xy", "xz"):
+        raise InputError(f'plane must be "xy" or "xz", not {plane!r}')
+    return plane
+
+
+def read_points(points: Any, y: Any = None, *, plane: Plane = None, what: str = "point") -> Points:
+    """Read `x, y`, one pair, or an array whose last axis holds the components."""
+    check_plane(plane)
+    if isinstance(points, Points):
+        return points
+    components = _split(points, what) if y is None else _broadcast(points, y)
+    if len(components) == 3 and plane is None:
+        raise InputError(
+            f'each {what} has three components: say plane="xy" to ignore z, '
+            'or plane="xz" for the ground of a y-up engine'
+        )
+    return Points(components, plane, what)
+
+
+def read_vertices(
+    points: Any, y: Any = None, *, plane: Plane = None, what: str = "point"
+) -> FloatArray:
+    """Points that a shape is made from: our own (n, 2) copy, with every coordinate finite."""
+    source = read_points(points, y, plane=plane, what=what)
+    vertices = np.empty((source.size, 2))
+    vertices[:, 0], vertices[:, 1] = source.columns(0, source.size)
+    source.require_finite(vertices[:, 0], vertices[:, 1])
+    return vertices
+
+
+def plain_point(point: Any, y: Any, plane: Plane) -> tuple[float, float] | None:
+    """One point of plain Python numbers, read without NumPy. None for every other form."""
+    if y is None and (type(point) is tuple or type(point) is list or _is_vector(point)):
+        if len(point) == 2 and (plane is None or plane in ("xy", "xz")):
+            point, y = point[0], point[1]
+        elif len(point) == 3 and plane in ("xy", "xz"):
+            point, y = point[0], point[2 if plane == "xz" else 1]
+    if type(point) is float and type(y) is float:
+        return point, y
+    if isinstance(point, float) or (type(point) is int and -(2**53) <= point <= 2**53):
+        if isinstance(y, float) or (type(y) is int and -(2**53) <= y <= 2**53):
+            return point, y
+    return None
+
+
+def read_number(value: Any, name: str, *, least: float = -math.inf) -> float:
+    """An option that must be one finite number."""
+    try:
+        if not isinstance(value, str) and math.isfinite(value) and value >= least:
+            return float(value)
+    except (TypeError, OverflowError):
+        pass
+    floor = f" of {least:g} or more" if least > -math.inf else ""
+    raise InputError(f"{name} must be a finite number{floor}, not {value!r:.60}")
+
+
+def _is_vector(value: Any) -> bool:
+    return type(value).__name__ in ("Vector2", "Vector3")
+
+
+def _broadcast(x: Any, y: Any) -> list[NDArray[Any]]:
+    if all(isinstance(value, tuple) or _is_vector(value) for value in (x, y)):
+        raise InputError(
+            "two tuples are ambiguous: give two points as [a, b], or x and y as lists or arrays"
+        )
+    x, y = as_array(x), as_array(y)
+    if x.shape == y.shape:
+        return [x, y]
+    try:
+        shape = np.broadcast_shapes(x.shape, y.shape)
+    except ValueError:
+        raise InputError(f"x has shape {x.shape} and y has shape {y.shape}") from None
+    return [_stretched(x, shape), _stretched(y, shape)]
+
+
+def _stretched(values: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+    wide = np.broadcast_to(values, shape)
+    if np.ma.is_masked(values):
+        return np.ma.array(wide, mask=np.broadcast_to(np.ma.getmaskarray(values), shape))
+    return wide
+
+
+def _split(points: Any, what: str) -> list[NDArray[Any]]:
+    if type(points) is not np.ndarray:
+        if type(points) is list and (columns := _plain_columns(points)) is not None:
+            return list(columns)
+        if hasattr(points, "columns"):  # Each column of a table has a type of its own.
+            return _table_columns(points)
+        if getattr(points, "geom_type", None).__class__ is str:
+            points = _geometry_points(points)
+    array = as_array(points)
+    if array.shape == (0,):
+        array = array.reshape(0, 2)
+    if array.shape[-1:] not in ((2,), (3,)):
+        found = f"shape {array.shape}" if array.ndim else f"{points!r:.60}"
+        raise InputError(f"expected x and y, one pair, or an (n, 2) array of points, not {found}")
+    return [array[..., axis] for axis in range(array.shape[-1])]
+
+
+def _plain_columns(points: list[Any]) -> FloatArray | None:
+    """A short list of float tuples or vectors, read faster than NumPy does; else None."""
+    first: Any = points[0] if 0 < len(points) <= _SHORT_LIST else None
+    if not (type(first) is tuple or _is_vector(first)) or len(first) not in (2, 3):
+        return None
+    if type(first[0]) is not float:  # A hull gives back integers as integers.
+        return None
+    try:
+        if type(first) is tuple:
+            rows = starmap(struct.Struct(f"{len(first)}d").pack, points)
+            columns = np.frombuffer(b"".join(rows)).reshape(len(points), -1).T
+        else:  # Unpacking a vector would make a tuple of it first.
+            axes = starmap(struct.Struct(f"{len(points)}d").pack, zip(*points, strict=True))
+            columns = np.frombuffer(b"".join(axes)).reshape(-1, len(points))
+    except (TypeError, ValueError, struct.error):
+        return None
+    return None if (np.abs(columns) >= EXACT_INTEGERS).any() else columns
+
+
+def _table_columns(table: Any) -> list[NDArray[Any]]:
+    width = len(table.columns)
+    if width not in (2, 3):
+        raise InputError(f"a table of points needs 2 columns, not {width}: pick x and y from it")
+    if hasattr(table, "iloc"):
+        return [as_array(table.iloc[:, at]) for at in range(width)]
+    return [as_array(table[name] if isinstance(name, str) else name) for name in table.columns]
+
+
+def _geometry_points(geometry: Any) -> FloatArray:
+    import shapely
+
+    coordinates = shapely.get_coordinates(geometry)
+    if geometry.geom_type == "Point":
+        return coordinates[0] if len(coordinates) else np.full(2, np.nan)
+    if geometry.geom_type not in ("MultiPoint", "LineString", "LinearRing"):
+        raise InputError(f"expected points, not a {geometry.geom_type}: see Polygon.from_geometry")
+    return coordinates
+
+
+def _flat(values: NDArray[Any]) -> Any:
+    """Something to slice like a 1-D array, without copying one that is broadcast or strided."""
+    if values.ndim == 1:
+        return values
+    try:
+        return values.reshape(-1, copy=False)
+    except ValueError:
+        return values.flat

@@ -1,0 +1,1 @@
+"""Things that move among zones."""

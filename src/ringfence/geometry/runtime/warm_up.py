@@ -1,0 +1,45 @@
+"""Compile ahead of time, for programs that cannot wait later."""
+
+import contextlib
+import weakref
+from typing import Any
+
+from ringfence.kernels.jit.compiler import all_kernels
+
+# `Trigger`, `Polygon` and `Zones` call none of these.
+_HULL_PACKAGES = {"enclose", "grouping", "hull"}
+
+# Indexing a shape with fewer vertices takes too little of a frame to notice.
+LARGE = 1000
+
+_unindexed: "weakref.WeakSet[Any]" = weakref.WeakSet()
+
+
+def note_shape(shape: Any, vertices: int) -> None:
+    """Have the next `warm_up` index a new shape, if it is large and still in use."""
+    if vertices > LARGE:
+        _unindexed.add(shape)
+
+
+def warm_up() -> None:
+    """Compile every kernel and finish indexing the shapes made so far, so that no call stalls.
+
+    The first time on a machine this takes a while. After that the kernels load from a cache.
+    """
+    for kernel in all_kernels():
+        kernel.compile()
+    _finish_indexes()
+
+
+def compile_frame_kernels() -> None:
+    """`warm_up`, without the hulls."""
+    for kernel in all_kernels():
+        if _HULL_PACKAGES.isdisjoint(kernel.__module__.split(".")):
+            kernel.compile()
+    _finish_indexes()
+
+
+def _finish_indexes() -> None:
+    with contextlib.suppress(KeyError):
+        while True:
+            _unindexed.pop()._warm_up()

@@ -1,0 +1,1 @@
+"""Building indexes, and running batches of points through them."""

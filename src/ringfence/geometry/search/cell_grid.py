@@ -1,0 +1,196 @@
+"""Choose how fine an index to build, and keep it as fine as the queries so far deserve."""
+
+import math
+import os
+import threading
+from typing import NamedTuple
+
+import numpy as np
+
+from ringfence.errors import InputError
+from ringfence.geometry.core.arrays import FloatArray, frozen
+from ringfence.geometry.core.outlines import Outlines
+from ringfence.geometry.runtime.threads import CHUNK, run_interruptibly
+from ringfence.geometry.search.rtree import scene_of
+from ringfence.kernels.index.grid_build import WAITING_COLUMNS, Workspace, build_index
+from ringfence.kernels.index.grid_layout import MAX_SIDE, MAX_WORDS, Grid
+from ringfence.kernels.index.grid_scatter import OVER_BUDGET, Scatter
+from ringfence.kernels.index.part_tree import Scene
+from ringfence.kernels.jit.compiler import FloatRows, Int32s
+
+# The budget, in 4-byte words: 100 bytes an edge, plus 6 MB.
+WORDS_AN_EDGE, SPARE_WORDS = 25, 1_500_000
+# The most cells that one split may list each edge in, on average. It bounds the build's own memory.
+PAIRS_AN_EDGE = 5
+
+# A top grid of 2**18 cells takes 1 MB, about a second-level cache. Only a map with many edges
+# gains more from finer cells than it loses to cache misses.
+FEWEST_CELLS, USUAL_CELLS, MOST_CELLS = 16, 1 << 18, 1 << 22
+# A top cell costs about as much to build as it saves on this many points.
+POINTS_A_CELL = 8
+# With as many points as edges, lists this long cost as much to query as to split.
+LIST_BALANCE = 32
+SHORTEST_LIST = 4
+# An index is built anew when the points so far reach this multiple of what it was built for.
+REGROWTH = 8
+# One point costs the box trees about what this many edges cost the cells to build.
+EDGES_A_SCENE_POINT = 8
+
+# A kernel cannot see Ctrl-C, so it gets few enough points to return soon, wherever they fall.
+# A test takes 2 ns, or 50 if it needs the exact stage.
+EDGE_TESTS_A_CHUNK = 5_000_000
+
+# Enough waiting cells for the deepest chain of 16 by 16 splits.
+_SPLIT_STACK = 4096
+
+
+class CellIndex(NamedTuple):
+    """A built index, and how many points a kernel may be given at once."""
+
+    grid: Grid
+    words: Int32s
+    vertices: FloatRows
+    chunk: int
+
+    @property
+    def arrays(self) -> tuple[Grid, Int32s, FloatRows]:
+        """The leading arguments of every query kernel."""
+        return self[:3]
+
+
+class Plan(NamedTuple):
+    """About how many top cells to use, and how long a list may be before its cell is split."""
+
+    cells: int
+    leaf: int
+
+
+def plan_for(edges: int, points: float) -> Plan:
+    """Balance the time to build against the time to answer so many points."""
+    finest = min(max(USUAL_CELLS, edges // 2), MOST_CELLS)
+    cells = min(max(points / POINTS_A_CELL, min(edges / 16, points), FEWEST_CELLS), finest)
+    return Plan(int(cells), max(SHORTEST_LIST, int(LIST_BALANCE * edges / max(points, 1))))
+
+
+def build(outlines: Outlines, plan: Plan) -> CellIndex:
+    """Index `outlines`, on a coarser grid than planned if overlaps or long edges demand it."""
+    items = len(outlines.vertices) + len(outlines.part_starts)
+    # Fresh memory is slow to touch, so a coarse index asks for little.
+    spare = min(SPARE_WORDS, 16 * plan.cells + 1024)
+    budget = min(WORDS_AN_EDGE * items + spare, MAX_WORDS)
+    most_pairs = min(PAIRS_AN_EDGE * items + spare, budget * 3 // 4)
+    boxes = outlines.part_bounds()
+    boxes = boxes[boxes[:, 0] <= boxes[:, 2]]
+    cells = plan.cells
+    while True:
+        grid = _grid_over(boxes, cells)
+        if cells == 0 or _cells_under(boxes, grid) <= 4 * budget:
+            if built := _try_build(outlines, grid, plan.leaf, budget, most_pairs):
+                return built
+        if cells == 0:
+            raise InputError(f"{items:,} vertices and parts are more than the index can hold")
+        cells //= 3
+
+
+def _try_build(
+    outlines: Outlines, grid: Grid, leaf: int, budget: int, most_pairs: int
+) -> CellIndex | None:
+    cells = max(grid.columns * grid.rows, 256)
+    # These are sized for the worst case. Memory that is never written costs nothing.
+    pairs = np.empty((2, most_pairs + cells + 1), np.int32)
+    work = Workspace(
+        waiting=np.empty((cells + _SPLIT_STACK, WAITING_COLUMNS), np.int64),
+        lists=np.empty(2 * most_pairs + len(outlines.part_starts), np.int32),
+        counts=np.empty(cells, np.int32),
+        pairs=Scatter(pairs[0], pairs[1], np.zeros(cells, np.uint8)),
+    )
+    words = np.empty(budget, np.int32)
+    used, longest = build_index(
+        grid, outlines.vertices, outlines[1:], leaf, most_pairs, work, words
+    )
+    if used == OVER_BUDGET:
+        return None
+    words.resize(used, refcheck=False)
+    chunk = min(max(EDGE_TESTS_A_CHUNK // min(longest, used), 1), CHUNK)
+    return CellIndex(grid, frozen(words), outlines.vertices, chunk)
+
+
+def _grid_over(boxes: FloatArray, cells: int) -> Grid:
+    """A grid of about so many nearly square cells. With 0 it is one cell, which always fits."""
+    if cells == 0 or not len(boxes):
+        return Grid(0.0, 0.0, 0.0, 0.0, 1, 1)
+    (left, bottom), (right, top) = boxes[:, :2].min(0).tolist(), boxes[:, 2:].max(0).tolist()
+    log_width, log_height = _log_length(left, right), _log_length(bottom, top)
+    log_cells, log_most = math.log2(cells), math.log2(min(cells, MAX_SIDE // 2))
+    log_columns = min(max((log_cells + log_width - log_height) / 2, 0), log_most)
+    x_scale, x_offset, columns = _axis(left, right, log_columns)
+    y_scale, y_offset, rows = _axis(bottom, top, min(log_cells - math.log2(columns), log_most))
+    return Grid(x_scale, x_offset, y_scale, y_offset, columns, rows)
+
+
+def _log_length(low: float, high: float) -> float:
+    length = high - low
+    return math.log2(length) if 0 < length < math.inf else 1025 if length else -1075
+
+
+def _axis(low: float, high: float, log_cells: float) -> tuple[float, float, int]:
+    exponent = min(round(log_cells - _log_length(low, high)), 1023) if high > low else 0
+    scale = math.ldexp(1.0, exponent)
+    return scale, low * scale, int(high * scale - low * scale) + 1
+
+
+def _cells_under(boxes: FloatArray, grid: Grid) -> float:
+    """How many cells the build will sweep: those under each part's bounding box."""
+    widths = boxes[:, 2] * grid.x_scale - boxes[:, 0] * grid.x_scale
+    heights = boxes[:, 3] * grid.y_scale - boxes[:, 1] * grid.y_scale
+    return float(((widths + 1) * (heights + 1)).sum())
+
+
+class GrowingIndex:
+    """An index that nobody prepares. A few points get a coarse one, built in a moment, and it is
+    rebuilt finer as more arrive, so the time spent building stays in proportion to the queries."""
+
+    def __init__(self, outlines: Outlines) -> None:
+        self.outlines = outlines
+        self.edges = len(outlines.vertices)
+        self.points_seen = 0.0
+        self._built: CellIndex | None = None
+        self._good_until = 0.0
+        self._scene: Scene | None = None
+        self._scene_points = 0
+        self._locks: dict[int, threading.Lock] = {}
+
+    def for_points(self, count: float) -> CellIndex:
+        """The index to use for `count` more points."""
+        self.points_seen += count
+        if self._built is None or self.points_seen > self._good_until:
+            # A lock for each process, since a forked child could inherit one that is held.
+            with self._locks.setdefault(os.getpid(), threading.Lock()):
+                if self._built is None or self.points_seen > self._good_until:
+                    self._rebuild(self.points_seen)
+        assert self._built is not None
+        return self._built
+
+    def scene_for(self, count: int) -> Scene | None:
+        """The quick box trees, for as long as using them has cost less than the cells would."""
+        self._scene_points += count
+        if self._built is not None or self._scene_points * EDGES_A_SCENE_POINT > self.edges:
+            self._scene = None
+            return None
+        scene = self._scene or run_interruptibly(lambda: scene_of(self.outlines), size=self.edges)
+        self._scene = scene
+        return scene
+
+    def for_single_points(self) -> CellIndex:
+        """An index for one point a call. The call costs more than any finer index could save."""
+        return self.for_total(self.edges)
+
+    def for_total(self, count: float) -> CellIndex:
+        """The index to use if there will be at least `count` points in all."""
+        return self.for_points(count - self.points_seen if count > self.points_seen else 0)
+
+    def _rebuild(self, points: float) -> None:
+        plan = plan_for(self.edges, points)
+        self._built = run_interruptibly(lambda: build(self.outlines, plan), size=self.edges)
+        is_finest = plan == plan_for(self.edges, math.inf)
+        self._good_until = math.inf if is_finest else REGROWTH * max(points, 1)

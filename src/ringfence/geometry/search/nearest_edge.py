@@ -1,0 +1,64 @@
+"""Distances to the nearest edge."""
+
+from collections.abc import Callable
+from functools import cached_property, partial
+
+import numpy as np
+
+from ringfence.geometry.core.arrays import FloatArray, IntArray, frozen
+from ringfence.geometry.core.outlines import Outlines
+from ringfence.geometry.runtime.threads import run_interruptibly, run_ranges
+from ringfence.geometry.search.rtree import owners_of, pack_by_place
+from ringfence.kernels.distance.nearest_edge import (
+    EdgeRuns,
+    distance_one,
+    fill_run_bounds,
+    nearest_many,
+)
+
+EDGES_A_LEAF = 8
+
+
+class EdgeTree:
+    """Finds the nearest edge of some zones."""
+
+    def __init__(self, outlines: Outlines) -> None:
+        edges = len(outlines.vertices)
+        self.runs = run_interruptibly(lambda: _edge_runs(outlines), size=edges)
+        # At the centre of a circle every edge is tried.
+        self.chunk = min(max(20_000_000 // max(edges, 1), 16), 1 << 14)
+
+    @cached_property
+    def distance(self) -> Callable[[float, float], float]:
+        """The distance from one point: infinite if it is not finite, or there is no edge."""
+        return partial(distance_one.unchecked, self.runs)
+
+    def nearest(
+        self, x: FloatArray, y: FloatArray, *, limit: float = np.inf, threads: int | None = None
+    ) -> tuple[IntArray, FloatArray]:
+        """The zone of each point's nearest edge, or -1 if none is within `limit`, and the distance.
+
+        Ties go to the lowest zone.
+        """
+        zones, distances = np.empty(len(x), np.int64), np.empty(len(x))
+
+        def work(start: int, stop: int) -> None:
+            rows = slice(start, stop)
+            nearest_many(self.runs, x[rows], y[rows], limit, zones[rows], distances[rows])
+
+        run_ranges(work, len(x), chunk=self.chunk, threads=threads)
+        return zones, distances
+
+
+def _edge_runs(outlines: Outlines) -> EdgeRuns:
+    vertices, ring_starts, part_starts, zone_starts = outlines
+    run_counts = (ring_starts[1:] - ring_starts[:-1] + EDGES_A_LEAF - 2) // EDGES_A_LEAF
+    run_starts = np.concatenate([[0], run_counts.cumsum()])
+    rings = owners_of(run_starts)
+    starts = ring_starts[rings] + (np.arange(len(rings)) - run_starts[rings]) * EDGES_A_LEAF
+    stops = np.minimum(starts + EDGES_A_LEAF, ring_starts[rings + 1] - 1)
+    zones = owners_of(part_starts[zone_starts])[rings]
+    boxes = np.empty((len(rings), 4))
+    fill_run_bounds(vertices, starts, stops, boxes)
+    tree, order = pack_by_place(boxes)
+    return EdgeRuns(tree, vertices, *(frozen(column[order]) for column in (starts, stops, zones)))

@@ -1,0 +1,54 @@
+"""Pack bounding boxes into trees."""
+
+import numpy as np
+
+from ringfence.geometry.core.arrays import FloatArray, IntArray, frozen
+from ringfence.geometry.core.outlines import Outlines
+from ringfence.kernels.index.packed_rtree import FAN, BoxTree, fill_curve_keys, stack_levels
+from ringfence.kernels.index.part_tree import RUN_BITS, Scene, cast_in_scene, fill_runs
+
+
+def pack(leaves: FloatArray) -> BoxTree:
+    """A tree over (n, 4) boxes in the order given. It has a root above them even if n is 0 or 1."""
+    level_starts, size = [0, len(leaves)], len(leaves)
+    while size > 1 or len(level_starts) == 2:
+        size = max(-(-size // FAN), 1)
+        level_starts.append(level_starts[-1] + size)
+    boxes, starts = np.empty((level_starts[-1], 4)), np.array(level_starts, np.int64)
+    boxes[: len(leaves)] = leaves
+    stack_levels(starts, boxes)
+    return BoxTree(frozen(boxes), frozen(starts))
+
+
+def pack_by_place(leaves: FloatArray) -> tuple[BoxTree, IntArray]:
+    """A tree that keeps near boxes together, and which box each of its leaves is."""
+    order = np.empty(len(leaves), np.int64)
+    fill_curve_keys(leaves, order)
+    order.sort()
+    order &= (1 << 31) - 1
+    return pack(leaves.take(order, axis=0)), frozen(order)
+
+
+def scene_of(outlines: Outlines) -> Scene:
+    """Trees over the parts, and over runs of vertices as they are stored."""
+    runs = np.empty((-(-len(outlines.vertices) >> RUN_BITS), 4))
+    fill_runs(outlines.vertices, runs)
+    part_zones = frozen(owners_of(outlines.zone_starts))
+    return Scene(*outlines[:3], part_zones, *pack_by_place(outlines.part_bounds()), pack(runs))
+
+
+def owners_of(starts: IntArray) -> IntArray:
+    """For offsets into a sequence, which run each item is in."""
+    return np.arange(len(starts) - 1).repeat(starts[1:] - starts[:-1])
+
+
+def search_scene(scene: Scene, x: FloatArray, y: FloatArray) -> tuple[IntArray, IntArray]:
+    """The first zone that covers each point, and the point's location in the union of all."""
+    first, locations = np.empty((2, len(x)), np.int64)
+    cast_in_scene(scene, x, y, np.empty(len(scene.leaf_parts) + 1, np.int64), first, locations)
+    return first, locations
+
+
+def scene_chunk(scene: Scene) -> int:
+    """How many points to search at once. At worst each one tries every edge."""
+    return max(300_000_000 // max(len(scene.vertices), 1), 16)

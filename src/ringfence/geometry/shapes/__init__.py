@@ -1,0 +1,1 @@
+"""`Polygon`, and planar zones."""

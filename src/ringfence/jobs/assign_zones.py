@@ -1,0 +1,144 @@
+"""Deciding each row's zone: the step that tagging and counting share."""
+
+import os
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from ringfence.earth.align_crs import align
+from ringfence.earth.crs import in_degrees
+from ringfence.earth.geo_zones import ZoneMap, as_zone_map
+from ringfence.errors import InputError
+from ringfence.files.arrow.column_names import find_column
+from ringfence.files.maps.read_zones import read_zones
+from ringfence.files.points.source import Batch, Floats, Layout
+from ringfence.jobs.run_stats import Tally
+from ringfence.jobs.stream import RowError
+
+Ints = NDArray[np.integer]
+
+OVERLAP_RULES = ("first", "smallest", "all", "error")
+
+_NEAR = 3  # How a picture marks a point that took the nearest zone. 0 to 2 count covering zones.
+
+
+class Placement(NamedTuple):
+    """A zone (or -1) for each of `rows`. They are None when each row appears once."""
+
+    zones: Ints
+    distances: Floats | None = None
+    rows: Ints | None = None
+
+
+class Placer:
+    def __init__(
+        self,
+        zones: ZoneMap,
+        layout: Layout,
+        *,
+        overlap: str = "first",
+        max_distance: float | None = None,
+    ) -> None:
+        if overlap not in OVERLAP_RULES:
+            raise InputError(f"overlap must be one of {', '.join(OVERLAP_RULES)}, not {overlap!r}")
+        if max_distance is not None and not max_distance >= 0:
+            raise InputError(f"the maximum distance must be zero or more, not {max_distance}")
+        self.zones, self._move = align(zones, lonlat=layout.lonlat, points_crs=layout.crs)
+        self.layout = layout
+        self.overlap = overlap
+        self.max_distance = max_distance
+        stated = layout.crs is not None
+        self._degrees = in_degrees(layout.crs) if stated else layout.lonlat or self.zones.geographic
+
+    def place(self, batch: Batch, tally: Tally) -> Placement:
+        usable = tally.screen(batch, self.layout, degrees=self._degrees)
+        x, y = self._move(batch.x if usable is None else np.where(usable, batch.x, np.nan), batch.y)
+        zones, covering = self.zones.match(x, y, threads=1)
+        shared = np.flatnonzero(covering > 1)
+        tally.matched, tally.several = int(np.count_nonzero(covering)), len(shared)
+        distances = None
+        if self.max_distance is not None:
+            distances = self._take_nearest(x, y, zones)
+            tally.near = int(np.count_nonzero(zones >= 0)) - tally.matched
+        if tally.picture is not None:
+            kinds = np.where((covering == 0) & (zones >= 0), _NEAR, np.minimum(covering, 2))
+            tally.picture.add(x, y, kinds)
+        if self.overlap == "first" or not len(shared):
+            return Placement(zones, distances)
+        points, candidates = self.zones.join(x[shared], y[shared], threads=1)
+        return self._settle(Placement(zones, distances), covering, shared[points], candidates)
+
+    def warnings(self, tally: Tally) -> list[str]:
+        return tally.warnings(self.layout, swapped=self._look_swapped(tally))
+
+    def _take_nearest(self, x: Floats, y: Floats, zones: Ints) -> Floats:
+        """Give unmatched points their nearest zone, in place, and return every row's distance."""
+        distances = np.where(zones >= 0, 0.0, np.nan)
+        lost = np.flatnonzero((zones < 0) & np.isfinite(x) & np.isfinite(y))
+        assert self.max_distance is not None
+        found, gaps = self.zones.nearest(
+            x[lost], y[lost], max_distance=self.max_distance, threads=1
+        )
+        zones[lost] = found
+        distances[lost] = np.where(found >= 0, gaps, np.nan)
+        return distances
+
+    def _settle(self, first: Placement, covering: Ints, rows: Ints, candidates: Ints) -> Placement:
+        """Apply the overlap rule, given every zone of the rows that have several."""
+        if self.overlap == "error":
+            raise RowError(
+                int(rows[0]),
+                f"is in zones {candidates[0]} and {candidates[1]}. Choose between them with "
+                "--overlap first, smallest or all",
+            )
+        if self.overlap == "smallest":
+            order = np.lexsort((self.zones.areas[candidates], rows))
+            best = order[np.flatnonzero(np.diff(rows, prepend=-1))]
+            first.zones[rows[best]] = candidates[best]
+            return first
+        repeated = np.repeat(np.arange(len(covering)), np.maximum(covering, 1))
+        zones = first.zones[repeated]
+        zones[covering[repeated] > 1] = candidates
+        distances = None if first.distances is None else first.distances[repeated]
+        return Placement(zones, distances, repeated)
+
+    def _look_swapped(self, tally: Tally) -> bool:
+        """Whether at most 5% of the rows match, but a quarter of a sample would if swapped."""
+        probes = tally.probes[np.isfinite(tally.probes).all(axis=1)]
+        if not len(probes) or tally.matched + tally.near > 0.05 * tally.usable:
+            return False
+        swapped = self.zones.lookup(
+            *self._move(probes[:, 1].copy(), probes[:, 0].copy()), threads=1
+        )
+        return bool(np.mean(swapped >= 0) >= 0.25)
+
+
+def load_zones(
+    zones: Any, layout: Layout, *, crs: Any, layer: str | None, antimeridian: Any
+) -> ZoneMap:
+    """Zones from a path or an object, for points with this layout."""
+    # Plain x and y say nothing of the Earth, so only the zones themselves can.
+    geographic: Any = None if layout.lonlat or layout.crs is not None else "declared"
+    if isinstance(zones, str | os.PathLike):
+        return read_zones(
+            os.fspath(zones), layer=layer, crs=crs, geographic=geographic, antimeridian=antimeridian
+        )
+    return as_zone_map(zones, crs=crs, geographic=geographic, antimeridian=antimeridian)
+
+
+def zone_fields(zones: Any, fields: Sequence[str] | None) -> pa.Table:
+    """`zone_index` and the chosen fields, one row a zone. None chooses them all."""
+    columns, names = [pa.array(np.arange(len(zones)))], ["zone_index"]
+    known = [] if zones.attributes is None else zones.attributes.column_names
+    if fields is None:
+        chosen: Sequence[int] = range(len(known))
+    else:
+        chosen = list(dict.fromkeys(find_column(known, name, what="field") for name in fields))
+    for column in (zones.attributes.column(at) for at in chosen):
+        columns.append(
+            column.cast(pa.large_string()) if column.type == pa.string_view() else column
+        )
+    return pa.table(columns, names=names + [known[at] for at in chosen])

@@ -1,0 +1,1 @@
+"""The nearest edge, on a plane and on an ellipsoid."""

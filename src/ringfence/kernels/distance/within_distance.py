@@ -1,0 +1,86 @@
+"""Where a point or a straight move is within a margin of an edge."""
+
+import math
+
+import numpy as np
+
+from ringfence.kernels.distance.nearest_edge import edge_distance, length_of
+from ringfence.kernels.exact import bignum
+from ringfence.kernels.exact.orientation import UNDERFLOW
+from ringfence.kernels.jit.compiler import helper, inlined
+from ringfence.kernels.jit.intrinsics import stack_array
+
+# Two points: x1, y1, x2, y2.
+Segment = tuple[float, float, float, float]
+
+# `edge_distance` errs by under ten roundings of the lengths that it is made from.
+DISTANCE_ERROR = 2.0**-46
+PAD_WORDS = bignum.PAD_WORDS
+
+
+@helper
+def is_within_exactly(edge: Segment, x: float, y: float, margin: float) -> bool:
+    pad = stack_array(PAD_WORDS, np.int64)
+    bignum.wipe(pad)
+    along = bignum.vector(pad, edge[0], edge[1], edge[2], edge[3])
+    from_start = bignum.vector(pad, edge[0], edge[1], x, y)
+    from_end = bignum.vector(pad, edge[2], edge[3], x, y)
+    allowed = bignum.times(pad, bignum.widen(pad, margin), bignum.widen(pad, margin))
+    if bignum.sign(pad, bignum.dot(pad, along, from_start)) <= 0:
+        squared = bignum.dot(pad, from_start, from_start)
+    elif bignum.sign(pad, bignum.dot(pad, along, from_end)) >= 0:
+        squared = bignum.dot(pad, from_end, from_end)
+    else:
+        across = bignum.cross(pad, along, from_start)
+        squared = bignum.times(pad, across, across)
+        allowed = bignum.times(pad, allowed, bignum.dot(pad, along, along))
+    return bignum.sign(pad, bignum.minus(pad, squared, allowed)) <= 0
+
+
+@helper
+def is_within(edge: Segment, x: float, y: float, margin: float) -> bool:
+    """Whether a point is at most `margin` from an edge, exactly."""
+    x1, y1, x2, y2 = edge
+    distance = edge_distance(x1, y1, x2, y2, x, y)
+    size = abs(x - x1) + abs(y - y1) + abs(x - x2) + abs(y - y2)
+    if abs(distance - margin) > DISTANCE_ERROR * size + UNDERFLOW:
+        return distance < margin
+    return is_within_exactly(edge, x, y, margin)
+
+
+@inlined
+def span_between(start: float, speed: float, low: float, high: float) -> tuple[float, float]:
+    """The times at which `start + speed * time` is in a range."""
+    if speed == 0:
+        return (-np.inf, np.inf) if low <= start <= high else (np.inf, -np.inf)
+    first, second = (low - start) / speed, (high - start) / speed
+    return min(first, second), max(first, second)
+
+
+@helper
+def span_within(edge: Segment, move: Segment, margin: float) -> tuple[float, float]:
+    """When, from 0 to 1, a move's line is within `margin` of an edge, to rounding.
+
+    That region is a strip with a disk on each end. An empty span ends before it starts.
+    """
+    mx, my = move[2] - move[0], move[3] - move[1]
+    speed = length_of(mx, my)
+    first, last = np.inf, -np.inf
+    for x, y in ((edge[0], edge[1]), (edge[2], edge[3])):
+        along = (x - move[0]) * (mx / speed) + (y - move[1]) * (my / speed)
+        across = abs((y - move[1]) * (mx / speed) - (x - move[0]) * (my / speed))
+        if across <= margin:
+            half_chord = math.sqrt(margin - across) * math.sqrt(margin + across)
+            first = min(first, (along - half_chord) / speed)
+            last = max(last, (along + half_chord) / speed)
+
+    length = length_of(edge[2] - edge[0], edge[3] - edge[1])
+    if length > 0:
+        ux, uy = (edge[2] - edge[0]) / length, (edge[3] - edge[1]) / length
+        dx, dy = move[0] - edge[0], move[1] - edge[1]
+        beside = span_between(dx * ux + dy * uy, mx * ux + my * uy, 0.0, length)
+        near = span_between(dy * ux - dx * uy, my * ux - mx * uy, -margin, margin)
+        start, stop = max(beside[0], near[0]), min(beside[1], near[1])
+        if start <= stop:
+            first, last = min(first, start), max(last, stop)
+    return first, last

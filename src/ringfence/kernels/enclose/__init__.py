@@ -1,0 +1,1 @@
+"""The minimum-area rectangle and the minimum enclosing circle."""

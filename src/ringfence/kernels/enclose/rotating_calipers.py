@@ -1,0 +1,196 @@
+"""Rotating calipers (Shamos, Toussaint): a hull's diameter, width and least rectangle.
+
+A frame of four lines rests on each edge in turn. The corners that its other three sides touch
+only ever move forwards, so one turn takes linear time. Corners run counter-clockwise, and there
+are at least two.
+"""
+
+import math
+
+import numpy as np
+
+from ringfence.kernels.exact import bignum, double_double
+from ringfence.kernels.exact.bignum import PAD_WORDS, Wide, WideVector
+from ringfence.kernels.exact.double_double import Pair, PairVector
+from ringfence.kernels.exact.orientation import UNDECIDED, cross_sign
+from ringfence.kernels.jit.compiler import FloatRows, OutInts, helper, kernel
+from ringfence.kernels.jit.intrinsics import stack_array
+
+# The corner where the frame's edge starts, then those farthest ahead of, above and behind it.
+Frame = tuple[int, int, int, int]
+# From (x, y) to (x, y). The ends are kept because their difference would be rounded.
+Arrow = tuple[float, float, float, float]
+# A measure as a numerator and a divisor, and a bound on the terms of each.
+Estimate = tuple[Pair, Pair, float, float]
+
+# A sweep pauses with two frames in its state: the present one, then the best so far.
+STATE_WORDS = 8
+
+
+@helper
+def arrow(corners: FloatRows, start: int, end: int) -> Arrow:
+    return corners[start, 0], corners[start, 1], corners[end, 0], corners[end, 1]
+
+
+@helper
+def after(corners: FloatRows, corner: int) -> int:
+    return corner + 1 if corner + 1 < len(corners) else 0
+
+
+@helper
+def edge_from(corners: FloatRows, corner: int) -> Arrow:
+    return arrow(corners, corner, after(corners, corner))
+
+
+@helper
+def turned_left(a: Arrow) -> Arrow:
+    return -a[1], a[0], -a[3], a[2]
+
+
+@helper
+def side_of(a: Arrow, b: Arrow) -> int:
+    """+1 if `b` points to the left of `a`, -1 if to the right, and 0 if they are parallel."""
+    return cross_sign(a[0], a[1], a[2], a[3], b[0], b[1], b[2], b[3])
+
+
+@helper
+def farthest_left(corners: FloatRows, direction: Arrow, corner: int) -> int:
+    """Walk on from `corner` for as long as that leads to the left of `direction`."""
+    while side_of(direction, edge_from(corners, corner)) > 0:
+        corner = after(corners, corner)
+    return corner
+
+
+@helper
+def rest_on(corners: FloatRows, edge: int, last: Frame) -> Frame:
+    """The frame on `edge`, given the frame on the edge before it. The first needs none."""
+    forwards = edge_from(corners, edge)
+    upwards = turned_left(forwards)
+    downwards = turned_left(turned_left(upwards))
+    ahead = farthest_left(corners, downwards, last[1])
+    above = farthest_left(corners, forwards, last[2] if edge else ahead)
+    behind = farthest_left(corners, upwards, last[3] if edge else above)
+    return edge, ahead, above, behind
+
+
+@helper
+def load_frames(state: OutInts) -> tuple[Frame, Frame]:
+    return (state[0], state[1], state[2], state[3]), (state[4], state[5], state[6], state[7])
+
+
+@helper
+def save_frames(state: OutInts, present: Frame, best: Frame) -> None:
+    state[0], state[1], state[2], state[3] = present
+    state[4], state[5], state[6], state[7] = best
+
+
+@helper
+def pair_step(a: Arrow) -> tuple[PairVector, float]:
+    return double_double.vector(a[0], a[1], a[2], a[3])
+
+
+@helper
+def exact_step(pad: OutInts, a: Arrow) -> WideVector:
+    return bignum.vector(pad, a[0], a[1], a[2], a[3])
+
+
+@helper
+def exact_sides(pad: OutInts, corners: FloatRows, frame: Frame) -> tuple[Wide, Wide, Wide]:
+    """The frame's extent along and across its edge, and the edge's length, each times that."""
+    edge = exact_step(pad, edge_from(corners, frame[0]))
+    along = bignum.dot(pad, edge, exact_step(pad, arrow(corners, frame[3], frame[1])))
+    across = bignum.cross(pad, edge, exact_step(pad, arrow(corners, frame[0], frame[2])))
+    return along, across, bignum.dot(pad, edge, edge)
+
+
+@helper
+def estimate(corners: FloatRows, frame: Frame, by_area: bool) -> Estimate:
+    """The frame's area, or its squared extent across its edge."""
+    edge, edge_size = pair_step(edge_from(corners, frame[0]))
+    rise, rise_size = pair_step(arrow(corners, frame[0], frame[2]))
+    run, run_size = pair_step(arrow(corners, frame[3], frame[1]))
+    across = double_double.cross(edge, rise)
+    other, other_size = (double_double.dot(edge, run), run_size) if by_area else (across, rise_size)
+    norm_size = edge_size * edge_size
+    size = norm_size * rise_size * other_size
+    return double_double.times(across, other), double_double.dot(edge, edge), size, norm_size
+
+
+@helper
+def compare_estimates(a: Estimate, b: Estimate) -> int:
+    left, right = double_double.times(a[0], b[1]), double_double.times(b[0], a[1])
+    return double_double.compare(left, right, a[2] * b[3] + b[2] * a[3])
+
+
+@helper
+def compare(pad: OutInts, corners: FloatRows, a: Frame, b: Frame, by_area: bool) -> int:
+    """The exact sign of `a`'s measure less `b`'s."""
+    bignum.wipe(pad)
+    a_along, a_across, a_norm = exact_sides(pad, corners, a)
+    b_along, b_across, b_norm = exact_sides(pad, corners, b)
+    left = bignum.times(pad, bignum.times(pad, a_across, a_along if by_area else a_across), b_norm)
+    right = bignum.times(pad, bignum.times(pad, b_across, b_along if by_area else b_across), a_norm)
+    return bignum.sign(pad, bignum.minus(pad, left, right))
+
+
+@helper
+def long_side(pad: OutInts, corners: FloatRows, frame: Frame) -> Arrow:
+    """The direction of the frame's long side, in [0, 180) degrees. A square's is below 90."""
+    first = edge_from(corners, frame[0])
+    quarter_turns = 0
+    while not (first[2] > first[0] and first[3] >= first[1]):
+        first = turned_left(first)
+        quarter_turns += 1
+    bignum.wipe(pad)
+    along, across, _ = exact_sides(pad, corners, frame)
+    excess = bignum.sign(pad, bignum.minus(pad, along, across))
+    second_is_longer = excess > 0 if quarter_turns % 2 else excess < 0
+    return turned_left(first) if second_is_longer else first
+
+
+@helper
+def beats(pad: OutInts, corners: FloatRows, a: Frame, b: Frame, by_area: bool) -> bool:
+    """Whether `a` is less than `b`, or else equal with its long side at a smaller angle."""
+    order = compare(pad, corners, a, b, by_area)
+    if order == 0:
+        return side_of(long_side(pad, corners, a), long_side(pad, corners, b)) > 0
+    return order < 0
+
+
+@kernel
+def seek_least(corners: FloatRows, start: int, stop: int, by_area: bool, state: OutInts) -> float:
+    """Try the edges from `start` to `stop` for the frame of least area, or else least width.
+
+    Returns the best frame's extent across its edge.
+    """
+    pad = stack_array(PAD_WORDS, np.int64)
+    frame, best = load_frames(state)
+    if start == 0:
+        frame = best = rest_on(corners, start, frame)
+    least = estimate(corners, best, by_area)
+    for edge in range(max(start, 1), stop):
+        frame = rest_on(corners, edge, frame)
+        measure = estimate(corners, frame, by_area)
+        order = compare_estimates(measure, least)
+        if order < 0 or (order == UNDECIDED and beats(pad, corners, frame, best, by_area)):
+            best, least = frame, measure
+    save_frames(state, frame, best)
+    bignum.wipe(pad)
+    _, across, norm = exact_sides(pad, corners, best)
+    return bignum.over_root(pad, across, norm)
+
+
+@kernel
+def longest_span(corners: FloatRows, start: int, stop: int, state: OutInts) -> float:
+    """The greatest distance from the corners `start` to `stop` to the corner opposite their edge.
+
+    The two ends of a diameter stay opposite until the frame reaches the edge after one of them.
+    """
+    frame, best = load_frames(state)
+    longest = 0.0
+    for edge in range(start, stop):
+        frame = rest_on(corners, edge, frame)
+        ax, ay, bx, by = arrow(corners, edge, frame[2])
+        longest = max(longest, math.hypot(bx - ax, by - ay))
+    save_frames(state, frame, best)
+    return longest

@@ -1,0 +1,1 @@
+"""Exact predicates, and the arithmetic that they stand on."""

@@ -1,0 +1,59 @@
+"""Arithmetic in twice the precision, as a filter before wide numbers.
+
+Points sampled from a circle make every rectangle and circle tie to within rounding, so a filter
+in plain floats would give up on all of them.
+"""
+
+from ringfence.kernels.exact.orientation import ROUNDOFF, UNDECIDED, two_difference
+from ringfence.kernels.jit.compiler import helper
+from ringfence.kernels.jit.intrinsics import fma
+
+# A float, and what rounding to it lost.
+Pair = tuple[float, float]
+PairVector = tuple[Pair, Pair]
+
+# A product or a sum loses under 16 ROUNDOFF**2 of its terms. In the largest formula a term goes
+# through five products and four sums, which makes 144.
+ERROR = 256 * ROUNDOFF**2
+# With every length taken as at least this, the bound on a product of six dwarfs any underflow.
+LEAST_LENGTH = 2.0**-140
+
+
+@helper
+def minus(a: Pair, b: Pair) -> Pair:
+    high, lost = two_difference(a[0], b[0])
+    return two_difference(high, (b[1] - a[1]) - lost)
+
+
+@helper
+def times(a: Pair, b: Pair) -> Pair:
+    high = a[0] * b[0]
+    return high, fma(a[0], b[0], -high) + (a[0] * b[1] + a[1] * b[0])
+
+
+@helper
+def dot(u: PairVector, v: PairVector) -> Pair:
+    high, low = times(u[1], v[1])
+    return minus(times(u[0], v[0]), (-high, -low))
+
+
+@helper
+def cross(u: PairVector, v: PairVector) -> Pair:
+    return minus(times(u[0], v[1]), times(u[1], v[0]))
+
+
+@helper
+def vector(ax: float, ay: float, bx: float, by: float) -> tuple[PairVector, float]:
+    """The exact step from a to b, and a bound on its length."""
+    dx, dy = two_difference(bx, ax), two_difference(by, ay)
+    return (dx, dy), abs(dx[0]) + abs(dy[0]) + LEAST_LENGTH
+
+
+@helper
+def compare(a: Pair, b: Pair, size: float) -> int:
+    """The sign of `a - b`, or `UNDECIDED`. `size` bounds the sum of all the terms in both."""
+    difference = minus(a, b)[0]
+    # Overflow anywhere leaves a NaN, which fails the comparison.
+    if abs(difference) > ERROR * size:
+        return 1 if difference > 0 else -1
+    return UNDECIDED

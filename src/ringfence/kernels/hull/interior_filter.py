@@ -1,0 +1,69 @@
+"""A ring of a few sample points that holds most of the others, for `sieve.sift` to use.
+
+It grows as Quickhull does, by the largest triangle first. Rounding here can cost speed only: any
+ring of input points is a safe sieve.
+"""
+
+import numpy as np
+
+from ringfence.kernels.jit.compiler import Floats, OutFloatRows, helper, kernel
+from ringfence.kernels.jit.intrinsics import float_bits, stack_array
+from ringfence.kernels.locate.convex_sign_test import MAX_SIDES
+
+MAX_SAMPLE = 1 << 12
+# Once the ring misses no more than this share, another side costs more than it saves.
+GOOD_ENOUGH = 0.005
+
+
+@helper
+def farthest_outside(x: Floats, y: Floats, a: int, b: int) -> tuple[int, int, int]:
+    """The point farthest right of a to b, a rank of its triangle's area, and how many are right."""
+    ax, ay, dx, dy = x[a], y[a], x[b] - x[a], y[b] - y[a]
+    # Positive floats order as their bits do. With the index in the low bits, the search is one
+    # integer maximum, which vectorises.
+    best = outside = 0
+    for i in range(len(x)):
+        area = dy * (x[i] - ax) - dx * (y[i] - ay)
+        outside += area > 0
+        best = max(best, float_bits(area) & -MAX_SAMPLE | i)
+    return best % MAX_SAMPLE, best // MAX_SAMPLE, outside
+
+
+@helper
+def extremes_of(values: Floats) -> tuple[int, int]:
+    least, most = (values[0], 0), (values[0], 0)
+    for i in range(len(values)):
+        least = (values[i], i) if values[i] < least[0] else least
+        most = (values[i], i) if values[i] > most[0] else most
+    return least[1], most[1]
+
+
+@kernel
+def grow_inner_ring(x: Floats, y: Floats, ring: OutFloatRows) -> tuple[int, int]:
+    """Write a closed counter-clockwise ring. Returns its rows, and the points that it misses."""
+    corner, following = stack_array(MAX_SIDES, np.int64), stack_array(MAX_SIDES, np.int64)
+    apex, outside = stack_array(MAX_SIDES, np.int64), stack_array(MAX_SIDES, np.int64)
+    gain = stack_array(MAX_SIDES, np.int64)
+    corner[0], corner[1] = extremes_of(x)
+    following[0], following[1] = 1, 0
+
+    sides, changed = 2, (0, 1)
+    while True:
+        for side in changed:
+            found = farthest_outside(x, y, corner[side], corner[following[side]])
+            apex[side], gain[side], outside[side] = found
+        best = missed = 0
+        for side in range(sides):
+            best = side if gain[side] > gain[best] else best
+            missed += outside[side]
+        enough = sides > 3 and missed <= GOOD_ENOUGH * len(x)
+        if enough or gain[best] == 0 or sides == len(ring) - 1:
+            break
+        corner[sides], following[sides], following[best] = apex[best], following[best], sides
+        sides, changed = sides + 1, (best, sides)
+
+    side = 0
+    for row in range(sides + 1):
+        ring[row, 0], ring[row, 1] = x[corner[side]], y[corner[side]]
+        side = following[side]
+    return sides + 1, missed if sides > 2 else len(x)

@@ -1,0 +1,193 @@
+"""The hulls of many small groups of points, in one call."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ringfence.kernels.exact.orientation import filtered_determinant
+from ringfence.kernels.hull.jarvis_march import wrap
+from ringfence.kernels.hull.monotone_chain import hull_of_sorted
+from ringfence.kernels.index.packed_rtree import Box, union
+from ringfence.kernels.jit.compiler import (
+    Column,
+    Floats,
+    Ints,
+    OutFloat32Rows,
+    OutFloatRows,
+    OutFloats,
+    OutIntRows,
+    OutInts,
+    helper,
+    inlined,
+    kernel,
+)
+from ringfence.kernels.jit.intrinsics import memory_from, prefetch, unsigned
+from ringfence.kernels.jit.simd import LANES
+
+# A larger group repays a call of its own, and so does one with more points than this to sort.
+MAX_GROUP, MAX_RANKED = 8192, 768
+ROOM = MAX_GROUP + LANES
+# Up to here, sorting every point costs less than first dropping the inner ones.
+FEW_POINTS = 48
+PREFETCH_AHEAD = 32
+
+
+class GroupRoom(NamedTuple):
+    """Rows of `ROOM` values to work in: four of floats, three of integers, and two narrow."""
+
+    floats: OutFloatRows
+    ints: OutIntRows
+    narrow: OutFloat32Rows
+
+
+@kernel
+def number_groups(labels: Ints, least: int, numbers: OutInts, firsts: OutInts, out: OutInts) -> int:
+    """Number labels by first appearance, note where each first appears, and return how many.
+
+    `numbers` has a zero for each possible label from `least` on.
+    """
+    count = 0
+    for i in range(len(labels)):
+        label = unsigned(labels[i] - least)
+        if numbers[label] == 0:
+            firsts[unsigned(count)] = i
+            count += 1
+            numbers[label] = count
+        out[i] = numbers[label] - 1
+    return count
+
+
+@kernel
+def order_by_group(groups: Ints, starts: OutInts, order: OutInts) -> None:
+    """A counting sort. `starts` comes in as zeros, two longer than the groups, and leaves with
+    each group's offset into `order`, then the total twice."""
+    # Labels often come in runs. Counting a run in a register spares it a chain of memory updates.
+    previous = tally = 0
+    for group in groups:
+        tally = tally if group == previous else starts[unsigned(group + 2)]
+        previous, tally = group, tally + 1
+        starts[unsigned(group + 2)] = tally
+    for group in range(2, len(starts)):
+        starts[group] += starts[group - 1]
+    previous = place = 0
+    for i in range(len(groups)):
+        place = place if groups[i] == previous else starts[unsigned(groups[i] + 1)]
+        order[unsigned(place)] = i
+        previous, place = groups[i], place + 1
+        starts[unsigned(previous + 1)] = place
+
+
+@inlined
+def is_surely_left(a: tuple[float, float], b: tuple[float, float], x: float, y: float) -> bool:
+    determinant, certain = filtered_determinant(a[0], a[1], b[0], b[1], x, y)
+    return certain & (determinant > 0)
+
+
+@helper
+def drop_inner_points(x: OutFloats, y: OutFloats, rows: OutInts, count: int) -> int:
+    """Drop the points inside the four diagonal extremes (Akl and Toussaint); return the rest."""
+    a = b = c = d = (x[0], y[0])
+    for i in range(count):
+        point = (x[i], y[i])
+        a = point if x[i] + y[i] < a[0] + a[1] else a
+        b = point if x[i] - y[i] > b[0] - b[1] else b
+        c = point if x[i] + y[i] > c[0] + c[1] else c
+        d = point if x[i] - y[i] < d[0] - d[1] else d
+    kept = 0
+    for i in range(count):
+        inner = is_surely_left(a, b, x[i], y[i]) & is_surely_left(b, c, x[i], y[i])
+        inner &= is_surely_left(c, d, x[i], y[i]) & is_surely_left(d, a, x[i], y[i])
+        x[unsigned(kept)], y[unsigned(kept)], rows[unsigned(kept)] = x[i], y[i], rows[i]
+        kept += not inner
+    return kept
+
+
+@inlined
+def rank_by_x(x: Floats, taken: OutInts, ranks: OutInts) -> None:
+    """Each point's place in a stable sort, by counting those before it.
+
+    That is quadratic, but it runs in vectors with no branch to mispredict.
+    """
+    for i in range(len(x)):
+        taken[i] = 0
+    for i in range(len(x)):
+        smaller = 0
+        for j in range(len(x)):
+            smaller += x[j] < x[i]
+        ranks[i] = smaller + taken[unsigned(smaller)]
+        taken[unsigned(smaller)] += 1
+
+
+@helper
+def chain_group(room: GroupRoom, size: int, clockwise: bool, out: OutInts) -> int:
+    """Write the corners of the gathered points; return how many, or 0 for too many."""
+    xs, ys, sorted_x, sorted_y = room.floats[0], room.floats[1], room.floats[2], room.floats[3]
+    rows, corners, sorted_rows = room.ints[0], room.ints[1], room.ints[2]
+    if size > FEW_POINTS:
+        size = drop_inner_points(xs, ys, rows, size)
+    if size > MAX_RANKED:
+        return 0
+    rank_by_x(memory_from(xs, 0, size), sorted_rows, corners)
+    for k in range(size):
+        rank = unsigned(corners[k])
+        sorted_x[rank], sorted_y[rank], sorted_rows[rank] = xs[k], ys[k], rows[k]
+    in_x, in_y = memory_from(sorted_x, 0, size), memory_from(sorted_y, 0, size)
+    count = hull_of_sorted(in_x, in_y, clockwise, rows, corners, corners)
+    for k in range(count):
+        out[k] = sorted_rows[unsigned(corners[k])]
+    return count
+
+
+@inlined
+def gather_group(x: Column, y: Column, members: OutInts, room: GroupRoom) -> tuple[Box, int, bool]:
+    """Copy a group's points. Returns their box, a lowest one, and whether all are finite."""
+    xs, ys, rows = room.floats[0], room.floats[1], room.ints[0]
+    box, lowest, poison = (np.inf, np.inf, -np.inf, -np.inf), 0, 0.0
+    for k in range(len(members)):
+        row = members[k]
+        point_x, point_y = x[unsigned(row)], y[unsigned(row)]
+        rows[k], xs[k], ys[k] = row, point_x, point_y
+        lowest += (k - lowest) * (point_y < box[1])
+        box = union(box, (point_x, point_y, point_x, point_y))
+        poison += point_x * 0 * point_y
+    return box, lowest, poison == 0
+
+
+@kernel
+def hull_small_groups(
+    x: Column,
+    y: Column,
+    starts: Ints,
+    clockwise: bool,
+    room: GroupRoom,
+    order: OutInts,
+    counts: OutInts,
+) -> None:
+    """Put each group's corners at the front of its run of `order`, and their number in `counts`.
+
+    A group that is too large, or has a point that is not finite, is left alone with a count of 0.
+    """
+    xs, ys, rows, corners = room.floats[0], room.floats[1], room.ints[0], room.ints[1]
+    for group in range(len(counts)):
+        start, size = starts[group], starts[group + 1] - starts[group]
+        counts[group] = 0
+        if size > MAX_GROUP:
+            continue
+        for ahead in order[start + PREFETCH_AHEAD : start + PREFETCH_AHEAD + min(size, FEW_POINTS)]:
+            prefetch(x, ahead)
+            prefetch(y, ahead)
+        box, lowest, finite = gather_group(x, y, order[start : start + size], room)
+        if not finite:
+            continue
+        count = wrap(xs, ys, size, box, lowest, room.narrow, corners)
+        for k in range(count):
+            order[unsigned(start + k)] = rows[corners[count - k if clockwise and k else k]]
+        counts[group] = count if count else chain_group(room, size, clockwise, order[start:])
+
+
+@kernel
+def pack_corners(order: Ints, starts: Ints, packed_starts: Ints, out: OutInts) -> None:
+    """Copy the corners from the front of each group's run, end to end."""
+    for group in range(len(packed_starts) - 1):
+        for k in range(packed_starts[group + 1] - packed_starts[group]):
+            out[unsigned(packed_starts[group] + k)] = order[unsigned(starts[group] + k)]

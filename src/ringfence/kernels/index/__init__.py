@@ -1,0 +1,1 @@
+"""Spatial indexes: the cell grid and the packed R-tree."""

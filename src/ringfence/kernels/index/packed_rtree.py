@@ -1,0 +1,153 @@
+"""A packed tree of bounding boxes: each level bounds runs of eight boxes of the level below."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ringfence.kernels.jit.compiler import (
+    FloatRows,
+    Ints,
+    OutFloatRows,
+    OutFloats,
+    OutInts,
+    inlined,
+    kernel,
+)
+from ringfence.kernels.jit.intrinsics import (
+    greater,
+    lesser,
+    lowest_bit,
+    row_overlaps,
+    stack_array,
+    unsigned,
+)
+
+FAN_BITS = 3
+FAN = 1 << FAN_BITS
+# A walk holds under `FAN` nodes a level, and no tree of 64-bit size has more than 22 levels.
+MAX_WALK = 22 * FAN
+
+Box = tuple[float, float, float, float]
+
+
+class BoxTree(NamedTuple):
+    """Rows of left, bottom, right and top: the leaves, then each level above, up to one root."""
+
+    boxes: FloatRows
+    level_starts: Ints
+
+
+@inlined
+def box_at(boxes: FloatRows, row: int) -> Box:
+    row = unsigned(row)
+    return boxes[row, 0], boxes[row, 1], boxes[row, 2], boxes[row, 3]
+
+
+@inlined
+def store_box(boxes: OutFloatRows, row: int, box: Box) -> None:
+    row = unsigned(row)
+    boxes[row, 0], boxes[row, 1], boxes[row, 2], boxes[row, 3] = box
+
+
+@inlined
+def box_of_edge(edge: tuple[float, float, float, float]) -> Box:
+    x1, y1, x2, y2 = edge
+    return lesser(x1, x2), lesser(y1, y2), greater(x1, x2), greater(y1, y2)
+
+
+@inlined
+def overlap(a: Box, b: Box) -> bool:
+    return (a[0] <= b[2]) & (b[0] <= a[2]) & (a[1] <= b[3]) & (b[1] <= a[3])
+
+
+@inlined
+def children(tree: BoxTree, level: int, node: int) -> tuple[int, int]:
+    """The range of a node's children, numbered within the level below."""
+    below = tree.level_starts[level] - tree.level_starts[level - 1]
+    return node * FAN, min(node * FAN + FAN, below)
+
+
+@inlined
+def push_by_distance(
+    walk: OutInts, reach: OutFloats, base: int, top: int, entry: int, distance: float
+) -> int:
+    """Add to a walk's stack, keeping what is above `base` with the nearest on top."""
+    at = top
+    while at > base and reach[unsigned(at - 1)] < distance:
+        walk[at], reach[at] = walk[unsigned(at - 1)], reach[unsigned(at - 1)]
+        at -= 1
+    walk[at], reach[at] = entry, distance
+    return top + 1
+
+
+@inlined
+def union(a: Box, b: Box) -> Box:
+    return lesser(a[0], b[0]), lesser(a[1], b[1]), greater(a[2], b[2]), greater(a[3], b[3])
+
+
+@kernel
+def stack_levels(level_starts: Ints, boxes: OutFloatRows) -> None:
+    """Fill in the levels above the leaves."""
+    for level in range(1, len(level_starts) - 1):
+        child = level_starts[level - 1]
+        for row in range(level_starts[level], level_starts[level + 1]):
+            box = (np.inf, np.inf, -np.inf, -np.inf)
+            for member in range(child, min(child + FAN, level_starts[level])):
+                box = union(box, box_at(boxes, member))
+            store_box(boxes, row, box)
+            child += FAN
+
+
+@inlined
+def hilbert_position(column: int, row: int) -> int:
+    """How far along a Hilbert curve over 2**16 by 2**16 cells a cell is."""
+    position = 0
+    for bit in range(15, -1, -1):
+        right, up = column >> bit & 1, row >> bit & 1
+        position = position << 2 | 3 * right ^ up
+        mirror = -(right & ~up)
+        swap = (column ^ row) & (up - 1)
+        column, row = column ^ swap ^ mirror, row ^ swap ^ mirror
+    return position
+
+
+@inlined
+def curve_cell(low: float, high: float, least: float, most: float) -> int:
+    # Quarters keep the sums finite. An empty box gives NaN, and so cell 0.
+    share = (low / 4 + high / 4 - least / 2) / (most / 2 - least / 2)
+    return int(lesser(greater(share, 0.0), 1.0) * 0xFFFF)
+
+
+@kernel
+def fill_curve_keys(boxes: FloatRows, keys: OutInts) -> None:
+    """Keys that sort near boxes together, with each box's row in the low 31 bits."""
+    whole = (np.inf, np.inf, -np.inf, -np.inf)
+    for row in range(len(boxes)):
+        whole = union(whole, box_at(boxes, row))
+    for row in range(len(boxes)):
+        left, bottom, right, top = box_at(boxes, row)
+        across = curve_cell(left, right, whole[0], whole[2])
+        keys[row] = (
+            hilbert_position(across, curve_cell(bottom, top, whole[1], whole[3])) << 31 | row
+        )
+
+
+@inlined
+def list_overlapping(tree: BoxTree, box: Box, leaves: OutInts) -> int:
+    """List the leaves that overlap `box`, and return how many. `leaves` needs one spare place."""
+    walk = stack_array(MAX_WALK, np.int64)
+    walk[0], waiting, found = len(tree.level_starts) - 2, int(tree.level_starts[1] > 0), 0
+    while waiting:
+        waiting -= 1
+        node, level = walk[unsigned(waiting)] >> 8, walk[unsigned(waiting)] & 255
+        first, stop = children(tree, level, node)
+        row = tree.level_starts[level - 1]
+        hits = 0
+        for child in range(FAN):  # A fixed count unrolls. The last node repeats its last child.
+            hits |= row_overlaps(tree.boxes, row + min(first + child, stop - 1), box) << child
+        hits &= (1 << stop - first) - 1
+        while hits:
+            child = first + lowest_bit(hits)
+            leaves[unsigned(found)], walk[unsigned(waiting)] = child, child << 8 | level - 1
+            found, waiting, hits = found + (level == 1), waiting + (level > 1), hits & hits - 1
+    return found

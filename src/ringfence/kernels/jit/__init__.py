@@ -1,0 +1,1 @@
+"""Compiling with Numba: decorators, signatures, intrinsics and vector types."""

@@ -1,0 +1,1 @@
+"""Point in polygon: by ray casting, by signs, and through each index."""

@@ -1,0 +1,163 @@
+"""The all-edges sign test for a small convex polygon, vectorised across points.
+
+A point is inside if it is left of every counter-clockwise edge. The sieve asks that in float32,
+32 points at a time, and passes on whatever lies within its error bound of an edge.
+"""
+
+import math
+
+import numpy as np
+
+from ringfence.kernels.exact.orientation import orientation
+from ringfence.kernels.jit.compiler import (
+    Column,
+    FloatRows,
+    OutFloat32s,
+    OutInt8s,
+    OutInts,
+    helper,
+    inlined,
+    kernel,
+)
+from ringfence.kernels.jit.intrinsics import (
+    greater,
+    lesser,
+    lowest_bit,
+    memory_from,
+    multiply_add,
+    stack_array,
+    unsigned,
+)
+from ringfence.kernels.jit.simd import (
+    LANES,
+    Lanes,
+    at_most,
+    narrow,
+    split_pairs,
+    spread,
+    store_choice,
+)
+from ringfence.kernels.jit.strided import are_rows, prefetch_ahead
+from ringfence.kernels.locate.ray_crossing import BOUNDARY, INSIDE, OUTSIDE, Answers, edge_at
+from ringfence.kernels.measure.rings import bounds_of
+
+MAX_SIDES = 64
+LINE_WORDS = 3 * MAX_SIDES
+PAIRS = 2 * LANES
+
+# The polygon is scaled into [-1, 1] and points are clamped to [-2, 2]. A side is a u + b v + c
+# with |a| + |b| = 1 and |c| <= 1, so no sum passes 3. Rounding the point, the coefficients and
+# the sums to float32 then costs under 16 * 2**-24 in all, and this is twice that.
+MARGIN = 2.0**-19
+REACH = 2.0
+# Lengths between these scale and subtract with no overflow or underflow that matters.
+SHORTEST, LONGEST = 2.0**-900, 2.0**900
+
+Frame = tuple[float, float, float, float]
+
+
+@helper
+def fit_sides(ring: FloatRows, lines: OutFloat32s) -> tuple[Frame, int]:
+    """Fill `lines` for a closed ring. Returns the centre and scales that the lines are in, and
+    their number: 0 if floats cannot serve this ring."""
+    left, bottom, right, top = bounds_of(ring, 0, len(ring))
+    width, height = right - left, top - bottom
+    frame = (left + width / 2, bottom + height / 2, 1 / width, 1 / height)
+    if not (SHORTEST < width < LONGEST and SHORTEST < height < LONGEST):
+        return frame, 0
+    sides = len(ring) - 1
+    for side in range(sides):
+        x1, y1, x2, y2 = edge_at(ring, side)
+        a, b = (y1 - y2) * frame[3], (x2 - x1) * frame[2]
+        length = abs(a) + abs(b)
+        if length < SHORTEST:
+            return frame, 0
+        a, b = a / length, b / length
+        c = -a * ((x1 - frame[0]) * frame[2]) - b * ((y1 - frame[1]) * frame[3])
+        lines[3 * side], lines[3 * side + 1], lines[3 * side + 2] = a, b, c
+    return frame, sides
+
+
+@inlined
+def into_frame(frame: Frame, x: Column, y: Column, start: int) -> tuple[Lanes, Lanes]:
+    """The points from `start` on, centred and scaled."""
+    prefetch_ahead(x, y, start, LANES)
+    if x.strides[0] == 8 and y.strides[0] == 8:
+        u = narrow(memory_from(x, start, LANES), 0, (frame[0],), (frame[2],))
+        return u, narrow(memory_from(y, start, LANES), 0, (frame[1],), (frame[3],))
+    pairs = memory_from(x, start, PAIRS)
+    if not are_rows(x, y):
+        buffer = stack_array(PAIRS, np.float64)
+        for lane in range(LANES):
+            point = unsigned(start + lane)
+            buffer[2 * lane], buffer[2 * lane + 1] = x[point], y[point]
+        pairs = memory_from(buffer, 0, PAIRS)
+    origins, scales = (frame[0], frame[1]), (frame[2], frame[3])
+    return split_pairs(narrow(pairs, 0, origins, scales), narrow(pairs, LANES, origins, scales))
+
+
+@inlined
+def depths_of(lines: OutFloat32s, sides: int, points: tuple[Lanes, Lanes]) -> Lanes:
+    """How far each point is left of the side that it is least left of."""
+    # A clamped point, or a NaN, lands clear of the polygon's box, so it is never called inside.
+    u = greater(lesser(points[0], spread(REACH)), spread(-REACH))
+    v = greater(lesser(points[1], spread(REACH)), spread(-REACH))
+    depths = spread(REACH if sides else 0.0)
+    for at in range(0, 3 * sides, 3):
+        a, b, c = lines[unsigned(at)], lines[unsigned(at + 1)], lines[unsigned(at + 2)]
+        depths = lesser(multiply_add(spread(a), u, multiply_add(spread(b), v, spread(c))), depths)
+    return depths
+
+
+@helper
+def locate_by_signs(ring: FloatRows, x: float, y: float) -> int:
+    """The same test, exactly, for a convex counter-clockwise ring with no repeated vertex."""
+    if not (math.isfinite(x) and math.isfinite(y)):
+        return OUTSIDE
+    location = INSIDE
+    for start in range(len(ring) - 1):
+        x1, y1, x2, y2 = edge_at(ring, start)
+        side = orientation(x1, y1, x2, y2, x, y)
+        if side < 0:
+            return OUTSIDE
+        location = BOUNDARY if side == 0 else location
+    return location
+
+
+@kernel
+def locate_convex(ring: FloatRows, answers: Answers, x: Column, y: Column, out: OutInt8s) -> None:
+    """Write the answer for each point's location in a ring as `locate_by_signs` takes it."""
+    lines = stack_array(LINE_WORDS, np.float32)
+    frame, sides = fit_sides(ring, lines)
+    for start in range(0, len(out), LANES):
+        if start + LANES <= len(out):
+            depths = depths_of(lines, sides, into_frame(frame, x, y, start))
+            store_choice(out, start, at_most(depths, spread(0.0)), answers[0], answers[2])
+            unsure = at_most(abs(depths), spread(MARGIN))
+        else:
+            unsure = (1 << len(out) - start) - 1
+        while unsure:
+            point = unsigned(start + lowest_bit(unsure))
+            out[point] = answers[locate_by_signs(ring, x[point], y[point]) + 1]
+            unsure &= unsure - 1
+
+
+@kernel
+def sift(ring: FloatRows, x: Column, y: Column, kept: OutInts) -> int:
+    """List the points that are not provably left of every edge, and return how many.
+
+    The ring winds round each of the others, convex or not, so none is a corner of any hull that
+    holds the ring. Points that are not finite are kept.
+    """
+    lines = stack_array(LINE_WORDS, np.float32)
+    frame, sides = fit_sides(ring, lines)
+    listed = 0
+    for start in range(0, len(x), LANES):
+        if start + LANES <= len(x):
+            keep = at_most(depths_of(lines, sides, into_frame(frame, x, y, start)), spread(MARGIN))
+        else:
+            keep = (1 << len(x) - start) - 1
+        while keep:
+            kept[unsigned(listed)] = start + lowest_bit(keep)
+            listed, keep = listed + 1, keep & keep - 1
+    return listed

@@ -1,0 +1,1 @@
+"""Bounds, areas, lengths and transforms of rings."""

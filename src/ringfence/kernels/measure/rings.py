@@ -1,0 +1,104 @@
+"""Facts about closed rings: bounds, convexity, area and length."""
+
+import math
+
+import numpy as np
+
+from ringfence.kernels.exact.orientation import orientation, refined_cross
+from ringfence.kernels.index.packed_rtree import store_box
+from ringfence.kernels.jit.compiler import FloatRows, Ints, OutFloatRows, OutFloats, helper, kernel
+from ringfence.kernels.jit.intrinsics import greater, lesser, unsigned
+from ringfence.kernels.locate.ray_crossing import edge_at
+
+
+@helper
+def bounds_of(vertices: FloatRows, start: int, stop: int) -> tuple[float, float, float, float]:
+    """Left, bottom, right and top. With no vertices they are infinite and inside out."""
+    left, bottom, right, top = np.inf, np.inf, -np.inf, -np.inf
+    for i in range(start, stop):
+        x, y = vertices[unsigned(i), 0], vertices[unsigned(i), 1]
+        left, right = lesser(x, left), greater(x, right)
+        bottom, top = lesser(y, bottom), greater(y, top)
+    return left, bottom, right, top
+
+
+@kernel
+def fill_bounds(vertices: FloatRows, starts: Ints, out: OutFloatRows) -> None:
+    """The bounds of each run of vertices."""
+    for run in range(len(out)):
+        store_box(out, run, bounds_of(vertices, starts[run], starts[run + 1]))
+
+
+@kernel
+def convex_winding(ring: FloatRows) -> int:
+    """+1 for a convex counter-clockwise ring, -1 for a convex clockwise one, else 0.
+
+    Repeated vertices and straight angles are allowed. A ring with no area is not convex.
+    """
+    edges = len(ring) - 1
+    previous = edges - 1
+    while previous > 0 and is_repeat(ring, previous):
+        previous -= 1
+    winding = reversals = 0
+    for start in range(edges):
+        if is_repeat(ring, start):
+            continue
+        x0, y0 = ring[previous, 0], ring[previous, 1]
+        x1, y1, x2, y2 = edge_at(ring, start)
+        turn = orientation(x0, y0, x1, y1, x2, y2)
+        reverses = precedes(x0, y0, x1, y1) != precedes(x1, y1, x2, y2)
+        if turn * winding < 0 or (turn == 0 and reverses):
+            return 0
+        winding = turn if turn else winding
+        reversals += reverses
+        previous = start
+    # A star turns one way too, but goes round more than once.
+    return winding if reversals == 2 else 0
+
+
+@helper
+def is_repeat(ring: FloatRows, start: int) -> bool:
+    x1, y1, x2, y2 = edge_at(ring, start)
+    return x1 == x2 and y1 == y2
+
+
+@helper
+def precedes(x1: float, y1: float, x2: float, y2: float) -> bool:
+    return x1 < x2 or (x1 == x2 and y1 < y2)
+
+
+@helper
+def unit_exponent(low: float, high: float) -> int:
+    """The power of two that brings a range to about 1, as far as a float can scale it."""
+    return min(-math.frexp(max(abs(low), abs(high)))[1], 1000)
+
+
+@helper
+def convex_area(corners: FloatRows, start: int, stop: int) -> float:
+    """A fan of triangles in twice the precision, so that a sliver far from the origin keeps its
+    digits. Scaling first keeps the products in range."""
+    if stop - start < 3:
+        return 0.0
+    left, bottom, right, top = bounds_of(corners, start, stop)
+    x_exponent, y_exponent = unit_exponent(left, right), unit_exponent(bottom, top)
+    sx, sy = math.ldexp(1.0, x_exponent), math.ldexp(1.0, y_exponent)
+    x0, y0 = corners[start, 0] * sx, corners[start, 1] * sy
+    doubled = 0.0
+    for i in range(start + 1, stop - 1):
+        x1, y1, x2, y2 = edge_at(corners, i)
+        doubled += abs(refined_cross(x0, y0, x1 * sx, y1 * sy, x0, y0, x2 * sx, y2 * sy)[0])
+    return math.ldexp(doubled, -1 - x_exponent - y_exponent)
+
+
+@kernel
+def measure_hulls(corners: FloatRows, starts: Ints, areas: OutFloats, lengths: OutFloats) -> None:
+    """The area and perimeter of each run of convex corners."""
+    for hull in range(len(areas)):
+        start, stop = starts[hull], starts[hull + 1]
+        areas[hull] = convex_area(corners, start, stop)
+        length, previous = 0.0, stop - 1
+        for i in range(start, stop):
+            dx, dy = corners[i, 0] - corners[previous, 0], corners[i, 1] - corners[previous, 1]
+            length += math.hypot(dx, dy)
+            previous = i
+        lengths[hull] = length

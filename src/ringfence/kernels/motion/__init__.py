@@ -1,0 +1,1 @@
+"""Where moving things cross edges, and the events that this makes."""

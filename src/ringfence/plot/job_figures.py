@@ -1,0 +1,184 @@
+"""The pictures of `tag`, `count` and `hull`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ringfence.earth.antimeridian.unwrap import fold
+from ringfence.earth.enclose.groups import Enclosures
+from ringfence.earth.geo_zones import ZoneMap
+from ringfence.errors import import_extra
+from ringfence.geometry.core.ragged import Floats, Ints
+from ringfence.geometry.inputs.geometries import outlines_from_shapely
+from ringfence.plot.page import MUTED, View, add_legend, literal, page
+from ringfence.plot.sample import PointSample
+from ringfence.plot.shapes import PALETTE, add_zones, edge_width
+
+__all__ = [
+    *("MATCHED", "NEAR", "SEVERAL", "UNMATCHED"),
+    *("PointSample", "require", "save_count", "save_hull", "save_tag"),
+]
+
+UNMATCHED, MATCHED, SEVERAL, NEAR = range(4)
+_OUTCOMES = {
+    MATCHED: ("in a zone", "#2b7bba"),
+    SEVERAL: ("in several zones", "#8663c4"),
+    NEAR: ("near a zone", "#e3a008"),
+    UNMATCHED: ("in no zone", "#d1435b"),
+}
+_LAND, _BORDER = "#e9e6dc", "#8f959b"
+
+
+def require() -> None:
+    """Say how to install matplotlib now, rather than after the work is done."""
+    import_extra("matplotlib", extra="plot")
+
+
+def save_tag(path: Any, format: str, zones: ZoneMap, sample: PointSample, *, title: str) -> None:
+    """Draw the zones, and the points coloured by outcome."""
+    x = fold(sample.x) if zones.geographic else sample.x
+    view = _view_of_matches(zones, np.column_stack([x, sample.y]))
+    counts = np.pad(sample.counts, (0, len(_OUTCOMES)))
+    caption = f"{_many(counts.sum(), 'point')}, {_many(len(zones), 'zone')}{_sampled(sample)}"
+    if not view.shows(x, sample.y).all():
+        caption += "; some points are out of view"
+    kinds = [kind for kind in _OUTCOMES if counts[kind]]
+    with page(path, format, view, title=title, caption=caption) as ax:
+        width = edge_width(zones.drawn)
+        add_zones(ax, zones.drawn, faces=_LAND, edges=_BORDER, width=width, turns=view.turns)
+        for kind in sorted(kinds, key=lambda kind: -counts[kind]):  # The rarest goes on top.
+            own = sample.kinds == kind
+            _add_points(ax, view.place(x[own]), sample.y[own], _OUTCOMES[kind][1], len(x))
+        labels = [f"{_OUTCOMES[kind][0]}: {counts[kind]:,}" for kind in kinds]
+        add_legend(ax, [_OUTCOMES[kind][1] for kind in kinds], labels)
+
+
+def save_count(path: Any, format: str, zones: ZoneMap, counts: Ints, *, title: str) -> None:
+    """Draw the zones, coloured by how many points each has."""
+    view = View.round(zones.drawn.vertices, geographic=zones.geographic)
+    counts = np.asarray(counts)
+    caption = f"{_many(counts.sum(), 'point')} in {_many(len(zones), 'zone')}"
+    if not counts.all():
+        caption += "; grey zones have none"
+    with page(path, format, view, title=title, caption=caption) as ax:
+        faces = _add_scale(ax, counts).to_rgba(np.maximum(counts, 1))
+        faces[counts == 0] = (0.86, 0.87, 0.88, 1)
+        width = edge_width(zones.drawn)
+        add_zones(ax, zones.drawn, faces=faces, edges=MUTED, width=width, turns=view.turns)
+
+
+def save_hull(
+    path: Any,
+    format: str,
+    enclosures: Enclosures,
+    labels: Sequence[str] | None,
+    sample: PointSample,
+    *,
+    geographic: bool,
+    title: str,
+    axes: tuple[str, str] = ("x", "y"),
+) -> None:
+    """Draw each group's outline and points in a colour of its own. `labels` has one an outline."""
+    import shapely
+
+    shapes, x = enclosures.geometries, fold(sample.x) if geographic else sample.x
+    spots = np.concatenate([shapely.get_coordinates(shapes), np.column_stack([x, sample.y])])
+    view = View.round(spots[np.isfinite(spots[:, 0])], geographic=geographic)
+    caption = f"{_many(sample.counts.sum(), 'point')}, {_many(len(shapes), 'group')}"
+    names = [literal(str(label)) for label in ([] if labels is None else labels[: len(PALETTE)])]
+    if 0 < len(names) < len(shapes):
+        caption += f", of which the first {len(names)} are named"
+    axis_names = [literal(name) for name in axes]
+    text = {"title": title, "caption": caption + _sampled(sample)}
+    with page(path, format, view, **text, labels=names + axis_names) as ax:
+        colours = _group_colours(len(shapes), named=bool(names))
+        _add_outlines(ax, shapes, colours, view)
+        codes = max(enclosures.groups.max(initial=0) + 1, len(sample.counts))
+        by_code = np.tile(_rgba([MUTED]), (codes, 1))
+        by_code[enclosures.groups] = colours
+        _add_points(ax, view.place(x), sample.y, by_code[sample.kinds], len(x))
+        if names:
+            add_legend(ax, list(PALETTE[: len(names)]), names)
+        if not geographic:
+            ax.set(xlabel=axis_names[0], ylabel=axis_names[1])
+
+
+def _many(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _sampled(sample: PointSample) -> str:
+    return "" if sample.is_complete else f"; a sample of {len(sample.x):,} points is drawn"
+
+
+def _view_of_matches(zones: ZoneMap, points: Floats) -> View:
+    """The zones and the points near them, closing in where the points keep to a small part."""
+    vertices, geographic = zones.drawn.vertices, zones.geographic
+    whole = View.round(vertices, geographic=geographic)
+    around = View.round(vertices, geographic=geographic, margin=0.25)
+    near = points[around.shows(*points.T)]
+    if not len(near):  # Show how far apart they are: it is often a mistake.
+        near = points[np.isfinite(points[:, 0])]
+    elif len(near) > 1:
+        close = View.round(near, geographic=geographic, margin=0.15)
+        if 3 * close.area < whole.area:
+            return close
+    return View.round(np.concatenate([vertices, near]), geographic=geographic)
+
+
+def _add_points(ax: Any, x: Floats, y: Floats, colour: Any, total: int) -> None:
+    """Smaller dots for a fuller picture, though a little less so for the few among many."""
+    size = np.clip(250 / (total**0.4 * len(x) ** 0.1 + 1), 0.7, 18)
+    ax.scatter(x, y, size, color=colour, linewidths=0, zorder=3, rasterized=len(x) > 5000)
+
+
+def _rgba(colours: Sequence[str]) -> Floats:
+    from matplotlib.colors import to_rgba_array
+
+    return to_rgba_array(list(colours))
+
+
+def _group_colours(count: int, *, named: bool) -> Floats:
+    """The palette over and over, unless a legend says what its colours mean."""
+    colours = np.resize(_rgba(PALETTE), (count, 4))
+    if named:
+        colours[len(PALETTE) :] = _rgba(["#9aa5b1"])
+    return colours
+
+
+def _add_outlines(ax: Any, shapes: Any, colours: Floats, view: View) -> None:
+    """Draw polygons, and the lines that stand for groups with no area."""
+    import shapely
+    from matplotlib.collections import LineCollection
+
+    if not len(shapes):
+        return
+    outlines = outlines_from_shapely(shapes)
+    width = 1.3 * edge_width(outlines)
+    add_zones(ax, outlines, faces=colours, edges=colours, width=width, alpha=0.13, turns=view.turns)
+    parts, groups = shapely.get_parts(shapes, return_index=True)
+    is_line = shapely.get_dimensions(parts) == 1
+    ends = shapely.get_coordinates(parts[is_line]).reshape(-1, 2, 2)
+    for turn in view.turns:
+        segments = list(ends + np.array([360 * turn, 0]))
+        ax.add_collection(LineCollection(segments, colors=colours[groups[is_line]], lw=width))
+
+
+def _add_scale(ax: Any, counts: Ints) -> Any:
+    """Add a colour bar, logarithmic where counts differ widely, and return its mapping."""
+    from matplotlib import cm, colormaps, colors, ticker
+
+    most = max(int(counts.max(initial=0)), 2)
+    is_skewed = most >= 100 and most > 10 * np.median(counts[counts > 0])
+    norm = colors.LogNorm(1, most) if is_skewed else colors.Normalize(0, most)
+    scale = cm.ScalarMappable(
+        norm, colors.ListedColormap(colormaps["YlGnBu"](np.linspace(0.06, 0.95, 128)))
+    )
+    ticks = ticker.LogLocator() if is_skewed else ticker.MaxNLocator(6, integer=True)
+    side = ax.inset_axes((1.03, 0.15, 0.2 / ax.figure.get_figwidth(), 0.7))
+    bar = ax.figure.colorbar(
+        scale, cax=side, ticks=ticks, format="{x:,.0f}", label="points in zone"
+    )
+    bar.minorticks_off()
+    return scale

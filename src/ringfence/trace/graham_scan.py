@@ -1,0 +1,125 @@
+"""The Graham scan: sort the points by angle, then walk round and drop each one that dents."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cmp_to_key
+from numbers import Integral
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from ringfence.errors import InputError
+from ringfence.geometry.core.arrays import IntArray, frozen
+from ringfence.geometry.inputs.points import Plane, read_vertices
+from ringfence.trace.common import Point, turn
+
+
+class Step(NamedTuple):
+    """One push or pop of the input's `point`.
+
+    `turn` is the orientation of `tested`: the top two of the stack and the next point. While the
+    stack holds fewer than two there is nothing to test, and both are None.
+    """
+
+    kind: Literal["push", "pop"]
+    point: int
+    turn: int | None = None
+    tested: tuple[int, int, int] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class GrahamScan:
+    """The record of a scan. `pivot`, `order` and `stack` are indices into the input.
+
+    `order` has every point, with the pivot first. A repeat of an earlier point takes no step.
+    With no points, `pivot` is None.
+    """
+
+    pivot: int | None
+    order: IntArray
+    steps: tuple[Step, ...]
+    stack: IntArray
+    complete: bool
+
+    def stack_after(self, steps: int) -> list[int]:
+        """The stack as it stood after the first so many steps."""
+        return _replay(self.steps[:steps])
+
+
+def graham_scan(
+    points: Any, y: Any = None, *, depth: int | None = None, plane: Plane = None
+) -> GrahamScan:
+    """Find the convex hull. A complete scan's `stack` equals `convex_hull(points).indices`.
+
+    With `depth`, the scan stops as soon as the stack holds that many points while points remain.
+
+    Examples
+    --------
+    >>> scan = graham_scan([(0, 0), (4, 0), (2, 1), (0, 4)])
+    >>> [(step.kind, step.point, step.turn) for step in scan.steps]
+    [('push', 0, None), ('push', 1, None), ('push', 2, 1), ('pop', 2, -1), ('push', 3, 1)]
+    >>> scan.stack, scan.complete
+    (array([0, 1, 3]), True)
+    """
+    check_depth(depth)
+    pairs = read_vertices(points, y, plane=plane).tolist()
+    order = angular_order(pairs, plane)
+    queue = [i for k, i in enumerate(order) if k == 0 or pairs[i] != pairs[order[k - 1]]]
+
+    steps, height, complete = [], 0, True
+    for step in walk(pairs, queue, plane):
+        steps.append(step)
+        height += 1 if step.kind == "push" else -1
+        if height == depth and step.point != queue[-1]:
+            complete = False
+            break
+    pivot = order[0] if order else None
+    return GrahamScan(pivot, _indices(order), tuple(steps), _indices(_replay(steps)), complete)
+
+
+def angular_order(points: list[Point], plane: Plane) -> list[int]:
+    """Sort round the lowest point, with no angle computed: a turn says which of two is first."""
+    heights = [(y, x) for x, y in points]
+    pivot = min(heights, default=(0.0, 0.0))[::-1]
+
+    def compare(i: int, j: int) -> int:
+        # On one ray from the pivot, the lower point is the nearer.
+        farther = (heights[i] > heights[j]) - (heights[i] < heights[j])
+        return -turn(pivot, points[i], points[j], plane) or farther
+
+    return sorted(range(len(points)), key=cmp_to_key(compare))
+
+
+def walk(points: list[Point], queue: list[int], plane: Plane) -> Iterator[Step]:
+    """Push each point, after popping those that it shows to be no corners."""
+    stack: list[int] = []
+    for point in queue:
+        while len(stack) >= 2:
+            tested = stack[-2], stack[-1], point
+            sign = turn(points[stack[-2]], points[stack[-1]], points[point], plane)
+            if sign > 0:
+                yield Step("push", point, sign, tested)
+                break
+            yield Step("pop", stack.pop(), sign, tested)
+        else:
+            yield Step("push", point)
+        stack.append(point)
+
+
+def check_depth(depth: Any) -> None:
+    if depth is not None and not (isinstance(depth, Integral) and int(depth) >= 1):
+        raise InputError(f"depth must be a whole number of 1 or more, not {depth!r}")
+
+
+def _replay(steps: Iterable[Step]) -> list[int]:
+    stack = []
+    for step in steps:
+        if step.kind == "push":
+            stack.append(step.point)
+        else:
+            stack.pop()
+    return stack
+
+
+def _indices(values: list[int]) -> IntArray:
+    return frozen(np.array(values, np.int64))
