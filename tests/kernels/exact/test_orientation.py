@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from ringfence.kernels.exact.long_accumulator import dot_sign
 from ringfence.kernels.exact.orientation import UNDECIDED, filtered_determinant, refined_cross
-from ringfence.kernels.jit.compiler import FloatRows, Floats, OutIntRows, kernel
+from ringfence.kernels.jit.compiler import kernel
+from ringfence.kernels.jit.types import FloatRows, Floats, OutIntRows
 from tests import reference, strategies
 
 

@@ -13,7 +13,8 @@ import pytest
 
 import ringfence as rf
 from ringfence.kernels.exact.orientation import filtered_determinant
-from ringfence.kernels.jit.compiler import Floats, Kernel, kernel
+from ringfence.kernels.jit.compiler import Kernel, kernel
+from ringfence.kernels.jit.types import Floats
 from ringfence.kernels.locate import convex_sign_test, grid_query
 
 BOUNDS = "import ringfence as rf; print(rf.Polygon([(1, 2), (5, 3), (2, 7)]).bounds)"

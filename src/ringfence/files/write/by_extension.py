@@ -40,7 +40,7 @@ def _geojson(form: Form) -> Writer:
 
 
 def _geopackage(form: Form) -> Writer:
-    from ringfence.files.write.geojson_writer import GeoPackageWriter
+    from ringfence.files.write.geopackage_writer import GeoPackageWriter
 
     return GeoPackageWriter(form)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ringfence.errors import InputError
 from ringfence.geometry.core.arrays import FloatArray, IntArray, frozen
-from ringfence.kernels.jit.compiler import FloatRows, Ints
+from ringfence.kernels.jit.types import FloatRows, Ints
 from ringfence.kernels.measure.rings import fill_bounds
 
 # With these, an item for every edge and part fits the index's 28-bit positions.

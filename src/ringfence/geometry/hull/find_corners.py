@@ -5,10 +5,10 @@ import numpy as np
 from ringfence.geometry.core.arrays import FloatArray, IntArray
 from ringfence.geometry.inputs.points import Points
 from ringfence.geometry.runtime.threads import run_interruptibly, run_ranges, thread_count
-from ringfence.kernels.hull.interior_filter import MAX_SAMPLE, grow_inner_ring
+from ringfence.kernels.hull.interior_filter import MAX_SAMPLE, grow_inner_ring, sift
 from ringfence.kernels.hull.monotone_chain import chain_hull
 from ringfence.kernels.hull.sort_by_x import fill_sort_keys, gather_sorted
-from ringfence.kernels.locate.convex_sign_test import MAX_SIDES, sift
+from ringfence.kernels.locate.convex_sign_test import MAX_SIDES
 
 # Fewer points than this are sorted sooner than a sieve is made.
 WORTH_SIFTING = 2000

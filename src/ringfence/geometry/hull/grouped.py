@@ -14,13 +14,8 @@ from ringfence.geometry.hull.find_corners import corner_indices
 from ringfence.geometry.inputs.group_labels import label_key, number_labels
 from ringfence.geometry.inputs.points import Plane, Points, read_points, read_vertices
 from ringfence.geometry.runtime.threads import CHUNK, run_interruptibly, run_ranges
-from ringfence.kernels.hull.small_groups import (
-    ROOM,
-    GroupRoom,
-    hull_small_groups,
-    order_by_group,
-    pack_corners,
-)
+from ringfence.kernels.grouping import order_by_group
+from ringfence.kernels.hull.small_groups import ROOM, GroupRoom, hull_small_groups, pack_corners
 
 
 class Hulls(Mapping[Any, Hull]):

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ringfence.errors import InputError
 from ringfence.geometry.core.arrays import IntArray
-from ringfence.kernels.hull.small_groups import number_groups
+from ringfence.kernels.grouping import number_groups
 
 
 def number_labels(groups: Any, size: int) -> tuple[NDArray[Any], IntArray]:

@@ -16,7 +16,7 @@ from ringfence.kernels.index.grid_build import WAITING_COLUMNS, Workspace, build
 from ringfence.kernels.index.grid_layout import MAX_SIDE, MAX_WORDS, Grid
 from ringfence.kernels.index.grid_scatter import OVER_BUDGET, Scatter
 from ringfence.kernels.index.part_tree import Scene
-from ringfence.kernels.jit.compiler import FloatRows, Int32s
+from ringfence.kernels.jit.types import FloatRows, Int32s
 
 # The budget, in 4-byte words: 100 bytes an edge, plus 6 MB.
 WORDS_AN_EDGE, SPARE_WORDS = 25, 1_500_000

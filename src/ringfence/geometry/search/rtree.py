@@ -5,7 +5,8 @@ import numpy as np
 from ringfence.geometry.core.arrays import FloatArray, IntArray, frozen
 from ringfence.geometry.core.outlines import Outlines
 from ringfence.kernels.index.packed_rtree import FAN, BoxTree, fill_curve_keys, stack_levels
-from ringfence.kernels.index.part_tree import RUN_BITS, Scene, cast_in_scene, fill_runs
+from ringfence.kernels.index.part_tree import RUN_BITS, Scene, fill_runs
+from ringfence.kernels.locate.tree_query import cast_in_scene
 
 
 def pack(leaves: FloatArray) -> BoxTree:

@@ -13,7 +13,7 @@ import numpy as np
 from ringfence.geometry.core.location import Location
 from ringfence.geometry.inputs.points import Plane, plain_point, read_points
 from ringfence.geometry.search.locate_polygon import Locator
-from ringfence.geometry.shapes.svg import Drawable
+from ringfence.geometry.shapes.base import Drawable
 from ringfence.kernels.locate.ray_crossing import Answers
 
 # Indexed by location, so that -1 is the last.

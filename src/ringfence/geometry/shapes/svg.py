@@ -1,47 +1,14 @@
-"""How shapes show themselves: in a notebook with no extra installed, and on matplotlib axes."""
-
-from typing import Any
+"""How shapes show themselves in a notebook, with no extra installed."""
 
 import numpy as np
 
 from ringfence.geometry.core.arrays import FloatArray
 from ringfence.geometry.core.outlines import Outlines
-from ringfence.geometry.inputs.points import Plane
 
 WIDTH, HEIGHT, BORDER = 480, 300, 6
 # A picture of this size cannot show more, and a notebook should stay small.
 MAX_PARTS = 5000
 _COLOURS = ("#4c9be8", "#f2a541", "#57b88a", "#d9739f", "#9b87d6", "#5fc4cf")
-
-
-class Drawable:
-    """A shape with outlines to show."""
-
-    _plane: Plane
-
-    @property
-    def plane(self) -> Plane:
-        """How points of three components are read: "xy", "xz", or None to refuse them."""
-        return self._plane
-
-    @property
-    def outlines(self) -> Outlines:
-        """The rings as flat, read-only arrays."""
-        raise NotImplementedError
-
-    @property
-    def drawn(self) -> Outlines:
-        """The outlines to draw or write. Only a map of the globe has others than it queries."""
-        return self.outlines
-
-    def plot(self, ax: Any = None) -> Any:
-        """Draw on matplotlib axes, new ones by default, and return them. Needs the `plot` extra."""
-        from ringfence.plot.shapes import draw
-
-        return draw(self, ax)
-
-    def _repr_svg_(self) -> str | None:
-        return svg_of(self.drawn) if len(self.outlines.vertices) else None
 
 
 def svg_of(outlines: Outlines) -> str:

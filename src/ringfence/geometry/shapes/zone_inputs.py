@@ -13,9 +13,9 @@ from ringfence.geometry.inputs.geometries import (
     outlines_from_shapely,
 )
 from ringfence.geometry.inputs.points import Plane
+from ringfence.geometry.shapes.base import Drawable
 from ringfence.geometry.shapes.polygon import Polygon
 from ringfence.geometry.shapes.region import Region
-from ringfence.geometry.shapes.svg import Drawable
 
 
 def is_frame(polygons: Any) -> bool:

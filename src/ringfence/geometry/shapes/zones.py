@@ -18,8 +18,8 @@ from ringfence.geometry.search.locate_zones import (
     match_points,
     pair_points,
 )
+from ringfence.geometry.shapes.base import Drawable
 from ringfence.geometry.shapes.polygon import Polygon
-from ringfence.geometry.shapes.svg import Drawable
 from ringfence.geometry.shapes.zone_inputs import (
     are_polygons,
     common_plane,

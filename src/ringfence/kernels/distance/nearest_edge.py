@@ -6,31 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ringfence.kernels.exact.orientation import refined_cross
-from ringfence.kernels.index.packed_rtree import (
-    MAX_WALK,
-    Box,
-    BoxTree,
-    box_at,
-    box_of_edge,
-    children,
-    push_by_distance,
-    store_box,
-)
-from ringfence.kernels.jit.compiler import (
-    Column,
-    FloatRows,
-    Ints,
-    OutFloatRows,
-    OutFloats,
-    OutInts,
-    brief_kernel,
-    helper,
-    inlined,
-    kernel,
-)
+from ringfence.kernels.index.packed_rtree import MAX_WALK, BoxTree, children, push_by_distance
+from ringfence.kernels.jit.compiler import brief_kernel, helper, inlined, kernel
 from ringfence.kernels.jit.intrinsics import greater, stack_array
-from ringfence.kernels.locate.ray_crossing import edge_at
+from ringfence.kernels.jit.types import Column, FloatRows, Ints, OutFloatRows, OutFloats, OutInts
 from ringfence.kernels.measure.rings import bounds_of, precedes
+from ringfence.kernels.primitives import Box, box_at, box_of_edge, edge_at, store_box
 
 # Between these, squares and products of lengths are ordinary floats.
 SMALL, LARGE = 2.0**-400, 2.0**400

@@ -8,11 +8,12 @@ import math
 import numpy as np
 
 from ringfence.kernels.distance.nearest_edge import EdgeRuns
-from ringfence.kernels.index.packed_rtree import MAX_WALK, Box, box_at, children, push_by_distance
-from ringfence.kernels.jit.compiler import Column, OutFloatRows, OutInts, helper, kernel
+from ringfence.kernels.index.packed_rtree import MAX_WALK, children, push_by_distance
+from ringfence.kernels.jit.compiler import helper, kernel
 from ringfence.kernels.jit.intrinsics import stack_array
-from ringfence.kernels.locate.ray_crossing import edge_at
+from ringfence.kernels.jit.types import Column, OutFloatRows, OutInts
 from ringfence.kernels.measure.rings import precedes
+from ringfence.kernels.primitives import Box, box_at, edge_at
 
 RADIUS = 6_378_137.0
 FLATTENING = 1 / 298.257223563

@@ -9,9 +9,7 @@ from ringfence.kernels.exact import bignum
 from ringfence.kernels.exact.orientation import UNDERFLOW
 from ringfence.kernels.jit.compiler import helper, inlined
 from ringfence.kernels.jit.intrinsics import stack_array
-
-# Two points: x1, y1, x2, y2.
-Segment = tuple[float, float, float, float]
+from ringfence.kernels.primitives import Segment
 
 # `edge_distance` errs by under ten roundings of the lengths that it is made from.
 DISTANCE_ERROR = 2.0**-46

@@ -16,8 +16,9 @@ from ringfence.kernels.enclose.rotating_calipers import (
 )
 from ringfence.kernels.exact import bignum
 from ringfence.kernels.exact.bignum import PAD_WORDS, Wide, WideVector
-from ringfence.kernels.jit.compiler import FloatRows, OutFloatRows, OutInts, brief_kernel, helper
+from ringfence.kernels.jit.compiler import brief_kernel, helper
 from ringfence.kernels.jit.intrinsics import fma, stack_array
+from ringfence.kernels.jit.types import FloatRows, OutFloatRows, OutInts
 
 # The finer axis is treated as no finer than this share of the coarser, so that no step underflows.
 FINEST_GRAIN = 2.0**-500

@@ -13,8 +13,9 @@ from ringfence.kernels.exact import bignum, double_double
 from ringfence.kernels.exact.bignum import PAD_WORDS, Wide, WideVector
 from ringfence.kernels.exact.double_double import Pair, PairVector
 from ringfence.kernels.exact.orientation import UNDECIDED, cross_sign
-from ringfence.kernels.jit.compiler import FloatRows, OutInts, helper, kernel
+from ringfence.kernels.jit.compiler import helper, kernel
 from ringfence.kernels.jit.intrinsics import stack_array
+from ringfence.kernels.jit.types import FloatRows, OutInts
 
 # The corner where the frame's edge starts, then those farthest ahead of, above and behind it.
 Frame = tuple[int, int, int, int]

@@ -18,8 +18,9 @@ from ringfence.kernels.exact.in_circle import (
     rounded_side,
 )
 from ringfence.kernels.exact.orientation import ROUNDOFF, UNDECIDED, orientation
-from ringfence.kernels.jit.compiler import OutFloatRows, OutInts, brief_kernel, helper, kernel
+from ringfence.kernels.jit.compiler import brief_kernel, helper, kernel
 from ringfence.kernels.jit.intrinsics import stack_array
+from ringfence.kernels.jit.types import OutFloatRows, OutInts
 
 # A search pauses with this state: three rows on the circle, how many of them are in use, how many
 # of those are pinned, and the next row to test.

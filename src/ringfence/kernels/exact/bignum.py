@@ -7,8 +7,9 @@ gives the sign.
 
 import math
 
-from ringfence.kernels.jit.compiler import OutInts, helper, inlined
+from ringfence.kernels.jit.compiler import helper, inlined
 from ringfence.kernels.jit.intrinsics import float_bits
+from ringfence.kernels.jit.types import OutInts
 
 # Where the digits start on the pad, how many there are, and the place of the lowest.
 Wide = tuple[int, int, int]

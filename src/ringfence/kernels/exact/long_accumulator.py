@@ -6,8 +6,9 @@ It is kept as signed 27-bit digits in 64-bit words, which leaves room to carry o
 
 import numpy as np
 
-from ringfence.kernels.jit.compiler import Floats, OutInts, helper
+from ringfence.kernels.jit.compiler import helper
 from ringfence.kernels.jit.intrinsics import float_bits, stack_array
+from ringfence.kernels.jit.types import Floats, OutInts
 
 DIGIT_BITS = 27
 DIGIT_MASK = (1 << DIGIT_BITS) - 1

@@ -6,9 +6,35 @@ ring of input points is a safe sieve.
 
 import numpy as np
 
-from ringfence.kernels.jit.compiler import Floats, OutFloatRows, helper, kernel
-from ringfence.kernels.jit.intrinsics import float_bits, stack_array
-from ringfence.kernels.locate.convex_sign_test import MAX_SIDES
+from ringfence.kernels.exact.orientation import filtered_determinant
+from ringfence.kernels.jit.compiler import helper, inlined, kernel
+from ringfence.kernels.jit.intrinsics import (
+    float_bits,
+    lowest_bit,
+    stack_array,
+    unsigned,
+)
+from ringfence.kernels.jit.simd import (
+    LANES,
+    at_most,
+    spread,
+)
+from ringfence.kernels.jit.types import (
+    Column,
+    FloatRows,
+    Floats,
+    OutFloatRows,
+    OutFloats,
+    OutInts,
+)
+from ringfence.kernels.locate.convex_sign_test import (
+    LINE_WORDS,
+    MARGIN,
+    MAX_SIDES,
+    depths_of,
+    fit_sides,
+    into_frame,
+)
 
 MAX_SAMPLE = 1 << 12
 # Once the ring misses no more than this share, another side costs more than it saves.
@@ -67,3 +93,49 @@ def grow_inner_ring(x: Floats, y: Floats, ring: OutFloatRows) -> tuple[int, int]
         ring[row, 0], ring[row, 1] = x[corner[side]], y[corner[side]]
         side = following[side]
     return sides + 1, missed if sides > 2 else len(x)
+
+
+@inlined
+def is_surely_left(a: tuple[float, float], b: tuple[float, float], x: float, y: float) -> bool:
+    determinant, certain = filtered_determinant(a[0], a[1], b[0], b[1], x, y)
+    return certain & (determinant > 0)
+
+
+@helper
+def drop_inner_points(x: OutFloats, y: OutFloats, rows: OutInts, count: int) -> int:
+    """Drop the points inside the four diagonal extremes (Akl and Toussaint); return the rest."""
+    a = b = c = d = (x[0], y[0])
+    for i in range(count):
+        point = (x[i], y[i])
+        a = point if x[i] + y[i] < a[0] + a[1] else a
+        b = point if x[i] - y[i] > b[0] - b[1] else b
+        c = point if x[i] + y[i] > c[0] + c[1] else c
+        d = point if x[i] - y[i] < d[0] - d[1] else d
+    kept = 0
+    for i in range(count):
+        inner = is_surely_left(a, b, x[i], y[i]) & is_surely_left(b, c, x[i], y[i])
+        inner &= is_surely_left(c, d, x[i], y[i]) & is_surely_left(d, a, x[i], y[i])
+        x[unsigned(kept)], y[unsigned(kept)], rows[unsigned(kept)] = x[i], y[i], rows[i]
+        kept += not inner
+    return kept
+
+
+@kernel
+def sift(ring: FloatRows, x: Column, y: Column, kept: OutInts) -> int:
+    """List the points that are not provably left of every edge, and return how many.
+
+    The ring winds round each of the others, convex or not, so none is a corner of any hull that
+    holds the ring. Points that are not finite are kept.
+    """
+    lines = stack_array(LINE_WORDS, np.float32)
+    frame, sides = fit_sides(ring, lines)
+    listed = 0
+    for start in range(0, len(x), LANES):
+        if start + LANES <= len(x):
+            keep = at_most(depths_of(lines, sides, into_frame(frame, x, y, start)), spread(MARGIN))
+        else:
+            keep = (1 << len(x) - start) - 1
+        while keep:
+            kept[unsigned(listed)] = start + lowest_bit(keep)
+            listed, keep = listed + 1, keep & keep - 1
+    return listed

@@ -7,8 +7,7 @@ has no branch that depends on a point.
 
 import numpy as np
 
-from ringfence.kernels.index.packed_rtree import Box
-from ringfence.kernels.jit.compiler import OutFloat32Rows, OutFloat32s, OutFloats, OutInts, inlined
+from ringfence.kernels.jit.compiler import inlined
 from ringfence.kernels.jit.intrinsics import count_bits, greater, lowest_bit, unsigned
 from ringfence.kernels.jit.simd import (
     LANES,
@@ -19,7 +18,9 @@ from ringfence.kernels.jit.simd import (
     spread,
     store_lanes,
 )
+from ringfence.kernels.jit.types import OutFloat32Rows, OutFloat32s, OutFloats, OutInts
 from ringfence.kernels.locate.convex_sign_test import LONGEST, SHORTEST
+from ringfence.kernels.primitives import Box
 
 # Each corner costs a pass over the points, so past this many the chain is quicker.
 MAX_CORNERS = 40

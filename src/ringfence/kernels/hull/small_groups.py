@@ -4,25 +4,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ringfence.kernels.exact.orientation import filtered_determinant
+from ringfence.kernels.hull.interior_filter import drop_inner_points
 from ringfence.kernels.hull.jarvis_march import wrap
 from ringfence.kernels.hull.monotone_chain import hull_of_sorted
-from ringfence.kernels.index.packed_rtree import Box, union
-from ringfence.kernels.jit.compiler import (
+from ringfence.kernels.jit.compiler import helper, inlined, kernel
+from ringfence.kernels.jit.intrinsics import memory_from, prefetch, unsigned
+from ringfence.kernels.jit.simd import LANES
+from ringfence.kernels.jit.types import (
     Column,
     Floats,
     Ints,
     OutFloat32Rows,
     OutFloatRows,
-    OutFloats,
     OutIntRows,
     OutInts,
-    helper,
-    inlined,
-    kernel,
 )
-from ringfence.kernels.jit.intrinsics import memory_from, prefetch, unsigned
-from ringfence.kernels.jit.simd import LANES
+from ringfence.kernels.primitives import Box, union
 
 # A larger group repays a call of its own, and so does one with more points than this to sort.
 MAX_GROUP, MAX_RANKED = 8192, 768
@@ -38,68 +35,6 @@ class GroupRoom(NamedTuple):
     floats: OutFloatRows
     ints: OutIntRows
     narrow: OutFloat32Rows
-
-
-@kernel
-def number_groups(labels: Ints, least: int, numbers: OutInts, firsts: OutInts, out: OutInts) -> int:
-    """Number labels by first appearance, note where each first appears, and return how many.
-
-    `numbers` has a zero for each possible label from `least` on.
-    """
-    count = 0
-    for i in range(len(labels)):
-        label = unsigned(labels[i] - least)
-        if numbers[label] == 0:
-            firsts[unsigned(count)] = i
-            count += 1
-            numbers[label] = count
-        out[i] = numbers[label] - 1
-    return count
-
-
-@kernel
-def order_by_group(groups: Ints, starts: OutInts, order: OutInts) -> None:
-    """A counting sort. `starts` comes in as zeros, two longer than the groups, and leaves with
-    each group's offset into `order`, then the total twice."""
-    # Labels often come in runs. Counting a run in a register spares it a chain of memory updates.
-    previous = tally = 0
-    for group in groups:
-        tally = tally if group == previous else starts[unsigned(group + 2)]
-        previous, tally = group, tally + 1
-        starts[unsigned(group + 2)] = tally
-    for group in range(2, len(starts)):
-        starts[group] += starts[group - 1]
-    previous = place = 0
-    for i in range(len(groups)):
-        place = place if groups[i] == previous else starts[unsigned(groups[i] + 1)]
-        order[unsigned(place)] = i
-        previous, place = groups[i], place + 1
-        starts[unsigned(previous + 1)] = place
-
-
-@inlined
-def is_surely_left(a: tuple[float, float], b: tuple[float, float], x: float, y: float) -> bool:
-    determinant, certain = filtered_determinant(a[0], a[1], b[0], b[1], x, y)
-    return certain & (determinant > 0)
-
-
-@helper
-def drop_inner_points(x: OutFloats, y: OutFloats, rows: OutInts, count: int) -> int:
-    """Drop the points inside the four diagonal extremes (Akl and Toussaint); return the rest."""
-    a = b = c = d = (x[0], y[0])
-    for i in range(count):
-        point = (x[i], y[i])
-        a = point if x[i] + y[i] < a[0] + a[1] else a
-        b = point if x[i] - y[i] > b[0] - b[1] else b
-        c = point if x[i] + y[i] > c[0] + c[1] else c
-        d = point if x[i] - y[i] < d[0] - d[1] else d
-    kept = 0
-    for i in range(count):
-        inner = is_surely_left(a, b, x[i], y[i]) & is_surely_left(b, c, x[i], y[i])
-        inner &= is_surely_left(c, d, x[i], y[i]) & is_surely_left(d, a, x[i], y[i])
-        x[unsigned(kept)], y[unsigned(kept)], rows[unsigned(kept)] = x[i], y[i], rows[i]
-        kept += not inner
-    return kept
 
 
 @inlined

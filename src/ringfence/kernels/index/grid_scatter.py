@@ -11,9 +11,10 @@ from ringfence.kernels.index.grid_layout import (
     edge_item,
     fine_position,
 )
-from ringfence.kernels.jit.compiler import FloatRows, OutBytes, OutInt32s, helper, inlined
+from ringfence.kernels.jit.compiler import helper, inlined
 from ringfence.kernels.jit.intrinsics import unsigned
-from ringfence.kernels.locate.ray_crossing import edge_at
+from ringfence.kernels.jit.types import FloatRows, OutBytes, OutInt32s
+from ringfence.kernels.primitives import edge_at
 
 OVER_BUDGET = -1
 

@@ -4,15 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ringfence.kernels.jit.compiler import (
-    FloatRows,
-    Ints,
-    OutFloatRows,
-    OutFloats,
-    OutInts,
-    inlined,
-    kernel,
-)
+from ringfence.kernels.jit.compiler import inlined, kernel
 from ringfence.kernels.jit.intrinsics import (
     greater,
     lesser,
@@ -21,13 +13,13 @@ from ringfence.kernels.jit.intrinsics import (
     stack_array,
     unsigned,
 )
+from ringfence.kernels.jit.types import FloatRows, Ints, OutFloatRows, OutFloats, OutInts
+from ringfence.kernels.primitives import Box, box_at, store_box, union
 
 FAN_BITS = 3
 FAN = 1 << FAN_BITS
 # A walk holds under `FAN` nodes a level, and no tree of 64-bit size has more than 22 levels.
 MAX_WALK = 22 * FAN
-
-Box = tuple[float, float, float, float]
 
 
 class BoxTree(NamedTuple):
@@ -35,29 +27,6 @@ class BoxTree(NamedTuple):
 
     boxes: FloatRows
     level_starts: Ints
-
-
-@inlined
-def box_at(boxes: FloatRows, row: int) -> Box:
-    row = unsigned(row)
-    return boxes[row, 0], boxes[row, 1], boxes[row, 2], boxes[row, 3]
-
-
-@inlined
-def store_box(boxes: OutFloatRows, row: int, box: Box) -> None:
-    row = unsigned(row)
-    boxes[row, 0], boxes[row, 1], boxes[row, 2], boxes[row, 3] = box
-
-
-@inlined
-def box_of_edge(edge: tuple[float, float, float, float]) -> Box:
-    x1, y1, x2, y2 = edge
-    return lesser(x1, x2), lesser(y1, y2), greater(x1, x2), greater(y1, y2)
-
-
-@inlined
-def overlap(a: Box, b: Box) -> bool:
-    return (a[0] <= b[2]) & (b[0] <= a[2]) & (a[1] <= b[3]) & (b[1] <= a[3])
 
 
 @inlined
@@ -78,11 +47,6 @@ def push_by_distance(
         at -= 1
     walk[at], reach[at] = entry, distance
     return top + 1
-
-
-@inlined
-def union(a: Box, b: Box) -> Box:
-    return lesser(a[0], b[0]), lesser(a[1], b[1]), greater(a[2], b[2]), greater(a[3], b[3])
 
 
 @kernel

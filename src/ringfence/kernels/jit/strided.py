@@ -1,7 +1,8 @@
 """Read points from columns of any stride, in the form that vector instructions need."""
 
-from ringfence.kernels.jit.compiler import Column, Floats, OutFloats, inlined
+from ringfence.kernels.jit.compiler import inlined
 from ringfence.kernels.jit.intrinsics import memory_from, prefetch, unsigned
+from ringfence.kernels.jit.types import Column, Floats, OutFloats
 
 # Points to fetch in advance. The processor's own prefetching does not run far enough ahead to
 # overlap the wait for memory with the work.

@@ -9,16 +9,7 @@ import math
 import numpy as np
 
 from ringfence.kernels.exact.orientation import orientation
-from ringfence.kernels.jit.compiler import (
-    Column,
-    FloatRows,
-    OutFloat32s,
-    OutInt8s,
-    OutInts,
-    helper,
-    inlined,
-    kernel,
-)
+from ringfence.kernels.jit.compiler import helper, inlined, kernel
 from ringfence.kernels.jit.intrinsics import (
     greater,
     lesser,
@@ -38,8 +29,10 @@ from ringfence.kernels.jit.simd import (
     store_choice,
 )
 from ringfence.kernels.jit.strided import are_rows, prefetch_ahead
-from ringfence.kernels.locate.ray_crossing import BOUNDARY, INSIDE, OUTSIDE, Answers, edge_at
+from ringfence.kernels.jit.types import Column, FloatRows, OutFloat32s, OutInt8s
+from ringfence.kernels.locate.ray_crossing import BOUNDARY, INSIDE, OUTSIDE, Answers
 from ringfence.kernels.measure.rings import bounds_of
+from ringfence.kernels.primitives import edge_at
 
 MAX_SIDES = 64
 LINE_WORDS = 3 * MAX_SIDES
@@ -140,24 +133,3 @@ def locate_convex(ring: FloatRows, answers: Answers, x: Column, y: Column, out: 
             point = unsigned(start + lowest_bit(unsure))
             out[point] = answers[locate_by_signs(ring, x[point], y[point]) + 1]
             unsure &= unsure - 1
-
-
-@kernel
-def sift(ring: FloatRows, x: Column, y: Column, kept: OutInts) -> int:
-    """List the points that are not provably left of every edge, and return how many.
-
-    The ring winds round each of the others, convex or not, so none is a corner of any hull that
-    holds the ring. Points that are not finite are kept.
-    """
-    lines = stack_array(LINE_WORDS, np.float32)
-    frame, sides = fit_sides(ring, lines)
-    listed = 0
-    for start in range(0, len(x), LANES):
-        if start + LANES <= len(x):
-            keep = at_most(depths_of(lines, sides, into_frame(frame, x, y, start)), spread(MARGIN))
-        else:
-            keep = (1 << len(x) - start) - 1
-        while keep:
-            kept[unsigned(listed)] = start + lowest_bit(keep)
-            listed, keep = listed + 1, keep & keep - 1
-    return listed

@@ -20,7 +20,10 @@ from ringfence.kernels.index.grid_layout import (
     link_bits,
     link_position,
 )
-from ringfence.kernels.jit.compiler import (
+from ringfence.kernels.jit.compiler import brief_kernel, helper, inlined, kernel
+from ringfence.kernels.jit.intrinsics import bits_below, lowest_bit, prefetch, stack_array, unsigned
+from ringfence.kernels.jit.strided import read_block
+from ringfence.kernels.jit.types import (
     Column,
     FloatRows,
     Int32s,
@@ -28,21 +31,9 @@ from ringfence.kernels.jit.compiler import (
     OutInt8s,
     OutInt32s,
     OutInts,
-    brief_kernel,
-    helper,
-    inlined,
-    kernel,
 )
-from ringfence.kernels.jit.intrinsics import bits_below, lowest_bit, prefetch, stack_array, unsigned
-from ringfence.kernels.jit.strided import read_block
-from ringfence.kernels.locate.ray_crossing import (
-    INSIDE,
-    OUTSIDE,
-    Answers,
-    edge_at,
-    location_from,
-    meet_ray,
-)
+from ringfence.kernels.locate.ray_crossing import INSIDE, OUTSIDE, Answers, location_from, meet_ray
+from ringfence.kernels.primitives import edge_at
 
 BLOCK = 1024
 WORD_BITS = 64

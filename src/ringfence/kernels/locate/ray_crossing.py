@@ -3,17 +3,10 @@
 import math
 
 from ringfence.kernels.exact.orientation import exact_cross_sign, filtered_determinant
-from ringfence.kernels.jit.compiler import (
-    Column,
-    FloatRows,
-    Ints,
-    OutInt8s,
-    brief_kernel,
-    helper,
-    inlined,
-    kernel,
-)
-from ringfence.kernels.jit.intrinsics import greater, lesser, unsigned
+from ringfence.kernels.jit.compiler import brief_kernel, helper, inlined, kernel
+from ringfence.kernels.jit.intrinsics import greater, lesser
+from ringfence.kernels.jit.types import Column, FloatRows, Ints, OutInt8s
+from ringfence.kernels.primitives import edge_at
 
 INSIDE, BOUNDARY, OUTSIDE = 1, 0, -1
 
@@ -60,13 +53,6 @@ def meet_ray(x1: float, y1: float, x2: float, y2: float, x: float, y: float) -> 
 def location_from(meetings: int) -> int:
     """The location of a point, from the sum of what a part's edges are to its ray."""
     return BOUNDARY if meetings >= TOUCHES else 2 * (meetings & 1) - 1
-
-
-@inlined
-def edge_at(vertices: FloatRows, start: int) -> tuple[float, float, float, float]:
-    """The edge from vertex `start` to the next. Rings are stored closed."""
-    here, after = unsigned(start), unsigned(start + 1)
-    return vertices[here, 0], vertices[here, 1], vertices[after, 0], vertices[after, 1]
 
 
 @inlined

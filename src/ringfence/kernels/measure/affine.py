@@ -2,7 +2,8 @@
 
 import math
 
-from ringfence.kernels.jit.compiler import FloatRows, OutFloatRows, brief_kernel
+from ringfence.kernels.jit.compiler import brief_kernel
+from ringfence.kernels.jit.types import FloatRows, OutFloatRows
 
 Pair = tuple[float, float]
 

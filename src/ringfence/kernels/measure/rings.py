@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from ringfence.kernels.exact.orientation import orientation, refined_cross
-from ringfence.kernels.index.packed_rtree import store_box
-from ringfence.kernels.jit.compiler import FloatRows, Ints, OutFloatRows, OutFloats, helper, kernel
+from ringfence.kernels.jit.compiler import helper, kernel
 from ringfence.kernels.jit.intrinsics import greater, lesser, unsigned
-from ringfence.kernels.locate.ray_crossing import edge_at
+from ringfence.kernels.jit.types import FloatRows, Ints, OutFloatRows, OutFloats
+from ringfence.kernels.primitives import edge_at, store_box
 
 
 @helper

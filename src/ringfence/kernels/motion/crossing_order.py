@@ -9,11 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ringfence.kernels.distance.within_distance import PAD_WORDS, Segment
+from ringfence.kernels.distance.within_distance import PAD_WORDS
 from ringfence.kernels.exact import bignum
 from ringfence.kernels.exact.orientation import FILTER_ERROR, UNDERFLOW
-from ringfence.kernels.jit.compiler import OutFloatRows, OutIntRows, OutInts, helper, inlined
+from ringfence.kernels.jit.compiler import helper, inlined
 from ringfence.kernels.jit.intrinsics import stack_array
+from ringfence.kernels.jit.types import OutFloatRows, OutIntRows, OutInts
+from ringfence.kernels.primitives import Segment
 
 # What a mark does to its part: nothing but touch it, cross it, or start or stop holding the mover
 # along an edge or in the margin.

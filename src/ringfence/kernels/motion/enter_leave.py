@@ -5,17 +5,9 @@ from typing import NamedTuple
 
 from ringfence.kernels.index.packed_rtree import list_overlapping
 from ringfence.kernels.index.part_tree import Scene
-from ringfence.kernels.jit.compiler import (
-    Column,
-    Ints,
-    OutFloatRows,
-    OutIntRows,
-    OutInts,
-    helper,
-    inlined,
-    kernel,
-)
+from ringfence.kernels.jit.compiler import helper, inlined, kernel
 from ringfence.kernels.jit.intrinsics import unsigned
+from ringfence.kernels.jit.types import Column, Ints, OutFloatRows, OutIntRows, OutInts
 from ringfence.kernels.motion.crossing_order import (
     AT_END,
     AT_START,

@@ -6,20 +6,12 @@ and those on the move become marks.
 
 from typing import NamedTuple
 
-from ringfence.kernels.distance.within_distance import Segment, is_within, span_within
+from ringfence.kernels.distance.within_distance import is_within, span_within
 from ringfence.kernels.exact.orientation import filtered_determinant, orientation
-from ringfence.kernels.index.packed_rtree import (
-    FAN_BITS,
-    Box,
-    BoxTree,
-    box_at,
-    box_of_edge,
-    overlap,
-)
+from ringfence.kernels.index.packed_rtree import FAN_BITS, BoxTree
 from ringfence.kernels.index.part_tree import RUN_BITS, Scene
 from ringfence.kernels.jit.compiler import helper, inlined
 from ringfence.kernels.jit.intrinsics import lowest_bit, unsigned
-from ringfence.kernels.locate.ray_crossing import edge_at
 from ringfence.kernels.motion.crossing_order import (
     AT_END,
     AT_START,
@@ -36,6 +28,7 @@ from ringfence.kernels.motion.crossing_order import (
     height_over,
     time_of,
 )
+from ringfence.kernels.primitives import Box, Segment, box_at, box_of_edge, edge_at, overlap
 
 # Past this many vertices, skipping runs is quicker than a look at every edge.
 QUICK_LOOK = 64

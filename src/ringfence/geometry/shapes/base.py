@@ -1,0 +1,37 @@
+"""What every shape has: a plane, outlines, and ways to show itself."""
+
+from typing import Any
+
+from ringfence.geometry.core.outlines import Outlines
+from ringfence.geometry.inputs.points import Plane
+from ringfence.geometry.shapes.svg import svg_of
+
+
+class Drawable:
+    """A shape with outlines to show."""
+
+    _plane: Plane
+
+    @property
+    def plane(self) -> Plane:
+        """How points of three components are read: "xy", "xz", or None to refuse them."""
+        return self._plane
+
+    @property
+    def outlines(self) -> Outlines:
+        """The rings as flat, read-only arrays."""
+        raise NotImplementedError
+
+    @property
+    def drawn(self) -> Outlines:
+        """The outlines to draw or write. Only a map of the globe has others than it queries."""
+        return self.outlines
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw on matplotlib axes, new ones by default, and return them. Needs the `plot` extra."""
+        from ringfence.plot.shapes import draw
+
+        return draw(self, ax)
+
+    def _repr_svg_(self) -> str | None:
+        return svg_of(self.drawn) if len(self.outlines.vertices) else None

@@ -1,0 +1,49 @@
+"""Point in polygon through the R-trees of a `PartTree`."""
+
+from ringfence.kernels.index.grid_layout import NO_ZONE
+from ringfence.kernels.index.packed_rtree import FAN_BITS, list_overlapping
+from ringfence.kernels.index.part_tree import RUN_BITS, Scene
+from ringfence.kernels.jit.compiler import inlined, kernel
+from ringfence.kernels.jit.intrinsics import unsigned
+from ringfence.kernels.jit.types import Column, OutInts
+from ringfence.kernels.locate.ray_crossing import OUTSIDE, location_from, meet_edges
+from ringfence.kernels.primitives import box_at
+
+
+@inlined
+def meet_runs(scene: Scene, start: int, stop: int, x: float, y: float) -> int:
+    """Sum what the edges from `start` to `stop` are to a point's ray, going round the runs that
+    are above, below or left of it."""
+    runs, meetings = scene.runs, 0
+    level = top = len(runs.level_starts) - 2
+    while start < stop:
+        bits = RUN_BITS + FAN_BITS * level
+        end = (start >> bits) + 1 << bits
+        box = box_at(runs.boxes, runs.level_starts[unsigned(level)] + (start >> bits))
+        if (box[1] <= y) & (y <= box[3]) & (x <= box[2]):
+            if level:
+                level -= 1
+                continue
+            meetings += meet_edges(scene.vertices, start, min(end, stop), x, y)
+        start = end
+        while level < top and start & ((1 << RUN_BITS + FAN_BITS * (level + 1)) - 1) == 0:
+            level += 1
+    return meetings
+
+
+@kernel
+def cast_in_scene(
+    scene: Scene, x: Column, y: Column, leaves: OutInts, first: OutInts, locations: OutInts
+) -> None:
+    """Write the first zone that covers each point, and its location in the union of all."""
+    for i in range(len(first)):
+        first[i], locations[i] = NO_ZONE, OUTSIDE
+        for leaf in leaves[: list_overlapping(scene.parts, (x[i], y[i], x[i], y[i]), leaves)]:
+            part, meetings = scene.leaf_parts[leaf], 0
+            for ring in range(scene.part_starts[part], scene.part_starts[part + 1]):
+                start, stop = scene.ring_starts[ring], scene.ring_starts[ring + 1] - 1
+                meetings += meet_runs(scene, start, stop, x[i], y[i])
+            location, zone = location_from(meetings), scene.part_zones[part]
+            locations[i] = max(locations[i], location)
+            if location != OUTSIDE and not 0 <= first[i] <= zone:
+                first[i] = zone
