@@ -52,7 +52,9 @@ def locations(polygon, points):
         "public, one point": [int(polygon.locate(*pair)) for pair in pairs],
         "direct": run(ray_crossing.cast_many, *polygon.outlines[:3]),
     }
-    found["box trees"] = rtree.search_scene(rtree.scene_of(polygon.outlines), x, y)[1].tolist()
+    found["box trees"] = rtree.search_part_tree(rtree.part_tree_of(polygon.outlines), x, y)[
+        1
+    ].tolist()
     if polygon.is_convex and len(polygon.outlines.vertices) <= convex_sign_test.MAX_SIDES:
         found["convex"] = run(convex_sign_test.locate_convex, Locator(polygon.outlines).convex_ring)
     for plan in PLANS:
@@ -73,7 +75,8 @@ def check_zones(polygons, points, covering):
     first = [zones[0] if zones else -1 for zones in covering]
     pairs = [[point, zone] for point, zones in enumerate(covering) for zone in zones]
     assert (
-        rtree.search_scene(rtree.scene_of(rf.Zones(polygons).outlines), x, y)[0].tolist() == first
+        rtree.search_part_tree(rtree.part_tree_of(rf.Zones(polygons).outlines), x, y)[0].tolist()
+        == first
     )
     for plan in [None, *PLANS]:
         zones = rf.Zones(polygons)
@@ -97,7 +100,7 @@ def check_hull(points, expected):
     # Repeats change no answer, and make the input long enough for the other paths.
     some = np.tile(rows, (60 // len(rows) + 1, 1))
     assert rf.convex_hulls(some, groups=np.zeros(len(some), int))[0].indices.tolist() == expected
-    many = read_points(np.tile(rows, (find_corners.WORTH_SIFTING // len(rows) + 1, 1)))
+    many = read_points(np.tile(rows, (find_corners.WORTH_FILTERING // len(rows) + 1, 1)))
     assert find_corners.corner_indices(many, clockwise=False, threads=1).tolist() == expected
 
 

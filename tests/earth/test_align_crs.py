@@ -8,7 +8,7 @@ import shapely
 
 import ringfence as rf
 from ringfence.earth.align_crs import align
-from ringfence.earth.crs import Move, parse_crs
+from ringfence.earth.crs import Reprojection, parse_crs
 from ringfence.earth.geo_zones import as_zone_map
 
 PIXELS = [shapely.box(0, 0, 640, 480)]
@@ -74,14 +74,14 @@ def test_unknown_and_unrelated_systems_are_named():
     with pytest.raises(rf.InputError, match="'EPSG:0' is not a known CRS"):
         parse_crs("EPSG:0")
     with pytest.raises(rf.InputError, match=r"no way from .* to 'site'"):
-        Move("EPSG:4326", 'LOCAL_CS["site",UNIT["metre",1]]')
+        Reprojection("EPSG:4326", 'LOCAL_CS["site",UNIT["metre",1]]')
 
 
 def test_proj_fetches_no_grid_even_with_its_network_on(listener):
     crs = f"+proj=longlat +ellps=GRS80 +nadgrids=@{listener.url}/grid.tif +type=crs"
     pyproj.network.set_network_enabled(True)
     try:
-        pickle.loads(pickle.dumps(Move("EPSG:4326", crs)))(np.array([1.0]), np.array([1.0]))
+        pickle.loads(pickle.dumps(Reprojection("EPSG:4326", crs)))(np.array([1.0]), np.array([1.0]))
         assert not listener.requests
         pyproj.Transformer.from_crs("EPSG:4326", crs).transform(1, 1)
         assert listener.requests  # As PROJ does by itself, with the setting as we found it.

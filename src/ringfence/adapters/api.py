@@ -7,13 +7,13 @@ from typing import Any, Literal
 from ringfence.adapters import dask_frames
 from ringfence.adapters.frames import is_instance, wrap
 from ringfence.files.arrow.column_names import ColumnChoice, find_column
-from ringfence.files.points.source import Layout, ReadOptions
+from ringfence.files.points.source import PointSchema, ReadOptions
 from ringfence.geometry.runtime.threads import thread_count
-from ringfence.jobs.assign_zones import Placer, load_zones
+from ringfence.jobs.assign_zones import ZoneAssigner, load_zones
 from ringfence.jobs.count import CountJob
 from ringfence.jobs.hull import HullJob
 from ringfence.jobs.keywords import in_keywords, speaks_in_keywords
-from ringfence.jobs.run_stats import Tally
+from ringfence.jobs.run_stats import RunStats
 from ringfence.jobs.stream import Run
 from ringfence.jobs.tag import TagJob
 
@@ -79,8 +79,8 @@ def tag(
     options = _read_options(points_crs, decimal, x=x, y=y, lon=lon, lat=lat)
     layout = _layout(table, options)
     zones = load_zones(zones, layout, crs=zones_crs, layer=layer, antimeridian=antimeridian)
-    placer = Placer(zones, layout, overlap=overlap, max_distance=max_distance)
-    job = TagJob(placer, _listed(fields), as_map=False)
+    assigner = ZoneAssigner(zones, layout, overlap=overlap, max_distance=max_distance)
+    job = TagJob(assigner, _listed(fields), as_map=False)
     if _is_lazy(table):
         return dask_frames.map_partitions(table, lambda part: _tag(part, job, options, threads=1))
     return _tag(table, job, options, threads=thread_count(threads))
@@ -120,8 +120,8 @@ def count(
     table = _narrowed(table, options)
     layout = _layout(table, options)
     zones = load_zones(zones, layout, crs=zones_crs, layer=layer, antimeridian=antimeridian)
-    placer = Placer(zones, layout, overlap=overlap, max_distance=max_distance)
-    return _summarise(table, CountJob(placer, _listed(fields)), options, threads)
+    assigner = ZoneAssigner(zones, layout, overlap=overlap, max_distance=max_distance)
+    return _summarise(table, CountJob(assigner, _listed(fields)), options, threads)
 
 
 @speaks_in_keywords
@@ -178,26 +178,26 @@ def hull(
 def _tag(table: Any, job: TagJob, options: ReadOptions, *, threads: int) -> Any:
     frame, run = wrap(table), Run(threads)
     added, rows = job.columns(frame.source(options), run)
-    _warn(job.placer.warnings(run.tally))
+    _warn(job.assigner.warnings(run.stats))
     return frame.appended(added, rows)
 
 
 def _summarise(
     table: Any, job: CountJob | HullJob, options: ReadOptions, threads: int | None
 ) -> Any:
-    def gather(part: Any, threads: int = 1) -> tuple[Any, Tally]:
+    def gather(part: Any, threads: int = 1) -> tuple[Any, RunStats]:
         run = Run(threads)
-        return job.gather(wrap(part).source(options, job.keep), run), run.tally
+        return job.gather(wrap(part).source(options, job.keep), run), run.stats
 
-    def merge(parts: Sequence[tuple[Any, Tally]]) -> tuple[Any, Tally]:
-        total = Tally()
-        for _, tally in parts:
-            total.merge(tally)
+    def merge(parts: Sequence[tuple[Any, RunStats]]) -> tuple[Any, RunStats]:
+        total = RunStats()
+        for _, stats in parts:
+            total.merge(stats)
         return job.merge([found for found, _ in parts]), total
 
-    def finish(gathered: tuple[Any, Tally], like: Any) -> Any:
-        found, tally = gathered
-        _warn(job.warnings(tally, found), depth=1)
+    def finish(gathered: tuple[Any, RunStats], like: Any) -> Any:
+        found, stats = gathered
+        _warn(job.warnings(stats, found), depth=1)
         return wrap(like).same_kind(job.summary(found).table())
 
     if _is_lazy(table):
@@ -209,7 +209,7 @@ def _read_options(points_crs: Any, decimal: str | None, **columns: Any) -> ReadO
     return ReadOptions(ColumnChoice.from_options(**columns), points_crs, decimal=decimal)
 
 
-def _layout(table: Any, options: ReadOptions, keep: Sequence[str] = ()) -> Layout:
+def _layout(table: Any, options: ReadOptions, keep: Sequence[str] = ()) -> PointSchema:
     frame = wrap(table._meta if _is_lazy(table) else table)
     return wrap(frame.table[:0]).source(options, keep).layout
 

@@ -11,9 +11,9 @@ from typing import Any
 
 from ringfence.errors import InputError, import_extra
 from ringfence.files.points.open import open_points
-from ringfence.files.points.source import Layout, ReadOptions, Source
+from ringfence.files.points.source import PointSchema, ReadOptions, Source
 from ringfence.files.write.by_extension import Format
-from ringfence.jobs.run_stats import Picture, Tally
+from ringfence.jobs.run_stats import Picture, RunStats
 from ringfence.jobs.stream import Run
 from ringfence.jobs.tag import TagJob
 
@@ -27,7 +27,7 @@ class Task:
     step: Callable[[Source, Run], Any]
     root: str
     options: ReadOptions
-    layout: Layout
+    layout: PointSchema
     new_picture: Callable[[], Picture] | None = None
 
 
@@ -48,8 +48,8 @@ class TagPart:
 def map_here(task: Task, files: list[str], run: Run) -> Iterator[Any]:
     """Each file's result in order, in this process."""
     for number, file in enumerate(files, 1):
-        result, tally = _perform(task, file, run.threads)
-        run.absorb(tally, number / len(files))
+        result, stats = _perform(task, file, run.threads)
+        run.absorb(stats, number / len(files))
         yield result
 
 
@@ -63,12 +63,12 @@ def map_on_cluster(client: Any, task: Task, files: list[str], run: Run) -> Itera
     try:
         for number, file in enumerate(files, 1):
             try:
-                result, tally = futures.popleft().result()
+                result, stats = futures.popleft().result()
             except KilledWorker as error:
                 raise InputError(
                     f"{file}: workers kept dying on it. Give them more memory"
                 ) from error
-            run.absorb(tally, number / len(files))
+            run.absorb(stats, number / len(files))
             yield result
     finally:
         client.cancel(list(futures))
@@ -108,7 +108,7 @@ def _unwrap(wrapped: Callable[[], Task]) -> Task:
     return wrapped()
 
 
-def _perform(task: Task, file: str, threads: int) -> tuple[Any, Tally]:
+def _perform(task: Task, file: str, threads: int) -> tuple[Any, RunStats]:
     run = Run(threads, task.new_picture)
     with open_points([file], task.options, root=task.root, like=task.layout) as source:
-        return task.step(source, run), run.tally
+        return task.step(source, run), run.stats

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ringfence.adapters.dask_cluster import TagPart
-from ringfence.cli.report import counted, hull_headline, placing_headline
+from ringfence.cli.report import counted, hull_headline, zones_headline
 from ringfence.cli.session import Session, open_session
 from ringfence.errors import InputError
 from ringfence.files.arrow.to_text import to_text
@@ -15,7 +15,7 @@ from ringfence.files.points.open import blaming, display_name, find_files, is_pa
 from ringfence.files.write import by_extension
 from ringfence.files.write.by_extension import Format, format_of
 from ringfence.files.write.result import Summary
-from ringfence.jobs.assign_zones import Placer, load_zones
+from ringfence.jobs.assign_zones import ZoneAssigner, load_zones
 from ringfence.jobs.count import CountJob
 from ringfence.jobs.hull import HullJob
 from ringfence.jobs.tag import TagJob
@@ -24,45 +24,45 @@ from ringfence.jobs.tag import TagJob
 def tag(options: Namespace) -> None:
     parts, file_format = _tag_output(options)
     with open_session(options, parts=parts) as session:
-        placer = _placer(session)
+        assigner = _assigner(session)
         with blaming(options.zones):
-            job = TagJob(placer, _fields(options, placer), as_map=file_format.is_map)
+            job = TagJob(assigner, _fields(options, assigner), as_map=file_format.is_map)
         if parts:
             _write_parts(session, job, file_format)
         else:
             job.write(session.source, session.run, file_format, session.output)
-        tally = session.run.tally
+        stats = session.run.stats
         if session.plot:
             from ringfence.plot.job_figures import PointSample, save_tag
 
-            sample = tally.picture if isinstance(tally.picture, PointSample) else PointSample()
-            save_tag(*session.plot_target(), placer.zones, sample, title=_title(options))
-        warnings = placer.warnings(tally)
-    session.close(placing_headline(tally, overlap=options.overlap), warnings)
+            sample = stats.picture if isinstance(stats.picture, PointSample) else PointSample()
+            save_tag(*session.plot_target(), assigner.zones, sample, title=_title(options))
+        warnings = assigner.warnings(stats)
+    session.close(zones_headline(stats, overlap=options.overlap), warnings)
 
 
 def count(options: Namespace) -> None:
     file_format = format_of(options.output, default=by_extension.CSV)
     with open_session(options) as session:
         session.run.new_picture = None  # The picture shows the counts, not the points.
-        placer = _placer(session)
+        assigner = _assigner(session)
         with blaming(options.zones):
-            job = CountJob(placer, _fields(options, placer))
-        counts, tally = session.gather(job), session.run.tally
+            job = CountJob(assigner, _fields(options, assigner))
+        counts, stats = session.gather(job), session.run.stats
         summary = job.summary(counts, as_map=file_format.is_map)
-        tally.notes += summary.save(file_format.writer, session.output)
+        stats.notes += summary.save(file_format.writer, session.output)
         if session.plot:
             from ringfence.plot.job_figures import save_count
 
-            save_count(*session.plot_target(), placer.zones, counts, title=_title(options))
-        warnings = job.warnings(tally, counts)
-    session.close(placing_headline(tally, overlap=options.overlap), warnings)
+            save_count(*session.plot_target(), assigner.zones, counts, title=_title(options))
+        warnings = job.warnings(stats, counts)
+    session.close(zones_headline(stats, overlap=options.overlap), warnings)
 
 
 def hull(options: Namespace) -> None:
     file_format = format_of(options.output, default=by_extension.GEOJSON)
     with open_session(options) as session:
-        layout, tally = session.source.layout, session.run.tally
+        layout, stats = session.source.layout, session.run.stats
         with blaming(options.points):
             by = _names(options.by, layout.schema.names) or []
             job = HullJob(layout, by=by, shape=options.shape, percent=options.percent)
@@ -71,7 +71,7 @@ def hull(options: Namespace) -> None:
         groups = session.gather(job)
         with blaming(options.points):
             summary, shapes = job.enclose(groups)
-        tally.notes += summary.save(file_format.writer, session.output)
+        stats.notes += summary.save(file_format.writer, session.output)
         if session.plot:
             from ringfence.plot.job_figures import PointSample, save_hull
 
@@ -85,14 +85,14 @@ def hull(options: Namespace) -> None:
                 axes=("x", "z" if options.plane == "xz" else "y"),
             )
     if not (options.plane or options.x or job.crs) and {"z", "Z"} & set(layout.schema.names):
-        tally.notes.append(
+        stats.notes.append(
             "Column z was not used. For the ground of a y-up engine, add --plane xz."
         )
-    headline = hull_headline(tally, outlines=len(summary.measures), geographic=job.geographic)
-    session.close(headline, job.warnings(tally, groups))
+    headline = hull_headline(stats, outlines=len(summary.measures), geographic=job.geographic)
+    session.close(headline, job.warnings(stats, groups))
 
 
-def _placer(session: Session) -> Placer:
+def _assigner(session: Session) -> ZoneAssigner:
     options, layout = session.options, session.source.layout
     with blaming(options.zones):
         zones = load_zones(
@@ -102,13 +102,15 @@ def _placer(session: Session) -> Placer:
             layer=options.layer,
             antimeridian=options.antimeridian,
         )
-        placer = Placer(zones, layout, overlap=options.overlap, max_distance=options.max_distance)
+        assigner = ZoneAssigner(
+            zones, layout, overlap=options.overlap, max_distance=options.max_distance
+        )
     if zones.non_polygons:
-        session.run.tally.notes.append(
+        session.run.stats.notes.append(
             f"{options.zones} has {counted(zones.non_polygons, 'feature')} with no polygon, "
             "which keep their numbers and cover nothing."
         )
-    return placer
+    return assigner
 
 
 def _tag_output(options: Namespace) -> tuple[bool, Format]:
@@ -137,8 +139,8 @@ def _write_parts(session: Session, job: TagJob, file_format: Format) -> None:
             path.rename(folder / part_name(number, file_format.suffix))
 
 
-def _fields(options: Namespace, placer: Placer) -> list[str] | None:
-    attributes = placer.zones.attributes
+def _fields(options: Namespace, assigner: ZoneAssigner) -> list[str] | None:
+    attributes = assigner.zones.attributes
     return _names(options.fields, [] if attributes is None else attributes.column_names)
 
 

@@ -14,8 +14,9 @@ from ringfence.errors import InputError
 from ringfence.files.atomic import check_output, staged
 from ringfence.files.maps.read_zones import read_zones
 from ringfence.files.points.open import display_name, find_files, is_parquet, is_table, open_points
-from ringfence.files.points.source import Batch, Floats
-from ringfence.jobs.run_stats import Tally
+from ringfence.files.points.source import Batch
+from ringfence.geometry.core.arrays import FloatArray
+from ringfence.jobs.run_stats import RunStats
 from ringfence.jobs.stream import Run
 from ringfence.playground import app
 
@@ -46,7 +47,7 @@ def play(options: Namespace) -> None:
         )
 
 
-def _largest_ring(file: str, options: Namespace) -> Floats | None:
+def _largest_ring(file: str, options: Namespace) -> FloatArray | None:
     """The outer ring of greatest area, without its closing point, or None if there is none."""
     if is_table(file) and not is_parquet(file):
         return None
@@ -71,25 +72,25 @@ def _holds_points(file: str, options: Namespace) -> bool:
         return False
 
 
-def _points(pattern: str, options: Namespace) -> Floats:
+def _points(pattern: str, options: Namespace) -> FloatArray:
     run = Run()
     with open_points(find_files(pattern), read_options(options), root=pattern) as source:
 
-        def usable_rows(batch: Batch, tally: Tally) -> Floats:
-            usable = tally.screen(batch, source.layout, degrees=False)
+        def usable_rows(batch: Batch, stats: RunStats) -> FloatArray:
+            usable = stats.screen(batch, source.layout, degrees=False)
             return np.column_stack([batch.x, batch.y])[slice(None) if usable is None else usable]
 
         parts = list(run.map(usable_rows, source, keep=()))
-    run.tally.refuse_totals_row()
-    if not run.tally.usable:
+    run.stats.refuse_totals_row()
+    if not run.stats.usable:
         raise InputError(f"{display_name(pattern)}: no row has usable coordinates")
-    if run.tally.unusable:
-        file, row, cells = run.tally.examples[0]
-        skipped = counted(run.tally.unusable, "row")
+    if run.stats.unusable:
+        file, row, cells = run.stats.examples[0]
+        skipped = counted(run.stats.unusable, "row")
         say(f"Skipped {skipped} without usable coordinates, from row {row:,} of {file}: {cells}")
     return np.concatenate(parts)
 
 
-def _double_area(ring: Floats) -> float:
+def _double_area(ring: FloatArray) -> float:
     x, y = (ring - ring[0]).T
     return abs(float(np.sum(x[:-1] * y[1:] - x[1:] * y[:-1])))

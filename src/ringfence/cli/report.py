@@ -9,7 +9,7 @@ from typing import Any
 from numba.core import event
 
 from ringfence.cli.process import say
-from ringfence.jobs.run_stats import Tally
+from ringfence.jobs.run_stats import RunStats
 
 _OVERLAP_OUTCOMES = {
     "first": "took the first (see --overlap)",
@@ -57,11 +57,13 @@ class Report(event.Listener):
         if not self._quiet:
             say(message)
 
-    def close(self, headline: str, tally: Tally, warnings: list[str], written: list[str]) -> None:
+    def close(
+        self, headline: str, stats: RunStats, warnings: list[str], written: list[str]
+    ) -> None:
         self.note(headline)
-        for file, row, cells in tally.examples:
+        for file, row, cells in stats.examples:
             self.note(f"  no usable coordinates in row {row:,} of {file}: {cells}")
-        for note in tally.notes:
+        for note in stats.notes:
             self.note(note)
         if written:
             seconds = time.perf_counter() - self._start
@@ -70,21 +72,21 @@ class Report(event.Listener):
             say(f"Warning: {warning}")
 
 
-def placing_headline(tally: Tally, *, overlap: str) -> str:
-    near = f" ({tally.near:,} by distance)" if tally.near else ""
-    matched = tally.matched + tally.near
-    outcome = f" and {_OVERLAP_OUTCOMES[overlap]}" if tally.several else ""
+def zones_headline(stats: RunStats, *, overlap: str) -> str:
+    near = f" ({stats.near:,} by distance)" if stats.near else ""
+    matched = stats.matched + stats.near
+    outcome = f" and {_OVERLAP_OUTCOMES[overlap]}" if stats.several else ""
     return (
-        f"{counted(tally.rows, 'row')}: {matched:,} matched{near}, "
-        f"{tally.usable - matched:,} unmatched, {tally.unusable:,} without usable coordinates. "
-        f"{tally.several:,} lay in several zones{outcome}."
+        f"{counted(stats.rows, 'row')}: {matched:,} matched{near}, "
+        f"{stats.usable - matched:,} unmatched, {stats.unusable:,} without usable coordinates. "
+        f"{stats.several:,} lay in several zones{outcome}."
     )
 
 
-def hull_headline(tally: Tally, *, outlines: int, geographic: bool) -> str:
+def hull_headline(stats: RunStats, *, outlines: int, geographic: bool) -> str:
     units = "square metres and metres" if geographic else "the coordinates' own units"
     return (
-        f"{counted(tally.rows, 'row')}: {counted(outlines, 'outline')}, {tally.unusable:,} skipped "
+        f"{counted(stats.rows, 'row')}: {counted(outlines, 'outline')}, {stats.unusable:,} skipped "
         f"without usable coordinates. Area and perimeter are in {units}."
     )
 

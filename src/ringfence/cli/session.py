@@ -59,7 +59,7 @@ class Session:
 
     def close(self, headline: str, warnings: list[str]) -> None:
         written = [str(path) for path in (self.options.output, self.options.plot) if path]
-        self.report.close(headline, self.run.tally, warnings, written)
+        self.report.close(headline, self.run.stats, warnings, written)
 
 
 @contextlib.contextmanager

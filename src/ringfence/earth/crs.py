@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ringfence.errors import InputError
+from ringfence.geometry.core.arrays import FloatArray
 
 if TYPE_CHECKING:
     import pyproj
 
-Floats = NDArray[np.float64]
 
 WGS84 = "EPSG:4326"
 _WGS84_NAMES = (WGS84, "OGC:CRS84", "urn:ogc:def:crs:OGC:1.3:CRS84", "urn:ogc:def:crs:EPSG::4326")
@@ -52,7 +51,7 @@ def is_on_earth(crs: Any) -> bool:
     return crs is not None and (_names_wgs84(crs) or parse_crs(crs).geodetic_crs is not None)
 
 
-class Move:
+class Reprojection:
     """Takes points from one CRS to another, east first. A point with no image becomes NaN.
 
     It can be pickled, and shared between threads. With no arguments it moves nothing.
@@ -63,7 +62,7 @@ class Move:
         self._from_degrees = in_degrees(source)
         self._transformer = None if _same(source, target) else _transformer(source, target)
 
-    def __call__(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    def __call__(self, x: FloatArray, y: FloatArray) -> tuple[FloatArray, FloatArray]:
         if self._transformer is None:
             return x, y
         with _offline():
@@ -74,7 +73,7 @@ class Move:
         return np.where(usable, moved_x, np.nan), np.where(usable, moved_y, np.nan)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Move, self._systems  # pyproj's own unpickling would run with the network on.
+        return Reprojection, self._systems  # pyproj's own unpickling would run with the network on.
 
 
 def _names_wgs84(crs: Any) -> bool:

@@ -7,9 +7,10 @@ import numpy as np
 
 from ringfence.earth.antimeridian.cut import cut
 from ringfence.earth.antimeridian.unwrap import wrap
-from ringfence.earth.crs import WGS84, Move
+from ringfence.earth.crs import WGS84, Reprojection
+from ringfence.geometry.core.arrays import FloatArray, IntArray
 from ringfence.geometry.core.outlines import Outlines, make_outlines
-from ringfence.geometry.core.ragged import Floats, Ints, Rings, offsets, owners, reduce_runs
+from ringfence.geometry.core.ragged import Rings, offsets, owners, reduce_runs
 from ringfence.kernels.distance.nearest_edge_ellipsoid import (
     ECCENTRICITY_SQUARED,
     FLATTENING,
@@ -25,22 +26,22 @@ _LONGEST_STEP = 5.0
 # Halving an edge quarters its bow, so this many rounds tame any edge that is smooth at all.
 _MOST_HALVINGS = 14
 
-Unproject = Callable[[Floats, Ints], Floats]
+Unproject = Callable[[FloatArray, IntArray], FloatArray]
 
 
-def ring_areas(rings: Rings) -> Floats:
+def ring_areas(rings: Rings) -> FloatArray:
     """The square metres within each closed ring."""
 
-    def strip(latitude: Floats, east: Floats, _north: Floats) -> Floats:
+    def strip(latitude: FloatArray, east: FloatArray, _north: FloatArray) -> FloatArray:
         return _area_from_equator(latitude) * east
 
     return np.abs(_along_edges(rings, strip))
 
 
-def ring_lengths(rings: Rings) -> Floats:
+def ring_lengths(rings: Rings) -> FloatArray:
     """The metres round each closed ring."""
 
-    def speed(latitude: Floats, east: Floats, north: Floats) -> Floats:
+    def speed(latitude: FloatArray, east: FloatArray, north: FloatArray) -> FloatArray:
         squeeze = 1 - ECCENTRICITY_SQUARED * np.sin(latitude) ** 2
         meridional = (1 - ECCENTRICITY_SQUARED) / squeeze
         return RADIUS / np.sqrt(squeeze) * np.hypot(east * np.cos(latitude), north * meridional)
@@ -48,14 +49,16 @@ def ring_lengths(rings: Rings) -> Floats:
     return _along_edges(rings, speed)
 
 
-def zone_areas(outlines: Outlines, areas: Floats) -> Floats:
+def zone_areas(outlines: Outlines, areas: FloatArray) -> FloatArray:
     """Each zone's area from those of its rings: in each part, the largest less the others."""
     largest = reduce_runs(np.maximum, areas, outlines.part_starts, 0)
     total = reduce_runs(np.add, areas, outlines.part_starts, 0)
     return reduce_runs(np.add, np.abs(2 * largest - total), outlines.zone_starts, 0)
 
 
-def _along_edges(rings: Rings, rate: Callable[[Floats, Floats, Floats], Floats]) -> Floats:
+def _along_edges(
+    rings: Rings, rate: Callable[[FloatArray, FloatArray, FloatArray], FloatArray]
+) -> FloatArray:
     """Integrate `rate(latitude, step east, step north)`, in radians, round each ring."""
     rings = rings.subdivided(_LONGEST_STEP)
     east, north = np.radians(rings.steps()).T
@@ -67,7 +70,7 @@ def _along_edges(rings: Rings, rate: Callable[[Floats, Floats, Floats], Floats])
     return reduce_runs(np.add, total, rings.starts, 0)
 
 
-def _area_from_equator(latitude: Floats) -> Floats:
+def _area_from_equator(latitude: FloatArray) -> FloatArray:
     """The area between the equator and a parallel, for one radian of longitude."""
     eccentricity = np.sqrt(ECCENTRICITY_SQUARED)
     sine = np.sin(latitude)
@@ -76,7 +79,7 @@ def _area_from_equator(latitude: Floats) -> Floats:
     return RADIUS**2 * (1 - ECCENTRICITY_SQUARED) / 2 * curved
 
 
-def to_degrees(rings: Rings, unproject: Unproject, tolerances: Floats) -> Rings:
+def to_degrees(rings: Rings, unproject: Unproject, tolerances: FloatArray) -> Rings:
     """Closed projected rings in longitude and latitude, with vertices added until each ring's
     edges are within its tolerance, in metres, of the true curves.
 
@@ -102,20 +105,20 @@ def to_degrees(rings: Rings, unproject: Unproject, tolerances: Floats) -> Rings:
     return Rings(degrees, starts).keep(np.isfinite(degrees[:, 0]))
 
 
-def _bow(start: Floats, end: Floats, middle: Floats) -> Floats:
+def _bow(start: FloatArray, end: FloatArray, middle: FloatArray) -> FloatArray:
     """About how many metres `middle` lies from halfway along the short way from start to end."""
     east = _short_way(middle[:, 0] - start[:, 0] - _short_way(end[:, 0] - start[:, 0]) / 2)
     north = middle[:, 1] - (start[:, 1] + end[:, 1]) / 2
     return METRES_A_DEGREE * np.hypot(east * np.cos(np.radians(middle[:, 1])), north)
 
 
-def _short_way(step: Floats) -> Floats:
+def _short_way(step: FloatArray) -> FloatArray:
     return step - 360 * np.round(step / 360)
 
 
 def projected_rings(rings: Rings, crs: Any) -> Rings:
     """Closed rings of any CRS in WGS 84, true to a centimetre."""
-    move = Move(crs, WGS84)
+    move = Reprojection(crs, WGS84)
     tolerances = np.full(len(rings.sizes), 0.01)
     return to_degrees(rings, lambda points, _: np.column_stack(move(*points.T)), tolerances)
 
@@ -126,7 +129,7 @@ def laid_flat(rings: Rings, like: Outlines) -> Outlines:
     return cut(wrap(outlines, "short", frames=False))
 
 
-def short_way_lengths(rings: Rings) -> Floats:
+def short_way_lengths(rings: Rings) -> FloatArray:
     """`ring_lengths` of rings from `to_degrees`, whose longitudes jump at the seam."""
     x = rings.vertices[:, 0]
     turns = np.cumsum(np.round(np.diff(x, prepend=x[:1]) / 360))
@@ -136,7 +139,9 @@ def short_way_lengths(rings: Rings) -> Floats:
     )
 
 
-def unit_vectors(longitudes: Floats, latitudes: Floats) -> tuple[Floats, Floats, Floats]:
+def unit_vectors(
+    longitudes: FloatArray, latitudes: FloatArray
+) -> tuple[FloatArray, FloatArray, FloatArray]:
     """The upward direction at each place, along the Earth's three axes."""
     east, north = np.radians(longitudes), np.radians(latitudes)
     return np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)

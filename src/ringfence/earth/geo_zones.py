@@ -8,12 +8,13 @@ import numpy as np
 
 from ringfence.earth.antimeridian.cut import cut
 from ringfence.earth.antimeridian.unwrap import OVERSTEP, Way, fold, wrap
-from ringfence.earth.crs import WGS84, Move, in_degrees, is_on_earth, parse_crs
+from ringfence.earth.crs import WGS84, Reprojection, in_degrees, is_on_earth, parse_crs
 from ringfence.earth.ellipsoid import laid_flat, projected_rings, ring_areas, zone_areas
 from ringfence.earth.nearest_zone import GlobeTree
 from ringfence.errors import InputError
+from ringfence.geometry.core.arrays import FloatArray, IntArray
 from ringfence.geometry.core.outlines import Outlines
-from ringfence.geometry.core.ragged import Floats, Ints, Rings, owners, reduce_runs
+from ringfence.geometry.core.ragged import Rings, owners, reduce_runs
 from ringfence.geometry.inputs.points import Points, read_points
 from ringfence.geometry.search.nearest_edge import EdgeTree
 from ringfence.geometry.shapes.zones import Zones
@@ -82,7 +83,7 @@ class ZoneMap(Zones):
         return cut(self.outlines) if self._geographic else self.outlines
 
     @cached_property
-    def areas(self) -> Floats:
+    def areas(self) -> FloatArray:
         """Each zone's area: in square metres on Earth, and otherwise in its own units."""
         if self._degrees is None:
             areas = zone_areas(self.outlines, _planar_areas(Rings.of(self.outlines)))
@@ -112,8 +113,8 @@ class ZoneMap(Zones):
         return source.shaped(zones), source.shaped(distances)
 
     def _search(
-        self, x: Floats, y: Floats, limit: float, threads: int | None
-    ) -> tuple[Ints, Floats]:
+        self, x: FloatArray, y: FloatArray, limit: float, threads: int | None
+    ) -> tuple[IntArray, FloatArray]:
         if isinstance(self._tree, EdgeTree):
             return self._tree.nearest(x, y, limit=limit, threads=threads)
         return self._tree.nearest(*self._to_degrees(x, y), limit=limit, threads=threads)
@@ -123,8 +124,8 @@ class ZoneMap(Zones):
         return EdgeTree(self.outlines) if self._degrees is None else GlobeTree(self._degrees)
 
     @cached_property
-    def _to_degrees(self) -> Move:
-        return Move() if self._geographic else Move(self._crs, WGS84)
+    def _to_degrees(self) -> Reprojection:
+        return Reprojection() if self._geographic else Reprojection(self._crs, WGS84)
 
     @cached_property
     def _degrees(self) -> Outlines | None:
@@ -160,7 +161,7 @@ class _Folded(Points):
         for name in Points.__slots__:
             setattr(self, name, getattr(source, name))
 
-    def columns(self, start: int, stop: int) -> tuple[Floats, Floats]:
+    def columns(self, start: int, stop: int) -> tuple[FloatArray, FloatArray]:
         x, y = super().columns(start, stop)
         return fold(x), y
 
@@ -210,7 +211,7 @@ def _is_geographic(outlines: Outlines, crs: Any, geographic: Geographic) -> bool
     return possible and geographic is not False
 
 
-def _planar_areas(rings: Rings) -> Floats:
+def _planar_areas(rings: Rings) -> FloatArray:
     x, y = (rings.vertices - rings.vertices[rings.starts[owners(rings.starts)]]).T
     # Each ring starts and ends at the origin, so a step from one ring to the next adds nothing.
     return np.abs(reduce_runs(np.add, x * np.roll(y, -1) - y * np.roll(x, -1), rings.starts, 0)) / 2

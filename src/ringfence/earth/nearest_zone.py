@@ -3,8 +3,9 @@
 import numpy as np
 
 from ringfence.earth.ellipsoid import geodesics
+from ringfence.geometry.core.arrays import FloatArray, IntArray
 from ringfence.geometry.core.outlines import Outlines, make_outlines
-from ringfence.geometry.core.ragged import Floats, Ints, Rings
+from ringfence.geometry.core.ragged import Rings
 from ringfence.geometry.runtime.threads import run_ranges
 from ringfence.geometry.search.nearest_edge import EdgeTree
 from ringfence.kernels.distance.nearest_edge_ellipsoid import LONGEST_EDGE, nearest_places
@@ -21,8 +22,8 @@ class GlobeTree:
         self._runs = EdgeTree(make_outlines(*rings, *outlines[2:])).runs
 
     def nearest(
-        self, x: Floats, y: Floats, *, limit: float, threads: int | None
-    ) -> tuple[Ints, Floats]:
+        self, x: FloatArray, y: FloatArray, *, limit: float, threads: int | None
+    ) -> tuple[IntArray, FloatArray]:
         """For each point, the zone of the nearest edge within `limit`, or -1, and the metres."""
         zones, places = np.empty(len(x), np.int64), np.empty((len(x), 2))
 

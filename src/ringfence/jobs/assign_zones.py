@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from ringfence.earth.align_crs import align
 from ringfence.earth.crs import in_degrees
@@ -14,30 +13,29 @@ from ringfence.earth.geo_zones import ZoneMap, as_zone_map
 from ringfence.errors import InputError
 from ringfence.files.arrow.column_names import find_column
 from ringfence.files.maps.read_zones import read_zones
-from ringfence.files.points.source import Batch, Floats, Layout
-from ringfence.jobs.run_stats import Tally
+from ringfence.files.points.source import Batch, PointSchema
+from ringfence.geometry.core.arrays import FloatArray, IntArray
+from ringfence.jobs.run_stats import RunStats
 from ringfence.jobs.stream import RowError
-
-Ints = NDArray[np.integer]
 
 OVERLAP_RULES = ("first", "smallest", "all", "error")
 
 _NEAR = 3  # How a picture marks a point that took the nearest zone. 0 to 2 count covering zones.
 
 
-class Placement(NamedTuple):
+class Assignment(NamedTuple):
     """A zone (or -1) for each of `rows`. They are None when each row appears once."""
 
-    zones: Ints
-    distances: Floats | None = None
-    rows: Ints | None = None
+    zones: IntArray
+    distances: FloatArray | None = None
+    rows: IntArray | None = None
 
 
-class Placer:
+class ZoneAssigner:
     def __init__(
         self,
         zones: ZoneMap,
-        layout: Layout,
+        layout: PointSchema,
         *,
         overlap: str = "first",
         max_distance: float | None = None,
@@ -53,28 +51,28 @@ class Placer:
         stated = layout.crs is not None
         self._degrees = in_degrees(layout.crs) if stated else layout.lonlat or self.zones.geographic
 
-    def place(self, batch: Batch, tally: Tally) -> Placement:
-        usable = tally.screen(batch, self.layout, degrees=self._degrees)
+    def assign(self, batch: Batch, stats: RunStats) -> Assignment:
+        usable = stats.screen(batch, self.layout, degrees=self._degrees)
         x, y = self._move(batch.x if usable is None else np.where(usable, batch.x, np.nan), batch.y)
         zones, covering = self.zones.match(x, y, threads=1)
         shared = np.flatnonzero(covering > 1)
-        tally.matched, tally.several = int(np.count_nonzero(covering)), len(shared)
+        stats.matched, stats.several = int(np.count_nonzero(covering)), len(shared)
         distances = None
         if self.max_distance is not None:
             distances = self._take_nearest(x, y, zones)
-            tally.near = int(np.count_nonzero(zones >= 0)) - tally.matched
-        if tally.picture is not None:
+            stats.near = int(np.count_nonzero(zones >= 0)) - stats.matched
+        if stats.picture is not None:
             kinds = np.where((covering == 0) & (zones >= 0), _NEAR, np.minimum(covering, 2))
-            tally.picture.add(x, y, kinds)
+            stats.picture.add(x, y, kinds)
         if self.overlap == "first" or not len(shared):
-            return Placement(zones, distances)
+            return Assignment(zones, distances)
         points, candidates = self.zones.join(x[shared], y[shared], threads=1)
-        return self._settle(Placement(zones, distances), covering, shared[points], candidates)
+        return self._settle(Assignment(zones, distances), covering, shared[points], candidates)
 
-    def warnings(self, tally: Tally) -> list[str]:
-        return tally.warnings(self.layout, swapped=self._look_swapped(tally))
+    def warnings(self, stats: RunStats) -> list[str]:
+        return stats.warnings(self.layout, swapped=self._look_swapped(stats))
 
-    def _take_nearest(self, x: Floats, y: Floats, zones: Ints) -> Floats:
+    def _take_nearest(self, x: FloatArray, y: FloatArray, zones: IntArray) -> FloatArray:
         """Give unmatched points their nearest zone, in place, and return every row's distance."""
         distances = np.where(zones >= 0, 0.0, np.nan)
         lost = np.flatnonzero((zones < 0) & np.isfinite(x) & np.isfinite(y))
@@ -86,7 +84,9 @@ class Placer:
         distances[lost] = np.where(found >= 0, gaps, np.nan)
         return distances
 
-    def _settle(self, first: Placement, covering: Ints, rows: Ints, candidates: Ints) -> Placement:
+    def _settle(
+        self, first: Assignment, covering: IntArray, rows: IntArray, candidates: IntArray
+    ) -> Assignment:
         """Apply the overlap rule, given every zone of the rows that have several."""
         if self.overlap == "error":
             raise RowError(
@@ -103,12 +103,12 @@ class Placer:
         zones = first.zones[repeated]
         zones[covering[repeated] > 1] = candidates
         distances = None if first.distances is None else first.distances[repeated]
-        return Placement(zones, distances, repeated)
+        return Assignment(zones, distances, repeated)
 
-    def _look_swapped(self, tally: Tally) -> bool:
+    def _look_swapped(self, stats: RunStats) -> bool:
         """Whether at most 5% of the rows match, but a quarter of a sample would if swapped."""
-        probes = tally.probes[np.isfinite(tally.probes).all(axis=1)]
-        if not len(probes) or tally.matched + tally.near > 0.05 * tally.usable:
+        probes = stats.probes[np.isfinite(stats.probes).all(axis=1)]
+        if not len(probes) or stats.matched + stats.near > 0.05 * stats.usable:
             return False
         swapped = self.zones.lookup(
             *self._move(probes[:, 1].copy(), probes[:, 0].copy()), threads=1
@@ -117,7 +117,7 @@ class Placer:
 
 
 def load_zones(
-    zones: Any, layout: Layout, *, crs: Any, layer: str | None, antimeridian: Any
+    zones: Any, layout: PointSchema, *, crs: Any, layer: str | None, antimeridian: Any
 ) -> ZoneMap:
     """Zones from a path or an object, for points with this layout."""
     # Plain x and y say nothing of the Earth, so only the zones themselves can.

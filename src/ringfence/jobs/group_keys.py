@@ -6,12 +6,10 @@ import unicodedata
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from ringfence.files.arrow.parse_numbers import is_text
 from ringfence.files.arrow.to_text import to_text
-
-Ints = NDArray[np.int64]
+from ringfence.geometry.core.arrays import IntArray
 
 _MOST_COMPARED = 10_000  # More labels than this were not typed by hand.
 _TYPED_MARKS = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
@@ -35,7 +33,7 @@ def tidy_labels(column: pa.ChunkedArray) -> pa.Array:
     return texts.take(coded.indices)
 
 
-def encode_labels(labels: pa.Table, size: int) -> tuple[pa.Table, Ints]:
+def encode_labels(labels: pa.Table, size: int) -> tuple[pa.Table, IntArray]:
     """The distinct rows in order of first appearance, and each row's number among them."""
     codes = np.zeros(size, np.int64)
     if not labels.num_columns:
@@ -59,5 +57,5 @@ def lookalikes(labels: pa.Table) -> tuple[str, str] | None:
     return None
 
 
-def _codes(values: pa.Array) -> Ints:
+def _codes(values: pa.Array) -> IntArray:
     return values.dictionary_encode(null_encoding="encode").indices.to_numpy().astype(np.int64)

@@ -7,19 +7,17 @@ from typing import NamedTuple, get_args
 import numpy as np
 import pyarrow as pa
 import shapely
-from numpy.typing import NDArray
 
 from ringfence.earth.crs import WGS84, in_degrees
 from ringfence.earth.enclose.groups import Enclosures, Shape, candidate_rows, central_rows, enclose
 from ringfence.errors import InputError
 from ringfence.files.arrow.column_names import added_names, find_column
-from ringfence.files.points.source import Batch, Floats, Layout, Source
+from ringfence.files.points.source import Batch, PointSchema, Source
 from ringfence.files.write.result import Summary
+from ringfence.geometry.core.arrays import FloatArray, IntArray
 from ringfence.jobs.group_keys import encode_labels, lookalikes, tidy_labels
-from ringfence.jobs.run_stats import Picture, Tally
+from ringfence.jobs.run_stats import Picture, RunStats
 from ringfence.jobs.stream import Run
-
-Ints = NDArray[np.int64]
 
 SHAPES = get_args(Shape)
 
@@ -31,17 +29,17 @@ class Groups(NamedTuple):
     """The groups met so far, in order of first appearance, and the points that still matter."""
 
     labels: pa.Table
-    counts: Ints
-    codes: Ints
-    x: Floats
-    y: Floats
+    counts: IntArray
+    codes: IntArray
+    x: FloatArray
+    y: FloatArray
     picture: Picture | None = None
 
 
 class HullJob:
     def __init__(
         self,
-        layout: Layout,
+        layout: PointSchema,
         *,
         by: Sequence[str] = (),
         shape: Shape = "hull",
@@ -65,7 +63,7 @@ class HullJob:
     def gather(self, source: Source, run: Run) -> Groups:
         with closing(run.map(self._groups, source, keep=self.keep)) as parts:
             groups = self.merge(parts)
-        run.tally.refuse_totals_row()
+        run.stats.refuse_totals_row()
         return groups
 
     def merge(self, parts: Iterable[Groups]) -> Groups:
@@ -80,8 +78,8 @@ class HullJob:
                 waiting = len(backlog[0].x)
         return self._merged(backlog) if backlog else self._no_groups()
 
-    def warnings(self, tally: Tally, groups: Groups) -> list[str]:
-        warnings = tally.warnings(self.layout)
+    def warnings(self, stats: RunStats, groups: Groups) -> list[str]:
+        warnings = stats.warnings(self.layout)
         if pair := lookalikes(groups.labels):
             warnings.append(
                 f"The labels {pair[0]!r} and {pair[1]!r} look alike, but are two groups."
@@ -109,13 +107,13 @@ class HullJob:
         names = added_names(_MEASURES, labels.column_names, prefix="group_")
         return Summary(labels.rename_columns(names), measures, self.crs), shapes
 
-    def _groups(self, batch: Batch, tally: Tally) -> Groups:
-        usable = tally.screen(batch, self.layout, degrees=self.geographic)
+    def _groups(self, batch: Batch, stats: RunStats) -> Groups:
+        usable = stats.screen(batch, self.layout, degrees=self.geographic)
         labels, codes = encode_labels(self._labels(batch.table), len(batch.x))
         x, y = batch.x, batch.y
         if usable is not None:
             codes, x, y = codes[usable], x[usable], y[usable]
-        picture, tally.picture = tally.picture, None  # Its kinds are renumbered with the groups.
+        picture, stats.picture = stats.picture, None  # Its kinds are renumbered with the groups.
         if picture is not None:
             picture.add(x, y, codes)
         counts = np.bincount(codes, minlength=len(labels) if self._by else 1)
@@ -150,4 +148,4 @@ class HullJob:
         return groups._replace(codes=groups.codes[kept], x=groups.x[kept], y=groups.y[kept])
 
     def _no_groups(self) -> Groups:
-        return self._groups(self.layout.batch(self.layout.schema.empty_table()), Tally())
+        return self._groups(self.layout.batch(self.layout.schema.empty_table()), RunStats())

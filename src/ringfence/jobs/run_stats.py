@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from ringfence.errors import InputError
 from ringfence.files.arrow.parse_numbers import is_text
-from ringfence.files.points.source import Batch, Floats, Layout
+from ringfence.files.points.source import Batch, PointSchema
+from ringfence.geometry.core.arrays import FloatArray
 
 _EXAMPLES = 3
 _PROBES = 2000
@@ -20,7 +21,7 @@ _TOTAL = re.compile(r"\W*((grand )?totals?|sum|summe|gesamt|합계|총계)\W*", 
 class Picture(Protocol):
     """A bounded sample of the points, for drawing."""
 
-    def add(self, x: Floats, y: Floats, kinds: Any) -> None: ...
+    def add(self, x: FloatArray, y: FloatArray, kinds: Any) -> None: ...
 
     def merge(self, other: Any, codes: Any = None) -> None: ...
 
@@ -32,7 +33,7 @@ class Example(NamedTuple):
 
 
 @dataclass
-class Tally:
+class RunStats:
     rows: int = 0
     unusable: int = 0
     beyond_pole: int = 0
@@ -40,7 +41,7 @@ class Tally:
     several: int = 0
     near: int = 0
     examples: list[Example] = field(default_factory=list)
-    probes: Floats = field(default_factory=lambda: np.empty((0, 2)))
+    probes: FloatArray = field(default_factory=lambda: np.empty((0, 2)))
     sum_x: float = 0.0
     last_total: float | None = None  # The last row's x, if that row is usable and says "Total".
     picture: Picture | None = None
@@ -50,7 +51,9 @@ class Tally:
     def usable(self) -> int:
         return self.rows - self.unusable
 
-    def screen(self, batch: Batch, layout: Layout, *, degrees: bool) -> NDArray[np.bool_] | None:
+    def screen(
+        self, batch: Batch, layout: PointSchema, *, degrees: bool
+    ) -> NDArray[np.bool_] | None:
         """Count a batch's rows, and return which have usable coordinates: None if all do."""
         x, y = batch.x, batch.y
         self.rows = len(x)
@@ -72,7 +75,7 @@ class Tally:
         ]
         return usable
 
-    def merge(self, later: "Tally") -> None:
+    def merge(self, later: "RunStats") -> None:
         self.rows += later.rows
         self.unusable += later.unusable
         self.beyond_pole += later.beyond_pole
@@ -101,7 +104,7 @@ class Tally:
                 f"the last row, {self.rows:,}, holds totals and is no point. Remove it"
             )
 
-    def warnings(self, layout: Layout, *, swapped: bool = False) -> list[str]:
+    def warnings(self, layout: PointSchema, *, swapped: bool = False) -> list[str]:
         """Signs that the result is not what the user wanted."""
         swap = _swap_advice(layout)
         if swapped:
@@ -122,11 +125,11 @@ def _says_total(batch: Batch) -> bool:
     return any(cell and _TOTAL.fullmatch(cell) for cell in cells)
 
 
-def _all_within(values: Floats, limit: float) -> bool:
+def _all_within(values: FloatArray, limit: float) -> bool:
     return not len(values) or bool(-limit <= values.min() and values.max() <= limit)
 
 
-def _swap_advice(layout: Layout) -> str:
+def _swap_advice(layout: PointSchema) -> str:
     if layout.columns is None:
         return "The geometry may have its axes swapped."
     x, y = (repr(layout.schema.names[at].strip()) for at in layout.columns[:2])

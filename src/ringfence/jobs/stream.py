@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 from ringfence.errors import InputError
 from ringfence.files.points.open import FileError
-from ringfence.files.points.source import Batch, Piece, Source
-from ringfence.jobs.run_stats import Picture, Tally
+from ringfence.files.points.source import Batch, LazyBatch, Source
+from ringfence.jobs.run_stats import Picture, RunStats
 
 Result = TypeVar("Result")
 
@@ -29,29 +29,29 @@ class RowError(InputError):
 
 @dataclass
 class Run:
-    """One pass over a table. `tally` grows as the results are taken."""
+    """One pass over a table. `stats` grows as the results are taken."""
 
     threads: int = 1
     new_picture: Callable[[], Picture] | None = None
     on_progress: Callable[[int, float | None], None] | None = None
-    tally: Tally = field(default_factory=Tally)
+    stats: RunStats = field(default_factory=RunStats)
 
     def map(
         self,
-        work: Callable[[Batch, Tally], Result],
+        work: Callable[[Batch, RunStats], Result],
         source: Source,
         *,
         keep: Sequence[str] | None = None,
         added_row_bytes: int = 0,
     ) -> Generator[Result, None, None]:
-        """Call `work` on each batch, with an empty tally for it to fill.
+        """Call `work` on each batch, with empty stats for it to fill.
 
         A caller that stops early must close this before the source, which a thread is reading.
         """
 
-        def process(piece: Piece) -> tuple[Result, Tally]:
-            tally = Tally(picture=self.new_picture() if self.new_picture else None)
-            return work(piece.load(), tally), tally
+        def process(piece: LazyBatch) -> tuple[Result, RunStats]:
+            stats = RunStats(picture=self.new_picture() if self.new_picture else None)
+            return work(piece.load(), stats), stats
 
         rows = min(BATCH_ROWS, _BATCH_BYTES // (added_row_bytes + 1) + 1)
         file, before = "", 0
@@ -59,25 +59,25 @@ class Run:
             if piece.file != file:
                 file, before = piece.file, 0
             try:
-                result, tally = outcome()
+                result, stats = outcome()
             except RowError as error:
                 place = f"{file}: " if file else ""
                 raise FileError(f"{place}row {before + error.row + 1} {error}") from None
-            tally.examples = [e._replace(file=file, row=before + e.row) for e in tally.examples]
-            before += tally.rows
-            self.absorb(tally, piece.progress)
+            stats.examples = [e._replace(file=file, row=before + e.row) for e in stats.examples]
+            before += stats.rows
+            self.absorb(stats, piece.progress)
             yield result
-        self.tally.notes += source.notes
+        self.stats.notes += source.notes
 
-    def absorb(self, tally: Tally, progress: float | None) -> None:
-        self.tally.merge(tally)
+    def absorb(self, stats: RunStats, progress: float | None) -> None:
+        self.stats.merge(stats)
         if self.on_progress:
-            self.on_progress(self.tally.rows, progress)
+            self.on_progress(self.stats.rows, progress)
 
 
 def _in_order(
-    process: Callable[[Piece], Result], pieces: Iterator[Piece], threads: int
-) -> Iterator[tuple[Piece, Callable[[], Result]]]:
+    process: Callable[[LazyBatch], Result], pieces: Iterator[LazyBatch], threads: int
+) -> Iterator[tuple[LazyBatch, Callable[[], Result]]]:
     """Reading, processing and the caller's writing overlap, a few pieces apart."""
     if threads == 1:
         yield from ((piece, partial(process, piece)) for piece in pieces)
@@ -85,7 +85,7 @@ def _in_order(
     count = min(threads, _MOST_WORKERS)
     with ThreadPoolExecutor(count) as workers, ThreadPoolExecutor(1) as reader:
 
-        def read() -> tuple[Piece, Callable[[], Result]] | None:
+        def read() -> tuple[LazyBatch, Callable[[], Result]] | None:
             piece = next(pieces, None)
             return None if piece is None else (piece, workers.submit(process, piece).result)
 

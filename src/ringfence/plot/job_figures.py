@@ -9,7 +9,7 @@ from ringfence.earth.antimeridian.unwrap import fold
 from ringfence.earth.enclose.groups import Enclosures
 from ringfence.earth.geo_zones import ZoneMap
 from ringfence.errors import import_extra
-from ringfence.geometry.core.ragged import Floats, Ints
+from ringfence.geometry.core.arrays import FloatArray, IntArray
 from ringfence.geometry.inputs.geometries import outlines_from_shapely
 from ringfence.plot.page import MUTED, View, add_legend, literal, page
 from ringfence.plot.sample import PointSample
@@ -54,7 +54,7 @@ def save_tag(path: Any, format: str, zones: ZoneMap, sample: PointSample, *, tit
         add_legend(ax, [_OUTCOMES[kind][1] for kind in kinds], labels)
 
 
-def save_count(path: Any, format: str, zones: ZoneMap, counts: Ints, *, title: str) -> None:
+def save_count(path: Any, format: str, zones: ZoneMap, counts: IntArray, *, title: str) -> None:
     """Draw the zones, coloured by how many points each has."""
     view = View.round(zones.drawn.vertices, geographic=zones.geographic)
     counts = np.asarray(counts)
@@ -112,7 +112,7 @@ def _sampled(sample: PointSample) -> str:
     return "" if sample.is_complete else f"; a sample of {len(sample.x):,} points is drawn"
 
 
-def _view_of_matches(zones: ZoneMap, points: Floats) -> View:
+def _view_of_matches(zones: ZoneMap, points: FloatArray) -> View:
     """The zones and the points near them, closing in where the points keep to a small part."""
     vertices, geographic = zones.drawn.vertices, zones.geographic
     whole = View.round(vertices, geographic=geographic)
@@ -127,19 +127,19 @@ def _view_of_matches(zones: ZoneMap, points: Floats) -> View:
     return View.round(np.concatenate([vertices, near]), geographic=geographic)
 
 
-def _add_points(ax: Any, x: Floats, y: Floats, colour: Any, total: int) -> None:
+def _add_points(ax: Any, x: FloatArray, y: FloatArray, colour: Any, total: int) -> None:
     """Smaller dots for a fuller picture, though a little less so for the few among many."""
     size = np.clip(250 / (total**0.4 * len(x) ** 0.1 + 1), 0.7, 18)
     ax.scatter(x, y, size, color=colour, linewidths=0, zorder=3, rasterized=len(x) > 5000)
 
 
-def _rgba(colours: Sequence[str]) -> Floats:
+def _rgba(colours: Sequence[str]) -> FloatArray:
     from matplotlib.colors import to_rgba_array
 
     return to_rgba_array(list(colours))
 
 
-def _group_colours(count: int, *, named: bool) -> Floats:
+def _group_colours(count: int, *, named: bool) -> FloatArray:
     """The palette over and over, unless a legend says what its colours mean."""
     colours = np.resize(_rgba(PALETTE), (count, 4))
     if named:
@@ -147,7 +147,7 @@ def _group_colours(count: int, *, named: bool) -> Floats:
     return colours
 
 
-def _add_outlines(ax: Any, shapes: Any, colours: Floats, view: View) -> None:
+def _add_outlines(ax: Any, shapes: Any, colours: FloatArray, view: View) -> None:
     """Draw polygons, and the lines that stand for groups with no area."""
     import shapely
     from matplotlib.collections import LineCollection
@@ -165,7 +165,7 @@ def _add_outlines(ax: Any, shapes: Any, colours: Floats, view: View) -> None:
         ax.add_collection(LineCollection(segments, colors=colours[groups[is_line]], lw=width))
 
 
-def _add_scale(ax: Any, counts: Ints) -> Any:
+def _add_scale(ax: Any, counts: IntArray) -> Any:
     """Add a colour bar, logarithmic where counts differ widely, and return its mapping."""
     from matplotlib import cm, colormaps, colors, ticker
 

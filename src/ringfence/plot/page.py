@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ringfence.geometry.core.ragged import Floats, Mask
+from ringfence.geometry.core.arrays import BoolArray, FloatArray
 from ringfence.plot.shapes import INK, map_aspect
 
 MUTED = "#66727d"
@@ -39,7 +39,7 @@ class View(NamedTuple):
     geographic: bool
 
     @classmethod
-    def round(cls, points: Floats, *, geographic: bool, margin: float = 0.04) -> "View":
+    def round(cls, points: FloatArray, *, geographic: bool, margin: float = 0.04) -> "View":
         """The view of some points, with a margin as a share of its longer side."""
         x, y = points.T if len(points) else np.zeros((2, 1))
         if geographic and np.ptp(x % 360) < min(np.ptp(x), 300) - 1:
@@ -64,13 +64,13 @@ class View(NamedTuple):
             return (0,)
         return (0, *[-1] * int(self.west < -180), *[1] * int(self.east > 180))
 
-    def place(self, x: Floats) -> Floats:
+    def place(self, x: FloatArray) -> FloatArray:
         """Each x as it is drawn."""
         if not self.geographic:
             return x
         return x + 360 * (x < self.west) - 360 * ((x > self.east) & (x - 360 >= self.west))
 
-    def shows(self, x: Floats, y: Floats) -> Mask:
+    def shows(self, x: FloatArray, y: FloatArray) -> BoolArray:
         x = self.place(x)
         return (self.west <= x) & (x <= self.east) & (self.south <= y) & (y <= self.north)
 

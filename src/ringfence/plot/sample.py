@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ringfence.geometry.core.ragged import Floats, Ints, Mask
+from ringfence.geometry.core.arrays import BoolArray, FloatArray, IntArray
 
 SAMPLE_SIZE = 100_000
 # The first few kinds keep this many each, so that a rare outcome is still seen.
@@ -23,25 +23,25 @@ class PointSample:
         self.is_complete = True
         self._cutoffs = np.full(_RARE_KINDS + 1, np.iinfo(np.uint64).max)
 
-    def add(self, x: Floats, y: Floats, kinds: Ints) -> None:
+    def add(self, x: FloatArray, y: FloatArray, kinds: IntArray) -> None:
         """Take in points, each with a kind numbered from 0."""
         usable = np.isfinite(x) & np.isfinite(y)
         x, y, kinds = x[usable], y[usable], np.asarray(kinds, np.int64)[usable]
         self._count(np.bincount(kinds))
         self._offer(x, y, kinds)
 
-    def merge(self, other: "PointSample", codes: Ints | None = None) -> None:
+    def merge(self, other: "PointSample", codes: IntArray | None = None) -> None:
         """Take in another sample, whose kind `k` is this one's `codes[k]`."""
         codes = np.arange(len(other.counts)) if codes is None else np.asarray(codes, np.int64)
         self._count(np.bincount(codes[: len(other.counts)], other.counts).astype(np.int64))
         self.is_complete &= other.is_complete
         self._offer(other.x, other.y, codes[other.kinds])
 
-    def _count(self, more: Ints) -> None:
+    def _count(self, more: IntArray) -> None:
         self.counts = np.pad(self.counts, (0, max(len(more) - len(self.counts), 0)))
         self.counts[: len(more)] += more
 
-    def _offer(self, x: Floats, y: Floats, kinds: Ints) -> None:
+    def _offer(self, x: FloatArray, y: FloatArray, kinds: IntArray) -> None:
         low = self._is_low(_hashes(x, y), kinds)
         x, y = np.append(self.x, x[low]), np.append(self.y, y[low])
         kinds = np.append(self.kinds, kinds[low])
@@ -58,11 +58,11 @@ class PointSample:
         self.is_complete &= bool(low.all() and kept.all())
         self.x, self.y, self.kinds = x[order[kept]], y[order[kept]], kinds[order[kept]]
 
-    def _is_low(self, hashes: np.ndarray, kinds: Ints) -> Mask:
+    def _is_low(self, hashes: np.ndarray, kinds: IntArray) -> BoolArray:
         return hashes <= self._cutoffs[np.minimum(kinds, _RARE_KINDS)]
 
 
-def _hashes(x: Floats, y: Floats) -> np.ndarray:
+def _hashes(x: FloatArray, y: FloatArray) -> np.ndarray:
     mixed = np.zeros(len(x), np.uint64)
     for values in x, y:
         mixed += np.ascontiguousarray(values, np.float64).view(np.uint64)

@@ -12,7 +12,7 @@ from ringfence.files.points.csv_blocks import MAX_RECORD, Dialect, whole_records
 from ringfence.files.points.csv_reader import open_csv
 from ringfence.files.points.source import ReadOptions
 from ringfence.files.write.csv_writer import CsvWriter
-from ringfence.files.write.result import Form, Rows
+from ringfence.files.write.result import ResultSchema, Rows
 
 CLEAN = 'name,lon,lat\nZürich,8.5,47.375\n"a, ""b""\nc",-3.125,4\n'
 NAMES = ["Zürich", 'a, "b"\nc']
@@ -125,7 +125,7 @@ def test_blocks_end_where_records_do(rows, size):
 @given(st.lists(cells, min_size=1))
 def test_cells_survive_writing_and_reading(names):
     table = pa.table({"name": names, "x": ["1"] * len(names)})
-    writer = CsvWriter(Form(table.schema, pa.table({"y": [2]}), pa.schema([])))
+    writer = CsvWriter(ResultSchema(table.schema, pa.table({"y": [2]}), pa.schema([])))
     lines, _ = writer.encode(Rows(table.columns, pa.array([0] * len(names)).to_numpy(), []))
     assert read(b"name,x,y\n" + lines.to_pybytes(), encoding="utf-8")[0][0].to_pylist() == names
 

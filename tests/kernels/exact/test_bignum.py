@@ -17,23 +17,28 @@ floats = st.floats(allow_nan=False, allow_infinity=False)
 
 
 @kernel
-def evaluate(pad: OutInts, v: Floats) -> tuple[int, float]:
+def evaluate(arena: OutInts, v: Floats) -> tuple[int, float]:
     """The sign of a cross product, and the product divided by `v[8]`."""
-    bignum.wipe(pad)
-    a, b = bignum.vector(pad, v[0], v[1], v[2], v[3]), bignum.vector(pad, v[4], v[5], v[6], v[7])
-    product = bignum.cross(pad, a, b)
-    return bignum.sign(pad, product), bignum.quotient(pad, product, bignum.widen(pad, v[8]))
+    bignum.wipe(arena)
+    a, b = (
+        bignum.vector(arena, v[0], v[1], v[2], v[3]),
+        bignum.vector(arena, v[4], v[5], v[6], v[7]),
+    )
+    product = bignum.cross(arena, a, b)
+    return bignum.sign(arena, product), bignum.quotient(
+        arena, product, bignum.from_float(arena, v[8])
+    )
 
 
 @kernel
-def circle_stages(pad: OutInts, points: OutFloatRows, count: int) -> tuple[int, int]:
+def circle_stages(arena: OutInts, points: OutFloatRows, count: int) -> tuple[int, int]:
     support = (count - 3, count - 2, count - 1, count)
     rounded = rounded_side(points, support[0], rounded_equation(points, support), count)
-    return rounded, exact_side(pad, points, support, count)
+    return rounded, exact_side(arena, points, support, count)
 
 
 def new_pad():
-    return np.empty(bignum.PAD_WORDS, np.int64)
+    return np.empty(bignum.ARENA_WORDS, np.int64)
 
 
 @given(st.lists(floats | st.integers(-3, 3), min_size=8, max_size=8), floats.filter(bool))

@@ -115,7 +115,7 @@ def test_a_fastmath_caller_does_not_loosen_the_predicate():
     ("hot", "instruction"),
     [
         (convex_sign_test.locate_convex, r"llvm\.fmuladd\.v\d+f32"),
-        (convex_sign_test.sift, r"llvm\.fmuladd\.v\d+f32"),
+        (convex_sign_test.filter_interior, r"llvm\.fmuladd\.v\d+f32"),
         (grid_query.lookup_many, r"fmul <\d+ x double>"),
     ],
     ids=["convex", "hull", "index"],

@@ -4,17 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from ringfence.geometry.core.arrays import IntArray, ObjectArray
 from ringfence.geometry.core.outlines import Outlines
-from ringfence.geometry.core.ragged import (
-    Geometries,
-    Ints,
-    Rings,
-    assemble,
-    owners,
-    ring_zones,
-    spread,
-    to_shapely,
-)
+from ringfence.geometry.core.ragged import Rings, assemble, owners, ring_zones, spread, to_shapely
 from ringfence.geometry.inputs.geometries import outlines_from_shapely
 
 WORLD = (-180, -90, 180, 90)
@@ -43,7 +35,7 @@ def cut(wrapped: Outlines) -> Outlines:
     )
 
 
-def by_parity(rings: Rings, sizes: Ints, *, within: Any = None) -> Geometries:
+def by_parity(rings: Rings, sizes: IntArray, *, within: Any = None) -> ObjectArray:
     """Valid shapely geometry for what each run of rings covers, by the rule of odd crossings."""
     import shapely
 
@@ -53,11 +45,11 @@ def by_parity(rings: Rings, sizes: Ints, *, within: Any = None) -> Geometries:
     return _combined(regions, sizes)
 
 
-def _areas_only(geometries: Geometries) -> Geometries:
+def _areas_only(geometries: ObjectArray) -> ObjectArray:
     return to_shapely(outlines_from_shapely(geometries))
 
 
-def _combined(regions: Geometries, sizes: Ints) -> Geometries:
+def _combined(regions: ObjectArray, sizes: IntArray) -> ObjectArray:
     """What an odd number of each run of regions cover. Pairing them off keeps many holes quick."""
     import shapely
 

@@ -13,11 +13,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ringfence.errors import InputError
+from ringfence.geometry.core.arrays import BoolArray, FloatArray, IntArray
 from ringfence.geometry.core.outlines import Outlines
 from ringfence.geometry.core.ragged import (
-    Floats,
-    Ints,
-    Mask,
     Rings,
     assemble,
     offsets,
@@ -37,7 +35,7 @@ LONGEST_CROSSING = 15.0
 PAST_POLE = float(np.nextafter(90, 91))
 
 
-def fold(longitudes: Floats) -> Floats:
+def fold(longitudes: FloatArray) -> FloatArray:
     """Longitudes up to a turn from Greenwich, brought into -180..180. Farther ones become NaN.
 
     >>> fold(np.array([10.0, 180.0, 350.0, -190.0, -999.0]))
@@ -93,7 +91,7 @@ def _without_repeats(closed: Rings) -> Rings:
     return closed.keep(differs)
 
 
-def _frames(loops: Rings) -> Mask:
+def _frames(loops: Rings) -> BoolArray:
     """Whether the edge from each vertex spans the map, with both its neighbours along the seam."""
     before, after = loops.neighbours()
     span = np.abs(loops.vertices[after, 0] - loops.vertices[:, 0])
@@ -101,7 +99,7 @@ def _frames(loops: Rings) -> Mask:
     return spans_map & (span[before] <= ROUNDING) & (span[after] <= ROUNDING)
 
 
-def _crossings(loops: Rings, way: Way, zones: Ints, frame: Mask) -> Ints:
+def _crossings(loops: Rings, way: Way, zones: IntArray, frame: BoolArray) -> IntArray:
     """For the edge from each vertex: 1 if it crosses the seam eastwards, -1 if westwards, or 0."""
     x = loops.vertices[:, 0]
     after = loops.neighbours()[1]
@@ -121,11 +119,11 @@ def _crossings(loops: Rings, way: Way, zones: Ints, frame: Mask) -> Ints:
 
 class _Copies(NamedTuple):
     rings: Rings
-    sources: Ints  # The ring that each one copies.
-    turns: Ints  # How far east of that ring it lies.
+    sources: IntArray  # The ring that each one copies.
+    turns: IntArray  # How far east of that ring it lies.
 
 
-def _lay_out(loops: Rings, hops: Ints) -> _Copies:
+def _lay_out(loops: Rings, hops: IntArray) -> _Copies:
     """Each ring made continuous, wherever a whole number of turns puts some of it on the map."""
     total = offsets(hops)
     turns = total[:-1] - np.repeat(total[loops.starts[:-1]], loops.sizes)
@@ -152,7 +150,7 @@ def _lay_out(loops: Rings, hops: Ints) -> _Copies:
     )
 
 
-def _cap(vertices: Floats, turns: Ints, winding: int) -> Rings:
+def _cap(vertices: FloatArray, turns: IntArray, winding: int) -> Rings:
     """A ring that circles the globe, repeated from side to side and closed over the nearer pole."""
     x, y = vertices.T
     unrolled = x + 360 * turns

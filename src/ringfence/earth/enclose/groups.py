@@ -24,7 +24,8 @@ from ringfence.earth.enclose.seam_hulls import (
     split_hulls,
 )
 from ringfence.errors import InputError
-from ringfence.geometry.core.ragged import Floats, Geometries, Ints, Rings, offsets, owners
+from ringfence.geometry.core.arrays import FloatArray, IntArray, ObjectArray
+from ringfence.geometry.core.ragged import Rings, offsets, owners
 from ringfence.geometry.hull.convex import measure
 from ringfence.geometry.hull.enclosing import min_circle, min_rectangle
 from ringfence.geometry.hull.grouped import convex_hulls
@@ -39,13 +40,13 @@ class Enclosures(NamedTuple):
     area. Measures are in metres on Earth, and otherwise in the points' own units.
     """
 
-    groups: Ints
-    geometries: Geometries
-    areas: Floats
-    perimeters: Floats
+    groups: IntArray
+    geometries: ObjectArray
+    areas: FloatArray
+    perimeters: FloatArray
 
 
-def candidate_rows(x: Floats, y: Floats, groups: Ints, *, geographic: bool) -> Ints:
+def candidate_rows(x: FloatArray, y: FloatArray, groups: IntArray, *, geographic: bool) -> IntArray:
     """The rows, in order, that can still matter to `enclose` whatever rows follow.
 
     Groups are numbered from 0. On the globe the rows are the corners of each group's eastern and
@@ -61,7 +62,9 @@ def candidate_rows(x: Floats, y: Floats, groups: Ints, *, geographic: bool) -> I
     return np.flatnonzero(wanted[:-1])
 
 
-def central_rows(x: Floats, y: Floats, groups: Ints, percent: float, *, geographic: bool) -> Ints:
+def central_rows(
+    x: FloatArray, y: FloatArray, groups: IntArray, percent: float, *, geographic: bool
+) -> IntArray:
     """The rows, in order, of the `percent` of each group that lie nearest to the group's mean.
 
     The number is rounded up, and points that tie with the last one kept are kept too.
@@ -84,7 +87,7 @@ def central_rows(x: Floats, y: Floats, groups: Ints, percent: float, *, geograph
 
 
 def enclose(
-    x: Floats, y: Floats, groups: Ints, *, shape: Shape = "hull", crs: Any = None
+    x: FloatArray, y: FloatArray, groups: IntArray, *, shape: Shape = "hull", crs: Any = None
 ) -> Enclosures:
     """Outline each group. The outline covers every point exactly, as it is written.
 
@@ -107,15 +110,15 @@ def enclose(
     return Enclosures(labels[order], geometries[order], areas[order], perimeters[order])
 
 
-def _checked_longitudes(x: Floats, y: Floats) -> Floats:
+def _checked_longitudes(x: FloatArray, y: FloatArray) -> FloatArray:
     for row in np.flatnonzero((np.abs(x) > 360) | (np.abs(y) > 90))[:1]:
         raise InputError(f"({x[row]:g}, {y[row]:g}) is not a longitude and latitude")
     return fold(x)
 
 
 def _on_plane(
-    points: Floats, codes: Ints, shape: Shape, crs: Any
-) -> tuple[Geometries, Floats, Floats]:
+    points: FloatArray, codes: IntArray, shape: Shape, crs: Any
+) -> tuple[ObjectArray, FloatArray, FloatArray]:
     rings = hull_rings(points, codes)
     if shape == "box":
         west, east = rings.extent(rings.vertices[:, 0])
@@ -132,13 +135,15 @@ def _on_plane(
     return geometries_of(rings), areas, short_way_lengths(degrees)
 
 
-def _fitted(corners: Floats, shape: Shape) -> Floats:
+def _fitted(corners: FloatArray, shape: Shape) -> FloatArray:
     if shape == "circle":
         return min_circle(corners, None).outline()
     return min_rectangle(corners, None).corners if len(corners) > 2 else corners
 
 
-def _on_globe(points: Floats, codes: Ints, shape: Shape) -> tuple[Geometries, Floats, Floats]:
+def _on_globe(
+    points: FloatArray, codes: IntArray, shape: Shape
+) -> tuple[ObjectArray, FloatArray, FloatArray]:
     crossing, west, east = crosses_seam(points[:, 0], codes)
     if shape == "box":
         rings = hull_rings(points, codes)

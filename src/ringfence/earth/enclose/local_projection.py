@@ -18,15 +18,8 @@ from ringfence.earth.ellipsoid import (
     zone_areas,
 )
 from ringfence.earth.enclose.seam_hulls import hull_rings
-from ringfence.geometry.core.ragged import (
-    Floats,
-    Geometries,
-    Ints,
-    Rings,
-    offsets,
-    owners,
-    to_shapely,
-)
+from ringfence.geometry.core.arrays import FloatArray, IntArray, ObjectArray
+from ringfence.geometry.core.ragged import Rings, offsets, owners, to_shapely
 from ringfence.geometry.hull.enclosing import Circle, Rectangle, min_circle, min_rectangle
 from ringfence.geometry.inputs.geometries import outlines_from_shapely
 from ringfence.geometry.shapes.polygon import Polygon
@@ -45,7 +38,7 @@ _CORNER_SIGNS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
 class _LocalMaps:
     """One map for each group, in metres east and north of its centre."""
 
-    def __init__(self, centres: Floats) -> None:
+    def __init__(self, centres: FloatArray) -> None:
         self.centres = centres
         self._geodesics = geodesics()
 
@@ -55,15 +48,15 @@ class _LocalMaps:
         directions = np.column_stack([np.sin(np.radians(bearings)), np.cos(np.radians(bearings))])
         return Rings(directions * distances[:, None], rings.starts)
 
-    def unproject(self, points: Floats, groups: Ints) -> Floats:
+    def unproject(self, points: FloatArray, groups: IntArray) -> FloatArray:
         bearings, distances = np.degrees(np.arctan2(*points.T)), np.hypot(*points.T)
         places = self._geodesics.fwd(*self.centres[groups].T, bearings, distances)
         return np.column_stack(places[:2])
 
 
 def fit_on_globe(
-    hulls: Rings, points: Floats, codes: Ints, *, circle: bool
-) -> tuple[Geometries, Floats, Floats]:
+    hulls: Rings, points: FloatArray, codes: IntArray, *, circle: bool
+) -> tuple[ObjectArray, FloatArray, FloatArray]:
     """The geometry, area and perimeter of a circle or rectangle round each hull and its points."""
     members = Rings(points[np.argsort(codes, kind="stable")], offsets(np.bincount(codes)))
     groups = np.arange(len(hulls.sizes))
@@ -73,7 +66,9 @@ def fit_on_globe(
     return geometries, areas, perimeters
 
 
-def _fit_batch(hulls: Rings, members: Rings, circle: bool) -> tuple[Geometries, Floats, Floats]:
+def _fit_batch(
+    hulls: Rings, members: Rings, circle: bool
+) -> tuple[ObjectArray, FloatArray, FloatArray]:
     import shapely
 
     maps = _LocalMaps(_mean_places(hulls))
@@ -101,7 +96,7 @@ def _fit_batch(hulls: Rings, members: Rings, circle: bool) -> tuple[Geometries, 
     return geometries, np.where(lone, 0, areas), np.where(lone, 0, perimeters)
 
 
-def _densified(rings: Rings, tolerances: Floats) -> Rings:
+def _densified(rings: Rings, tolerances: FloatArray) -> Rings:
     """With edges so short that each is within its ring's tolerance of a straight line on a map."""
     east, north = np.radians(rings.steps()).T
     start = np.radians(rings.vertices[:, 1])
@@ -111,12 +106,12 @@ def _densified(rings: Rings, tolerances: Floats) -> Rings:
     return rings.cut_into(np.sqrt(bows / tolerances[owners(rings.starts)]))
 
 
-def _mean_places(rings: Rings) -> Floats:
+def _mean_places(rings: Rings) -> FloatArray:
     x, y, z = (np.bincount(owners(rings.starts), axis) for axis in unit_vectors(*rings.vertices.T))
     return np.degrees(np.column_stack([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))]))
 
 
-def _reach(rings: Rings) -> Floats:
+def _reach(rings: Rings) -> FloatArray:
     """How far each ring goes from the centre of its map."""
     return rings.extent(np.hypot(*rings.vertices.T))[1]
 
@@ -127,7 +122,7 @@ def _fit(borders: Rings, circle: bool) -> list[Circle | Rectangle]:
     return [fit(corners, None) for corners in hulls.each()]
 
 
-def _grown(shape: Circle | Rectangle, margin: float) -> Floats:
+def _grown(shape: Circle | Rectangle, margin: float) -> FloatArray:
     if isinstance(shape, Circle):
         return Circle(shape.center, shape.radius + margin).outline()
     cosine, sine = np.cos(np.radians(shape.angle)), np.sin(np.radians(shape.angle))
@@ -136,8 +131,8 @@ def _grown(shape: Circle | Rectangle, margin: float) -> Floats:
 
 
 def _outlined(
-    shapes: list[Circle | Rectangle], margins: Floats, maps: _LocalMaps, tolerances: Floats
-) -> tuple[Geometries, Floats]:
+    shapes: list[Circle | Rectangle], margins: FloatArray, maps: _LocalMaps, tolerances: FloatArray
+) -> tuple[ObjectArray, FloatArray]:
     """The grown shapes in longitude and latitude, cut at 180°, and their perimeters."""
     import shapely
 

@@ -2,28 +2,31 @@
 
 import numpy as np
 
-from ringfence.geometry.core.ragged import Floats, Geometries, Ints, Mask, Rings, offsets, owners
+from ringfence.geometry.core.arrays import BoolArray, FloatArray, IntArray, ObjectArray
+from ringfence.geometry.core.ragged import Rings, offsets, owners
 from ringfence.geometry.hull.grouped import convex_hulls
 
 _NUDGE = 1e-12  # Degrees: many times what rounding can move the middle of an edge.
 
 
-def hull_rings(points: Floats, codes: Ints) -> Rings:
+def hull_rings(points: FloatArray, codes: IntArray) -> Rings:
     """The corners of each group's hull as an open ring, in the order of the groups' codes."""
     hulls = convex_hulls(points, groups=codes)
     return Rings(points[hulls.indices], hulls.starts).take(np.argsort(hulls.labels))
 
 
-def box_corners(west: Floats, east: Floats, south: Floats, north: Floats) -> tuple[Floats, Ints]:
+def box_corners(
+    west: FloatArray, east: FloatArray, south: FloatArray, north: FloatArray
+) -> tuple[FloatArray, IntArray]:
     """Four points for each box, and the box that each belongs to."""
     corners = np.column_stack([west, south, east, south, east, north, west, north])
     return corners.reshape(-1, 2), np.repeat(np.arange(len(west)), 4)
 
 
-def crosses_seam(x: Floats, codes: Ints) -> tuple[Mask, Floats, Floats]:
+def crosses_seam(x: FloatArray, codes: IntArray) -> tuple[BoolArray, FloatArray, FloatArray]:
     """Whether each group is narrower across 180° than across 0°, and its west and east ends."""
 
-    def least(values: Floats) -> Floats:
+    def least(values: FloatArray) -> FloatArray:
         result = np.full(codes.max() + 1, np.inf)
         np.minimum.at(result, codes, values)
         return result
@@ -34,7 +37,7 @@ def crosses_seam(x: Floats, codes: Ints) -> tuple[Mask, Floats, Floats]:
     return crossing, np.where(crossing, far_west, west), np.where(crossing, far_east, east)
 
 
-def geometries_of(rings: Rings) -> Geometries:
+def geometries_of(rings: Rings) -> ObjectArray:
     """A point, a line or a polygon for each open ring, by its number of corners."""
     import shapely
 
@@ -49,7 +52,9 @@ def geometries_of(rings: Rings) -> Geometries:
     return geometries
 
 
-def split_hulls(unrolled: Rings, points: Floats, codes: Ints, crossing: Mask) -> Geometries:
+def split_hulls(
+    unrolled: Rings, points: FloatArray, codes: IntArray, crossing: BoolArray
+) -> ObjectArray:
     """The geometry of each group, from its hull in 0..360 if it is `crossing`, else in -180..180.
 
     Each side of 180° gets the hull of its own points and of the places where the whole hull meets
@@ -72,7 +77,7 @@ def split_hulls(unrolled: Rings, points: Floats, codes: Ints, crossing: Mask) ->
     return _paired(geometries, offsets(np.bincount(group[needed])))
 
 
-def _seam_latitudes(rings: Rings, crossing: Mask) -> tuple[Floats, Ints]:
+def _seam_latitudes(rings: Rings, crossing: BoolArray) -> tuple[FloatArray, IntArray]:
     """Where the crossing hulls meet longitude 180, and whose each place is."""
     group = owners(rings.starts)
     (x, y), (next_x, next_y) = rings.vertices.T, rings.vertices[rings.neighbours()[1]].T
@@ -97,7 +102,7 @@ def _with_short_edges(rings: Rings) -> Rings:
     return Rings(np.insert(rings.vertices, long + 1, middles, axis=0), offsets(sizes))
 
 
-def _paired(pieces: Geometries, starts: Ints) -> Geometries:
+def _paired(pieces: ObjectArray, starts: IntArray) -> ObjectArray:
     """One geometry from each run of one or two pieces."""
     import shapely
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ringfence.earth.crs import WGS84
 from ringfence.errors import InputError
+from ringfence.geometry.core.ragged import offsets
 
 _NESTED = ("point", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon")
 
@@ -91,7 +92,7 @@ def _parse_nested(column: pa.Array | pa.ChunkedArray, encoding: str) -> NDArray[
     try:
         while not pa.types.is_struct(level.type):
             lengths = level.value_lengths().fill_null(0).to_numpy()
-            starts.append(np.concatenate([[0], np.cumsum(lengths)]))
+            starts.append(offsets(lengths))
             level = level.flatten()
         points = np.column_stack([level.field(axis).to_numpy(False) for axis in "xy"])
         kind = shapely.GeometryType[encoding.upper()]

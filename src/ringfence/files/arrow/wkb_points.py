@@ -6,8 +6,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ringfence.errors import InputError
-
-Floats = NDArray[np.float64]
+from ringfence.geometry.core.arrays import FloatArray
 
 _POINT = np.dtype([("order", "u1"), ("kind", "<u4"), ("x", "<f8"), ("y", "<f8")])
 
@@ -16,7 +15,7 @@ def holds_wkb(kind: pa.DataType) -> bool:
     return getattr(kind, "storage_type", kind) in (pa.binary(), pa.large_binary(), pa.binary_view())
 
 
-def decode_points(column: pa.ChunkedArray) -> tuple[Floats, Floats]:
+def decode_points(column: pa.ChunkedArray) -> tuple[FloatArray, FloatArray]:
     """x and y, which are NaN for a geometry that is missing or not one point."""
     cells = column.combine_chunks()
     cells = getattr(cells, "storage", cells)
@@ -44,7 +43,7 @@ def check_points(sample: pa.ChunkedArray) -> None:
             )
 
 
-def _decode_any(wkb: pa.Array) -> tuple[Floats, Floats]:
+def _decode_any(wkb: pa.Array) -> tuple[FloatArray, FloatArray]:
     import shapely
 
     shapes = to_shapes(wkb)
@@ -64,7 +63,7 @@ def to_shapes(column: pa.Array | pa.ChunkedArray) -> NDArray[np.object_]:
         raise InputError("its geometry has curved edges, and is not points") from error
 
 
-def encode_points(x: Floats, y: Floats) -> pa.Array:
+def encode_points(x: FloatArray, y: FloatArray) -> pa.Array:
     points = np.empty(len(x), _POINT)
     points["order"], points["kind"], points["x"], points["y"] = 1, 1, x, y
     valid = np.packbits(np.isfinite(x) & np.isfinite(y), bitorder="little")

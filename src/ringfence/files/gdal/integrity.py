@@ -8,7 +8,7 @@ from xml.parsers import expat
 import numpy as np
 
 from ringfence.errors import InputError
-from ringfence.geometry.core.ragged import Ints
+from ringfence.geometry.core.arrays import IntArray
 
 _SIGNATURES = {".shp": b"\0\0\x27\x0a", ".gpkg": b"SQLite", ".sqlite": b"SQLite", ".fgb": b"fgb"}
 _EMPTY_POLYGON_WORDS = 22  # A shape type, a box, and no parts or points.
@@ -35,7 +35,7 @@ def check_whole(path: Path, head: bytes) -> None:
                 raise InputError("it is cut off")
 
 
-def check_missing_shapes(path: Path, missing: Ints) -> None:
+def check_missing_shapes(path: Path, missing: IntArray) -> None:
     """Refuse a Shapefile that has data for any of these features, which GDAL read as empty."""
     index = _sidecar(path, ".shx")
     if index is None or not len(missing):

@@ -16,8 +16,9 @@ import pyarrow as pa
 
 from ringfence.errors import InputError
 from ringfence.files.maps.features import Features, table_of
+from ringfence.geometry.core.arrays import FloatArray, IntArray
 from ringfence.geometry.core.outlines import make_outlines
-from ringfence.geometry.core.ragged import Floats, Ints, offsets
+from ringfence.geometry.core.ragged import offsets
 
 NOT_POLYGONS = ("Point", "MultiPoint", "LineString", "MultiLineString")
 
@@ -58,7 +59,7 @@ def read_geojson(documents: list[Any], crs: Any) -> Features:
     return Features(outlines, attribute_table(features), crs)
 
 
-def starts_of(runs: list[Any]) -> Ints:
+def starts_of(runs: list[Any]) -> IntArray:
     """Where each list would start if they were all joined, and where the last would end."""
     return offsets(np.fromiter(map(len, runs), np.int64, len(runs)))
 
@@ -127,7 +128,7 @@ def positions(line: Any) -> "array[float]":
     raise InputError("a ring is not a list of [x, y] pairs of numbers")
 
 
-def as_pairs(flat: "array[float] | bytes") -> Floats:
+def as_pairs(flat: "array[float] | bytes") -> FloatArray:
     return np.frombuffer(flat).reshape(-1, 2)
 
 

@@ -20,8 +20,9 @@ from ringfence.files.maps.geojson import (
     starts_of,
     without_empties,
 )
+from ringfence.geometry.core.arrays import FloatArray, IntArray
 from ringfence.geometry.core.outlines import make_outlines
-from ringfence.geometry.core.ragged import Floats, Ints, Rings, offsets, spread
+from ringfence.geometry.core.ragged import Rings, offsets, spread
 
 Part = list[list[int]]
 
@@ -100,14 +101,14 @@ def _arcs(topology: dict[str, Any]) -> Rings:
     return Rings(totals * scale + translate, starts)
 
 
-def _transform(transform: Any) -> Floats:
+def _transform(transform: Any) -> FloatArray:
     try:
         return as_pairs(positions([transform["scale"], transform["translate"]]))
     except (InputError, KeyError, TypeError) as error:
         raise InputError("its transform lacks a scale or a translate of two numbers") from error
 
 
-def _chained(arcs: Rings, links: Ints, ring_links: Ints) -> Rings:
+def _chained(arcs: Rings, links: IntArray, ring_links: IntArray) -> Rings:
     """Join arcs into rings. The link `~i` is arc `i` backwards."""
     backwards = links < 0
     arc = np.where(backwards, ~links, links)

@@ -25,8 +25,8 @@ from ringfence.files.points.csv_blocks import (
 )
 from ringfence.files.points.source import (
     Batch,
-    Layout,
-    Piece,
+    LazyBatch,
+    PointSchema,
     ReadOptions,
     Source,
     lay_out,
@@ -67,12 +67,12 @@ def open_csv(file: io.BufferedReader, options: ReadOptions, *, size: int | None)
     sample = _parse(first, schema, header.dialect)
     layout = lay_out(sample, options, dots_may_group=header.dialect.delimiter == ";")
 
-    def pieces(rows: int, keep: Sequence[str] | None) -> Iterator[Piece]:
+    def pieces(rows: int, keep: Sequence[str] | None) -> Iterator[LazyBatch]:
         nonlocal block_bytes
         block_bytes = max(min(rows * row_bytes, _MOST_BLOCK_BYTES), 2**16)
         for block in itertools.chain([first], blocks):
             progress = file.tell() / size if size else None
-            yield Piece(partial(_load, block, layout, header.dialect), progress)
+            yield LazyBatch(partial(_load, block, layout, header.dialect), progress)
 
     return Source(layout, pieces, _notes(text, header), (size or 0) // row_bytes)
 
@@ -187,7 +187,7 @@ def _notes(text: _Text, header: _Header) -> list[str]:
     return notes
 
 
-def _load(block: Block, layout: Layout, dialect: Dialect) -> Batch:
+def _load(block: Block, layout: PointSchema, dialect: Dialect) -> Batch:
     return without_blank_rows(layout.batch(_parse(block, layout.schema, dialect)))
 
 

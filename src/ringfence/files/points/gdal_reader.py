@@ -14,7 +14,7 @@ from ringfence.earth.crs import in_degrees
 from ringfence.errors import InputError
 from ringfence.files.arrow.wkb_points import decode_points
 from ringfence.files.gdal.layers import open_layer
-from ringfence.files.points.source import Piece, ReadOptions, Source, lay_out
+from ringfence.files.points.source import LazyBatch, ReadOptions, Source, lay_out
 
 _BATCH_ROWS = 2**14
 _MISSPELT = re.compile(rb'"type"\s*:\s*"(?!(?-i:Feature)")( *feature\W?)"', re.IGNORECASE)
@@ -37,12 +37,14 @@ def open_point_layer(path: Path, options: ReadOptions) -> Iterator[Source]:
         crs = None if pixels else layer.crs
         layout = lay_out(sample, options, geometry=position, geometry_crs=crs)
 
-        def pieces(rows: int, keep: Sequence[str] | None) -> Iterator[Piece]:
+        def pieces(rows: int, keep: Sequence[str] | None) -> Iterator[LazyBatch]:
             done = 0
             for batch in itertools.chain(first, layer.batches):
                 done += len(batch)
                 table = _plain(pa.table(batch), position)
-                yield Piece(partial(layout.batch, table), done / layer.size if layer.size else None)
+                yield LazyBatch(
+                    partial(layout.batch, table), done / layer.size if layer.size else None
+                )
             if is_json:
                 _check_none_dropped(path, done)
 

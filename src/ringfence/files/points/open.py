@@ -21,7 +21,7 @@ import pyarrow as pa
 from ringfence.errors import InputError
 from ringfence.files.atomic import scratch_folder
 from ringfence.files.gdal.datasets import MAP_SUFFIXES
-from ringfence.files.points.source import Batch, Layout, Piece, ReadOptions, Source
+from ringfence.files.points.source import Batch, LazyBatch, PointSchema, ReadOptions, Source
 
 STDIN = "-"
 
@@ -63,12 +63,12 @@ def is_table(file: str) -> bool:
 
 @contextlib.contextmanager
 def open_points(
-    files: Sequence[str], options: ReadOptions, *, root: str, like: Layout | None = None
+    files: Sequence[str], options: ReadOptions, *, root: str, like: PointSchema | None = None
 ) -> Iterator[Source]:
     """Open the files that `root` stands for as one table, laid out like the first or `like`."""
     with _open_part(files[0], options, root, like) as first:
 
-        def pieces(rows: int, keep: Sequence[str] | None) -> Iterator[Piece]:
+        def pieces(rows: int, keep: Sequence[str] | None) -> Iterator[LazyBatch]:
             for number, file in enumerate(files):
                 later = _open_part(file, options, root, first.layout)
                 with later if number else contextlib.nullcontext(first) as source:
@@ -102,7 +102,9 @@ def display_name(file: str) -> str:
 
 
 @contextlib.contextmanager
-def _open_part(file: str, options: ReadOptions, root: str, like: Layout | None) -> Iterator[Source]:
+def _open_part(
+    file: str, options: ReadOptions, root: str, like: PointSchema | None
+) -> Iterator[Source]:
     with contextlib.ExitStack() as stack:
         with blaming(file):
             source = _open(file, options, stack)
@@ -121,10 +123,10 @@ def _open_part(file: str, options: ReadOptions, root: str, like: Layout | None) 
                     table = table.append_column(key, pa.repeat(value, len(table)))
                 return Batch(table if like is None else _conformed(table, like.schema), x, y)
 
-        def pieces(rows: int, keep: Sequence[str] | None) -> Iterator[Piece]:
+        def pieces(rows: int, keep: Sequence[str] | None) -> Iterator[LazyBatch]:
             with blaming(file):
                 for piece in source.pieces(rows, keep):
-                    yield Piece(partial(load, piece.load), piece.progress, display_name(file))
+                    yield LazyBatch(partial(load, piece.load), piece.progress, display_name(file))
 
         yield Source(like or layout, pieces, source.notes, source.rows)
 
@@ -172,7 +174,7 @@ def _folder_keys(file: str, root: str, taken: Sequence[str]) -> dict[str, str]:
     return {key: value for key, value in pairs if key not in taken}
 
 
-def _check_alike(layout: Layout, first: Layout) -> None:
+def _check_alike(layout: PointSchema, first: PointSchema) -> None:
     names, wanted = layout.schema.names, first.schema.names
     if names != wanted and not (sorted(names) == sorted(wanted) == sorted(set(names))):
         differing = sorted(set(names) ^ set(wanted))[:6] or "their order"

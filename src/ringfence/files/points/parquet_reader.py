@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 
 from ringfence.errors import InputError
 from ringfence.files.arrow.geoparquet import geometry_column
-from ringfence.files.points.source import Layout, Piece, ReadOptions, Source, lay_out
+from ringfence.files.points.source import LazyBatch, PointSchema, ReadOptions, Source, lay_out
 
 _MOST_BATCH_BYTES = 2**24
 _SAMPLE_ROWS = 1000
@@ -25,19 +25,19 @@ def open_parquet(file: pa.NativeFile, options: ReadOptions) -> Source:
     layout = _lay_out(sample, options)
     row_bytes = sample.nbytes // max(len(sample), 1) + 1
 
-    def pieces(rows: int, keep: Sequence[str] | None) -> Iterator[Piece]:
+    def pieces(rows: int, keep: Sequence[str] | None) -> Iterator[LazyBatch]:
         names = None if keep is None else _needed(layout, keep)
         done = 0
         rows = max(min(rows, _MOST_BATCH_BYTES // row_bytes), 1)
         for batch in parquet.iter_batches(rows, columns=names, use_threads=False):
             done += len(batch)
             table = pa.table(batch) if names is None else _padded(batch, schema)
-            yield Piece(partial(layout.batch, table), done / parquet.metadata.num_rows)
+            yield LazyBatch(partial(layout.batch, table), done / parquet.metadata.num_rows)
 
     return Source(layout, pieces, rows=parquet.metadata.num_rows)
 
 
-def _lay_out(sample: pa.Table, options: ReadOptions) -> Layout:
+def _lay_out(sample: pa.Table, options: ReadOptions) -> PointSchema:
     column = geometry_column(sample.schema)
     if column is None:
         return lay_out(sample, options)
@@ -47,7 +47,7 @@ def _lay_out(sample: pa.Table, options: ReadOptions) -> Layout:
     return lay_out(sample, options, geometry=position, geometry_crs=column.crs)
 
 
-def _needed(layout: Layout, keep: Sequence[str]) -> list[str] | None:
+def _needed(layout: PointSchema, keep: Sequence[str]) -> list[str] | None:
     names = layout.schema.names
     if len(set(names)) < len(names):
         return None

@@ -23,8 +23,7 @@ from ringfence.files.arrow.parse_numbers import (
     to_floats,
 )
 from ringfence.files.arrow.wkb_points import check_points, decode_points
-
-Floats = NDArray[np.float64]
+from ringfence.geometry.core.arrays import FloatArray
 
 PLANAR = "none"  # In place of a CRS: the coordinates are plain numbers, whatever they look like.
 
@@ -43,12 +42,12 @@ class Batch(NamedTuple):
     """Rows as they were read, and their coordinates, which are NaN where a row has none."""
 
     table: pa.Table
-    x: Floats
-    y: Floats
+    x: FloatArray
+    y: FloatArray
 
 
 @dataclass(frozen=True)
-class Layout:
+class PointSchema:
     """A table's columns, and where its coordinates are: in `columns`, or else in `geometry`."""
 
     schema: pa.Schema
@@ -85,7 +84,7 @@ class Layout:
         )
 
 
-class Piece(NamedTuple):
+class LazyBatch(NamedTuple):
     """A batch that any thread may `load`, and the share of its file that is read with it."""
 
     load: Callable[[], Batch]
@@ -100,8 +99,8 @@ class Source(NamedTuple):
     that are neither coordinates nor named in `keep`; None keeps them all.
     """
 
-    layout: Layout
-    pieces: Callable[[int, Sequence[str] | None], Iterator[Piece]]
+    layout: PointSchema
+    pieces: Callable[[int, Sequence[str] | None], Iterator[LazyBatch]]
     notes: Sequence[str] = ()
     rows: int = 0  # About how many, or 0 if nothing tells.
 
@@ -113,14 +112,14 @@ def lay_out(
     geometry: int | None = None,
     geometry_crs: Any = None,
     dots_may_group: bool = False,
-) -> Layout:
+) -> PointSchema:
     """Find the coordinates of a table that starts with `sample`. Named columns beat a geometry."""
     planar = isinstance(options.crs, str) and options.crs.lower() == PLANAR
     crs = None if planar or options.crs is None else parse_crs(options.crs)
     if geometry is not None and options.columns.x is None:
         crs = geometry_crs if options.crs is None else crs
         check_points(sample.column(geometry))
-        return Layout(sample.schema, None, geometry, crs, crs)
+        return PointSchema(sample.schema, None, geometry, crs, crs)
     columns = options.columns.find(sample.column_names)
     columns = columns._replace(lonlat=columns.lonlat and not planar)
     cells = [sample.column(at) for at in columns[:2]]
@@ -137,15 +136,15 @@ def lay_out(
         text = [part for c in cells if is_text(c.type) for part in c.cast(pa.string()).chunks]
         unsure = Notation(dot=None if dots_may_group else True)
         notation = notation_of(pa.chunked_array(text, pa.string()), otherwise=unsure)
-    return Layout(sample.schema, columns, geometry, geometry_crs, crs, notation)
+    return PointSchema(sample.schema, columns, geometry, geometry_crs, crs, notation)
 
 
-def table_source(table: pa.Table, layout: Layout) -> Source:
+def table_source(table: pa.Table, layout: PointSchema) -> Source:
     """A table that is already in memory."""
 
-    def pieces(rows: int, keep: Sequence[str] | None) -> Iterator[Piece]:
+    def pieces(rows: int, keep: Sequence[str] | None) -> Iterator[LazyBatch]:
         for start in range(0, len(table), rows):
-            yield Piece(partial(layout.batch, table.slice(start, rows)))
+            yield LazyBatch(partial(layout.batch, table.slice(start, rows)))
 
     return Source(layout, pieces, rows=len(table))
 

@@ -19,8 +19,8 @@ from ringfence.files.arrow.column_names import find_column, listing
 from ringfence.files.points.csv_reader import MAX_TITLE_ROWS
 from ringfence.files.points.source import (
     Batch,
-    Layout,
-    Piece,
+    LazyBatch,
+    PointSchema,
     ReadOptions,
     Source,
     lay_out,
@@ -40,11 +40,11 @@ def open_xlsx(file: IO[bytes], options: ReadOptions) -> Source:
     names = top[header] + [""] * (max(map(len, top[header:])) - len(top[header]))
     layout = lay_out(_table(top[header + 1 :], names, header + 2), options)
 
-    def pieces(rows: int, keep: Sequence[str] | None) -> Iterator[Piece]:
+    def pieces(rows: int, keep: Sequence[str] | None) -> Iterator[LazyBatch]:
         remaining = itertools.islice(_rows(sheet), header + 1, None)
         number = header + 2
         while cells := list(itertools.islice(remaining, min(rows, _BATCH_ROWS))):
-            yield Piece(partial(_load, _table(cells, names, number), layout))
+            yield LazyBatch(partial(_load, _table(cells, names, number), layout))
             number += len(cells)
 
     titles = [f"The header is in row {header + 1}, and the rows above it were left out."]
@@ -98,7 +98,7 @@ def _table(rows: list[list[str]], names: list[str], first_number: int) -> pa.Tab
     return pa.table([pa.array(column, pa.string()) for column in columns], names=names)
 
 
-def _load(table: pa.Table, layout: Layout) -> Batch:
+def _load(table: pa.Table, layout: PointSchema) -> Batch:
     return without_blank_rows(layout.batch(table))
 
 

@@ -5,41 +5,41 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ringfence.errors import InputError
-from ringfence.files.write.result import Form, Writer
+from ringfence.files.write.result import ResultSchema, Writer
 
 
 class Format(NamedTuple):
     suffix: str
-    writer: Callable[[Form], Writer]
+    writer: Callable[[ResultSchema], Writer]
     is_map: bool = False  # Whether every row needs a geometry.
 
 
 # Each writer's libraries load only when it is used: start-up is most of a small job.
-def _csv(form: Form) -> Writer:
+def _csv(form: ResultSchema) -> Writer:
     from ringfence.files.write.csv_writer import CsvWriter
 
     return CsvWriter(form)
 
 
-def _tsv(form: Form) -> Writer:
+def _tsv(form: ResultSchema) -> Writer:
     from ringfence.files.write.csv_writer import TsvWriter
 
     return TsvWriter(form)
 
 
-def _parquet(form: Form) -> Writer:
+def _parquet(form: ResultSchema) -> Writer:
     from ringfence.files.write.parquet_writer import ParquetWriter
 
     return ParquetWriter(form)
 
 
-def _geojson(form: Form) -> Writer:
+def _geojson(form: ResultSchema) -> Writer:
     from ringfence.files.write.geojson_writer import GeoJsonWriter
 
     return GeoJsonWriter(form)
 
 
-def _geopackage(form: Form) -> Writer:
+def _geopackage(form: ResultSchema) -> Writer:
     from ringfence.files.write.geopackage_writer import GeoPackageWriter
 
     return GeoPackageWriter(form)

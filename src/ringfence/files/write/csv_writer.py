@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from ringfence.files.arrow.to_text import Column, suffixed, to_text, to_wkt
 from ringfence.files.atomic import open_output
-from ringfence.files.write.result import Form, Rows
+from ringfence.files.write.result import ResultSchema, Rows
 
 _FORMULA = r"^\s*[=+\-@\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}]\s*\S|^[\t\r]"
 _NUMBER = r"^ *[+-]?((\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?|inf) *$"
@@ -24,7 +24,7 @@ _GUARD_NOTE = "Added text that a spreadsheet would run as a formula got a leadin
 class CsvWriter:
     delimiter = ","
 
-    def __init__(self, form: Form) -> None:
+    def __init__(self, form: ResultSchema) -> None:
         self._form = form
         self._guarded = np.zeros(len(form.lookup) + 1, bool)
         fields = []

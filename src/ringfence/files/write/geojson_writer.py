@@ -10,7 +10,7 @@ from ringfence.files.arrow.column_names import distinct_names
 from ringfence.files.arrow.to_text import to_json, to_json_values
 from ringfence.files.arrow.wkb_points import to_shapes
 from ringfence.files.atomic import open_output
-from ringfence.files.write.result import Form, Rows
+from ringfence.files.write.result import ResultSchema, Rows
 
 _PYTHON_ROW_BYTES = 2000  # A feature, while it is Python objects.
 
@@ -18,7 +18,7 @@ _PYTHON_ROW_BYTES = 2000  # A feature, while it is Python objects.
 class GeoJsonWriter:
     """One feature a line, with every digit of every number. GDAL's writer rounds them."""
 
-    def __init__(self, form: Form) -> None:
+    def __init__(self, form: ResultSchema) -> None:
         self._form = form
         self._names = distinct_names(form.schema.names)
         self.row_bytes = _PYTHON_ROW_BYTES + 10 * form.lookup_row_bytes()

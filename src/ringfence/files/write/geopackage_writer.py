@@ -9,11 +9,11 @@ import pyarrow as pa
 from ringfence.earth.crs import parse_crs
 from ringfence.files.arrow.column_names import added_names, distinct_names
 from ringfence.files.arrow.to_text import to_text
-from ringfence.files.write.result import Form, Rows
+from ringfence.files.write.result import ResultSchema, Rows
 
 
 class GeoPackageWriter:
-    def __init__(self, form: Form) -> None:
+    def __init__(self, form: ResultSchema) -> None:
         self._form = form
         # SQLite compares names in any letter case.
         self._names = distinct_names(form.schema.names, fold=str.lower)

@@ -15,14 +15,14 @@ from numpy.typing import NDArray
 from ringfence.earth.crs import parse_crs
 from ringfence.files.arrow.column_names import distinct_names
 from ringfence.files.arrow.parse_numbers import is_text
-from ringfence.files.write.result import Form, Rows
+from ringfence.files.write.result import ResultSchema, Rows
 
 _MOST_CODED_ZONES = 2**13  # Each row group repeats the whole dictionary.
 _SAMPLE_ROWS = 2**13
 
 
 class ParquetWriter:
-    def __init__(self, form: Form) -> None:
+    def __init__(self, form: ResultSchema) -> None:
         names = distinct_names(form.schema.names)
         fields = [field.with_name(name) for field, name in zip(form.schema, names, strict=True)]
         self._schema = pa.schema(fields, _metadata(form, names))
@@ -100,7 +100,7 @@ def _repeats(column: pa.ChunkedArray) -> bool:
         return False
 
 
-def _metadata(form: Form, names: list[str]) -> dict[bytes, bytes]:
+def _metadata(form: ResultSchema, names: list[str]) -> dict[bytes, bytes]:
     metadata = dict(form.own.metadata or {})
     if b"geo" in metadata:
         geo = json.loads(metadata[b"geo"])

@@ -29,7 +29,7 @@ class Rows(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Form:
+class ResultSchema:
     """The columns of a result.
 
     A zone's fields are kept once, in `lookup`, so that a writer can prepare each zone's once and
@@ -60,7 +60,7 @@ class Writer(Protocol):
 
     row_bytes: int  # What `encode` adds to a row, roughly.
 
-    def __init__(self, form: Form) -> None: ...
+    def __init__(self, form: ResultSchema) -> None: ...
 
     def encode(self, rows: Rows) -> Any: ...
 
@@ -79,10 +79,10 @@ class Summary(NamedTuple):
         names = self.labels.column_names + self.measures.column_names
         return pa.table(self.labels.columns + self.measures.columns, names=names)
 
-    def save(self, new_writer: Callable[[Form], Writer], path: Path | None) -> list[str]:
+    def save(self, new_writer: Callable[[ResultSchema], Writer], path: Path | None) -> list[str]:
         last = self.labels.num_columns + self.measures.num_columns - 1
         geometry = last if "geometry" in self.measures.column_names else None
-        form = Form(pa.schema([]), self.labels, self.measures.schema, geometry, self.crs)
+        form = ResultSchema(pa.schema([]), self.labels, self.measures.schema, geometry, self.crs)
         writer = new_writer(form)
         return writer.save(map(writer.encode, self._slices()), path)
 

@@ -12,6 +12,8 @@ from ringfence.errors import InputError
 
 FloatArray = NDArray[np.float64]
 IntArray = NDArray[np.int64]
+BoolArray = NDArray[np.bool_]
+ObjectArray = NDArray[np.object_]
 
 # Names the value at a flat position, for an error message.
 Namer = Callable[[int], str]

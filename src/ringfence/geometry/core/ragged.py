@@ -4,17 +4,12 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ringfence.geometry.core.arrays import BoolArray, FloatArray, IntArray, ObjectArray
 from ringfence.geometry.core.outlines import Outlines, make_outlines
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
-Mask = NDArray[np.bool_]
-Geometries = NDArray[np.object_]
 
-
-def offsets(sizes: Any) -> Ints:
+def offsets(sizes: Any) -> IntArray:
     """Where each of several runs starts, and where the last one ends.
 
     >>> offsets([2, 0, 3])
@@ -23,16 +18,16 @@ def offsets(sizes: Any) -> Ints:
     return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
 
 
-def owners(starts: Ints) -> Ints:
+def owners(starts: IntArray) -> IntArray:
     """The run that each item belongs to.
 
     >>> owners(np.array([0, 2, 2, 5]))
     array([0, 0, 2, 2, 2])
     """
-    return np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+    return np.arange(len(starts) - 1).repeat(starts[1:] - starts[:-1])
 
 
-def spread(firsts: Any, sizes: Ints) -> Ints:
+def spread(firsts: Any, sizes: IntArray) -> IntArray:
     """The ranges from each of `firsts`, one after another.
 
     >>> spread([10, 20], np.array([2, 3]))
@@ -42,7 +37,7 @@ def spread(firsts: Any, sizes: Ints) -> Ints:
     return np.repeat(firsts - starts[:-1], sizes) + np.arange(starts[-1])
 
 
-def reduce_runs(reducer: np.ufunc, values: Any, starts: Ints, empty: float) -> Any:
+def reduce_runs(reducer: np.ufunc, values: Any, starts: IntArray, empty: float) -> Any:
     """`reducer` over each run of `values`, and `empty` for a run of none."""
     result = np.full(len(starts) - 1, empty, dtype=values.dtype)
     filled = starts[:-1] < starts[1:]
@@ -53,8 +48,8 @@ def reduce_runs(reducer: np.ufunc, values: Any, starts: Ints, empty: float) -> A
 class Rings(NamedTuple):
     """Ring `i` is `vertices[starts[i]:starts[i + 1]]`."""
 
-    vertices: Floats
-    starts: Ints
+    vertices: FloatArray
+    starts: IntArray
 
     @classmethod
     def of(cls, outlines: Outlines) -> "Rings":
@@ -66,24 +61,24 @@ class Rings(NamedTuple):
         return cls(np.concatenate([rings.vertices for rings in several]), offsets(sizes))
 
     @property
-    def sizes(self) -> Ints:
+    def sizes(self) -> IntArray:
         return np.diff(self.starts)
 
-    def each(self) -> list[Floats]:
+    def each(self) -> list[FloatArray]:
         return np.split(self.vertices, self.starts[1:-1])
 
-    def rows(self, which: Ints) -> Ints:
+    def rows(self, which: IntArray) -> IntArray:
         """The rows of `vertices` that make up these rings."""
         return spread(self.starts[which], self.sizes[which])
 
-    def take(self, which: Ints) -> "Rings":
+    def take(self, which: IntArray) -> "Rings":
         return Rings(self.vertices.take(self.rows(which), axis=0), offsets(self.sizes[which]))
 
-    def keep(self, wanted: Mask) -> "Rings":
+    def keep(self, wanted: BoolArray) -> "Rings":
         """The same rings with only the wanted vertices."""
         return Rings(self.vertices[wanted], offsets(wanted)[self.starts])
 
-    def extent(self, values: Floats) -> tuple[Floats, Floats]:
+    def extent(self, values: FloatArray) -> tuple[FloatArray, FloatArray]:
         """The least and greatest in each ring of one value a vertex."""
         return (
             reduce_runs(np.minimum, values, self.starts, np.inf),
@@ -101,13 +96,13 @@ class Rings(NamedTuple):
         each = np.arange(len(self.starts))
         return make_outlines(self.vertices, self.starts, each, each)
 
-    def edge_starts(self) -> Mask:
+    def edge_starts(self) -> BoolArray:
         """Which vertices of closed rings start an edge: all but the last of each."""
         mask = np.ones(len(self.vertices), dtype=bool)
         mask[self.starts[1:][self.sizes > 0] - 1] = False
         return mask
 
-    def neighbours(self) -> tuple[Ints, Ints]:
+    def neighbours(self) -> tuple[IntArray, IntArray]:
         """The row before and the row after each vertex, going round its ring."""
         before, after = np.arange(len(self.vertices)) - 1, np.arange(len(self.vertices)) + 1
         filled = self.sizes > 0
@@ -115,7 +110,7 @@ class Rings(NamedTuple):
         before[first], after[last] = last, first
         return before, after
 
-    def steps(self) -> Floats:
+    def steps(self) -> FloatArray:
         """The edge from each vertex of closed rings, which is zero from a ring's last."""
         steps = np.diff(self.vertices, axis=0, append=self.vertices[-1:])
         steps[~self.edge_starts()] = 0
@@ -125,7 +120,7 @@ class Rings(NamedTuple):
         """Closed rings, with each edge cut evenly into steps of at most `longest` in x and y."""
         return self.cut_into(np.maximum(*np.abs(self.steps()).T) / longest)
 
-    def cut_into(self, least: Floats) -> "Rings":
+    def cut_into(self, least: FloatArray) -> "Rings":
         """Closed rings, with each of `steps` cut evenly into at least this many pieces."""
         pieces = np.maximum(np.ceil(least), 1).astype(np.int64)
         vertices = np.repeat(self.vertices, pieces, axis=0)
@@ -140,13 +135,13 @@ class Rings(NamedTuple):
         return Rings(vertices, firsts[self.starts])
 
 
-def ring_zones(outlines: Outlines) -> Ints:
+def ring_zones(outlines: Outlines) -> IntArray:
     """The zone of each ring."""
     return owners(outlines.zone_starts)[owners(outlines.part_starts)]
 
 
 def assemble(
-    rings: Rings, parts: Ints, zones: Ints, zone_count: int, *, rank: Ints | None = None
+    rings: Rings, parts: IntArray, zones: IntArray, zone_count: int, *, rank: IntArray | None = None
 ) -> Outlines:
     """Outlines from rings in any order. Those with the same zone and part number form a part,
     within which they go by `rank`, if there is one."""
@@ -158,7 +153,7 @@ def assemble(
     return make_outlines(*rings.take(order), np.append(firsts, len(order)), zone_starts)
 
 
-def to_shapely(outlines: Outlines) -> Geometries:
+def to_shapely(outlines: Outlines) -> ObjectArray:
     """One shapely MultiPolygon a zone, for writing."""
     import shapely
 

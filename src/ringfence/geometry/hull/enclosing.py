@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ringfence.errors import InputError
+from ringfence.geometry.core.arrays import FloatArray
 from ringfence.kernels.enclose import rotating_calipers, welzl_circle
 from ringfence.kernels.enclose.min_rectangle import measure_rectangle
-
-Corners = NDArray[np.float64]
 
 KERNELS = (
     rotating_calipers.seek_least,
@@ -42,7 +41,7 @@ class Rectangle:
         Of the long side, in degrees in [0, 180) from +x towards +y (or +z).
     """
 
-    corners: Corners
+    corners: FloatArray
     center: tuple[float, float]
     length: float
     width: float
@@ -93,7 +92,7 @@ class Circle:
     def area(self) -> float:
         return math.pi * self.radius * self.radius
 
-    def outline(self, *, sides: int = 64) -> Corners:
+    def outline(self, *, sides: int = 64) -> FloatArray:
         """The corners of a regular polygon that covers the whole circle, counter-clockwise.
 
         >>> Circle((0.0, 0.0), 1.0).outline(sides=4).round(6).tolist()
@@ -113,7 +112,7 @@ class Circle:
         return _geo_polygon(self.outline().tolist())
 
 
-def min_rectangle(corners: Corners, plane: str | None) -> Rectangle:
+def min_rectangle(corners: FloatArray, plane: str | None) -> Rectangle:
     """The rectangle of least area round a hull's corners. Ties go to the smallest angle.
 
     >>> min_rectangle(np.array([[2.0, 0.0], [3.0, 1.0], [1.0, 3.0], [0.0, 2.0]]), None)
@@ -130,7 +129,7 @@ def min_rectangle(corners: Corners, plane: str | None) -> Rectangle:
     return Rectangle(_in_hull_order(box, plane), (x, y), length, across, angle, area)
 
 
-def min_circle(corners: Corners, plane: str | None) -> Circle:
+def min_circle(corners: FloatArray, plane: str | None) -> Circle:
     """The least circle round a hull's corners, which may wind either way.
 
     >>> min_circle(np.array([[0.0, 0.0], [8.0, 0.0], [8.0, 6.0]]), None)
@@ -147,7 +146,7 @@ def min_circle(corners: Corners, plane: str | None) -> Circle:
     return Circle((x, y), radius)
 
 
-def diameter(corners: Corners, plane: str | None) -> float:
+def diameter(corners: FloatArray, plane: str | None) -> float:
     """The greatest distance between two of a hull's corners."""
     if len(corners) < 2:
         return 0.0
@@ -160,36 +159,36 @@ def diameter(corners: Corners, plane: str | None) -> float:
     )
 
 
-def width(corners: Corners, plane: str | None) -> float:
+def width(corners: FloatArray, plane: str | None) -> float:
     """The least distance between two parallel lines that hold a hull's corners."""
     if len(corners) < 3:
         return 0.0
     return _least_frame(_counter_clockwise(corners, plane), by_area=False)[1]
 
 
-def _least_frame(ring: Corners, *, by_area: bool) -> tuple[NDArray[np.int64], float]:
+def _least_frame(ring: FloatArray, *, by_area: bool) -> tuple[NDArray[np.int64], float]:
     state = np.zeros(rotating_calipers.STATE_WORDS, np.int64)
     for start, stop in _chunks(ring):
         across = rotating_calipers.seek_least(ring, start, stop, by_area, state)
     return state, across
 
 
-def _chunks(ring: Corners) -> list[tuple[int, int]]:
+def _chunks(ring: FloatArray) -> list[tuple[int, int]]:
     return [(start, min(start + CHUNK, len(ring))) for start in range(0, len(ring), CHUNK)]
 
 
-def _counter_clockwise(corners: Corners, plane: str | None) -> Corners:
+def _counter_clockwise(corners: FloatArray, plane: str | None) -> FloatArray:
     return np.ascontiguousarray(corners[::-1] if plane == "xz" else corners)
 
 
-def _in_hull_order(box: Corners, plane: str | None) -> Corners:
+def _in_hull_order(box: FloatArray, plane: str | None) -> FloatArray:
     ring = box[::-1] if plane == "xz" else box
     heights = ring[:, ::-1].tolist()
     first = heights.index(min(heights))
     return np.concatenate((ring[first:], ring[:first]))
 
 
-def _refuse_empty(corners: Corners, shape: str) -> None:
+def _refuse_empty(corners: FloatArray, shape: str) -> None:
     if not len(corners):
         raise InputError(f"a hull of no points has no enclosing {shape}")
 

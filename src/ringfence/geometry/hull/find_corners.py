@@ -1,18 +1,18 @@
-"""Find the corners of one hull: sift out the inner points, sort the rest, and chain them."""
+"""Find the corners of one hull: filter out the inner points, sort the rest, and chain them."""
 
 import numpy as np
 
 from ringfence.geometry.core.arrays import FloatArray, IntArray
 from ringfence.geometry.inputs.points import Points
 from ringfence.geometry.runtime.threads import run_interruptibly, run_ranges, thread_count
-from ringfence.kernels.hull.interior_filter import MAX_SAMPLE, grow_inner_ring, sift
+from ringfence.kernels.hull.interior_filter import MAX_SAMPLE, filter_interior, grow_inner_ring
 from ringfence.kernels.hull.monotone_chain import chain_hull
 from ringfence.kernels.hull.sort_by_x import fill_sort_keys, gather_sorted
 from ringfence.kernels.locate.convex_sign_test import MAX_SIDES
 
-# Fewer points than this are sorted sooner than a sieve is made.
-WORTH_SIFTING = 2000
-# 16 sides leave 2.5% of a disk. What they leave repays a finer sieve.
+# Fewer points than this are sorted sooner than a filter is made.
+WORTH_FILTERING = 2000
+# 16 sides leave 2.5% of a disk. What they leave repays a finer filter.
 FIRST_SIDES = 16
 CHUNK = 1 << 18
 
@@ -26,7 +26,7 @@ def corner_indices(points: Points, *, clockwise: bool, threads: int | None) -> I
     kept, sides = None, FIRST_SIDES
     while (ring := _inner_ring(points, sides)) is not None:
         before = points.size
-        survivors, points = _sift(points, ring, threads)
+        survivors, points = _filter_interior(points, ring, threads)
         kept, sides = survivors if kept is None else kept[survivors], MAX_SIDES
         if points.size > before // 2:
             break
@@ -39,8 +39,8 @@ def corner_indices(points: Points, *, clockwise: bool, threads: int | None) -> I
 
 
 def _inner_ring(points: Points, sides: int) -> FloatArray | None:
-    """A ring to sift by, or None if too few points would drop out."""
-    if points.size < WORTH_SIFTING:
+    """A ring to filter by, or None if too few points would drop out."""
+    if points.size < WORTH_FILTERING:
         return None
     spread = _SPREAD[:: max(1, MAX_SAMPLE * sides // points.size)]
     x, y = points.take((spread * points.size).astype(np.int64))
@@ -50,11 +50,13 @@ def _inner_ring(points: Points, sides: int) -> FloatArray | None:
     return ring[:rows] if missed < len(x) // 2 else None
 
 
-def _sift(points: Points, ring: FloatArray, threads: int | None) -> tuple[IntArray, Points]:
+def _filter_interior(
+    points: Points, ring: FloatArray, threads: int | None
+) -> tuple[IntArray, Points]:
     def work(start: int, stop: int) -> tuple[IntArray, FloatArray, FloatArray]:
         x, y = points.columns(start, stop)
         kept = np.empty(len(x), np.int64)
-        kept = kept[: sift(ring, x, y, kept)]
+        kept = kept[: filter_interior(ring, x, y, kept)]
         x, y = x[kept], y[kept]
         points.require_finite(x, y)
         return kept + start, x, y

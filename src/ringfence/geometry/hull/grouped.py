@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ringfence.geometry.core.arrays import FloatArray, IntArray, frozen
 from ringfence.geometry.core.outlines import bounds_of_runs
+from ringfence.geometry.core.ragged import offsets
 from ringfence.geometry.hull.convex import Hull, measure
 from ringfence.geometry.hull.find_corners import corner_indices
 from ringfence.geometry.inputs.group_labels import label_key, number_labels
@@ -146,7 +147,7 @@ def convex_hulls(
 
     labels, starts, order = run_interruptibly(gather, size=source.size)
     corner_counts = _find_corners(source, starts, order, plane == "xz", threads)
-    packed_starts = np.concatenate([[0], np.cumsum(corner_counts)])
+    packed_starts = offsets(corner_counts)
     indices = np.empty(packed_starts[-1], np.int64)
     pack_corners(order, starts, packed_starts, indices)
     return Hulls(labels, np.diff(starts), packed_starts, indices, source.rows(indices), plane)

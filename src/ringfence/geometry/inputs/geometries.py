@@ -14,6 +14,7 @@ from ringfence.geometry.core.outlines import (
     make_outlines,
     outlines_of_parts,
 )
+from ringfence.geometry.core.ragged import offsets
 from ringfence.geometry.inputs.points import read_vertices
 
 MAX_NESTING = 64
@@ -131,7 +132,7 @@ def outlines_from_shapely(geometries: Any) -> Outlines:
     rings = shapely.get_rings(polygons[holed])
     ring_sizes[np.repeat(holed, ring_counts)] = shapely.get_num_coordinates(rings)
     part_counts = np.bincount(zones, minlength=len(geometries))
-    starts = map(_starts, (ring_sizes, ring_counts, part_counts))
+    starts = map(offsets, (ring_sizes, ring_counts, part_counts))
     return make_outlines(shapely.get_coordinates(polygons), *starts)
 
 
@@ -153,10 +154,6 @@ def _polygons_in(geometries: Any) -> tuple[Any, IntArray]:
     polygons, owners = map(np.concatenate, zip(*found, strict=True))
     order = np.argsort(owners, kind="stable")
     return polygons[order], owners[order]
-
-
-def _starts(counts: Any) -> IntArray:
-    return np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
 
 
 def geojson_of(outlines: Outlines) -> dict[str, Any]:

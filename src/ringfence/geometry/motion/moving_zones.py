@@ -10,10 +10,10 @@ from ringfence.errors import InputError
 from ringfence.geometry.core.arrays import frozen
 from ringfence.geometry.core.outlines import Outlines
 from ringfence.geometry.inputs.points import Plane
-from ringfence.geometry.search.rtree import scene_of
+from ringfence.geometry.search.rtree import part_tree_of
 from ringfence.geometry.shapes.polygon import Polygon
 from ringfence.geometry.shapes.zone_inputs import read_polygons
-from ringfence.kernels.index.packed_rtree import BoxTree, stack_levels
+from ringfence.kernels.index.packed_rtree import RTree, stack_levels
 from ringfence.kernels.index.part_tree import refit_leaves
 from ringfence.kernels.motion import enter_leave
 
@@ -49,13 +49,13 @@ class Stage:
 
         # Kernels read the scene through read-only views of arrays that `_refit` writes to.
         self._vertices = outlines.vertices.copy()
-        scene = scene_of(outlines._replace(vertices=frozen(self._vertices[:])))
-        self._boxes = scene.parts.boxes.copy(), scene.runs.boxes.copy()
-        self.scene = scene._replace(
-            parts=BoxTree(frozen(self._boxes[0][:]), scene.parts.level_starts),
-            runs=BoxTree(frozen(self._boxes[1][:]), scene.runs.level_starts),
+        trees = part_tree_of(outlines._replace(vertices=frozen(self._vertices[:])))
+        self._boxes = trees.parts.boxes.copy(), trees.runs.boxes.copy()
+        self.trees = trees._replace(
+            parts=RTree(frozen(self._boxes[0][:]), trees.parts.level_starts),
+            runs=RTree(frozen(self._boxes[1][:]), trees.runs.level_starts),
         )
-        parts = len(scene.part_zones)
+        parts = len(trees.part_zones)
         self.tally = enter_leave.Tally(
             leaves=np.empty(parts + 1, np.int64),
             odd=np.empty(parts, np.int64),
@@ -77,9 +77,9 @@ class Stage:
             vertices[starts[zone] : starts[zone + 1]] = zones[zone]._outlines[0]
         if changed:
             self._refits += 1
-            refit_leaves.unchecked(self.scene, self.moved_at, update, *self._boxes)
-            stack_levels.unchecked(self.scene.parts.level_starts, self._boxes[0])
-            stack_levels.unchecked(self.scene.runs.level_starts, self._boxes[1])
+            refit_leaves.unchecked(self.trees, self.moved_at, update, *self._boxes)
+            stack_levels.unchecked(self.trees.parts.level_starts, self._boxes[0])
+            stack_levels.unchecked(self.trees.runs.level_starts, self._boxes[1])
         return True
 
 

@@ -150,7 +150,7 @@ class Trigger:
         while start < len(ids):
             rows = slice(start, start + CHUNK)
             moved, made, need = enter_leave.advance.unchecked(
-                self._stage.scene,
+                self._stage.trees,
                 self._stage.moved_at,
                 self._updates,
                 self._margin,

@@ -11,11 +11,11 @@ from ringfence.errors import InputError
 from ringfence.geometry.core.arrays import FloatArray, frozen
 from ringfence.geometry.core.outlines import Outlines
 from ringfence.geometry.runtime.threads import CHUNK, run_interruptibly
-from ringfence.geometry.search.rtree import scene_of
+from ringfence.geometry.search.rtree import part_tree_of
 from ringfence.kernels.index.grid_build import WAITING_COLUMNS, Workspace, build_index
 from ringfence.kernels.index.grid_layout import MAX_SIDE, MAX_WORDS, Grid
 from ringfence.kernels.index.grid_scatter import OVER_BUDGET, Scatter
-from ringfence.kernels.index.part_tree import Scene
+from ringfence.kernels.index.part_tree import PartTree
 from ringfence.kernels.jit.types import FloatRows, Int32s
 
 # The budget, in 4-byte words: 100 bytes an edge, plus 6 MB.
@@ -33,8 +33,8 @@ LIST_BALANCE = 32
 SHORTEST_LIST = 4
 # An index is built anew when the points so far reach this multiple of what it was built for.
 REGROWTH = 8
-# One point costs the box trees about what this many edges cost the cells to build.
-EDGES_A_SCENE_POINT = 8
+# One point costs the R-trees about what this many edges cost the cells to build.
+EDGES_A_TREE_POINT = 8
 
 # A kernel cannot see Ctrl-C, so it gets few enough points to return soon, wherever they fall.
 # A test takes 2 ns, or 50 if it needs the exact stage.
@@ -156,8 +156,8 @@ class GrowingIndex:
         self.points_seen = 0.0
         self._built: CellIndex | None = None
         self._good_until = 0.0
-        self._scene: Scene | None = None
-        self._scene_points = 0
+        self._trees: PartTree | None = None
+        self._tree_points = 0
         self._locks: dict[int, threading.Lock] = {}
 
     def for_points(self, count: float) -> CellIndex:
@@ -171,15 +171,17 @@ class GrowingIndex:
         assert self._built is not None
         return self._built
 
-    def scene_for(self, count: int) -> Scene | None:
-        """The quick box trees, for as long as using them has cost less than the cells would."""
-        self._scene_points += count
-        if self._built is not None or self._scene_points * EDGES_A_SCENE_POINT > self.edges:
-            self._scene = None
+    def part_tree_for(self, count: int) -> PartTree | None:
+        """The quick R-trees, for as long as using them has cost less than the cells would."""
+        self._tree_points += count
+        if self._built is not None or self._tree_points * EDGES_A_TREE_POINT > self.edges:
+            self._trees = None
             return None
-        scene = self._scene or run_interruptibly(lambda: scene_of(self.outlines), size=self.edges)
-        self._scene = scene
-        return scene
+        trees = self._trees or run_interruptibly(
+            lambda: part_tree_of(self.outlines), size=self.edges
+        )
+        self._trees = trees
+        return trees
 
     def for_single_points(self) -> CellIndex:
         """An index for one point a call. The call costs more than any finer index could save."""

@@ -12,8 +12,8 @@ from ringfence.geometry.core.outlines import Outlines
 from ringfence.geometry.inputs.points import Points
 from ringfence.geometry.runtime.threads import CHUNK, run_ranges
 from ringfence.geometry.search.cell_grid import GrowingIndex
-from ringfence.geometry.search.rtree import scene_chunk, search_scene
-from ringfence.kernels.index.part_tree import Scene
+from ringfence.geometry.search.rtree import part_tree_chunk, search_part_tree
+from ringfence.kernels.index.part_tree import PartTree
 from ringfence.kernels.locate.convex_sign_test import locate_convex
 from ringfence.kernels.locate.grid_query import locate_many, locate_one
 from ringfence.kernels.locate.ray_crossing import Answers, cast_many, cast_one, cast_one_in_ring
@@ -30,7 +30,7 @@ BatchKernel = Callable[[Answers, FloatArray, FloatArray, NDArray[np.int8]], None
 
 
 class Locator:
-    """The paths for one polygon: every edge, the convex sign test, box trees, or the cell index."""
+    """The paths for one polygon: every edge, the convex sign test, R-trees, or the cell index."""
 
     def __init__(self, outlines: Outlines) -> None:
         self.outlines = outlines
@@ -69,8 +69,8 @@ class Locator:
             return partial(cast_many, *self.outlines[:3]), CHUNK
         if self.index.edges <= MAX_CONVEX_EDGES + 1 and self.winding:
             return partial(locate_convex, self.convex_ring), CHUNK
-        if scene := self.index.scene_for(count):
-            return partial(_locate_in_scene, scene), scene_chunk(scene)
+        if trees := self.index.part_tree_for(count):
+            return partial(_locate_in_part_tree, trees), part_tree_chunk(trees)
         cells = self.index.for_points(count)
         return partial(locate_many, *cells.arrays), cells.chunk
 
@@ -87,7 +87,7 @@ class Locator:
         return ring[np.append(True, (ring[1:] != ring[:-1]).any(axis=1))]
 
 
-def _locate_in_scene(
-    scene: Scene, answers: Answers, x: FloatArray, y: FloatArray, out: NDArray[np.int8]
+def _locate_in_part_tree(
+    trees: PartTree, answers: Answers, x: FloatArray, y: FloatArray, out: NDArray[np.int8]
 ) -> None:
-    out[:] = np.take(answers, search_scene(scene, x, y)[1] + 1)
+    out[:] = np.take(answers, search_part_tree(trees, x, y)[1] + 1)

@@ -11,7 +11,7 @@ from ringfence.geometry.inputs.points import Points
 from ringfence.geometry.runtime import free_memory
 from ringfence.geometry.runtime.threads import run_ranges
 from ringfence.geometry.search.cell_grid import CellIndex, GrowingIndex
-from ringfence.geometry.search.rtree import scene_chunk, search_scene
+from ringfence.geometry.search.rtree import part_tree_chunk, search_part_tree
 from ringfence.kernels.index.grid_layout import NO_ZONE
 from ringfence.kernels.locate.grid_query import list_pairs, lookup_many
 
@@ -21,8 +21,10 @@ _BYTES_A_PAIR = 16
 
 def _lookup_path(index: GrowingIndex, count: int) -> tuple[Callable[..., None], int]:
     """A function of x, y and an output for the first zones, and how many points to give it."""
-    if scene := index.scene_for(count):
-        return lambda x, y, out: np.copyto(out, search_scene(scene, x, y)[0]), scene_chunk(scene)
+    if trees := index.part_tree_for(count):
+        return lambda x, y, out: np.copyto(out, search_part_tree(trees, x, y)[0]), part_tree_chunk(
+            trees
+        )
     cells = index.for_points(count)
     return lambda x, y, out: lookup_many(*cells.arrays, x, y, out, _NOT_COUNTED), cells.chunk
 

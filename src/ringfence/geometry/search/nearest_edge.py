@@ -7,8 +7,9 @@ import numpy as np
 
 from ringfence.geometry.core.arrays import FloatArray, IntArray, frozen
 from ringfence.geometry.core.outlines import Outlines
+from ringfence.geometry.core.ragged import offsets, owners
 from ringfence.geometry.runtime.threads import run_interruptibly, run_ranges
-from ringfence.geometry.search.rtree import owners_of, pack_by_place
+from ringfence.geometry.search.rtree import pack_by_place
 from ringfence.kernels.distance.nearest_edge import (
     EdgeRuns,
     distance_one,
@@ -53,11 +54,11 @@ class EdgeTree:
 def _edge_runs(outlines: Outlines) -> EdgeRuns:
     vertices, ring_starts, part_starts, zone_starts = outlines
     run_counts = (ring_starts[1:] - ring_starts[:-1] + EDGES_A_LEAF - 2) // EDGES_A_LEAF
-    run_starts = np.concatenate([[0], run_counts.cumsum()])
-    rings = owners_of(run_starts)
+    run_starts = offsets(run_counts)
+    rings = owners(run_starts)
     starts = ring_starts[rings] + (np.arange(len(rings)) - run_starts[rings]) * EDGES_A_LEAF
     stops = np.minimum(starts + EDGES_A_LEAF, ring_starts[rings + 1] - 1)
-    zones = owners_of(part_starts[zone_starts])[rings]
+    zones = owners(part_starts[zone_starts])[rings]
     boxes = np.empty((len(rings), 4))
     fill_run_bounds(vertices, starts, stops, boxes)
     tree, order = pack_by_place(boxes)

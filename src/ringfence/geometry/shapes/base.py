@@ -7,7 +7,7 @@ from ringfence.geometry.inputs.points import Plane
 from ringfence.geometry.shapes.svg import svg_of
 
 
-class Drawable:
+class Shape:
     """A shape with outlines to show."""
 
     _plane: Plane

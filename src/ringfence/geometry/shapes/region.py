@@ -13,14 +13,14 @@ import numpy as np
 from ringfence.geometry.core.location import Location
 from ringfence.geometry.inputs.points import Plane, plain_point, read_points
 from ringfence.geometry.search.locate_polygon import Locator
-from ringfence.geometry.shapes.base import Drawable
+from ringfence.geometry.shapes.base import Shape
 from ringfence.kernels.locate.ray_crossing import Answers
 
 # Indexed by location, so that -1 is the last.
 _LOCATIONS = (Location.BOUNDARY, Location.INSIDE, Location.OUTSIDE)
 
 
-class Region(Drawable):
+class Region(Shape):
     """A part of the plane with an inside, a boundary and an outside."""
 
     # Once it is settled, the function that locates one point, with no Python in its way.

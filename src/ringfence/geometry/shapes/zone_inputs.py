@@ -13,7 +13,7 @@ from ringfence.geometry.inputs.geometries import (
     outlines_from_shapely,
 )
 from ringfence.geometry.inputs.points import Plane
-from ringfence.geometry.shapes.base import Drawable
+from ringfence.geometry.shapes.base import Shape
 from ringfence.geometry.shapes.polygon import Polygon
 from ringfence.geometry.shapes.region import Region
 
@@ -43,7 +43,7 @@ def read_frame(frame: Any) -> tuple[Outlines, Any]:
 
 def read_polygons(polygons: Any, plane: Plane) -> tuple[Outlines, Plane]:
     """The outlines of `Zones` or of a sequence of polygons, and the plane that they agree on."""
-    if isinstance(polygons, Drawable) and not isinstance(polygons, Region):
+    if isinstance(polygons, Shape) and not isinstance(polygons, Region):
         return polygons.drawn, plane or polygons.plane
     if is_frame(polygons):
         polygons = polygons.geometry.to_numpy()

@@ -18,7 +18,7 @@ from ringfence.geometry.search.locate_zones import (
     match_points,
     pair_points,
 )
-from ringfence.geometry.shapes.base import Drawable
+from ringfence.geometry.shapes.base import Shape
 from ringfence.geometry.shapes.polygon import Polygon
 from ringfence.geometry.shapes.zone_inputs import (
     are_polygons,
@@ -30,7 +30,7 @@ from ringfence.geometry.shapes.zone_inputs import (
 from ringfence.kernels.locate.grid_query import lookup_one
 
 
-class Zones(Drawable):
+class Zones(Shape):
     """An immutable sequence of polygons that says which one each point is in.
 
     A zone covers its boundary. Zones may overlap, and an empty or missing one keeps its number.

@@ -1,4 +1,4 @@
-"""The nearest edge to a point, by a walk down a box tree over short runs of edges."""
+"""The nearest edge to a point, by a walk down an R-tree over short runs of edges."""
 
 import math
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ringfence.kernels.exact.orientation import refined_cross
-from ringfence.kernels.index.packed_rtree import MAX_WALK, BoxTree, children, push_by_distance
+from ringfence.kernels.index.packed_rtree import MAX_WALK, RTree, children, push_by_distance
 from ringfence.kernels.jit.compiler import brief_kernel, helper, inlined, kernel
 from ringfence.kernels.jit.intrinsics import greater, stack_array
 from ringfence.kernels.jit.types import Column, FloatRows, Ints, OutFloatRows, OutFloats, OutInts
@@ -22,7 +22,7 @@ ROUNDING = 1 + 2.0**-48
 class EdgeRuns(NamedTuple):
     """Leaf `i` of `tree` holds the edges that start at vertices `starts[i]` up to `stops[i]`."""
 
-    tree: BoxTree
+    tree: RTree
     vertices: FloatRows
     starts: Ints
     stops: Ints

@@ -13,26 +13,28 @@ from ringfence.kernels.primitives import Segment
 
 # `edge_distance` errs by under ten roundings of the lengths that it is made from.
 DISTANCE_ERROR = 2.0**-46
-PAD_WORDS = bignum.PAD_WORDS
+ARENA_WORDS = bignum.ARENA_WORDS
 
 
 @helper
 def is_within_exactly(edge: Segment, x: float, y: float, margin: float) -> bool:
-    pad = stack_array(PAD_WORDS, np.int64)
-    bignum.wipe(pad)
-    along = bignum.vector(pad, edge[0], edge[1], edge[2], edge[3])
-    from_start = bignum.vector(pad, edge[0], edge[1], x, y)
-    from_end = bignum.vector(pad, edge[2], edge[3], x, y)
-    allowed = bignum.times(pad, bignum.widen(pad, margin), bignum.widen(pad, margin))
-    if bignum.sign(pad, bignum.dot(pad, along, from_start)) <= 0:
-        squared = bignum.dot(pad, from_start, from_start)
-    elif bignum.sign(pad, bignum.dot(pad, along, from_end)) >= 0:
-        squared = bignum.dot(pad, from_end, from_end)
+    arena = stack_array(ARENA_WORDS, np.int64)
+    bignum.wipe(arena)
+    along = bignum.vector(arena, edge[0], edge[1], edge[2], edge[3])
+    from_start = bignum.vector(arena, edge[0], edge[1], x, y)
+    from_end = bignum.vector(arena, edge[2], edge[3], x, y)
+    allowed = bignum.times(
+        arena, bignum.from_float(arena, margin), bignum.from_float(arena, margin)
+    )
+    if bignum.sign(arena, bignum.dot(arena, along, from_start)) <= 0:
+        squared = bignum.dot(arena, from_start, from_start)
+    elif bignum.sign(arena, bignum.dot(arena, along, from_end)) >= 0:
+        squared = bignum.dot(arena, from_end, from_end)
     else:
-        across = bignum.cross(pad, along, from_start)
-        squared = bignum.times(pad, across, across)
-        allowed = bignum.times(pad, allowed, bignum.dot(pad, along, along))
-    return bignum.sign(pad, bignum.minus(pad, squared, allowed)) <= 0
+        across = bignum.cross(arena, along, from_start)
+        squared = bignum.times(arena, across, across)
+        allowed = bignum.times(arena, allowed, bignum.dot(arena, along, along))
+    return bignum.sign(arena, bignum.minus(arena, squared, allowed)) <= 0
 
 
 @helper

@@ -15,7 +15,7 @@ from ringfence.kernels.enclose.rotating_calipers import (
     turned_left,
 )
 from ringfence.kernels.exact import bignum
-from ringfence.kernels.exact.bignum import PAD_WORDS, Wide, WideVector
+from ringfence.kernels.exact.bignum import ARENA_WORDS, BigNum, BigVector
 from ringfence.kernels.jit.compiler import brief_kernel, helper
 from ringfence.kernels.jit.intrinsics import fma, stack_array
 from ringfence.kernels.jit.types import FloatRows, OutFloatRows, OutInts
@@ -27,22 +27,22 @@ LAST_ANGLE = math.nextafter(180.0, 0.0)
 
 @helper
 def frame_point(
-    pad: OutInts, origin: WideVector, edge: WideVector, along: Wide, across: Wide
+    arena: OutInts, origin: BigVector, edge: BigVector, along: BigNum, across: BigNum
 ) -> tuple[float, float]:
     """The point at `along` and `across` from `origin`, both given times the edge's length."""
-    mark = pad[0]
-    norm = bignum.dot(pad, edge, edge)
-    dx = bignum.cross(pad, edge, (across, along))
-    dy = bignum.dot(pad, edge, (across, along))
-    x = bignum.quotient(pad, bignum.plus(pad, bignum.times(pad, origin[0], norm), dx), norm)
-    y = bignum.quotient(pad, bignum.plus(pad, bignum.times(pad, origin[1], norm), dy), norm)
-    pad[0] = mark
+    mark = arena[0]
+    norm = bignum.dot(arena, edge, edge)
+    dx = bignum.cross(arena, edge, (across, along))
+    dy = bignum.dot(arena, edge, (across, along))
+    x = bignum.quotient(arena, bignum.plus(arena, bignum.times(arena, origin[0], norm), dx), norm)
+    y = bignum.quotient(arena, bignum.plus(arena, bignum.times(arena, origin[1], norm), dy), norm)
+    arena[0] = mark
     return x, y
 
 
 @helper
-def unit_vector(pad: OutInts, step: WideVector) -> tuple[float, float]:
-    (x, x_place), (y, y_place) = bignum.leading(pad, step[0]), bignum.leading(pad, step[1])
+def unit_vector(arena: OutInts, step: BigVector) -> tuple[float, float]:
+    (x, x_place), (y, y_place) = bignum.leading(arena, step[0]), bignum.leading(arena, step[1])
     place = max(x_place if x else y_place, y_place if y else x_place)
     x = math.ldexp(x, (x_place - place) * bignum.DIGIT_BITS)
     y = math.ldexp(y, (y_place - place) * bignum.DIGIT_BITS)
@@ -112,29 +112,32 @@ def measure_rectangle(
     corners: FloatRows, state: OutInts, box: OutFloatRows
 ) -> tuple[float, float, float, float, float, float]:
     """Fill `box` counter-clockwise. Returns the centre's x and y, length, width, angle, area."""
-    pad = stack_array(PAD_WORDS, np.int64)
+    arena = stack_array(ARENA_WORDS, np.int64)
     frame = load_frames(state)[1]
     start, ahead, above, behind = frame
-    bignum.wipe(pad)
-    origin = bignum.widen(pad, corners[start, 0]), bignum.widen(pad, corners[start, 1])
-    edge = exact_step(pad, edge_from(corners, start))
-    front = bignum.dot(pad, edge, exact_step(pad, arrow(corners, start, ahead)))
-    back = bignum.dot(pad, edge, exact_step(pad, arrow(corners, start, behind)))
-    top = bignum.cross(pad, edge, exact_step(pad, arrow(corners, start, above)))
-    bottom, half = bignum.widen(pad, 0.0), bignum.widen(pad, 0.5)
+    bignum.wipe(arena)
+    origin = (
+        bignum.from_float(arena, corners[start, 0]),
+        bignum.from_float(arena, corners[start, 1]),
+    )
+    edge = exact_step(arena, edge_from(corners, start))
+    front = bignum.dot(arena, edge, exact_step(arena, arrow(corners, start, ahead)))
+    back = bignum.dot(arena, edge, exact_step(arena, arrow(corners, start, behind)))
+    top = bignum.cross(arena, edge, exact_step(arena, arrow(corners, start, above)))
+    bottom, half = bignum.from_float(arena, 0.0), bignum.from_float(arena, 0.5)
     for corner in range(4):
         along, across = front if 1 <= corner <= 2 else back, top if corner >= 2 else bottom
-        box[corner, 0], box[corner, 1] = frame_point(pad, origin, edge, along, across)
-    middle = bignum.times(pad, bignum.plus(pad, front, back), half)
-    x, y = frame_point(pad, origin, edge, middle, bignum.times(pad, top, half))
+        box[corner, 0], box[corner, 1] = frame_point(arena, origin, edge, along, across)
+    middle = bignum.times(arena, bignum.plus(arena, front, back), half)
+    x, y = frame_point(arena, origin, edge, middle, bignum.times(arena, top, half))
 
-    norm, extent = bignum.dot(pad, edge, edge), bignum.minus(pad, front, back)
-    base, height = bignum.over_root(pad, extent, norm), bignum.over_root(pad, top, norm)
-    area = bignum.quotient(pad, bignum.times(pad, extent, top), norm)
+    norm, extent = bignum.dot(arena, edge, edge), bignum.minus(arena, front, back)
+    base, height = bignum.over_root(arena, extent, norm), bignum.over_root(arena, top, norm)
+    area = bignum.quotient(arena, bignum.times(arena, extent, top), norm)
 
-    bignum.wipe(pad)
-    ux, uy = unit_vector(pad, exact_step(pad, edge_from(corners, start)))
+    bignum.wipe(arena)
+    ux, uy = unit_vector(arena, exact_step(arena, edge_from(corners, start)))
     round_outwards(corners, frame, ux, uy, box)
-    ux, uy = unit_vector(pad, exact_step(pad, long_side(pad, corners, frame)))
+    ux, uy = unit_vector(arena, exact_step(arena, long_side(arena, corners, frame)))
     angle = min(math.degrees(math.atan2(uy, ux)), LAST_ANGLE)
     return x, y, max(base, height), min(base, height), angle, area

@@ -10,17 +10,16 @@ import math
 import numpy as np
 
 from ringfence.kernels.exact import bignum, double_double
-from ringfence.kernels.exact.bignum import PAD_WORDS, Wide, WideVector
+from ringfence.kernels.exact.bignum import ARENA_WORDS, BigNum, BigVector
 from ringfence.kernels.exact.double_double import Pair, PairVector
 from ringfence.kernels.exact.orientation import UNDECIDED, cross_sign
 from ringfence.kernels.jit.compiler import helper, kernel
 from ringfence.kernels.jit.intrinsics import stack_array
 from ringfence.kernels.jit.types import FloatRows, OutInts
+from ringfence.kernels.primitives import Segment
 
 # The corner where the frame's edge starts, then those farthest ahead of, above and behind it.
 Frame = tuple[int, int, int, int]
-# From (x, y) to (x, y). The ends are kept because their difference would be rounded.
-Arrow = tuple[float, float, float, float]
 # A measure as a numerator and a divisor, and a bound on the terms of each.
 Estimate = tuple[Pair, Pair, float, float]
 
@@ -29,7 +28,8 @@ STATE_WORDS = 8
 
 
 @helper
-def arrow(corners: FloatRows, start: int, end: int) -> Arrow:
+def arrow(corners: FloatRows, start: int, end: int) -> Segment:
+    """A direction, kept as its two ends because their difference would be rounded."""
     return corners[start, 0], corners[start, 1], corners[end, 0], corners[end, 1]
 
 
@@ -39,23 +39,23 @@ def after(corners: FloatRows, corner: int) -> int:
 
 
 @helper
-def edge_from(corners: FloatRows, corner: int) -> Arrow:
+def edge_from(corners: FloatRows, corner: int) -> Segment:
     return arrow(corners, corner, after(corners, corner))
 
 
 @helper
-def turned_left(a: Arrow) -> Arrow:
+def turned_left(a: Segment) -> Segment:
     return -a[1], a[0], -a[3], a[2]
 
 
 @helper
-def side_of(a: Arrow, b: Arrow) -> int:
+def side_of(a: Segment, b: Segment) -> int:
     """+1 if `b` points to the left of `a`, -1 if to the right, and 0 if they are parallel."""
     return cross_sign(a[0], a[1], a[2], a[3], b[0], b[1], b[2], b[3])
 
 
 @helper
-def farthest_left(corners: FloatRows, direction: Arrow, corner: int) -> int:
+def farthest_left(corners: FloatRows, direction: Segment, corner: int) -> int:
     """Walk on from `corner` for as long as that leads to the left of `direction`."""
     while side_of(direction, edge_from(corners, corner)) > 0:
         corner = after(corners, corner)
@@ -86,22 +86,22 @@ def save_frames(state: OutInts, present: Frame, best: Frame) -> None:
 
 
 @helper
-def pair_step(a: Arrow) -> tuple[PairVector, float]:
+def pair_step(a: Segment) -> tuple[PairVector, float]:
     return double_double.vector(a[0], a[1], a[2], a[3])
 
 
 @helper
-def exact_step(pad: OutInts, a: Arrow) -> WideVector:
-    return bignum.vector(pad, a[0], a[1], a[2], a[3])
+def exact_step(arena: OutInts, a: Segment) -> BigVector:
+    return bignum.vector(arena, a[0], a[1], a[2], a[3])
 
 
 @helper
-def exact_sides(pad: OutInts, corners: FloatRows, frame: Frame) -> tuple[Wide, Wide, Wide]:
+def exact_sides(arena: OutInts, corners: FloatRows, frame: Frame) -> tuple[BigNum, BigNum, BigNum]:
     """The frame's extent along and across its edge, and the edge's length, each times that."""
-    edge = exact_step(pad, edge_from(corners, frame[0]))
-    along = bignum.dot(pad, edge, exact_step(pad, arrow(corners, frame[3], frame[1])))
-    across = bignum.cross(pad, edge, exact_step(pad, arrow(corners, frame[0], frame[2])))
-    return along, across, bignum.dot(pad, edge, edge)
+    edge = exact_step(arena, edge_from(corners, frame[0]))
+    along = bignum.dot(arena, edge, exact_step(arena, arrow(corners, frame[3], frame[1])))
+    across = bignum.cross(arena, edge, exact_step(arena, arrow(corners, frame[0], frame[2])))
+    return along, across, bignum.dot(arena, edge, edge)
 
 
 @helper
@@ -124,37 +124,41 @@ def compare_estimates(a: Estimate, b: Estimate) -> int:
 
 
 @helper
-def compare(pad: OutInts, corners: FloatRows, a: Frame, b: Frame, by_area: bool) -> int:
+def compare(arena: OutInts, corners: FloatRows, a: Frame, b: Frame, by_area: bool) -> int:
     """The exact sign of `a`'s measure less `b`'s."""
-    bignum.wipe(pad)
-    a_along, a_across, a_norm = exact_sides(pad, corners, a)
-    b_along, b_across, b_norm = exact_sides(pad, corners, b)
-    left = bignum.times(pad, bignum.times(pad, a_across, a_along if by_area else a_across), b_norm)
-    right = bignum.times(pad, bignum.times(pad, b_across, b_along if by_area else b_across), a_norm)
-    return bignum.sign(pad, bignum.minus(pad, left, right))
+    bignum.wipe(arena)
+    a_along, a_across, a_norm = exact_sides(arena, corners, a)
+    b_along, b_across, b_norm = exact_sides(arena, corners, b)
+    left = bignum.times(
+        arena, bignum.times(arena, a_across, a_along if by_area else a_across), b_norm
+    )
+    right = bignum.times(
+        arena, bignum.times(arena, b_across, b_along if by_area else b_across), a_norm
+    )
+    return bignum.sign(arena, bignum.minus(arena, left, right))
 
 
 @helper
-def long_side(pad: OutInts, corners: FloatRows, frame: Frame) -> Arrow:
+def long_side(arena: OutInts, corners: FloatRows, frame: Frame) -> Segment:
     """The direction of the frame's long side, in [0, 180) degrees. A square's is below 90."""
     first = edge_from(corners, frame[0])
     quarter_turns = 0
     while not (first[2] > first[0] and first[3] >= first[1]):
         first = turned_left(first)
         quarter_turns += 1
-    bignum.wipe(pad)
-    along, across, _ = exact_sides(pad, corners, frame)
-    excess = bignum.sign(pad, bignum.minus(pad, along, across))
+    bignum.wipe(arena)
+    along, across, _ = exact_sides(arena, corners, frame)
+    excess = bignum.sign(arena, bignum.minus(arena, along, across))
     second_is_longer = excess > 0 if quarter_turns % 2 else excess < 0
     return turned_left(first) if second_is_longer else first
 
 
 @helper
-def beats(pad: OutInts, corners: FloatRows, a: Frame, b: Frame, by_area: bool) -> bool:
+def beats(arena: OutInts, corners: FloatRows, a: Frame, b: Frame, by_area: bool) -> bool:
     """Whether `a` is less than `b`, or else equal with its long side at a smaller angle."""
-    order = compare(pad, corners, a, b, by_area)
+    order = compare(arena, corners, a, b, by_area)
     if order == 0:
-        return side_of(long_side(pad, corners, a), long_side(pad, corners, b)) > 0
+        return side_of(long_side(arena, corners, a), long_side(arena, corners, b)) > 0
     return order < 0
 
 
@@ -164,7 +168,7 @@ def seek_least(corners: FloatRows, start: int, stop: int, by_area: bool, state: 
 
     Returns the best frame's extent across its edge.
     """
-    pad = stack_array(PAD_WORDS, np.int64)
+    arena = stack_array(ARENA_WORDS, np.int64)
     frame, best = load_frames(state)
     if start == 0:
         frame = best = rest_on(corners, start, frame)
@@ -173,12 +177,12 @@ def seek_least(corners: FloatRows, start: int, stop: int, by_area: bool, state: 
         frame = rest_on(corners, edge, frame)
         measure = estimate(corners, frame, by_area)
         order = compare_estimates(measure, least)
-        if order < 0 or (order == UNDECIDED and beats(pad, corners, frame, best, by_area)):
+        if order < 0 or (order == UNDECIDED and beats(arena, corners, frame, best, by_area)):
             best, least = frame, measure
     save_frames(state, frame, best)
-    bignum.wipe(pad)
-    _, across, norm = exact_sides(pad, corners, best)
-    return bignum.over_root(pad, across, norm)
+    bignum.wipe(arena)
+    _, across, norm = exact_sides(arena, corners, best)
+    return bignum.over_root(arena, across, norm)
 
 
 @kernel

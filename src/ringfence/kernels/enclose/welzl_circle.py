@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from ringfence.kernels.exact import bignum, double_double
-from ringfence.kernels.exact.bignum import PAD_WORDS
+from ringfence.kernels.exact.bignum import ARENA_WORDS
 from ringfence.kernels.exact.in_circle import (
     Support,
     exact_equation,
@@ -56,7 +56,7 @@ def seek_circle(points: OutFloatRows, tests: int, state: OutInts) -> bool:
 
     The points are a hull's corners, so no three are collinear. `state` starts as zeros.
     """
-    pad = stack_array(PAD_WORDS, np.int64)
+    arena = stack_array(ARENA_WORDS, np.int64)
     pinned, row = state[PINNED], state[NEXT_ROW]
     support = support_of(points, state)
     equation = rounded_equation(points, support)
@@ -71,7 +71,7 @@ def seek_circle(points: OutFloatRows, tests: int, state: OutInts) -> bool:
 
         side = rounded_side(points, support[0], equation, row) if support[3] else 1
         if side == UNDECIDED:
-            side = exact_side(pad, points, support, row)
+            side = exact_side(arena, points, support, row)
         if side > 0:
             state[pinned] = row
             pinned, row = pinned + 1, 0
@@ -87,33 +87,39 @@ def seek_circle(points: OutFloatRows, tests: int, state: OutInts) -> bool:
 @brief_kernel
 def circle_centre(points: OutFloatRows, state: OutInts) -> tuple[float, float]:
     """The centre of the circle found, rounded once."""
-    pad = stack_array(PAD_WORDS, np.int64)
+    arena = stack_array(ARENA_WORDS, np.int64)
     origin = state[0]
-    weight, pull = exact_equation(pad, points, (origin, state[1], state[2], state[IN_USE]))
-    divisor = bignum.plus(pad, weight, weight)
-    x = bignum.plus(pad, bignum.times(pad, bignum.widen(pad, points[origin, 0]), divisor), pull[0])
-    y = bignum.plus(pad, bignum.times(pad, bignum.widen(pad, points[origin, 1]), divisor), pull[1])
-    return bignum.quotient(pad, x, divisor), bignum.quotient(pad, y, divisor)
+    weight, pull = exact_equation(arena, points, (origin, state[1], state[2], state[IN_USE]))
+    divisor = bignum.plus(arena, weight, weight)
+    x = bignum.plus(
+        arena, bignum.times(arena, bignum.from_float(arena, points[origin, 0]), divisor), pull[0]
+    )
+    y = bignum.plus(
+        arena, bignum.times(arena, bignum.from_float(arena, points[origin, 1]), divisor), pull[1]
+    )
+    return bignum.quotient(arena, x, divisor), bignum.quotient(arena, y, divisor)
 
 
 @helper
-def exceeds(pad: OutInts, ax: float, ay: float, bx: float, by: float, radius: float) -> bool:
+def exceeds(arena: OutInts, ax: float, ay: float, bx: float, by: float, radius: float) -> bool:
     """Whether a is farther than `radius` from b."""
     near, size = double_double.vector(ax, ay, bx, by)
     square = double_double.times((radius, 0.0), (radius, 0.0))
     order = double_double.compare(double_double.dot(near, near), square, size * size + square[0])
     if order == UNDECIDED:
-        bignum.wipe(pad)
-        step, length = bignum.vector(pad, ax, ay, bx, by), bignum.widen(pad, radius)
-        excess = bignum.minus(pad, bignum.dot(pad, step, step), bignum.times(pad, length, length))
-        order = bignum.sign(pad, excess)
+        bignum.wipe(arena)
+        step, length = bignum.vector(arena, ax, ay, bx, by), bignum.from_float(arena, radius)
+        excess = bignum.minus(
+            arena, bignum.dot(arena, step, step), bignum.times(arena, length, length)
+        )
+        order = bignum.sign(arena, excess)
     return order > 0
 
 
 @kernel
 def grow_radius(points: OutFloatRows, x: float, y: float, radius: float) -> float:
     """Grow `radius` until it holds `points`: exactly, and as a caller's floats measure them."""
-    pad = stack_array(PAD_WORDS, np.int64)
+    arena = stack_array(ARENA_WORDS, np.int64)
     for row in range(len(points)):
         dx, dy = points[row, 0] - x, points[row, 1] - y
         distance = math.hypot(dx, dy)
@@ -122,8 +128,8 @@ def grow_radius(points: OutFloatRows, x: float, y: float, radius: float) -> floa
             continue
         radius = max(radius, distance)
         while radius < np.inf and (
-            exceeds(pad, x, y, points[row, 0], points[row, 1], radius)
-            or exceeds(pad, 0.0, 0.0, dx, dy, radius)
+            exceeds(arena, x, y, points[row, 0], points[row, 1], radius)
+            or exceeds(arena, 0.0, 0.0, dx, dy, radius)
         ):
             radius = np.nextafter(radius, np.inf)
         plain = math.sqrt(dx * dx + dy * dy)

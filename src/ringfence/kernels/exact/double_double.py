@@ -1,4 +1,4 @@
-"""Arithmetic in twice the precision, as a filter before wide numbers.
+"""Arithmetic in twice the precision, as a filter before big numbers.
 
 Points sampled from a circle make every rectangle and circle tie to within rounding, so a filter
 in plain floats would give up on all of them.

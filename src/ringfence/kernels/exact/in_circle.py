@@ -5,7 +5,7 @@ is `pull / (2 * weight)`.
 """
 
 from ringfence.kernels.exact import bignum, double_double
-from ringfence.kernels.exact.bignum import Wide, WideVector
+from ringfence.kernels.exact.bignum import BigNum, BigVector
 from ringfence.kernels.exact.double_double import Pair, PairVector
 from ringfence.kernels.jit.compiler import helper, inlined
 from ringfence.kernels.jit.types import OutFloatRows, OutInts
@@ -45,28 +45,30 @@ def rounded_side(points: OutFloatRows, origin: int, equation: Equation, row: int
 
 
 @helper
-def wide_step(pad: OutInts, points: OutFloatRows, start: int, end: int) -> WideVector:
-    return bignum.vector(pad, points[start, 0], points[start, 1], points[end, 0], points[end, 1])
+def wide_step(arena: OutInts, points: OutFloatRows, start: int, end: int) -> BigVector:
+    return bignum.vector(arena, points[start, 0], points[start, 1], points[end, 0], points[end, 1])
 
 
 @helper
-def exact_equation(pad: OutInts, points: OutFloatRows, support: Support) -> tuple[Wide, WideVector]:
-    """Weight and pull, on a freshly wiped pad."""
+def exact_equation(
+    arena: OutInts, points: OutFloatRows, support: Support
+) -> tuple[BigNum, BigVector]:
+    """Weight and pull, in a freshly wiped arena."""
     a, b, c, count = support
-    bignum.wipe(pad)
-    u = wide_step(pad, points, a, b if count > 1 else a)
+    bignum.wipe(arena)
+    u = wide_step(arena, points, a, b if count > 1 else a)
     if count < 3:
-        return bignum.widen(pad, 1.0), u
-    v = wide_step(pad, points, a, c)
-    squares = bignum.dot(pad, u, u), bignum.dot(pad, v, v)
-    pull = bignum.cross(pad, squares, (u[1], v[1])), bignum.cross(pad, (u[0], v[0]), squares)
-    return bignum.cross(pad, u, v), pull
+        return bignum.from_float(arena, 1.0), u
+    v = wide_step(arena, points, a, c)
+    squares = bignum.dot(arena, u, u), bignum.dot(arena, v, v)
+    pull = bignum.cross(arena, squares, (u[1], v[1])), bignum.cross(arena, (u[0], v[0]), squares)
+    return bignum.cross(arena, u, v), pull
 
 
 @helper
-def exact_side(pad: OutInts, points: OutFloatRows, support: Support, row: int) -> int:
+def exact_side(arena: OutInts, points: OutFloatRows, support: Support, row: int) -> int:
     """+1 if `row` is outside, 0 if on the circle, and -1 if inside. The weight must be positive."""
-    weight, pull = exact_equation(pad, points, support)
-    step = wide_step(pad, points, support[0], row)
-    weighted = bignum.times(pad, weight, bignum.dot(pad, step, step))
-    return bignum.sign(pad, bignum.minus(pad, weighted, bignum.dot(pad, pull, step)))
+    weight, pull = exact_equation(arena, points, support)
+    step = wide_step(arena, points, support[0], row)
+    weighted = bignum.times(arena, weight, bignum.dot(arena, step, step))
+    return bignum.sign(arena, bignum.minus(arena, weighted, bignum.dot(arena, pull, step)))

@@ -6,8 +6,9 @@ It is kept as signed 27-bit digits in 64-bit words, which leaves room to carry o
 
 import numpy as np
 
+from ringfence.kernels.exact.float_parts import unpack_float
 from ringfence.kernels.jit.compiler import helper
-from ringfence.kernels.jit.intrinsics import float_bits, stack_array
+from ringfence.kernels.jit.intrinsics import stack_array
 from ringfence.kernels.jit.types import Floats, OutInts
 
 DIGIT_BITS = 27
@@ -19,16 +20,13 @@ DIGITS = 155
 @helper
 def place_of(value: float) -> int:
     """The place of the lowest digit of `value`, counted from that of the smallest float."""
-    return (float_bits(value) >> 52 & 0x7FF) // DIGIT_BITS
+    return unpack_float(value)[1] // DIGIT_BITS
 
 
 @helper
 def digits_of(value: float) -> tuple[int, int, int]:
     """The three digits of `abs(value)`, lowest first."""
-    bits = float_bits(value)
-    exponent, fraction = bits >> 52 & 0x7FF, bits & ((1 << 52) - 1)
-    # Subnormals have no leading one, and share the scale of exponent 1.
-    significand = fraction | 1 << 52 if exponent else fraction << 1
+    significand, exponent = unpack_float(value)
     shift = exponent % DIGIT_BITS
     upper = significand >> (DIGIT_BITS - shift)
     return significand << shift & DIGIT_MASK, upper & DIGIT_MASK, upper >> DIGIT_BITS

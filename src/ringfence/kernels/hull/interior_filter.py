@@ -1,7 +1,7 @@
-"""A ring of a few sample points that holds most of the others, for `sieve.sift` to use.
+"""The interior filter of Akl and Toussaint: drop the points inside a ring of a few of them.
 
-It grows as Quickhull does, by the largest triangle first. Rounding here can cost speed only: any
-ring of input points is a safe sieve.
+For a large set the ring grows from a sample as Quickhull does, by the largest triangle first.
+Rounding there can cost speed only: any ring of input points is a safe filter.
 """
 
 import numpy as np
@@ -17,7 +17,7 @@ from ringfence.kernels.jit.intrinsics import (
 from ringfence.kernels.jit.simd import (
     LANES,
     at_most,
-    spread,
+    broadcast,
 )
 from ringfence.kernels.jit.types import (
     Column,
@@ -33,7 +33,7 @@ from ringfence.kernels.locate.convex_sign_test import (
     MAX_SIDES,
     depths_of,
     fit_sides,
-    into_frame,
+    to_unit_scale,
 )
 
 MAX_SAMPLE = 1 << 12
@@ -121,18 +121,20 @@ def drop_inner_points(x: OutFloats, y: OutFloats, rows: OutInts, count: int) -> 
 
 
 @kernel
-def sift(ring: FloatRows, x: Column, y: Column, kept: OutInts) -> int:
+def filter_interior(ring: FloatRows, x: Column, y: Column, kept: OutInts) -> int:
     """List the points that are not provably left of every edge, and return how many.
 
     The ring winds round each of the others, convex or not, so none is a corner of any hull that
     holds the ring. Points that are not finite are kept.
     """
     lines = stack_array(LINE_WORDS, np.float32)
-    frame, sides = fit_sides(ring, lines)
+    scale, sides = fit_sides(ring, lines)
     listed = 0
     for start in range(0, len(x), LANES):
         if start + LANES <= len(x):
-            keep = at_most(depths_of(lines, sides, into_frame(frame, x, y, start)), spread(MARGIN))
+            keep = at_most(
+                depths_of(lines, sides, to_unit_scale(scale, x, y, start)), broadcast(MARGIN)
+            )
         else:
             keep = (1 << len(x) - start) - 1
         while keep:

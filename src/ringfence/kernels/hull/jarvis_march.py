@@ -12,10 +12,10 @@ from ringfence.kernels.jit.intrinsics import count_bits, greater, lowest_bit, un
 from ringfence.kernels.jit.simd import (
     LANES,
     at_most,
+    broadcast,
     largest,
     load_lanes,
     narrow,
-    spread,
     store_lanes,
 )
 from ringfence.kernels.jit.types import OutFloat32Rows, OutFloat32s, OutFloats, OutInts
@@ -35,23 +35,23 @@ def look_ahead(
 ) -> tuple[int, int]:
     """From a corner with the heading (du, dv): the point that is the least turn to the left, and
     how many points are not surely left of the heading."""
-    from_u, from_v = spread(u[unsigned(corner)]), spread(v[unsigned(corner)])
+    from_u, from_v = broadcast(u[unsigned(corner)]), broadcast(v[unsigned(corner)])
     best, following, unsure = np.float32(-1), 0, 0
     for start in range(0, size, LANES):
         to_u, to_v = load_lanes(u, start) - from_u, load_lanes(v, start) - from_v
-        ahead = spread(du) * to_u + spread(dv) * to_v
-        left = spread(du) * to_v - spread(dv) * to_u
-        unsure += count_bits(at_most(left, spread(MARGIN)))
+        ahead = broadcast(du) * to_u + broadcast(dv) * to_v
+        left = broadcast(du) * to_v - broadcast(dv) * to_u
+        unsure += count_bits(at_most(left, broadcast(MARGIN)))
         # From 1 straight ahead to -1 behind. The corner itself gives NaN, as the padding does.
-        keys = greater(ahead / (abs(ahead) + abs(left)), spread(-2.0))
+        keys = greater(ahead / (abs(ahead) + abs(left)), broadcast(-2.0))
         top = largest(keys)
-        found = start + lowest_bit(at_most(spread(top), keys))
+        found = start + lowest_bit(at_most(broadcast(top), keys))
         following, best = found if top > best else following, greater(top, best)
     return following, unsure
 
 
 @inlined
-def wrap(
+def jarvis_march(
     x: OutFloats,
     y: OutFloats,
     size: int,
@@ -71,7 +71,7 @@ def wrap(
     for start in range(0, size, LANES):
         store_lanes(u, start, narrow(x, start, (box[0],), (1 / width,)))
         store_lanes(v, start, narrow(y, start, (box[1],), (1 / height,)))
-    store_lanes(u, size, spread(np.nan))
+    store_lanes(u, size, broadcast(np.nan))
 
     corner, du, dv = lowest, np.float32(1), np.float32(0)
     for count in range(MAX_CORNERS):

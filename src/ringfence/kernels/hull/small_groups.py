@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ringfence.kernels.hull.interior_filter import drop_inner_points
-from ringfence.kernels.hull.jarvis_march import wrap
+from ringfence.kernels.hull.jarvis_march import jarvis_march
 from ringfence.kernels.hull.monotone_chain import hull_of_sorted
 from ringfence.kernels.jit.compiler import helper, inlined, kernel
 from ringfence.kernels.jit.intrinsics import memory_from, prefetch, unsigned
@@ -114,7 +114,7 @@ def hull_small_groups(
         box, lowest, finite = gather_group(x, y, order[start : start + size], room)
         if not finite:
             continue
-        count = wrap(xs, ys, size, box, lowest, room.narrow, corners)
+        count = jarvis_march(xs, ys, size, box, lowest, room.narrow, corners)
         for k in range(count):
             order[unsigned(start + k)] = rows[corners[count - k if clockwise and k else k]]
         counts[group] = count if count else chain_group(room, size, clockwise, order[start:])

@@ -22,7 +22,7 @@ OVER_BUDGET = -1
 # Padding only lists an edge in more cells, which changes no answer.
 PADDING = 4
 
-# Marks on a cell while one part is being drawn.
+# Flags on a cell while one part is being drawn.
 FLIPS_LEFTWARDS, HAS_EDGES = 1, 2
 
 
@@ -37,15 +37,15 @@ class Window(NamedTuple):
 
 
 class Scatter(NamedTuple):
-    """Pairs of a cell and an item, in the order made, and the marks on each cell."""
+    """Pairs of a cell and an item, in the order made, and the flags on each cell."""
 
     cells: OutInt32s
     items: OutInt32s
-    marks: OutBytes
+    flags: OutBytes
 
 
 # First column, first row, last column and last row.
-Box = tuple[int, int, int, int]
+CellRange = tuple[int, int, int, int]
 
 
 @inlined
@@ -55,7 +55,7 @@ def emit(out: Scatter, made: int, cell: int, item: int) -> int:
 
 
 @inlined
-def widened(box: Box, column: int, row: int) -> Box:
+def widened(box: CellRange, column: int, row: int) -> CellRange:
     return min(box[0], column), min(box[1], row), max(box[2], column), max(box[3], row)
 
 
@@ -84,36 +84,36 @@ def draw_edge(
     for row in range(max(min(row1, row2), 0), min(top + 1, window.rows)):
         first, last = columns_in_row(x1, y1, x2, y2, shift, row)
         if row < top and first > 0:
-            out.marks[unsigned(row * columns + min(first, columns) - 1)] ^= FLIPS_LEFTWARDS
+            out.flags[unsigned(row * columns + min(first, columns) - 1)] ^= FLIPS_LEFTWARDS
         for column in range(max(first, 0), min(last + 1, columns)):
             flags = START_FLIPS * ((row1 == row) & (column1 > column))
             flags |= END_FLIPS * ((row2 == row) & (column2 > column))
-            out.marks[unsigned(row * columns + column)] |= HAS_EDGES
+            out.flags[unsigned(row * columns + column)] |= HAS_EDGES
             made = emit(out, made, row * columns + column, edge_item(start, flags))
     return made
 
 
 @inlined
-def flip_rows_below(window: Window, y: int, marks: OutBytes) -> None:
+def flip_rows_below(window: Window, y: int, flags: OutBytes) -> None:
     """Carry a flagged end down a level: for the rows wholly below it, its flip is a constant."""
     for row in range(y >> window.shift):
-        marks[unsigned((row + 1) * window.columns - 1)] ^= FLIPS_LEFTWARDS
+        flags[unsigned((row + 1) * window.columns - 1)] ^= FLIPS_LEFTWARDS
 
 
 @inlined
-def close_part(window: Window, closing: int, drawn: Box, out: Scatter, made: int) -> int:
-    """Sweep each row leftwards, closing the part in the cells it reaches, and wipe the marks."""
+def close_part(window: Window, closing: int, drawn: CellRange, out: Scatter, made: int) -> int:
+    """Sweep each row leftwards, closing the part in the cells it reaches, and wipe the flags."""
     first_column, first_row, last_column, last_row = drawn
     for row in range(max(first_row, 0), min(last_row + 1, window.rows)):
         odd = ~closing & ODD
         column = min(last_column, window.columns - 1)
         while column >= 0 and (odd or column >= first_column - 1):
             cell = row * window.columns + column
-            mark = out.marks[unsigned(cell)]
-            out.marks[unsigned(cell)] = 0
-            odd ^= mark & FLIPS_LEFTWARDS
+            flag = out.flags[unsigned(cell)]
+            out.flags[unsigned(cell)] = 0
+            odd ^= flag & FLIPS_LEFTWARDS
             emit(out, made, cell, closing_item(~closing >> 2, odd))
-            made += (odd | mark >> 1) & 1
+            made += (odd | flag >> 1) & 1
             column -= 1
     return made
 
@@ -146,16 +146,16 @@ def scatter(
             column, row = x1 >> shift, y1 >> shift
             drawn = widened(widened(drawn, column, row), x2 >> shift, y2 >> shift)
             if (x1 ^ x2 | y1 ^ y2) >> shift == 0:  # Both ends in one cell, as for most edges.
-                out.marks[unsigned(row * columns + column)] |= HAS_EDGES
+                out.flags[unsigned(row * columns + column)] |= HAS_EDGES
                 made = emit(out, made, row * columns + column, item)
             else:
                 if item & (START_FLIPS | END_FLIPS):
                     drawn = whole
-                    flip_rows_below(window, y1 if item & START_FLIPS else 0, out.marks)
-                    flip_rows_below(window, y2 if item & END_FLIPS else 0, out.marks)
+                    flip_rows_below(window, y1 if item & START_FLIPS else 0, out.flags)
+                    flip_rows_below(window, y2 if item & END_FLIPS else 0, out.flags)
                 made = draw_edge(window, item >> 2, x1, y1, x2, y2, out, made)
         if made > budget:
             for cell in range(columns * rows):
-                out.marks[cell] = 0
+                out.flags[cell] = 0
             return OVER_BUDGET
     return made

@@ -1,4 +1,4 @@
-"""A packed tree of bounding boxes: each level bounds runs of eight boxes of the level below."""
+"""A Hilbert-packed R-tree: each level bounds runs of eight boxes of the level below."""
 
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ FAN = 1 << FAN_BITS
 MAX_WALK = 22 * FAN
 
 
-class BoxTree(NamedTuple):
+class RTree(NamedTuple):
     """Rows of left, bottom, right and top: the leaves, then each level above, up to one root."""
 
     boxes: FloatRows
@@ -30,7 +30,7 @@ class BoxTree(NamedTuple):
 
 
 @inlined
-def children(tree: BoxTree, level: int, node: int) -> tuple[int, int]:
+def children(tree: RTree, level: int, node: int) -> tuple[int, int]:
     """The range of a node's children, numbered within the level below."""
     below = tree.level_starts[level] - tree.level_starts[level - 1]
     return node * FAN, min(node * FAN + FAN, below)
@@ -97,7 +97,7 @@ def fill_curve_keys(boxes: FloatRows, keys: OutInts) -> None:
 
 
 @inlined
-def list_overlapping(tree: BoxTree, box: Box, leaves: OutInts) -> int:
+def list_overlapping(tree: RTree, box: Box, leaves: OutInts) -> int:
     """List the leaves that overlap `box`, and return how many. `leaves` needs one spare place."""
     walk = stack_array(MAX_WALK, np.int64)
     walk[0], waiting, found = len(tree.level_starts) - 2, int(tree.level_starts[1] > 0), 0

@@ -1,4 +1,4 @@
-"""Zones under two box trees, which one pass over the vertices builds.
+"""Zones under two R-trees, which one pass over the vertices builds.
 
 That suits a few points, and zones that move. The cell index answers far sooner but takes longer
 to build.
@@ -6,7 +6,7 @@ to build.
 
 from typing import NamedTuple
 
-from ringfence.kernels.index.packed_rtree import BoxTree
+from ringfence.kernels.index.packed_rtree import RTree
 from ringfence.kernels.jit.compiler import helper, kernel
 from ringfence.kernels.jit.types import FloatRows, Ints, OutFloatRows
 from ringfence.kernels.measure.rings import bounds_of
@@ -16,7 +16,7 @@ RUN_BITS = 4
 RUN = 1 << RUN_BITS
 
 
-class Scene(NamedTuple):
+class PartTree(NamedTuple):
     """Leaf `i` of `parts` bounds part `leaf_parts[i]`. Leaf `i` of `runs` bounds the edges that
     start at the `RUN` vertices from `i * RUN` on: an outline's own order keeps them together."""
 
@@ -24,9 +24,9 @@ class Scene(NamedTuple):
     ring_starts: Ints
     part_starts: Ints
     part_zones: Ints
-    parts: BoxTree
+    parts: RTree
     leaf_parts: Ints
-    runs: BoxTree
+    runs: RTree
 
 
 @helper
@@ -45,13 +45,13 @@ def fill_runs(vertices: FloatRows, boxes: OutFloatRows) -> None:
 
 @kernel
 def refit_leaves(
-    scene: Scene, moved_at: Ints, update: int, part_boxes: OutFloatRows, run_boxes: OutFloatRows
+    trees: PartTree, moved_at: Ints, update: int, part_boxes: OutFloatRows, run_boxes: OutFloatRows
 ) -> None:
     """Bound anew the parts and runs of the zones that moved in this update."""
-    for leaf in range(len(scene.leaf_parts)):
-        part = scene.leaf_parts[leaf]
-        if moved_at[scene.part_zones[part]] == update:
-            start = scene.ring_starts[scene.part_starts[part]]
-            stop = scene.ring_starts[scene.part_starts[part + 1]]
-            store_box(part_boxes, leaf, bounds_of(scene.vertices, start, stop))
-            fit_runs(scene.vertices, start, stop, run_boxes)
+    for leaf in range(len(trees.leaf_parts)):
+        part = trees.leaf_parts[leaf]
+        if moved_at[trees.part_zones[part]] == update:
+            start = trees.ring_starts[trees.part_starts[part]]
+            stop = trees.ring_starts[trees.part_starts[part + 1]]
+            store_box(part_boxes, leaf, bounds_of(trees.vertices, start, stop))
+            fit_runs(trees.vertices, start, stop, run_boxes)

@@ -1,4 +1,4 @@
-"""`Lanes`: 32 float32 values that compiled code treats as one number.
+"""`Float32x32`: 32 float32 values that compiled code treats as one number.
 
 LLVM splits them over the vector registers of whatever CPU it compiles for. They take `+ - * /`
 and `abs`, and the intrinsics `multiply_add`, `lesser` and `greater`. A loop in lanes keeps its
@@ -19,7 +19,7 @@ from ringfence.kernels.jit.intrinsics import call_llvm, intrinsic, vector_pointe
 LANES = 32
 
 # For annotations: there is no such value in Python.
-Lanes = Any
+Float32x32 = Any
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
@@ -64,7 +64,7 @@ def _repeated(builder: Any, values: list[Any]) -> Any:
 
 
 @intrinsic
-def spread(_: Any, value: Any) -> Any:
+def broadcast(_: Any, value: Any) -> Any:
     """One number in every lane."""
     return _lanes(types.float32), lambda _context, builder, _, values: _repeated(builder, [*values])
 

@@ -1,6 +1,6 @@
 """The all-edges sign test for a small convex polygon, vectorised across points.
 
-A point is inside if it is left of every counter-clockwise edge. The sieve asks that in float32,
+A point is inside if it is left of every counter-clockwise edge. This asks that in float32,
 32 points at a time, and passes on whatever lies within its error bound of an edge.
 """
 
@@ -21,11 +21,11 @@ from ringfence.kernels.jit.intrinsics import (
 )
 from ringfence.kernels.jit.simd import (
     LANES,
-    Lanes,
+    Float32x32,
     at_most,
+    broadcast,
     narrow,
     split_pairs,
-    spread,
     store_choice,
 )
 from ringfence.kernels.jit.strided import are_rows, prefetch_ahead
@@ -46,38 +46,40 @@ REACH = 2.0
 # Lengths between these scale and subtract with no overflow or underflow that matters.
 SHORTEST, LONGEST = 2.0**-900, 2.0**900
 
-Frame = tuple[float, float, float, float]
+UnitScale = tuple[float, float, float, float]
 
 
 @helper
-def fit_sides(ring: FloatRows, lines: OutFloat32s) -> tuple[Frame, int]:
+def fit_sides(ring: FloatRows, lines: OutFloat32s) -> tuple[UnitScale, int]:
     """Fill `lines` for a closed ring. Returns the centre and scales that the lines are in, and
     their number: 0 if floats cannot serve this ring."""
     left, bottom, right, top = bounds_of(ring, 0, len(ring))
     width, height = right - left, top - bottom
-    frame = (left + width / 2, bottom + height / 2, 1 / width, 1 / height)
+    scale = (left + width / 2, bottom + height / 2, 1 / width, 1 / height)
     if not (SHORTEST < width < LONGEST and SHORTEST < height < LONGEST):
-        return frame, 0
+        return scale, 0
     sides = len(ring) - 1
     for side in range(sides):
         x1, y1, x2, y2 = edge_at(ring, side)
-        a, b = (y1 - y2) * frame[3], (x2 - x1) * frame[2]
+        a, b = (y1 - y2) * scale[3], (x2 - x1) * scale[2]
         length = abs(a) + abs(b)
         if length < SHORTEST:
-            return frame, 0
+            return scale, 0
         a, b = a / length, b / length
-        c = -a * ((x1 - frame[0]) * frame[2]) - b * ((y1 - frame[1]) * frame[3])
+        c = -a * ((x1 - scale[0]) * scale[2]) - b * ((y1 - scale[1]) * scale[3])
         lines[3 * side], lines[3 * side + 1], lines[3 * side + 2] = a, b, c
-    return frame, sides
+    return scale, sides
 
 
 @inlined
-def into_frame(frame: Frame, x: Column, y: Column, start: int) -> tuple[Lanes, Lanes]:
+def to_unit_scale(
+    scale: UnitScale, x: Column, y: Column, start: int
+) -> tuple[Float32x32, Float32x32]:
     """The points from `start` on, centred and scaled."""
     prefetch_ahead(x, y, start, LANES)
     if x.strides[0] == 8 and y.strides[0] == 8:
-        u = narrow(memory_from(x, start, LANES), 0, (frame[0],), (frame[2],))
-        return u, narrow(memory_from(y, start, LANES), 0, (frame[1],), (frame[3],))
+        u = narrow(memory_from(x, start, LANES), 0, (scale[0],), (scale[2],))
+        return u, narrow(memory_from(y, start, LANES), 0, (scale[1],), (scale[3],))
     pairs = memory_from(x, start, PAIRS)
     if not are_rows(x, y):
         buffer = stack_array(PAIRS, np.float64)
@@ -85,20 +87,22 @@ def into_frame(frame: Frame, x: Column, y: Column, start: int) -> tuple[Lanes, L
             point = unsigned(start + lane)
             buffer[2 * lane], buffer[2 * lane + 1] = x[point], y[point]
         pairs = memory_from(buffer, 0, PAIRS)
-    origins, scales = (frame[0], frame[1]), (frame[2], frame[3])
+    origins, scales = (scale[0], scale[1]), (scale[2], scale[3])
     return split_pairs(narrow(pairs, 0, origins, scales), narrow(pairs, LANES, origins, scales))
 
 
 @inlined
-def depths_of(lines: OutFloat32s, sides: int, points: tuple[Lanes, Lanes]) -> Lanes:
+def depths_of(lines: OutFloat32s, sides: int, points: tuple[Float32x32, Float32x32]) -> Float32x32:
     """How far each point is left of the side that it is least left of."""
     # A clamped point, or a NaN, lands clear of the polygon's box, so it is never called inside.
-    u = greater(lesser(points[0], spread(REACH)), spread(-REACH))
-    v = greater(lesser(points[1], spread(REACH)), spread(-REACH))
-    depths = spread(REACH if sides else 0.0)
+    u = greater(lesser(points[0], broadcast(REACH)), broadcast(-REACH))
+    v = greater(lesser(points[1], broadcast(REACH)), broadcast(-REACH))
+    depths = broadcast(REACH if sides else 0.0)
     for at in range(0, 3 * sides, 3):
         a, b, c = lines[unsigned(at)], lines[unsigned(at + 1)], lines[unsigned(at + 2)]
-        depths = lesser(multiply_add(spread(a), u, multiply_add(spread(b), v, spread(c))), depths)
+        depths = lesser(
+            multiply_add(broadcast(a), u, multiply_add(broadcast(b), v, broadcast(c))), depths
+        )
     return depths
 
 
@@ -121,12 +125,12 @@ def locate_by_signs(ring: FloatRows, x: float, y: float) -> int:
 def locate_convex(ring: FloatRows, answers: Answers, x: Column, y: Column, out: OutInt8s) -> None:
     """Write the answer for each point's location in a ring as `locate_by_signs` takes it."""
     lines = stack_array(LINE_WORDS, np.float32)
-    frame, sides = fit_sides(ring, lines)
+    scale, sides = fit_sides(ring, lines)
     for start in range(0, len(out), LANES):
         if start + LANES <= len(out):
-            depths = depths_of(lines, sides, into_frame(frame, x, y, start))
-            store_choice(out, start, at_most(depths, spread(0.0)), answers[0], answers[2])
-            unsure = at_most(abs(depths), spread(MARGIN))
+            depths = depths_of(lines, sides, to_unit_scale(scale, x, y, start))
+            store_choice(out, start, at_most(depths, broadcast(0.0)), answers[0], answers[2])
+            unsure = at_most(abs(depths), broadcast(MARGIN))
         else:
             unsure = (1 << len(out) - start) - 1
         while unsure:

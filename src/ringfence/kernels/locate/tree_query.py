@@ -2,7 +2,7 @@
 
 from ringfence.kernels.index.grid_layout import NO_ZONE
 from ringfence.kernels.index.packed_rtree import FAN_BITS, list_overlapping
-from ringfence.kernels.index.part_tree import RUN_BITS, Scene
+from ringfence.kernels.index.part_tree import RUN_BITS, PartTree
 from ringfence.kernels.jit.compiler import inlined, kernel
 from ringfence.kernels.jit.intrinsics import unsigned
 from ringfence.kernels.jit.types import Column, OutInts
@@ -11,10 +11,10 @@ from ringfence.kernels.primitives import box_at
 
 
 @inlined
-def meet_runs(scene: Scene, start: int, stop: int, x: float, y: float) -> int:
+def meet_runs(trees: PartTree, start: int, stop: int, x: float, y: float) -> int:
     """Sum what the edges from `start` to `stop` are to a point's ray, going round the runs that
     are above, below or left of it."""
-    runs, meetings = scene.runs, 0
+    runs, meetings = trees.runs, 0
     level = top = len(runs.level_starts) - 2
     while start < stop:
         bits = RUN_BITS + FAN_BITS * level
@@ -24,7 +24,7 @@ def meet_runs(scene: Scene, start: int, stop: int, x: float, y: float) -> int:
             if level:
                 level -= 1
                 continue
-            meetings += meet_edges(scene.vertices, start, min(end, stop), x, y)
+            meetings += meet_edges(trees.vertices, start, min(end, stop), x, y)
         start = end
         while level < top and start & ((1 << RUN_BITS + FAN_BITS * (level + 1)) - 1) == 0:
             level += 1
@@ -32,18 +32,18 @@ def meet_runs(scene: Scene, start: int, stop: int, x: float, y: float) -> int:
 
 
 @kernel
-def cast_in_scene(
-    scene: Scene, x: Column, y: Column, leaves: OutInts, first: OutInts, locations: OutInts
+def cast_in_part_tree(
+    trees: PartTree, x: Column, y: Column, leaves: OutInts, first: OutInts, locations: OutInts
 ) -> None:
     """Write the first zone that covers each point, and its location in the union of all."""
     for i in range(len(first)):
         first[i], locations[i] = NO_ZONE, OUTSIDE
-        for leaf in leaves[: list_overlapping(scene.parts, (x[i], y[i], x[i], y[i]), leaves)]:
-            part, meetings = scene.leaf_parts[leaf], 0
-            for ring in range(scene.part_starts[part], scene.part_starts[part + 1]):
-                start, stop = scene.ring_starts[ring], scene.ring_starts[ring + 1] - 1
-                meetings += meet_runs(scene, start, stop, x[i], y[i])
-            location, zone = location_from(meetings), scene.part_zones[part]
+        for leaf in leaves[: list_overlapping(trees.parts, (x[i], y[i], x[i], y[i]), leaves)]:
+            part, meetings = trees.leaf_parts[leaf], 0
+            for ring in range(trees.part_starts[part], trees.part_starts[part + 1]):
+                start, stop = trees.ring_starts[ring], trees.ring_starts[ring + 1] - 1
+                meetings += meet_runs(trees, start, stop, x[i], y[i])
+            location, zone = location_from(meetings), trees.part_zones[part]
             locations[i] = max(locations[i], location)
             if location != OUTSIDE and not 0 <= first[i] <= zone:
                 first[i] = zone

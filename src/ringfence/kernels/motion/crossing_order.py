@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ringfence.kernels.distance.within_distance import PAD_WORDS
+from ringfence.kernels.distance.within_distance import ARENA_WORDS
 from ringfence.kernels.exact import bignum
 from ringfence.kernels.exact.orientation import FILTER_ERROR, UNDERFLOW
 from ringfence.kernels.jit.compiler import helper, inlined
@@ -54,18 +54,18 @@ def time_of(line: Segment, move: Segment) -> tuple[float, float]:
 @helper
 def compare_exactly(first: Segment, second: Segment, move: Segment) -> int:
     """With heights h0 and h1 over a line at the two ends, a move meets it at h0 / (h0 - h1)."""
-    pad = stack_array(PAD_WORDS, np.int64)
-    bignum.wipe(pad)
-    heights = heights_over(pad, second, move), heights_over(pad, first, move)
-    return bignum.sign(pad, bignum.cross(pad, heights[0], heights[1]))
+    arena = stack_array(ARENA_WORDS, np.int64)
+    bignum.wipe(arena)
+    heights = heights_over(arena, second, move), heights_over(arena, first, move)
+    return bignum.sign(arena, bignum.cross(arena, heights[0], heights[1]))
 
 
 @helper
-def heights_over(pad: OutInts, line: Segment, move: Segment) -> bignum.WideVector:
-    along = bignum.vector(pad, line[0], line[1], line[2], line[3])
-    start = bignum.vector(pad, line[0], line[1], move[0], move[1])
-    end = bignum.vector(pad, line[0], line[1], move[2], move[3])
-    return bignum.cross(pad, along, start), bignum.cross(pad, along, end)
+def heights_over(arena: OutInts, line: Segment, move: Segment) -> bignum.BigVector:
+    along = bignum.vector(arena, line[0], line[1], line[2], line[3])
+    start = bignum.vector(arena, line[0], line[1], move[0], move[1])
+    end = bignum.vector(arena, line[0], line[1], move[2], move[3])
+    return bignum.cross(arena, along, start), bignum.cross(arena, along, end)
 
 
 @helper

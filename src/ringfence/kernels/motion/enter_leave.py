@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from ringfence.kernels.index.packed_rtree import list_overlapping
-from ringfence.kernels.index.part_tree import Scene
+from ringfence.kernels.index.part_tree import PartTree
 from ringfence.kernels.jit.compiler import helper, inlined, kernel
 from ringfence.kernels.jit.intrinsics import unsigned
 from ringfence.kernels.jit.types import Column, Ints, OutFloatRows, OutIntRows, OutInts
@@ -56,24 +56,24 @@ class Tally(NamedTuple):
 
 @inlined
 def may_change(
-    scene: Scene, moved_at: Ints, sweep: Sweep, leaves: OutInts, membership: OutInts, since: int
+    trees: PartTree, moved_at: Ints, sweep: Sweep, leaves: OutInts, membership: OutInts, since: int
 ) -> bool:
     """Whether a move can cause an event: it nears an edge, or a zone that matters has moved."""
     for k in range(membership[0]):
         if moved_at[unsigned(membership[unsigned(1 + k)])] > since:
             return True
     for leaf in leaves:
-        part = scene.leaf_parts[unsigned(leaf)]
-        if moved_at[unsigned(scene.part_zones[unsigned(part)])] > since:
+        part = trees.leaf_parts[unsigned(leaf)]
+        if moved_at[unsigned(trees.part_zones[unsigned(part)])] > since:
             return True
-        if may_reach_part(scene, part, sweep):
+        if may_reach_part(trees, part, sweep):
             return True
     return False
 
 
 @inlined
 def survey(
-    scene: Scene, sweep: Sweep, leaves: OutInts, marks: Marks, tally: Tally, involved: int
+    trees: PartTree, sweep: Sweep, leaves: OutInts, marks: Marks, tally: Tally, involved: int
 ) -> tuple[int, int]:
     """Collect the marks of every part in reach, and what holds the mover at the start.
 
@@ -81,9 +81,9 @@ def survey(
     """
     count = 0
     for leaf in leaves:
-        part, first = scene.leaf_parts[leaf], count
-        zone = scene.part_zones[part]
-        count, tally.odd[part], along, near = mark_part(scene, part, sweep, marks, count)
+        part, first = trees.leaf_parts[leaf], count
+        zone = trees.part_zones[part]
+        count, tally.odd[part], along, near = mark_part(trees, part, sweep, marks, count)
         for mark in range(first, min(count, len(marks.order))):
             marks.facts[mark, PART], marks.facts[mark, ZONE] = part, zone
             tally.zones[zone, COVERS_START] |= marks.facts[mark, AT_START]
@@ -175,7 +175,7 @@ def settle(tally: Tally, involved: int) -> int:
 
 @kernel
 def advance(
-    scene: Scene,
+    trees: PartTree,
     moved_at: Ints,
     update: int,
     margin: float,
@@ -201,15 +201,15 @@ def advance(
         position, membership = movers.positions[slot], movers.memberships[slot]
         x0, y0 = (x[i], y[i]) if math.isnan(position[0]) else (position[0], position[1])
         sweep = sweep_of(x0, y0, x[i], y[i], margin)
-        leaves = tally.leaves[: list_overlapping(scene.parts, sweep.reach, tally.leaves)]
-        if not may_change(scene, moved_at, sweep, leaves, membership, movers.updates[slot]):
+        leaves = tally.leaves[: list_overlapping(trees.parts, sweep.reach, tally.leaves)]
+        if not may_change(trees, moved_at, sweep, leaves, membership, movers.updates[slot]):
             position[0], position[1], movers.updates[slot] = x[i], y[i], update
             continue
 
         for k in range(membership[0]):
             tally.involved[k] = membership[1 + k]
             tally.zones[membership[1 + k], IS_IN] = 1
-        count, involved = survey(scene, sweep, leaves, marks, tally, membership[0])
+        count, involved = survey(trees, sweep, leaves, marks, tally, membership[0])
 
         first, need = made, DONE
         if count > len(marks.order):

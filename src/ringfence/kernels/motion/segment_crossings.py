@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from ringfence.kernels.distance.within_distance import is_within, span_within
 from ringfence.kernels.exact.orientation import filtered_determinant, orientation
-from ringfence.kernels.index.packed_rtree import FAN_BITS, BoxTree
-from ringfence.kernels.index.part_tree import RUN_BITS, Scene
+from ringfence.kernels.index.packed_rtree import FAN_BITS, RTree
+from ringfence.kernels.index.part_tree import RUN_BITS, PartTree
 from ringfence.kernels.jit.compiler import helper, inlined
 from ringfence.kernels.jit.intrinsics import lowest_bit, unsigned
 from ringfence.kernels.motion.crossing_order import (
@@ -67,7 +67,7 @@ def is_clear_of(sweep: Sweep, box: Box) -> bool:
 
 
 @inlined
-def skip_clear_runs(runs: BoxTree, sweep: Sweep, start: int) -> int:
+def skip_clear_runs(runs: RTree, sweep: Sweep, start: int) -> int:
     """The vertex after the largest clear run that begins at `start`, or `start` if none does."""
     skipped, bits = start, RUN_BITS
     for level in range(len(runs.level_starts) - 1):
@@ -148,19 +148,19 @@ def mark_margin(marks: Marks, count: int, edge: Segment, sweep: Sweep) -> tuple[
 
 @helper
 def mark_part(
-    scene: Scene, part: int, sweep: Sweep, marks: Marks, count: int
+    trees: PartTree, part: int, sweep: Sweep, marks: Marks, count: int
 ) -> tuple[int, int, int, int]:
     """Add a part's marks. Returns the new count and, for the start of the move: the parity, how
     many edges it runs along, and how many margins it is in."""
     odd = along = near = 0
-    for ring in range(scene.part_starts[part], scene.part_starts[part + 1]):
-        start, stop = scene.ring_starts[ring], scene.ring_starts[ring + 1] - 1
+    for ring in range(trees.part_starts[part], trees.part_starts[part + 1]):
+        start, stop = trees.ring_starts[ring], trees.ring_starts[ring + 1] - 1
         while start < stop:
-            skipped = skip_clear_runs(scene.runs, sweep, start)
+            skipped = skip_clear_runs(trees.runs, sweep, start)
             if skipped > start:
                 start = skipped
                 continue
-            x1, y1, x2, y2 = edge_at(scene.vertices, start)
+            x1, y1, x2, y2 = edge_at(trees.vertices, start)
             edge = (x1, y1, x2, y2)
             start += 1
             side1, side2 = side_of(sweep.line, x1, y1), side_of(sweep.line, x2, y2)
@@ -191,18 +191,18 @@ def may_reach_edge(edge: Segment, sweep: Sweep) -> bool:
 
 
 @inlined
-def may_reach_part(scene: Scene, part: int, sweep: Sweep) -> bool:
+def may_reach_part(trees: PartTree, part: int, sweep: Sweep) -> bool:
     """A quick look that spares most moves `mark_part`."""
-    start = scene.ring_starts[unsigned(scene.part_starts[unsigned(part)])]
-    stop = scene.ring_starts[unsigned(scene.part_starts[unsigned(part + 1)])]
+    start = trees.ring_starts[unsigned(trees.part_starts[unsigned(part)])]
+    stop = trees.ring_starts[unsigned(trees.part_starts[unsigned(part + 1)])]
     if stop - start > QUICK_LOOK:
         return True
     # The steps from one ring to the next are tried too, which can only cause a longer look.
     near = 0
     for step in range(stop - start - 1):
-        near |= overlap(sweep.reach, box_of_edge(edge_at(scene.vertices, start + step))) << step
+        near |= overlap(sweep.reach, box_of_edge(edge_at(trees.vertices, start + step))) << step
     while near:
-        if may_reach_edge(edge_at(scene.vertices, start + lowest_bit(near)), sweep):
+        if may_reach_edge(edge_at(trees.vertices, start + lowest_bit(near)), sweep):
             return True
         near &= near - 1
     return False
