@@ -3,6 +3,8 @@ from .adapters.api import count as count
 from .adapters.api import hull as hull
 from .adapters.api import tag as tag
 from .errors import InputError as InputError
+from .errors import InputWarning as InputWarning
+from .errors import Note as Note
 from .files.maps.read_zones import read_zones as read_zones
 from .geometry.core.location import Location as Location
 from .geometry.hull.convex import Hull as Hull

@@ -1,53 +1,42 @@
-"""The three commands as functions on pandas, Polars, Arrow and Dask tables."""
+"""The commands as functions on data frames and files."""
 
-import warnings
-from collections.abc import Sequence
-from typing import Any, Literal
+import contextlib
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeVar
 
 from ringfence.adapters import dask_frames
 from ringfence.adapters.frames import is_instance, wrap
-from ringfence.files.arrow.column_names import ColumnChoice, find_column
-from ringfence.files.points.source import PointSchema, ReadOptions
+from ringfence.adapters.signatures import with_table, with_zones
+from ringfence.errors import InputWarning, Note, counted, warn_all
+from ringfence.files.arrow.column_names import find_column
+from ringfence.files.points.open import find_files, open_points
+from ringfence.files.points.source import PointSchema, ReadOptions, Source
 from ringfence.geometry.runtime.threads import thread_count
-from ringfence.jobs.assign_zones import ZoneAssigner, load_zones
+from ringfence.jobs.assign_zones import ZoneAssigner
 from ringfence.jobs.count import CountJob
 from ringfence.jobs.hull import HullJob
-from ringfence.jobs.keywords import in_keywords, speaks_in_keywords
+from ringfence.jobs.options import CountOptions, HullOptions, TagOptions, split_names
 from ringfence.jobs.run_stats import RunStats
-from ringfence.jobs.stream import Run
+from ringfence.jobs.stream import Job, Run
 from ringfence.jobs.tag import TagJob
 
-Overlap = Literal["first", "smallest", "all", "error"]
-Names = str | Sequence[str] | None
+Found = TypeVar("Found")
 
 
-@speaks_in_keywords
-def tag(
-    table: Any,
-    zones: Any,
-    *,
-    fields: Names = None,
-    overlap: Overlap = "first",
-    max_distance: float | None = None,
-    x: str | None = None,
-    y: str | None = None,
-    lon: str | None = None,
-    lat: str | None = None,
-    decimal: str | None = None,
-    points_crs: Any = None,
-    zones_crs: Any = None,
-    layer: str | None = None,
-    antimeridian: str | None = None,
-    threads: int | None = None,
-) -> Any:
+@with_zones(TagOptions)
+def tag(table: Any, zones: Any, options: TagOptions) -> Any:
     """Append to each row the number and the fields of the zone that covers its point.
+
+    This is a spatial join that keeps every row.
 
     Parameters
     ----------
     table
-        A pandas, Polars, Arrow or Dask table. It is not changed.
+        A pandas, Polars, Arrow or Dask table, a dict of columns, or the path of a file of points.
+        It is not changed.
     zones
-        `Zones`, a GeoDataFrame or GeoSeries, or the path of a zones file.
+        `Zones`, what `Zones` takes, or the path of a zones file.
     fields
         The zone fields to append. All of them by default.
     overlap
@@ -55,19 +44,27 @@ def tag(
         "all", or raise an "error".
     max_distance
         Give an unmatched point the nearest zone within this distance, and add `zone_distance`.
-        It is in metres on geographic zones.
+        It may carry a unit, as in "25km". A bare number is metres wherever there is a CRS.
     x, y, lon, lat
         The coordinate columns, if their names do not tell.
     decimal
         The decimal mark of coordinates held as text, if they leave it in doubt.
     points_crs, zones_crs
         Longitude and latitude are otherwise WGS 84, and x and y in the zones' coordinates.
-    layer, antimeridian
+        `points_crs="none"` takes the coordinates as they are.
+    layer, zones_encoding, radius, antimeridian
         As for `read_zones`.
+    points_layer, encoding, delimiter, no_header
+        How to read a file of points, as on the command line.
+    threads
+        The most threads to use.
 
     Returns
     -------
-    A table of the same kind, with its index, order and types kept. For Dask it is lazy.
+    table
+        Of the same kind, with its index, order and types kept. For Dask it is lazy, and for a
+        path or a dict it is a `pyarrow.Table`. The added cells are null for a point in no zone,
+        and for a row without usable coordinates, which also gets a `Note`.
 
     Examples
     --------
@@ -76,38 +73,41 @@ def tag(
     >>> rf.tag(pa.table({"x": [1, 9], "y": [1, 1]}), zones).to_pydict()
     {'x': [1, 9], 'y': [1, 1], 'zone_index': [0, None]}
     """
-    options = _read_options(points_crs, decimal, x=x, y=y, lon=lon, lat=lat)
-    layout = _layout(table, options)
-    zones = load_zones(zones, layout, crs=zones_crs, layer=layer, antimeridian=antimeridian)
-    assigner = ZoneAssigner(zones, layout, overlap=overlap, max_distance=max_distance)
-    job = TagJob(assigner, _listed(fields), as_map=False)
+    reading = options.reading()
     if _is_lazy(table):
-        return dask_frames.map_partitions(table, lambda part: _tag(part, job, options, threads=1))
-    return _tag(table, job, options, threads=thread_count(threads))
+        with _opened(dask_frames.sample(table), reading) as source:
+            job = TagJob(ZoneAssigner(zones, source, options), options.fields, as_map=False)
+        warn_all(job.assigner.notes, stacklevel=3)
+        return dask_frames.map_partitions(table, lambda part: _tag_part(part, job, reading))
+    run = Run(thread_count(options.threads))
+    with _opened(table, reading) as source:
+        job = TagJob(ZoneAssigner(zones, source, options), options.fields, as_map=False)
+        if _is_path(table):
+            result = job.table(source, run)
+        else:
+            result = wrap(table).appended(*job.columns(source, run))
+    _report(run.stats, job.warnings(run.stats), stacklevel=3)
+    return result
 
 
-@speaks_in_keywords
-def count(
-    table: Any,
-    zones: Any,
-    *,
-    fields: Names = None,
-    overlap: Overlap = "first",
-    max_distance: float | None = None,
-    x: str | None = None,
-    y: str | None = None,
-    lon: str | None = None,
-    lat: str | None = None,
-    decimal: str | None = None,
-    points_crs: Any = None,
-    zones_crs: Any = None,
-    layer: str | None = None,
-    antimeridian: str | None = None,
-    threads: int | None = None,
-) -> Any:
-    """Count a table's points by zone: one row a zone, with `zone_index`, its fields and `count`.
+@with_zones(CountOptions)
+def count(table: Any, zones: Any, options: CountOptions) -> Any:
+    """Count a table's points by zone.
 
-    The parameters are those of `tag`, and so is the kind of table returned.
+    Parameters
+    ----------
+    table, zones
+        As for `tag`, and so are the other options.
+    overlap
+        By default, "each": a point counts in every zone that has it inside, and one that is only
+        on borders counts once, in the first. "all" counts it on every border too. "first",
+        "smallest" and "error" are as for `tag`.
+
+    Returns
+    -------
+    table
+        Of the same kind, with one row a zone: `zone_index`, its fields and `count`. With no
+        points, every count is 0.
 
     Examples
     --------
@@ -116,109 +116,97 @@ def count(
     >>> rf.count(pa.table({"x": [1, 2, 9], "y": [1, 1, 1]}), zones).to_pydict()
     {'zone_index': [0], 'count': [2]}
     """
-    options = _read_options(points_crs, decimal, x=x, y=y, lon=lon, lat=lat)
-    table = _narrowed(table, options)
-    layout = _layout(table, options)
-    zones = load_zones(zones, layout, crs=zones_crs, layer=layer, antimeridian=antimeridian)
-    assigner = ZoneAssigner(zones, layout, overlap=overlap, max_distance=max_distance)
-    return _summarise(table, CountJob(assigner, _listed(fields)), options, threads)
+    reading = options.reading()
+    with _opened(dask_frames.sample(table) if _is_lazy(table) else table, reading) as source:
+        job = CountJob(ZoneAssigner(zones, source, options), options.fields)
+        return _summarise(table, source, job, reading, options.threads)
 
 
-@speaks_in_keywords
-def hull(
-    table: Any,
-    *,
-    by: Names = None,
-    shape: Literal["hull", "box", "rectangle", "circle"] = "hull",
-    percent: float | None = None,
-    plane: Literal["xy", "xz"] | None = None,
-    x: str | None = None,
-    y: str | None = None,
-    z: str | None = None,
-    lon: str | None = None,
-    lat: str | None = None,
-    decimal: str | None = None,
-    points_crs: Any = None,
-    threads: int | None = None,
-) -> Any:
+@with_table(HullOptions)
+def hull(table: Any, options: HullOptions) -> Any:
     """Outline each group of a table's points, in order of first appearance.
 
     Parameters
     ----------
+    table
+        As for `tag`, and so are the options that read it.
     by
         The column, or columns, whose values name the groups. Without it there is one group.
     shape
-        What to draw round each group.
+        The convex "hull", the bounding "box", the minimum-area "rectangle" or the minimum
+        enclosing "circle".
     percent
-        Keep only this share of each group, nearest its mean.
-    plane
-        "xz" reads columns x and z, the ground of a y-up engine.
-
-    The other parameters are those of `tag`.
+        Keep only this share of each group, nearest its mean: the minimum convex polygon.
+    plane, z
+        `plane="xz"` reads columns x and z, the ground of a y-up engine.
 
     Returns
     -------
-    A table of the same kind, with the label, `points`, `area`, `perimeter` and `geometry`: shapely
-    objects in pandas and Dask, and WKB otherwise. Longitude and latitude are measured in metres.
+    table
+        Of the same kind, with the label, `points`, `area`, `perimeter` and `geometry`: shapely
+        objects in pandas and Dask, and WKB otherwise. Measures are in metres wherever there is a
+        CRS. A group with no area is a point or a line, and one with no usable point has no row.
 
     Examples
     --------
     >>> import pyarrow as pa, ringfence as rf
-    >>> table = pa.table({"x": [0, 4, 0, 1], "y": [0, 0, 3, 1]})
+    >>> table = pa.table({"x": [0, 400, 0, 100], "y": [0, 0, 300, 100]})
     >>> rf.hull(table).drop_columns("geometry").to_pylist()
-    [{'points': 4, 'area': 6.0, 'perimeter': 12.0}]
+    [{'points': 4, 'area': 60000.0, 'perimeter': 1200.0}]
     """
-    options = _read_options(points_crs, decimal, x=x, y=y, z=z, lon=lon, lat=lat, plane=plane)
-    names = _listed(by) or []
-    table = _narrowed(table, options, names)
-    job = HullJob(_layout(table, options, names), by=names, shape=shape, percent=percent)
-    return _summarise(table, job, options, threads)
+    reading = options.reading()
+    sample = table._meta if _is_lazy(table) else table
+    with _opened(sample, reading, by=options.by) as source:
+        job = HullJob(source.layout, options)
+        return _summarise(table, source, job, reading, options.threads)
 
 
-def _tag(table: Any, job: TagJob, options: ReadOptions, *, threads: int) -> Any:
-    frame, run = wrap(table), Run(threads)
-    added, rows = job.columns(frame.source(options), run)
-    _warn(job.assigner.warnings(run.stats))
-    return frame.appended(added, rows)
+@contextlib.contextmanager
+def _opened(table: Any, reading: ReadOptions, *, by: Any = None) -> Iterator[Source]:
+    if _is_path(table):
+        pattern = os.fspath(table)
+        with open_points(find_files(pattern), reading, root=pattern) as source:
+            yield source
+    else:
+        frame = wrap(table)
+        yield frame.source(reading, split_names(by, frame.names))
+
+
+def _tag_part(part: Any, job: TagJob, reading: ReadOptions) -> Any:
+    frame, run = wrap(part), Run()
+    result = frame.appended(*job.columns(frame.source(reading), run))
+    _report(run.stats, run.stats.warnings(job.assigner.layout), stacklevel=1)
+    return result
 
 
 def _summarise(
-    table: Any, job: CountJob | HullJob, options: ReadOptions, threads: int | None
+    table: Any, source: Source, job: Job[Found], reading: ReadOptions, threads: int | None
 ) -> Any:
-    def gather(part: Any, threads: int = 1) -> tuple[Any, RunStats]:
-        run = Run(threads)
-        return job.gather(wrap(part).source(options, job.keep), run), run.stats
+    def gather(part: Any) -> tuple[Found, RunStats]:
+        run = Run()
+        return job.gather(wrap(part).source(reading, job.keep), run), run.stats
 
-    def merge(parts: Sequence[tuple[Any, RunStats]]) -> tuple[Any, RunStats]:
+    def merge(parts: Sequence[tuple[Found, RunStats]]) -> tuple[Found, RunStats]:
         total = RunStats()
         for _, stats in parts:
             total.merge(stats)
         return job.merge([found for found, _ in parts]), total
 
-    def finish(gathered: tuple[Any, RunStats], like: Any) -> Any:
+    def finish(gathered: tuple[Found, RunStats], like: Any) -> Any:
         found, stats = gathered
-        _warn(job.warnings(stats, found), depth=1)
-        return wrap(like).same_kind(job.summary(found).table())
+        result = job.summary(found, stats).table()
+        _report(stats, job.warnings(stats, found), stacklevel=5)
+        return result if _is_path(like) else wrap(like).same_kind(result)
 
     if _is_lazy(table):
-        return dask_frames.reduce_partitions(table, gather, merge, finish)
-    return finish(gather(table, thread_count(threads)), table)
+        narrow = _narrowed(table, source.layout, job.keep)
+        return dask_frames.reduce_partitions(narrow, gather, merge, finish)
+    run = Run(thread_count(threads))
+    return finish((job.gather(source, run), run.stats), table)
 
 
-def _read_options(points_crs: Any, decimal: str | None, **columns: Any) -> ReadOptions:
-    return ReadOptions(ColumnChoice.from_options(**columns), points_crs, decimal=decimal)
-
-
-def _layout(table: Any, options: ReadOptions, keep: Sequence[str] = ()) -> PointSchema:
-    frame = wrap(table._meta if _is_lazy(table) else table)
-    return wrap(frame.table[:0]).source(options, keep).layout
-
-
-def _narrowed(table: Any, options: ReadOptions, keep: Sequence[str] = ()) -> Any:
+def _narrowed(table: Any, layout: PointSchema, keep: Sequence[str]) -> Any:
     """A lazy table with only the columns in use, so that Dask reads no others."""
-    if not _is_lazy(table):
-        return table
-    layout = _layout(table, options, keep)
     used = {*layout.positions, *(find_column(layout.schema.names, name) for name in keep)}
     return table[[name for at, name in enumerate(table.columns) if at in used]]
 
@@ -227,10 +215,14 @@ def _is_lazy(table: Any) -> bool:
     return is_instance(table, "dask.dataframe", "DataFrame")
 
 
-def _listed(names: Names) -> list[str] | None:
-    return None if names is None else [names] if isinstance(names, str) else list(names)
+def _is_path(table: Any) -> bool:
+    return isinstance(table, str | os.PathLike)
 
 
-def _warn(messages: list[str], *, depth: int = 0) -> None:
-    for message in messages:
-        warnings.warn(in_keywords(message), stacklevel=5 + depth)
+def _report(stats: RunStats, warnings: list[InputWarning], *, stacklevel: int) -> None:
+    """Warn of all that the command's summary would say."""
+    skipped = []
+    if stats.unusable:
+        rows = counted(stats.unusable, "row")
+        skipped.append(Note(f"No usable coordinates in {rows}, first in {stats.examples[0]}."))
+    warn_all([*warnings, *skipped, *stats.notes], stacklevel=stacklevel + 1)

@@ -1,7 +1,7 @@
 """pandas, Polars and Arrow tables behind one interface. Neither library is imported from here."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,7 @@ class ArrowFrame:
 
     def source(self, options: ReadOptions, keep: Sequence[str] = ()) -> Source:
         """The coordinates and the columns in `keep`. No other column is converted."""
-        names = self._names()
+        names = self.names
         geometry, crs = self._geometry() if options.columns.x is None else (None, None)
         coordinates = options.columns.find(names)[:2] if geometry is None else [geometry]
         columns = [pa.nulls(len(self.table))] * len(names)
@@ -48,12 +48,13 @@ class ArrowFrame:
     def same_kind(self, result: pa.Table) -> Any:
         return result
 
-    def _names(self) -> list[str]:
+    @property
+    def names(self) -> list[str]:
         return self.table.schema.names
 
     def _geometry(self) -> tuple[int | None, Any]:
         column = geometry_column(self.table.schema)
-        return (None, None) if column is None else (self._names().index(column.name), column.crs)
+        return (None, None) if column is None else (self.names.index(column.name), column.crs)
 
     def _column(self, at: int) -> Any:
         return self.table.column(at)
@@ -70,7 +71,8 @@ class PolarsFrame(ArrowFrame):
     def same_kind(self, result: pa.Table) -> Any:
         return sys.modules["polars"].from_arrow(result)
 
-    def _names(self) -> list[str]:
+    @property
+    def names(self) -> list[str]:
         return self.table.columns
 
     def _geometry(self) -> tuple[int | None, Any]:
@@ -94,7 +96,8 @@ class PandasFrame(ArrowFrame):
             frame["geometry"] = shapely.from_wkb(frame["geometry"].to_numpy(object))
         return frame
 
-    def _names(self) -> list[str]:
+    @property
+    def names(self) -> list[str]:
         return [str(name) for name in self.table.columns]
 
     def _geometry(self) -> tuple[int | None, Any]:
@@ -117,6 +120,8 @@ class PandasFrame(ArrowFrame):
 
 
 def wrap(table: Any) -> ArrowFrame:
+    if isinstance(table, Mapping):
+        return ArrowFrame(pa.table(dict(table)))
     if isinstance(table, pa.Table | pa.RecordBatch):
         return ArrowFrame(table)
     if is_instance(table, "pandas", "DataFrame"):

@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections.abc import Callable, Sequence
 
 from ringfence.cli import process
-from ringfence.cli.arguments import parse_arguments
+from ringfence.cli.arguments import as_flag, parse_arguments
 from ringfence.errors import InputError, MissingExtraError
 
 _CLOSED_PIPE = 141  # As if ended by SIGPIPE, like other commands before `| head`.
@@ -33,7 +33,9 @@ def _run(arguments: Sequence[str], *, own_process: bool) -> int:
         _command(options.command)(options)
     except BrokenPipeError:
         return _CLOSED_PIPE
-    except (InputError, MissingExtraError) as error:
+    except InputError as error:
+        return _fail(error.spelled(as_flag), status=2)
+    except MissingExtraError as error:
         return _fail(str(error), status=2)
     except MemoryError as error:
         return _fail(f"out of memory. {error}", status=1)

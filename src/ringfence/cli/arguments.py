@@ -2,13 +2,17 @@
 
 import argparse
 import math
+import shlex
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
 import ringfence
+from ringfence.errors import Option
 
 SCENES = ("ray", "ccw", "hull")
+_TAG_RULES = ("first", "smallest", "all", "error")
+_COUNT_RULES = _TAG_RULES
 
 _EXAMPLES = """examples:
   ringfence tag stops.csv districts.geojson --fields name -o tagged.csv
@@ -22,10 +26,30 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: {message}\nSee {self.prog} --help\n")
 
 
+class _Once(argparse.Action):
+    """Of two values for one option, argparse would keep the last in silence."""
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, options: Any, value: Any, flag: Any = None
+    ) -> None:
+        if flag and getattr(options, self.dest) is not None:
+            parser.error(f"{flag} is given twice. Keep one")
+        setattr(options, self.dest, value)
+
+
 class _Version(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: Any) -> None:
         print(f"ringfence {ringfence.__version__}")
         parser.exit()
+
+
+def as_flag(option: Option) -> str:
+    """
+    >>> as_flag(Option("points_crs")), as_flag(Option("lon", "East (deg)"))
+    ('--points-crs', "--lon 'East (deg)'")
+    """
+    flag = "--" + option.name.replace("_", "-")
+    return flag if option.value in (None, True) else f"{flag} {shlex.quote(str(option.value))}"
 
 
 def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
@@ -39,10 +63,12 @@ def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
 
     def command(name: str, purpose: str) -> argparse.ArgumentParser:
-        return commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
+        parser = commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
+        parser.register("action", None, _Once)
+        return parser
 
-    _add_zone_job(command("tag", "append to each row the zone that its point is in"))
-    _add_zone_job(command("count", "count the points in each zone"))
+    _add_zone_job(command("tag", "append to each row the zone that its point is in"), _TAG_RULES)
+    _add_zone_job(command("count", "count the points in each zone"), _COUNT_RULES)
     _add_hull(command("hull", "outline each group of points"))
     _add_play(command("play", "watch the algorithms work, in a window"))
     if arguments and arguments[0] in commands.choices:  # So that options may come between paths.
@@ -51,18 +77,17 @@ def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
     return parser.parse_args(arguments or ["--help"])
 
 
-def _add_zone_job(parser: argparse.ArgumentParser) -> None:
+def _add_zone_job(parser: argparse.ArgumentParser, rules: Sequence[str]) -> None:
     _add_paths(parser, default_format="CSV")
     parser.add_argument(
         "zones", metavar="ZONES", help="GeoJSON, Shapefile, GeoPackage, GeoParquet, KML, TopoJSON"
     )
     add = parser.add_argument_group("zones").add_argument
-    add("--fields", metavar="A,B", help="the zone fields to write (default: all)")
+    add("--fields", metavar="A,B", action="append", help="the zone fields to write (default: all)")
     add(
         "--overlap",
-        choices=("first", "smallest", "all", "error"),
-        default="first",
-        help="what to do with a point in several zones (default: first)",
+        choices=rules,
+        help=f"what to do with a point in several zones (default: {rules[0]})",
     )
     add(
         "--max-distance",
@@ -72,6 +97,8 @@ def _add_zone_job(parser: argparse.ArgumentParser) -> None:
     )
     add("--layer", metavar="NAME", help="the layer of ZONES, if it has several")
     add("--zones-crs", metavar="CRS", help="the zones' CRS, if the file's is missing or wrong")
+    add("--zones-encoding", metavar="NAME", help="the encoding of the zones' text, such as cp1252")
+    add("--radius", metavar="COLUMN|D", help="make a circle round each point of ZONES, as in 500m")
     add(
         "--antimeridian",
         choices=("short", "long"),
@@ -79,17 +106,20 @@ def _add_zone_job(parser: argparse.ArgumentParser) -> None:
     )
     _add_reading(parser, layer_options=["--points-layer"])
     _add_running(parser)
-    parser.set_defaults(plane=None, z=None)
 
 
 def _add_hull(parser: argparse.ArgumentParser) -> None:
     _add_paths(parser, default_format="GeoJSON")
     add = parser.add_argument_group("outlines").add_argument
-    add("--by", metavar="COLUMN", help="one outline for each value of this column, or of A,B")
+    add(
+        "--by",
+        metavar="COLUMN",
+        action="append",
+        help="one outline for each value of this column, or of A,B",
+    )
     add(
         "--shape",
         choices=("hull", "box", "rectangle", "circle"),
-        default="hull",
         help="convex hull, upright box, least rectangle or least circle (default: hull)",
     )
     add(
@@ -143,6 +173,7 @@ def _add_reading(parser: argparse.ArgumentParser, *, layer_options: list[str]) -
     add(*layer_options, metavar="NAME", help="the layer or sheet that holds the points")
     add("--encoding", metavar="NAME", help="the text encoding, such as cp1252")
     add("--delimiter", metavar="CHAR", type=_delimiter, help="what separates cells: tab, space...")
+    add("--no-header", action="store_true", help="there is no header: columns are numbered from 1")
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")
 
 

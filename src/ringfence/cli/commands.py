@@ -2,31 +2,35 @@
 
 import os
 from argparse import Namespace
-from collections.abc import Sequence
 from pathlib import Path
 
 from ringfence.adapters.dask_cluster import TagPart
-from ringfence.cli.report import counted, hull_headline, zones_headline
-from ringfence.cli.session import Session, open_session
-from ringfence.errors import InputError
+from ringfence.cli.report import zones_headline
+from ringfence.cli.session import Session, job_options, open_session
+from ringfence.errors import (
+    InputError,
+    naming,
+)
 from ringfence.files.arrow.to_text import to_text
 from ringfence.files.atomic import part_name, scratch_folder
 from ringfence.files.points.open import blaming, display_name, find_files, is_parquet
 from ringfence.files.write import by_extension
 from ringfence.files.write.by_extension import Format, format_of
 from ringfence.files.write.result import Summary
-from ringfence.jobs.assign_zones import ZoneAssigner, load_zones
+from ringfence.jobs.assign_zones import ZoneAssigner
 from ringfence.jobs.count import CountJob
 from ringfence.jobs.hull import HullJob
+from ringfence.jobs.options import CountOptions, HullOptions, TagOptions
 from ringfence.jobs.tag import TagJob
 
 
 def tag(options: Namespace) -> None:
     parts, file_format = _tag_output(options)
-    with open_session(options, parts=parts) as session:
-        assigner = _assigner(session)
-        with blaming(options.zones):
-            job = TagJob(assigner, _fields(options, assigner), as_map=file_format.is_map)
+    settings = job_options(TagOptions, options)
+    with open_session(options, settings.reading(), parts=parts) as session:
+        with naming(options.zones):
+            assigner = ZoneAssigner(options.zones, session.source, settings)
+            job = TagJob(assigner, settings.fields, as_map=file_format.is_map)
         if parts:
             _write_parts(session, job, file_format)
         else:
@@ -38,40 +42,41 @@ def tag(options: Namespace) -> None:
             sample = stats.picture if isinstance(stats.picture, PointSample) else PointSample()
             save_tag(*session.plot_target(), assigner.zones, sample, title=_title(options))
         warnings = assigner.warnings(stats)
-    session.close(zones_headline(stats, overlap=options.overlap), warnings)
+    session.close(zones_headline(stats, overlap=settings.overlap), warnings)
 
 
 def count(options: Namespace) -> None:
     file_format = format_of(options.output, default=by_extension.CSV)
-    with open_session(options) as session:
+    settings = job_options(CountOptions, options)
+    with open_session(options, settings.reading()) as session:
         session.run.new_picture = None  # The picture shows the counts, not the points.
-        assigner = _assigner(session)
-        with blaming(options.zones):
-            job = CountJob(assigner, _fields(options, assigner))
+        with naming(options.zones):
+            assigner = ZoneAssigner(options.zones, session.source, settings)
+            job = CountJob(assigner, settings.fields, as_map=file_format.is_map)
         counts, stats = session.gather(job), session.run.stats
-        summary = job.summary(counts, as_map=file_format.is_map)
-        stats.notes += summary.save(file_format.writer, session.output)
+        summary = job.summary(counts, stats)
+        stats.add_notes(summary.save(file_format.writer, session.output))
         if session.plot:
             from ringfence.plot.job_figures import save_count
 
             save_count(*session.plot_target(), assigner.zones, counts, title=_title(options))
         warnings = job.warnings(stats, counts)
-    session.close(zones_headline(stats, overlap=options.overlap), warnings)
+    session.close(zones_headline(stats, overlap=settings.overlap), warnings)
 
 
 def hull(options: Namespace) -> None:
     file_format = format_of(options.output, default=by_extension.GEOJSON)
-    with open_session(options) as session:
+    settings = job_options(HullOptions, options)
+    with open_session(options, settings.reading()) as session:
         layout, stats = session.source.layout, session.run.stats
         with blaming(options.points):
-            by = _names(options.by, layout.schema.names) or []
-            job = HullJob(layout, by=by, shape=options.shape, percent=options.percent)
+            job = HullJob(layout, settings)
         if job.percent is not None:
             session.report.note("--percent holds every point in memory: about 160 bytes a row.")
         groups = session.gather(job)
         with blaming(options.points):
-            summary, shapes = job.enclose(groups)
-        stats.notes += summary.save(file_format.writer, session.output)
+            summary, shapes = job.enclose(groups, stats)
+        stats.add_notes(summary.save(file_format.writer, session.output))
         if session.plot:
             from ringfence.plot.job_figures import PointSample, save_hull
 
@@ -84,33 +89,8 @@ def hull(options: Namespace) -> None:
                 title=_title(options),
                 axes=("x", "z" if options.plane == "xz" else "y"),
             )
-    if not (options.plane or options.x or job.crs) and {"z", "Z"} & set(layout.schema.names):
-        stats.notes.append(
-            "Column z was not used. For the ground of a y-up engine, add --plane xz."
-        )
-    headline = hull_headline(stats, outlines=len(summary.measures), geographic=job.geographic)
+    headline = job.headline(stats, len(summary.measures))
     session.close(headline, job.warnings(stats, groups))
-
-
-def _assigner(session: Session) -> ZoneAssigner:
-    options, layout = session.options, session.source.layout
-    with blaming(options.zones):
-        zones = load_zones(
-            options.zones,
-            layout,
-            crs=options.zones_crs,
-            layer=options.layer,
-            antimeridian=options.antimeridian,
-        )
-        assigner = ZoneAssigner(
-            zones, layout, overlap=options.overlap, max_distance=options.max_distance
-        )
-    if zones.non_polygons:
-        session.run.stats.notes.append(
-            f"{options.zones} has {counted(zones.non_polygons, 'feature')} with no polygon, "
-            "which keep their numbers and cover nothing."
-        )
-    return assigner
 
 
 def _tag_output(options: Namespace) -> tuple[bool, Format]:
@@ -137,18 +117,6 @@ def _write_parts(session: Session, job: TagJob, file_format: Format) -> None:
     ):
         for number, path in enumerate(paths):
             path.rename(folder / part_name(number, file_format.suffix))
-
-
-def _fields(options: Namespace, assigner: ZoneAssigner) -> list[str] | None:
-    attributes = assigner.zones.attributes
-    return _names(options.fields, [] if attributes is None else attributes.column_names)
-
-
-def _names(text: str | None, known: Sequence[str]) -> list[str] | None:
-    """Split a list of names at its commas, unless it is one name that holds a comma."""
-    if text is None:
-        return None
-    return [text] if text in known else [name for name in text.split(",") if name.strip()]
 
 
 def _legend(summary: Summary) -> list[str] | None:

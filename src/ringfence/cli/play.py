@@ -1,6 +1,7 @@
 """`ringfence play`: load the user's file, if there is one, and open the playground."""
 
 import contextlib
+import warnings
 from argparse import Namespace
 from pathlib import Path
 
@@ -8,14 +9,19 @@ import numpy as np
 
 from ringfence.cli.arguments import SCENES
 from ringfence.cli.process import say
-from ringfence.cli.report import Report, counted
-from ringfence.cli.session import read_options
-from ringfence.errors import InputError
+from ringfence.cli.report import Report
+from ringfence.cli.session import job_options
+from ringfence.errors import (
+    InputError,
+    Note,
+    counted,
+)
 from ringfence.files.atomic import check_output, staged
 from ringfence.files.maps.read_zones import read_zones
 from ringfence.files.points.open import display_name, find_files, is_parquet, is_table, open_points
 from ringfence.files.points.source import Batch
 from ringfence.geometry.core.arrays import FloatArray
+from ringfence.jobs.options import PlaneOptions
 from ringfence.jobs.run_stats import RunStats
 from ringfence.jobs.stream import Run
 from ringfence.playground import app
@@ -52,7 +58,8 @@ def _largest_ring(file: str, options: Namespace) -> FloatArray | None:
     if is_table(file) and not is_parquet(file):
         return None
     try:
-        outlines = read_zones(file, layer=options.points_layer, geographic=False).outlines
+        with warnings.catch_warnings(action="ignore", category=Note):
+            outlines = read_zones(file, layer=options.points_layer, geographic=False).outlines
     except InputError:
         if _holds_points(file, options):
             return None
@@ -66,7 +73,7 @@ def _holds_points(file: str, options: Namespace) -> bool:
     if is_parquet(file):
         return True
     try:
-        with open_points([file], read_options(options), root=file):
+        with open_points([file], job_options(PlaneOptions, options).reading(), root=file):
             return True
     except InputError:
         return False
@@ -74,7 +81,9 @@ def _holds_points(file: str, options: Namespace) -> bool:
 
 def _points(pattern: str, options: Namespace) -> FloatArray:
     run = Run()
-    with open_points(find_files(pattern), read_options(options), root=pattern) as source:
+    with open_points(
+        find_files(pattern), job_options(PlaneOptions, options).reading(), root=pattern
+    ) as source:
 
         def usable_rows(batch: Batch, stats: RunStats) -> FloatArray:
             usable = stats.screen(batch, source.layout, degrees=False)
@@ -85,9 +94,8 @@ def _points(pattern: str, options: Namespace) -> FloatArray:
     if not run.stats.usable:
         raise InputError(f"{display_name(pattern)}: no row has usable coordinates")
     if run.stats.unusable:
-        file, row, cells = run.stats.examples[0]
         skipped = counted(run.stats.unusable, "row")
-        say(f"Skipped {skipped} without usable coordinates, from row {row:,} of {file}: {cells}")
+        say(f"Skipped {skipped} without usable coordinates, from {run.stats.examples[0]}")
     return np.concatenate(parts)
 
 

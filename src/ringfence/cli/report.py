@@ -8,7 +8,13 @@ from typing import Any
 
 from numba.core import event
 
+from ringfence.cli.arguments import as_flag
 from ringfence.cli.process import say
+from ringfence.errors import (
+    InputWarning,
+    Note,
+    counted,
+)
 from ringfence.jobs.run_stats import RunStats
 
 _OVERLAP_OUTCOMES = {
@@ -58,18 +64,21 @@ class Report(event.Listener):
             say(message)
 
     def close(
-        self, headline: str, stats: RunStats, warnings: list[str], written: list[str]
+        self, headline: str, stats: RunStats, warnings: list[InputWarning], written: list[str]
     ) -> None:
         self.note(headline)
-        for file, row, cells in stats.examples:
-            self.note(f"  no usable coordinates in row {row:,} of {file}: {cells}")
-        for note in stats.notes:
-            self.note(note)
+        for example in stats.examples:
+            self.note(f"  no usable coordinates in {example}")
+        messages = [*stats.notes, *warnings]
+        for message in messages:
+            if isinstance(message, Note):
+                self.note(message.spelled(as_flag))
         if written:
             seconds = time.perf_counter() - self._start
             self.note(f"Wrote {' and '.join(written)} in {seconds:.1f} s.")
-        for warning in warnings:
-            say(f"Warning: {warning}")
+        for message in messages:
+            if not isinstance(message, Note):
+                say(f"Warning: {message.spelled(as_flag)}")
 
 
 def zones_headline(stats: RunStats, *, overlap: str) -> str:
@@ -81,15 +90,3 @@ def zones_headline(stats: RunStats, *, overlap: str) -> str:
         f"{stats.usable - matched:,} unmatched, {stats.unusable:,} without usable coordinates. "
         f"{stats.several:,} lay in several zones{outcome}."
     )
-
-
-def hull_headline(stats: RunStats, *, outlines: int, geographic: bool) -> str:
-    units = "square metres and metres" if geographic else "the coordinates' own units"
-    return (
-        f"{counted(stats.rows, 'row')}: {counted(outlines, 'outline')}, {stats.unusable:,} skipped "
-        f"without usable coordinates. Area and perimeter are in {units}."
-    )
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -3,19 +3,25 @@
 import contextlib
 from argparse import Namespace
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from ringfence.adapters import dask_cluster
 from ringfence.cli.report import Report
-from ringfence.errors import InputError
-from ringfence.files.arrow.column_names import ColumnChoice
+from ringfence.errors import (
+    InputError,
+    InputWarning,
+)
 from ringfence.files.atomic import check_output, staged
 from ringfence.files.points.open import STDIN, blaming, find_files, open_points
 from ringfence.files.points.source import ReadOptions, Source
 from ringfence.geometry.runtime.threads import thread_count
-from ringfence.jobs.stream import Run
+from ringfence.jobs.options import PointOptions
+from ringfence.jobs.stream import Job, Run
+
+Found = TypeVar("Found")
+Options = TypeVar("Options", bound=PointOptions)
 
 
 @dataclass
@@ -24,6 +30,7 @@ class Session:
 
     options: Namespace
     files: list[str]
+    reading: ReadOptions
     source: Source
     output: Path | None
     plot: Path | None
@@ -36,17 +43,17 @@ class Session:
         options, layout = self.options, self.source.layout
         if options.scheduler is None:
             task = dask_cluster.Task(
-                step, options.points, read_options(options), layout, self.run.new_picture
+                step, options.points, self.reading, layout, self.run.new_picture
             )
             yield dask_cluster.map_here(task, self.files, self.run)
             return
         # A worker has its own working folder.
         root, *files = (str(Path(name).absolute()) for name in [options.points, *self.files])
-        task = dask_cluster.Task(step, root, read_options(options), layout, self.run.new_picture)
+        task = dask_cluster.Task(step, root, self.reading, layout, self.run.new_picture)
         with dask_cluster.connect(options.scheduler, workers=self.run.threads) as client:
             yield dask_cluster.map_on_cluster(client, task, files, self.run)
 
-    def gather(self, job: Any) -> Any:
+    def gather(self, job: Job[Found]) -> Found:
         if self.options.scheduler is None:
             with blaming(self.options.points):
                 return job.gather(self.source, self.run)
@@ -57,36 +64,32 @@ class Session:
         assert self.plot is not None
         return self.plot, self.options.plot.suffix[1:].lower()
 
-    def close(self, headline: str, warnings: list[str]) -> None:
+    def close(self, headline: str, warnings: list[InputWarning]) -> None:
         written = [str(path) for path in (self.options.output, self.options.plot) if path]
         self.report.close(headline, self.run.stats, warnings, written)
 
 
 @contextlib.contextmanager
-def open_session(options: Namespace, *, parts: bool = False) -> Iterator[Session]:
+def open_session(
+    options: Namespace, reading: ReadOptions, *, parts: bool = False
+) -> Iterator[Session]:
     report = Report(quiet=options.quiet)
     files = find_files(options.points)
     _check_paths(options, files, parts=parts)
     run = Run(thread_count(options.threads), _picture_maker(options), report.progress)
     with contextlib.ExitStack() as stack:
         stack.enter_context(report.watching())
-        source = stack.enter_context(open_points(files, read_options(options), root=options.points))
+        source = stack.enter_context(open_points(files, reading, root=options.points))
         output, plot = (
             path and stack.enter_context(staged(path)) for path in (options.output, options.plot)
         )
-        yield Session(options, files, source, output, plot, run, report)
+        yield Session(options, files, reading, source, output, plot, run, report)
 
 
-def read_options(options: Namespace) -> ReadOptions:
-    named = {axis: getattr(options, axis) for axis in ("x", "y", "z", "lon", "lat", "plane")}
-    return ReadOptions(
-        ColumnChoice.from_options(**named),
-        options.points_crs,
-        options.points_layer,
-        options.encoding,
-        options.delimiter,
-        options.decimal,
-    )
+def job_options(kind: type[Options], arguments: Namespace) -> Options:
+    """A job's options from the arguments. Those that were not given keep the job's defaults."""
+    given = {field.name: getattr(arguments, field.name, None) for field in fields(kind)}
+    return kind(**{name: value for name, value in given.items() if value is not None})
 
 
 def _check_paths(options: Namespace, files: list[str], *, parts: bool) -> None:

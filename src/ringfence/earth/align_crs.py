@@ -4,7 +4,10 @@ from typing import Any
 
 from ringfence.earth.crs import WGS84, Reprojection, in_degrees
 from ringfence.earth.geo_zones import ZoneMap, as_zone_map, fits_degrees
-from ringfence.errors import InputError
+from ringfence.errors import (
+    InputError,
+    Option,
+)
 
 
 def align(zones: ZoneMap, *, lonlat: bool, points_crs: Any = None) -> tuple[ZoneMap, Reprojection]:
@@ -21,8 +24,11 @@ def align(zones: ZoneMap, *, lonlat: bool, points_crs: Any = None) -> tuple[Zone
             west, south, east, north = zones.bounds
             raise InputError(
                 f"the zones run from ({west:.7g}, {south:.7g}) to ({east:.7g}, {north:.7g}), "
-                "which are not degrees: name their CRS with --zones-crs, "
-                "or use --x and --y for points in the same coordinates"
+                "which are not degrees: name their CRS with ",
+                Option("zones_crs"),
+                ", or give ",
+                Option("points_crs", "none"),
+                " for points in the same coordinates",
             )
         crs = WGS84 if crs is None else crs
     return zones, Reprojection(WGS84 if points_crs is None else points_crs, crs)

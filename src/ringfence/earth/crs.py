@@ -2,16 +2,21 @@
 
 import contextlib
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from ringfence.errors import InputError
+from ringfence.errors import (
+    InputError,
+    Option,
+)
 from ringfence.geometry.core.arrays import FloatArray
 
 if TYPE_CHECKING:
     import pyproj
 
+
+CrsLike: TypeAlias = "str | int | pyproj.CRS"
 
 WGS84 = "EPSG:4326"
 _WGS84_NAMES = (WGS84, "OGC:CRS84", "urn:ogc:def:crs:OGC:1.3:CRS84", "urn:ogc:def:crs:EPSG::4326")
@@ -95,8 +100,10 @@ def _transformer(source: Any, target: Any) -> "pyproj.Transformer":
             return pyproj.Transformer.from_crs(source, target, always_xy=True)
     except pyproj.exceptions.ProjError as error:
         raise InputError(
-            f"there is no way from the CRS {source.name!r} to {target.name!r}: "
-            "check --points-crs and --zones-crs"
+            f"there is no way from the CRS {source.name!r} to {target.name!r}: check ",
+            Option("points_crs"),
+            " and ",
+            Option("zones_crs"),
         ) from error
 
 

@@ -11,7 +11,9 @@ from ringfence.earth.antimeridian.unwrap import OVERSTEP, Way, fold, wrap
 from ringfence.earth.crs import WGS84, Reprojection, in_degrees, is_on_earth, parse_crs
 from ringfence.earth.ellipsoid import laid_flat, projected_rings, ring_areas, zone_areas
 from ringfence.earth.nearest_zone import GlobeTree
-from ringfence.errors import InputError
+from ringfence.errors import (
+    InputError,
+)
 from ringfence.geometry.core.arrays import FloatArray, IntArray
 from ringfence.geometry.core.outlines import Outlines
 from ringfence.geometry.core.ragged import Rings, owners, reduce_runs

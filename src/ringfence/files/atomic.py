@@ -10,7 +10,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-from ringfence.errors import InputError
+from ringfence.errors import (
+    InputError,
+    reason_of,
+)
 
 _PART = re.compile(r"part-\d{5,}\.[a-z.]+")
 
@@ -25,7 +28,7 @@ def staged(path: Path) -> Iterator[Path]:
         yield path  # A pipe or a device is not ours to replace.
         return
     target = path.resolve()
-    with _named(path), scratch_folder(target.parent) as folder:
+    with _writing(path), scratch_folder(target.parent) as folder:
         draft = folder / path.name
         yield draft
         with _lock:
@@ -96,11 +99,10 @@ def _replace(draft: Path, target: Path, *, spare: Path) -> None:
 
 
 @contextlib.contextmanager
-def _named(path: Path) -> Iterator[None]:
+def _writing(path: Path) -> Iterator[None]:
     try:
         yield
     except BrokenPipeError:
         raise
     except OSError as error:
-        reason = (error.strerror or str(error)).rpartition("] ")[2]
-        raise InputError(f"{path}: not written: {reason}") from error
+        raise InputError(f"not written: {reason_of(error)}").about(str(path)) from error

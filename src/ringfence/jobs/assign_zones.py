@@ -10,15 +10,17 @@ import pyarrow as pa
 from ringfence.earth.align_crs import align
 from ringfence.earth.crs import in_degrees
 from ringfence.earth.geo_zones import ZoneMap, as_zone_map
-from ringfence.errors import InputError
+from ringfence.errors import (
+    InputWarning,
+    Option,
+)
 from ringfence.files.arrow.column_names import find_column
-from ringfence.files.maps.read_zones import read_zones
-from ringfence.files.points.source import Batch, PointSchema
+from ringfence.files.maps.read_zones import read_map
+from ringfence.files.points.source import Batch, PointSchema, Source
 from ringfence.geometry.core.arrays import FloatArray, IntArray
+from ringfence.jobs.options import CountOptions, Names, TagOptions, ZoneOptions, split_names
 from ringfence.jobs.run_stats import RunStats
 from ringfence.jobs.stream import RowError
-
-OVERLAP_RULES = ("first", "smallest", "all", "error")
 
 _NEAR = 3  # How a picture marks a point that took the nearest zone. 0 to 2 count covering zones.
 
@@ -32,22 +34,12 @@ class Assignment(NamedTuple):
 
 
 class ZoneAssigner:
-    def __init__(
-        self,
-        zones: ZoneMap,
-        layout: PointSchema,
-        *,
-        overlap: str = "first",
-        max_distance: float | None = None,
-    ) -> None:
-        if overlap not in OVERLAP_RULES:
-            raise InputError(f"overlap must be one of {', '.join(OVERLAP_RULES)}, not {overlap!r}")
-        if max_distance is not None and not max_distance >= 0:
-            raise InputError(f"the maximum distance must be zero or more, not {max_distance}")
+    def __init__(self, zones: Any, source: Source, options: TagOptions | CountOptions) -> None:
+        self.layout = layout = source.layout
+        self.overlap = options.overlap
+        self.max_distance = None if options.max_distance is None else float(options.max_distance)
+        zones, self.notes = _load_zones(zones, layout, options)
         self.zones, self._move = align(zones, lonlat=layout.lonlat, points_crs=layout.crs)
-        self.layout = layout
-        self.overlap = overlap
-        self.max_distance = max_distance
         stated = layout.crs is not None
         self._degrees = in_degrees(layout.crs) if stated else layout.lonlat or self.zones.geographic
 
@@ -69,8 +61,8 @@ class ZoneAssigner:
         points, candidates = self.zones.join(x[shared], y[shared], threads=1)
         return self._settle(Assignment(zones, distances), covering, shared[points], candidates)
 
-    def warnings(self, stats: RunStats) -> list[str]:
-        return stats.warnings(self.layout, swapped=self._look_swapped(stats))
+    def warnings(self, stats: RunStats) -> list[InputWarning]:
+        return stats.warnings(self.layout, swapped=self._look_swapped(stats)) + self.notes
 
     def _take_nearest(self, x: FloatArray, y: FloatArray, zones: IntArray) -> FloatArray:
         """Give unmatched points their nearest zone, in place, and return every row's distance."""
@@ -91,8 +83,9 @@ class ZoneAssigner:
         if self.overlap == "error":
             raise RowError(
                 int(rows[0]),
-                f"is in zones {candidates[0]} and {candidates[1]}. Choose between them with "
-                "--overlap first, smallest or all",
+                f"is in zones {candidates[0]} and {candidates[1]}. Choose between them with ",
+                Option("overlap", "first"),
+                ", smallest or all",
             )
         if self.overlap == "smallest":
             order = np.lexsort((self.zones.areas[candidates], rows))
@@ -116,27 +109,35 @@ class ZoneAssigner:
         return bool(np.mean(swapped >= 0) >= 0.25)
 
 
-def load_zones(
-    zones: Any, layout: PointSchema, *, crs: Any, layer: str | None, antimeridian: Any
-) -> ZoneMap:
+def _load_zones(
+    zones: Any, layout: PointSchema, options: ZoneOptions
+) -> tuple[ZoneMap, list[InputWarning]]:
     """Zones from a path or an object, for points with this layout."""
     # Plain x and y say nothing of the Earth, so only the zones themselves can.
     geographic: Any = None if layout.lonlat or layout.crs is not None else "declared"
+    crs, antimeridian = options.zones_crs, options.antimeridian
     if isinstance(zones, str | os.PathLike):
-        return read_zones(
-            os.fspath(zones), layer=layer, crs=crs, geographic=geographic, antimeridian=antimeridian
+        return read_map(
+            os.fspath(zones),
+            layer=options.layer,
+            crs=crs,
+            encoding=options.zones_encoding,
+            radius=options.radius,
+            geographic=geographic,
+            antimeridian=antimeridian,
         )
-    return as_zone_map(zones, crs=crs, geographic=geographic, antimeridian=antimeridian)
+    return as_zone_map(zones, crs=crs, geographic=geographic, antimeridian=antimeridian), []
 
 
-def zone_fields(zones: Any, fields: Sequence[str] | None) -> pa.Table:
+def zone_fields(zones: Any, fields: Names) -> pa.Table:
     """`zone_index` and the chosen fields, one row a zone. None chooses them all."""
     columns, names = [pa.array(np.arange(len(zones)))], ["zone_index"]
     known = [] if zones.attributes is None else zones.attributes.column_names
     if fields is None:
         chosen: Sequence[int] = range(len(known))
     else:
-        chosen = list(dict.fromkeys(find_column(known, name, what="field") for name in fields))
+        wanted = split_names(fields, known)
+        chosen = list(dict.fromkeys(find_column(known, name, what="field") for name in wanted))
     for column in (zones.attributes.column(at) for at in chosen):
         columns.append(
             column.cast(pa.large_string()) if column.type == pa.string_view() else column

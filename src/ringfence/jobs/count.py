@@ -1,18 +1,22 @@
 """Count: one row a zone, with the number of points in it."""
 
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
 import shapely
 
+from ringfence.errors import (
+    InputWarning,
+)
 from ringfence.files.arrow.column_names import added_names
 from ringfence.files.points.source import Source
 from ringfence.files.write.result import Summary
 from ringfence.geometry.core.arrays import IntArray
 from ringfence.geometry.core.ragged import to_shapely
 from ringfence.jobs.assign_zones import ZoneAssigner, zone_fields
+from ringfence.jobs.options import Names
 from ringfence.jobs.run_stats import RunStats
 from ringfence.jobs.stream import Run
 
@@ -20,8 +24,9 @@ from ringfence.jobs.stream import Run
 class CountJob:
     keep = ()
 
-    def __init__(self, assigner: ZoneAssigner, fields: Sequence[str] | None) -> None:
+    def __init__(self, assigner: ZoneAssigner, fields: Names, *, as_map: bool = False) -> None:
         self.assigner = assigner
+        self._as_map = as_map
         self._fields = zone_fields(assigner.zones, fields)
 
     def gather(self, source: Source, run: Run) -> IntArray:
@@ -35,11 +40,11 @@ class CountJob:
     def merge(self, parts: Iterable[IntArray]) -> IntArray:
         return functools.reduce(np.add, parts)
 
-    def warnings(self, stats: RunStats, counts: IntArray) -> list[str]:
+    def warnings(self, stats: RunStats, counts: IntArray) -> list[InputWarning]:
         return self.assigner.warnings(stats)
 
-    def summary(self, counts: IntArray, *, as_map: bool = False) -> Summary:
-        zones = self.assigner.zones
+    def summary(self, counts: IntArray, stats: RunStats) -> Summary:
+        zones, as_map = self.assigner.zones, self._as_map
         measures = {"count": pa.array(counts)}
         if as_map:
             measures["geometry"] = pa.array(shapely.to_wkb(to_shapely(zones.drawn)), pa.binary())

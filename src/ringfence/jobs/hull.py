@@ -2,24 +2,29 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import closing
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import shapely
 
 from ringfence.earth.crs import WGS84, in_degrees
-from ringfence.earth.enclose.groups import Enclosures, Shape, candidate_rows, central_rows, enclose
-from ringfence.errors import InputError
+from ringfence.earth.enclose.groups import Enclosures, candidate_rows, central_rows, enclose
+from ringfence.errors import (
+    InputError,
+    InputWarning,
+    Note,
+    Option,
+    counted,
+)
 from ringfence.files.arrow.column_names import added_names, find_column
 from ringfence.files.points.source import Batch, PointSchema, Source
 from ringfence.files.write.result import Summary
 from ringfence.geometry.core.arrays import FloatArray, IntArray
 from ringfence.jobs.group_keys import encode_labels, lookalikes, tidy_labels
+from ringfence.jobs.options import HullOptions, split_names
 from ringfence.jobs.run_stats import Picture, RunStats
 from ringfence.jobs.stream import Run
-
-SHAPES = get_args(Shape)
 
 _MEASURES = ("points", "area", "perimeter", "geometry")
 _LEAST_BACKLOG = 2**16
@@ -37,21 +42,12 @@ class Groups(NamedTuple):
 
 
 class HullJob:
-    def __init__(
-        self,
-        layout: PointSchema,
-        *,
-        by: Sequence[str] = (),
-        shape: Shape = "hull",
-        percent: float | None = None,
-    ) -> None:
-        if shape not in SHAPES:
-            raise InputError(f"shape must be one of {', '.join(SHAPES)}, not {shape!r}")
-        if percent is not None and not 0 < percent <= 100:
-            raise InputError(f"percent must be above 0 and at most 100, not {percent}")
+    def __init__(self, layout: PointSchema, options: HullOptions) -> None:
         self.layout = layout
-        self.shape = shape
-        self.percent = None if percent == 100 else percent
+        self.shape = options.shape
+        self.percent = None if options.percent == 100 else options.percent
+        self._options = options
+        by = split_names(options.by, layout.schema.names)
         self.crs = layout.crs or (WGS84 if layout.lonlat else None)
         self.geographic = layout.lonlat if layout.crs is None else in_degrees(layout.crs)
         self._by = list(dict.fromkeys(find_column(layout.schema.names, name) for name in by))
@@ -78,18 +74,31 @@ class HullJob:
                 waiting = len(backlog[0].x)
         return self._merged(backlog) if backlog else self._no_groups()
 
-    def warnings(self, stats: RunStats, groups: Groups) -> list[str]:
+    def warnings(self, stats: RunStats, groups: Groups) -> list[InputWarning]:
         warnings = stats.warnings(self.layout)
         if pair := lookalikes(groups.labels):
             warnings.append(
-                f"The labels {pair[0]!r} and {pair[1]!r} look alike, but are two groups."
+                InputWarning(
+                    f"The labels {pair[0]!r} and {pair[1]!r} look alike, but are two groups."
+                )
             )
+        named = self._options.plane or self._options.x
+        if not (named or self.crs) and {"z", "Z"} & set(self.layout.schema.names):
+            unused = "Column z was not used. For the ground of a y-up engine, add "
+            warnings.append(Note(unused, Option("plane", "xz"), "."))
         return warnings
 
-    def summary(self, groups: Groups) -> Summary:
-        return self.enclose(groups)[0]
+    def headline(self, stats: RunStats, outlines: int) -> str:
+        units = "square metres and metres" if self.geographic else "the coordinates' own units"
+        return (
+            f"{counted(stats.rows, 'row')}: {counted(outlines, 'outline')}, {stats.unusable:,} "
+            f"skipped without usable coordinates. Area and perimeter are in {units}."
+        )
 
-    def enclose(self, groups: Groups) -> tuple[Summary, Enclosures]:
+    def summary(self, groups: Groups, stats: RunStats) -> Summary:
+        return self.enclose(groups, stats)[0]
+
+    def enclose(self, groups: Groups, stats: RunStats) -> tuple[Summary, Enclosures]:
         order = np.argsort(groups.codes, kind="stable")
         codes, x, y, counts = groups.codes[order], groups.x[order], groups.y[order], groups.counts
         if self.percent is not None:

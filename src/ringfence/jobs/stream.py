@@ -1,15 +1,19 @@
 """Running a job over a table's batches: in order, on several threads, in bounded memory."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
-from ringfence.errors import InputError
-from ringfence.files.points.open import FileError
+from ringfence.errors import (
+    InputError,
+    InputWarning,
+    Part,
+)
 from ringfence.files.points.source import Batch, LazyBatch, Source
+from ringfence.files.write.result import Summary
 from ringfence.jobs.run_stats import Picture, RunStats
 
 Result = TypeVar("Result")
@@ -22,8 +26,8 @@ _MOST_WORKERS = 6  # One reader and one writer keep no more busy, and each holds
 class RowError(InputError):
     """A complaint about one row of a batch. `Run` knows that row's number in the file."""
 
-    def __init__(self, row: int, complaint: str) -> None:
-        super().__init__(complaint)
+    def __init__(self, row: int, *complaint: Part) -> None:
+        super().__init__(*complaint)
         self.row = row
 
 
@@ -61,18 +65,35 @@ class Run:
             try:
                 result, stats = outcome()
             except RowError as error:
-                place = f"{file}: " if file else ""
-                raise FileError(f"{place}row {before + error.row + 1} {error}") from None
+                numbered = InputError(f"row {before + error.row + 1} ", *error.parts)
+                raise (numbered.about(file) if file else numbered) from None
             stats.examples = [e._replace(file=file, row=before + e.row) for e in stats.examples]
             before += stats.rows
             self.absorb(stats, piece.progress)
             yield result
-        self.stats.notes += source.notes
+        self.stats.add_notes(source.notes)
 
     def absorb(self, stats: RunStats, progress: float | None) -> None:
         self.stats.merge(stats)
         if self.on_progress:
             self.on_progress(self.stats.rows, progress)
+
+
+class Job(Protocol[Result]):
+    """A job that sums a table up. What it finds merges across batches, threads and machines."""
+
+    @property
+    def keep(self) -> Sequence[str]:
+        """The columns that it reads, besides the coordinates."""
+
+    def gather(self, source: Source, run: Run) -> Result: ...
+
+    def merge(self, parts: Iterable[Result]) -> Result: ...
+
+    def summary(self, found: Result, stats: RunStats) -> Summary:
+        """The finished table. What only the whole can show is added to `stats`."""
+
+    def warnings(self, stats: RunStats, found: Result) -> list[InputWarning]: ...
 
 
 def _in_order(

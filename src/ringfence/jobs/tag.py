@@ -1,6 +1,5 @@
 """Tag: every input row, with its zone's fields appended."""
 
-from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from ringfence.earth.crs import WGS84
+from ringfence.errors import InputWarning
 from ringfence.files.arrow.column_names import added_names
 from ringfence.files.arrow.wkb_points import encode_points, holds_wkb
 from ringfence.files.points.source import Batch, Source, take_rows
@@ -15,6 +15,7 @@ from ringfence.files.write.by_extension import Format
 from ringfence.files.write.result import ResultSchema, Rows
 from ringfence.geometry.core.arrays import IntArray
 from ringfence.jobs.assign_zones import Assignment, ZoneAssigner, zone_fields
+from ringfence.jobs.options import Names
 from ringfence.jobs.run_stats import RunStats
 from ringfence.jobs.stream import Run
 
@@ -22,9 +23,7 @@ from ringfence.jobs.stream import Run
 class TagJob:
     """`as_map` asks for a geometry on every row, which is made from the coordinates if need be."""
 
-    def __init__(
-        self, assigner: ZoneAssigner, fields: Sequence[str] | None, *, as_map: bool
-    ) -> None:
+    def __init__(self, assigner: ZoneAssigner, fields: Names, *, as_map: bool) -> None:
         self.assigner = assigner
         layout = assigner.layout
         own = layout.geometry is not None and holds_wkb(layout.schema.types[layout.geometry])
@@ -33,8 +32,8 @@ class TagJob:
         measures = {"zone_distance": pa.float64()} if assigner.max_distance is not None else {}
         measures |= {"geometry": pa.binary()} if self._adds_points else {}
         # Our own columns choose their names before the zones' fields do.
-        index, *fields = lookup.column_names
-        index, *names = added_names(layout.schema.names, [index, *measures, *fields])
+        index, *chosen = lookup.column_names
+        index, *names = added_names(layout.schema.names, [index, *measures, *chosen])
         geometry, crs = (layout.geometry, layout.geometry_crs) if own else (None, None)
         if self._adds_points:
             geometry = len(layout.schema) + len(names)
@@ -56,7 +55,19 @@ class TagJob:
         self.assigner.zones.expect(source.rows)
         with closing(run.map(work, source, added_row_bytes=writer.row_bytes)) as encoded:
             notes = writer.save(encoded, path)
-        run.stats.notes += notes
+        run.stats.add_notes(notes)
+
+    def warnings(self, stats: RunStats) -> list[InputWarning]:
+        return self.assigner.warnings(stats)
+
+    def table(self, source: Source, run: Run) -> pa.Table:
+        """The whole result, in memory."""
+
+        def work(batch: Batch, stats: RunStats) -> pa.Table:
+            return self.form.table(self._rows(batch, self.assigner.assign(batch, stats)))
+
+        self.assigner.zones.expect(source.rows)
+        return pa.concat_tables([self.form.schema.empty_table(), *run.map(work, source)])
 
     def columns(self, source: Source, run: Run) -> tuple[pa.Table, IntArray | None]:
         """Only the appended columns, and the input row of each if any row is repeated."""

@@ -4,7 +4,10 @@ import os
 from pathlib import Path
 from typing import Any
 
-from ringfence.errors import InputError, import_extra
+from ringfence.errors import (
+    InputError,
+    import_extra,
+)
 from ringfence.geometry.inputs.points import Plane, check_plane
 from ringfence.playground.scenes import make_scenes
 

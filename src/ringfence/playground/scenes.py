@@ -4,7 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ringfence.errors import InputError
+from ringfence.errors import (
+    InputError,
+)
 from ringfence.geometry.core.arrays import FloatArray
 from ringfence.geometry.hull import enclosing
 from ringfence.geometry.hull.convex import convex_hull

@@ -7,7 +7,10 @@ from functools import partial
 import numpy as np
 import pygame
 
-from ringfence.errors import InputError
+from ringfence.errors import (
+    InputError,
+    Option,
+)
 from ringfence.playground.canvas import DESIGN_SIZE, Canvas, forget_fonts
 from ringfence.playground.hull_painter import hull_hints, paint_hull
 from ringfence.playground.hull_scene import HullScene
@@ -156,11 +159,11 @@ class Window:
 
 
 def _open_display() -> None:
-    mend = "use --screenshot OUT.png to save a picture instead"
+    mend = "use ", Option("screenshot", "out.png"), " to save a picture instead"
     try:
         pygame.display.init()
     except pygame.error as error:
-        raise InputError(f"cannot open a window ({error}): {mend}") from error
+        raise InputError(f"cannot open a window ({error}): ", *mend) from error
     # With no display, SDL falls back on a driver whose window nobody could see or close.
     if pygame.display.get_driver() in ("offscreen", "dummy") and not os.getenv("SDL_VIDEODRIVER"):
         raise InputError(f"there is no display to open a window on: {mend}")

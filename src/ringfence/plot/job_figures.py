@@ -8,7 +8,10 @@ import numpy as np
 from ringfence.earth.antimeridian.unwrap import fold
 from ringfence.earth.enclose.groups import Enclosures
 from ringfence.earth.geo_zones import ZoneMap
-from ringfence.errors import import_extra
+from ringfence.errors import (
+    counted,
+    import_extra,
+)
 from ringfence.geometry.core.arrays import FloatArray, IntArray
 from ringfence.geometry.inputs.geometries import outlines_from_shapely
 from ringfence.plot.page import MUTED, View, add_legend, literal, page
@@ -40,7 +43,7 @@ def save_tag(path: Any, format: str, zones: ZoneMap, sample: PointSample, *, tit
     x = fold(sample.x) if zones.geographic else sample.x
     view = _view_of_matches(zones, np.column_stack([x, sample.y]))
     counts = np.pad(sample.counts, (0, len(_OUTCOMES)))
-    caption = f"{_many(counts.sum(), 'point')}, {_many(len(zones), 'zone')}{_sampled(sample)}"
+    caption = f"{counted(counts.sum(), 'point')}, {counted(len(zones), 'zone')}{_sampled(sample)}"
     if not view.shows(x, sample.y).all():
         caption += "; some points are out of view"
     kinds = [kind for kind in _OUTCOMES if counts[kind]]
@@ -58,7 +61,7 @@ def save_count(path: Any, format: str, zones: ZoneMap, counts: IntArray, *, titl
     """Draw the zones, coloured by how many points each has."""
     view = View.round(zones.drawn.vertices, geographic=zones.geographic)
     counts = np.asarray(counts)
-    caption = f"{_many(counts.sum(), 'point')} in {_many(len(zones), 'zone')}"
+    caption = f"{counted(counts.sum(), 'point')} in {counted(len(zones), 'zone')}"
     if not counts.all():
         caption += "; grey zones have none"
     with page(path, format, view, title=title, caption=caption) as ax:
@@ -85,7 +88,7 @@ def save_hull(
     shapes, x = enclosures.geometries, fold(sample.x) if geographic else sample.x
     spots = np.concatenate([shapely.get_coordinates(shapes), np.column_stack([x, sample.y])])
     view = View.round(spots[np.isfinite(spots[:, 0])], geographic=geographic)
-    caption = f"{_many(sample.counts.sum(), 'point')}, {_many(len(shapes), 'group')}"
+    caption = f"{counted(sample.counts.sum(), 'point')}, {counted(len(shapes), 'group')}"
     names = [literal(str(label)) for label in ([] if labels is None else labels[: len(PALETTE)])]
     if 0 < len(names) < len(shapes):
         caption += f", of which the first {len(names)} are named"
@@ -102,10 +105,6 @@ def save_hull(
             add_legend(ax, list(PALETTE[: len(names)]), names)
         if not geographic:
             ax.set(xlabel=axis_names[0], ylabel=axis_names[1])
-
-
-def _many(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _sampled(sample: PointSample) -> str:

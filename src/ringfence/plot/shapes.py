@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 
 from ringfence.earth.antimeridian.cut import by_parity
-from ringfence.errors import import_extra
+from ringfence.errors import (
+    import_extra,
+)
 from ringfence.geometry.core.outlines import Outlines
 from ringfence.geometry.core.ragged import Rings, assemble, owners, ring_zones, to_shapely
 from ringfence.geometry.hull.convex import Hull

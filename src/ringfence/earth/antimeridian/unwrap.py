@@ -12,7 +12,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ringfence.errors import InputError
+from ringfence.errors import (
+    InputError,
+    Option,
+)
 from ringfence.geometry.core.arrays import BoolArray, FloatArray, IntArray
 from ringfence.geometry.core.outlines import Outlines
 from ringfence.geometry.core.ragged import (
@@ -112,7 +115,10 @@ def _crossings(loops: Rings, way: Way, zones: IntArray, frame: BoolArray) -> Int
             raise InputError(
                 f"zone {zones[ring[edge]]} has an edge from longitude {x[edge]:g} to "
                 f"{x[after[edge]]:g}, which could go either way round the world: "
-                "say which with --antimeridian short or --antimeridian long"
+                "say which with ",
+                Option("antimeridian", "short"),
+                " or ",
+                Option("antimeridian", "long"),
             )
     return np.where(crosses, -np.round(step / 360), 0).astype(np.int64)
 

@@ -23,7 +23,9 @@ from ringfence.earth.enclose.seam_hulls import (
     hull_rings,
     split_hulls,
 )
-from ringfence.errors import InputError
+from ringfence.errors import (
+    InputError,
+)
 from ringfence.geometry.core.arrays import FloatArray, IntArray, ObjectArray
 from ringfence.geometry.core.ragged import Rings, offsets, owners
 from ringfence.geometry.hull.convex import measure
@@ -73,8 +75,6 @@ def central_rows(
     >>> central_rows(x, np.zeros(4), np.zeros(4, int), 75, geographic=False)
     array([0, 1, 2])
     """
-    if not 0 < percent <= 100:
-        raise InputError(f"--percent must be above 0 and at most 100, not {percent:g}")
     codes = np.unique(groups, return_inverse=True)[1]
     sizes = np.bincount(codes)
     axes = unit_vectors(_checked_longitudes(x, y), y) if geographic else (x, y)
@@ -96,8 +96,6 @@ def enclose(
     >>> ranges.geometries[0].geom_type, round(ranges.areas[0] / 1e6)
     ('MultiPolygon', 24617)
     """
-    if shape not in ("hull", "box", "rectangle", "circle"):
-        raise InputError(f"the shape must be hull, box, rectangle or circle, not {shape!r}")
     if not len(x):
         return Enclosures(np.empty(0, np.int64), np.empty(0, object), np.empty(0), np.empty(0))
     labels, firsts, codes = np.unique(groups, return_index=True, return_inverse=True)

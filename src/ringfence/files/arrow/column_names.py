@@ -7,7 +7,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ringfence.errors import InputError
+from ringfence.errors import (
+    InputError,
+    Option,
+    Part,
+)
 
 # Each pattern finds the word for one axis. Two columns pair up when the rest of their names agree.
 _LONGITUDE = re.compile(r"longitude|longitud|경도|\b(?:long|lon|lng)\b")
@@ -16,6 +20,9 @@ _X = re.compile(r"\b(?:x|easting)\b")
 _Y = re.compile(r"\b(?:y|northing)\b")
 _Z = re.compile(r"\bz\b")
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\da-zA-Z_]+")
+
+_XZ: tuple[Part, ...] = (Option("x"), " and ", Option("z"))
+_PAIRS = (Option("lon"), " and ", Option("lat"), ", or ", Option("x"), " and ", Option("y"))
 
 
 class Columns(NamedTuple):
@@ -52,12 +59,12 @@ class ColumnChoice:
         given = {axis for axis, name in options.items() if name is not None}
         if plane == "xz":
             if given - {"y"} not in (set(), {"x", "z"}):
-                raise InputError("on the xz plane, name the columns with --x and --z")
+                raise InputError("on the xz plane, name the columns with ", *_XZ)
             return cls(x, z, plane=plane)
         if given == {"lon", "lat"}:
             return cls(lon, lat, lonlat=True)
         if given not in (set(), {"x", "y"}):
-            raise InputError("name both coordinate columns: --lon and --lat, or --x and --y")
+            raise InputError("name both coordinate columns: ", *_PAIRS)
         return cls(x, y)
 
     def fits(self, names: Sequence[str]) -> bool:
@@ -76,15 +83,15 @@ class ColumnChoice:
         pairs = self._pairs(names)
         if len(pairs) == 1:
             return pairs[0]
-        options = "--x and --z" if self.plane == "xz" else "--lon and --lat, or --x and --y"
+        options = _XZ if self.plane == "xz" else _PAIRS
         if not pairs:
             raise InputError(
-                f"no coordinate columns among {listing(names)}. Name them with {options}"
+                f"no coordinate columns among {listing(names)}. Name them with ", *options
             )
         if len({(names[x], names[y]) for x, y, _ in pairs}) == 1:
             raise InputError("a coordinate column appears twice in the header. Rename one")
         found = "; ".join(f"{names[x]!r} and {names[y]!r}" for x, y, _ in pairs[:6])
-        raise InputError(f"several pairs of columns fit: {found}. Pick one with {options}")
+        raise InputError(f"several pairs of columns fit: {found}. Pick one with ", *options)
 
     def _pairs(self, names: Sequence[str]) -> list[Columns]:
         words = [_words(name) for name in names]

@@ -8,7 +8,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ringfence.earth.crs import WGS84
-from ringfence.errors import InputError
+from ringfence.errors import (
+    InputError,
+)
 from ringfence.geometry.core.ragged import offsets
 
 _NESTED = ("point", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon")

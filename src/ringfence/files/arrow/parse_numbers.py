@@ -8,7 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ringfence.errors import InputError
+from ringfence.errors import (
+    InputError,
+    Option,
+)
 
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[%s]\d{3}$"
@@ -100,7 +103,10 @@ def _plain(cells: pa.Array, notation: Notation) -> pa.Array:
         if decimal is None and pc.any(unclear).as_py():
             raise InputError(
                 f"the coordinate {cells.filter(unclear)[0].as_py()!r} could be a decimal or in "
-                "the thousands. Give the decimal mark with --decimal . or --decimal ,"
+                "the thousands. Give the decimal mark with ",
+                Option("decimal", "."),
+                " or ",
+                Option("decimal", ","),
             )
         cells = _drop(cells, pc.and_not(grouped, unclear) if decimal else grouped, f"[{mark}]")
     return pc.replace_substring(cells, ",", ".")

@@ -9,7 +9,11 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol, TypeVar
 
-from ringfence.errors import InputError
+from ringfence.errors import (
+    InputError,
+    Option,
+    naming,
+)
 from ringfence.files.atomic import scratch_folder
 from ringfence.files.gdal.external_sources import refuse_pointer, self_contained_gml
 from ringfence.files.gdal.integrity import strict_kml
@@ -42,17 +46,6 @@ class Dataset(NamedTuple):
         return self.suffix in _JSON or start.startswith(b"{")
 
 
-@contextlib.contextmanager
-def named(label: str | Path) -> Iterator[None]:
-    """Put a file's name before the message of whatever goes wrong in reading it."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{label}: {error}") from error
-    except OSError as error:
-        raise InputError(f"{label}: {error.strerror or error}") from error
-
-
 def local_path(path: str | Path) -> Path:
     """The path, if it names something on this computer."""
     if "://" in str(path) or str(path).startswith("/vsi"):
@@ -71,7 +64,7 @@ def open_datasets(path: str | Path) -> Iterator[list[Dataset]]:
         def scratch() -> Path:
             return stack.enter_context(scratch_folder())
 
-        with named(source):
+        with naming(source):
             if source.suffix.lower() in _ARCHIVES:
                 labels = _members(source, _unzip(source, scratch()), "**/*")
             elif source.is_dir() and source.suffix.lower() != ".gdb":
@@ -111,7 +104,7 @@ def _members(source: Path, folder: Path, pattern: str) -> dict[Path, str]:
 
 
 def _vetted(path: Path, label: str, scratch: Callable[[], Path]) -> Dataset:
-    with named(label):
+    with naming(label):
         dataset = Dataset(path, label, b"" if path.is_dir() else _head(path))
         if not dataset.head and not path.is_dir():
             raise InputError("it is empty")
@@ -171,7 +164,9 @@ def choose_layer(
         raise InputError(f"{path} has no {kind}s")
     if len(fitting) > 1:
         raise InputError(
-            f"{path} has {len(fitting)} {kind} layers: choose with --layer from {_listed(fitting)}"
+            f"{path} has {len(fitting)} {kind} layers: choose with ",
+            Option("points_layer" if kind == "point" else "layer"),
+            f" from {_listed(fitting)}",
         )
     return fitting[0]
 

@@ -10,7 +10,9 @@ import re
 import sqlite3
 from pathlib import Path
 
-from ringfence.errors import InputError
+from ringfence.errors import (
+    InputError,
+)
 
 # How GDAL knows virtual layers, web services, command pipelines and planetary labels.
 _SIGNATURES = (

@@ -7,7 +7,9 @@ from xml.parsers import expat
 
 import numpy as np
 
-from ringfence.errors import InputError
+from ringfence.errors import (
+    InputError,
+)
 from ringfence.geometry.core.arrays import IntArray
 
 _SIGNATURES = {".shp": b"\0\0\x27\x0a", ".gpkg": b"SQLite", ".sqlite": b"SQLite", ".fgb": b"fgb"}

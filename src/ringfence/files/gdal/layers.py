@@ -10,9 +10,12 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from ringfence.errors import InputError
+from ringfence.errors import (
+    InputError,
+    naming,
+)
 from ringfence.files.arrow.geoparquet import parse_wkb
-from ringfence.files.gdal.datasets import Dataset, choose_layer, named, open_datasets
+from ringfence.files.gdal.datasets import Dataset, choose_layer, open_datasets
 from ringfence.files.gdal.external_sources import refuse_linked_crs
 from ringfence.files.gdal.integrity import check_whole
 
@@ -66,7 +69,7 @@ class GdalLayer(NamedTuple):
 
         if not self.geometry_type.startswith(("Unknown", "GeometryCollection")):
             return bool(re.search(_TYPE_NAMES[kind], self.geometry_type))
-        with named(self.dataset.label):
+        with naming(self.dataset.label):
             geometries = parse_wkb(self.straightened())
         return bool((shapely.get_dimensions(geometries) == (2 if kind == "polygon" else 0)).any())
 
@@ -112,11 +115,11 @@ def open_layer(
     with open_datasets(path) as datasets, contextlib.ExitStack() as stack:
         layers = [each for dataset in datasets for each in gdal_layers(dataset)]
         chosen = choose_layer(path, layers, layer, kind)
-        with named(chosen.dataset.label):
+        with naming(chosen.dataset.label):
             opened = stack.enter_context(chosen.open(batch_size))
 
         def batches() -> Iterator[pa.RecordBatch]:
-            with named(chosen.dataset.label):
+            with naming(chosen.dataset.label):
                 yield from opened.batches
 
         yield opened._replace(batches=batches())
@@ -126,7 +129,7 @@ def gdal_layers(dataset: Dataset) -> list[GdalLayer]:
     """The layers that have geometry."""
     import pyogrio
 
-    with named(dataset.label):
+    with naming(dataset.label):
         if dataset.suffix == ".kml" and "LIBKML" not in pyogrio.list_drivers():
             raise InputError(
                 "this GDAL has no LIBKML driver, and would drop KML's fields: "

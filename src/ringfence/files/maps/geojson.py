@@ -14,7 +14,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ringfence.errors import InputError
+from ringfence.errors import (
+    InputError,
+    Option,
+)
 from ringfence.files.maps.features import Features, table_of
 from ringfence.geometry.core.arrays import FloatArray, IntArray
 from ringfence.geometry.core.outlines import make_outlines
@@ -50,7 +53,7 @@ def read_geojson(documents: list[Any], crs: Any) -> Features:
                 raise InputError("it is not a JSON object")
             zones.append(without_empties(_polygons(feature.get("geometry"))))
         except InputError as error:
-            raise InputError(f"feature {len(zones)}: {error}") from error
+            raise error.at(f"feature {len(zones)}") from None
     crs = declared_crs(documents[0]) if crs is None else crs
     parts = list(chain.from_iterable(zones))
     rings = list(chain.from_iterable(parts))
@@ -142,7 +145,7 @@ def declared_crs(document: dict[str, Any]) -> str | None:
         case {"properties": {"code": int(code) | str(code)}}:
             return f"EPSG:{code}"
     raise InputError(
-        "its crs is a link or has no name, and a link is never followed: give --zones-crs"
+        "its crs is a link or has no name, and a link is never followed: give ", Option("zones_crs")
     )
 
 

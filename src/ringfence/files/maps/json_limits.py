@@ -10,8 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from ringfence.errors import InputError
-from ringfence.files.maps.features import check_size
+from ringfence.errors import (
+    InputError,
+)
+from ringfence.geometry.core.outlines import check_limits
 
 MAX_JSON_DEPTH = 100
 MAX_JSON_BYTES = 4 * 2**30
@@ -26,7 +28,7 @@ _GAP = re.compile(r"[\s\x1e]*")
 def read_json(path: Path, object_hook: Callable[[dict[str, Any]], Any]) -> list[Any]:
     """The values in a file: one, or one a line."""
     text = _read_text(path)
-    check_size(zones=text.count('"Feature"'), vertices=_survey(text))
+    check_limits(zones=text.count('"Feature"'), vertices=_survey(text))
     decoder = json.JSONDecoder(object_hook=object_hook, strict=False)
     try:
         return list(_values(decoder, text))

@@ -10,18 +10,28 @@ import pyarrow as pa
 
 from ringfence.earth.antimeridian.unwrap import Way
 from ringfence.earth.geo_zones import Geographic, ZoneMap
-from ringfence.errors import InputError
+from ringfence.errors import (
+    InputError,
+    InputWarning,
+    Note,
+    Option,
+    counted,
+    naming,
+    warn_all,
+    within,
+)
 from ringfence.files.arrow.geoparquet import CurveError, GeometryColumn, geometry_column
-from ringfence.files.gdal.datasets import Dataset, choose_layer, local_path, named, open_datasets
+from ringfence.files.gdal.datasets import Dataset, choose_layer, local_path, open_datasets
 from ringfence.files.gdal.integrity import check_missing_shapes
 from ringfence.files.gdal.layers import KML_FIELDS, GdalLayer, gdal_layers, is_esri_json
-from ringfence.files.maps.features import Features, check_size, table_of
+from ringfence.files.maps.features import Features, table_of
 from ringfence.files.maps.geojson import pack_polygons, read_geojson
 from ringfence.files.maps.json_limits import collector_paused, read_json
 from ringfence.files.maps.topojson import has_polygons, read_topojson, topojson_layers
-from ringfence.geometry.core.outlines import join_outlines
+from ringfence.geometry.core.outlines import check_limits, join_outlines
 from ringfence.geometry.inputs.geometries import outlines_from_shapely
 
+_KEYWORDS = {"zones_crs": "crs", "zones_encoding": "encoding"}
 _BATCH_ZONES = 4096  # Small, so that a map of too many vertices is found out early.
 _SHAPEFILE_POLYGONS = {5: 16, 15: 32, 25: 24}  # The most bytes a vertex, by shape type.
 
@@ -31,6 +41,8 @@ def read_zones(
     *,
     layer: str | None = None,
     crs: Any = None,
+    encoding: str | None = None,
+    radius: float | str | None = None,
     geographic: Geographic = None,
     antimeridian: Way = None,
 ) -> ZoneMap:
@@ -51,19 +63,57 @@ def read_zones(
         Whether edges of over 180° of longitude go the "short" or the "long" way round the world.
         By default each is judged, and one that could go either way is refused.
     """
+    try:
+        zones, notes = read_map(
+            path,
+            layer=layer,
+            crs=crs,
+            encoding=encoding,
+            radius=radius,
+            geographic=geographic,
+            antimeridian=antimeridian,
+        )
+    except InputError as error:
+        error.rename(**_KEYWORDS)
+        raise
+    warn_all([note.rename(**_KEYWORDS) for note in notes], stacklevel=2)
+    return zones
+
+
+def read_map(
+    path: str | Path,
+    *,
+    layer: str | None,
+    crs: Any,
+    encoding: str | None,
+    radius: float | str | None,
+    geographic: Geographic,
+    antimeridian: Way,
+) -> tuple[ZoneMap, list[InputWarning]]:
+    """`read_zones`, with what there is to tell the user, in the options of the jobs."""
     is_parquet = Path(path).suffix.lower() in (".parquet", ".geoparquet", ".pq")
     with collector_paused():
         features = _read_parquet(path, layer) if is_parquet else _read_layer(path, layer, crs)
-    with named(path):
+    with naming(path):
         if not len(features.outlines.vertices):
             raise InputError("it has no polygons")
-        return ZoneMap.on_earth(
+        zones = ZoneMap.on_earth(
             features.outlines,
             attributes=features.attributes,
             crs=features.crs if crs is None else crs,
             geographic=geographic,
             antimeridian=antimeridian,
         )
+    notes: list[InputWarning] = []
+    if zones.non_polygons:
+        features_without = counted(zones.non_polygons, "feature")
+        notes.append(
+            Note(
+                f"{path} has {features_without} with no polygon, which keep their numbers "
+                "and cover nothing."
+            )
+        )
+    return zones, notes
 
 
 class _JsonLayer(NamedTuple):
@@ -75,7 +125,7 @@ class _JsonLayer(NamedTuple):
     topology: dict[str, Any] | None = None
 
     def holds(self, kind: str) -> bool:
-        with named(self.dataset.label):
+        with naming(self.dataset.label):
             if self.topology is None:
                 return len(self.read("unused").outlines.vertices) > 0
             return any(map(has_polygons, self.members))
@@ -90,14 +140,14 @@ def _read_layer(path: str | Path, name: str | None, crs: Any) -> Features:
     with open_datasets(path) as datasets:
         layers = [layer for dataset in datasets for layer in _layers(dataset)]
         chosen = choose_layer(path, layers, name, "polygon")
-        with named(chosen.dataset.label):
+        with naming(chosen.dataset.label):
             return _read_gdal(chosen) if isinstance(chosen, GdalLayer) else chosen.read(crs)
 
 
 def _layers(dataset: Dataset) -> list[GdalLayer | _JsonLayer]:
     if not dataset.is_json or is_esri_json(dataset):
         return list(gdal_layers(dataset))
-    with named(dataset.label):
+    with naming(dataset.label):
         match documents := read_json(dataset.path, pack_polygons):
             case []:
                 raise InputError("it is empty")
@@ -111,7 +161,9 @@ def _layers(dataset: Dataset) -> list[GdalLayer | _JsonLayer]:
 
 def _read_gdal(source: GdalLayer) -> Features:
     with source.open(_BATCH_ZONES) as layer:
-        check_size(zones=layer.size or 0, vertices=_least_vertices(source.dataset, layer.size or 0))
+        check_limits(
+            zones=layer.size or 0, vertices=_least_vertices(source.dataset, layer.size or 0)
+        )
         geometry = GeometryColumn(layer.geometry, "wkb", layer.crs)
         try:
             features = _gather(layer.schema, layer.batches, geometry)
@@ -147,15 +199,15 @@ def _read_parquet(path: str | Path, layer: str | None) -> Features:
     import pyarrow.parquet as pq
 
     source = local_path(path)
-    with named(path), source.open("rb") as stream:
+    with naming(path), source.open("rb") as stream:
         if layer is not None:
-            raise InputError("GeoParquet has no layers: leave out --layer")
+            raise InputError("GeoParquet has no layers: leave out ", Option("layer"))
         try:
             file = pq.ParquetFile(stream)
             geometry = geometry_column(file.schema_arrow)
             if geometry is None:
                 raise InputError("it is Parquet with no GeoParquet metadata, so it has no polygons")
-            check_size(zones=file.metadata.num_rows)
+            check_limits(zones=file.metadata.num_rows)
             return _gather(file.schema_arrow, file.iter_batches(_BATCH_ZONES), geometry)
         except pa.ArrowException as error:
             raise InputError(f"it is cut off or damaged ({error})") from error
@@ -169,11 +221,11 @@ def _gather(
     zones = vertices = 0
     for batch in batches:
         shapes = geometry.to_shapely(batch[geometry.name], zones)
-        with named(f"counting from feature {zones}") if zones else contextlib.nullcontext():
+        with within(f"counting from feature {zones}") if zones else contextlib.nullcontext():
             pieces.append(outlines_from_shapely(shapes))
         rows.append(batch.select(names))
         zones, vertices = zones + len(batch), vertices + len(pieces[-1].vertices)
-        check_size(zones=zones, vertices=vertices)
+        check_limits(zones=zones, vertices=vertices)
     kept = pa.Table.from_batches(rows, pa.schema([schema.field(name) for name in names]))
     columns = dict(zip(names, kept.combine_chunks().columns, strict=True))
     return Features(join_outlines(pieces), table_of(columns, zones), geometry.crs)

@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ringfence.errors import InputError
-from ringfence.files.maps.features import Features, check_size
+from ringfence.errors import (
+    InputError,
+)
+from ringfence.files.maps.features import Features
 from ringfence.files.maps.geojson import (
     NOT_POLYGONS,
     as_pairs,
@@ -21,7 +23,7 @@ from ringfence.files.maps.geojson import (
     without_empties,
 )
 from ringfence.geometry.core.arrays import FloatArray, IntArray
-from ringfence.geometry.core.outlines import make_outlines
+from ringfence.geometry.core.outlines import check_limits, make_outlines
 from ringfence.geometry.core.ragged import Rings, offsets, spread
 
 Part = list[list[int]]
@@ -46,7 +48,7 @@ def read_topojson(topology: dict[str, Any], features: list[Any], crs: Any) -> Fe
         try:
             zones.append(_polygons(feature, len(arcs.starts) - 1))
         except InputError as error:
-            raise InputError(f"feature {len(zones)}: {error}") from error
+            raise error.at(f"feature {len(zones)}") from None
     parts = list(chain.from_iterable(zones))
     rings = list(chain.from_iterable(parts))
     links = np.fromiter(chain.from_iterable(rings), np.int64)
@@ -115,7 +117,7 @@ def _chained(arcs: Rings, links: IntArray, ring_links: IntArray) -> Rings:
     repeats = np.ones(len(links), dtype=np.int64)  # An arc starts where the one before it ended.
     repeats[ring_links[:-1]] = 0
     sizes = arcs.sizes[arc] - repeats
-    check_size(vertices=int(sizes.sum()))
+    check_limits(vertices=int(sizes.sum()))
     # Counting up from minus the last row walks an arc backwards.
     firsts = np.where(backwards, 1 - arcs.starts[arc + 1], arcs.starts[arc]) + repeats
     vertices = arcs.vertices.take(np.abs(spread(firsts, sizes)), axis=0)

@@ -8,7 +8,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ringfence.errors import InputError
+from ringfence.errors import (
+    InputError,
+)
 
 MAX_RECORD = 16 * 2**20  # Characters: room for a large WKT outline in one cell.
 

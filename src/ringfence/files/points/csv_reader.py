@@ -15,7 +15,12 @@ from typing import IO, NamedTuple
 import pyarrow as pa
 import pyarrow.csv
 
-from ringfence.errors import InputError
+from ringfence.errors import (
+    InputError,
+    InputWarning,
+    Note,
+    Option,
+)
 from ringfence.files.points.csv_blocks import (
     Block,
     Dialect,
@@ -83,7 +88,7 @@ class _Text:
     def __init__(self, stream: IO[bytes], encoding: str | None) -> None:
         self._stream = stream
         self._offset = 0
-        self.notes: list[str] = []
+        self.notes: list[InputWarning] = []
         self._use(encoding or "ascii")
         self._is_known = encoding is not None
         self.sample = self._decode(self._read_bytes(_SAMPLE_BYTES)).removeprefix("\ufeff")
@@ -93,7 +98,7 @@ class _Text:
             "".encode(encoding)  # Codecs such as zlib, which make no text, fail here too.
             self._decoder = codecs.getincrementaldecoder(encoding)()
         except LookupError:
-            raise InputError(f"--encoding {encoding} is not an encoding's name") from None
+            raise InputError(Option("encoding", encoding), " is not an encoding's name") from None
         self.encoding, self._is_known = encoding, True
 
     def read(self, size: int) -> str | None:
@@ -113,7 +118,13 @@ class _Text:
             data += self._read_bytes(_JUDGED_BYTES)  # So that there is enough to judge by.
             self._use(_detect_encoding(data))
             if not self.encoding.startswith("utf"):
-                self.notes.append(f"The text was read as {self.encoding}; --encoding changes that.")
+                self.notes.append(
+                    Note(
+                        f"The text was read as {self.encoding}; ",
+                        Option("encoding"),
+                        " changes that.",
+                    )
+                )
         self._offset += len(data)
         try:
             return self._decoder.decode(data, final=not data)
@@ -122,10 +133,14 @@ class _Text:
             near = error.object[max(error.start - 20, 0) : error.end + 20]
             raise InputError(
                 f"byte {position:,} is not {self.encoding} text, in {near!r}. If this is a table, "
-                "name its encoding with --encoding, such as cp1252 or cp949"
+                "name its encoding with ",
+                Option("encoding"),
+                ", such as cp1252 or cp949",
             ) from error
         except UnicodeError as error:
-            raise InputError(f"not {self.encoding} text ({error}). Check --encoding") from error
+            raise InputError(
+                f"not {self.encoding} text ({error}). Check ", Option("encoding")
+            ) from error
 
 
 def _detect_encoding(data: bytes) -> str:
@@ -162,7 +177,8 @@ def _find_header(sample: str, options: ReadOptions) -> _Header:
     if not candidates:
         raise InputError(
             f"no header of separate columns in {sample[:60]!r}. A table needs a row of names, "
-            "such as lon,lat; give an unusual separator with --delimiter"
+            "such as lon,lat; give an unusual separator with ",
+            Option("delimiter"),
         )
     likeliest = max(candidates, key=lambda header: sum(map(bool, header.names)))
     options.columns.find(likeliest.names)  # Raises, with the names that are there.
@@ -179,11 +195,11 @@ def _sniff(record: str, delimiter: str | None) -> Dialect:
     return Dialect(found.delimiter, bool(found.skipinitialspace))
 
 
-def _notes(text: _Text, header: _Header) -> list[str]:
+def _notes(text: _Text, header: _Header) -> list[InputWarning]:
     notes = text.notes  # The same list, since an encoding may come to light later.
     if header.start:
         line = 1 + count_lines(text.sample, header.start)
-        notes.append(f"The header is on line {line}, and the lines above it were left out.")
+        notes.append(Note(f"The header is on line {line}, and the lines above it were left out."))
     return notes
 
 

@@ -11,7 +11,9 @@ import numpy as np
 import pyarrow as pa
 
 from ringfence.earth.crs import in_degrees
-from ringfence.errors import InputError
+from ringfence.errors import (
+    InputError,
+)
 from ringfence.files.arrow.wkb_points import decode_points
 from ringfence.files.gdal.layers import open_layer
 from ringfence.files.points.source import LazyBatch, ReadOptions, Source, lay_out
@@ -23,12 +25,9 @@ _MISSPELT = re.compile(rb'"type"\s*:\s*"(?!(?-i:Feature)")( *feature\W?)"', re.I
 @contextlib.contextmanager
 def open_point_layer(path: Path, options: ReadOptions) -> Iterator[Source]:
     with contextlib.ExitStack() as stack:
-        try:
-            layer = stack.enter_context(
-                open_layer(path, layer=options.layer, kind="point", batch_size=_BATCH_ROWS)
-            )
-        except InputError as error:
-            raise InputError(str(error).replace(" --layer ", " --points-layer ")) from error
+        layer = stack.enter_context(
+            open_layer(path, layer=options.layer, kind="point", batch_size=_BATCH_ROWS)
+        )
         first = list(itertools.islice(layer.batches, 1))
         position = layer.schema.get_field_index(layer.geometry)
         sample = _plain(pa.Table.from_batches(first, layer.schema), position)

@@ -18,7 +18,10 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
-from ringfence.errors import InputError
+from ringfence.errors import (
+    InputError,
+    naming,
+)
 from ringfence.files.atomic import scratch_folder
 from ringfence.files.gdal.datasets import MAP_SUFFIXES
 from ringfence.files.points.source import Batch, LazyBatch, PointSchema, ReadOptions, Source
@@ -28,10 +31,6 @@ STDIN = "-"
 _PARQUET = (".parquet", ".geoparquet", ".pq", ".parq")
 _OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
 _IN_FOLDERS = (*_PARQUET, ".csv", ".tsv", ".csv.gz", ".tsv.gz")
-
-
-class FileError(InputError):
-    """A complaint that already names its file."""
 
 
 def find_files(pattern: str) -> list[str]:
@@ -82,19 +81,14 @@ def open_points(
 
 @contextlib.contextmanager
 def blaming(file: str) -> Iterator[None]:
-    """Put the file's name before any complaint about its content."""
-    name = display_name(file)
-    try:
-        yield
-    except InputError as error:
-        if isinstance(error, FileError) or str(error).startswith(name):
-            raise FileError(*error.args) from error.__cause__
-        raise FileError(f"{name}: {error}") from error
-    except (pa.ArrowException, OSError) as error:
-        if isinstance(error, MemoryError):
-            raise
-        reason = getattr(error, "strerror", None) or f"cut off or damaged ({str(error).strip()})"
-        raise FileError(f"{name}: {reason}") from error
+    """`naming`, also for what Arrow raises."""
+    with naming(display_name(file)):
+        try:
+            yield
+        except (pa.ArrowException, OSError) as error:
+            if isinstance(error, MemoryError) or getattr(error, "errno", None):
+                raise
+            raise InputError(f"cut off or damaged ({str(error).strip()})") from error
 
 
 def display_name(file: str) -> str:

@@ -6,7 +6,9 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ringfence.errors import InputError
+from ringfence.errors import (
+    InputError,
+)
 from ringfence.files.arrow.geoparquet import geometry_column
 from ringfence.files.points.source import LazyBatch, PointSchema, ReadOptions, Source, lay_out
 

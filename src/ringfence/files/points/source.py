@@ -11,7 +11,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ringfence.earth.crs import in_degrees, parse_crs
-from ringfence.errors import InputError
+from ringfence.errors import (
+    InputError,
+    InputWarning,
+)
 from ringfence.files.arrow.column_names import ColumnChoice, Columns
 from ringfence.files.arrow.parse_numbers import (
     DEGREES,
@@ -36,6 +39,7 @@ class ReadOptions:
     encoding: str | None = None
     delimiter: str | None = None
     decimal: str | None = None
+    no_header: bool = False
 
 
 class Batch(NamedTuple):
@@ -101,7 +105,7 @@ class Source(NamedTuple):
 
     layout: PointSchema
     pieces: Callable[[int, Sequence[str] | None], Iterator[LazyBatch]]
-    notes: Sequence[str] = ()
+    notes: Sequence[InputWarning] = ()
     rows: int = 0  # About how many, or 0 if nothing tells.
 
 

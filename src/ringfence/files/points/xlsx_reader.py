@@ -14,7 +14,11 @@ from typing import IO, Any
 import openpyxl
 import pyarrow as pa
 
-from ringfence.errors import InputError
+from ringfence.errors import (
+    InputError,
+    Note,
+    Option,
+)
 from ringfence.files.arrow.column_names import find_column, listing
 from ringfence.files.points.csv_reader import MAX_TITLE_ROWS
 from ringfence.files.points.source import (
@@ -47,7 +51,7 @@ def open_xlsx(file: IO[bytes], options: ReadOptions) -> Source:
             yield LazyBatch(partial(_load, _table(cells, names, number), layout))
             number += len(cells)
 
-    titles = [f"The header is in row {header + 1}, and the rows above it were left out."]
+    titles = [Note(f"The header is in row {header + 1}, and the rows above it were left out.")]
     return Source(layout, pieces, titles if header else [])
 
 
@@ -57,7 +61,9 @@ def _choose_sheet(sheets: list[Any], options: ReadOptions) -> Any:
     fitting = [sheet for sheet in sheets if any(map(options.columns.fits, _top_rows(sheet)))]
     if len(fitting) > 1:
         titles = listing([sheet.title for sheet in fitting])
-        raise InputError(f"several sheets hold points: {titles}. Pick one with --points-layer")
+        raise InputError(
+            f"several sheets hold points: {titles}. Pick one with ", Option("points_layer")
+        )
     if not sheets:
         raise InputError("the workbook has no sheet of cells")
     return (fitting or sheets)[0]

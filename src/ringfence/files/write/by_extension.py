@@ -4,7 +4,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from ringfence.errors import InputError
+from ringfence.errors import (
+    InputError,
+)
 from ringfence.files.write.result import ResultSchema, Writer
 
 

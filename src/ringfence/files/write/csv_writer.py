@@ -12,6 +12,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ringfence.errors import (
+    InputWarning,
+    Note,
+)
 from ringfence.files.arrow.to_text import Column, suffixed, to_text, to_wkt
 from ringfence.files.atomic import open_output
 from ringfence.files.write.result import ResultSchema, Rows
@@ -45,7 +49,9 @@ class CsvWriter:
         lines = self._joined(own + measures, end=bool(measures))
         return _data(lines), bool(self._guarded.any() and self._guarded[rows.keys].any())
 
-    def save(self, encoded: Iterable[tuple[pa.Buffer, bool]], path: Path | None) -> list[str]:
+    def save(
+        self, encoded: Iterable[tuple[pa.Buffer, bool]], path: Path | None
+    ) -> list[InputWarning]:
         own = pa.array(self._form.own.names, pa.large_string())
         added, formulas = _defused(pa.array(self._form.schema.names[len(own) :], own.type))
         names = self._quoted(pa.concat_arrays([own, added])).to_pylist()
@@ -56,7 +62,7 @@ class CsvWriter:
             for lines, has_formula in encoded:
                 file.write(pack(lines))
                 guarded |= has_formula
-        return [_GUARD_NOTE] if guarded else []
+        return [Note(_GUARD_NOTE)] if guarded else []
 
     def _cells(self, column: Column, position: int) -> pa.Array:
         return self._quoted(to_wkt(column) if position == self._form.geometry else to_text(column))

@@ -6,6 +6,9 @@ from pathlib import Path
 import shapely
 
 from ringfence.earth.crs import WGS84, parse_crs
+from ringfence.errors import (
+    InputWarning,
+)
 from ringfence.files.arrow.column_names import distinct_names
 from ringfence.files.arrow.to_text import to_json, to_json_values
 from ringfence.files.arrow.wkb_points import to_shapes
@@ -34,7 +37,7 @@ class GeoJsonWriter:
             for row, geometry in zip(properties, shapely.to_geojson(shapes), strict=True)
         ).encode()
 
-    def save(self, encoded: Iterable[bytes], path: Path | None) -> list[str]:
+    def save(self, encoded: Iterable[bytes], path: Path | None) -> list[InputWarning]:
         with open_output(path) as file:
             file.write(f'{{"type": "FeatureCollection", {self._crs_member()}"features": ['.encode())
             for number, features in enumerate(filter(None, encoded)):

@@ -7,6 +7,9 @@ from pathlib import Path
 import pyarrow as pa
 
 from ringfence.earth.crs import parse_crs
+from ringfence.errors import (
+    InputWarning,
+)
 from ringfence.files.arrow.column_names import added_names, distinct_names
 from ringfence.files.arrow.to_text import to_text
 from ringfence.files.write.result import ResultSchema, Rows
@@ -22,7 +25,7 @@ class GeoPackageWriter:
     def encode(self, rows: Rows) -> pa.Table:
         return self._storable(self._form.table(rows))
 
-    def save(self, encoded: Iterable[pa.Table], path: Path | None) -> list[str]:
+    def save(self, encoded: Iterable[pa.Table], path: Path | None) -> list[InputWarning]:
         import pyogrio
 
         assert path is not None

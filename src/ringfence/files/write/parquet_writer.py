@@ -13,6 +13,9 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from ringfence.earth.crs import parse_crs
+from ringfence.errors import (
+    InputWarning,
+)
 from ringfence.files.arrow.column_names import distinct_names
 from ringfence.files.arrow.parse_numbers import is_text
 from ringfence.files.write.result import ResultSchema, Rows
@@ -36,7 +39,7 @@ class ParquetWriter:
         looked_up = [field.take(rows.keys, indices) for field in self._lookup]
         return pa.table([*rows.own, *looked_up, *rows.measures], names=self._schema.names)
 
-    def save(self, encoded: Iterable[pa.Table], path: Path | None) -> list[str]:
+    def save(self, encoded: Iterable[pa.Table], path: Path | None) -> list[InputWarning]:
         assert path is not None
         tables = iter(encoded)
         first = next(tables, self._schema.empty_table())

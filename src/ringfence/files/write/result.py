@@ -9,6 +9,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from ringfence.errors import (
+    InputWarning,
+)
+
 _SLICE_ROWS = 2**14
 
 
@@ -64,7 +68,7 @@ class Writer(Protocol):
 
     def encode(self, rows: Rows) -> Any: ...
 
-    def save(self, encoded: Iterable[Any], path: Path | None) -> list[str]:
+    def save(self, encoded: Iterable[Any], path: Path | None) -> list[InputWarning]:
         """Write to the path, or to standard output. Returns notes for the user."""
 
 
@@ -79,7 +83,9 @@ class Summary(NamedTuple):
         names = self.labels.column_names + self.measures.column_names
         return pa.table(self.labels.columns + self.measures.columns, names=names)
 
-    def save(self, new_writer: Callable[[ResultSchema], Writer], path: Path | None) -> list[str]:
+    def save(
+        self, new_writer: Callable[[ResultSchema], Writer], path: Path | None
+    ) -> list[InputWarning]:
         last = self.labels.num_columns + self.measures.num_columns - 1
         geometry = last if "geometry" in self.measures.column_names else None
         form = ResultSchema(pa.schema([]), self.labels, self.measures.schema, geometry, self.crs)

@@ -79,11 +79,11 @@ def frozen_outlines(*arrays: Any) -> Outlines:
 
 
 def check_limits(*, vertices: int = 0, zones: int = 0) -> None:
-    """Refuse a map that the index cannot address."""
+    """Refuse a map that has at least this much, if the index cannot address it."""
     if vertices > MAX_VERTICES:
-        raise InputError(f"{vertices:,} vertices are past the limit of {MAX_VERTICES:,}")
+        raise InputError(f"it has more vertices than the limit of {MAX_VERTICES:,}")
     if zones > MAX_ZONES:
-        raise InputError(f"{zones:,} zones are past the limit of {MAX_ZONES:,}")
+        raise InputError(f"it has more zones than the limit of {MAX_ZONES:,}")
 
 
 def make_outlines(vertices: Any, ring_starts: Any, part_starts: Any, zone_starts: Any) -> Outlines:

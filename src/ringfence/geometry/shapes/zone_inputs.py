@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 from ringfence.errors import InputError
 from ringfence.geometry.core.outlines import Outlines, check_limits, join_outlines
@@ -16,6 +16,9 @@ from ringfence.geometry.inputs.points import Plane
 from ringfence.geometry.shapes.base import Shape
 from ringfence.geometry.shapes.polygon import Polygon
 from ringfence.geometry.shapes.region import Region
+
+#: Many polygons: a sequence of them, a FeatureCollection, a GeoDataFrame or a GeoSeries.
+PolygonsLike: TypeAlias = Iterable[Any]
 
 
 def is_frame(polygons: Any) -> bool:
@@ -85,4 +88,4 @@ def _read_zone(zone: Any, number: int, plane: Plane) -> Outlines:
             return outlines_from_geometry(zone)
         return Polygon(zone, plane=plane).outlines
     except InputError as error:
-        raise InputError(f"zone {number}: {error}") from None
+        raise error.at(f"zone {number}") from None

@@ -1,0 +1,126 @@
+"""Each job's options. The command and the `rf.` function fill in the same class."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from ringfence.earth.antimeridian.unwrap import Way
+from ringfence.earth.crs import CrsLike
+from ringfence.earth.enclose.groups import Shape
+from ringfence.errors import (
+    InputError,
+    Option,
+)
+from ringfence.files.arrow.column_names import ColumnChoice
+from ringfence.files.points.source import ReadOptions
+from ringfence.geometry.inputs.points import Plane
+
+Names = str | Sequence[str] | None
+TagOverlap = Literal["first", "smallest", "all", "error"]
+CountOverlap = Literal["each", "first", "smallest", "all", "error"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class PointOptions:
+    """How to find and read a table's coordinates."""
+
+    lon: str | None = None
+    lat: str | None = None
+    x: str | None = None
+    y: str | None = None
+    points_crs: CrsLike | None = None
+    points_layer: str | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    decimal: Literal[".", ","] | None = None
+    no_header: bool = False
+    threads: int | None = None
+
+    def reading(self) -> ReadOptions:
+        return ReadOptions(
+            self._columns(),
+            crs=self.points_crs,
+            layer=self.points_layer,
+            encoding=self.encoding,
+            delimiter=self.delimiter,
+            decimal=self.decimal,
+            no_header=self.no_header,
+        )
+
+    def _columns(self) -> ColumnChoice:
+        return ColumnChoice.from_options(x=self.x, y=self.y, lon=self.lon, lat=self.lat)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlaneOptions(PointOptions):
+    """The same, for points that may have three components."""
+
+    plane: Plane = None
+    z: str | None = None
+
+    def _columns(self) -> ColumnChoice:
+        return ColumnChoice.from_options(
+            x=self.x, y=self.y, z=self.z, lon=self.lon, lat=self.lat, plane=self.plane
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ZoneOptions(PointOptions):
+    """How to read zones, and which to give a point."""
+
+    fields: Names = None
+    max_distance: float | str | None = None
+    layer: str | None = None
+    zones_crs: CrsLike | None = None
+    zones_encoding: str | None = None
+    radius: float | str | None = None
+    antimeridian: Way = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TagOptions(ZoneOptions):
+    overlap: TagOverlap = "first"
+
+    def __post_init__(self) -> None:
+        check_choice("overlap", self.overlap, TagOverlap)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CountOptions(ZoneOptions):
+    overlap: CountOverlap = "first"
+
+    def __post_init__(self) -> None:
+        check_choice("overlap", self.overlap, CountOverlap)
+
+
+@dataclass(frozen=True, kw_only=True)
+class HullOptions(PlaneOptions):
+    by: Names = None
+    shape: Shape = "hull"
+    percent: float | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("shape", self.shape, Shape)
+        if self.percent is not None and not 0 < self.percent <= 100:
+            raise InputError(
+                Option("percent"), f" must be above 0 and at most 100, not {self.percent}"
+            )
+
+
+def check_choice(name: str, value: object, choices: object) -> None:
+    """Refuse a value that is not one of a `Literal`'s."""
+    if value not in get_args(choices):
+        raise InputError(
+            Option(name), f" must be one of {', '.join(get_args(choices))}, not {value!r}"
+        )
+
+
+def split_names(names: Names, known: Sequence[str]) -> list[str]:
+    """The names in a list. Commas part them too, except in a name that is known to hold one.
+
+    >>> split_names(["a,b", "c, d"], known=["a", "b", "c, d"])
+    ['a', 'b', 'c, d']
+    """
+    listed = [names] if isinstance(names, str) else map(str, names or ())
+    parted = ([text] if text in known else filter(str.strip, text.split(",")) for text in listed)
+    return [name for part in parted for name in part]
