@@ -2,6 +2,7 @@ from . import trace as trace
 from .adapters.api import count as count
 from .adapters.api import hull as hull
 from .adapters.api import tag as tag
+from .earth.geo_zones import Zones as Zones
 from .errors import InputError as InputError
 from .errors import InputWarning as InputWarning
 from .errors import Note as Note
@@ -18,6 +19,5 @@ from .geometry.motion.trigger import Trigger as Trigger
 from .geometry.orientation import orientation as orientation
 from .geometry.runtime.warm_up import warm_up as warm_up
 from .geometry.shapes.polygon import Polygon as Polygon
-from .geometry.shapes.zones import Zones as Zones
 
 __version__: str

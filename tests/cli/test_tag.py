@@ -82,7 +82,7 @@ def test_added_text_is_no_formula_and_own_cells_are_untouched(run, write):
 
 def test_swapped_columns_get_a_warning_even_when_quiet(run, write):
     write("points.csv", "lat,lon\n1,41\n5,45\n")
-    assert "--lon 'lat' --lat 'lon'" in run(f"{TAG} --quiet").err
+    assert "--lon lat --lat lon" in run(f"{TAG} --quiet").err
     assert run(f"{TAG} --lon lat --lat lon").column("zone_index") == ["0", "0"]
 
 

@@ -9,7 +9,7 @@ import shapely
 import ringfence as rf
 from ringfence.earth.align_crs import align
 from ringfence.earth.crs import Reprojection, parse_crs
-from ringfence.earth.geo_zones import as_zone_map
+from ringfence.earth.geo_zones import as_zones
 
 PIXELS = [shapely.box(0, 0, 640, 480)]
 SMALL = [shapely.box(-170, 0, -160, 10)]
@@ -31,42 +31,42 @@ def test_points_move_into_the_zones_feet(shared):
 
 
 def test_projected_points_meet_zones_in_degrees():
-    assert lookup(as_zone_map(SMALL), [-18.4e6], [5e5], lonlat=False, points_crs="EPSG:3857") == [0]
+    assert lookup(as_zones(SMALL), [-18.4e6], [5e5], lonlat=False, points_crs="EPSG:3857") == [0]
 
 
 def test_x_and_y_stay_planar_unless_a_crs_or_the_user_says_otherwise():
-    assert lookup(as_zone_map(SMALL), [195], [5], lonlat=True) == [0]
-    assert lookup(as_zone_map(SMALL), [195, -165], [5, 5], lonlat=False) == [-1, 0]
-    assert lookup(as_zone_map(SMALL, crs="EPSG:4326"), [195], [5], lonlat=False) == [0]
-    assert lookup(as_zone_map(SMALL, geographic=True), [195], [5], lonlat=False) == [0]
-    assert lookup(as_zone_map(SMALL, geographic=False), [195], [5], lonlat=True) == [-1]
+    assert lookup(as_zones(SMALL), [195], [5], lonlat=True) == [0]
+    assert lookup(as_zones(SMALL), [195, -165], [5, 5], lonlat=False) == [-1, 0]
+    assert lookup(as_zones(SMALL, crs="EPSG:4326"), [195], [5], lonlat=False) == [0]
+    assert lookup(as_zones(SMALL, geographic=True), [195], [5], lonlat=False) == [0]
+    assert lookup(as_zones(SMALL, geographic=False), [195], [5], lonlat=True) == [-1]
 
 
 @pytest.mark.parametrize("crs", [None, "EPSG:4326"])
 def test_longitudes_against_pixels_are_refused(crs):
-    zones = as_zone_map(PIXELS, crs=crs)
+    zones = as_zones(PIXELS, crs=crs)
     assert lookup(zones, [600], [400], lonlat=False) == [0]
-    with pytest.raises(rf.InputError, match=r"\(640, 480\).*--zones-crs"):
+    with pytest.raises(rf.InputError, match=r"\(640, 480\).*zones_crs="):
         align(zones, lonlat=True)
     with pytest.raises(rf.InputError, match="not degrees"):
-        as_zone_map(PIXELS, crs=crs, geographic=True)
+        as_zones(PIXELS, crs=crs, geographic=True)
 
 
 def test_a_frame_brings_its_crs_and_an_option_replaces_it():
     frame = geopandas.GeoDataFrame({"name": ["a"]}, geometry=PIXELS, crs=3857)
-    assert lookup(as_zone_map(frame), [0.001], [0.001], lonlat=True) == [0]
-    assert as_zone_map(as_zone_map(frame), crs=32631).crs.to_epsg() == 32631
-    assert as_zone_map(frame).attributes.to_pydict() == {"name": ["a"]}
+    assert lookup(as_zones(frame), [0.001], [0.001], lonlat=True) == [0]
+    assert as_zones(as_zones(frame), crs=32631).crs.to_epsg() == 32631
+    assert as_zones(frame).attributes.to_pydict() == {"name": ["a"]}
 
 
 def test_a_map_is_reused_when_no_option_changes_it():
-    zones = as_zone_map(SMALL, crs="EPSG:4326")
-    assert as_zone_map(zones) is zones
+    zones = as_zones(SMALL, crs="EPSG:4326")
+    assert as_zones(zones) is zones
     assert align(zones, lonlat=False)[0] is zones
 
 
 def test_a_geographic_crs_in_grads_is_not_taken_for_degrees():
-    zones = as_zone_map([shapely.box(-1, 54, 1, 55)], crs="EPSG:4807")  # From the Paris meridian.
+    zones = as_zones([shapely.box(-1, 54, 1, 55)], crs="EPSG:4807")  # From the Paris meridian.
     assert lookup(zones, [2.35, 0.5], [48.86, 54.5], lonlat=True) == [0, -1]
 
 

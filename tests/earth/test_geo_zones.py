@@ -6,7 +6,7 @@ import pytest
 import shapely
 
 import ringfence as rf
-from ringfence.earth.geo_zones import as_zone_map
+from ringfence.earth.geo_zones import as_zones
 
 GEOD = pyproj.Geod(ellps="WGS84")
 
@@ -30,7 +30,7 @@ def test_the_nearest_zone_and_its_metres_match_brute_force(centre, spread):
     random = np.random.default_rng(3)
     corners = random.uniform(-1, 1, (4, 1, 2)) + random.uniform(-0.2, 0.2, (4, 3, 2))
     triangles = shapely.polygons(centre + corners * spread)
-    zones = as_zone_map(triangles)
+    zones = as_zones(triangles)
     points = centre + random.uniform(-1.2, 1.2, (12, 2)) * spread
     points = points[zones.lookup(points) < 0]
     metres = np.array(
@@ -46,14 +46,14 @@ def test_the_nearest_zone_and_its_metres_match_brute_force(centre, spread):
 
 
 def test_the_way_to_a_zone_may_cross_the_seam_or_the_pole():
-    zones = as_zone_map([shapely.box(170, -1, 179.99, 1), shapely.box(-10, 80, 10, 89.99)])
+    zones = as_zones([shapely.box(170, -1, 179.99, 1), shapely.box(-10, 80, 10, 89.99)])
     found, distances = zones.nearest([-179.99, 180], [0, 89.99], max_distance=3000)
     assert found.tolist() == [0, 1]
     assert distances == pytest.approx([2226.39, GEOD.inv(180, 89.99, 10, 89.99)[2]])
 
 
 def test_points_inside_far_away_or_unusable():
-    zones = pickle.loads(pickle.dumps(as_zone_map([shapely.box(0, 0, 1, 1)])))
+    zones = pickle.loads(pickle.dumps(as_zones([shapely.box(0, 0, 1, 1)])))
     found, distances = zones.nearest([0.5, 5, np.nan, 0.5], [0.5, 5, 0, 95], max_distance=1000)
     assert found.tolist() == [0, -1, -1, -1]
     np.testing.assert_array_equal(distances, [0, np.nan, np.nan, np.nan])
@@ -64,7 +64,7 @@ def test_points_inside_far_away_or_unusable():
 
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_tie_goes_to_the_lowest_zone(order):
-    zones = as_zone_map([shapely.box(0, 0, 3.3, 2), shapely.box(0, -7, 3.3, 2, ccw=False)][::order])
+    zones = as_zones([shapely.box(0, 0, 3.3, 2), shapely.box(0, -7, 3.3, 2, ccw=False)][::order])
     assert not zones.nearest(np.linspace(-1, 4, 50), 2.1, max_distance=1e6)[0].any()
 
 
@@ -75,7 +75,7 @@ def test_a_tie_goes_to_the_lowest_zone(order):
 def test_distances_and_areas_are_metres_on_the_ground_or_plain_units(crs, corner, metres_a_unit):
     x, y = corner
     holed = shapely.box(x, y, x + 1000, y + 1000) - shapely.box(x + 1, y + 1, x + 501, y + 501)
-    zones = as_zone_map([None, holed], crs=crs)
+    zones = as_zones([None, holed], crs=crs)
     assert zones.areas == pytest.approx([0, 750_000 * metres_a_unit**2], rel=5e-3)
     found, distance = zones.nearest(x - 100, y + 300, max_distance=101 * metres_a_unit)
     assert (found, distance) == (1, pytest.approx(100 * metres_a_unit, rel=3e-3))
@@ -83,15 +83,15 @@ def test_distances_and_areas_are_metres_on_the_ground_or_plain_units(crs, corner
 
 
 def test_a_long_projected_edge_keeps_its_course():
-    zones = as_zone_map([shapely.box(3e5, 5e6, 7e5, 5.1e6)], crs="EPSG:32633")
+    zones = as_zones([shapely.box(3e5, 5e6, 7e5, 5.1e6)], crs="EPSG:32633")
     distance = zones.nearest(4.37e5, 5e6 - 10, max_distance=20)[1]
     assert distance == pytest.approx(10 / 0.9996, abs=0.02)
 
 
 def test_areas_on_the_globe():
-    polar = as_zone_map([shapely.Point(0, 0).buffer(1e5, 64)], crs="EPSG:3413")
+    polar = as_zones([shapely.Point(0, 0).buffer(1e5, 64)], crs="EPSG:3413")
     assert polar.areas[0] == pytest.approx(np.pi * 1e10 / 0.96986**2, rel=1e-3)
-    world = as_zone_map([shapely.box(-180, -90, 180, 90)])
+    world = as_zones([shapely.box(-180, -90, 180, 90)])
     assert world.areas[0] == pytest.approx(510_065_621_724_088, rel=1e-9)
-    moved = as_zone_map([shapely.box(0, 60, 20, 70), shapely.box(170, 60, 190, 70)])
+    moved = as_zones([shapely.box(0, 60, 20, 70), shapely.box(170, 60, 190, 70)])
     assert moved.areas[0] == pytest.approx(moved.areas[1])

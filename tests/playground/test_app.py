@@ -17,7 +17,7 @@ DENTED = [(0, 0), (8, 0), (4, 2), (0, 6)]
 # The real loop, in a fresh process: every scene and key, a resize, and Escape.
 SESSION = """
 import pygame
-from ringfence.kernels.compiler import Kernel
+from ringfence.kernels.jit.compiler import Kernel
 from ringfence.playground.app import play
 
 keys = [*"23brcn", "space", "right", "up", "end", "1", "left", "escape"]
@@ -67,7 +67,7 @@ def test_the_window_resizes_and_no_frame_waits_for_the_compiler():
 def test_with_no_display_it_names_the_screenshot_option():
     result = run("from ringfence.playground.app import play; play('ray')")
     assert "InputError" in result.stderr
-    assert "--screenshot" in result.stderr
+    assert "screenshot=" in result.stderr
 
 
 def test_each_scene_saves_its_own_screenshot_without_a_display(tmp_path):

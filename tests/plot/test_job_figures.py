@@ -6,7 +6,7 @@ import shapely
 from matplotlib import font_manager, image
 
 from ringfence.earth.enclose.groups import enclose
-from ringfence.earth.geo_zones import as_zone_map
+from ringfence.earth.geo_zones import as_zones
 from ringfence.plot import job_figures, page
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -33,7 +33,7 @@ def save_groups(path, labels, rows, crs=None):
 
 def test_tag_shows_outcomes_and_stays_whole_across_the_seam(tmp_path):
     sample = sample_of((176, -17, 1), (182, -17, 1), (180, -17, 0), (0, 0, 0), (174.9, -17, 3))
-    job_figures.save_tag(tmp_path / "a.svg", "svg", as_zone_map(ZONES), sample, title="Fiji")
+    job_figures.save_tag(tmp_path / "a.svg", "svg", as_zones(ZONES), sample, title="Fiji")
     shown = texts(tmp_path / "a.svg")
     assert {"Fiji", "in a zone: 2", "in no zone: 2", "near a zone: 1", "180°"} <= set(shown)
     assert "5 points, 3 zones; some points are out of view" in shown
@@ -42,9 +42,7 @@ def test_tag_shows_outcomes_and_stays_whole_across_the_seam(tmp_path):
 
 @pytest.mark.parametrize("counts", [[0, 0, 0], [1, 3, 0], [1, 2, 10**7]])
 def test_count_has_a_scale(tmp_path, counts):
-    job_figures.save_count(
-        tmp_path / "a.svg", "svg", as_zone_map(ZONES), np.array(counts), title=""
-    )
+    job_figures.save_count(tmp_path / "a.svg", "svg", as_zones(ZONES), np.array(counts), title="")
     assert {"points in zone", "1"} <= set(texts(tmp_path / "a.svg"))
 
 
@@ -64,7 +62,7 @@ def test_a_long_legend_says_that_it_is_cut(tmp_path):
 
 def test_no_points_still_make_a_picture(tmp_path):
     save_groups(tmp_path / "a.svg", [], [], "EPSG:4326")
-    job_figures.save_tag(tmp_path / "b.svg", "svg", as_zone_map(ZONES), sample_of(), title="")
+    job_figures.save_tag(tmp_path / "b.svg", "svg", as_zones(ZONES), sample_of(), title="")
     assert "0 points, 0 groups" in texts(tmp_path / "a.svg")
     assert "0 points, 3 zones" in texts(tmp_path / "b.svg")
 

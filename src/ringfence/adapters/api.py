@@ -11,12 +11,12 @@ from ringfence.adapters.signatures import with_table, with_zones
 from ringfence.errors import InputWarning, Note, counted, warn_all
 from ringfence.files.arrow.column_names import find_column
 from ringfence.files.points.open import find_files, open_points
-from ringfence.files.points.source import PointSchema, ReadOptions, Source
+from ringfence.files.points.source import ReadOptions, Source
 from ringfence.geometry.runtime.threads import thread_count
 from ringfence.jobs.assign_zones import ZoneAssigner
 from ringfence.jobs.count import CountJob
 from ringfence.jobs.hull import HullJob
-from ringfence.jobs.options import CountOptions, HullOptions, TagOptions, split_names
+from ringfence.jobs.options import CountOptions, HullOptions, Names, TagOptions, split_names
 from ringfence.jobs.run_stats import RunStats
 from ringfence.jobs.stream import Job, Run
 from ringfence.jobs.tag import TagJob
@@ -117,6 +117,7 @@ def count(table: Any, zones: Any, options: CountOptions) -> Any:
     {'zone_index': [0], 'count': [2]}
     """
     reading = options.reading()
+    table = _narrowed(table, reading)
     with _opened(dask_frames.sample(table) if _is_lazy(table) else table, reading) as source:
         job = CountJob(ZoneAssigner(zones, source, options), options.fields)
         return _summarise(table, source, job, reading, options.threads)
@@ -155,6 +156,7 @@ def hull(table: Any, options: HullOptions) -> Any:
     [{'points': 4, 'area': 60000.0, 'perimeter': 1200.0}]
     """
     reading = options.reading()
+    table = _narrowed(table, reading, options.by)
     sample = table._meta if _is_lazy(table) else table
     with _opened(sample, reading, by=options.by) as source:
         job = HullJob(source.layout, options)
@@ -162,7 +164,7 @@ def hull(table: Any, options: HullOptions) -> Any:
 
 
 @contextlib.contextmanager
-def _opened(table: Any, reading: ReadOptions, *, by: Any = None) -> Iterator[Source]:
+def _opened(table: Any, reading: ReadOptions, *, by: Names = None) -> Iterator[Source]:
     if _is_path(table):
         pattern = os.fspath(table)
         with open_points(find_files(pattern), reading, root=pattern) as source:
@@ -199,14 +201,18 @@ def _summarise(
         return result if _is_path(like) else wrap(like).same_kind(result)
 
     if _is_lazy(table):
-        narrow = _narrowed(table, source.layout, job.keep)
-        return dask_frames.reduce_partitions(narrow, gather, merge, finish)
+        return dask_frames.reduce_partitions(table, gather, merge, finish)
     run = Run(thread_count(threads))
     return finish((job.gather(source, run), run.stats), table)
 
 
-def _narrowed(table: Any, layout: PointSchema, keep: Sequence[str]) -> Any:
+def _narrowed(table: Any, reading: ReadOptions, by: Names = None) -> Any:
     """A lazy table with only the columns in use, so that Dask reads no others."""
+    if not _is_lazy(table):
+        return table
+    with _opened(table._meta, reading) as source:
+        layout = source.layout
+    keep = split_names(by, layout.schema.names)
     used = {*layout.positions, *(find_column(layout.schema.names, name) for name in keep)}
     return table[[name for at, name in enumerate(table.columns) if at in used]]
 

@@ -3,21 +3,21 @@
 from typing import Any
 
 from ringfence.earth.crs import WGS84, Reprojection, in_degrees
-from ringfence.earth.geo_zones import ZoneMap, as_zone_map, fits_degrees
+from ringfence.earth.geo_zones import Zones, as_zones, fits_degrees
 from ringfence.errors import (
     InputError,
     Option,
 )
 
 
-def align(zones: ZoneMap, *, lonlat: bool, points_crs: Any = None) -> tuple[ZoneMap, Reprojection]:
+def align(zones: Zones, *, lonlat: bool, points_crs: Any = None) -> tuple[Zones, Reprojection]:
     """The zones to query, and what takes points into their coordinates.
 
     `lonlat` says that the points' columns are named like longitude and latitude, which makes them
     WGS 84 unless `points_crs` says otherwise. Other columns are in the zones' own coordinates.
     """
     if points_crs is None and not lonlat:
-        return as_zone_map(zones, geographic="declared"), Reprojection()
+        return as_zones(zones, geographic="declared"), Reprojection()
     crs = zones.crs_as_given
     if crs is None or in_degrees(crs):
         if not zones.geographic and not fits_degrees(zones.outlines):

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 import numpy as np
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import pyproj
 
 
-CrsLike: TypeAlias = "str | int | pyproj.CRS"
+CrsLike: TypeAlias = Union[str, int, "pyproj.CRS"]
 
 WGS84 = "EPSG:4326"
 _WGS84_NAMES = (WGS84, "OGC:CRS84", "urn:ogc:def:crs:OGC:1.3:CRS84", "urn:ogc:def:crs:EPSG::4326")
@@ -43,7 +43,7 @@ def in_degrees(crs: Any) -> bool:
     """Whether coordinates in this CRS are longitude and latitude in degrees."""
     if crs is None:
         return False
-    if _names_wgs84(crs):
+    if is_wgs84_name(crs):
         return True
     parsed = parse_crs(crs)
     return parsed.is_geographic and bool(
@@ -51,9 +51,9 @@ def in_degrees(crs: Any) -> bool:
     )
 
 
-def is_on_earth(crs: Any) -> bool:
+def is_on_globe(crs: Any) -> bool:
     """Whether the CRS ties coordinates to the ground, unlike the local grid of a site plan."""
-    return crs is not None and (_names_wgs84(crs) or parse_crs(crs).geodetic_crs is not None)
+    return crs is not None and (is_wgs84_name(crs) or parse_crs(crs).geodetic_crs is not None)
 
 
 class Reprojection:
@@ -81,12 +81,12 @@ class Reprojection:
         return Reprojection, self._systems  # pyproj's own unpickling would run with the network on.
 
 
-def _names_wgs84(crs: Any) -> bool:
+def is_wgs84_name(crs: Any) -> bool:
     return isinstance(crs, str) and crs in _WGS84_NAMES
 
 
 def _same(source: Any, target: Any) -> bool:
-    if source is target or (_names_wgs84(source) and _names_wgs84(target)):
+    if source is target or (is_wgs84_name(source) and is_wgs84_name(target)):
         return True
     return parse_crs(source).equals(parse_crs(target), ignore_axis_order=True)
 

@@ -1,23 +1,16 @@
-"""Metres on the WGS 84 ellipsoid, along edges that are straight in longitude and latitude."""
+"""Metres on an ellipsoid, along edges that are straight in longitude and latitude."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ringfence.earth.antimeridian.cut import cut
 from ringfence.earth.antimeridian.unwrap import wrap
-from ringfence.earth.crs import WGS84, Reprojection
+from ringfence.earth.crs import WGS84, Reprojection, is_wgs84_name, parse_crs
 from ringfence.geometry.core.arrays import FloatArray, IntArray
 from ringfence.geometry.core.outlines import Outlines, make_outlines
 from ringfence.geometry.core.ragged import Rings, offsets, owners, reduce_runs
-from ringfence.kernels.distance.nearest_edge_ellipsoid import (
-    ECCENTRICITY_SQUARED,
-    FLATTENING,
-    RADIUS,
-)
-
-METRES_A_DEGREE = RADIUS * np.pi / 180
 
 # Three-point Gauss-Legendre quadrature on 0..1, for edges of at most this many degrees.
 _NODES = 0.5 + np.sqrt(0.15) * np.array([-1.0, 0.0, 1.0])
@@ -25,26 +18,70 @@ _WEIGHTS = np.array([5, 8, 5]) / 18
 _LONGEST_STEP = 5.0
 # Halving an edge quarters its bow, so this many rounds tame any edge that is smooth at all.
 _MOST_HALVINGS = 14
+# Every figure of the Earth in use is within this share of WGS 84's radius, and Venus is 5% off.
+_EARTH_LIKE = 0.01
 
 Unproject = Callable[[FloatArray, IntArray], FloatArray]
 
 
-def ring_areas(rings: Rings) -> FloatArray:
+class Ellipsoid(NamedTuple):
+    """The body that distances and areas are measured on."""
+
+    radius: float  # Of the equator, in metres.
+    flattening: float
+
+    @property
+    def eccentricity_squared(self) -> float:
+        return self.flattening * (2 - self.flattening)
+
+    @property
+    def metres_a_degree(self) -> float:
+        """Along the equator."""
+        return self.radius * np.pi / 180
+
+    @property
+    def degrees_crs(self) -> str:
+        """Longitude, east positive, and latitude on this body."""
+        if self == EARTH:
+            return WGS84
+        return f"+proj=longlat +a={self.radius!r} +f={self.flattening!r} +type=crs"
+
+    def geodesics(self) -> Any:
+        """pyproj's solver for shortest paths."""
+        from pyproj import Geod
+
+        return Geod(a=self.radius, f=self.flattening)
+
+
+EARTH = Ellipsoid(6_378_137.0, 1 / 298.257223563)
+
+
+def ellipsoid_of(crs: Any) -> Ellipsoid:
+    """WGS 84's for every datum on Earth, and the CRS's own for any other body."""
+    own = None if crs is None or is_wgs84_name(crs) else parse_crs(crs).ellipsoid
+    if own is None or abs(own.semi_major_metre / EARTH.radius - 1) < _EARTH_LIKE:
+        return EARTH
+    return Ellipsoid(own.semi_major_metre, 1 - own.semi_minor_metre / own.semi_major_metre)
+
+
+def ring_areas(rings: Rings, body: Ellipsoid) -> FloatArray:
     """The square metres within each closed ring."""
 
     def strip(latitude: FloatArray, east: FloatArray, _north: FloatArray) -> FloatArray:
-        return _area_from_equator(latitude) * east
+        return _area_from_equator(latitude, body) * east
 
     return np.abs(_along_edges(rings, strip))
 
 
-def ring_lengths(rings: Rings) -> FloatArray:
+def ring_lengths(rings: Rings, body: Ellipsoid) -> FloatArray:
     """The metres round each closed ring."""
 
     def speed(latitude: FloatArray, east: FloatArray, north: FloatArray) -> FloatArray:
-        squeeze = 1 - ECCENTRICITY_SQUARED * np.sin(latitude) ** 2
-        meridional = (1 - ECCENTRICITY_SQUARED) / squeeze
-        return RADIUS / np.sqrt(squeeze) * np.hypot(east * np.cos(latitude), north * meridional)
+        squeeze = 1 - body.eccentricity_squared * np.sin(latitude) ** 2
+        meridional = (1 - body.eccentricity_squared) / squeeze
+        return (
+            body.radius / np.sqrt(squeeze) * np.hypot(east * np.cos(latitude), north * meridional)
+        )
 
     return _along_edges(rings, speed)
 
@@ -70,16 +107,18 @@ def _along_edges(
     return reduce_runs(np.add, total, rings.starts, 0)
 
 
-def _area_from_equator(latitude: FloatArray) -> FloatArray:
+def _area_from_equator(latitude: FloatArray, body: Ellipsoid) -> FloatArray:
     """The area between the equator and a parallel, for one radian of longitude."""
-    eccentricity = np.sqrt(ECCENTRICITY_SQUARED)
+    eccentricity = np.sqrt(body.eccentricity_squared)
     sine = np.sin(latitude)
-    curved = sine / (1 - ECCENTRICITY_SQUARED * sine**2)
-    curved += np.arctanh(eccentricity * sine) / eccentricity
-    return RADIUS**2 * (1 - ECCENTRICITY_SQUARED) / 2 * curved
+    curved = sine / (1 - body.eccentricity_squared * sine**2)
+    curved += np.arctanh(eccentricity * sine) / eccentricity if eccentricity else sine
+    return body.radius**2 * (1 - body.eccentricity_squared) / 2 * curved
 
 
-def to_degrees(rings: Rings, unproject: Unproject, tolerances: FloatArray) -> Rings:
+def to_degrees(
+    rings: Rings, unproject: Unproject, tolerances: FloatArray, body: Ellipsoid
+) -> Rings:
     """Closed projected rings in longitude and latitude, with vertices added until each ring's
     edges are within its tolerance, in metres, of the true curves.
 
@@ -95,7 +134,9 @@ def to_degrees(rings: Rings, unproject: Unproject, tolerances: FloatArray) -> Ri
         ring = np.searchsorted(starts, edges, side="right") - 1
         middles = (flat[edges] + flat[edges + 1]) / 2
         true = unproject(middles, ring)
-        bowed = _bow(degrees[edges], degrees[edges + 1], true) > tolerances[ring]
+        bowed = (
+            body.metres_a_degree * _bow(degrees[edges], degrees[edges + 1], true) > tolerances[ring]
+        )
         doubtful[edges[~bowed]] = False
         places = edges[bowed] + 1
         flat = np.insert(flat, places, middles[bowed], axis=0)
@@ -106,10 +147,10 @@ def to_degrees(rings: Rings, unproject: Unproject, tolerances: FloatArray) -> Ri
 
 
 def _bow(start: FloatArray, end: FloatArray, middle: FloatArray) -> FloatArray:
-    """About how many metres `middle` lies from halfway along the short way from start to end."""
+    """About how many degrees of arc `middle` is from halfway along the short way."""
     east = _short_way(middle[:, 0] - start[:, 0] - _short_way(end[:, 0] - start[:, 0]) / 2)
     north = middle[:, 1] - (start[:, 1] + end[:, 1]) / 2
-    return METRES_A_DEGREE * np.hypot(east * np.cos(np.radians(middle[:, 1])), north)
+    return np.hypot(east * np.cos(np.radians(middle[:, 1])), north)
 
 
 def _short_way(step: FloatArray) -> FloatArray:
@@ -117,10 +158,11 @@ def _short_way(step: FloatArray) -> FloatArray:
 
 
 def projected_rings(rings: Rings, crs: Any) -> Rings:
-    """Closed rings of any CRS in WGS 84, true to a centimetre."""
-    move = Reprojection(crs, WGS84)
+    """Closed rings of any CRS in longitude and latitude, true to a centimetre."""
+    body = ellipsoid_of(crs)
+    move = Reprojection(crs, body.degrees_crs)
     tolerances = np.full(len(rings.sizes), 0.01)
-    return to_degrees(rings, lambda points, _: np.column_stack(move(*points.T)), tolerances)
+    return to_degrees(rings, lambda points, _: np.column_stack(move(*points.T)), tolerances, body)
 
 
 def laid_flat(rings: Rings, like: Outlines) -> Outlines:
@@ -129,13 +171,13 @@ def laid_flat(rings: Rings, like: Outlines) -> Outlines:
     return cut(wrap(outlines, "short", frames=False))
 
 
-def short_way_lengths(rings: Rings) -> FloatArray:
+def short_way_lengths(rings: Rings, body: Ellipsoid) -> FloatArray:
     """`ring_lengths` of rings from `to_degrees`, whose longitudes jump at the seam."""
     x = rings.vertices[:, 0]
     turns = np.cumsum(np.round(np.diff(x, prepend=x[:1]) / 360))
     turns -= turns[rings.starts[owners(rings.starts)]]
     return ring_lengths(
-        Rings(np.column_stack([x - 360 * turns, rings.vertices[:, 1]]), rings.starts)
+        Rings(np.column_stack([x - 360 * turns, rings.vertices[:, 1]]), rings.starts), body
     )
 
 
@@ -145,10 +187,3 @@ def unit_vectors(
     """The upward direction at each place, along the Earth's three axes."""
     east, north = np.radians(longitudes), np.radians(latitudes)
     return np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)
-
-
-def geodesics() -> Any:
-    """pyproj's solver for shortest paths on the ellipsoid."""
-    from pyproj import Geod
-
-    return Geod(a=RADIUS, f=FLATTENING)

@@ -8,8 +8,14 @@ import numpy as np
 
 from ringfence.earth.antimeridian.cut import cut
 from ringfence.earth.antimeridian.unwrap import OVERSTEP, Way, fold, wrap
-from ringfence.earth.crs import WGS84, Reprojection, in_degrees, is_on_earth, parse_crs
-from ringfence.earth.ellipsoid import laid_flat, projected_rings, ring_areas, zone_areas
+from ringfence.earth.crs import WGS84, Reprojection, in_degrees, is_on_globe, parse_crs
+from ringfence.earth.ellipsoid import (
+    ellipsoid_of,
+    laid_flat,
+    projected_rings,
+    ring_areas,
+    zone_areas,
+)
 from ringfence.earth.nearest_zone import GlobeTree
 from ringfence.errors import (
     InputError,
@@ -19,14 +25,14 @@ from ringfence.geometry.core.outlines import Outlines
 from ringfence.geometry.core.ragged import Rings, owners, reduce_runs
 from ringfence.geometry.inputs.points import Points, read_points
 from ringfence.geometry.search.nearest_edge import EdgeTree
-from ringfence.geometry.shapes.zones import Zones
+from ringfence.geometry.shapes.zones import PlanarZones
 
 Geographic = bool | Literal["declared"] | None
 
 _WIDEST_MAP = 400  # Degrees: the world, with room to keep Chukotka or Greenland in one piece.
 
 
-class ZoneMap(Zones):
+class Zones(PlanarZones):
     """`Zones` with the rules of geography: see `read_zones`, which makes one.
 
     On a geographic map, longitudes a whole turn apart are the same place, in zones and in queries.
@@ -37,7 +43,7 @@ class ZoneMap(Zones):
     _options: dict[str, Any]
 
     @classmethod
-    def on_earth(
+    def from_outlines(  # type: ignore[override]
         cls,
         outlines: Outlines,
         *,
@@ -45,12 +51,12 @@ class ZoneMap(Zones):
         crs: Any = None,
         geographic: Geographic = None,
         antimeridian: Way = None,
-    ) -> "ZoneMap":
+    ) -> "Zones":
         """Zones from outlines as they were stored, in the CRS that was declared for them."""
         if antimeridian not in (None, "short", "long"):
             raise InputError(f'antimeridian must be "short" or "long", not {antimeridian!r}')
         wraps = _is_geographic(outlines, crs, geographic)
-        zones = cls.from_outlines(
+        zones = super().from_outlines(
             wrap(outlines, antimeridian) if wraps else outlines,
             attributes=attributes,
             crs=WGS84 if wraps and crs is None else crs,
@@ -90,7 +96,9 @@ class ZoneMap(Zones):
         if self._degrees is None:
             areas = zone_areas(self.outlines, _planar_areas(Rings.of(self.outlines)))
         else:
-            areas = zone_areas(self._degrees, ring_areas(Rings.of(self._degrees)))
+            areas = zone_areas(
+                self._degrees, ring_areas(Rings.of(self._degrees), ellipsoid_of(self._crs))
+            )
         areas.setflags(write=False)
         return areas
 
@@ -134,7 +142,7 @@ class ZoneMap(Zones):
         """The zones in longitude and latitude, unless they are on no globe."""
         if self._geographic:
             return self.drawn
-        if in_degrees(self._crs) or not is_on_earth(self._crs):
+        if in_degrees(self._crs) or not is_on_globe(self._crs):
             return None
         return laid_flat(projected_rings(Rings.of(self.outlines), self._crs), self.outlines)
 
@@ -168,16 +176,16 @@ class _Folded(Points):
         return fold(x), y
 
 
-def as_zone_map(
+def as_zones(
     zones: Any, *, crs: Any = None, geographic: Geographic = None, antimeridian: Way = None
-) -> ZoneMap:
+) -> Zones:
     """A `ZoneMap` from one, from `Zones`, or from what `Zones` takes. Options are `read_zones`'s.
 
     A map keeps what it was read with, but for the options that are given here.
     """
-    if not isinstance(zones, ZoneMap):
-        plain = zones if isinstance(zones, Zones) else Zones(zones)
-        return ZoneMap.on_earth(
+    if not isinstance(zones, Zones) or not hasattr(zones, "_options"):
+        plain = zones if isinstance(zones, PlanarZones) else PlanarZones(zones)
+        return Zones.from_outlines(
             plain.outlines,
             attributes=plain.attributes,
             crs=plain.crs if crs is None else crs,
@@ -193,7 +201,7 @@ def as_zone_map(
     options |= {name: value for name, value in given.items() if value is not None}
     if options == zones._options:
         return zones
-    return ZoneMap.on_earth(zones._stored, attributes=zones.attributes, **options)
+    return Zones.from_outlines(zones._stored, attributes=zones.attributes, **options)
 
 
 def fits_degrees(outlines: Outlines) -> bool:

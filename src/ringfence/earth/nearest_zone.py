@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ringfence.earth.ellipsoid import geodesics
+from ringfence.earth.ellipsoid import EARTH
 from ringfence.geometry.core.arrays import FloatArray, IntArray
 from ringfence.geometry.core.outlines import Outlines, make_outlines
 from ringfence.geometry.core.ragged import Rings
@@ -34,5 +34,7 @@ class GlobeTree:
         run_ranges(work, len(x), chunk=_CHUNK, threads=threads)
         found, distances = zones >= 0, np.full(len(x), np.inf)
         near_x, near_y = places[found].T
-        distances[found] = geodesics().inv(x[found], y[found], near_x, near_y.clip(-90, 90))[2]
+        distances[found] = EARTH.geodesics().inv(x[found], y[found], near_x, near_y.clip(-90, 90))[
+            2
+        ]
         return np.where(distances <= limit, zones, -1), distances

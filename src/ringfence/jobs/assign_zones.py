@@ -1,6 +1,5 @@
 """Deciding each row's zone: the step that tagging and counting share."""
 
-import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -9,7 +8,7 @@ import pyarrow as pa
 
 from ringfence.earth.align_crs import align
 from ringfence.earth.crs import in_degrees
-from ringfence.earth.geo_zones import ZoneMap, as_zone_map
+from ringfence.earth.geo_zones import Zones
 from ringfence.errors import (
     InputWarning,
     Option,
@@ -111,22 +110,19 @@ class ZoneAssigner:
 
 def _load_zones(
     zones: Any, layout: PointSchema, options: ZoneOptions
-) -> tuple[ZoneMap, list[InputWarning]]:
+) -> tuple[Zones, list[InputWarning]]:
     """Zones from a path or an object, for points with this layout."""
     # Plain x and y say nothing of the Earth, so only the zones themselves can.
     geographic: Any = None if layout.lonlat or layout.crs is not None else "declared"
-    crs, antimeridian = options.zones_crs, options.antimeridian
-    if isinstance(zones, str | os.PathLike):
-        return read_map(
-            os.fspath(zones),
-            layer=options.layer,
-            crs=crs,
-            encoding=options.zones_encoding,
-            radius=options.radius,
-            geographic=geographic,
-            antimeridian=antimeridian,
-        )
-    return as_zone_map(zones, crs=crs, geographic=geographic, antimeridian=antimeridian), []
+    return read_map(
+        zones,
+        layer=options.layer,
+        crs=options.zones_crs,
+        encoding=options.zones_encoding,
+        radius=options.radius,
+        geographic=geographic,
+        antimeridian=options.antimeridian,
+    )
 
 
 def zone_fields(zones: Any, fields: Names) -> pa.Table:

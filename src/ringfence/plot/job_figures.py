@@ -7,7 +7,7 @@ import numpy as np
 
 from ringfence.earth.antimeridian.unwrap import fold
 from ringfence.earth.enclose.groups import Enclosures
-from ringfence.earth.geo_zones import ZoneMap
+from ringfence.earth.geo_zones import Zones
 from ringfence.errors import (
     counted,
     import_extra,
@@ -38,7 +38,7 @@ def require() -> None:
     import_extra("matplotlib", extra="plot")
 
 
-def save_tag(path: Any, format: str, zones: ZoneMap, sample: PointSample, *, title: str) -> None:
+def save_tag(path: Any, format: str, zones: Zones, sample: PointSample, *, title: str) -> None:
     """Draw the zones, and the points coloured by outcome."""
     x = fold(sample.x) if zones.geographic else sample.x
     view = _view_of_matches(zones, np.column_stack([x, sample.y]))
@@ -57,7 +57,7 @@ def save_tag(path: Any, format: str, zones: ZoneMap, sample: PointSample, *, tit
         add_legend(ax, [_OUTCOMES[kind][1] for kind in kinds], labels)
 
 
-def save_count(path: Any, format: str, zones: ZoneMap, counts: IntArray, *, title: str) -> None:
+def save_count(path: Any, format: str, zones: Zones, counts: IntArray, *, title: str) -> None:
     """Draw the zones, coloured by how many points each has."""
     view = View.round(zones.drawn.vertices, geographic=zones.geographic)
     counts = np.asarray(counts)
@@ -111,7 +111,7 @@ def _sampled(sample: PointSample) -> str:
     return "" if sample.is_complete else f"; a sample of {len(sample.x):,} points is drawn"
 
 
-def _view_of_matches(zones: ZoneMap, points: FloatArray) -> View:
+def _view_of_matches(zones: Zones, points: FloatArray) -> View:
     """The zones and the points near them, closing in where the points keep to a small part."""
     vertices, geographic = zones.drawn.vertices, zones.geographic
     whole = View.round(vertices, geographic=geographic)

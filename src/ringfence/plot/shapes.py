@@ -8,9 +8,9 @@ from ringfence.earth.antimeridian.cut import by_parity
 from ringfence.errors import (
     import_extra,
 )
+from ringfence.geometry.core.arrays import FloatArray
 from ringfence.geometry.core.outlines import Outlines
 from ringfence.geometry.core.ragged import Rings, assemble, owners, ring_zones, to_shapely
-from ringfence.geometry.hull.convex import Hull
 from ringfence.geometry.inputs.geometries import outlines_from_shapely
 
 PALETTE = (
@@ -24,7 +24,7 @@ _MOST_RESOLVED_VERTICES = 3000
 _MOST_VECTOR_VERTICES = 200_000  # Past this, an SVG holds the map as an image.
 
 
-def draw(shape: Any, ax: Any = None) -> Any:
+def draw(shape: Any, ax: Any = None, *, corners: FloatArray | None = None) -> Any:
     """Draw a `Polygon`, `Zones` or `Hull` to scale, on new axes by default, and return the axes."""
     import_extra("matplotlib", extra="plot")
     if ax is None:
@@ -33,8 +33,8 @@ def draw(shape: Any, ax: Any = None) -> Any:
         ax = pyplot.subplots()[1]
     outlines = shape.drawn
     add_zones(ax, outlines, faces=PALETTE, edges=INK, alpha=0.5, width=edge_width(outlines))
-    if isinstance(shape, Hull):
-        ax.scatter(*shape.corners.T, s=18, color=INK, zorder=3)
+    if corners is not None:
+        ax.scatter(*corners.T, s=18, color=INK, zorder=3)
     ax.update_datalim(outlines.vertices)
     ax.autoscale_view()
     geographic = getattr(shape, "geographic", False)

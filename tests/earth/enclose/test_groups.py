@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import ringfence as rf
 from ringfence.earth.enclose.groups import candidate_rows, central_rows, enclose
-from ringfence.earth.geo_zones import as_zone_map
+from ringfence.earth.geo_zones import as_zones
 
 GEOD = pyproj.Geod(ellps="WGS84")
 SHAPES = ["hull", "box", "rectangle", "circle"]
@@ -59,7 +59,7 @@ def test_outlines_cover_their_points_and_measure_as_written(name, shape):
     points = cloud(name)
     geometry, area, _ = outline(points, shape)
     assert_sound_on_globe(geometry, points)
-    assert (as_zone_map([geometry]).lookup(points) == 0).all()
+    assert (as_zones([geometry]).lookup(points) == 0).all()
     # pyproj measures nothing larger than a hemisphere, so it is given quarters.
     quarters = [shapely.box(west, -90, west + 90, 90) for west in range(-180, 180, 90)]
     pieces = shapely.orient_polygons(shapely.intersection(geometry, quarters))
@@ -199,8 +199,8 @@ def test_percent_drops_the_farthest_of_each_group():
     rows = central_rows(x, np.zeros(40), groups, 95, geographic=True)
     assert sorted(set(range(40)) - set(rows.tolist())) == [19, 39]
     assert len(central_rows(x, np.zeros(40), groups, 100, geographic=True)) == 40
-    with pytest.raises(rf.InputError, match="--percent"):
-        central_rows(x, np.zeros(40), groups, 0, geographic=True)
+    with pytest.raises(rf.InputError, match="percent="):
+        rf.hull({"lon": x, "lat": np.zeros(40)}, percent=0)
 
 
 def test_a_latitude_past_the_pole_is_refused():

@@ -29,7 +29,7 @@ def test_usual_names(header, expected):
 @pytest.mark.parametrize(
     ("header", "message"),
     [
-        ("a_lon,a_lat,b_lon,b_lat", "'a_lon' and 'a_lat'; 'b_lon' and 'b_lat'.*--lon"),
+        ("a_lon,a_lat,b_lon,b_lat", "'a_lon' and 'a_lat'; 'b_lon' and 'b_lat'.*lon="),
         ("lon,lat,x,y", "several pairs"),
         ("lon,lat,lat", "twice"),
         ("start_lon,end_lat", "no coordinate columns"),

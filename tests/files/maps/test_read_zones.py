@@ -75,7 +75,7 @@ def test_a_projected_crs_is_kept_and_can_be_replaced(tmp_path, name):
 @pytest.mark.parametrize("name", ["a.shp", "a.gpkg", "a.parquet", "a.geojson"])
 def test_a_file_with_no_crs_is_judged_by_its_range(tmp_path, name):
     path = write(tmp_path / name, [shapely.box(0, 0, 200, 50)], {}, None)
-    with pytest.raises(rf.InputError, match=f"{name}: zone 0 .*--antimeridian"):
+    with pytest.raises(rf.InputError, match=f"{name}: zone 0 .*antimeridian="):
         rf.read_zones(path)
     for geographic in False, "declared":
         zones = rf.read_zones(path, geographic=geographic)
@@ -99,7 +99,7 @@ def test_layers_are_listed_only_when_several_have_polygons(tmp_path):
     write(path, [shapely.Point(0, 0), PAIR.boundary], {}, layer="marks")
     assert len(rf.read_zones(path)) == 2
     write(path, [PAIR], {}, layer="lakes")
-    with pytest.raises(rf.InputError, match="--layer from 'parks', 'lakes'"):
+    with pytest.raises(rf.InputError, match="layer= from 'parks', 'lakes'"):
         rf.read_zones(path)
     assert len(rf.read_zones(path, layer="lakes")) == 1
     with pytest.raises(rf.InputError, match=r"no layer 'ponds'.*'marks'"):
@@ -263,7 +263,7 @@ def test_kml_is_refused_where_gdal_would_drop_its_fields(tmp_path, monkeypatch):
 def test_the_command_line_reads_wgs84_without_pandas_or_pyproj(tmp_path):
     script = f"""
 import sys
-from ringfence.files.imports import skip_unused_imports
+from ringfence.cli.block_imports import skip_unused_imports
 skip_unused_imports()
 import ringfence as rf
 assert len(rf.read_zones({str(write(tmp_path / "a.shp"))!r})) == 2

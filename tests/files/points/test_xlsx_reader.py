@@ -40,6 +40,6 @@ def test_several_sheets_of_points_need_a_choice():
         sheet = book.create_sheet(title)
         sheet.append(["x", "y"])
         sheet.append([x, 0])
-    with pytest.raises(InputError, match=r"'May', 'June'.*--points-layer"):
+    with pytest.raises(InputError, match=r"'May', 'June'.*points_layer="):
         read(book)
     assert read(book, layer="june").x.tolist() == [1]

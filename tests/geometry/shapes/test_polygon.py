@@ -104,7 +104,7 @@ def test_bad_rings():
         rf.Polygon(SQUARE, holes=[[(1, 1), (math.nan, 1)]])
     with pytest.raises(ValueError, match="holes= is a list of rings"):
         rf.Polygon(SQUARE, holes=HOLE)
-    with pytest.raises(ValueError, match="past the limit of 100,000,000"):
+    with pytest.raises(ValueError, match="than the limit of 100,000,000"):
         rf.Polygon(np.broadcast_to(0.0, (MAX_VERTICES + 1, 2)))
 
 

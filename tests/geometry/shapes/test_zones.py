@@ -42,7 +42,7 @@ def test_no_zones_and_no_points():
         ([WEST, shapely.Point(0, 0)], "zone 1: expected a polygon, not a Point"),
         ([WEST, [(0, 0), (np.nan, 0)]], "zone 1: vertex 1 is not finite"),
         ([rf.Polygon([], plane="xy"), rf.Polygon([], plane="xz")], "cannot mix"),
-        (range(MAX_ZONES + 1), "past the limit of 20,000,000"),
+        (range(MAX_ZONES + 1), "than the limit of 20,000,000"),
     ],
     ids=lambda value: repr(value)[:30],
 )

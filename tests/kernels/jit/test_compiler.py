@@ -13,6 +13,7 @@ import pytest
 
 import ringfence as rf
 from ringfence.kernels.exact.orientation import filtered_determinant
+from ringfence.kernels.hull import interior_filter
 from ringfence.kernels.jit.compiler import Kernel, kernel
 from ringfence.kernels.jit.types import Floats
 from ringfence.kernels.locate import convex_sign_test, grid_query
@@ -115,7 +116,7 @@ def test_a_fastmath_caller_does_not_loosen_the_predicate():
     ("hot", "instruction"),
     [
         (convex_sign_test.locate_convex, r"llvm\.fmuladd\.v\d+f32"),
-        (convex_sign_test.filter_interior, r"llvm\.fmuladd\.v\d+f32"),
+        (interior_filter.filter_interior, r"llvm\.fmuladd\.v\d+f32"),
         (grid_query.lookup_many, r"fmul <\d+ x double>"),
     ],
     ids=["convex", "hull", "index"],

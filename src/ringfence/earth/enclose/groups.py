@@ -5,8 +5,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from ringfence.earth.antimeridian.unwrap import fold
-from ringfence.earth.crs import in_degrees, is_on_earth
+from ringfence.earth.crs import in_degrees, is_on_globe
 from ringfence.earth.ellipsoid import (
+    Ellipsoid,
+    ellipsoid_of,
     laid_flat,
     projected_rings,
     ring_areas,
@@ -100,7 +102,9 @@ def enclose(
         return Enclosures(np.empty(0, np.int64), np.empty(0, object), np.empty(0), np.empty(0))
     labels, firsts, codes = np.unique(groups, return_index=True, return_inverse=True)
     if in_degrees(crs):
-        results = _on_globe(np.column_stack([_checked_longitudes(x, y), y]), codes, shape)
+        results = _on_globe(
+            np.column_stack([_checked_longitudes(x, y), y]), codes, shape, ellipsoid_of(crs)
+        )
     else:
         results = _on_plane(np.column_stack([x, y]), codes, shape, crs)
     order = np.argsort(firsts)
@@ -125,12 +129,12 @@ def _on_plane(
         outlines = [_fitted(corners, shape) for corners in rings.each()]
         sizes = offsets([len(outline) for outline in outlines])
         rings = hull_rings(np.concatenate(outlines), owners(sizes))
-    if not is_on_earth(crs):
+    if not is_on_globe(crs):
         return geometries_of(rings), *measure(rings.vertices, rings.starts)
-    degrees = projected_rings(rings.closed(), crs)
+    degrees, body = projected_rings(rings.closed(), crs), ellipsoid_of(crs)
     flat = laid_flat(degrees, rings.as_zones())
-    areas = np.where(rings.sizes > 2, zone_areas(flat, ring_areas(Rings.of(flat))), 0)
-    return geometries_of(rings), areas, short_way_lengths(degrees)
+    areas = np.where(rings.sizes > 2, zone_areas(flat, ring_areas(Rings.of(flat), body)), 0)
+    return geometries_of(rings), areas, short_way_lengths(degrees, body)
 
 
 def _fitted(corners: FloatArray, shape: Shape) -> FloatArray:
@@ -140,7 +144,7 @@ def _fitted(corners: FloatArray, shape: Shape) -> FloatArray:
 
 
 def _on_globe(
-    points: FloatArray, codes: IntArray, shape: Shape
+    points: FloatArray, codes: IntArray, shape: Shape, body: Ellipsoid
 ) -> tuple[ObjectArray, FloatArray, FloatArray]:
     crossing, west, east = crosses_seam(points[:, 0], codes)
     if shape == "box":
@@ -150,6 +154,6 @@ def _on_globe(
     unrolled[crossing[codes] & (points[:, 0] < 0), 0] += 360
     rings = hull_rings(unrolled, codes)
     if shape in ("rectangle", "circle"):
-        return fit_on_globe(rings, points, codes, circle=shape == "circle")
-    areas = np.where(rings.sizes > 2, ring_areas(rings.closed()), 0)
-    return split_hulls(rings, points, codes, crossing), areas, ring_lengths(rings.closed())
+        return fit_on_globe(rings, points, codes, body, circle=shape == "circle")
+    areas = np.where(rings.sizes > 2, ring_areas(rings.closed(), body), 0)
+    return split_hulls(rings, points, codes, crossing), areas, ring_lengths(rings.closed(), body)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ringfence.earth.antimeridian.cut import WORLD
 from ringfence.earth.ellipsoid import (
-    geodesics,
+    Ellipsoid,
     laid_flat,
     ring_areas,
     short_way_lengths,
@@ -23,14 +23,13 @@ from ringfence.geometry.core.ragged import Rings, offsets, owners, to_shapely
 from ringfence.geometry.hull.enclosing import Circle, Rectangle, min_circle, min_rectangle
 from ringfence.geometry.inputs.geometries import outlines_from_shapely
 from ringfence.geometry.shapes.polygon import Polygon
-from ringfence.kernels.distance.nearest_edge_ellipsoid import RADIUS
 
 # How far a straight edge may be from the curve it stands for, as a share of the group's radius.
 _FIDELITY = 2e-5
 _LEAST_TOLERANCE = 1e-6  # Metres: far above the rounding of a longitude.
-# Metres from the centre. The map tears at the antipode, and a shape past the equator of its own
+# Radians from the centre. The map tears at the antipode, and a shape past the equator of its own
 # map may be the larger side of its outline.
-_ANTIPODE, _HEMISPHERE = 19.9e6, 9.9e6
+_ANTIPODE, _HEMISPHERE = 3.12, 1.552
 _GROUPS_AT_ONCE = 2048  # Each has hundreds of vertices for a while.
 _CORNER_SIGNS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
 
@@ -38,9 +37,9 @@ _CORNER_SIGNS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
 class _LocalMaps:
     """One map for each group, in metres east and north of its centre."""
 
-    def __init__(self, centres: FloatArray) -> None:
-        self.centres = centres
-        self._geodesics = geodesics()
+    def __init__(self, centres: FloatArray, body: Ellipsoid) -> None:
+        self.centres, self.body = centres, body
+        self._geodesics = body.geodesics()
 
     def project(self, rings: Rings) -> Rings:
         centres = self.centres[owners(rings.starts)]
@@ -55,27 +54,29 @@ class _LocalMaps:
 
 
 def fit_on_globe(
-    hulls: Rings, points: FloatArray, codes: IntArray, *, circle: bool
+    hulls: Rings, points: FloatArray, codes: IntArray, body: Ellipsoid, *, circle: bool
 ) -> tuple[ObjectArray, FloatArray, FloatArray]:
     """The geometry, area and perimeter of a circle or rectangle round each hull and its points."""
     members = Rings(points[np.argsort(codes, kind="stable")], offsets(np.bincount(codes)))
     groups = np.arange(len(hulls.sizes))
     batches = np.split(groups, groups[_GROUPS_AT_ONCE::_GROUPS_AT_ONCE])
-    results = [_fit_batch(hulls.take(batch), members.take(batch), circle) for batch in batches]
+    results = [
+        _fit_batch(hulls.take(batch), members.take(batch), body, circle) for batch in batches
+    ]
     geometries, areas, perimeters = map(np.concatenate, zip(*results, strict=True))
     return geometries, areas, perimeters
 
 
 def _fit_batch(
-    hulls: Rings, members: Rings, circle: bool
+    hulls: Rings, members: Rings, body: Ellipsoid, circle: bool
 ) -> tuple[ObjectArray, FloatArray, FloatArray]:
     import shapely
 
-    maps = _LocalMaps(_mean_places(hulls))
+    maps = _LocalMaps(_mean_places(hulls), body)
     tolerances = np.maximum(_FIDELITY * _reach(maps.project(hulls)), _LEAST_TOLERANCE)
-    borders = _densified(hulls.closed(), tolerances)
+    borders = _densified(hulls.closed(), tolerances / body.radius)
     rough = np.array([shape.center for shape in _fit(maps.project(borders), circle)])
-    maps = _LocalMaps(maps.unproject(rough, np.arange(len(rough))))
+    maps = _LocalMaps(maps.unproject(rough, np.arange(len(rough))), body)
     shapes = _fit(maps.project(borders), circle)
 
     margins = 3 * tolerances
@@ -92,17 +93,17 @@ def _fit_batch(
 
     lone = hulls.sizes == 1
     geometries[lone] = shapely.points(members.vertices[members.starts[:-1][lone]])
-    areas = zone_areas(written, ring_areas(Rings.of(written)))
+    areas = zone_areas(written, ring_areas(Rings.of(written), body))
     return geometries, np.where(lone, 0, areas), np.where(lone, 0, perimeters)
 
 
 def _densified(rings: Rings, tolerances: FloatArray) -> Rings:
-    """With edges so short that each is within its ring's tolerance of a straight line on a map."""
+    """With edges so short that each bows by less than its ring's tolerance, in radians."""
     east, north = np.radians(rings.steps()).T
     start = np.radians(rings.vertices[:, 1])
     widest = np.cos(np.clip(0, np.minimum(start, start + north), np.maximum(start, start + north)))
     # An edge bows by an eighth of its second derivative. Twice that leaves room for the map's own.
-    bows = RADIUS * (widest * east**2 + 2 * np.abs(east * north) + north**2) / 4
+    bows = (widest * east**2 + 2 * np.abs(east * north) + north**2) / 4
     return rings.cut_into(np.sqrt(bows / tolerances[owners(rings.starts)]))
 
 
@@ -138,9 +139,9 @@ def _outlined(
 
     corners = np.array(list(map(_grown, shapes, margins)))
     rings = Rings(corners.reshape(-1, 2), np.arange(len(corners) + 1) * corners.shape[1]).closed()
-    reach = _reach(rings)
+    reach = _reach(rings) / maps.body.radius
     torn = reach > _ANTIPODE
-    degrees = to_degrees(rings, maps.unproject, np.where(torn, np.inf, tolerances))
+    degrees = to_degrees(rings, maps.unproject, np.where(torn, np.inf, tolerances), maps.body)
     geometries = to_shapely(laid_flat(degrees, rings.as_zones()))
     world = shapely.box(*WORLD)
     geometries[torn] = world
@@ -151,4 +152,6 @@ def _outlined(
         shapely.get_num_geometries(geometries) == 1
     )
     geometries[single] = shapely.get_geometry(geometries[single], 0)
-    return shapely.orient_polygons(geometries), np.where(torn, 0, short_way_lengths(degrees))
+    return shapely.orient_polygons(geometries), np.where(
+        torn, 0, short_way_lengths(degrees, maps.body)
+    )

@@ -1,36 +1,23 @@
 """Finding the coordinate columns of a table, and naming the columns that are added to it."""
 
 import difflib
-import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from ringfence.errors import (
     InputError,
     Option,
     Part,
 )
-
-# Each pattern finds the word for one axis. Two columns pair up when the rest of their names agree.
-_LONGITUDE = re.compile(r"longitude|longitud|경도|\b(?:long|lon|lng)\b")
-_LATITUDE = re.compile(r"latitude|latitud|위도|\blat\b")
-_X = re.compile(r"\b(?:x|easting)\b")
-_Y = re.compile(r"\b(?:y|northing)\b")
-_Z = re.compile(r"\bz\b")
-_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\da-zA-Z_]+")
+from ringfence.geometry.inputs.axis_names import (
+    Columns,
+    are_lonlat,
+    axis_pairs,
+)
 
 _XZ: tuple[Part, ...] = (Option("x"), " and ", Option("z"))
 _PAIRS = (Option("lon"), " and ", Option("lat"), ", or ", Option("x"), " and ", Option("y"))
-
-
-class Columns(NamedTuple):
-    """The positions of two coordinate columns, and whether they are longitude and latitude."""
-
-    x: int
-    y: int
-    lonlat: bool
 
 
 @dataclass(frozen=True)
@@ -70,7 +57,7 @@ class ColumnChoice:
     def fits(self, names: Sequence[str]) -> bool:
         """Whether these cells could be the table's header."""
         if self.x is None or self.y is None:
-            return bool(self._pairs(names))
+            return bool(axis_pairs(names, self.plane))
         return bool(_matches(names, self.x) and _matches(names, self.y))
 
     def find(self, names: Sequence[str]) -> Columns:
@@ -78,9 +65,8 @@ class ColumnChoice:
             x, y = find_column(names, self.x), find_column(names, self.y)
             if x == y:
                 raise InputError(f"column {names[x]!r} cannot be both coordinates")
-            named_so = _LONGITUDE.search(_words(names[x])) and _LATITUDE.search(_words(names[y]))
-            return Columns(x, y, self.lonlat or bool(named_so))
-        pairs = self._pairs(names)
+            return Columns(x, y, self.lonlat or are_lonlat(names[x], names[y]))
+        pairs = axis_pairs(names, self.plane)
         if len(pairs) == 1:
             return pairs[0]
         options = _XZ if self.plane == "xz" else _PAIRS
@@ -92,15 +78,6 @@ class ColumnChoice:
             raise InputError("a coordinate column appears twice in the header. Rename one")
         found = "; ".join(f"{names[x]!r} and {names[y]!r}" for x, y, _ in pairs[:6])
         raise InputError(f"several pairs of columns fit: {found}. Pick one with ", *options)
-
-    def _pairs(self, names: Sequence[str]) -> list[Columns]:
-        words = [_words(name) for name in names]
-        second = _Z if self.plane == "xz" else _Y
-        planar = [Columns(x, y, False) for x, y in _pair_up(words, _X, second)]
-        lonlat = [Columns(x, y, True) for x, y in _pair_up(words, _LONGITUDE, _LATITUDE)]
-        # Beside plainer names, a pair like accel_x and accel_y is some other vector.
-        bare = [pair for pair in planar if _X.fullmatch(words[pair.x])]
-        return ([] if self.plane == "xz" else lonlat) + bare or planar
 
 
 def find_column(names: Sequence[str], wanted: str, *, what: str = "column") -> int:
@@ -157,21 +134,6 @@ def listing(names: Sequence[str], most: int = 12) -> str:
 def _matches(names: Sequence[str], wanted: str) -> list[int]:
     exact = [at for at, name in enumerate(names) if name == wanted]
     return exact or [at for at, name in enumerate(names) if _fold(name) == _fold(wanted)]
-
-
-def _pair_up(
-    words: list[str], first: re.Pattern[str], second: re.Pattern[str]
-) -> list[tuple[int, int]]:
-    def stems(axis: re.Pattern[str]) -> list[tuple[int, str]]:
-        fitting = [at for at, name in enumerate(words) if axis.search(name)]
-        return [(at, axis.sub("", words[at]).replace(" ", "")) for at in fitting]
-
-    seconds = stems(second)
-    return [(x, y) for x, stem in stems(first) for y, other in seconds if stem == other]
-
-
-def _words(name: str) -> str:
-    return " ".join(_WORDS.findall(unicodedata.normalize("NFKC", name))).lower()
 
 
 def _fold(name: str) -> str:

@@ -1,6 +1,7 @@
 """`read_zones`: a file of polygons, with their attributes and CRS."""
 
 import contextlib
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from ringfence.earth.antimeridian.unwrap import Way
-from ringfence.earth.geo_zones import Geographic, ZoneMap
+from ringfence.earth.geo_zones import Geographic, Zones, as_zones
 from ringfence.errors import (
     InputError,
     InputWarning,
@@ -45,7 +46,7 @@ def read_zones(
     radius: float | str | None = None,
     geographic: Geographic = None,
     antimeridian: Way = None,
-) -> ZoneMap:
+) -> Zones:
     """Read a file of polygons. Feature `i` becomes zone `i`, even if it is no polygon.
 
     Parameters
@@ -81,7 +82,7 @@ def read_zones(
 
 
 def read_map(
-    path: str | Path,
+    path: Any,
     *,
     layer: str | None,
     crs: Any,
@@ -89,15 +90,18 @@ def read_map(
     radius: float | str | None,
     geographic: Geographic,
     antimeridian: Way,
-) -> tuple[ZoneMap, list[InputWarning]]:
-    """`read_zones`, with what there is to tell the user, in the options of the jobs."""
+) -> tuple[Zones, list[InputWarning]]:
+    """Zones from a path or an object, and what to tell the user, in the options of the jobs."""
+    if not isinstance(path, str | os.PathLike):
+        return as_zones(path, crs=crs, geographic=geographic, antimeridian=antimeridian), []
+    path = os.fspath(path)
     is_parquet = Path(path).suffix.lower() in (".parquet", ".geoparquet", ".pq")
     with collector_paused():
         features = _read_parquet(path, layer) if is_parquet else _read_layer(path, layer, crs)
     with naming(path):
         if not len(features.outlines.vertices):
             raise InputError("it has no polygons")
-        zones = ZoneMap.on_earth(
+        zones = Zones.from_outlines(
             features.outlines,
             attributes=features.attributes,
             crs=features.crs if crs is None else crs,

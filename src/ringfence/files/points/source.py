@@ -15,7 +15,7 @@ from ringfence.errors import (
     InputError,
     InputWarning,
 )
-from ringfence.files.arrow.column_names import ColumnChoice, Columns
+from ringfence.files.arrow.column_names import ColumnChoice
 from ringfence.files.arrow.parse_numbers import (
     DEGREES,
     MARKS,
@@ -27,6 +27,7 @@ from ringfence.files.arrow.parse_numbers import (
 )
 from ringfence.files.arrow.wkb_points import check_points, decode_points
 from ringfence.geometry.core.arrays import FloatArray
+from ringfence.geometry.inputs.axis_names import Columns
 
 PLANAR = "none"  # In place of a CRS: the coordinates are plain numbers, whatever they look like.
 

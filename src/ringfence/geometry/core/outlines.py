@@ -81,9 +81,9 @@ def frozen_outlines(*arrays: Any) -> Outlines:
 def check_limits(*, vertices: int = 0, zones: int = 0) -> None:
     """Refuse a map that has at least this much, if the index cannot address it."""
     if vertices > MAX_VERTICES:
-        raise InputError(f"it has more vertices than the limit of {MAX_VERTICES:,}")
+        raise InputError(f"there are more vertices than the limit of {MAX_VERTICES:,}")
     if zones > MAX_ZONES:
-        raise InputError(f"it has more zones than the limit of {MAX_ZONES:,}")
+        raise InputError(f"there are more zones than the limit of {MAX_ZONES:,}")
 
 
 def make_outlines(vertices: Any, ring_starts: Any, part_starts: Any, zone_starts: Any) -> Outlines:

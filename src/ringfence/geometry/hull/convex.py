@@ -92,6 +92,9 @@ class Hull(Region):
         areas, perimeters = measure(self._corners, np.array([0, len(self._corners)], np.int64))
         return areas.item(), perimeters.item()
 
+    def _marked_corners(self) -> FloatArray:
+        return self._corners
+
     def __len__(self) -> int:
         return len(self._indices)
 

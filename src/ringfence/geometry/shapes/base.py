@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ringfence.geometry.core.arrays import FloatArray
 from ringfence.geometry.core.outlines import Outlines
 from ringfence.geometry.inputs.points import Plane
 from ringfence.geometry.shapes.svg import svg_of
@@ -31,7 +32,11 @@ class Shape:
         """Draw on matplotlib axes, new ones by default, and return them. Needs the `plot` extra."""
         from ringfence.plot.shapes import draw
 
-        return draw(self, ax)
+        return draw(self, ax, corners=self._marked_corners())
+
+    def _marked_corners(self) -> FloatArray | None:
+        """The vertices that a picture shows as dots."""
+        return None
 
     def _repr_svg_(self) -> str | None:
         return svg_of(self.drawn) if len(self.outlines.vertices) else None

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from ringfence.errors import InputError
 from ringfence.geometry.core.outlines import Outlines, check_limits, join_outlines
@@ -19,6 +19,23 @@ from ringfence.geometry.shapes.region import Region
 
 #: Many polygons: a sequence of them, a FeatureCollection, a GeoDataFrame or a GeoSeries.
 PolygonsLike: TypeAlias = Iterable[Any]
+
+
+class ZoneInputs(NamedTuple):
+    """Outlines, the plane that they agree on, and the fields and CRS that came with them."""
+
+    outlines: Outlines
+    plane: Plane = None
+    attributes: Any = None
+    crs: Any = None
+
+
+def read_zone_inputs(polygons: PolygonsLike, plane: Plane) -> ZoneInputs:
+    """Read any form that `Zones` takes, other than `Zones` itself."""
+    if is_frame(polygons):
+        outlines, attributes = read_frame(polygons)
+        return ZoneInputs(outlines, plane, attributes, getattr(polygons, "crs", None))
+    return ZoneInputs(*read_polygons(polygons, plane))
 
 
 def is_frame(polygons: Any) -> bool:

@@ -30,7 +30,7 @@ from ringfence.geometry.shapes.zone_inputs import (
 from ringfence.kernels.locate.grid_query import lookup_one
 
 
-class Zones(Shape):
+class PlanarZones(Shape):
     """An immutable sequence of polygons that says which one each point is in.
 
     A zone covers its boundary. Zones may overlap, and an empty or missing one keeps its number.
@@ -45,7 +45,7 @@ class Zones(Shape):
 
     Examples
     --------
-    >>> zones = Zones([[(0, 0), (5, 0), (5, 4), (0, 4)], [(5, 0), (9, 0), (9, 4), (5, 4)]])
+    >>> zones = PlanarZones([[(0, 0), (5, 0), (5, 4), (0, 4)], [(5, 0), (9, 0), (9, 4), (5, 4)]])
     >>> points = [(2, 2), (5, 2), (7, 2), (20, 2)]
     >>> zones.lookup(points)
     array([ 0,  0,  1, -1])
