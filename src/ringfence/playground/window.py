@@ -166,7 +166,7 @@ def _open_display() -> None:
         raise InputError(f"cannot open a window ({error}): ", *mend) from error
     # With no display, SDL falls back on a driver whose window nobody could see or close.
     if pygame.display.get_driver() in ("offscreen", "dummy") and not os.getenv("SDL_VIDEODRIVER"):
-        raise InputError(f"there is no display to open a window on: ", *mend)
+        raise InputError("there is no display to open a window on: ", *mend)
 
 
 def _hull_actions(scene: HullScene) -> dict[int, Callable[[], None]]:
