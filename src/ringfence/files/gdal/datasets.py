@@ -25,6 +25,13 @@ _GDAL = {".shp", ".gpkg", ".sqlite", ".fgb", ".gdb", ".kml", ".gml", ".gpx", ".t
 _ARCHIVES = {".zip", ".kmz", ".shz"}
 MAP_SUFFIXES = _JSON | _GDAL | _ARCHIVES
 
+_SIDECARS = {
+    ".shp": (".shx", ".dbf", ".prj", ".cpg", ".qix", ".sbn", ".sbx", ".shp.xml"),
+    ".tab": (".dat", ".dbf", ".map", ".id", ".ind"),
+    ".mif": (".mid",),
+    ".gpkg": (".gpkg-wal", ".gpkg-shm", ".gpkg-journal", ".gpkg.aux.xml"),
+    ".sqlite": (".sqlite-wal", ".sqlite-shm", ".sqlite-journal"),
+}
 _HEAD_BYTES = 2**16  # GDAL identifies a file by its first kilobytes.
 _PLAIN_NAME = str.maketrans("!;?", "___")  # pyogrio reads these as parts of a URL.
 
@@ -53,6 +60,22 @@ def local_path(path: str | Path) -> Path:
     if not Path(path).exists():
         raise InputError(f"{path}: no such file")
     return Path(path)
+
+
+def files_read(path: str | Path) -> list[Path]:
+    """Every existing file that opening this path may read, so that no output replaces one."""
+    source = Path(path)
+    if not source.is_dir():
+        return [file for file in (source, *_sidecars(source)) if file.exists()]
+    if source.suffix.lower() == ".gdb":
+        return sorted(source.iterdir())
+    return [file for member in _maps_in(source, "*") for file in files_read(member)]
+
+
+def _sidecars(path: Path) -> list[Path]:
+    suffixes = _SIDECARS.get(path.suffix.lower(), ())
+    found = path.parent.glob(f"{glob.escape(path.stem)}.*") if suffixes else ()
+    return sorted(file for file in found if file.name[len(path.stem) :].lower() in suffixes)
 
 
 @contextlib.contextmanager
@@ -90,15 +113,23 @@ def _unzip(source: Path, folder: Path) -> Path:
     return folder
 
 
-def _members(source: Path, folder: Path, pattern: str) -> dict[Path, str]:
+def _maps_in(folder: Path, pattern: str) -> list[Path]:
     known = [
         path
         for path in sorted(folder.glob(pattern))
-        if path.suffix.lower() in _GDAL | _JSON and not path.name.startswith(".")
+        if path.suffix.lower() in _GDAL | _JSON and not _is_hidden(path.relative_to(folder))
     ]
     # Beside a map, a plain .json is a note about it.
-    found = [path for path in known if path.suffix.lower() != ".json"] or known
-    if not found:
+    return [path for path in known if path.suffix.lower() != ".json"] or known
+
+
+def _is_hidden(member: Path) -> bool:
+    """A Mac zips a shadow of each file and folder, under __MACOSX."""
+    return any(part.startswith(".") or part == "__MACOSX" for part in member.parts)
+
+
+def _members(source: Path, folder: Path, pattern: str) -> dict[Path, str]:
+    if not (found := _maps_in(folder, pattern)):
         raise InputError("it holds no Shapefile, GeoPackage, GeoJSON, KML or other map")
     return {path: f"{source} ({path.relative_to(folder).as_posix()})" for path in found}
 
@@ -132,7 +163,7 @@ def _head(path: Path) -> bytes:
 
 
 def _copy_with_sidecars(path: Path, folder: Path) -> Path:
-    for each in path.parent.glob(f"{glob.escape(path.stem)}.*"):
+    for each in (path, *_sidecars(path)):
         copy = shutil.copytree if each.is_dir() else shutil.copyfile
         copy(each, folder / each.name.translate(_PLAIN_NAME))
     return folder / path.name.translate(_PLAIN_NAME)
