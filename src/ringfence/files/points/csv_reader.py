@@ -174,6 +174,8 @@ def _find_header(sample: str, options: ReadOptions) -> _Header:
             candidates.append(header)
     if not sample.strip():
         raise InputError("the file is empty")
+    if options.cells_only:
+        return _first_of_usual_width(candidates, sample)
     if not candidates:
         raise InputError(
             f"no header of separate columns in {sample[:60]!r}. A table needs a row of names, "
@@ -183,6 +185,16 @@ def _find_header(sample: str, options: ReadOptions) -> _Header:
     likeliest = max(candidates, key=lambda header: sum(map(bool, header.names)))
     options.columns.find(likeliest.names)  # Raises, with the names that are there.
     return likeliest
+
+
+def _first_of_usual_width(candidates: list[_Header], sample: str) -> _Header:
+    first = next(_RECORD.finditer(sample))
+    alone = _Header([first[0].strip().strip('"')], Dialect("\t"), *first.span())
+    if not candidates or re.fullmatch(r"\w+", alone.names[0]):
+        return alone
+    width = len(candidates[-1].names)
+    filled = (h for h in candidates if len(h.names) == width < 2 * sum(map(bool, h.names)))
+    return next(filled, candidates[0])
 
 
 def _sniff(record: str, delimiter: str | None) -> Dialect:

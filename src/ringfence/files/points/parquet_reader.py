@@ -40,7 +40,7 @@ def open_parquet(file: pa.NativeFile, options: ReadOptions) -> Source:
 
 
 def _lay_out(sample: pa.Table, options: ReadOptions) -> PointSchema:
-    column = geometry_column(sample.schema)
+    column = None if options.cells_only else geometry_column(sample.schema)
     if column is None:
         return lay_out(sample, options)
     if column.encoding.lower() not in ("wkb", "point") and options.columns.x is None:

@@ -41,6 +41,7 @@ class ReadOptions:
     delimiter: str | None = None
     decimal: str | None = None
     no_header: bool = False
+    cells_only: bool = False  # The table is wanted for its cells, and need hold no points.
 
 
 class Batch(NamedTuple):
@@ -72,6 +73,8 @@ class PointSchema:
         return self.columns[:2] if self.columns else [self.geometry]
 
     def batch(self, table: pa.Table) -> Batch:
+        if self.columns is None and self.geometry is None:
+            return Batch(table, *np.full((2, len(table)), np.nan))
         if self.columns is None:
             return Batch(table, *decode_points(table.column(self.geometry)))
         x, y = (to_floats(table.column(at), self.notation) for at in self.columns[:2])
@@ -119,6 +122,8 @@ def lay_out(
     dots_may_group: bool = False,
 ) -> PointSchema:
     """Find the coordinates of a table that starts with `sample`. Named columns beat a geometry."""
+    if options.cells_only:
+        return PointSchema(sample.schema)
     planar = isinstance(options.crs, str) and options.crs.lower() == PLANAR
     crs = None if planar or options.crs is None else parse_crs(options.crs)
     if geometry is not None and options.columns.x is None:

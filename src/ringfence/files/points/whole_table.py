@@ -1,0 +1,30 @@
+"""A table read whole, for its cells. Zones are made from such tables."""
+
+import os
+
+import pyarrow as pa
+
+from ringfence.errors import InputWarning
+from ringfence.files.points.open import find_files, open_points
+from ringfence.files.points.source import ReadOptions
+
+_BATCH_ROWS = 2**17
+
+
+def read_table(
+    path: str | os.PathLike[str], *, layer: str | None = None, encoding: str | None = None
+) -> tuple[pa.Table, list[InputWarning]]:
+    """Any table that points are read from, whether or not it has coordinate columns.
+
+    Cells of delimited text and of workbooks are text. Other formats keep their types and their
+    schema's metadata. `layer` picks a workbook's sheet.
+    """
+    pattern = os.fspath(path)
+    options = ReadOptions(layer=layer, encoding=encoding, cells_only=True)
+    with open_points(find_files(pattern), options, root=pattern) as source:
+        schema = source.layout.schema
+        tables = [
+            pa.Table.from_arrays(piece.load().table.columns, schema=schema)
+            for piece in source.pieces(_BATCH_ROWS, None)
+        ]
+        return pa.concat_tables([schema.empty_table(), *tables]), list(source.notes)
