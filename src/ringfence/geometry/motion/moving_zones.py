@@ -21,8 +21,8 @@ from ringfence.kernels.motion import enter_leave
 MOST_REFITS = 256
 
 
-class Stage:
-    """The scene that movers are tested against, and the update in which each zone last moved."""
+class MovingZones:
+    """The zones that movers are tested against, and the update in which each zone last moved."""
 
     def __init__(self, zones: Any, plane: Plane) -> None:
         outlines, self.plane = read_polygons(zones, plane)
@@ -47,7 +47,7 @@ class Stage:
         self._refits = 0
         self._starts = outlines.ring_starts[outlines.part_starts[outlines.zone_starts]].tolist()
 
-        # Kernels read the scene through read-only views of arrays that `_refit` writes to.
+        # Kernels read the zones through read-only views of arrays that `_refit` writes to.
         self._vertices = outlines.vertices.copy()
         trees = part_tree_of(outlines._replace(vertices=frozen(self._vertices[:])))
         self._boxes = trees.parts.boxes.copy(), trees.runs.boxes.copy()
@@ -56,7 +56,7 @@ class Stage:
             runs=RTree(frozen(self._boxes[1][:]), trees.runs.level_starts),
         )
         parts = len(trees.part_zones)
-        self.tally = enter_leave.Tally(
+        self.scratch = enter_leave.MoveScratch(
             leaves=np.empty(parts + 1, np.int64),
             odd=np.empty(parts, np.int64),
             zones=np.zeros((outlines.zone_count, enter_leave.ZONE_COLUMNS), np.int64),

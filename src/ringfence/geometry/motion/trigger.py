@@ -10,7 +10,7 @@ import numpy as np
 from ringfence.errors import InputError
 from ringfence.geometry.core.arrays import FloatArray, IntArray
 from ringfence.geometry.inputs.points import Plane, check_plane, read_number, read_points
-from ringfence.geometry.motion.moving_zones import Stage
+from ringfence.geometry.motion.moving_zones import MovingZones
 from ringfence.geometry.runtime.warm_up import compile_frame_kernels
 from ringfence.kernels.motion import crossing_order, enter_leave
 
@@ -56,7 +56,7 @@ class Trigger:
 
     def __init__(self, zones: Any, *, margin: float = 0, plane: Plane = None) -> None:
         self._margin = read_number(margin, "margin", least=0)
-        self._stage = Stage(zones, check_plane(plane))
+        self._zones = MovingZones(zones, check_plane(plane))
         compile_frame_kernels()
         self._slots: dict[Hashable, int] = {}
         self._free_slots: list[int] = []
@@ -65,7 +65,7 @@ class Trigger:
         self._movers = enter_leave.Movers(
             np.empty((0, 2)), np.empty(0, np.int64), np.empty((0, 4), np.int64)
         )
-        self._marks, self._events = _marks_for(64), np.empty((1024, 3), np.int64)
+        self._crossings, self._events = _crossings_for(64), np.empty((1024, 3), np.int64)
         self._updates = 0
 
     @property
@@ -85,7 +85,7 @@ class Trigger:
         zones
             The same zones in the same order, where they now stand, if any has moved.
         """
-        source = read_points(points, y, plane=self._stage.plane)
+        source = read_points(points, y, plane=self._zones.plane)
         ids = _listed(ids) if source.shape or isinstance(ids, list) else [ids]
         if len(ids) != source.size:
             raise InputError(f"there are {len(ids):,} ids for {source.size:,} points")
@@ -93,7 +93,7 @@ class Trigger:
         slots = self._slots_for(ids)
         self._updates += 1
         if zones is not None:
-            self._stage.move(zones, self._updates)
+            self._zones.move(zones, self._updates)
         return self._advance(ids, slots, x, y)
 
     def remove(self, ids: Any) -> list[Event]:
@@ -114,7 +114,7 @@ class Trigger:
         return sorted(zones[:count])
 
     def __repr__(self) -> str:
-        zones = len(self._stage.moved_at)
+        zones = len(self._zones.moved_at)
         return f"<Trigger: {zones:,} zones, {len(self._slots):,} things, margin={self._margin:g}>"
 
     def _slots_for(self, ids: list[Hashable]) -> IntArray:
@@ -150,15 +150,15 @@ class Trigger:
         while start < len(ids):
             rows = slice(start, start + CHUNK)
             moved, made, need = enter_leave.advance.unchecked(
-                self._stage.trees,
-                self._stage.moved_at,
+                self._zones.trees,
+                self._zones.moved_at,
                 self._updates,
                 self._margin,
                 slots[rows],
                 x[rows],
                 y[rows],
                 self._movers,
-                (self._marks, self._stage.tally),
+                (self._crossings, self._zones.scratch),
                 self._events,
             )
             who, zones, kinds = self._events[:made].T.tolist()
@@ -171,8 +171,8 @@ class Trigger:
         return events
 
     def _make_room(self, need: int, *, is_stuck: bool) -> None:
-        if need == enter_leave.NEEDS_MARKS:
-            self._marks = _marks_for(4 * len(self._marks.order))
+        if need == enter_leave.NEEDS_CROSSINGS:
+            self._crossings = _crossings_for(4 * len(self._crossings.order))
         elif need == enter_leave.NEEDS_EVENTS and is_stuck:
             self._events = np.empty((4 * len(self._events), 3), np.int64)
         elif need == enter_leave.NEEDS_MEMBERSHIPS:
@@ -190,8 +190,8 @@ def _listed(ids: Any) -> list[Hashable]:
     return ids.tolist() if hasattr(ids, "tolist") else list(ids)
 
 
-def _marks_for(count: int) -> crossing_order.Marks:
-    facts = np.empty((count, crossing_order.FACT_COLUMNS), np.int64)
-    return crossing_order.Marks(
-        np.empty((count, crossing_order.PLACE_COLUMNS)), facts, np.empty(count, np.int64)
+def _crossings_for(count: int) -> crossing_order.Crossings:
+    ints = np.empty((count, crossing_order.INT_COLUMNS), np.int64)
+    return crossing_order.Crossings(
+        np.empty((count, crossing_order.FLOAT_COLUMNS)), ints, np.empty(count, np.int64)
     )
