@@ -162,5 +162,5 @@ def test_only_what_is_needed_is_imported(start):
 
     assert not imports("tag --help") & {"numpy", "numba", "pyarrow"}
     loaded = imports("tag points.csv zones.geojson")
-    assert "numba" in loaded
+    assert "llvmlite" in loaded
     assert not loaded & {"pandas.core", "matplotlib", "dask", "openpyxl"}

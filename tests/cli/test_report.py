@@ -1,14 +1,12 @@
-import numba
-
 from ringfence.cli.process import say
 from ringfence.cli.report import Report
+from ringfence.kernels.jit import notice
 
 
-def test_compiling_is_announced_once_and_only_when_it_happens(capsys):
-    functions = [numba.njit(lambda: 1), numba.njit(lambda: 2)]
-    for announcements in (1, 0):
-        with Report(quiet=False).watching():
-            assert [function() for function in functions] == [1, 2]
+def test_compiling_is_announced_once_unless_quiet(capsys):
+    for quiet, announcements in ((False, 1), (True, 0)):
+        with Report(quiet=quiet).watching():
+            notice.announce("one reason"), notice.announce("another")
         assert capsys.readouterr().err.count("Compiling") == announcements
 
 

@@ -25,7 +25,7 @@ sizes, late = set(), []
 compile_kernel = Kernel.compile
 
 def watched_compile(kernel):
-    if windows and kernel._dispatcher is None:
+    if windows and kernel._entry is None:
         late.append(kernel._function.__name__)
     return compile_kernel(kernel)
 

@@ -6,8 +6,6 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from numba.core import event
-
 from ringfence.cli.arguments import as_flag
 from ringfence.cli.process import say
 from ringfence.errors import (
@@ -16,6 +14,7 @@ from ringfence.errors import (
     counted,
 )
 from ringfence.jobs.run_stats import RunStats
+from ringfence.kernels.jit import notice
 
 _OVERLAP_OUTCOMES = {
     "first": "took the first (see --overlap)",
@@ -24,29 +23,20 @@ _OVERLAP_OUTCOMES = {
 }
 
 
-class Report(event.Listener):
+class Report:
     def __init__(self, *, quiet: bool) -> None:
         self._quiet = quiet
-        self._compiled = False
         self._bar: Any = None
         self._start = time.perf_counter()
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
         try:
-            with event.install_listener("numba:compile", self):
+            with notice.sent_to(self.note):
                 yield
         finally:
             if self._bar is not None:
                 self._bar.close()
-
-    def on_start(self, _: event.Event) -> None:
-        if not self._compiled:
-            self._compiled = True
-            self.note("Compiling for this machine. That happens once; later runs start quickly.")
-
-    def on_end(self, _: event.Event) -> None:
-        pass
 
     def progress(self, rows: int, share: float | None) -> None:
         if self._quiet or not sys.stderr.isatty():

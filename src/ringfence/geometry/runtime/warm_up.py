@@ -1,4 +1,4 @@
-"""Compile ahead of time, for programs that cannot wait later."""
+"""Load and index ahead of time, for programs that cannot wait later."""
 
 import contextlib
 import weakref
@@ -22,9 +22,19 @@ def note_shape(shape: Any, vertices: int) -> None:
 
 
 def warm_up() -> None:
-    """Compile every kernel and finish indexing the shapes made so far, so that no call stalls.
+    """Load every kernel and finish indexing the shapes made so far, so that no later call stalls.
 
-    The first time on a machine this takes a while. After that the kernels load from a cache.
+    An installed package carries its kernels compiled. In an editable checkout, or on a machine
+    that they were not built for, this compiles them, once, and keeps them in a cache. With no
+    shapes yet, it only loads the kernels.
+
+    Examples
+    --------
+    >>> import ringfence as rf
+    >>> level = rf.Polygon([(0, 0), (8, 0), (8, 6), (0, 6)])
+    >>> rf.warm_up()
+    >>> level.contains(3, 2)
+    True
     """
     for kernel in all_kernels():
         kernel.compile()
@@ -33,9 +43,8 @@ def warm_up() -> None:
 
 def compile_frame_kernels() -> None:
     """`warm_up`, without the hulls."""
-    for kernel in all_kernels():
-        if _HULL_PACKAGES.isdisjoint(kernel.__module__.split(".")):
-            kernel.compile()
+    for kernel in all_kernels(without=_HULL_PACKAGES):
+        kernel.compile()
     _finish_indexes()
 
 

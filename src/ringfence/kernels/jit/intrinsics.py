@@ -1,28 +1,29 @@
 """Single machine operations that Numba has no name for."""
 
+import functools
 from typing import Any
 
-from llvmlite import ir
-from numba import extending, types
-from numba.core import cgutils
-from numba.np.arrayobj import populate_array
+from ringfence.kernels.jit.deferred import extending, ir, types
+from ringfence.kernels.jit.numba_private import Callee, array_fields, cgutils, new_array
 
-# Callers pass no typing context, which a type checker cannot know.
-intrinsic: Any = extending.intrinsic
+
+def intrinsic(define: Any = None, *, prefer_literal: bool = False) -> Any:
+    """Numba's decorator of that name, applied when compiled code first needs the function."""
+    if define is None:
+        return functools.partial(intrinsic, prefer_literal=prefer_literal)
+    return Callee(lambda: extending.intrinsic(prefer_literal=prefer_literal)(define))
 
 
 def _array_at(context: Any, builder: Any, array_type: Any, data: Any, length: Any) -> Any:
-    array = context.make_array(array_type)(context, builder)
     size = context.get_constant(types.intp, array_type.dtype.bitwidth // 8)
-    populate_array(array, data=data, shape=[length], strides=[size], itemsize=size, meminfo=None)
-    return array._getvalue()
+    return new_array(context, builder, array_type, data=data, shape=[length], strides=[size])
 
 
 def vector_pointer(
     context: Any, builder: Any, array_type: Any, array: Any, start: Any, vector: Any
 ) -> Any:
     """The address of a vector at `array[start]`, checked if Numba's bounds checks are on."""
-    source = context.make_array(array_type)(context, builder, array)
+    source = array_fields(context, builder, array_type, array)
     if context.enable_boundscheck:
         for position in (start, builder.add(start, start.type(vector.count - 1))):
             cgutils.do_boundscheck(context, builder, position, source.nitems)
@@ -61,7 +62,7 @@ def memory_from(_: Any, array: Any, start: Any, length: Any) -> Any:
     array_type = types.Array(array.dtype, 1, "C", readonly=True)
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        source = context.make_array(array)(context, builder, arguments[0])
+        source = array_fields(context, builder, array, arguments[0])
         data = cgutils.get_item_pointer(context, builder, array, source, [arguments[1]])
         return _array_at(context, builder, array_type, data, arguments[2])
 
@@ -73,7 +74,7 @@ def prefetch(_: Any, array: Any, position: Any) -> Any:
     """Start loading `array[position]` into the cache. Any position is harmless."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        source = context.make_array(array)(context, builder, arguments[0])
+        source = array_fields(context, builder, array, arguments[0])
         item = cgutils.get_item_pointer(context, builder, array, source, [arguments[1]])
         word = ir.IntType(32)
         declared = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])

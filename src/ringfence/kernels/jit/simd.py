@@ -8,47 +8,33 @@ values in registers from start to end, where the automatic vectoriser needs a pa
 import operator
 from typing import Any
 
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.core.typing.templates import ConcreteTemplate, infer_global
-from numba.extending import lower_builtin, models, register_model
-
+from ringfence.kernels.jit.deferred import extending, ir, registration, types
 from ringfence.kernels.jit.intrinsics import call_llvm, intrinsic, vector_pointer
+from ringfence.kernels.jit.numba_private import cgutils, define_operator
 
 LANES = 32
 
 # For annotations: there is no such value in Python.
 Float32x32 = Any
 
-_FLOATS = ir.VectorType(ir.FloatType(), LANES)
-_DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
+
+def _floats() -> Any:
+    return ir.VectorType(ir.FloatType(), LANES)
 
 
-class _LanesType(types.Type):
-    pass
-
-
-_lanes = _LanesType("lanes")
-
-
-@register_model(_LanesType)
-class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, lanes: Any) -> None:
-        super().__init__(manager, lanes, _FLOATS)
-
-
-def _define(function: Any, arity: int, emit: Any) -> None:
-    operands = [_lanes] * arity
-    infer_global(function)(type("Typing", (ConcreteTemplate,), {"cases": [_lanes(*operands)]}))
-    lower_builtin(function, *operands)(lambda _context, builder, _, values: emit(builder, *values))
-
-
-_define(operator.add, 2, ir.IRBuilder.fadd)
-_define(operator.sub, 2, ir.IRBuilder.fsub)
-_define(operator.mul, 2, ir.IRBuilder.fmul)
-_define(operator.truediv, 2, ir.IRBuilder.fdiv)
-_define(abs, 1, lambda builder, value: call_llvm(builder, "fabs", [value]))
+@registration
+def _lanes() -> Any:
+    """Numba's type for `Float32x32`."""
+    lanes = type("LanesType", (types.Type,), {})("lanes")
+    extending.register_model(type(lanes))(
+        lambda manager, kind: extending.models.PrimitiveModel(manager, kind, _floats())
+    )
+    define_operator(operator.add, [lanes, lanes], ir.IRBuilder.fadd)
+    define_operator(operator.sub, [lanes, lanes], ir.IRBuilder.fsub)
+    define_operator(operator.mul, [lanes, lanes], ir.IRBuilder.fmul)
+    define_operator(operator.truediv, [lanes, lanes], ir.IRBuilder.fdiv)
+    define_operator(abs, [lanes], lambda builder, value: call_llvm(builder, "fabs", [value]))
+    return lanes
 
 
 def _shuffle(builder: Any, first: Any, second: Any, order: Any) -> Any:
@@ -66,7 +52,9 @@ def _repeated(builder: Any, values: list[Any]) -> Any:
 @intrinsic
 def broadcast(_: Any, value: Any) -> Any:
     """One number in every lane."""
-    return _lanes(types.float32), lambda _context, builder, _, values: _repeated(builder, [*values])
+    return _lanes()(types.float32), lambda _context, builder, _, values: _repeated(
+        builder, [*values]
+    )
 
 
 @intrinsic
@@ -75,10 +63,10 @@ def load_lanes(_: Any, array: Any, start: Any) -> Any:
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return builder.load(
-            vector_pointer(context, builder, array, arguments[0], arguments[1], _FLOATS), align=4
+            vector_pointer(context, builder, array, arguments[0], arguments[1], _floats()), align=4
         )
 
-    return _lanes(array, types.intp), generate
+    return _lanes()(array, types.intp), generate
 
 
 @intrinsic
@@ -86,10 +74,10 @@ def store_lanes(_: Any, array: Any, start: Any, values: Any) -> Any:
     """Write the lanes from `array[start]` on."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        target = vector_pointer(context, builder, array, arguments[0], arguments[1], _FLOATS)
+        target = vector_pointer(context, builder, array, arguments[0], arguments[1], _floats())
         builder.store(arguments[2], target, align=4)
 
-    return types.void(array, types.intp, _lanes), generate
+    return types.void(array, types.intp, _lanes()), generate
 
 
 @intrinsic
@@ -100,27 +88,28 @@ def narrow(_: Any, array: Any, start: Any, origins: Any, scales: Any) -> Any:
     """
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        source = vector_pointer(context, builder, array, arguments[0], arguments[1], _DOUBLES)
+        doubles = ir.VectorType(ir.DoubleType(), LANES)
+        source = vector_pointer(context, builder, array, arguments[0], arguments[1], doubles)
         origin, scale = (
             _repeated(builder, cgutils.unpack_tuple(builder, values)) for values in arguments[2:]
         )
         moved = builder.fsub(builder.load(source, align=8), origin)
-        return builder.fptrunc(builder.fmul(moved, scale), _FLOATS)
+        return builder.fptrunc(builder.fmul(moved, scale), _floats())
 
-    return _lanes(array, types.intp, origins, scales), generate
+    return _lanes()(array, types.intp, origins, scales), generate
 
 
 @intrinsic
 def split_pairs(_: Any, first: Any, second: Any) -> Any:
     """The even and the odd values of two lanes laid end to end."""
-    pair = types.UniTuple(_lanes, 2)
+    pair = types.UniTuple(_lanes(), 2)
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         low, high = arguments
         halves = [_shuffle(builder, low, high, range(odd, 2 * LANES, 2)) for odd in (0, 1)]
         return context.make_tuple(builder, pair, halves)
 
-    return pair(_lanes, _lanes), generate
+    return pair(_lanes(), _lanes()), generate
 
 
 @intrinsic
@@ -131,7 +120,7 @@ def at_most(_: Any, a: Any, b: Any) -> Any:
         bits = builder.bitcast(builder.fcmp_ordered("<=", *arguments), ir.IntType(LANES))
         return builder.zext(bits, ir.IntType(64))
 
-    return types.int64(_lanes, _lanes), generate
+    return types.int64(_lanes(), _lanes()), generate
 
 
 @intrinsic
@@ -145,7 +134,7 @@ def largest(_: Any, values: Any) -> Any:
             rest = builder.select(builder.fcmp_ordered(">", low, high), low, high)
         return builder.extract_element(rest, cgutils.int32_t(0))
 
-    return types.float32(_lanes), generate
+    return types.float32(_lanes()), generate
 
 
 @intrinsic
