@@ -2,8 +2,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 SECONDS_TO_FUZZ ?= 60
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: demo test test-bounds lint bench bench-commands bench-cluster fuzz play pictures
+SHIPPED := ringfence/kernels/jit/shipped
+EXACTNESS := tests/kernels/exact tests/geometry/test_exactness.py tests/geometry/test_cases.py \
+	tests/geometry/hull tests/geometry/motion
+
+.PHONY: demo play test test-bounds test-shipped test-wheel test-aarch64 test-no-avx2 lint fuzz
+.PHONY: wheel kernels docs pictures bench bench-commands bench-cluster bench-startup bench-wheel qemu
 
 demo: .venv/has-plot
 	mkdir -p build/demo
@@ -24,6 +30,42 @@ test-bounds: .venv/has-dev
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR="$(CURDIR)/build/bounds-cache" \
 		$(BIN)/python -m pytest -p no:cacheprovider $(ARGS)
 
+wheel: | $(BIN)/python
+	rm -f dist/*.whl
+	$(BIN)/python -m pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir dist .
+
+# Compile every kernel for this checkout on all cores. An edit under kernels/ outdates them.
+kernels: .venv/has-dev
+	$(BIN)/python -m ringfence.kernels.jit.build src/$(SHIPPED)
+
+# The whole suite, on the very machine code that the wheel carries.
+test-shipped: wheel .venv/has-dev
+	$(BIN)/python -m zipfile --extract dist/*.whl build/wheel
+	rm -rf src/$(SHIPPED) && mv build/wheel/$(SHIPPED) src/$(SHIPPED) && rm -r build/wheel
+	$(BIN)/python -m pytest $(ARGS)
+
+test-wheel: wheel
+	scripts/with-wheel.sh "mypy pygame-ce pyinstaller pytest" \
+		python -m pytest -p no:cacheprovider --noconftest "$(CURDIR)"/tests/installed/*.py $(ARGS)
+
+# Numba runs under the emulator too, and compiles for the CPU that it finds there.
+test-aarch64: build/arm64/ready qemu
+	PYTHONPATH=src:build/arm64/wheels qemu-aarch64 -cpu neoverse-n1 -L build/arm64 \
+		build/arm64/usr/bin/python3 -m pytest -p no:cacheprovider $(EXACTNESS) $(ARGS)
+
+test-no-avx2: .venv/has-dev qemu
+	qemu-x86_64 -cpu Nehalem $(BIN)/python -m pytest -p no:cacheprovider $(EXACTNESS) $(ARGS)
+
+qemu:
+	command -v qemu-aarch64 qemu-x86_64 || { $(SUDO) apt-get update && $(SUDO) apt-get install -y qemu-user; }
+
+build/arm64/ready: pyproject.toml scripts/arm64-root.sh | $(BIN)/python
+	PYTHON=$(BIN)/python scripts/arm64-root.sh build/arm64 geopandas hypothesis polars pygame-ce pytest
+	touch $@
+
+docs: .venv/has-docs
+	$(BIN)/python -m sphinx -W --keep-going -n -b html docs build/site
+
 lint: .venv/has-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -41,6 +83,12 @@ bench-commands: .venv/has-bench
 
 bench-cluster: .venv/has-bench .venv/has-dask
 	$(BIN)/python -m benchmarks.cluster $(ARGS)
+
+bench-startup: wheel
+	scripts/with-wheel.sh "" python "$(CURDIR)/benchmarks/startup.py" $(ARGS)
+
+bench-wheel: wheel
+	EXTRA=bench scripts/with-wheel.sh "" env PYTHONPATH="$(CURDIR)" python -m benchmarks $(ARGS)
 
 pictures: .venv/has-dev
 	for script in docs/scripts/*.py; do $(BIN)/python $$script || exit; done
