@@ -36,6 +36,21 @@ def test_a_point_layer_opens_in_the_hull_scene(run, played):
     assert (played[0][0], len(played[0][1]["points"])) == ("hull", 3)
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "scene"),
+    [
+        ("p.json", "[[0,0],[6,0],[0,5]]", "hull"),
+        ("p.json", '{"path": [{"x":0,"y":0,"z":1},{"x":6,"y":0,"z":1},{"x":0,"y":5}]}', "hull"),
+        ("p.jsonl", '{"x":0,"y":0,"radius":1}\n{"x":6,"y":0}\n{"x":0,"y":5}', "hull"),
+        ("z.csv", 'name,wkt\na,"POLYGON ((0 0, 6 0, 0 5, 0 0))"\n', "ray"),
+        ("z.json", '{"type": "LineString", "coordinates": [[0,0],[6,0],[0,5],[0,0]]}', "ray"),
+    ],
+)
+def test_json_and_wkt(run, write, played, name, text, scene):
+    run("play", write(name, text))
+    assert (played[0][0], played[0][1]["points"].tolist()) == (scene, [[0, 0], [6, 0], [0, 5]])
+
+
 def test_mistakes(run):
     assert run("play rays").refused("no scene 'rays'")
     assert run("play ray absent.csv").refused("absent.csv")

@@ -1,26 +1,27 @@
 """`ringfence play`: load the user's file, if there is one, and open the playground."""
 
 import contextlib
-import warnings
 from argparse import Namespace
 from pathlib import Path
 
 import numpy as np
 
-from ringfence.cli.arguments import SCENES
+from ringfence.cli.arguments import SCENES, as_flag
 from ringfence.cli.process import say
 from ringfence.cli.report import Report
 from ringfence.cli.session import job_options
 from ringfence.errors import (
     InputError,
-    Note,
     counted,
 )
 from ringfence.files.atomic import check_output, staged
-from ringfence.files.maps.read_zones import read_zones
+from ringfence.files.gdal.datasets import files_read
+from ringfence.files.maps.map_layers import read_layer
+from ringfence.files.maps.tables import is_table_of_zones, read_table_file
 from ringfence.files.points.open import display_name, find_files, is_parquet, is_table, open_points
 from ringfence.files.points.source import Batch
 from ringfence.geometry.core.arrays import FloatArray
+from ringfence.geometry.inputs.features import with_closed_lines
 from ringfence.jobs.options import PlaneOptions
 from ringfence.jobs.run_stats import RunStats
 from ringfence.jobs.stream import Run
@@ -37,7 +38,7 @@ def play(options: Namespace) -> None:
         stack.enter_context(Report(quiet=False).watching())
         screenshot = options.screenshot
         if screenshot:
-            check_output(screenshot, [file] if file else [])
+            check_output(screenshot, list(map(str, files_read(file))) if file else [])
             screenshot = stack.enter_context(staged(screenshot))
         ring = _largest_ring(file, options) if file else None
         points = _points(file, options) if file and ring is None else ring
@@ -54,24 +55,30 @@ def play(options: Namespace) -> None:
 
 
 def _largest_ring(file: str, options: Namespace) -> FloatArray | None:
-    """The outer ring of greatest area, without its closing point, or None if there is none."""
-    if is_table(file) and not is_parquet(file):
+    """The outer ring of greatest area, without its closing point, or None for a file of points."""
+    is_plain = is_table(file) and not is_parquet(file) and not file.lower().endswith("json.gz")
+    if is_plain and (not is_table_of_zones(file) or _holds_points(file, options)):
         return None
+    layer, encoding = options.points_layer, options.encoding
     try:
-        with warnings.catch_warnings(action="ignore", category=Note):
-            outlines = read_zones(file, layer=options.points_layer, geographic=False).outlines
+        if is_table_of_zones(file):
+            features = read_table_file(file, layer, encoding=encoding, circles=False)
+        else:
+            features = read_layer(file, layer, crs=None, encoding=encoding, circles=False)[0]
     except InputError:
-        if _holds_points(file, options):
+        if is_table(file) or _holds_points(file, options):
             return None
         raise
-    starts = outlines.ring_starts
-    rings = (outlines.vertices[starts[at] : starts[at + 1]] for at in outlines.part_starts[:-1])
+    if not features.has_polygons and _holds_points(file, options):
+        return None
+    vertices, starts, parts, _ = with_closed_lines(features).outlines
+    if not len(vertices):
+        raise InputError(f"{file} has no points or polygons")
+    rings = (vertices[starts[at] : starts[at + 1]] for at in parts[:-1])
     return max(rings, key=_double_area)[:-1].copy()
 
 
 def _holds_points(file: str, options: Namespace) -> bool:
-    if is_parquet(file):
-        return True
     try:
         with open_points([file], job_options(PlaneOptions, options).reading(), root=file):
             return True
@@ -90,6 +97,8 @@ def _points(pattern: str, options: Namespace) -> FloatArray:
             return np.column_stack([batch.x, batch.y])[slice(None) if usable is None else usable]
 
         parts = list(run.map(usable_rows, source, keep=()))
+        for note in source.notes:
+            say(note.spelled(as_flag))
     run.stats.refuse_totals_row()
     if not run.stats.usable:
         raise InputError(f"{display_name(pattern)}: no row has usable coordinates")

@@ -13,7 +13,7 @@ NAMES = "a.shp a.SHX a.dbf a.csv a.b.dbf b.gpkg b.gpkg-wal c.mif c.mid d.gdb/tab
         ("d.gdb", "d.gdb/table"),
         ("a.csv", "a.csv"),
         ("absent.shp", ""),
-        (".", "a.shp a.SHX a.dbf b.gpkg b.gpkg-wal d.gdb/table"),
+        (".", "a.shp a.SHX a.dbf b.gpkg b.gpkg-wal c.mif c.mid d.gdb/table"),
     ],
 )
 def test_files_read_has_members_and_sidecars_and_nothing_else(tmp_path, opened, read):

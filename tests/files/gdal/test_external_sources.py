@@ -11,7 +11,8 @@ import pytest
 import shapely
 
 import ringfence as rf
-from ringfence.files.gdal.layers import open_layer
+from ringfence.files.points.gdal_reader import open_point_layer
+from ringfence.files.points.source import ReadOptions
 
 SQUARE = '{"type": "Polygon", "coordinates": [[[0, 0], [4, 0], [4, 4], [0, 0]]]%s}'
 GML = """<c:FeatureCollection xmlns:c="http://example.org/c" xmlns:gml="http://www.opengis.net/gml"
@@ -26,8 +27,9 @@ GML = """<c:FeatureCollection xmlns:c="http://example.org/c" xmlns:gml="http://w
 
 
 def stream(path):
-    with open_layer(path, kind="polygon") as layer:
-        return sum(map(len, layer.batches))
+    options = ReadOptions(cells_only=not str(path).endswith("gdalg.json"))
+    with open_point_layer(path, options) as source:
+        return sum(len(piece.load().table) for piece in source.pieces(100, None))
 
 
 readers = pytest.mark.parametrize("read", [lambda path: len(rf.read_zones(path)), stream])

@@ -106,7 +106,7 @@ def test_topojson_arcs_are_summed_scaled_and_reversed(read):
     [
         ([[0, 2]], {}, "feature 0: it uses arc 2, and there are 2"),
         ([[0, "1"]], {}, "uses arc 1"),
-        ([0], {}, "arcs are missing or are not a list"),
+        ([0], {}, "arcs must be a list"),
         ([[0]], {"transform": {}}, "transform"),
         ([[0]], {"objects": 3}, "objects"),
     ],

@@ -14,7 +14,7 @@ import shapely
 
 import ringfence as rf
 from ringfence.files.gdal import datasets
-from ringfence.files.maps import json_limits
+from ringfence.files.json import documents
 from ringfence.geometry.core import outlines
 
 SCRIPT = """
@@ -42,7 +42,7 @@ def deep_json(path):
 
 def long_json(path):
     with path.open("wb") as file:
-        file.truncate(json_limits.MAX_JSON_BYTES + 1)
+        file.truncate(documents.MAX_JSON_BYTES + 1)
 
 
 def one_arc_over_and_over(path):
@@ -98,13 +98,13 @@ def test_the_limit_itself_is_allowed(tmp_path, monkeypatch, name, limit, enough)
 
 @pytest.mark.parametrize("chunk", [1, 2, 3, 1000])
 def test_only_brackets_outside_strings_are_nesting(tmp_path, monkeypatch, chunk):
-    monkeypatch.setattr(json_limits, "_CHUNK", chunk)
+    monkeypatch.setattr(documents, "_CHUNK", chunk)
     path, text = tmp_path / "a.json", json.dumps('\\"[[{\\\\' * 40)
     path.write_text("[" * 100 + text + "]" * 100)
-    assert len(json_limits.read_json(path, dict)) == 1
+    assert len(documents.read_json(path, dict)) == 1
     path.write_text(f"[{text}," + "[" * 100 + "]" * 101)
     with pytest.raises(rf.InputError, match="limit of 100 levels"):
-        json_limits.read_json(path, dict)
+        documents.read_json(path, dict)
 
 
 def test_a_zip_is_weighed_before_it_is_unpacked(tmp_path, monkeypatch):

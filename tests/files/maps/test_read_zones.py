@@ -149,14 +149,6 @@ def test_missing_and_unknown_files_are_named(tmp_path):
         rf.read_zones(tmp_path / "a.dbf")
 
 
-def test_a_shapefile_in_a_local_encoding_is_read_or_asks_for_its_name(tmp_path):
-    path = write(tmp_path / "a.shp", encoding="CP949")
-    assert rf.read_zones(path).attributes.to_pydict() == FIELDS
-    path.with_suffix(".cpg").unlink()
-    with pytest.raises(rf.InputError, match=r"\.cpg"):
-        rf.read_zones(path)
-
-
 def test_arcs_become_straight_edges(tmp_path):
     ring = np.array([[-1, 0], [1, 0], [-1, 0]], "<f8").tobytes()
     disc = b"\x01\x0a\0\0\0\x01\0\0\0" + b"\x01\x08\0\0\0\x03\0\0\0" + ring

@@ -1,105 +1,44 @@
-"""GeoParquet: which column holds the geometry, how, and in what CRS."""
+"""Which column of a Parquet file holds the geometry, how, and in what CRS."""
 
 import json
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-import pyarrow as pa
-from numpy.typing import NDArray
-
-from ringfence.earth.crs import WGS84
-from ringfence.errors import (
-    InputError,
+from ringfence.errors import InputError
+from ringfence.geometry.inputs.geometry_column import (
+    LONLAT,
+    GeometryColumn,
+    crs_text,
+    geometry_column,
 )
-from ringfence.geometry.core.ragged import offsets
 
-_NESTED = ("point", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon")
-
-
-class CurveError(InputError):
-    """WKB with arcs, which shapely does not read."""
+__all__ = ["GeometryColumn", "geometry_column", "parquet_geometry"]
 
 
-class GeometryColumn(NamedTuple):
-    """The main geometry of a table. `crs` is None where the file says that it is unknown.
-
-    `covering` names the column of bounding boxes, which is an index and no attribute.
-    """
-
-    name: str
-    encoding: str
-    crs: str | None
-    covering: str | None = None
-
-    def to_shapely(
-        self, column: pa.Array | pa.ChunkedArray, first_row: int = 0
-    ) -> NDArray[np.object_]:
-        """The column's geometries, with None for a null."""
-        if self.encoding == "wkb":
-            return parse_wkb(column, first_row)
-        return _parse_nested(column, self.encoding)
-
-
-def geometry_column(schema: pa.Schema) -> GeometryColumn | None:
-    """What the table's `geo` metadata says, or None if it is not GeoParquet."""
-    if b"geo" not in (schema.metadata or {}):
-        return None
+def parquet_geometry(file: Any) -> GeometryColumn | None:
+    """What a `ParquetFile` declares: in its metadata, or by the types GEOMETRY and GEOGRAPHY."""
+    declared = geometry_column(file.schema_arrow)
+    typed = {
+        column.path: column.logical_type
+        for column in file.schema
+        if column.logical_type.type in ("GEOMETRY", "GEOGRAPHY") and column.path == column.name
+    }
+    name = declared.name if declared else next(iter(typed), "")
+    if name not in typed:
+        return declared
     try:
-        metadata = json.loads(schema.metadata[b"geo"])
-        name = schema.field(metadata["primary_column"]).name
-        column = metadata["columns"][name]
-        encoding, crs = column["encoding"].lower(), _crs_text(column.get("crs", WGS84))
-        covering = column["covering"]["bbox"]["xmin"][0] if "covering" in column else None
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        raise InputError("its GeoParquet metadata is damaged") from error
-    if encoding not in ("wkb", *_NESTED):
-        raise InputError(f"its geometry has the unknown encoding {encoding[:40]!r}")
-    return GeometryColumn(name, encoding, crs, covering)
+        own = json.loads(typed[name].to_json())
+        column = declared or GeometryColumn(name, crs=_crs(own.get("crs"), file.metadata.metadata))
+    except (ValueError, LookupError, TypeError) as error:
+        raise InputError(f"the CRS of its column {name!r} cannot be read") from error
+    if typed[name].type == "GEOMETRY":
+        return column
+    return column._replace(edges=own.get("algorithm", "spherical").lower())
 
 
-def _crs_text(crs: Any) -> str | None:
-    match crs:
-        case {"id": {"authority": "EPSG", "code": 4326} | {"authority": "OGC", "code": "CRS84"}}:
-            return WGS84
-        case None | str():
-            return crs
-    return json.dumps(crs)
-
-
-def parse_wkb(column: pa.Array | pa.ChunkedArray, first_row: int = 0) -> NDArray[np.object_]:
-    """Shapely geometries, with None for a null. Open rings are closed."""
-    import shapely
-
-    blobs = column.to_numpy(zero_copy_only=False)
-    try:
-        with np.errstate(invalid="ignore"):  # A NaN vertex gets its own message later.
-            geometries = shapely.from_wkb(blobs, on_invalid="fix")
-    except TypeError as error:
-        raise InputError("its geometry column does not hold WKB") from error
-    except NotImplementedError as error:
-        raise CurveError("its geometry has curved edges") from error
-    for row in np.flatnonzero(shapely.is_missing(geometries)):
-        if blobs[row] is not None:
-            raise InputError(f"feature {first_row + row} has a damaged geometry")
-    return geometries
-
-
-def _parse_nested(column: pa.Array | pa.ChunkedArray, encoding: str) -> NDArray[np.object_]:
-    """GeoArrow's lists of lists of x and y."""
-    import shapely
-
-    column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
-    column = level = column.storage if isinstance(column, pa.ExtensionArray) else column
-    starts = []
-    try:
-        while not pa.types.is_struct(level.type):
-            lengths = level.value_lengths().fill_null(0).to_numpy()
-            starts.append(offsets(lengths))
-            level = level.flatten()
-        points = np.column_stack([level.field(axis).to_numpy(False) for axis in "xy"])
-        kind = shapely.GeometryType[encoding.upper()]
-        geometries = shapely.from_ragged_array(kind, points, tuple(reversed(starts)))
-    except (AttributeError, KeyError, ValueError, shapely.errors.GEOSException) as error:
-        raise InputError(f"its geometry is not the {encoding} that it claims ({error})") from error
-    geometries[column.is_null().to_numpy(False)] = None
-    return geometries
+def _crs(crs: Any, metadata: dict[bytes, bytes]) -> str | None:
+    scheme, _, rest = crs.partition(":") if isinstance(crs, str) else ("", "", "")
+    if scheme == "srid":
+        return None if rest == "0" else f"EPSG:{rest}"
+    if scheme == "projjson":
+        return crs_text(json.loads(metadata[rest.encode()]))
+    return crs_text(crs or LONLAT)

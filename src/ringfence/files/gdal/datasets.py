@@ -2,26 +2,32 @@
 
 import contextlib
 import glob
+import gzip
+import re
 import shutil
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple
 
 from ringfence.errors import (
     InputError,
-    Option,
+    InputWarning,
     naming,
 )
 from ringfence.files.atomic import scratch_folder
+from ringfence.files.gdal.encodings import codec_named
 from ringfence.files.gdal.external_sources import refuse_pointer, self_contained_gml
-from ringfence.files.gdal.integrity import strict_kml
+from ringfence.files.gdal.text_copies import Copies, mif_in_utf8, xml_in_utf8
+from ringfence.files.json.stream import LINE_SUFFIXES
 
 MAX_UNZIPPED_BYTES = 16 * 2**30
+#: Past its first 32 MiB, a file may unpack to this many times its size.
+MAX_EXPANSION = 200
 
-_JSON = {".json", ".geojson", ".topojson", ".geojsonl", ".geojsons", ".ndjson", ".jsonl"}
-_GDAL = {".shp", ".gpkg", ".sqlite", ".fgb", ".gdb", ".kml", ".gml", ".gpx", ".tab", ".dxf"}
+_JSON = {".json", ".geojson", ".topojson", *LINE_SUFFIXES}
+_GDAL = {".shp", ".gpkg", ".sqlite", ".fgb", ".gdb", ".kml", ".gml", ".gpx", ".tab", ".mif", ".dxf"}
 _ARCHIVES = {".zip", ".kmz", ".shz"}
 MAP_SUFFIXES = _JSON | _GDAL | _ARCHIVES
 
@@ -32,6 +38,7 @@ _SIDECARS = {
     ".gpkg": (".gpkg-wal", ".gpkg-shm", ".gpkg-journal", ".gpkg.aux.xml"),
     ".sqlite": (".sqlite-wal", ".sqlite-shm", ".sqlite-journal"),
 }
+_ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)  # Others unpack with no bound on memory.
 _HEAD_BYTES = 2**16  # GDAL identifies a file by its first kilobytes.
 _PLAIN_NAME = str.maketrans("!;?", "___")  # pyogrio reads these as parts of a URL.
 
@@ -42,6 +49,8 @@ class Dataset(NamedTuple):
     path: Path
     label: str
     head: bytes
+    encoding: str | None = None  # As the user named it.
+    notes: tuple[InputWarning, ...] = ()
 
     @property
     def suffix(self) -> str:
@@ -50,7 +59,14 @@ class Dataset(NamedTuple):
     @property
     def is_json(self) -> bool:
         start = self.head.lstrip(b"\xef\xbb\xbf\xff\xfe\x00\x1e \t\r\n")
-        return self.suffix in _JSON or start.startswith(b"{")
+        return self.suffix in _JSON or start.startswith((b"{", b"["))
+
+    @property
+    def json_driver(self) -> str | None:
+        """GDAL's driver for the kinds of JSON that it reads."""
+        if re.search(rb'"geometryType"\s*:\s*"esri', self.head):
+            return "ESRIJSON"
+        return "TopoJSON" if re.search(rb'"type"\s*:\s*"Topology"', self.head) else None
 
 
 def local_path(path: str | Path) -> Path:
@@ -79,9 +95,9 @@ def _sidecars(path: Path) -> list[Path]:
 
 
 @contextlib.contextmanager
-def open_datasets(path: str | Path) -> Iterator[list[Dataset]]:
+def open_datasets(path: str | Path, encoding: str | None = None) -> Iterator[list[Dataset]]:
     """The file itself, or those of a known format in a folder or zip."""
-    source = local_path(path)
+    source, encoding = local_path(path), encoding and codec_named(encoding)
     with contextlib.ExitStack() as stack:
 
         def scratch() -> Path:
@@ -90,27 +106,44 @@ def open_datasets(path: str | Path) -> Iterator[list[Dataset]]:
         with naming(source):
             if source.suffix.lower() in _ARCHIVES:
                 labels = _members(source, _unzip(source, scratch()), "**/*")
+            elif source.suffix.lower() == ".gz":
+                labels = {_gunzip(source, scratch()): str(source)}
             elif source.is_dir() and source.suffix.lower() != ".gdb":
                 labels = _members(source, source, "*")
             else:
                 labels = {source: str(source)}
-        yield [_vetted(member.absolute(), label, scratch) for member, label in labels.items()]
+        members = (Dataset(file.absolute(), label, b"", encoding) for file, label in labels.items())
+        yield [_vetted(member, scratch) for member in members]
 
 
 def _unzip(source: Path, folder: Path) -> Path:
     try:
         with zipfile.ZipFile(source) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_UNZIPPED_BYTES:
-                raise InputError(
-                    f"it unpacks to more than the limit of {MAX_UNZIPPED_BYTES:,} bytes: "
-                    "unzip it first"
-                )
+            _check_unpacked(source, sum(member.file_size for member in archive.infolist()))
+            if any(member.compress_type not in _ZIP_METHODS for member in archive.infolist()):
+                raise InputError("it is packed by another method than Deflate: unzip it first")
             archive.extractall(folder)
     except (zipfile.BadZipFile, zlib.error, EOFError, UnicodeDecodeError) as error:
         raise InputError(f"it is cut off or damaged ({error})") from error
     except RuntimeError as error:  # A password, or an unknown way of packing.
         raise InputError(f"it cannot be unzipped ({error})") from error
     return folder
+
+
+def _gunzip(source: Path, folder: Path) -> Path:
+    try:
+        with gzip.open(source) as packed, (folder / source.stem).open("wb") as copy:
+            while copy.write(packed.read(2**22)):
+                _check_unpacked(source, copy.tell())
+    except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+        raise InputError(f"it is cut off, damaged or not gzip ({error})") from error
+    return folder / source.stem
+
+
+def _check_unpacked(source: Path, size: int) -> None:
+    limit = min(MAX_UNZIPPED_BYTES, 2**25 + MAX_EXPANSION * source.stat().st_size)
+    if size > limit:
+        raise InputError(f"it unpacks to more than the limit of {limit:,} bytes: unzip it first")
 
 
 def _maps_in(folder: Path, pattern: str) -> list[Path]:
@@ -134,27 +167,40 @@ def _members(source: Path, folder: Path, pattern: str) -> dict[Path, str]:
     return {path: f"{source} ({path.relative_to(folder).as_posix()})" for path in found}
 
 
-def _vetted(path: Path, label: str, scratch: Callable[[], Path]) -> Dataset:
-    with naming(label):
-        dataset = Dataset(path, label, b"" if path.is_dir() else _head(path))
+def _vetted(dataset: Dataset, scratch: Callable[[], Path]) -> Dataset:
+    path = dataset.path
+    with naming(dataset.label):
+        dataset = dataset._replace(head=b"" if path.is_dir() else _head(path))
         if not dataset.head and not path.is_dir():
             raise InputError("it is empty")
         if dataset.is_json:
             return dataset
+        if copies := _text_copies(dataset):
+            name = scratch() / path.name.translate(_PLAIN_NAME)
+            for suffix, data in copies.files.items():
+                name.with_suffix(suffix).write_bytes(data)
+            path = name.with_suffix(dataset.suffix)
+            dataset = dataset._replace(path=path, head=_head(path), notes=copies.notes)
         refuse_pointer(path, dataset.head)
         if dataset.suffix not in _GDAL:
             known = ", ".join(sorted(_GDAL | {".geojson", ".topojson", ".parquet", ".zip", ".kmz"}))
-            raise InputError(f"it is not in a known map format: use one of {known}")
-        is_gml = b"opengis.net/gml" in dataset.head.partition(b"\0")[0]
-        if is_gml or dataset.suffix == ".kml":
+            raise InputError(f"it is not in a known map format: use one of {known}, or a table")
+        if b"opengis.net/gml" in dataset.head.partition(b"\0")[0]:
             # A copy has no schema beside it, which could include others from anywhere.
-            data = self_contained_gml(path.read_bytes()) if is_gml else path.read_bytes()
             copy = scratch() / path.name.translate(_PLAIN_NAME)
-            copy.write_bytes(strict_kml(data) if dataset.suffix == ".kml" else data)
+            copy.write_bytes(self_contained_gml(path.read_bytes()))
             return dataset._replace(path=copy)
         if str(path) != str(path).translate(_PLAIN_NAME):
             return dataset._replace(path=_copy_with_sidecars(path, scratch()))
         return dataset
+
+
+def _text_copies(dataset: Dataset) -> Copies | None:
+    if dataset.suffix == ".mif":
+        return mif_in_utf8(dataset.path, dataset.encoding)
+    if dataset.suffix in (".kml", ".gml", ".gpx"):
+        return xml_in_utf8(dataset.path, dataset.head, dataset.encoding)
+    return None
 
 
 def _head(path: Path) -> bytes:
@@ -167,40 +213,3 @@ def _copy_with_sidecars(path: Path, folder: Path) -> Path:
         copy = shutil.copytree if each.is_dir() else shutil.copyfile
         copy(each, folder / each.name.translate(_PLAIN_NAME))
     return folder / path.name.translate(_PLAIN_NAME)
-
-
-class _Named(Protocol):
-    @property
-    def name(self) -> str: ...
-
-    def holds(self, kind: str) -> bool: ...
-
-
-AnyLayer = TypeVar("AnyLayer", bound=_Named)
-
-
-def choose_layer(
-    path: str | Path, layers: Sequence[AnyLayer], name: str | None, kind: str
-) -> AnyLayer:
-    """The layer of that name, or else the only one that holds this kind of geometry."""
-    if name is not None:
-        fitting = [layer for layer in layers if layer.name == name]
-        if not fitting:
-            raise InputError(f"{path} has no layer {name!r}; its layers are {_listed(layers)}")
-        if len(fitting) > 1:
-            raise InputError(f"{path} has several layers named {name!r}: give one file alone")
-        return fitting[0]
-    fitting = list(layers) if len(layers) == 1 else [each for each in layers if each.holds(kind)]
-    if not fitting:
-        raise InputError(f"{path} has no {kind}s")
-    if len(fitting) > 1:
-        raise InputError(
-            f"{path} has {len(fitting)} {kind} layers: choose with ",
-            Option("points_layer" if kind == "point" else "layer"),
-            f" from {_listed(fitting)}",
-        )
-    return fitting[0]
-
-
-def _listed(layers: Sequence[_Named]) -> str:
-    return ", ".join(repr(layer.name) for layer in layers)

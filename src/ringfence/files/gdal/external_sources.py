@@ -3,16 +3,14 @@
 GDAL picks a driver by content, whatever the extension, and pyogrio cannot narrow that choice.
 """
 
-import contextlib
 import json
 import mmap
 import re
-import sqlite3
 from pathlib import Path
 
-from ringfence.errors import (
-    InputError,
-)
+from ringfence.errors import InputError
+from ringfence.files.gdal.integrity import query_sqlite
+from ringfence.geometry.inputs.geojson import refuse_incomplete
 
 # How GDAL knows virtual layers, web services, command pipelines and planetary labels.
 _SIGNATURES = (
@@ -39,6 +37,7 @@ _CRS_MEMBER = re.compile(
     rb"""(?:["']\s*(?::\s*(?=[{/])|(?=/))|(?=\\u0000))""",
     re.I,
 )
+_HAS_MORE = re.compile(rb'"exceededTransferLimit"\s*:\s*true')
 _OLD_EPSG_ADDRESS = re.compile(rb"https?://www\.opengis\.net/gml/srs/epsg\.xml#")
 _LINKED_SRS = re.compile(
     rb"""srsName(?!\s*=\s*["'](?:(?:EPSG|CRS|urn):|http://www\.opengis\.net/def/crs/|(?=["'])))""",
@@ -63,17 +62,14 @@ def refuse_pointer(path: Path, head: bytes) -> None:
 
 def _has_virtual_table(path: Path) -> bool:
     """Whether the database has one that is not a spatial index."""
-    try:
-        with contextlib.closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as database:
-            schema = [sql or "" for (sql,) in database.execute("SELECT sql FROM sqlite_master")]
-    except sqlite3.DatabaseError as error:
-        raise InputError(f"it is cut off or damaged ({error})") from error
+    schema = [sql or "" for (sql,) in query_sqlite(path, "SELECT sql FROM sqlite_master")]
     return any(_VIRTUAL.search(sql) and not _SPATIAL_INDEX.fullmatch(sql) for sql in schema)
 
 
-def refuse_linked_crs(path: Path) -> None:
-    """Refuse JSON in which a `crs`, at any level, is anything but a name or a code."""
+def check_json(path: Path) -> None:
+    """Refuse JSON that has more on a server, or whose `crs`, at any level, is a link."""
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        refuse_incomplete({"exceededTransferLimit": bool(_HAS_MORE.search(data))})
         linked = any(
             not _is_named(data[member.end() : member.end() + 4096])
             for member in _CRS_MEMBER.finditer(data)

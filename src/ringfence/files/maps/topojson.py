@@ -3,28 +3,30 @@
 A small file can use its arcs over and over, so the vertices are counted before any is laid out.
 """
 
+from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from ringfence.errors import (
-    InputError,
-)
-from ringfence.files.maps.features import Features
-from ringfence.files.maps.geojson import (
-    NOT_POLYGONS,
+from ringfence.errors import InputError, within
+from ringfence.geometry.core.arrays import FloatArray
+from ringfence.geometry.core.outlines import check_limits, make_outlines
+from ringfence.geometry.core.ragged import Rings, offsets, owners, spread
+from ringfence.geometry.inputs.features import Features, closed_lines
+from ringfence.geometry.inputs.geojson import (
+    SIMPLE_TYPES,
     as_pairs,
-    attribute_table,
-    declared_crs,
+    joined,
     json_list,
+    lone_points,
+    named_crss,
+    only_crs,
     positions,
     starts_of,
     without_empties,
 )
-from ringfence.geometry.core.arrays import FloatArray, IntArray
-from ringfence.geometry.core.outlines import check_limits, make_outlines
-from ringfence.geometry.core.ragged import Rings, offsets, spread
+from ringfence.geometry.inputs.properties import attribute_table
 
 Part = list[list[int]]
 
@@ -35,7 +37,9 @@ def topojson_layers(topology: dict[str, Any]) -> dict[str, list[Any]]:
     if not isinstance(objects, dict):
         raise InputError("its objects are missing")
     return {
-        name: json_list(each.get("geometries"), "geometries") if _is_collection(each) else [each]
+        name: json_list(each.get("geometries"), "its geometries")
+        if _is_collection(each)
+        else [each]
         for name, each in objects.items()
     }
 
@@ -43,57 +47,75 @@ def topojson_layers(topology: dict[str, Any]) -> dict[str, list[Any]]:
 def read_topojson(topology: dict[str, Any], features: list[Any], crs: Any) -> Features:
     """One of `topojson_layers`. A `crs` that is given takes the place of the file's."""
     arcs = _arcs(topology)
-    zones: list[list[Part]] = []
-    for feature in features:
+    members, zones, lines = {}, [], []
+    for number, feature in enumerate(features):
         try:
-            zones.append(_polygons(feature, len(arcs.starts) - 1))
+            members[number] = own = list(_simple_geometries(feature))
+            zones.append(without_empties(_arc_lists(own, "Polygon", len(arcs.starts) - 1)))
         except InputError as error:
-            raise error.at(f"feature {len(zones)}") from None
+            raise error.at(f"feature {number}") from None
     parts = list(chain.from_iterable(zones))
-    rings = list(chain.from_iterable(parts))
-    links = np.fromiter(chain.from_iterable(rings), np.int64)
-    outlines = make_outlines(
-        *_chained(arcs, links, starts_of(rings)), starts_of(parts), starts_of(zones)
+    rings = _chained(arcs, list(chain.from_iterable(parts)))
+    result = Features(
+        make_outlines(*rings, starts_of(parts), starts_of(zones)),
+        attribute_table(features),
+        only_crs(named_crss([topology])) if crs is None else crs,
+        points=_points(topology, {at: own for at, own in members.items() if own}, len(zones)),
     )
-    crs = declared_crs(topology) if crs is None else crs
-    return Features(outlines, attribute_table(features), crs)
-
-
-def has_polygons(geometry: Any) -> bool:
-    if _is_collection(geometry):
-        return any(map(has_polygons, json_list(geometry.get("geometries"), "geometries")))
-    return isinstance(geometry, dict) and geometry.get("type") in ("Polygon", "MultiPolygon")
+    if parts:
+        return result
+    for number, own in members.items():
+        with within(f"feature {number}"):
+            found = _arc_lists(own, "LineString", len(arcs.starts) - 1)
+        lines.append(list(filter(len, chain.from_iterable(found))))
+    paths = _chained(arcs, list(chain.from_iterable(lines)))
+    return result._replace(loops=closed_lines(paths, owners(starts_of(lines)), len(zones)))
 
 
 def _is_collection(geometry: Any) -> bool:
     return isinstance(geometry, dict) and geometry.get("type") == "GeometryCollection"
 
 
-def _polygons(geometry: Any, arc_count: int) -> list[Part]:
+def _simple_geometries(geometry: Any) -> Iterator[Any]:
     if not isinstance(geometry, dict):
         raise InputError("it is not a JSON object")
-    kind = geometry.get("type")
     if _is_collection(geometry):
-        members = json_list(geometry.get("geometries"), "geometries")
-        return [part for member in members for part in _polygons(member, arc_count)]
-    if kind is None or kind in NOT_POLYGONS:
-        return []
-    if kind not in ("Polygon", "MultiPolygon"):
+        for member in json_list(geometry.get("geometries"), "its geometries"):
+            yield from _simple_geometries(member)
+    elif (kind := geometry.get("type")) in SIMPLE_TYPES:
+        yield geometry
+    elif kind is not None:
         raise InputError(f"its type, {str(kind)[:40]}, is not one of TopoJSON's")
-    arcs = json_list(geometry.get("arcs"), "arcs")
-    parts = [arcs] if kind == "Polygon" else arcs
-    for ring in chain.from_iterable(json_list(part, "arcs") for part in parts):
-        for link in json_list(ring, "arcs"):
+
+
+def _arc_lists(members: list[Any], kind: str, arc_count: int) -> list[Part]:
+    """The rings of each "Polygon", or each "LineString" as if it were one's only ring."""
+    parts: list[Part] = []
+    for member in members:
+        if member["type"].endswith(kind):
+            arcs = json_list(member.get("arcs"), "its arcs")
+            own = [arcs] if member["type"] == kind else arcs
+            parts += own if kind == "Polygon" else [own]
+    for ring in chain.from_iterable(json_list(part, "its arcs") for part in parts):
+        for link in json_list(ring, "its arcs"):
             if type(link) is not int or not -arc_count <= link < arc_count:
                 raise InputError(f"it uses arc {str(link)[:40]}, and there are {arc_count}")
-    return without_empties(parts)
+    return parts
+
+
+def _points(topology: dict[str, Any], members: dict[int, Any], count: int) -> FloatArray | None:
+    points = lone_points(members, count)
+    if points is None or topology.get("transform") is None:
+        return points
+    scale, translate = _transform(topology["transform"])
+    return points * scale + translate
 
 
 def _arcs(topology: dict[str, Any]) -> Rings:
-    lines = json_list(topology.get("arcs"), "arcs")
+    lines = json_list(topology.get("arcs"), "its arcs")
     if not all(isinstance(line, list) and line for line in lines):
         raise InputError("an arc is not a list of positions")
-    points, starts = as_pairs(b"".join(map(positions, lines))), starts_of(lines)
+    points, starts = joined(list(map(positions, lines)))
     if topology.get("transform") is None:
         return Rings(points, starts)
     scale, translate = _transform(topology["transform"])
@@ -110,8 +132,9 @@ def _transform(transform: Any) -> FloatArray:
         raise InputError("its transform lacks a scale or a translate of two numbers") from error
 
 
-def _chained(arcs: Rings, links: IntArray, ring_links: IntArray) -> Rings:
+def _chained(arcs: Rings, rings: Part) -> Rings:
     """Join arcs into rings. The link `~i` is arc `i` backwards."""
+    links, ring_links = np.fromiter(chain.from_iterable(rings), np.int64), starts_of(rings)
     backwards = links < 0
     arc = np.where(backwards, ~links, links)
     repeats = np.ones(len(links), dtype=np.int64)  # An arc starts where the one before it ended.

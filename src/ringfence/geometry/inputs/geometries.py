@@ -1,26 +1,32 @@
 """GeoJSON, WKT, WKB and shapely geometry, to and from outlines. Altitudes are dropped."""
 
 import json
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from ringfence.errors import InputError
-from ringfence.geometry.core.arrays import FloatArray, IntArray
+from ringfence.geometry.core.arrays import IntArray
 from ringfence.geometry.core.outlines import (
     Outlines,
     check_limits,
     make_outlines,
     outlines_of_parts,
 )
-from ringfence.geometry.core.ragged import offsets
+from ringfence.geometry.core.ragged import Rings, offsets
+from ringfence.geometry.inputs.features import Features, closed_lines
+from ringfence.geometry.inputs.geojson import (
+    as_pairs,
+    coordinates_of,
+    polygons_of,
+    simple_geometries,
+)
 from ringfence.geometry.inputs.points import read_vertices
 
-MAX_NESTING = 64
-
-# shapely's numbers for geometry types.
-_POLYGON, _MULTIPOLYGON, _COLLECTION = 3, 6, 7
+# shapely's numbers for geometry types. From the last on, all are collections.
+_LINES, _POLYGON, _MULTILINE = (1, 2), 3, 5
 
 
 def is_geometry(value: Any) -> bool:
@@ -47,11 +53,17 @@ def outlines_from_geometry(geometry: Any) -> Outlines:
         if not len(outlines.vertices) and not geometry.is_empty:
             raise InputError(f"expected a polygon, not a {geometry.geom_type}")
         return outlines
-    members = list(_members(geometry, MAX_NESTING))
-    parts = [part for member in members for part in _parts_of(member)]
-    others = [member["type"] for member in members if len(member["coordinates"])]
-    if others and not parts:
-        raise InputError(f"expected a polygon, not a {others[0]}")
+    members = list(simple_geometries(geometry))
+    parts = [
+        [
+            read_vertices(as_pairs(ring), what=f"part {part}, ring {number}, vertex")
+            for number, ring in enumerate(rings)
+        ]
+        for part, rings in enumerate(polygons_of(members))
+    ]
+    for member in members if not parts else ():
+        if "Polygon" not in member["type"] and len(coordinates_of(member)):
+            raise InputError(f"expected a polygon, not a {member['type']}")
     return outlines_of_parts(parts)
 
 
@@ -59,6 +71,8 @@ def _parse(text: str | bytes | bytearray | memoryview) -> Any:
     import shapely
 
     data = text if isinstance(text, str) else bytes(text)
+    if isinstance(data, str):
+        data = re.sub(r"(?i)^\s*(SRID=\d+\s*;|\\x)?", "", data, count=1)
     is_wkb = isinstance(data, bytes) or data.startswith(("00", "01"))  # PostGIS prints it in hex.
     read = shapely.from_wkb if is_wkb else shapely.from_wkt
     try:
@@ -71,50 +85,23 @@ def _parse(text: str | bytes | bytearray | memoryview) -> Any:
         raise InputError(f"not WKT, WKB or GeoJSON: {data[:40]!r} ({error})") from error
 
 
-def _members(geometry: Any, depth: int) -> Iterator[Mapping[str, Any]]:
-    """The simple geometries inside features and collections."""
-    geometry = getattr(geometry, "__geo_interface__", geometry)
-    if geometry is None:
-        return
-    if not isinstance(geometry, Mapping) or "type" not in geometry:
-        raise InputError(f"expected a GeoJSON mapping, WKT or WKB, not {geometry!r:.60}")
-    if depth == 0:
-        raise InputError(f"collections are nested past the limit of {MAX_NESTING}")
-    kind = geometry["type"]
-    if kind == "Feature":
-        yield from _members(geometry.get("geometry"), depth - 1)
-    elif kind in ("FeatureCollection", "GeometryCollection"):
-        key = "features" if kind == "FeatureCollection" else "geometries"
-        for member in _listed(geometry.get(key), f'the "{key}" of a {kind}'):
-            yield from _members(member, depth - 1)
-    else:
-        _listed(geometry.get("coordinates"), f'the "coordinates" of a {kind}')
-        yield geometry
+def features_from_shapely(geometries: Any) -> Features:
+    """`outlines_from_shapely`, with the points and closed lines that could be zones too."""
+    import shapely
 
-
-def _listed(value: Any, name: str) -> Any:
-    if not isinstance(value, list | tuple | np.ndarray):
-        raise InputError(f"{name} must be a list, not {value!r:.60}")
-    return value
-
-
-def _parts_of(geometry: Mapping[str, Any]) -> list[list[FloatArray]]:
-    coordinates = geometry["coordinates"]
-    parts = {"Polygon": [coordinates], "MultiPolygon": coordinates}.get(str(geometry["type"]), [])
-    return [
-        [
-            _ring(ring, f"part {part}, ring {number}, vertex")
-            for number, ring in enumerate(_listed(rings, "a polygon's rings"))
-        ]
-        for part, rings in enumerate(parts)
-    ]
-
-
-def _ring(positions: Any, what: str) -> FloatArray:
-    pairs = [_listed(position, "a position")[:2] for position in _listed(positions, "a ring")]
-    if pairs and any(isinstance(value, list | tuple | np.ndarray) for value in pairs[0]):
-        raise InputError(f"{what} 0 is nested too deeply to be a position")
-    return read_vertices(pairs, what=what)
+    features = Features(outlines_from_shapely(geometries))
+    lone = (shapely.get_dimensions(geometries) == 0) & (
+        shapely.get_num_coordinates(geometries) == 1
+    )
+    if lone.any():
+        points = np.full((len(geometries), 2), np.nan)
+        points[lone] = shapely.get_coordinates(geometries[lone])
+        features = features._replace(points=points)
+    if features.has_polygons:
+        return features
+    lines, zones = _parts_in(geometries, _LINES)
+    rings = Rings(shapely.get_coordinates(lines), offsets(shapely.get_num_coordinates(lines)))
+    return features._replace(loops=closed_lines(rings, zones, len(geometries)))
 
 
 def outlines_from_shapely(geometries: Any) -> Outlines:
@@ -124,7 +111,7 @@ def outlines_from_shapely(geometries: Any) -> Outlines:
     geometries = np.asarray(geometries, dtype=object)
     check_limits(zones=len(geometries))
     check_limits(vertices=int(shapely.get_num_coordinates(geometries).sum()))
-    polygons, zones = _polygons_in(geometries)
+    polygons, zones = _parts_in(geometries, (_POLYGON,))
     # Taking rings out copies them, so only polygons with holes are taken apart.
     ring_counts = shapely.get_num_interior_rings(polygons) + 1
     ring_sizes = np.repeat(shapely.get_num_coordinates(polygons), ring_counts)
@@ -136,24 +123,24 @@ def outlines_from_shapely(geometries: Any) -> Outlines:
     return make_outlines(shapely.get_coordinates(polygons), *starts)
 
 
-def _polygons_in(geometries: Any) -> tuple[Any, IntArray]:
-    """Every polygon, however deep in collections, with the position of the geometry it is from."""
+def _parts_in(geometries: Any, wanted: tuple[int, ...]) -> tuple[Any, IntArray]:
+    """Every part of these types, however deep, with the position of the geometry it is from."""
     import shapely
 
     owners = np.arange(len(geometries))
     found = []
     while True:
         kinds = shapely.get_type_id(geometries)
-        plain = (kinds == _POLYGON) & ~shapely.is_empty(geometries)
+        plain = (kinds >= wanted[0]) & (kinds <= wanted[-1]) & ~shapely.is_empty(geometries)
         found.append((geometries[plain], owners[plain]))
-        nested = (kinds == _MULTIPOLYGON) | (kinds == _COLLECTION)
+        nested = kinds >= _MULTILINE
         if not nested.any():
             break
         geometries, parents = shapely.get_parts(geometries[nested], return_index=True)
         owners = owners[nested][parents]
-    polygons, owners = map(np.concatenate, zip(*found, strict=True))
+    parts, owners = map(np.concatenate, zip(*found, strict=True))
     order = np.argsort(owners, kind="stable")
-    return polygons[order], owners[order]
+    return parts[order], owners[order]
 
 
 def geojson_of(outlines: Outlines) -> dict[str, Any]:

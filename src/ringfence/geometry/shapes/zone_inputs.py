@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 from ringfence.errors import InputError
 from ringfence.geometry.core.outlines import Outlines, check_limits, join_outlines
+from ringfence.geometry.inputs.features import Features, with_closed_lines
 from ringfence.geometry.inputs.geometries import (
     is_geometry,
-    is_shapely,
     outlines_from_geometry,
     outlines_from_shapely,
 )
@@ -17,7 +17,7 @@ from ringfence.geometry.shapes.base import Shape
 from ringfence.geometry.shapes.polygon import Polygon
 from ringfence.geometry.shapes.region import Region
 
-#: Many polygons: a sequence of them, a FeatureCollection, a GeoDataFrame or a GeoSeries.
+#: Many polygons: a sequence of them, a FeatureCollection, or a data frame with geometry.
 PolygonsLike: TypeAlias = Iterable[Any]
 
 
@@ -31,58 +31,88 @@ class ZoneInputs(NamedTuple):
 
 
 def read_zone_inputs(polygons: PolygonsLike, plane: Plane) -> ZoneInputs:
-    """Read any form that `Zones` takes, other than `Zones` itself."""
-    if is_frame(polygons):
-        outlines, attributes = read_frame(polygons)
-        return ZoneInputs(outlines, plane, attributes, getattr(polygons, "crs", None))
-    return ZoneInputs(*read_polygons(polygons, plane))
+    """Read any form that `Zones` takes, other than `Zones` itself, as it lies on the plane."""
+    if (features := read_features(polygons)) is None:
+        return ZoneInputs(*_read_sequence(polygons, plane))
+    features = with_closed_lines(features)
+    if features.outlines.zone_count and not features.has_polygons:
+        raise InputError("the features hold no polygons")
+    if features.edges != "planar":
+        raise InputError(
+            f"the edges are declared {features.edges}: use read_zones, which bends them"
+        )
+    return ZoneInputs(features.outlines, plane, features.attributes, features.crs)
+
+
+def read_polygons(polygons: Any, plane: Plane) -> tuple[Outlines, Plane]:
+    """The outlines alone, of `Zones` or of what it takes, and the plane that they agree on."""
+    if isinstance(polygons, Shape) and not isinstance(polygons, Region):
+        return polygons.drawn, plane or polygons.plane
+    return read_zone_inputs(polygons, plane)[:2]
 
 
 def is_frame(polygons: Any) -> bool:
     return hasattr(polygons, "geometry") and hasattr(polygons, "crs")
 
 
-def read_frame(frame: Any) -> tuple[Outlines, Any]:
-    """A GeoDataFrame's or GeoSeries' outlines, and its other columns as an Arrow table."""
-    import pyarrow as pa
-
-    outlines = outlines_from_shapely(frame.geometry.to_numpy())
-    if len(frame) and not len(outlines.vertices):
-        raise InputError("the frame's geometry holds no polygons")
-    if not hasattr(frame, "columns"):
-        return outlines, None
-    fields = frame.loc[:, [str(dtype) != "geometry" for dtype in frame.dtypes]]
-    columns = []
-    for _, column in fields.items():
-        try:
-            columns.append(pa.array(column, from_pandas=True))
-        except (pa.ArrowInvalid, pa.ArrowTypeError):  # Mixed values have no type but text.
-            columns.append(pa.array(column.astype("string"), from_pandas=True))
-    return outlines, pa.table(columns, names=list(map(str, fields.columns))) if columns else None
+def is_table(polygons: Any) -> bool:
+    """Whether this is a data frame with no geometry type of its own."""
+    kind = type(polygons)
+    return (hasattr(kind, "columns") or hasattr(kind, "schema")) and not is_frame(polygons)
 
 
-def read_polygons(polygons: Any, plane: Plane) -> tuple[Outlines, Plane]:
-    """The outlines of `Zones` or of a sequence of polygons, and the plane that they agree on."""
-    if isinstance(polygons, Shape) and not isinstance(polygons, Region):
-        return polygons.drawn, plane or polygons.plane
-    if is_frame(polygons):
-        polygons = polygons.geometry.to_numpy()
-    if isinstance(polygons, Mapping) and polygons.get("type") == "FeatureCollection":
-        polygons = polygons.get("features")
+def read_features(source: Any, crs: Any = None) -> Features | None:
+    """The features of a FeatureCollection, a list of features or a data frame.
+
+    None for every other form. A `crs` that is given stands in for one that cannot be read.
+    """
+    if not (_is_collection(source) or is_table(source) or is_frame(source)):
+        return None
+    # Arrow is loaded only for zones that have fields.
+    from ringfence.geometry.inputs import feature_tables as tables
+
+    if _is_collection(source):
+        return tables.read_geojson([source], crs)
+    if is_frame(source):
+        return tables.read_geoframe(source)
+    return tables.read_arrow(tables.to_arrow(source))
+
+
+def _is_collection(source: Any) -> bool:
+    if isinstance(source, list | tuple):
+        return bool(source) and all(isinstance(e, Mapping) and "geometry" in e for e in source)
+    return isinstance(source, Mapping) and source.get("type") == "FeatureCollection"
+
+
+def _read_sequence(polygons: Any, plane: Plane) -> tuple[Outlines, Plane, None, Any]:
     if is_geometry(polygons) or not isinstance(polygons, Iterable):
         raise InputError(
             f"expected a sequence of polygons, not one {type(polygons).__name__}: "
             "put it in a list, or use read_zones for a file"
         )
     check_limits(zones=operator.length_hint(polygons))
-    polygons = list(polygons)
-    if polygons and all(zone is None or is_shapely(zone) for zone in polygons):
-        outlines = outlines_from_shapely(polygons)
+    polygons = polygons.to_pylist() if hasattr(polygons, "to_pylist") else list(polygons)
+    outlines, crs = _read_at_once(polygons)
+    if outlines is not None:
         for number in (outlines.zone_starts[1:] == outlines.zone_starts[:-1]).nonzero()[0]:
             _read_zone(polygons[number], number, plane)  # Refuses a point or a line.
-        return outlines, plane
+        return outlines, plane, None, crs
     plane = common_plane([zone for zone in polygons if isinstance(zone, Region)], plane)
-    return join_outlines([_read_zone(zone, at, plane) for at, zone in enumerate(polygons)]), plane
+    zones = [_read_zone(zone, at, plane) for at, zone in enumerate(polygons)]
+    return join_outlines(zones), plane, None, None
+
+
+def _read_at_once(polygons: list[Any]) -> tuple[Outlines | None, Any]:
+    """The outlines and CRS of a list that is all shapely geometry, all text or all WKB."""
+    kinds = set(map(type, polygons)) - {type(None)}
+    if kinds in ({str}, {bytes}):
+        from ringfence.geometry.inputs.feature_tables import read_cells
+
+        if features := read_cells(polygons):
+            return features.outlines, features.crs
+    elif kinds and all(kind.__module__.startswith("shapely.geometry") for kind in kinds):
+        return outlines_from_shapely(polygons), None
+    return None, None
 
 
 def are_polygons(zones: Any) -> bool:

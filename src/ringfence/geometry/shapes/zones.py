@@ -23,9 +23,8 @@ from ringfence.geometry.shapes.polygon import Polygon
 from ringfence.geometry.shapes.zone_inputs import (
     are_polygons,
     common_plane,
-    is_frame,
-    read_frame,
     read_polygons,
+    read_zone_inputs,
 )
 from ringfence.kernels.locate.grid_query import lookup_one
 
@@ -71,9 +70,9 @@ class PlanarZones(Shape):
             vertices = sum([len(polygon._outlines.vertices) for polygon in polygons])
             check_limits(vertices=vertices, zones=len(polygons))
             note_shape(self, vertices)
-        elif is_frame(polygons):
-            outlines, attributes = read_frame(polygons)
-            self._set(outlines, attributes, polygons.crs, plane)
+        elif not isinstance(polygons, PlanarZones):
+            outlines, plane, attributes, crs = read_zone_inputs(polygons, plane)
+            self._set(outlines, attributes, crs, plane)
         else:
             outlines, plane = read_polygons(polygons, plane)
             self._set(outlines, None, None, plane)

@@ -1,0 +1,1 @@
+"""JSON files, read whole or as a stream of rows."""

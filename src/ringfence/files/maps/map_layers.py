@@ -1,0 +1,147 @@
+"""Zones from a layer of JSON, or of a format that GDAL reads."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from ringfence.errors import InputError, naming
+from ringfence.files.gdal.choose_layer import choose_layer
+from ringfence.files.gdal.datasets import Dataset, open_datasets
+from ringfence.files.gdal.integrity import check_missing_shapes
+from ringfence.files.gdal.kml_layers import KmlLayer, layers_of, merged
+from ringfence.files.gdal.layers import GdalLayer
+from ringfence.files.gdal.settings import KML_FIELDS
+from ringfence.files.json.documents import read_json
+from ringfence.files.json.rows import open_json_table
+from ringfence.files.maps.tables import features_of_table
+from ringfence.files.maps.topojson import read_topojson, topojson_layers
+from ringfence.geometry.core.outlines import check_limits
+from ringfence.geometry.inputs.feature_tables import BATCH_ZONES, gather, read_geojson
+from ringfence.geometry.inputs.features import Features
+from ringfence.geometry.inputs.geojson import is_geojson, pack_polygons
+from ringfence.geometry.inputs.geometry_column import CurveError, GeometryColumn
+
+_SHAPEFILE_POLYGONS = {5: 16, 15: 32, 25: 24}  # The most bytes a vertex, by shape type.
+
+
+class _JsonLayer(NamedTuple):
+    """A GeoJSON file, or one object of a TopoJSON `topology`."""
+
+    dataset: Dataset
+    name: str
+    members: list[Any]
+    topology: dict[str, Any] | None = None
+
+    def holds(self, kind: str) -> bool:
+        with naming(self.dataset.label):
+            features = self.read("unused")
+        if kind == "line":
+            return features.loops is not None and len(features.loops.vertices) > 0
+        return features.has_polygons if kind == "polygon" else features.points is not None
+
+    def is_empty(self) -> bool:
+        return not self.members
+
+    def read(self, crs: Any) -> Features:
+        if self.topology is None:
+            return read_geojson(self.members, crs)
+        return read_topojson(self.topology, self.members, crs)
+
+
+def read_layer(
+    path: str | Path, name: str | None, *, crs: Any, encoding: str | None, circles: bool
+) -> tuple[Features, bool]:
+    """The features of the layer, and whether it is JSON. `circles` asks for a layer of points."""
+    kinds = ("point",) if circles else ("polygon", "line", "point")
+    with open_datasets(path, encoding) as datasets:
+        layers = [layer for dataset in datasets for layer in _layers(dataset)]
+        if (
+            len(datasets) == 1
+            and datasets[0].is_json
+            and not layers
+            and not datasets[0].json_driver
+        ):
+            return _read_records(datasets[0], name, circles), False
+        if name is None:
+            layers = _with_folders_merged(layers, kinds)
+        chosen = choose_layer(path, layers, name, *kinds)
+        with naming(chosen.dataset.label):
+            features = chosen.read(crs) if isinstance(chosen, _JsonLayer) else _read_gdal(chosen)
+        return features, chosen.dataset.is_json
+
+
+def _layers(dataset: Dataset) -> Sequence[Any]:
+    if not dataset.is_json or dataset.json_driver == "ESRIJSON":
+        return layers_of(dataset)
+    with naming(dataset.label):
+        match documents := read_json(dataset.path, pack_polygons, dataset.encoding):
+            case []:
+                raise InputError("it is empty")
+            case [{"type": "Topology"} as topology]:
+                objects = topojson_layers(topology)
+                return [_JsonLayer(dataset, name, objects[name], topology) for name in objects]
+            case [{"type": "FeatureCollection", "name": str(name)}]:
+                return [_JsonLayer(dataset, name, documents)]
+            case [[first, *_], *_] | [first, *_] if is_geojson(first):
+                return [_JsonLayer(dataset, dataset.path.stem, documents)]
+            case [{"features": _} | {"type": _, "coordinates": _} | {"geometries": _}, *_]:
+                return [_JsonLayer(dataset, dataset.path.stem, documents)]  # Its type is misspelt.
+    return []
+
+
+def _read_records(dataset: Dataset, array: str | None, circles: bool) -> Features:
+    opening = open_json_table(
+        dataset.path, layer=array, encoding=dataset.encoding, numbered=False, read_crs=False
+    )
+    with naming(dataset.label), opening as table:
+        check_limits(zones=table.rows)
+        return features_of_table(pa.concat_tables(table.tables()), circles=circles)
+
+
+def _with_folders_merged(layers: list[Any], kinds: Sequence[str]) -> list[Any]:
+    """A KML file's folders sort one map, so all that hold the best kind of geometry are read."""
+    if not all(isinstance(each, KmlLayer) and each.kml is layers[0].kml for each in layers):
+        return layers
+    for kind in kinds:
+        if fitting := [layer for layer in layers if layer.holds(kind)]:
+            return [merged(fitting)]
+    return layers
+
+
+def _read_gdal(source: GdalLayer | KmlLayer) -> Features:
+    with source.open(BATCH_ZONES) as layer:
+        zones = layer.size or 0
+        check_limits(zones=zones, vertices=_least_vertices(source.dataset, zones))
+        geometry = GeometryColumn(layer.geometry, crs=layer.crs)
+        try:
+            features = gather(layer.schema, layer.batches, geometry)
+        except CurveError:
+            assert isinstance(source, GdalLayer)
+            features = _read_curved(source, geometry)
+    features = features.noting(*layer.notes)
+    if source.dataset.suffix == ".shp" and source.holds("polygon"):
+        missing = np.flatnonzero(np.diff(features.outlines.zone_starts) == 0)
+        check_missing_shapes(source.dataset.path, missing)
+    if source.dataset.suffix != ".kml" or (table := features.attributes) is None:
+        return features
+    standard = [name for name in table.schema.names if name.removeprefix("kml:") in KML_FIELDS]
+    unused = [name for name in standard if table[name].null_count == len(table)]
+    return features._replace(attributes=table.drop_columns(unused))
+
+
+def _least_vertices(dataset: Dataset, zones: int) -> int:
+    """What the size of a Shapefile tells, at up to 88 bytes a record and 4 bytes a ring."""
+    vertex_bytes = _SHAPEFILE_POLYGONS.get(int.from_bytes(dataset.head[32:36], "little"))
+    if dataset.suffix != ".shp" or vertex_bytes is None:
+        return 0
+    return (dataset.path.stat().st_size - 100 - 88 * zones) // (vertex_bytes + 1)
+
+
+def _read_curved(source: GdalLayer, geometry: GeometryColumn) -> Features:
+    with source.open() as layer:
+        table = pa.Table.from_batches(layer.batches, layer.schema)
+    table = table.drop_columns(geometry.name).append_column(geometry.name, source.straightened())
+    return gather(table.schema, table.to_batches(BATCH_ZONES), geometry)

@@ -1,0 +1,94 @@
+"""What every reader of zones hands back, from a file or from memory."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ringfence.errors import InputWarning, Note, counted
+from ringfence.geometry.core.arrays import FloatArray, IntArray
+from ringfence.geometry.core.outlines import Outlines, join_outlines, make_outlines
+from ringfence.geometry.core.ragged import Rings, assemble, owners, ring_zones
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+class Features(NamedTuple):
+    """One zone and one row of attributes a feature, with what their source declares."""
+
+    outlines: Outlines
+    attributes: "pa.Table | None" = None
+    crs: Any = None
+    #: Each feature's closed lines, which are looked for only where no feature has a polygon.
+    loops: Outlines | None = None
+    #: (n, 2), with NaN for a feature that is not one point. None if no feature is.
+    points: FloatArray | None = None
+    #: "planar", "spherical", or the name of a method for geodesics.
+    edges: str = "planar"
+    #: Whether a zone is declared to lie on the left of its rings, which matters on a sphere.
+    oriented: bool = False
+    notes: tuple[InputWarning, ...] = ()
+
+    @property
+    def has_polygons(self) -> bool:
+        return len(self.outlines.vertices) > 0
+
+    def noting(self, *notes: InputWarning) -> "Features":
+        return self._replace(notes=(*self.notes, *notes))
+
+
+def no_outlines(zones: int) -> Outlines:
+    """Zones that cover nothing."""
+    return make_outlines([], [0], [0], np.zeros(zones + 1, np.int64))
+
+
+def join_features(pieces: Sequence[Features]) -> Features:
+    """The geometry of all the pieces, in order."""
+    joined = Features(join_outlines([piece.outlines for piece in pieces]))
+    if not joined.has_polygons:
+        joined = joined._replace(loops=join_outlines([p.loops or p.outlines for p in pieces]))
+    if all(piece.points is None for piece in pieces):
+        return joined
+    points = [
+        np.full((p.outlines.zone_count, 2), np.nan) if p.points is None else p.points
+        for p in pieces
+    ]
+    return joined._replace(points=np.concatenate(points))
+
+
+def closed_lines(lines: Rings, zones: IntArray, zone_count: int) -> Outlines:
+    """Those lines that end where they start, a part each. `zones` numbers each line's feature."""
+    long = np.flatnonzero(lines.sizes >= 4)
+    ends = lines.vertices[lines.starts[long]], lines.vertices[lines.starts[long + 1] - 1]
+    closed = long[(ends[0] == ends[1]).all(axis=1)]
+    return assemble(lines.take(closed), closed, zones[closed], zone_count)
+
+
+def with_closed_lines(features: Features) -> Features:
+    """Where no feature has a polygon, the areas within closed lines."""
+    loops = features.loops
+    if features.has_polygons or loops is None or not len(loops.vertices):
+        return features
+    lines = counted(len(loops.ring_starts) - 1, "closed line")
+    note = Note(f"There are no polygons, so the zones are made from {lines}.")
+    return features._replace(outlines=_nested(loops), loops=None).noting(note)
+
+
+def _nested(loops: Outlines) -> Outlines:
+    """A loop within another of its feature is a hole, and one within that is an island."""
+    zones = ring_zones(loops)
+    among_others = np.flatnonzero(np.diff(loops.zone_starts)[zones] > 1)
+    if not len(among_others):
+        return loops
+    import shapely
+
+    rings = Rings.of(loops).take(among_others)
+    areas = shapely.polygons(shapely.linearrings(rings.vertices, indices=owners(rings.starts)))
+    outer, inner = among_others[shapely.STRtree(areas).query(areas, "contains_properly")]
+    outer, inner = np.compress(zones[outer] == zones[inner], [outer, inner], axis=1)
+    depth = np.bincount(inner, minlength=len(zones))
+    is_hole = (depth[inner] % 2 == 1) & (depth[outer] == depth[inner] - 1)
+    parts = np.arange(len(zones))
+    parts[inner[is_hole]] = outer[is_hole]
+    return assemble(Rings.of(loops), parts, zones, loops.zone_count, rank=depth)

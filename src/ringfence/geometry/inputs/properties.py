@@ -1,0 +1,107 @@
+"""JSON values as Arrow columns, with no value changed on the way."""
+
+import contextlib
+import json
+from array import array
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from operator import methodcaller
+from typing import Any
+
+import pyarrow as pa
+
+from ringfence.errors import InputError
+from ringfence.geometry.inputs.geojson import as_pairs
+
+_NULL = type(None)
+_JSON_TYPES = {_NULL, bool, int, float, str, list, dict}
+
+
+class ColumnType:
+    """Numbers or booleans where one type holds every value seen unchanged, and otherwise text."""
+
+    def __init__(self) -> None:
+        self._kinds: set[type] = set()
+        self._largest = 0
+
+    def see(self, values: Sequence[Any]) -> "ColumnType":
+        kinds = set(map(type, values))
+        self._kinds |= kinds - {_NULL}
+        if int in kinds:
+            whole = values if len(kinds) == 1 else [each for each in values if type(each) is int]
+            self._largest = max(self._largest, max(whole), -min(whole))
+        return self
+
+    @property
+    def type(self) -> pa.DataType:
+        if self._kinds == {bool}:
+            return pa.bool_()
+        if self._kinds == {int} and self._largest < 2**63:
+            return pa.int64()
+        if float in self._kinds and self._kinds <= {int, float} and self._largest <= 2**53:
+            return pa.float64()
+        return pa.string()
+
+    def array(self, values: Sequence[Any]) -> pa.Array:
+        kind = self.type
+        as_text = kind == pa.string() and self._kinds - {str}
+        try:
+            return pa.array(list(map(_text, values)) if as_text else values, kind)
+        except UnicodeEncodeError as error:
+            raise InputError(f"the text {error.object[:40]!r} is not valid Unicode") from error
+
+
+def columns_of(rows: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
+    """Each name's value in every row, with None where a row lacks it."""
+    names = dict.fromkeys(chain.from_iterable(rows))
+    return {name: list(map(methodcaller("get", name), rows)) for name in names}
+
+
+def properties_of(
+    features: Sequence[Any], first: int = 0
+) -> tuple[list[Any], dict[str, list[Any]]]:
+    """The features' ids, and their properties by name. `first` is the first one's number."""
+    rows = [feature.get("properties") or {} for feature in features]
+    if set(map(type, rows)) - {dict}:
+        for number, row in enumerate(rows, first):
+            if not isinstance(row, Mapping):
+                raise InputError(f"feature {number}: its properties are not a JSON object")
+    return list(map(methodcaller("get", "id"), features)), columns_of(rows)
+
+
+def attribute_table(features: Sequence[Any]) -> pa.Table:
+    """The features' properties, led by their `id` if they have one and no property of that name."""
+    ids, columns = properties_of(features)
+    if "id" not in columns and ids.count(None) < len(ids):
+        columns = {"id": ids} | columns
+    arrays = {column_name(name): _column(values) for name, values in columns.items()}
+    return table_of(list(arrays.values()), list(arrays), len(features))
+
+
+def table_of(columns: Sequence[Any], names: Sequence[str], rows: int) -> pa.Table:
+    """A table that has this many rows even if it has no columns."""
+    return pa.table(columns, names) if columns else pa.table({"": pa.nulls(rows)}).select([])
+
+
+def column_name(name: Any) -> str:
+    """The name as text, if Arrow can hold it."""
+    return ColumnType().array([str(name)])[0].as_py()
+
+
+def _column(values: list[Any]) -> pa.Array:
+    if set(map(type, values)) - _JSON_TYPES:  # A mapping in memory may hold dates, or NumPy's.
+        with contextlib.suppress(pa.ArrowException, OverflowError, TypeError):
+            return pa.array(values)
+    return ColumnType().see(values).array(values)
+
+
+def _text(value: Any) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    if type(value) not in _JSON_TYPES:
+        return str(value)
+    return json.dumps(value, ensure_ascii=False, default=_unpacked)
+
+
+def _unpacked(value: Any) -> Any:
+    return as_pairs(value).tolist() if isinstance(value, array) else str(value)
