@@ -89,7 +89,7 @@ def test_commands_give_the_same_file(client, folder, countries, tmp_path, comman
 
 def test_a_workers_complaint_reaches_the_user(client, countries, tmp_path, capsys):
     (tmp_path / "1.csv").write_text("lon,lat\n1,2\n")
-    (tmp_path / "2.csv").write_text("lon,lat\n1\n")
+    (tmp_path / "2.csv").write_text("lon,lat\n1,2,3\n")
     line = ["tag", f"{tmp_path}/*.csv", str(countries), "-o", str(tmp_path / "out")]
     assert main([*line, "--scheduler", client.scheduler.address]) == 2
     assert "2.csv: line 2" in capsys.readouterr().err

@@ -99,7 +99,7 @@ def damaged_parquet():
         ("in.csv", lambda: HEADER + ROWS + b'b,1,"2\n' + ROWS, "line 100002"),
         ("in.parquet", damaged_parquet, "damaged"),
         ("in.parquet", lambda: damaged_parquet()[:-5], "cut off"),
-        ("in.xlsx", lambda: b"PK\x03\x04 and no more", "not a readable .xlsx"),
+        ("in.xlsx", lambda: b"PK\x03\x04 and no more", "cut off"),
     ],
 )
 @pytest.mark.parametrize("out", ["out.csv", "out.gpkg"])

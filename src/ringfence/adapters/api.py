@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
 from ringfence.adapters import dask_frames
-from ringfence.adapters.frames import is_instance, wrap
+from ringfence.adapters.frames import is_instance, source_of, wrap
 from ringfence.adapters.signatures import with_table, with_zones
 from ringfence.errors import InputWarning, Note, counted, warn_all
 from ringfence.files.arrow.column_names import find_column
@@ -171,12 +171,12 @@ def _opened(table: Any, reading: ReadOptions, *, by: Names = None) -> Iterator[S
             yield source
     else:
         frame = wrap(table)
-        yield frame.source(reading, split_names(by, frame.names))
+        yield source_of(frame, reading, split_names(by, frame.names))
 
 
 def _tag_part(part: Any, job: TagJob, reading: ReadOptions) -> Any:
     frame, run = wrap(part), Run()
-    result = frame.appended(*job.columns(frame.source(reading), run))
+    result = frame.appended(*job.columns(source_of(frame, reading), run))
     _report(run.stats, run.stats.warnings(job.assigner.layout), stacklevel=1)
     return result
 
@@ -186,7 +186,7 @@ def _summarise(
 ) -> Any:
     def gather(part: Any) -> tuple[Found, RunStats]:
         run = Run()
-        return job.gather(wrap(part).source(reading, job.keep), run), run.stats
+        return job.gather(source_of(wrap(part), reading, job.keep), run), run.stats
 
     def merge(parts: Sequence[tuple[Found, RunStats]]) -> tuple[Found, RunStats]:
         total = RunStats()

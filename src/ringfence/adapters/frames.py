@@ -1,8 +1,12 @@
-"""pandas, Polars and Arrow tables behind one interface. Neither library is imported from here."""
+"""pandas, Polars and Arrow tables behind one interface. Neither library is imported from here.
+
+narwhals would do the same, but drops pandas' `attrs`, rounds large integers that stand beside a
+null, refuses repeated column names, and makes a small call slower.
+"""
 
 import sys
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -10,32 +14,71 @@ import shapely
 from numpy.typing import NDArray
 
 from ringfence.files.arrow.column_names import find_column
+from ringfence.files.arrow.declared_geometry import with_geo_metadata
 from ringfence.files.arrow.geoparquet import geometry_column
-from ringfence.files.points.source import ReadOptions, Source, lay_out, table_source, take_rows
+from ringfence.files.arrow.true_metadata import nullable_name, true_metadata
+from ringfence.files.points.source import (
+    SAMPLE_ROWS,
+    ReadOptions,
+    Source,
+    columns_to_sample,
+    lay_out,
+    table_source,
+    take_rows,
+)
 
-_SAMPLE_ROWS = 1000
 
+class Frame(Protocol):
+    """What the jobs need of a table in memory."""
 
-class ArrowFrame:
-    def __init__(self, table: Any) -> None:
-        self.table = table
+    @property
+    def table(self) -> Any: ...
 
-    def source(self, options: ReadOptions, keep: Sequence[str] = ()) -> Source:
-        """The coordinates and the columns in `keep`. No other column is converted."""
-        names = self.names
-        geometry, crs = self._geometry() if options.columns.x is None else (None, None)
-        coordinates = options.columns.find(names)[:2] if geometry is None else [geometry]
-        columns = [pa.nulls(len(self.table))] * len(names)
-        for at in [find_column(names, name) for name in keep]:
-            columns[at] = self._column(at)
-        for at in coordinates:
-            columns[at] = self._coordinates(at)
-        table = pa.table(columns, names=names)
-        layout = lay_out(table[:_SAMPLE_ROWS], options, geometry=geometry, geometry_crs=crs)
-        return table_source(table, layout)
+    @property
+    def names(self) -> list[str]: ...
+
+    def geometry(self) -> tuple[int | None, Any]:
+        """The position and CRS of the column that it declares to be its geometry."""
+
+    def column(self, at: int, rows: int | None = None) -> pa.Array | pa.ChunkedArray:
+        """A column, or its first rows. Geometries are WKB."""
 
     def appended(self, added: pa.Table, rows: NDArray[np.integer] | None) -> Any:
         """A new table: these rows of this one (None for all), with more columns."""
+
+    def same_kind(self, result: pa.Table) -> Any: ...
+
+
+def source_of(frame: Frame, options: ReadOptions, keep: Sequence[str] = ()) -> Source:
+    """The coordinates and the columns in `keep`. No other column is converted whole."""
+    names = frame.names
+    geometry, crs = frame.geometry() if options.columns.x is None else (None, None)
+    used = columns_to_sample(names, options.columns) if geometry is None else {geometry}
+    if used is None:
+        sample = pa.table([frame.column(at, SAMPLE_ROWS) for at in range(len(names))], names=names)
+        used = {at for at in lay_out(sample, options).positions if at is not None}
+    columns = [pa.nulls(len(frame.table))] * len(names)
+    for at in used | {find_column(names, name) for name in keep}:
+        columns[at] = frame.column(at)
+    table = pa.table(columns, names=names)
+    layout = lay_out(table[:SAMPLE_ROWS], options, geometry=geometry, geometry_crs=crs)
+    return table_source(table, layout)
+
+
+class ArrowFrame(NamedTuple):
+    table: pa.Table | pa.RecordBatch
+
+    @property
+    def names(self) -> list[str]:
+        return self.table.schema.names
+
+    def geometry(self) -> tuple[int | None, Any]:
+        return _declared_geometry(self.table.schema)
+
+    def column(self, at: int, rows: int | None = None) -> pa.Array | pa.ChunkedArray:
+        return self.table.column(at)[:rows]
+
+    def appended(self, added: pa.Table, rows: NDArray[np.integer] | None) -> Any:
         table = self.table
         if rows is not None:
             columns = [take_rows(column, rows) for column in table.columns]
@@ -43,27 +86,30 @@ class ArrowFrame:
         for field, column in zip(added.schema, added.columns, strict=True):
             whole = isinstance(table, pa.RecordBatch)
             table = table.append_column(field, column.combine_chunks() if whole else column)
-        return table
+        if not table.schema.metadata:
+            return table
+        return table.replace_schema_metadata(true_metadata(table.schema, len(table)))
 
     def same_kind(self, result: pa.Table) -> Any:
         return result
 
+
+class PolarsFrame(NamedTuple):
+    table: Any
+
     @property
     def names(self) -> list[str]:
-        return self.table.schema.names
+        return self.table.columns
 
-    def _geometry(self) -> tuple[int | None, Any]:
-        column = geometry_column(self.table.schema)
-        return (None, None) if column is None else (self.names.index(column.name), column.crs)
+    def geometry(self) -> tuple[int | None, Any]:
+        if not any(type(kind).__name__ == "Extension" for kind in self.table.dtypes):
+            return None, None
+        return _declared_geometry(self.table.clear().to_arrow().schema)
 
-    def _column(self, at: int) -> Any:
-        return self.table.column(at)
+    def column(self, at: int, rows: int | None = None) -> pa.Array | pa.ChunkedArray:
+        series = self.table.to_series(at)
+        return (series if rows is None else series[:rows]).to_arrow()
 
-    def _coordinates(self, at: int) -> Any:
-        return self._column(at)
-
-
-class PolarsFrame(ArrowFrame):
     def appended(self, added: pa.Table, rows: NDArray[np.integer] | None) -> Any:
         table = self.table if rows is None else self.table[rows]
         return table.hstack(self.same_kind(added))
@@ -71,18 +117,31 @@ class PolarsFrame(ArrowFrame):
     def same_kind(self, result: pa.Table) -> Any:
         return sys.modules["polars"].from_arrow(result)
 
+
+class PandasFrame(NamedTuple):
+    table: Any
+
     @property
     def names(self) -> list[str]:
-        return self.table.columns
+        return [str(name) for name in self.table.columns]
 
-    def _geometry(self) -> tuple[int | None, Any]:
-        return None, None
+    def geometry(self) -> tuple[int | None, Any]:
+        if not hasattr(type(self.table), "crs") or self.table.active_geometry_name is None:
+            return None, None
+        return self.table.columns.get_loc(self.table.active_geometry_name), self.table.crs
 
-    def _column(self, at: int) -> Any:
-        return self.table.to_series(at).to_arrow()
+    def column(self, at: int, rows: int | None = None) -> pa.Array | pa.ChunkedArray:
+        series = self.table.iloc[:, at] if rows is None else self.table.iloc[:rows, at]
+        if series.dtype.name == "geometry":
+            return pa.array(shapely.to_wkb(np.asarray(series)), pa.binary())
+        try:
+            return pa.array(series, from_pandas=True)
+        except (pa.ArrowException, OverflowError):  # Objects, or numbers and text in one column.
+            cells = series.to_numpy(object, na_value=None)
+        if shapely.is_valid_input(cells).all():
+            return pa.array(shapely.to_wkb(cells), pa.binary())
+        return pa.array(series.astype("string"))
 
-
-class PandasFrame(ArrowFrame):
     def appended(self, added: pa.Table, rows: NDArray[np.integer] | None) -> Any:
         table = self.table if rows is None else self.table.take(rows)
         # Nullable types keep integers and booleans what they are beside a row with no zone.
@@ -96,30 +155,8 @@ class PandasFrame(ArrowFrame):
             frame["geometry"] = shapely.from_wkb(frame["geometry"].to_numpy(object))
         return frame
 
-    @property
-    def names(self) -> list[str]:
-        return [str(name) for name in self.table.columns]
 
-    def _geometry(self) -> tuple[int | None, Any]:
-        if not hasattr(type(self.table), "crs") or self.table.active_geometry_name is None:
-            return None, None
-        return self.table.columns.get_loc(self.table.active_geometry_name), self.table.crs
-
-    def _column(self, at: int) -> Any:
-        series = self.table.iloc[:, at]
-        try:
-            return pa.array(series, from_pandas=True)
-        except (pa.ArrowInvalid, pa.ArrowTypeError):  # Numbers and text in one column.
-            return pa.array(series.astype("string"))
-
-    def _coordinates(self, at: int) -> Any:
-        series = self.table.iloc[:, at]
-        if series.dtype.name == "geometry":
-            return pa.array(shapely.to_wkb(np.asarray(series)), pa.binary())
-        return self._column(at)
-
-
-def wrap(table: Any) -> ArrowFrame:
+def wrap(table: Any) -> Frame:
     if isinstance(table, Mapping):
         return ArrowFrame(pa.table(dict(table)))
     if isinstance(table, pa.Table | pa.RecordBatch):
@@ -139,8 +176,12 @@ def is_instance(value: Any, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
+def _declared_geometry(schema: pa.Schema) -> tuple[int | None, Any]:
+    column = geometry_column(with_geo_metadata(schema))
+    return (None, None) if column is None else (schema.names.index(column.name), column.crs)
+
+
 def _nullable_type(kind: pa.DataType) -> Any:
-    pandas = sys.modules["pandas"]
-    if pa.types.is_integer(kind):
-        return pandas.api.types.pandas_dtype(str(kind).title().replace("Ui", "UI"))
-    return pandas.BooleanDtype() if pa.types.is_boolean(kind) else None
+    if pa.types.is_integer(kind) or pa.types.is_boolean(kind):
+        return sys.modules["pandas"].api.types.pandas_dtype(nullable_name(kind))
+    return None

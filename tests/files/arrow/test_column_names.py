@@ -20,6 +20,21 @@ from ringfence.files.arrow.column_names import ColumnChoice, find_column
         ("POINT_X,POINT_Y", (0, 1, False)),
         ("X좌표,Y좌표", (0, 1, False)),
         ("Easting,Northing", (0, 1, False)),
+        ("Rechtswert,Hochwert", (0, 1, False)),
+        ("XCOORD,YCOORD", (0, 1, False)),
+        ("y_lat,x_lon", (1, 0, True)),
+        ("Latitude (N),Longitude (E)", (1, 0, True)),
+        ("Latitude (°N),Longitude (°W)", (1, 0, True)),
+        ("BREITENGRAD,LÄNGENGRAD,Länge,Breite", (1, 0, True)),
+        ("Länge,Breite,pos_x,pos_y", (2, 3, False)),
+        ("Szerokość geograficzna,Długość geograficzna", (1, 0, True)),
+        ("Latitudine,Longitudine", (1, 0, True)),
+        ("Широта,Долгота", (1, 0, True)),
+        ("站点经度,站点纬度", (0, 1, True)),
+        ("緯度,経度", (1, 0, True)),
+        ("Vĩ độ,Kinh độ", (1, 0, True)),
+        ("lon,lat,Längengrad,Breitengrad", (0, 1, True)),
+        ("LatD,LatM,LatS,NS,LonD,LonM,LonS,EW", (4, 0, True)),
     ],
 )
 def test_usual_names(header, expected):
@@ -33,7 +48,8 @@ def test_usual_names(header, expected):
         ("lon,lat,x,y", "several pairs"),
         ("lon,lat,lat", "twice"),
         ("start_lon,end_lat", "no coordinate columns"),
-        ("Latitude (N),Longitude (W)", "no coordinate columns"),
+        ("lat_min,lon_min,lat_max,lon_max", "several pairs"),
+        ("a,b,c,d,e,f,g,h,i,j,k,l,m,gps_pos1,gps_pos2", "among 'gps_pos1', 'gps_pos2', 'a'"),
     ],
 )
 def test_doubt_is_refused(header, message):

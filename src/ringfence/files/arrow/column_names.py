@@ -1,8 +1,9 @@
 """Finding the coordinate columns of a table, and naming the columns that are added to it."""
 
 import difflib
+import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
 
 from ringfence.errors import (
@@ -10,14 +11,12 @@ from ringfence.errors import (
     Option,
     Part,
 )
-from ringfence.geometry.inputs.axis_names import (
-    Columns,
-    are_lonlat,
-    axis_pairs,
-)
+from ringfence.files.arrow.angle_columns import whole_angle_pairs
+from ringfence.geometry.inputs.axis_names import Columns, are_lonlat, name_words
 
 _XZ: tuple[Part, ...] = (Option("x"), " and ", Option("z"))
 _PAIRS = (Option("lon"), " and ", Option("lat"), ", or ", Option("x"), " and ", Option("y"))
+_LIKELY = re.compile(r"lat|lon|lng|coord|geo|pos|east|north|\b[xyz]\b")
 
 
 @dataclass(frozen=True)
@@ -57,23 +56,23 @@ class ColumnChoice:
     def fits(self, names: Sequence[str]) -> bool:
         """Whether these cells could be the table's header."""
         if self.x is None or self.y is None:
-            return bool(axis_pairs(names, self.plane))
+            return bool(whole_angle_pairs(names, self.plane))
         return bool(_matches(names, self.x) and _matches(names, self.y))
 
-    def find(self, names: Sequence[str]) -> Columns:
+    def find(self, names: Sequence[str], *, numeric: Container[int] = ()) -> Columns:
+        """The coordinate columns. `numeric` ones come early in the message if there are none."""
         if self.x is not None and self.y is not None:
             x, y = find_column(names, self.x), find_column(names, self.y)
             if x == y:
                 raise InputError(f"column {names[x]!r} cannot be both coordinates")
             return Columns(x, y, self.lonlat or are_lonlat(names[x], names[y]))
-        pairs = axis_pairs(names, self.plane)
+        pairs = whole_angle_pairs(names, self.plane)
         if len(pairs) == 1:
             return pairs[0]
         options = _XZ if self.plane == "xz" else _PAIRS
         if not pairs:
-            raise InputError(
-                f"no coordinate columns among {listing(names)}. Name them with ", *options
-            )
+            likely = listing(_likeliest_first(names, numeric))
+            raise InputError(f"no coordinate columns among {likely}. Name them with ", *options)
         if len({(names[x], names[y]) for x, y, _ in pairs}) == 1:
             raise InputError("a coordinate column appears twice in the header. Rename one")
         found = "; ".join(f"{names[x]!r} and {names[y]!r}" for x, y, _ in pairs[:6])
@@ -129,6 +128,13 @@ def distinct_names(names: Iterable[str], *, fold: Callable[[str], str] = str) ->
 def listing(names: Sequence[str], most: int = 12) -> str:
     shown = ", ".join(repr(name[:40]) for name in names[:most]) or "none"
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
+
+
+def _likeliest_first(names: Sequence[str], numeric: Container[int]) -> list[str]:
+    def signs(at: int) -> int:
+        return bool(_LIKELY.search(name_words(names[at]))) + (at in numeric)
+
+    return [names[at] for at in sorted(range(len(names)), key=signs, reverse=True)]
 
 
 def _matches(names: Sequence[str], wanted: str) -> list[int]:

@@ -12,6 +12,7 @@ from ringfence.errors import (
     InputError,
     Option,
 )
+from ringfence.files.arrow.parse_angles import parse_angles
 
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[%s]\d{3}$"
@@ -52,7 +53,8 @@ def to_floats(column: pa.Array | pa.ChunkedArray, notation: Notation) -> NDArray
     [37.75, 1234.5, nan, nan]
     """
     if pa.types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
+        coded = column.type.value_type
+        column = as_strings(column) if is_text(coded) else column.cast(coded)
     if is_text(column.type) or pa.types.is_decimal(column.type):
         # Arrow's own cast of a decimal is not correctly rounded, so it goes by way of text.
         text = column.cast(pa.string())
@@ -61,6 +63,29 @@ def to_floats(column: pa.Array | pa.ChunkedArray, notation: Notation) -> NDArray
         return column.cast(pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid as error:
         raise InputError(f"a coordinate is too large for float64 to hold: {error}") from error
+
+
+def to_degrees(column: pa.Array | pa.ChunkedArray, axis: int) -> NDArray[np.float64]:
+    """Longitudes (axis 0) or latitudes, which may also have minutes, seconds and a hemisphere."""
+    degrees = to_floats(column, DEGREES)
+    if holds_text(column.type) and len(rest := np.flatnonzero(np.isnan(degrees))):
+        cells = as_strings(column).take(rest)
+        if pc.any(_match(cells, r"\d")).as_py():
+            degrees = degrees.copy()
+            degrees[rest] = parse_angles(cells, axis)
+    return degrees
+
+
+def as_strings(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """One array of plain strings, which every text function of Arrow's takes."""
+    if pa.types.is_dictionary(column.type):  # Arrow cannot look up string views.
+        column = column.cast(pa.dictionary(column.type.index_type, pa.string()))
+    cells = column.cast(pa.string())
+    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+
+
+def holds_text(kind: pa.DataType) -> bool:
+    return is_text(kind.value_type if pa.types.is_dictionary(kind) else kind)
 
 
 def is_text(kind: pa.DataType) -> bool:

@@ -1,5 +1,7 @@
 """Geometry columns of points, to and from two arrays, with no Python object for a point."""
 
+from typing import Literal
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,6 +13,8 @@ from ringfence.errors import (
 from ringfence.geometry.core.arrays import FloatArray
 
 _POINT = np.dtype([("order", "u1"), ("kind", "<u4"), ("x", "<f8"), ("y", "<f8")])
+_EWKB_FLAGS = 0xE0000000  # Z, M and SRID.
+_HAS_SRID = 0x20000000
 
 
 def holds_wkb(kind: pa.DataType) -> bool:
@@ -21,17 +25,53 @@ def decode_points(column: pa.ChunkedArray) -> tuple[FloatArray, FloatArray]:
     """x and y, which are NaN for a geometry that is missing or not one point."""
     cells = column.combine_chunks()
     cells = getattr(cells, "storage", cells)
-    if pa.types.is_struct(cells.type):  # GeoParquet's native encoding.
-        x, y = (pc.struct_field(cells, axis).to_numpy(zero_copy_only=False) for axis in "xy")
-        return x, y
-    wkb = cells.cast(pa.large_binary())
-    if len(wkb) and not wkb.null_count:
-        offsets = np.frombuffer(wkb.buffers()[1], np.int64, len(wkb) + 1, 8 * wkb.offset)
-        if (np.diff(offsets) == _POINT.itemsize).all():
-            plain = np.frombuffer(wkb.buffers()[2], _POINT, len(wkb), offsets[0])
-            if (plain["order"] == 1).all() and (plain["kind"] == 1).all():
-                return plain["x"].copy(), plain["y"].copy()
-    return _decode_any(wkb)
+    if pa.types.is_struct(cells.type):  # GeoArrow's separate coordinates.
+        x, y = (pc.struct_field(cells, axis) for axis in "xy")
+    elif pa.types.is_fixed_size_list(cells.type):  # Its interleaved ones.
+        x, y = (pc.list_element(cells, axis) for axis in range(2))
+    else:
+        wkb = cells.cast(pa.large_binary())
+        return _decode_alike(wkb) or _decode_any(wkb)
+    x, y = (axis.cast(pa.float64()).to_numpy(zero_copy_only=False) for axis in (x, y))
+    return x, y
+
+
+def srids_of(wkb: pa.Array) -> set[int]:
+    """The codes of the CRSs that PostGIS's extended WKB names."""
+    heads = pc.unique(pc.binary_slice(wkb, 0, 5)).drop_null().to_pylist()
+    found = set()
+    for head in heads:
+        order: Literal["little", "big"] = "little" if head[:1] == b"\1" else "big"
+        if int.from_bytes(head[1:], order) & _HAS_SRID:
+            alike = wkb.filter(pc.equal(pc.binary_slice(wkb, 0, 5), head))
+            codes = pc.unique(pc.binary_slice(alike, 5, 9)).to_pylist()
+            found |= {int.from_bytes(code, order) for code in codes}
+    return found
+
+
+def _decode_alike(wkb: pa.Array) -> tuple[FloatArray, FloatArray] | None:
+    """The points, if every cell is a little-endian point of the same form."""
+    if not len(wkb) or wkb.null_count:
+        return None
+    offsets = np.frombuffer(wkb.buffers()[1], np.int64, len(wkb) + 1, 8 * wkb.offset)
+    first = wkb[0].as_py()
+    kind = int.from_bytes(first[1:5], "little")
+    x_at = 9 if kind & _HAS_SRID else 5
+    is_point = kind & ~_EWKB_FLAGS in (1, 1001, 2001, 3001) and len(first) >= x_at + 16
+    if not (is_point and (np.diff(offsets) == len(first)).all()):
+        return None
+    form = np.dtype(
+        {
+            "names": ["order", "kind", "x", "y"],
+            "formats": ["u1", "<u4", "<f8", "<f8"],
+            "offsets": [0, 1, x_at, x_at + 8],
+            "itemsize": len(first),
+        }
+    )
+    points = np.frombuffer(wkb.buffers()[2], form, len(wkb), offsets[0])
+    if (points["order"] == 1).all() and (points["kind"] == kind).all():
+        return points["x"].copy(), points["y"].copy()
+    return None
 
 
 def check_points(sample: pa.ChunkedArray) -> None:
@@ -39,10 +79,13 @@ def check_points(sample: pa.ChunkedArray) -> None:
     if holds_wkb(sample.type) and np.isnan(decode_points(sample)[0]).all():
         shapes = [shape for shape in to_shapes(sample) if shape is not None and not shape.is_empty]
         if shapes:
-            raise InputError(
-                f"it holds {shapes[0].geom_type}s, not single points. For tag and count, "
-                "POINTS comes before ZONES"
-            )
+            raise not_points(shapes[0].geom_type)
+
+
+def not_points(kind: str) -> InputError:
+    return InputError(
+        f"it holds {kind}s, not single points. For tag and count, POINTS comes before ZONES"
+    )
 
 
 def _decode_any(wkb: pa.Array) -> tuple[FloatArray, FloatArray]:

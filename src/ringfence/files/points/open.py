@@ -6,31 +6,29 @@ Every path is opened as a local file. None is handed to a library that could tak
 import contextlib
 import glob
 import io
+import itertools
 import re
-import shutil
 import stat
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from urllib.parse import unquote
 
 import pyarrow as pa
 
-from ringfence.errors import (
-    InputError,
-    naming,
-)
-from ringfence.files.atomic import scratch_folder
+from ringfence.errors import InputError, InputWarning, naming
 from ringfence.files.gdal.datasets import MAP_SUFFIXES
+from ringfence.files.points.by_content import PARQUET_SUFFIXES, Content, open_content, open_map
+from ringfence.files.points.data_sets import folder_keys, refuse_logged_tables
 from ringfence.files.points.source import Batch, LazyBatch, PointSchema, ReadOptions, Source
+from ringfence.files.points.unpack import holds_tables
 
 STDIN = "-"
 
-_PARQUET = (".parquet", ".geoparquet", ".pq", ".parq")
 _OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
-_IN_FOLDERS = (*_PARQUET, ".csv", ".tsv", ".csv.gz", ".tsv.gz")
+_TEXT = [kind + packing for kind in (".csv", ".tsv") for packing in ("", ".gz", ".zst", ".bz2")]
+_IN_FOLDERS = (*PARQUET_SUFFIXES, ".arrow", ".feather", *_TEXT)
 
 
 def find_files(pattern: str) -> list[str]:
@@ -42,22 +40,24 @@ def find_files(pattern: str) -> list[str]:
         tables = (file for file in path.rglob("*") if file.name.lower().endswith(_IN_FOLDERS))
         # Spark and others keep their bookkeeping under names that start with . or _
         found = [f for f in tables if not any(p[0] in "._" for p in f.relative_to(path).parts)]
-        missing = "the folder holds no Parquet or CSV files"
+        missing = "the folder holds no Parquet, Arrow or CSV files"
     else:
         found = [Path(name) for name in glob.glob(pattern, recursive=True)]  # noqa: PTH207
         missing = "only local files are read: download it first" if "://" in pattern else ""
     if files := sorted((str(file) for file in found if file.is_file()), key=_natural_order):
+        refuse_logged_tables(filter(is_parquet, files))
         return files
     raise InputError(f"{pattern}: {missing or 'no such file'}")
 
 
 def is_parquet(file: str) -> bool:
-    return file.lower().endswith(_PARQUET)
+    return file.lower().endswith(PARQUET_SUFFIXES)
 
 
 def is_table(file: str) -> bool:
     """Whether the file is a plain table, which GDAL has no part in reading."""
-    return Path(file).suffix.lower() not in MAP_SUFFIXES
+    suffix = Path(file).suffix.lower()
+    return suffix not in MAP_SUFFIXES or (suffix == ".zip" and holds_tables(Path(file)))
 
 
 @contextlib.contextmanager
@@ -66,6 +66,7 @@ def open_points(
 ) -> Iterator[Source]:
     """Open the files that `root` stands for as one table, laid out like the first or `like`."""
     with _open_part(files[0], options, root, like) as first:
+        sources = [first.notes]
 
         def pieces(rows: int, keep: Sequence[str] | None) -> Iterator[LazyBatch]:
             for number, file in enumerate(files):
@@ -75,8 +76,10 @@ def open_points(
                         share = piece.progress
                         progress = None if share is None else (number + share) / len(files)
                         yield piece._replace(progress=progress)
+                    if number:
+                        sources.append(source.notes)
 
-        yield first._replace(pieces=pieces, rows=first.rows * len(files))
+        yield Source(first.layout, pieces, _Notes(sources), first.rows * len(files))
 
 
 @contextlib.contextmanager
@@ -88,7 +91,7 @@ def blaming(file: str) -> Iterator[None]:
         except (pa.ArrowException, OSError) as error:
             if isinstance(error, MemoryError) or getattr(error, "errno", None):
                 raise
-            raise InputError(f"cut off or damaged ({str(error).strip()})") from error
+            raise InputError(f"Arrow could not process it ({str(error).strip()})") from error
 
 
 def display_name(file: str) -> str:
@@ -102,7 +105,7 @@ def _open_part(
     with contextlib.ExitStack() as stack:
         with blaming(file):
             source = _open(file, options, stack)
-            keys = _folder_keys(file, root, source.layout.schema.names)
+            keys = folder_keys(file, root, source.layout.schema.names)
             schema = source.layout.schema
             for key in keys:
                 schema = schema.append(pa.field(key, pa.string()))
@@ -114,7 +117,9 @@ def _open_part(
             with blaming(file):
                 table, x, y = read()
                 for key, value in keys.items():
-                    table = table.append_column(key, pa.repeat(value, len(table)))
+                    table = table.append_column(
+                        key, pa.repeat(pa.scalar(value, pa.string()), len(table))
+                    )
                 return Batch(table if like is None else _conformed(table, like.schema), x, y)
 
         def pieces(rows: int, keep: Sequence[str] | None) -> Iterator[LazyBatch]:
@@ -122,50 +127,34 @@ def _open_part(
                 for piece in source.pieces(rows, keep):
                     yield LazyBatch(partial(load, piece.load), piece.progress, display_name(file))
 
-        yield Source(like or layout, pieces, source.notes, source.rows)
+        yield Source(like or layout, pieces, _Notes([source.notes, layout.notes]), source.rows)
 
 
 def _open(file: str, options: ReadOptions, stack: contextlib.ExitStack) -> Source:
-    # Each reader's library is imported only when a file needs it: start-up is most of a small job.
     if file.lower().endswith(_OTHER_SPREADSHEETS):
         raise InputError("this kind of spreadsheet is not read. Save it as .xlsx or CSV")
     if not is_table(file):
-        from ringfence.files.points.gdal_reader import open_point_layer
-
-        return stack.enter_context(open_point_layer(Path(file), options))
-    stream = sys.stdin.buffer if file == STDIN else stack.enter_context(Path(file).open("rb"))  # noqa: SIM115
-    assert isinstance(stream, io.BufferedReader)
-    status = None if file == STDIN else Path(file).stat()
-    size = status.st_size if status and stat.S_ISREG(status.st_mode) else None
-    start = stream.peek(4)[:4]
-    if is_parquet(file) or start == b"PAR1":
-        from ringfence.files.points.parquet_reader import open_parquet
-
-        path = Path(file) if size is not None else _spooled(stream, stack)
-        return open_parquet(stack.enter_context(pa.OSFile(bytes(path))), options)
-    if file.lower().endswith(".xlsx") or start == b"PK\x03\x04":
-        from ringfence.files.points.xlsx_reader import open_xlsx
-
-        return open_xlsx(stream if size is not None else io.BytesIO(stream.read()), options)
-    from ringfence.files.points.csv_reader import open_csv
-
-    return open_csv(stream, options, size=size)
+        return open_map(Path(file), options, stack)
+    if file == STDIN:
+        if sys.stdin is None or sys.stdin.closed:
+            raise InputError("it is closed. Pipe a table in, or name a file")
+        assert isinstance(sys.stdin.buffer, io.BufferedReader)
+        return open_content(Content(sys.stdin.buffer, ""), options, stack)
+    path = Path(file)
+    content, status = Content(stack.enter_context(path.open("rb")), file), path.stat()
+    if stat.S_ISREG(status.st_mode):
+        content = content._replace(path=path, size=status.st_size)
+    return open_content(content, options, stack)
 
 
-def _spooled(stream: io.BufferedReader, stack: contextlib.ExitStack) -> Path:
-    """Parquet is read from its end, so a pipe's content must first go to a file."""
-    path = stack.enter_context(scratch_folder()) / "points.parquet"
-    with path.open("wb") as copy:
-        shutil.copyfileobj(stream, copy)
-    return path
+class _Notes:
+    """Several lists of notes as one, while readers are still adding to them."""
 
+    def __init__(self, lists: list[Iterable[InputWarning]]) -> None:
+        self._lists = lists
 
-def _folder_keys(file: str, root: str, taken: Sequence[str]) -> dict[str, str]:
-    """The columns that a partitioned data set keeps in folder names, such as year=2024."""
-    given = Path(root).parts
-    folders = [name for at, name in enumerate(Path(file).parts[:-1]) if given[at:][:1] != (name,)]
-    pairs = (map(unquote, name.split("=", 1)) for name in folders if "=" in name)
-    return {key: value for key, value in pairs if key not in taken}
+    def __iter__(self) -> Iterator[InputWarning]:
+        return itertools.chain.from_iterable(self._lists)
 
 
 def _check_alike(layout: PointSchema, first: PointSchema) -> None:
@@ -173,7 +162,7 @@ def _check_alike(layout: PointSchema, first: PointSchema) -> None:
     if names != wanted and not (sorted(names) == sorted(wanted) == sorted(set(names))):
         differing = sorted(set(names) ^ set(wanted))[:6] or "their order"
         raise InputError(f"its columns differ from the first file's in {differing}. Run it apart")
-    if layout.crs != first.crs:
+    if layout.crs != first.crs or layout.lonlat != first.lonlat:
         raise InputError("its CRS differs from the first file's. Run it apart")
 
 

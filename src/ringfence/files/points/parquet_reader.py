@@ -3,50 +3,120 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ringfence.errors import (
-    InputError,
-)
-from ringfence.files.arrow.geoparquet import geometry_column
-from ringfence.files.points.source import LazyBatch, PointSchema, ReadOptions, Source, lay_out
+from ringfence.errors import InputWarning
+from ringfence.files.arrow.declared_geometry import with_geo_metadata
+from ringfence.files.arrow.row_sizes import MOST_BATCH_BYTES, bounded_slices
+from ringfence.files.points.arrow_reader import damage_named, lay_out_typed
+from ringfence.files.points.source import SAMPLE_ROWS, LazyBatch, PointSchema, ReadOptions, Source
 
-_MOST_BATCH_BYTES = 2**24
-_SAMPLE_ROWS = 1000
+# Nothing in a file tells how large its next cells are once they are decoded, since one long text
+# may be stored once for many rows. So text is read in small steps, which are then put together.
+_MOST_STEP_ROWS = 2**11
 
 
 def open_parquet(file: pa.NativeFile, options: ReadOptions) -> Source:
-    # Unbuffered, a row group's whole column would be read at once, however large.
-    parquet = pq.ParquetFile(
-        file, buffer_size=2**20, pre_buffer=False, page_checksum_verification=True
-    )
-    schema = parquet.schema_arrow
-    first = next(parquet.iter_batches(_SAMPLE_ROWS, use_threads=False), None)
+    with damage_named():
+        parquet, notes = _with_true_times(file)
+        step = _step_rows(parquet.metadata)
+        first = next(parquet.iter_batches(min(SAMPLE_ROWS, step), use_threads=False), None)
+    schema = with_geo_metadata(parquet.schema_arrow, _geometry_types(parquet))
     sample = pa.Table.from_batches([first] if first else [], schema)
-    layout = _lay_out(sample, options)
+    layout = lay_out_typed(sample, options)
     row_bytes = sample.nbytes // max(len(sample), 1) + 1
 
     def pieces(rows: int, keep: Sequence[str] | None) -> Iterator[LazyBatch]:
         names = None if keep is None else _needed(layout, keep)
+        read = schema if names is None else map(schema.field, names)
+        rows = max(min(rows, MOST_BATCH_BYTES // row_bytes), 1)
+        steady = all(_has_fixed_width(field.type) for field in read)
+        steps = parquet.iter_batches(
+            rows if steady else min(rows, step), columns=names, use_threads=False
+        )
         done = 0
-        rows = max(min(rows, _MOST_BATCH_BYTES // row_bytes), 1)
-        for batch in parquet.iter_batches(rows, columns=names, use_threads=False):
-            done += len(batch)
-            table = pa.table(batch) if names is None else _padded(batch, schema)
-            yield LazyBatch(partial(layout.batch, table), done / parquet.metadata.num_rows)
+        for table in _put_together(steps, rows):
+            for part in bounded_slices(table, rows):
+                done += len(part)
+                whole = part if names is None else _padded(part, schema)
+                yield LazyBatch(partial(layout.batch, whole), done / parquet.metadata.num_rows)
 
-    return Source(layout, pieces, rows=parquet.metadata.num_rows)
+    return Source(layout, pieces, notes, parquet.metadata.num_rows)
 
 
-def _lay_out(sample: pa.Table, options: ReadOptions) -> PointSchema:
-    column = None if options.cells_only else geometry_column(sample.schema)
-    if column is None:
-        return lay_out(sample, options)
-    if column.encoding.lower() not in ("wkb", "point") and options.columns.x is None:
-        raise InputError(f"its geometries are of type {column.encoding}, not points")
-    position = sample.schema.get_field_index(column.name)
-    return lay_out(sample, options, geometry=position, geometry_crs=column.crs)
+def _opened(file: pa.NativeFile, int96_unit: str) -> pq.ParquetFile:
+    # Unbuffered, a row group's whole column would be read at once, however large.
+    return pq.ParquetFile(
+        file,
+        buffer_size=2**20,
+        pre_buffer=False,
+        page_checksum_verification=True,
+        coerce_int96_timestamp_unit=int96_unit,
+    )
+
+
+def _with_true_times(file: pa.NativeFile) -> tuple[pq.ParquetFile, list[InputWarning]]:
+    """INT96 holds any year to the nanosecond. Arrow's nanoseconds wrap outside 1677 to 2262."""
+    coarse = _opened(file, "us")
+    columns = [column.path for column in coarse.schema if column.physical_type == "INT96"]
+    if not columns:
+        return coarse, []
+    fine = _opened(file, "ns")
+    has_nanoseconds = is_far = False
+    for micros, nanos in zip(_times(coarse, columns), _times(fine, columns), strict=True):
+        has_nanoseconds |= bool((nanos != micros * 1000).any())  # Both wrap alike.
+        is_far |= bool((np.abs(micros) >= 2**63 // 1000).any())
+    if has_nanoseconds and is_far:
+        lost = "Its times reach outside the years 1677 to 2262, so their nanoseconds were dropped."
+        return coarse, [InputWarning(lost)]
+    return fine if has_nanoseconds else coarse, []
+
+
+def _times(parquet: pq.ParquetFile, columns: list[str]) -> Iterator[np.ndarray]:
+    for batch in parquet.iter_batches(columns=columns, use_threads=False):
+        arrays = batch.columns
+        while arrays:
+            array = arrays.pop()
+            if isinstance(array, pa.StructArray):
+                arrays += array.flatten()
+            elif pa.types.is_nested(array.type):
+                arrays.append(array.values)
+            elif pa.types.is_timestamp(array.type):
+                yield array.drop_null().view(pa.int64()).to_numpy()
+
+
+def _geometry_types(parquet: pq.ParquetFile) -> dict[str, str]:
+    kinds = {column.path: column.logical_type for column in parquet.schema}
+    return {name: kind.to_json() for name, kind in kinds.items() if kind.type.startswith("GEO")}
+
+
+def _step_rows(metadata: pq.FileMetaData) -> int:
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    row_bytes = max(
+        (group.total_byte_size // max(group.num_rows, 1) for group in groups), default=0
+    )
+    return max(min(_MOST_STEP_ROWS, MOST_BATCH_BYTES // (max(row_bytes, 0) + 1)), 1)
+
+
+def _has_fixed_width(kind: pa.DataType) -> bool:
+    return pa.types.is_primitive(kind) or pa.types.is_decimal(kind)
+
+
+def _put_together(steps: Iterator[pa.RecordBatch], rows: int) -> Iterator[pa.Table]:
+    held: list[pa.RecordBatch] = []
+    count = size = 0
+    with damage_named():
+        for batch in steps:
+            held.append(batch)
+            last = batch.get_total_buffer_size()
+            count, size = count + len(batch), size + last
+            if count + len(batch) > rows or size + last > MOST_BATCH_BYTES:
+                yield pa.Table.from_batches(held)
+                held, count, size = [], 0, 0
+    if held:
+        yield pa.Table.from_batches(held)
 
 
 def _needed(layout: PointSchema, keep: Sequence[str]) -> list[str] | None:
@@ -56,8 +126,8 @@ def _needed(layout: PointSchema, keep: Sequence[str]) -> list[str] | None:
     return [name for at, name in enumerate(names) if at in layout.positions or name in keep]
 
 
-def _padded(batch: pa.RecordBatch, schema: pa.Schema) -> pa.Table:
-    read, unread = set(batch.schema.names), pa.nulls(len(batch))
+def _padded(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    read, unread = set(table.column_names), pa.nulls(len(table))
     return pa.table(
-        [batch[name] if name in read else unread for name in schema.names], schema.names
+        [table[name] if name in read else unread for name in schema.names], schema.names
     )

@@ -1,7 +1,7 @@
 """What every reader of points gives: a description of the table, and its rows in batches."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -15,21 +15,26 @@ from ringfence.errors import (
     InputError,
     InputWarning,
 )
-from ringfence.files.arrow.column_names import ColumnChoice
+from ringfence.files.arrow.angle_columns import AngleColumns, find_angles, possible_parts
+from ringfence.files.arrow.column_names import ColumnChoice, find_column
+from ringfence.files.arrow.parse_angles import has_angle_marks
 from ringfence.files.arrow.parse_numbers import (
     DEGREES,
     MARKS,
     Notation,
+    as_strings,
     holds_numbers,
-    is_text,
+    holds_text,
     notation_of,
     to_floats,
 )
+from ringfence.files.arrow.position_column import Position, find_position
 from ringfence.files.arrow.wkb_points import check_points, decode_points
 from ringfence.geometry.core.arrays import FloatArray
 from ringfence.geometry.inputs.axis_names import Columns
 
 PLANAR = "none"  # In place of a CRS: the coordinates are plain numbers, whatever they look like.
+SAMPLE_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -62,30 +67,41 @@ class PointSchema:
     geometry_crs: Any = None
     crs: Any = None
     notation: Notation = MARKS["."]
+    angles: tuple[AngleColumns, AngleColumns] | None = None  # For columns of degrees.
+    position: Position | None = None  # For a `geometry` that the file did not declare.
+    notes: tuple[InputWarning, ...] = ()
 
     @property
     def lonlat(self) -> bool:
-        return self.columns is not None and self.columns.lonlat
+        told = self.columns or self.position
+        return told is not None and told.lonlat
 
     @property
     def positions(self) -> Sequence[int | None]:
-        """The columns that hold the coordinates."""
+        """The columns that hold the coordinates, or parts of them."""
+        if self.angles:
+            return [at for angle in self.angles for at in angle.positions]
         return self.columns[:2] if self.columns else [self.geometry]
 
     def batch(self, table: pa.Table) -> Batch:
-        if self.columns is None and self.geometry is None:
-            return Batch(table, *np.full((2, len(table)), np.nan))
-        if self.columns is None:
-            return Batch(table, *decode_points(table.column(self.geometry)))
-        x, y = (to_floats(table.column(at), self.notation) for at in self.columns[:2])
+        if self.angles:
+            x, y = (angle.read(table) for angle in self.angles)
+        elif self.columns:
+            x, y = (to_floats(table.column(at), self.notation) for at in self.columns[:2])
+        elif self.geometry is not None:
+            decode = self.position.read if self.position else decode_points
+            x, y = decode(table.column(self.geometry))
+        else:
+            x, y = np.full((2, len(table)), np.nan)
         return Batch(table, x, y)
 
     def describe(self, batch: Batch, row: int) -> str:
         """A row's coordinates as the user knows them."""
-        if self.columns is None:
+        if self.columns is None and not holds_text(self.schema.field(self.geometry).type):
             missing = np.isnan(batch.x[row])
             return "no point" if missing else f"point {batch.x[row]:g} {batch.y[row]:g}"
-        cells = {at: batch.table.column(at)[row].as_py() for at in sorted(self.columns[:2])}
+        used = sorted({at for at in self.positions if at is not None})
+        cells = {at: batch.table.column(at)[row].as_py() for at in used}
         return ", ".join(
             f"{self.schema.names[at].strip()} {'empty' if cell in (None, '') else repr(cell)[:40]}"
             for at, cell in cells.items()
@@ -109,7 +125,7 @@ class Source(NamedTuple):
 
     layout: PointSchema
     pieces: Callable[[int, Sequence[str] | None], Iterator[LazyBatch]]
-    notes: Sequence[InputWarning] = ()
+    notes: Iterable[InputWarning] = ()  # More may come to light as it is read.
     rows: int = 0  # About how many, or 0 if nothing tells.
 
 
@@ -125,28 +141,60 @@ def lay_out(
     if options.cells_only:
         return PointSchema(sample.schema)
     planar = isinstance(options.crs, str) and options.crs.lower() == PLANAR
-    crs = None if planar or options.crs is None else parse_crs(options.crs)
+    crs: Any = None if planar or options.crs is None else parse_crs(options.crs)
     if geometry is not None and options.columns.x is None:
         crs = geometry_crs if options.crs is None else crs
         check_points(sample.column(geometry))
         return PointSchema(sample.schema, None, geometry, crs, crs)
-    columns = options.columns.find(sample.column_names)
-    columns = columns._replace(lonlat=columns.lonlat and not planar)
-    cells = [sample.column(at) for at in columns[:2]]
-    for at, column in zip(columns[:2], cells, strict=True):
-        if not holds_numbers(column.type):
-            raise InputError(f"column {sample.column_names[at]!r} holds {column.type}, not numbers")
     if options.decimal not in (None, *MARKS):
         raise InputError(f"the decimal mark must be '.' or ',', not {options.decimal!r}")
+    degrees = None if options.crs is None else not planar and in_degrees(crs)
+    if found := find_position(sample, options.columns, degrees=degrees):
+        at, position = found
+        crs = position.crs if options.crs is None else crs
+        notes = position.notes(sample.column_names[at])
+        return PointSchema(sample.schema, None, at, crs, crs, position=position, notes=notes)
+    columns = _coordinate_columns(sample, options.columns)
+    cells = [as_strings(c) for c in map(sample.column, columns[:2]) if holds_text(c.type)]
+    text = pa.chunked_array(cells, pa.string())
+    lonlat = not planar and (columns.lonlat or (degrees is None and has_angle_marks(text)))
+    layout = PointSchema(
+        sample.schema, columns._replace(lonlat=lonlat), geometry, geometry_crs, crs
+    )
+    if lonlat if degrees is None else degrees:
+        angles, notes = find_angles(sample, columns)
+        return replace(layout, notation=DEGREES, angles=angles, notes=notes)
     if options.decimal:
-        notation = MARKS[options.decimal]
-    elif columns.lonlat if crs is None else in_degrees(crs):
-        notation = DEGREES
-    else:
-        text = [part for c in cells if is_text(c.type) for part in c.cast(pa.string()).chunks]
-        unsure = Notation(dot=None if dots_may_group else True)
-        notation = notation_of(pa.chunked_array(text, pa.string()), otherwise=unsure)
-    return PointSchema(sample.schema, columns, geometry, geometry_crs, crs, notation)
+        return replace(layout, notation=MARKS[options.decimal])
+    unsure = Notation(dot=None if dots_may_group else True)
+    return replace(layout, notation=notation_of(text, otherwise=unsure))
+
+
+def columns_to_sample(names: Sequence[str], choice: ColumnChoice) -> set[int] | None:
+    """The columns whose cells `lay_out` looks at, or None if that may be any."""
+    if choice.x is not None and choice.x == choice.y:
+        return {find_column(names, choice.x)}
+    if choice.x is None and not choice.fits(names):
+        return None
+    columns = choice.find(names)
+    return {*columns[:2], *possible_parts(names, columns)}
+
+
+def _coordinate_columns(sample: pa.Table, choice: ColumnChoice) -> Columns:
+    names = sample.column_names
+    numeric = () if choice.fits(names) else _with_fractions(sample)
+    columns = choice.find(names, numeric=numeric)
+    for at in columns[:2]:
+        if not holds_numbers(kind := sample.schema.field(at).type):
+            raise InputError(f"column {names[at]!r} holds {kind}, not numbers")
+    return columns
+
+
+def _with_fractions(sample: pa.Table) -> list[int]:
+    cells = {at: c for at, c in enumerate(sample[:20].columns) if holds_numbers(c.type)}
+    fraction = r"^\s*-?\d+[.,]\d+\s*$"
+    matches = {at: pc.match_substring_regex(as_strings(c), fraction) for at, c in cells.items()}
+    return [at for at, found in matches.items() if pc.any(found).as_py()]
 
 
 def table_source(table: pa.Table, layout: PointSchema) -> Source:
@@ -156,7 +204,7 @@ def table_source(table: pa.Table, layout: PointSchema) -> Source:
         for start in range(0, len(table), rows):
             yield LazyBatch(partial(layout.batch, table.slice(start, rows)))
 
-    return Source(layout, pieces, rows=len(table))
+    return Source(layout, pieces, layout.notes, len(table))
 
 
 def take_rows(column: Any, rows: NDArray[np.integer]) -> Any:

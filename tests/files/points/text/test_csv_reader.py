@@ -1,5 +1,4 @@
 import csv
-import gzip
 import io
 
 import pyarrow as pa
@@ -8,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ringfence.errors import InputError
-from ringfence.files.points.csv_blocks import MAX_RECORD, Dialect, whole_records
-from ringfence.files.points.csv_reader import open_csv
 from ringfence.files.points.source import ReadOptions
+from ringfence.files.points.text.csv_blocks import MAX_RECORD, Dialect, whole_records
+from ringfence.files.points.text.csv_reader import open_csv
 from ringfence.files.write.csv_writer import CsvWriter
 from ringfence.files.write.result import ResultSchema, Rows
 
@@ -33,8 +32,7 @@ def read(data, **options):
     [
         CLEAN,
         CLEAN.rstrip(),
-        gzip.compress(CLEAN.encode()),
-        *(CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "cp1252")),
+        *(CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-32", "cp1252")),
         f"Survey, spring\nExported: today\n,,\n{CLEAN}   \n,,\n,,,,\n",
         'sep=;\nname;lon;lat\r\nZürich;8,5;47,375\r\n"a, ""b""\nc";-3,125;4\r\n',
         'name, in full\tlon\tlat\rZürich\t8.5\t47.375\r"a, ""b""\nc"\t-3.125\t4\r',
@@ -67,7 +65,12 @@ def test_other_cells_tell_the_decimal_mark(text, x):
     ("text", "message"),
     [
         ("", "empty"),
-        ("1.5,2.5\n3,4\n", "no coordinate columns among '1.5'"),
+        ("a,1.5,2.5\nb,3,4\n", "no header.*'1.5' in column 2.*no_header=True"),
+        ("id,note,p,q\na,b,1.5,2.5\n", "among 'p', 'q', 'id'"),
+        (CLEAN.encode("utf-16-be").replace(b"\xfc", b"u"), "encoding='utf-16-be'"),
+        ("id,x,y\na,1,2\nb,1", "line 3 has 2 cells.*cut off"),
+        ("1 2\n3 4\n5", "last line.*cut off"),
+        ("x\ty\tn\n1\t2\n3\t4\t5\t6\n", "line 3 has 4 cells"),
         ("just words\n", "no header"),
         ("x;y\n1.234;2\n", "'1.234'.*decimal="),
         ('x,y\n"1,234",2\n', "'1,234'.*decimal="),
@@ -108,7 +111,7 @@ def test_a_long_record_is_read_and_an_endless_one_refused_early():
             yield "a" * 2**22
 
     with pytest.raises(InputError, match=r"line 2 .* limit"):
-        list(whole_records(endless(), Dialect(","), 2))
+        list(whole_records(endless(), Dialect(","), 2, 2))
     assert sum(taken) <= MAX_RECORD + 2**22
 
 
@@ -117,7 +120,7 @@ def test_blocks_end_where_records_do(rows, size):
     text = io.StringIO()
     csv.writer(text).writerows(rows)
     pieces = [text.getvalue()[at : at + size] for at in range(0, text.tell(), size)]
-    blocks = whole_records(pieces, Dialect(","), 1)
+    blocks = whole_records(pieces, Dialect(","), 1, 2)
     found = [tuple(row) for b in blocks for row in csv.reader(io.StringIO(b.text, newline=""))]
     assert found == rows
 

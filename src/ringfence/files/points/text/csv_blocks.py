@@ -11,15 +11,15 @@ from typing import NamedTuple
 from ringfence.errors import (
     InputError,
 )
+from ringfence.files.points.text.bare_quotes import QUOTED, quote_bare_cells
 
 MAX_RECORD = 16 * 2**20  # Characters: room for a large WKT outline in one cell.
-
-_QUOTED = r'"[^"]*+(?:""[^"]*+)*+"'
 
 
 class Block(NamedTuple):
     text: str
     first_line: int
+    lines: int = 1
 
 
 class Dialect(NamedTuple):
@@ -32,25 +32,34 @@ class Dialect(NamedTuple):
         return "" if self.delimiter == " " else " *+"
 
 
-def whole_records(texts: Iterable[str], dialect: Dialect, line: int) -> Iterator[Block]:
-    """Regroup pieces of text so that each ends where a record does."""
+def whole_records(texts: Iterable[str], dialect: Dialect, line: int, width: int) -> Iterator[Block]:
+    """Regroup pieces of text so that each ends where a record of `width` cells does."""
     rest, pieces = "", iter(texts)
     while piece := _at_least(min(len(rest), MAX_RECORD - len(rest)) + 1, pieces):
-        text = rest + piece
-        stop = _whole_part(text, dialect, line)
+        text, settled = _requoted(rest + piece, dialect, width, is_all=False)
+        stop = _whole_part(text, settled, dialect, line)
+        lines = count_lines(text, stop)
         if len(text) - stop > MAX_RECORD:
             raise InputError(
-                f"line {line + count_lines(text, stop)} starts a record of more than "
+                f"line {line + lines} starts a record of more than "
                 f"{MAX_RECORD:,} characters, which is the limit. Is a closing quote missing?"
             )
         if stop:
-            yield Block(text[:stop], line)
-            line += count_lines(text, stop)
+            yield Block(text[:stop], line, lines)
+            line += lines
         rest = text[stop:]
     if rest:
-        if _whole_part(rest + "\n", dialect, line) < len(rest):
-            raise _bad_quote(line)
+        rest, _ = _requoted(rest, dialect, width, is_all=True)
+        if (stop := _whole_part(rest + "\n", len(rest) + 1, dialect, line)) < len(rest):
+            raise _bad_quote(line + count_lines(rest, stop))
         yield Block(rest, line)
+
+
+def split_records(text: str, dialect: Dialect) -> list[str]:
+    """The records of a block, each with its line end."""
+    cell, cells = _cell_patterns(dialect)
+    end = r"(?:\r\n?|\n|\Z)"
+    return re.findall(rf'(?!\Z)(?:[^"\r\n]*+{end}|{cells}{cell}{end})', text)
 
 
 def without_padding(text: str, dialect: Dialect) -> str:
@@ -60,7 +69,7 @@ def without_padding(text: str, dialect: Dialect) -> str:
     cell_start = rf"(?<![^{re.escape(dialect.delimiter)}\r\n])"
     bare = "| ++" if dialect.spaced else ""
     pad = dialect.padding
-    return re.sub(rf"{cell_start}(?:{pad}({_QUOTED}){pad}{bare})", r"\1", text)
+    return re.sub(rf"{cell_start}(?:{pad}({QUOTED}){pad}{bare})", r"\1", text)
 
 
 def count_lines(text: str, stop: int | None = None) -> int:
@@ -76,17 +85,29 @@ def _at_least(size: int, pieces: Iterator[str]) -> str:
     return "".join(taken)
 
 
-def _whole_part(text: str, dialect: Dialect, line: int) -> int:
-    """How much of the text is whole records."""
-    stop = len(text) - text.endswith("\r")  # That may be the first half of a line end.
+def _requoted(text: str, dialect: Dialect, width: int, *, is_all: bool) -> tuple[str, int]:
+    if dialect.delimiter != "\t" or '"' not in text:
+        return text, len(text)
+    return quote_bare_cells(text, width - 1, is_all=is_all)
+
+
+def _cell_patterns(dialect: Dialect) -> tuple[str, str]:
+    """One cell, and any number of cells with their delimiters."""
+    delimiter, pad = re.escape(dialect.delimiter), dialect.padding
+    cell = rf'(?:{pad}{QUOTED}{pad}|(?!{pad}")[^{delimiter}\r\n]*+)'
+    return cell, rf"(?:{cell}{delimiter})*+"
+
+
+def _whole_part(text: str, stop: int, dialect: Dialect, line: int) -> int:
+    """How much of the text before `stop` is whole records."""
+    stop -= stop == len(text) and text.endswith("\r")  # That may be the first half of a line end.
     if '"' not in text:
         return max(text.rfind("\n", 0, stop), text.rfind("\r", 0, stop)) + 1
     delimiter, pad = re.escape(dialect.delimiter), dialect.padding
-    cell = rf'(?:{pad}{_QUOTED}{pad}|(?!{pad}")[^{delimiter}\r\n]*+)'
-    cells = rf"(?:{cell}{delimiter})*+"
+    cell, cells = _cell_patterns(dialect)
     records = re.compile(rf'(?:[^"\r\n]*+[\r\n]|{cells}{cell}[\r\n])*+').match(text, 0, stop)
     whole = records.end() if records else 0
-    closed_in_mid_cell = re.compile(rf"{cells}{pad}{_QUOTED}{pad}[^{delimiter}\r\n]")
+    closed_in_mid_cell = re.compile(rf"{cells}{pad}{QUOTED}{pad}[^{delimiter}\r\n]")
     if closed_in_mid_cell.match(text, whole, stop):
         raise _bad_quote(line + count_lines(text, whole))
     return whole

@@ -1,0 +1,124 @@
+"""A workbook's sheets as rows of text, with each merged cell filling its range.
+
+openpyxl is slow, but it streams, and the faster readers give no number formats.
+"""
+
+import array
+import contextlib
+import re
+import tempfile
+import warnings
+import zipfile
+import zlib
+from collections.abc import Iterator
+from typing import IO, Any, NamedTuple
+
+from openpyxl.reader.excel import ExcelReader
+from openpyxl.utils.cell import range_boundaries
+from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
+from openpyxl.xml.functions import iterparse
+
+from ringfence.errors import InputError
+from ringfence.files.points.excel.cell_text import cell_text
+from ringfence.files.points.unpack import check_sizes
+
+_MERGE = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3}\d{1,7}:[A-Z]{1,3}\d{1,7})["']""")
+_ITEM, _TEXT, _RUN = (f"{{{SHEET_MAIN_NS}}}{tag}" for tag in ("si", "t", "r"))
+_FAULTS = (zipfile.BadZipFile, zlib.error, SyntaxError, LookupError, ValueError, EOFError, OSError)
+
+
+class Row(NamedTuple):
+    """`typed` has a merged cell's text once, and `filled` has it all over its range."""
+
+    typed: list[str]
+    filled: list[str]
+
+
+@contextlib.contextmanager
+def open_sheets(file: IO[bytes]) -> Iterator[list[Any]]:
+    with tempfile.SpooledTemporaryFile(2**25) as spool:
+        with _damage_named(), warnings.catch_warnings(action="ignore"):  # They are about styles.
+            reader = _Reader(file, spool)
+            check_sizes(reader.archive.infolist())
+            reader.read()
+        yield reader.wb.worksheets
+
+
+def sheet_rows(sheet: Any, *, merged: bool = True) -> Iterator[Row]:
+    sheet.reset_dimensions()  # Some programs declare too few rows, and the rest would be lost.
+    with _damage_named():
+        waiting = sorted(_merged_ranges(sheet), key=lambda r: -r[1]) if merged else []
+        current: list[tuple[int, int, int, str]] = []
+        for number, row in enumerate(sheet.iter_rows(), 1):
+            cells = _trimmed([cell_text(cell) for cell in row])
+            while waiting and waiting[-1][1] <= number:
+                left, _, right, bottom = waiting.pop()
+                current.append((left, right, bottom, cells[left - 1] if left <= len(cells) else ""))
+            current = [span for span in current if span[2] >= number and span[3]]
+            yield Row(cells, _spread(cells, current) if current else cells)
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _spread(cells: list[str], spans: list[tuple[int, int, int, str]]) -> list[str]:
+    cells = cells + [""] * (max(span[1] for span in spans) - len(cells))
+    for left, right, _, text in spans:
+        cells[left - 1 : right] = [text] * (right - left + 1)
+    return cells
+
+
+def _merged_ranges(sheet: Any) -> set[tuple[int, int, int, int]]:
+    """They follow the rows in the file, and openpyxl gives them only with every cell in memory."""
+    found, tail = set(), b""
+    with sheet._get_source() as source:
+        while chunk := source.read(2**20):
+            found.update(_MERGE.findall(tail + chunk))
+            tail = chunk[-100:]
+    return {range_boundaries(text.decode()) for text in found}
+
+
+class _Reader(ExcelReader):
+    """openpyxl's own table of shared text is all in memory, and garbles escaped underscores."""
+
+    def __init__(self, file: IO[bytes], spool: IO[bytes]) -> None:
+        super().__init__(file, read_only=True, data_only=True, keep_links=False)
+        self.shared_strings = _Strings(spool)
+
+    def read_strings(self) -> None:
+        if (part := self.package.find(SHARED_STRINGS)) is None:
+            return
+        with self.archive.open(part.PartName[1:]) as source:
+            for _, node in iterparse(source):
+                if node.tag == _ITEM:
+                    runs = [node, *node.findall(_RUN)]
+                    self.shared_strings.append("".join(run.findtext(_TEXT, "") for run in runs))
+                    node.clear()
+
+
+class _Strings:
+    """A list of texts that moves to disk if it grows large."""
+
+    def __init__(self, spool: IO[bytes]) -> None:
+        self._spool = spool
+        self._ends = array.array("q", [0])
+
+    def append(self, text: str) -> None:
+        self._ends.append(self._ends[-1] + self._spool.write(text.encode()))
+
+    def __getitem__(self, at: int) -> str:
+        self._spool.seek(self._ends[at])
+        return self._spool.read(self._ends[at + 1] - self._ends[at]).decode()
+
+
+@contextlib.contextmanager
+def _damage_named() -> Iterator[None]:
+    try:
+        yield
+    except _FAULTS as error:
+        if isinstance(error, InputError) or getattr(error, "errno", None):
+            raise
+        raise InputError(f"not a readable .xlsx workbook ({error}). Save it again") from error

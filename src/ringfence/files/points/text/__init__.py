@@ -1,0 +1,1 @@
+"""Points in text: delimited tables, and bare lists of numbers."""
