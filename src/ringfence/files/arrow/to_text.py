@@ -5,13 +5,19 @@ import math
 import re
 from typing import Any, TypeAlias
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ringfence.files.arrow.parse_numbers import is_text
+from ringfence.files.arrow.parse_numbers import as_strings, holds_text, is_text
 from ringfence.files.arrow.wkb_points import to_shapes
+from ringfence.geometry.core.arrays import IntArray
+from ringfence.geometry.core.ragged import offsets
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
+
+_TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_MOST_SECONDS = 9 * 10**11  # Arrow's years wrap round at 32767.
 
 
 def to_text(column: Column) -> pa.Array:
@@ -19,10 +25,12 @@ def to_text(column: Column) -> pa.Array:
     cells = _plain(column)
     if is_text(cells.type):
         return cells.cast(pa.large_string())
+    if pa.types.is_timestamp(cells.type):
+        return _times_to_text(cells)
     if column.type == pa.uuid():
         text = [None if cell is None else str(cell) for cell in column.to_pylist()]
     elif pa.types.is_nested(cells.type):
-        text = [None if cell is None else to_json(cell) for cell in cells.to_pylist()]
+        text = [None if cell is None else to_json(cell) for cell in _to_python(cells)]
     elif "binary" in str(cells.type) or pa.types.is_interval(cells.type):
         text = [None if cell is None else _as_text(cell) for cell in cells.to_pylist()]
     elif pa.types.is_duration(cells.type):
@@ -35,7 +43,7 @@ def to_text(column: Column) -> pa.Array:
 def to_json_values(column: Column) -> list[Any]:
     cells = _plain(column)
     kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_nested)
-    return (cells if any(test(cells.type) for test in kinds) else to_text(column)).to_pylist()
+    return _to_python(cells if any(test(cells.type) for test in kinds) else to_text(column))
 
 
 def to_json(value: Any) -> str:
@@ -72,10 +80,66 @@ def _wkt_coordinates(nested: list[Any]) -> str:
     return "(" + ", ".join(map(_wkt_coordinates, nested)) + ")"
 
 
+def _times_to_text(times: pa.Array) -> pa.Array:
+    """RFC 3339, with a space before the time, and with the offset if the column has a zone."""
+    kind, ticks = times.type, times.view(pa.int64()).fill_null(0).to_numpy()
+    far = np.abs(ticks // _TICKS_A_SECOND[kind.unit]) > _MOST_SECONDS
+    if not far.any():
+        return _with_offsets(times)
+    spelled = np.datetime_as_string(ticks[far].view(f"M8[{kind.unit}]"))
+    spelled = np.strings.add(np.strings.replace(spelled, "T", " "), "Z" if kind.tz else "")
+    endless = [ticks[far] == 2**63 - 1, ticks[far] <= 1 - 2**63]  # As databases store them.
+    spelled = np.select(endless, ["infinity", "-infinity"], spelled)
+    text = _with_offsets(pc.if_else(far, None, times))
+    return pc.replace_with_mask(text, pa.array(far), pa.array(spelled, text.type))
+
+
+def _with_offsets(times: pa.Array) -> pa.Array:
+    kind, text = times.type, times.cast(pa.large_string())
+    if not kind.tz or pc.all(pc.ends_with(text, "Z")).as_py():
+        return text
+    text = pc.binary_replace_slice(text, -2, -2, ":")
+    shifts = pc.subtract(pc.local_timestamp(times).view(pa.int64()), times.view(pa.int64()))
+    # Local mean times, such as +00:09:21, have no offset that other programs read.
+    odd = shifts.fill_null(0).to_numpy() % (900 * _TICKS_A_SECOND[kind.unit]) != 0
+    if not odd.any():
+        return text
+    return pc.if_else(odd, times.cast(pa.timestamp(kind.unit, "UTC")).cast(text.type), text)
+
+
+def _to_python(cells: pa.Array) -> list[Any]:
+    return _with_times_as_text(cells).to_pylist()
+
+
+def _with_times_as_text(cells: pa.Array) -> pa.Array:
+    """Python's own times have no nanoseconds, and no year beyond 9999."""
+    kind = cells.type
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind) or pa.types.is_time(kind):
+        return to_text(cells)
+    if not re.search(r"\b(time|date)", str(kind)):
+        return cells
+    if isinstance(cells, pa.StructArray):
+        parts = [_with_times_as_text(part) for part in cells.flatten()]
+        return pa.StructArray.from_arrays(parts, kind.names, mask=cells.is_null())
+    if isinstance(cells, pa.MapArray):
+        entry = pa.struct([kind.key_field, kind.item_field])
+        pairs = cells.cast(pa.list_(entry))
+        ends, (keys, items) = _list_ends(pairs), map(_with_times_as_text, pairs.flatten().flatten())
+        return pa.MapArray.from_arrays(ends.astype(np.int32), keys, items, mask=cells.is_null())
+    if isinstance(cells, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray):
+        items = _with_times_as_text(cells.flatten())
+        return pa.LargeListArray.from_arrays(_list_ends(cells), items, mask=cells.is_null())
+    return cells
+
+
+def _list_ends(lists: pa.Array) -> IntArray:
+    return offsets(pc.list_value_length(lists).fill_null(0).to_numpy())
+
+
 def _plain(column: Column) -> pa.Array:
     cells = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
     if isinstance(cells, pa.DictionaryArray):
-        cells = cells.dictionary_decode()
+        cells = as_strings(cells) if holds_text(cells.type) else cells.dictionary_decode()
     return getattr(cells, "storage", cells)
 
 

@@ -38,7 +38,7 @@ class CsvWriter:
             fields.append(self._quoted(pa.concat_arrays([cells, pa.nulls(1, cells.type)])))
         # One text a zone, and a last one of empty cells for no zone.
         self._lookup = self._joined(fields, end=not form.measures) if fields else None
-        self.row_bytes = form.lookup_row_bytes()
+        self.row_bytes = 3 * form.lookup_row_bytes()  # Taken, joined, and perhaps ended.
 
     def encode(self, rows: Rows) -> tuple[pa.Buffer, bool]:
         own = [self._cells(column, at) for at, column in enumerate(rows.own)]

@@ -30,6 +30,8 @@ class GeoJsonWriter:
         columns = dict(zip(self._names, self._form.table(rows).columns, strict=True))
         assert self._form.geometry is not None
         shapes = to_shapes(columns.pop(self._names[self._form.geometry]))
+        # RFC 7946: outer rings run counterclockwise, and holes clockwise.
+        shapes = shapely.orient_polygons(shapes)
         values = zip(*map(to_json_values, columns.values()), strict=True)
         properties = (to_json(dict(zip(columns, row, strict=True))) for row in values)
         return ",\n".join(

@@ -4,7 +4,9 @@ import base64
 import itertools
 import json
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +19,9 @@ from ringfence.errors import (
     InputWarning,
 )
 from ringfence.files.arrow.column_names import distinct_names
+from ringfence.files.arrow.declared_geometry import EXTENSION_METADATA, EXTENSION_NAME
 from ringfence.files.arrow.parse_numbers import is_text
+from ringfence.files.arrow.true_metadata import Metadata, true_metadata
 from ringfence.files.write.result import ResultSchema, Rows
 
 _MOST_CODED_ZONES = 2**13  # Each row group repeats the whole dictionary.
@@ -28,16 +32,24 @@ class ParquetWriter:
     def __init__(self, form: ResultSchema) -> None:
         names = distinct_names(form.schema.names)
         fields = [field.with_name(name) for field, name in zip(form.schema, names, strict=True)]
-        self._schema = pa.schema(fields, _metadata(form, names))
+        if form.geometry is not None:
+            fields[form.geometry] = _plain_wkb(fields[form.geometry])
+        self._form = form
+        self._schema = pa.schema(fields, form.own.metadata)
         self._added = names[len(form.own) : len(form.own) + form.lookup.num_columns]
         coded = len(form.lookup) <= _MOST_CODED_ZONES
         self._lookup = [_Field(column, coded=coded) for column in form.lookup.columns]
-        self.row_bytes = 4 * len(self._lookup) if coded else form.lookup_row_bytes()
+        plain = [at for at, kind in enumerate(form.lookup.schema.types) if not is_text(kind)]
+        taken = replace(form, lookup=form.lookup.select(plain)) if coded else form
+        self.row_bytes = 2 * len(self._lookup) + taken.lookup_row_bytes()
 
     def encode(self, rows: Rows) -> pa.Table:
         indices = rows.indices()
         looked_up = [field.take(rows.keys, indices) for field in self._lookup]
-        return pa.table([*rows.own, *looked_up, *rows.measures], names=self._schema.names)
+        columns = [*rows.own, *looked_up, *rows.measures]
+        if (at := self._form.geometry) is not None and hasattr(columns[at].type, "storage_type"):
+            columns[at] = columns[at].cast(columns[at].type.storage_type)
+        return pa.table(columns, names=self._schema.names)
 
     def save(self, encoded: Iterable[pa.Table], path: Path | None) -> list[InputWarning]:
         assert path is not None
@@ -58,11 +70,14 @@ class ParquetWriter:
                 store_schema=False,
             ) as writer,
         ):
+            rows = 0
             for table in itertools.chain([first], tables):
+                rows += len(table)
                 writer.write_table(pa.Table.from_arrays(table.columns, schema=stored))
             # Readers take the types from here, so they see plain text and not our dictionaries.
-            types = {b"ARROW:schema": base64.b64encode(self._schema.serialize())}
-            writer.add_key_value_metadata((self._schema.metadata or {}) | types)
+            schema = self._schema.with_metadata(_metadata(self._schema, self._form, rows))
+            types = {b"ARROW:schema": base64.b64encode(schema.serialize())}
+            writer.add_key_value_metadata((schema.metadata or {}) | types)
         return []
 
 
@@ -103,18 +118,21 @@ def _repeats(column: pa.ChunkedArray) -> bool:
         return False
 
 
-def _metadata(form: ResultSchema, names: list[str]) -> dict[bytes, bytes]:
-    metadata = dict(form.own.metadata or {})
-    if b"geo" in metadata:
-        geo = json.loads(metadata[b"geo"])
-        for column in geo["columns"].values():
-            column.pop("bbox", None)  # That of the first input file only.
-    elif form.geometry is not None:
-        geo = {"version": "1.1.0", "primary_column": names[form.geometry], "columns": {}}
-    else:
+def _plain_wkb(field: pa.Field) -> pa.Field:
+    """Without GeoArrow's marks, whose CRS an option may have overruled. `geo` has the true one."""
+    marks = (EXTENSION_NAME, EXTENSION_METADATA)
+    kept = {key: value for key, value in (field.metadata or {}).items() if key not in marks}
+    kind = getattr(field.type, "storage_type", field.type)
+    return pa.field(field.name, kind, field.nullable, kept or None)
+
+
+def _metadata(schema: pa.Schema, form: ResultSchema, rows: int) -> Metadata:
+    metadata = true_metadata(schema, rows)
+    if form.geometry is None:
         return metadata
-    if form.geometry is not None:
-        crs = None if form.crs is None else parse_crs(form.crs).to_json_dict()
-        column = geo["columns"].setdefault(names[form.geometry], {})
-        column.update(encoding="WKB", geometry_types=[], crs=crs)
+    name = schema.names[form.geometry]
+    geo: dict[str, Any] = {"version": "1.1.0", "primary_column": name, "columns": {}}
+    geo = json.loads(metadata[b"geo"]) if b"geo" in metadata else geo
+    crs = None if form.crs is None else parse_crs(form.crs).to_json_dict()
+    geo["columns"].setdefault(name, {}).update(encoding="WKB", geometry_types=[], crs=crs)
     return metadata | {b"geo": json.dumps(geo).encode()}

@@ -1,7 +1,7 @@
 """What every writer takes: the form of a result, and its rows in batches."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from ringfence.errors import (
     InputWarning,
 )
+from ringfence.files.arrow.row_sizes import row_bytes
+from ringfence.files.arrow.true_metadata import true_metadata
 
 _SLICE_ROWS = 2**14
 
@@ -45,10 +47,13 @@ class ResultSchema:
     measures: pa.Schema
     geometry: int | None = None
     crs: Any = None
+    schema: pa.Schema = field(init=False)
 
-    @property
-    def schema(self) -> pa.Schema:
-        return pa.schema([*self.own, *self.lookup.schema, *self.measures], self.own.metadata)
+    def __post_init__(self) -> None:
+        schema = pa.schema([*self.own, *self.lookup.schema, *self.measures], self.own.metadata)
+        if schema.metadata:
+            schema = schema.with_metadata(true_metadata(schema, None))
+        object.__setattr__(self, "schema", schema)
 
     def table(self, rows: Rows) -> pa.Table:
         indices = rows.indices()
@@ -56,7 +61,8 @@ class ResultSchema:
         return pa.Table.from_arrays([*rows.own, *looked_up, *rows.measures], schema=self.schema)
 
     def lookup_row_bytes(self) -> int:
-        return self.lookup.nbytes // max(len(self.lookup), 1) + 1
+        """The most that a zone's fields add to a row. Every point may fall in that zone."""
+        return int(row_bytes(self.lookup).max(initial=0)) + 1
 
 
 class Writer(Protocol):
