@@ -53,11 +53,21 @@ test-aarch64: build/arm64/ready qemu
 	PYTHONPATH=src:build/arm64/wheels qemu-aarch64 -cpu neoverse-n1 -L build/arm64 \
 		build/arm64/usr/bin/python3 -m pytest -p no:cacheprovider $(EXACTNESS) $(ARGS)
 
-test-no-avx2: .venv/has-dev qemu
+# The kernels are compiled outside the emulator, which is many times quicker.
+test-no-avx2: export NUMBA_CPU_NAME := nehalem
+test-no-avx2: export NUMBA_CPU_FEATURES := +sse4.2,+popcnt
+test-no-avx2: export PYTHONPATH := build/no-avx2
+test-no-avx2: .venv/has-dev build/no-avx2/ready qemu
+	$(BIN)/python -c "import ringfence; ringfence.warm_up()"
 	qemu-x86_64 -cpu Nehalem $(BIN)/python -m pytest -p no:cacheprovider $(EXACTNESS) $(ARGS)
 
 qemu:
-	command -v qemu-aarch64 qemu-x86_64 || { $(SUDO) apt-get update && $(SUDO) apt-get install -y qemu-user; }
+	command -v qemu-aarch64 || { $(SUDO) apt-get update && $(SUDO) apt-get install -y qemu-user; }
+
+# Some tests pass Polars' types, and its usual build needs AVX2.
+build/no-avx2/ready: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --target build/no-avx2 "polars[rtcompat]"
+	touch $@
 
 build/arm64/ready: pyproject.toml scripts/arm64-root.sh | $(BIN)/python
 	PYTHON=$(BIN)/python scripts/arm64-root.sh build/arm64 geopandas hypothesis polars pygame-ce pytest

@@ -52,6 +52,11 @@ def test_each_part_of_the_key_must_match(part, value, reason, monkeypatch):
     assert reason in store.shipped_key()[1]
 
 
+def test_installs_with_no_sources_share_no_code(tmp_path, monkeypatch):
+    monkeypatch.setattr(key, "KERNELS", tmp_path)
+    assert key.digest() != key.digest()
+
+
 DAMAGE = {
     "empty": lambda content: b"",
     "cut off": lambda content: content[:-1],

@@ -61,7 +61,8 @@ def sources() -> list[Path]:
 
 
 def digest() -> str:
-    return source_hash(b"\0".join(path.read_bytes() for path in sources())).hex()
+    """A hash of the sources. Where they were stripped from an install, it matches nothing."""
+    return source_hash(b"\0".join(path.read_bytes() for path in sources()) or os.urandom(8)).hex()
 
 
 def mismatch(built: Key) -> str | None:

@@ -36,7 +36,7 @@ def load(code: bytes, name: str) -> Callable[..., Any]:
     machine = _target().create_target_machine(jit=True)
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
-    engine.finalize_object()
+    # Asking for an address links the code. `finalize_object` would compile the empty module too.
     method = _PyMethodDef(name.encode(), engine.get_function_address(ENTRY), _METH_FASTCALL, None)
     _keep_for_ever((engine, code, method))  # Exit handlers and daemon threads may still call it.
     return _new_function(ctypes.addressof(method), (np.ndarray, tuple), None)
