@@ -11,7 +11,7 @@ import random
 import time
 
 import ringfence as rf
-from tests import paths, reference, reference_shapes, strategies
+from tests import moved_zones, paths, reference, reference_shapes, strategies
 
 
 def point_maker(rng):
@@ -121,9 +121,19 @@ def triggers(rng, make):
     paths.check_trigger(zones, rng.choices(points, k=3))
 
 
+def moving_triggers(rng, make):
+    """Small, since the reference works on square roots of numbers that may span every float."""
+    frames = [some(rng, lambda: [[some(rng, make, 4)]], 2)]
+    frames[0][0][0] += some(rng, lambda: some(rng, make, 3), 1, least=0)
+    points = [make(), make(), make(), rng.choice(strategies.probes_of(frames[0][0]))]
+    for _ in range(2):
+        frames.append([moved_zones.moved(rng, make, parts) for parts in frames[-1]])
+    moved_zones.check_trigger(frames, rng.choices(points, k=3))
+
+
 CHECKS = [
     *(orientations, polygons, convex_polygons, maps, crowded_maps),
-    *(hulls, enclosing_shapes, triggers),
+    *(hulls, enclosing_shapes, triggers, moving_triggers),
 ]
 
 

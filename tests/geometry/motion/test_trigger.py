@@ -1,4 +1,4 @@
-import pickle
+import tracemalloc
 from fractions import Fraction
 
 import numpy as np
@@ -9,16 +9,7 @@ from hypothesis import strategies as st
 
 import ringfence as rf
 from tests import paths, reference, reference_trigger, strategies
-
-
-def box(left, bottom, right, top, **options):
-    return rf.Polygon([(left, bottom), (right, bottom), (right, top), (left, top)], **options)
-
-
-def walk(trigger, *path, **options):
-    """The events of one thing's moves, written as "+zone" and "-zone"."""
-    moves = [trigger.update(["a"], [point], **options) for point in path]
-    return [" ".join(f"{'-+'[e.kind == 'enter']}{e.zone}" for e in events) for events in moves]
+from tests.moved_zones import box, walk
 
 
 @settings(max_examples=120)
@@ -184,5 +175,35 @@ def test_a_bad_update_changes_nothing(ids, points, zones, message):
 def test_refusals():
     with pytest.raises(ValueError, match="margin must be a finite number of 0 or more"):
         rf.Trigger([], margin=-1)
-    with pytest.raises(TypeError, match="cannot be pickled"):
-        pickle.dumps(rf.Trigger([]))
+
+
+def test_memory_is_in_proportion_to_the_memberships():
+    zones = [box(-n, -n, n, n) for n in range(1, 2001)]
+    trigger, points = rf.Trigger(zones), np.full((100_000, 2), 5000.0)
+    points[77_777] = 0
+    tracemalloc.start()
+    events = trigger.update(range(100_000), points)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert events == [(77_777, zone, "enter") for zone in range(2000)]
+    assert peak < 60e6
+
+
+@pytest.mark.parametrize(
+    ("plane", "points"),
+    [
+        (None, [(1.0, 2.0), (9.0, 2.0)]),
+        (None, [(1.0, 2.0), (9, 2.0)]),
+        (None, [(1.0, np.float64(2)), [9.0, 2.0]]),
+        (None, [(1.0, 2.0), (None, 2.0)]),
+        ("xy", [(1.0, 2.0, 9.0), (1.0, 9.0, 2.0)]),
+        ("xz", [(1.0, 9.0, 2.0), (1.0, 2.0, 9.0)]),
+        ("xz", [(1.0, 2.0), (1.0, 9.0)]),
+        (None, np.array([(1, 2), (9, 2)], ">f8")),
+    ],
+)
+def test_positions_are_read_alike_on_the_quick_way_and_off_it(plane, points):
+    trigger = rf.Trigger([box(0, 1.5, 1.5, 4)], plane=plane)
+    assert trigger.update(["in", "out"], points) == [("in", 0, "enter")]
+    with pytest.raises(ValueError, match="same number of coordinates"):
+        trigger.update(["in", "out"], [(1.0, 2.0), (1.0, 2.0, 3.0)])

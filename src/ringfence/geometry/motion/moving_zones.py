@@ -1,101 +1,166 @@
-"""A trigger's zones, some of which move from frame to frame."""
+"""A trigger's zones: read them as users give them, and tell which have moved and which jumped."""
 
+import copy
 import operator
 from itertools import compress, count
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from ringfence.errors import InputError
-from ringfence.geometry.core.arrays import frozen
+from ringfence.geometry.core.arrays import BoolArray, FloatArray, IntArray
 from ringfence.geometry.core.outlines import Outlines
+from ringfence.geometry.core.ragged import reduce_runs
 from ringfence.geometry.inputs.points import Plane
-from ringfence.geometry.search.rtree import part_tree_of
+from ringfence.geometry.motion.zone_store import ZoneStore, take_zones
 from ringfence.geometry.shapes.polygon import Polygon
 from ringfence.geometry.shapes.zone_inputs import read_polygons
-from ringfence.kernels.index.packed_rtree import RTree, stack_levels
-from ringfence.kernels.index.part_tree import refit_leaves
-from ringfence.kernels.motion import enter_leave
+from ringfence.kernels.motion.moves import PLANE, TURN, Globe
+from ringfence.kernels.motion.zone_poses import IS_FRAMED
 
-# Parts that wander keep their places in the tree, which slowly makes it worse.
-MOST_REFITS = 256
+# Stands for a zone that was given in a form that could change without our knowing.
+_UNKNOWN: Any = object()
 
 
 class MovingZones:
-    """The zones that movers are tested against, and the update in which each zone last moved."""
+    """Zones on a plane. A subclass puts them on a globe, by `globe`, `read` and `placed`."""
+
+    globe: Globe = PLANE
 
     def __init__(self, zones: Any, plane: Plane) -> None:
-        outlines, self.plane = read_polygons(zones, plane)
-        self.moved_at = np.zeros(outlines.zone_count, np.int64)
-        self._rebuild(zones, outlines)
+        self.plane = plane
+        outlines, framed, self.plane = self.read(zones)
+        self.store = ZoneStore(outlines, framed, TURN if self.globe[0] else 0.0)
+        self._polygons = _immutable(zones, self.store.count)
+        self._discarded: set[int] = set()
 
-    def move(self, zones: Any, update: int) -> None:
-        """Take the zones where they now stand."""
-        if self._refits < MOST_REFITS and self._refit(zones, update):
-            return
-        outlines, expected = read_polygons(zones, self.plane)[0], len(self.moved_at)
-        if outlines.zone_count != expected:
+    def read(self, zones: Any) -> tuple[Outlines, BoolArray, Plane]:
+        """Outlines to store, which of them are framed (see `zone_poses`), and their plane."""
+        outlines, plane = read_polygons(zones, self.plane)
+        return outlines, np.zeros(outlines.zone_count, bool), plane
+
+    def placed(self, x: FloatArray, y: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Things' positions as the kernel takes them."""
+        return x, y
+
+    def __len__(self) -> int:
+        return self.store.count - len(self._discarded)
+
+    def add(self, shape: Any, update: int) -> int:
+        outlines, framed, self.plane = self.read([shape])
+        self.store.place(np.array([self.store.count]), outlines, framed, update)
+        self._polygons += _immutable([shape], 1)
+        return self.store.count - 1
+
+    def discard(self, zone: int, update: int) -> None:
+        self.store.drop(np.array([zone]), update)
+        self._discarded.add(zone)
+        self._polygons[zone] = None
+
+    def move(self, zones: Any, update: int, seen: int) -> None:
+        """Take the zones where they now stand. Every thing has seen update `seen`."""
+        known, listed = self._polygons, _polygons_of(zones)
+        if isinstance(listed, list | tuple) and len(listed) == len(known):
+            changed = list(compress(count(), map(operator.is_not, listed, known)))
+            if self._discarded:
+                changed = [zone for zone in changed if zone not in self._discarded]
+            if not changed or self._move_polygons(listed, changed, update, seen):
+                return
+            if listed is zones and self._move_few(zones, changed, update, seen):
+                return
+        outlines, framed, _ = self.read(zones)
+        if outlines.zone_count != len(known):
             raise InputError(
-                f"zones= has {outlines.zone_count} zones, but the trigger has {expected}: "
+                f"zones= has {outlines.zone_count} zones, but the trigger has {len(known)}: "
                 "keep each zone's number, with None for one that is gone"
             )
-        self.moved_at[:] = update
-        self._rebuild(zones, outlines)
+        numbers = np.delete(np.arange(len(known)), list(self._discarded))
+        outlines = take_zones(outlines, numbers) if self._discarded else outlines
+        self._replace(numbers, outlines, framed[numbers], update, seen)
+        self._polygons = _immutable(zones, len(known))
 
-    def _rebuild(self, zones: Any, outlines: Outlines) -> None:
-        self._polygons = _listed(zones)
-        self._refits = 0
-        self._starts = outlines.ring_starts[outlines.part_starts[outlines.zone_starts]].tolist()
-
-        # Kernels read the zones through read-only views of arrays that `_refit` writes to.
-        self._vertices = outlines.vertices.copy()
-        trees = part_tree_of(outlines._replace(vertices=frozen(self._vertices[:])))
-        self._boxes = trees.parts.boxes.copy(), trees.runs.boxes.copy()
-        self.trees = trees._replace(
-            parts=RTree(frozen(self._boxes[0][:]), trees.parts.level_starts),
-            runs=RTree(frozen(self._boxes[1][:]), trees.runs.level_starts),
-        )
-        parts = len(trees.part_zones)
-        self.scratch = enter_leave.MoveScratch(
-            leaves=np.empty(parts + 1, np.int64),
-            odd=np.empty(parts, np.int64),
-            zones=np.zeros((outlines.zone_count, enter_leave.ZONE_COLUMNS), np.int64),
-            involved=np.empty(outlines.zone_count + parts, np.int64),
-        )
-
-    def _refit(self, zones: Any, update: int) -> bool:
-        """Overwrite just the polygons that changed, if each has the rings of the one before."""
-        known, zones = self._polygons, getattr(zones, "_polygons", zones)
-        if known is None or not isinstance(zones, list | tuple) or len(zones) != len(known):
+    def _move_polygons(self, zones: Any, changed: list[int], update: int, seen: int) -> bool:
+        """The usual frame: each zone that changed is a `Polygon` with the rings of the last."""
+        known, news = self._polygons, [zones[zone] for zone in changed]
+        if self.globe[0] or not all(map(_is_same_build, news, map(known.__getitem__, changed))):
             return False
-        changed = list(compress(count(), map(operator.is_not, zones, known)))
-        if not all(_is_same_build(zones[zone], known[zone]) for zone in changed):
-            return False
-        vertices, starts = self._vertices, self._starts
+        vertices = np.concatenate([polygon._outlines[0] for polygon in news])
+        self.store.move(np.array(changed, np.int64), vertices, update, seen)
         for zone in changed:
-            known[zone], self.moved_at[zone] = zones[zone], update
-            vertices[starts[zone] : starts[zone + 1]] = zones[zone]._outlines[0]
-        if changed:
-            self._refits += 1
-            refit_leaves.unchecked(self.trees, self.moved_at, update, *self._boxes)
-            stack_levels.unchecked(self.trees.parts.level_starts, self._boxes[0])
-            stack_levels.unchecked(self.trees.runs.level_starts, self._boxes[1])
+            known[zone] = zones[zone]
         return True
 
+    def _move_few(self, zones: Any, changed: list[int], update: int, seen: int) -> bool:
+        """Read only the zones that may have changed."""
+        news = [zones[zone] for zone in changed]
+        try:
+            outlines, framed, _ = self.read(news)
+        except InputError:
+            return False  # Reading them all will name the zone by its own number.
+        self._replace(np.array(changed, np.int64), outlines, framed, update, seen)
+        for zone, polygon in zip(changed, _immutable(news, len(news)), strict=True):
+            self._polygons[zone] = polygon
+        return True
 
-def _listed(zones: Any) -> list[Polygon | None] | None:
-    """The zones, if each is immutable, and so known by its identity not to have moved."""
-    zones = getattr(zones, "_polygons", zones)
-    is_listed = isinstance(zones, list | tuple) and set(map(type, zones)) <= {Polygon, type(None)}
-    return list(zones) if is_listed else None
+    def _replace(
+        self, numbers: IntArray, outlines: Outlines, framed: BoolArray, update: int, seen: int
+    ) -> None:
+        store = self.store
+        follows = _have_same_rings(outlines, store.outlines_of(numbers))
+        follows &= framed == store.poses.zones[numbers, IS_FRAMED]
+        if not follows.all():
+            jumps = np.flatnonzero(~follows)
+            store.place(numbers[jumps], take_zones(outlines, jumps), framed[jumps], update)
+            outlines = take_zones(outlines, np.flatnonzero(follows))
+        store.move(numbers[follows], outlines.vertices, update, seen)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update({name: copy.copy(value) for name, value in vars(self).items()})
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_polygons"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._polygons = [_UNKNOWN] * self.store.count
+
+
+def _polygons_of(zones: Any) -> Any:
+    """The polygons that planar `Zones` were made from, to save joining them, or else `zones`."""
+    polygons = getattr(zones, "_polygons", None)
+    return zones if polygons is None or getattr(zones, "geographic", False) else polygons
+
+
+def _immutable(zones: Any, size: int) -> list[Any]:
+    """Those zones that cannot change, and so are known by their identity not to have moved."""
+    zones = _polygons_of(zones)
+    if not isinstance(zones, list | tuple):
+        return [_UNKNOWN] * size
+    return [zone if zone is None or type(zone) is Polygon else _UNKNOWN for zone in zones]
 
 
 def _is_same_build(new: Any, old: Any) -> bool:
-    """Whether both have the same rings: as one ring each, or through `transformed`."""
-    if type(new) is not Polygon or old is None or new._plane != old._plane:
+    """Whether two polygons surely have the same rings: one each, or through `transformed`."""
+    if type(new) is not Polygon or type(old) is not Polygon or new._plane != old._plane:
         return False
     (vertices, rings, parts, _), before = new._outlines, old._outlines
     if rings is before.ring_starts and parts is before.part_starts:
         return True
     is_plain = len(rings) == len(parts) == len(before.ring_starts) == len(before.part_starts) == 2
     return is_plain and len(vertices) == len(before.vertices)
+
+
+def _have_same_rings(new: Outlines, old: Outlines) -> BoolArray:
+    """For each zone, whether both have as many parts, rings in each, and vertices in each ring."""
+    if all(map(np.array_equal, new[1:], old[1:])):
+        return np.ones(new.zone_count, bool)
+    same = np.diff(new.zone_starts) == np.diff(old.zone_starts)
+    for level in ("part_starts", "ring_starts"):
+        alike = np.flatnonzero(same)
+        ours, theirs = take_zones(new, alike), take_zones(old, alike)
+        equal = np.diff(getattr(ours, level)) == np.diff(getattr(theirs, level))
+        starts = ours.zone_starts if level == "part_starts" else ours.part_starts[ours.zone_starts]
+        same[alike] = reduce_runs(np.logical_and, equal, starts, True)
+    return same

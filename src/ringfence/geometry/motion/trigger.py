@@ -1,79 +1,84 @@
 """Enter and leave events for things that move among zones."""
 
-from collections import Counter
+import copy
+import operator
 from collections.abc import Hashable, Iterable
 from itertools import repeat
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ringfence.errors import InputError
-from ringfence.geometry.core.arrays import FloatArray, IntArray
-from ringfence.geometry.inputs.points import Plane, check_plane, read_number, read_points
+from ringfence.geometry.core.arrays import FloatArray, as_array, as_floats
+from ringfence.geometry.inputs.forms import PointsLike
+from ringfence.geometry.inputs.points import Plane, read_number, read_points
 from ringfence.geometry.motion.moving_zones import MovingZones
+from ringfence.geometry.motion.things import Things
 from ringfence.geometry.runtime.warm_up import compile_frame_kernels
-from ringfence.kernels.motion import crossing_order, enter_leave
+from ringfence.kernels.motion import contact_times, crossing_order, enter_leave
+from ringfence.kernels.motion.movers import Batch
+from ringfence.kernels.motion.read_tuples import CLASSES, copy_floats
 
-# How many movers the kernel gets at once, so that Ctrl-C is seen.
+# How many things the kernel gets at once, so that Ctrl-C is seen.
 CHUNK = 4096
-# Before the update in which any zone was placed.
-NEVER = -1
 _KINDS = ("leave", "enter")
+_POINTS = np.zeros(1)
 
 
 class Event(NamedTuple):
-    """The thing called `id` entered or left zone number `zone`."""
+    """A thing entered or left a zone.
 
-    id: Any
+    Attributes
+    ----------
+    id
+        The thing's id, as it was given.
+    zone
+        The zone's number.
+    kind
+        "enter" or "leave". For one thing and one zone they alternate, starting with "enter".
+
+    Examples
+    --------
+    >>> import ringfence as rf
+    >>> (event,) = rf.Trigger([[(0, 0), (4, 0), (0, 4)]]).update("duck", (1, 1))
+    >>> event.id, event.zone, event.kind
+    ('duck', 0, 'enter')
+    """
+
+    id: Hashable
     zone: int
     kind: Literal["enter", "leave"]
 
 
-class Trigger:
-    """Reports when moving things enter and leave zones.
+class BaseTrigger:
+    """All of `ringfence.Trigger` but its choice between a plane and the globe."""
 
-    It follows each thing's straight move since its last update, so a fast one that jumps a thin
-    zone gets both events. The boundary counts as in. Making one compiles all that a frame needs.
-    It keeps state, so use it from one thread at a time.
+    def __init__(self, zones: MovingZones, margin: float) -> None:
+        self._zones, self._margin, self._things = zones, margin, Things()
+        # Updates are numbered from 1. `_seen` is the last that placed every thing.
+        self._updates = self._seen = 0
+        self._make_buffers()
 
-    Parameters
-    ----------
-    zones
-        `Zones`, or a sequence of polygons as `Zones` takes them.
-    margin
-        A thing leaves only once it is more than this far outside, which stops flicker on an edge.
-    plane
-        How to read points of three components. By default, as the zones do.
-
-    Examples
-    --------
-    >>> trigger = Trigger([[(4, 0), (5, 0), (5, 9), (4, 9)]])
-    >>> trigger.update(["arrow"], [(0, 3)])
-    []
-    >>> trigger.update(["arrow"], [(20, 3)])
-    [Event(id='arrow', zone=0, kind='enter'), Event(id='arrow', zone=0, kind='leave')]
-    """
-
-    def __init__(self, zones: Any, *, margin: float = 0, plane: Plane = None) -> None:
-        self._margin = read_number(margin, "margin", least=0)
-        self._zones = MovingZones(zones, check_plane(plane))
+    def _make_buffers(self) -> None:
         compile_frame_kernels()
-        self._slots: dict[Hashable, int] = {}
-        self._free_slots: list[int] = []
-        self._last_ids: list[Hashable] = []
-        self._last_slots = np.empty(0, np.int64)
-        self._movers = enter_leave.Movers(
-            np.empty((0, 2)), np.empty(0, np.int64), np.empty((0, 4), np.int64)
-        )
         self._crossings, self._events = _crossings_for(64), np.empty((1024, 3), np.int64)
-        self._updates = 0
 
     @property
     def margin(self) -> float:
+        """How far outside a zone a thing must be to leave it. On the globe, in metres."""
         return self._margin
 
-    def update(self, ids: Any, points: Any, y: Any = None, *, zones: Any = None) -> list[Event]:
-        """Move things to new positions, and return the events: thing by thing, in the order met.
+    def update(
+        self,
+        ids: Hashable | Iterable[Hashable],
+        points: PointsLike,
+        y: ArrayLike | None = None,
+        *,
+        zones: Iterable[object] | None = None,
+        radius: ArrayLike = 0,
+    ) -> list[Event]:
+        """Move things to new positions, and return the events.
 
         Parameters
         ----------
@@ -83,91 +88,166 @@ class Trigger:
         points, y
             As for `Polygon.locate`.
         zones
-            The same zones in the same order, where they now stand, if any has moved.
+            Every zone in order, where it now stands, if any has moved: None for one that is gone.
+            A zone that kept its number of vertices is followed, each vertex in a straight line.
+            Any other has jumped, and only where things end counts.
+        radius
+            One number, or one for each thing. A round thing is in a zone that it touches. A radius
+            that differs from the thing's last one changes evenly over the move.
+
+        Returns
+        -------
+        list of Event
+            Thing by thing, in the order met. Empty if there are no things or no zones.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> blade = rf.Polygon([(0, 0), (1, 0), (1, 9), (0, 9)])
+        >>> trigger = rf.Trigger([blade])
+        >>> trigger.update("player", (4, 3))
+        []
+        >>> trigger.update("player", (4, 3), zones=[blade.transformed(translate=(6, 0))])
+        [Event(id='player', zone=0, kind='enter'), Event(id='player', zone=0, kind='leave')]
+        >>> trigger.update("ball", (4, 3), radius=2)
+        [Event(id='ball', zone=0, kind='enter')]
         """
-        source = read_points(points, y, plane=self._zones.plane)
-        ids = _listed(ids) if source.shape or isinstance(ids, list) else [ids]
-        if len(ids) != source.size:
-            raise InputError(f"there are {len(ids):,} ids for {source.size:,} points")
-        x, y = source.columns(0, source.size)
-        slots = self._slots_for(ids)
+        columns, is_one = _read_positions(points, y, self._zones.plane)
+        names: Any = ids if type(ids) is list else [ids] if is_one else _listed(ids)
+        if len(names) != len(columns[0]):
+            raise InputError(f"there are {len(names):,} ids for {len(columns[0]):,} points")
+        is_default = type(radius) is int and not radius
+        radii = _POINTS if is_default else self._read_radii(radius, len(names))
+        batch = Batch(self._things.slots_for(names), *self._zones.placed(*columns), radii)
         self._updates += 1
         if zones is not None:
-            self._zones.move(zones, self._updates)
-        return self._advance(ids, slots, x, y)
+            self._zones.move(zones, self._updates, self._seen)
+        self._zones.store.expect(len(names), self._updates)
+        return self._advance(names, batch)
 
-    def remove(self, ids: Any) -> list[Event]:
-        """Forget one id or several, and return a leave event for each zone that they were in."""
+    def add(self, shape: object) -> int:
+        """Add a zone, and return its number.
+
+        It stands there from now on, so things that are in it enter at their next update. On
+        average this takes time in proportion to the zone, however large the map is.
+
+        Parameters
+        ----------
+        shape
+            One zone in any form that `Zones` takes. An empty one, or None, covers nothing.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> trigger = rf.Trigger([])
+        >>> trigger.add([(0, 0), (4, 0), (0, 4)])
+        0
+        >>> trigger.update("duck", (1, 1))
+        [Event(id='duck', zone=0, kind='enter')]
+        """
+        self._updates += 1
+        return self._zones.add(shape, self._updates)
+
+    def discard(self, number: int) -> list[Event]:
+        """Take a zone away for good, and return a leave event for each thing that was in it.
+
+        Its number is never used again, and its place in `zones=` is ignored. As with a set, a
+        number that is not there gives no events and no error.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> trigger = rf.Trigger([[(0, 0), (4, 0), (0, 4)]])
+        >>> _ = trigger.update("duck", (1, 1))
+        >>> trigger.discard(0), trigger.discard(0)
+        ([Event(id='duck', zone=0, kind='leave')], [])
+        """
+        try:
+            zone = operator.index(number)
+        except TypeError:
+            raise InputError(f"discard takes a zone's number, not {number!r:.60}") from None
+        if not 0 <= zone < self._zones.store.count:
+            return []
+        self._zones.discard(zone, self._updates)
+        return [Event(id_, zone, "leave") for id_ in self._things.evict(zone)]
+
+    def remove(self, ids: Hashable | Iterable[Hashable]) -> list[Event]:
+        """Forget one id or several, and return a leave event for each zone that they were in.
+
+        An unknown id gives none. Remove a thing before it teleports, so that it is not followed.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> trigger = rf.Trigger([[(0, 0), (4, 0), (0, 4)]])
+        >>> _ = trigger.update("duck", (1, 1))
+        >>> trigger.remove(["duck", "goose"])
+        [Event(id='duck', zone=0, kind='leave')]
+        """
         events = []
-        for id_ in [ids] if isinstance(ids, Hashable) and ids in self._slots else _listed(ids):
+        for id_ in (
+            [ids] if isinstance(ids, Hashable) and ids in self._things.slots else _listed(ids)
+        ):
             events += [Event(id_, zone, "leave") for zone in self.zones_of(id_)]
-            if id_ in self._slots:
-                self._free_slots.append(self._slots.pop(id_))
-                self._last_ids, self._last_slots = [], np.empty(0, np.int64)
+            self._things.forget(id_)
         return events
 
     def zones_of(self, id: Hashable) -> list[int]:
-        """The zones that a thing is now in. An unknown one is in none."""
-        if id not in self._slots:
-            return []
-        count, *zones = self._movers.memberships[self._slots[id]].tolist()
-        return sorted(zones[:count])
+        """The zones that a thing is now in, in order. An unknown one is in none.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> trigger = rf.Trigger([[(0, 0), (4, 0), (0, 4)]])
+        >>> _ = trigger.update("duck", (1, 1))
+        >>> trigger.zones_of("duck"), trigger.zones_of("goose")
+        ([0], [])
+        """
+        return self._things.zones_of(id)
 
     def __repr__(self) -> str:
-        zones = len(self._zones.moved_at)
-        return f"<Trigger: {zones:,} zones, {len(self._slots):,} things, margin={self._margin:g}>"
+        zones, things = len(self._zones), len(self._things.slots)
+        margin = f"{self._margin:g}" + (" m, geographic" if self._zones.globe[0] else "")
+        return f"<Trigger: {zones:,} zones, {things:,} things, margin={margin}>"
 
-    def _slots_for(self, ids: list[Hashable]) -> IntArray:
-        try:
-            if ids == self._last_ids:  # As in most frames.
-                return self._last_slots
-            distinct = dict.fromkeys(ids)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"each id must be hashable: {error}") from None
-        if len(distinct) != len(ids):
-            raise InputError(f"id {Counter(ids).most_common(1)[0][0]!r} is given more than once")
-        self._admit([id_ for id_ in ids if id_ not in self._slots])
-        self._last_ids = ids
-        self._last_slots = np.fromiter(map(self._slots.__getitem__, ids), np.int64, len(ids))
-        return self._last_slots
+    def _read_radii(self, radius: Any, size: int) -> FloatArray:
+        if isinstance(radius, str) or not isinstance(radius, Iterable):
+            radii = np.array([read_number(radius, "radius", least=0)])
+        else:
+            radii = _radius_array(radius, size)
+        if float(radii.max(initial=0)) + self._margin == np.inf:
+            raise InputError("radius and margin together are too large for float64")
+        return radii
 
-    def _admit(self, ids: list[Hashable]) -> None:
-        size = len(self._movers.positions)
-        if len(ids) > len(self._free_slots):
-            longer: Any = (np.resize(t, (2 * size + len(ids), *t.shape[1:])) for t in self._movers)
-            self._movers = enter_leave.Movers(*longer)
-            self._free_slots += range(2 * size + len(ids) - 1, size - 1, -1)
-        slots = [self._free_slots.pop() for _ in ids]
-        self._slots.update(zip(ids, slots, strict=True))
-        for table, blank in zip(self._movers, (np.nan, NEVER, 0), strict=True):
-            table[slots] = blank
-
-    def _advance(
-        self, ids: list[Any], slots: IntArray, x: FloatArray, y: FloatArray
-    ) -> list[Event]:
+    def _advance(self, ids: list[Any], batch: Batch) -> list[Event]:
         events: list[Event] = []
-        start = 0
+        store, start, placed = self._zones.store, 0, len(ids)
         while start < len(ids):
-            rows = slice(start, start + CHUNK)
-            moved, made, need = enter_leave.advance.unchecked(
-                self._zones.trees,
-                self._zones.moved_at,
-                self._updates,
-                self._margin,
-                slots[rows],
-                x[rows],
-                y[rows],
-                self._movers,
-                (self._crossings, self._zones.scratch),
+            start, made, lost, need = enter_leave.advance.unchecked(
+                store.trees,
+                store.poses,
+                store.bitmap,
+                self._things.movers,
+                (self._crossings, store.scratch),
                 self._events,
+                batch,
+                (start, min(start + CHUNK, len(ids))),
+                (store.drawn_at, self._updates),
+                self._margin,
+                self._zones.globe,
             )
-            who, zones, kinds = self._events[:made].T.tolist()
-            names = [ids[start + mover] for mover in who]
-            fields = zip(names, zones, map(_KINDS.__getitem__, kinds), strict=True)
-            # Event's own constructor is Python code, and would be most of a busy frame.
-            events += map(tuple.__new__, repeat(Event), fields)
-            start += moved
-            self._make_room(need, is_stuck=not moved)
+            placed -= lost
+            if made:
+                rows, zones, kinds = self._events[:made].T.tolist()
+                fields = zip(
+                    map(ids.__getitem__, rows), zones, map(_KINDS.__getitem__, kinds), strict=True
+                )
+                # Event's own constructor is Python code, and would be most of a busy frame.
+                events += map(tuple.__new__, repeat(Event), fields)
+            if need:
+                self._make_room(need, is_stuck=not made)
+        if placed == len(self._things.slots):
+            self._seen = self._updates
         return events
 
     def _make_room(self, need: int, *, is_stuck: bool) -> None:
@@ -176,12 +256,35 @@ class Trigger:
         elif need == enter_leave.NEEDS_EVENTS and is_stuck:
             self._events = np.empty((4 * len(self._events), 3), np.int64)
         elif need == enter_leave.NEEDS_MEMBERSHIPS:
-            memberships = self._movers.memberships
-            wider = np.pad(memberships, ((0, 0), (0, memberships.shape[1])))
-            self._movers = self._movers._replace(memberships=wider)
+            self._things.make_room(len(self._crossings.order))
 
-    def __getstate__(self) -> None:
-        raise TypeError("a Trigger is live state, and cannot be pickled or copied")
+    def __copy__(self) -> Self:
+        """A copy never shares state, so it is as good as a deep one."""
+        return copy.deepcopy(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        buffers = ("_crossings", "_events")
+        return {name: value for name, value in vars(self).items() if name not in buffers}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._make_buffers()
+
+
+def _read_positions(
+    points: Any, y: Any, plane: Plane
+) -> tuple[tuple[FloatArray, FloatArray], bool]:
+    """x and y, and whether they were given as one point. A game's usual forms go the quick way."""
+    if y is None and type(points) is np.ndarray and points.shape[1:] == (2,):
+        if points.dtype == np.float64 and points.flags.aligned:
+            return (points[:, 0], points[:, 1]), False
+    if y is None and type(points) is list and points and type(points[0]) is tuple:
+        width, rows = 3 if plane and len(points[0]) == 3 else 2, np.empty((2, len(points)))
+        y_axis = width - 1 if plane == "xz" else 1
+        if copy_floats.unchecked(id(points), CLASSES, width, y_axis, rows.view(np.int64)):
+            return (rows[0], rows[1]), False
+    source = read_points(points, y, plane=plane)
+    return source.columns(0, source.size), not source.shape
 
 
 def _listed(ids: Any) -> list[Hashable]:
@@ -190,8 +293,25 @@ def _listed(ids: Any) -> list[Hashable]:
     return ids.tolist() if hasattr(ids, "tolist") else list(ids)
 
 
+def _radius_array(radius: Any, size: int) -> FloatArray:
+    try:
+        given = as_array(radius)
+        radii = as_floats(given.reshape(-1), "radius {}".format)
+    except InputError:
+        raise InputError(
+            f"radius must be a number, or one for each thing, not {radius!r:.60}"
+        ) from None
+    if given.ndim and len(radii) != size:
+        raise InputError(f"there are {len(radii):,} radii for {size:,} points")
+    for at in np.flatnonzero(~((radii >= 0) & (radii < np.inf)))[:1]:
+        read_number(radii[at].item(), f"radius {at}", least=0)
+    return radii
+
+
 def _crossings_for(count: int) -> crossing_order.Crossings:
-    ints = np.empty((count, crossing_order.INT_COLUMNS), np.int64)
     return crossing_order.Crossings(
-        np.empty((count, crossing_order.FLOAT_COLUMNS)), ints, np.empty(count, np.int64)
+        np.empty((count, crossing_order.FLOAT_COLUMNS)),
+        np.empty((count, crossing_order.INT_COLUMNS), np.int64),
+        np.empty(count, np.int64),
+        np.empty(contact_times.ARENA_WORDS, np.int64),
     )

@@ -8,12 +8,14 @@ from ringfence.kernels.distance.nearest_edge import edge_distance, length_of
 from ringfence.kernels.exact import bignum
 from ringfence.kernels.exact.orientation import UNDERFLOW
 from ringfence.kernels.jit.compiler import helper, inlined
-from ringfence.kernels.jit.intrinsics import stack_array
+from ringfence.kernels.jit.intrinsics import greater, lesser, stack_array
 from ringfence.kernels.primitives import Segment
 
 # `edge_distance` errs by under ten roundings of the lengths that it is made from.
 DISTANCE_ERROR = 2.0**-46
 ARENA_WORDS = bignum.ARENA_WORDS
+# Each step shrinks the error by about the distance as a share of the globe's radius.
+NEWTON_STEPS = 4
 
 
 @helper
@@ -84,3 +86,42 @@ def span_within(edge: Segment, move: Segment, margin: float) -> tuple[float, flo
         if start <= stop:
             first, last = min(first, start), max(last, stop)
     return first, last
+
+
+@inlined
+def on_meridian(latitude: float, radius: float, squeeze: float) -> Segment:
+    """A place's distances from the axis and the equator's plane, and how fast a radian northwards
+    changes each."""
+    sine, cosine = math.sin(math.radians(latitude)), math.cos(math.radians(latitude))
+    normal = radius / math.sqrt(1 - squeeze * sine * sine)
+    meridional = normal * (1 - squeeze) / (1 - squeeze * sine * sine)
+    return normal * cosine, normal * (1 - squeeze) * sine, -meridional * sine, meridional * cosine
+
+
+@inlined
+def globe_distance(
+    edge: Segment, x: float, y: float, globe: tuple[float, float], sides: tuple[float, float]
+) -> float:
+    """Metres to the stretch between two meridians of an edge that is straight in degrees.
+
+    `globe` is the radius and the eccentricity squared. The nearest place on a flat map is refined
+    by Gauss-Newton steps on the chord, which is then bent into an arc.
+    """
+    dx, dy = edge[2] - edge[0], edge[3] - edge[1]
+    first, last = span_between(edge[0], dx, sides[0], sides[1])
+    first, last = greater(first, 0.0), lesser(last, 1.0)
+    if first > last:
+        return np.inf
+    out, up, _, _ = on_meridian(y, globe[0], globe[1])
+    flat = (out / globe[0]) ** 2
+    share = ((x - edge[0]) * dx * flat + (y - edge[1]) * dy) / (dx * dx * flat + dy * dy)
+    chord = np.inf
+    for _ in range(NEWTON_STEPS):
+        share = lesser(greater(share, first), last)  # NaN, from an edge of no length, is `first`.
+        here = on_meridian(edge[1] + share * dy, globe[0], globe[1])
+        apart = math.radians(x - edge[0] - share * dx)
+        east, away, rise = out * math.sin(apart), out * math.cos(apart) - here[0], up - here[1]
+        chord = lesser(math.sqrt(east * east + away * away + rise * rise), chord)
+        pace = (here[0] * dx) ** 2 + (here[2] * dy) ** 2 + (here[3] * dy) ** 2
+        share += math.degrees(east * here[0] * dx + (away * here[2] + rise * here[3]) * dy) / pace
+    return 2 * globe[0] * math.asin(lesser(chord / (2 * globe[0]), 1.0))

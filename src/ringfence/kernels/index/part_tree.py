@@ -4,16 +4,19 @@ That suits a few points, and zones that move. The cell index answers far sooner 
 to build.
 """
 
+import math
 from typing import NamedTuple
 
-from ringfence.kernels.index.packed_rtree import RTree
-from ringfence.kernels.jit.compiler import helper, kernel
+from ringfence.kernels.index.packed_rtree import FAN, FAN_BITS, RTree
+from ringfence.kernels.jit.compiler import helper, inlined, kernel
+from ringfence.kernels.jit.intrinsics import unsigned
 from ringfence.kernels.jit.types import FloatRows, Ints, OutFloatRows
 from ringfence.kernels.measure.rings import bounds_of
-from ringfence.kernels.primitives import store_box
+from ringfence.kernels.primitives import Box, box_at, overlap, store_box, union
 
 RUN_BITS = 4
 RUN = 1 << RUN_BITS
+EMPTY = (math.inf, math.inf, -math.inf, -math.inf)
 
 
 class PartTree(NamedTuple):
@@ -29,29 +32,40 @@ class PartTree(NamedTuple):
     runs: RTree
 
 
-@helper
-def fit_runs(vertices: FloatRows, start: int, stop: int, boxes: OutFloatRows) -> None:
-    """Bound each run that has an edge to or from one of these vertices."""
-    for run in range(max(start - 1, 0) >> RUN_BITS, (stop + RUN - 1) >> RUN_BITS):
-        last = min(run * RUN + RUN + 1, len(vertices))
-        store_box(boxes, run, bounds_of(vertices, run * RUN, last))
+@inlined
+def vertices_of(trees: PartTree, part: int) -> tuple[int, int]:
+    """The range of a part's vertices."""
+    start = trees.ring_starts[unsigned(trees.part_starts[unsigned(part)])]
+    return start, trees.ring_starts[unsigned(trees.part_starts[unsigned(part + 1)])]
 
 
 @kernel
 def fill_runs(vertices: FloatRows, boxes: OutFloatRows) -> None:
     """Bound every run."""
-    fit_runs(vertices, 0, len(vertices), boxes)
+    for run in range((len(vertices) + RUN - 1) >> RUN_BITS):
+        last = min(run * RUN + RUN + 1, len(vertices))
+        store_box(boxes, run, bounds_of(vertices, run * RUN, last))
 
 
-@kernel
-def refit_leaves(
-    trees: PartTree, moved_at: Ints, update: int, part_boxes: OutFloatRows, run_boxes: OutFloatRows
-) -> None:
-    """Bound anew the parts and runs of the zones that moved in this update."""
-    for leaf in range(len(trees.leaf_parts)):
-        part = trees.leaf_parts[leaf]
-        if moved_at[trees.part_zones[part]] == update:
-            start = trees.ring_starts[trees.part_starts[part]]
-            stop = trees.ring_starts[trees.part_starts[part + 1]]
-            store_box(part_boxes, leaf, bounds_of(trees.vertices, start, stop))
-            fit_runs(trees.vertices, start, stop, run_boxes)
+@inlined
+def skip_far_runs(runs: RTree, box: Box, start: int) -> int:
+    """The vertex after the largest run from `start` on that misses a box, or else `start`."""
+    skipped, bits = start, RUN_BITS
+    for level in range(len(runs.level_starts) - 1):
+        row = runs.level_starts[unsigned(level)] + (start >> bits)
+        if start & ((1 << bits) - 1) or overlap(box, box_at(runs.boxes, row)):
+            break
+        skipped, bits = start + (1 << bits), bits + FAN_BITS
+    return skipped
+
+
+@helper
+def refit_above(level_starts: Ints, boxes: OutFloatRows, first: int, last: int) -> None:
+    """Bound anew the nodes above the leaves from `first` to `last`."""
+    for level in range(1, len(level_starts) - 1):
+        first, last = first >> FAN_BITS, last >> FAN_BITS
+        for node in range(first, last + 1):
+            child, box = level_starts[level - 1] + node * FAN, EMPTY
+            for member in range(child, min(child + FAN, level_starts[level])):
+                box = union(box, box_at(boxes, member))
+            store_box(boxes, level_starts[level] + node, box)

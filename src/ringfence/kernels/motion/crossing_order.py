@@ -1,102 +1,104 @@
-"""The places along a straight move where a zone's hold on the mover changes, and their order.
+"""The moments of a move at which a zone's hold on the thing changes, and their order.
 
-A contact is where the move meets an edge. It is kept as the line through that edge, so that two
-contacts can be ordered exactly. A margin crossing is where the move comes within the margin of an
-edge, or leaves it, and has only a rounded time.
+A contact is where the thing meets an edge. It is kept as that edge and one of its roots, so that
+two contacts can be ordered exactly. Where the thing comes within its radius or the margin of an
+edge, or leaves it, there is only a rounded time.
 """
 
 from typing import NamedTuple
 
-import numpy as np
-
-from ringfence.kernels.distance.within_distance import ARENA_WORDS
 from ringfence.kernels.exact import bignum
-from ringfence.kernels.exact.orientation import FILTER_ERROR, UNDERFLOW
 from ringfence.kernels.jit.compiler import helper, inlined
-from ringfence.kernels.jit.intrinsics import stack_array
+from ringfence.kernels.jit.intrinsics import unsigned
 from ringfence.kernels.jit.types import OutFloatRows, OutIntRows, OutInts
+from ringfence.kernels.motion.contact_times import compare_roots, polynomial, solve
+from ringfence.kernels.motion.moves import MovingEdge
 from ringfence.kernels.primitives import Segment
 
-# The columns of `Crossings.floats` after the line's four, and those of `Crossings.ints`.
-# along an edge or in the margin.
-TOUCH, CROSS, JOIN_EDGE, QUIT_EDGE, JOIN_MARGIN, QUIT_MARGIN = range(6)
+# What a crossing does, as bits: the thing touches the zone, changes sides of the outline, starts
+# or stops touching it for a while, and comes into or out of the margin.
+TOUCH, CROSS, JOIN, QUIT, JOIN_MARGIN, QUIT_MARGIN = (1 << bit for bit in range(6))
+# When it is.
+AT_START, DURING, AT_END = range(3)
+# In place of a root, for a crossing that has only its time.
+ROUNDED = -1
 
-# The columns of `Crossings.floats` after the line's four, and those of `Crossings.ints`.
-TIME, TIME_ERROR = 4, 5
-FLOAT_COLUMNS = 6
-KIND, PART, ZONE, AT_START, AT_END = range(5)
+# The columns of `Crossings.floats` after the moving edge's eight, and those of `Crossings.ints`.
+TIME, TIME_ERROR = 8, 9
+FLOAT_COLUMNS = 10
+KIND, WHEN, ROOT, PART, ZONE = range(5)
 INT_COLUMNS = 5
 
 
 class Crossings(NamedTuple):
+    """A row for each crossing, their order, and an arena for `contact_times`."""
+
     floats: OutFloatRows
     ints: OutIntRows
     order: OutInts
+    arena: OutInts
+
+
+@helper
+def add_crossing(crossings: Crossings, count: int, kind: int, when: int, time: float) -> int:
+    """Add a rounded one. Past the last row it only counts, so the caller learns what it needs."""
+    if count < len(crossings.order):
+        ints, row = crossings.ints, unsigned(count)
+        ints[row, KIND], ints[row, WHEN], ints[row, ROOT] = kind, when, ROUNDED
+        crossings.floats[row, TIME], crossings.floats[row, TIME_ERROR] = time, 0.0
+    return count + 1
+
+
+@helper
+def make_exact(crossings: Crossings, row: int, edge: MovingEdge, root: int, error: float) -> None:
+    """Say which root of which edge a crossing is, and how far off its time may be."""
+    if row < len(crossings.order):
+        floats = crossings.floats[unsigned(row)]
+        floats[0], floats[1], floats[2], floats[3] = edge[0]
+        floats[4], floats[5], floats[6], floats[7] = edge[1]
+        floats[TIME_ERROR], crossings.ints[unsigned(row), ROOT] = error, root
 
 
 @inlined
-def height_over(line: Segment, x: float, y: float) -> tuple[float, float]:
-    """The determinant of `predicates.filtered_determinant`, and its error bound."""
-    left, right = (line[2] - line[0]) * (y - line[1]), (line[3] - line[1]) * (x - line[0])
-    return left - right, FILTER_ERROR * (abs(left) + abs(right)) + UNDERFLOW
+def edge_of(crossings: Crossings, row: int) -> MovingEdge:
+    at = crossings.floats[unsigned(row)]
+    return (at[0], at[1], at[2], at[3]), (at[4], at[5], at[6], at[7])
 
 
-@helper
-def time_of(line: Segment, path: Segment) -> tuple[float, float]:
-    """When a move that starts on or left of a line reaches it, and a bound on that time's error."""
-    before, before_error = height_over(line, path[0], path[1])
-    after, after_error = height_over(line, path[2], path[3])
-    total = abs(before) + abs(after)
-    error = 2 * (before_error + after_error) / total + FILTER_ERROR
-    return (abs(before) / total, error) if error < 0.25 and total < np.inf else (0.5, 1.0)
-
-
-@helper
-def compare_exactly(first: Segment, second: Segment, path: Segment) -> int:
-    """With heights h0 and h1 over a line at the two ends, a move meets it at h0 / (h0 - h1)."""
-    arena = stack_array(ARENA_WORDS, np.int64)
-    bignum.wipe(arena)
-    heights = heights_over(arena, second, path), heights_over(arena, first, path)
-    return bignum.sign(arena, bignum.cross(arena, heights[0], heights[1]))
-
-
-@helper
-def heights_over(arena: OutInts, line: Segment, path: Segment) -> bignum.BigVector:
-    along = bignum.vector(arena, line[0], line[1], line[2], line[3])
-    start = bignum.vector(arena, line[0], line[1], path[0], path[1])
-    end = bignum.vector(arena, line[0], line[1], path[2], path[3])
-    return bignum.cross(arena, along, start), bignum.cross(arena, along, end)
-
-
-@helper
+@inlined
 def compare_times(crossings: Crossings, a: int, b: int, path: Segment) -> int:
-    """-1 if crossing `a` comes before crossing `b`, +1 if after, and 0 if they are at one place."""
-    ints, floats = crossings.ints, crossings.floats
-    if ints[a, AT_END] or ints[b, AT_END]:
-        return ints[a, AT_END] - ints[b, AT_END]
-    gap = floats[a, TIME] - floats[b, TIME]
-    is_rounded = max(ints[a, KIND], ints[b, KIND]) >= JOIN_MARGIN
-    if is_rounded or abs(gap) > floats[a, TIME_ERROR] + floats[b, TIME_ERROR]:
+    """-1 if crossing `a` comes before crossing `b`, +1 if after, and 0 if they come together."""
+    ints, floats, arena = crossings.ints, crossings.floats, crossings.arena
+    if ints[a, WHEN] != DURING or ints[b, WHEN] != DURING:
+        return int(ints[a, WHEN] > ints[b, WHEN]) - int(ints[a, WHEN] < ints[b, WHEN])
+    gap, a_root, b_root = floats[a, TIME] - floats[b, TIME], ints[a, ROOT], ints[b, ROOT]
+    if min(a_root, b_root) == ROUNDED or abs(gap) > floats[a, TIME_ERROR] + floats[b, TIME_ERROR]:
         return int(gap > 0) - int(gap < 0)
-    first = (floats[a, 0], floats[a, 1], floats[a, 2], floats[a, 3])
-    second = (floats[b, 0], floats[b, 1], floats[b, 2], floats[b, 3])
-    return 0 if first == second else compare_exactly(first, second, path)
-
-
-@inlined
-def is_before(crossings: Crossings, a: int, b: int, path: Segment) -> bool:
-    """At one place, crossings go in the order of their zones."""
-    order = compare_times(crossings, a, b, path)
-    return order < 0 or (order == 0 and crossings.ints[a, ZONE] < crossings.ints[b, ZONE])
+    differs = a_root != b_root
+    for column in range(TIME):
+        differs |= floats[a, column] != floats[b, column]
+    if not differs:  # A border that two zones share.
+        return 0
+    bignum.wipe(arena)
+    first = solve(arena, polynomial(arena, edge_of(crossings, a), path, a_root), a_root)
+    second = solve(arena, polynomial(arena, edge_of(crossings, b), path, b_root), b_root)
+    return compare_roots(arena, first, second)
 
 
 @helper
-def sort_crossings(crossings: Crossings, count: int, path: Segment) -> None:
-    """Fill `crossings.order` by heapsort: most moves have two, but one may cross a comb."""
-    order = crossings.order
-    for crossing in range(count):
-        order[crossing] = crossing
-    root, size = count // 2, count
+def precedence(crossings: Crossings, a: int, b: int, path: Segment) -> int:
+    """Twice `compare_times`. At one moment, -1 if `a` has the lower zone, and otherwise 0."""
+    order = compare_times(crossings, a, b, path)
+    return 2 * order if order else -int(crossings.ints[a, ZONE] < crossings.ints[b, ZONE])
+
+
+@helper
+def sort_crossings(crossings: Crossings, first: int, stop: int, path: Segment) -> None:
+    """Fill that range of `order` by heapsort: most moves have two, but one may cross a comb."""
+    order, size = crossings.order[first:], stop - first
+    for at in range(size):
+        order[at] = first + at
+    root = size // 2
     while size > 1:
         if root:
             root -= 1
@@ -106,9 +108,18 @@ def sort_crossings(crossings: Crossings, count: int, path: Segment) -> None:
         parent = root
         while 2 * parent + 1 < size:
             child = 2 * parent + 1
-            if child + 1 < size and is_before(crossings, order[child], order[child + 1], path):
+            if child + 1 < size and precedence(crossings, order[child], order[child + 1], path) < 0:
                 child += 1
-            if not is_before(crossings, order[parent], order[child], path):
+            if precedence(crossings, order[parent], order[child], path) >= 0:
                 break
             order[parent], order[child] = order[child], order[parent]
             parent = child
+
+
+@inlined
+def end_of_moment(crossings: Crossings, start: int, stop: int, path: Segment) -> int:
+    """Where in `order` the crossings end that come together with the one at `start`."""
+    order, end = crossings.order, start + 1
+    while end < stop and abs(precedence(crossings, order[end - 1], order[end], path)) < 2:
+        end += 1
+    return end

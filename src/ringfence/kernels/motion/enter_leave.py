@@ -1,248 +1,260 @@
-"""Turn the crossings along each mover's move into enter and leave events."""
+"""Move things among zones, and turn the crossings of each move into enter and leave events."""
 
 import math
-from typing import NamedTuple
+
+import numpy as np
 
 from ringfence.kernels.index.packed_rtree import list_overlapping
 from ringfence.kernels.index.part_tree import PartTree
-from ringfence.kernels.jit.compiler import helper, inlined, kernel
-from ringfence.kernels.jit.intrinsics import unsigned
-from ringfence.kernels.jit.types import Column, Ints, OutFloatRows, OutIntRows, OutInts
+from ringfence.kernels.jit.compiler import inlined, kernel
+from ringfence.kernels.jit.intrinsics import greater, unsigned
+from ringfence.kernels.jit.types import OutIntRows, OutInts
 from ringfence.kernels.motion.crossing_order import (
-    AT_END,
     AT_START,
-    CROSS,
-    JOIN_EDGE,
-    JOIN_MARGIN,
-    KIND,
     PART,
-    QUIT_EDGE,
-    QUIT_MARGIN,
+    TOUCH,
     ZONE,
     Crossings,
-    compare_times,
-    sort_crossings,
+    add_crossing,
 )
-from ringfence.kernels.motion.segment_crossings import Move, cross_part, may_reach_part, move_of
-
-LEAVE, ENTER = 0, 1
+from ringfence.kernels.motion.edge_bitmap import EdgeBitmap
+from ringfence.kernels.motion.movers import (
+    COUNT,
+    FIRST,
+    NEVER,
+    PROGRESS,
+    RADIUS,
+    UPDATED_AT,
+    Batch,
+    Movers,
+    X,
+    Y,
+    keep_memberships,
+    pass_calm,
+    target_of,
+)
+from ringfence.kernels.motion.moves import (
+    TURN,
+    Globe,
+    Move,
+    between,
+    leg_to_antimeridian,
+    move_of,
+)
+from ringfence.kernels.motion.part_crossings import View, follow_part
+from ringfence.kernels.motion.segment_crossings import may_reach_part
+from ringfence.kernels.motion.zone_poses import (
+    CHANGED_AT,
+    FIRST_PART,
+    IS_FRAMED,
+    JUMPED_AT,
+    STOP_PART,
+    Poses,
+    pose_at,
+)
+from ringfence.kernels.motion.zone_states import (
+    INSIDE,
+    IS_IN,
+    NEAR,
+    MoveScratch,
+    involve,
+    report_crossings,
+    report_end,
+    settle,
+)
 
 # Why `advance` stopped: it is done, or a buffer is too small.
 DONE, NEEDS_CROSSINGS, NEEDS_EVENTS, NEEDS_MEMBERSHIPS = range(4)
 
-# The columns of `MoveScratch.zones`: how many things hold the mover in the zone, whether it is in,
-# whether the zone covers the start of the move, and whether it has crossings on the move.
-HOLDS, IS_IN, COVERS_START, IS_CROSSED = range(4)
-ZONE_COLUMNS = 4
+# Flags below the number of a part in reach: it is seen a turn away, or can cause no event.
+WEST, EAST, IDLE = 1, 2, 4
+FLAG_BITS = 3
 
 
-class Movers(NamedTuple):
-    """For each slot: the last position (NaN before the first), the update that set it, and the
-    zones that the mover is in, as a count and then so many zone numbers."""
+@inlined
+def list_parts(trees: PartTree, move: Move, parts: OutInts) -> int:
+    """List the parts in reach: with their flags."""
+    found, (left, bottom, right, top) = 0, move.reach
+    for side in range(3 if move.globe[0] else 1):
+        # The box errs outwards, by a little more than adding a turn rounds.
+        shift, slack = shift_of(side), side * 2.0**-40
+        box = (left - shift - slack, bottom, right - shift + slack, top)
+        first, found = found, found + list_overlapping(trees.parts, box, parts[found:])
+        for at in range(first, found):
+            parts[unsigned(at)] = (
+                trees.leaf_parts[unsigned(parts[unsigned(at)])] << FLAG_BITS | side
+            )
+    return found
 
-    positions: OutFloatRows
-    updates: OutInts
-    memberships: OutIntRows
 
-
-class MoveScratch(NamedTuple):
-    """Room to follow one move. `zones` is all zeros between moves."""
-
-    leaves: OutInts
-    odd: OutInts
-    zones: OutIntRows
-    involved: OutInts
+@inlined
+def shift_of(entry: int) -> float:
+    return TURN * (int(entry & EAST != 0) - int(entry & WEST != 0))
 
 
 @inlined
 def may_change(
-    trees: PartTree, moved_at: Ints, move: Move, leaves: OutInts, membership: OutInts, since: int
+    trees: PartTree, zones: OutIntRows, move: Move, parts: OutInts, movers: Movers, slot: int
 ) -> bool:
-    """Whether a move can cause an event: it nears an edge, or a zone that matters has moved."""
-    for k in range(membership[0]):
-        if moved_at[unsigned(membership[unsigned(1 + k)])] > since:
-            return True
-    for leaf in leaves:
-        part = trees.leaf_parts[unsigned(leaf)]
-        if moved_at[unsigned(trees.part_zones[unsigned(part)])] > since:
-            return True
-        if may_reach_part(trees, part, move):
-            return True
-    return False
+    """Whether a move can cause an event: it nears an edge, or a zone that matters has changed.
+
+    A part that is a whole zone, and that cannot, is flagged as `IDLE`.
+    """
+    since, first, may = movers.ints[slot, UPDATED_AT], movers.ints[slot, FIRST], False
+    distance = greater(move.radii[0], move.radii[1]) + move.margin
+    distance = np.inf if move.globe[0] and distance else distance
+    for at in range(len(parts)):
+        part = parts[unsigned(at)] >> FLAG_BITS
+        zone = zones[unsigned(trees.part_zones[unsigned(part)])]
+        is_still = zone[CHANGED_AT] <= since and not parts[unsigned(at)] & (WEST | EAST)
+        if not is_still or may_reach_part(trees, part, move.path, move.reach, distance):
+            may = True
+        elif zone[STOP_PART] - zone[FIRST_PART] == 1 and not move.globe[0]:
+            parts[unsigned(at)] |= IDLE
+    for at in range(first, first + movers.ints[slot, COUNT]):
+        may |= zones[unsigned(movers.memberships[unsigned(at)]), CHANGED_AT] > since
+    return may
 
 
 @inlined
 def survey(
     trees: PartTree,
+    poses: Poses,
     move: Move,
-    leaves: OutInts,
-    crossings: Crossings,
-    scratch: MoveScratch,
+    since: int,
+    window: tuple[float, float],
+    found: int,
+    buffers: tuple[Crossings, MoveScratch],
     involved: int,
 ) -> tuple[int, int]:
-    """Collect the crossings of every part in reach, and what holds the mover at the start.
+    """Collect the crossings of the parts in reach, and what holds the thing at the start.
 
-    Returns the number of crossings, and the length of `scratch.involved`, which may repeat zones.
+    Returns the number of crossings, and of zones involved.
     """
-    count = 0
-    for leaf in leaves:
-        part, first = trees.leaf_parts[leaf], count
-        zone = trees.part_zones[part]
-        count, scratch.odd[part], along, near = cross_part(trees, part, move, crossings, count)
-        for crossing in range(first, min(count, len(crossings.order))):
-            crossings.ints[crossing, PART], crossings.ints[crossing, ZONE] = part, zone
-            scratch.zones[zone, COVERS_START] |= crossings.ints[crossing, AT_START]
-        scratch.zones[zone, HOLDS] += scratch.odd[part] + along + near
-        scratch.zones[zone, COVERS_START] |= scratch.odd[part] + along > 0
-        scratch.zones[zone, IS_CROSSED] |= count > first
-        scratch.involved[involved] = zone
-        involved += 1
+    (crossings, scratch), count = buffers, 0
+    x, y, radius = move.path[2], move.path[3], move.radii[1]
+    at_end = move_of((x, y, x, y), (radius, radius), move.margin, move.globe)
+    for at in range(found):
+        entry, first = scratch.parts[at], count
+        zone = trees.part_zones[entry >> FLAG_BITS]
+        if entry & IDLE:
+            scratch.zones[zone, NEAR] = scratch.zones[zone, IS_IN]
+            continue
+        has_jumped = poses.zones[zone, JUMPED_AT] > since
+        if has_jumped and window[1] < 1:
+            continue
+        pose = 0 if has_jumped else pose_at(poses, zone, since)
+        view = View(pose, window, shift_of(entry), poses.zones[zone, IS_FRAMED] != 0)
+        count, odd, touching, near = follow_part(
+            trees,
+            poses.vertices,
+            entry >> FLAG_BITS,
+            view,
+            at_end if has_jumped else move,
+            crossings,
+            count,
+        )
+        if odd + touching and not has_jumped and not scratch.zones[zone, IS_IN]:
+            count = add_crossing(crossings, count, TOUCH, AT_START, 0.0)  # A zone that was added.
+        for row in range(first, min(count, len(crossings.order))):
+            crossings.ints[row, PART], crossings.ints[row, ZONE] = at, zone
+        scratch.odd[at] = odd
+        scratch.zones[zone, INSIDE] += odd + touching
+        scratch.zones[zone, NEAR] += near
+        involved = involve(scratch, involved, zone)
     return count, involved
 
 
 @inlined
-def report(scratch: MoveScratch, zone: int, kind: int, events: OutIntRows, made: int) -> int:
-    """Put the mover in or out of a zone, with an event if that is a change."""
-    if scratch.zones[zone, IS_IN] == kind:
-        return made
-    scratch.zones[zone, IS_IN] = kind
-    events[made, 1], events[made, 2] = zone, kind
-    return made + 1
-
-
-@helper
-def report_start(scratch: MoveScratch, involved: int, events: OutIntRows, made: int) -> int:
-    """Report what zones did by moving, and what a new mover is in: leaves first, in zone order.
-
-    A zone that moved off the start but is met again on the way keeps its mover, so that one who
-    rides a moving platform stays on it.
-    """
-    first = made
-    for zone in scratch.involved[:involved]:
-        if scratch.zones[zone, COVERS_START]:
-            made = report(scratch, zone, ENTER, events, made)
-        elif not scratch.zones[zone, HOLDS] and not scratch.zones[zone, IS_CROSSED]:
-            made = report(scratch, zone, LEAVE, events, made)
-    for last in range(first + 1, made):
-        zone, kind, at = events[last, 1], events[last, 2], last
-        while at > first and (events[at - 1, 2], events[at - 1, 1]) > (kind, zone):
-            events[at, 1], events[at, 2] = events[at - 1, 1], events[at - 1, 2]
-            at -= 1
-        events[at, 1], events[at, 2] = zone, kind
-    return made
-
-
-@inlined
-def apply_crossing(scratch: MoveScratch, kind: int, part: int, zone: int) -> None:
-    if kind == CROSS:
-        scratch.odd[part] ^= 1
-        scratch.zones[zone, HOLDS] += 2 * scratch.odd[part] - 1
-    elif kind in (JOIN_EDGE, JOIN_MARGIN):
-        scratch.zones[zone, HOLDS] += 1
-    elif kind in (QUIT_EDGE, QUIT_MARGIN):
-        scratch.zones[zone, HOLDS] -= 1
-
-
-@helper
-def report_crossings(
-    crossings: Crossings,
-    count: int,
+def follow(
+    trees: PartTree,
+    poses: Poses,
     move: Move,
-    scratch: MoveScratch,
+    window: tuple[float, float],
+    found: int,
+    movers: Movers,
+    slot: int,
+    buffers: tuple[Crossings, MoveScratch],
     events: OutIntRows,
     made: int,
-) -> int:
-    """Walk the crossings place by place. The boundary is in, so entering comes before leaving."""
-    sort_crossings(crossings, count, move.path)
-    ints, order, start = crossings.ints, crossings.order, 0
-    while start < count:
-        stop = start + 1
-        while (
-            stop < count and compare_times(crossings, order[stop - 1], order[stop], move.path) == 0
-        ):
-            stop += 1
-        for crossing in order[start:stop]:
-            if ints[crossing, KIND] < JOIN_MARGIN:
-                made = report(scratch, ints[crossing, ZONE], ENTER, events, made)
-            apply_crossing(
-                scratch, ints[crossing, KIND], ints[crossing, PART], ints[crossing, ZONE]
-            )
-        for crossing in order[start:stop]:
-            if scratch.zones[ints[crossing, ZONE], HOLDS] == 0 and not ints[crossing, AT_END]:
-                made = report(scratch, ints[crossing, ZONE], LEAVE, events, made)
-        start = stop
-    return made
+) -> tuple[int, int]:
+    """Write one move's events. Returns the new number of them, and any buffer that is too small."""
+    (crossings, scratch), since, involved = buffers, movers.ints[slot, UPDATED_AT], 0
+    for at in range(movers.ints[slot, COUNT]):
+        zone = movers.memberships[movers.ints[slot, FIRST] + at]
+        involved = involve(scratch, involved, zone)
+        # A zone that jumped keeps the thing until the last leg.
+        scratch.zones[zone, NEAR] = window[1] < 1 and poses.zones[zone, JUMPED_AT] > since
+        scratch.zones[zone, IS_IN] = 1
+    count, involved = survey(trees, poses, move, since, window, found, buffers, involved)
 
-
-@inlined
-def settle(scratch: MoveScratch, involved: int) -> int:
-    """Wipe the scratch. Leaves the zones that the mover is in at the front of `involved`."""
-    members = 0
-    for zone in scratch.involved[:involved]:
-        if scratch.zones[zone, IS_IN]:
-            scratch.involved[members] = zone
-            members += 1
-        for column in range(ZONE_COLUMNS):
-            scratch.zones[zone, column] = 0
-    return members
+    need = DONE
+    if max(count, involved) > len(crossings.order):
+        need = NEEDS_CROSSINGS
+    elif made + involved + 2 * count > len(events):
+        need = NEEDS_EVENTS
+    else:
+        made = report_crossings(crossings, count, move.path, scratch, events, made)
+        made = report_end(crossings, involved, move.path, scratch, events, made)
+    members = settle(scratch, involved)
+    if need == DONE and not keep_memberships(movers, slot, scratch.involved, members):
+        need = NEEDS_MEMBERSHIPS
+    return made, need
 
 
 @kernel
 def advance(
     trees: PartTree,
-    moved_at: Ints,
-    update: int,
-    margin: float,
-    slots: Ints,
-    x: Column,
-    y: Column,
+    poses: Poses,
+    bitmap: EdgeBitmap,
     movers: Movers,
     buffers: tuple[Crossings, MoveScratch],
     events: OutIntRows,
-) -> tuple[int, int, int]:
-    """Move the movers in turn, writing rows of mover, zone and kind to `events`.
+    batch: Batch,
+    rows: tuple[int, int],
+    updates: tuple[int, int],
+    margin: float,
+    globe: Globe,
+) -> tuple[int, int, int, int]:
+    """Move a range of the batch in turn, writing its row, the zone and the kind to `events`.
 
-    `moved_at` has the update in which each zone last moved, and `update` is this one's number.
-    Returns how many were moved, how many events they made, and why it stopped. A mover that does
-    not fit the buffers is left as it was.
+    `updates` has the first update that a thing must have seen to go by the bitmap, and this one.
+    Returns the row that it got to, the number of events, how many things had no position, and why
+    it stopped. A thing that does not fit the buffers is left as it was.
     """
-    crossings, scratch = buffers
-    made = 0
-    for i in range(len(slots)):
-        if not (math.isfinite(x[i]) and math.isfinite(y[i])):
+    floats, parts = movers.floats, buffers[1].parts
+    i, stop, made, lost = rows[0], rows[1], 0, 0
+    while i < stop:
+        i = pass_calm(movers, bitmap, batch, (i, stop), updates, margin)
+        if i == stop:
+            break
+        slot, x, y, radius = target_of(batch, i)
+        if not (math.isfinite(x) and math.isfinite(y)):
+            i, lost = i + 1, lost + 1
             continue
-        slot = unsigned(slots[i])
-        position, membership = movers.positions[slot], movers.memberships[slot]
-        x0, y0 = (x[i], y[i]) if math.isnan(position[0]) else (position[0], position[1])
-        move = move_of(x0, y0, x[i], y[i], margin)
-        leaves = scratch.leaves[: list_overlapping(trees.parts, move.reach, scratch.leaves)]
-        if not may_change(trees, moved_at, move, leaves, membership, movers.updates[slot]):
-            position[0], position[1], movers.updates[slot] = x[i], y[i], update
-            continue
-
-        for k in range(membership[0]):
-            scratch.involved[k] = membership[1 + k]
-            scratch.zones[membership[1 + k], IS_IN] = 1
-        count, involved = survey(trees, move, leaves, crossings, scratch, membership[0])
-
-        first, need = made, DONE
-        if count > len(crossings.order):
-            need = NEEDS_CROSSINGS
-        elif made + involved + 2 * count > len(events):
-            need = NEEDS_EVENTS
-        else:
-            made = report_start(scratch, involved, events, made)
-            made = (
-                report_crossings(crossings, count, move, scratch, events, made) if count else made
+        if movers.ints[slot, UPDATED_AT] == NEVER:
+            floats[slot, X], floats[slot, Y], floats[slot, RADIUS] = x, y, radius
+        path, window = (floats[slot, X], floats[slot, Y], x, y), (floats[slot, PROGRESS], 1.0)
+        is_last_leg = not (globe[0] and abs(x - path[0]) > TURN / 2)
+        if not is_last_leg:
+            path, share = leg_to_antimeridian(path)
+            window = 0.0, min(share, 1 - 2.0**-53)  # Only the last leg ends at 1.
+            radius = between(floats[slot, RADIUS], radius, share)
+        move = move_of(path, (floats[slot, RADIUS], radius), margin, globe)
+        found = list_parts(trees, move, parts)
+        if may_change(trees, poses.zones, move, parts[:found], movers, slot):
+            first = made
+            made, need = follow(
+                trees, poses, move, window, found, movers, slot, buffers, events, made
             )
-        members = settle(scratch, involved)
-        if need != DONE or members >= len(membership):
-            return i, first, NEEDS_MEMBERSHIPS if need == DONE else need
-
-        for event in range(first, made):
-            events[event, 0] = i
-        position[0], position[1], movers.updates[slot] = x[i], y[i], update
-        membership[0] = members
-        for k in range(members):
-            membership[1 + k] = scratch.involved[k]
-    return len(slots), made, DONE
+            if need != DONE:
+                return i, first, lost, need
+            for event in range(first, made):
+                events[event, 0] = i
+        floats[slot, Y], floats[slot, RADIUS] = path[3], radius
+        if is_last_leg:
+            floats[slot, X], floats[slot, PROGRESS] = x, 0.0
+            movers.ints[slot, UPDATED_AT], i = updates[1], i + 1
+        else:
+            floats[slot, X], floats[slot, PROGRESS] = -path[2], window[1]
+    return stop, made, lost, DONE

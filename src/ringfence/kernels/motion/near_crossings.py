@@ -1,0 +1,194 @@
+"""Find when a moving thing comes within a distance of an edge, and when it leaves.
+
+Whether each end of a move is within it is exact on a plane. The times in between are rounded.
+"""
+
+import math
+
+import numpy as np
+
+from ringfence.kernels.distance.nearest_edge import edge_distance
+from ringfence.kernels.distance.within_distance import (
+    DISTANCE_ERROR,
+    globe_distance,
+    is_within,
+    span_within,
+)
+from ringfence.kernels.jit.compiler import helper, inlined
+from ringfence.kernels.jit.intrinsics import greater, stack_array
+from ringfence.kernels.jit.types import OutFloats
+from ringfence.kernels.motion.crossing_order import (
+    DURING,
+    JOIN,
+    JOIN_MARGIN,
+    QUIT,
+    QUIT_MARGIN,
+    TOUCH,
+    Crossings,
+    add_crossing,
+)
+from ringfence.kernels.motion.moves import Globe, Move, MovingEdge, between, edge_when, seen_from
+from ringfence.kernels.primitives import Segment
+
+# Bisection finds a time to 2**-HALVINGS of a move.
+HALVINGS = 48
+# Three quartics and their derivatives have ten roots each at most, and the move has two ends.
+MOST_TIMES = 32
+# The west and east of what counts as outline: a map of the globe has scraps beyond its sides.
+Sides = tuple[float, float]
+# The coefficients of 1, time, and time squared.
+Quadratic = tuple[float, float, float]
+
+
+@helper
+def gap_at(
+    edge: MovingEdge, path: Segment, reach: Sides, globe: Globe, sides: Sides, time: float
+) -> float:
+    """How far the thing is from being within reach of the edge."""
+    x, y = between(path[0], path[2], time), between(path[1], path[3], time)
+    now, allowed = edge_when(edge, time), between(reach[0], reach[1], time)
+    if globe[0]:
+        return globe_distance(now, x, y, globe, sides) - allowed
+    return edge_distance(now[0], now[1], now[2], now[3], x, y) - allowed
+
+
+@inlined
+def product(a: float, a_end: float, b: float, b_end: float) -> Quadratic:
+    """Of two values that change evenly."""
+    return a * b, a * (b_end - b) + b * (a_end - a), (a_end - a) * (b_end - b)
+
+
+@helper
+def add_product(terms: OutFloats, a: Quadratic, b: Quadratic, factor: float) -> None:
+    for i in range(3):
+        for j in range(3):
+            terms[i + j] += factor * a[i] * b[j]
+
+
+@helper
+def is_negative(terms: OutFloats, derivative: int, time: float) -> bool:
+    """The sign of a quartic's derivative."""
+    value, weight = 0.0, 1.0
+    for power in range(4, derivative - 1, -1):
+        value = value * time + weight * terms[power]
+        weight *= (power - derivative) / power
+    return value < 0
+
+
+@inlined
+def add_turning_times(terms: OutFloats, times: OutFloats, count: int) -> int:
+    """Put a quartic's roots, and its derivatives', among sorted times from 0 to 1.
+
+    Between the roots of one derivative, the one below has a single root at most.
+    """
+    for derivative in range(3, -1, -1):
+        for at in range(count - 1, 0, -1):
+            low, high = times[at - 1], times[at]
+            starts_negative = is_negative(terms, derivative, low)
+            if starts_negative == is_negative(terms, derivative, high) or count == MOST_TIMES:
+                continue
+            for _ in range(HALVINGS):
+                middle = (low + high) / 2
+                is_early = is_negative(terms, derivative, middle) == starts_negative
+                low, high = (middle, high) if is_early else (low, middle)
+            for later in range(count, at, -1):
+                times[later] = times[later - 1]
+            times[at], count = high, count + 1
+    return count
+
+
+@inlined
+def list_times(edge: MovingEdge, move: Move, reach: Sides, times: OutFloats) -> int:
+    """The times at which being within reach may change: where the thing is that far from either
+    end of the edge, or from its line. A globe is taken as flat round each of the three."""
+    path, (radius, squeeze) = move.path, move.globe
+    a, b = seen_from(edge[0], path[0], path[1]), seen_from(edge[1], path[2], path[3])
+    size = reach[0] + reach[1] if not radius else 1.0
+    for axis in range(4):
+        size = greater(size, greater(abs(a[axis]), abs(b[axis])))
+    terms, one = stack_array(5, np.float64), (1.0, 0.0, 0.0)
+    times[0], times[1], count = 0.0, 1.0, 2
+    for piece in range(3):
+        sx = sy = unit = 1 / size
+        if radius:
+            at = edge[1][2 * piece + 1] if piece < 2 else (path[1] + path[3]) / 2
+            north = math.radians(at)
+            sx, unit = sx * math.cos(north), math.degrees(unit / radius)
+            sy *= 1 - squeeze * math.cos(north) ** 2
+        x, x_end, y, y_end = a[0] * sx, b[0] * sx, a[1] * sy, b[1] * sy
+        u, u_end, v, v_end = a[2] * sx, b[2] * sx, a[3] * sy, b[3] * sy
+        allowed = product(reach[0] * unit, reach[1] * unit, reach[0] * unit, reach[1] * unit)
+        for power in range(5):
+            terms[power] = 0.0
+        if piece == 2:
+            p, q = product(x, x_end, v, v_end), product(y, y_end, u, u_end)
+            cross = p[0] - q[0], p[1] - q[1], p[2] - q[2]
+            add_product(terms, cross, cross, -1.0)
+            x, x_end, y, y_end = u - x, u_end - x_end, v - y, v_end - y_end
+        else:
+            add_product(terms, allowed, one, -1.0)
+            allowed = one
+            if piece:
+                x, x_end, y, y_end = u, u_end, v, v_end
+        add_product(terms, product(x, x_end, x, x_end), allowed, 1.0)
+        add_product(terms, product(y, y_end, y, y_end), allowed, 1.0)
+        count = add_turning_times(terms, times, count)
+    return count
+
+
+@inlined
+def most_change(edge: MovingEdge, move: Move) -> tuple[float, float]:
+    """Bounds on how much the distance to an edge changes over a move, and on its rounding."""
+    path, radius = move.path, move.globe[0]
+    change = size = 0.0
+    for axis in range(4):
+        own, edges = path[2 + (axis & 1)] - path[axis & 1], edge[1][axis] - edge[0][axis]
+        change += abs(own) + abs(edges) if radius else abs(own - edges)
+        size += abs(edge[0][axis]) + abs(edge[1][axis]) + abs(path[axis])
+    unit = math.radians(radius) / (1 - move.globe[1]) if radius else 1.0
+    return change * unit, DISTANCE_ERROR * size * unit
+
+
+@inlined
+def cross_near(
+    crossings: Crossings, count: int, edge: MovingEdge, move: Move, sides: Sides, margin: float
+) -> tuple[int, int]:
+    """Add the crossings of the thing's radius or, given a margin, of the two together.
+
+    Returns the new count, and 1 if the move starts within reach.
+    """
+    path, globe, reach = move.path, move.globe, (move.radii[0] + margin, move.radii[1] + margin)
+    join, quit_ = (JOIN_MARGIN, QUIT_MARGIN) if margin else (TOUCH | JOIN, QUIT)
+    first = gap_at(edge, path, reach, globe, sides, 0.0)
+    last = gap_at(edge, path, reach, globe, sides, 1.0)
+    at_start = first <= 0 if globe[0] else is_within(edge[0], path[0], path[1], reach[0])
+    at_end = last <= 0 if globe[0] else is_within(edge[1], path[2], path[3], reach[1])
+    change, error = most_change(edge, move)
+    if at_start == at_end and abs(first + last) >= change + abs(reach[1] - reach[0]):
+        return count, int(at_start)
+
+    if not globe[0] and edge[0] == edge[1] and reach[0] == reach[1]:
+        first, last = span_within(edge[0], path, reach[0])
+        if at_start or at_end or (first <= last and first < 1 and last > 0):
+            if not at_start:
+                count = add_crossing(crossings, count, join, DURING, min(max(0.0, first), 1.0))
+            if not at_end:
+                count = add_crossing(crossings, count, quit_, DURING, min(max(0.0, last), 1.0))
+        return count, int(at_start)
+
+    times = stack_array(MOST_TIMES, np.float64)
+    steps, within, low = 2 * list_times(edge, move, reach, times) - 2, at_start, 0.0
+    for step in range(1, steps + 1):  # Each time, and halfway to the next.
+        high = time = (times[step >> 1] + times[step + 1 >> 1]) / 2
+        gap = gap_at(edge, path, reach, globe, sides, time)
+        if step < steps and not abs(gap) > error:  # Too close to call, so it would only flicker.
+            continue
+        if (gap < 0 if step < steps else at_end) != within:
+            for _ in range(HALVINGS):
+                middle = (low + high) / 2
+                is_early = (gap_at(edge, path, reach, globe, sides, middle) <= 0) == within
+                low, high = (middle, high) if is_early else (low, middle)
+            count = add_crossing(crossings, count, quit_ if within else join, DURING, high)
+            within = not within
+        low = time
+    return count, int(at_start)

@@ -1,0 +1,138 @@
+"""Walk the crossings of one move, and report each zone that the thing enters or leaves."""
+
+from typing import NamedTuple
+
+from ringfence.kernels.jit.compiler import inlined
+from ringfence.kernels.jit.types import OutIntRows, OutInts
+from ringfence.kernels.motion.crossing_order import (
+    AT_END,
+    CROSS,
+    JOIN,
+    JOIN_MARGIN,
+    KIND,
+    PART,
+    QUIT,
+    QUIT_MARGIN,
+    TOUCH,
+    WHEN,
+    ZONE,
+    Crossings,
+    add_crossing,
+    end_of_moment,
+    sort_crossings,
+)
+from ringfence.kernels.primitives import Segment
+
+LEAVE, ENTER = 0, 1
+
+# The columns of `MoveScratch.zones`: how many parts and edges have the thing inside or touch it,
+# how many have it in their margin, whether it is in, and whether the zone is in `involved`.
+INSIDE, NEAR, IS_IN, IS_INVOLVED = range(4)
+STATE_COLUMNS = 4
+
+
+class MoveScratch(NamedTuple):
+    """Room to follow one move: the parts in reach and the parity of each, and the zones that the
+    move involves. `zones` is all zeros between moves."""
+
+    parts: OutInts
+    odd: OutInts
+    zones: OutIntRows
+    involved: OutInts
+
+
+@inlined
+def involve(scratch: MoveScratch, involved: int, zone: int) -> int:
+    if scratch.zones[zone, IS_INVOLVED]:
+        return involved
+    scratch.zones[zone, IS_INVOLVED], scratch.involved[involved] = 1, zone
+    return involved + 1
+
+
+@inlined
+def report(states: OutIntRows, zone: int, kind: int, events: OutIntRows, made: int) -> int:
+    """Put the thing in or out of a zone, with an event if that is a change."""
+    if states[zone, IS_IN] == kind:
+        return made
+    states[zone, IS_IN] = kind
+    events[made, 1], events[made, 2] = zone, kind
+    return made + 1
+
+
+@inlined
+def apply_crossing(scratch: MoveScratch, kind: int, part: int, zone: int) -> None:
+    if kind & CROSS:
+        scratch.odd[part] ^= 1
+        scratch.zones[zone, INSIDE] += 2 * scratch.odd[part] - 1
+    scratch.zones[zone, INSIDE] += int(kind & JOIN != 0) - int(kind & QUIT != 0)
+    scratch.zones[zone, NEAR] += int(kind & JOIN_MARGIN != 0) - int(kind & QUIT_MARGIN != 0)
+
+
+@inlined
+def report_crossings(
+    crossings: Crossings,
+    count: int,
+    path: Segment,
+    scratch: MoveScratch,
+    events: OutIntRows,
+    made: int,
+) -> int:
+    """Walk up to the end, a moment at a time. The boundary is in, so enters come before leaves."""
+    if count:
+        sort_crossings(crossings, 0, count, path)
+    ints, order, states, start = crossings.ints, crossings.order, scratch.zones, 0
+    while start < count and ints[order[start], WHEN] != AT_END:
+        stop = end_of_moment(crossings, start, count, path)
+        for at in range(start, stop):
+            kind, zone = ints[order[at], KIND], ints[order[at], ZONE]
+            if kind & TOUCH:
+                made = report(states, zone, ENTER, events, made)
+            apply_crossing(scratch, kind, ints[order[at], PART], zone)
+        for at in range(start, stop):
+            kind, zone = ints[order[at], KIND], ints[order[at], ZONE]
+            if kind and states[zone, INSIDE] + states[zone, NEAR] == 0:
+                made = report(states, zone, LEAVE, events, made)
+        start = stop
+    for at in range(start, count):
+        states[ints[order[at], ZONE], INSIDE] += ints[order[at], KIND] & TOUCH
+    return made
+
+
+@inlined
+def report_end(
+    crossings: Crossings,
+    involved: int,
+    path: Segment,
+    scratch: MoveScratch,
+    events: OutIntRows,
+    made: int,
+) -> int:
+    """Report what holds where the move ends: leaves first, then enters, each in zone order."""
+    states = scratch.zones
+    for kind in range(2):
+        count = 0
+        for at in range(involved):
+            zone = scratch.involved[at]
+            holds = states[zone, INSIDE] + (states[zone, NEAR] if kind == LEAVE else 0)
+            if states[zone, IS_IN] != kind and (holds > 0) == kind:
+                crossings.ints[count, ZONE] = zone
+                count = add_crossing(crossings, count, 0, AT_END, 1.0)
+        if count:
+            sort_crossings(crossings, 0, count, path)
+        for at in range(count):
+            made = report(states, crossings.ints[crossings.order[at], ZONE], kind, events, made)
+    return made
+
+
+@inlined
+def settle(scratch: MoveScratch, involved: int) -> int:
+    """Wipe the states. Leaves the zones that the thing is in at the front of `involved`."""
+    members = 0
+    for at in range(involved):
+        zone = scratch.involved[at]
+        if scratch.zones[zone, IS_IN]:
+            scratch.involved[members] = zone
+            members += 1
+        for column in range(STATE_COLUMNS):
+            scratch.zones[zone, column] = 0
+    return members
