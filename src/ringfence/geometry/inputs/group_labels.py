@@ -1,5 +1,8 @@
 """Number the groups that labels name, in order of first appearance."""
 
+import itertools
+import sys
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -7,19 +10,50 @@ from numpy.typing import NDArray
 
 from ringfence.errors import InputError
 from ringfence.geometry.core.arrays import IntArray
-from ringfence.kernels.grouping import number_groups
+from ringfence.kernels.grouping import number_groups, number_rows
+
+_SAMPLE = 4096
 
 
 def number_labels(groups: Any, size: int) -> tuple[NDArray[Any], IntArray]:
     """The distinct labels, and each point's position among them. Missing labels form one group."""
-    labels = _as_labels(groups)
-    if labels.size != size:
-        raise InputError(f"groups needs one label for each of {size:,} points, not {labels.size:,}")
-    if labels.dtype.kind in "OUST":
+    labels, numbers = _number_column(groups) or _number_array(_as_labels(groups))
+    if len(numbers) != size:
+        raise InputError(
+            f"groups needs one label for each of {size:,} points, not {len(numbers):,}"
+        )
+    return labels, numbers
+
+
+def _number_column(groups: Any) -> tuple[NDArray[Any], IntArray] | None:
+    """A data frame's column of text, numbered by Arrow with no Python string made for a row."""
+    pa = sys.modules.get("pyarrow")
+    declared = str(getattr(groups, "dtype", getattr(groups, "type", ""))).lower()
+    is_text = declared.startswith(("str", "large_string", "categor", "dictionary"))
+    if pa is None or not is_text or declared.startswith("struct"):
+        return None
+    try:
+        column = pa.chunked_array([groups] if isinstance(groups, pa.Array) else groups)
+    except (TypeError, ValueError):  # Such as categories of mixed types.
+        return None
+    coded = column.combine_chunks().dictionary_encode()
+    if coded.null_count or "string" not in str(coded.type):
+        return None
+    used, numbers = _number_array(coded.indices.to_numpy())
+    labels, merged = _number_objects(np.array(coded.dictionary.to_pylist(), object)[used])
+    return labels, merged[numbers]
+
+
+def _number_array(labels: NDArray[Any]) -> tuple[NDArray[Any], IntArray]:
+    if labels.dtype.kind in "US" or (labels.dtype.kind == "O" and _shares_objects(labels)):
+        firsts, numbers = _number_by_bytes(labels)
+        distinct, merged = _number_objects(labels[firsts])
+        return distinct, numbers if len(distinct) == len(firsts) else merged[numbers]
+    if labels.dtype.kind in "OT":
         return _number_objects(labels)
     codes, least, most = _dense_codes(labels)
     table, firsts = np.zeros(most - least + 1, np.int64), np.empty(most - least + 1, np.int64)
-    numbers = np.empty(size, np.int64)
+    numbers = np.empty(len(labels), np.int64)
     return labels[firsts[: number_groups(codes, least, table, firsts, numbers)]], numbers
 
 
@@ -46,17 +80,39 @@ def _dense_codes(labels: NDArray[Any]) -> tuple[IntArray, int, int]:
     return codes.astype(np.int64, copy=False), 0, len(distinct)
 
 
+def _shares_objects(labels: NDArray[Any]) -> bool:
+    """Whether equal labels are often one object, which its address then names."""
+    return len(labels) > _SAMPLE and len(set(map(id, labels[:_SAMPLE]))) < 0.99 * _SAMPLE
+
+
+def _number_by_bytes(labels: NDArray[Any]) -> tuple[IntArray, IntArray]:
+    """Where each distinct value first appears, and each row's number. An object is its address."""
+    width = -(-labels.itemsize // 4)
+    if labels.dtype.kind == "O":
+        words = np.frombuffer(labels.tobytes(), np.int32)
+    else:
+        padded = labels.astype(f"S{4 * width}") if labels.dtype.kind == "S" else labels
+        words = np.require(padded, requirements=["C", "A"]).view(np.int32)
+    numbers, room = np.empty(len(labels), np.int64), 1 << min(len(labels).bit_length(), 16)
+    while True:
+        firsts = np.empty(room, np.int64)
+        count = number_rows(words, width, np.zeros(2 * room, np.int64), firsts, numbers)
+        if count >= 0:
+            return firsts[:count], numbers
+        room *= 8
+
+
 def _number_objects(labels: NDArray[Any]) -> tuple[NDArray[Any], IntArray]:
-    values = labels.tolist()
+    numbers: dict[Any, int] = defaultdict(itertools.count().__next__)
     try:
-        numbers = dict.fromkeys(values, 0)
+        codes = np.fromiter(map(numbers.__getitem__, labels.tolist()), np.int64, len(labels))
     except TypeError as error:
         raise InputError(f"a group's label must be hashable: {error}") from None
-    distinct: dict[Any, int] = {}
-    for label in numbers:
-        numbers[label] = distinct.setdefault(label_key(label), len(distinct))
-    codes = np.fromiter(map(numbers.__getitem__, values), np.int64, len(values))
-    return np.fromiter(distinct, object, len(distinct)), codes
+    if set(map(type, numbers)) <= {str}:
+        return np.fromiter(numbers, object, len(numbers)), codes
+    distinct: dict[Any, int] = defaultdict(itertools.count().__next__)
+    merged = np.fromiter(map(distinct.__getitem__, map(label_key, numbers)), np.int64, len(numbers))
+    return np.fromiter(distinct, object, len(distinct)), merged[codes]
 
 
 def label_key(label: Any) -> Any:
