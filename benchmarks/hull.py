@@ -4,6 +4,7 @@ import contextlib
 
 import cv2
 import numpy as np
+import pyarrow as pa
 import shapely
 from scipy.spatial import ConvexHull, QhullError
 
@@ -81,3 +82,88 @@ def groups(count):
     for size in (20, 200, 5000):
         _compare_groups("", size, count // 2, shuffled=False)
     _compare_groups(", shuffled", 20, count // 2, shuffled=True)
+    _small_calls()
+    _shapes_of_groups()
+
+
+def _versus(work, peer_name, ours, peer, *, items):
+    times, results = race(ours, peer)
+    row(work, peer_name, *(seconds / items * 1e6 for seconds in times), times[1] / times[0])
+    return results
+
+
+def _clouds(count):
+    """Groups of 20 points, each a few kilometres across if taken as degrees."""
+    random = np.random.default_rng(9)
+    centres = random.uniform((-170, -60), (170, 60), (count, 1, 2))
+    return random.normal(centres, 0.02, (count, 20, 2))
+
+
+def _small_calls():
+    heading("One call on 20 points", "Work", "Peer", "Ours µs", "Peer µs", "Ratio")
+    wide = list(np.random.default_rng(9).normal(size=(2000, 20, 2)))
+    narrow = [points.astype(np.float32) for points in wide]
+    ours, theirs = _versus(
+        "Hull",
+        "`cv2.convexHull`",
+        lambda: [rf.convex_hull(points) for points in wide],
+        lambda: [cv2.convexHull(points) for points in narrow],
+        items=len(wide),
+    )
+    agree(list(map(len, ours)) == list(map(len, theirs)), "small hulls")
+    ours, theirs = _versus(
+        "Minimum-area rectangle",
+        "`minAreaRect`, `boxPoints`",
+        lambda: [rf.convex_hull(points).min_rectangle().corners for points in wide],
+        lambda: [cv2.boxPoints(cv2.minAreaRect(points)) for points in narrow],
+        items=len(wide),
+    )
+    areas = (shapely.area(shapely.polygons(corners)) for corners in (ours, theirs))
+    agree(np.allclose(*areas, rtol=1e-3), "small rectangles")
+    ours, theirs = _versus(
+        "Minimum enclosing circle",
+        "`minEnclosingCircle`",
+        lambda: [rf.convex_hull(points).min_circle() for points in wide],
+        lambda: [cv2.minEnclosingCircle(points) for points in narrow],
+        items=len(wide),
+    )
+    radii = [circle.radius for circle in ours], [radius for _, radius in theirs]
+    agree(np.allclose(*radii, rtol=1e-3), "small circles")
+
+
+def _shapes_of_groups(count=10_000):
+    heading(f"{count:,} groups of 20 points", "Work", "Peer", "Ours µs", "Peer µs", "Ratio")
+    clouds, labels = _clouds(count), np.arange(count).repeat(20)
+    rows, narrow = clouds.reshape(-1, 2), list((clouds - clouds[:, :1]).astype(np.float32))
+    ours, theirs = _versus(
+        "`min_rectangles`",
+        "A loop of `minAreaRect`",
+        lambda: rf.convex_hulls(rows, groups=labels, threads=1).min_rectangles(threads=1),
+        lambda: [cv2.minAreaRect(points) for points in narrow],
+        items=count,
+    )
+    agree(np.allclose(ours.areas, [a * b for _, (a, b), _ in theirs], rtol=1e-3), "rectangles")
+
+    table = pa.table({"id": labels, "lon": rows[:, 0], "lat": rows[:, 1]})
+    for shape, peer in (("hull", shapely.convex_hull), ("rectangle", shapely.oriented_envelope)):
+        ours, _ = _versus(
+            f"`rf.hull` in degrees, {shape}",
+            f"Planar `{peer.__name__}`",
+            lambda shape=shape: rf.hull(table, by="id", shape=shape, threads=1),
+            lambda peer=peer: peer(shapely.linestrings(rows, indices=labels)),
+            items=count,
+        )
+        outlines = shapely.from_wkb(ours["geometry"].to_numpy())
+        agree(shapely.intersects_xy(outlines[labels], *rows.T).all(), shape)
+
+    names = np.array([f"animal {number}" for number in range(count)])[labels]
+    forms = {"NumPy": names, "Python": names.astype(object), "Arrow": pa.array(names)}
+    for form, texts in forms.items():
+        ours, theirs = _versus(
+            f"`convex_hulls`, {form} text labels",
+            "Ours with integers",
+            lambda texts=texts: rf.convex_hulls(rows, groups=texts, threads=1),
+            lambda: rf.convex_hulls(rows, groups=labels, threads=1),
+            items=count,
+        )
+        agree(np.array_equal(ours.indices, theirs.indices), form)

@@ -12,7 +12,9 @@ from .geometry.core.location import Location as Location
 from .geometry.hull.convex import Hull as Hull
 from .geometry.hull.convex import convex_hull as convex_hull
 from .geometry.hull.enclosing import Circle as Circle
+from .geometry.hull.enclosing import Circles as Circles
 from .geometry.hull.enclosing import Rectangle as Rectangle
+from .geometry.hull.enclosing import Rectangles as Rectangles
 from .geometry.hull.grouped import Hulls as Hulls
 from .geometry.hull.grouped import convex_hulls as convex_hulls
 from .geometry.motion.trigger import Event as Event

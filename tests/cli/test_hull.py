@@ -5,7 +5,9 @@ import pyarrow.parquet as pq
 import pytest
 import shapely
 
+import ringfence as rf
 from ringfence.jobs import stream
+from tests.reference_globe import hull_measures
 
 
 def properties(outcome):
@@ -32,6 +34,50 @@ def test_bird_ranges_cover_their_points_and_are_in_square_metres(run, examples):
     assert shapely.intersects_xy(outlines, birds["lon"], birds["lat"]).all()
     equal_area = ranges.segmentize(0.1).to_crs(6933).area
     np.testing.assert_allclose(ranges["area"], equal_area, rtol=1e-4)
+    for species, rows in birds.groupby("species"):
+        true = hull_measures(rows[["lon", "lat"]])[0]
+        assert ranges["area"][species] == pytest.approx(true, rel=1e-6)
+
+
+@pytest.mark.parametrize("options", ["", "--percent 99", "--shape box"])
+@pytest.mark.parametrize("rows", [2, 100])
+def test_a_failed_fix_is_unusable_only_far_from_its_group(run, monkeypatch, options, rows):
+    monkeypatch.setattr(stream, "BATCH_ROWS", rows)
+    groups = {
+        "far": [(14.1, 61.1), (14.2, 61.1), (0, 0), (14.2, 61.15), (0, 0)],
+        "near": [(0, 0), (5, 5), (6, 5)],
+        "round": [(-40, -30), (40, -30), (0, 40), (0, 0)],
+        "beside": [(-40, 5), (40, 5), (0, 40), (0, 0)],
+        "alone": [(0, 0), (0, 0)],
+    }
+    table = [{"id": id, "lon": x, "lat": y} for id, points in groups.items() for x, y in points]
+    pq.write_table(pa.Table.from_pylist(table), "p.parquet")
+    outcome = run(f"hull p.parquet --by id {options}")
+    assert [row["points"] for row in properties(outcome)] == [3, 3, 4, 4, 2]
+    assert properties(outcome)[0]["area"] < 4e7
+    assert "2 skipped" in outcome.err
+    assert "row 3: 0, 0" in outcome.err
+    with pytest.warns(rf.Note, match="2 rows, first in row 3"):
+        rf.hull("p.parquet", by="id")
+
+
+def test_the_unit_that_is_used_is_named(run, write):
+    write("p.csv", "x,y\n987000,212000\n990000,212000\n990000,215000\n")
+    outcome = run("hull p.csv --points-crs EPSG:2263")
+    assert properties(outcome)[0]["area"] == pytest.approx(4.5e6 * 0.3048**2, rel=1e-4)
+    assert "square metres" in outcome.err
+    assert "own units" in run("hull p.csv").err
+    with pytest.warns(rf.Note, match="US survey foot, but the measures are in metres"):
+        rf.hull("p.csv", points_crs=2263)
+
+
+def test_x_and_y_that_could_be_degrees_are_planar_with_a_note(run, write):
+    write("p.csv", "X,Y\n14,61\n15,61\n15,62\n")
+    outcome = run("hull p.csv")
+    assert (properties(outcome)[0]["area"], "--lon and --lat" in outcome.err) == (0.5, True)
+    assert "--lon" not in run("hull p.csv --points-crs none").err
+    write("p.csv", "lon,lat\n0,0\n40,60\n0,60\n")
+    assert properties(run("hull p.csv --points-crs none"))[0]["area"] == 1200
 
 
 @pytest.mark.parametrize("percent", [100, 80])
@@ -70,7 +116,8 @@ def test_a_misspelt_feature_is_not_lost(run, write):
     point = {"type": "Point", "coordinates": [1, 2]}
     good = {"type": "Feature", "properties": {"type": "feature"}, "geometry": point}
     assert properties(run("hull", write("p.geojson", [good])))[0]["points"] == 1
-    assert run("hull", write("p.geojson", [good | {"type": "FEATURE"}, good])).refused("'FEATURE'")
+    shouted = [good | {"type": "FEATURE"}, good]
+    assert properties(run("hull", write("p.geojson", shouted)))[0]["points"] == 2
 
 
 def test_percent_drops_the_farthest(run, write):

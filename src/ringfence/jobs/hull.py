@@ -6,10 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import shapely
 
-from ringfence.earth.crs import WGS84, in_degrees
-from ringfence.earth.enclose.groups import Enclosures, candidate_rows, central_rows, enclose
+from ringfence.earth.crs import WGS84, in_degrees, is_on_globe, parse_crs
+from ringfence.earth.ellipsoid import ellipsoid_of
+from ringfence.earth.enclose.groups import (
+    Enclosures,
+    candidate_rows,
+    central_rows,
+    enclose,
+    groups_far_from_origin,
+)
 from ringfence.errors import (
     InputError,
     InputWarning,
@@ -21,23 +27,33 @@ from ringfence.files.arrow.column_names import added_names, find_column
 from ringfence.files.points.source import Batch, PointSchema, Source
 from ringfence.files.write.result import Summary
 from ringfence.geometry.core.arrays import FloatArray, IntArray
+from ringfence.geometry.core.ragged import offsets
 from ringfence.jobs.group_keys import encode_labels, lookalikes, tidy_labels
 from ringfence.jobs.options import HullOptions, split_names
-from ringfence.jobs.run_stats import Picture, RunStats
+from ringfence.jobs.run_stats import Example, Picture, RunStats
 from ringfence.jobs.stream import Run
 
 _MEASURES = ("points", "area", "perimeter", "geometry")
 _LEAST_BACKLOG = 2**16
+# Metres. A receiver with no fix writes 0, 0, so that is believed only this near its group.
+_NEAR_ORIGIN = 1_000_000
+_NO_ROW = 2**62
 
 
 class Groups(NamedTuple):
-    """The groups met so far, in order of first appearance, and the points that still matter."""
+    """The groups met so far, in order of first appearance, and the points that still matter.
+
+    Points at longitude 0, latitude 0 are only counted, since the end will show if they are real.
+    """
 
     labels: pa.Table
     counts: IntArray
     codes: IntArray
     x: FloatArray
     y: FloatArray
+    zeros: IntArray  # How many of each group's `counts` are at 0, 0.
+    first_zeros: IntArray  # The row of each group's first.
+    rows: int
     picture: Picture | None = None
 
 
@@ -72,6 +88,8 @@ class HullJob:
             if waiting > max(2 * len(backlog[0].x), _LEAST_BACKLOG):
                 backlog = [self._merged(backlog)]
                 waiting = len(backlog[0].x)
+        if len(backlog) == 1:
+            return backlog[0]
         return self._merged(backlog) if backlog else self._no_groups()
 
     def warnings(self, stats: RunStats, groups: Groups) -> list[InputWarning]:
@@ -86,10 +104,28 @@ class HullJob:
         if not (named or self.crs) and {"z", "Z"} & set(self.layout.schema.names):
             unused = "Column z was not used. For the ground of a y-up engine, add "
             warnings.append(Note(unused, Option("plane", "xz"), "."))
-        return warnings
+        return warnings + self._unit_notes(groups)
+
+    def _unit_notes(self, groups: Groups) -> list[InputWarning]:
+        """Where the measures are not in the unit that the caller may think."""
+        if self.crs is None:
+            fits = len(groups.x) and np.abs(groups.x).max() <= 360 and np.abs(groups.y).max() <= 90
+            options = self._options
+            if not fits or options.plane or options.points_crs is not None:
+                return []
+            planar = "x and y were taken as planar. If they are degrees, name them with "
+            return [Note(planar, Option("lon"), " and ", Option("lat"), " to measure in metres.")]
+        if self.geographic or not is_on_globe(self.crs):
+            return []
+        axis = parse_crs(self.crs).axis_info[0]
+        if axis.unit_name == "metre":
+            return []
+        return [Note(f"The CRS's unit is the {axis.unit_name}, but the measures are in metres.")]
 
     def headline(self, stats: RunStats, outlines: int) -> str:
-        units = "square metres and metres" if self.geographic else "the coordinates' own units"
+        units = (
+            "square metres and metres" if is_on_globe(self.crs) else "the coordinates' own units"
+        )
         return (
             f"{counted(stats.rows, 'row')}: {counted(outlines, 'outline')}, {stats.unusable:,} "
             f"skipped without usable coordinates. Area and perimeter are in {units}."
@@ -99,16 +135,15 @@ class HullJob:
         return self.enclose(groups, stats)[0]
 
     def enclose(self, groups: Groups, stats: RunStats) -> tuple[Summary, Enclosures]:
-        order = np.argsort(groups.codes, kind="stable")
-        codes, x, y, counts = groups.codes[order], groups.x[order], groups.y[order], groups.counts
+        codes, x, y, counts = self._with_real_zeros(groups, stats)
         if self.percent is not None:
-            kept = np.sort(central_rows(x, y, codes, self.percent, geographic=self.geographic))
+            kept = central_rows(x, y, codes, self.percent, geographic=self.geographic)
             codes, x, y = codes[kept], x[kept], y[kept]
             counts = np.bincount(codes, minlength=len(counts))
-        shapes = enclose(x, y, codes, shape=self.shape, crs=self.crs)
-        wkb = pa.array(shapely.to_wkb(shapes.geometries), pa.binary())
+        threads = self._options.threads
+        shapes = enclose(x, y, codes, shape=self.shape, crs=self.crs, threads=threads)
         measures = pa.table(
-            [counts[shapes.groups], shapes.areas, shapes.perimeters, wkb], _MEASURES
+            [counts[shapes.groups], shapes.areas, shapes.perimeters, shapes.geometries], _MEASURES
         )
         labels = (
             groups.labels.take(pa.array(shapes.groups, pa.int64())) if self._by else pa.table({})
@@ -116,17 +151,43 @@ class HullJob:
         names = added_names(_MEASURES, labels.column_names, prefix="group_")
         return Summary(labels.rename_columns(names), measures, self.crs), shapes
 
+    def _with_real_zeros(
+        self, groups: Groups, stats: RunStats
+    ) -> tuple[IntArray, FloatArray, FloatArray, IntArray]:
+        """The codes, x, y and counts. Failed fixes go to `stats`, and other zeros are put back."""
+        codes, x, y, zeros = groups.codes, groups.x, groups.y, groups.zeros.copy()
+        if not zeros.any():
+            return codes, x, y, groups.counts
+        rest, body = zeros[codes] > 0, ellipsoid_of(self.crs)
+        failed = groups_far_from_origin(x[rest], y[rest], codes[rest], _NEAR_ORIGIN, body)
+        counts = groups.counts.copy()
+        counts[failed] -= zeros[failed]
+        cause = "0, 0, which is over 1,000 km from the rest of its group"
+        rows = np.sort(groups.first_zeros[failed])[:3].tolist()
+        examples = [Example("", row + 1, cause) for row in rows]
+        stats.merge(RunStats(unusable=int(zeros[failed].sum()), examples=examples))
+        zeros[failed] = 0
+        real = np.arange(len(zeros)).repeat(zeros if self.percent else zeros > 0)
+        return np.append(codes, real), np.pad(x, (0, len(real))), np.pad(y, (0, len(real))), counts
+
     def _groups(self, batch: Batch, stats: RunStats) -> Groups:
         usable = stats.screen(batch, self.layout, degrees=self.geographic)
         labels, codes = encode_labels(self._labels(batch.table), len(batch.x))
-        x, y = batch.x, batch.y
+        x, y, size = batch.x, batch.y, len(labels) if self._by else 1
+        at_zero = np.flatnonzero((x == 0) & (y == 0) if self.geographic else False)
+        zeros, first_zeros = np.bincount(codes[at_zero], minlength=size), np.full(size, _NO_ROW)
+        np.minimum.at(first_zeros, codes[at_zero], at_zero)
+        picture, stats.picture = stats.picture, None  # Its kinds are renumbered with the groups.
+        if len(at_zero):
+            usable = np.ones(len(x), bool) if usable is None else usable
+            usable[at_zero] = False
         if usable is not None:
             codes, x, y = codes[usable], x[usable], y[usable]
-        picture, stats.picture = stats.picture, None  # Its kinds are renumbered with the groups.
         if picture is not None:
             picture.add(x, y, codes)
-        counts = np.bincount(codes, minlength=len(labels) if self._by else 1)
-        return self._pruned(Groups(labels, counts, codes, x, y, picture))
+        counts = np.bincount(codes, minlength=size) + zeros
+        found = Groups(labels, counts, codes, x, y, zeros, first_zeros, len(batch.x), picture)
+        return self._pruned(found)
 
     def _labels(self, table: pa.Table) -> pa.Table:
         names = [name.strip() for name in self.keep]
@@ -136,8 +197,12 @@ class HullJob:
         sizes = [len(part.counts) for part in parts]
         tables = pa.concat_tables([part.labels for part in parts], promote_options="permissive")
         labels, merged = encode_labels(tables, sum(sizes))
-        counts = np.zeros(merged.max(initial=-1) + 1, np.int64)
+        counts, zeros = np.zeros((2, merged.max(initial=-1) + 1), np.int64)
         np.add.at(counts, merged, np.concatenate([part.counts for part in parts]))
+        np.add.at(zeros, merged, np.concatenate([part.zeros for part in parts]))
+        before, first_zeros = offsets([part.rows for part in parts]), np.full(len(zeros), _NO_ROW)
+        firsts = np.concatenate([part.first_zeros for part in parts]) + before[:-1].repeat(sizes)
+        np.minimum.at(first_zeros, merged, firsts)
         codes, picture = [], None
         for part, renumber in zip(parts, np.split(merged, np.cumsum(sizes)[:-1]), strict=True):
             codes.append(renumber[part.codes])
@@ -148,12 +213,15 @@ class HullJob:
             np.concatenate([part.x for part in parts]),
             np.concatenate([part.y for part in parts]),
         )
-        return self._pruned(Groups(labels, counts, np.concatenate(codes), x, y, picture))
+        found = labels, counts, np.concatenate(codes), x, y, zeros, first_zeros, int(before[-1])
+        return self._pruned(Groups(*found, picture))
 
     def _pruned(self, groups: Groups) -> Groups:
         if self.percent is not None:  # Which points are far is known only at the end.
             return groups
-        kept = candidate_rows(groups.x, groups.y, groups.codes, geographic=self.geographic)
+        kept = candidate_rows(
+            groups.x, groups.y, groups.codes, shape=self.shape, geographic=self.geographic
+        )
         return groups._replace(codes=groups.codes[kept], x=groups.x[kept], y=groups.y[kept])
 
     def _no_groups(self) -> Groups:

@@ -8,7 +8,6 @@ from ringfence.errors import (
     InputError,
 )
 from ringfence.geometry.core.arrays import FloatArray
-from ringfence.geometry.hull import enclosing
 from ringfence.geometry.hull.convex import convex_hull
 from ringfence.geometry.inputs.points import Plane, read_vertices
 from ringfence.playground.board import Board
@@ -66,10 +65,11 @@ def make_scenes(first: str, points: Any, plane: Plane, depth: int | None) -> Sce
 
 def rehearse() -> None:
     """Compile all that a frame can need. `warm_up` would compile much more besides."""
-    for kernel in enclosing.KERNELS:
-        kernel.compile()
     hull = convex_hull(np.random.default_rng(0).normal(size=(MAX_POINTS, 2)))
     ccw_test(hull.corners, (hull.area, hull.bounds[0]))
+    for corners in (4, MAX_POINTS):  # Few and many take different kernels.
+        ring = convex_hull(np.arange(corners), np.arange(corners) ** 2)
+        _ = ring.min_rectangle(), ring.min_circle(), ring.diameter, ring.width
 
 
 def _read(points: Any, plane: Plane) -> FloatArray:

@@ -85,7 +85,8 @@ def save_hull(
     """Draw each group's outline and points in a colour of its own. `labels` has one an outline."""
     import shapely
 
-    shapes, x = enclosures.geometries, fold(sample.x) if geographic else sample.x
+    shapes = shapely.from_wkb(enclosures.geometries.to_numpy())
+    x = fold(sample.x) if geographic else sample.x
     spots = np.concatenate([shapely.get_coordinates(shapes), np.column_stack([x, sample.y])])
     view = View.round(spots[np.isfinite(spots[:, 0])], geographic=geographic)
     caption = f"{counted(sample.counts.sum(), 'point')}, {counted(len(shapes), 'group')}"
@@ -158,10 +159,12 @@ def _add_outlines(ax: Any, shapes: Any, colours: FloatArray, view: View) -> None
     add_zones(ax, outlines, faces=colours, edges=colours, width=width, alpha=0.13, turns=view.turns)
     parts, groups = shapely.get_parts(shapes, return_index=True)
     is_line = shapely.get_dimensions(parts) == 1
-    ends = shapely.get_coordinates(parts[is_line]).reshape(-1, 2, 2)
+    vertices, lines = shapely.get_coordinates(parts[is_line], return_index=True)
+    steps = np.flatnonzero(np.diff(lines) == 0)
+    ends, colours = vertices[steps[:, None] + (0, 1)], colours[groups[is_line][lines[steps]]]
     for turn in view.turns:
         segments = list(ends + np.array([360 * turn, 0]))
-        ax.add_collection(LineCollection(segments, colors=colours[groups[is_line]], lw=width))
+        ax.add_collection(LineCollection(segments, colors=colours, lw=width))
 
 
 def _add_scale(ax: Any, counts: IntArray) -> Any:

@@ -1,3 +1,6 @@
+import json
+from fractions import Fraction
+
 import numpy as np
 import pyproj
 import pytest
@@ -6,33 +9,33 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ringfence as rf
-from ringfence.earth.enclose.groups import candidate_rows, central_rows, enclose
-from ringfence.earth.geo_zones import as_zones
+from ringfence.earth.ellipsoid import EARTH
+from ringfence.earth.enclose.groups import (
+    candidate_rows,
+    central_rows,
+    enclose,
+    groups_far_from_origin,
+)
+from tests import reference_globe
+from tests.reference_globe import GEOD, hull_measures, written_area
 
-GEOD = pyproj.Geod(ellps="WGS84")
 SHAPES = ["hull", "box", "rectangle", "circle"]
 
 
 def outline(points, shape="hull", crs="EPSG:4326"):
     x, y = np.array(points, float).T
     result = enclose(x, y, np.zeros(len(x), int), shape=shape, crs=crs)
-    return result.geometries[0], result.areas[0], result.perimeters[0]
+    return shapely.from_wkb(result.geometries[0].as_py()), result.areas[0], result.perimeters[0]
 
 
 def covers(geometry, points):
-    """Exactly, and also for the lines and points that stand for groups with no area."""
-    parts = [shapely.get_coordinates(part) for part in shapely.get_parts(geometry)]
-    if shapely.get_num_interior_rings(shapely.get_parts(geometry)).any():
-        return rf.Polygon.from_geometry(geometry).covers(points)
-    return rf.Zones([rf.Polygon(part) for part in parts]).lookup(points) >= 0
+    return shapely.intersects_xy(geometry, *np.array(points, float).T)
 
 
 def assert_sound_on_globe(geometry, points):
-    points = np.array(points, float)
-    mirrored = np.where(np.abs(points) == (180, np.inf), -points, points)
-    assert (covers(geometry, points) | covers(geometry, mirrored)).all()
+    assert geometry.is_valid, shapely.is_valid_reason(geometry)
+    assert covers(geometry, points).all()
     assert (np.abs(shapely.get_coordinates(geometry)) <= (180, 90)).all()
-    assert geometry.is_valid
     assert geometry.equals_exact(shapely.orient_polygons(geometry), 0)
 
 
@@ -53,59 +56,143 @@ def cloud(name, size=300):
     return np.column_stack([(x + 180) % 360 - 180, y.clip(-90, 90)])
 
 
+def random_group(random):
+    """Of any size and thinness, often at a pole, the antimeridian or the equator."""
+    centre = [
+        random.choice([180, -180, 0, 90, random.uniform(-180, 180)]),
+        random.choice([90, -90, 0, 89.99, *random.uniform(-90, 90, 3)]),
+    ]
+    size, thinness = 10 ** random.uniform(-8, 0.7), random.choice([1, 1, 0.1, 1e-3])
+    flat = random.normal(size=(random.choice([3, 4, 8, 40, 400]), 2)) * (size, size * thinness)
+    up = reference_globe.vectors([centre])[0]
+    first = np.cross(up, random.normal(size=3))
+    first /= np.linalg.norm(first)
+    points = reference_globe.places(up + flat @ [first, np.cross(up, first)])
+    if random.random() < 0.3:
+        points[0] = centre
+    return points
+
+
+def check_group(points, shape):
+    geometry, area, perimeter = outline(points, shape)
+    assert_sound_on_globe(geometry, points)
+    if area > 0.002 * perimeter:  # Over 4 mm wide, so that the margin of rounding does not show.
+        assert written_area(geometry) == pytest.approx(area, rel=1e-4)
+        if shape == "hull":
+            assert (area, perimeter) == pytest.approx(hull_measures(points), rel=3e-6)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_random_groups_are_covered_and_measured(shape):
+    random = np.random.default_rng(SHAPES.index(shape))
+    for _ in range(100):
+        check_group(random_group(random), shape)
+
+
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("name", CLOUDS)
-def test_outlines_cover_their_points_and_measure_as_written(name, shape):
+def test_outlines_cover_their_points_and_can_be_read_again(name, shape, tmp_path):
     points = cloud(name)
-    geometry, area, _ = outline(points, shape)
-    assert_sound_on_globe(geometry, points)
-    assert (as_zones([geometry]).lookup(points) == 0).all()
-    # pyproj measures nothing larger than a hemisphere, so it is given quarters.
-    quarters = [shapely.box(west, -90, west + 90, 90) for west in range(-180, 180, 90)]
-    pieces = shapely.orient_polygons(shapely.intersection(geometry, quarters))
-    dense = shapely.segmentize(pieces, min(CLOUDS[name][1][0] / 100, 0.05))
-    expected = sum(GEOD.geometry_area_perimeter(piece)[0] for piece in dense if piece.area)
-    assert area == pytest.approx(expected, rel=1e-5, abs=0.01)
+    check_group(points, shape)
+    path = tmp_path / "range.geojson"
+    path.write_text(json.dumps(outline(points, shape)[0].__geo_interface__))
+    zones = rf.read_zones(path)
+    assert (zones.lookup(points) == 0).all()
+    assert zones.areas[0] == pytest.approx(outline(points, shape)[1], rel=1e-4, abs=0.01)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize("name", ["continent", "seam"])
-def test_the_perimeter_follows_the_written_edges_and_leaves_out_the_cut(name, shape):
-    geometry, _, perimeter = outline(cloud(name), shape)
-    whole = shapely.union_all(
-        shapely.get_parts(
-            shapely.transform(geometry, lambda p: np.where(p < (0, -99), p + np.array([360, 0]), p))
-        ),
-        grid_size=1e-9,
-    )
-    assert perimeter == pytest.approx(GEOD.geometry_length(whole.segmentize(0.01)), rel=1e-6)
-
-
-@pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize("name", ["continent", "seam", "round the pole"])
-def test_streaming_gives_the_outline_of_all_the_points(name, shape):
-    points = cloud(name, 2000)
+@pytest.mark.parametrize("name", CLOUDS)
+def test_streaming_in_any_order_gives_the_outline_of_all_the_points(name, shape):
+    points = cloud(name, 3000)
     kept = np.empty((0, 2))
-    for batch in np.split(points, 10):
-        kept = np.concatenate([kept, batch])
-        kept = kept[candidate_rows(*kept.T, np.zeros(len(kept), int), geographic=True)]
-    assert len(kept) < 60
+    for batch in np.split(points[::-1], 5):
+        kept = np.concatenate([batch, kept])
+        groups = np.zeros(len(kept), int)
+        kept = kept[candidate_rows(*kept.T, groups, shape=shape, geographic=True)]
+    assert len(kept) < (750 if shape == "box" else 60)
     assert outline(kept, shape) == outline(points, shape)
 
 
-@pytest.mark.parametrize("shape", ["rectangle", "circle"])
-@pytest.mark.parametrize("name", CLOUDS)
-def test_fitted_shapes_hold_the_edges_of_the_hull_as_well_as_its_corners(name, shape):
-    hull = outline(cloud(name))[0]
-    border = shapely.get_coordinates(hull.segmentize(hull.length / 5000))
+@pytest.mark.parametrize("shape", ["hull", "rectangle", "circle"])
+@pytest.mark.parametrize("name", list(CLOUDS)[:-2])
+def test_outlines_hold_the_great_circles_between_the_corners(name, shape):
+    border = reference_globe.along_edges(reference_globe.hull_vectors(cloud(name)), 500)
     assert covers(outline(cloud(name), shape)[0], border).all()
 
 
-@settings(max_examples=80)
+def test_a_sliver_keeps_its_area():
+    points = [(10, 50), (14, 53), (11.9340, 51.5169)]
+    geometry, area, _ = outline(points)
+    assert (area, written_area(geometry)) == pytest.approx([hull_measures(points)[0]] * 2, rel=1e-4)
+
+
+def test_a_square_round_the_pole_holds_it():
+    geometry, area, _ = outline([(x, 89.34921) for x in (-45, 45, 135, -135)])
+    assert area == pytest.approx(1.0568e10, rel=1e-4)
+    assert covers(geometry, [(0, 90), (180, 89.6)]).all()
+
+
+@pytest.mark.parametrize("shape", ["hull", "rectangle", "circle"])
+@pytest.mark.parametrize(
+    "points",
+    [
+        [(10, 20), (-170, -20)],
+        [(0, 0), (120, 0), (-120, 0)],
+        [(10.1, 20), (-169.9, -20), (0, 80)],
+        [(0, 1e-14), (120, 1e-14), (-120, 1e-14)],
+        cloud("world"),
+    ],
+)
+def test_points_in_no_hemisphere_give_the_whole_world(points, shape):
+    geometry, area, perimeter = outline(points, shape)
+    assert geometry.equals(shapely.box(-180, -90, 180, 90))
+    assert (area, perimeter) == pytest.approx((5.100656e14, 0))
+
+
+def test_a_box_leaves_out_the_widest_gap():
+    geometry = outline([(-170, 0), (-10, 1), (20, 2), (100, 3)], "box")[0]
+    assert geometry.equals(shapely.box(-10, 0, 180, 3) | shapely.box(-180, 0, -170, 3))
+    geometry = outline([(-170, 0), (-100, 1), (-10, 1), (20, 2), (170, 3)], "box")[0]
+    assert geometry.equals(shapely.box(170, 0, 180, 3) | shapely.box(-180, 0, 20, 3))
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_two_points_on_the_antimeridian(shape):
+    points = [(180, 51.3), (180, 51.30002)]
+    assert_sound_on_globe(outline(points, shape)[0], points)
+
+
+def test_a_point_in_line_with_two_others_is_covered_though_streaming_drops_it():
+    points = np.array([(-10.0, -10), (10, 10), (3, 3), (0, 0)])[[0, 1, 3]]
+    assert_sound_on_globe(outline(points)[0], points)
+    assert outline(points)[1] == 0
+
+
+def test_another_body_is_measured_on_its_own_ellipsoid():
+    mars = pyproj.CRS("IAU_2015:49901").get_geod()
+    found = outline(cloud("continent"), crs=f"+proj=longlat +a={mars.a} +b={mars.b}")[1:]
+    assert found == pytest.approx(hull_measures(cloud("continent"), mars), rel=1e-6)
+    octant = outline([(0, 0), (90, 0), (0, 90)], crs="IAU_2015:49900")[1]
+    assert octant == pytest.approx(np.pi / 2 * 3_396_190**2)
+
+
+@pytest.mark.parametrize("bearing", [0, 40, 90, 225])
+def test_the_distance_to_the_origin_is_to_the_nearest_edge(bearing):
+    groups, x, y = np.repeat([0, 1], 2), [], []
+    for metres in (999_900, 1_000_100):
+        *foot, back = GEOD.fwd(0, 0, bearing, metres)
+        for turn in (-90, 90):
+            place = GEOD.fwd(*foot, back + turn, 100_000)
+            x.append(place[0]), y.append(place[1])
+    assert groups_far_from_origin(np.array(x), np.array(y), groups, 1e6, EARTH).tolist() == [1]
+
+
+@settings(max_examples=300)
 @given(
     st.lists(
         st.tuples(
-            st.sampled_from([170, 175.1, 179, 180, -180, -179, -170.3, -100.1, 60.7, 0]),
+            st.sampled_from([170, 175.1, 179, 180, -180, -179, -170.3, -100.1, 60.7, 0, 90]),
             st.sampled_from([-90, -10, 0, 0.1, 0.3, 10, 90]),
         ),
         min_size=1,
@@ -134,11 +221,11 @@ def test_a_tiny_group_is_as_small_on_the_seam_as_anywhere(shape):
     assert on_seam[1:] == pytest.approx(outline(points, shape)[1:], rel=1e-3)
 
 
-def test_a_group_across_the_seam_gets_the_small_hull_in_two_pieces():
-    geometry, area, _ = outline([(179, 0), (-179, 0), (-179, 2), (179, 2)])
+def test_a_group_across_the_seam_gets_the_small_box_in_two_pieces():
+    geometry, area, _ = outline([(179, 0), (-179, 0), (-179, 2), (179, 2)], "box")
     halves = shapely.MultiPolygon([shapely.box(179, 0, 180, 2), shapely.box(-180, 0, -179, 2)])
     assert geometry.equals(halves)
-    assert area == pytest.approx(outline([(0, 0), (2, 0), (2, 2), (0, 2)])[1])
+    assert area == pytest.approx(outline([(0, 0), (2, 0), (2, 2), (0, 2)], "box")[1])
 
 
 def test_groups_with_no_area_are_points_and_lines():
@@ -183,12 +270,12 @@ def test_projected_points_are_measured_in_metres_on_the_ground():
     assert at_60_north[1:] == pytest.approx((500**2, 2000), rel=5e-3)
 
 
-def test_groups_come_in_order_of_first_appearance():
+def test_groups_come_in_order_of_their_numbers():
     x, y = np.array([[1.0, 5, 0, 2, 9, 1], [1.0, 5, 0, 0, 9, 3]])
     groups = np.array([7, 3, 7, 7, 3, 7])
-    rows = candidate_rows(x, y, groups, geographic=False)
+    rows = candidate_rows(x, y, groups, shape="hull", geographic=False)
     result = enclose(x[rows], y[rows], groups[rows])
-    assert (result.groups.tolist(), result.areas.tolist()) == ([7, 3], [3, 0])
+    assert (result.groups.tolist(), result.areas.tolist()) == ([3, 7], [0, 3])
     assert len(enclose(x[:0], y[:0], groups[:0]).geometries) == 0
 
 
@@ -203,6 +290,24 @@ def test_percent_drops_the_farthest_of_each_group():
         rf.hull({"lon": x, "lat": np.zeros(40)}, percent=0)
 
 
+@pytest.mark.parametrize("scale", [0.1, 1, 1e-320, 1e307])
+def test_percent_on_a_plane_is_exact(scale):
+    random = np.random.default_rng(3)
+    for _ in range(100):
+        points = random.integers(-3, 4, (10, 2)) * float(scale)
+        exact = np.vectorize(Fraction)(points)
+        squares = ((exact - exact.sum(axis=0) / 10) ** 2).sum(axis=1)
+        rows = central_rows(*points.T, np.zeros(10, int), 50, geographic=False)
+        assert sorted(rows) == np.flatnonzero(squares <= sorted(squares)[4]).tolist()
+
+
+def test_percent_on_the_globe_keeps_ties_in_any_order():
+    points = np.array([(9, 1), (11, 1), (11, -1), (9, -1), (10, 0)], float)
+    for seed in range(20):
+        x, y = np.random.default_rng(seed).permutation(points).T
+        assert len(central_rows(x, y, np.zeros(5, int), 40, geographic=True)) == 5
+
+
 def test_a_latitude_past_the_pole_is_refused():
-    with pytest.raises(rf.InputError, match=r"\(37, 127\) is not a longitude and latitude"):
+    with pytest.raises(rf.InputError, match="point 0 is not a longitude and latitude"):
         outline([(37, 127)])

@@ -1,8 +1,8 @@
-import dataclasses
 import json
 import math
 import pickle
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,9 +10,8 @@ import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ringfence.errors import InputError
-from ringfence.geometry.hull import enclosing
-from ringfence.geometry.hull.enclosing import Circle, diameter, min_circle, min_rectangle, width
+import ringfence as rf
+from ringfence import Circle, InputError
 from tests import reference
 from tests.reference_shapes import check_circle, check_diameter, check_rectangle, check_width
 
@@ -22,6 +21,26 @@ HUGE = sys.float_info.max
 def corners_of(points, plane=None):
     corners = np.array(points, float).reshape(-1, 2)[reference.hull(points)]
     return np.roll(corners[::-1], 1, axis=0) if plane == "xz" else corners
+
+
+def hull_of(corners, plane):
+    return rf.convex_hull(corners, plane=plane)
+
+
+def min_rectangle(corners, plane):
+    return hull_of(corners, plane).min_rectangle()
+
+
+def min_circle(corners, plane):
+    return hull_of(corners, plane).min_circle()
+
+
+def diameter(corners, plane):
+    return hull_of(corners, plane).diameter
+
+
+def width(corners, plane):
+    return hull_of(corners, plane).width
 
 
 def check_all(points, plane=None):
@@ -91,9 +110,11 @@ def test_the_ends_of_the_float_range(points):
 def test_the_checks_notice_a_shape_that_is_rounded_inwards():
     points = [(0, 0), (8, 0), (8, 6)]
     rectangle = min_rectangle(corners_of(points), None)
+    names = "center", "length", "width", "angle", "area"
+    measures = {name: getattr(rectangle, name) for name in names}
     with pytest.raises(AssertionError):
         check_rectangle(
-            points, dataclasses.replace(rectangle, corners=np.nextafter(rectangle.corners, 3))
+            points, SimpleNamespace(**measures, corners=np.nextafter(rectangle.corners, 3))
         )
     with pytest.raises(AssertionError):
         check_circle(points, Circle((4, 3), math.nextafter(5, 0)))
@@ -106,12 +127,27 @@ def test_a_measure_that_overflows_is_infinite():
     assert rectangle.width == width(corners, None) == 2
 
 
-def test_pausing_between_chunks_changes_nothing(monkeypatch):
-    corners = corners_of(regular(40) * (3, 1) + 0.1)
-    measures = min_rectangle, min_circle, diameter, width
-    whole = [measure(corners, None) for measure in measures]
-    monkeypatch.setattr(enclosing, "CHUNK", 1)
-    assert [measure(corners, None) for measure in measures] == whole
+@pytest.mark.parametrize("plane", [None, "xz"])
+def test_the_shapes_of_many_groups_are_those_of_each(plane):
+    random = np.random.default_rng(4)
+    points = np.concatenate([random.integers(0, 4, (400, 2)), random.normal(size=(600, 2))])
+    hulls = rf.convex_hulls(points, groups=np.sort(random.integers(0, 250, 1000)), plane=plane)
+    rectangles, circles = hulls.min_rectangles(), pickle.loads(pickle.dumps(hulls.min_circles()))
+    each = [hull.min_rectangle() for hull in hulls.values()]
+    assert list(rectangles) == each
+    assert rectangles.corners.tolist() == [one.corners.tolist() for one in each]
+    for name in ("center", "length", "width", "angle", "area"):
+        assert np.array_equal(getattr(rectangles, f"{name}s"), [getattr(one, name) for one in each])
+    assert list(circles) == [hull.min_circle() for hull in hulls.values()]
+    assert circles.radii.tolist() == [circle.radius for circle in circles]
+    assert hulls.widths.tolist() == [hull.width for hull in hulls.values()]
+    assert hulls.diameters.tolist() == [hull.diameter for hull in hulls.values()]
+
+
+def test_no_groups_have_no_shapes():
+    hulls = rf.convex_hulls([], groups=[])
+    assert hulls.min_rectangles().corners.shape == (0, 4, 2)
+    assert hulls.min_circles().centers.shape == (0, 2)
 
 
 def test_many_nearly_cocircular_corners():
@@ -173,7 +209,7 @@ def test_shapes_are_frozen_values_that_shapely_can_read(fit, plane):
     shape = fit(corners_of(points, plane), plane)
     assert {pickle.loads(pickle.dumps(shape))} == {shape}
     assert shape != fit(corners_of(points[1:], plane), plane)
-    with pytest.raises(dataclasses.FrozenInstanceError):
+    with pytest.raises(AttributeError):
         shape.center = (0, 0)
     outline = shapely.geometry.shape(shape)
     assert outline.exterior.is_ccw

@@ -1,159 +1,121 @@
 """The outline round each group of points, ready to write, with its area and perimeter."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from ringfence.earth.antimeridian.unwrap import fold
-from ringfence.earth.crs import in_degrees, is_on_globe
-from ringfence.earth.ellipsoid import (
-    Ellipsoid,
-    ellipsoid_of,
-    laid_flat,
-    projected_rings,
-    ring_areas,
-    ring_lengths,
-    short_way_lengths,
-    unit_vectors,
-    zone_areas,
-)
-from ringfence.earth.enclose.local_projection import fit_on_globe
-from ringfence.earth.enclose.seam_hulls import (
-    box_corners,
-    crosses_seam,
-    geometries_of,
-    hull_rings,
-    split_hulls,
-)
-from ringfence.errors import (
-    InputError,
-)
-from ringfence.geometry.core.arrays import FloatArray, IntArray, ObjectArray
-from ringfence.geometry.core.ragged import Rings, offsets, owners
-from ringfence.geometry.hull.convex import measure
-from ringfence.geometry.hull.enclosing import min_circle, min_rectangle
-from ringfence.geometry.hull.grouped import convex_hulls
+from ringfence.earth.crs import CrsLike, in_degrees
+from ringfence.earth.ellipsoid import Ellipsoid, ellipsoid_of
+from ringfence.earth.enclose.boxes import extremes_of
+from ringfence.earth.enclose.on_globe import enclose_on_globe
+from ringfence.earth.enclose.on_plane import enclose_on_plane
+from ringfence.earth.enclose.percent import is_central
+from ringfence.earth.enclose.spherical_hulls import hull_corners, hulls_of, unit_vectors
+from ringfence.errors import InputError
+from ringfence.geometry.core.arrays import FloatArray, IntArray
+from ringfence.geometry.hull.grouped import convex_hulls, runs_of
+from ringfence.geometry.runtime.threads import run_ranges
 
 Shape = Literal["hull", "box", "rectangle", "circle"]
 
+_GROUPS_AT_ONCE = 2048  # Each may have hundreds of vertices for a while.
+
 
 class Enclosures(NamedTuple):
-    """One entry a group, in order of first appearance.
+    """One entry for each group that has points, in order of their numbers.
 
-    `geometries` are shapely's, in the points' coordinates: a point or a line where a group has no
-    area. Measures are in metres on Earth, and otherwise in the points' own units.
+    `geometries` are WKB, in the points' coordinates: a point or a line where a group has no area.
+    Measures are in metres where there is a CRS, and otherwise in the points' own units.
     """
 
     groups: IntArray
-    geometries: ObjectArray
+    geometries: pa.ChunkedArray
     areas: FloatArray
     perimeters: FloatArray
 
 
-def candidate_rows(x: FloatArray, y: FloatArray, groups: IntArray, *, geographic: bool) -> IntArray:
-    """The rows, in order, that can still matter to `enclose` whatever rows follow.
+class _Runs(NamedTuple):
+    """Points sorted by group."""
 
-    Groups are numbered from 0. On the globe the rows are the corners of each group's eastern and
-    western points, which hold the hull's corners whether the map is later cut at 180° or at 0°.
-    """
-    x = _checked_longitudes(x, y) if geographic else x
-    halves = 2 * np.asarray(groups, np.int64) + (x < 0) if geographic else groups
-    wanted = np.zeros(len(x) + 1, dtype=bool)
-    wanted[convex_hulls(x, y, groups=halves).indices] = True
-    firsts = np.full(np.max(groups, initial=0) + 1, len(x))
-    np.minimum.at(firsts, groups, np.arange(len(x)))
-    wanted[firsts] = True  # These keep the order of the groups.
-    return np.flatnonzero(wanted[:-1])
+    x: FloatArray
+    y: FloatArray
+    starts: IntArray
+    groups: IntArray  # Those that have points.
+    rows: IntArray  # Where each point was.
+
+
+def _sorted(x: FloatArray, y: FloatArray, groups: IntArray, *, geographic: bool) -> _Runs:
+    starts, rows = runs_of(groups, groups.max(initial=-1) + 1)
+    filled = np.flatnonzero(np.diff(starts))
+    x, y = x.take(rows), y.take(rows)
+    if geographic and len(x):
+        x = fold(x) if y.min() >= -90 and y.max() <= 90 else np.where(np.abs(y) <= 90, x, np.nan)
+        for row in np.flatnonzero(np.isnan(x))[:1]:
+            raise InputError(f"point {rows[row]} is not a longitude and latitude")
+    return _Runs(x, y, np.append(starts[filled], len(x)), filled, rows)
+
+
+def candidate_rows(
+    x: FloatArray, y: FloatArray, groups: IntArray, *, shape: Shape, geographic: bool
+) -> IntArray:
+    """The rows that can still matter to `enclose`, whatever rows follow. Groups count from 0."""
+    if not geographic:
+        return convex_hulls(x, y, groups=groups).indices
+    runs = _sorted(x, y, groups, geographic=True)
+    needed = extremes_of(runs.x, runs.y, runs.starts, any_width=shape == "box").needed
+    needed[hull_corners(unit_vectors(runs.x, runs.y), runs.starts)[0]] = True
+    return runs.rows[needed]
 
 
 def central_rows(
     x: FloatArray, y: FloatArray, groups: IntArray, percent: float, *, geographic: bool
 ) -> IntArray:
-    """The rows, in order, of the `percent` of each group that lie nearest to the group's mean.
+    """The rows of the `percent` of each group that lie nearest to the group's mean."""
+    runs = _sorted(x, y, groups, geographic=geographic)
+    return runs.rows[is_central(runs.x, runs.y, runs.starts, percent, geographic=geographic)]
 
-    The number is rounded up, and points that tie with the last one kept are kept too.
 
-    >>> x = np.array([0.0, 1, 2, 50])
-    >>> central_rows(x, np.zeros(4), np.zeros(4, int), 75, geographic=False)
-    array([0, 1, 2])
-    """
-    codes = np.unique(groups, return_inverse=True)[1]
-    sizes = np.bincount(codes)
-    axes = unit_vectors(_checked_longitudes(x, y), y) if geographic else (x, y)
-    distances = np.zeros(len(codes))
-    for axis in axes:
-        distances = np.hypot(distances, axis - (np.bincount(codes, axis) / sizes)[codes])
-    kept = np.maximum(np.ceil(np.round(sizes * percent / 100, 9)).astype(np.int64), 1)
-    cutoffs = distances[np.lexsort((distances, codes))[offsets(sizes)[:-1] + kept - 1]]
-    return np.flatnonzero(distances <= cutoffs[codes])
+def groups_far_from_origin(
+    x: FloatArray, y: FloatArray, groups: IntArray, metres: float, body: Ellipsoid
+) -> IntArray:
+    """The groups whose hull is over this far from longitude 0, latitude 0."""
+    if not len(x):
+        return groups
+    runs = _sorted(x, y, groups, geographic=True)
+    hulls, whole = hulls_of(unit_vectors(runs.x, runs.y), runs.starts)
+    return runs.groups[~whole & (hulls.distances_from_origin(body) > metres)]
 
 
 def enclose(
-    x: FloatArray, y: FloatArray, groups: IntArray, *, shape: Shape = "hull", crs: Any = None
+    x: FloatArray,
+    y: FloatArray,
+    groups: IntArray,
+    *,
+    shape: Shape = "hull",
+    crs: CrsLike | None = None,
+    threads: int | None = None,
 ) -> Enclosures:
     """Outline each group. The outline covers every point exactly, as it is written.
 
     >>> x, y = np.array([179.0, -179, -179, 179]), np.array([0.0, 0, 1, 1])
-    >>> ranges = enclose(x, y, np.zeros(4, int), crs="EPSG:4326")
-    >>> ranges.geometries[0].geom_type, round(ranges.areas[0] / 1e6)
-    ('MultiPolygon', 24617)
+    >>> round(enclose(x, y, np.zeros(4, int), crs="EPSG:4326").areas[0] / 1e6)
+    24619
     """
-    if not len(x):
-        return Enclosures(np.empty(0, np.int64), np.empty(0, object), np.empty(0), np.empty(0))
-    labels, firsts, codes = np.unique(groups, return_index=True, return_inverse=True)
-    if in_degrees(crs):
-        results = _on_globe(
-            np.column_stack([_checked_longitudes(x, y), y]), codes, shape, ellipsoid_of(crs)
+    geographic = in_degrees(crs)
+    runs, body = _sorted(x, y, groups, geographic=geographic), ellipsoid_of(crs)
+    areas, perimeters = np.empty((2, len(runs.groups)))
+
+    def work(first: int, last: int) -> pa.Array:
+        starts = runs.starts[first : last + 1]
+        points = runs.x[starts[0] : starts[-1]], runs.y[starts[0] : starts[-1]], starts - starts[0]
+        wkb, areas[first:last], perimeters[first:last] = (
+            enclose_on_globe(*points, shape, body)
+            if geographic
+            else enclose_on_plane(*points, shape, crs)
         )
-    else:
-        results = _on_plane(np.column_stack([x, y]), codes, shape, crs)
-    order = np.argsort(firsts)
-    geometries, areas, perimeters = results
-    return Enclosures(labels[order], geometries[order], areas[order], perimeters[order])
+        return wkb.cast(pa.binary())
 
-
-def _checked_longitudes(x: FloatArray, y: FloatArray) -> FloatArray:
-    for row in np.flatnonzero((np.abs(x) > 360) | (np.abs(y) > 90))[:1]:
-        raise InputError(f"({x[row]:g}, {y[row]:g}) is not a longitude and latitude")
-    return fold(x)
-
-
-def _on_plane(
-    points: FloatArray, codes: IntArray, shape: Shape, crs: Any
-) -> tuple[ObjectArray, FloatArray, FloatArray]:
-    rings = hull_rings(points, codes)
-    if shape == "box":
-        west, east = rings.extent(rings.vertices[:, 0])
-        rings = hull_rings(*box_corners(west, east, *rings.extent(rings.vertices[:, 1])))
-    elif shape != "hull":
-        outlines = [_fitted(corners, shape) for corners in rings.each()]
-        sizes = offsets([len(outline) for outline in outlines])
-        rings = hull_rings(np.concatenate(outlines), owners(sizes))
-    if not is_on_globe(crs):
-        return geometries_of(rings), *measure(rings.vertices, rings.starts)
-    degrees, body = projected_rings(rings.closed(), crs), ellipsoid_of(crs)
-    flat = laid_flat(degrees, rings.as_zones())
-    areas = np.where(rings.sizes > 2, zone_areas(flat, ring_areas(Rings.of(flat), body)), 0)
-    return geometries_of(rings), areas, short_way_lengths(degrees, body)
-
-
-def _fitted(corners: FloatArray, shape: Shape) -> FloatArray:
-    if shape == "circle":
-        return min_circle(corners, None).outline()
-    return min_rectangle(corners, None).corners if len(corners) > 2 else corners
-
-
-def _on_globe(
-    points: FloatArray, codes: IntArray, shape: Shape, body: Ellipsoid
-) -> tuple[ObjectArray, FloatArray, FloatArray]:
-    crossing, west, east = crosses_seam(points[:, 0], codes)
-    if shape == "box":
-        rings = hull_rings(points, codes)
-        points, codes = box_corners(west, east, *rings.extent(rings.vertices[:, 1]))
-    unrolled = points.copy()
-    unrolled[crossing[codes] & (points[:, 0] < 0), 0] += 360
-    rings = hull_rings(unrolled, codes)
-    if shape in ("rectangle", "circle"):
-        return fit_on_globe(rings, points, codes, body, circle=shape == "circle")
-    areas = np.where(rings.sizes > 2, ring_areas(rings.closed(), body), 0)
-    return split_hulls(rings, points, codes, crossing), areas, ring_lengths(rings.closed(), body)
+    chunks = run_ranges(work, len(areas), chunk=_GROUPS_AT_ONCE, threads=threads)
+    return Enclosures(runs.groups, pa.chunked_array(chunks, pa.binary()), areas, perimeters)

@@ -1,157 +1,136 @@
 """Rectangles and circles on the globe.
 
-Each is fitted on an azimuthal equidistant map about its own centre, where distances from that
-centre are true. It is fitted to the group's whole hull, not only to the corners, so that it holds
-the points that streaming has already let go.
+Each is fitted on a gnomonic map about its own centre. Great circles are straight there, so a
+shape that holds a hull's corners holds the whole hull, and its own edges are great circles too.
+The map's axes are scaled by the ellipsoid's curvature, which makes it true in metres at its centre.
 """
+
+from collections.abc import Callable
 
 import numpy as np
 
-from ringfence.earth.antimeridian.cut import WORLD
-from ringfence.earth.ellipsoid import (
-    Ellipsoid,
-    laid_flat,
-    ring_areas,
-    short_way_lengths,
-    to_degrees,
-    unit_vectors,
-    zone_areas,
-)
-from ringfence.earth.enclose.seam_hulls import hull_rings
-from ringfence.geometry.core.arrays import FloatArray, IntArray, ObjectArray
-from ringfence.geometry.core.ragged import Rings, offsets, owners, to_shapely
-from ringfence.geometry.hull.enclosing import Circle, Rectangle, min_circle, min_rectangle
-from ringfence.geometry.inputs.geometries import outlines_from_shapely
-from ringfence.geometry.shapes.polygon import Polygon
+from ringfence.earth.ellipsoid import Ellipsoid
+from ringfence.earth.enclose.spherical_hulls import SphericalPolygons, normalized
+from ringfence.geometry.core.arrays import BoolArray, FloatArray
+from ringfence.geometry.core.ragged import Rings
+from ringfence.geometry.hull.enclosing import SIDES, circle_outlines
+from ringfence.geometry.hull.grouped import hulls_of_runs
 
-# How far a straight edge may be from the curve it stands for, as a share of the group's radius.
-_FIDELITY = 2e-5
-_LEAST_TOLERANCE = 1e-6  # Metres: far above the rounding of a longitude.
-# Radians from the centre. The map tears at the antipode, and a shape past the equator of its own
-# map may be the larger side of its outline.
-_ANTIPODE, _HEMISPHERE = 3.12, 1.552
-_GROUPS_AT_ONCE = 2048  # Each has hundreds of vertices for a while.
-_CORNER_SIGNS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
+# A centre is moved until that would change a length by less than this share, or this many times.
+_SETTLED, _MOST_MOVES = 1e-5, 30
 
 
 class _LocalMaps:
-    """One map for each group, in metres east and north of its centre."""
+    """One map for each centre. `axes` are east, north and up, each with rows x, y and z."""
 
     def __init__(self, centres: FloatArray, body: Ellipsoid) -> None:
-        self.centres, self.body = centres, body
-        self._geodesics = body.geodesics()
+        x, y, z = centres
+        east = normalized(np.array([-y, np.where((x == 0) & (y == 0), 1, x), 0 * z]))
+        self.axes = np.array([east, np.cross(centres, east, axis=0), centres])
+        e2 = body.eccentricity_squared
+        self._north_scale = (1 - e2) / (1 - e2 * z * z)
 
-    def project(self, rings: Rings) -> Rings:
-        centres = self.centres[owners(rings.starts)]
-        bearings, _, distances = self._geodesics.inv(*centres.T, *rings.vertices.T)
-        directions = np.column_stack([np.sin(np.radians(bearings)), np.cos(np.radians(bearings))])
-        return Rings(directions * distances[:, None], rings.starts)
+    def directions(self, polygons: SphericalPolygons) -> FloatArray:
+        """The corners along their map's axes. Dividing by the last projects them."""
+        sizes = polygons.sizes
+        local = np.einsum("aij,ij->aj", self.axes.repeat(sizes, axis=2), polygons.corners)
+        local[1] *= self._north_scale.repeat(sizes)
+        return local
 
-    def unproject(self, points: FloatArray, groups: IntArray) -> FloatArray:
-        bearings, distances = np.degrees(np.arctan2(*points.T)), np.hypot(*points.T)
-        places = self._geodesics.fwd(*self.centres[groups].T, bearings, distances)
-        return np.column_stack(places[:2])
+    def project(self, polygons: SphericalPolygons) -> FloatArray:
+        east, north, up = self.directions(polygons)
+        return np.column_stack([east / up, north / up])
 
-
-def fit_on_globe(
-    hulls: Rings, points: FloatArray, codes: IntArray, body: Ellipsoid, *, circle: bool
-) -> tuple[ObjectArray, FloatArray, FloatArray]:
-    """The geometry, area and perimeter of a circle or rectangle round each hull and its points."""
-    members = Rings(points[np.argsort(codes, kind="stable")], offsets(np.bincount(codes)))
-    groups = np.arange(len(hulls.sizes))
-    batches = np.split(groups, groups[_GROUPS_AT_ONCE::_GROUPS_AT_ONCE])
-    results = [
-        _fit_batch(hulls.take(batch), members.take(batch), body, circle) for batch in batches
-    ]
-    geometries, areas, perimeters = map(np.concatenate, zip(*results, strict=True))
-    return geometries, areas, perimeters
+    def unproject(self, points: FloatArray) -> FloatArray:
+        """(n, k, 2) points, a row of them on each map, as (3, n, k) unit vectors."""
+        east, north, up = self.axes[..., None]
+        northings = points[..., 1] / self._north_scale[:, None]
+        return normalized(up + (east * points[..., 0] + north * northings))
 
 
-def _fit_batch(
-    hulls: Rings, members: Rings, body: Ellipsoid, circle: bool
-) -> tuple[ObjectArray, FloatArray, FloatArray]:
-    import shapely
+# From hulls and maps: each shape's corners, a better centre, and whether it is worth moving there.
+_Fit = Callable[[SphericalPolygons, _LocalMaps], tuple[FloatArray, FloatArray, BoolArray]]
 
-    maps = _LocalMaps(_mean_places(hulls), body)
-    tolerances = np.maximum(_FIDELITY * _reach(maps.project(hulls)), _LEAST_TOLERANCE)
-    borders = _densified(hulls.closed(), tolerances / body.radius)
-    rough = np.array([shape.center for shape in _fit(maps.project(borders), circle)])
-    maps = _LocalMaps(maps.unproject(rough, np.arange(len(rough))), body)
-    shapes = _fit(maps.project(borders), circle)
 
-    margins = 3 * tolerances
-    while True:
-        geometries, perimeters = _outlined(shapes, margins, maps, tolerances)
-        written = outlines_from_shapely(geometries)
-        short = [
-            not Polygon.from_outlines(written.zone(group)).covers(points).all()
-            for group, points in enumerate(members.each())
-        ]
-        if not any(short):
+def fit_rectangles(hulls: SphericalPolygons, body: Ellipsoid) -> FloatArray:
+    """The (3, n, 4) corners of the minimum-area rectangle round each hull."""
+    return _centred(_rectangles, 4, hulls, body)
+
+
+def fit_circles(hulls: SphericalPolygons, body: Ellipsoid) -> FloatArray:
+    """The (3, n, sides) corners of a regular polygon round each hull's least circle."""
+    return _centred(_circles, SIDES, hulls, body)
+
+
+def _centred(fit: _Fit, sides: int, hulls: SphericalPolygons, body: Ellipsoid) -> FloatArray:
+    pending = np.arange(len(hulls.sizes))
+    corners = np.empty((3, len(pending), sides))
+    if not len(pending):
+        return corners
+    centres = _first_centres(hulls)
+    # A hull too near a hemisphere for any map gets corners that fit in none: the whole world.
+    corners[:] = np.resize([[1, 0, 0], [-1, 0, 0]], (sides, 3)).T[:, None]
+    is_moving = np.ones(len(pending), bool)
+    for _ in range(_MOST_MOVES):
+        moving = np.flatnonzero(is_moving & (_least_cosines(hulls, centres) > 1e-12))
+        if not len(moving):
             break
-        margins[short] *= 4
-
-    lone = hulls.sizes == 1
-    geometries[lone] = shapely.points(members.vertices[members.starts[:-1][lone]])
-    areas = zone_areas(written, ring_areas(Rings.of(written), body))
-    return geometries, np.where(lone, 0, areas), np.where(lone, 0, perimeters)
+        hulls, pending = hulls.take(moving), pending[moving]
+        corners[:, pending], centres, is_moving = fit(hulls, _LocalMaps(centres[:, moving], body))
+    return corners
 
 
-def _densified(rings: Rings, tolerances: FloatArray) -> Rings:
-    """With edges so short that each bows by less than its ring's tolerance, in radians."""
-    east, north = np.radians(rings.steps()).T
-    start = np.radians(rings.vertices[:, 1])
-    widest = np.cos(np.clip(0, np.minimum(start, start + north), np.maximum(start, start + north)))
-    # An edge bows by an eighth of its second derivative. Twice that leaves room for the map's own.
-    bows = (widest * east**2 + 2 * np.abs(east * north) + north**2) / 4
-    return rings.cut_into(np.sqrt(bows / tolerances[owners(rings.starts)]))
+def _first_centres(hulls: SphericalPolygons) -> FloatArray:
+    """The mean of the corners or, for a large hull, its centroid, which is within 90° of it all."""
+    centres = normalized(np.add.reduceat(hulls.corners, hulls.starts[:-1], axis=1))
+    large = np.flatnonzero((_least_cosines(hulls, centres) < 0.1) & (hulls.sizes > 2))
+    if len(large):
+        hulls = hulls.take(large)
+        a, b = hulls.corners, hulls.following()
+        moments = normalized(np.cross(a, b - a, axis=0)) * np.arccos((a * b).sum(0).clip(-1, 1))
+        centroids = normalized(np.add.reduceat(moments, hulls.starts[:-1], axis=1))
+        # Rounding spoils the centroid of a sliver, whose two ends show the way instead.
+        tip = _farthest(hulls, centres[:, large])
+        choices = np.array([centroids, normalized(tip + _farthest(hulls, tip))])
+        best = np.argmax([_least_cosines(hulls, choice) for choice in choices], axis=0)
+        centres[:, large] = np.choose(best, choices)
+    return centres
 
 
-def _mean_places(rings: Rings) -> FloatArray:
-    x, y, z = (np.bincount(owners(rings.starts), axis) for axis in unit_vectors(*rings.vertices.T))
-    return np.degrees(np.column_stack([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))]))
+def _cosines(hulls: SphericalPolygons, centres: FloatArray) -> FloatArray:
+    return np.einsum("ij,ij->j", hulls.corners, centres.repeat(hulls.sizes, axis=1))
 
 
-def _reach(rings: Rings) -> FloatArray:
-    """How far each ring goes from the centre of its map."""
-    return rings.extent(np.hypot(*rings.vertices.T))[1]
+def _least_cosines(hulls: SphericalPolygons, centres: FloatArray) -> FloatArray:
+    return np.minimum.reduceat(_cosines(hulls, centres), hulls.starts[:-1])
 
 
-def _fit(borders: Rings, circle: bool) -> list[Circle | Rectangle]:
-    fit = min_circle if circle else min_rectangle
-    hulls = hull_rings(borders.vertices, owners(borders.starts))
-    return [fit(corners, None) for corners in hulls.each()]
+def _farthest(hulls: SphericalPolygons, centres: FloatArray) -> FloatArray:
+    owners = np.arange(len(hulls.sizes)).repeat(hulls.sizes)
+    return hulls.corners[:, np.lexsort((_cosines(hulls, centres), owners))[hulls.starts[:-1]]]
 
 
-def _grown(shape: Circle | Rectangle, margin: float) -> FloatArray:
-    if isinstance(shape, Circle):
-        return Circle(shape.center, shape.radius + margin).outline()
-    cosine, sine = np.cos(np.radians(shape.angle)), np.sin(np.radians(shape.angle))
-    halves = _CORNER_SIGNS * (shape.length / 2 + margin, shape.width / 2 + margin)
-    return shape.center + halves @ np.array([[cosine, sine], [-sine, cosine]])
+def _rectangles(
+    hulls: SphericalPolygons, maps: _LocalMaps
+) -> tuple[FloatArray, FloatArray, BoolArray]:
+    fitted = hulls_of_runs(Rings(maps.project(hulls), hulls.starts)).min_rectangles()
+    corners = maps.unproject(fitted.corners)
+    shifts = np.hypot(*fitted.centers.T) * fitted.lengths
+    return corners, normalized(corners.sum(axis=2)), shifts > _SETTLED
 
 
-def _outlined(
-    shapes: list[Circle | Rectangle], margins: FloatArray, maps: _LocalMaps, tolerances: FloatArray
-) -> tuple[ObjectArray, FloatArray]:
-    """The grown shapes in longitude and latitude, cut at 180°, and their perimeters."""
-    import shapely
+def _circles(
+    hulls: SphericalPolygons, maps: _LocalMaps
+) -> tuple[FloatArray, FloatArray, BoolArray]:
+    """The next centre comes from an azimuthal equidistant map, where no move can overshoot."""
+    east, north, up = maps.directions(hulls)
+    circles = hulls_of_runs(Rings(np.column_stack([east / up, north / up]), hulls.starts))
+    fitted = circles.min_circles()
+    corners = maps.unproject(circle_outlines(fitted.centers, fitted.radii, SIDES))
 
-    corners = np.array(list(map(_grown, shapes, margins)))
-    rings = Rings(corners.reshape(-1, 2), np.arange(len(corners) + 1) * corners.shape[1]).closed()
-    reach = _reach(rings) / maps.body.radius
-    torn = reach > _ANTIPODE
-    degrees = to_degrees(rings, maps.unproject, np.where(torn, np.inf, tolerances), maps.body)
-    geometries = to_shapely(laid_flat(degrees, rings.as_zones()))
-    world = shapely.box(*WORLD)
-    geometries[torn] = world
-    for group in np.flatnonzero(reach > _HEMISPHERE):
-        if not Polygon.from_geometry(geometries[group]).covers(maps.centres[group]):
-            geometries[group] = shapely.difference(world, geometries[group])
-    single = (shapely.get_type_id(geometries) == shapely.GeometryType.MULTIPOLYGON) & (
-        shapely.get_num_geometries(geometries) == 1
-    )
-    geometries[single] = shapely.get_geometry(geometries[single], 0)
-    return shapely.orient_polygons(geometries), np.where(
-        torn, 0, short_way_lengths(degrees, maps.body)
-    )
+    stretch = 1 / np.sinc(np.arctan2(np.hypot(east, north), up) / np.pi)
+    true = np.column_stack([east, north]) * (stretch / np.sqrt(east**2 + north**2 + up**2))[:, None]
+    steps = hulls_of_runs(Rings(true, hulls.starts)).min_circles().centers
+    angles = np.hypot(*steps.T)
+    steps = steps * (np.sinc(angles / np.pi) / np.cos(angles))[:, None]
+    return corners, maps.unproject(steps[:, None])[..., 0], angles * fitted.radii > _SETTLED

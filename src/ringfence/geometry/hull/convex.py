@@ -1,19 +1,27 @@
 """The convex hull of a set of points."""
 
-from functools import cached_property
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from ringfence.errors import InputError
 from ringfence.geometry.core.arrays import FloatArray, IntArray, frozen
 from ringfence.geometry.core.outlines import Bounds, Outlines, outlines_of_parts, overall_bounds
-from ringfence.geometry.hull import enclosing
+from ringfence.geometry.core.ragged import Rings
+from ringfence.geometry.hull import measures
+from ringfence.geometry.hull.enclosing import Circle, Rectangle
 from ringfence.geometry.hull.find_corners import corner_indices
-from ringfence.geometry.inputs.points import Plane, read_points, read_vertices
-from ringfence.geometry.runtime.threads import run_interruptibly
+from ringfence.geometry.inputs.forms import PointsLike
+from ringfence.geometry.inputs.points import Plane, read_points
 from ringfence.geometry.shapes.region import Region
-from ringfence.kernels.measure.rings import measure_hulls
+from ringfence.kernels.enclose.min_rectangle import RECTANGLE_WORDS, small_rectangle
+from ringfence.kernels.enclose.welzl_circle import FEW_CORNERS, small_circle
+from ringfence.kernels.hull.small_groups import SMALL_HULL, small_hull
+
+Rows = NDArray[np.floating | np.integer]
+
+_FLOAT64 = np.dtype(np.float64)
+# What OpenCV's contours come in. Float64 holds all their values.
+_NARROW = (np.dtype(np.float32), np.dtype(np.int32))
 
 
 class Hull(Region):
@@ -21,86 +29,141 @@ class Hull(Region):
 
     It starts at the lowest y, then the lowest x, and runs counter-clockwise. On the xz plane it
     starts at the lowest z and faces +y. No points, one point and collinear points give 0, 1 and 2
-    corners.
+    corners, and `len` tells how many there are.
+
+    Examples
+    --------
+    >>> hull = convex_hull([(0, 0), (4, 0), (1, 1), (0, 3)])
+    >>> len(hull), hull.area, hull.diameter, hull.width, hull.contains(1, 1)
+    (3, 6.0, 5.0, 2.4, True)
     """
 
-    def __init__(self, indices: IntArray, vertices: NDArray[Any], plane: Plane) -> None:
-        self._indices, self._vertices, self._plane = frozen(indices), frozen(vertices), plane
+    _outlines: Outlines | None = None
+
+    def __init__(
+        self,
+        found: FloatArray,
+        count: int,
+        given: Rows | np.dtype[np.floating | np.integer],
+        plane: Plane,
+    ) -> None:
+        # The first `count` rows of `found` have each corner's x, y and index. `given` is the
+        # corners as they came, or only their type. The rest waits until it is asked for, as making
+        # an array takes longer than finding a small hull.
+        self._found = found
+        self._count = count
+        self._given = given
+        self._plane = plane
 
     @property
     def indices(self) -> IntArray:
         """The corners' positions in the input. Of equal points, the first is used."""
-        return self._indices
+        return frozen(self._found[: self._count, 2].astype(np.int64))
 
     @property
-    def vertices(self) -> NDArray[Any]:
-        """The input's own rows at `indices`, with all their components."""
-        return self._vertices
+    def vertices(self) -> Rows:
+        """The input's own rows at `indices`, with their type and all their components."""
+        given = self._given
+        return frozen(self.corners.astype(given) if isinstance(given, np.dtype) else given)
 
     @property
     def corners(self) -> FloatArray:
         """`vertices` as (k, 2) float64 in the hull's plane: (x, z) pairs on xz."""
-        return self._corners
+        return frozen(self._found[: self._count, :2].copy())
 
     @property
     def outlines(self) -> Outlines:
         """The closed ring as flat, read-only arrays."""
+        if self._outlines is None:
+            self._outlines = outlines_of_parts([[self.corners]])
         return self._outlines
 
     @property
     def area(self) -> float:
-        return self._measures[0]
+        """0 for fewer than three corners."""
+        return measures.areas_and_perimeters(self._ring())[0].item()
 
     @property
     def perimeter(self) -> float:
-        """The way round. For two corners that is there and back."""
-        return self._measures[1]
+        """The way round. For two corners that is there and back, and for fewer it is 0."""
+        return measures.areas_and_perimeters(self._ring())[1].item()
 
     @property
     def bounds(self) -> Bounds:
         """Least x, least y, greatest x and greatest y. They are NaN for an empty hull."""
-        return overall_bounds(self._corners)
+        return overall_bounds(self.corners)
 
     @property
     def diameter(self) -> float:
-        """The greatest distance between two of the points."""
-        return enclosing.diameter(self._corners, self._plane)
+        """The greatest distance between two of the points. 0 for fewer than two corners."""
+        return measures.diameters(self._ring(), self._plane).item()
 
     @property
     def width(self) -> float:
-        """The least distance between two parallel lines that have all the points between them."""
-        return enclosing.width(self._corners, self._plane)
+        """The least gap between two parallel lines that hold the points. 0 if they are in line."""
+        return measures.widths(self._ring(), self._plane).item()
 
-    def min_rectangle(self) -> enclosing.Rectangle:
-        """The rectangle of least area, at any angle, rounded outwards to hold every point."""
-        return enclosing.min_rectangle(self._corners, self._plane)
+    def min_rectangle(self) -> Rectangle:
+        """The minimum-area rectangle, at any angle, rounded outwards to hold every point.
 
-    def min_circle(self) -> enclosing.Circle:
-        """The smallest circle, rounded outwards to hold every point."""
-        return enclosing.min_circle(self._corners, self._plane)
+        Returns
+        -------
+        Rectangle
+            Of equal ones, that with the smallest angle. A point or a line gives width 0.
 
-    @cached_property
-    def _corners(self) -> FloatArray:
-        return frozen(read_vertices(self._vertices, plane=self._plane))
+        Raises
+        ------
+        InputError
+            If the hull is empty.
 
-    @cached_property
-    def _outlines(self) -> Outlines:
-        return outlines_of_parts([[self._corners]])
+        Examples
+        --------
+        >>> convex_hull([(0, 0), (4, 0), (4, 3), (1, 3)]).min_rectangle()
+        <Rectangle 4 by 3 at 0 degrees, center (2, 1.5)>
+        """
+        if 0 < self._count <= FEW_CORNERS and self._plane != "xz":
+            row = np.empty(RECTANGLE_WORDS)
+            small_rectangle.unchecked(self._found, self._count, row)
+            return Rectangle(row)
+        return measures.rectangles(self._ring(to_fit="rectangle"), self._plane)[0]
 
-    @cached_property
-    def _measures(self) -> tuple[float, float]:
-        areas, perimeters = measure(self._corners, np.array([0, len(self._corners)], np.int64))
-        return areas.item(), perimeters.item()
+    def min_circle(self) -> Circle:
+        """The minimum enclosing circle, rounded outwards to hold every point.
+
+        Returns
+        -------
+        Circle
+            One point gives radius 0.
+
+        Raises
+        ------
+        InputError
+            If the hull is empty.
+
+        Examples
+        --------
+        >>> convex_hull([(0, 0), (8, 6), (5, 1)]).min_circle()
+        Circle(center=(4.0, 3.0), radius=5.0)
+        """
+        if 0 < self._count <= FEW_CORNERS:
+            center, radius = small_circle.unchecked(self._found, self._count)
+            return Circle(center, radius)
+        return measures.circles(self._ring(to_fit="circle"))[0]
+
+    def _ring(self, *, to_fit: str = "") -> Rings:
+        if to_fit and not self._count:
+            raise InputError(f"a hull of no points has no enclosing {to_fit}")
+        return Rings(self.corners, np.array([0, self._count], np.int64))
 
     def _marked_corners(self) -> FloatArray:
-        return self._corners
+        return self.corners
 
     def __len__(self) -> int:
-        return len(self._indices)
+        return self._count
 
     @property
-    def __geo_interface__(self) -> dict[str, Any]:
-        corners = self._corners.tolist()
+    def __geo_interface__(self) -> dict[str, object]:
+        corners = self.corners.tolist()
         if len(corners) == 1:
             return {"type": "Point", "coordinates": corners[0]}
         if len(corners) == 2:
@@ -111,19 +174,22 @@ class Hull(Region):
         plane = f", plane={self._plane!r}" if self._plane else ""
         return f"<Hull: corners={len(self)}, area={self.area:g}{plane}, bounds={self.bounds}>"
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Hull, (self._indices, self._vertices, self._plane)
+    def __reduce__(self) -> tuple[object, ...]:
+        return Hull, (self._found[: self._count], self._count, self._given, self._plane)
 
 
-def measure(corners: FloatArray, starts: IntArray) -> tuple[FloatArray, FloatArray]:
-    """The area and perimeter of each run of hull corners."""
-    areas, perimeters = np.empty(len(starts) - 1), np.empty(len(starts) - 1)
-    run_interruptibly(lambda: measure_hulls(corners, starts, areas, perimeters), size=len(corners))
-    return frozen(areas), frozen(perimeters)
+def hull_of_corners(corners: FloatArray, indices: IntArray, given: Rows, plane: Plane) -> Hull:
+    found = np.empty((len(indices), 3))
+    found[:, :2], found[:, 2] = corners, indices
+    return Hull(found, len(found), given, plane)
 
 
 def convex_hull(
-    points: Any, y: Any = None, *, plane: Plane = None, threads: int | None = None
+    points: PointsLike,
+    y: ArrayLike | None = None,
+    *,
+    plane: Plane = None,
+    threads: int | None = None,
 ) -> Hull:
     """The smallest convex polygon that holds the points, with exactly the right corners.
 
@@ -136,12 +202,26 @@ def convex_hull(
     threads
         The most threads to use.
 
+    Returns
+    -------
+    Hull
+        No points, one distinct point and collinear points give 0, 1 and 2 corners.
+
     Examples
     --------
     >>> hull = convex_hull([(1, 1), (0, 0), (4, 0), (2, 0), (4, 3), (0, 3)])
     >>> hull.indices, hull.area, hull.perimeter
     (array([1, 2, 4, 5]), 12.0, 14.0)
     """
+    if type(points) is np.ndarray and y is None and plane is None and threads in (None, 1):
+        dtype, shape = points.dtype, points.shape
+        if len(shape) == 2 and shape[1] == 2 and 0 < shape[0] <= SMALL_HULL:
+            if dtype is _FLOAT64 or dtype in _NARROW:
+                found = np.empty((shape[0], 3))
+                wide = points if dtype is _FLOAT64 else points.astype(_FLOAT64)
+                if count := small_hull.unchecked(wide, False, found):
+                    return Hull(found, count, dtype, None)
     source = read_points(points, y, plane=plane)
     indices = corner_indices(source, clockwise=plane == "xz", threads=threads)
-    return Hull(indices, source.rows(indices), plane)
+    corners = np.array(source.take(indices)).T
+    return hull_of_corners(corners, indices, source.rows(indices), plane)

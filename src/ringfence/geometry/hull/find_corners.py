@@ -7,6 +7,7 @@ from ringfence.geometry.inputs.points import Points
 from ringfence.geometry.runtime.threads import run_interruptibly, run_ranges, thread_count
 from ringfence.kernels.hull.interior_filter import MAX_SAMPLE, filter_interior, grow_inner_ring
 from ringfence.kernels.hull.monotone_chain import chain_hull
+from ringfence.kernels.hull.small_groups import SMALL_HULL, small_hull
 from ringfence.kernels.hull.sort_by_x import fill_sort_keys, gather_sorted
 from ringfence.kernels.locate.convex_sign_test import MAX_SIDES
 
@@ -33,9 +34,19 @@ def corner_indices(points: Points, *, clockwise: bool, threads: int | None) -> I
     if not points.size:
         return np.empty(0, np.int64)
     x, y = points.columns(0, points.size)
-    points.require_finite(x, y)
-    corners = run_interruptibly(lambda: _chain(x, y, clockwise), size=len(x))
+    corners = _few_corners(x, y, clockwise)
+    if not len(corners):
+        points.require_finite(x, y)
+        corners = run_interruptibly(lambda: _chain(x, y, clockwise), size=len(x))
     return corners if kept is None else kept[corners]
+
+
+def _few_corners(x: FloatArray, y: FloatArray, clockwise: bool) -> IntArray:
+    """The corners in one call, or none if the points are many or one is not finite."""
+    if len(x) > SMALL_HULL:
+        return np.empty(0, np.int64)
+    found = np.empty((len(x), 3))
+    return found[: small_hull(np.array([x, y]).T, clockwise, found), 2].astype(np.int64)
 
 
 def _inner_ring(points: Points, sides: int) -> FloatArray | None:

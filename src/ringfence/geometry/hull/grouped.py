@@ -1,44 +1,60 @@
 """The convex hull of each group of points."""
 
-from collections.abc import Iterator, Mapping
-from functools import cached_property
-from typing import Any
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ringfence.geometry.core.arrays import FloatArray, IntArray, frozen
 from ringfence.geometry.core.outlines import bounds_of_runs
-from ringfence.geometry.core.ragged import offsets
-from ringfence.geometry.hull.convex import Hull, measure
+from ringfence.geometry.core.ragged import Rings, offsets
+from ringfence.geometry.hull import measures
+from ringfence.geometry.hull.convex import Hull, Rows, hull_of_corners
+from ringfence.geometry.hull.enclosing import Circles, Rectangles
 from ringfence.geometry.hull.find_corners import corner_indices
+from ringfence.geometry.inputs.forms import PointsLike
 from ringfence.geometry.inputs.group_labels import label_key, number_labels
 from ringfence.geometry.inputs.points import Plane, Points, read_points, read_vertices
 from ringfence.geometry.runtime.threads import CHUNK, run_interruptibly, run_ranges
 from ringfence.kernels.grouping import order_by_group
 from ringfence.kernels.hull.small_groups import ROOM, GroupRoom, hull_small_groups, pack_corners
 
+Labels = NDArray[np.generic]
 
-class Hulls(Mapping[Any, Hull]):
+
+class Hulls(Mapping[Hashable, Hull]):
     """The result of `convex_hulls`: a read-only mapping from label to `Hull`.
 
-    The arrays have one entry a group, in order of first appearance.
+    The arrays have one entry a group, in order of first appearance. No hull is empty, and no
+    points give no groups. Each measure is what `Hull` has under the singular name.
+
+    Examples
+    --------
+    >>> hulls = convex_hulls([(0, 0), (4, 0), (0, 3), (9, 9)], groups=["fox", "fox", "fox", "owl"])
+    >>> list(hulls), hulls.counts, hulls.diameters, len(hulls["owl"])
+    (['fox', 'owl'], array([3, 1]), array([5., 0.]), 1)
     """
+
+    # Each of these is found when it is first needed.
+    _rings: Rings | None = None
+    _measures: tuple[FloatArray, FloatArray] | None = None
+    _places: dict[Hashable, int] | None = None
 
     def __init__(
         self,
-        labels: NDArray[Any],
+        labels: Labels,
         counts: IntArray,
         starts: IntArray,
         indices: IntArray,
-        vertices: NDArray[Any],
+        vertices: Rows,
         plane: Plane,
     ) -> None:
         self._labels, self._counts, self._starts = frozen(labels), frozen(counts), frozen(starts)
         self._indices, self._vertices, self._plane = frozen(indices), frozen(vertices), plane
 
     @property
-    def labels(self) -> NDArray[Any]:
+    def labels(self) -> Labels:
+        """Each group's label. Missing labels form one group."""
         return self._labels
 
     @property
@@ -52,7 +68,7 @@ class Hulls(Mapping[Any, Hull]):
         return self._indices
 
     @property
-    def vertices(self) -> NDArray[Any]:
+    def vertices(self) -> Rows:
         """The input's own rows at `indices`."""
         return self._vertices
 
@@ -63,51 +79,100 @@ class Hulls(Mapping[Any, Hull]):
 
     @property
     def areas(self) -> FloatArray:
-        return self._measures[0]
+        """0 for a hull of fewer than three corners."""
+        return self._measured()[0]
 
     @property
     def perimeters(self) -> FloatArray:
-        return self._measures[1]
+        """The way round each hull. For two corners that is there and back."""
+        return self._measured()[1]
 
     @property
     def bounds(self) -> FloatArray:
         """(n, 4) rows of least x, least y, greatest x and greatest y."""
-        return bounds_of_runs(self._corners, self._starts)
+        return bounds_of_runs(*self._corners())
 
     @property
     def diameters(self) -> FloatArray:
-        return np.array([hull.diameter for hull in self.values()], np.float64)
+        """The greatest distance between two points of each group."""
+        return measures.diameters(self._corners(), self._plane)
 
     @property
     def widths(self) -> FloatArray:
-        return np.array([hull.width for hull in self.values()], np.float64)
+        """The least gap between two parallel lines that hold each group."""
+        return measures.widths(self._corners(), self._plane)
 
-    @cached_property
-    def _corners(self) -> FloatArray:
-        return read_vertices(self._vertices, plane=self._plane)
+    def min_rectangles(self, *, threads: int | None = None) -> Rectangles:
+        """The `Hull.min_rectangle` of every group, as arrays.
 
-    @cached_property
-    def _measures(self) -> tuple[FloatArray, FloatArray]:
-        return measure(self._corners, self._starts)
+        Parameters
+        ----------
+        threads
+            The most threads to use.
 
-    @cached_property
-    def _positions(self) -> dict[Any, int]:
-        labels = self._labels if self._labels.dtype.kind in "Mm" else self._labels.tolist()
-        return {label_key(label): position for position, label in enumerate(labels)}
+        Returns
+        -------
+        Rectangles
+            A group that is a point or a line has width 0.
 
-    def __getitem__(self, label: Any) -> Hull:
-        position = self._positions[label_key(label)]
+        Examples
+        --------
+        >>> hulls = convex_hulls([(0, 0), (4, 0), (4, 3), (1, 3), (9, 9)], groups=[1, 1, 1, 1, 2])
+        >>> hulls.min_rectangles().areas
+        array([12.,  0.])
+        """
+        return measures.rectangles(self._corners(), self._plane, threads)
+
+    def min_circles(self, *, threads: int | None = None) -> Circles:
+        """The `Hull.min_circle` of every group, as arrays.
+
+        Parameters
+        ----------
+        threads
+            The most threads to use.
+
+        Returns
+        -------
+        Circles
+            A group that is one point has radius 0.
+
+        Examples
+        --------
+        >>> convex_hulls([(0, 0), (8, 6), (9, 9)], groups=[1, 1, 2]).min_circles().radii
+        array([5., 0.])
+        """
+        return measures.circles(self._corners(), threads)
+
+    def _corners(self) -> Rings:
+        if self._rings is None:
+            self._rings = Rings(read_vertices(self._vertices, plane=self._plane), self._starts)
+        return self._rings
+
+    def _measured(self) -> tuple[FloatArray, FloatArray]:
+        if self._measures is None:
+            self._measures = measures.areas_and_perimeters(self._corners())
+        return self._measures
+
+    def _positions(self) -> dict[Hashable, int]:
+        if self._places is None:
+            labels = self._labels if self._labels.dtype.kind in "Mm" else self._labels.tolist()
+            self._places = {label_key(label): position for position, label in enumerate(labels)}
+        return self._places
+
+    def __getitem__(self, label: Hashable) -> Hull:
+        position = self._positions()[label_key(label)]
         run = slice(self._starts[position], self._starts[position + 1])
-        return Hull(self._indices[run], self._vertices[run], self._plane)
+        corners = self._corners().vertices[run]
+        return hull_of_corners(corners, self._indices[run], self._vertices[run], self._plane)
 
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self._positions)
+    def __iter__(self) -> Iterator[Hashable]:
+        return iter(self._positions())
 
     def __len__(self) -> int:
         return len(self._labels)
 
     @property
-    def __geo_interface__(self) -> dict[str, Any]:
+    def __geo_interface__(self) -> dict[str, object]:
         features = [
             {"type": "Feature", "properties": {"label": label}, "geometry": hull.__geo_interface__}
             for label, hull in self.items()
@@ -117,18 +182,32 @@ class Hulls(Mapping[Any, Hull]):
     def __repr__(self) -> str:
         return f"<Hulls: {len(self):,} groups of {self._counts.sum():,} points in all>"
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         arrays = self._labels, self._counts, self._starts, self._indices, self._vertices
         return Hulls, (*arrays, self._plane)
 
 
 def convex_hulls(
-    points: Any, y: Any = None, *, groups: Any, plane: Plane = None, threads: int | None = None
+    points: PointsLike,
+    y: ArrayLike | None = None,
+    *,
+    groups: ArrayLike | Iterable[Hashable],
+    plane: Plane = None,
+    threads: int | None = None,
 ) -> Hulls:
     """The `convex_hull` of each group of points.
 
-    `groups` has one label a point, of any hashable type and in any order. Each hull's `indices`
-    are into the whole input.
+    Parameters
+    ----------
+    points, y, plane, threads
+        As for `convex_hull`.
+    groups
+        One label a point, of any hashable type and in any order.
+
+    Returns
+    -------
+    Hulls
+        Each hull's `indices` are into the whole input. No points give no groups.
 
     Examples
     --------
@@ -139,13 +218,34 @@ def convex_hulls(
     """
     source = read_points(points, y, plane=plane)
 
-    def gather() -> tuple[NDArray[Any], IntArray, IntArray]:
+    def gather() -> tuple[Labels, IntArray, IntArray]:
         labels, numbers = number_labels(groups, source.size)
-        starts, order = np.zeros(len(labels) + 2, np.int64), np.empty(source.size, np.int64)
-        order_by_group(numbers, starts, order)
-        return labels, starts[:-1], order
+        return labels, *runs_of(numbers, len(labels))
 
-    labels, starts, order = run_interruptibly(gather, size=source.size)
+    return _hulls(source, *run_interruptibly(gather, size=source.size), plane, threads)
+
+
+def runs_of(groups: IntArray, count: int) -> tuple[IntArray, IntArray]:
+    """Sort rows by their groups' numbers: where each group starts, and the rows in that order."""
+    starts, order = np.zeros(count + 2, np.int64), np.empty(len(groups), np.int64)
+    order_by_group(np.ascontiguousarray(groups, np.int64), starts, order)
+    return starts[:-1], order
+
+
+def hulls_of_runs(runs: Rings) -> Hulls:
+    """The hull of each run of points, on this thread. No run may be empty."""
+    labels, order = np.arange(len(runs.starts) - 1), np.arange(len(runs.vertices))
+    return _hulls(read_points(runs.vertices), labels, runs.starts, order, None, 1)
+
+
+def _hulls(
+    source: Points,
+    labels: Labels,
+    starts: IntArray,
+    order: IntArray,
+    plane: Plane,
+    threads: int | None,
+) -> Hulls:
     corner_counts = _find_corners(source, starts, order, plane == "xz", threads)
     packed_starts = offsets(corner_counts)
     indices = np.empty(packed_starts[-1], np.int64)
@@ -163,7 +263,7 @@ def _find_corners(
     def work(start: int, stop: int) -> None:
         first, last = np.searchsorted(starts[:-1], (start, stop))
         shapes = ((4, np.float64), (3, np.int64), (2, np.float32))
-        room = GroupRoom(*(np.empty((rows, ROOM), dtype) for rows, dtype in shapes))
+        room = GroupRoom._make(tuple(np.empty((rows, ROOM), dtype)) for rows, dtype in shapes)
         these = counts[first:last]
         hull_small_groups(x, y, starts[first : last + 1], clockwise, room, order, these)
         for group in first + np.flatnonzero(these == 0):

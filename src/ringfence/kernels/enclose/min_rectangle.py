@@ -9,17 +9,23 @@ from ringfence.kernels.enclose.rotating_calipers import (
     arrow,
     edge_from,
     exact_step,
-    load_frames,
+    least_frame,
     long_side,
+    pair_step,
     side_of,
     turned_left,
 )
-from ringfence.kernels.exact import bignum
+from ringfence.kernels.exact import bignum, double_double
 from ringfence.kernels.exact.bignum import ARENA_WORDS, BigNum, BigVector
-from ringfence.kernels.jit.compiler import brief_kernel, helper
+from ringfence.kernels.exact.double_double import Pair, PairVector
+from ringfence.kernels.exact.rounded_quotient import rounded_quotient
+from ringfence.kernels.jit.compiler import brief_kernel, helper, inlined, kernel
 from ringfence.kernels.jit.intrinsics import fma, stack_array
-from ringfence.kernels.jit.types import FloatRows, OutFloatRows, OutInts
+from ringfence.kernels.jit.types import FloatRows, Ints, OutFloatRows, OutFloats, OutInts
+from ringfence.kernels.primitives import Segment
 
+# A rectangle is a row of numbers: x and y of four corners and of the centre, then four measures.
+CENTER, LENGTH, WIDTH, AREA, ANGLE, RECTANGLE_WORDS = 8, 10, 11, 12, 13, 14
 # The finer axis is treated as no finer than this share of the coarser, so that no step underflows.
 FINEST_GRAIN = 2.0**-500
 LAST_ANGLE = math.nextafter(180.0, 0.0)
@@ -41,79 +47,8 @@ def frame_point(
 
 
 @helper
-def unit_vector(arena: OutInts, step: BigVector) -> tuple[float, float]:
-    (x, x_place), (y, y_place) = bignum.leading(arena, step[0]), bignum.leading(arena, step[1])
-    place = max(x_place if x else y_place, y_place if y else x_place)
-    x = math.ldexp(x, (x_place - place) * bignum.DIGIT_BITS)
-    y = math.ldexp(y, (y_place - place) * bignum.DIGIT_BITS)
-    length = math.hypot(x, y)
-    return x / length, y / length
-
-
-@helper
-def holds_frame(corners: FloatRows, frame: Frame, box: OutFloatRows) -> bool:
-    """Whether `box` is convex and has both ends of each side on or beyond the frame's side."""
-    direction = edge_from(corners, frame[0])
-    for side in range(4):
-        touch_x, touch_y = corners[frame[side], 0], corners[frame[side], 1]
-        a, b, c = side, (side + 1) % 4, (side + 2) % 4
-        ab = box[a, 0], box[a, 1], box[b, 0], box[b, 1]
-        if (
-            side_of(direction, (touch_x, touch_y, ab[0], ab[1])) > 0
-            or side_of(direction, (touch_x, touch_y, ab[2], ab[3])) > 0
-            or side_of(ab, (ab[2], ab[3], box[c, 0], box[c, 1])) < 0
-        ):
-            return False
-        direction = turned_left(direction)
-    return True
-
-
-@helper
-def spacing(a: float, b: float, c: float, d: float) -> float:
-    """The gap between floats at the largest of four coordinates."""
-    largest = max(abs(a), abs(b), abs(c), abs(d))
-    if largest == np.inf:
-        return largest
-    return max(math.ldexp(1.0, math.frexp(largest)[1] - 53) if largest else 0.0, 5e-324)
-
-
-@helper
-def round_outwards(
-    corners: FloatRows, frame: Frame, ux: float, uy: float, box: OutFloatRows
-) -> None:
-    """Push the corners out, half a float at a time, until they hold the frame or overflow.
-
-    A step is the gap between floats as seen along each side, so a long thin hull stays thin.
-    """
-    nearest = stack_array(8, np.float64)
-    for corner in range(4):
-        nearest[2 * corner], nearest[2 * corner + 1] = box[corner, 0], box[corner, 1]
-    gap_x = spacing(box[0, 0], box[1, 0], box[2, 0], box[3, 0])
-    gap_y = spacing(box[0, 1], box[1, 1], box[2, 1], box[3, 1])
-    gap = max(gap_x, gap_y)
-    grain_x, grain_y = max(gap_x / gap, FINEST_GRAIN), max(gap_y / gap, FINEST_GRAIN)
-    step_along = abs(ux) * grain_x + abs(uy) * grain_y
-    step_across = abs(uy) * grain_x + abs(ux) * grain_y
-
-    steps, finite = 0.0, gap < np.inf
-    while finite and not holds_frame(corners, frame, box):
-        steps += 0.5
-        for corner in range(4):
-            along = steps * (step_along if 1 <= corner <= 2 else -step_along)
-            across = steps * (step_across if corner >= 2 else -step_across)
-            x = fma(along * ux - across * uy, gap, nearest[2 * corner])
-            y = fma(along * uy + across * ux, gap, nearest[2 * corner + 1])
-            box[corner, 0], box[corner, 1] = x, y
-            finite = finite and max(abs(x), abs(y)) < np.inf
-
-
-@brief_kernel
-def measure_rectangle(
-    corners: FloatRows, state: OutInts, box: OutFloatRows
-) -> tuple[float, float, float, float, float, float]:
-    """Fill `box` counter-clockwise. Returns the centre's x and y, length, width, angle, area."""
-    arena = stack_array(ARENA_WORDS, np.int64)
-    frame = load_frames(state)[1]
+def measure_exactly(arena: OutInts, corners: FloatRows, frame: Frame, box: OutFloats) -> None:
+    """Fill in all but the angle. The length is along the frame's edge, and may be the shorter."""
     start, ahead, above, behind = frame
     bignum.wipe(arena)
     origin = (
@@ -127,17 +62,160 @@ def measure_rectangle(
     bottom, half = bignum.from_float(arena, 0.0), bignum.from_float(arena, 0.5)
     for corner in range(4):
         along, across = front if 1 <= corner <= 2 else back, top if corner >= 2 else bottom
-        box[corner, 0], box[corner, 1] = frame_point(arena, origin, edge, along, across)
+        box[2 * corner], box[2 * corner + 1] = frame_point(arena, origin, edge, along, across)
     middle = bignum.times(arena, bignum.plus(arena, front, back), half)
-    x, y = frame_point(arena, origin, edge, middle, bignum.times(arena, top, half))
+    across = bignum.times(arena, top, half)
+    box[CENTER], box[CENTER + 1] = frame_point(arena, origin, edge, middle, across)
 
     norm, extent = bignum.dot(arena, edge, edge), bignum.minus(arena, front, back)
-    base, height = bignum.over_root(arena, extent, norm), bignum.over_root(arena, top, norm)
-    area = bignum.quotient(arena, bignum.times(arena, extent, top), norm)
+    box[LENGTH] = bignum.over_root(arena, extent, norm)
+    box[WIDTH] = bignum.over_root(arena, top, norm)
+    box[AREA] = bignum.quotient(arena, bignum.times(arena, extent, top), norm)
 
-    bignum.wipe(arena)
-    ux, uy = unit_vector(arena, exact_step(arena, edge_from(corners, start)))
-    round_outwards(corners, frame, ux, uy, box)
-    ux, uy = unit_vector(arena, exact_step(arena, long_side(arena, corners, frame)))
-    angle = min(math.degrees(math.atan2(uy, ux)), LAST_ANGLE)
-    return x, y, max(base, height), min(base, height), angle, area
+
+@inlined
+def quick_point(
+    origin: Segment, edge: PairVector, place: PairVector, norm: Pair, sizes: tuple[float, float]
+) -> tuple[float, float]:
+    """`frame_point` in twice the precision. `place` is across, then along."""
+    x = rounded_quotient(origin[0], double_double.cross(edge, place), sizes[0], norm, sizes[1])
+    return x, rounded_quotient(origin[1], double_double.dot(edge, place), sizes[0], norm, sizes[1])
+
+
+@helper
+def measure_quickly(corners: FloatRows, frame: Frame, box: OutFloats) -> bool:
+    """`measure_exactly` in twice the precision. Returns whether that was enough."""
+    origin = edge_from(corners, frame[0])
+    edge, edge_size = pair_step(origin)
+    ahead, ahead_size = pair_step(arrow(corners, frame[0], frame[1]))
+    above, above_size = pair_step(arrow(corners, frame[0], frame[2]))
+    behind, behind_size = pair_step(arrow(corners, frame[0], frame[3]))
+    front, back = double_double.dot(edge, ahead), double_double.dot(edge, behind)
+    top, norm = double_double.cross(edge, above), double_double.dot(edge, edge)
+    reach, norm_size = ahead_size + above_size + behind_size, edge_size * edge_size
+    sizes = (norm_size * reach, norm_size)
+    box[0], box[1] = quick_point(origin, edge, ((0.0, 0.0), back), norm, sizes)
+    box[2], box[3] = quick_point(origin, edge, ((0.0, 0.0), front), norm, sizes)
+    box[4], box[5] = quick_point(origin, edge, (top, front), norm, sizes)
+    box[6], box[7] = quick_point(origin, edge, (top, back), norm, sizes)
+    both = double_double.minus(front, (-back[0], -back[1]))
+    middle = (top[0] / 2, top[1] / 2), (both[0] / 2, both[1] / 2)
+    box[CENTER], box[CENTER + 1] = quick_point(origin, edge, middle, norm, sizes)
+
+    extent, size = double_double.minus(front, back), sizes[0] * reach
+    for at, a, b in ((LENGTH, extent, extent), (WIDTH, top, top), (AREA, extent, top)):
+        square = rounded_quotient(0.0, double_double.times(a, b), size, norm, norm_size)
+        box[at] = square if at == AREA else math.sqrt(square)
+    total = 0.0
+    for at in range(ANGLE):
+        total += box[at]
+    return total == total
+
+
+@inlined
+def heading_of(a: Segment) -> tuple[float, float]:
+    """Its direction, with the larger component 1 or -1."""
+    x, y = a[2] - a[0], a[3] - a[1]
+    if max(abs(x), abs(y)) == np.inf:
+        x, y = a[2] / 2 - a[0] / 2, a[3] / 2 - a[1] / 2
+    return x / max(abs(x), abs(y)), y / max(abs(x), abs(y))
+
+
+@inlined
+def holds_frame(corners: FloatRows, frame: Frame, box: OutFloats) -> bool:
+    """Whether `box` is convex and has both ends of each side on or beyond the frame's side."""
+    direction = edge_from(corners, frame[0])
+    for side in range(4):
+        touch_x, touch_y = corners[frame[side], 0], corners[frame[side], 1]
+        a, b, c = 2 * side, (2 * side + 2) % 8, (2 * side + 4) % 8
+        ab = box[a], box[a + 1], box[b], box[b + 1]
+        if (
+            side_of(direction, (touch_x, touch_y, ab[0], ab[1])) > 0
+            or side_of(direction, (touch_x, touch_y, ab[2], ab[3])) > 0
+            or side_of(ab, (ab[2], ab[3], box[c], box[c + 1])) < 0
+        ):
+            return False
+        direction = turned_left(direction)
+    return True
+
+
+@inlined
+def spacing(a: float, b: float, c: float, d: float) -> float:
+    """The gap between floats at the largest of four coordinates."""
+    largest = max(abs(a), abs(b), abs(c), abs(d))
+    if largest == np.inf:
+        return largest
+    return max(math.ldexp(1.0, math.frexp(largest)[1] - 53) if largest else 0.0, 5e-324)
+
+
+@helper
+def round_outwards(corners: FloatRows, frame: Frame, box: OutFloats) -> None:
+    """Push the corners out, half a float at a time, until they hold the frame or overflow.
+
+    A step is the gap between floats as seen along each side, so a long thin hull stays thin.
+    """
+    nearest = stack_array(8, np.float64)
+    for at in range(8):
+        nearest[at] = box[at]
+    ux, uy = heading_of(edge_from(corners, frame[0]))
+    length = math.sqrt(ux * ux + uy * uy)
+    ux, uy = ux / length, uy / length
+    gap_x, gap_y = spacing(box[0], box[2], box[4], box[6]), spacing(box[1], box[3], box[5], box[7])
+    gap = max(gap_x, gap_y)
+    grain_x, grain_y = max(gap_x / gap, FINEST_GRAIN), max(gap_y / gap, FINEST_GRAIN)
+    step_along = abs(ux) * grain_x + abs(uy) * grain_y
+    step_across = abs(uy) * grain_x + abs(ux) * grain_y
+
+    steps, finite = 0.0, gap < np.inf
+    while finite and not holds_frame(corners, frame, box):
+        steps += 0.5
+        for corner in range(4):
+            along = steps * (step_along if 1 <= corner <= 2 else -step_along)
+            across = steps * (step_across if corner >= 2 else -step_across)
+            x = fma(along * ux - across * uy, gap, nearest[2 * corner])
+            y = fma(along * uy + across * ux, gap, nearest[2 * corner + 1])
+            box[2 * corner], box[2 * corner + 1] = x, y
+            finite = finite and max(abs(x), abs(y)) < np.inf
+
+
+@inlined
+def start_at_lowest(box: OutFloats, clockwise: bool) -> None:
+    """Put the corners in a hull's order."""
+    ring = (box[0], box[1]), (box[2], box[3]), (box[4], box[5]), (box[6], box[7])
+    first = 0
+    for corner in range(1, 4):
+        if (ring[corner][1], ring[corner][0]) < (ring[first][1], ring[first][0]):
+            first = corner
+    for corner in range(4):
+        box[2 * corner], box[2 * corner + 1] = ring[(first + corner * (3 if clockwise else 1)) % 4]
+
+
+@helper
+def fit_rectangle(corners: FloatRows, clockwise: bool, box: OutFloats) -> None:
+    """The corners run counter-clockwise, and the rectangle's will run as `clockwise` says."""
+    if len(corners) == 1:
+        for at in range(RECTANGLE_WORDS):
+            box[at] = corners[0, at % 2] if at < LENGTH else 0.0
+        return
+    arena = stack_array(ARENA_WORDS, np.int64)
+    frame = least_frame(arena, corners, True)
+    if not measure_quickly(corners, frame, box):
+        measure_exactly(arena, corners, frame, box)
+    round_outwards(corners, frame, box)
+    start_at_lowest(box, clockwise)
+    x, y = heading_of(long_side(arena, corners, frame))
+    box[ANGLE] = min(math.degrees(math.atan2(y, x)), LAST_ANGLE) + 0.0
+    box[LENGTH], box[WIDTH] = max(box[LENGTH], box[WIDTH]), min(box[LENGTH], box[WIDTH])
+
+
+@brief_kernel
+def small_rectangle(corners: FloatRows, count: int, box: OutFloats) -> None:
+    """`fit_rectangle` round the first few rows."""
+    fit_rectangle(corners[:count], False, box)
+
+
+@kernel
+def fill_rectangles(corners: FloatRows, starts: Ints, clockwise: bool, boxes: OutFloatRows) -> None:
+    """`fit_rectangle` round each run of corners."""
+    for hull in range(len(boxes)):
+        fit_rectangle(corners[starts[hull] : starts[hull + 1]], clockwise, boxes[hull])

@@ -2,7 +2,7 @@
 
 A frame of four lines rests on each edge in turn. The corners that its other three sides touch
 only ever move forwards, so one turn takes linear time. Corners run counter-clockwise, and there
-are at least two.
+are at least two, but the kernels take hulls of any size.
 """
 
 import math
@@ -13,9 +13,9 @@ from ringfence.kernels.exact import bignum, double_double
 from ringfence.kernels.exact.bignum import ARENA_WORDS, BigNum, BigVector
 from ringfence.kernels.exact.double_double import Pair, PairVector
 from ringfence.kernels.exact.orientation import UNDECIDED, cross_sign
-from ringfence.kernels.jit.compiler import helper, kernel
-from ringfence.kernels.jit.intrinsics import stack_array
-from ringfence.kernels.jit.types import FloatRows, OutInts
+from ringfence.kernels.jit.compiler import helper, inlined, kernel
+from ringfence.kernels.jit.intrinsics import stack_array, unsigned
+from ringfence.kernels.jit.types import FloatRows, Ints, OutFloats, OutInts
 from ringfence.kernels.primitives import Segment
 
 # The corner where the frame's edge starts, then those farthest ahead of, above and behind it.
@@ -23,22 +23,20 @@ Frame = tuple[int, int, int, int]
 # A measure as a numerator and a divisor, and a bound on the terms of each.
 Estimate = tuple[Pair, Pair, float, float]
 
-# A sweep pauses with two frames in its state: the present one, then the best so far.
-STATE_WORDS = 8
 
-
-@helper
+@inlined
 def arrow(corners: FloatRows, start: int, end: int) -> Segment:
     """A direction, kept as its two ends because their difference would be rounded."""
+    start, end = unsigned(start), unsigned(end)
     return corners[start, 0], corners[start, 1], corners[end, 0], corners[end, 1]
 
 
-@helper
+@inlined
 def after(corners: FloatRows, corner: int) -> int:
     return corner + 1 if corner + 1 < len(corners) else 0
 
 
-@helper
+@inlined
 def edge_from(corners: FloatRows, corner: int) -> Segment:
     return arrow(corners, corner, after(corners, corner))
 
@@ -48,13 +46,13 @@ def turned_left(a: Segment) -> Segment:
     return -a[1], a[0], -a[3], a[2]
 
 
-@helper
+@inlined
 def side_of(a: Segment, b: Segment) -> int:
     """+1 if `b` points to the left of `a`, -1 if to the right, and 0 if they are parallel."""
     return cross_sign(a[0], a[1], a[2], a[3], b[0], b[1], b[2], b[3])
 
 
-@helper
+@inlined
 def farthest_left(corners: FloatRows, direction: Segment, corner: int) -> int:
     """Walk on from `corner` for as long as that leads to the left of `direction`."""
     while side_of(direction, edge_from(corners, corner)) > 0:
@@ -62,7 +60,7 @@ def farthest_left(corners: FloatRows, direction: Segment, corner: int) -> int:
     return corner
 
 
-@helper
+@inlined
 def rest_on(corners: FloatRows, edge: int, last: Frame) -> Frame:
     """The frame on `edge`, given the frame on the edge before it. The first needs none."""
     forwards = edge_from(corners, edge)
@@ -74,18 +72,7 @@ def rest_on(corners: FloatRows, edge: int, last: Frame) -> Frame:
     return edge, ahead, above, behind
 
 
-@helper
-def load_frames(state: OutInts) -> tuple[Frame, Frame]:
-    return (state[0], state[1], state[2], state[3]), (state[4], state[5], state[6], state[7])
-
-
-@helper
-def save_frames(state: OutInts, present: Frame, best: Frame) -> None:
-    state[0], state[1], state[2], state[3] = present
-    state[4], state[5], state[6], state[7] = best
-
-
-@helper
+@inlined
 def pair_step(a: Segment) -> tuple[PairVector, float]:
     return double_double.vector(a[0], a[1], a[2], a[3])
 
@@ -139,6 +126,23 @@ def compare(arena: OutInts, corners: FloatRows, a: Frame, b: Frame, by_area: boo
 
 
 @helper
+def compare_sides(arena: OutInts, corners: FloatRows, frame: Frame) -> int:
+    """The exact sign of the frame's extent along its edge less its extent across."""
+    edge, edge_size = pair_step(edge_from(corners, frame[0]))
+    rise, rise_size = pair_step(arrow(corners, frame[0], frame[2]))
+    run, run_size = pair_step(arrow(corners, frame[3], frame[1]))
+    size = edge_size * (rise_size + run_size)
+    order = double_double.compare(
+        double_double.dot(edge, run), double_double.cross(edge, rise), size
+    )
+    if order != UNDECIDED:
+        return order
+    bignum.wipe(arena)
+    along, across, _ = exact_sides(arena, corners, frame)
+    return bignum.sign(arena, bignum.minus(arena, along, across))
+
+
+@helper
 def long_side(arena: OutInts, corners: FloatRows, frame: Frame) -> Segment:
     """The direction of the frame's long side, in [0, 180) degrees. A square's is below 90."""
     first = edge_from(corners, frame[0])
@@ -146,9 +150,7 @@ def long_side(arena: OutInts, corners: FloatRows, frame: Frame) -> Segment:
     while not (first[2] > first[0] and first[3] >= first[1]):
         first = turned_left(first)
         quarter_turns += 1
-    bignum.wipe(arena)
-    along, across, _ = exact_sides(arena, corners, frame)
-    excess = bignum.sign(arena, bignum.minus(arena, along, across))
+    excess = compare_sides(arena, corners, frame)
     second_is_longer = excess > 0 if quarter_turns % 2 else excess < 0
     return turned_left(first) if second_is_longer else first
 
@@ -162,40 +164,43 @@ def beats(arena: OutInts, corners: FloatRows, a: Frame, b: Frame, by_area: bool)
     return order < 0
 
 
-@kernel
-def seek_least(corners: FloatRows, start: int, stop: int, by_area: bool, state: OutInts) -> float:
-    """Try the edges from `start` to `stop` for the frame of least area, or else least width.
-
-    Returns the best frame's extent across its edge.
-    """
-    arena = stack_array(ARENA_WORDS, np.int64)
-    frame, best = load_frames(state)
-    if start == 0:
-        frame = best = rest_on(corners, start, frame)
+@helper
+def least_frame(arena: OutInts, corners: FloatRows, by_area: bool) -> Frame:
+    """The frame of least area, or else of least width."""
+    frame = best = rest_on(corners, 0, (0, 0, 0, 0))
     least = estimate(corners, best, by_area)
-    for edge in range(max(start, 1), stop):
+    for edge in range(1, len(corners)):
         frame = rest_on(corners, edge, frame)
         measure = estimate(corners, frame, by_area)
         order = compare_estimates(measure, least)
         if order < 0 or (order == UNDECIDED and beats(arena, corners, frame, best, by_area)):
             best, least = frame, measure
-    save_frames(state, frame, best)
-    bignum.wipe(arena)
-    _, across, norm = exact_sides(arena, corners, best)
-    return bignum.over_root(arena, across, norm)
+    return best
 
 
 @kernel
-def longest_span(corners: FloatRows, start: int, stop: int, state: OutInts) -> float:
-    """The greatest distance from the corners `start` to `stop` to the corner opposite their edge.
+def fill_widths(corners: FloatRows, starts: Ints, widths: OutFloats) -> None:
+    """The width of each run of corners."""
+    arena = stack_array(ARENA_WORDS, np.int64)
+    for hull in range(len(widths)):
+        ring, widths[hull] = corners[starts[hull] : starts[hull + 1]], 0.0
+        if len(ring) > 2:
+            frame = least_frame(arena, ring, False)
+            bignum.wipe(arena)
+            _, across, norm = exact_sides(arena, ring, frame)
+            widths[hull] = bignum.over_root(arena, across, norm)
+
+
+@kernel
+def fill_diameters(corners: FloatRows, starts: Ints, diameters: OutFloats) -> None:
+    """For each run of corners, the greatest distance from one to the corner opposite its edge.
 
     The two ends of a diameter stay opposite until the frame reaches the edge after one of them.
     """
-    frame, best = load_frames(state)
-    longest = 0.0
-    for edge in range(start, stop):
-        frame = rest_on(corners, edge, frame)
-        ax, ay, bx, by = arrow(corners, edge, frame[2])
-        longest = max(longest, math.hypot(bx - ax, by - ay))
-    save_frames(state, frame, best)
-    return longest
+    for hull in range(len(diameters)):
+        ring, frame, longest = corners[starts[hull] : starts[hull + 1]], (0, 0, 0, 0), 0.0
+        for edge in range(len(ring)):
+            frame = rest_on(ring, edge, frame)
+            ax, ay, bx, by = arrow(ring, edge, frame[2])
+            longest = max(longest, math.hypot(bx - ax, by - ay))
+        diameters[hull] = longest

@@ -11,85 +11,84 @@ import numpy as np
 from ringfence.kernels.exact import bignum, double_double
 from ringfence.kernels.exact.bignum import ARENA_WORDS
 from ringfence.kernels.exact.in_circle import (
+    Equation,
     Support,
     exact_equation,
     exact_side,
     rounded_equation,
     rounded_side,
 )
-from ringfence.kernels.exact.orientation import ROUNDOFF, UNDECIDED, orientation
-from ringfence.kernels.jit.compiler import brief_kernel, helper, kernel
+from ringfence.kernels.exact.orientation import ROUNDOFF, UNDECIDED, UNDERFLOW, orientation
+from ringfence.kernels.exact.rounded_quotient import rounded_quotient
+from ringfence.kernels.jit.compiler import brief_kernel, helper, inlined, kernel
 from ringfence.kernels.jit.intrinsics import stack_array
-from ringfence.kernels.jit.types import OutFloatRows, OutInts
+from ringfence.kernels.jit.types import FloatRows, Ints, OutFloatRows, OutInts
 
-# A search pauses with this state: three rows on the circle, how many of them are in use, how many
-# of those are pinned, and the next row to test.
-STATE_WORDS = 6
-IN_USE, PINNED, NEXT_ROW = 3, 4, 5
+# The most corners that `small_circle` takes.
+FEW_CORNERS = 128
 
 
-@helper
-def draw_row(points: OutFloatRows, row: int) -> None:
+@inlined
+def draw_row(order: OutInts, row: int) -> None:
     """One step of a Fisher-Yates shuffle, the same in every run (SplitMix64's mixer)."""
     bits = np.uint64(row + 1) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    other = row + np.int64(bits >> np.uint64(16)) % (len(points) - row)
-    for axis in range(2):
-        points[row, axis], points[other, axis] = points[other, axis], points[row, axis]
+    other = np.int64(np.float64(bits >> np.uint64(32)) * 2.0**-32 * (row + 1))
+    order[row] = order[other]
+    order[other] = row
 
 
 @helper
-def support_of(points: OutFloatRows, state: OutInts) -> Support:
-    """The rows on the circle, counter-clockwise if three, which makes the weight positive."""
-    a, b, c, count = state[0], state[1], state[2], state[IN_USE]
+def circle_through(points: FloatRows, support: Support) -> tuple[Support, Equation]:
+    """Three rows are put counter-clockwise, which makes the weight positive."""
+    a, b, c, count = support
     if count == 3:
         ax, ay, bx, by = points[a, 0], points[a, 1], points[b, 0], points[b, 1]
         if orientation(ax, ay, bx, by, points[c, 0], points[c, 1]) < 0:
             b, c = c, b
-    return a, b, c, count
+    return (a, b, c, count), rounded_equation(points, (a, b, c, count))
 
 
-@kernel
-def seek_circle(points: OutFloatRows, tests: int, state: OutInts) -> bool:
-    """Carry on for up to `tests` tests, shuffling `points`. Returns whether the circle is found.
-
-    The points are a hull's corners, so no three are collinear. `state` starts as zeros.
-    """
-    arena = stack_array(ARENA_WORDS, np.int64)
-    pinned, row = state[PINNED], state[NEXT_ROW]
-    support = support_of(points, state)
-    equation = rounded_equation(points, support)
-    for _ in range(tests):
-        while pinned and (pinned == 3 or row == state[pinned - 1]):
-            pinned -= 1
-            row = state[pinned] + 1
-        if row == len(points):
-            return True
-        if not pinned:
-            draw_row(points, row)
-
-        side = rounded_side(points, support[0], equation, row) if support[3] else 1
-        if side == UNDECIDED:
-            side = exact_side(arena, points, support, row)
-        if side > 0:
-            state[pinned] = row
-            pinned, row = pinned + 1, 0
-            state[IN_USE] = pinned
-            support = support_of(points, state)
-            equation = rounded_equation(points, support)
-        else:
-            row += 1
-    state[PINNED], state[NEXT_ROW] = pinned, row
-    return False
+@inlined
+def is_outside(
+    arena: OutInts, points: FloatRows, circle: tuple[Support, Equation], row: int
+) -> bool:
+    side = rounded_side(points, circle[0][0], circle[1], row)
+    return (exact_side(arena, points, circle[0], row) if side == UNDECIDED else side) > 0
 
 
-@brief_kernel
-def circle_centre(points: OutFloatRows, state: OutInts) -> tuple[float, float]:
-    """The centre of the circle found, rounded once."""
-    arena = stack_array(ARENA_WORDS, np.int64)
-    origin = state[0]
-    weight, pull = exact_equation(arena, points, (origin, state[1], state[2], state[IN_USE]))
+@inlined
+def least_circle(arena: OutInts, points: FloatRows, order: OutInts) -> tuple[Support, Equation]:
+    """The points are a hull's corners, so no three are collinear."""
+    for row in range(len(points)):
+        draw_row(order, row)
+    circle = circle_through(points, (order[0], 0, 0, 1))
+    for i in range(1, len(points)):
+        if is_outside(arena, points, circle, order[i]):
+            circle = circle_through(points, (order[i], order[0], 0, 2))
+            for j in range(1, i):
+                if is_outside(arena, points, circle, order[j]):
+                    circle = circle_through(points, (order[i], order[j], 0, 2))
+                    for k in range(j):
+                        if is_outside(arena, points, circle, order[k]):
+                            circle = circle_through(points, (order[i], order[j], order[k], 3))
+    return circle
+
+
+@inlined
+def quick_centre(points: FloatRows, origin: int, equation: Equation) -> tuple[float, float]:
+    """The centre, rounded once, or NaN if twice the precision is not enough."""
+    (high, low), pull, weight_size, pull_size = equation
+    divisor = (2 * high, 2 * low)
+    x = rounded_quotient(points[origin, 0], pull[0], pull_size, divisor, 2 * weight_size)
+    return x, rounded_quotient(points[origin, 1], pull[1], pull_size, divisor, 2 * weight_size)
+
+
+@helper
+def exact_centre(arena: OutInts, points: FloatRows, support: Support) -> tuple[float, float]:
+    origin = support[0]
+    weight, pull = exact_equation(arena, points, support)
     divisor = bignum.plus(arena, weight, weight)
     x = bignum.plus(
         arena, bignum.times(arena, bignum.from_float(arena, points[origin, 0]), divisor), pull[0]
@@ -116,12 +115,14 @@ def exceeds(arena: OutInts, ax: float, ay: float, bx: float, by: float, radius: 
     return order > 0
 
 
-@kernel
-def grow_radius(points: OutFloatRows, x: float, y: float, radius: float) -> float:
-    """Grow `radius` until it holds `points`: exactly, and as a caller's floats measure them."""
-    arena = stack_array(ARENA_WORDS, np.int64)
+@helper
+def radius_about(arena: OutInts, points: FloatRows, x: float, y: float, on_circle: int) -> float:
+    """A radius that holds the points: exactly, and as a caller's floats measure them."""
+    radius = math.hypot(points[on_circle, 0] - x, points[on_circle, 1] - y)
     for row in range(len(points)):
         dx, dy = points[row, 0] - x, points[row, 1] - y
+        if (dx * dx + dy * dy) * (1 + 2.0**-40) + UNDERFLOW < radius * radius:
+            continue
         distance = math.hypot(dx, dy)
         # The differences and hypot lose under 3 ROUNDOFF, or one float among subnormals.
         if distance * (1 + 8 * ROUNDOFF) + 5e-324 < radius:
@@ -133,6 +134,32 @@ def grow_radius(points: OutFloatRows, x: float, y: float, radius: float) -> floa
         ):
             radius = np.nextafter(radius, np.inf)
         plain = math.sqrt(dx * dx + dy * dy)
-        if plain == np.nextafter(radius, np.inf):
+        if plain > radius and plain == np.nextafter(radius, np.inf):
             radius = plain
     return radius
+
+
+@helper
+def fit_circle(points: FloatRows, order: OutInts) -> tuple[float, float, float]:
+    """The centre's x and y, and the radius. `order` is room for a number a point."""
+    arena = stack_array(ARENA_WORDS, np.int64)
+    support, equation = least_circle(arena, points, order)
+    x, y = quick_centre(points, support[0], equation)
+    if x != x or y != y:
+        x, y = exact_centre(arena, points, support)
+    return x, y, radius_about(arena, points, x, y, support[0])
+
+
+@brief_kernel
+def small_circle(corners: FloatRows, count: int) -> tuple[tuple[float, float], float]:
+    """`fit_circle` round the first few rows."""
+    x, y, radius = fit_circle(corners[:count], stack_array(FEW_CORNERS, np.int64))
+    return (x, y), radius
+
+
+@kernel
+def fill_circles(corners: FloatRows, starts: Ints, order: OutInts, circles: OutFloatRows) -> None:
+    """`fit_circle` round each run of corners."""
+    for hull in range(len(circles)):
+        circle = fit_circle(corners[starts[hull] : starts[hull + 1]], order)
+        circles[hull, 0], circles[hull, 1], circles[hull, 2] = circle

@@ -18,7 +18,7 @@ from ringfence.kernels.jit.simd import (
     narrow,
     store_lanes,
 )
-from ringfence.kernels.jit.types import OutFloat32Rows, OutFloat32s, OutFloats, OutInts
+from ringfence.kernels.jit.types import OutFloat32s, OutFloats, OutInts
 from ringfence.kernels.locate.convex_sign_test import LONGEST, SHORTEST
 from ringfence.kernels.primitives import Box
 
@@ -57,17 +57,17 @@ def jarvis_march(
     size: int,
     box: Box,
     lowest: int,
-    scratch: OutFloat32Rows,
+    scratch: tuple[OutFloat32s, OutFloat32s],
     corners: OutInts,
 ) -> int:
     """Write the corners counter-clockwise from point `lowest`; return how many, or 0 to give up.
 
-    `x`, `y` and the rows of `scratch` must have room for `LANES` more points.
+    `x`, `y` and both of `scratch` must have room for `LANES` more points.
     """
     width, height = box[2] - box[0], box[3] - box[1]
     if not (SHORTEST < width < LONGEST and SHORTEST < height < LONGEST):
         return 0
-    u, v = scratch[0], scratch[1]
+    u, v = scratch
     for start in range(0, size, LANES):
         store_lanes(u, start, narrow(x, start, (box[0],), (1 / width,)))
         store_lanes(v, start, narrow(y, start, (box[1],), (1 / height,)))

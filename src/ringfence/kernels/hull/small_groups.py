@@ -1,22 +1,24 @@
 """The hulls of many small groups of points, in one call."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ringfence.kernels.hull.interior_filter import drop_inner_points
 from ringfence.kernels.hull.jarvis_march import jarvis_march
 from ringfence.kernels.hull.monotone_chain import hull_of_sorted
-from ringfence.kernels.jit.compiler import helper, inlined, kernel
-from ringfence.kernels.jit.intrinsics import memory_from, prefetch, unsigned
+from ringfence.kernels.jit.compiler import brief_kernel, helper, inlined, kernel
+from ringfence.kernels.jit.intrinsics import memory_from, prefetch, stack_array, unsigned
 from ringfence.kernels.jit.simd import LANES
 from ringfence.kernels.jit.types import (
+    Array,
     Column,
     Floats,
     Ints,
-    OutFloat32Rows,
+    OutFloat32s,
     OutFloatRows,
-    OutIntRows,
+    OutFloats,
     OutInts,
 )
 from ringfence.kernels.primitives import Box, union
@@ -27,14 +29,19 @@ ROOM = MAX_GROUP + LANES
 # Up to here, sorting every point costs less than first dropping the inner ones.
 FEW_POINTS = 48
 PREFETCH_AHEAD = 32
+# The most points that `small_hull` takes.
+SMALL_HULL = 512
+SMALL_ROOM = SMALL_HULL + LANES
+
+StridedRows = Annotated[NDArray[np.float64], Array("float64", 2, "A")]
 
 
 class GroupRoom(NamedTuple):
-    """Rows of `ROOM` values to work in: four of floats, three of integers, and two narrow."""
+    """To work in. Each array has `LANES` more entries than the largest group has points."""
 
-    floats: OutFloatRows
-    ints: OutIntRows
-    narrow: OutFloat32Rows
+    floats: tuple[OutFloats, OutFloats, OutFloats, OutFloats]
+    ints: tuple[OutInts, OutInts, OutInts]
+    narrow: tuple[OutFloat32s, OutFloat32s]
 
 
 @inlined
@@ -56,8 +63,8 @@ def rank_by_x(x: Floats, taken: OutInts, ranks: OutInts) -> None:
 @helper
 def chain_group(room: GroupRoom, size: int, clockwise: bool, out: OutInts) -> int:
     """Write the corners of the gathered points; return how many, or 0 for too many."""
-    xs, ys, sorted_x, sorted_y = room.floats[0], room.floats[1], room.floats[2], room.floats[3]
-    rows, corners, sorted_rows = room.ints[0], room.ints[1], room.ints[2]
+    xs, ys, sorted_x, sorted_y = room.floats
+    rows, corners, sorted_rows = room.ints
     if size > FEW_POINTS:
         size = drop_inner_points(xs, ys, rows, size)
     if size > MAX_RANKED:
@@ -88,6 +95,45 @@ def gather_group(x: Column, y: Column, members: OutInts, room: GroupRoom) -> tup
     return box, lowest, poison == 0
 
 
+@inlined
+def hull_of_group(x: Column, y: Column, clockwise: bool, room: GroupRoom, members: OutInts) -> int:
+    """Move the corners to the front of `members`, and return how many, or 0 to give up."""
+    xs, ys, rows, corners = room.floats[0], room.floats[1], room.ints[0], room.ints[1]
+    box, lowest, finite = gather_group(x, y, members, room)
+    if not finite:
+        return 0
+    count = jarvis_march(xs, ys, len(members), box, lowest, room.narrow, corners)
+    for k in range(count):
+        members[k] = rows[corners[count - k if clockwise and k else k]]
+    return count if count else chain_group(room, len(members), clockwise, members)
+
+
+@brief_kernel
+def small_hull(points: StridedRows, clockwise: bool, out: OutFloatRows) -> int:
+    """Write each corner's x, y and row. Returns how many, or 0 if a point is not finite."""
+    floats = (
+        stack_array(SMALL_ROOM, np.float64),
+        stack_array(SMALL_ROOM, np.float64),
+        stack_array(SMALL_ROOM, np.float64),
+        stack_array(SMALL_ROOM, np.float64),
+    )
+    ints = (
+        stack_array(SMALL_ROOM, np.int64),
+        stack_array(SMALL_ROOM, np.int64),
+        stack_array(SMALL_ROOM, np.int64),
+    )
+    narrow = stack_array(SMALL_ROOM, np.float32), stack_array(SMALL_ROOM, np.float32)
+    members = stack_array(SMALL_HULL, np.int64)[: len(points)]
+    for row in range(len(points)):
+        members[row] = row
+    room = GroupRoom(floats, ints, narrow)
+    count = hull_of_group(points[:, 0], points[:, 1], clockwise, room, members)
+    for corner in range(count):
+        row = unsigned(members[corner])
+        out[corner, 0], out[corner, 1], out[corner, 2] = points[row, 0], points[row, 1], row
+    return count
+
+
 @kernel
 def hull_small_groups(
     x: Column,
@@ -102,7 +148,6 @@ def hull_small_groups(
 
     A group that is too large, or has a point that is not finite, is left alone with a count of 0.
     """
-    xs, ys, rows, corners = room.floats[0], room.floats[1], room.ints[0], room.ints[1]
     for group in range(len(counts)):
         start, size = starts[group], starts[group + 1] - starts[group]
         counts[group] = 0
@@ -111,13 +156,7 @@ def hull_small_groups(
         for ahead in order[start + PREFETCH_AHEAD : start + PREFETCH_AHEAD + min(size, FEW_POINTS)]:
             prefetch(x, ahead)
             prefetch(y, ahead)
-        box, lowest, finite = gather_group(x, y, order[start : start + size], room)
-        if not finite:
-            continue
-        count = jarvis_march(xs, ys, size, box, lowest, room.narrow, corners)
-        for k in range(count):
-            order[unsigned(start + k)] = rows[corners[count - k if clockwise and k else k]]
-        counts[group] = count if count else chain_group(room, size, clockwise, order[start:])
+        counts[group] = hull_of_group(x, y, clockwise, room, order[start : start + size])
 
 
 @kernel

@@ -1,0 +1,242 @@
+"""Convex spherical polygons as rings in longitude and latitude that cover them.
+
+A polygon is first grown by more than all later rounding can take back. Each meridian meets it in
+one stretch, so its outline is a south side and a north side that never touch, and cutting it at
+180 degrees is only a matter of where they stop. A side that would pass round a pole is that pole.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ringfence.kernels.enclose.densify_arc import (
+    LONGEST_STEP,
+    add_vertex,
+    follow_arc,
+    station_at,
+    station_of,
+)
+from ringfence.kernels.enclose.unit_vectors import (
+    RADIAN,
+    from_axis,
+    longitude_of,
+    store_vector,
+    vector_at,
+    vector_of,
+)
+from ringfence.kernels.exact.triple_product import Vector, cross, dot, height, minor, moved, unit
+from ringfence.kernels.hull.spherical_quickhull import Links, list_range, quickhull
+from ringfence.kernels.jit.compiler import helper, inlined, kernel
+from ringfence.kernels.jit.types import FloatRows, Floats, Ints, OutFloatRows, OutIntRows, OutInts
+
+# Radians, or 32 nm on Earth. From degrees to a vector and back a place moves by under 2e-15.
+MARGIN = 5e-15
+# A corner whose mitre would be over 140 margins long is squared off.
+SHARPEST = 1e-4
+# Rounding cannot turn an edge round if it is this long.
+CLEAR_EDGE = 1e-11
+NEAR_POLE = math.nextafter(90.0, 0.0)
+
+
+class Room(NamedTuple):
+    """To work in. Each has twice as many entries as the largest polygon has corners, and 4 more."""
+
+    links: Links
+    grown: OutFloatRows
+    ring: OutInts
+
+
+@helper
+def grow(corners: FloatRows, start: int, stop: int, room: Room) -> int:
+    """Fill `room.ring` with the corners of the grown polygon. Returns 0 for the whole sphere."""
+    count, is_convex = 0, stop - start > 2
+    here = vector_at(corners, start)
+    if stop - start == 1:  # Any direction will do for an edge of no length.
+        behind = unit(cross(here, (0.0, 0.0, 1.0) if abs(here[2]) < 0.5 else (1.0, 0.0, 0.0)))
+    else:
+        behind = unit(cross(vector_at(corners, stop - 1), here))
+    for corner in range(start, max(stop, start + 2)):
+        following = vector_at(corners, corner + 1 if corner + 1 < stop else start)
+        ahead = cross(here, following) if stop - start > 1 else moved(behind, -2.0, behind)
+        is_convex &= dot(ahead, ahead) > CLEAR_EDGE**2
+        ahead = unit(ahead)
+        bluntness = 1 + dot(behind, ahead)
+        if bluntness > SHARPEST:
+            mitre = moved(here, -MARGIN / bluntness, moved(behind, 1.0, ahead))
+            store_vector(room.grown, count, mitre)
+            count += 1
+        else:
+            for normal, tip in ((behind, cross(behind, here)), (ahead, cross(here, ahead))):
+                store_vector(room.grown, count, moved(here, MARGIN, moved(tip, -1.0, normal)))
+                count += 1
+            is_convex = False
+        here, behind = following, ahead
+
+    a, b = vector_at(room.grown, count - 2), vector_at(room.grown, count - 1)
+    for corner in range(count):
+        room.ring[corner], c = corner, vector_at(room.grown, corner)
+        is_convex = is_convex and height(a, b, cross(a, b), c) > 0
+        a, b = b, c
+    if is_convex:
+        return count
+    first = list_range(room.links.queue, 0, count, 1)
+    count, whole = quickhull(room.grown, room.links, first, room.ring)
+    return 0 if whole else count
+
+
+@inlined
+def turned(room: Room, size: int, corner: int, side: float) -> Vector:
+    """A corner of the ring, with the globe upside down if `side` is -1."""
+    x, y, z = vector_at(room.grown, room.ring[corner if corner < size else corner % size])
+    return x, side * y, side * z
+
+
+@inlined
+def runs_east(room: Room, size: int, edge: int, side: float) -> bool:
+    a, b = turned(room, size, edge, side), turned(room, size, edge + 1, side)
+    return minor(a[0], b[1], a[1], b[0]) > 0
+
+
+@helper
+def eastward_edges(room: Room, size: int, side: float) -> tuple[int, int]:
+    """The first of the edges that run east, and how many do."""
+    first, count, last_did = 0, 0, runs_east(room, size, size - 1, side)
+    for edge in range(size):
+        does = runs_east(room, size, edge, side)
+        first, count, last_did = edge if does and not last_did else first, count + does, does
+    return first, count
+
+
+@inlined
+def holds_pole(room: Room, size: int) -> bool:
+    return max(eastward_edges(room, size, 1.0)[1], eastward_edges(room, size, -1.0)[1]) == size
+
+
+@helper
+def south_side(
+    room: Room,
+    size: int,
+    side: float,
+    west: float,
+    east: float,
+    tolerance: float,
+    out: OutFloatRows,
+) -> int:
+    """Write the south side between two meridians, and return its number of vertices."""
+    first, edges = eastward_edges(room, size, side) if size else (0, 0)
+    count = 0
+    if not edges:
+        steps = math.ceil((east - west) / LONGEST_STEP)
+        for step in range(steps):
+            count = add_vertex(out, count, west + (east - west) * step / steps, -90.0)
+        return add_vertex(out, count, east, -90.0)
+    a = turned(room, size, first, side)
+    start = longitude_of(a)
+    start -= 360 * math.ceil((start - west) / 360)
+    for edge in range(first, first + (2 * size + 1 if edges == size else edges)):
+        b = turned(room, size, edge + 1, side)
+        stop = longitude_of(b)
+        stop = max(stop + 360 * np.rint((start + 90 - stop) / 360), start)
+        if stop > west:
+            normal = unit(cross(a, b))
+            if count:
+                here = station_of(normal, start, a, from_axis(a))
+            else:
+                here = station_at(normal, west)
+                count = add_vertex(out, count, west, here[1])
+            if stop >= east:
+                return follow_arc(normal, here, station_at(normal, east), tolerance, out, count)
+            there = station_of(normal, stop, b, from_axis(b))
+            count = follow_arc(normal, here, there, tolerance, out, count)
+        a, start = b, stop
+    return count
+
+
+@helper
+def write_piece(
+    room: Room, size: int, west: float, east: float, tolerance: float, out: OutFloatRows
+) -> int:
+    """Write the closed ring between two meridians. It fills `out` only if it does not fit."""
+    count, shift = 0, 360.0 if west >= 180 else 0.0
+    for side in (1.0, -1.0):
+        line = out[count:]
+        start, stop = (west, east) if side > 0 else (-east, -west)
+        length = south_side(room, size, side, start, stop, tolerance, line)
+        if length >= len(line) - 1:
+            return len(out)
+        length -= line[length - 2, 0] == stop  # It would lie along the closing edge.
+        for row in range(length):
+            line[row, 0] = side * line[row, 0] - shift
+            line[row, 1] = side * min(line[row, 1], NEAR_POLE)
+        count += length
+    out[count, 0], out[count, 1] = out[0, 0], out[0, 1]
+    return count + 1
+
+
+@helper
+def span_of(corners: FloatRows, start: int, stop: int) -> tuple[float, float]:
+    """Meridians that are just clear of a polygon's corners, and well within the grown polygon."""
+    origin = longitude_of(vector_at(corners, start))
+    west, east = np.inf, -np.inf
+    for corner in range(start, stop):
+        point = vector_at(corners, corner)
+        longitude, clearance = longitude_of(point), 0.4 * MARGIN * RADIAN / from_axis(point)
+        longitude += 360 * np.rint((origin - longitude) / 360)
+        west, east = min(west, longitude - clearance), max(east, longitude + clearance)
+    shift = 360 * np.floor((west + 180) / 360)
+    return west - shift, east - shift
+
+
+@kernel
+def outline_polygons(
+    corners: FloatRows,
+    starts: Ints,
+    tolerances: Floats,
+    room: Room,
+    out: OutFloatRows,
+    sizes: OutIntRows,
+) -> int:
+    """Write each polygon's one or two rings, and their sizes. Returns how many polygons fit.
+
+    On average a ring is within its tolerance, in degrees, of the polygon's edges.
+    """
+    count = 0
+    for polygon in range(len(sizes)):
+        start, stop = starts[polygon], starts[polygon + 1]
+        size = grow(corners, start, stop, room)
+        west, east = -180.0, 180.0
+        if size and not holds_pole(room, size):
+            west, east = span_of(corners, start, stop)
+        sizes[polygon, 0] = sizes[polygon, 1] = 0
+        for piece in range(2 if east > 180 else 1):
+            left, right = (180.0, east) if piece else (west, min(east, 180.0))
+            length = write_piece(room, size, left, right, tolerances[polygon], out[count:])
+            sizes[polygon, piece], count = length, count + length
+            if count == len(out):
+                return polygon
+    return len(sizes)
+
+
+@kernel
+def outline_arcs(ends: FloatRows, tolerances: Floats, out: OutFloatRows, sizes: OutIntRows) -> int:
+    """The same for lines. Each runs east, from its row's first two numbers to the last two."""
+    count = 0
+    for arc in range(len(sizes)):
+        a, b = vector_of(ends[arc, 0], ends[arc, 1]), vector_of(ends[arc, 2], ends[arc, 3])
+        normal, crosses = unit(cross(a, b)), ends[arc, 2] < ends[arc, 0]
+        sizes[arc, 0] = sizes[arc, 1] = 0
+        for piece in range(1 + crosses):
+            here = station_at(normal, -180.0 if piece else ends[arc, 0])
+            there = station_at(normal, 180.0 if crosses and not piece else ends[arc, 2])
+            line = out[count:]
+            length = add_vertex(line, 0, here[0], here[1])
+            length = follow_arc(normal, here, there, -tolerances[arc], line, length)
+            sizes[arc, piece], count = length, count + length
+            if count == len(out):
+                return arc
+        out[count - sizes[arc, 0] - sizes[arc, 1], 1], out[count - 1, 1] = (
+            ends[arc, 1],
+            ends[arc, 3],
+        )
+    return len(sizes)
