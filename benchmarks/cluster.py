@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
-from benchmarks.commands import COUNTRIES, RINGFENCE, random_points, seconds
+from benchmarks.commands import RINGFENCE, random_points, seconds
+from benchmarks.data import fetch
 from ringfence.adapters.dask_cluster import local_cluster
 
 FILE_ROWS = 2_500_000
@@ -59,8 +60,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=100_000_000)
     parser.add_argument("--workers", type=int, default=os.cpu_count())
-    parser.add_argument("--zones", type=Path, default=COUNTRIES, help="a map with a NAME field")
+    parser.add_argument("--zones", type=Path, help="a map with a NAME field")
     options = parser.parse_args()
+    options.zones = options.zones or fetch("countries.zip")
     with tempfile.TemporaryDirectory() as folder:
         write_folder(Path(folder) / "points", options.rows)
         with local_cluster(options.workers) as cluster:

@@ -16,8 +16,9 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 
+from benchmarks.data import fetch
+
 ROOT = Path(__file__).parents[1]
-COUNTRIES = ROOT.parent / "shared" / "data" / "countries_10m.zip"
 PYTHON = [sys.executable, "-c"]
 RINGFENCE = [sys.executable, "-m", "ringfence"]
 
@@ -156,11 +157,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=5_000_000)
     parser.add_argument("--only", choices=tables)
-    parser.add_argument("--zones", type=Path, default=COUNTRIES, help="a map with a NAME field")
+    parser.add_argument("--zones", type=Path, help="a map with a NAME field")
     options = parser.parse_args()
     for name in [options.only] if options.only else tables:
         with tempfile.TemporaryDirectory() as folder:
-            tables[name](Path(folder), options.rows, options.zones)
+            tables[name](Path(folder), options.rows, options.zones or fetch("countries.zip"))
         print()
 
 

@@ -1,27 +1,25 @@
-"""The maps and point clouds that the benchmarks use. Real ones are read from ../shared/data."""
+"""The maps and point clouds that the benchmarks use."""
 
 import functools
-from pathlib import Path
 
 import numpy as np
 import pyarrow.csv
 import pyogrio
 import shapely
 
-DATA = Path(__file__).parents[2] / "shared" / "data"
+from benchmarks.data import fetch
+
 MAPS = {
-    "Countries": ("countries_10m.zip", "NAME"),
-    "Korean districts": ("korea_districts.topo.json", "name"),
-    "NYC boroughs": ("nyc_boroughs.zip", "BoroName"),
+    "Countries": ("countries.zip", "NAME"),
+    "US counties": ("counties.gpkg", "NAME"),
+    "NYC boroughs": ("boroughs.zip", "BoroName"),
 }
 
 
 @functools.cache
 def _read(name):
     file, field = MAPS[name]
-    if not (DATA / file).exists():
-        raise SystemExit(f"The benchmarks need ../shared/data/{file}: see docs/performance.md")
-    _, _, wkb, (names,) = pyogrio.raw.read(DATA / file, columns=[field])
+    _, _, wkb, (names,) = pyogrio.raw.read(fetch(file), columns=[field])
     return wkb, list(names)
 
 
@@ -37,7 +35,7 @@ def real_outline(map_name, name):
 
 def places(count):
     """Real, clustered points: the world's towns, drawn at random and moved by about a kilometre."""
-    table, rng = pyarrow.csv.read_csv(DATA / "places.csv.gz"), np.random.default_rng(1)
+    table, rng = pyarrow.csv.read_csv(fetch("places.csv")), np.random.default_rng(1)
     rows = rng.integers(len(table), size=count)
     columns = table["longitude"].to_numpy(), table["latitude"].to_numpy()
     return tuple(column[rows] + rng.normal(0, 0.01, count) for column in columns)

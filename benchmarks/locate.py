@@ -26,7 +26,7 @@ class OnePolygon:
     @staticmethod
     def ours(geometry):
         polygon = rf.Polygon.from_geometry(geometry)
-        return polygon._locator.index, lambda x, y, n=1: polygon.covers(x, y, threads=n)
+        return polygon._index, lambda x, y, n=1: polygon.covers(x, y, threads=n)
 
     @staticmethod
     def from_outlines(outlines, x, y):
@@ -50,7 +50,7 @@ class ManyZones:
 
     @staticmethod
     def from_outlines(outlines, x, y):
-        return rf.Zones.from_outlines(outlines).lookup(x, y, threads=1)
+        return rf.Zones.from_outlines(outlines, geographic=False).lookup(x, y, threads=1)
 
     @staticmethod
     def peer(geometries, prepared=True):
@@ -121,10 +121,10 @@ def maps(count):
     for name in inputs.MAPS:
         zones = inputs.real_map(name)
         compare(name, ManyZones, zones, *inputs.uniform_over(zones, count))
-    countries, districts = inputs.real_map("Countries"), inputs.real_map("Korean districts")
+    countries, districts = inputs.real_map("Countries"), inputs.real_map("US counties")
     compare("Countries, real towns", ManyZones, countries, *inputs.places(count), 4)
     points = inputs.near_outline(districts, count, 0.01)
-    compare("Korean districts, within 0.01° of a border", ManyZones, districts, *points, 4)
+    compare("US counties, within 0.01° of a border", ManyZones, districts, *points, 4)
     points = inputs.uniform_over(countries, count)
     compare("Countries, (n, 2) input", ManyZones, countries, *inputs.as_rows(*points), 4)
     compare("Countries, float32 input", ManyZones, countries, *inputs.as_float32(*points), 4)
