@@ -1,4 +1,4 @@
-"""Draw the pictures of docs/cell-cell_grid.md, from indexes that the library builds."""
+"""Draw the pictures of docs/cell-index.md, from indexes that the library builds."""
 
 from pathlib import Path
 

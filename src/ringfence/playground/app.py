@@ -2,20 +2,21 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
 from ringfence.errors import (
     InputError,
     import_extra,
 )
+from ringfence.geometry.inputs.forms import PointsLike
 from ringfence.geometry.inputs.points import Plane, check_plane
 from ringfence.playground.scenes import make_scenes
 
 
 def play(
-    scene: str,
+    scene: Literal["ray", "ccw", "hull"],
     *,
-    points: Any = None,
+    points: PointsLike | None = None,
     plane: Plane = None,
     depth: int | None = None,
     screenshot: str | Path | None = None,

@@ -1,10 +1,10 @@
 """The CCW test: a point is inside a convex polygon if it is on the same side of every edge."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from ringfence.errors import InputError
 from ringfence.geometry.core.location import Location
+from ringfence.geometry.inputs.forms import GeometryLike, Number, PointsLike
 from ringfence.geometry.inputs.points import Plane
 from ringfence.trace.common import on_edge, read_point, read_polygon, turn
 
@@ -14,6 +14,11 @@ class CcwTest:
     """`signs` has `orientation(start, end, point)` for each row of `Polygon.edges`.
 
     It is empty for a point that is NaN, infinite or null.
+
+    Examples
+    --------
+    >>> ccw_test([(0, 0), (4, 0), (0, 4)], (2, 2)).signs
+    (1, 0, 1)
     """
 
     location: Location
@@ -21,12 +26,17 @@ class CcwTest:
 
 
 def ccw_test(
-    polygon: Any, point: Any, y: Any = None, *, plane: Plane = None, check: bool = True
+    polygon: GeometryLike | PointsLike,
+    point: PointsLike,
+    y: Number | None = None,
+    *,
+    plane: Plane = None,
+    check: bool = True,
 ) -> CcwTest:
     """Locate one point in a convex polygon of either winding.
 
-    Any other polygon raises a `ValueError`. With `check=False` it gets the test's own answer
-    instead, which can be wrong.
+    Any other polygon, or one with no area, raises a `ValueError`. With `check=False` it gets the
+    test's own answer instead, which can be wrong.
 
     Examples
     --------

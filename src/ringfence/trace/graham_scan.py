@@ -7,9 +7,11 @@ from numbers import Integral
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ringfence.errors import InputError
 from ringfence.geometry.core.arrays import IntArray, frozen
+from ringfence.geometry.inputs.forms import PointsLike
 from ringfence.geometry.inputs.points import Plane, read_vertices
 from ringfence.trace.common import Point, turn
 
@@ -19,6 +21,11 @@ class Step(NamedTuple):
 
     `turn` is the orientation of `tested`: the top two of the stack and the next point. While the
     stack holds fewer than two there is nothing to test, and both are None.
+
+    Examples
+    --------
+    >>> graham_scan([(0, 0), (4, 0), (0, 4)]).steps[2]
+    Step(kind='push', point=2, turn=1, tested=(0, 1, 2))
     """
 
     kind: Literal["push", "pop"]
@@ -33,6 +40,11 @@ class GrahamScan:
 
     `order` has every point, with the pivot first. A repeat of an earlier point takes no step.
     With no points, `pivot` is None.
+
+    Examples
+    --------
+    >>> graham_scan([(4, 4), (0, 0), (4, 0)]).order
+    array([1, 2, 0])
     """
 
     pivot: int | None
@@ -42,16 +54,23 @@ class GrahamScan:
     complete: bool
 
     def stack_after(self, steps: int) -> list[int]:
-        """The stack as it stood after the first so many steps."""
+        """The stack as it stood after the first so many steps. It starts empty.
+
+        Examples
+        --------
+        >>> graham_scan([(0, 0), (4, 0), (2, 1), (0, 4)]).stack_after(3)
+        [0, 1, 2]
+        """
         return _replay(self.steps[:steps])
 
 
 def graham_scan(
-    points: Any, y: Any = None, *, depth: int | None = None, plane: Plane = None
+    points: PointsLike, y: ArrayLike | None = None, *, depth: int | None = None, plane: Plane = None
 ) -> GrahamScan:
     """Find the convex hull. A complete scan's `stack` equals `convex_hull(points).indices`.
 
     With `depth`, the scan stops as soon as the stack holds that many points while points remain.
+    No points, one point and collinear points end with a stack of 0, 1 and 2.
 
     Examples
     --------

@@ -3,15 +3,22 @@
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import count, pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ringfence.geometry.core.location import Location
+from ringfence.geometry.inputs.forms import GeometryLike, Number, PointsLike
 from ringfence.geometry.inputs.points import Plane
 from ringfence.trace.common import Point, on_edge, read_point, read_polygon, turn
 
 
 class Crossing(NamedTuple):
-    """Where the ray meets an edge. `edge` is a row of `Polygon.edges`, and `part` its part."""
+    """Where the ray meets an edge. `edge` is a row of `Polygon.edges`, and `part` its part.
+
+    Examples
+    --------
+    >>> ray_cast([(0, 0), (4, 0), (0, 4)], (1, 1)).crossings
+    (Crossing(edge=1, x=3.0, y=1.0, part=0),)
+    """
 
     edge: int
     x: float
@@ -21,15 +28,31 @@ class Crossing(NamedTuple):
 
 @dataclass(frozen=True)
 class RayCast:
-    """`crossings` come in the order that the ray meets them. `touched` edges hold the point."""
+    """The record of `ray_cast`.
+
+    `crossings` come in the order that the ray meets them, and `touched` edges hold the point.
+
+    Examples
+    --------
+    >>> ray_cast([(0, 0), (4, 0), (0, 4)], (2, 2))
+    RayCast(location=<Location.BOUNDARY: 0>, crossings=(), touched=(1,))
+    """
 
     location: Location
     crossings: tuple[Crossing, ...] = ()
     touched: tuple[int, ...] = ()
 
 
-def ray_cast(polygon: Any, point: Any, y: Any = None, *, plane: Plane = None) -> RayCast:
+def ray_cast(
+    polygon: GeometryLike | PointsLike,
+    point: PointsLike,
+    y: Number | None = None,
+    *,
+    plane: Plane = None,
+) -> RayCast:
     """Locate one point by a ray towards +x. Each part of a multipolygon has its own count.
+
+    A point that is NaN, infinite or null is outside, with no crossings.
 
     Examples
     --------
