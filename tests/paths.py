@@ -6,7 +6,7 @@ import ringfence as rf
 from ringfence.geometry.hull import find_corners
 from ringfence.geometry.inputs.points import read_points
 from ringfence.geometry.search import cell_grid, rtree
-from ringfence.geometry.search.locate_polygon import Locator
+from ringfence.geometry.search.strategy import PolygonIndex
 from ringfence.kernels.locate import convex_sign_test, grid_query, ray_crossing
 from tests import reference_trigger
 
@@ -52,11 +52,13 @@ def locations(polygon, points):
         "public, one point": [int(polygon.locate(*pair)) for pair in pairs],
         "direct": run(ray_crossing.cast_many, *polygon.outlines[:3]),
     }
-    found["box trees"] = rtree.search_part_tree(rtree.part_tree_of(polygon.outlines), x, y)[
+    found["R-trees"] = rtree.search_part_tree(rtree.part_tree_of(polygon.outlines), x, y)[
         1
     ].tolist()
     if polygon.is_convex and len(polygon.outlines.vertices) <= convex_sign_test.MAX_SIDES:
-        found["convex"] = run(convex_sign_test.locate_convex, Locator(polygon.outlines).convex_ring)
+        found["convex"] = run(
+            convex_sign_test.locate_convex, PolygonIndex(polygon.outlines).convex_ring
+        )
     for plan in PLANS:
         cells = cell_grid.build(polygon.outlines, plan).arrays
         found[f"{plan}"] = run(grid_query.locate_many, *cells)
@@ -87,7 +89,9 @@ def check_zones(polygons, points, covering):
         assert list(map(zones.lookup, x.tolist(), y.tolist())) == first, plan
         assert zones.match(x, y)[1].tolist() == list(map(len, covering)), plan
         assert zones.join(x, y).T.tolist() == pairs, plan
-        assert zones.count(x, y).tolist() == [first.count(z) for z in range(len(zones))], plan
+        assert zones.count(x, y, overlap="first").tolist() == [
+            first.count(z) for z in range(len(zones))
+        ], plan
 
 
 def check_hull(points, expected):

@@ -196,7 +196,7 @@ def test_a_folder_is_one_table_or_a_part_a_file(run, write):
         (f"{TAG} --lon east --lat lat", ["points.csv", "'east'", "'lon'"]),
         (f"{TAG} --lon lon", ["--lat"]),
         (f"{TAG} --fields nom", ["zones.geojson", "'nom'", "'name'"]),
-        (f"{TAG} --max-distance 5km", ["5km"]),
+        (f"{TAG} --max-distance 5kg", ["5kg"]),
         (f"{TAG} --threads 0", ["--threads"]),
         (f"{TAG} --plot map.jpg", [".png"]),
         (f"{TAG} -o out.xls", [".parquet"]),
@@ -225,7 +225,7 @@ def test_zones_with_no_polygons_are_refused_and_stray_features_counted(run, writ
 
 def test_count(run):
     count = "count points.csv zones.geojson"
-    assert run(count).out == "zone_index,name,code,count\n0,big,001,2\n1,small,2,0\n"
+    assert run(count).out == "zone_index,name,code,count\n0,big,001,2\n1,small,2,1\n"
     assert run(f"{count} --overlap all --max-distance 100").column("count") == ["3", "1"]
     run(f"{count} --fields code -o out.geojson")
     feature = json.loads(Path("out.geojson").read_text())["features"][0]

@@ -1,4 +1,5 @@
 import pickle
+import warnings
 
 import geopandas
 import numpy as np
@@ -77,13 +78,47 @@ def test_unknown_and_unrelated_systems_are_named():
         Reprojection("EPSG:4326", 'LOCAL_CS["site",UNIT["metre",1]]')
 
 
-def test_proj_fetches_no_grid_even_with_its_network_on(listener):
+def test_a_ballpark_datum_shift_gets_a_warning():
+    grid = "+proj=tmerc +lat_0=49 +lon_0=-2 +k=0.9996012717 +x_0=400000 +y_0=-100000 +ellps=airy"
+    square, london = (
+        shapely.box(529_993, 180_308, 530_093, 180_408),
+        {"lon": [-0.1276], "lat": [51.5072]},
+    )
+    with pytest.warns(rf.InputWarning, match="ballpark"):
+        rf.tag(london, [square], zones_crs=grid)
+    with pytest.warns(rf.InputWarning, match="ballpark") as caught:
+        rf.Zones([square], crs=grid).lookup(london)
+    assert caught[0].filename == __file__
+    with warnings.catch_warnings(action="error"):
+        assert rf.tag(london, [square], zones_crs=27700)["zone_index"].to_pylist() == [0]
+
+
+def test_zones_with_no_crs_are_on_the_points_own_body():
+    mars = pyproj.CRS("IAU_2015:49900")
+    tagged = rf.tag(
+        {"lon": [2], "lat": [0]}, [shapely.box(0, -1, 1, 1)], points_crs=mars, max_distance="99km"
+    )
+    assert tagged["zone_distance"][0].as_py() == pytest.approx(3_396_190 * np.pi / 180)
+    zones = rf.Zones([shapely.box(-180, -90, 180, 0)], crs=mars)
+    assert zones.areas[0] == pytest.approx(2 * np.pi * 3_396_190**2)
+    assert rf.tag({"lon": [2], "lat": [-5]}, zones)["zone_index"].to_pylist() == [0]
+
+
+def test_proj_fetches_no_grid_and_its_setting_is_never_touched(listener, monkeypatch):
     crs = f"+proj=longlat +ellps=GRS80 +nadgrids=@{listener.url}/grid.tif +type=crs"
-    pyproj.network.set_network_enabled(True)
+    x, y = np.array([-0.1276]), np.array([51.5072])
+    offline = Reprojection("EPSG:4326", 27700)(x, y)
+    switch = pyproj.network.set_network_enabled
+    monkeypatch.setattr(pyproj.network, "set_network_enabled", None)
+    monkeypatch.setenv("PROJ_NETWORK_ENDPOINT", listener.url)
+    switch(True)
     try:
-        pickle.loads(pickle.dumps(Reprojection("EPSG:4326", crs)))(np.array([1.0]), np.array([1.0]))
+        pickle.loads(pickle.dumps(Reprojection("EPSG:4326", crs)))(x, y)
+        assert Reprojection("EPSG:4326", 27700)(x, y) == offline
+        with pytest.raises(rf.InputError, match="no way from"):
+            Reprojection("EPSG:4326", "IAU_2015:49900")
         assert not listener.requests
         pyproj.Transformer.from_crs("EPSG:4326", crs).transform(1, 1)
         assert listener.requests  # As PROJ does by itself, with the setting as we found it.
     finally:
-        pyproj.network.set_network_enabled(False)
+        switch(False)

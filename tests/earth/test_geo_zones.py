@@ -95,3 +95,30 @@ def test_areas_on_the_globe():
     assert world.areas[0] == pytest.approx(510_065_621_724_088, rel=1e-9)
     moved = as_zones([shapely.box(0, 60, 20, 70), shapely.box(170, 60, 190, 70)])
     assert moved.areas[0] == pytest.approx(moved.areas[1])
+
+
+@pytest.mark.parametrize("metres", [1e3, 1e5, 1e6, 9e6, 19e6, 19.96e6])
+def test_a_close_call_is_settled_by_the_geodesic(metres):
+    """A meridian curves more than the equator, so the chord favours the zone to the north."""
+    for lead in 1e-3, -1e-3:
+        north, east = GEOD.fwd(0, 0, 0, metres + lead)[:2], GEOD.fwd(0, 0, 89, metres)[:2]
+        found, distance = as_zones([[north], [east]]).nearest(0, 0)
+        assert (found, distance) == (int(lead > 0), pytest.approx(metres + min(lead, 0), abs=1e-4))
+
+
+def test_the_nearest_of_scattered_places_is_that_of_pyproj():
+    random = np.random.default_rng(5)
+    for centre, spread in ((0, 0), (180, 90)), ((30, 40), (0.6, 0.6)), ((0, 0), (0.6, 0.01)):
+        places = centre + random.uniform(-1, 1, (40, 2)) * spread
+        points = (centre[0] - 180, -centre[1]) + random.uniform(-1, 1, (60, 2)) * spread
+        points[:5] = np.column_stack([places[:5, 0] - 179.8, -places[:5, 1]])
+        ends = np.broadcast_arrays(*points.T[:, :, None], *places.T)
+        metres = GEOD.inv(*(end.copy() for end in ends))[2]
+        distances = as_zones(list(places[:, None])).nearest(points)[1]
+        assert distances == pytest.approx(metres.min(axis=1), abs=1e-3)
+
+
+def test_mirror_images_tie():
+    zones = as_zones([[(11, 3), (12, 5), (13, 1)], [(9, 3), (8, 5), (7, 1)]])
+    for each in zones, as_zones(list(zones)[::-1]):
+        assert not each.nearest(10, np.linspace(-40, 40, 400))[0].any()

@@ -13,12 +13,12 @@ from ringfence.files.arrow.column_names import find_column
 from ringfence.files.points.open import find_files, open_points
 from ringfence.files.points.source import ReadOptions, Source
 from ringfence.geometry.runtime.threads import thread_count
-from ringfence.jobs.assign_zones import ZoneAssigner
+from ringfence.jobs.assign_zones import is_undeclared, open_assigner
 from ringfence.jobs.count import CountJob
 from ringfence.jobs.hull import HullJob
 from ringfence.jobs.options import CountOptions, HullOptions, Names, TagOptions, split_names
 from ringfence.jobs.run_stats import RunStats
-from ringfence.jobs.stream import Job, Run
+from ringfence.jobs.stream import SAMPLE_POINTS, Job, Run
 from ringfence.jobs.tag import TagJob
 
 Found = TypeVar("Found")
@@ -73,15 +73,13 @@ def tag(table: Any, zones: Any, options: TagOptions) -> Any:
     >>> rf.tag(pa.table({"x": [1, 9], "y": [1, 1]}), zones).to_pydict()
     {'x': [1, 9], 'y': [1, 1], 'zone_index': [0, None]}
     """
-    reading = options.reading()
-    if _is_lazy(table):
-        with _opened(dask_frames.sample(table), reading) as source:
-            job = TagJob(ZoneAssigner(zones, source, options), options.fields, as_map=False)
-        warn_all(job.assigner.notes, stacklevel=3)
-        return dask_frames.map_partitions(table, lambda part: _tag_part(part, job, reading))
-    run = Run(thread_count(options.threads))
-    with _opened(table, reading) as source:
-        job = TagJob(ZoneAssigner(zones, source, options), options.fields, as_map=False)
+    reading, run = options.reading(), Run(thread_count(options.threads))
+    with _opened(_sample(table, options), reading) as source:
+        assigner, source = open_assigner(zones, source, options)
+        job = TagJob(assigner, options.fields, as_map=False)
+        if _is_lazy(table):
+            warn_all(assigner.notes, stacklevel=3)
+            return dask_frames.map_partitions(table, lambda part: _tag_part(part, job, reading))
         if _is_path(table):
             result = job.table(source, run)
         else:
@@ -118,8 +116,9 @@ def count(table: Any, zones: Any, options: CountOptions) -> Any:
     """
     reading = options.reading()
     table = _narrowed(table, reading)
-    with _opened(dask_frames.sample(table) if _is_lazy(table) else table, reading) as source:
-        job = CountJob(ZoneAssigner(zones, source, options), options.fields)
+    with _opened(_sample(table, options), reading) as source:
+        assigner, source = open_assigner(zones, source, options)
+        job = CountJob(assigner, options.fields)
         return _summarise(table, source, job, reading, options.threads)
 
 
@@ -172,6 +171,15 @@ def _opened(table: Any, reading: ReadOptions, *, by: Names = None) -> Iterator[S
     else:
         frame = wrap(table)
         yield source_of(frame, reading, split_names(by, frame.names))
+
+
+def _sample(table: Any, options: TagOptions | CountOptions) -> Any:
+    """The table, or as much of a lazy one as it takes to tell what its coordinates are."""
+    if not _is_lazy(table):
+        return table
+    with _opened(table._meta, options.reading()) as source:
+        needs_rows = is_undeclared(source.layout, options)
+    return table.partitions[0].compute()[:SAMPLE_POINTS] if needs_rows else table._meta
 
 
 def _tag_part(part: Any, job: TagJob, reading: ReadOptions) -> Any:

@@ -11,11 +11,6 @@ from typing import Any
 _FAN_IN = 8
 
 
-def sample(frame: Any) -> Any:
-    """The columns of a lazy frame, with no rows."""
-    return frame._meta
-
-
 def map_partitions(frame: Any, function: Callable[[Any], Any]) -> Any:
     meta = function(frame._meta)
     return frame.map_partitions(_apply, _shared(function), meta=meta, enforce_metadata=False)

@@ -12,7 +12,7 @@ from ringfence.errors import Option
 
 SCENES = ("ray", "ccw", "hull")
 _TAG_RULES = ("first", "smallest", "all", "error")
-_COUNT_RULES = _TAG_RULES
+_COUNT_RULES = ("each", *_TAG_RULES)
 
 _EXAMPLES = """examples:
   ringfence tag stops.csv districts.geojson --fields name -o tagged.csv
@@ -92,8 +92,7 @@ def _add_zone_job(parser: argparse.ArgumentParser, rules: Sequence[str]) -> None
     add(
         "--max-distance",
         metavar="D",
-        type=_number(float, "a distance of 0 or more, with no unit", lambda value: value >= 0),
-        help="give an unmatched point the nearest zone within D (metres on geographic zones)",
+        help="give an unmatched point the nearest zone within D, such as 100m or 25km",
     )
     add("--layer", metavar="NAME", help="the layer of ZONES, if it has several")
     add("--zones-crs", metavar="CRS", help="the zones' CRS, if the file's is missing or wrong")

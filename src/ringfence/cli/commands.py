@@ -7,17 +7,14 @@ from pathlib import Path
 from ringfence.adapters.dask_cluster import TagPart
 from ringfence.cli.report import zones_headline
 from ringfence.cli.session import Session, job_options, open_session
-from ringfence.errors import (
-    InputError,
-    naming,
-)
+from ringfence.errors import InputError, naming
 from ringfence.files.arrow.to_text import to_text
 from ringfence.files.atomic import part_name, scratch_folder
 from ringfence.files.points.open import blaming, display_name, find_files, is_parquet
 from ringfence.files.write import by_extension
 from ringfence.files.write.by_extension import Format, format_of
 from ringfence.files.write.result import Summary
-from ringfence.jobs.assign_zones import ZoneAssigner
+from ringfence.jobs.assign_zones import open_assigner
 from ringfence.jobs.count import CountJob
 from ringfence.jobs.hull import HullJob
 from ringfence.jobs.options import CountOptions, HullOptions, TagOptions
@@ -28,8 +25,8 @@ def tag(options: Namespace) -> None:
     parts, file_format = _tag_output(options)
     settings = job_options(TagOptions, options)
     with open_session(options, settings.reading(), parts=parts) as session:
+        assigner, session.source = open_assigner(options.zones, session.source, settings)
         with naming(options.zones):
-            assigner = ZoneAssigner(options.zones, session.source, settings)
             job = TagJob(assigner, settings.fields, as_map=file_format.is_map)
         if parts:
             _write_parts(session, job, file_format)
@@ -50,8 +47,8 @@ def count(options: Namespace) -> None:
     settings = job_options(CountOptions, options)
     with open_session(options, settings.reading()) as session:
         session.run.new_picture = None  # The picture shows the counts, not the points.
+        assigner, session.source = open_assigner(options.zones, session.source, settings)
         with naming(options.zones):
-            assigner = ZoneAssigner(options.zones, session.source, settings)
             job = CountJob(assigner, settings.fields, as_map=file_format.is_map)
         counts, stats = session.gather(job), session.run.stats
         summary = job.summary(counts, stats)

@@ -9,19 +9,20 @@ import numpy as np
 from ringfence.cli.arguments import SCENES, as_flag
 from ringfence.cli.process import say
 from ringfence.cli.report import Report
-from ringfence.cli.session import job_options
+from ringfence.cli.session import input_files, job_options
 from ringfence.errors import (
     InputError,
     counted,
 )
 from ringfence.files.atomic import check_output, staged
-from ringfence.files.gdal.datasets import files_read
 from ringfence.files.maps.map_layers import read_layer
 from ringfence.files.maps.tables import is_table_of_zones, read_table_file
 from ringfence.files.points.open import display_name, find_files, is_parquet, is_table, open_points
 from ringfence.files.points.source import Batch
 from ringfence.geometry.core.arrays import FloatArray
+from ringfence.geometry.core.ragged import Rings
 from ringfence.geometry.inputs.features import with_closed_lines
+from ringfence.geometry.shapes.areas import planar_areas
 from ringfence.jobs.options import PlaneOptions
 from ringfence.jobs.run_stats import RunStats
 from ringfence.jobs.stream import Run
@@ -38,7 +39,7 @@ def play(options: Namespace) -> None:
         stack.enter_context(Report(quiet=False).watching())
         screenshot = options.screenshot
         if screenshot:
-            check_output(screenshot, list(map(str, files_read(file))) if file else [])
+            check_output(screenshot, input_files([file] if file else []))
             screenshot = stack.enter_context(staged(screenshot))
         ring = _largest_ring(file, options) if file else None
         points = _points(file, options) if file and ring is None else ring
@@ -74,8 +75,9 @@ def _largest_ring(file: str, options: Namespace) -> FloatArray | None:
     vertices, starts, parts, _ = with_closed_lines(features).outlines
     if not len(vertices):
         raise InputError(f"{file} has no points or polygons")
-    rings = (vertices[starts[at] : starts[at + 1]] for at in parts[:-1])
-    return max(rings, key=_double_area)[:-1].copy()
+    shells = Rings(vertices, starts).take(parts[:-1])
+    largest = planar_areas(shells.as_zones()).ranks.argmax()
+    return shells.take(np.array([largest])).vertices[:-1]
 
 
 def _holds_points(file: str, options: Namespace) -> bool:
@@ -106,8 +108,3 @@ def _points(pattern: str, options: Namespace) -> FloatArray:
         skipped = counted(run.stats.unusable, "row")
         say(f"Skipped {skipped} without usable coordinates, from {run.stats.examples[0]}")
     return np.concatenate(parts)
-
-
-def _double_area(ring: FloatArray) -> float:
-    x, y = (ring - ring[0]).T
-    return abs(float(np.sum(x[:-1] * y[1:] - x[1:] * y[:-1])))

@@ -18,7 +18,10 @@ _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 def say(message: str) -> None:
     """Print to standard error. Text from a file must not drive the terminal."""
-    print(_CONTROL.sub(lambda match: repr(match[0])[1:-1], message), file=sys.stderr, flush=True)
+    if sys.stderr is not None:  # Closed, it would send this to standard output, among the rows.
+        print(
+            _CONTROL.sub(lambda match: repr(match[0])[1:-1], message), file=sys.stderr, flush=True
+        )
 
 
 def start_lean() -> None:
@@ -26,6 +29,7 @@ def start_lean() -> None:
     sys.modules["scipy"] = None  # type: ignore[assignment]  # Numba would look there for BLAS.
     # No command multiplies large matrices, and idle BLAS threads spin while we import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ["PROJ_NETWORK"] = "OFF"  # Spares `offline_proj` its child process.
     gc.set_threshold(200_000, 100)  # Importing makes many objects and almost no garbage.
 
 
@@ -35,6 +39,10 @@ def stop_on_signals() -> None:
     Python runs a handler only between the main thread's bytecodes, but it reports each signal on a
     socket straight away, where another thread can wait for it.
     """
+    # A closed standard stream leaves its number free, for the socket or an output to take.
+    while (spare := os.open(os.devnull, os.O_RDWR)) <= 2:
+        pass
+    os.close(spare)
     reader, writer = socket.socketpair()
     writer.setblocking(False)
     signal.set_wakeup_fd(writer.fileno())
@@ -76,7 +84,7 @@ def leave(status: int) -> NoReturn:
     """Exit without taking the interpreter apart, which is slow once Numba is loaded."""
     if "distributed" in sys.modules:  # It has exit handlers that matter.
         sys.exit(status)
-    for stream in (sys.stdout, sys.stderr):
+    for stream in filter(None, (sys.stdout, sys.stderr)):
         with contextlib.suppress(OSError):
             stream.flush()
     os._exit(status)

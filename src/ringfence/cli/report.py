@@ -8,17 +8,14 @@ from typing import Any
 
 from ringfence.cli.arguments import as_flag
 from ringfence.cli.process import say
-from ringfence.errors import (
-    InputWarning,
-    Note,
-    counted,
-)
+from ringfence.errors import InputWarning, Note, counted
 from ringfence.jobs.run_stats import RunStats
 from ringfence.kernels.jit import notice
 
 _OVERLAP_OUTCOMES = {
     "first": "took the first (see --overlap)",
     "smallest": "took the smallest",
+    "each": "were counted in each that has them inside",
     "all": "were used once for each",
 }
 
@@ -39,7 +36,7 @@ class Report:
                 self._bar.close()
 
     def progress(self, rows: int, share: float | None) -> None:
-        if self._quiet or not sys.stderr.isatty():
+        if self._quiet or not (sys.stderr and sys.stderr.isatty()):
             return
         if self._bar is None:
             from tqdm import tqdm

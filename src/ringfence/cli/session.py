@@ -9,11 +9,9 @@ from typing import Any, TypeVar
 
 from ringfence.adapters import dask_cluster
 from ringfence.cli.report import Report
-from ringfence.errors import (
-    InputError,
-    InputWarning,
-)
-from ringfence.files.atomic import check_output, staged
+from ringfence.errors import InputError, InputWarning
+from ringfence.files.atomic import check_output, check_standard_output, overlaps, staged
+from ringfence.files.gdal.datasets import files_read
 from ringfence.files.points.open import STDIN, blaming, find_files, open_points
 from ringfence.files.points.source import ReadOptions, Source
 from ringfence.geometry.runtime.threads import thread_count
@@ -92,16 +90,26 @@ def job_options(kind: type[Options], arguments: Namespace) -> Options:
     return kind(**{name: value for name, value in given.items() if value is not None})
 
 
+def input_files(names: list[str]) -> list[Path]:
+    """Every file that reading these may open, and standard input's if that is one."""
+    paths = [Path("/dev/stdin") if name == STDIN else Path(name) for name in names]
+    return [file for path in paths for file in (path, *files_read(path)) if file.exists()]
+
+
 def _check_paths(options: Namespace, files: list[str], *, parts: bool) -> None:
     if (options.scheduler or parts) and (files == [STDIN] or Path(files[0]).is_fifo()):
         raise InputError("a pipe cannot be split into parts or sent to workers. Name a file")
-    inputs = [*files, *([options.zones] if "zones" in options else [])]
+    inputs = input_files([*files, *([options.zones] if "zones" in options else [])])
     if options.output:
         check_output(options.output, inputs, parts=parts)
+    else:
+        check_standard_output(inputs)
     if options.plot:
         if options.plot.suffix.lower() not in (".png", ".svg"):
             raise InputError(f"{options.plot}: --plot draws .png or .svg")
         check_output(options.plot, inputs)
+        if options.output and overlaps(options.plot, options.output):
+            raise InputError(f"{options.plot}: -o would overwrite the picture. Choose another name")
 
 
 def _picture_maker(options: Namespace) -> Any:

@@ -1,21 +1,19 @@
 """Coordinate reference systems. pyproj loads only for those other than WGS 84."""
 
-import contextlib
-from collections.abc import Iterator
+import functools
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 import numpy as np
 
-from ringfence.errors import (
-    InputError,
-    Option,
-)
+from ringfence.earth.offline_proj import call_transformer
+from ringfence.errors import InputError, InputWarning, Option
 from ringfence.geometry.core.arrays import FloatArray
+from ringfence.geometry.core.lazy import delaying_fork
 
 if TYPE_CHECKING:
     import pyproj
 
-
+#: An authority code such as "EPSG:4326" or 4326, WKT, a PROJ string, or a `pyproj.CRS`.
 CrsLike: TypeAlias = Union[str, int, "pyproj.CRS"]
 
 WGS84 = "EPSG:4326"
@@ -28,15 +26,22 @@ def parse_crs(crs: Any) -> "pyproj.CRS":
     >>> parse_crs("epsg:2263").name
     'NAD83 / New York Long Island (ftUS)'
     """
-    import pyproj
+    return _parse_text(crs) if isinstance(crs, str | int) else _parse(crs)
 
-    try:
-        with _offline():
+
+def _parse(crs: Any) -> "pyproj.CRS":
+    with delaying_fork():
+        import pyproj
+
+        try:
             return pyproj.CRS.from_user_input(crs)
-    except pyproj.exceptions.CRSError as error:
-        raise InputError(
-            f"{str(crs)[:80]!r} is not a known CRS: give a code such as EPSG:4326"
-        ) from error
+        except pyproj.exceptions.CRSError as error:
+            raise InputError(
+                f"{str(crs)[:80]!r} is not a known CRS: give a code such as EPSG:4326"
+            ) from error
+
+
+_parse_text = functools.lru_cache(maxsize=64)(_parse)
 
 
 def in_degrees(crs: Any) -> bool:
@@ -56,6 +61,11 @@ def is_on_globe(crs: Any) -> bool:
     return crs is not None and (is_wgs84_name(crs) or parse_crs(crs).geodetic_crs is not None)
 
 
+def is_wgs84_name(crs: Any) -> bool:
+    crs = getattr(crs, "srs", crs)
+    return isinstance(crs, str) and crs in _WGS84_NAMES
+
+
 class Reprojection:
     """Takes points from one CRS to another, east first. A point with no image becomes NaN.
 
@@ -63,26 +73,30 @@ class Reprojection:
     """
 
     def __init__(self, source: Any = None, target: Any = None) -> None:
-        self._systems = source, target
-        self._from_degrees = in_degrees(source)
-        self._transformer = None if _same(source, target) else _transformer(source, target)
+        self._systems: tuple[str, str] | None = None
+        #: What to tell a user whose points these are.
+        self.warnings: list[InputWarning] = []
+        if _same(source, target):
+            return
+        source, target = parse_crs(source), parse_crs(target)
+        self._systems, self._from_degrees = (source.srs, target.srs), in_degrees(source)
+        if "ballpark" in _describe(source, target).lower():
+            self.warnings.append(
+                InputWarning(
+                    f"PROJ knows only a ballpark datum shift from {_name(source)} to "
+                    f"{_name(target)}, so points may be off by a hundred metres or more. "
+                    "Name both CRSs by their codes, such as EPSG:27700."
+                )
+            )
 
     def __call__(self, x: FloatArray, y: FloatArray) -> tuple[FloatArray, FloatArray]:
-        if self._transformer is None:
+        if self._systems is None:
             return x, y
-        with _offline():
-            moved_x, moved_y = self._transformer.transform(x, y)
+        moved_x, moved_y = call_transformer(*self._systems, "transform", x, y)
         usable = np.isfinite(moved_x) & np.isfinite(moved_y)
         if self._from_degrees:
             usable &= np.abs(x) <= 360  # PROJ would wrap a code for "missing" to a real place.
         return np.where(usable, moved_x, np.nan), np.where(usable, moved_y, np.nan)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Reprojection, self._systems  # pyproj's own unpickling would run with the network on.
-
-
-def is_wgs84_name(crs: Any) -> bool:
-    return isinstance(crs, str) and crs in _WGS84_NAMES
 
 
 def _same(source: Any, target: Any) -> bool:
@@ -91,32 +105,20 @@ def _same(source: Any, target: Any) -> bool:
     return parse_crs(source).equals(parse_crs(target), ignore_axis_order=True)
 
 
-def _transformer(source: Any, target: Any) -> "pyproj.Transformer":
-    import pyproj
+def _describe(source: "pyproj.CRS", target: "pyproj.CRS") -> str:
+    """PROJ's own account of the way between two systems."""
+    from pyproj.exceptions import ProjError
 
-    source, target = parse_crs(source), parse_crs(target)
     try:
-        with _offline():
-            return pyproj.Transformer.from_crs(source, target, always_xy=True)
-    except pyproj.exceptions.ProjError as error:
+        return call_transformer(source.srs, target.srs, "__repr__")
+    except ProjError as error:
         raise InputError(
-            f"there is no way from the CRS {source.name!r} to {target.name!r}: check ",
+            f"there is no way from the CRS {_name(source)} to {_name(target)}: check ",
             Option("points_crs"),
             " and ",
             Option("zones_crs"),
         ) from error
 
 
-@contextlib.contextmanager
-def _offline() -> Iterator[None]:
-    """A CRS can name a grid by its URL, which PROJ would fetch if PROJ_NETWORK were on."""
-    from pyproj import network
-
-    if not network.is_network_enabled():
-        yield
-        return
-    network.set_network_enabled(False)
-    try:
-        yield
-    finally:
-        network.set_network_enabled(True)
+def _name(crs: "pyproj.CRS") -> str:
+    return repr(crs.srs[:40] if crs.name == "unknown" else crs.name)

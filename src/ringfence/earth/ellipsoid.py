@@ -9,6 +9,7 @@ from ringfence.earth.antimeridian.cut import cut
 from ringfence.earth.antimeridian.unwrap import wrap
 from ringfence.earth.crs import WGS84, Reprojection, is_wgs84_name, parse_crs
 from ringfence.geometry.core.arrays import FloatArray, IntArray
+from ringfence.geometry.core.lazy import delaying_fork
 from ringfence.geometry.core.outlines import Outlines, make_outlines
 from ringfence.geometry.core.ragged import Rings, offsets, owners, reduce_runs
 
@@ -48,7 +49,8 @@ class Ellipsoid(NamedTuple):
 
     def geodesics(self) -> Any:
         """pyproj's solver for shortest paths."""
-        from pyproj import Geod
+        with delaying_fork():
+            from pyproj import Geod
 
         return Geod(a=self.radius, f=self.flattening)
 
@@ -66,11 +68,16 @@ def ellipsoid_of(crs: Any) -> Ellipsoid:
 
 def ring_areas(rings: Rings, body: Ellipsoid) -> FloatArray:
     """The square metres within each closed ring."""
+    return np.abs(signed_ring_areas(rings, body))
+
+
+def signed_ring_areas(rings: Rings, body: Ellipsoid) -> FloatArray:
+    """The same, negative for a ring that runs clockwise."""
 
     def strip(latitude: FloatArray, east: FloatArray, _north: FloatArray) -> FloatArray:
         return _area_from_equator(latitude, body) * east
 
-    return np.abs(_along_edges(rings, strip))
+    return -_along_edges(rings, strip)
 
 
 def ring_lengths(rings: Rings, body: Ellipsoid) -> FloatArray:

@@ -1,31 +1,32 @@
-"""Zones that know where on Earth they are."""
+"""`Zones`: planar with no CRS, and with one, under the rules of geography."""
 
 from collections.abc import Callable
-from functools import cached_property
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
 from ringfence.earth.antimeridian.cut import cut
+from ringfence.earth.antimeridian.seam_polygon import zone_polygon
 from ringfence.earth.antimeridian.unwrap import OVERSTEP, Way, fold, wrap
-from ringfence.earth.crs import WGS84, Reprojection, in_degrees, is_on_globe, parse_crs
-from ringfence.earth.ellipsoid import (
-    ellipsoid_of,
-    laid_flat,
-    projected_rings,
-    ring_areas,
-    zone_areas,
-)
+from ringfence.earth.crs import WGS84, CrsLike, Reprojection, in_degrees, is_on_globe, parse_crs
+from ringfence.earth.ellipsoid import ellipsoid_of, laid_flat, projected_rings
 from ringfence.earth.nearest_zone import GlobeTree
-from ringfence.errors import (
-    InputError,
-)
+from ringfence.earth.units import distance_limit
+from ringfence.earth.zone_areas import areas_on_globe
+from ringfence.errors import InputError, Option, warn_all
 from ringfence.geometry.core.arrays import FloatArray, IntArray
+from ringfence.geometry.core.lazy import delaying_fork, lazy_property
 from ringfence.geometry.core.outlines import Outlines
-from ringfence.geometry.core.ragged import Rings, owners, reduce_runs
-from ringfence.geometry.inputs.points import Points, read_points
-from ringfence.geometry.search.nearest_edge import EdgeTree
+from ringfence.geometry.core.ragged import Rings
+from ringfence.geometry.inputs.points import Plane, Points
+from ringfence.geometry.shapes.areas import Areas
+from ringfence.geometry.shapes.polygon import Polygon
+from ringfence.geometry.shapes.zone_inputs import PolygonsLike, are_polygons, read_zone_inputs
 from ringfence.geometry.shapes.zones import PlanarZones
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+    import pyproj
 
 Geographic = bool | Literal["declared"] | None
 
@@ -33,37 +34,119 @@ _WIDEST_MAP = 400  # Degrees: the world, with room to keep Chukotka or Greenland
 
 
 class Zones(PlanarZones):
-    """`Zones` with the rules of geography: see `read_zones`, which makes one.
+    """An immutable sequence of polygons that says which one each point is in.
 
-    On a geographic map, longitudes a whole turn apart are the same place, in zones and in queries.
+    A zone covers its boundary. Zones may overlap, and an empty or missing one keeps its number
+    and covers nothing. With a CRS the zones follow the rules of geography: measures are in metres,
+    and in degrees, longitudes a whole turn apart are one place. With none they are planar.
+
+    Parameters
+    ----------
+    polygons
+        Each a `Polygon`, a ring of points, or what `Polygon.from_geometry` reads. A GeoDataFrame,
+        a GeoSeries, a FeatureCollection or another `Zones` brings its fields and CRS.
+    plane
+        How to read points of three components. By default, as the polygons do.
+    crs
+        The CRS of the coordinates, in place of any that they bring.
+    geographic
+        False keeps zones in degrees planar. True takes zones with no CRS as WGS 84.
+    antimeridian
+        Whether edges of over 180° of longitude go the "short" or the "long" way round the world.
+        By default each is judged, and one that could go either way is refused.
+
+    Examples
+    --------
+    >>> zones = Zones([[(0, 0), (5, 0), (5, 4), (0, 4)], [(5, 0), (9, 0), (9, 4), (5, 4)]])
+    >>> zones.lookup([(2, 2), (5, 2), (7, 2), (20, 2)])
+    array([ 0,  0,  1, -1])
+    >>> Zones(zones, crs="EPSG:4326")
+    <Zones: 2 zones, 10 vertices, geographic, crs='WGS 84'>
     """
 
+    _crs: Any = None
     _geographic = False
-    _stored: Outlines
-    _options: dict[str, Any]
+    # What the zones were made from, for making them again with other options.
+    _stored: Outlines | None = None
+    _options: dict[str, Any] = {"crs": None, "geographic": None, "antimeridian": None}  # noqa: RUF012
+    _REMADE = (*PlanarZones._REMADE, "_globe_tree", "_variants")
+
+    def __init__(
+        self,
+        polygons: PolygonsLike,
+        *,
+        plane: Plane = None,
+        crs: CrsLike | None = None,
+        geographic: bool | None = None,
+        antimeridian: Way = None,
+    ) -> None:
+        if isinstance(polygons, Zones):
+            same = polygons.with_options(crs=crs, geographic=geographic, antimeridian=antimeridian)
+            self._share(same, plane)
+        elif crs is None and geographic is None and antimeridian is None and are_polygons(polygons):
+            self._set_polygons(polygons, plane)  # type: ignore[arg-type]
+        else:
+            outlines, plane, attributes, own_crs = read_zone_inputs(polygons, plane)[:4]
+            crs = own_crs if crs is None else crs
+            options = {"crs": crs, "geographic": geographic, "antimeridian": antimeridian}
+            self._set_on_globe(outlines, attributes, plane, options, guess=False)
 
     @classmethod
-    def from_outlines(  # type: ignore[override]
+    def from_outlines(
         cls,
         outlines: Outlines,
         *,
-        attributes: Any = None,
-        crs: Any = None,
+        attributes: "pa.Table | None" = None,
+        plane: Plane = None,
+        crs: CrsLike | None = None,
         geographic: Geographic = None,
         antimeridian: Way = None,
-    ) -> "Zones":
-        """Zones from outlines as they were stored, in the CRS that was declared for them."""
-        if antimeridian not in (None, "short", "long"):
-            raise InputError(f'antimeridian must be "short" or "long", not {antimeridian!r}')
-        wraps = _is_geographic(outlines, crs, geographic)
-        zones = super().from_outlines(
-            wrap(outlines, antimeridian) if wraps else outlines,
-            attributes=attributes,
-            crs=WGS84 if wraps and crs is None else crs,
-        )
-        zones._geographic, zones._stored = wraps, outlines
-        zones._options = {"crs": crs, "geographic": geographic, "antimeridian": antimeridian}
+    ) -> Self:
+        """Zones as a file stores them: with no CRS, they are WGS 84 if they fit degrees.
+
+        :meta private:
+        """
+        zones = cls.__new__(cls)
+        guess = geographic != "declared"
+        chosen = geographic if guess else None
+        options = {"crs": crs, "geographic": chosen, "antimeridian": antimeridian}
+        zones._set_on_globe(outlines, attributes, plane, options, guess=guess)
         return zones
+
+    def _set_on_globe(
+        self, outlines: Outlines, attributes: Any, plane: Plane, options: Any, *, guess: bool
+    ) -> None:
+        crs, way = options["crs"], options["antimeridian"]
+        if way not in (None, "short", "long"):
+            raise InputError(Option("antimeridian"), f' must be "short" or "long", not {way!r}')
+        self._geographic = _is_geographic(outlines, crs, options["geographic"], guess=guess)
+        self._crs = WGS84 if self._geographic and crs is None else crs
+        self._stored, self._options = outlines, options
+        self._set(wrap(outlines, way) if self._geographic else outlines, attributes, plane)
+
+    def with_options(self, *, guess: bool | None = None, **given: Any) -> "Zones":
+        """These zones, with the options that are not None changed.
+
+        `guess` says whether, with no CRS, zones that fit degrees are WGS 84: by default as before.
+
+        :meta private:
+        """
+        options = self._options | {name: each for name, each in given.items() if each is not None}
+        guess = self._geographic if guess is None else guess
+        is_open = options["crs"] is None and options["geographic"] is None
+        if options == self._options and not (is_open and guess != self._geographic):
+            return self
+        key = repr((options, guess))
+        if key not in self._variants:  # So that job after job finds its index built.
+            zones, stored = object.__new__(Zones), self._stored or self._outlines
+            zones._set_on_globe(stored, self._attributes, self._plane, options, guess=guess)
+            is_same = zones._crs is self._crs and zones._outlines is self._outlines
+            self._variants[key] = None if is_same and not zones._geographic else zones
+        return self._variants[key] or self
+
+    @lazy_property
+    def _variants(self) -> "dict[str, Zones | None]":
+        return {}
 
     @property
     def geographic(self) -> bool:
@@ -71,84 +154,84 @@ class Zones(PlanarZones):
         return self._geographic
 
     @property
-    def crs(self) -> Any:
-        """The `pyproj.CRS` of the zones, and so of queries, or None."""
+    def crs(self) -> "pyproj.CRS | None":
+        """The CRS of the zones, and by default of queries, or None."""
         return None if self._crs is None else parse_crs(self._crs)
 
     @property
-    def crs_as_given(self) -> Any:
-        """`crs` as text, where it was given so, which saves loading pyproj."""
+    def crs_as_given(self) -> CrsLike | None:
+        """`crs` as text, where it was given so, which saves loading pyproj.
+
+        :meta private:
+        """
         return self._crs
 
     @property
-    def non_polygons(self) -> int:
-        """How many features hold no polygon. They keep their numbers, and cover nothing."""
-        return int(np.count_nonzero(np.diff(self.outlines.zone_starts) == 0))
+    def declared_crs(self) -> CrsLike | None:
+        """`crs_as_given`, unless that is only a guess.
 
-    @cached_property
-    def drawn(self) -> Outlines:
-        """The outlines to draw or write. Unlike `outlines`, they are cut at 180°."""
-        return cut(self.outlines) if self._geographic else self.outlines
-
-    @cached_property
-    def areas(self) -> FloatArray:
-        """Each zone's area: in square metres on Earth, and otherwise in its own units."""
-        if self._degrees is None:
-            areas = zone_areas(self.outlines, _planar_areas(Rings.of(self.outlines)))
-        else:
-            areas = zone_areas(
-                self._degrees, ring_areas(Rings.of(self._degrees), ellipsoid_of(self._crs))
-            )
-        areas.setflags(write=False)
-        return areas
-
-    def nearest(
-        self, points: Any, y: Any = None, *, max_distance: float, threads: int | None = None
-    ) -> tuple[Any, Any]:
-        """The zone whose outline is nearest to each point, and how far that is.
-
-        A point in a zone gets the first that covers it, at distance 0. With none within
-        `max_distance`, the answers are -1 and NaN. Ties go to the lowest zone. Distances are in
-        metres on Earth, and otherwise in the zones' own units.
+        :meta private:
         """
-        if not max_distance >= 0:
-            raise InputError(f"max_distance must be zero or more, not {max_distance}")
-        limit = float(max_distance)
-        source = self._read(points, y)
-        x, y = source.columns(0, source.size)
-        zones, distances = self.lookup(x, y, threads=threads), np.zeros(source.size)
-        outside = zones < 0
-        zones[outside], distances[outside] = self._search(x[outside], y[outside], limit, threads)
-        distances[zones < 0] = np.nan
-        return source.shaped(zones), source.shaped(distances)
+        return self._crs if self._options["geographic"] is True else self._options["crs"]
 
-    def _search(
+    @property
+    def drawn(self) -> Outlines:
+        """The outlines to draw or write. Unlike `outlines`, they are cut at the antimeridian.
+
+        :meta private:
+        """
+        return self._cut if self._geographic else self.outlines
+
+    @lazy_property
+    def _cut(self) -> Outlines:
+        with delaying_fork():
+            return cut(self.outlines)
+
+    def _zone(self, number: int) -> Polygon:
+        if not self._geographic:
+            return super()._zone(number)
+        return zone_polygon(self.drawn.zone(number), self.outlines.zone(number), self._plane)
+
+    def _measure(self) -> Areas:
+        if not self._is_on_globe:
+            return super()._measure()
+        return areas_on_globe(self.drawn, self._crs)
+
+    @property
+    def _is_on_globe(self) -> bool:
+        return self._geographic or (is_on_globe(self._crs) and not in_degrees(self._crs))
+
+    def _limit(self, max_distance: float | str) -> float:
+        return distance_limit(max_distance, self._crs, in_metres=self._is_on_globe)
+
+    def _nearest_edges(
         self, x: FloatArray, y: FloatArray, limit: float, threads: int | None
     ) -> tuple[IntArray, FloatArray]:
-        if isinstance(self._tree, EdgeTree):
-            return self._tree.nearest(x, y, limit=limit, threads=threads)
-        return self._tree.nearest(*self._to_degrees(x, y), limit=limit, threads=threads)
+        if not self._is_on_globe:
+            return super()._nearest_edges(x, y, limit, threads)
+        tree, to_degrees = self._globe_tree
+        return tree.nearest(*to_degrees(x, y), limit=limit, threads=threads)
 
-    @cached_property
-    def _tree(self) -> EdgeTree | GlobeTree:
-        return EdgeTree(self.outlines) if self._degrees is None else GlobeTree(self._degrees)
+    @lazy_property
+    def _globe_tree(self) -> tuple[GlobeTree, Reprojection]:
+        with delaying_fork():
+            body = ellipsoid_of(self._crs)
+            if self._geographic:
+                return GlobeTree(self.drawn, body), Reprojection()
+            degrees = laid_flat(projected_rings(Rings.of(self.outlines), self._crs), self.outlines)
+            return GlobeTree(degrees, body), Reprojection(self._crs, body.degrees_crs)
 
-    @cached_property
-    def _to_degrees(self) -> Reprojection:
-        return Reprojection() if self._geographic else Reprojection(self._crs, WGS84)
-
-    @cached_property
-    def _degrees(self) -> Outlines | None:
-        """The zones in longitude and latitude, unless they are on no globe."""
-        if self._geographic:
-            return self.drawn
-        if in_degrees(self._crs) or not is_on_globe(self._crs):
-            return None
-        return laid_flat(projected_rings(Rings.of(self.outlines), self._crs), self.outlines)
-
-    def _read(self, points: Any, y: Any) -> Points:
-        source = read_points(points, y)
-        return _Folded(source) if self._geographic else source
+    def _placed(self, points: Points, crs: CrsLike | None) -> Points:
+        if crs is None and self._crs is not None:
+            crs = ellipsoid_of(self._crs).degrees_crs if points.lonlat else points.crs
+        if crs is None:
+            return points.moved(_folded) if self._geographic else points
+        if self._crs is None:
+            raise InputError("the zones have no CRS to move points into: make them with crs=")
+        reproject = Reprojection(crs, self._crs)
+        warn_all(reproject.warnings, stacklevel=4)
+        points = points.moved(reproject)
+        return points.moved(_folded) if self._geographic else points
 
     def _one_point_path(self) -> Callable[..., int]:
         lookup = super()._one_point_path()
@@ -158,50 +241,24 @@ class Zones(PlanarZones):
 
         return lookup_folded if self._geographic else lookup
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if name != "_tree"}
-
-
-class _Folded(Points):
-    """Points whose longitudes are brought into -180..180 as they are read."""
-
-    __slots__ = ()
-
-    def __init__(self, source: Points) -> None:
-        for name in Points.__slots__:
-            setattr(self, name, getattr(source, name))
-
-    def columns(self, start: int, stop: int) -> tuple[FloatArray, FloatArray]:
-        x, y = super().columns(start, stop)
-        return fold(x), y
+    def _facts(self) -> list[str]:
+        crs = self.crs
+        kind = "geographic" if self._geographic else "projected" if self._is_on_globe else "planar"
+        return [*super()._facts(), kind, *([] if crs is None else [f"crs={crs.name!r}"])]
 
 
 def as_zones(
     zones: Any, *, crs: Any = None, geographic: Geographic = None, antimeridian: Way = None
 ) -> Zones:
-    """A `ZoneMap` from one, from `Zones`, or from what `Zones` takes. Options are `read_zones`'s.
+    """`Zones` from what `Zones` takes, read as a file would be. Options are `read_zones`'s.
 
-    A map keeps what it was read with, but for the options that are given here.
+    A map keeps what it was made with, but for the options that are given here.
     """
-    if not isinstance(zones, Zones) or not hasattr(zones, "_options"):
-        plain = zones if isinstance(zones, PlanarZones) else PlanarZones(zones)
-        return Zones.from_outlines(
-            plain.outlines,
-            attributes=plain.attributes,
-            crs=plain.crs if crs is None else crs,
-            geographic=geographic,
-            antimeridian=antimeridian,
-        )
-    options = dict(zones._options)
-    if geographic == "declared" and (
-        options["geographic"] is not None or options["crs"] is not None or not zones.geographic
-    ):
-        geographic = None  # It could change nothing, or would undo a choice that the user made.
-    given = {"crs": crs, "geographic": geographic, "antimeridian": antimeridian}
-    options |= {name: value for name, value in given.items() if value is not None}
-    if options == zones._options:
-        return zones
-    return Zones.from_outlines(zones._stored, attributes=zones.attributes, **options)
+    guess = geographic != "declared"
+    chosen: Any = geographic if guess else None
+    if not isinstance(zones, Zones):
+        zones = Zones(zones, crs=crs, geographic=chosen, antimeridian=antimeridian)
+    return zones.with_options(crs=crs, geographic=chosen, antimeridian=antimeridian, guess=guess)
 
 
 def fits_degrees(outlines: Outlines) -> bool:
@@ -211,17 +268,15 @@ def fits_degrees(outlines: Outlines) -> bool:
     return not (too_far or east - west > _WIDEST_MAP)
 
 
-def _is_geographic(outlines: Outlines, crs: Any, geographic: Geographic) -> bool:
-    if geographic not in (None, True, False, "declared"):
+def _is_geographic(outlines: Outlines, crs: Any, geographic: bool | None, *, guess: bool) -> bool:
+    if geographic not in (None, True, False):
         raise InputError(f'geographic must be True, False, "declared" or None, not {geographic!r}')
-    degrees = in_degrees(crs) or (crs is None and geographic != "declared")
-    possible = degrees and fits_degrees(outlines)
+    may_guess = geographic is True or (guess and geographic is None)
+    possible = (may_guess if crs is None else in_degrees(crs)) and fits_degrees(outlines)
     if geographic is True and not possible:
         raise InputError("the zones cannot be geographic: their coordinates are not degrees")
     return possible and geographic is not False
 
 
-def _planar_areas(rings: Rings) -> FloatArray:
-    x, y = (rings.vertices - rings.vertices[rings.starts[owners(rings.starts)]]).T
-    # Each ring starts and ends at the origin, so a step from one ring to the next adds nothing.
-    return np.abs(reduce_runs(np.add, x * np.roll(y, -1) - y * np.roll(x, -1), rings.starts, 0)) / 2
+def _folded(x: FloatArray, y: FloatArray) -> tuple[FloatArray, FloatArray]:
+    return fold(x), y

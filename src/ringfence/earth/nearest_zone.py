@@ -2,39 +2,66 @@
 
 import numpy as np
 
-from ringfence.earth.ellipsoid import EARTH
-from ringfence.geometry.core.arrays import FloatArray, IntArray
+from ringfence.earth.ellipsoid import Ellipsoid
+from ringfence.geometry.core.arrays import FloatArray, IntArray, frozen
 from ringfence.geometry.core.outlines import Outlines, make_outlines
-from ringfence.geometry.core.ragged import Rings
+from ringfence.geometry.core.ragged import Rings, offsets, spread
 from ringfence.geometry.runtime.threads import run_ranges
 from ringfence.geometry.search.nearest_edge import EdgeTree
-from ringfence.kernels.distance.nearest_edge_ellipsoid import LONGEST_EDGE, nearest_places
+from ringfence.kernels.distance.nearest_edge_ellipsoid import (
+    LONGEST_EDGE,
+    Globe,
+    fill_spots,
+    nearest_places,
+)
+from ringfence.kernels.distance.tree_walk import EdgeRuns
+from ringfence.kernels.index.packed_rtree import FAN
 
-_CHUNK = 256  # A point far out at sea can take a millisecond, and Ctrl-C waits for the chunk.
-_CHORD_ROUNDING = 1e-6  # Metres. The distance along the surface decides in the end.
+_CHUNK = 1024  # A point at the antipode can take milliseconds, and Ctrl-C waits for the chunk.
+_SERIES_ERROR = 1e-9  # Of the kernel's lengths. pyproj's decide what is within the limit.
 
 
 class GlobeTree:
     """Finds the nearest edge of zones that lie within -180..180."""
 
-    def __init__(self, outlines: Outlines) -> None:
+    def __init__(self, outlines: Outlines, body: Ellipsoid) -> None:
         rings = Rings.of(outlines).subdivided(LONGEST_EDGE)
         self._runs = EdgeTree(make_outlines(*rings, *outlines[2:])).runs
+        self._radius, self._geodesics = body.radius, body.geodesics()
+        spots = np.empty((len(rings.vertices), 4))
+        fill_spots(self._runs.vertices, body.flattening, spots)
+        self._globe = Globe(frozen(_boxes(self._runs, spots)), frozen(spots), body.flattening)
 
     def nearest(
         self, x: FloatArray, y: FloatArray, *, limit: float, threads: int | None
     ) -> tuple[IntArray, FloatArray]:
         """For each point, the zone of the nearest edge within `limit`, or -1, and the metres."""
-        zones, places = np.empty(len(x), np.int64), np.empty((len(x), 2))
+        zones, distances = np.empty(len(x), np.int64), np.full(len(x), np.inf)
+        longest = limit / self._radius * (1 + _SERIES_ERROR)
 
         def work(start: int, stop: int) -> None:
-            rows, longest = slice(start, stop), limit + _CHORD_ROUNDING
-            nearest_places(self._runs, x[rows], y[rows], longest, zones[rows], places[rows])
+            rows, places = slice(start, stop), np.empty((stop - start, 2))
+            nearest_places(self._runs, self._globe, x[rows], y[rows], longest, zones[rows], places)
+            found = zones[rows] >= 0
+            ends = x[rows][found], y[rows][found], places[found, 0], places[found, 1].clip(-90, 90)
+            distances[rows][found] = self._geodesics.inv(*ends)[2]
 
         run_ranges(work, len(x), chunk=_CHUNK, threads=threads)
-        found, distances = zones >= 0, np.full(len(x), np.inf)
-        near_x, near_y = places[found].T
-        distances[found] = EARTH.geodesics().inv(x[found], y[found], near_x, near_y.clip(-90, 90))[
-            2
-        ]
         return np.where(distances <= limit, zones, -1), distances
+
+
+def _boxes(runs: EdgeRuns, spots: FloatArray) -> FloatArray:
+    """The box in space of each node of the tree, level by level."""
+    if not len(runs.starts):
+        return np.zeros((1, 6))
+    sizes = runs.stops - runs.starts
+    edges = spread(runs.starts, sizes)
+    first, second = spots.take(edges, axis=0), spots.take(edges + 1, axis=0)[:, :3]
+    bows = first[:, 3:]
+    low, high = np.minimum(first[:, :3], second) - bows, np.maximum(first[:, :3], second) + bows
+    levels, starts = [], offsets(sizes)[:-1]
+    for _ in runs.tree.level_starts[1:]:
+        low, high = np.minimum.reduceat(low, starts), np.maximum.reduceat(high, starts)
+        levels.append(np.hstack([low, high]))
+        starts = np.arange(0, len(low), FAN)
+    return np.concatenate(levels)

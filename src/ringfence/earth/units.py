@@ -2,12 +2,12 @@
 
 import math
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from ringfence.earth.crs import in_degrees, parse_crs
 from ringfence.errors import InputError, Option
 
-_METRES = {"m": 1.0, "km": 1000.0, "cm": 0.01, "ft": 0.3048, "yd": 0.9144, "mi": 1609.344}
-_METRES["nmi"] = 1852.0
+_METRES = {"m": 1, "km": 1000, "cm": 0.01, "ft": 0.3048, "yd": 0.9144, "mi": 1609.344, "nmi": 1852}
 _QUANTITY = re.compile(r"(?P<number>.*?[\d.]|\+?inf(?:inity)?)\s*(?P<unit>[a-z]*)")
 
 
@@ -36,3 +36,17 @@ def parse_distance(text: float | str, *, option: str = "max_distance") -> Distan
             f" must be a distance of 0 or more, bare or in {', '.join(_METRES)}, not {text!r:.60}",
         )
     return Distance(value, bool(unit))
+
+
+def distance_limit(text: float | str, crs: Any, *, in_metres: bool) -> float:
+    """A greatest distance, in the unit of some zones' distances: metres, or else their own."""
+    distance = parse_distance(text)
+    if in_metres or not distance.has_unit:
+        return distance.value
+    if crs is None or in_degrees(crs):
+        raise InputError(
+            Option("max_distance", text),
+            " has a unit, but the zones' coordinates have none: give a bare number, or name "
+            "their CRS",
+        )
+    return distance.value / parse_crs(crs).axis_info[0].unit_conversion_factor

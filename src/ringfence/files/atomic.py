@@ -1,19 +1,18 @@
 """Output that appears whole or not at all: it is written beside its place, then renamed."""
 
 import contextlib
+import os
 import re
 import shutil
+import stat
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
-from ringfence.errors import (
-    InputError,
-    reason_of,
-)
+from ringfence.errors import InputError, Option, reason_of
 
 _PART = re.compile(r"part-\d{5,}\.[a-z.]+")
 
@@ -69,13 +68,32 @@ def part_name(number: int, suffix: str) -> str:
     return f"part-{number:05}{suffix}"
 
 
-def check_output(path: Path, inputs: list[str], *, parts: bool = False) -> None:
+def overlaps(first: Path, second: Path) -> bool:
+    """Whether two paths lead to one place, or one is inside the other. They need not exist."""
+    first, second = first.resolve(), second.resolve()
+    return first.is_relative_to(second) or second.is_relative_to(first)
+
+
+def check_standard_output(inputs: Sequence[Path]) -> None:
+    """Refuse one that is closed, or that the shell has pointed at an input."""
+    if sys.stdout is None:
+        raise InputError("standard output is closed. Name a file with ", Option("output"))
+    with contextlib.suppress(OSError):  # It may be no file at all, as in a notebook.
+        status = os.fstat(sys.stdout.fileno())
+        for source in inputs:
+            if stat.S_ISREG(status.st_mode) and os.path.samestat(status, source.stat()):
+                raise InputError(
+                    f"{source}: standard output goes to this input. Choose another name"
+                )
+
+
+def check_output(path: Path, inputs: Sequence[Path], *, parts: bool = False) -> None:
     """Refuse, before any work is done, an output that cannot be made or would destroy data."""
     if not path.resolve().parent.is_dir():
         raise InputError(f"{path}: there is no folder {path.parent}. Make it first")
-    if not path.exists():
+    if not (path.is_file() or path.is_dir()):
         return
-    for source in filter(Path.exists, map(Path, inputs)):
+    for source in inputs:
         if path.samefile(source) or path.resolve() in source.resolve().parents:
             raise InputError(f"{path}: writing it would overwrite the input. Choose another name")
     if parts and not (path.is_dir() and all(_PART.fullmatch(f.name) for f in path.iterdir())):

@@ -1,21 +1,33 @@
 """The CCW test."""
 
+# One point is also "points", so the overloads overlap by design.
+# mypy: disable-error-code="overload-overlap"
+
 import math
-from typing import Any
+from typing import Any, Unpack, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ringfence.errors import InputError
+from ringfence.geometry.inputs.forms import PointLike, PointsLike, Query
 from ringfence.geometry.inputs.points import Plane, Points, plain_point, read_points
 from ringfence.geometry.runtime.threads import CHUNK, run_ranges
 from ringfence.kernels.exact.orientation import orient_many, orient_one
 
 
+@overload
+def orientation(a: PointLike, b: PointLike, c: PointLike, **options: Unpack[Query]) -> int: ...
+@overload
+def orientation(
+    a: PointsLike, b: PointsLike, c: PointsLike, **options: Unpack[Query]
+) -> NDArray[np.int8]: ...
 def orientation(a: Any, b: Any, c: Any, *, plane: Plane = None, threads: int | None = None) -> Any:
     """Which way a, b, c turn: +1 left (with y up), -1 right, 0 if they are collinear.
 
     The sign is exact for all finite floats. Each argument is one point or an (n, 2) array, and
     they broadcast. With `plane="xz"` it is the sign of the y component of `(b - a) x (c - a)`.
+    Points that coincide are collinear, and one that is not finite is an `InputError`.
 
     Examples
     --------

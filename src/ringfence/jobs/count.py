@@ -7,11 +7,9 @@ import numpy as np
 import pyarrow as pa
 import shapely
 
-from ringfence.errors import (
-    InputWarning,
-)
+from ringfence.errors import InputWarning
 from ringfence.files.arrow.column_names import added_names
-from ringfence.files.points.source import Source
+from ringfence.files.points.source import Batch, Source
 from ringfence.files.write.result import Summary
 from ringfence.geometry.core.arrays import IntArray
 from ringfence.geometry.core.ragged import to_shapely
@@ -32,10 +30,23 @@ class CountJob:
     def gather(self, source: Source, run: Run) -> IntArray:
         counts = np.zeros(len(self.assigner.zones) + 1, np.int64)  # The last takes zone -1.
         self.assigner.zones.expect(source.rows)
-        for assignment in run.map(self.assigner.assign, source, keep=self.keep):
-            np.add.at(counts, assignment.zones, 1)
+        for zones, of_shared in run.map(self._count, source, keep=self.keep):
+            np.add.at(counts, zones, 1)
+            if of_shared is not None:
+                counts[:-1] += of_shared
         run.stats.refuse_totals_row()
         return counts[:-1]
+
+    def _count(self, batch: Batch, stats: RunStats) -> tuple[IntArray, IntArray | None]:
+        """The zone of each row that counts once, and the totals of those that may count more."""
+        found, rule = self.assigner.assign(batch, stats), self.assigner.overlap
+        if not stats.several or rule not in ("each", "all"):
+            return found.zones, None
+        shared = found.covering > 1
+        totals = self.assigner.zones.count(
+            found.x[shared], found.y[shared], overlap=rule, threads=1
+        )
+        return found.zones[~shared], totals
 
     def merge(self, parts: Iterable[IntArray]) -> IntArray:
         return functools.reduce(np.add, parts)

@@ -7,10 +7,7 @@ from typing import Literal, get_args
 from ringfence.earth.antimeridian.unwrap import Way
 from ringfence.earth.crs import CrsLike
 from ringfence.earth.enclose.groups import Shape
-from ringfence.errors import (
-    InputError,
-    Option,
-)
+from ringfence.errors import InputError, Option
 from ringfence.files.arrow.column_names import ColumnChoice
 from ringfence.files.points.source import ReadOptions
 from ringfence.geometry.inputs.points import Plane
@@ -87,7 +84,7 @@ class TagOptions(ZoneOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class CountOptions(ZoneOptions):
-    overlap: CountOverlap = "first"
+    overlap: CountOverlap = "each"
 
     def __post_init__(self) -> None:
         check_choice("overlap", self.overlap, CountOverlap)

@@ -1,5 +1,6 @@
 """Running a job over a table's batches: in order, on several threads, in bounded memory."""
 
+import itertools
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -7,18 +8,18 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
-from ringfence.errors import (
-    InputError,
-    InputWarning,
-    Part,
-)
+import numpy as np
+
+from ringfence.errors import InputError, InputWarning, Part
 from ringfence.files.points.source import Batch, LazyBatch, Source
 from ringfence.files.write.result import Summary
+from ringfence.geometry.core.arrays import FloatArray
 from ringfence.jobs.run_stats import Picture, RunStats
 
 Result = TypeVar("Result")
 
 BATCH_ROWS = 2**17
+SAMPLE_POINTS = 10_000
 _BATCH_BYTES = 2**25
 _MOST_WORKERS = 6  # One reader and one writer keep no more busy, and each holds a batch.
 
@@ -57,7 +58,7 @@ class Run:
             stats = RunStats(picture=self.new_picture() if self.new_picture else None)
             return work(piece.load(), stats), stats
 
-        rows = min(BATCH_ROWS, _BATCH_BYTES // (added_row_bytes + 1) + 1)
+        rows = batch_rows(added_row_bytes)
         file, before = "", 0
         for piece, outcome in _in_order(process, source.pieces(rows, keep), self.threads):
             if piece.file != file:
@@ -94,6 +95,26 @@ class Job(Protocol[Result]):
         """The finished table. What only the whole can show is added to `stats`."""
 
     def warnings(self, stats: RunStats, found: Result) -> list[InputWarning]: ...
+
+
+def first_points(
+    source: Source, *, keep: Sequence[str] | None
+) -> tuple[FloatArray, FloatArray, Source]:
+    """A sample from the start of a table, and a source that still has all the rows."""
+    pieces, taken = source.pieces(BATCH_ROWS // 2, keep), []
+    x, y, size = np.empty(0), np.empty(0), 0
+    while len(x) < SAMPLE_POINTS and size < _BATCH_BYTES and (piece := next(pieces, None)):
+        batch = piece.load()
+        taken.append(piece._replace(load=partial(Batch, *batch)))
+        usable = np.flatnonzero(np.isfinite(batch.x))[: SAMPLE_POINTS - len(x)]
+        x, y = np.append(x, batch.x[usable]), np.append(y, batch.y[usable])
+        size += batch.table.nbytes
+    return x, y, source._replace(pieces=lambda *_: itertools.chain(taken, pieces))
+
+
+def batch_rows(added_row_bytes: int) -> int:
+    """How many rows to take at once, if each will grow by so much."""
+    return min(BATCH_ROWS, _BATCH_BYTES // (added_row_bytes + 1) + 1)
 
 
 def _in_order(

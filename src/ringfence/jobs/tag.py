@@ -1,12 +1,16 @@
 """Tag: every input row, with its zone's fields appended."""
 
+import sys
+from collections.abc import Iterator
 from contextlib import closing
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
-from ringfence.earth.crs import WGS84
+from ringfence.earth.ellipsoid import ellipsoid_of
 from ringfence.errors import InputWarning
 from ringfence.files.arrow.column_names import added_names
 from ringfence.files.arrow.wkb_points import encode_points, holds_wkb
@@ -17,7 +21,7 @@ from ringfence.geometry.core.arrays import IntArray
 from ringfence.jobs.assign_zones import Assignment, ZoneAssigner, zone_fields
 from ringfence.jobs.options import Names
 from ringfence.jobs.run_stats import RunStats
-from ringfence.jobs.stream import Run
+from ringfence.jobs.stream import Run, batch_rows
 
 
 class TagJob:
@@ -36,8 +40,10 @@ class TagJob:
         index, *names = added_names(layout.schema.names, [index, *measures, *chosen])
         geometry, crs = (layout.geometry, layout.geometry_crs) if own else (None, None)
         if self._adds_points:
-            geometry = len(layout.schema) + len(names)
-            crs = layout.crs or (WGS84 if layout.lonlat else assigner.zones.crs_as_given)
+            geometry, zones_crs = len(layout.schema) + len(names), assigner.zones.crs_as_given
+            crs = layout.crs or (
+                ellipsoid_of(zones_crs).degrees_crs if layout.lonlat else zones_crs
+            )
         self.form = ResultSchema(
             layout.schema,
             lookup.rename_columns([index, *names[len(measures) :]]),
@@ -49,12 +55,14 @@ class TagJob:
     def write(self, source: Source, run: Run, file_format: Format, path: Path | None) -> None:
         writer = file_format.writer(self.form)
 
-        def work(batch: Batch, stats: RunStats) -> object:
-            return writer.encode(self._rows(batch, self.assigner.assign(batch, stats)))
+        def work(batch: Batch, stats: RunStats) -> Iterator[object]:
+            encoded = map(writer.encode, self._slices(batch, stats, writer.row_bytes))
+            # Most batches are one slice. Any more wait for the writer, or memory would grow.
+            return chain(list(islice(encoded, 1)), encoded)
 
         self.assigner.zones.expect(source.rows)
-        with closing(run.map(work, source, added_row_bytes=writer.row_bytes)) as encoded:
-            notes = writer.save(encoded, path)
+        with closing(run.map(work, source, added_row_bytes=writer.row_bytes)) as batches:
+            notes = writer.save(chain.from_iterable(batches), path)
         run.stats.add_notes(notes)
 
     def warnings(self, stats: RunStats) -> list[InputWarning]:
@@ -63,40 +71,53 @@ class TagJob:
     def table(self, source: Source, run: Run) -> pa.Table:
         """The whole result, in memory."""
 
-        def work(batch: Batch, stats: RunStats) -> pa.Table:
-            return self.form.table(self._rows(batch, self.assigner.assign(batch, stats)))
+        def work(batch: Batch, stats: RunStats) -> list[pa.Table]:
+            return list(map(self.form.table, self._slices(batch, stats, 0)))
 
         self.assigner.zones.expect(source.rows)
-        return pa.concat_tables([self.form.schema.empty_table(), *run.map(work, source)])
+        tables = chain.from_iterable(run.map(work, source))
+        return pa.concat_tables([self.form.schema.empty_table(), *tables])
 
     def columns(self, source: Source, run: Run) -> tuple[pa.Table, IntArray | None]:
         """Only the appended columns, and the input row of each if any row is repeated."""
         form = ResultSchema(pa.schema([]), self.form.lookup, self.form.measures)
 
-        def work(batch: Batch, stats: RunStats) -> tuple[pa.Table, IntArray | None, int]:
-            assignment = self.assigner.assign(batch, stats)
-            added = form.table(Rows([], assignment.zones, _distances(assignment)))
-            return added, assignment.rows, stats.rows
+        def work(batch: Batch, stats: RunStats) -> tuple[pa.Table, NDArray[np.int32]]:
+            found = self.assigner.assign(batch, stats)
+            rows: IntArray | slice = slice(None)
+            zones = found.zones
+            if stats.several and self.assigner.overlap == "all":
+                ((rows, zones),) = self.assigner.pairs(found, sys.maxsize // 2)
+            return form.table(Rows([], zones, _distances(found, rows))), found.covering
 
         self.assigner.zones.expect(source.rows)
         parts = list(run.map(work, source))
-        added = pa.concat_tables([form.schema.empty_table(), *(part[0] for part in parts)])
+        added = pa.concat_tables([part[0] for part in parts] or [form.schema.empty_table()])
         if len(added) == run.stats.rows:
             return added, None
-        copies = [
-            np.ones(size, int) if rows is None else np.bincount(rows) for _, rows, size in parts
-        ]
-        return added, np.repeat(np.arange(run.stats.rows), np.concatenate(copies))
+        copies = np.maximum(np.concatenate([part[1] for part in parts]), 1)
+        return added, np.repeat(np.arange(run.stats.rows), copies)
 
-    def _rows(self, batch: Batch, assignment: Assignment) -> Rows:
-        own, x, y = batch.table.columns, batch.x, batch.y
-        if assignment.rows is not None:
-            own = [take_rows(column, assignment.rows) for column in own]
-            x, y = x[assignment.rows], y[assignment.rows]
-        points = [encode_points(x, y)] if self._adds_points else []
-        return Rows(own, assignment.zones, _distances(assignment) + points)
+    def _slices(self, batch: Batch, stats: RunStats, added_row_bytes: int) -> Iterator[Rows]:
+        """A batch's results, in slices of bounded size however many zones overlap."""
+        found, size = self.assigner.assign(batch, stats), len(batch.x)
+        if stats.several and self.assigner.overlap == "all":
+            most = 2 * batch_rows(added_row_bytes + batch.table.nbytes // size)
+            for rows, zones in self.assigner.pairs(found, most):
+                own = [take_rows(column, rows) for column in batch.table.columns]
+                yield Rows(own, zones, self._measures(batch, found, rows))
+            return
+        most = 2 * batch_rows(added_row_bytes)
+        for start in range(0, size, most):
+            part = slice(start, start + most)
+            yield Rows(
+                batch.table[part].columns, found.zones[part], self._measures(batch, found, part)
+            )
+
+    def _measures(self, batch: Batch, found: Assignment, rows: IntArray | slice) -> list[pa.Array]:
+        points = [encode_points(batch.x[rows], batch.y[rows])] if self._adds_points else []
+        return _distances(found, rows) + points
 
 
-def _distances(assignment: Assignment) -> list[pa.Array]:
-    distances = assignment.distances
-    return [] if distances is None else [pa.array(distances, mask=np.isnan(distances))]
+def _distances(found: Assignment, rows: IntArray | slice) -> list[pa.Array]:
+    return [] if found.distances is None else [pa.array(found.distances[rows], from_pandas=True)]

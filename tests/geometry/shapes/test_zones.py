@@ -22,10 +22,10 @@ def test_every_form_of_zone_keeps_its_number():
     polygons = [None, WEST.wkt, "POLYGON EMPTY", rf.Polygon([]), EAST.exterior.coords[:], WEST]
     zones = rf.Zones(iter(polygons))
     assert zones.join([(1, 1), (7, 1)]).tolist() == [[0, 0, 1], [1, 5, 4]]
-    assert zones.count([(1, 1), (7, 1), (7, 2), (99, 0)]).tolist() == [0, 1, 0, 0, 2, 0]
+    assert zones.count([(1, 1), (7, 1), (7, 2), (99, 0)]).tolist() == [0, 1, 0, 0, 2, 1]
     assert [len(zone.edges) for zone in zones] == [0, 4, 0, 0, 4, 4]
     assert zones[-2].bounds == EAST.bounds
-    assert repr(zones) == "<Zones: 6 zones, 15 vertices>"
+    assert repr(zones) == "<Zones: 6 zones, 15 vertices, planar>"
 
 
 def test_no_zones_and_no_points():
@@ -93,7 +93,9 @@ def test_answers_do_not_depend_on_threads_or_batches():
     assert np.array_equal(np.concatenate(pieces), first)
     assert np.array_equal(zones.lookup(points, threads=3), first)
     assert np.array_equal(zones.join(points, threads=3), pairs)
-    assert np.array_equal(zones.count(points, threads=3), np.bincount(first + 1, minlength=21)[1:])
+    assert np.array_equal(
+        zones.count(points, overlap="first", threads=3), np.bincount(first + 1, minlength=21)[1:]
+    )
 
 
 HARD_MAPS = {

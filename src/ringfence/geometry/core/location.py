@@ -4,7 +4,16 @@ from enum import IntEnum
 
 
 class Location(IntEnum):
-    """The answer of `locate`. Arrays hold the same numbers as int8."""
+    """The answer of `locate`. Arrays hold the same numbers as int8.
+
+    It has no truth value, since `OUTSIDE` is -1 and would be true.
+
+    Examples
+    --------
+    >>> import ringfence as rf
+    >>> rf.Polygon([(0, 0), (4, 0), (0, 4)]).locate(2, 2) is rf.Location.BOUNDARY
+    True
+    """
 
     OUTSIDE = -1
     BOUNDARY = 0

@@ -1,18 +1,23 @@
 """Polygons as flat arrays, the form that kernels read."""
 
+import functools
+import math
+import struct
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ringfence.errors import InputError
-from ringfence.geometry.core.arrays import FloatArray, IntArray, frozen
+from ringfence.geometry.core.arrays import EXACT_INTEGERS, FloatArray, IntArray, frozen
 from ringfence.kernels.jit.types import FloatRows, Ints
 from ringfence.kernels.measure.rings import fill_bounds
 
 # With these, an item for every edge and part fits the index's 28-bit positions.
 MAX_VERTICES = 100_000_000
 MAX_ZONES = 20_000_000
+
+_SMALL_RING = 64
 
 Bounds = tuple[float, float, float, float]
 
@@ -114,6 +119,31 @@ def outlines_of_parts(parts: Sequence[Sequence[FloatArray]]) -> Outlines:
     check_limits(vertices=ring_starts[-1])
     starts = np.array(ring_starts, np.int64), np.array(part_starts, np.int64), _span(len(parts))
     return frozen_outlines(np.concatenate(pieces), *starts)
+
+
+def small_ring(points: Any) -> Outlines | None:
+    """A few plain pairs as one zone, read in less time than NumPy takes to start. None for any
+    other form, and for numbers that need a closer look."""
+    if type(points) is np.ndarray and points.ndim == 2 and len(points) <= _SMALL_RING:
+        points = points.tolist()
+    if type(points) is not list or not 2 <= len(points) <= _SMALL_RING:
+        return None
+    try:
+        flat = [value for x, y in points for value in (x, y)]
+        if type(points[0]) not in (tuple, list) or not math.hypot(*flat) < EXACT_INTEGERS:
+            return None
+    except (TypeError, ValueError, OverflowError):
+        return None
+    if flat[0] != flat[-2] or flat[1] != flat[-1]:
+        flat += flat[:2]
+    pack, shape, *starts = _ring_layout(len(flat) // 2)
+    return tuple.__new__(Outlines, (np.ndarray(shape, np.float64, pack(*flat)), *starts))
+
+
+@functools.cache
+def _ring_layout(size: int) -> tuple[Any, ...]:
+    one = frozen(_span(1))
+    return struct.Struct(f"{2 * size}d").pack, (size, 2), frozen(_span(size)), one, one
 
 
 def join_outlines(pieces: Sequence[Outlines]) -> Outlines:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ringfence.geometry.core.arrays import BoolArray, FloatArray, IntArray, ObjectArray
-from ringfence.geometry.core.outlines import Outlines, make_outlines
+from ringfence.geometry.core.outlines import Outlines, frozen_outlines, make_outlines
 
 
 def offsets(sizes: Any) -> IntArray:
@@ -138,6 +138,15 @@ class Rings(NamedTuple):
 def ring_zones(outlines: Outlines) -> IntArray:
     """The zone of each ring."""
     return owners(outlines.zone_starts)[owners(outlines.part_starts)]
+
+
+def take_zones(outlines: Outlines, zones: IntArray) -> Outlines:
+    """These zones alone, in this order."""
+    part_counts = np.diff(outlines.zone_starts)[zones]
+    parts = spread(outlines.zone_starts[zones], part_counts)
+    ring_counts = np.diff(outlines.part_starts)[parts]
+    rings = Rings.of(outlines).take(spread(outlines.part_starts[parts], ring_counts))
+    return frozen_outlines(*rings, offsets(ring_counts), offsets(part_counts))
 
 
 def assemble(

@@ -2,6 +2,7 @@
 
 import math
 import struct
+from collections.abc import Callable
 from itertools import starmap
 from typing import Any, Literal
 
@@ -10,16 +11,23 @@ from numpy.typing import NDArray
 
 from ringfence.errors import InputError
 from ringfence.geometry.core.arrays import EXACT_INTEGERS, FloatArray, IntArray, as_array, as_floats
+from ringfence.geometry.inputs.point_tables import read_table
 
 Plane = Literal["xy", "xz"] | None
+Move = Callable[[FloatArray, FloatArray], tuple[FloatArray, FloatArray]]
 
 _SHORT_LIST = 100_000
+_PLAIN = (list, tuple)
 
 
 class Points:
     """The user's own arrays, converted a chunk at a time, so that no query copies its input."""
 
-    __slots__ = ("_components", "_x", "_y", "shape", "size", "what")
+    #: The CRS that the points brought with them, if any.
+    crs: Any = None
+    #: Whether they are columns named like longitude and latitude.
+    lonlat = False
+    _moves: tuple[Move, ...] = ()
 
     def __init__(self, components: list[NDArray[Any]], plane: Plane, what: str) -> None:
         self.shape: tuple[int, ...] = components[0].shape
@@ -34,7 +42,16 @@ class Points:
         def name(at: int) -> str:
             return f"{self.what} {start + at}"
 
-        return as_floats(self._x[start:stop], name), as_floats(self._y[start:stop], name)
+        x, y = as_floats(self._x[start:stop], name), as_floats(self._y[start:stop], name)
+        for move in self._moves:
+            x, y = move(x, y)
+        return x, y
+
+    def moved(self, move: Move) -> "Points":
+        """The same points, with `move` applied to each range that `columns` gives."""
+        points = object.__new__(Points)
+        vars(points).update(vars(self), _moves=(*self._moves, move))
+        return points
 
     def take(self, indices: IntArray) -> tuple[FloatArray, FloatArray]:
         """The planar coordinates of chosen points."""
@@ -73,13 +90,17 @@ def read_points(points: Any, y: Any = None, *, plane: Plane = None, what: str = 
     check_plane(plane)
     if isinstance(points, Points):
         return points
-    components = _split(points, what) if y is None else _broadcast(points, y)
+    table = read_table(points, plane) if y is None and type(points) not in _PLAIN else None
+    components = table.columns if table else _split(points) if y is None else _broadcast(points, y)
     if len(components) == 3 and plane is None:
         raise InputError(
             f'each {what} has three components: say plane="xy" to ignore z, '
             'or plane="xz" for the ground of a y-up engine'
         )
-    return Points(components, plane, what)
+    source = Points(components, plane, what)
+    if table:
+        source.crs, source.lonlat = table.crs, table.lonlat
+    return source
 
 
 def read_vertices(
@@ -145,12 +166,10 @@ def _stretched(values: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
     return wide
 
 
-def _split(points: Any, what: str) -> list[NDArray[Any]]:
+def _split(points: Any) -> list[NDArray[Any]]:
     if type(points) is not np.ndarray:
         if type(points) is list and (columns := _plain_columns(points)) is not None:
             return list(columns)
-        if hasattr(points, "columns"):  # Each column of a table has a type of its own.
-            return _table_columns(points)
         if getattr(points, "geom_type", None).__class__ is str:
             points = _geometry_points(points)
     array = as_array(points)
@@ -179,15 +198,6 @@ def _plain_columns(points: list[Any]) -> FloatArray | None:
     except (TypeError, ValueError, struct.error):
         return None
     return None if (np.abs(columns) >= EXACT_INTEGERS).any() else columns
-
-
-def _table_columns(table: Any) -> list[NDArray[Any]]:
-    width = len(table.columns)
-    if width not in (2, 3):
-        raise InputError(f"a table of points needs 2 columns, not {width}: pick x and y from it")
-    if hasattr(table, "iloc"):
-        return [as_array(table.iloc[:, at]) for at in range(width)]
-    return [as_array(table[name] if isinstance(name, str) else name) for name in table.columns]
 
 
 def _geometry_points(geometry: Any) -> FloatArray:

@@ -4,22 +4,15 @@ Linux hands out any amount of memory and kills the process that then uses too mu
 allocation cannot be relied on.
 """
 
-import contextlib
-from pathlib import Path
+from ringfence.geometry.runtime.cgroups import memory_limit
 
 # Not worth asking the system about.
 SMALL = 1 << 26
 
-_CGROUP = Path("/sys/fs/cgroup")
-_CONTAINER_LIMITS = (_CGROUP / "memory.max", _CGROUP / "memory" / "memory.limit_in_bytes")
-
 
 def available_bytes() -> int:
-    """What the machine has free, or what is left under a container's limit if that is less."""
+    """What the machine has free, or what is left under a control group's limit if that is less."""
     import psutil
 
-    available = psutil.virtual_memory().available
-    for limit in _CONTAINER_LIMITS:
-        with contextlib.suppress(OSError, ValueError):  # Absent, or "max".
-            available = min(available, int(limit.read_text()) - psutil.Process().memory_info().rss)
-    return available
+    left = memory_limit() - psutil.Process().memory_info().rss
+    return int(min(psutil.virtual_memory().available, left))

@@ -1,6 +1,8 @@
 """The one thread pool. Kernels are serial and release the GIL; this runs them over ranges."""
 
 import contextlib
+import functools
+import math
 import operator
 import os
 import threading
@@ -9,6 +11,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from ringfence.errors import InputError
+from ringfence.geometry.runtime.cgroups import cpu_quota
 
 Result = TypeVar("Result")
 
@@ -19,6 +22,7 @@ CHUNK = 1 << 17
 # The pool starts a thread only when it has work and none is idle.
 MAX_THREADS = 1024
 
+_cpu_quota = functools.cache(cpu_quota)  # Reading it takes longer than a small query.
 _pool: ThreadPoolExecutor
 
 
@@ -33,17 +37,16 @@ if hasattr(os, "register_at_fork"):
 
 
 def thread_count(threads: int | None) -> int:
-    """`threads`, else `RINGFENCE_THREADS`, else the CPUs that this process may use."""
+    """`threads`, else `RINGFENCE_THREADS`, else the CPUs that affinity and quota allow."""
     name = "threads"
     wanted: int | str
     if threads is not None:
         wanted = threads
     elif wanted := os.environ.get("RINGFENCE_THREADS", ""):
         name = "RINGFENCE_THREADS"
-    elif hasattr(os, "sched_getaffinity"):
-        wanted = len(os.sched_getaffinity(0))
     else:
-        wanted = os.cpu_count() or 1
+        cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        wanted = math.ceil(min(cpus or 1, _cpu_quota()))
     with contextlib.suppress(TypeError, ValueError):
         count = int(wanted) if isinstance(wanted, str) else operator.index(wanted)
         if count >= 1:

@@ -1,8 +1,6 @@
-"""Choose how fine an index to build, and keep it as fine as the queries so far deserve."""
+"""Building the cell index: how fine to make it, and within what memory."""
 
 import math
-import os
-import threading
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +8,10 @@ import numpy as np
 from ringfence.errors import InputError
 from ringfence.geometry.core.arrays import FloatArray, frozen
 from ringfence.geometry.core.outlines import Outlines
-from ringfence.geometry.runtime.threads import CHUNK, run_interruptibly
-from ringfence.geometry.search.rtree import part_tree_of
+from ringfence.geometry.runtime.threads import CHUNK
 from ringfence.kernels.index.grid_build import WAITING_COLUMNS, Workspace, build_index
 from ringfence.kernels.index.grid_layout import MAX_SIDE, MAX_WORDS, Grid
 from ringfence.kernels.index.grid_scatter import OVER_BUDGET, Scatter
-from ringfence.kernels.index.part_tree import PartTree
 from ringfence.kernels.jit.types import FloatRows, Int32s
 
 # The budget, in 4-byte words: 100 bytes an edge, plus 6 MB.
@@ -31,10 +27,6 @@ POINTS_A_CELL = 8
 # With as many points as edges, lists this long cost as much to query as to split.
 LIST_BALANCE = 32
 SHORTEST_LIST = 4
-# An index is built anew when the points so far reach this multiple of what it was built for.
-REGROWTH = 8
-# One point costs the R-trees about what this many edges cost the cells to build.
-EDGES_A_TREE_POINT = 8
 
 # A kernel cannot see Ctrl-C, so it gets few enough points to return soon, wherever they fall.
 # A test takes 2 ns, or 50 if it needs the exact stage.
@@ -144,55 +136,3 @@ def _cells_under(boxes: FloatArray, grid: Grid) -> float:
     widths = boxes[:, 2] * grid.x_scale - boxes[:, 0] * grid.x_scale
     heights = boxes[:, 3] * grid.y_scale - boxes[:, 1] * grid.y_scale
     return float(((widths + 1) * (heights + 1)).sum())
-
-
-class GrowingIndex:
-    """An index that nobody prepares. A few points get a coarse one, built in a moment, and it is
-    rebuilt finer as more arrive, so the time spent building stays in proportion to the queries."""
-
-    def __init__(self, outlines: Outlines) -> None:
-        self.outlines = outlines
-        self.edges = len(outlines.vertices)
-        self.points_seen = 0.0
-        self._built: CellIndex | None = None
-        self._good_until = 0.0
-        self._trees: PartTree | None = None
-        self._tree_points = 0
-        self._locks: dict[int, threading.Lock] = {}
-
-    def for_points(self, count: float) -> CellIndex:
-        """The index to use for `count` more points."""
-        self.points_seen += count
-        if self._built is None or self.points_seen > self._good_until:
-            # A lock for each process, since a forked child could inherit one that is held.
-            with self._locks.setdefault(os.getpid(), threading.Lock()):
-                if self._built is None or self.points_seen > self._good_until:
-                    self._rebuild(self.points_seen)
-        assert self._built is not None
-        return self._built
-
-    def part_tree_for(self, count: int) -> PartTree | None:
-        """The quick R-trees, for as long as using them has cost less than the cells would."""
-        self._tree_points += count
-        if self._built is not None or self._tree_points * EDGES_A_TREE_POINT > self.edges:
-            self._trees = None
-            return None
-        trees = self._trees or run_interruptibly(
-            lambda: part_tree_of(self.outlines), size=self.edges
-        )
-        self._trees = trees
-        return trees
-
-    def for_single_points(self) -> CellIndex:
-        """An index for one point a call. The call costs more than any finer index could save."""
-        return self.for_total(self.edges)
-
-    def for_total(self, count: float) -> CellIndex:
-        """The index to use if there will be at least `count` points in all."""
-        return self.for_points(count - self.points_seen if count > self.points_seen else 0)
-
-    def _rebuild(self, points: float) -> None:
-        plan = plan_for(self.edges, points)
-        self._built = run_interruptibly(lambda: build(self.outlines, plan), size=self.edges)
-        is_finest = plan == plan_for(self.edges, math.inf)
-        self._good_until = math.inf if is_finest else REGROWTH * max(points, 1)

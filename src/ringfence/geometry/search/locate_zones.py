@@ -6,32 +6,31 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from ringfence.geometry.core.arrays import IntArray
+from ringfence.geometry.core.arrays import FloatArray, IntArray
 from ringfence.geometry.inputs.points import Points
 from ringfence.geometry.runtime import free_memory
 from ringfence.geometry.runtime.threads import run_ranges
-from ringfence.geometry.search.cell_grid import CellIndex, GrowingIndex
-from ringfence.geometry.search.rtree import part_tree_chunk, search_part_tree
+from ringfence.geometry.search.cell_grid import CellIndex
+from ringfence.geometry.search.strategy import GrowingIndex, LookupKernel
 from ringfence.kernels.index.grid_layout import NO_ZONE
 from ringfence.kernels.locate.grid_query import list_pairs, lookup_many
+from ringfence.kernels.locate.overlap_rules import count_in_each, take_least
 
-_NOT_COUNTED = np.empty(0, np.int32)
 _BYTES_A_PAIR = 16
 
 
-def _lookup_path(index: GrowingIndex, count: int) -> tuple[Callable[..., None], int]:
-    """A function of x, y and an output for the first zones, and how many points to give it."""
-    if trees := index.part_tree_for(count):
-        return lambda x, y, out: np.copyto(out, search_part_tree(trees, x, y)[0]), part_tree_chunk(
-            trees
-        )
+def _path(index: GrowingIndex, count: int, ranks: IntArray | None) -> tuple[LookupKernel, int]:
+    if ranks is None:
+        return index.lookup_path(count)
     cells = index.for_points(count)
-    return lambda x, y, out: lookup_many(*cells.arrays, x, y, out, _NOT_COUNTED), cells.chunk
+    return lambda x, y, out: take_least(*cells.arrays, x, y, ranks, out), cells.chunk
 
 
-def lookup_points(index: GrowingIndex, points: Points, threads: int | None) -> IntArray:
-    """The first zone that covers each point."""
-    lookup, chunk = _lookup_path(index, points.size)
+def lookup_points(
+    index: GrowingIndex, points: Points, threads: int | None, *, ranks: IntArray | None = None
+) -> IntArray:
+    """The first zone that covers each point, or with `ranks` the first of least rank."""
+    lookup, chunk = _path(index, points.size, ranks)
     first = np.empty(points.size, np.int64)
 
     def work(start: int, stop: int) -> None:
@@ -41,20 +40,45 @@ def lookup_points(index: GrowingIndex, points: Points, threads: int | None) -> I
     return first
 
 
-def count_points(index: GrowingIndex, points: Points, threads: int | None) -> IntArray:
-    """How many points have each zone as their first."""
-    lookup, chunk = _lookup_path(index, points.size)
-    totals = np.zeros(index.outlines.zone_count + 1, np.int64)
-    lock = threading.Lock()
+def count_points(
+    index: GrowingIndex, points: Points, ranks: IntArray | None, threads: int | None
+) -> IntArray:
+    """How many points `lookup_points` gives to each zone."""
+    lookup, chunk = _path(index, points.size, ranks)
+
+    def add(x: FloatArray, y: FloatArray, totals: IntArray) -> None:
+        first = np.empty(len(x), np.int64)
+        lookup(x, y, first)
+        np.add.at(totals, first, 1)
+
+    return _totals(add, index, points, chunk, threads)
+
+
+def count_in_every(
+    index: GrowingIndex, points: Points, borders_too: bool, threads: int | None
+) -> IntArray:
+    """How many points each zone has inside. See `count_in_each` for those on borders."""
+    cells = index.for_points(points.size)
+
+    def add(x: FloatArray, y: FloatArray, totals: IntArray) -> None:
+        count_in_each(*cells.arrays, x, y, borders_too, totals)
+
+    return _totals(add, index, points, cells.chunk, threads)
+
+
+def _totals(
+    add: LookupKernel, index: GrowingIndex, points: Points, chunk: int, threads: int | None
+) -> IntArray:
+    """Let each thread add to totals of its own, which have a last entry for zone -1."""
+    size, totals = index.outlines.zone_count + 1, {}
 
     def work(start: int, stop: int) -> None:
-        first = np.empty(stop - start, np.int64)
-        lookup(*points.columns(start, stop), first)
-        with lock:
-            np.add.at(totals, first, 1)
+        if (thread := threading.get_ident()) not in totals:
+            totals[thread] = np.zeros(size, np.int64)
+        add(*points.columns(start, stop), totals[thread])
 
     run_ranges(work, points.size, chunk=chunk, threads=threads)
-    return totals[:NO_ZONE]
+    return sum(totals.values(), np.zeros(size, np.int64))[:NO_ZONE]
 
 
 def match_points(

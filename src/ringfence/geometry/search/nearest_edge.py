@@ -1,21 +1,18 @@
 """Distances to the nearest edge."""
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
 from ringfence.geometry.core.arrays import FloatArray, IntArray, frozen
+from ringfence.geometry.core.lazy import lazy_property
 from ringfence.geometry.core.outlines import Outlines
 from ringfence.geometry.core.ragged import offsets, owners
 from ringfence.geometry.runtime.threads import run_interruptibly, run_ranges
 from ringfence.geometry.search.rtree import pack_by_place
-from ringfence.kernels.distance.nearest_edge import (
-    EdgeRuns,
-    distance_one,
-    fill_run_bounds,
-    nearest_many,
-)
+from ringfence.kernels.distance.nearest_edge import distance_many, distance_one, nearest_zones
+from ringfence.kernels.distance.tree_walk import EdgeRuns, fill_run_bounds
 
 EDGES_A_LEAF = 8
 
@@ -29,12 +26,18 @@ class EdgeTree:
         # At the centre of a circle every edge is tried.
         self.chunk = min(max(20_000_000 // max(edges, 1), 16), 1 << 14)
 
-    @cached_property
+    @lazy_property
     def distance(self) -> Callable[[float, float], float]:
         """The distance from one point: infinite if it is not finite, or there is no edge."""
         return partial(distance_one.unchecked, self.runs)
 
-    def nearest(
+    def distances(self, x: FloatArray, y: FloatArray) -> FloatArray:
+        """`distance` for a `chunk` of points."""
+        distances = np.empty(len(x))
+        distance_many(self.runs, x, y, distances)
+        return distances
+
+    def nearest_zones(
         self, x: FloatArray, y: FloatArray, *, limit: float = np.inf, threads: int | None = None
     ) -> tuple[IntArray, FloatArray]:
         """The zone of each point's nearest edge, or -1 if none is within `limit`, and the distance.
@@ -45,7 +48,7 @@ class EdgeTree:
 
         def work(start: int, stop: int) -> None:
             rows = slice(start, stop)
-            nearest_many(self.runs, x[rows], y[rows], limit, zones[rows], distances[rows])
+            nearest_zones(self.runs, x[rows], y[rows], limit, zones[rows], distances[rows])
 
         run_ranges(work, len(x), chunk=self.chunk, threads=threads)
         return zones, distances

@@ -1,13 +1,14 @@
 """Pack bounding boxes into trees."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ringfence.geometry.core.arrays import FloatArray, IntArray, frozen
 from ringfence.geometry.core.outlines import Outlines
 from ringfence.geometry.core.ragged import owners
 from ringfence.kernels.index.packed_rtree import FAN, RTree, fill_curve_keys, stack_levels
 from ringfence.kernels.index.part_tree import RUN_BITS, PartTree, fill_runs
-from ringfence.kernels.locate.tree_query import cast_in_part_tree
+from ringfence.kernels.locate.tree_query import cast_in_own_zones, cast_in_part_tree
 
 
 def pack(leaves: FloatArray) -> RTree:
@@ -44,6 +45,15 @@ def search_part_tree(trees: PartTree, x: FloatArray, y: FloatArray) -> tuple[Int
     first, locations = np.empty((2, len(x)), np.int64)
     cast_in_part_tree(trees, x, y, np.empty(len(trees.leaf_parts) + 1, np.int64), first, locations)
     return first, locations
+
+
+def locate_in_zones(
+    trees: PartTree, x: FloatArray, y: FloatArray, zones: IntArray
+) -> NDArray[np.int8]:
+    """The location of point `i` in zone `zones[i]`."""
+    locations = np.empty(len(x), np.int8)
+    cast_in_own_zones(trees, x, y, zones, np.empty(len(trees.leaf_parts) + 1, np.int64), locations)
+    return locations
 
 
 def part_tree_chunk(trees: PartTree) -> int:

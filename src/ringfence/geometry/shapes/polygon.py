@@ -1,15 +1,27 @@
 """One polygon, with any holes and parts."""
 
+# One point is also "points", so the overloads overlap by design.
+# mypy: disable-error-code="overload-overlap"
+
 import math
 from collections.abc import Iterable
-from functools import cached_property, partial
-from typing import Any, Self
+from functools import partial
+from typing import Any, Self, Unpack, overload
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ringfence.errors import InputError
 from ringfence.geometry.core.arrays import FloatArray, frozen
-from ringfence.geometry.core.outlines import Bounds, Outlines, check_limits, outlines_of_parts
+from ringfence.geometry.core.lazy import lazy_property
+from ringfence.geometry.core.outlines import (
+    Bounds,
+    Outlines,
+    check_limits,
+    outlines_of_parts,
+    small_ring,
+)
+from ringfence.geometry.inputs.forms import GeometryLike, Number, PointLike, PointsLike, Query
 from ringfence.geometry.inputs.geometries import geojson_of, outlines_from_geometry
 from ringfence.geometry.inputs.points import (
     Plane,
@@ -25,6 +37,7 @@ from ringfence.geometry.search.nearest_edge import EdgeTree
 from ringfence.geometry.shapes.region import Region
 from ringfence.kernels.measure.affine import transform
 
+_NO_HOLES = ()
 _SMALLEST = math.ulp(0.0)
 _ZERO, _ONE = (0.0, 0.0), (1.0, 1.0)
 
@@ -33,7 +46,8 @@ class Polygon(Region):
     """An immutable polygon that locates points exactly.
 
     A point is inside if a ray from it crosses the rings an odd number of times, so holes and
-    rings that cross themselves need no repair.
+    rings that cross themselves need no repair. A ring with no area has a boundary and no inside,
+    and one with no vertices covers nothing.
 
     Parameters
     ----------
@@ -54,19 +68,28 @@ class Polygon(Region):
     """
 
     def __init__(
-        self, points: Any, y: Any = None, *, holes: Iterable[Any] = (), plane: Plane = None
+        self,
+        points: PointsLike,
+        y: ArrayLike | None = None,
+        *,
+        holes: Iterable[PointsLike] = _NO_HOLES,
+        plane: Plane = None,
     ) -> None:
+        if y is None and holes is _NO_HOLES and (small := small_ring(points)) is not None:
+            self._outlines, self._plane = small, plane and check_plane(plane)
+            return
         rings = [_read_ring(points, y, plane, "vertex")]
         for number, hole in enumerate(holes):
             rings.append(_read_ring(hole, None, plane, f"hole {number}, vertex"))
         self._set(outlines_of_parts([rings]), plane)
 
     @classmethod
-    def from_geometry(cls, geometry: Any, *, plane: Plane = None) -> Self:
+    def from_geometry(cls, geometry: GeometryLike, *, plane: Plane = None) -> Self:
         """Read a GeoJSON mapping, anything with `__geo_interface__`, WKT or WKB.
 
         A multipolygon or collection is the union of its polygons. Altitudes are ignored, so
-        `plane` only says how later points are read.
+        `plane` only says how later points are read. An empty geometry covers nothing, and a point
+        or a line is an `InputError`.
 
         Examples
         --------
@@ -79,7 +102,10 @@ class Polygon(Region):
 
     @classmethod
     def from_outlines(cls, outlines: Outlines, *, plane: Plane = None) -> Self:
-        """Wrap the flat arrays of one zone."""
+        """Wrap the flat arrays of one zone.
+
+        :meta private:
+        """
         polygon = cls.__new__(cls)
         polygon._set(outlines, check_plane(plane))
         return polygon
@@ -105,14 +131,22 @@ class Polygon(Region):
 
     @property
     def bounds(self) -> Bounds:
-        """Least x, least y, greatest x and greatest y. They are NaN for an empty polygon."""
+        """The bounding box: least x, least y, greatest x and greatest y. NaN if it is empty."""
         return self._outlines.bounds()
 
     @property
     def is_convex(self) -> bool:
         """Whether this is one ring, with some area, that turns one way and goes round once."""
-        return self._locator.winding != 0
+        return self._index.winding != 0
 
+    @overload
+    def distance(
+        self, points: PointLike, y: Number | None = None, **options: Unpack[Query]
+    ) -> float: ...
+    @overload
+    def distance(
+        self, points: PointsLike, y: ArrayLike | None = None, **options: Unpack[Query]
+    ) -> FloatArray: ...
     def distance(
         self, points: Any, y: Any = None, *, plane: Plane = None, threads: int | None = None
     ) -> Any:
@@ -130,23 +164,29 @@ class Polygon(Region):
             location = (self._compiled or self._locate_one)(*pair)
             return location * max(self._edge_tree.distance(*pair), _SMALLEST) if location else 0.0
         source = read_points(points, y, plane=plane or self._plane)
-        locations = self._locator.locate(source, (-1, 0, 1), threads)
+        locations = self._locate_many(source, (-1, 0, 1), threads)
         tree, distances = self._edge_tree, np.empty(source.size)
 
         def work(start: int, stop: int) -> None:
-            lengths = tree.nearest(*source.columns(start, stop), threads=1)[1]
+            lengths = tree.distances(*source.columns(start, stop))
             distances[start:stop] = locations[start:stop] * np.maximum(lengths, _SMALLEST)
 
         run_ranges(work, source.size, chunk=tree.chunk, threads=threads)
         return source.shaped(distances)
 
     def transformed(
-        self, *, translate: Any = _ZERO, rotate: float = 0, scale: Any = 1, origin: Any = _ZERO
-    ) -> Self:
+        self,
+        *,
+        translate: PointsLike = _ZERO,
+        rotate: float = 0,
+        scale: PointsLike = 1,
+        origin: PointsLike = _ZERO,
+    ) -> "Polygon":
         """A new polygon: scaled and then rotated about `origin`, and then translated.
 
         `rotate` is in degrees from +x towards +y (or +z); quarter turns are exact. `scale` is one
         number or a pair. Transform the original each frame, so that rounding does not add up.
+        A scale of 0 leaves a polygon with no area.
 
         Examples
         --------
@@ -165,7 +205,7 @@ class Polygon(Region):
         new = np.empty(old.shape)
         if not transform.unchecked(old, centre, factors, turn, shift, new):
             raise InputError("the transformed polygon is too large for float64")
-        moved = object.__new__(type(self))
+        moved = object.__new__(Polygon)
         moved._set(Outlines(frozen(new), rings, parts, zones), self._plane)
         return moved
 
@@ -178,12 +218,12 @@ class Polygon(Region):
             raise InputError(f"{name} must be one pair, not {len(rows)}")
         return rows[0, 0], rows[0, 1]
 
-    @cached_property
+    @lazy_property
     def _edge_tree(self) -> EdgeTree:
         return EdgeTree(self._outlines)
 
     def _warm_up(self) -> None:
-        self._locator.index.for_total(math.inf)
+        self._index.for_total(math.inf)
         self.distance(0.0, 0.0)
 
     def __reduce__(self) -> tuple[Any, ...]:

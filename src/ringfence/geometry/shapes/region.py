@@ -4,15 +4,22 @@ Each method repeats the test for two plain floats, since one more Python call wo
 as the answer.
 """
 
+# One point is also "points", so the overloads overlap by design.
+# mypy: disable-error-code="overload-overlap"
+
 from collections.abc import Callable
-from functools import cached_property
-from typing import Any
+from typing import Any, Unpack, overload
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
+from ringfence.geometry.core.arrays import BoolArray
+from ringfence.geometry.core.lazy import lazy_property
 from ringfence.geometry.core.location import Location
-from ringfence.geometry.inputs.points import Plane, plain_point, read_points
-from ringfence.geometry.search.locate_polygon import Locator
+from ringfence.geometry.inputs.forms import Number, PointLike, PointsLike, Query
+from ringfence.geometry.inputs.points import Plane, Points, plain_point, read_points
+from ringfence.geometry.search.locate_polygon import locate_points
+from ringfence.geometry.search.strategy import PolygonIndex, small_path
 from ringfence.geometry.shapes.base import Shape
 from ringfence.kernels.locate.ray_crossing import Answers
 
@@ -26,6 +33,14 @@ class Region(Shape):
     # Once it is settled, the function that locates one point, with no Python in its way.
     _compiled: Callable[[float, float], int] | None = None
 
+    @overload
+    def locate(
+        self, points: PointLike, y: Number | None = None, **options: Unpack[Query]
+    ) -> Location: ...
+    @overload
+    def locate(
+        self, points: PointsLike, y: ArrayLike | None = None, **options: Unpack[Query]
+    ) -> NDArray[np.int8]: ...
     def locate(
         self, points: Any, y: Any = None, *, plane: Plane = None, threads: int | None = None
     ) -> Any:
@@ -34,8 +49,8 @@ class Region(Shape):
         Parameters
         ----------
         points, y
-            `x, y` as numbers or arrays, one pair, or an (n, 2) array. A point that is NaN,
-            infinite or null is outside.
+            `x, y` as numbers or arrays, one pair, an (n, 2) array, or a table, which is read by
+            its column names if those name the axes.
         plane
             How to read three components, if not as this shape was built.
         threads
@@ -43,7 +58,15 @@ class Region(Shape):
 
         Returns
         -------
-        A `Location` for one point, else an int8 array of the points' shape.
+        location
+            A `Location` for one point, else an int8 array of the points' shape. A point that is
+            NaN, infinite or null is outside, and so is every point of an empty shape.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> rf.Polygon([(0, 0), (4, 0), (0, 4)]).locate([(1, 1), (2, 2), (3, 3)])
+        array([ 1,  0, -1], dtype=int8)
         """
         u, v = points if y is None and type(points) is tuple and len(points) == 2 else (points, y)
         if type(u) is float and type(v) is float:
@@ -53,10 +76,27 @@ class Region(Shape):
         found = self._answer((-1, 0, 1), np.int8, points, y, plane, threads)
         return _LOCATIONS[found] if isinstance(found, int) else found
 
+    @overload
+    def contains(
+        self, points: PointLike, y: Number | None = None, **options: Unpack[Query]
+    ) -> bool: ...
+    @overload
+    def contains(
+        self, points: PointsLike, y: ArrayLike | None = None, **options: Unpack[Query]
+    ) -> BoolArray: ...
     def contains(
         self, points: Any, y: Any = None, *, plane: Plane = None, threads: int | None = None
     ) -> Any:
-        """Whether each point is strictly inside: a bool, or a bool array. See `locate`."""
+        """Whether each point is strictly inside: a bool, or a bool array.
+
+        The parameters are those of `locate`. A shape with no area contains nothing.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> rf.Polygon([(0, 0), (4, 0), (0, 4)]).contains([(1, 1), (2, 2)])
+        array([ True, False])
+        """
         u, v = points if y is None and type(points) is tuple and len(points) == 2 else (points, y)
         if type(u) is float and type(v) is float:
             return (self._compiled or self._locate_one)(u, v) > 0
@@ -64,10 +104,27 @@ class Region(Shape):
             return (self._compiled or self._locate_one)(pair[0], pair[1]) > 0
         return self._answer((0, 0, 1), np.bool_, points, y, plane, threads)
 
+    @overload
+    def covers(
+        self, points: PointLike, y: Number | None = None, **options: Unpack[Query]
+    ) -> bool: ...
+    @overload
+    def covers(
+        self, points: PointsLike, y: ArrayLike | None = None, **options: Unpack[Query]
+    ) -> BoolArray: ...
     def covers(
         self, points: Any, y: Any = None, *, plane: Plane = None, threads: int | None = None
     ) -> Any:
-        """Whether each point is inside or on the boundary. See `locate`."""
+        """Whether each point is inside or on the boundary: a bool, or a bool array.
+
+        The parameters are those of `locate`. A shape with no area covers its outline.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> rf.Polygon([(0, 0), (4, 0), (0, 4)]).covers(2, 2)
+        True
+        """
         u, v = points if y is None and type(points) is tuple and len(points) == 2 else (points, y)
         if type(u) is float and type(v) is float:
             return (self._compiled or self._locate_one)(u, v) >= 0
@@ -79,14 +136,20 @@ class Region(Shape):
         self, answers: Answers, dtype: Any, points: Any, y: Any, plane: Plane, threads: int | None
     ) -> Any:
         source = read_points(points, y, plane=plane or self._plane)
-        return source.shaped(self._locator.locate(source, answers, threads).view(dtype))
+        return source.shaped(self._locate_many(source, answers, threads).view(dtype))
 
-    @cached_property
-    def _locator(self) -> Locator:
-        return Locator(self.outlines)
+    @lazy_property
+    def _index(self) -> PolygonIndex:
+        return PolygonIndex(self.outlines)
+
+    def _locate_many(
+        self, points: Points, answers: Answers, threads: int | None
+    ) -> NDArray[np.int8]:
+        return locate_points(self._index, points, answers, threads)
 
     def _locate_one(self, x: float, y: float) -> int:
-        locate, is_final = self._locator.one_point_path()
+        small = small_path(self.outlines)
+        locate, is_final = (small, True) if small else self._index.one_point_path()
         if is_final:
             self._compiled = locate
         return locate(x, y)

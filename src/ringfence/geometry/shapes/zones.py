@@ -1,175 +1,348 @@
-"""Many polygons, numbered from 0, behind one index."""
+"""Many polygons, numbered from 0, behind one index: the queries that every `Zones` answers."""
+
+# One point is also "points", so the overloads overlap by design.
+# mypy: disable-error-code="overload-overlap"
 
 import math
-import operator
-from collections.abc import Callable, Iterator
-from functools import cached_property, partial
-from typing import Any, Self
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Union, Unpack, overload
 
-from ringfence.geometry.core.arrays import IntArray
-from ringfence.geometry.core.outlines import Bounds, Outlines, check_limits, join_outlines
-from ringfence.geometry.inputs.geometries import geojson_of
-from ringfence.geometry.inputs.points import Plane, Points, check_plane, plain_point, read_points
-from ringfence.geometry.runtime.warm_up import note_shape
-from ringfence.geometry.search.cell_grid import GrowingIndex
-from ringfence.geometry.search.locate_zones import (
-    count_points,
-    lookup_points,
-    match_points,
-    pair_points,
-)
-from ringfence.geometry.shapes.base import Shape
-from ringfence.geometry.shapes.polygon import Polygon
-from ringfence.geometry.shapes.zone_inputs import (
-    are_polygons,
-    common_plane,
-    read_polygons,
-    read_zone_inputs,
-)
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ringfence.errors import InputError, Option
+from ringfence.geometry.core.arrays import FloatArray, IntArray
+from ringfence.geometry.core.lazy import lazy_property
+from ringfence.geometry.inputs.forms import Number, PointLike, PointsLike, ZoneQuery
+from ringfence.geometry.inputs.points import Plane, Points, plain_point, read_points
+from ringfence.geometry.search import locate_zones
+from ringfence.geometry.search.nearest_edge import EdgeTree
+from ringfence.geometry.shapes.zone_list import ZoneList
 from ringfence.kernels.locate.grid_query import lookup_one
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+    import pyproj
 
-class PlanarZones(Shape):
-    """An immutable sequence of polygons that says which one each point is in.
+CountRule = Literal["each", "first", "smallest", "all"]
+Crs: TypeAlias = Union[str, int, "pyproj.CRS", None]
 
-    A zone covers its boundary. Zones may overlap, and an empty or missing one keeps its number.
 
-    Parameters
-    ----------
-    polygons
-        Each a `Polygon`, a ring of points, or what `Polygon.from_geometry` reads. A GeoDataFrame
-        or GeoSeries brings its attributes and CRS.
-    plane
-        How to read points of three components. By default, as the polygons do.
+class PlanarZones(ZoneList):
+    """The queries, on a plane. The subclass that users see moves points and measures on a globe."""
 
-    Examples
-    --------
-    >>> zones = PlanarZones([[(0, 0), (5, 0), (5, 4), (0, 4)], [(5, 0), (9, 0), (9, 4), (5, 4)]])
-    >>> points = [(2, 2), (5, 2), (7, 2), (20, 2)]
-    >>> zones.lookup(points)
-    array([ 0,  0,  1, -1])
-    >>> zones.join(points)
-    array([[0, 1, 1, 2],
-           [0, 0, 1, 1]])
-    >>> zones.count(points)
-    array([2, 1])
-    """
-
-    #: The polygons that it was made from, if they are all ours. A trigger reads only those that
-    #: moved, so a game that makes new zones each frame need not pay for joining them.
-    _polygons: tuple[Polygon, ...] | None = None
     #: The function that looks up one point, with no Python in its way.
     _compiled: Callable[..., int] | None = None
-    _attributes: Any = None
-    _crs: Any = None
+    _REMADE = (*ZoneList._REMADE, "_compiled", "_edge_tree")
 
-    def __init__(self, polygons: Any, *, plane: Plane = None) -> None:
-        if are_polygons(polygons):
-            self._polygons = tuple(polygons)
-            self._plane = common_plane(polygons, check_plane(plane))
-            vertices = sum([len(polygon._outlines.vertices) for polygon in polygons])
-            check_limits(vertices=vertices, zones=len(polygons))
-            note_shape(self, vertices)
-        elif not isinstance(polygons, PlanarZones):
-            outlines, plane, attributes, crs = read_zone_inputs(polygons, plane)
-            self._set(outlines, attributes, crs, plane)
-        else:
-            outlines, plane = read_polygons(polygons, plane)
-            self._set(outlines, None, None, plane)
-
-    @classmethod
-    def from_outlines(
-        cls, outlines: Outlines, *, attributes: Any = None, crs: Any = None, plane: Plane = None
-    ) -> Self:
-        """Wrap flat arrays, with an Arrow table of one row a zone."""
-        zones = cls.__new__(cls)
-        zones._set(outlines, attributes, crs, plane)
-        return zones
-
-    def _set(self, outlines: Outlines, attributes: Any, crs: Any, plane: Plane) -> None:
-        self._outlines, self._attributes, self._crs = outlines, attributes, crs
-        self._plane = check_plane(plane)
-        note_shape(self, len(outlines.vertices))
-
-    @cached_property
-    def _outlines(self) -> Outlines:
-        return join_outlines([polygon.outlines for polygon in self._polygons or ()])
-
-    @property
-    def _index(self) -> GrowingIndex:
-        # `setdefault` is atomic, so threads that race here all get one index.
-        known = vars(self).get("_growing")
-        return known or vars(self).setdefault("_growing", GrowingIndex(self._outlines))
-
-    @property
-    def outlines(self) -> Outlines:
-        """The rings as flat, read-only arrays."""
-        return self._outlines
-
-    @property
-    def attributes(self) -> Any:
-        """A `pyarrow.Table` with one row a zone, or None."""
-        return self._attributes
-
-    @property
-    def crs(self) -> Any:
-        """The `pyproj.CRS` of the zones, and so of queries, or None."""
-        return self._crs
-
-    @property
-    def bounds(self) -> Bounds:
-        """Least x, least y, greatest x and greatest y of all the zones."""
-        return self.drawn.bounds()
-
+    @overload
     def lookup(
-        self, points: Any, y: Any = None, *, plane: Plane = None, threads: int | None = None
+        self,
+        points: PointLike,
+        y: Number | None = None,
+        *,
+        field: None = None,
+        **options: Unpack[ZoneQuery],
+    ) -> int: ...
+    @overload
+    def lookup(
+        self,
+        points: PointLike,
+        y: Number | None = None,
+        *,
+        field: str,
+        **options: Unpack[ZoneQuery],
+    ) -> Any: ...
+    @overload
+    def lookup(
+        self,
+        points: PointsLike,
+        y: ArrayLike | None = None,
+        *,
+        field: None = None,
+        **options: Unpack[ZoneQuery],
+    ) -> IntArray: ...
+    @overload
+    def lookup(
+        self,
+        points: PointsLike,
+        y: ArrayLike | None = None,
+        *,
+        field: str,
+        **options: Unpack[ZoneQuery],
+    ) -> "pa.Array": ...
+    def lookup(
+        self,
+        points: Any,
+        y: Any = None,
+        *,
+        field: str | None = None,
+        crs: Crs = None,
+        plane: Plane = None,
+        threads: int | None = None,
     ) -> Any:
-        """The first zone that covers each point, or -1: an int, or an int64 array.
+        """The first zone that covers each point, so a point on a shared border has one owner.
 
-        Points are as for `Polygon.locate`.
+        Parameters
+        ----------
+        points, y, plane, threads
+            As for `Polygon.locate`.
+        field
+            Return this field of the zone in place of its number.
+        crs
+            The points' CRS, if it is not that of the zones. A GeoSeries brings its own, and
+            columns named like longitude and latitude are WGS 84.
+
+        Returns
+        -------
+        zones
+            An int, or an int64 array, with -1 for no zone. With `field`, the value or None, or a
+            flat Arrow array with nulls. A point that is NaN, infinite or null is in no zone.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> countries = rf.read_zones("examples/data/countries_110m.geojson")
+        >>> countries.lookup([2.35, -30.0], [48.86, 0.0], field="country").to_pylist()
+        ['France', None]
+        >>> countries.lookup(261_600, 6_251_000, crs="EPSG:3857")
+        43
         """
-        u, v = points if y is None and type(points) is tuple and len(points) == 2 else (points, y)
-        if type(u) is float and type(v) is float:
-            return (self._compiled or self._lookup_one)(u, v)
-        if pair := plain_point(points, y, plane or self._plane):
-            return (self._compiled or self._lookup_one)(pair[0], pair[1])
-        source = self._points(points, y, plane)
-        return source.shaped(lookup_points(self._index, source, threads))
+        if field is not None:
+            return self._field_of(
+                self.lookup(points, y, crs=crs, plane=plane, threads=threads), field
+            )
+        if crs is None:
+            is_pair = y is None and type(points) is tuple and len(points) == 2
+            u, v = points if is_pair else (points, y)
+            if type(u) is float and type(v) is float:
+                return (self._compiled or self._lookup_one)(u, v)
+            if pair := plain_point(points, y, plane or self._plane):
+                return (self._compiled or self._lookup_one)(pair[0], pair[1])
+        source = self._points(points, y, crs, plane)
+        return source.shaped(locate_zones.lookup_points(self._index, source, threads))
 
+    @overload
     def match(
-        self, points: Any, y: Any = None, *, plane: Plane = None, threads: int | None = None
+        self, points: PointLike, y: Number | None = None, **options: Unpack[ZoneQuery]
+    ) -> tuple[int, int]: ...
+    @overload
+    def match(
+        self, points: PointsLike, y: ArrayLike | None = None, **options: Unpack[ZoneQuery]
+    ) -> tuple[IntArray, NDArray[np.int32]]: ...
+    def match(
+        self,
+        points: Any,
+        y: Any = None,
+        *,
+        crs: Crs = None,
+        plane: Plane = None,
+        threads: int | None = None,
     ) -> tuple[Any, Any]:
-        """`lookup`, and how many zones cover each point."""
-        source = self._points(points, y, plane)
-        first, counts = match_points(self._index.for_points(source.size), source, threads)
+        """`lookup`, and how many zones cover each point: -1 and 0 for a point in none.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> rf.Zones([[(0, 0), (4, 0), (0, 4)], [(0, 0), (9, 0), (0, 9)]]).match(1, 1)
+        (0, 2)
+        """
+        source = self._points(points, y, crs, plane)
+        cells = self._index.for_points(source.size)
+        first, counts = locate_zones.match_points(cells, source, threads)
         return source.shaped(first), source.shaped(counts)
 
     def join(
-        self, points: Any, y: Any = None, *, plane: Plane = None, threads: int | None = None
+        self,
+        points: PointsLike,
+        y: ArrayLike | None = None,
+        *,
+        crs: Crs = None,
+        plane: Plane = None,
+        threads: int | None = None,
     ) -> IntArray:
-        """Every pair of a point and a zone that covers it, as sorted (2, m) indices.
+        """The spatial join: every pair of a point and a zone that covers it.
 
-        Raises `MemoryError` if the pairs would not fit in memory.
+        Returns
+        -------
+        pairs
+            Sorted (2, m) indices of points and of zones. With no pair, m is 0.
+
+        Raises
+        ------
+        MemoryError
+            If the pairs would not fit in memory.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> zones = rf.Zones([[(0, 0), (4, 0), (0, 4)], [(0, 0), (9, 0), (0, 9)]])
+        >>> zones.join([(1, 1), (50, 1), (6, 1)])
+        array([[0, 0, 2],
+               [0, 1, 1]])
         """
-        source = self._points(points, y, plane)
-        return pair_points(self._index.for_points(source.size), source, threads)
+        source = self._points(points, y, crs, plane)
+        return locate_zones.pair_points(self._index.for_points(source.size), source, threads)
 
     def count(
-        self, points: Any, y: Any = None, *, plane: Plane = None, threads: int | None = None
+        self,
+        points: PointsLike,
+        y: ArrayLike | None = None,
+        *,
+        overlap: CountRule = "each",
+        crs: Crs = None,
+        plane: Plane = None,
+        threads: int | None = None,
     ) -> IntArray:
-        """How many points `lookup` puts in each zone."""
-        return count_points(self._index, self._points(points, y, plane), threads)
+        """How many points are in each zone. With no points, every count is 0.
+
+        Parameters
+        ----------
+        overlap
+            With "each", a point counts in every zone that has it inside, and one that is only on
+            borders counts once, in the first. So counts add up on a map of districts, and are
+            right for ranges that overlap. "all" counts it in every zone that covers it, and
+            "first" and "smallest" in one.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> zones = rf.Zones([[(0, 0), (4, 0), (0, 4)], [(0, 0), (9, 0), (0, 9)]])
+        >>> zones.count([(1, 1), (6, 1)]), zones.count([(1, 1), (6, 1)], overlap="first")
+        (array([1, 2]), array([1, 1]))
+        """
+        source = self._points(points, y, crs, plane)
+        if overlap in ("each", "all"):
+            return locate_zones.count_in_every(self._index, source, overlap == "all", threads)
+        if overlap not in ("first", "smallest"):
+            choices = "each, first, smallest, all"
+            raise InputError(Option("overlap"), f" must be one of {choices}, not {overlap!r}")
+        ranks = self._areas.ranks if overlap == "smallest" else None
+        return locate_zones.count_points(self._index, source, ranks, threads)
+
+    def smallest(self, x: FloatArray, y: FloatArray) -> IntArray:
+        """The zone of least area that covers each point. Of equal ones, the first.
+
+        :meta private:
+        """
+        source = self._points(x, y, None, None)
+        return locate_zones.lookup_points(self._index, source, 1, ranks=self._areas.ranks)
+
+    @overload
+    def nearest(
+        self,
+        points: PointLike,
+        y: Number | None = None,
+        *,
+        max_distance: float | str = ...,
+        field: None = None,
+        **options: Unpack[ZoneQuery],
+    ) -> tuple[int, float]: ...
+    @overload
+    def nearest(
+        self,
+        points: PointLike,
+        y: Number | None = None,
+        *,
+        max_distance: float | str = ...,
+        field: str,
+        **options: Unpack[ZoneQuery],
+    ) -> tuple[Any, float]: ...
+    @overload
+    def nearest(
+        self,
+        points: PointsLike,
+        y: ArrayLike | None = None,
+        *,
+        max_distance: float | str = ...,
+        field: None = None,
+        **options: Unpack[ZoneQuery],
+    ) -> tuple[IntArray, FloatArray]: ...
+    @overload
+    def nearest(
+        self,
+        points: PointsLike,
+        y: ArrayLike | None = None,
+        *,
+        max_distance: float | str = ...,
+        field: str,
+        **options: Unpack[ZoneQuery],
+    ) -> "tuple[pa.Array, FloatArray]": ...
+    def nearest(
+        self,
+        points: Any,
+        y: Any = None,
+        *,
+        max_distance: float | str = math.inf,
+        field: str | None = None,
+        crs: Crs = None,
+        plane: Plane = None,
+        threads: int | None = None,
+    ) -> tuple[Any, Any]:
+        """The zone whose outline is nearest to each point, and how far that is.
+
+        Parameters
+        ----------
+        max_distance
+            How far to look. It may carry a unit, as in "25km".
+        points, y, field, crs, plane, threads
+            As for `lookup`.
+
+        Returns
+        -------
+        zones, distances
+            A point in a zone gets the first that covers it, at distance 0. With no zone in reach,
+            the answers are -1 and NaN. Ties go to the first zone. Distances are geodesic, in
+            metres, where there is a CRS, and otherwise in the zones' own units.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> rf.Zones([[(0, 0), (4, 0), (0, 4)]]).nearest(7, -4)
+        (0, 5.0)
+        """
+        limit, source = self._limit(max_distance), self._points(points, y, crs, plane)
+        x, y = source.columns(0, source.size)
+        zones = locate_zones.lookup_points(self._index, read_points(x, y), threads)
+        distances, outside = np.zeros(source.size), np.flatnonzero(zones < 0)
+        if len(outside):
+            found = self._nearest_edges(x[outside], y[outside], limit, threads)
+            zones[outside], distances[outside] = found
+        distances[zones < 0] = np.nan
+        answers = source.shaped(zones)
+        return answers if field is None else self._field_of(answers, field), source.shaped(
+            distances
+        )
 
     def expect(self, count: float) -> None:
-        """Index now for so many points, which will come in batches. It changes no answer."""
+        """Index now for so many points, which will come in batches. It changes no answer.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> rf.Zones([[(0, 0), (4, 0), (0, 4)]]).expect(1_000_000)
+        """
         self._index.for_total(count)
 
-    def _points(self, points: Any, y: Any, plane: Plane) -> Points:
-        return self._read(read_points(points, y, plane=plane or self._plane), None)
+    def _points(self, points: Any, y: Any, crs: Crs, plane: Plane) -> Points:
+        return self._placed(read_points(points, y, plane=plane or self._plane), crs)
 
-    def _read(self, points: Any, y: Any) -> Points:
-        """Every batch of points passes through here, for a subclass to move them."""
-        return read_points(points, y)
+    def _placed(self, points: Points, crs: Crs) -> Points:
+        """The points in the zones' coordinates. Every batch passes through here."""
+        return points
+
+    def _limit(self, max_distance: float | str) -> float:
+        return float(max_distance)
+
+    def _nearest_edges(
+        self, x: FloatArray, y: FloatArray, limit: float, threads: int | None
+    ) -> tuple[IntArray, FloatArray]:
+        return self._edge_tree.nearest_zones(x, y, limit=limit, threads=threads)
+
+    @lazy_property
+    def _edge_tree(self) -> EdgeTree:
+        return EdgeTree(self._outlines)
 
     def _one_point_path(self) -> Callable[..., int]:
         """A function that looks up one point. A subclass that moves points wraps it."""
@@ -178,45 +351,6 @@ class PlanarZones(Shape):
     def _lookup_one(self, x: float, y: float) -> int:
         self._compiled = self._one_point_path()
         return self._compiled(x, y)
-
-    def __len__(self) -> int:
-        return self._outlines.zone_count
-
-    def __getitem__(self, number: int) -> Polygon:
-        if not -len(self) <= operator.index(number) < len(self):
-            raise IndexError(f"there is no zone {number} among {len(self)}")
-        return Polygon.from_outlines(self.drawn.zone(number % len(self)), plane=self._plane)
-
-    def __iter__(self) -> Iterator[Polygon]:
-        return map(self.__getitem__, range(len(self)))
-
-    @property
-    def __geo_interface__(self) -> dict[str, Any]:
-        has_fields = self._attributes is not None and self._attributes.num_columns
-        rows = self._attributes.to_pylist() if has_fields else [{} for _ in range(len(self))]
-        features = [
-            {"type": "Feature", "properties": row, "geometry": geojson_of(zone.outlines)}
-            for zone, row in zip(self, rows, strict=True)
-        ]
-        return {"type": "FeatureCollection", "features": features}
-
-    def __repr__(self) -> str:
-        facts = [f"{len(self):,} zones", f"{len(self._outlines.vertices):,} vertices"]
-        if self._attributes is not None:
-            names = self._attributes.column_names
-            facts.append(f"fields={names}" if len(names) <= 6 else f"{len(names)} fields")
-        if self.crs is not None:
-            facts.append(f"crs={getattr(self.crs, 'name', self.crs)!r}")
-        return f"<Zones: {', '.join(facts)}>"
-
-    def __getstate__(self) -> dict[str, Any]:
-        remade = ("_growing", "_compiled", "_polygons")
-        state = {name: value for name, value in vars(self).items() if name not in remade}
-        return state | {"_outlines": self._outlines}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._set(self._outlines, self._attributes, self._crs, self._plane)
 
     def _warm_up(self) -> None:
         self.expect(math.inf)

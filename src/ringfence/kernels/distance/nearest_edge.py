@@ -1,32 +1,31 @@
 """The nearest edge to a point, by a walk down an R-tree over short runs of edges."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from ringfence.kernels.exact.orientation import refined_cross
-from ringfence.kernels.index.packed_rtree import MAX_WALK, RTree, children, push_by_distance
+from ringfence.kernels.distance.tree_walk import EdgeRuns, nearest_first
+from ringfence.kernels.exact import bignum
+from ringfence.kernels.exact.bignum import ARENA_WORDS
+from ringfence.kernels.exact.orientation import UNDERFLOW, refined_cross
 from ringfence.kernels.jit.compiler import brief_kernel, helper, inlined, kernel
 from ringfence.kernels.jit.intrinsics import greater, stack_array
-from ringfence.kernels.jit.types import Column, FloatRows, Ints, OutFloatRows, OutFloats, OutInts
-from ringfence.kernels.measure.rings import bounds_of, precedes
-from ringfence.kernels.primitives import Box, box_at, box_of_edge, edge_at, store_box
+from ringfence.kernels.jit.types import Column, OutFloats, OutInts
+from ringfence.kernels.measure.rings import precedes
+from ringfence.kernels.primitives import Box, Segment, box_at, box_of_edge, edge_at
 
 # Between these, squares and products of lengths are ordinary floats.
 SMALL, LARGE = 2.0**-400, 2.0**400
 # A box is passed over only if it is farther by more than rounding, so that ties are all seen.
 ROUNDING = 1 + 2.0**-48
+# `edge_distance` errs by under ten roundings of the lengths that it is made from.
+DISTANCE_ERROR = 2.0**-46
 
-
-class EdgeRuns(NamedTuple):
-    """Leaf `i` of `tree` holds the edges that start at vertices `starts[i]` up to `stops[i]`."""
-
-    tree: RTree
-    vertices: FloatRows
-    starts: Ints
-    stops: Ints
-    zones: Ints
+# A point, and how much nearer than its rounded distance an edge could really be.
+Query = tuple[float, float, float]
+# How far an edge may be and still matter; the nearest edge's distance, first vertex and zone; and
+# the distance of the nearest edge of any other zone.
+Best = tuple[float, float, int, int, float]
 
 
 @inlined
@@ -67,53 +66,113 @@ def edge_distance(x1: float, y1: float, x2: float, y2: float, x: float, y: float
 
 
 @helper
-def nearest_edge(runs: EdgeRuns, x: float, y: float, limit: float) -> tuple[int, float]:
-    """The zone and distance of the nearest edge within `limit`, or -1 and infinity."""
-    tree, zone, nearest = runs.tree, -1, limit
-    walk, reach = stack_array(MAX_WALK, np.int64), stack_array(MAX_WALK, np.float64)
-    walk[0], reach[0] = len(tree.level_starts) - 2, 0.0
-    waiting = int(math.isfinite(x) and math.isfinite(y))
-    while waiting:
-        waiting -= 1
-        node, level = walk[waiting] >> 8, walk[waiting] & 255
-        if reach[waiting] > nearest * ROUNDING:
-            continue
-        if level == 0:
-            for start in range(runs.starts[node], runs.stops[node]):
-                x1, y1, x2, y2 = edge_at(runs.vertices, start)
-                if box_distance(box_of_edge((x1, y1, x2, y2)), x, y) <= nearest * ROUNDING:
-                    distance = edge_distance(x1, y1, x2, y2, x, y)
-                    wins_tie = distance == nearest and not 0 <= zone <= runs.zones[node]
-                    if distance < nearest or wins_tie:
-                        zone, nearest = runs.zones[node], distance
-            continue
-        base = waiting
-        first, stop = children(tree, level, node)
-        for child in range(first, stop):
-            distance = box_distance(box_at(tree.boxes, tree.level_starts[level - 1] + child), x, y)
-            if distance <= nearest * ROUNDING:
-                entry = child << 8 | level - 1
-                waiting = push_by_distance(walk, reach, base, waiting, entry, distance)
-    return zone, nearest if zone >= 0 else np.inf
+def squared_distance(arena: OutInts, edge: Segment, x: float, y: float) -> bignum.BigVector:
+    """The square of `edge_distance`, exactly, as a numerator and a denominator."""
+    along = bignum.vector(arena, edge[0], edge[1], edge[2], edge[3])
+    from_start = bignum.vector(arena, edge[0], edge[1], x, y)
+    from_end = bignum.vector(arena, edge[2], edge[3], x, y)
+    if bignum.sign(arena, bignum.dot(arena, along, from_start)) <= 0:
+        return bignum.dot(arena, from_start, from_start), bignum.from_float(arena, 1.0)
+    if bignum.sign(arena, bignum.dot(arena, along, from_end)) >= 0:
+        return bignum.dot(arena, from_end, from_end), bignum.from_float(arena, 1.0)
+    across = bignum.cross(arena, along, from_start)
+    return bignum.times(arena, across, across), bignum.dot(arena, along, along)
+
+
+@helper
+def compare_distances(edge: Segment, x: float, y: float, other: Segment, u: float, v: float) -> int:
+    """The exact sign of the distance from (x, y) to `edge` less that from (u, v) to `other`."""
+    arena = stack_array(ARENA_WORDS, np.int64)
+    bignum.wipe(arena)
+    first, second = squared_distance(arena, edge, x, y), squared_distance(arena, other, u, v)
+    return bignum.sign(arena, bignum.cross(arena, first, second))
+
+
+@helper
+def is_within_exactly(edge: Segment, x: float, y: float, limit: float) -> bool:
+    """Whether a point is at most a finite `limit` from an edge."""
+    return compare_distances(edge, x, y, (0.0, 0.0, 0.0, 0.0), limit, 0.0) <= 0
+
+
+@inlined
+def node_distance(runs: EdgeRuns, query: Query, row: int) -> float:
+    return box_distance(box_at(runs.tree.boxes, row), query[0], query[1])
+
+
+@inlined
+def distance_within(edge: Segment, query: Query, reach: float) -> float:
+    """The distance to an edge, or NaN if its box is out of reach."""
+    if box_distance(box_of_edge(edge), query[0], query[1]) > reach:
+        return np.nan
+    return edge_distance(edge[0], edge[1], edge[2], edge[3], query[0], query[1])
+
+
+@inlined
+def try_edge(runs: EdgeRuns, query: Query, start: int, zone: int, best: Best) -> Best:
+    reach, nearest, nearest_start, nearest_zone, rival = best
+    distance = distance_within(edge_at(runs.vertices, start), query, reach)
+    if distance < nearest or (nearest_zone < 0 and distance <= reach):
+        rival = rival if zone == nearest_zone else nearest
+        return min(distance * ROUNDING + query[2], reach), distance, start, zone, rival
+    if distance < rival and zone != nearest_zone:
+        return reach, nearest, nearest_start, nearest_zone, distance
+    return best
+
+
+@inlined
+def try_edge_exactly(runs: EdgeRuns, query: Query, start: int, zone: int, best: Best) -> Best:
+    edge, x, y = edge_at(runs.vertices, start), query[0], query[1]
+    distance = distance_within(edge, query, best[0])
+    if distance <= best[0] and start != best[2]:
+        order = compare_distances(edge, x, y, edge_at(runs.vertices, best[2]), x, y)
+        if order < 0 or (order == 0 and zone < best[3]):
+            return best[0], distance, start, zone, best[4]
+    return best
+
+
+walk_edges = nearest_first(node_distance, try_edge)
+walk_edges_exactly = nearest_first(node_distance, try_edge_exactly)
+
+
+@helper
+def nearest_edge(runs: EdgeRuns, x: float, y: float, limit: float, doubt: float) -> Best:
+    """The nearest edge by rounded distances, with zone -1 if none is within `limit`."""
+    nothing = (limit * ROUNDING + doubt, np.inf, -1, -1, np.inf)
+    if not (math.isfinite(x) and math.isfinite(y)):
+        return nothing
+    return walk_edges(runs, (x, y, doubt), nothing)
 
 
 @kernel
-def fill_run_bounds(vertices: FloatRows, starts: Ints, stops: Ints, out: OutFloatRows) -> None:
-    """The bounds of each run of edges."""
-    for run in range(len(out)):
-        store_box(out, run, bounds_of(vertices, starts[run], stops[run] + 1))
-
-
-@kernel
-def nearest_many(
+def nearest_zones(
     runs: EdgeRuns, x: Column, y: Column, limit: float, zones: OutInts, distances: OutFloats
 ) -> None:
-    """Write `nearest_edge` for each point."""
+    """Write the zone of each point's nearest edge within `limit`, or -1, and the distance.
+
+    Close calls, between two zones or with the limit, are settled exactly. Ties go to the first.
+    """
+    left, bottom, right, top = box_at(runs.tree.boxes, len(runs.tree.boxes) - 1)
     for i in range(len(zones)):
-        zones[i], distances[i] = nearest_edge(runs, x[i], y[i], limit)
+        size = abs(x[i] - left) + abs(x[i] - right) + abs(y[i] - bottom) + abs(y[i] - top)
+        doubt = 4 * DISTANCE_ERROR * size + UNDERFLOW
+        best = nearest_edge(runs, x[i], y[i], limit, doubt)
+        if best[3] >= 0 and (best[4] <= best[0] or best[1] + doubt > limit):
+            best = walk_edges_exactly(runs, (x[i], y[i], doubt), best)
+        _, distance, start, zone, _ = best
+        if zone >= 0 and distance + doubt > limit:
+            is_within = is_within_exactly(edge_at(runs.vertices, start), x[i], y[i], limit)
+            zone, distance = (zone, min(distance, limit)) if is_within else (-1, np.inf)
+        zones[i], distances[i] = zone, distance
+
+
+@kernel
+def distance_many(runs: EdgeRuns, x: Column, y: Column, distances: OutFloats) -> None:
+    """Write `distance_one` for each point."""
+    for i in range(len(distances)):
+        distances[i] = nearest_edge(runs, x[i], y[i], np.inf, 0.0)[1]
 
 
 @brief_kernel
 def distance_one(runs: EdgeRuns, x: float, y: float) -> float:
     """The distance from a point to the nearest edge."""
-    return nearest_edge(runs, x, y, np.inf)[1]
+    return nearest_edge(runs, x, y, np.inf, 0.0)[1]

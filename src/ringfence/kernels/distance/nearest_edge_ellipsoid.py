@@ -1,61 +1,130 @@
-"""The nearest edge on the ellipsoid, for edges that are straight in longitude and latitude.
+"""The nearest edge on an ellipsoid, for edges that are straight in longitude and latitude.
 
-Nearness is judged by the chord through the Earth, which has no seam and no poles.
+The tree bounds the edges in three dimensions, where there is no seam, no pole and no trigonometry.
+A first walk finds the edge nearest by the chord through the body. A second measures the geodesic
+to each edge that could still be nearer than that one. Lengths are in equatorial radii.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from ringfence.kernels.distance.nearest_edge import EdgeRuns
-from ringfence.kernels.index.packed_rtree import MAX_WALK, children, push_by_distance
-from ringfence.kernels.jit.compiler import helper, kernel
-from ringfence.kernels.jit.intrinsics import stack_array
-from ringfence.kernels.jit.types import Column, OutFloatRows, OutInts
+from ringfence.kernels.distance.geodesic import Reduced, geodesic, reduced
+from ringfence.kernels.distance.tree_walk import EdgeRuns, nearest_first
+from ringfence.kernels.jit.compiler import helper, inlined, kernel
+from ringfence.kernels.jit.intrinsics import greater, lesser, unsigned
+from ringfence.kernels.jit.types import Column, FloatRows, OutFloatRows, OutInts
 from ringfence.kernels.measure.rings import precedes
-from ringfence.kernels.primitives import Box, box_at, edge_at
-
-RADIUS = 6_378_137.0
-FLATTENING = 1 / 298.257223563
-ECCENTRICITY_SQUARED = FLATTENING * (2 - FLATTENING)
-# A little under the least radius of curvature, which is that of a meridian at the equator.
-TIGHTEST_RADIUS = 6_335_000.0
+from ringfence.kernels.primitives import Segment, edge_at
 
 # Along an edge of at most this many degrees, the approach to a point is so nearly linear that
 # each step of the secant method gains two digits or more.
 LONGEST_EDGE = 1.0
 SECANT_STEPS = 4
+# What rounding can do to a length: 0.1 µm on the Earth. Lengths closer than this are a tie.
+ROUNDING = 2.0**-46
 
 Vector = tuple[float, float, float]
 
 
-@helper
-def position(longitude: float, latitude: float) -> Vector:
-    """A place in metres from the Earth's centre."""
-    east, north = math.radians(longitude), math.radians(latitude)
-    sine = math.sin(north)
-    normal = RADIUS / math.sqrt(1 - ECCENTRICITY_SQUARED * sine * sine)
-    out = normal * math.cos(north)
-    return out * math.cos(east), out * math.sin(east), normal * (1 - ECCENTRICITY_SQUARED) * sine
+class Globe(NamedTuple):
+    """The edges in space. `boxes` has the least and the greatest corner for each row of the tree.
+    `spots` has each vertex, and how far the edge from it may bow away from its chord."""
+
+    boxes: FloatRows
+    spots: FloatRows
+    flattening: float
+
+
+class Target(NamedTuple):
+    globe: Globe
+    spot: Vector
+    longitude: float
+    latitude: Reduced
+
+
+# How long a chord may be and still matter, then the least length, and the winning zone with the
+# longitude and latitude of its nearest place.
+Best = tuple[float, float, int, float, float]
+
+
+@inlined
+def spot_of(longitude: float, latitude: Reduced, flattening: float) -> Vector:
+    east = math.radians(longitude)
+    sine, cosine = latitude
+    return cosine * math.cos(east), cosine * math.sin(east), (1 - flattening) * sine
+
+
+@kernel
+def fill_spots(vertices: FloatRows, flattening: float, spots: OutFloatRows) -> None:
+    """Write the rows of `Globe.spots`."""
+    for i in range(len(vertices)):
+        latitude = reduced(math.radians(vertices[i, 1]), flattening)
+        spots[i, 0], spots[i, 1], spots[i, 2] = spot_of(vertices[i, 0], latitude, flattening)
+        after = min(i + 1, len(vertices) - 1)
+        span = abs(vertices[after, 0] - vertices[i, 0]) + abs(vertices[after, 1] - vertices[i, 1])
+        # A curve bows by an eighth of its second derivative, which flattening raises a little.
+        spots[i, 3] = math.radians(span) ** 2 / 8 / (1 - flattening) ** 3 + ROUNDING
+
+
+@inlined
+def box_chord(runs: EdgeRuns, target: Target, row: int) -> float:
+    box, total = target.globe.boxes[unsigned(row)], 0.0
+    for axis in range(3):
+        gap = greater(
+            greater(box[axis] - target.spot[axis], target.spot[axis] - box[axis + 3]), 0.0
+        )
+        total += gap * gap
+    return math.sqrt(total)
+
+
+@inlined
+def edge_chord(target: Target, start: int) -> tuple[float, float]:
+    """The distance to the chord of an edge, and how far the edge may be from that chord."""
+    a, b = target.globe.spots[unsigned(start)], target.globe.spots[unsigned(start + 1)]
+    ex, ey, ez = b[0] - a[0], b[1] - a[1], b[2] - a[2]
+    dx, dy, dz = target.spot[0] - a[0], target.spot[1] - a[1], target.spot[2] - a[2]
+    along, square = dx * ex + dy * ey + dz * ez, ex * ex + ey * ey + ez * ez
+    share = lesser(along / square, 1.0) if along > 0 else 0.0
+    dx, dy, dz = dx - share * ex, dy - share * ey, dz - share * ez
+    return math.sqrt(dx * dx + dy * dy + dz * dz), a[3]
+
+
+@inlined
+def try_chord(
+    runs: EdgeRuns, target: Target, start: int, zone: int, best: tuple[float, int, int]
+) -> tuple[float, int, int]:
+    chord, bow = edge_chord(target, start)
+    if best[1] < 0 and chord - bow <= best[0]:
+        return lesser(chord + bow, best[0]), start, zone
+    return (chord + bow, start, zone) if chord + bow < best[0] else best
+
+
+@inlined
+def longest_chord(length: float, flattening: float) -> float:
+    """The chord of a geodesic this long is no more than it would be where the body is flattest."""
+    radius = 1 / (1 - flattening)
+    return 2 * radius * math.sin(min(length / (2 * radius), math.pi / 2)) + 2 * ROUNDING
 
 
 @helper
-def sight(target: Vector, x: float, y: float, dx: float, dy: float) -> tuple[float, float]:
-    """The chord from a place to `target`, and a rate that is positive if going on nears it."""
-    here = position(x, y)
-    to_x, to_y, to_z = target[0] - here[0], target[1] - here[1], target[2] - here[2]
-    east, north = math.radians(x), math.radians(y)
-    sine, cosine = math.sin(north), math.cos(north)
-    eastwards = to_y * math.cos(east) - to_x * math.sin(east)
-    northwards = to_z * cosine - (to_x * math.cos(east) + to_y * math.sin(east)) * sine
-    meridional = (1 - ECCENTRICITY_SQUARED) / (1 - ECCENTRICITY_SQUARED * sine * sine)
-    approach = eastwards * dx * cosine + northwards * dy * meridional
-    return math.sqrt(to_x * to_x + to_y * to_y + to_z * to_z), approach
+def sight(target: Target, x: float, y: float, dx: float, dy: float) -> tuple[float, float]:
+    """The length from a place to the target, and a rate that is positive if going on nears it."""
+    flattening, gap = target.globe.flattening, target.longitude - x
+    gap -= math.copysign(360, gap) if abs(gap) > 180 else 0.0
+    here = reduced(math.radians(y), flattening)
+    length, east, north = geodesic(here, target.latitude, math.radians(gap), flattening)
+    # The radii of the parallel and of the meridian turn degrees into lengths.
+    polar = 1 - flattening
+    meridian = math.sqrt(here[0] ** 2 + (polar * here[1]) ** 2) ** 3 / polar
+    return length, length * (east * dx * here[1] + north * dy * meridian)
 
 
 @helper
-def edge_chord(x1: float, y1: float, x2: float, y2: float, target: Vector) -> Vector:
-    """The least chord from an edge to `target`, and the longitude and latitude where it starts."""
+def edge_length(edge: Segment, target: Target) -> Vector:
+    """The least length from an edge to the target, and the place on the edge where it starts."""
+    x1, y1, x2, y2 = edge
     if precedes(x2, y2, x1, y1):  # So that two zones agree about the edge that they share.
         x1, y1, x2, y2 = x2, y2, x1, y1
     dx, dy = x2 - x1, y2 - y1
@@ -68,9 +137,12 @@ def edge_chord(x1: float, y1: float, x2: float, y2: float, target: Vector) -> Ve
             break
         share = low + (high - low) * low_rate / (low_rate - high_rate)
         x, y = x1 + share * dx, y1 + share * dy
-        chord, rate = sight(target, x, y, dx, dy)
-        if chord < best[0]:
-            best = (chord, x, y)
+        length, rate = sight(target, x, y, dx, dy)
+        has_settled = abs(length - best[0]) <= ROUNDING / 16
+        if length < best[0]:
+            best = (length, x, y)
+        if has_settled:
+            break
         if rate > 0:
             low, low_rate = share, rate
         else:
@@ -79,51 +151,61 @@ def edge_chord(x1: float, y1: float, x2: float, y2: float, target: Vector) -> Ve
 
 
 @helper
-def box_chord(box: Box, x: float, y: float, cosine: float) -> float:
-    """No more than the chord to anywhere in a box: the haversine rule on the tightest sphere."""
-    north = max(box[1] - y, y - box[3], 0.0)
-    east = max(min(max(box[0] - x, x - box[2]), 360 - max(box[2] - x, x - box[0])), 0.0)
-    narrowest = max(math.cos(math.radians(max(-box[1], box[3]))), 0.0)
-    across, up = math.sin(math.radians(east) / 2), math.sin(math.radians(north) / 2)
-    return 2 * TIGHTEST_RADIUS * math.sqrt(up * up + cosine * narrowest * across * across)
+def measure_edge(runs: EdgeRuns, target: Target, start: int, zone: int, best: Best) -> Best:
+    length, x, y = edge_length(edge_at(runs.vertices, start), target)
+    least = min(length, best[1])
+    reach = longest_chord(least, target.globe.flattening)
+    is_level = length <= best[1] + ROUNDING
+    if best[2] < 0:
+        wins = is_level
+    elif zone == best[2]:
+        wins = length < best[1]
+    else:
+        wins = length < best[1] - ROUNDING or (is_level and zone < best[2])
+    if wins:
+        return reach, least, zone, x, y
+    return reach, least, best[2], best[3], best[4]
 
 
-@helper
-def nearest_on_globe(runs: EdgeRuns, x: float, y: float, limit: float) -> tuple[int, float, float]:
-    """The zone and the place of the nearest edge within a chord of `limit`, or zone -1."""
-    tree, zone, near = runs.tree, -1, (limit, np.nan, np.nan)
-    target, cosine = position(x, y), math.cos(math.radians(y))
-    walk, reach = stack_array(MAX_WALK, np.int64), stack_array(MAX_WALK, np.float64)
-    walk[0], reach[0] = len(tree.level_starts) - 2, 0.0
-    waiting = int(abs(x) <= 180 and abs(y) <= 90)
-    while waiting:
-        waiting -= 1
-        node, level = walk[waiting] >> 8, walk[waiting] & 255
-        if reach[waiting] > near[0]:
-            continue
-        if level == 0:
-            for start in range(runs.starts[node], runs.stops[node]):
-                x1, y1, x2, y2 = edge_at(runs.vertices, start)
-                found = edge_chord(x1, y1, x2, y2, target)
-                wins_tie = found[0] == near[0] and not 0 <= zone <= runs.zones[node]
-                if found[0] < near[0] or wins_tie:
-                    zone, near = runs.zones[node], found
-            continue
-        base = waiting
-        first, stop = children(tree, level, node)
-        for child in range(first, stop):
-            box = box_at(tree.boxes, tree.level_starts[level - 1] + child)
-            chord = box_chord(box, x, y, cosine)
-            if chord <= near[0]:
-                entry = child << 8 | level - 1
-                waiting = push_by_distance(walk, reach, base, waiting, entry, chord)
-    return zone, near[1], near[2]
+@inlined
+def try_geodesic(
+    runs: EdgeRuns, query: tuple[Target, int], start: int, zone: int, best: Best
+) -> Best:
+    target, measured = query
+    chord, bow = edge_chord(target, start)
+    if chord - bow > best[0] or start == measured:
+        return best
+    return measure_edge(runs, target, start, zone, best)
+
+
+@inlined
+def box_chord_again(runs: EdgeRuns, query: tuple[Target, int], row: int) -> float:
+    return box_chord(runs, query[0], row)
+
+
+walk_chords = nearest_first(box_chord, try_chord)
+walk_geodesics = nearest_first(box_chord_again, try_geodesic)
 
 
 @kernel
 def nearest_places(
-    runs: EdgeRuns, x: Column, y: Column, limit: float, zones: OutInts, places: OutFloatRows
+    runs: EdgeRuns,
+    globe: Globe,
+    x: Column,
+    y: Column,
+    limit: float,
+    zones: OutInts,
+    places: OutFloatRows,
 ) -> None:
-    """Write `nearest_on_globe` for each point."""
+    """Write the zone and the place of each point's nearest edge within `limit`, or zone -1."""
+    reach = longest_chord(limit, globe.flattening)
     for i in range(len(zones)):
-        zones[i], places[i, 0], places[i, 1] = nearest_on_globe(runs, x[i], y[i], limit)
+        best = (reach, limit, -1, np.nan, np.nan)
+        if abs(x[i]) <= 180 and abs(y[i]) <= 90:
+            latitude = reduced(math.radians(y[i]), globe.flattening)
+            target = Target(globe, spot_of(x[i], latitude, globe.flattening), x[i], latitude)
+            _, start, zone = walk_chords(runs, target, (reach, -1, -1))
+            if start >= 0:
+                best = measure_edge(runs, target, start, zone, best)
+                best = walk_geodesics(runs, (target, start), best)
+        zones[i], places[i, 0], places[i, 1] = best[2], best[3], best[4]

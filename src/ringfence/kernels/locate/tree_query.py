@@ -5,7 +5,7 @@ from ringfence.kernels.index.packed_rtree import FAN_BITS, list_overlapping
 from ringfence.kernels.index.part_tree import RUN_BITS, PartTree
 from ringfence.kernels.jit.compiler import inlined, kernel
 from ringfence.kernels.jit.intrinsics import unsigned
-from ringfence.kernels.jit.types import Column, OutInts
+from ringfence.kernels.jit.types import Column, Ints, OutInt8s, OutInts
 from ringfence.kernels.locate.ray_crossing import OUTSIDE, location_from, meet_edges
 from ringfence.kernels.primitives import box_at
 
@@ -31,6 +31,14 @@ def meet_runs(trees: PartTree, start: int, stop: int, x: float, y: float) -> int
     return meetings
 
 
+@inlined
+def locate_in_part(trees: PartTree, part: int, x: float, y: float) -> int:
+    meetings = 0
+    for ring in range(trees.part_starts[part], trees.part_starts[part + 1]):
+        meetings += meet_runs(trees, trees.ring_starts[ring], trees.ring_starts[ring + 1] - 1, x, y)
+    return location_from(meetings)
+
+
 @kernel
 def cast_in_part_tree(
     trees: PartTree, x: Column, y: Column, leaves: OutInts, first: OutInts, locations: OutInts
@@ -39,11 +47,22 @@ def cast_in_part_tree(
     for i in range(len(first)):
         first[i], locations[i] = NO_ZONE, OUTSIDE
         for leaf in leaves[: list_overlapping(trees.parts, (x[i], y[i], x[i], y[i]), leaves)]:
-            part, meetings = trees.leaf_parts[leaf], 0
-            for ring in range(trees.part_starts[part], trees.part_starts[part + 1]):
-                start, stop = trees.ring_starts[ring], trees.ring_starts[ring + 1] - 1
-                meetings += meet_runs(trees, start, stop, x[i], y[i])
-            location, zone = location_from(meetings), trees.part_zones[part]
+            part = trees.leaf_parts[leaf]
+            location, zone = locate_in_part(trees, part, x[i], y[i]), trees.part_zones[part]
             locations[i] = max(locations[i], location)
             if location != OUTSIDE and not 0 <= first[i] <= zone:
                 first[i] = zone
+
+
+@kernel
+def cast_in_own_zones(
+    trees: PartTree, x: Column, y: Column, zones: Ints, leaves: OutInts, locations: OutInt8s
+) -> None:
+    """Write the location of point `i` in zone `zones[i]`."""
+    for i in range(len(locations)):
+        location = OUTSIDE
+        for leaf in leaves[: list_overlapping(trees.parts, (x[i], y[i], x[i], y[i]), leaves)]:
+            part = trees.leaf_parts[leaf]
+            if trees.part_zones[part] == zones[i]:
+                location = max(location, locate_in_part(trees, part, x[i], y[i]))
+        locations[i] = location

@@ -1,0 +1,64 @@
+"""The branch-and-bound walk down an R-tree that every search for a nearest edge makes."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ringfence.kernels.index.packed_rtree import MAX_WALK, RTree, children, push_by_distance
+from ringfence.kernels.jit.compiler import helper, kernel
+from ringfence.kernels.jit.intrinsics import stack_array
+from ringfence.kernels.jit.types import FloatRows, Ints, OutFloatRows
+from ringfence.kernels.measure.rings import bounds_of
+from ringfence.kernels.primitives import store_box
+
+
+class EdgeRuns(NamedTuple):
+    """Leaf `i` of `tree` holds the edges that start at vertices `starts[i]` up to `stops[i]`."""
+
+    tree: RTree
+    vertices: FloatRows
+    starts: Ints
+    stops: Ints
+    zones: Ints
+
+
+def nearest_first(node_distance: Callable[..., float], try_edge: Callable[..., Any]) -> Any:
+    """Compile the walk for one way of measuring.
+
+    It carries a tuple, `best`, whose first item is how far away an edge may be and still matter.
+    `node_distance(runs, query, row)` is at most the distance to anything under that row of the
+    tree, and `try_edge(runs, query, start, zone, best)` returns the new `best`.
+    """
+
+    def walk(runs: EdgeRuns, query: Any, best: Any) -> Any:
+        tree = runs.tree
+        nodes, distances = stack_array(MAX_WALK, np.int64), stack_array(MAX_WALK, np.float64)
+        nodes[0], distances[0] = len(tree.level_starts) - 2, 0.0
+        waiting = 1
+        while waiting:
+            waiting -= 1
+            node, level = nodes[waiting] >> 8, nodes[waiting] & 255
+            if distances[waiting] > best[0]:
+                continue
+            if level == 0:
+                for start in range(runs.starts[node], runs.stops[node]):
+                    best = try_edge(runs, query, start, runs.zones[node], best)
+                continue
+            base = waiting
+            first, stop = children(tree, level, node)
+            for child in range(first, stop):
+                distance = node_distance(runs, query, tree.level_starts[level - 1] + child)
+                if distance <= best[0]:
+                    entry = child << 8 | level - 1
+                    waiting = push_by_distance(nodes, distances, base, waiting, entry, distance)
+        return best
+
+    return helper(walk)
+
+
+@kernel
+def fill_run_bounds(vertices: FloatRows, starts: Ints, stops: Ints, out: OutFloatRows) -> None:
+    """The bounds of each run of edges."""
+    for run in range(len(out)):
+        store_box(out, run, bounds_of(vertices, starts[run], stops[run] + 1))

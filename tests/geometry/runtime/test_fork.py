@@ -1,0 +1,44 @@
+"""A child that is forked in the middle of another thread's first query still answers."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+SCRIPT = """
+import os, signal, sys, threading, time
+import ringfence as rf
+
+zones = rf.Zones([[(0, 0), (1, 0), (0, 1)]], crs="EPSG:4326")
+inside = threading.Event()
+
+class Slow:
+    def find_spec(self, name, *_):
+        if name == "{module}" and not inside.is_set():
+            inside.set()
+            time.sleep(0.3)
+
+sys.meta_path.insert(0, Slow())
+threading.Thread(target=lambda: {query}).start()
+assert inside.wait(200)
+if os.fork() == 0:
+    signal.alarm(100)
+    {query}
+    os._exit(0)
+sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.parametrize(
+    ("query", "module"),
+    [
+        ("zones.nearest(5, 5)", "pyproj.geod"),
+        ("zones.areas", "shapely.lib"),
+        ("zones.lookup(5, 5, crs=3857)", "pyproj.crs"),
+    ],
+)
+def test_the_child_answers(query, module):
+    script = SCRIPT.format(query=query, module=module)
+    assert subprocess.run([sys.executable, "-c", script], timeout=400).returncode == 0
