@@ -11,7 +11,7 @@ import random
 import time
 
 import ringfence as rf
-from tests import moved_zones, paths, reference, reference_shapes, strategies
+from tests import fuzz_jobs, moved_zones, paths, reference, reference_shapes, strategies
 
 
 def point_maker(rng):
@@ -134,6 +134,7 @@ def moving_triggers(rng, make):
 CHECKS = [
     *(orientations, polygons, convex_polygons, maps, crowded_maps),
     *(hulls, enclosing_shapes, triggers, moving_triggers),
+    *fuzz_jobs.CHECKS,
 ]
 
 
@@ -153,6 +154,7 @@ def main():
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--seed", type=int, default=random.randrange(10**12))
     parser.add_argument("--cases", type=int)
+    parser.add_argument("--only", nargs="+", choices=[check.__name__ for check in CHECKS])
     options = parser.parse_args()
     print(f"Fuzzing from seed {options.seed}", flush=True)
     rf.warm_up()
@@ -160,7 +162,8 @@ def main():
     for seed in itertools.islice(itertools.count(options.seed), options.cases):
         if time.monotonic() > deadline:
             break
-        done[run_case(seed)] += 1
+        if not options.only or CHECKS[seed % len(CHECKS)].__name__ in options.only:
+            done[run_case(seed)] += 1
     print(f"{done.total():,} cases agree with the reference: {dict(done)}")
 
 

@@ -17,7 +17,7 @@ PUBLIC |= {f"trace.{name}": getattr(rf.trace, name) for name in rf.trace.__all__
 def members(kind):
     for name, member in inspect.getmembers_static(kind):
         function = getattr(member, "fget", getattr(member, "__func__", member))
-        is_ours = getattr(function, "__module__", "").startswith("ringfence")
+        is_ours = str(getattr(function, "__module__", "")).startswith("ringfence")
         if is_ours and name[0] != "_" and ":meta private:" not in (function.__doc__ or ""):
             yield name, member, function
 

@@ -119,7 +119,7 @@ def _add_hull(parser: argparse.ArgumentParser) -> None:
     add(
         "--shape",
         choices=("hull", "box", "rectangle", "circle"),
-        help="convex hull, upright box, least rectangle or least circle (default: hull)",
+        help="convex hull (the default), bounding box, minimum-area rectangle or least circle",
     )
     add(
         "--percent",
