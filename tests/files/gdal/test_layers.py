@@ -4,6 +4,7 @@ import os
 import sqlite3
 import threading
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 import pyarrow as pa
@@ -151,9 +152,12 @@ def test_other_threads_keep_their_settings_and_warnings():
     assert [str(warning.message) for warning in shown] == ["theirs"]
 
 
-def test_the_garbage_collector_is_left_running(examples, monkeypatch):
+def test_the_garbage_collector_is_left_running_for_other_threads(examples, monkeypatch):
+    path = examples / "countries_110m.geojson"
+    assert (len(rf.read_zones(path)), gc.isenabled()) == (177, True)
     monkeypatch.delattr(gc, "disable")
-    assert len(rf.read_zones(examples / "countries_110m.geojson")) == 177
+    with ThreadPoolExecutor(1) as pool:
+        assert len(pool.submit(rf.read_zones, path).result()) == 177
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")

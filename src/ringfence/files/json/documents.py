@@ -1,9 +1,11 @@
 """JSON files, and the limits that are checked before any value is built."""
 
 import contextlib
+import gc
 import io
 import json
 import re
+import threading
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -44,6 +46,21 @@ def read_json(
     check_limits(zones=zones, vertices=vertices)
     with open_text(path, encoding) as file:
         return parse_values(file.read(), object_hook=object_hook)
+
+
+@contextlib.contextmanager
+def collector_paused() -> Iterator[None]:
+    """JSON has no cycles, and looking for them doubles the time that it takes to read.
+
+    The collector serves the whole process, so it is left alone if there is any other thread.
+    """
+    if pause := gc.isenabled() and threading.active_count() == 1:
+        gc.disable()
+    try:
+        yield
+    finally:
+        if pause:
+            gc.enable()
 
 
 @contextlib.contextmanager

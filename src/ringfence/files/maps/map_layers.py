@@ -14,7 +14,7 @@ from ringfence.files.gdal.integrity import check_missing_shapes
 from ringfence.files.gdal.kml_layers import KmlLayer, layers_of, merged
 from ringfence.files.gdal.layers import GdalLayer
 from ringfence.files.gdal.settings import KML_FIELDS
-from ringfence.files.json.documents import read_json
+from ringfence.files.json.documents import collector_paused, read_json
 from ringfence.files.json.rows import open_json_table
 from ringfence.files.maps.tables import features_of_table
 from ringfence.files.maps.topojson import read_topojson, topojson_layers
@@ -56,7 +56,7 @@ def read_layer(
 ) -> tuple[Features, bool]:
     """The features of the layer, and whether it is JSON. `circles` asks for a layer of points."""
     kinds = ("point",) if circles else ("polygon", "line", "point")
-    with open_datasets(path, encoding) as datasets:
+    with open_datasets(path, encoding) as datasets, collector_paused():
         layers = [layer for dataset in datasets for layer in _layers(dataset)]
         if (
             len(datasets) == 1
