@@ -8,21 +8,8 @@ import pytest
 FOLDER = Path(__file__).parents[1] / "data" / "inputs"
 CASES = json.loads((FOLDER / "cases.json").read_text(encoding="utf-8"))
 NOT_YET = [
-    "arcgis-truncated",
-    "circle-geofence",
-    "closed-line-zones",
-    "geojson-gz",
-    "gpx-empty-layers",
     "hull-null-island",
     "hull-xy-degrees",
-    "json-not-geojson",
-    "json-not-geojson-b",
-    "kml-folders",
-    "mif",
-    "shp-no-cpg",
-    "shp-wrong-declared-encoding",
-    "shp-wrong-declared-encoding-b",
-    "wkt-zones-csv",
     "xy-degrees-projected-zones",
     "xy-metres-degree-zones",
 ]

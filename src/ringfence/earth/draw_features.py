@@ -15,6 +15,8 @@ from ringfence.geometry.core.arrays import FloatArray, IntArray
 from ringfence.geometry.core.outlines import Outlines, check_limits
 from ringfence.geometry.core.ragged import Rings, assemble, owners, ring_zones
 from ringfence.geometry.inputs.features import Features, with_closed_lines
+from ringfence.geometry.inputs.points import Plane
+from ringfence.geometry.shapes.zone_inputs import PolygonsLike, read_features, read_zone_inputs
 
 
 def draw_features(
@@ -37,6 +39,21 @@ def draw_features(
     if features.points is not None and (radii := read_radii(features, radius)):
         features = _with_circles(features, features.points, radii, geographic)
     return features, antimeridian
+
+
+def draw_zone_inputs(
+    polygons: PolygonsLike, plane: Plane, *, crs: Any, geographic: Any, antimeridian: Way
+) -> tuple[Features, Plane, Way]:
+    """`draw_features` for any form that `Zones` takes, other than `Zones` itself."""
+    if (features := read_features(polygons, crs)) is None:
+        outlines, plane, _, own_crs = read_zone_inputs(polygons, plane)
+        return Features(outlines, crs=own_crs if crs is None else crs), plane, antimeridian
+    features, way = draw_features(
+        features, crs=crs, geographic=geographic, antimeridian=antimeridian
+    )
+    if features.outlines.zone_count and not features.has_polygons:
+        raise InputError("the features hold no polygons")
+    return features, plane, way
 
 
 def _with_geodesic_edges(features: Features) -> Features:
