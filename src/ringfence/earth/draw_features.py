@@ -75,6 +75,8 @@ def _with_circles(
 ) -> Features:
     rows = np.flatnonzero(np.isfinite(points).all(axis=1) & ~np.isnan(radii.values))
     centers, sizes = points[rows], radii.values[rows]
+    if not len(rows) and not features.has_polygons:
+        raise InputError("it has no polygons, and no point with a radius")
     check_limits(vertices=len(features.outlines.vertices) + (SIDES + 1) * len(rows))
     if np.isinf(sizes).any():
         raise InputError("a radius is infinite, which is over the limit")

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -58,6 +58,7 @@ def _field_radii(features: Features, name: str, *, strict: bool) -> Radii | None
         column = pa.nulls(len(column))
     text = tidy_text(plain_cells(column).cast(pa.large_string()))
     text = pc.if_else(np.isnan(features.points).any(axis=1), None, text)
+    text = _with_decimal_point(text, features.attributes)
     for other in features.attributes.column_names:
         if re.fullmatch(rf"(?i){re.escape(name)}[ _]?units?", other):
             units = plain_cells(features.attributes[other]).cast(text.type).fill_null("")
@@ -73,6 +74,19 @@ def _field_radii(features: Features, name: str, *, strict: bool) -> Radii | None
     if not strict and np.isnan(values).all():
         return None
     return Radii(values, unit.has_unit or bool(np.isfinite(parsed).any()), f"the field {name!r}")
+
+
+def _with_decimal_point(text: Any, table: Any) -> Any:
+    """Where a table's coordinates have decimal commas, 2.000 is two thousand and 1,5 is not 15."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    text = pc.replace_substring_regex(text, r"(\d)\pZ(\d{3})", r"\1\2")
+    cells = [c[:100] for c in table.columns if c.type in (pa.string(), pa.large_string())]
+    comma = r"^\s*-?\d+,(\d\d?|\d{4,})\s*$"
+    if sum(bool(pc.any(pc.match_substring_regex(c, comma)).as_py()) for c in cells) < 2:
+        return text
+    return pc.replace_substring(pc.replace_substring_regex(text, r"\.(\d{3})\b", r"\1"), ",", ".")
 
 
 def _parse_cell(cell: str, name: str, strict: bool) -> float:

@@ -130,6 +130,9 @@ def test_mif_is_read_and_refused_when_cut_off(tmp_path, charset, encoding):
         path.write_text(head + region + rest)
         with pytest.raises(rf.InputError, match="cut off"):
             rf.read_zones(path)
+    path.with_suffix(".mid").unlink()
+    with pytest.raises(rf.InputError, match=r"\.mid file is missing"):
+        rf.read_zones(path)
 
 
 def test_other_threads_keep_their_settings_and_warnings():

@@ -1,5 +1,6 @@
 """Files past a limit are refused by a process that has too little memory and time to load them."""
 
+import gzip
 import json
 import struct
 import subprocess
@@ -58,6 +59,20 @@ def too_many_rows(path):
     pq.write_table(table.replace_schema_metadata({"geo": json.dumps(column)}), path)
 
 
+def packed_spaces(path):
+    path.write_bytes(gzip.compress(b" " * 2**24) * 16)
+
+
+def zipped_spaces(path):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("a.geojson", b" " * 2**26)
+
+
+def too_many_circles(path):
+    count = outlines.MAX_VERTICES // 256
+    pq.write_table(pa.table(dict.fromkeys(["lon", "lat", "radius"], pa.repeat(1, count))), path)
+
+
 def huge_shapefile(path):
     boxes(1).to_file(path)
     with path.open("r+b") as file:
@@ -73,6 +88,9 @@ def test_refusals_need_little_memory_and_time(tmp_path):
         ("long.json", long_json, "limit of 4,294,967,296 bytes"),
         ("arcs.json", one_arc_over_and_over, "more vertices than the limit of 100,000,000"),
         ("rows.parquet", too_many_rows, "more zones than the limit of 20,000,000"),
+        ("a.geojson.gz", packed_spaces, "unpacks to more than the limit"),
+        ("a.zip", zipped_spaces, "unpacks to more than the limit"),
+        ("circles.parquet", too_many_circles, "more vertices than the limit"),
         ("huge.shp", huge_shapefile, "more vertices than the limit of 100,000,000"),
     ]
     for name, make, _ in cases:

@@ -42,8 +42,11 @@ def mif_in_utf8(path: Path, encoding: str | None) -> Copies | None:
     """The same for a .mif and its .mid."""
     fields = sidecar(path, ".mid")
     files = {".mif": path.read_bytes()} | ({".mid": fields.read_bytes()} if fields else {})
+    if fields is None and re.search(rb"(?im)^\s*Columns\s+[1-9]", files[".mif"]):
+        raise InputError("its .mid file is missing, which holds its fields")
     if all(map(bytes.isascii, files.values())):
-        return None
+        # GDAL looks for a .mid only in the letter case of the .mif.
+        return None if not fields or path.suffix + fields.suffix == ".mif.mid" else Copies(files)
     codec, notes = choose_encoding(files.values, encoding)
     charset = _MIF_CHARSET.search(files[".mif"])
     if notes and charset and charset[1].lower() not in (b"neutral", b"utf"):

@@ -47,6 +47,8 @@ def read_table_file(
 def features_of_table(table: pa.Table, *, circles: bool) -> Features:
     """`circles` says that a radius was given, which no column then need hold."""
     check_limits(zones=len(table))
+    if not len(table):
+        raise InputError("it has no rows")
     try:
         return read_arrow(table)
     except NoGeometryError:
@@ -64,6 +66,8 @@ def features_of_table(table: pa.Table, *, circles: bool) -> Features:
             Option("radius"),
         )
     points = np.column_stack(layout.batch(table)[1:3])
+    if np.isnan(points).any(axis=1).all():
+        raise InputError("no row has usable coordinates")
     crs = layout.crs or (WGS84 if layout.lonlat else None)
     return Features(no_outlines(len(table)), table, crs, points=points)
 

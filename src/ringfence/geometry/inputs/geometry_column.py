@@ -124,7 +124,7 @@ def plain_cells(column: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 def tidy_text(cells: pa.Array) -> pa.Array:
     """Trimmed text, with null for the usual ways of writing that there is no value."""
-    cells = pc.utf8_trim_whitespace(cells)
+    cells = pc.utf8_trim_whitespace(pc.replace_substring(cells, "\xa0", " "))
     start = pc.utf8_lower(pc.utf8_slice_codeunits(cells, 0, 5))
     return pc.if_else(pc.is_in(start, pa.array(_MISSING, cells.type)), None, cells)
 
