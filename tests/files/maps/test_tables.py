@@ -109,6 +109,9 @@ def test_a_named_index_and_shapely_cells_are_read():
     [
         ({"a": [HOLED.wkt, HOLED.wkt[:30]]}, r"feature 1 has a damaged geometry: 'POLYGON \(\("),
         ({"a": [HOLED.wkt], "b": [HOLED.wkt]}, r"several columns hold geometry \('a', 'b'\)"),
+        ({"a": ["GEOMETRYCOLLECTION (" * 65 + HOLED.wkt + ")" * 65]}, "limit of 64"),
+        ({"a": [b"\1\7\0\0\0\1\0\0\0" * 65 + HOLED.wkb]}, "limit of 64"),
+        ({"a": ["010700000001000000" * 65 + HOLED.wkb_hex]}, "limit of 64"),
         ({"a": ["text"]}, "among 'a', no column holds WKT or WKB"),
         ({"lon": [1], "lat": [2]}, "POINTS comes before ZONES.*radius="),
         ({"a": ["CURVEPOLYGON (CIRCULARSTRING (0 0, 2 0, 0 0))"]}, "curved edges"),

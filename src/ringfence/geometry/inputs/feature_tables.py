@@ -28,6 +28,7 @@ from ringfence.geometry.inputs.geometry_column import (
     geometry_column,
     parse_cells,
     plain_cells,
+    refuse_deep_nesting,
     tidy_text,
 )
 from ringfence.geometry.inputs.properties import attribute_table, table_of
@@ -139,6 +140,7 @@ def _dimension(column: pa.ChunkedArray) -> int:
         except InputError:  # Raised again when the feature's number is known.
             return 2
     if cells.type == pa.large_binary():
+        refuse_deep_nesting(cells)
         blobs = cells.drop_null()[:_SAMPLE_CELLS].to_numpy(False)
         with contextlib.suppress(NotImplementedError), np.errstate(invalid="ignore"):
             return int(shapely.get_dimensions(shapely.from_wkb(blobs, "fix")).max(initial=-1))

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from ringfence.errors import InputError
 from ringfence.geometry.core.arrays import ObjectArray
 from ringfence.geometry.core.ragged import offsets
+from ringfence.geometry.inputs.geojson import MAX_NESTING
 
 LONLAT = "EPSG:4326"
 #: How a cell starts in each form of text.
@@ -23,6 +24,11 @@ GEOJSON = r'^\{.*"(coordinates|geometries)"'
 _NESTED = ("point", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon")
 _EDGES = ("planar", "spherical", "vincenty", "thomas", "andoyer", "karney")
 _MISSING = ["", "null", "na", "n/a", "#n/a", "nan", "none", "\\n"]
+_TOO_DEEP = {
+    pa.large_string(): r"(?i)^\s*(SRID=\d+\s*;\s*|\\x|0x)?"
+    r"(GEOMETRYCOLLECTION[\sZM]*\(\s*|0107000000.{8}|0000000007.{8})" + f"{{{MAX_NESTING + 1}}}",
+    pa.large_binary(): rf"(?s)^((\x01\x07\0\0\0|\0\0\0\0\x07)....){{{MAX_NESTING + 1}}}",
+}
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 
@@ -134,6 +140,7 @@ def parse_cells(column: pa.Array | pa.ChunkedArray, first_row: int = 0) -> Objec
     import shapely
 
     cells = plain_cells(column)
+    refuse_deep_nesting(cells)
     try:
         with np.errstate(invalid="ignore"):  # A NaN vertex gets its own message later.
             if cells.type == pa.large_string():
@@ -148,6 +155,13 @@ def parse_cells(column: pa.Array | pa.ChunkedArray, first_row: int = 0) -> Objec
         start = f": {cell[:40]!r}" if isinstance(cell := cells[row].as_py(), str) else ""
         raise DamagedGeometryError(f"feature {first_row + row} has a damaged geometry{start}")
     return geometries
+
+
+def refuse_deep_nesting(cells: pa.Array) -> None:
+    """GEOS parses collections by recursion, and crashes on many thousands of levels."""
+    if pattern := _TOO_DEEP.get(cells.type):
+        if pc.any(pc.match_substring_regex(cells, pattern)).as_py():
+            raise InputError(f"collections are nested past the limit of {MAX_NESTING}")
 
 
 def _parse_text(cells: pa.Array) -> ObjectArray:
