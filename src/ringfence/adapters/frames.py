@@ -14,7 +14,6 @@ import shapely
 from numpy.typing import NDArray
 
 from ringfence.files.arrow.column_names import find_column
-from ringfence.files.arrow.declared_geometry import with_geo_metadata
 from ringfence.files.arrow.geoparquet import geometry_column
 from ringfence.files.arrow.true_metadata import nullable_name, true_metadata
 from ringfence.files.points.source import (
@@ -177,7 +176,7 @@ def is_instance(value: Any, module: str, name: str) -> bool:
 
 
 def _declared_geometry(schema: pa.Schema) -> tuple[int | None, Any]:
-    column = geometry_column(with_geo_metadata(schema))
+    column = geometry_column(schema)
     return (None, None) if column is None else (schema.names.index(column.name), column.crs)
 
 

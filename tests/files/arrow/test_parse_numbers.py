@@ -33,6 +33,7 @@ def test_decimals_are_correctly_rounded(value):
         ("1,234.5", ",", 1234.5),
         ("1\N{NO-BREAK SPACE}234,5", ",", 1234.5),
         ("\N{MINUS SIGN}\N{FULLWIDTH DIGIT THREE}.5\N{DEGREE SIGN}", ".", -3.5),
+        ("3.5-", ".", -3.5),
         ("+3.5", ".", 3.5),
         ("33.87 S", ".", math.nan),
         ("(33.87)", ".", math.nan),

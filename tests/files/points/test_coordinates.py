@@ -84,6 +84,7 @@ def test_objects_and_bytes_in_a_plain_frame(cell):
         ('n,p\na,"(1, 2, 3)"\n', {}, [(1, 2)]),
         ('n,p\na,"(1, 2, 3)"\n', {"plane": "xz"}, [(1, 3)]),
         ('n,p\na,"(1, 2)"\n', {"points_crs": "none"}, [(1, 2)]),
+        ("n,p\na,POINT (1\N{NO-BREAK SPACE}2)\n", {}, [(1, 2)]),
         ('n,p\na,"(500, 700)"\n', {}, [(500, 700)]),
         ('n,p\na,"(151.2, -33.9)"\n', {}, [(151.2, -33.9)]),
         ("n,p\na,POINT (1 2)\nb,POINT EMPTY\nc,\nd,POINT(3 4)\n", {}, [(1, 2), None, None, (3, 4)]),

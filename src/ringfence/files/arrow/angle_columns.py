@@ -1,5 +1,6 @@
 """A longitude or latitude that is spread over columns: degrees, minutes, seconds, hemisphere."""
 
+import functools
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -65,6 +66,11 @@ class AngleColumns(NamedTuple):
 
 def whole_angle_pairs(names: Sequence[str], plane: str | None) -> list[Columns]:
     """`axis_pairs`, less pairs such as lat_min and lon_min that are parts of another."""
+    return _whole_angle_pairs(tuple(names), plane)
+
+
+@functools.lru_cache(maxsize=16)  # A small call asks several times.
+def _whole_angle_pairs(names: tuple[str, ...], plane: str | None) -> list[Columns]:
     pairs = axis_pairs(names, plane)
     if not pairs and plane != "xz":
         forwards = [re.sub(r"\b(w|west|s|south)\b", "", name_words(name)) for name in names]
@@ -106,6 +112,7 @@ def find_angles(
     return (angles[0], angles[1]), notes
 
 
+@functools.lru_cache(maxsize=4096)
 def _role(name: str, axis: int) -> tuple[str | None, str]:
     """Which part of this axis a column holds, if any, and the rest of its name."""
     words = other_words(name, axis)

@@ -111,7 +111,10 @@ def _tidy(cells: pa.Array) -> pa.Array:
     if not pc.all(pc.string_is_ascii(cells)).as_py():
         cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "\N{MINUS SIGN}", "-")
         cells = pc.utf8_rtrim(cells, " \N{DEGREE SIGN}")
-    return pc.ascii_trim_whitespace(cells)
+    cells = pc.ascii_trim_whitespace(cells)
+    if pc.any(pc.ends_with(cells, "-")).as_py():  # As accounting programs export negatives.
+        cells = pc.replace_substring_regex(cells, r"^([\d.,]+)-$", r"-\1")
+    return cells
 
 
 def _plain(cells: pa.Array, notation: Notation) -> pa.Array:

@@ -64,7 +64,7 @@ class Position(NamedTuple):
             self._check_srids(srids_of(wkb))
             return decode_points(pa.chunked_array([wkb]))
         pattern = {"wkt": _WKT, "pair": _PAIR, "angles": _ANGLES}[self.form]
-        found = pc.extract_regex(as_strings(column), pattern)
+        found = pc.extract_regex(_text(column), pattern)
         x, y = (pc.struct_field(found, name) for name in self.order)
         if self.form == "wkt":
             self._check_srids(_wkt_srids(found))
@@ -120,8 +120,12 @@ def _filled(column: pa.ChunkedArray) -> pa.Array:
     """The first cells that hold something, if they are text or bytes."""
     if not (holds_text(column.type) or holds_wkb(column.type)):
         return pa.array([], pa.string())
-    cells = as_strings(column) if holds_text(column.type) else _to_wkb(column)
+    cells = _text(column) if holds_text(column.type) else _to_wkb(column)
     return cells.filter(pc.greater(pc.binary_length(cells), 0))[:_SAMPLE_ROWS]
+
+
+def _text(column: pa.ChunkedArray) -> pa.Array:
+    return pc.replace_substring(as_strings(column), "\N{NO-BREAK SPACE}", " ")
 
 
 def _form_of(cells: pa.Array) -> Form | None:

@@ -109,10 +109,9 @@ def nullable_name(kind: pa.DataType) -> str:
 
 def _correct_geo(found: dict[str, Any], schema: pa.Schema) -> None:
     found["version"] = "1.1.0"  # Version 2 promises Parquet's GEOMETRY type.
-    for column in found["columns"].values():
+    for name, column in found["columns"].items():
+        schema.field(name)  # Raises if the column has been dropped.
         column.pop("bbox", None)  # These two are those of the first input file only.
         column["geometry_types"] = []
         if isinstance(column.get("crs"), str):
             column["crs"] = parse_crs(column["crs"]).to_json_dict()
-    if any(pa.types.is_fixed_size_list(schema.field(name).type) for name in found["columns"]):
-        raise TypeError("GeoParquet has no interleaved coordinates")

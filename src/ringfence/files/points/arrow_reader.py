@@ -4,14 +4,12 @@ import contextlib
 import itertools
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import IO
 
 import pyarrow as pa
 
 from ringfence.errors import InputError
-from ringfence.files.arrow.declared_geometry import from_geoarrow, with_geo_metadata
 from ringfence.files.arrow.geoparquet import geometry_column
 from ringfence.files.arrow.row_sizes import bounded_slices
 from ringfence.files.points.source import (
@@ -43,12 +41,8 @@ def lay_out_typed(sample: pa.Table, options: ReadOptions) -> PointSchema:
     """`lay_out` for a table whose metadata may declare a geometry."""
     column = None if options.cells_only else geometry_column(sample.schema)
     if column is None:
-        layout = lay_out(sample, options)
-        if layout.geometry is None or options.crs is not None:
-            return layout
-        crs = (from_geoarrow(sample.schema.field(layout.geometry)) or {}).get("crs")  # Of WKT.
-        return layout if crs is None else lay_out(sample, replace(options, crs=crs))
-    if column.encoding.lower() not in ("wkb", "point") and options.columns.x is None:
+        return lay_out(sample, options)
+    if column.encoding not in ("wkb", "wkt", "point") and options.columns.x is None:
         raise InputError(f"its geometries are of type {column.encoding}, not points")
     position = sample.schema.get_field_index(column.name)
     return lay_out(sample, options, geometry=position, geometry_crs=column.crs)
@@ -71,7 +65,7 @@ def damage_named() -> Iterator[None]:
 def _source(
     schema: pa.Schema, batches: Iterator[pa.RecordBatch], options: ReadOptions, count: int | None
 ) -> Source:
-    schema, batches = with_geo_metadata(schema), _validated(batches)
+    batches = _validated(batches)
     head: list[pa.RecordBatch] = []
     while sum(map(len, head)) < SAMPLE_ROWS and (batch := next(batches, None)) is not None:
         head.append(batch)

@@ -1,5 +1,6 @@
 """Reading points from Parquet and GeoParquet. Columns keep their types."""
 
+import json
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -8,14 +9,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ringfence.errors import InputWarning
-from ringfence.files.arrow.declared_geometry import with_geo_metadata
+from ringfence.files.arrow.geoparquet import parquet_geometry
 from ringfence.files.arrow.row_sizes import MOST_BATCH_BYTES, bounded_slices
 from ringfence.files.points.arrow_reader import damage_named, lay_out_typed
 from ringfence.files.points.source import SAMPLE_ROWS, LazyBatch, PointSchema, ReadOptions, Source
 
 # Nothing in a file tells how large its next cells are once they are decoded, since one long text
 # may be stored once for many rows. So text is read in small steps, which are then put together.
-_MOST_STEP_ROWS = 2**11
+_MOST_STEP_ROWS = 2**12
 
 
 def open_parquet(file: pa.NativeFile, options: ReadOptions) -> Source:
@@ -23,7 +24,7 @@ def open_parquet(file: pa.NativeFile, options: ReadOptions) -> Source:
         parquet, notes = _with_true_times(file)
         step = _step_rows(parquet.metadata)
         first = next(parquet.iter_batches(min(SAMPLE_ROWS, step), use_threads=False), None)
-    schema = with_geo_metadata(parquet.schema_arrow, _geometry_types(parquet))
+    schema = _schema(parquet)
     sample = pa.Table.from_batches([first] if first else [], schema)
     layout = lay_out_typed(sample, options)
     row_bytes = sample.nbytes // max(len(sample), 1) + 1
@@ -87,9 +88,16 @@ def _times(parquet: pq.ParquetFile, columns: list[str]) -> Iterator[np.ndarray]:
                 yield array.drop_null().view(pa.int64()).to_numpy()
 
 
-def _geometry_types(parquet: pq.ParquetFile) -> dict[str, str]:
-    kinds = {column.path: column.logical_type for column in parquet.schema}
-    return {name: kind.to_json() for name, kind in kinds.items() if kind.type.startswith("GEO")}
+def _schema(parquet: pq.ParquetFile) -> pa.Schema:
+    """Arrow reads the GEOMETRY type as plain bytes, so it is restated as GeoParquet's metadata."""
+    schema = parquet.schema_arrow
+    metadata = schema.metadata or {}
+    if b"geo" in metadata or not (column := parquet_geometry(parquet)) or column.encoding != "wkb":
+        return schema
+    edges = "planar" if column.edges == "planar" else "spherical"
+    columns = {column.name: {"encoding": "WKB", "crs": column.crs, "edges": edges}}
+    geo = {"primary_column": column.name, "columns": columns}
+    return schema.with_metadata(metadata | {b"geo": json.dumps(geo).encode()})
 
 
 def _step_rows(metadata: pq.FileMetaData) -> int:

@@ -68,7 +68,7 @@ class PointSchema:
     crs: Any = None
     notation: Notation = MARKS["."]
     angles: tuple[AngleColumns, AngleColumns] | None = None  # For columns of degrees.
-    position: Position | None = None  # For a `geometry` that the file did not declare.
+    position: Position | None = None  # For a `geometry` that is text, or is not declared.
     notes: tuple[InputWarning, ...] = ()
 
     @property
@@ -145,7 +145,8 @@ def lay_out(
     if geometry is not None and options.columns.x is None:
         crs = geometry_crs if options.crs is None else crs
         check_points(sample.column(geometry))
-        return PointSchema(sample.schema, None, geometry, crs, crs)
+        wkt = Position("wkt") if holds_text(sample.schema.field(geometry).type) else None
+        return PointSchema(sample.schema, None, geometry, crs, crs, position=wkt)
     if options.decimal not in (None, *MARKS):
         raise InputError(f"the decimal mark must be '.' or ',', not {options.decimal!r}")
     degrees = None if options.crs is None else not planar and in_degrees(crs)
@@ -156,8 +157,9 @@ def lay_out(
         return PointSchema(sample.schema, None, at, crs, crs, position=position, notes=notes)
     columns = _coordinate_columns(sample, options.columns)
     cells = [as_strings(c) for c in map(sample.column, columns[:2]) if holds_text(c.type)]
-    text = pa.chunked_array(cells, pa.string())
-    lonlat = not planar and (columns.lonlat or (degrees is None and has_angle_marks(text)))
+    lonlat = not planar and (
+        columns.lonlat or (degrees is None and any(map(has_angle_marks, cells)))
+    )
     layout = PointSchema(
         sample.schema, columns._replace(lonlat=lonlat), geometry, geometry_crs, crs
     )
@@ -167,7 +169,8 @@ def lay_out(
     if options.decimal:
         return replace(layout, notation=MARKS[options.decimal])
     unsure = Notation(dot=None if dots_may_group else True)
-    return replace(layout, notation=notation_of(text, otherwise=unsure))
+    text = pa.chunked_array(cells, pa.string())
+    return replace(layout, notation=notation_of(text, otherwise=unsure) if cells else unsure)
 
 
 def columns_to_sample(names: Sequence[str], choice: ColumnChoice) -> set[int] | None:

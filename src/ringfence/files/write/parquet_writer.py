@@ -19,7 +19,6 @@ from ringfence.errors import (
     InputWarning,
 )
 from ringfence.files.arrow.column_names import distinct_names
-from ringfence.files.arrow.declared_geometry import EXTENSION_METADATA, EXTENSION_NAME
 from ringfence.files.arrow.parse_numbers import is_text
 from ringfence.files.arrow.true_metadata import Metadata, true_metadata
 from ringfence.files.write.result import ResultSchema, Rows
@@ -120,7 +119,7 @@ def _repeats(column: pa.ChunkedArray) -> bool:
 
 def _plain_wkb(field: pa.Field) -> pa.Field:
     """Without GeoArrow's marks, whose CRS an option may have overruled. `geo` has the true one."""
-    marks = (EXTENSION_NAME, EXTENSION_METADATA)
+    marks = (b"ARROW:extension:name", b"ARROW:extension:metadata")
     kept = {key: value for key, value in (field.metadata or {}).items() if key not in marks}
     kind = getattr(field.type, "storage_type", field.type)
     return pa.field(field.name, kind, field.nullable, kept or None)

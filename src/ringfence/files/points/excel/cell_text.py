@@ -15,12 +15,14 @@ def cell_text(cell: Any) -> str:
     value = cell.value
     if value is None:
         return ""
+    if isinstance(value, float) and value % 1:
+        return str(value)
     if isinstance(value, str):
         return value if cell.data_type == "e" else unescaped(value)
     if isinstance(value, bool):
         return str(value).upper()
-    if isinstance(value, int | float):
-        is_code = value >= 0 and value % 1 == 0 and cell.has_style
+    if isinstance(value, (int, float)):
+        is_code = value >= 0 and cell.has_style
         return (is_code and as_code(int(value), cell.number_format)) or str(value)
     if isinstance(value, datetime.timedelta):
         minutes, rest = divmod(abs(value), datetime.timedelta(minutes=1))

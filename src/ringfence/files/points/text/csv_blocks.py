@@ -8,6 +8,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from ringfence.errors import (
     InputError,
 )
@@ -36,8 +39,10 @@ def whole_records(texts: Iterable[str], dialect: Dialect, line: int, width: int)
     """Regroup pieces of text so that each ends where a record of `width` cells does."""
     rest, pieces = "", iter(texts)
     while piece := _at_least(min(len(rest), MAX_RECORD - len(rest)) + 1, pieces):
-        text, settled = _requoted(rest + piece, dialect, width, is_all=False)
-        stop = _whole_part(text, settled, dialect, line)
+        text = rest + piece
+        if (stop := _whole_lines(text, dialect)) is None:
+            text, settled = _requoted(text, dialect, width, is_all=False)
+            stop = _whole_part(text, settled, dialect, line)
         lines = count_lines(text, stop)
         if len(text) - stop > MAX_RECORD:
             raise InputError(
@@ -85,6 +90,19 @@ def _at_least(size: int, pieces: Iterator[str]) -> str:
     return "".join(taken)
 
 
+def _whole_lines(text: str, dialect: Dialect) -> int | None:
+    """How much of the text is whole lines, if each is plainly a record. Most text is so."""
+    stop = max(text.rfind("\n"), text.rfind("\r", 0, len(text) - 1)) + 1
+    if '"' not in text:
+        return stop
+    mark, pad = rf"\x{{{ord(dialect.delimiter):x}}}", dialect.padding.rstrip("+")
+    cell = rf'{pad}(?:"(?:[^"\t\r\n]|"")*"{pad}|[^" {mark}\r\n][^{mark}\r\n]*)?'
+    # Arrow's regular expressions are several times faster than Python's, and let other threads run.
+    lines = pa.array([text[:stop]], pa.large_string())
+    plain = pc.match_substring_regex(lines, rf"^(?:{cell}[{mark}\r\n])*$")
+    return stop if plain[0].as_py() else None
+
+
 def _requoted(text: str, dialect: Dialect, width: int, *, is_all: bool) -> tuple[str, int]:
     if dialect.delimiter != "\t" or '"' not in text:
         return text, len(text)
@@ -101,8 +119,6 @@ def _cell_patterns(dialect: Dialect) -> tuple[str, str]:
 def _whole_part(text: str, stop: int, dialect: Dialect, line: int) -> int:
     """How much of the text before `stop` is whole records."""
     stop -= stop == len(text) and text.endswith("\r")  # That may be the first half of a line end.
-    if '"' not in text:
-        return max(text.rfind("\n", 0, stop), text.rfind("\r", 0, stop)) + 1
     delimiter, pad = re.escape(dialect.delimiter), dialect.padding
     cell, cells = _cell_patterns(dialect)
     records = re.compile(rf'(?:[^"\r\n]*+[\r\n]|{cells}{cell}[\r\n])*+').match(text, 0, stop)

@@ -5,10 +5,11 @@ import re
 from typing import IO
 
 from ringfence.errors import InputError, InputWarning, Option
+from ringfence.files.gdal.encodings import code_page
 
 SAMPLE_BYTES = 2**18
 
-_JUDGED_BYTES = 2**17
+_JUDGED_BYTES = 2**16
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
@@ -16,8 +17,6 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16",
     codecs.BOM_UTF8: "utf-8",
 }
-# The detector uses the web's names. In Python they stand for subsets of these code pages.
-_PYTHON_NAMES = {"EUC-KR": "cp949", "Shift_JIS": "cp932", "Big5": "cp950"}
 _BEYOND_ASCII = re.compile(rb"[\x80-\xff]")
 _WORD = re.compile(r"[A-Za-z]{0,20}[^\x00-\x7f][^\x00-\x40]{0,20}")
 
@@ -57,7 +56,7 @@ class Text:
         more = self._stream.read(_JUDGED_BYTES)  # So that there is enough to judge by.
         self._use(_detect(data + more, is_all=len(more) < _JUDGED_BYTES))
         text = self._strictly(data + more)
-        if self._encoding != "UTF-8" and (word := _WORD.search(text)):
+        if self._encoding != "utf-8" and (word := _WORD.search(text)):
             guess = f"The text is not UTF-8. It was read as {self._encoding}, as in {word[0]!r}. "
             self.notes.append(
                 InputWarning(guess, "If that is wrong, give ", Option("encoding"), ".")
@@ -90,4 +89,4 @@ def _detect(data: bytes, *, is_all: bool) -> str:
     detector = EncodingDetector()
     detector.feed(data[:stop], last=is_all and stop >= len(data))
     name = detector.guess(tld=None, allow_utf8=True)
-    return _PYTHON_NAMES.get(name, name)
+    return code_page(name.encode()) or name  # In Python, Shift_JIS is only a part of cp932.
