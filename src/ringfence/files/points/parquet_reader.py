@@ -16,7 +16,7 @@ from ringfence.files.points.source import SAMPLE_ROWS, LazyBatch, PointSchema, R
 
 # Nothing in a file tells how large its next cells are once they are decoded, since one long text
 # may be stored once for many rows. So text is read in small steps, which are then put together.
-_MOST_STEP_ROWS = 2**12
+_MOST_STEP_ROWS = 2**11
 
 
 def open_parquet(file: pa.NativeFile, options: ReadOptions) -> Source:

@@ -11,32 +11,28 @@ _CONDITION = re.compile(r"\[(<=|>=|<|>|=)(\d+)\]")
 _MARKS = set("-() +:")
 
 
-def cell_text(cell: Any) -> str:
-    value = cell.value
+def cell_text(value: Any, number_format: str) -> str:
     if value is None:
         return ""
-    if isinstance(value, float) and value % 1:
-        return str(value)
-    if isinstance(value, str):
-        return value if cell.data_type == "e" else unescaped(value)
-    if isinstance(value, bool):
+    kind = type(value)
+    if kind is str:
+        return unescaped(value) if "_x" in value else value
+    if kind is float or kind is int:
+        is_code = number_format != "General" and value >= 0 and value % 1 == 0
+        return (is_code and as_code(int(value), number_format)) or str(value)
+    if kind is bool:
         return str(value).upper()
-    if isinstance(value, (int, float)):
-        is_code = value >= 0 and cell.has_style
-        return (is_code and as_code(int(value), cell.number_format)) or str(value)
     if isinstance(value, datetime.timedelta):
         minutes, rest = divmod(abs(value), datetime.timedelta(minutes=1))
         sign = "-" if value.days < 0 else ""
         return f"{sign}{minutes // 60}:{minutes % 60:02}:{str(rest).rpartition(':')[2]}"
-    if isinstance(value, datetime.datetime) and "h" not in cell.number_format.lower():
+    if isinstance(value, datetime.datetime) and "h" not in number_format.lower():
         return str(value).removesuffix(" 00:00:00")
     return str(value)
 
 
 def unescaped(text: str) -> str:
     """Excel writes a carriage return as _x000D_, and that very text as _x005F_x000D_."""
-    if "_x" not in text:
-        return text
     text = _ESCAPE.sub(lambda found: chr(int(found[1], 16)), text)
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
@@ -47,6 +43,8 @@ def as_code(number: int, number_format: str) -> str | None:
     >>> as_code(5011234, "00000\\\\-0000"), as_code(501, "00000"), as_code(501, "#,##0.00")
     ('00501-1234', '00501', None)
     """
+    if not number_format.strip("0"):
+        return str(number).zfill(len(number_format))
     for condition, tokens in _sections(number_format):
         if condition is None or _holds(number, *condition):
             return _filled(number, tokens) if tokens else None

@@ -13,6 +13,8 @@ import zlib
 from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 
+from openpyxl.cell.read_only import ReadOnlyCell
+from openpyxl.worksheet._reader import WorkSheetParser
 from openpyxl.reader.excel import ExcelReader
 from openpyxl.utils.cell import range_boundaries
 from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
@@ -22,6 +24,7 @@ from ringfence.errors import InputError
 from ringfence.files.points.excel.cell_text import cell_text
 from ringfence.files.points.unpack import check_sizes
 
+_MOST_ROWS = 2**20
 _MERGE = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3}\d{1,7}:[A-Z]{1,3}\d{1,7})["']""")
 _ITEM, _TEXT, _RUN = (f"{{{SHEET_MAIN_NS}}}{tag}" for tag in ("si", "t", "r"))
 _FAULTS = (zipfile.BadZipFile, zlib.error, SyntaxError, LookupError, ValueError, EOFError, OSError)
@@ -45,23 +48,48 @@ def open_sheets(file: IO[bytes]) -> Iterator[list[Any]]:
 
 
 def sheet_rows(sheet: Any, *, merged: bool = True) -> Iterator[Row]:
-    sheet.reset_dimensions()  # Some programs declare too few rows, and the rest would be lost.
     with _damage_named():
         waiting = sorted(_merged_ranges(sheet), key=lambda r: -r[1]) if merged else []
         current: list[tuple[int, int, int, str]] = []
-        for number, row in enumerate(sheet.iter_rows(), 1):
-            cells = _trimmed([cell_text(cell) for cell in row])
+        for number, cells in enumerate(_typed_rows(sheet), 1):
             while waiting and waiting[-1][1] <= number:
                 left, _, right, bottom = waiting.pop()
                 current.append((left, right, bottom, cells[left - 1] if left <= len(cells) else ""))
-            current = [span for span in current if span[2] >= number and span[3]]
+            current = current and [span for span in current if span[2] >= number and span[3]]
             yield Row(cells, _spread(cells, current) if current else cells)
 
 
-def _trimmed(cells: list[str]) -> list[str]:
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
+def _typed_rows(sheet: Any) -> Iterator[list[str]]:
+    """From the parser itself. `iter_rows` makes an object of each cell, and stops at the size that
+    the sheet declares, which some programs get wrong.
+    """
+    book, last = sheet.parent, 0
+    styles = range(len(book._cell_styles))
+    formats = [ReadOnlyCell(sheet, 1, 1, None, style_id=style).number_format for style in styles]
+    with sheet._get_source() as source:
+        parser = WorkSheetParser(
+            source,
+            sheet._shared_strings,
+            data_only=True,
+            epoch=book.epoch,
+            date_formats=book._date_formats,
+            timedelta_formats=book._timedelta_formats,
+        )
+        for number, row in parser.parse():
+            if number - last > _MOST_ROWS:
+                raise ValueError(f"row {last:,} is followed by row {number:,}")
+            for _ in range(last + 1, number):
+                yield []
+            cells: list[str] = []
+            for cell in row:
+                if text := cell_text(cell["value"], formats[cell["style_id"] or 0]):
+                    if (gap := cell["column"] - len(cells)) == 1:
+                        cells.append(text)
+                    else:
+                        cells += [""] * gap
+                        cells[cell["column"] - 1] = text
+            last = number
+            yield cells
 
 
 def _spread(cells: list[str], spans: list[tuple[int, int, int, str]]) -> list[str]:
