@@ -7,12 +7,7 @@ import pytest
 
 FOLDER = Path(__file__).parents[1] / "data" / "inputs"
 CASES = json.loads((FOLDER / "cases.json").read_text(encoding="utf-8"))
-NOT_YET = [
-    "hull-null-island",
-    "hull-xy-degrees",
-    "xy-degrees-projected-zones",
-    "xy-metres-degree-zones",
-]
+NOT_YET = ["xy-degrees-projected-zones", "xy-metres-degree-zones"]
 
 
 @pytest.mark.parametrize(
