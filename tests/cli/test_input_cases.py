@@ -7,12 +7,9 @@ import pytest
 
 FOLDER = Path(__file__).parents[1] / "data" / "inputs"
 CASES = json.loads((FOLDER / "cases.json").read_text(encoding="utf-8"))
-NOT_YET = ["xy-degrees-projected-zones", "xy-metres-degree-zones"]
 
 
-@pytest.mark.parametrize(
-    "case", [case for case in CASES if case["name"] not in NOT_YET], ids=lambda case: case["name"]
-)
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
 def test_case(run, monkeypatch, case):
     monkeypatch.chdir(FOLDER / case["name"])
     outcome = run("", *case["args"])
