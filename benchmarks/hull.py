@@ -156,8 +156,13 @@ def _shapes_of_groups(count=10_000):
         outlines = shapely.from_wkb(ours["geometry"].to_numpy())
         agree(shapely.intersects_xy(outlines[labels], *rows.T).all(), shape)
 
-    names = np.array([f"animal {number}" for number in range(count)])[labels]
-    forms = {"NumPy": names, "Python": names.astype(object), "Arrow": pa.array(names)}
+    names = np.array([f"animal {number}" for number in range(count)])
+    forms = {
+        "NumPy": names[labels],
+        "Arrow": pa.array(names[labels]),
+        "shared Python": names.astype(object)[labels],
+        "separate Python": names[labels].astype(object),
+    }
     for form, texts in forms.items():
         ours, theirs = _versus(
             f"`convex_hulls`, {form} text labels",

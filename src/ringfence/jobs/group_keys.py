@@ -41,7 +41,7 @@ def encode_labels(labels: pa.Table, size: int) -> tuple[pa.Table, IntArray]:
     for at, column in enumerate(labels.columns):
         more = _codes(column.combine_chunks())
         codes = _codes(pa.array(codes * size + more)) if at else more
-    first_rows = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+    first_rows = np.searchsorted(np.maximum.accumulate(codes), np.arange(codes.max(initial=-1) + 1))
     return labels.take(first_rows), codes
 
 

@@ -35,6 +35,8 @@ from ringfence.jobs.stream import Run
 
 _MEASURES = ("points", "area", "perimeter", "geometry")
 _LEAST_BACKLOG = 2**16
+# Of so few points a third are corners, so finding those early saves little and costs a second hull.
+_FEW_A_GROUP, _MOST_UNPRUNED = 24, 2**19
 # Metres. A receiver with no fix writes 0, 0, so that is believed only this near its group.
 _NEAR_ORIGIN = 1_000_000
 _NO_ROW = 2**62
@@ -167,7 +169,10 @@ class HullJob:
         examples = [Example("", row + 1, cause) for row in rows]
         stats.merge(RunStats(unusable=int(zeros[failed].sum()), examples=examples))
         zeros[failed] = 0
-        real = np.arange(len(zeros)).repeat(zeros if self.percent else zeros > 0)
+        wants_all = self.percent is not None or groups.picture is not None
+        real = np.arange(len(zeros)).repeat(zeros if wants_all else zeros > 0)
+        if groups.picture is not None:
+            groups.picture.add(np.zeros(len(real)), np.zeros(len(real)), real)
         return np.append(codes, real), np.pad(x, (0, len(real))), np.pad(y, (0, len(real))), counts
 
     def _groups(self, batch: Batch, stats: RunStats) -> Groups:
@@ -218,6 +223,8 @@ class HullJob:
 
     def _pruned(self, groups: Groups) -> Groups:
         if self.percent is not None:  # Which points are far is known only at the end.
+            return groups
+        if len(groups.x) <= min(_FEW_A_GROUP * len(groups.counts), _MOST_UNPRUNED):
             return groups
         kept = candidate_rows(
             groups.x, groups.y, groups.codes, shape=self.shape, geographic=self.geographic

@@ -102,10 +102,11 @@ def hulls_of(vectors: FloatArray, starts: IntArray) -> tuple[SphericalPolygons, 
 
 def _is_borderline(hulls: SphericalPolygons) -> BoolArray:
     """Whether each hull is so nearly a hemisphere that rounding could choose its side."""
-    a, b, firsts = hulls.corners, hulls.following(), hulls.starts[:-1]
-    least_cosine = np.einsum("ij,ij->j", a, b).min().clip(-1, 1)
-    if np.arccos(least_cosine) * hulls.sizes.max() < 3:  # None is near a whole turn.
+    a, firsts = hulls.corners, hulls.starts[:-1]
+    # Such a hull reaches about a right angle, or more, from each of its corners.
+    if np.einsum("ij,ij->j", a, a[:, firsts].repeat(hulls.sizes, axis=1)).min() > 0.5:
         return np.zeros(len(firsts), bool)
+    b = hulls.following()
     arcs = 2 * np.arctan2(np.linalg.norm(a - b, axis=0), np.linalg.norm(a + b, axis=0))
     has_opposites = np.maximum.reduceat(arcs, firsts) > np.pi - _NEARLY_OPPOSITE
     return has_opposites | (np.add.reduceat(arcs, firsts) > 2 * np.pi - _NEARLY_ROUND)

@@ -14,7 +14,7 @@ from ringfence.geometry.hull.enclosing import Circles, Rectangles
 from ringfence.geometry.hull.find_corners import corner_indices
 from ringfence.geometry.inputs.forms import PointsLike
 from ringfence.geometry.inputs.group_labels import label_key, number_labels
-from ringfence.geometry.inputs.points import Plane, Points, read_points, read_vertices
+from ringfence.geometry.inputs.points import Plane, Points, read_points
 from ringfence.geometry.runtime.threads import CHUNK, run_interruptibly, run_ranges
 from ringfence.kernels.grouping import order_by_group
 from ringfence.kernels.hull.small_groups import ROOM, GroupRoom, hull_small_groups, pack_corners
@@ -145,7 +145,9 @@ class Hulls(Mapping[Hashable, Hull]):
 
     def _corners(self) -> Rings:
         if self._rings is None:
-            self._rings = Rings(read_vertices(self._vertices, plane=self._plane), self._starts)
+            rows = self._vertices  # Already checked, so they convert with nothing lost.
+            planar = rows[:, :: rows.shape[1] - 1] if self._plane == "xz" else rows[:, :2]
+            self._rings = Rings(np.ascontiguousarray(planar, np.float64), self._starts)
         return self._rings
 
     def _measured(self) -> tuple[FloatArray, FloatArray]:

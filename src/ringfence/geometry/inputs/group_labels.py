@@ -12,7 +12,7 @@ from ringfence.errors import InputError
 from ringfence.geometry.core.arrays import IntArray
 from ringfence.kernels.grouping import number_groups, number_rows
 
-_SAMPLE = 4096
+_SAMPLE = 2048
 
 
 def number_labels(groups: Any, size: int) -> tuple[NDArray[Any], IntArray]:
@@ -36,16 +36,22 @@ def _number_column(groups: Any) -> tuple[NDArray[Any], IntArray] | None:
         column = pa.chunked_array([groups] if isinstance(groups, pa.Array) else groups)
     except (TypeError, ValueError):  # Such as categories of mixed types.
         return None
-    coded = column.combine_chunks().dictionary_encode()
+    coded = column.dictionary_encode().combine_chunks()
     if coded.null_count or "string" not in str(coded.type):
         return None
-    used, numbers = _number_array(coded.indices.to_numpy())
-    labels, merged = _number_objects(np.array(coded.dictionary.to_pylist(), object)[used])
+    labels, numbers = coded.dictionary.to_numpy(zero_copy_only=False), coded.indices.to_numpy()
+    if not pa.types.is_dictionary(column.type):
+        return labels, numbers.astype(np.int64)
+    used, numbers = _number_array(numbers)  # Categories come in an order of their own.
+    labels, merged = _number_objects(labels[used])
     return labels, merged[numbers]
 
 
 def _number_array(labels: NDArray[Any]) -> tuple[NDArray[Any], IntArray]:
-    if labels.dtype.kind in "US" or (labels.dtype.kind == "O" and _shares_objects(labels)):
+    if labels.dtype.kind in "US":
+        firsts, numbers = _number_by_bytes(labels)
+        return labels[firsts].astype(object), numbers
+    if labels.dtype.kind == "O" and _shares_objects(labels):
         firsts, numbers = _number_by_bytes(labels)
         distinct, merged = _number_objects(labels[firsts])
         return distinct, numbers if len(distinct) == len(firsts) else merged[numbers]
@@ -105,7 +111,7 @@ def _number_by_bytes(labels: NDArray[Any]) -> tuple[IntArray, IntArray]:
 def _number_objects(labels: NDArray[Any]) -> tuple[NDArray[Any], IntArray]:
     numbers: dict[Any, int] = defaultdict(itertools.count().__next__)
     try:
-        codes = np.fromiter(map(numbers.__getitem__, labels.tolist()), np.int64, len(labels))
+        codes = np.fromiter(map(numbers.__getitem__, labels), np.int64, len(labels))
     except TypeError as error:
         raise InputError(f"a group's label must be hashable: {error}") from None
     if set(map(type, numbers)) <= {str}:

@@ -18,6 +18,7 @@ from ringfence.kernels.enclose.rotating_calipers import (
 from ringfence.kernels.exact import bignum, double_double
 from ringfence.kernels.exact.bignum import ARENA_WORDS, BigNum, BigVector
 from ringfence.kernels.exact.double_double import Pair, PairVector
+from ringfence.kernels.exact.orientation import UNDECIDED
 from ringfence.kernels.exact.rounded_quotient import rounded_quotient
 from ringfence.kernels.jit.compiler import brief_kernel, helper, inlined, kernel
 from ringfence.kernels.jit.intrinsics import fma, stack_array
@@ -122,6 +123,14 @@ def heading_of(a: Segment) -> tuple[float, float]:
 
 
 @inlined
+def is_left(a: Segment, b: Segment) -> bool:
+    """For directions within rounding of parallel, which plain floats could never tell apart."""
+    (u, u_size), (v, v_size) = pair_step(a), pair_step(b)
+    order = double_double.compare(double_double.cross(u, v), (0.0, 0.0), u_size * v_size)
+    return (side_of(a, b) if order == UNDECIDED else order) > 0
+
+
+@inlined
 def holds_frame(corners: FloatRows, frame: Frame, box: OutFloats) -> bool:
     """Whether `box` is convex and has both ends of each side on or beyond the frame's side."""
     direction = edge_from(corners, frame[0])
@@ -130,8 +139,8 @@ def holds_frame(corners: FloatRows, frame: Frame, box: OutFloats) -> bool:
         a, b, c = 2 * side, (2 * side + 2) % 8, (2 * side + 4) % 8
         ab = box[a], box[a + 1], box[b], box[b + 1]
         if (
-            side_of(direction, (touch_x, touch_y, ab[0], ab[1])) > 0
-            or side_of(direction, (touch_x, touch_y, ab[2], ab[3])) > 0
+            is_left(direction, (touch_x, touch_y, ab[0], ab[1]))
+            or is_left(direction, (touch_x, touch_y, ab[2], ab[3]))
             or side_of(ab, (ab[2], ab[3], box[c], box[c + 1])) < 0
         ):
             return False
@@ -143,6 +152,8 @@ def holds_frame(corners: FloatRows, frame: Frame, box: OutFloats) -> bool:
 def spacing(a: float, b: float, c: float, d: float) -> float:
     """The gap between floats at the largest of four coordinates."""
     largest = max(abs(a), abs(b), abs(c), abs(d))
+    if 1e-280 < largest < 1e300:  # What is added is over half a gap, and under one and a half.
+        return (largest + largest * (0.625 * 2.0**-52)) - largest
     if largest == np.inf:
         return largest
     return max(math.ldexp(1.0, math.frexp(largest)[1] - 53) if largest else 0.0, 5e-324)

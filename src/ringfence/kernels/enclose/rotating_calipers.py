@@ -12,7 +12,7 @@ import numpy as np
 from ringfence.kernels.exact import bignum, double_double
 from ringfence.kernels.exact.bignum import ARENA_WORDS, BigNum, BigVector
 from ringfence.kernels.exact.double_double import Pair, PairVector
-from ringfence.kernels.exact.orientation import UNDECIDED, cross_sign
+from ringfence.kernels.exact.orientation import ROUNDOFF, UNDECIDED, UNDERFLOW, cross_sign
 from ringfence.kernels.jit.compiler import helper, inlined, kernel
 from ringfence.kernels.jit.intrinsics import stack_array, unsigned
 from ringfence.kernels.jit.types import FloatRows, Ints, OutFloats, OutInts
@@ -91,6 +91,20 @@ def exact_sides(arena: OutInts, corners: FloatRows, frame: Frame) -> tuple[BigNu
     return along, across, bignum.dot(arena, edge, edge)
 
 
+@inlined
+def rough_measure(corners: FloatRows, frame: Frame, by_area: bool) -> tuple[float, float]:
+    """`estimate` in plain floats, and a bound on its error. Each term has under 16 roundings."""
+    ((ex, _), (ey, _)), edge_size = pair_step(edge_from(corners, frame[0]))
+    ((ux, _), (uy, _)), rise_size = pair_step(arrow(corners, frame[0], frame[2]))
+    ((vx, _), (vy, _)), run_size = pair_step(arrow(corners, frame[3], frame[1]))
+    across, inverse = ex * uy - ey * ux, 1 / (ex * ex + ey * ey)
+    other, other_size = (ex * vx + ey * vy, run_size) if by_area else (across, rise_size)
+    size = (edge_size * rise_size) * (edge_size * other_size)
+    return across * other * inverse, 32 * ROUNDOFF * (
+        size * inverse
+    ) if inverse > UNDERFLOW else np.inf
+
+
 @helper
 def estimate(corners: FloatRows, frame: Frame, by_area: bool) -> Estimate:
     """The frame's area, or its squared extent across its edge."""
@@ -158,7 +172,9 @@ def long_side(arena: OutInts, corners: FloatRows, frame: Frame) -> Segment:
 @helper
 def beats(arena: OutInts, corners: FloatRows, a: Frame, b: Frame, by_area: bool) -> bool:
     """Whether `a` is less than `b`, or else equal with its long side at a smaller angle."""
-    order = compare(arena, corners, a, b, by_area)
+    order = compare_estimates(estimate(corners, a, by_area), estimate(corners, b, by_area))
+    if order == UNDECIDED:
+        order = compare(arena, corners, a, b, by_area)
     if order == 0:
         return side_of(long_side(arena, corners, a), long_side(arena, corners, b)) > 0
     return order < 0
@@ -168,13 +184,13 @@ def beats(arena: OutInts, corners: FloatRows, a: Frame, b: Frame, by_area: bool)
 def least_frame(arena: OutInts, corners: FloatRows, by_area: bool) -> Frame:
     """The frame of least area, or else of least width."""
     frame = best = rest_on(corners, 0, (0, 0, 0, 0))
-    least = estimate(corners, best, by_area)
+    least, least_error = rough_measure(corners, best, by_area)
     for edge in range(1, len(corners)):
         frame = rest_on(corners, edge, frame)
-        measure = estimate(corners, frame, by_area)
-        order = compare_estimates(measure, least)
-        if order < 0 or (order == UNDECIDED and beats(arena, corners, frame, best, by_area)):
-            best, least = frame, measure
+        measure, error = rough_measure(corners, frame, by_area)
+        is_clear = abs(measure - least) > error + least_error
+        if measure < least if is_clear else beats(arena, corners, frame, best, by_area):
+            best, least, least_error = frame, measure, error
     return best
 
 
