@@ -119,3 +119,10 @@ def test_a_ball_that_rolls_on_a_moving_platform_stays_in():
 def test_a_bad_radius_is_refused(radius, message):
     with pytest.raises(rf.InputError, match=message):
         rf.Trigger([]).update([1, 2], [(0, 0), (1, 1)], radius=radius)
+
+
+def test_a_zone_that_is_added_and_moved_at_once_takes_in_what_it_covers():
+    trigger, zone = rf.Trigger([]), box(0, 0, 9, 9)
+    walk(trigger, (5, 5))
+    trigger.add(zone)
+    assert walk(trigger, (5, 5), zones=[zone.transformed(translate=(1, 0))]) == ["+0"]

@@ -151,3 +151,15 @@ def test_a_radius_and_margin_among_moving_zones_match_a_fine_simulation(seed):
             is_in = not is_in
             expected.append("+0" if is_in else "-0")
     assert written(events) == " ".join(expected)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_borders_that_turn_together_or_a_hair_apart_are_met_in_exact_order(seed):
+    rng = np.random.default_rng(seed)
+    frames = []
+    for low, high in rng.uniform(-1, 1, (3, 2)).tolist():
+        edge = [(low, -9.0), (high, 9.0)]
+        beside = [(float(np.nextafter(high, rng.choice([-9, 9]))), 9.0), edge[0]]
+        rings = [*edge, (-9.0, 0.0)], [*edge[::-1], (9.0, 0.0)], [*beside, (9.0, 0.0)]
+        frames.append([[[ring]] for ring in rings])
+    moved_zones.check_trigger(frames, [(-2.0, 0.3), (2.0, 0.7), (-2.0, -0.1)])

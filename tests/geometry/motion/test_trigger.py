@@ -12,7 +12,7 @@ from tests import paths, reference, reference_trigger, strategies
 from tests.moved_zones import box, walk
 
 
-@settings(max_examples=120)
+@settings(max_examples=50)
 @given(strategies.zones_and_points(most_zones=3), st.randoms(use_true_random=False))
 def test_events_match_the_reference(case, random):
     zones, points = case

@@ -64,7 +64,9 @@ class MovingZones:
             changed = list(compress(count(), map(operator.is_not, listed, known)))
             if self._discarded:
                 changed = [zone for zone in changed if zone not in self._discarded]
-            if not changed or self._move_polygons(listed, changed, update, seen):
+            if not changed:
+                return
+            if not self.globe[0] and self._move_polygons(listed, changed, update, seen):
                 return
             if listed is zones and self._move_few(zones, changed, update, seen):
                 return
@@ -81,11 +83,17 @@ class MovingZones:
 
     def _move_polygons(self, zones: Any, changed: list[int], update: int, seen: int) -> bool:
         """The usual frame: each zone that changed is a `Polygon` with the rings of the last."""
-        known, news = self._polygons, [zones[zone] for zone in changed]
-        if self.globe[0] or not all(map(_is_same_build, news, map(known.__getitem__, changed))):
-            return False
-        vertices = np.concatenate([polygon._outlines[0] for polygon in news])
-        self.store.move(np.array(changed, np.int64), vertices, update, seen)
+        known, pieces = self._polygons, []
+        for zone in changed:
+            new, old = zones[zone], known[zone]
+            if type(new) is not Polygon or type(old) is not Polygon or new._plane != old._plane:
+                return False
+            now, before = new._outlines, old._outlines
+            # `transformed` shares the offsets.
+            if (now[1] is not before[1] or now[2] is not before[2]) and not _are_alike(now, before):
+                return False
+            pieces.append(now[0])
+        self.store.move(np.array(changed, np.int64), np.concatenate(pieces), update, seen)
         for zone in changed:
             known[zone] = zones[zone]
         return True
@@ -141,15 +149,10 @@ def _immutable(zones: Any, size: int) -> list[Any]:
     return [zone if zone is None or type(zone) is Polygon else _UNKNOWN for zone in zones]
 
 
-def _is_same_build(new: Any, old: Any) -> bool:
-    """Whether two polygons surely have the same rings: one each, or through `transformed`."""
-    if type(new) is not Polygon or type(old) is not Polygon or new._plane != old._plane:
-        return False
-    (vertices, rings, parts, _), before = new._outlines, old._outlines
-    if rings is before.ring_starts and parts is before.part_starts:
-        return True
-    is_plain = len(rings) == len(parts) == len(before.ring_starts) == len(before.part_starts) == 2
-    return is_plain and len(vertices) == len(before.vertices)
+def _are_alike(new: Outlines, old: Outlines) -> bool:
+    """Whether two polygons are each one ring, of one length."""
+    is_plain = {len(new[1]), len(new[2]), len(old[1]), len(old[2])} == {2}
+    return is_plain and len(new.vertices) == len(old.vertices)
 
 
 def _have_same_rings(new: Outlines, old: Outlines) -> BoolArray:

@@ -10,20 +10,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ringfence.errors import InputError
-from ringfence.geometry.core.arrays import FloatArray, as_array, as_floats
 from ringfence.geometry.inputs.forms import PointsLike
-from ringfence.geometry.inputs.points import Plane, read_number, read_points
 from ringfence.geometry.motion.moving_zones import MovingZones
 from ringfence.geometry.motion.things import Things
+from ringfence.geometry.motion.update_inputs import list_ids, read_positions, read_radii
 from ringfence.geometry.runtime.warm_up import compile_frame_kernels
 from ringfence.kernels.motion import contact_times, crossing_order, enter_leave
 from ringfence.kernels.motion.movers import Batch
-from ringfence.kernels.motion.read_tuples import CLASSES, copy_floats
 
 # How many things the kernel gets at once, so that Ctrl-C is seen.
 CHUNK = 4096
 _KINDS = ("leave", "enter")
-_POINTS = np.zeros(1)
 
 
 class Event(NamedTuple):
@@ -58,10 +55,10 @@ class BaseTrigger:
         self._zones, self._margin, self._things = zones, margin, Things()
         # Updates are numbered from 1. `_seen` is the last that placed every thing.
         self._updates = self._seen = 0
+        compile_frame_kernels()
         self._make_buffers()
 
     def _make_buffers(self) -> None:
-        compile_frame_kernels()
         self._crossings, self._events = _crossings_for(64), np.empty((1024, 3), np.int64)
 
     @property
@@ -112,12 +109,11 @@ class BaseTrigger:
         >>> trigger.update("ball", (4, 3), radius=2)
         [Event(id='ball', zone=0, kind='enter')]
         """
-        columns, is_one = _read_positions(points, y, self._zones.plane)
-        names: Any = ids if type(ids) is list else [ids] if is_one else _listed(ids)
+        columns, is_one = read_positions(points, y, self._zones.plane)
+        names: Any = ids if type(ids) is list else [ids] if is_one else list_ids(ids)
         if len(names) != len(columns[0]):
             raise InputError(f"there are {len(names):,} ids for {len(columns[0]):,} points")
-        is_default = type(radius) is int and not radius
-        radii = _POINTS if is_default else self._read_radii(radius, len(names))
+        radii = read_radii(radius, len(names), self._margin)
         batch = Batch(self._things.slots_for(names), *self._zones.placed(*columns), radii)
         self._updates += 1
         if zones is not None:
@@ -186,7 +182,7 @@ class BaseTrigger:
         """
         events = []
         for id_ in (
-            [ids] if isinstance(ids, Hashable) and ids in self._things.slots else _listed(ids)
+            [ids] if isinstance(ids, Hashable) and ids in self._things.slots else list_ids(ids)
         ):
             events += [Event(id_, zone, "leave") for zone in self.zones_of(id_)]
             self._things.forget(id_)
@@ -209,15 +205,6 @@ class BaseTrigger:
         zones, things = len(self._zones), len(self._things.slots)
         margin = f"{self._margin:g}" + (" m, geographic" if self._zones.globe[0] else "")
         return f"<Trigger: {zones:,} zones, {things:,} things, margin={margin}>"
-
-    def _read_radii(self, radius: Any, size: int) -> FloatArray:
-        if isinstance(radius, str) or not isinstance(radius, Iterable):
-            radii = np.array([read_number(radius, "radius", least=0)])
-        else:
-            radii = _radius_array(radius, size)
-        if float(radii.max(initial=0)) + self._margin == np.inf:
-            raise InputError("radius and margin together are too large for float64")
-        return radii
 
     def _advance(self, ids: list[Any], batch: Batch) -> list[Event]:
         events: list[Event] = []
@@ -260,7 +247,13 @@ class BaseTrigger:
 
     def __copy__(self) -> Self:
         """A copy never shares state, so it is as good as a deep one."""
-        return copy.deepcopy(self)
+        return self.__deepcopy__({})
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(copy.deepcopy(self.__getstate__(), memo))
+        twin._make_buffers()
+        return twin
 
     def __getstate__(self) -> dict[str, Any]:
         buffers = ("_crossings", "_events")
@@ -268,44 +261,8 @@ class BaseTrigger:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
+        compile_frame_kernels()
         self._make_buffers()
-
-
-def _read_positions(
-    points: Any, y: Any, plane: Plane
-) -> tuple[tuple[FloatArray, FloatArray], bool]:
-    """x and y, and whether they were given as one point. A game's usual forms go the quick way."""
-    if y is None and type(points) is np.ndarray and points.shape[1:] == (2,):
-        if points.dtype == np.float64 and points.flags.aligned:
-            return (points[:, 0], points[:, 1]), False
-    if y is None and type(points) is list and points and type(points[0]) is tuple:
-        width, rows = 3 if plane and len(points[0]) == 3 else 2, np.empty((2, len(points)))
-        y_axis = width - 1 if plane == "xz" else 1
-        if copy_floats.unchecked(id(points), CLASSES, width, y_axis, rows.view(np.int64)):
-            return (rows[0], rows[1]), False
-    source = read_points(points, y, plane=plane)
-    return source.columns(0, source.size), not source.shape
-
-
-def _listed(ids: Any) -> list[Hashable]:
-    if isinstance(ids, str | bytes) or not isinstance(ids, Iterable):
-        return [ids]
-    return ids.tolist() if hasattr(ids, "tolist") else list(ids)
-
-
-def _radius_array(radius: Any, size: int) -> FloatArray:
-    try:
-        given = as_array(radius)
-        radii = as_floats(given.reshape(-1), "radius {}".format)
-    except InputError:
-        raise InputError(
-            f"radius must be a number, or one for each thing, not {radius!r:.60}"
-        ) from None
-    if given.ndim and len(radii) != size:
-        raise InputError(f"there are {len(radii):,} radii for {size:,} points")
-    for at in np.flatnonzero(~((radii >= 0) & (radii < np.inf)))[:1]:
-        read_number(radii[at].item(), f"radius {at}", least=0)
-    return radii
 
 
 def _crossings_for(count: int) -> crossing_order.Crossings:

@@ -17,6 +17,7 @@ from ringfence.kernels.index.packed_rtree import FAN, RTree, stack_levels
 from ringfence.kernels.index.part_tree import EMPTY, RUN, PartTree
 from ringfence.kernels.motion.edge_bitmap import SIDE, WORDS, EdgeBitmap, draw_edges
 from ringfence.kernels.motion.zone_poses import (
+    ADDED_AT,
     CHANGED_AT,
     FIRST_PART,
     IS_FRAMED,
@@ -100,6 +101,7 @@ class ZoneStore:
             self._lay_out(*self._compacted(), extra=sizes)
         parts, self.count = self._append(numbers, outlines), count
         self.poses.zones[numbers, CHANGED_AT], self.poses.zones[numbers, IS_FRAMED] = update, framed
+        self.poses.zones[numbers, ADDED_AT] = update
         self._unsorted += parts
         self._refit(numbers)
 

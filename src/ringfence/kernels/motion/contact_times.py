@@ -14,9 +14,9 @@ from ringfence.kernels.jit.types import OutInts
 from ringfence.kernels.motion.moves import MovingEdge
 from ringfence.kernels.primitives import Segment
 
-# The roots: those of the four coordinates in a segment's order, then the cross product's two.
-# If the cross product is linear, its one root is the first.
-FIRST_CROSS, SECOND_CROSS = 4, 5
+# The roots: those of the four coordinates in a segment's order, then where the cross product
+# falls through zero, and where it rises.
+FALLING, RISING = 4, 5
 ROOTS = 6
 # A difference of floats spans 84 digits at most. Making two roots and comparing them writes about
 # 300 times that.
@@ -50,7 +50,7 @@ def coordinate(arena: OutInts, edge: MovingEdge, path: Segment, axis: int) -> bi
 @helper
 def polynomial(arena: OutInts, edge: MovingEdge, path: Segment, root: int) -> Quadratic:
     """The polynomial that a root belongs to."""
-    if root < FIRST_CROSS:
+    if root < FALLING:
         start, rate = coordinate(arena, edge, path, root)
         return start, rate, ZERO
     x1, y1 = coordinate(arena, edge, path, 0), coordinate(arena, edge, path, 1)
@@ -64,10 +64,11 @@ def polynomial(arena: OutInts, edge: MovingEdge, path: Segment, root: int) -> Qu
 def solve(arena: OutInts, terms: Quadratic, root: int) -> Root:
     constant, linear, quadratic = terms
     if not quadratic[1]:
-        return Root(minus(arena, ZERO, constant), 0, ZERO, ZERO if root == SECOND_CROSS else linear)
+        exists = root < FALLING or (root == RISING) == (sign(arena, linear) > 0)
+        return Root(minus(arena, ZERO, constant), 0, ZERO, linear if exists else ZERO)
     bottom = plus(arena, quadratic, quadratic)
     square = bignum.cross(arena, (linear, bottom), (plus(arena, constant, constant), linear))
-    side = (1 if root == SECOND_CROSS else -1) * sign(arena, square)
+    side = (1 if root == RISING else -1) * sign(arena, square)
     return Root(
         minus(arena, ZERO, linear), side, square, ZERO if sign(arena, square) < 0 else bottom
     )

@@ -41,9 +41,10 @@ from ringfence.kernels.motion.moves import (
     leg_to_antimeridian,
     move_of,
 )
-from ringfence.kernels.motion.part_crossings import View, follow_part
+from ringfence.kernels.motion.part_crossings import View, follow_part, may_sweep
 from ringfence.kernels.motion.segment_crossings import may_reach_part
 from ringfence.kernels.motion.zone_poses import (
+    ADDED_AT,
     CHANGED_AT,
     FIRST_PART,
     IS_FRAMED,
@@ -94,9 +95,9 @@ def shift_of(entry: int) -> float:
 
 @inlined
 def may_change(
-    trees: PartTree, zones: OutIntRows, move: Move, parts: OutInts, movers: Movers, slot: int
+    trees: PartTree, poses: Poses, move: Move, parts: OutInts, movers: Movers, slot: int
 ) -> bool:
-    """Whether a move can cause an event: it nears an edge, or a zone that matters has changed.
+    """Whether a move can cause an event: it nears an edge, or a zone came or jumped.
 
     A part that is a whole zone, and that cannot, is flagged as `IDLE`.
     """
@@ -105,14 +106,20 @@ def may_change(
     distance = np.inf if move.globe[0] and distance else distance
     for at in range(len(parts)):
         part = parts[unsigned(at)] >> FLAG_BITS
-        zone = zones[unsigned(trees.part_zones[unsigned(part)])]
-        is_still = zone[CHANGED_AT] <= since and not parts[unsigned(at)] & (WEST | EAST)
-        if not is_still or may_reach_part(trees, part, move.path, move.reach, distance):
-            may = True
-        elif zone[STOP_PART] - zone[FIRST_PART] == 1 and not move.globe[0]:
-            parts[unsigned(at)] |= IDLE
+        number = trees.part_zones[unsigned(part)]
+        zone = poses.zones[unsigned(number)]
+        if zone[CHANGED_AT] <= since and not parts[unsigned(at)] & (WEST | EAST):
+            is_near = may_reach_part(trees, part, move.path, move.reach, distance)
+        elif max(zone[ADDED_AT], zone[JUMPED_AT]) <= since and not move.globe[0]:
+            before = poses.vertices[pose_at(poses, number, since)]
+            is_near = may_sweep(trees, before, part, move.reach)
+        else:
+            is_near = True
+        is_whole = zone[STOP_PART] - zone[FIRST_PART] == 1 and not move.globe[0]
+        parts[unsigned(at)] |= IDLE * (is_whole & (not is_near))
+        may |= is_near
     for at in range(first, first + movers.ints[slot, COUNT]):
-        may |= zones[unsigned(movers.memberships[unsigned(at)]), CHANGED_AT] > since
+        may |= poses.zones[unsigned(movers.memberships[unsigned(at)]), JUMPED_AT] > since
     return may
 
 
@@ -242,7 +249,7 @@ def advance(
             radius = between(floats[slot, RADIUS], radius, share)
         move = move_of(path, (floats[slot, RADIUS], radius), margin, globe)
         found = list_parts(trees, move, parts)
-        if may_change(trees, poses.zones, move, parts[:found], movers, slot):
+        if may_change(trees, poses, move, parts[:found], movers, slot):
             first = made
             made, need = follow(
                 trees, poses, move, window, found, movers, slot, buffers, events, made

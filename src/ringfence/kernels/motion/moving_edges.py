@@ -6,11 +6,14 @@ sorted, and each moment is judged by the signs before, at and after it. A vertex
 edge that is grazed and one that slides along the thing need no cases of their own.
 """
 
+import math
+
 from ringfence.kernels.exact import bignum
 from ringfence.kernels.exact.orientation import FILTER_ERROR, UNDERFLOW
 from ringfence.kernels.jit.compiler import helper, inlined
 from ringfence.kernels.motion.contact_times import (
-    FIRST_CROSS,
+    FALLING,
+    RISING,
     ROOTS,
     TIME_ROUNDING,
     polynomial,
@@ -41,6 +44,10 @@ from ringfence.kernels.primitives import Segment
 # Which polynomials are positive, and which negative, with these bits.
 Signs = tuple[int, int]
 X1, Y1, X2, Y2, TURNS = (1 << bit for bit in range(5))
+# In place of a root.
+MISSES, UNSURE = -1, -2
+# A time from floats is kept if the sign surely changes within this much of it.
+BRACKET = 2.0**-30
 
 
 @inlined
@@ -50,19 +57,44 @@ def sure_sign(a: float, b: float, c: float, d: float) -> int:
     return int(total > error) - int(total < -error)
 
 
-@helper
-def may_meet(edge: MovingEdge, path: Segment) -> bool:
-    """False only if the thing is surely never on the edge's line, or never between its ends.
+@inlined
+def value_at(terms: tuple[float, float, float], time: float) -> float:
+    rest = 1 - time
+    return terms[0] * rest * rest + terms[1] * rest * time + terms[2] * time * time
 
-    A quadratic keeps its sign if its three Bernstein coefficients share it.
+
+@inlined
+def time_of_root(terms: tuple[float, float, float]) -> float:
+    """Where `value_at` is 0, if it starts with one sign and ends with the other."""
+    size = terms[0] - terms[2]
+    start, middle, end = terms[0] / size, terms[1] / size, -terms[2] / size
+    larger = abs(middle) + math.sqrt(middle * middle + 4 * start * end)
+    return larger / (larger + 2 * end) if middle > 0 else 2 * start / (2 * start + larger)
+
+
+@helper
+def judge_in_floats(edge: MovingEdge, path: Segment) -> tuple[int, float]:
+    """`MISSES`, `UNSURE`, or the root and time of one clean pass between the edge's ends.
+
+    A quadratic keeps its sign if its three Bernstein coefficients share it. The cross product says
+    which side of the edge the thing is on, and the dot product whether it is beyond an end.
     """
     ax, ay, bx, by = seen_from(edge[0], path[0], path[1])
     cx, cy, dx, dy = seen_from(edge[1], path[2], path[3])
-    aside = sure_sign(ax * by, -ay * bx, 0.0, 0.0) + sure_sign(cx * dy, -cy * dx, 0.0, 0.0)
-    aside += sure_sign(ax * dy, -ay * dx, cx * by, -cy * bx)
+    start, end = sure_sign(ax * by, -ay * bx, 0.0, 0.0), sure_sign(cx * dy, -cy * dx, 0.0, 0.0)
+    aside = start + sure_sign(ax * dy, -ay * dx, cx * by, -cy * bx) + end
     beyond = sure_sign(ax * bx, ay * by, 0.0, 0.0) + sure_sign(cx * dx, cy * dy, 0.0, 0.0)
     beyond += sure_sign(ax * dx, ay * dy, cx * bx, cy * by)
-    return abs(aside) < 3 and beyond < 3
+    if abs(aside) == 3 or beyond == 3:
+        return MISSES, 0.0
+    if start * end < 0 and beyond == -3:
+        terms = ax * by - ay * bx, ax * dy - ay * dx + cx * by - cy * bx, cx * dy - cy * dx
+        size = (abs(ax) + abs(cx)) * (abs(by) + abs(dy)) + (abs(ay) + abs(cy)) * (abs(bx) + abs(dx))
+        time, error = time_of_root(terms), 8 * FILTER_ERROR * size + UNDERFLOW
+        early, late = value_at(terms, time - BRACKET / 2), value_at(terms, time + BRACKET / 2)
+        if BRACKET < time < 1 - BRACKET and early * start > error and late * end > error:
+            return RISING if end > 0 else FALLING, time
+    return UNSURE, 0.0
 
 
 @inlined
@@ -102,12 +134,12 @@ def add_roots(
     arena, positive, negative = crossings.arena, 0, 0
     terms = ((0, 0, 0), (0, 0, 0), (0, 0, 0))
     for root in range(ROOTS):
-        if root < FIRST_CROSS:
+        if root < FALLING:
             start, end = edge[0][root] - path[root & 1], edge[1][root] - path[2 + (root & 1)]
             if (start > 0 and end > 0) or (start < 0 and end < 0):
                 positive, negative = positive | (start > 0) << root, negative | (start < 0) << root
                 continue
-        if root <= FIRST_CROSS:
+        if root <= FALLING:
             bignum.wipe(arena)
             terms = polynomial(arena, edge, path, root)
             lowest = 0 if terms[0][1] else 1 if terms[1][1] else 2
@@ -129,6 +161,13 @@ def cross_moving_edge(
 ) -> tuple[int, int]:
     """Add an edge's contacts, among rows of kind 0 that do nothing. Returns the new count, and 1
     if the thing was on the edge just before the start."""
+    root, time = judge_in_floats(edge, path)
+    if root == MISSES:
+        return first, 0
+    if root != UNSURE:
+        add_crossing(crossings, first, TOUCH | CROSS, DURING, time)
+        make_exact(crossings, first, edge, root, BRACKET)
+        return first + 1, 0
     count, signs = add_roots(crossings, first, edge, path)
     along, ints, order = int(is_on_edge(signs)), crossings.ints, crossings.order
     if count > len(order):
@@ -138,7 +177,7 @@ def cross_moving_edge(
         stop = end_of_moment(crossings, first, count, path)
         zero = flipped = 0
         for at in range(first, stop):
-            bit = 1 << min(ints[order[at], ROOT], FIRST_CROSS)
+            bit = 1 << min(ints[order[at], ROOT], FALLING)
             zero, flipped = zero | bit, flipped ^ bit
         after = signs[0] ^ flipped, signs[1] ^ flipped
         row = order[first]

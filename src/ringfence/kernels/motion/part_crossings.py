@@ -9,11 +9,11 @@ from ringfence.kernels.jit.compiler import inlined
 from ringfence.kernels.jit.types import FloatRows
 from ringfence.kernels.motion.crossing_order import Crossings
 from ringfence.kernels.motion.moves import TURN, Move, edge_when
-from ringfence.kernels.motion.moving_edges import cross_moving_edge, may_meet
+from ringfence.kernels.motion.moving_edges import cross_moving_edge
 from ringfence.kernels.motion.near_crossings import cross_near
-from ringfence.kernels.motion.segment_crossings import cross_part, side_of
+from ringfence.kernels.motion.segment_crossings import QUICK_LOOK, cross_part, side_of
 from ringfence.kernels.motion.zone_poses import OutPoses, turns_behind
-from ringfence.kernels.primitives import Segment, box_of_edge, edge_at, overlap, union
+from ringfence.kernels.primitives import Box, Segment, box_of_edge, edge_at, overlap, union
 
 
 class View(NamedTuple):
@@ -30,6 +30,19 @@ class View(NamedTuple):
 def shifted_edge(vertices: FloatRows, start: int, shift: float) -> Segment:
     x1, y1, x2, y2 = edge_at(vertices, start)
     return x1 + shift, y1, x2 + shift, y2
+
+
+@inlined
+def may_sweep(trees: PartTree, before: FloatRows, part: int, reach: Box) -> bool:
+    """`may_reach_part`, for a part on a plane that has moved."""
+    start, stop = vertices_of(trees, part)
+    if stop - start > QUICK_LOOK:
+        return True
+    near = False
+    for at in range(start, stop - 1):
+        boxes = box_of_edge(edge_at(before, at)), box_of_edge(edge_at(trees.vertices, at))
+        near |= overlap(reach, union(boxes[0], boxes[1]))
+    return near
 
 
 @inlined
@@ -77,7 +90,7 @@ def follow_part(
                 odd ^= side_of(edge[0], path[0], path[1]) == (1 if y2 > y1 else -1)
             if not overlap(reach, union(box_of_edge(edge[0]), box_of_edge(edge[1]))):
                 continue
-            if has_contacts and may_meet(edge, path):
+            if has_contacts:
                 count, along = cross_moving_edge(crossings, count, edge, path)
                 touching += along
             for outer in range(int(not has_radius), 1 + (move.margin > 0)):

@@ -16,7 +16,7 @@ from ringfence.kernels.index.packed_rtree import FAN_BITS, RTree
 from ringfence.kernels.index.part_tree import RUN_BITS, PartTree, vertices_of
 from ringfence.kernels.jit.compiler import helper, inlined
 from ringfence.kernels.jit.intrinsics import lowest_bit
-from ringfence.kernels.motion.contact_times import FIRST_CROSS
+from ringfence.kernels.motion.contact_times import FALLING
 from ringfence.kernels.motion.crossing_order import (
     AT_END,
     AT_START,
@@ -58,13 +58,19 @@ def time_of(line: Segment, path: Segment) -> tuple[float, float]:
 
 
 @inlined
+def is_aside(line: Segment, ends: Segment) -> bool:
+    """Whether two points are surely on one side of a line."""
+    x1, y1, x2, y2 = line
+    a, a_sure = filtered_determinant(x1, y1, x2, y2, ends[0], ends[1])
+    b, b_sure = filtered_determinant(x1, y1, x2, y2, ends[2], ends[3])
+    return a_sure & b_sure & ((a > 0) == (b > 0))
+
+
+@inlined
 def is_clear_of(line: Segment, box: Box) -> bool:
     """Whether a box is surely all on one side of a line."""
-    x1, y1, x2, y2 = line
-    rises = (x2 > x1) == (y2 > y1)
-    a, a_sure = filtered_determinant(x1, y1, x2, y2, box[0], box[3] if rises else box[1])
-    b, b_sure = filtered_determinant(x1, y1, x2, y2, box[2], box[1] if rises else box[3])
-    return a_sure and b_sure and (a > 0) == (b > 0)
+    rises = (line[2] > line[0]) == (line[3] > line[1])
+    return is_aside(line, (box[0], box[3], box[2], box[1]) if rises else box)
 
 
 @inlined
@@ -94,7 +100,7 @@ def add_contact(
     time, error = time_of(line, path)
     when = AT_END if end_side == 0 else AT_START if start_side == 0 else DURING
     add_crossing(crossings, count, TOUCH | kind, when, time)
-    make_exact(crossings, count, (line, line), FIRST_CROSS, error)
+    make_exact(crossings, count, (line, line), FALLING, error)
     return count + 1, False
 
 
@@ -122,6 +128,8 @@ def cross_part(
                 continue
             x1, y1, x2, y2 = edge_at(trees.vertices, start)
             start += 1
+            if is_aside(line, (x1, y1, x2, y2)):
+                continue
             side1, side2 = side_of(line, x1, y1), side_of(line, x2, y2)
             if side1 != side2:
                 kind = CROSS if (side1 > 0) != (side2 > 0) else TOUCH
@@ -146,8 +154,7 @@ def may_reach_edge(edge: Segment, path: Segment, distance: float) -> bool:
     after, after_error = height_over(edge, path[2], path[3])
     # Heights are distances times the edge's length, and this overstates that length.
     near = 2 * distance * (box[2] - box[0] + (box[3] - box[1])) + before_error + after_error
-    is_aside = ((before > near) & (after > near)) | ((before < -near) & (after < -near))
-    return not is_aside
+    return not ((before > near) & (after > near)) | ((before < -near) & (after < -near))
 
 
 @inlined

@@ -25,11 +25,11 @@ OutPoses = Annotated[NDArray[np.float64], Array("float64", 3, writable=True)]
 # How many of a zone's past poses are kept for things that are left out of updates.
 MOST_POSES = 16
 
-# The columns of `Poses.zones`: its parts; the last update that changed it, and the last through
-# which it cannot be followed; how many poses it has left behind; and whether it is laid out to be
-# right only from -180 to 180.
-FIRST_PART, STOP_PART, CHANGED_AT, JUMPED_AT, MOVES, IS_FRAMED = range(6)
-ZONE_COLUMNS = 6
+# The columns of `Poses.zones`: its parts; the last update that changed it, the one that added it,
+# and the last through which it cannot be followed; how many poses it has left behind; and whether
+# it is laid out to be right only from -180 to 180.
+FIRST_PART, STOP_PART, CHANGED_AT, ADDED_AT, JUMPED_AT, MOVES, IS_FRAMED = range(7)
+ZONE_COLUMNS = 7
 
 
 class Poses(NamedTuple):

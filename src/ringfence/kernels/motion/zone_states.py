@@ -78,7 +78,8 @@ def report_crossings(
     made: int,
 ) -> int:
     """Walk up to the end, a moment at a time. The boundary is in, so enters come before leaves."""
-    if count:
+    crossings.order[0] = 0
+    if count > 1:
         sort_crossings(crossings, 0, count, path)
     ints, order, states, start = crossings.ints, crossings.order, scratch.zones, 0
     while start < count and ints[order[start], WHEN] != AT_END:
