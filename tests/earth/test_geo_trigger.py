@@ -1,16 +1,16 @@
 import pickle
 
+import geopandas
 import numpy as np
 import pytest
 from pyproj import Geod
 
 import ringfence as rf
-from ringfence.earth.geo_zones import as_zones
 from tests.moved_zones import box, walk
 
 
 def on_globe(zones, **options):
-    return as_zones(zones, crs="EPSG:4326", **options)
+    return rf.Zones(zones, crs="EPSG:4326", **options)
 
 
 @pytest.fixture
@@ -102,3 +102,25 @@ def test_an_added_zone_is_on_the_globe_too(countries):
     assert walk(trigger, (-179.5, -25), (179.5, -25)) == [f"+{zone}", ""]
     with pytest.raises(rf.InputError, match="longitude and latitude"):
         trigger.add(box(0, 0, 5000, 5000))
+
+
+def test_a_frame_or_a_copy_of_the_zones_is_on_the_globe_too(examples, countries):
+    frame = geopandas.read_file(examples / "countries_110m.geojson")
+    for zones in frame, frame.geometry, rf.Zones(frame), rf.Zones(countries):
+        assert walk(rf.Trigger(zones), (179.9, -25), (-179.9, -25), zones=zones) == ["", ""]
+
+
+def test_zones_that_move_over_the_antimeridian_give_the_events_of_a_plane():
+    rng, total = np.random.default_rng(0), 0
+    angles = np.linspace(0, 6.2, 40)
+    stars = np.column_stack([np.cos(angles), np.sin(angles)]) * rng.uniform(1, 5, (3, 40, 1))
+    frames = [
+        list(map(rf.Polygon, stars + rng.uniform((174, -6), (186, 6), (3, 1, 2)))) for _ in range(6)
+    ]
+    flat, round_ = rf.Trigger(frames[0]), rf.Trigger(on_globe(frames[0]))
+    for zones in frames:
+        points = rng.uniform((171, -9), (189, 9), (60, 2))
+        events = flat.update(range(60), points, zones=zones)
+        assert round_.update(range(60), points, zones=zones) == events
+        total += len(events)
+    assert total > 500
