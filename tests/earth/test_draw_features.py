@@ -68,6 +68,16 @@ def test_circles_from_a_file():
     ]
 
 
+def test_a_mapping_has_the_circles_that_a_file_has():
+    pin = {"geometry": {"type": "Point", "coordinates": [9, 45]}, "properties": {"radius": 5}}
+    collection = {"type": "FeatureCollection", "features": [pin]}
+    with pytest.warns(rf.Note, match="in metres"):
+        assert rf.Zones(collection).lookup([(9, 45.00004), (9, 49)]).tolist() == [0, -1]
+    assert rf.Zones(collection, geographic=False).lookup(9, 49) == 0
+    counts = rf.count(pa.table({"x": [9], "y": [49]}), collection, points_crs="none")
+    assert counts["count"].to_pylist() == [1]
+
+
 def test_a_row_without_a_radius_or_a_centre_keeps_its_number():
     table = pa.table({"x": [400, None, 0], "y": [0, 0, 0], "radius": [None, 1, 2]})
     zones = rf.read_zones(table, geographic=False)

@@ -9,6 +9,7 @@ from ringfence.earth.antimeridian.cut import cut
 from ringfence.earth.antimeridian.seam_polygon import zone_polygon
 from ringfence.earth.antimeridian.unwrap import OVERSTEP, Way, fold, wrap
 from ringfence.earth.crs import WGS84, CrsLike, Reprojection, in_degrees, is_on_globe, parse_crs
+from ringfence.earth.draw_features import draw_zone_inputs
 from ringfence.earth.ellipsoid import ellipsoid_of, laid_flat, projected_rings
 from ringfence.earth.nearest_zone import GlobeTree
 from ringfence.earth.units import distance_limit
@@ -21,7 +22,7 @@ from ringfence.geometry.core.ragged import Rings
 from ringfence.geometry.inputs.points import Plane, Points
 from ringfence.geometry.shapes.areas import Areas
 from ringfence.geometry.shapes.polygon import Polygon
-from ringfence.geometry.shapes.zone_inputs import PolygonsLike, are_polygons, read_zone_inputs
+from ringfence.geometry.shapes.zone_inputs import PolygonsLike, are_polygons
 from ringfence.geometry.shapes.zones import PlanarZones
 
 if TYPE_CHECKING:
@@ -86,10 +87,12 @@ class Zones(PlanarZones):
         elif crs is None and geographic is None and antimeridian is None and are_polygons(polygons):
             self._set_polygons(polygons, plane)  # type: ignore[arg-type]
         else:
-            outlines, plane, attributes, own_crs = read_zone_inputs(polygons, plane)[:4]
-            crs = own_crs if crs is None else crs
-            options = {"crs": crs, "geographic": geographic, "antimeridian": antimeridian}
-            self._set_on_globe(outlines, attributes, plane, options, guess=False)
+            features, plane, way = draw_zone_inputs(
+                polygons, plane, crs=crs, geographic=geographic, antimeridian=antimeridian
+            )
+            options = {"crs": features.crs, "geographic": geographic, "antimeridian": way}
+            self._set_on_globe(features.outlines, features.attributes, plane, options, guess=False)
+            warn_all(features.notes, stacklevel=2)
 
     @classmethod
     def from_outlines(

@@ -51,6 +51,7 @@ def open_assigner(
         # Plain x and y say nothing of the Earth, so only the zones themselves can.
         geographic=None if layout.lonlat or layout.crs is not None else "declared",
         antimeridian=options.antimeridian,
+        planar_points=options.points_crs is not None and layout.crs is None,
     )
     if is_undeclared(layout, options):
         x, y, source = first_points(source, keep=None if isinstance(options, TagOptions) else ())

@@ -140,6 +140,7 @@ def test_declared_great_circles_are_followed(tmp_path):
     assert pq.ParquetFile(tmp_path / "a.parquet").schema[0].logical_type.type == "GEOGRAPHY"
     for source in table, tmp_path / "a.parquet":
         assert rf.read_zones(source).lookup(points).tolist() == [0, -1]
+    assert rf.Zones(table).lookup(points).tolist() == [0, -1]
 
 
 @pytest.mark.parametrize("name", ["a.geojson", "a.gpkg", "a.shp", "a.parquet", "a.kml"])

@@ -92,8 +92,12 @@ def read_map(
     radius: float | str | None,
     geographic: Geographic,
     antimeridian: Way,
+    planar_points: bool = False,
 ) -> tuple[Zones, list[InputWarning]]:
-    """Zones from a path or an object, and what to tell the user, in the options of the jobs."""
+    """Zones from a path or an object, and what to tell the user, in the options of the jobs.
+
+    `planar_points` says that the points have no CRS, and so neither do circles that declare none.
+    """
     path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
     features, is_json = _read(source, path, layer, crs, encoding, radius is not None)
     if features is None:
@@ -101,8 +105,9 @@ def read_map(
             raise InputError(Option("radius"), " needs points, in a file or a data frame")
         return as_zones(source, crs=crs, geographic=geographic, antimeridian=antimeridian), []
     with naming(path) if path else contextlib.nullcontext():
+        on_globe = False if planar_points and crs is None and features.crs is None else geographic
         features, antimeridian = draw_features(
-            features, crs=crs, radius=radius, geographic=geographic, antimeridian=antimeridian
+            features, crs=crs, radius=radius, geographic=on_globe, antimeridian=antimeridian
         )
         if not features.has_polygons and (path or features.outlines.zone_count):
             raise _no_polygons(features)

@@ -38,9 +38,7 @@ def read_zone_inputs(polygons: PolygonsLike, plane: Plane) -> ZoneInputs:
     if features.outlines.zone_count and not features.has_polygons:
         raise InputError("the features hold no polygons")
     if features.edges != "planar":
-        raise InputError(
-            f"the edges are declared {features.edges}: use read_zones, which bends them"
-        )
+        raise InputError(f"the edges are declared {features.edges}: make Zones of them first")
     return ZoneInputs(features.outlines, plane, features.attributes, features.crs)
 
 
