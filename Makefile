@@ -45,7 +45,7 @@ test-shipped: wheel .venv/has-dev
 	$(BIN)/python -m pytest $(ARGS)
 
 test-wheel: wheel
-	scripts/with-wheel.sh "mypy pygame-ce pyinstaller pytest" \
+	scripts/with-wheel.sh "mypy polars pygame-ce pyinstaller pytest" \
 		python -m pytest -p no:cacheprovider --noconftest "$(CURDIR)"/tests/installed/*.py $(ARGS)
 
 # Numba runs under the emulator too, and compiles for the CPU that it finds there.
