@@ -136,7 +136,10 @@ def hull(table: Any, options: HullOptions) -> Any:
         The convex "hull", the bounding "box", the minimum-area "rectangle" or the minimum
         enclosing "circle".
     percent
-        Keep only this share of each group, nearest its mean: the minimum convex polygon.
+        Keep only this share of each group, nearest its mean: the minimum convex polygon. Several,
+        as in `[50, 95]`, give a row each and a `percent` column.
+    area_unit
+        "m2", "km2", "ha", "acre" or "mi2", for points with a CRS. `perimeter` stays in metres.
     plane, z
         `plane="xz"` reads columns x and z, the ground of a y-up engine.
 

@@ -121,11 +121,19 @@ def _add_hull(parser: argparse.ArgumentParser) -> None:
         choices=("hull", "box", "rectangle", "circle"),
         help="convex hull (the default), bounding box, minimum-area rectangle or least circle",
     )
+    percent = _number(float, "a number above 0 and at most 100", lambda value: 0 < value <= 100)
     add(
         "--percent",
         metavar="P",
-        type=_number(float, "a number above 0 and at most 100", lambda value: 0 < value <= 100),
-        help="outline the P%% of each group nearest its mean; holds every point in memory",
+        action="extend",
+        type=lambda text: [percent(each) for each in text.split(",")],
+        help="outline the P%% of each group nearest its mean, or each of 50,95; holds every point "
+        "in memory",
+    )
+    add(
+        "--area-unit",
+        choices=("m2", "km2", "ha", "acre", "mi2"),
+        help="the unit of `area`, for points with a CRS (default: m2)",
     )
     _add_plane(add)
     _add_reading(parser, layer_options=["--points-layer", "--layer"])

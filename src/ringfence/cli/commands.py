@@ -68,7 +68,7 @@ def hull(options: Namespace) -> None:
         layout, stats = session.source.layout, session.run.stats
         with blaming(options.points):
             job = HullJob(layout, settings)
-        if job.percent is not None:
+        if job.holds_all:
             session.report.note("--percent holds every point in memory: about 160 bytes a row.")
         groups = session.gather(job)
         with blaming(options.points):
@@ -80,7 +80,7 @@ def hull(options: Namespace) -> None:
             save_hull(
                 *session.plot_target(),
                 shapes,
-                _legend(summary),
+                _legend(summary, each=len(job.percents)),
                 groups.picture if isinstance(groups.picture, PointSample) else PointSample(),
                 geographic=job.geographic,
                 title=_title(options),
@@ -116,8 +116,9 @@ def _write_parts(session: Session, job: TagJob, file_format: Format) -> None:
             path.rename(folder / part_name(number, file_format.suffix))
 
 
-def _legend(summary: Summary) -> list[str] | None:
-    columns = [to_text(column).fill_null("").to_pylist() for column in summary.labels.columns]
+def _legend(summary: Summary, *, each: int) -> list[str] | None:
+    """A name for each group, which has `each` rows."""
+    columns = [to_text(column[::each]).fill_null("").to_pylist() for column in summary.labels]
     return [", ".join(row) for row in zip(*columns, strict=True)] if columns else None
 
 

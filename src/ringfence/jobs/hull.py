@@ -11,6 +11,7 @@ from ringfence.earth.crs import WGS84, in_degrees, is_on_globe, parse_crs
 from ringfence.earth.ellipsoid import ellipsoid_of
 from ringfence.earth.enclose.groups import (
     Enclosures,
+    alternated,
     candidate_rows,
     central_rows,
     enclose,
@@ -29,11 +30,11 @@ from ringfence.files.write.result import Summary
 from ringfence.geometry.core.arrays import FloatArray, IntArray
 from ringfence.geometry.core.ragged import offsets
 from ringfence.jobs.group_keys import encode_labels, lookalikes, tidy_labels
+from ringfence.jobs.hull_options import AREA_UNITS, read_percents
 from ringfence.jobs.options import HullOptions, split_names
 from ringfence.jobs.run_stats import Example, Picture, RunStats
 from ringfence.jobs.stream import Run
 
-_MEASURES = ("points", "area", "perimeter", "geometry")
 _LEAST_BACKLOG = 2**16
 # Of so few points a third are corners, so finding those early saves little and costs a second hull.
 _FEW_A_GROUP, _MOST_UNPRUNED = 24, 2**19
@@ -63,11 +64,23 @@ class HullJob:
     def __init__(self, layout: PointSchema, options: HullOptions) -> None:
         self.layout = layout
         self.shape = options.shape
-        self.percent = None if options.percent == 100 else options.percent
+        self.percents = read_percents(options.percent)
+        # Which points are far is known only at the end.
+        self.holds_all = self.percents != [100]
         self._options = options
         by = split_names(options.by, layout.schema.names)
         self.crs = layout.crs or (WGS84 if layout.lonlat else None)
         self.geographic = layout.lonlat if layout.crs is None else in_degrees(layout.crs)
+        if options.area_unit and not is_on_globe(self.crs):
+            raise InputError(
+                Option("area_unit", options.area_unit),
+                " needs coordinates whose unit is known: name their CRS with ",
+                Option("points_crs"),
+                ", or their columns with ",
+                Option("lon"),
+                " and ",
+                Option("lat"),
+            )
         self._by = list(dict.fromkeys(find_column(layout.schema.names, name) for name in by))
         self.keep = [layout.schema.names[at] for at in self._by]
         for field in map(layout.schema.field, self._by):
@@ -102,6 +115,10 @@ class HullJob:
                     f"The labels {pair[0]!r} and {pair[1]!r} look alike, but are two groups."
                 )
             )
+        if (least := min(self.percents)) <= 1:
+            few = f" keeps only {least:g}% of the points. For {100 * least:g}%, give "
+            given, meant = Option("percent", f"{least:g}"), f"{100 * least:g}."
+            warnings.append(InputWarning(given, few, meant))
         named = self._options.plane or self._options.x
         if not (named or self.crs) and {"z", "Z"} & set(self.layout.schema.names):
             unused = "Column z was not used. For the ground of a y-up engine, add "
@@ -120,14 +137,16 @@ class HullJob:
         if self.geographic or not is_on_globe(self.crs):
             return []
         axis = parse_crs(self.crs).axis_info[0]
-        if axis.unit_name == "metre":
+        if axis.unit_name == "metre" or self._options.area_unit:
             return []
         return [Note(f"The CRS's unit is the {axis.unit_name}, but the measures are in metres.")]
 
+    def _area_unit(self) -> tuple[str, float]:
+        return AREA_UNITS[self._options.area_unit or "m2"]
+
     def headline(self, stats: RunStats, outlines: int) -> str:
-        units = (
-            "square metres and metres" if is_on_globe(self.crs) else "the coordinates' own units"
-        )
+        units = f"{self._area_unit()[0]} and metres"
+        units = units if is_on_globe(self.crs) else "the coordinates' own units"
         return (
             f"{counted(stats.rows, 'row')}: {counted(outlines, 'outline')}, {stats.unusable:,} "
             f"skipped without usable coordinates. Area and perimeter are in {units}."
@@ -137,21 +156,35 @@ class HullJob:
         return self.enclose(groups, stats)[0]
 
     def enclose(self, groups: Groups, stats: RunStats) -> tuple[Summary, Enclosures]:
-        codes, x, y, counts = self._with_real_zeros(groups, stats)
-        if self.percent is not None:
-            kept = central_rows(x, y, codes, self.percent, geographic=self.geographic)
+        """One row for each group and percent, group by group."""
+        points = self._with_real_zeros(groups, stats)
+        each = [self._outlined(percent, *points) for percent in self.percents]
+        shapes = alternated([shapes for shapes, _ in each])
+        columns = {
+            "points": np.column_stack([counts for _, counts in each]).ravel(),
+            "area": shapes.areas / self._area_unit()[1],
+            "perimeter": shapes.perimeters,
+            "geometry": shapes.geometries,
+        }
+        if len(each) > 1:
+            columns = {"percent": np.resize(self.percents, len(shapes.groups))} | columns
+        labels = (
+            groups.labels.take(pa.array(shapes.groups, pa.int64())) if self._by else pa.table({})
+        )
+        names = added_names(list(columns), labels.column_names, prefix="group_")
+        return Summary(labels.rename_columns(names), pa.table(columns), self.crs), shapes
+
+    def _outlined(
+        self, percent: float, codes: IntArray, x: FloatArray, y: FloatArray, counts: IntArray
+    ) -> tuple[Enclosures, IntArray]:
+        """The outlines of one percent, and how many points each was drawn round."""
+        if percent < 100:
+            kept = central_rows(x, y, codes, percent, geographic=self.geographic)
             codes, x, y = codes[kept], x[kept], y[kept]
             counts = np.bincount(codes, minlength=len(counts))
         threads = self._options.threads
         shapes = enclose(x, y, codes, shape=self.shape, crs=self.crs, threads=threads)
-        measures = pa.table(
-            [counts[shapes.groups], shapes.areas, shapes.perimeters, shapes.geometries], _MEASURES
-        )
-        labels = (
-            groups.labels.take(pa.array(shapes.groups, pa.int64())) if self._by else pa.table({})
-        )
-        names = added_names(_MEASURES, labels.column_names, prefix="group_")
-        return Summary(labels.rename_columns(names), measures, self.crs), shapes
+        return shapes, counts[shapes.groups]
 
     def _with_real_zeros(
         self, groups: Groups, stats: RunStats
@@ -169,7 +202,7 @@ class HullJob:
         examples = [Example("", row + 1, cause) for row in rows]
         stats.merge(RunStats(unusable=int(zeros[failed].sum()), examples=examples))
         zeros[failed] = 0
-        wants_all = self.percent is not None or groups.picture is not None
+        wants_all = self.holds_all or groups.picture is not None
         real = np.arange(len(zeros)).repeat(zeros if wants_all else zeros > 0)
         if groups.picture is not None:
             groups.picture.add(np.zeros(len(real)), np.zeros(len(real)), real)
@@ -222,7 +255,7 @@ class HullJob:
         return self._pruned(Groups(*found, picture))
 
     def _pruned(self, groups: Groups) -> Groups:
-        if self.percent is not None:  # Which points are far is known only at the end.
+        if self.holds_all:
             return groups
         if len(groups.x) <= min(_FEW_A_GROUP * len(groups.counts), _MOST_UNPRUNED):
             return groups

@@ -11,6 +11,7 @@ from ringfence.errors import InputError, Option
 from ringfence.files.arrow.column_names import ColumnChoice
 from ringfence.files.points.source import ReadOptions
 from ringfence.geometry.inputs.points import Plane
+from ringfence.jobs.hull_options import AreaUnit, Percents, read_percents
 
 Names = str | Sequence[str] | None
 TagOverlap = Literal["first", "smallest", "all", "error"]
@@ -94,14 +95,14 @@ class CountOptions(ZoneOptions):
 class HullOptions(PlaneOptions):
     by: Names = None
     shape: Shape = "hull"
-    percent: float | None = None
+    percent: Percents = None
+    area_unit: AreaUnit | None = None
 
     def __post_init__(self) -> None:
         check_choice("shape", self.shape, Shape)
-        if self.percent is not None and not 0 < self.percent <= 100:
-            raise InputError(
-                Option("percent"), f" must be above 0 and at most 100, not {self.percent}"
-            )
+        read_percents(self.percent)
+        if self.area_unit is not None:
+            check_choice("area_unit", self.area_unit, AreaUnit)
 
 
 def check_choice(name: str, value: object, choices: object) -> None:

@@ -82,25 +82,26 @@ def save_hull(
     title: str,
     axes: tuple[str, str] = ("x", "y"),
 ) -> None:
-    """Draw each group's outline and points in a colour of its own. `labels` has one an outline."""
+    """Draw each group's outlines and points in a colour of its own. `labels` has one a group."""
     import shapely
 
     shapes = shapely.from_wkb(enclosures.geometries.to_numpy())
     x = fold(sample.x) if geographic else sample.x
     spots = np.concatenate([shapely.get_coordinates(shapes), np.column_stack([x, sample.y])])
     view = View.round(spots[np.isfinite(spots[:, 0])], geographic=geographic)
-    caption = f"{counted(sample.counts.sum(), 'point')}, {counted(len(shapes), 'group')}"
+    groups, owners = np.unique(enclosures.groups, return_inverse=True)
+    caption = f"{counted(sample.counts.sum(), 'point')}, {counted(len(groups), 'group')}"
     names = [literal(str(label)) for label in ([] if labels is None else labels[: len(PALETTE)])]
-    if 0 < len(names) < len(shapes):
+    if 0 < len(names) < len(groups):
         caption += f", of which the first {len(names)} are named"
     axis_names = [literal(name) for name in axes]
     text = {"title": title, "caption": caption + _sampled(sample)}
     with page(path, format, view, **text, labels=names + axis_names) as ax:
-        colours = _group_colours(len(shapes), named=bool(names))
-        _add_outlines(ax, shapes, colours, view)
-        codes = max(enclosures.groups.max(initial=0) + 1, len(sample.counts))
+        colours = _group_colours(len(groups), named=bool(names))
+        _add_outlines(ax, shapes, colours[owners], view)
+        codes = max(groups.max(initial=0) + 1, len(sample.counts))
         by_code = np.tile(_rgba([MUTED]), (codes, 1))
-        by_code[enclosures.groups] = colours
+        by_code[groups] = colours
         _add_points(ax, view.place(x), sample.y, by_code[sample.kinds], len(x))
         if names:
             add_legend(ax, list(PALETTE[: len(names)]), names)

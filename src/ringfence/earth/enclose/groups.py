@@ -1,5 +1,6 @@
 """The outline round each group of points, ready to write, with its area and perimeter."""
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -34,6 +35,21 @@ class Enclosures(NamedTuple):
     geometries: pa.ChunkedArray
     areas: FloatArray
     perimeters: FloatArray
+
+
+def alternated(several: Sequence[Enclosures]) -> Enclosures:
+    """Outlines of the same groups as one list: all those of the first group, and so on."""
+    if len(several) == 1:
+        return several[0]
+    groups, geometries, areas, perimeters = zip(*several, strict=True)
+    order = np.concatenate(groups).argsort(kind="stable")
+    chunks = [chunk for column in geometries for chunk in column.chunks]
+    return Enclosures(
+        np.concatenate(groups)[order],
+        pa.chunked_array(chunks, pa.binary()).take(order),
+        np.concatenate(areas)[order],
+        np.concatenate(perimeters)[order],
+    )
 
 
 class _Runs(NamedTuple):
