@@ -1,4 +1,5 @@
 import math
+import random
 from decimal import Decimal
 
 import numpy as np
@@ -8,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ringfence.errors import InputError
+from ringfence.files.arrow import parse_numbers
 from ringfence.files.arrow.parse_numbers import DEGREES, MARKS, to_floats
 
 
@@ -48,3 +50,24 @@ def test_notations(text, mark, value):
 def test_an_integer_that_would_round_is_refused():
     with pytest.raises(InputError, match="9007199254740993"):
         to_floats(pa.array([2**53 + 1]), DEGREES)
+
+
+def test_long_decimals_and_ties_are_correctly_rounded():
+    rng = random.Random(0)
+    cells = [f"{2**53 + 1}", f"{2**52}.5", f"{2**52 + 1}.5", f"{2**51}.25", "-0.0", "9" * 30]
+    for _ in range(5000):
+        value = rng.uniform(1, 2) * 2.0 ** rng.randrange(-20, 60)
+        tie = (Decimal(value) + Decimal(math.nextafter(value, math.inf))) / 2
+        cells += [f"{tie:f}"[: rng.randrange(1, 24)], f"-{value!r}"]
+    expected = np.array([float(cell) for cell in cells])
+    for mark in ".,":
+        found = to_floats(pa.array([cell.replace(".", mark) for cell in cells]), DEGREES)
+        assert found.tobytes() == expected.tobytes()
+
+
+@pytest.mark.parametrize("notation", [DEGREES, *MARKS.values()])
+def test_plain_decimals_give_what_the_general_rules_give(notation):
+    rng, pieces = random.Random(0), ["0", "1", "25", "234", ".", ",", "-", "+", " ", "e"]
+    cells = pa.array(["".join(rng.choices(pieces, k=rng.randrange(6))) for _ in range(5000)])
+    general = parse_numbers._parse(cells, notation).to_numpy(zero_copy_only=False)
+    np.testing.assert_array_equal(to_floats(cells, notation), general)

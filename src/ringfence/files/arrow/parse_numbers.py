@@ -13,6 +13,8 @@ from ringfence.errors import (
     Option,
 )
 from ringfence.files.arrow.parse_angles import parse_angles
+from ringfence.files.arrow.text_buffers import as_texts, one_array, scratch
+from ringfence.kernels.text.decimals import read_decimals
 
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[%s]\d{3}$"
@@ -58,7 +60,7 @@ def to_floats(column: pa.Array | pa.ChunkedArray, notation: Notation) -> NDArray
     if is_text(column.type) or pa.types.is_decimal(column.type):
         # Arrow's own cast of a decimal is not correctly rounded, so it goes by way of text.
         text = column.cast(pa.string())
-        column = _parse(text, notation if is_text(column.type) else MARKS["."])
+        return _read(one_array(text), notation if is_text(column.type) else MARKS["."])
     try:
         return column.cast(pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid as error:
@@ -99,10 +101,20 @@ def holds_numbers(kind: pa.DataType) -> bool:
     return is_text(kind) or any(test(kind) for test in tests)
 
 
+def _read(cells: pa.Array, notation: Notation) -> NDArray[np.float64]:
+    """Plain decimals are read by a kernel, so that a few odd cells do not slow the rest."""
+    cells = cells.fill_null("") if cells.null_count else cells
+    texts, numbers = as_texts(cells), scratch(len(cells), np.float64)
+    if read_decimals(texts, bool(notation.dot), bool(notation.comma), numbers):
+        rest = np.flatnonzero(np.isnan(numbers) & (np.diff(texts.offsets) > 0))
+        numbers[rest] = _parse(cells.take(rest), notation).to_numpy(zero_copy_only=False)
+    return numbers
+
+
 def _parse(cells: pa.Array, notation: Notation) -> pa.Array:
     if notation.dot:
         with contextlib.suppress(pa.ArrowInvalid):
-            return _null_unless(pc.greater(pc.binary_length(cells), 0), cells).cast(pa.float64())
+            return cells.cast(pa.float64())
     cells = _plain(_tidy(cells), notation)
     return _null_unless(_match(cells, _NUMBER), cells).cast(pa.float64())
 

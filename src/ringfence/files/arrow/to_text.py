@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ringfence.files.arrow.parse_numbers import as_strings, holds_text, is_text
-from ringfence.files.arrow.wkb_points import to_shapes
+from ringfence.files.arrow.text_buffers import one_array
 from ringfence.geometry.core.arrays import IntArray
 from ringfence.geometry.core.ragged import offsets
 
@@ -22,7 +22,7 @@ _MOST_SECONDS = 9 * 10**11  # Arrow's years wrap round at 32767.
 
 def to_text(column: Column) -> pa.Array:
     """One array of large strings. Lists and records become JSON, and bytes hexadecimal."""
-    cells = _plain(column)
+    cells = plain_cells(column)
     if is_text(cells.type):
         return cells.cast(pa.large_string())
     if pa.types.is_timestamp(cells.type):
@@ -41,7 +41,7 @@ def to_text(column: Column) -> pa.Array:
 
 
 def to_json_values(column: Column) -> list[Any]:
-    cells = _plain(column)
+    cells = plain_cells(column)
     kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_nested)
     return _to_python(cells if any(test(cells.type) for test in kinds) else to_text(column))
 
@@ -52,32 +52,6 @@ def to_json(value: Any) -> str:
         return _ENCODER.encode(value)
     except ValueError:
         return _ENCODER.encode(_finite(value))
-
-
-def to_wkt(wkb: Column) -> pa.Array:
-    """WKT with every digit. GEOS's own writer stops at 16, which moves points."""
-    import shapely
-
-    text = [
-        shape and _wkt(json.loads(shape)) for shape in shapely.to_geojson(to_shapes(_plain(wkb)))
-    ]
-    return pa.array(text, pa.large_string())
-
-
-def _wkt(shape: dict[str, Any]) -> str:
-    if "geometries" in shape:
-        body = "(" + ", ".join(map(_wkt, shape["geometries"])) + ")"
-    else:
-        body = _wkt_coordinates(shape["coordinates"])
-        body = f"({body})" if shape["type"] == "Point" and body != "()" else body
-    height = " Z" if re.match(r"\(+[^ ,]+ [^ ,]+ ", body) and "coordinates" in shape else ""
-    return f"{shape['type'].upper()}{height} {body if body.strip('()') else 'EMPTY'}"
-
-
-def _wkt_coordinates(nested: list[Any]) -> str:
-    if nested and not isinstance(nested[0], list):
-        return " ".join(repr(number).removesuffix(".0") for number in nested)
-    return "(" + ", ".join(map(_wkt_coordinates, nested)) + ")"
 
 
 def _times_to_text(times: pa.Array) -> pa.Array:
@@ -136,8 +110,9 @@ def _list_ends(lists: pa.Array) -> IntArray:
     return offsets(pc.list_value_length(lists).fill_null(0).to_numpy())
 
 
-def _plain(column: Column) -> pa.Array:
-    cells = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+def plain_cells(column: Column) -> pa.Array:
+    """One array, with no dictionary and no extension type."""
+    cells = one_array(column)
     if isinstance(cells, pa.DictionaryArray):
         cells = as_strings(cells) if holds_text(cells.type) else cells.dictionary_decode()
     return getattr(cells, "storage", cells)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ringfence.errors import (
     InputError,
 )
-from ringfence.geometry.core.arrays import FloatArray
+from ringfence.geometry.core.arrays import BoolArray, FloatArray
 
 _POINT = np.dtype([("order", "u1"), ("kind", "<u4"), ("x", "<f8"), ("y", "<f8")])
 _EWKB_FLAGS = 0xE0000000  # Z, M and SRID.
@@ -34,6 +34,23 @@ def decode_points(column: pa.ChunkedArray) -> tuple[FloatArray, FloatArray]:
         return _decode_alike(wkb) or _decode_any(wkb)
     x, y = (axis.cast(pa.float64()).to_numpy(zero_copy_only=False) for axis in (x, y))
     return x, y
+
+
+def flat_points(wkb: pa.Array) -> tuple[BoolArray, FloatArray, FloatArray]:
+    """Which cells are finite points as `encode_points` writes them, and the x and y of those."""
+    wkb = wkb.cast(pa.large_binary())
+    chosen = pc.binary_length(wkb).fill_null(0).to_numpy() == _POINT.itemsize
+    if not chosen.any():
+        return chosen, np.empty(0), np.empty(0)
+    cells = wkb if chosen.all() else wkb.filter(chosen)
+    start = np.frombuffer(cells.buffers()[1], np.int64, 1, 8 * cells.offset)[0]
+    points = np.frombuffer(cells.buffers()[2], _POINT, len(cells), start)
+    x, y = points["x"].copy(), points["y"].copy()
+    usable = (points["order"] == 1) & (points["kind"] == 1) & np.isfinite(x) & np.isfinite(y)
+    if usable.all():
+        return chosen, x, y
+    chosen[chosen] = usable
+    return chosen, x[usable], y[usable]
 
 
 def srids_of(wkb: pa.Array) -> set[int]:

@@ -16,9 +16,21 @@ from ringfence.errors import (
     InputWarning,
     Note,
 )
-from ringfence.files.arrow.to_text import Column, suffixed, to_text, to_wkt
+from ringfence.files.arrow.json_text import to_wkt
+from ringfence.files.arrow.text_buffers import (
+    LookedUp,
+    as_cells,
+    as_texts,
+    bytes_of,
+    joined,
+    new_offsets,
+    scratch,
+)
+from ringfence.files.arrow.to_text import Column, to_text
 from ringfence.files.atomic import open_output
 from ringfence.files.write.result import ResultSchema, Rows
+from ringfence.kernels.text.join_rows import quote_cells
+from ringfence.kernels.text.spans import WINDOW
 
 _FORMULA = r"^\s*[=+\-@\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}]\s*\S|^[\t\r]"
 _NUMBER = r"^ *[+-]?((\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?|inf) *$"
@@ -37,17 +49,19 @@ class CsvWriter:
             self._guarded[:-1] |= guarded
             fields.append(self._quoted(pa.concat_arrays([cells, pa.nulls(1, cells.type)])))
         # One text a zone, and a last one of empty cells for no zone.
-        self._lookup = self._joined(fields, end=not form.measures) if fields else None
-        self.row_bytes = 3 * form.lookup_row_bytes()  # Taken, joined, and perhaps ended.
+        self._lookup = self._joined(fields, len(fields[0]), "") if fields else None
+        self.row_bytes = 2 * form.lookup_row_bytes()  # Numbers are longer as text.
 
     def encode(self, rows: Rows) -> tuple[pa.Buffer, bool]:
         own = [self._cells(column, at) for at, column in enumerate(rows.own)]
         start = len(own) + self._form.lookup.num_columns
         measures = [self._cells(column, at) for at, column in enumerate(rows.measures, start)]
         if self._lookup is not None:
-            own.append(self._lookup.take(np.where(rows.keys < 0, len(self._lookup) - 1, rows.keys)))
-        lines = self._joined(own + measures, end=bool(measures))
-        return _data(lines), bool(self._guarded.any() and self._guarded[rows.keys].any())
+            own.append(LookedUp(self._lookup, rows.keys))
+        lines = self._joined(own + measures, len(rows.keys), "\n")
+        return pa.py_buffer(bytes_of(lines)), bool(
+            self._guarded.any() and self._guarded[rows.keys].any()
+        )
 
     def save(
         self, encoded: Iterable[tuple[pa.Buffer, bool]], path: Path | None
@@ -69,21 +83,16 @@ class CsvWriter:
 
     def _quoted(self, cells: pa.Array) -> pa.Array:
         cells = cells.fill_null("") if cells.null_count else cells
-        data = _data(cells).to_pybytes()
-        special = [mark for mark in f'{self.delimiter}"\r\n' if mark.encode() in data]
-        if not special:
+        data = bytes_of(cells).tobytes()
+        if not any(mark in data for mark in f'{self.delimiter}"\r\n'.encode()):
             return cells
-        needy = pc.match_substring_regex(cells, f"[{''.join(special)}]")
-        doubled = pc.replace_substring(cells.filter(needy), '"', '""')
-        quote, nothing = (pa.scalar(text, cells.type) for text in ('"', ""))
-        quoted = pc.binary_join_element_wise(quote, doubled, quote, nothing)
-        return pc.replace_with_mask(cells, needy, quoted)
+        out, offsets = scratch(2 * (len(data) + len(cells)) + WINDOW), new_offsets(len(cells))
+        quote_cells(as_texts(cells), ord(self.delimiter), out, offsets[1:])
+        return as_cells(out, offsets)
 
-    def _joined(self, columns: list[pa.Array], *, end: bool) -> pa.Array:
-        last = suffixed(columns[-1], "\n") if end else columns[-1]
-        return pc.binary_join_element_wise(
-            *columns[:-1], last, pa.scalar(self.delimiter, last.type)
-        )
+    def _joined(self, columns: list[pa.Array | LookedUp], rows: int, end: str) -> pa.Array:
+        parts = [part for column in columns for part in (self.delimiter, column)]
+        return joined([*parts[1:], end], rows)
 
 
 class TsvWriter(CsvWriter):
@@ -98,15 +107,6 @@ def _defused(cells: pa.Array) -> tuple[pa.Array, np.ndarray]:
     formula = pc.and_not(formula, pc.match_substring_regex(cells, _NUMBER)).fill_null(False)
     defused = pc.if_else(formula, pc.utf8_replace_slice(cells, 0, 0, "'"), cells)
     return defused, formula.to_numpy(zero_copy_only=False)
-
-
-def _data(cells: pa.Array) -> pa.Buffer:
-    """The cells' bytes, end to end."""
-    _, offsets, data = cells.buffers()
-    if not len(cells) or data is None:
-        return pa.py_buffer(b"")
-    bounds = np.frombuffer(offsets, np.int64, len(cells) + 1, 8 * cells.offset)
-    return data[bounds[0] : bounds[-1]]
 
 
 def _gzipped(data: bytes) -> bytes:

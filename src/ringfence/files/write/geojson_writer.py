@@ -3,19 +3,21 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-import shapely
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ringfence.earth.crs import WGS84, parse_crs
 from ringfence.errors import (
     InputWarning,
 )
 from ringfence.files.arrow.column_names import distinct_names
-from ringfence.files.arrow.to_text import to_json, to_json_values
-from ringfence.files.arrow.wkb_points import to_shapes
+from ringfence.files.arrow.json_text import geojson_parts, json_parts
+from ringfence.files.arrow.text_buffers import LookedUp, bytes_of, joined
+from ringfence.files.arrow.to_text import Column, to_json
 from ringfence.files.atomic import open_output
 from ringfence.files.write.result import ResultSchema, Rows
 
-_PYTHON_ROW_BYTES = 2000  # A feature, while it is Python objects.
+_ROW_BYTES = 250  # What a feature has besides its properties, and its parts before they are joined.
 
 
 class GeoJsonWriter:
@@ -23,29 +25,46 @@ class GeoJsonWriter:
 
     def __init__(self, form: ResultSchema) -> None:
         self._form = form
-        self._names = distinct_names(form.schema.names)
-        self.row_bytes = _PYTHON_ROW_BYTES + 10 * form.lookup_row_bytes()
+        self._keys = [f", {to_json(name)}: " for name in distinct_names(form.schema.names)]
+        if properties := [at for at in range(len(self._keys)) if at != form.geometry]:
+            self._keys[properties[0]] = self._keys[properties[0]].removeprefix(", ")
+        # One text a zone, and a last one of nulls for no zone.
+        fields = [pa.chunked_array([*c.chunks, pa.nulls(1, c.type)]) for c in form.lookup.columns]
+        self._lookup = joined(self._members(fields, len(form.own)), len(form.lookup) + 1)
+        longest = pc.max(pc.binary_length(self._lookup)).as_py()
+        self.row_bytes = _ROW_BYTES + longest + sum(map(len, self._keys[: len(form.own)]))
 
-    def encode(self, rows: Rows) -> bytes:
-        columns = dict(zip(self._names, self._form.table(rows).columns, strict=True))
-        assert self._form.geometry is not None
-        shapes = to_shapes(columns.pop(self._names[self._form.geometry]))
-        # RFC 7946: outer rings run counterclockwise, and holes clockwise.
-        shapes = shapely.orient_polygons(shapes)
-        values = zip(*map(to_json_values, columns.values()), strict=True)
-        properties = (to_json(dict(zip(columns, row, strict=True))) for row in values)
-        return ",\n".join(
-            f'{{"type": "Feature", "properties": {row}, "geometry": {geometry or "null"}}}'
-            for row, geometry in zip(properties, shapely.to_geojson(shapes), strict=True)
-        ).encode()
+    def encode(self, rows: Rows) -> pa.Buffer:
+        """The features, each after a comma."""
+        at, start = self._form.geometry, len(rows.own) + self._form.lookup.num_columns
+        assert at is not None
+        parts = [
+            ',\n{"type": "Feature", "properties": {',
+            *self._members(rows.own, 0),
+            LookedUp(self._lookup, rows.keys),
+            *self._members(rows.measures, start),
+            '}, "geometry": ',
+            *geojson_parts(rows.own[at] if at < start else rows.measures[at - start]),
+            "}",
+        ]
+        return pa.py_buffer(bytes_of(joined(parts, len(rows.keys))))
 
-    def save(self, encoded: Iterable[bytes], path: Path | None) -> list[InputWarning]:
+    def save(self, encoded: Iterable[pa.Buffer], path: Path | None) -> list[InputWarning]:
         with open_output(path) as file:
             file.write(f'{{"type": "FeatureCollection", {self._crs_member()}"features": ['.encode())
             for number, features in enumerate(filter(None, encoded)):
-                file.write((b",\n" if number else b"\n") + features)
+                file.write(features if number else features[1:])
             file.write(b"\n]}\n")
         return []
+
+    def _members(self, columns: list[Column], start: int) -> list[str | pa.Array]:
+        """The properties for the result's columns from `start` on."""
+        return [
+            part
+            for at, column in enumerate(columns, start)
+            if at != self._form.geometry
+            for part in (self._keys[at], *json_parts(column))
+        ]
 
     def _crs_member(self) -> str:
         if self._form.crs is None or self._form.crs is WGS84:

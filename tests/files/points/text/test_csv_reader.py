@@ -121,7 +121,9 @@ def test_blocks_end_where_records_do(rows, size):
     csv.writer(text).writerows(rows)
     pieces = [text.getvalue()[at : at + size] for at in range(0, text.tell(), size)]
     blocks = whole_records(pieces, Dialect(","), 1, 2)
-    found = [tuple(row) for b in blocks for row in csv.reader(io.StringIO(b.text, newline=""))]
+    found = [
+        tuple(row) for b in blocks for row in csv.reader(io.StringIO(b.data.decode(), newline=""))
+    ]
     assert found == rows
 
 

@@ -8,21 +8,22 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-import pyarrow as pa
-import pyarrow.compute as pc
+import numpy as np
 
 from ringfence.errors import (
     InputError,
 )
 from ringfence.files.points.text.bare_quotes import QUOTED, quote_bare_cells
+from ringfence.kernels.text.split_records import has_plain_quotes
 
 MAX_RECORD = 16 * 2**20  # Characters: room for a large WKT outline in one cell.
 
 
 class Block(NamedTuple):
-    text: str
+    data: bytes  # UTF-8.
     first_line: int
     lines: int = 1
+    is_plain: bool = False  # It is whole lines, and `has_plain_quotes`.
 
 
 class Dialect(NamedTuple):
@@ -40,24 +41,28 @@ def whole_records(texts: Iterable[str], dialect: Dialect, line: int, width: int)
     rest, pieces = "", iter(texts)
     while piece := _at_least(min(len(rest), MAX_RECORD - len(rest)) + 1, pieces):
         text = rest + piece
-        if (stop := _whole_lines(text, dialect)) is None:
+        stop = max(text.rfind("\n"), text.rfind("\r", 0, len(text) - 1)) + 1
+        data = text[:stop].encode()
+        if not (is_plain := _is_plain(data, dialect)):
             text, settled = _requoted(text, dialect, width, is_all=False)
             stop = _whole_part(text, settled, dialect, line)
-        lines = count_lines(text, stop)
+            data = text[:stop].encode()
+        # NumPy counts several times faster than `str` does, and lets other threads run.
+        lines = int(np.count_nonzero(np.frombuffer(data, np.uint8) == 10)) or data.count(b"\r")
         if len(text) - stop > MAX_RECORD:
             raise InputError(
                 f"line {line + lines} starts a record of more than "
                 f"{MAX_RECORD:,} characters, which is the limit. Is a closing quote missing?"
             )
         if stop:
-            yield Block(text[:stop], line, lines)
+            yield Block(data, line, lines, is_plain)
             line += lines
         rest = text[stop:]
     if rest:
         rest, _ = _requoted(rest, dialect, width, is_all=True)
         if (stop := _whole_part(rest + "\n", len(rest) + 1, dialect, line)) < len(rest):
             raise _bad_quote(line + count_lines(rest, stop))
-        yield Block(rest, line)
+        yield Block(rest.encode(), line)
 
 
 def split_records(text: str, dialect: Dialect) -> list[str]:
@@ -90,17 +95,12 @@ def _at_least(size: int, pieces: Iterator[str]) -> str:
     return "".join(taken)
 
 
-def _whole_lines(text: str, dialect: Dialect) -> int | None:
-    """How much of the text is whole lines, if each is plainly a record. Most text is so."""
-    stop = max(text.rfind("\n"), text.rfind("\r", 0, len(text) - 1)) + 1
-    if '"' not in text:
-        return stop
-    mark, pad = rf"\x{{{ord(dialect.delimiter):x}}}", dialect.padding.rstrip("+")
-    cell = rf'{pad}(?:"(?:[^"\t\r\n]|"")*"{pad}|[^" {mark}\r\n][^{mark}\r\n]*)?'
-    # Arrow's regular expressions are several times faster than Python's, and let other threads run.
-    lines = pa.array([text[:stop]], pa.large_string())
-    plain = pc.match_substring_regex(lines, rf"^(?:{cell}[{mark}\r\n])*$")
-    return stop if plain[0].as_py() else None
+def _is_plain(lines: bytes, dialect: Dialect) -> bool:
+    """Whether these lines are plainly whole records. Most text is so."""
+    if b'"' not in lines:
+        return True
+    mark = dialect.delimiter
+    return mark.isascii() and has_plain_quotes(np.frombuffer(lines, np.uint8), ord(mark))
 
 
 def _requoted(text: str, dialect: Dialect, width: int, *, is_all: bool) -> tuple[str, int]:

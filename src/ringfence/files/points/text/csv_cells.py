@@ -5,9 +5,9 @@ import re
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
 from ringfence.errors import InputError
+from ringfence.files.arrow.text_buffers import scratch
 from ringfence.files.points.text.csv_blocks import (
     Block,
     Dialect,
@@ -15,35 +15,60 @@ from ringfence.files.points.text.csv_blocks import (
     split_records,
     without_padding,
 )
+from ringfence.kernels.text.spans import WINDOW
+from ringfence.kernels.text.split_records import find_cells, gather_columns
 
 _MOST_MISSING_CELLS = 2**25  # In one block.
 
 
 def parse_block(block: Block, names: list[str], dialect: Dialect) -> tuple[pa.Table, bool]:
     """The cells, and whether any row was short of some."""
-    text = without_padding(block.text, dialect)
+    if block.is_plain and (columns := _plain_columns(block, len(names), dialect)):
+        return pa.table(columns, names=names), False
+    text = without_padding(block.data.decode(), dialect)
     try:
         return _read(text.encode(), names, dialect), False
     except pa.ArrowInvalid:
-        evened, was_short = _evened(block._replace(text=text), len(names), dialect)
+        evened, was_short = _evened(block._replace(data=text.encode()), len(names), dialect)
         return _read(evened, names, dialect), was_short
 
 
+def _plain_columns(block: Block, width: int, dialect: Dialect) -> list[pa.Array] | None:
+    """The columns, if no row needs mending. This is several times faster than Arrow's reader."""
+    if dialect.spaced or not dialect.delimiter.isascii():
+        return None
+    data, sizes = np.frombuffer(block.data, np.uint8), np.zeros(width, np.int64)
+    spans = scratch(2 * min(block.lines * width, len(data)), np.int32)
+    if (rows := find_cells(data, ord(dialect.delimiter), spans, sizes)) <= 0:
+        return None
+    ends, offsets = np.cumsum(sizes + WINDOW), scratch(width * (rows + 1), np.int32)
+    offsets[:: rows + 1] = ends - sizes - WINDOW
+    gather_columns(data, spans, rows, offsets, out := scratch(ends[-1]))
+    return [
+        pa.StringArray.from_buffers(rows, pa.py_buffer(own), pa.py_buffer(out))
+        for own in offsets.reshape(width, rows + 1)
+    ]
+
+
 def _read(data: bytes, names: list[str], dialect: Dialect) -> pa.Table:
+    import pyarrow.csv
+
     data = b"\n" + data  # Arrow would take a mark at the start of any block for a byte-order mark.
     numbers = [str(position) for position in range(len(names))]
-    table = pa.csv.read_csv(
+    table = pyarrow.csv.read_csv(
         pa.py_buffer(data),
-        pa.csv.ReadOptions(column_names=numbers, use_threads=False, block_size=len(data) + 1),
-        pa.csv.ParseOptions(delimiter=dialect.delimiter, newlines_in_values=True),
-        pa.csv.ConvertOptions(column_types=dict.fromkeys(numbers, pa.string()), check_utf8=False),
+        pyarrow.csv.ReadOptions(column_names=numbers, use_threads=False, block_size=len(data) + 1),
+        pyarrow.csv.ParseOptions(delimiter=dialect.delimiter, newlines_in_values=True),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(numbers, pa.string()), check_utf8=False
+        ),
     )
     return table.rename_columns(names)
 
 
 def _evened(block: Block, width: int, dialect: Dialect) -> tuple[bytes, bool]:
     """The records, with empty cells added to or dropped from their ends. Arrow takes no others."""
-    whole = split_records(block.text, dialect)
+    whole = split_records(block.data.decode(), dialect)
     mark = dialect.delimiter
     coded = rf"\x{{{ord(mark):x}}}"
     records = pc.utf8_rtrim(pa.array(whole, pa.string()), "\r\n")

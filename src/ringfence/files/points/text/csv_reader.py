@@ -70,7 +70,7 @@ def _open_table(
     block_bytes = SAMPLE_BYTES
     texts = itertools.chain([body], iter(lambda: text.read(block_bytes), None))
     blocks = whole_records(texts, header.dialect, line, len(header.names))
-    sample = parse(next(blocks, Block("\n", line)))
+    sample = parse(next(blocks, Block(b"\n", line)))
     layout = lay_out(sample, options, dots_may_group=header.dialect.delimiter == ";")
 
     def load(cells: Block | pa.Table) -> Batch:
