@@ -9,6 +9,7 @@ import gzip
 import io
 import json
 import sqlite3
+import xml.etree.ElementTree as ET
 import zipfile
 from contextlib import closing
 
@@ -181,9 +182,63 @@ def read_geojson(path):
 def read_geopackage(path):
     with closing(sqlite3.connect(path)) as database:
         assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+    return read_layer(path)
+
+
+def read_layer(path):
     meta, table = pyogrio.read_arrow(path)
-    name = meta["geometry_name"]
+    name = meta["geometry_name"] or "wkb_geometry"
     return [row | {"geometry": shapely.from_wkb(row[name])} for row in table.to_pylist()]
+
+
+def read_arrow(path):
+    rows = pa.feather.read_table(path).to_pylist()
+    return [row | {"geometry": shapely.from_wkb(row.get("geometry"))} for row in rows]
+
+
+def read_json_lines(path):
+    rows = map(json.loads, path.read_text("utf-8").splitlines())
+    return [
+        row.get("properties", row)
+        | {"geometry": row.get("geometry") and shapely.geometry.shape(row["geometry"])}
+        for row in rows
+    ]
+
+
+def read_workbook(path):
+    """As text, since a workbook has numbers for some of a table's text."""
+    names, *lines = openpyxl.load_workbook(path).active.values
+    rows = [dict(zip(names, map(as_text, line), strict=True)) for line in lines]
+    return [row | {"geometry": shapely.from_wkt(row.get("geometry") or None)} for row in rows]
+
+
+def read_kml(path):
+    """By the XML alone, since GDAL takes some fields for KML's own, and mends rings."""
+
+    def shape(element):
+        rings = [
+            [tuple(map(float, position.split(","))) for position in each.text.split()]
+            for each in element.iterfind(".//{*}coordinates")
+        ]
+        match element.tag.rpartition("}")[2]:
+            case "Point":
+                return shapely.Point(rings[0])
+            case "LineString":
+                return shapely.LineString(rings[0])
+            case "Polygon":
+                return shapely.Polygon(rings[0], rings[1:])
+            case "MultiGeometry":
+                return shapely.multipolygons(list(map(shape, element)))
+
+    document = ET.parse(path)
+    kinds = {"int": int, "double": float, "bool": "true".__eq__, "string": str}
+    fields = {f.get("name"): kinds[f.get("type")] for f in document.iterfind(".//{*}SimpleField")}
+    rows = []
+    for placemark in document.iterfind(".//{*}Placemark"):
+        cells = {c.get("name"): c.text or "" for c in placemark.iterfind(".//{*}SimpleData")}
+        row = dict.fromkeys(fields) | {name: fields[name](text) for name, text in cells.items()}
+        rows.append(row | {"geometry": shape(placemark[-1])})
+    return rows
 
 
 RESULT_READERS = {
@@ -192,4 +247,10 @@ RESULT_READERS = {
     "out.parquet": read_parquet,
     "out.geojson": read_geojson,
     "out.gpkg": read_geopackage,
+    "out.fgb": read_layer,
+    "out.shp": read_layer,
+    "out.kml": read_kml,
+    "out.xlsx": read_workbook,
+    "out.jsonl": read_json_lines,
+    "out.arrow": read_arrow,
 }

@@ -1,6 +1,7 @@
 """Output that appears whole or not at all: it is written beside its place, then renamed."""
 
 import contextlib
+import glob
 import os
 import re
 import shutil
@@ -15,6 +16,9 @@ from typing import IO
 from ringfence.errors import InputError, Option, reason_of
 
 _PART = re.compile(r"part-\d{5,}\.[a-z.]+")
+# The files that go with a Shapefile, and the indexes and notes that GIS programs add to one.
+_SIDECARS = {".shx", ".dbf", ".prj", ".cpg", ".qpj", ".qix", ".sbn", ".sbx", ".fbn", ".fbx"}
+_SIDECARS |= {".ain", ".aih", ".ixs", ".mxs", ".shp.xml"}
 
 _unfinished: set[Path] = set()
 _lock = threading.Lock()
@@ -31,7 +35,10 @@ def staged(path: Path) -> Iterator[Path]:
         draft = folder / path.name
         yield draft
         with _lock:
-            _replace(draft, target, spare=folder / f"{path.name}~")
+            if _is_shapefile(draft):
+                _replace_shapefile(draft, target)
+            else:
+                _replace(draft, target, spare=folder / f"{path.name}~")
 
 
 @contextlib.contextmanager
@@ -68,6 +75,20 @@ def part_name(number: int, suffix: str) -> str:
     return f"part-{number:05}{suffix}"
 
 
+def sidecars(path: Path) -> list[Path]:
+    """The files that are, or would be taken for, parts of a Shapefile at this path."""
+    if not _is_shapefile(path):
+        return []
+    found = path.parent.glob(f"{glob.escape(path.stem)}.*")
+    return sorted(file for file in found if file.name[len(path.stem) :].lower() in _SIDECARS)
+
+
+def renames(draft: Path, target: Path) -> list[tuple[Path, Path]]:
+    """What moves a file and its sidecars. The file is last, so that it never lacks them."""
+    ends = {file: file.name[len(draft.stem) :] for file in sidecars(draft)}
+    return [*((f, target.with_name(target.stem + end)) for f, end in ends.items()), (draft, target)]
+
+
 def overlaps(first: Path, second: Path) -> bool:
     """Whether two paths lead to one place, or one is inside the other. They need not exist."""
     first, second = first.resolve(), second.resolve()
@@ -91,6 +112,8 @@ def check_output(path: Path, inputs: Sequence[Path], *, parts: bool = False) -> 
     """Refuse, before any work is done, an output that cannot be made or would destroy data."""
     if not path.resolve().parent.is_dir():
         raise InputError(f"{path}: there is no folder {path.parent}. Make it first")
+    if not parts and _is_shapefile(path):
+        _check_sidecars(path, inputs)
     if not (path.is_file() or path.is_dir()):
         return
     for source in inputs:
@@ -100,6 +123,36 @@ def check_output(path: Path, inputs: Sequence[Path], *, parts: bool = False) -> 
         raise InputError(f"{path}: it is not a folder of parts alone. Choose another name")
     if path.is_dir() and not parts:
         raise InputError(f"{path}: it is a folder. Name a file")
+
+
+def _is_shapefile(path: Path) -> bool:
+    return path.suffix.lower() == ".shp" and not path.is_dir()
+
+
+def _check_sidecars(path: Path, inputs: Sequence[Path]) -> None:
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path}: a Shapefile is several files, and cannot go to a pipe")
+    for file in filter(Path.exists, sidecars(path.resolve())):
+        if file.is_dir() or any(map(file.samefile, inputs)):
+            what = "a folder" if file.is_dir() else "an input"
+            raise InputError(
+                f"{path}: writing it would replace {file.name}, which is {what}. "
+                "Choose another name"
+            )
+
+
+def _replace_shapefile(draft: Path, target: Path) -> None:
+    """No call renames several files. The old .shp goes first, so no reader sees a mixture."""
+    earlier = [target] * target.exists() + sidecars(target)
+    aside = [(file, draft.with_name(f"{file.name}~")) for file in earlier]
+    arriving = renames(draft, target)
+    for file, _ in arriving if target.exists() else ():
+        shutil.copymode(target, file)
+    with contextlib.ExitStack() as undo:
+        for source, place in aside + arriving:
+            source.rename(place)
+            undo.callback(place.rename, source)
+        undo.pop_all()
 
 
 def _replace(draft: Path, target: Path, *, spare: Path) -> None:

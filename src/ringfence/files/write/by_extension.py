@@ -5,17 +5,34 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ringfence.errors import (
-    InputError,
-)
+from ringfence.earth.crs import WGS84, parse_crs
+from ringfence.errors import InputError, Option
+from ringfence.files.write import convert
 from ringfence.files.write.result import ResultSchema, Writer
 
 
 class Format(NamedTuple):
+    """A format, and the conversions on the way to it. It can be pickled."""
+
     suffix: str
-    writer: Callable[[ResultSchema], Writer]
+    plain_writer: Callable[[ResultSchema], Writer]
     is_map: bool = False  # Whether every row needs a geometry.
     is_typed: bool = True  # Whether it tells numbers from text.
+    to_crs: Any = None
+    infer_types: bool = False
+
+    def writer(self, form: ResultSchema) -> Writer:
+        new_writer = self.plain_writer
+        if self.infer_types:
+            new_writer = partial(convert.InferringWriter, new_writer=new_writer)
+        if self.to_crs is None:
+            return new_writer(form)
+        return convert.ReprojectingWriter(form, new_writer=new_writer, to_crs=self.to_crs)
+
+    def check_crs(self, crs: Any) -> None:
+        """Refuse now what `writer` would, for a job that makes its writer after the work."""
+        if self.to_crs is not None:
+            convert.check_source(crs, self.to_crs)
 
 
 # Each writer's libraries load only when it is used: start-up is most of a small job.
@@ -44,9 +61,45 @@ def _geojson(form: ResultSchema) -> Writer:
 
 
 def _geopackage(form: ResultSchema) -> Writer:
-    from ringfence.files.write.geopackage_writer import GeoPackageWriter
+    from ringfence.files.write.gdal_writer import GeoPackageWriter
 
     return GeoPackageWriter(form)
+
+
+def _flatgeobuf(form: ResultSchema) -> Writer:
+    from ringfence.files.write.gdal_writer import FlatGeobufWriter
+
+    return FlatGeobufWriter(form)
+
+
+def _shapefile(form: ResultSchema) -> Writer:
+    from ringfence.files.write.shapefile.writer import ShapefileWriter
+
+    return ShapefileWriter(form)
+
+
+def _kml(form: ResultSchema) -> Writer:
+    from ringfence.files.write.xml.kml_writer import KmlWriter
+
+    return KmlWriter(form)
+
+
+def _xlsx(form: ResultSchema) -> Writer:
+    from ringfence.files.write.xml.xlsx_writer import XlsxWriter
+
+    return XlsxWriter(form)
+
+
+def _json_lines(form: ResultSchema) -> Writer:
+    from ringfence.files.write.jsonl_writer import JsonLinesWriter
+
+    return JsonLinesWriter(form)
+
+
+def _arrow(form: ResultSchema) -> Writer:
+    from ringfence.files.write.arrow_writer import ArrowWriter
+
+    return ArrowWriter(form)
 
 
 CSV = Format(".csv", _csv, is_typed=False)
@@ -63,6 +116,13 @@ _FORMATS = (
     GEOJSON,
     GEOJSON._replace(suffix=".json"),
     Format(".gpkg", _geopackage, is_map=True),
+    Format(".fgb", _flatgeobuf, is_map=True),
+    Format(".shp", _shapefile, is_map=True),
+    Format(".kml", _kml, is_map=True, to_crs=WGS84),
+    Format(".xlsx", _xlsx),
+    Format(".jsonl", _json_lines),
+    Format(".arrow", _arrow),
+    Format(".feather", _arrow),
 )
 
 
@@ -71,17 +131,17 @@ def format_of(
 ) -> Format:
     """The format that a path names, with a writer that does these conversions."""
     found = _named_by(path, default)
-    if to_crs is None and not infer_types:
+    found = found._replace(infer_types=bool(infer_types) and found.is_typed)
+    if to_crs is None:
         return found
-    from ringfence.files.write import convert
-
-    writer = found.writer
-    if infer_types and found.is_typed:
-        writer = partial(convert.InferringWriter, new_writer=writer)
-    if to_crs is not None:
-        convert.check_target(to_crs)
-        writer = partial(convert.ReprojectingWriter, new_writer=writer, to_crs=to_crs)
-    return found._replace(writer=writer, is_map=found.is_map or to_crs is not None)
+    convert.check_target(to_crs)
+    if found.to_crs and not parse_crs(to_crs).equals(found.to_crs, ignore_axis_order=True):
+        raise InputError(
+            f"{path}: this format is always in {found.to_crs}. Leave out ",
+            Option("to_crs"),
+            ", or write .gpkg, .shp, .fgb, .geojson or .parquet",
+        )
+    return found._replace(is_map=True, to_crs=to_crs)
 
 
 def _named_by(path: Path | None, default: Format) -> Format:

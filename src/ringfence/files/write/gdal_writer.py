@@ -1,0 +1,162 @@
+"""Writing GeoPackage and FlatGeobuf, through GDAL."""
+
+import contextlib
+import errno
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ringfence.earth.crs import parse_crs
+from ringfence.errors import (
+    InputError,
+    InputWarning,
+)
+from ringfence.files.arrow.column_names import added_names, distinct_names
+from ringfence.files.arrow.to_text import to_text
+from ringfence.files.atomic import scratch_folder
+from ringfence.files.write.result import ResultSchema, Rows
+from ringfence.files.write.wkb import plain_wkb
+
+_NO_CRS = 'LOCAL_CS["Undefined Cartesian SRS"]'
+
+
+class _LayerWriter:
+    name: str
+
+    def __init__(self, form: ResultSchema) -> None:
+        assert form.geometry is not None
+        self._form = form
+        # SQLite and GDAL compare names in any letter case.
+        self._names = distinct_names(form.schema.names, fold=str.lower)
+        self._geometry = self._names[form.geometry]
+        self._schema = self._storable(form.schema.empty_table()).schema
+        self.row_bytes = 100 + 2 * form.lookup_row_bytes()
+
+    def encode(self, rows: Rows) -> pa.Table:
+        return self._storable(self._form.table(rows))
+
+    def _storable(self, table: pa.Table) -> pa.Table:
+        fields, columns = [], []
+        for at, (name, column) in enumerate(zip(self._names, table.columns, strict=True)):
+            declared = None
+            if at == self._form.geometry:
+                column = plain_wkb(column)
+            elif kind := _time_type(column.type):
+                # From Arrow's own times, GDAL drops named zones, and milliseconds before 1970.
+                column, declared = _times(column, name, self.name), {"GDAL:OGR:type": kind}
+            elif not _is_storable(column.type):
+                column = to_text(column)
+            fields.append(pa.field(name, column.type, metadata=declared))
+            columns.append(column)
+        return pa.table(columns, schema=pa.schema(fields))
+
+
+class GeoPackageWriter(_LayerWriter):
+    name = "a GeoPackage"
+
+    def save(self, encoded: Iterable[pa.Table], path: Path | None) -> list[InputWarning]:
+        assert path is not None
+        (row_id,) = added_names(self._names, ["fid"])
+        with _gdal_option("OGR_GPKG_MAX_RAM_USAGE_RTREE", str(2**25)):
+            write_layer(
+                path,
+                self._schema,
+                encoded,
+                driver="GPKG",
+                layer="ringfence" if path.stem.lower().startswith("gpkg") else path.stem,
+                geometry_name=self._geometry,
+                crs=self._form.crs or _NO_CRS,
+                layer_options={"FID": row_id, "GEOMETRY_NAME": self._geometry},
+            )
+        return []
+
+
+class FlatGeobufWriter(_LayerWriter):
+    name = "a FlatGeobuf"
+
+    def save(self, encoded: Iterable[pa.Table], path: Path | None) -> list[InputWarning]:
+        assert path is not None
+        with scratch_folder(path.parent) as folder:
+            draft = folder / "layer.fgb"  # Under any other extension, even .FGB, it makes a folder.
+            write_layer(
+                draft,
+                self._schema,
+                encoded,
+                driver="FlatGeobuf",
+                layer=path.stem,
+                geometry_name=self._geometry,
+                crs=self._form.crs,
+                # The index would sort the rows, and allows none without a geometry.
+                layer_options={"SPATIAL_INDEX": "NO"},
+            )
+            draft.rename(path)
+        return []
+
+
+def write_layer(
+    path: Path,
+    schema: pa.Schema,
+    tables: Iterable[pa.Table],
+    *,
+    crs: Any,
+    geometry_type: str = "Unknown",
+    **options: Any,
+) -> None:
+    """Stream tables to GDAL. The options are those of `pyogrio.write_arrow`."""
+    import pyogrio
+
+    failures: list[BaseException] = []
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        try:
+            for table in tables:
+                yield from table.to_batches()
+        except BaseException as failure:  # GDAL would pass on only its text.
+            failures.append(failure)
+
+    reader = pa.RecordBatchReader.from_batches(schema, batches())
+    try:
+        wkt = "" if crs is None else parse_crs(crs).to_wkt()  # Of None, pyogrio warns.
+        pyogrio.write_arrow(reader, path, crs=wkt, geometry_type=geometry_type, **options)
+    except (RuntimeError, UnicodeEncodeError) as error:
+        raise OSError(errno.EIO, f"GDAL could not write it: {error}") from error
+    if failures:
+        raise failures[0]
+
+
+@contextlib.contextmanager
+def _gdal_option(name: str, value: str) -> Iterator[None]:
+    import pyogrio
+
+    earlier = pyogrio.get_gdal_config_option(name)
+    pyogrio.set_gdal_config_options({name: value})
+    try:
+        yield
+    finally:
+        pyogrio.set_gdal_config_options({name: earlier})
+
+
+def _time_type(kind: pa.DataType) -> str | None:
+    """GDAL keeps no finer time than milliseconds, so finer ones are text."""
+    if pa.types.is_timestamp(kind) and kind.unit in ("s", "ms"):
+        return "DateTime"
+    return "Date" if pa.types.is_date(kind) else None
+
+
+def _times(column: pa.ChunkedArray, name: str, format_name: str) -> pa.Array:
+    text = to_text(column)
+    beyond = text.filter(pc.invert(pc.match_substring_regex(text, r"^\d{4}-")))
+    if len(beyond):
+        raise InputError(
+            f"column {name!r} has the time {beyond[0]}, and {format_name} holds only the years 0 "
+            "to 9999. Write Parquet or CSV"
+        )
+    return text
+
+
+def _is_storable(kind: pa.DataType) -> bool:
+    numbers = (pa.bool_(), pa.uint8(), pa.uint16(), pa.uint32(), pa.float32(), pa.float64())
+    return kind in (*numbers, pa.binary()) or pa.types.is_signed_integer(kind)

@@ -1,0 +1,1 @@
+"""Writing a Shapefile: its geometry by GDAL, and its table by us."""

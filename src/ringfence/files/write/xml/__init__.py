@@ -1,0 +1,1 @@
+"""The formats that are XML: Excel's workbooks and KML."""

@@ -1,0 +1,153 @@
+"""Writing KML, with every digit of every number. GDAL's writers round them, or hold every row."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import shapely
+
+from ringfence.earth.antimeridian.unwrap import fold
+from ringfence.errors import InputWarning
+from ringfence.files.arrow.column_names import distinct_names, listing
+from ringfence.files.arrow.parse_numbers import holds_text
+from ringfence.files.arrow.to_text import to_text
+from ringfence.files.arrow.wkb_points import decode_points, to_shapes
+from ringfence.files.atomic import open_output
+from ringfence.files.write.result import ResultSchema, Rows
+from ringfence.files.write.spool import spooled
+from ringfence.files.write.text import as_bytes, joined, joined_runs, replaced
+from ringfence.files.write.wkb import are_plain_points, plain_wkb
+from ringfence.files.write.xml.escape import FORBIDDEN, escaped
+from ringfence.geometry.core.arrays import FloatArray, ObjectArray
+from ringfence.geometry.core.ragged import offsets
+
+_ROWS_AT_ONCE = 2**13
+_STAND_INS = dict.fromkeys(FORBIDDEN, "\ufffd")
+# Without a style, Google Earth fills a polygon with opaque white.
+_STYLE = (
+    '<Style id="shape"><LineStyle><color>ff0055e6</color><width>2</width></LineStyle>'
+    "<PolyStyle><color>400055e6</color></PolyStyle></Style>"
+)
+
+
+class KmlWriter:
+    """The geometry must be in WGS 84, since KML has no other CRS."""
+
+    def __init__(self, form: ResultSchema) -> None:
+        assert form.geometry is not None
+        self._form, self._geometry = form, form.geometry
+        self._fields = [at for at in range(len(form.schema)) if at != form.geometry]
+        names = replaced(pa.array(form.schema.names, pa.large_string()), _STAND_INS).to_pylist()
+        # GDAL, and so QGIS, compares names in any letter case.
+        self._names = distinct_names([" ".join(name.split()) for name in names], fold=str.lower)
+        self._tags = escaped(pa.array(self._names, pa.large_string())).to_pylist()
+        texts = [at for at in self._fields if holds_text(form.schema.field(at).type)]
+        self._title = min(texts, key=lambda at: self._names[at].lower() != "name", default=None)
+        self.row_bytes = 2 * form.lookup_row_bytes()
+
+    def encode(self, rows: Rows) -> pa.Table:
+        return self._form.table(rows)
+
+    def save(self, encoded: Iterable[pa.Table], path: Path | None) -> list[InputWarning]:
+        spoilt: dict[str, None] = {}
+        # The types come first in the file, and depend on the largest integers.
+        with spooled(self._form.schema, encoded, path) as tables, open_output(path) as file:
+            file.write(self._head(tables).encode())
+            for table in tables:
+                for batch in table.to_batches(_ROWS_AT_ONCE):
+                    file.write(as_bytes(self._placemarks(batch, spoilt)))
+            file.write(b"</Document></kml>\n")
+        lost = f"XML cannot hold control characters, so those in {listing(list(spoilt))} became \ufffd."
+        return [InputWarning(lost)] if spoilt else []
+
+    def _head(self, tables: Iterable[pa.Table]) -> str:
+        kinds = self._form.schema.types
+        largest = {at: 0 for at in self._fields if pa.types.is_integer(kinds[at])}
+        for table, at in ((table, at) for table in tables for at in largest):
+            ends = pc.min_max(table.column(at)).as_py().values()
+            largest[at] = max(largest[at], *(abs(end or 0) for end in ends))
+        fields = "".join(
+            f'<SimpleField name="{self._tags[at]}" type="{_type(kinds[at], largest.get(at))}"/>\n'
+            for at in self._fields
+        )
+        return (
+            '<?xml version="1.0" encoding="UTF-8"?>\n<kml xmlns="http://www.opengis.net/kml/2.2">'
+            f'<Document>\n{_STYLE}\n<Schema name="fields" id="fields">\n{fields}</Schema>\n'
+        )
+
+    def _placemarks(self, batch: pa.RecordBatch, spoilt: dict[str, None]) -> pa.Array:
+        title: pa.Array | str = ""
+        data = []
+        for at in self._fields:
+            text = to_text(batch.column(at))
+            if not (allowed := replaced(text, _STAND_INS)).equals(text):
+                spoilt[self._names[at]] = None
+            text = escaped(allowed)
+            data.append(joined(f'<SimpleData name="{self._tags[at]}">', text, "</SimpleData>"))
+            if at == self._title:
+                title = joined("<name>", text, "</name>").fill_null("")
+        return joined(
+            "<Placemark>",
+            title,
+            '<styleUrl>#shape</styleUrl><ExtendedData><SchemaData schemaUrl="#fields">',
+            *(cells.fill_null("") for cells in data),
+            "</SchemaData></ExtendedData>",
+            _geometries(plain_wkb(batch.column(self._geometry))).fill_null(""),
+            "</Placemark>\n",
+        )
+
+
+def _type(kind: pa.DataType, largest: int | None) -> str:
+    """KML's integers have 32 bits."""
+    if largest is not None:
+        return "int" if largest < 2**31 else "string"
+    return "double" if pa.types.is_floating(kind) else "bool" if kind == pa.bool_() else "string"
+
+
+def _geometries(wkb: pa.Array) -> pa.Array:
+    if are_plain_points(wkb):
+        x, y = decode_points(pa.chunked_array([wkb]))
+        return joined("<Point><coordinates>", _positions(fold(x), y), "</coordinates></Point>")
+    shapes = shapely.orient_polygons(to_shapes(wkb))
+    parts, rows = shapely.get_parts(shapes, return_index=True)
+    while (shapely.get_type_id(parts) > shapely.GeometryType.POLYGON).any():  # Collections.
+        parts, inner = shapely.get_parts(parts, return_index=True)
+        rows = rows[inner]
+    filled = ~shapely.is_empty(parts)
+    sizes = np.bincount(rows[filled], minlength=len(shapes))
+    text = joined_runs(_parts(parts[filled]), offsets(sizes))
+    return pc.if_else(sizes > 1, joined("<MultiGeometry>", text, "</MultiGeometry>"), text)
+
+
+def _parts(parts: ObjectArray) -> pa.Array:
+    """Points, lines and polygons."""
+    dimensions = shapely.get_dimensions(parts)
+    rings, owners = shapely.get_rings(parts, return_index=True)
+    loops = joined("<LinearRing>", _coordinates(rings), "</LinearRing>")
+    outer, inner = (
+        joined(f"<{s}BoundaryIs>", loops, f"</{s}BoundaryIs>") for s in ("outer", "inner")
+    )
+    boundaries = pc.if_else(np.diff(owners, prepend=-1) != 0, outer, inner)
+    areas = joined_runs(boundaries, offsets(np.bincount(owners, minlength=len(parts))))
+    chains = _coordinates(np.where(dimensions == 2, np.array(None), parts))
+    return pc.choose(
+        dimensions,
+        joined("<Point>", chains, "</Point>"),
+        joined("<LineString><tessellate>1</tessellate>", chains, "</LineString>"),
+        joined("<Polygon>", areas, "</Polygon>"),
+    )
+
+
+def _coordinates(chains: ObjectArray) -> pa.Array:
+    positions = _positions(*shapely.get_coordinates(chains, include_z=True).T)
+    text = joined_runs(positions, offsets(shapely.get_num_coordinates(chains)), " ")
+    return joined("<coordinates>", text.fill_null(""), "</coordinates>")
+
+
+def _positions(x: FloatArray, y: FloatArray, z: FloatArray | None = None) -> pa.Array:
+    def text(axis: FloatArray) -> pa.Array:
+        return to_text(pa.array(axis, mask=~np.isfinite(axis)))
+
+    return joined(text(x), ",", text(y), "" if z is None else joined(",", text(z)).fill_null(""))
