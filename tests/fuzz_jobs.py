@@ -89,9 +89,10 @@ class Case:
             make, to_arrow = FRAMES[rng.choice(list(FRAMES))]
             result = getattr(rf, job)(make(pa.table(self.table)), *paths, **options)
             return _frame_rows(result, to_arrow), self.table
-        points, out = (
-            self.folder / rng.choice(list(names)) for names in (POINT_WRITERS, RESULT_READERS)
-        )
+        # KML needs a CRS. A Shapefile has one type of geometry, and hulls may be of three.
+        unfit = {"out.kml": not self.degrees, "out.shp": job == "hull"}
+        results = [name for name in RESULT_READERS if not unfit.get(name)]
+        points, out = (self.folder / rng.choice(list(names)) for names in (POINT_WRITERS, results))
         cells = POINT_WRITERS[points.name](points, self.table, self.crs)
         flags = [f"--{name}={value}" for name, value in options.items()]
         with contextlib.redirect_stderr(io.StringIO()) as said:
@@ -126,6 +127,8 @@ def same(written, value):
     """Whether a cell kept its value, as it was or as text."""
     if isinstance(written, str) and not isinstance(value, str):
         return float(written) == value if isinstance(value, float) else written == as_text(value)
+    if value == "" and written is None:  # A Shapefile's empty cell is both.
+        return True
     return written == value and type(written) is type(value)
 
 

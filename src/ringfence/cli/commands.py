@@ -9,10 +9,11 @@ from ringfence.cli.report import zones_headline
 from ringfence.cli.session import Session, job_options, open_session
 from ringfence.errors import InputError, naming
 from ringfence.files.arrow.to_text import to_text
-from ringfence.files.atomic import part_name, scratch_folder
+from ringfence.files.atomic import scratch_folder
 from ringfence.files.points.open import blaming, display_name, find_files, is_parquet
 from ringfence.files.write import by_extension
 from ringfence.files.write.by_extension import Format, format_of
+from ringfence.files.write.parts import draft_format, place_parts
 from ringfence.files.write.result import Summary
 from ringfence.jobs.assign_zones import open_assigner
 from ringfence.jobs.count import CountJob
@@ -110,10 +111,10 @@ def _write_parts(session: Session, job: TagJob, file_format: Format) -> None:
     # What a killed worker leaves half written stays in the scratch folder.
     with (
         scratch_folder(folder.parent) as scratch,
-        session.each_file(TagPart(job, file_format, scratch)) as paths,
+        session.each_file(TagPart(job, draft_format(file_format), scratch)) as paths,
     ):
-        for number, path in enumerate(paths):
-            path.rename(folder / part_name(number, file_format.suffix))
+        notes = place_parts(paths, folder, file_format, job.form)
+    session.run.stats.add_notes(notes)
 
 
 def _legend(summary: Summary, *, each: int) -> list[str] | None:

@@ -22,10 +22,8 @@ from ringfence.geometry.core.arrays import ObjectArray
 MOST_BYTES = 2**31 - 1  # Of each of its files.
 
 # What a Shapefile calls each of shapely's types, by their numbers. The last is for no geometry.
-_KINDS = np.array(
-    ["Point", "LineString", "LineString", "Polygon", "MultiPoint", "LineString", "Polygon"]
-    + ["GeometryCollection", ""]
-)
+_SINGLE_KINDS = ("Point", "LineString", "LineString", "Polygon")
+_KINDS = np.array([*_SINGLE_KINDS, "MultiPoint", "LineString", "Polygon", "Collection", ""])
 _BY_PRECEDENCE = ("Polygon", "LineString", "MultiPoint", "Point")
 _RECORD_BYTES = {"": 12, "Point": 12, "MultiPoint": 48}  # Besides its vertices. Others have 52.
 

@@ -59,7 +59,7 @@ class KmlWriter:
                 for batch in table.to_batches(_ROWS_AT_ONCE):
                     file.write(as_bytes(self._placemarks(batch, spoilt)))
             file.write(b"</Document></kml>\n")
-        lost = f"XML cannot hold control characters, so those in {listing(list(spoilt))} became \ufffd."
+        lost = f"XML has no control characters, so those in {listing(list(spoilt))} became \ufffd."
         return [InputWarning(lost)] if spoilt else []
 
     def _head(self, tables: Iterable[pa.Table]) -> str:
