@@ -8,10 +8,12 @@ import csv
 import gzip
 import io
 import json
+import os
 import sqlite3
 import xml.etree.ElementTree as ET
 import zipfile
 from contextlib import closing
+from unittest import mock
 
 import openpyxl
 import pyarrow as pa
@@ -186,7 +188,9 @@ def read_geopackage(path):
 
 
 def read_layer(path):
-    meta, table = pyogrio.read_arrow(path)
+    # GDAL's own fast way from FlatGeobuf to Arrow garbles a batch that has a missing geometry.
+    with mock.patch.dict(os.environ, OGR_FLATGEOBUF_STREAM_BASE_IMPL="YES"):
+        meta, table = pyogrio.read_arrow(path)
     name = meta["geometry_name"] or "wkb_geometry"
     return [row | {"geometry": shapely.from_wkb(row[name])} for row in table.to_pylist()]
 

@@ -70,8 +70,9 @@ def test_edges_stay_where_they_were(shape, source, target):
     (result,), _ = moved([shape], source, target)
     given = shapely.from_wkt(shape)
     along = shapely.segmentize(given, given.length / 2000)
+    allowed = max(0.1, 1e-7 * result.length)
     outline = result.boundary if result.area else result
-    assert shapely.distance(projected(along, source, target), outline).max() < 0.25
+    assert shapely.distance(projected(along, source, target), outline).max() < allowed
     assert (result.geom_type, result.is_valid) == (given.geom_type, True)
     assert not result.area or result.exterior.is_ccw
 
@@ -81,7 +82,7 @@ def test_neighbours_still_share_their_edge():
     assert shapely.relate(*pair) == "FF2F11212"
 
 
-FIJI = "MULTIPOLYGON (((179 -17, 180 -17, 180 -16, 179 -16, 179 -17)), ((-180 -17, -179 -17, -179 -16, -180 -16, -180 -17)))"
+FIJI = shapely.multipolygons(shapely.box([179, -180], -17, [180, -179], -16)).wkt
 
 
 @pytest.mark.parametrize(

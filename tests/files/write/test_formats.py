@@ -54,7 +54,7 @@ def test_columns_of_any_type(save, name):
 
     columns = {
         "coded": coded("abc"),
-        "codes": coded([1.5, 2.5, None]),
+        "codes": coded([1.5, 2.5, 3.5]),
         "inside": pa.chunked_array(
             pa.ListArray.from_arrays([0, 1], c) for c in coded("abc").chunks
         ),

@@ -68,7 +68,7 @@ class GeoPackageWriter(_LayerWriter):
                 driver="GPKG",
                 layer="ringfence" if path.stem.lower().startswith("gpkg") else path.stem,
                 geometry_name=self._geometry,
-                crs=self._form.crs or _NO_CRS,
+                crs=self._form.crs,
                 layer_options={"FID": row_id, "GEOMETRY_NAME": self._geometry},
             )
         return []
@@ -119,7 +119,7 @@ def write_layer(
 
     reader = pa.RecordBatchReader.from_batches(schema, batches())
     try:
-        wkt = "" if crs is None else parse_crs(crs).to_wkt()  # Of None, pyogrio warns.
+        wkt = _NO_CRS if crs is None else parse_crs(crs).to_wkt()
         pyogrio.write_arrow(reader, path, crs=wkt, geometry_type=geometry_type, **options)
     except (RuntimeError, UnicodeEncodeError) as error:
         raise OSError(errno.EIO, f"GDAL could not write it: {error}") from error

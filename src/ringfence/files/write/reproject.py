@@ -90,6 +90,8 @@ class ShapeReprojection:
 
     def _densified(self, chains: Rings) -> tuple[Rings, BoolArray]:
         """The chains' images, with edges halved until they are true, and where one never is."""
+        if self._from_degrees:  # An edge across the whole map may end where it began.
+            chains = chains.subdivided(90)
         (vertices, starts), edges = chains, np.flatnonzero(chains.edge_starts())
         images = self._image(vertices)
         lengths = np.hypot(*self._offsets(images[edges], images[edges + 1]).T)

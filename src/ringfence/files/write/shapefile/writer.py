@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 import shapely
 
-from ringfence.earth.crs import is_on_globe
 from ringfence.errors import InputError, InputWarning, counted
 from ringfence.files.arrow.wkb_points import to_shapes
 from ringfence.files.atomic import scratch_folder
@@ -68,8 +67,10 @@ class ShapefileWriter:
                 driver="ESRI Shapefile",
                 geometry_name="geometry",
                 geometry_type=shapes.kind + (" Z" if shapes.has_z else ""),
-                crs=form.crs if is_on_globe(form.crs) else None,
+                crs=form.crs,
             )
+            if form.crs is None:
+                (folder / "layer.prj").unlink(missing_ok=True)
             with (folder / "layer.dbf").open("wb") as file:
                 fields.write(file, (table.remove_column(at) for table in tables))
             (folder / "layer.cpg").write_text("UTF-8")
