@@ -10,6 +10,7 @@ import io
 import json
 import os
 import sqlite3
+import warnings
 import xml.etree.ElementTree as ET
 import zipfile
 from contextlib import closing
@@ -189,7 +190,11 @@ def read_geopackage(path):
 
 def read_layer(path):
     # GDAL's own fast way from FlatGeobuf to Arrow garbles a batch that has a missing geometry.
-    with mock.patch.dict(os.environ, OGR_FLATGEOBUF_STREAM_BASE_IMPL="YES"):
+    with (
+        mock.patch.dict(os.environ, OGR_FLATGEOBUF_STREAM_BASE_IMPL="YES"),
+        warnings.catch_warnings(),
+    ):
+        warnings.filterwarnings("ignore", ".*winding order")  # The fuzzer's rings cross themselves.
         meta, table = pyogrio.read_arrow(path)
     name = meta["geometry_name"] or "wkb_geometry"
     return [row | {"geometry": shapely.from_wkb(row[name])} for row in table.to_pylist()]

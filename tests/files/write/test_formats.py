@@ -35,6 +35,7 @@ def test_text_order_and_every_digit_are_kept(save, name):
     assert [row["geometry"] for row in rows] == list(shapely.from_wkt(POINTS))
 
 
+@pytest.mark.filterwarnings("ignore:.*declares no CRS")
 @pytest.mark.parametrize("name", NEW)
 def test_our_reader_takes_polygons_back_as_zones(save, name):
     zones = rf.read_zones(save(name, {"code": ["001", "b"]}, AREAS)[0])

@@ -25,6 +25,7 @@ _NO_CRS = 'LOCAL_CS["Undefined Cartesian SRS"]'
 
 class _LayerWriter:
     name: str
+    date_type: str
 
     def __init__(self, form: ResultSchema) -> None:
         assert form.geometry is not None
@@ -44,7 +45,7 @@ class _LayerWriter:
             declared = None
             if at == self._form.geometry:
                 column = plain_wkb(column)
-            elif kind := _time_type(column.type):
+            elif kind := _time_type(column.type, self.date_type):
                 # From Arrow's own times, GDAL drops named zones, and milliseconds before 1970.
                 column, declared = _times(column, name, self.name), {"GDAL:OGR:type": kind}
             elif not _is_storable(column.type):
@@ -55,7 +56,7 @@ class _LayerWriter:
 
 
 class GeoPackageWriter(_LayerWriter):
-    name = "a GeoPackage"
+    name, date_type = "a GeoPackage", "Date"
 
     def save(self, encoded: Iterable[pa.Table], path: Path | None) -> list[InputWarning]:
         assert path is not None
@@ -75,7 +76,7 @@ class GeoPackageWriter(_LayerWriter):
 
 
 class FlatGeobufWriter(_LayerWriter):
-    name = "a FlatGeobuf"
+    name, date_type = "a FlatGeobuf", "DateTime"  # It has no type for a date alone.
 
     def save(self, encoded: Iterable[pa.Table], path: Path | None) -> list[InputWarning]:
         assert path is not None
@@ -139,11 +140,11 @@ def _gdal_option(name: str, value: str) -> Iterator[None]:
         pyogrio.set_gdal_config_options({name: earlier})
 
 
-def _time_type(kind: pa.DataType) -> str | None:
+def _time_type(kind: pa.DataType, date_type: str) -> str | None:
     """GDAL keeps no finer time than milliseconds, so finer ones are text."""
     if pa.types.is_timestamp(kind) and kind.unit in ("s", "ms"):
         return "DateTime"
-    return "Date" if pa.types.is_date(kind) else None
+    return date_type if pa.types.is_date(kind) else None
 
 
 def _times(column: pa.ChunkedArray, name: str, format_name: str) -> pa.Array:
