@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 
 from ringfence.errors import InputError, InputWarning, Note
 from ringfence.files.arrow.column_names import listing
-from ringfence.files.arrow.to_text import to_text, to_wkt
+from ringfence.files.arrow.json_text import to_wkt
+from ringfence.files.arrow.to_text import to_text
 from ringfence.files.atomic import open_output
 from ringfence.files.write.result import ResultSchema, Rows
 from ringfence.files.write.spool import spooled
