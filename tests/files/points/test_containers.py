@@ -179,6 +179,23 @@ def test_text_that_turns_large_late_comes_in_small_batches(read, save, coded):
     assert max(row_bytes(batch).sum() for batch in found.batches) < 2.1 * MOST_BATCH_BYTES
 
 
+@pytest.mark.parametrize("encoding", ["dictionary", "DELTA_BYTE_ARRAY"])
+@pytest.mark.parametrize("first", ["", None])
+def test_only_text_that_is_sure_to_be_short_is_decoded_in_large_steps(read, encoding, first):
+    codes = [0] * 40_000 + [1] * 34_000 + [2] * 6000
+    text = pa.array([first, "b", "a" * 15_000]).take(codes)
+    table, file = pa.table({"x": codes, "y": codes, "t": text}), io.BytesIO()
+    coded = encoding == "dictionary"
+    how = {} if coded else {"use_dictionary": False, "column_encoding": {"t": encoding}}
+    pq.write_table(table[:40_000].set_column(2, "t", pa.array(["c"] * 40_000)), file, **how)
+    short = read(file.getvalue(), "points", rows=2**17)
+    assert (short.table["t"].num_chunks == 1) == coded
+    pq.write_table(table, file := io.BytesIO(), row_group_size=40_000, **how)
+    found = read(file.getvalue(), "points", rows=2**17)
+    assert found.table.equals(table)
+    assert max(b.get_total_buffer_size() for b in found.batches) < 4 * MOST_BATCH_BYTES
+
+
 def test_the_null_partition(read, faults):
     assert read(faults / "hive").table["k"].to_pylist() == [None, "a"]
 

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ringfence.errors import InputWarning
@@ -14,9 +15,11 @@ from ringfence.files.arrow.row_sizes import MOST_BATCH_BYTES, bounded_slices
 from ringfence.files.points.arrow_reader import damage_named, lay_out_typed
 from ringfence.files.points.source import SAMPLE_ROWS, LazyBatch, PointSchema, ReadOptions, Source
 
-# Nothing in a file tells how large its next cells are once they are decoded, since one long text
-# may be stored once for many rows. So text is read in small steps, which are then put together.
+# A file does not say how large its next cells are once they are decoded, since one long text may be
+# stored once for many rows. So text is read in small steps, unless its dictionaries rule that out.
 _MOST_STEP_ROWS = 2**11
+_MOST_PLAIN_BYTES = 2**26
+_FLAT_ENCODINGS = {"PLAIN", "PLAIN_DICTIONARY", "RLE_DICTIONARY", "RLE", "BIT_PACKED"}
 
 
 def open_parquet(file: pa.NativeFile, options: ReadOptions) -> Source:
@@ -33,9 +36,11 @@ def open_parquet(file: pa.NativeFile, options: ReadOptions) -> Source:
         names = None if keep is None else _needed(layout, keep)
         read = schema if names is None else map(schema.field, names)
         rows = max(min(rows, MOST_BATCH_BYTES // row_bytes), 1)
-        steady = all(_has_fixed_width(field.type) for field in read)
-        steps = parquet.iter_batches(
-            rows if steady else min(rows, step), columns=names, use_threads=False
+        varied = [field.name for field in read if not _has_fixed_width(field.type)]
+        steps = (
+            batch
+            for groups, size in _steps(file, parquet.metadata, varied, min(step, rows), rows)
+            for batch in parquet.iter_batches(size, groups, names, use_threads=False)
         )
         done = 0
         for table in _put_together(steps, rows):
@@ -106,6 +111,47 @@ def _step_rows(metadata: pq.FileMetaData) -> int:
         (group.total_byte_size // max(group.num_rows, 1) for group in groups), default=0
     )
     return max(min(_MOST_STEP_ROWS, MOST_BATCH_BYTES // (max(row_bytes, 0) + 1)), 1)
+
+
+def _steps(
+    file: pa.NativeFile, metadata: pq.FileMetaData, varied: list[str], least: int, most: int
+) -> Iterator[tuple[list[int] | None, int]]:
+    """Row groups (None for all), and how many of their rows to decode at once.
+
+    `varied` names the columns whose cells differ in size.
+    """
+    paths = [metadata.schema.column(at).path for at in range(metadata.num_columns)]
+    flat = [at for at, path in enumerate(paths) if path in varied]
+    is_worth_a_look = metadata.num_rows >= 16 * least * metadata.num_row_groups
+    if not (varied and is_worth_a_look and len(flat) == len(varied) == len(set(varied))):
+        yield None, least if varied else most
+        return
+    coded = pq.ParquetFile(
+        file, metadata=metadata, read_dictionary=varied, buffer_size=2**16, pre_buffer=False
+    )
+    for group in range(metadata.num_row_groups):
+        yield [group], min(max(_safe_rows(coded, group, flat), least), most)
+
+
+def _safe_rows(coded: pq.ParquetFile, group: int, columns: list[int]) -> int:
+    """How many rows are sure to decode to a bounded size, or 0 if nothing tells.
+
+    Plain cells take no more than their pages, and coded ones than their dictionary's longest.
+    """
+    chunks = [coded.metadata.row_group(group).column(at) for at in columns]
+    if sum(chunk.total_uncompressed_size for chunk in chunks) > _MOST_PLAIN_BYTES or any(
+        chunk.physical_type != "BYTE_ARRAY" or not _FLAT_ENCODINGS.issuperset(chunk.encodings)
+        for chunk in chunks
+    ):
+        return 0
+    longest = 1
+    # The first row brings the whole dictionary with it.
+    first = next(coded.reader.iter_batches(1, [group], columns, use_threads=False), None)
+    for cells in first.columns if first else ():
+        if not isinstance(cells, pa.DictionaryArray) or not len(cells.dictionary):
+            return 0
+        longest += pc.max(pc.binary_length(cells.dictionary)).as_py()
+    return MOST_BATCH_BYTES // longest
 
 
 def _has_fixed_width(kind: pa.DataType) -> bool:

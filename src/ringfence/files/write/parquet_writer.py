@@ -1,7 +1,6 @@
 """Writing Parquet, and GeoParquet when the result has a geometry."""
 
 import base64
-import itertools
 import json
 from collections.abc import Iterable
 from dataclasses import replace
@@ -21,6 +20,8 @@ from ringfence.errors import (
 from ringfence.files.arrow.column_names import distinct_names
 from ringfence.files.arrow.parse_numbers import is_text
 from ringfence.files.arrow.true_metadata import Metadata, true_metadata
+from ringfence.files.atomic import open_output
+from ringfence.files.write.parquet_footer import MAGIC, RowGroup, file_end
 from ringfence.files.write.result import ResultSchema, Rows
 
 _MOST_CODED_ZONES = 2**13  # Each row group repeats the whole dictionary.
@@ -28,6 +29,8 @@ _SAMPLE_ROWS = 2**13
 
 
 class ParquetWriter:
+    """Each batch is encoded as a file of its own, on any thread, and becomes one row group."""
+
     def __init__(self, form: ResultSchema) -> None:
         names = distinct_names(form.schema.names)
         fields = [field.with_name(name) for field, name in zip(form.schema, names, strict=True)]
@@ -41,43 +44,50 @@ class ParquetWriter:
         plain = [at for at, kind in enumerate(form.lookup.schema.types) if not is_text(kind)]
         taken = replace(form, lookup=form.lookup.select(plain)) if coded else form
         self.row_bytes = 2 * len(self._lookup) + taken.lookup_row_bytes()
+        for at, field in enumerate(self._lookup, len(form.own)):
+            fields[at] = fields[at].with_type(field.type)
+        self._stored = pa.schema(fields)
 
-    def encode(self, rows: Rows) -> pa.Table:
+    def encode(self, rows: Rows) -> RowGroup | None:
+        if not len(rows.keys):
+            return None
         indices = rows.indices()
         looked_up = [field.take(rows.keys, indices) for field in self._lookup]
         columns = [*rows.own, *looked_up, *rows.measures]
         if (at := self._form.geometry) is not None and hasattr(columns[at].type, "storage_type"):
             columns[at] = columns[at].cast(columns[at].type.storage_type)
-        return pa.table(columns, names=self._schema.names)
+        table, file = pa.Table.from_arrays(columns, schema=self._stored), pa.BufferOutputStream()
+        own = [name for name in self._stored.names if name not in self._added]
+        with pq.ParquetWriter(
+            file,
+            self._stored,
+            use_dictionary=self._added + [name for name in own if _repeats(table[name])],
+            write_statistics=own + self._added[:1],
+            write_page_index=False,
+            store_schema=False,
+        ) as writer:
+            writer.write_table(table, row_group_size=len(table))
+        return RowGroup(file.getvalue(), len(table))
 
-    def save(self, encoded: Iterable[pa.Table], path: Path | None) -> list[InputWarning]:
-        assert path is not None
-        tables = iter(encoded)
-        first = next(tables, self._schema.empty_table())
-        stored = pa.schema(
-            field.with_type(column.type) if field.name in self._added else field
-            for field, column in zip(self._schema, first.columns, strict=True)
-        )
-        own = [name for name in stored.names if name not in self._added]
-        with (
-            pa.OSFile(bytes(path), "wb") as file,
-            pq.ParquetWriter(
-                file,
-                stored,
-                use_dictionary=self._added + [name for name in own if _repeats(first[name])],
-                write_statistics=own + self._added[:1],
-                store_schema=False,
-            ) as writer,
-        ):
-            rows = 0
-            for table in itertools.chain([first], tables):
-                rows += len(table)
-                writer.write_table(pa.Table.from_arrays(table.columns, schema=stored))
+    def save(self, encoded: Iterable[RowGroup | None], path: Path | None) -> list[InputWarning]:
+        groups: list[bytes] = []
+        with open_output(path) as file:
+            rows, offset = 0, file.write(MAGIC)
+            for group in filter(None, encoded):
+                groups.append(group.described(offset, len(groups)))
+                rows, offset = rows + group.rows, offset + file.write(group.pages)
+            file.write(file_end(self._without_rows(rows), groups, rows))
+        return []
+
+    def _without_rows(self, rows: int) -> pa.Buffer:
+        """A file with the schema and metadata for so many rows."""
+        file = pa.BufferOutputStream()
+        with pq.ParquetWriter(file, self._stored, store_schema=False) as writer:
             # Readers take the types from here, so they see plain text and not our dictionaries.
             schema = self._schema.with_metadata(_metadata(self._schema, self._form, rows))
             types = {b"ARROW:schema": base64.b64encode(schema.serialize())}
             writer.add_key_value_metadata((schema.metadata or {}) | types)
-        return []
+        return file.getvalue()
 
 
 class _Field:
@@ -85,10 +95,12 @@ class _Field:
 
     def __init__(self, column: pa.ChunkedArray, *, coded: bool) -> None:
         self._cells = column.combine_chunks()
+        self.type = column.type
         self._dictionary = self._numbers = self._valid = None
         if coded and is_text(column.type):  # Parquet stores codes without reading their text.
             encoded = self._cells.dictionary_encode()
             self._cells, self._dictionary = encoded.indices.cast(pa.int16()), encoded.dictionary
+            self.type = pa.dictionary(pa.int16(), column.type)
         if pa.types.is_integer(self._cells.type) or self._cells.type == pa.float64():
             self._numbers = self._cells.fill_null(0).to_numpy()
             if self._cells.null_count:  # Key -1 takes the last entry.
