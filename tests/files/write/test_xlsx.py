@@ -1,5 +1,6 @@
 import datetime as dt
 import zipfile
+from decimal import Decimal
 
 import openpyxl
 import pyarrow as pa
@@ -40,6 +41,7 @@ def test_control_characters_and_what_looks_like_their_escapes(save):
         ([10**15 - 1, 10**15, None, -3], [10**15 - 1, str(10**15), None, -3]),
         ([1.5, float("nan"), float("inf")], [1.5, None, "inf"]),
         ([True, False], [True, False]),
+        ([Decimal("1.5"), Decimal("1.000000000000001")], [1.5, "1.000000000000001"]),
         ([dt.date(1900, 3, 1), dt.date(1900, 2, 28)], [dt.datetime(1900, 3, 1), "1900-02-28"]),
         ([dt.datetime(1960, 1, 2, 3, 4, 5, 6000)], [dt.datetime(1960, 1, 2, 3, 4, 5, 6000)]),
         ([dt.time(13, 14, 15)], [dt.time(13, 14, 15)]),

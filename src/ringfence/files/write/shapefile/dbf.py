@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ringfence.errors import InputWarning, counted
+from ringfence.files.arrow.text_buffers import bytes_of, joined
 from ringfence.files.arrow.to_text import Column, to_text
-from ringfence.files.write.text import as_bytes, joined
 
 MOST_FIELDS = 255
 _NAME_BYTES, _TEXT_BYTES = 10, 254
@@ -105,7 +105,8 @@ class DbfTable:
         file.write(b"\r")
         for table in tables:
             for batch in table.to_batches(_BYTES_AT_ONCE // self._row_bytes):
-                file.write(as_bytes(joined(" ", *map(_Field.cells, self._fields, batch.columns))))
+                cells = map(_Field.cells, self._fields, batch.columns)
+                file.write(bytes_of(joined([" ", *cells], len(batch))).data)
         file.write(b"\x1a")
 
     def warnings(self) -> list[InputWarning]:

@@ -12,14 +12,14 @@ from ringfence.earth.antimeridian.unwrap import fold
 from ringfence.errors import InputWarning
 from ringfence.files.arrow.column_names import distinct_names, listing
 from ringfence.files.arrow.parse_numbers import holds_text
+from ringfence.files.arrow.text_buffers import bytes_of
 from ringfence.files.arrow.to_text import to_text
 from ringfence.files.arrow.wkb_points import decode_points, to_shapes
 from ringfence.files.atomic import open_output
 from ringfence.files.write.result import ResultSchema, Rows
 from ringfence.files.write.spool import spooled
-from ringfence.files.write.text import as_bytes, joined, joined_runs, replaced
 from ringfence.files.write.wkb import are_plain_points, plain_wkb
-from ringfence.files.write.xml.escape import FORBIDDEN, escaped
+from ringfence.files.write.xml.markup import FORBIDDEN, escaped, glued, joined_runs, replaced
 from ringfence.geometry.core.arrays import FloatArray, ObjectArray
 from ringfence.geometry.core.ragged import offsets
 
@@ -57,7 +57,7 @@ class KmlWriter:
             file.write(self._head(tables).encode())
             for table in tables:
                 for batch in table.to_batches(_ROWS_AT_ONCE):
-                    file.write(as_bytes(self._placemarks(batch, spoilt)))
+                    file.write(bytes_of(self._placemarks(batch, spoilt)).data)
             file.write(b"</Document></kml>\n")
         lost = f"XML has no control characters, so those in {listing(list(spoilt))} became \ufffd."
         return [InputWarning(lost)] if spoilt else []
@@ -85,10 +85,10 @@ class KmlWriter:
             if not (allowed := replaced(text, _STAND_INS)).equals(text):
                 spoilt[self._names[at]] = None
             text = escaped(allowed)
-            data.append(joined(f'<SimpleData name="{self._tags[at]}">', text, "</SimpleData>"))
+            data.append(glued(f'<SimpleData name="{self._tags[at]}">', text, "</SimpleData>"))
             if at == self._title:
-                title = joined("<name>", text, "</name>").fill_null("")
-        return joined(
+                title = glued("<name>", text, "</name>").fill_null("")
+        return glued(
             "<Placemark>",
             title,
             '<styleUrl>#shape</styleUrl><ExtendedData><SchemaData schemaUrl="#fields">',
@@ -109,7 +109,7 @@ def _type(kind: pa.DataType, largest: int | None) -> str:
 def _geometries(wkb: pa.Array) -> pa.Array:
     if are_plain_points(wkb):
         x, y = decode_points(pa.chunked_array([wkb]))
-        return joined("<Point><coordinates>", _positions(fold(x), y), "</coordinates></Point>")
+        return glued("<Point><coordinates>", _positions(fold(x), y), "</coordinates></Point>")
     shapes = shapely.orient_polygons(to_shapes(wkb))
     parts, rows = shapely.get_parts(shapes, return_index=True)
     while (shapely.get_type_id(parts) > shapely.GeometryType.POLYGON).any():  # Collections.
@@ -118,36 +118,36 @@ def _geometries(wkb: pa.Array) -> pa.Array:
     filled = ~shapely.is_empty(parts)
     sizes = np.bincount(rows[filled], minlength=len(shapes))
     text = joined_runs(_parts(parts[filled]), offsets(sizes))
-    return pc.if_else(sizes > 1, joined("<MultiGeometry>", text, "</MultiGeometry>"), text)
+    return pc.if_else(sizes > 1, glued("<MultiGeometry>", text, "</MultiGeometry>"), text)
 
 
 def _parts(parts: ObjectArray) -> pa.Array:
     """Points, lines and polygons."""
     dimensions = shapely.get_dimensions(parts)
     rings, owners = shapely.get_rings(parts, return_index=True)
-    loops = joined("<LinearRing>", _coordinates(rings), "</LinearRing>")
+    loops = glued("<LinearRing>", _coordinates(rings), "</LinearRing>")
     outer, inner = (
-        joined(f"<{s}BoundaryIs>", loops, f"</{s}BoundaryIs>") for s in ("outer", "inner")
+        glued(f"<{s}BoundaryIs>", loops, f"</{s}BoundaryIs>") for s in ("outer", "inner")
     )
     boundaries = pc.if_else(np.diff(owners, prepend=-1) != 0, outer, inner)
     areas = joined_runs(boundaries, offsets(np.bincount(owners, minlength=len(parts))))
     chains = _coordinates(np.where(dimensions == 2, np.array(None), parts))
     return pc.choose(
         dimensions,
-        joined("<Point>", chains, "</Point>"),
-        joined("<LineString><tessellate>1</tessellate>", chains, "</LineString>"),
-        joined("<Polygon>", areas, "</Polygon>"),
+        glued("<Point>", chains, "</Point>"),
+        glued("<LineString><tessellate>1</tessellate>", chains, "</LineString>"),
+        glued("<Polygon>", areas, "</Polygon>"),
     )
 
 
 def _coordinates(chains: ObjectArray) -> pa.Array:
     positions = _positions(*shapely.get_coordinates(chains, include_z=True).T)
     text = joined_runs(positions, offsets(shapely.get_num_coordinates(chains)), " ")
-    return joined("<coordinates>", text.fill_null(""), "</coordinates>")
+    return glued("<coordinates>", text.fill_null(""), "</coordinates>")
 
 
 def _positions(x: FloatArray, y: FloatArray, z: FloatArray | None = None) -> pa.Array:
     def text(axis: FloatArray) -> pa.Array:
         return to_text(pa.array(axis, mask=~np.isfinite(axis)))
 
-    return joined(text(x), ",", text(y), "" if z is None else joined(",", text(z)).fill_null(""))
+    return glued(text(x), ",", text(y), "" if z is None else glued(",", text(z)).fill_null(""))

@@ -7,8 +7,7 @@ import pyarrow.compute as pc
 
 from ringfence.files.arrow.parse_numbers import holds_text
 from ringfence.files.arrow.to_text import to_text
-from ringfence.files.write.text import joined, replaced
-from ringfence.files.write.xml.escape import FORBIDDEN, escaped
+from ringfence.files.write.xml.markup import FORBIDDEN, escaped, glued, replaced
 
 
 class Style(IntEnum):
@@ -42,7 +41,7 @@ def cells_of(column: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(kind) and not holds_text(kind):
         return cells_of(column.dictionary_decode())
     if pa.types.is_boolean(kind):
-        return joined(' t="b"><v>', to_text(column.cast(pa.int8())), "</v></c>")
+        return glued(' t="b"><v>', to_text(column.cast(pa.int8())), "</v></c>")
     if pa.types.is_floating(kind):
         numbers = pc.if_else(pc.is_finite(column.cast(pa.float64())), to_text(column), None)
         return _or_text(_numbers(numbers), pc.if_else(pc.is_nan(column), None, column))
@@ -50,10 +49,11 @@ def cells_of(column: pa.Array) -> pa.Array:
         return _or_text(_times(column), column)
     text = to_text(column)
     if pa.types.is_integer(kind) or pa.types.is_decimal(kind):
-        digits = pc.binary_length(pc.replace_substring(pc.ascii_ltrim(text, "-0."), ".", ""))
+        digits = pc.ascii_ltrim(text, "-0.")
         if pa.types.is_decimal(kind):
-            digits = pc.binary_length(pc.replace_substring_regex(text, r"^[-0.]+|\.0*$|\.", ""))
-        return _or_text(_numbers(pc.if_else(pc.less_equal(digits, _DIGITS), text, None)), text)
+            digits = pc.replace_substring_regex(digits, r"\.(\d*[1-9])?0*$", r"\1")
+        held = pc.less_equal(pc.binary_length(digits), _DIGITS)
+        return _or_text(_numbers(pc.if_else(held, text, None)), text)
     if not holds_text(kind):
         return text_cells(text)
     text = pc.if_else(pc.equal(text, ""), None, text)
@@ -65,7 +65,7 @@ def text_cells(text: pa.Array, style: Style = Style.TEXT) -> pa.Array:
     if pc.any(pc.match_substring(text, "_x")).as_py():
         text = pc.replace_substring_regex(text, r"_(x[0-9A-Fa-f]{4})", r"_x005F_\1")
     start = f' s="{style:d}" t="inlineStr"><is><t xml:space="preserve">'
-    return joined(start, escaped(replaced(text, _CODES)), "</t></is></c>")
+    return glued(start, escaped(replaced(text, _CODES)), "</t></is></c>")
 
 
 def _or_text(cells: pa.Array, column: pa.Array) -> pa.Array:
@@ -84,7 +84,7 @@ def _numbers(text: pa.Array) -> pa.Array:
 
 
 def _styled(numbers: pa.Array, style: Style) -> pa.Array:
-    return joined(f' s="{style:d}"><v>' if style else "><v>", numbers, "</v></c>")
+    return glued(f' s="{style:d}"><v>' if style else "><v>", numbers, "</v></c>")
 
 
 def _true_numbers(text: pa.Array) -> pa.Array:

@@ -11,11 +11,12 @@ import pyarrow.compute as pc
 from ringfence.errors import InputError, InputWarning, Note
 from ringfence.files.arrow.column_names import listing
 from ringfence.files.arrow.json_text import to_wkt
+from ringfence.files.arrow.text_buffers import bytes_of
 from ringfence.files.arrow.to_text import to_text
 from ringfence.files.atomic import open_output
 from ringfence.files.write.result import ResultSchema, Rows
 from ringfence.files.write.spool import spooled
-from ringfence.files.write.text import as_bytes, joined
+from ringfence.files.write.xml.markup import glued
 from ringfence.files.write.xml.xlsx_cells import Style, cells_of, text_cells
 
 MOST_ROWS = 2**20 - 1  # Below the header.
@@ -149,10 +150,10 @@ def _sheet(tables: Iterable[pa.Table], size: _Size) -> Iterator[bytes]:
 def _rows(columns: list[pa.Array], letters: list[str], first: int) -> bytes:
     numbers = to_text(pa.array(np.arange(first, first + len(columns[0]))))
     cells = [
-        joined(f'<c r="{letter}', numbers, '"', column).fill_null("")
+        glued(f'<c r="{letter}', numbers, '"', column).fill_null("")
         for letter, column in zip(letters, columns, strict=True)
     ]
-    return bytes(as_bytes(joined('<row r="', numbers, '">', *cells, "</row>")))
+    return bytes_of(glued('<row r="', numbers, '">', *cells, "</row>")).tobytes()
 
 
 def _letters(column: int) -> str:
