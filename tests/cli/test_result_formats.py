@@ -1,8 +1,15 @@
 from pathlib import Path
 
+import geopandas
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
+from ringfence.cli import commands
 from ringfence.files import atomic
+from ringfence.files.write.by_extension import format_of
+from ringfence.jobs.stream import Run
 from tests.file_formats import read_layer
 
 
@@ -53,3 +60,25 @@ def test_parts_have_their_sidecars(run, write):
     ends = ["cpg", "dbf", "prj", "shp", "shx"]
     assert names("*", "out.shp") == [f"part-0000{n}.{end}" for n in (0, 1) for end in ends]
     assert read_layer(Path("out.shp/part-00001.shp"))[0]["lon"] == "2"
+
+
+def test_all_the_parts_get_one_schema(run, write, monkeypatch):
+    def converting(path, *, default, **_):
+        return format_of(path, default=default, to_crs="EPSG:32631", infer_types=True)
+
+    monkeypatch.setattr(commands, "format_of", converting)
+    write("in/1.csv", "zip,fare,lon,lat\n10001,1,3,0\n")
+    write("in/2.csv", "zip,fare,lon,lat\n00501,2.50,2,42\n")
+    Path("out.parquet").mkdir()
+    assert run("tag in zones.geojson -o out.parquet").status == 0
+    first, second = map(geopandas.read_parquet, sorted(Path("out.parquet").iterdir()))
+    assert (first["zip"][0], repr(first["fare"].item()), second["fare"][0]) == ("10001", "1.0", 2.5)
+    assert (first.crs.to_epsg(), first.geometry[0].x) == (32631, pytest.approx(500000))
+
+
+def test_what_cannot_be_written_is_refused_before_the_work(run, write, monkeypatch):
+    monkeypatch.delattr(Run, "map")
+    pq.write_table(pa.table({"lon": np.ones(2**20), "lat": np.ones(2**20)}), "many.parquet")
+    assert run("tag many.parquet zones.geojson -o a.xlsx").refused("1,048,575 rows")
+    plane = write("plane.csv", "x,y\n0,0\n900,0\n0,900\n")
+    assert run(f"hull {plane} -o a.kml").refused("no CRS", "--points-crs")

@@ -51,6 +51,7 @@ def count(options: Namespace) -> None:
         assigner, session.source = open_assigner(options.zones, session.source, settings)
         with naming(options.zones):
             job = CountJob(assigner, settings.fields, as_map=file_format.is_map)
+        file_format.check_crs(assigner.zones.crs_as_given)
         counts, stats = session.gather(job), session.run.stats
         summary = job.summary(counts, stats)
         stats.add_notes(summary.save(file_format.writer, session.output))
@@ -69,6 +70,7 @@ def hull(options: Namespace) -> None:
         layout, stats = session.source.layout, session.run.stats
         with blaming(options.points):
             job = HullJob(layout, settings)
+        file_format.check_crs(job.crs)
         if job.holds_all:
             session.report.note("--percent holds every point in memory: about 160 bytes a row.")
         groups = session.gather(job)

@@ -12,7 +12,7 @@ from ringfence.cli.report import Report
 from ringfence.errors import InputError, InputWarning
 from ringfence.files.atomic import check_output, check_standard_output, overlaps, staged
 from ringfence.files.gdal.datasets import files_read
-from ringfence.files.points.open import STDIN, blaming, find_files, open_points
+from ringfence.files.points.open import STDIN, blaming, find_files, is_parquet, open_points
 from ringfence.files.points.source import ReadOptions, Source
 from ringfence.geometry.runtime.threads import thread_count
 from ringfence.jobs.options import PointOptions
@@ -78,6 +78,7 @@ def open_session(
     with contextlib.ExitStack() as stack:
         stack.enter_context(report.watching())
         source = stack.enter_context(open_points(files, reading, root=options.points))
+        _check_rows(options, files, source)
         output, plot = (
             path and stack.enter_context(staged(path)) for path in (options.output, options.plot)
         )
@@ -110,6 +111,16 @@ def _check_paths(options: Namespace, files: list[str], *, parts: bool) -> None:
         check_output(options.plot, inputs)
         if options.output and overlaps(options.plot, options.output):
             raise InputError(f"{options.plot}: -o would overwrite the picture. Choose another name")
+
+
+def _check_rows(options: Namespace, files: list[str], source: Source) -> None:
+    """A Parquet file states its rows, so too many for a workbook are refused unread."""
+    keeps_all = options.command == "tag" and getattr(options, "keep", None) in (None, "all")
+    to_excel = options.output and options.output.suffix.lower() == ".xlsx"
+    if keeps_all and to_excel and len(files) == 1 and is_parquet(files[0]):
+        from ringfence.files.write.xml.xlsx_writer import check_rows
+
+        check_rows(source.rows)
 
 
 def _picture_maker(options: Namespace) -> Any:

@@ -95,6 +95,7 @@ FIJI = shapely.multipolygons(shapely.box([179, -180], -17, [180, -179], -16)).wk
         (shapely.box(-40, 60, -20, 70).wkt, 4326, 3832, 2),  # This map's seam is at 30° W.
         (shapely.box(-1e6, -1e6, 2e6, 1e6).wkt, 3031, 4326, 1),
         (shapely.box(-180, -90, 180, -70).wkt, 4326, 3031, 1),
+        (shapely.box(-180, -90, 180, -70).wkt, 4326, 3857, 1),
         (shapely.box(-180, -80, 180, 80).wkt, 4326, 3857, 1),
         (shapely.box(-180, -90, 180, 90).wkt, 4269, 4326, 1),
     ],

@@ -19,6 +19,7 @@ TOLERANCE = 0.1  # Metres on the new map.
 _LONG_EDGE_TOLERANCE = 1e-7  # Of an edge's length, where that is more. It bounds the vertices.
 _MOST_HALVINGS = 40  # An edge that is not true by then leaps across the map.
 _SEAM = 1e-8  # Degrees left out on each side of a map's seam, so that each piece keeps its side.
+_POLE = 1e-6  # Degrees left out round a pole, which Mercator puts at infinity.
 _CENTRAL_MERIDIANS = ("8802", "8812", "8822", "8833")  # EPSG's codes for that parameter.
 
 _LINES = (shapely.GeometryType.LINESTRING, shapely.GeometryType.MULTILINESTRING)
@@ -152,8 +153,9 @@ class ShapeReprojection:
         ]
         seams = (centres[0] if centres else 0) + np.array([-180, 180])
         gaps = shapely.multipolygons(shapely.box(seams - _SEAM, -91, seams + _SEAM, 91))
+        caps = shapely.box(-181, [-91, 90 - _POLE], 181, [_POLE - 90, 91])
         on_globe = ShapeReprojection(self._source, globe)._shapes(shapes, split=False)
-        pieces = shapely.difference(on_globe, gaps)
+        pieces = shapely.difference(on_globe, shapely.union_all([gaps, *caps]))
         return ShapeReprojection(globe, self._target)._shapes(pieces, split=False)
 
 
