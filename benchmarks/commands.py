@@ -1,35 +1,38 @@
-"""The commands as whole processes: speed against SedonaDB, start-up and peak memory.
+"""The commands as whole processes: their speed against Polars and SQL engines, and peak memory.
 
-python -m benchmarks.commands [--rows N] [--only speed|startup|memory] [--zones FILE]
+python -m benchmarks.commands [--only TABLE_OR_ROW ...] [--scale 0.1]
 """
 
 import argparse
+import importlib.resources
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
+import pyogrio
 
 from benchmarks.data import fetch
+from benchmarks.timing import agree, heading, row
 
-ROOT = Path(__file__).parents[1]
 PYTHON = [sys.executable, "-c"]
 RINGFENCE = [sys.executable, "-m", "ringfence"]
 
 # An installed package has its bytecode, so ours may keep it too.
 ENVIRONMENT = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
 
-COPY_PARQUET = """import sys, pyarrow.parquet as pq
-pq.write_table(pq.ParquetFile(sys.argv[1]).read(), sys.argv[2], use_dictionary=False)"""
-COPY_CSV = """import sys, polars as pl
-pl.scan_csv(sys.argv[1], infer_schema=False).sink_csv(sys.argv[2])"""
-FIRST_ANSWER = "import ringfence as rf; assert rf.Polygon([(0, 0), (4, 0), (0, 4)]).contains(1, 1)"
+COPY = {
+    ".csv": "pl.scan_csv(sys.argv[1], infer_schema=False).sink_csv(sys.argv[2])",
+    ".parquet": "pl.scan_parquet(sys.argv[1]).sink_parquet(sys.argv[2])",
+}
+WORLD = (-180, -60, 180, 80)
 # A child's peak starts at its parent's, so a small process stands between us and the command.
 PEAK = """import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True)
@@ -37,14 +40,14 @@ peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
 print(peak / (2**20 if sys.platform == "darwin" else 2**10))"""
 
 
-def random_points(rows, seed=0, first_id=0):
+def random_points(rows, seed=0, first_id=0, bounds=WORLD):
     random = np.random.default_rng(seed)
     return pa.table(
         {
             "id": np.arange(first_id, first_id + rows),
             "herd": random.integers(0, 100, rows),
-            "lon": random.uniform(-180, 180, rows).round(6),
-            "lat": random.uniform(-60, 80, rows).round(6),
+            "lon": random.uniform(*bounds[::2], rows).round(6),
+            "lat": random.uniform(*bounds[1::2], rows).round(6),
         }
     )
 
@@ -65,104 +68,172 @@ def seconds(*command, repeats=3, env=None):
     return min(times)
 
 
-def sedona_seconds(points, zones, fields, out):
-    """The join and its writing alone: SedonaDB is already running, with the zones in memory."""
-    import geopandas
+@cache
+def points_file(folder, rows, suffix, bounds=WORLD):
+    """A file of ids and random points. The suffix `.de.csv` gives semicolons and decimal commas."""
+    path = folder / f"{rows}-{bounds[0]}{suffix}"
+    if suffix == ".de.csv":
+        plain = points_file(folder, rows, ".csv", bounds).read_bytes()
+        path.write_bytes(plain.translate(bytes.maketrans(b",.", b";,")))
+        return path
+    table = random_points(rows, bounds=bounds).drop_columns("herd")
+    (pq.write_table if suffix == ".parquet" else pa.csv.write_csv)(table, path)
+    return path
+
+
+def tag(points, zones, out, fields=("NAME",)):
+    chosen = ["--fields", *fields] if fields else []
+    return [*RINGFENCE, "tag", points, zones, *chosen, "-q", "-o", out]
+
+
+def in_turn(*commands, rounds=3):
+    """Each command's best time. Its last argument is its output, which is removed beforehand."""
+    times = []
+    for command in commands * rounds:
+        command[-1].unlink(missing_ok=True)
+        times.append(seconds(*command, repeats=1))
+    return [min(times[at :: len(commands)]) for at in range(len(commands))]
+
+
+def against_polars(suffix, folder, rows, zones):
+    points, out = points_file(folder, rows, suffix), folder / f"out{suffix}"
+    copy = [*PYTHON, f"import sys, polars as pl; {COPY[suffix]}", points, out]
+    return in_turn(tag(points, zones, out), copy)
+
+
+def against_plain_csv(source, target, folder, rows, zones):
+    ours = tag(points_file(folder, rows, source), zones, folder / f"other{target}")
+    return in_turn(ours, tag(points_file(folder, rows, ".csv"), zones, folder / "out.csv"))
+
+
+FORMATS = {
+    "csv": ("CSV", 10_000_000, "Polars copying the file", partial(against_polars, ".csv")),
+    "parquet": ("Parquet", 10_000_000, "The same", partial(against_polars, ".parquet")),
+    "semicolons": (
+        "Semicolons and decimal commas",
+        10_000_000,
+        "Ours on the plain file",
+        partial(against_plain_csv, ".de.csv", ".csv"),
+    ),
+    "geojson": (
+        "CSV to GeoJSON",
+        1_000_000,
+        "Ours to CSV",
+        partial(against_plain_csv, ".csv", ".geojson"),
+    ),
+}
+
+
+def formats(folder, scale, chosen):
+    title = "`tag` with the countries and one field, as a whole process"
+    heading(title, "File", "Rows", "Peer", "Ours, s", "Peer, s", "Ratio")
+    for name, rows, peer, measure in map(FORMATS.get, chosen):
+        ours, theirs = measure(folder, int(rows * scale), fetch("countries.zip"))
+        row(name, int(rows * scale), peer, ours, theirs, theirs / ours)
+
+
+def join_query(frame, fields):
+    names = ["zone_index", *(fields or frame.columns.drop(["zone_index", "geometry"]))]
+    columns = ", ".join('z."{}"'.format(name.replace('"', '""')) for name in names)
+    return f"""SELECT p.*, {columns} FROM points p LEFT JOIN zones z
+        ON ST_Intersects(ST_Point(p.lon, p.lat), z.geometry)"""
+
+
+def sedona_seconds(points, frame, fields, out):
+    """The join and its writing alone: the engine is already running, with the zones in memory."""
     import sedonadb
 
     database = sedonadb.connect()
-    frame = geopandas.read_file(zones).set_crs(None, allow_override=True)
-    database.create_data_frame(frame.reset_index(names="zone_index")).to_memtable().to_view("zones")
+    database.create_data_frame(frame).to_memtable().to_view("zones")
     database.read_parquet(points).to_view("points")
-    names = ["zone_index", *(fields or frame.columns.drop("geometry"))]
-    columns = ", ".join('z."{}"'.format(name.replace('"', '""')) for name in names)
-    query = f"""SELECT p.*, {columns} FROM points p LEFT JOIN zones z
-        ON ST_Intersects(ST_Point(p.lon, p.lat), z.geometry)"""
     start = time.perf_counter()
-    database.sql(query).to_parquet(out)
+    database.sql(join_query(frame, fields)).to_parquet(out)
+    return time.perf_counter() - start
+
+
+def duckdb_seconds(points, frame, fields, out):
+    """As `sedona_seconds`."""
+    import duckdb
+
+    package = importlib.resources.files("duckdb_extension_spatial")
+    database = duckdb.connect()
+    database.load_extension(str(next(package.rglob("spatial.duckdb_extension"))))
+    database.execute("SET enable_progress_bar = false")
+    database.register("given", pa.Table.from_pandas(frame.to_wkb()))
+    database.execute(
+        "CREATE TABLE zones AS SELECT * REPLACE (ST_GeomFromWKB(geometry) AS geometry) FROM given"
+    )
+    database.read_parquet(str(points)).create_view("points")
+    start = time.perf_counter()
+    database.sql(join_query(frame, fields)).to_parquet(str(out))
     return time.perf_counter() - start
 
 
 def first_zones(path):
     """Each row's lowest zone, by id. A join repeats a row that several zones cover."""
-    read = pq.read_table if path.suffix == ".parquet" else pa.csv.read_csv
-    table = read(path, **({"columns": ["id", "zone_index"]} if read is pq.read_table else {}))
+    table = pq.read_table(path, columns=["id", "zone_index"])
     lowest = table.group_by("id").aggregate([("zone_index", "min")]).sort_by("id")
     return lowest["zone_index_min"].fill_null(-1).to_numpy()
 
 
-def speed(folder, rows, zones):
-    points, out, theirs = folder / "points", folder / "out", folder / "sedona.parquet"
-    write_points(points, random_points(rows).drop_columns("herd"))
-    print(f"| `tag`, {rows:,} rows | Whole process | Plain copy | SedonaDB's query | Ratio |")
-    print("|---|---:|---:|---:|---:|")
-    for suffix, fields in ((".parquet", ["NAME"]), (".csv", ["NAME"]), (".parquet", [])):
-        source, target = points.with_suffix(suffix), out.with_suffix(suffix)
-        copy = seconds(*PYTHON, COPY_CSV if suffix == ".csv" else COPY_PARQUET, source, target)
-        chosen = ["--fields", *fields] if fields else []
-        tag = [*RINGFENCE, "tag", source, zones, "-q", "-o", target, *chosen]
-        ours, versus = seconds(*tag, repeats=3 if fields else 1), " | "
-        if suffix == ".parquet":
-            peer = sedona_seconds(source, zones, fields, theirs)
-            versus = f"{peer:.1f} s | {peer / ours:.1f}"
-        if differing := np.count_nonzero(first_zones(target) != first_zones(theirs)):
-            raise SystemExit(f"{differing} rows differ from SedonaDB's")
-        name = (
-            f"{'CSV' if suffix == '.csv' else 'Parquet'}, {'one field' if fields else 'all fields'}"
-        )
-        print(f"| {name} | {ours:.2f} s | {copy:.2f} s | {versus} |", flush=True)
+JOINS = {
+    "counties": ("US counties, one field", "counties.gpkg", 4_000_000, ["NAME"]),
+    "countries": ("Countries, one field", "countries.zip", 4_000_000, ["NAME"]),
+    "all-fields": ("Countries, all fields", "countries.zip", 1_000_000, []),
+}
 
 
-def startup(folder, rows, zones):
-    data = ROOT / "examples" / "data"
-    tag = [*RINGFENCE, "tag", data / "cities_110m.csv", data / "countries_110m.geojson"]
-    tag += ["-q", "-o", folder / "cities.csv"]
-    cold = {"NUMBA_CACHE_DIR": str(folder / "cache")}
-    unit = seconds(*PYTHON, "import geopandas", repeats=5)
-    print("| Start-up | Time | In imports of geopandas |\n|---|---:|---:|")
-    for name, taken in {
-        "`import geopandas`": unit,
-        "`ringfence --help`": seconds(*RINGFENCE, "--help"),
-        "A script's first answer, kernels cached": seconds(*PYTHON, FIRST_ANSWER, repeats=5),
-        "A small `tag`, kernels cached": seconds(*tag),
-        "The first `tag` ever": seconds(*tag, repeats=1, env=cold),
-    }.items():
-        print(f"| {name} | {taken:.2f} s | {taken / unit:.1f} |")
+def joins(folder, scale, chosen):
+    import geopandas
+
+    title = "`tag` on Parquet as a whole process, against a spatial join's query alone"
+    heading(title, "Map", "Rows", "Ours, s", "SedonaDB, s", "Ratio", "DuckDB, s", "Ratio")
+    for name, map_name, rows, fields in map(JOINS.get, chosen):
+        zones, rows, out = fetch(map_name), int(rows * scale), folder / "out.parquet"
+        box = pyogrio.read_info(zones)["total_bounds"]
+        bounds = (*np.maximum(box[:2], WORLD[:2]), *np.minimum(box[2:], WORLD[2:]))
+        points = points_file(folder, rows, ".parquet", bounds)
+        (ours,) = in_turn(tag(points, zones, out, fields))
+        frame = geopandas.read_file(zones).set_crs(None, allow_override=True)
+        cells, expected = [], first_zones(out)
+        for peer in (sedona_seconds, duckdb_seconds):
+            theirs = peer(points, frame.reset_index(names="zone_index"), fields, out)
+            agree(np.array_equal(first_zones(out), expected), f"{name}, {peer.__name__}")
+            cells += [theirs, theirs / ours]
+        row(name, rows, ours, *cells)
 
 
-def memory(folder, rows, zones):
-    sizes = (rows * 2 // 5, rows * 4)
+PEAKS = {"tag": ["--fields", "NAME"], "count": [], "hull": ["--by", "herd"]}
+
+
+def memory(folder, scale, chosen):
+    sizes = [int(rows * scale) for rows in (2_000_000, 20_000_000)]
     for size in sizes:
         write_points(folder / str(size), random_points(size))
-    print(f"| Peak memory | {sizes[0]:,} rows | {sizes[1]:,} rows | Growth |\n|---|---:|---:|---:|")
-    for command, *options in (
-        ["tag", zones, "--fields", "NAME"],
-        ["count", zones],
-        ["hull", "--by", "herd"],
-    ):
+    heading("Peak memory", "Command", *(f"{size:,} rows, MB" for size in sizes), "Growth")
+    for command in chosen:
+        zones = [] if command == "hull" else [fetch("countries.zip")]
         for suffix in (".parquet", ".csv"):
-            tail = [*options, "-q", "-o", folder / f"out{suffix}"]
+            tail = [*zones, *PEAKS[command], "-q", "-o", folder / f"out{suffix}"]
             lines = [[*RINGFENCE, command, folder / f"{size}{suffix}", *tail] for size in sizes]
             seconds(*lines[0], repeats=1)  # Compiling takes memory of its own.
             small, large = (
                 float(subprocess.check_output([*PYTHON, PEAK, *line])) for line in lines
             )
-            print(
-                f"| `{command}`, {suffix} | {small:.0f} MB | {large:.0f} MB | {large / small:.2f} |"
-            )
+            row(f"`{command}`, {suffix}", small, large, large / small)
 
 
 def main():
-    tables = {table.__name__: table for table in (speed, startup, memory)}
+    tables = {formats: FORMATS, joins: JOINS, memory: PEAKS}
+    names = [name for table, rows in tables.items() for name in (table.__name__, *rows)]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=5_000_000)
-    parser.add_argument("--only", choices=tables)
-    parser.add_argument("--zones", type=Path, help="a map with a NAME field")
+    parser.add_argument("--only", nargs="+", choices=names, default=names)
+    parser.add_argument("--scale", type=float, default=1, help="times the usual numbers of rows")
     options = parser.parse_args()
-    for name in [options.only] if options.only else tables:
-        with tempfile.TemporaryDirectory() as folder:
-            tables[name](Path(folder), options.rows, options.zones or fetch("countries.zip"))
-        print()
+    for table, rows in tables.items():
+        if chosen := [name for name in rows if {name, table.__name__} & set(options.only)]:
+            with tempfile.TemporaryDirectory() as folder:
+                table(Path(folder), options.scale, chosen)
 
 
 if __name__ == "__main__":
