@@ -40,12 +40,6 @@ def to_text(column: Column) -> pa.Array:
     return pa.array(text, pa.large_string())
 
 
-def to_json_values(column: Column) -> list[Any]:
-    cells = plain_cells(column)
-    kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_nested)
-    return _to_python(cells if any(test(cells.type) for test in kinds) else to_text(column))
-
-
 def to_json(value: Any) -> str:
     """JSON has no NaN or infinity, so they become null."""
     try:

@@ -1,11 +1,21 @@
 """Plain decimals to and from float64, exactly. Any other number is left to other code."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from ringfence.kernels.jit.compiler import inlined, kernel
-from ringfence.kernels.jit.intrinsics import fma, unsigned
+from ringfence.kernels.jit.deferred import ir, types
+from ringfence.kernels.jit.intrinsics import (
+    fma,
+    intrinsic,
+    lowest_bit,
+    stack_array,
+    unsigned,
+    vector_pointer,
+)
+from ringfence.kernels.jit.numba_private import cgutils
 from ringfence.kernels.jit.types import Floats, OutBytes, OutFloats, OutInts
 from ringfence.kernels.text.spans import SPACE, Bytes, Texts
 
@@ -13,17 +23,59 @@ MOST_CHARACTERS = 22  # Of a number that `write_decimals` writes.
 
 _ZERO, _MINUS, _PLUS, _DOT, _COMMA = b"0-+.,"
 _POWERS = np.array([float(10**n) for n in range(23)])  # All those that float64 holds exactly.
+_LANES = 32  # The most characters of a number that is read here.
 
 
-@inlined
-def _digits(data: Bytes, at: int, stop: int, number: int) -> tuple[int, int]:
-    """Append digits to a number while it has room, and say where they stopped."""
-    while at < stop and number < 10**17:
-        digit = np.int64(data[unsigned(at)]) - _ZERO
-        if unsigned(digit) > unsigned(9):
-            break
-        at, number = at + 1, 10 * number + int(digit)
-    return at, number
+def _digit_values(context: Any, builder: Any, data: Any, arguments: Any) -> tuple[Any, Any]:
+    """A vector of bytes as digits, and which of them are none."""
+    kind = ir.VectorType(ir.IntType(8), _LANES)
+    source = vector_pointer(context, builder, data, arguments[0], arguments[1], kind)
+    values = builder.sub(builder.load(source, align=1), kind([_ZERO] * _LANES))
+    return values, builder.icmp_unsigned(">", values, kind([9] * _LANES))
+
+
+@intrinsic
+def _non_digits(_: Any, data: Any, start: Any) -> Any:
+    """A bit for each of `_LANES` bytes from `start` on, the first lowest: clear for a digit."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        others = _digit_values(context, builder, data, arguments)[1]
+        return builder.zext(builder.bitcast(others, ir.IntType(_LANES)), ir.IntType(64))
+
+    return types.int64(data, types.intp), generate
+
+
+@intrinsic
+def _eight_digit_groups(_: Any, data: Any, start: Any, first: Any, point: Any) -> Any:
+    """The digits in the lanes from `first` on, without the lane `point`, as four numbers."""
+    groups = types.UniTuple(types.int64, 4)
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        digits = _digit_values(context, builder, data, arguments)[0]
+        kind, order = digits.type, ir.VectorType(cgutils.int32_t, _LANES)
+
+        def before(lane: Any) -> Any:
+            bound = builder.trunc(lane, kind.element)
+            bounds = builder.insert_element(kind(None), bound, cgutils.int32_t(0))
+            bounds = builder.shuffle_vector(bounds, bounds, order(None))
+            return builder.icmp_signed("<", kind(list(range(_LANES))), bounds)
+
+        digits = builder.select(before(arguments[2]), kind(None), digits)
+        moved = builder.shuffle_vector(digits, kind(None), order([_LANES, *range(_LANES - 1)]))
+        digits = builder.select(
+            before(builder.add(arguments[3], arguments[3].type(1))), moved, digits
+        )
+        for size in (1, 2, 4):  # Neighbours pair up, into lanes that are twice as wide.
+            count = _LANES // (2 * size)
+            wide = ir.VectorType(ir.IntType(16 * size), count)
+            pairs = builder.bitcast(digits, wide)
+            left = builder.and_(pairs, wide([256**size - 1] * count))
+            right = builder.lshr(pairs, wide([8 * size] * count))
+            digits = builder.add(builder.mul(left, wide([10**size] * count)), right)
+        values = [builder.extract_element(digits, cgutils.int32_t(at)) for at in range(4)]
+        return context.make_tuple(builder, groups, values)
+
+    return groups(data, types.intp, types.int64, types.int64), generate
 
 
 @inlined
@@ -39,6 +91,28 @@ def _quotient(number: int, power: float) -> float:
     return nearest if nearest == quotient + correction * (1 + 2.0**-40) else math.nan
 
 
+@inlined
+def _decimal(data: Bytes, stop: int, size: int, dot: bool, comma: bool) -> float:
+    """The number in the `size` bytes before `stop`, or NaN. `size <= _LANES <= stop`."""
+    start, first = stop - _LANES, _LANES - size
+    lead = data[unsigned(stop - size)]
+    first += (lead == _MINUS) | (lead == _PLUS)
+    others = _non_digits(data, start) >> first << first
+    point, places = -1, 0
+    if others:
+        point = lowest_bit(others)
+        places, mark = _LANES - 1 - point, data[unsigned(start + point)]
+        if others & (others - 1) or (mark != _DOT) & (mark != _COMMA) or places >= len(_POWERS):
+            return math.nan
+        if places == 3 and point - first <= 3 and not (dot if mark == _DOT else comma):
+            return math.nan
+    excess, high, middle, low = _eight_digit_groups(data, start, first, point)
+    if excess or high >= 100 or first + (others != 0) == _LANES:  # Over 18 digits, or none.
+        return math.nan
+    value = _quotient(high * 10**16 + middle * 10**8 + low, _POWERS[unsigned(places)])
+    return value * (1 - 2 * (lead == _MINUS))
+
+
 @kernel
 def read_decimals(cells: Texts, dot: bool, comma: bool, out: OutFloats) -> int:
     """Read cells such as -12.5 or -12,5. Others give NaN, and are counted unless they are empty.
@@ -46,25 +120,23 @@ def read_decimals(cells: Texts, dot: bool, comma: bool, out: OutFloats) -> int:
     `dot` and `comma` say whether that mark is a decimal one even where it may mark thousands.
     """
     data, unread = cells.data, 0
+    head = stack_array(64, np.uint8)  # The first cells, with room to look back from them.
+    for at in range(len(head)):
+        head[at] = 0
+    for at in range(min(_LANES, len(data))):
+        head[_LANES + at] = data[at]
     for row in range(len(out)):
         start, stop = cells.offsets[row], cells.offsets[row + 1]
-        out[row] = math.nan
-        if start == stop:
-            continue
-        start += data[unsigned(start)] == SPACE and start + 1 < stop
-        sign = data[unsigned(start)]
-        start += (sign == _MINUS) | (sign == _PLUS)
-        at, number = _digits(data, start, stop, 0)
-        whole, places, is_clear = at - start, 0, True
-        mark = data[unsigned(min(at, stop - 1))]
-        if at < stop and (mark == _DOT) | (mark == _COMMA):
-            end, number = _digits(data, at + 1, stop, number)
-            at, places = end, end - at - 1
-            is_clear = (dot if mark == _DOT else comma) or places != 3 or whole > 3
-        if at == stop and is_clear and whole + places > 0 and places < len(_POWERS):
-            value = _quotient(number, _POWERS[unsigned(places)])
-            out[row] = -value if sign == _MINUS else value
-        unread += math.isnan(out[row])
+        if stop - start > 1 and data[unsigned(start)] == SPACE:
+            start += 1
+        if not 0 < stop - start <= _LANES:
+            value = math.nan
+        elif stop < _LANES:
+            value = _decimal(head, _LANES + stop, stop - start, dot, comma)
+        else:
+            value = _decimal(data, stop, stop - start, dot, comma)
+        out[row] = value
+        unread += math.isnan(value) & (stop > start)
     return unread
 
 
