@@ -2,6 +2,9 @@
 
 import sys
 
+_REMOTE_FILE_SYSTEMS = tuple(f"pyarrow._{name}" for name in ("azurefs", "gcsfs", "hdfs", "s3fs"))
+_UNUSED = ("pandas", "geopandas", *_REMOTE_FILE_SYSTEMS)
+
 
 def skip_unused_imports() -> None:
     """Stop pyarrow and pyogrio from importing large libraries only because they are installed.
@@ -14,7 +17,7 @@ def skip_unused_imports() -> None:
 
 class _Unused:
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
-        if name in ("pandas", "geopandas") or (name == "pyproj" and _pyogrio_is_probing()):
+        if name in _UNUSED or (name == "pyproj" and _pyogrio_is_probing()):
             raise ModuleNotFoundError(f"No module named {name!r}", name=name)
 
 

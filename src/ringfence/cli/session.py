@@ -12,11 +12,18 @@ from ringfence.cli.report import Report
 from ringfence.errors import InputError, InputWarning
 from ringfence.files.atomic import check_output, check_standard_output, overlaps, staged
 from ringfence.files.gdal.datasets import files_read
-from ringfence.files.points.open import STDIN, blaming, find_files, is_parquet, open_points
+from ringfence.files.points.open import (
+    STDIN,
+    blaming,
+    find_files,
+    is_parquet,
+    is_table,
+    open_points,
+)
 from ringfence.files.points.source import ReadOptions, Source
 from ringfence.geometry.runtime.threads import thread_count
 from ringfence.jobs.options import PointOptions
-from ringfence.jobs.stream import Job, Run
+from ringfence.jobs.stream import Job, Run, reading_early
 
 Found = TypeVar("Found")
 Options = TypeVar("Options", bound=PointOptions)
@@ -79,6 +86,8 @@ def open_session(
         stack.enter_context(report.watching())
         source = stack.enter_context(open_points(files, reading, root=options.points))
         _check_rows(options, files, source)
+        if options.command == "tag" and not parts and is_table(files[0]):  # GDAL reads the map.
+            source = stack.enter_context(reading_early(source, run.threads))
         output, plot = (
             path and stack.enter_context(staged(path)) for path in (options.output, options.plot)
         )

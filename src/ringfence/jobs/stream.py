@@ -1,6 +1,8 @@
 """Running a job over a table's batches: in order, on several threads, in bounded memory."""
 
+import contextlib
 import itertools
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -21,6 +23,7 @@ Result = TypeVar("Result")
 BATCH_ROWS = 2**17
 SAMPLE_POINTS = 10_000
 _BATCH_BYTES = 2**25
+_EARLY_BYTES = 2**26  # More gains a little time, and costs twice its size in peak memory.
 _MOST_WORKERS = 6  # One reader and one writer keep no more busy, and each holds a batch.
 
 
@@ -110,6 +113,49 @@ def first_points(
         x, y = np.append(x, batch.x[usable]), np.append(y, batch.y[usable])
         size += batch.table.nbytes
     return x, y, source._replace(pieces=lambda *_: itertools.chain(taken, pieces))
+
+
+@contextlib.contextmanager
+def reading_early(source: Source, threads: int) -> Iterator[Source]:
+    """The same table, whose first batches another thread loads until they are asked for.
+
+    That gives an idle core work while the map is read and indexed. All columns are kept.
+    """
+    if threads == 1 or source.rows < 4 * BATCH_ROWS:  # A pipe, which may block, tells no rows.
+        yield source
+        return
+    rest, wanted = source.pieces(BATCH_ROWS, None), threading.Event()
+    loaded: deque[LazyBatch] = deque()
+
+    def read() -> None:
+        size = 0
+        while size < _EARLY_BYTES and not wanted.is_set() and (piece := next(rest, None)):
+            batch = piece.load()
+            loaded.append(piece._replace(load=partial(Batch, *batch)))
+            size += batch.table.get_total_buffer_size() + 2 * batch.x.nbytes
+
+    def pieces(rows: int, keep: Sequence[str] | None) -> Iterator[LazyBatch]:
+        wanted.set()
+        error = reading.exception()
+        early = (loaded.popleft() for _ in range(len(loaded)))
+        for piece in early if error else itertools.chain(early, rest):
+            yield from [piece] if 2 * rows >= BATCH_ROWS else _cut(piece, rows)
+        if error:  # Only now, so that a fault in an earlier row is the one that is told.
+            raise error
+
+    with ThreadPoolExecutor(1) as reader:
+        reading = reader.submit(read)
+        try:
+            yield source._replace(pieces=pieces)
+        finally:
+            wanted.set()
+
+
+def _cut(piece: LazyBatch, rows: int) -> Iterator[LazyBatch]:
+    table, x, y = piece.load()
+    size = -(-len(x) // -(-len(x) // rows)) if len(x) else 1  # Even shares.
+    for part in (slice(start, start + size) for start in range(0, len(x), size)):
+        yield piece._replace(load=partial(Batch, table[part], x[part], y[part]))
 
 
 def batch_rows(added_row_bytes: int) -> int:

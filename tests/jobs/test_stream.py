@@ -1,0 +1,51 @@
+import threading
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from ringfence.errors import InputError
+from ringfence.files.points.source import Batch, LazyBatch, PointSchema, Source
+from ringfence.jobs import stream
+from ringfence.jobs.stream import BATCH_ROWS, reading_early
+
+
+def counting_source(batches, *, bad=None):
+    """Rows that count from 0 in batches of 100, and an event for each batch's loading."""
+    events = [threading.Event() for _ in range(batches)]
+
+    def load(number):
+        events[number].set()
+        if number == bad:
+            raise InputError("damaged")
+        x = np.arange(100.0) + 100 * number
+        return Batch(pa.table({"x": x}), x, -x)
+
+    def pieces(rows, keep):
+        return (LazyBatch(partial(load, number)) for number in range(batches))
+
+    return Source(PointSchema(pa.schema([])), pieces, rows=10 * BATCH_ROWS), events
+
+
+@pytest.mark.parametrize("rows", [30, BATCH_ROWS])
+def test_early_reading_is_bounded_and_keeps_every_row_in_order(monkeypatch, rows):
+    monkeypatch.setattr(stream, "_EARLY_BYTES", 5000)
+    source, loaded = counting_source(9)
+    with reading_early(source, threads=2) as early:
+        assert loaded[2].wait(10)
+        assert not loaded[3].wait(0.05)
+        batches = [piece.load() for piece in early.pieces(rows, None)]
+    assert max(len(batch.x) for batch in batches) <= rows
+    assert [x for batch in batches for x in batch.table["x"].to_pylist()] == list(range(900))
+    assert np.concatenate([-batch.y for batch in batches]).tolist() == list(range(900))
+
+
+def test_a_fault_that_is_met_early_comes_after_the_rows_before_it():
+    source, loaded = counting_source(9, bad=1)
+    with reading_early(source, threads=2) as early:
+        assert loaded[1].wait(10)
+        pieces = early.pieces(BATCH_ROWS, None)
+        assert next(pieces).load().x[0] == 0
+        with pytest.raises(InputError, match="damaged"):
+            next(pieces)
