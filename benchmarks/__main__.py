@@ -9,13 +9,13 @@ import cv2
 import llvmlite.binding
 
 import ringfence as rf
-from benchmarks import game, growth, hull, locate
+from benchmarks import concave, game, growth, hull, locate
 
 SECTIONS = {
     section.__name__: section
     for section in (
         *(locate.polygons, locate.maps, locate.threads, locate.worst, locate.cold, locate.single),
-        *(hull.hulls, hull.groups, game.frame, growth.growth),
+        *(hull.hulls, hull.groups, concave.concave, game.frame, growth.growth),
     )
 }
 PACKAGES = ("numba", "numpy", "shapely", "scipy", "opencv-python-headless")

@@ -11,7 +11,15 @@ import random
 import time
 
 import ringfence as rf
-from tests import fuzz_jobs, moved_zones, paths, reference, reference_shapes, strategies
+from tests import (
+    fuzz_jobs,
+    moved_zones,
+    paths,
+    reference,
+    reference_concave,
+    reference_shapes,
+    strategies,
+)
 
 
 def point_maker(rng):
@@ -108,6 +116,11 @@ def hulls(rng, make):
     assert list(rf.trace.graham_scan(points).stack) == expected
 
 
+def concave_hulls(rng, make):
+    points = some(rng, make, rng.choice([5, 12, 24]))
+    reference_concave.check(rng, points)
+
+
 def enclosing_shapes(rng, make):
     points = some(rng, make, 12)
     hull = rf.convex_hull(points)
@@ -133,7 +146,7 @@ def moving_triggers(rng, make):
 
 CHECKS = [
     *(orientations, polygons, convex_polygons, maps, crowded_maps),
-    *(hulls, enclosing_shapes, triggers, moving_triggers),
+    *(hulls, concave_hulls, enclosing_shapes, triggers, moving_triggers),
     *fuzz_jobs.CHECKS,
 ]
 

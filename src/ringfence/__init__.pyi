@@ -9,6 +9,11 @@ from .errors import InputWarning as InputWarning
 from .errors import Note as Note
 from .files.maps.read_zones import read_zones as read_zones
 from .geometry.core.location import Location as Location
+from .geometry.hull.concave import ConcaveHull as ConcaveHull
+from .geometry.hull.concave import alpha_shape as alpha_shape
+from .geometry.hull.concave import concave_hull as concave_hull
+from .geometry.hull.concave_groups import ConcaveHulls as ConcaveHulls
+from .geometry.hull.concave_groups import concave_hulls as concave_hulls
 from .geometry.hull.convex import Hull as Hull
 from .geometry.hull.convex import convex_hull as convex_hull
 from .geometry.hull.enclosing import Circle as Circle

@@ -1,8 +1,11 @@
 import dask.dataframe as dd
 import pandas as pd
 import pytest
+import shapely
+from shapely.geometry import shape
 
 import ringfence as rf
+from ringfence.jobs import stream
 
 
 def properties(outcome):
@@ -63,8 +66,42 @@ def test_an_area_unit_needs_a_crs_and_a_known_name(run, write):
         rf.hull("points.csv", area_unit="sqkm")
 
 
-def test_dask_gives_the_same_rows(birds):
+@pytest.mark.parametrize("kind", ["hull", "concave"])
+def test_dask_gives_the_same_rows(birds, kind):
     frame, options = pd.read_csv(birds), {"by": "species", "percent": [50, 95], "area_unit": "km2"}
+    options["shape"] = kind
     lazy, eager = rf.hull(dd.from_pandas(frame, 3), **options), rf.hull(frame, **options)
     assert list(lazy.columns) == list(eager.columns)
     assert lazy.compute(scheduler="sync").to_numpy().tolist() == eager.to_numpy().tolist()
+
+
+@pytest.mark.parametrize("options", ["", "--ratio 0", "--max-edge 300km --percent 90,100"])
+def test_concave_bird_ranges_are_valid_and_cover_their_fixes(run, birds, options):
+    features = run(f"hull --by species --shape concave --plot p.png {options}", birds).features
+    convex = {row["species"]: row["area"] for row in properties(run("hull --by species", birds))}
+    fixes = pd.read_csv(birds).set_index("species")[["lon", "lat"]]
+    for feature in features:
+        row, outline = feature["properties"], shape(feature["geometry"])
+        assert outline.is_valid and outline.geom_type == "Polygon"
+        assert shapely.intersects_xy(outline, fixes.loc[row["species"]]).sum() >= row["points"]
+        assert 0 < row["area"] < convex[row["species"]]
+
+
+@pytest.mark.parametrize("plane", ["xy", "xz"])
+def test_a_concave_hull_sees_every_batch_whole(run, write, monkeypatch, plane):
+    monkeypatch.setattr(stream, "BATCH_ROWS", 40)
+    rows = [f"{x},{y}\n" for x in range(10) for y in range(10) if x < 3 or y < 3]
+    write("p.csv", f"x,{plane[1]}\n" + "".join(rows))
+    (row,) = properties(run(f"hull p.csv --plane {plane} --shape concave --max-edge 1.5"))
+    assert (row["points"], row["area"]) == (51, 32.5)
+
+
+def test_mistaken_concave_options_are_named(run, write):
+    write("p.csv", "x,y\n0,0\n4,0\n0,3\n")
+    assert run("hull p.csv --ratio 0.3").refused("--ratio", "--shape concave")
+    assert run("hull p.csv --shape concave --ratio 30").refused("from 0 to 1")
+    assert run("hull p.csv --shape concave --ratio 0 --max-edge 2").refused("not both")
+    assert run("hull p.csv --shape concave --max-edge 2km").refused(
+        "--max-edge 2km", "--points-crs"
+    )
+    assert run("hull p.csv --shape concave --max-edge far").refused("--max-edge", "km")

@@ -133,8 +133,10 @@ def hull(table: Any, options: HullOptions) -> Any:
     by
         The column, or columns, whose values name the groups. Without it there is one group.
     shape
-        The convex "hull", the bounding "box", the minimum-area "rectangle" or the minimum
-        enclosing "circle".
+        The convex "hull", the "concave" hull, the bounding "box", the minimum-area "rectangle"
+        or the minimum enclosing "circle".
+    ratio, max_edge
+        As for `concave_hull`. With a CRS, `max_edge` is in metres, or has a unit, as in "25km".
     percent
         Keep only this share of each group, nearest its mean: the minimum convex polygon. Several,
         as in `[50, 95]`, give a row each and a `percent` column.

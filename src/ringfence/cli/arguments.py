@@ -118,9 +118,17 @@ def _add_hull(parser: argparse.ArgumentParser) -> None:
     )
     add(
         "--shape",
-        choices=("hull", "box", "rectangle", "circle"),
-        help="convex hull (the default), bounding box, minimum-area rectangle or least circle",
+        choices=("hull", "concave", "box", "rectangle", "circle"),
+        help="convex hull (the default), concave hull, bounding box, minimum-area rectangle or "
+        "least circle",
     )
+    add(
+        "--ratio",
+        metavar="R",
+        type=_number(float, "a number from 0 to 1", lambda value: 0 <= value <= 1),
+        help="how concave, from 0 to 1, which is convex (default: by the points' spacing)",
+    )
+    add("--max-edge", metavar="D", help="or remove outer edges over D long, such as 500m or 25km")
     percent = _number(float, "a number above 0 and at most 100", lambda value: 0 < value <= 100)
     add(
         "--percent",

@@ -72,7 +72,8 @@ def hull(options: Namespace) -> None:
             job = HullJob(layout, settings)
         file_format.check_crs(job.crs)
         if job.holds_all:
-            session.report.note("--percent holds every point in memory: about 160 bytes a row.")
+            cause, size = ("--shape concave", 300) if job.shape == "concave" else ("--percent", 160)
+            session.report.note(f"{cause} holds every point in memory: about {size} bytes a row.")
         groups = session.gather(job)
         with blaming(options.points):
             summary, shapes = job.enclose(groups, stats)

@@ -30,7 +30,7 @@ from ringfence.files.write.result import Summary
 from ringfence.geometry.core.arrays import FloatArray, IntArray
 from ringfence.geometry.core.ragged import offsets
 from ringfence.jobs.group_keys import encode_labels, lookalikes, tidy_labels
-from ringfence.jobs.hull_options import AREA_UNITS, read_percents
+from ringfence.jobs.hull_options import AREA_UNITS, erosion_of, read_percents, require_known_unit
 from ringfence.jobs.options import HullOptions, split_names
 from ringfence.jobs.run_stats import Example, Picture, RunStats
 from ringfence.jobs.stream import Run
@@ -65,22 +65,15 @@ class HullJob:
         self.layout = layout
         self.shape = options.shape
         self.percents = read_percents(options.percent)
-        # Which points are far is known only at the end.
-        self.holds_all = self.percents != [100]
+        # Which points are far, or on a concave outline, is known only at the end.
+        self.holds_all = self.percents != [100] or self.shape == "concave"
+        self._erosion = erosion_of(options.shape, options.ratio, options.max_edge)
         self._options = options
         by = split_names(options.by, layout.schema.names)
         self.crs = layout.crs or (WGS84 if layout.lonlat else None)
         self.geographic = layout.lonlat if layout.crs is None else in_degrees(layout.crs)
-        if options.area_unit and not is_on_globe(self.crs):
-            raise InputError(
-                Option("area_unit", options.area_unit),
-                " needs coordinates whose unit is known: name their CRS with ",
-                Option("points_crs"),
-                ", or their columns with ",
-                Option("lon"),
-                " and ",
-                Option("lat"),
-            )
+        if not is_on_globe(self.crs):
+            require_known_unit(options.area_unit, options.max_edge)
         self._by = list(dict.fromkeys(find_column(layout.schema.names, name) for name in by))
         self.keep = [layout.schema.names[at] for at in self._by]
         for field in map(layout.schema.field, self._by):
@@ -183,7 +176,9 @@ class HullJob:
             codes, x, y = codes[kept], x[kept], y[kept]
             counts = np.bincount(codes, minlength=len(counts))
         threads = self._options.threads
-        shapes = enclose(x, y, codes, shape=self.shape, crs=self.crs, threads=threads)
+        shapes = enclose(
+            x, y, codes, shape=self.shape, erosion=self._erosion, crs=self.crs, threads=threads
+        )
         return shapes, counts[shapes.groups]
 
     def _with_real_zeros(

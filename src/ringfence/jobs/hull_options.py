@@ -1,10 +1,12 @@
-"""What the options of `hull` mean: its percents and its units."""
+"""What the options of `hull` mean: its percents, its units and its limit on edges."""
 
 import math
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
+from ringfence.earth.units import parse_distance
 from ringfence.errors import InputError, Option
+from ringfence.geometry.hull.carve import Erosion, read_erosion
 
 Percents = float | str | Sequence[float] | None
 AreaUnit = Literal["m2", "km2", "ha", "acre", "mi2"]
@@ -17,6 +19,30 @@ AREA_UNITS = {
     "acre": ("acres", 4046.8564224),
     "mi2": ("square miles", 2_589_988.110336),
 }
+
+
+def erosion_of(shape: str, ratio: float | None, max_edge: float | str | None) -> Erosion:
+    """Which edges a concave hull loses. A `max_edge` with a unit becomes metres."""
+    if shape != "concave" and (ratio is not None or max_edge is not None):
+        given = Option("max_edge" if ratio is None else "ratio")
+        raise InputError(given, " is for concave hulls: add ", Option("shape", "concave"))
+    length = None if max_edge is None else parse_distance(max_edge, option="max_edge").value
+    return read_erosion(ratio, length)
+
+
+def require_known_unit(area_unit: str | None, max_edge: float | str | None) -> None:
+    """Refuse the options that have a unit, for points that have none."""
+    has_unit = max_edge is not None and parse_distance(max_edge).has_unit
+    if area_unit or has_unit:
+        raise InputError(
+            Option("area_unit", area_unit) if area_unit else Option("max_edge", max_edge),
+            " needs coordinates whose unit is known: name their CRS with ",
+            Option("points_crs"),
+            ", or their columns with ",
+            Option("lon"),
+            " and ",
+            Option("lat"),
+        )
 
 
 def read_percents(given: Percents) -> list[float]:

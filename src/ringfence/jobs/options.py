@@ -11,7 +11,7 @@ from ringfence.errors import InputError, Option
 from ringfence.files.arrow.column_names import ColumnChoice
 from ringfence.files.points.source import ReadOptions
 from ringfence.geometry.inputs.points import Plane
-from ringfence.jobs.hull_options import AreaUnit, Percents, read_percents
+from ringfence.jobs.hull_options import AreaUnit, Percents, erosion_of, read_percents
 
 Names = str | Sequence[str] | None
 TagOverlap = Literal["first", "smallest", "all", "error"]
@@ -95,11 +95,14 @@ class CountOptions(ZoneOptions):
 class HullOptions(PlaneOptions):
     by: Names = None
     shape: Shape = "hull"
+    ratio: float | None = None
+    max_edge: float | str | None = None
     percent: Percents = None
     area_unit: AreaUnit | None = None
 
     def __post_init__(self) -> None:
         check_choice("shape", self.shape, Shape)
+        erosion_of(self.shape, self.ratio, self.max_edge)
         read_percents(self.percent)
         if self.area_unit is not None:
             check_choice("area_unit", self.area_unit, AreaUnit)

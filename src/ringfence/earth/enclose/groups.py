@@ -10,18 +10,22 @@ from ringfence.earth.antimeridian.unwrap import fold
 from ringfence.earth.crs import CrsLike, in_degrees
 from ringfence.earth.ellipsoid import Ellipsoid, ellipsoid_of
 from ringfence.earth.enclose.boxes import extremes_of
+from ringfence.earth.enclose.concave_on_globe import concave_on_globe
 from ringfence.earth.enclose.on_globe import enclose_on_globe
-from ringfence.earth.enclose.on_plane import enclose_on_plane
+from ringfence.earth.enclose.on_plane import concave_on_plane, enclose_on_plane
 from ringfence.earth.enclose.percent import is_central
 from ringfence.earth.enclose.spherical_hulls import hull_corners, hulls_of, unit_vectors
 from ringfence.errors import InputError
 from ringfence.geometry.core.arrays import FloatArray, IntArray
+from ringfence.geometry.hull.carve import Erosion
 from ringfence.geometry.hull.grouped import convex_hulls, runs_of
 from ringfence.geometry.runtime.threads import run_ranges
 
-Shape = Literal["hull", "box", "rectangle", "circle"]
+Shape = Literal["hull", "concave", "box", "rectangle", "circle"]
 
 _GROUPS_AT_ONCE = 2048  # Each may have hundreds of vertices for a while.
+_POINTS_AT_ONCE = 1 << 16
+_BY_SPACING = Erosion()
 
 
 class Enclosures(NamedTuple):
@@ -110,6 +114,7 @@ def enclose(
     groups: IntArray,
     *,
     shape: Shape = "hull",
+    erosion: Erosion = _BY_SPACING,
     crs: CrsLike | None = None,
     threads: int | None = None,
 ) -> Enclosures:
@@ -123,15 +128,25 @@ def enclose(
     runs, body = _sorted(x, y, groups, geographic=geographic), ellipsoid_of(crs)
     areas, perimeters = np.empty((2, len(runs.groups)))
 
+    def outline(
+        x: FloatArray, y: FloatArray, starts: IntArray
+    ) -> tuple[pa.Array, FloatArray, FloatArray]:
+        if shape == "concave" and geographic:
+            return concave_on_globe(x, y, starts, erosion, body)
+        if shape == "concave":
+            return concave_on_plane(x, y, starts, erosion, crs)
+        if geographic:
+            return enclose_on_globe(x, y, starts, shape, body)
+        return enclose_on_plane(x, y, starts, shape, crs)
+
     def work(first: int, last: int) -> pa.Array:
         starts = runs.starts[first : last + 1]
         points = runs.x[starts[0] : starts[-1]], runs.y[starts[0] : starts[-1]], starts - starts[0]
-        wkb, areas[first:last], perimeters[first:last] = (
-            enclose_on_globe(*points, shape, body)
-            if geographic
-            else enclose_on_plane(*points, shape, crs)
-        )
+        wkb, areas[first:last], perimeters[first:last] = outline(*points)
         return wkb.cast(pa.binary())
 
-    chunks = run_ranges(work, len(areas), chunk=_GROUPS_AT_ONCE, threads=threads)
+    # Concave hulls have all their points here, so a few large groups are worth sharing out.
+    fewer = max(_POINTS_AT_ONCE * len(areas) // max(len(x), 1), 1)
+    chunk = min(_GROUPS_AT_ONCE, fewer) if shape == "concave" else _GROUPS_AT_ONCE
+    chunks = run_ranges(work, len(areas), chunk=chunk, threads=threads)
     return Enclosures(runs.groups, pa.chunked_array(chunks, pa.binary()), areas, perimeters)

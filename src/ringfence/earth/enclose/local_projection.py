@@ -67,7 +67,7 @@ def _centred(fit: _Fit, sides: int, hulls: SphericalPolygons, body: Ellipsoid) -
     corners = np.empty((3, len(pending), sides))
     if not len(pending):
         return corners
-    centres = _first_centres(hulls)
+    centres = first_centres(hulls)
     # A hull too near a hemisphere for any map gets corners that fit in none: the whole world.
     corners[:] = np.resize([[1, 0, 0], [-1, 0, 0]], (sides, 3)).T[:, None]
     is_moving = np.ones(len(pending), bool)
@@ -80,7 +80,7 @@ def _centred(fit: _Fit, sides: int, hulls: SphericalPolygons, body: Ellipsoid) -
     return corners
 
 
-def _first_centres(hulls: SphericalPolygons) -> FloatArray:
+def first_centres(hulls: SphericalPolygons) -> FloatArray:
     """The mean of the corners or, for a large hull, its centroid, which is within 90° of it all."""
     centres = normalized(np.add.reduceat(hulls.corners, hulls.starts[:-1], axis=1))
     large = np.flatnonzero((_least_cosines(hulls, centres) < 0.1) & (hulls.sizes > 2))

@@ -1,15 +1,16 @@
 """The convex hull of each group of points."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from ringfence.geometry.core.arrays import FloatArray, IntArray, frozen
+from ringfence.geometry.core.arrays import FloatArray, IntArray
 from ringfence.geometry.core.outlines import bounds_of_runs
 from ringfence.geometry.core.ragged import Rings, offsets
 from ringfence.geometry.hull import measures
-from ringfence.geometry.hull.convex import Hull, Rows, hull_of_corners
+from ringfence.geometry.hull.by_label import ByLabel, Labels
+from ringfence.geometry.hull.convex import Hull, hull_of_corners
 from ringfence.geometry.hull.enclosing import Circles, Rectangles
 from ringfence.geometry.hull.find_corners import corner_indices
 from ringfence.geometry.inputs.forms import PointsLike
@@ -19,10 +20,8 @@ from ringfence.geometry.runtime.threads import CHUNK, run_interruptibly, run_ran
 from ringfence.kernels.grouping import order_by_group
 from ringfence.kernels.hull.small_groups import ROOM, GroupRoom, hull_small_groups, pack_corners
 
-Labels = NDArray[np.generic]
 
-
-class Hulls(Mapping[Hashable, Hull]):
+class Hulls(ByLabel[Hull]):
     """The result of `convex_hulls`: a read-only mapping from label to `Hull`.
 
     The arrays have one entry a group, in order of first appearance. No hull is empty, and no
@@ -38,44 +37,6 @@ class Hulls(Mapping[Hashable, Hull]):
     # Each of these is found when it is first needed.
     _rings: Rings | None = None
     _measures: tuple[FloatArray, FloatArray] | None = None
-    _places: dict[Hashable, int] | None = None
-
-    def __init__(
-        self,
-        labels: Labels,
-        counts: IntArray,
-        starts: IntArray,
-        indices: IntArray,
-        vertices: Rows,
-        plane: Plane,
-    ) -> None:
-        self._labels, self._counts, self._starts = frozen(labels), frozen(counts), frozen(starts)
-        self._indices, self._vertices, self._plane = frozen(indices), frozen(vertices), plane
-
-    @property
-    def labels(self) -> Labels:
-        """Each group's label. Missing labels form one group."""
-        return self._labels
-
-    @property
-    def counts(self) -> IntArray:
-        """How many points each group has."""
-        return self._counts
-
-    @property
-    def indices(self) -> IntArray:
-        """The corners of all the hulls, one after another, as positions in the input."""
-        return self._indices
-
-    @property
-    def vertices(self) -> Rows:
-        """The input's own rows at `indices`."""
-        return self._vertices
-
-    @property
-    def starts(self) -> IntArray:
-        """Where each hull starts in `indices`, and then where the last one ends."""
-        return self._starts
 
     @property
     def areas(self) -> FloatArray:
@@ -155,34 +116,11 @@ class Hulls(Mapping[Hashable, Hull]):
             self._measures = measures.areas_and_perimeters(self._corners())
         return self._measures
 
-    def _positions(self) -> dict[Hashable, int]:
-        if self._places is None:
-            labels = self._labels if self._labels.dtype.kind in "Mm" else self._labels.tolist()
-            self._places = {label_key(label): position for position, label in enumerate(labels)}
-        return self._places
-
     def __getitem__(self, label: Hashable) -> Hull:
         position = self._positions()[label_key(label)]
         run = slice(self._starts[position], self._starts[position + 1])
         corners = self._corners().vertices[run]
         return hull_of_corners(corners, self._indices[run], self._vertices[run], self._plane)
-
-    def __iter__(self) -> Iterator[Hashable]:
-        return iter(self._positions())
-
-    def __len__(self) -> int:
-        return len(self._labels)
-
-    @property
-    def __geo_interface__(self) -> dict[str, object]:
-        features = [
-            {"type": "Feature", "properties": {"label": label}, "geometry": hull.__geo_interface__}
-            for label, hull in self.items()
-        ]
-        return {"type": "FeatureCollection", "features": features}
-
-    def __repr__(self) -> str:
-        return f"<Hulls: {len(self):,} groups of {self._counts.sum():,} points in all>"
 
     def __reduce__(self) -> tuple[object, ...]:
         arrays = self._labels, self._counts, self._starts, self._indices, self._vertices
@@ -219,12 +157,19 @@ def convex_hulls(
     (array([2., 0.]), array([4, 1]))
     """
     source = read_points(points, y, plane=plane)
+    return _hulls(source, *labelled_runs(groups, source.size), plane, threads)
+
+
+def labelled_runs(
+    groups: ArrayLike | Iterable[Hashable], size: int
+) -> tuple[Labels, IntArray, IntArray]:
+    """The distinct labels of `size` points, and their `runs_of`."""
 
     def gather() -> tuple[Labels, IntArray, IntArray]:
-        labels, numbers = number_labels(groups, source.size)
+        labels, numbers = number_labels(groups, size)
         return labels, *runs_of(numbers, len(labels))
 
-    return _hulls(source, *run_interruptibly(gather, size=source.size), plane, threads)
+    return run_interruptibly(gather, size=size)
 
 
 def runs_of(groups: IntArray, count: int) -> tuple[IntArray, IntArray]:

@@ -7,7 +7,7 @@ from typing import Any
 from ringfence.kernels.jit.compiler import all_kernels
 
 # `Trigger`, `Polygon` and `Zones` call none of these.
-_HULL_PACKAGES = {"enclose", "grouping", "hull"}
+_HULL_PACKAGES = {"enclose", "grouping", "hull", "triangulate"}
 
 # Indexing a shape with fewer vertices takes too little of a frame to notice.
 LARGE = 1000

@@ -1,0 +1,88 @@
+"""Concave hulls beside shapely, and alpha shapes beside shull."""
+
+import tracemalloc
+
+import numpy as np
+import shapely
+
+import ringfence as rf
+from benchmarks.timing import agree, heading, race, row
+
+RATIO = 0.05
+
+
+def _sizes(count):
+    return [size for size in (1_000, 10_000, 100_000, 1_000_000) if size <= count]
+
+
+def _square(size):
+    return np.random.default_rng(size).random((size, 2))
+
+
+def _beside_shapely(points, ratio):
+    multipoint = shapely.multipoints(points)
+    (ours, theirs), (hull, polygon) = race(
+        lambda: rf.concave_hull(points, ratio=ratio),
+        lambda: shapely.concave_hull(multipoint, ratio),
+        seconds=1,
+    )
+    work = f"{len(points):,} points, ratio {ratio}"
+    agree(abs(hull.area / polygon.area - 1) < 0.01, work)
+    row(work, ours * 1e3, theirs * 1e3, theirs / ours, len(hull))
+
+
+def _beside_shull(points):
+    """shull gives the boundary as loose edges, where ours is a polygon with its rings in order."""
+    import shull
+
+    radius = 2 / len(points) ** 0.5
+    (ours, theirs), (shape, edges) = race(
+        lambda: rf.alpha_shape(points, radius=radius),
+        lambda: shull.AlphaShape(points, radius).boundary,
+        seconds=1,
+    )
+    agree(len(shape.edges) == len(edges), f"the alpha shape of {len(points):,} points")
+    row(f"{len(points):,} points", ours * 1e3, theirs * 1e3, theirs / ours, len(edges))
+
+
+def _layouts(size):
+    square, side = _square(size), round(size**0.5)
+    angles = np.linspace(0, 2 * np.pi, size, endpoint=False)
+    return {
+        "Square": square,
+        "Sorted": square[square[:, 0].argsort()],
+        "Grid": np.mgrid[:side, :side].reshape(2, -1).T * 0.1,
+        "Circle": np.column_stack([np.cos(angles), np.sin(angles)]),
+        "Two far clusters": square + 1e6 * (np.arange(size) % 2)[:, None],
+    }
+
+
+def _nanoseconds(points):
+    return race(lambda: rf.concave_hull(points), seconds=0.3)[0][0] / len(points) * 1e9
+
+
+def _peak_bytes(points):
+    tracemalloc.start()
+    rf.concave_hull(points)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak // len(points)
+
+
+def concave(count):
+    sizes = _sizes(max(count, 1000))
+    heading("Concave hulls in a square", "Work", "Ours ms", "shapely ms", "Ratio", "Vertices")
+    for size in sizes:
+        _beside_shapely(_square(size), RATIO)
+    for size in sizes[:2]:
+        _beside_shapely(_square(size), 0)
+
+    heading("Alpha shapes in a square", "Work", "Ours ms", "shull ms", "Ratio", "Edges")
+    for size in sizes:
+        _beside_shull(_square(size))
+
+    columns = (f"ns a point, of {size:,}" for size in sizes)
+    heading("Growth of the default concave hull", "Points", *columns, "Bytes a point")
+    layouts = list(map(_layouts, sizes))
+    for name, largest in layouts[-1].items():
+        row(name, *(_nanoseconds(each[name]) for each in layouts), _peak_bytes(largest))

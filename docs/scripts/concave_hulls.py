@@ -1,0 +1,57 @@
+"""Make the pictures of docs/concave-hulls.md."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from PIL import Image
+
+import ringfence as rf
+from ringfence.cli import main
+
+ROOT = Path(__file__).parents[2]
+IMAGES = ROOT / "docs" / "images"
+RNG = np.random.default_rng(4)
+
+
+def arc(count, gap):
+    angles, squares = RNG.uniform((gap, 0.35), (2 * np.pi - gap, 1), (count, 2)).T
+    return np.sqrt(squares)[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
+
+
+def draw_shapes():
+    letter, ring = arc(400, 0.7), arc(500, 0)
+    clusters = RNG.normal(0, 0.15, (400, 2)) + np.repeat([(-0.6, -0.6), (0.6, 0.6)], 200, axis=0)
+    panels = [
+        (letter, rf.concave_hull, {}),
+        (ring, rf.concave_hull, {"allow_holes": True}),
+        (clusters, rf.concave_hull, {}),
+        (letter, rf.concave_hull, {"ratio": 0}),
+        (letter, rf.concave_hull, {"max_edge": 1}),
+        (clusters, rf.alpha_shape, {"radius": 0.12}),
+    ]
+    figure = Figure((9, 6.2), layout="constrained")
+    for ax, (points, function, options) in zip(figure.subplots(2, 3).flat, panels, strict=True):
+        function(points, **options).plot(ax)
+        ax.scatter(*points.T, 3, color="#30363d", linewidths=0, zorder=3)
+        arguments = ", ".join(["p", *(f"{name}={value}" for name, value in options.items())])
+        ax.set_title(f"{function.__name__}({arguments})", family="monospace", size=10)
+        ax.set(xlim=(-1.15, 1.15), ylim=(-1.15, 1.15))
+        ax.set_axis_off()
+    figure.savefig(IMAGES / "concave-hulls.png", dpi=100)
+
+
+def draw_birds():
+    birds, path = ROOT / "examples/data/bird_migration.csv", IMAGES / "concave-ranges.png"
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [birds, "--plot", path, "-o", Path(folder, "ranges.geojson")]
+        main(["hull", "--by", "species", "--shape", "concave", "--quiet", *map(str, paths)])
+    picture = Image.open(path).convert("RGB")
+    picture.thumbnail((900, 640), Image.Resampling.LANCZOS)
+    picture.save(path, optimize=True)
+
+
+if __name__ == "__main__":
+    draw_shapes()
+    draw_birds()

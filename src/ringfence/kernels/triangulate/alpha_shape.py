@@ -1,0 +1,60 @@
+"""The alpha shape: the Delaunay triangles whose circumradius is within a limit."""
+
+import numpy as np
+
+from ringfence.kernels.exact.in_circumcircle import fits_radius
+from ringfence.kernels.jit.compiler import inlined, kernel
+from ringfence.kernels.jit.intrinsics import unsigned
+from ringfence.kernels.jit.types import Column, Int32s, Ints
+from ringfence.kernels.triangulate.delaunay import triangulate
+from ringfence.kernels.triangulate.mesh import (
+    OUTSIDE,
+    SPARE,
+    WORDS,
+    Mesh,
+    as_word,
+    corners,
+    part_at,
+    set_part,
+    triangle_of,
+    twin,
+)
+from ringfence.kernels.triangulate.trace_rings import Traced, trace_rings
+
+UNNUMBERED = -1
+
+
+@inlined
+def flood(mesh: Mesh, seed: int, part: int) -> None:
+    """Give a part's number to all the triangles that are joined to `seed` by their edges."""
+    set_part(mesh, seed, part)
+    mesh.stack[0], top = seed, 1
+    while top:
+        top -= 1
+        triangle = mesh.stack[unsigned(top)]
+        for edge in range(triangle, triangle + 3):
+            neighbour = triangle_of(twin(mesh, edge))
+            if part_at(mesh, neighbour) == UNNUMBERED:
+                set_part(mesh, neighbour, part)
+                mesh.stack[unsigned(top)] = neighbour
+                top += 1
+
+
+@kernel
+def alpha_rings(
+    x: Column, y: Column, rows: Ints, radius: float, mesh: Mesh, curve: Int32s, out: Traced
+) -> int:
+    """Trace the alpha shape of at least one point, and return its number of rings."""
+    end = triangulate(mesh, curve, x, y, rows)
+    for triangle in range(0, end, WORDS):
+        a, b, c = corners(mesh, triangle)
+        fits = a | b | c >= 0 and (radius == np.inf or fits_radius(mesh.points, a, b, c, radius))
+        set_part(mesh, triangle, UNNUMBERED if fits else OUTSIDE)
+        mesh.words[unsigned(triangle + SPARE)] = 0
+    parts = 0
+    for triangle in range(0, end, WORDS):
+        if part_at(mesh, triangle) == UNNUMBERED:
+            parts += 1
+            flood(mesh, triangle, parts)
+    out.starts[0] = 0
+    return trace_rings(mesh, len(rows), end, out, as_word(0))

@@ -1,0 +1,179 @@
+"""The concave hull: a Delaunay triangulation less its long outer edges, longest first.
+
+It is the chi-shape of Duckham, Kulik, Worboys and Galton. A triangle goes only if its third vertex
+is not yet on the outline, so what is left is one simple polygon that has every vertex.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ringfence.kernels.jit.compiler import helper, inlined, kernel
+from ringfence.kernels.jit.intrinsics import greater, unsigned
+from ringfence.kernels.jit.types import Column, Int32s, Ints, OutFloatRows, OutFloats, OutInts
+from ringfence.kernels.triangulate.delaunay import triangulate
+from ringfence.kernels.triangulate.edge_heap import Entry, Heap, entry_at, goes_first, pop, push
+from ringfence.kernels.triangulate.edge_limit import limit_by_ratio, limit_by_spacing
+from ringfence.kernels.triangulate.mesh import (
+    OUTSIDE,
+    SPARE,
+    WORDS,
+    Mesh,
+    after,
+    as_word,
+    before,
+    coincide,
+    corners,
+    distance,
+    is_ghost,
+    is_lower,
+    origin,
+    part_at,
+    set_part,
+    twin,
+)
+from ringfence.kernels.triangulate.trace_rings import Traced, trace_rings
+
+INSIDE = 1
+
+
+class Rule(NamedTuple):
+    """How to erode. With a `ratio` of NaN, the points' spacing sets the limit on edges."""
+
+    ratio: float
+    allow_holes: bool
+
+
+class Room(NamedTuple):
+    mesh: Mesh
+    outline: Heap  # n: the outer edges that are too long.
+    seeds: Heap  # 2 n: where a hole could start.
+    spacings: OutFloatRows  # n rows of 3.
+    curve: Int32s
+
+
+@inlined
+def measured(mesh: Mesh, edge: int) -> Entry:
+    return distance(mesh, origin(mesh, edge), origin(mesh, after(edge))), edge
+
+
+@helper
+def expose(room: Room, size: int, edge: int, limit: float) -> int:
+    """Note that an edge is now on the outline, and queue it if it is too long."""
+    mesh = room.mesh
+    mesh.marks[unsigned(origin(mesh, edge))] = True
+    if mesh.marks[unsigned(origin(mesh, before(edge)))]:
+        return size
+    entry = measured(mesh, edge)
+    return push(mesh, room.outline, size, entry) if entry[0] > limit else size
+
+
+@helper
+def erode(room: Room, size: int, limit: float) -> None:
+    mesh = room.mesh
+    while size:
+        _, edge = entry_at(room.outline, as_word(0))
+        size = pop(mesh, room.outline, size)
+        if not mesh.marks[unsigned(origin(mesh, before(edge)))]:
+            set_part(mesh, edge, OUTSIDE)
+            size = expose(room, size, twin(mesh, after(edge)), limit)
+            size = expose(room, size, twin(mesh, before(edge)), limit)
+
+
+@helper
+def is_inland(mesh: Mesh, edge: int) -> bool:
+    """Whether an edge's triangle is in the shape and touches no outline."""
+    a, b, c = corners(mesh, edge)
+    return part_at(mesh, edge) != OUTSIDE and not mesh.marks[a] | mesh.marks[b] | mesh.marks[c]
+
+
+@inlined
+def open_holes(room: Room, end: int, limit: float, sign: float) -> None:
+    """Start a hole at each inland triangle with too long an edge, and erode it.
+
+    The longest goes first, or with a `sign` of -1 the shortest.
+    """
+    mesh, seeds = room.mesh, as_word(0)
+    for triangle in range(0, end, WORDS):
+        if is_inland(mesh, triangle):
+            longest = measured(mesh, triangle)
+            for edge in range(triangle + 1, triangle + 3):
+                entry = measured(mesh, edge)
+                longest = entry if goes_first(mesh, entry, longest) else longest
+            if longest[0] > limit:
+                seeds = push(mesh, room.seeds, seeds, (sign * longest[0], longest[1]))
+    while seeds:
+        _, edge = entry_at(room.seeds, as_word(0))
+        seeds, size = pop(mesh, room.seeds, seeds), as_word(0)
+        if is_inland(mesh, edge):
+            set_part(mesh, edge, OUTSIDE)
+            for side in edge, after(edge), before(edge):
+                size = expose(room, size, twin(mesh, side), limit)
+            erode(room, size, limit)
+
+
+@inlined
+def carve(room: Room, count: int, end: int, rule: Rule, limit: float) -> float:
+    """Leave only the hull's triangles inside, and return the limit that was used."""
+    mesh, size = room.mesh, as_word(0)
+    for triangle in range(0, end, WORDS):
+        set_part(mesh, triangle, OUTSIDE if is_ghost(mesh, triangle) else INSIDE)
+        mesh.words[unsigned(triangle + SPARE)] = 0
+    if rule.ratio >= 0:
+        limit = limit_by_ratio(mesh, end, rule.ratio)
+    elif np.isnan(limit):
+        limit = limit_by_spacing(mesh, count, end, room.spacings, room.outline)
+    for vertex in range(count):
+        mesh.marks[vertex] = False
+    for triangle in range(0, end, WORDS):
+        if part_at(mesh, triangle) == OUTSIDE:
+            for edge in range(triangle, triangle + 3):
+                if part_at(mesh, twin(mesh, edge)) != OUTSIDE:
+                    size = expose(room, size, twin(mesh, edge), limit)
+    erode(room, size, limit)
+    if rule.allow_holes:
+        # A small hole can block a large one beside it. GEOS lets it, and a ratio follows GEOS.
+        open_holes(room, end, limit, -1.0 if rule.ratio >= 0 else 1.0)
+    return limit
+
+
+@inlined
+def write_ends(mesh: Mesh, count: int, out: Traced, ring: int) -> None:
+    """The ring of collinear points is their two ends, or their one place."""
+    low = high = as_word(0)
+    for vertex in range(count):  # The sort is stable, so the first of equal points is met first.
+        low = vertex if is_lower(mesh, vertex, low) else low
+        high = vertex if is_lower(mesh, high, vertex) else high
+    start, size = out.starts[ring], 1 if coincide(mesh, low, high) else 2
+    out.rows[start], out.rows[start + size - 1] = mesh.rows[low], mesh.rows[high]
+    out.starts[ring + 1], out.parts[ring] = start + size, INSIDE
+
+
+@kernel
+def concave_groups(
+    x: Column,
+    y: Column,
+    order: Ints,
+    starts: Ints,
+    rule: Rule,
+    room: Room,
+    out: Traced,
+    ring_counts: OutInts,
+    limits: OutFloats,
+) -> int:
+    """Trace the hull of each run of `order`, and return the number of rings in all.
+
+    Where a group's limit on edges comes in as NaN, it is worked out by the rule.
+    """
+    ring = out.starts[0] = as_word(0)
+    for group in range(len(starts) - 1):
+        rows, first = order[starts[group] : starts[group + 1]], ring
+        end = triangulate(room.mesh, room.curve, x, y, rows)
+        if end:
+            limits[group] = carve(room, len(rows), end, rule, limits[group])
+            ring = trace_rings(room.mesh, len(rows), end, out, ring)
+        else:
+            write_ends(room.mesh, len(rows), out, ring)
+            limits[group], ring = greater(limits[group], 0.0), ring + 1
+        ring_counts[group] = ring - first
+    return ring
