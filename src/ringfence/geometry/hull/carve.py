@@ -1,9 +1,10 @@
 """Run the kernels that cut shapes from a Delaunay triangulation, and put their rings in order."""
 
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ringfence.errors import InputError, Option
 from ringfence.geometry.core.arrays import BoolArray, FloatArray, IntArray
@@ -49,11 +50,13 @@ class Carved(NamedTuple):
         """Closed rings, from the coordinates of `indices`."""
         if len(self.ring_starts) == 2:
             vertices = np.empty((len(x) + 1, 2))
-            vertices[:-1, 0], vertices[:-1, 1], vertices[-1] = x, y, (x[0], y[0])
+            vertices[:-1, 0], vertices[:-1, 1] = x, y
+            vertices[-1] = vertices[0]
             rings = Rings(vertices, np.array([0, len(vertices)]))
         else:
             rings = Rings(np.column_stack([x, y]), self.ring_starts).closed()
-        rings.vertices[:] += 0.0  # Else the order of 0.0 and -0.0 in the input would show.
+        # Else the order of 0.0 and -0.0 in the input would show.
+        np.add(rings.vertices, 0.0, out=rings.vertices)
         return frozen_outlines(*rings, self.part_starts, zone_starts)
 
     def reversed(self) -> "Carved":
@@ -93,6 +96,13 @@ def finite_columns(points: Points) -> tuple[FloatArray, FloatArray]:
     return x, y
 
 
+def carve_hull(x: FloatArray, y: FloatArray, erosion: Erosion) -> tuple[Carved, float]:
+    """The concave hull of at least one point, and its limit on edges."""
+    size, limits, counts = len(x), np.array([erosion.max_edge]), np.empty(1, np.int64)
+    piece = _eroded(x, y, np.arange(size), np.array([0, size]), size, erosion, counts, limits)
+    return _assembled(x, y, piece, counts), limits.item()
+
+
 def carve_hulls(
     x: FloatArray,
     y: FloatArray,
@@ -101,32 +111,45 @@ def carve_hulls(
     erosion: Erosion,
     threads: int | None,
 ) -> tuple[Carved, FloatArray]:
-    """The concave hull of each run of `order`, none of them empty, and each one's edge limit."""
-    limits, rule = (
-        np.full(len(starts) - 1, erosion.max_edge),
-        Rule(erosion.ratio, erosion.allow_holes),
-    )
-    counts = np.empty(len(limits), np.int64)
+    """The same for each run of `order`, none of them empty."""
+    sizes = np.diff(starts)
+    limits, counts = np.full(len(sizes), erosion.max_edge), np.empty_like(sizes)
 
     def work(start: int, stop: int) -> _Piece:
         first, last = starts[:-1].searchsorted((start, stop))
-        these, outputs = starts[first : last + 1], (counts[first:last], limits[first:last])
-        total, largest = int(these[-1] - these[0]), int((these[1:] - these[:-1]).max(initial=0))
-        room = _new_room(largest)
-        out = new_rings(total, len(these) + total // 3)
-        count = run_interruptibly(
-            lambda: concave_groups(x, y, order, these, rule, room, out, *outputs),
-            size=_COST * total,
-        )
-        return _written(out, count)
+        these, largest = starts[first : last + 1], sizes[first:last].max(initial=0)
+        return _eroded(x, y, order, these, largest, erosion, counts[first:last], limits[first:last])
 
-    chunk = _CHUNK if len(limits) > 1 else len(order) + 1
-    pieces = run_ranges(work, len(order), chunk=chunk, threads=threads) or [work(0, 0)]
-    indices, ring_starts, signs = pieces[0] if len(pieces) == 1 else _joined(pieces)
-    if len(signs) == len(limits):
-        return Carved(indices, ring_starts, np.arange(len(ring_starts))), limits
+    pieces = run_ranges(work, len(order), chunk=_CHUNK, threads=threads) or [work(0, 0)]
+    return _assembled(x, y, _joined(pieces), counts), limits
+
+
+def _eroded(
+    x: FloatArray,
+    y: FloatArray,
+    order: IntArray,
+    starts: IntArray,
+    largest: int,
+    erosion: Erosion,
+    *outputs: NDArray[Any],
+) -> _Piece:
+    """`outputs` get each group's number of rings, and its limit."""
+    total, rule = starts.item(-1) - starts.item(0), Rule(erosion.ratio, erosion.allow_holes)
+    seeds = _new_heap(2 * largest * erosion.allow_holes)
+    room = Room(new_mesh(largest), _new_heap(largest), seeds, np.empty((largest, 3)), curve())
+    out = new_rings(total, len(starts) + total // 3)
+    count = run_interruptibly(
+        lambda: concave_groups(x, y, order, starts, rule, room, out, *outputs), size=_COST * total
+    )
+    return _written(out, count)
+
+
+def _assembled(x: FloatArray, y: FloatArray, piece: _Piece, counts: IntArray) -> Carved:
+    indices, ring_starts, signs = piece
+    if len(signs) == len(counts):
+        return Carved(indices, ring_starts, np.arange(len(ring_starts)))
     ranks = _ranks(x, y, indices, ring_starts)
-    return _in_order(indices, ring_starts, ranks, owners(offsets(counts)), signs > 0), limits
+    return _in_order(indices, ring_starts, ranks, owners(offsets(counts)), signs > 0)
 
 
 def carve_alpha(x: FloatArray, y: FloatArray, radius: float) -> Carved:
@@ -159,16 +182,13 @@ def new_mesh(size: int) -> Mesh:
     return Mesh(np.empty((size, 2)), rows, words, marks, np.empty(2 * size + 2, np.int32))
 
 
-def _new_room(size: int) -> Room:
-    return Room(new_mesh(size), _new_heap(size), _new_heap(2 * size), np.empty((size, 3)), curve())
-
-
 def _new_heap(size: int) -> Heap:
     return Heap(np.empty(size), np.empty(size, np.int32))
 
 
 def new_rings(vertices: int, rings: int) -> Traced:
-    return Traced(*(np.empty(size, np.int32) for size in (vertices, rings + 1, rings)))
+    starts, parts = np.empty(rings + 1, np.int32), np.empty(rings, np.int32)
+    return Traced(np.empty(vertices, np.int32), starts, parts)
 
 
 def _written(out: Traced, count: int) -> _Piece:

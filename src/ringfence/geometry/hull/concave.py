@@ -10,7 +10,7 @@ from ringfence.geometry.core.outlines import Outlines, outlines_of_parts
 from ringfence.geometry.core.ragged import Rings, reduce_runs
 from ringfence.geometry.hull.carve import (
     carve_alpha,
-    carve_hulls,
+    carve_hull,
     finite_columns,
     read_erosion,
     read_length,
@@ -154,11 +154,11 @@ def concave_hull(
     if not source.size:
         none, nothing = np.empty(0, np.int64), outlines_of_parts([[np.empty((0, 2))]])
         return ConcaveHull(nothing, none, source.rows(none), float(max_edge or 0), plane)
-    carved, limits = carve_hulls(u, v, np.arange(len(u)), np.array([0, len(u)]), erosion, None)
+    carved, limit = carve_hull(u, v, erosion)
     carved = carved.reversed() if plane == "xz" else carved
     rows = carved.indices
     outlines = carved.outlines(u[rows], v[rows], np.arange(2))
-    return ConcaveHull(outlines, rows, source.rows(rows), limits.item(), plane)
+    return ConcaveHull(outlines, rows, source.rows(rows), limit, plane)
 
 
 def alpha_shape(

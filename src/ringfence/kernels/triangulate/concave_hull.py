@@ -57,30 +57,47 @@ def measured(mesh: Mesh, edge: int) -> Entry:
     return distance(mesh, origin(mesh, edge), origin(mesh, after(edge))), edge
 
 
-@helper
-def expose(room: Room, size: int, edge: int, limit: float) -> int:
-    """Note that an edge is now on the outline, and queue it if it is too long."""
-    mesh = room.mesh
+@inlined
+def is_removable(mesh: Mesh, edge: int) -> bool:
+    """Whether the vertex opposite an outer edge is not yet on the outline."""
+    return not mesh.marks[unsigned(origin(mesh, before(edge)))]
+
+
+@inlined
+def exposed(mesh: Mesh, edge: int) -> Entry:
+    """Note that an edge is now on the outline. Its length is negative if it has to stay."""
     mesh.marks[unsigned(origin(mesh, edge))] = True
-    if mesh.marks[unsigned(origin(mesh, before(edge)))]:
-        return size
-    entry = measured(mesh, edge)
-    return push(mesh, room.outline, size, entry) if entry[0] > limit else size
+    length = measured(mesh, edge)[0]
+    return length if is_removable(mesh, edge) else -1.0, edge
 
 
 @helper
-def erode(room: Room, size: int, limit: float) -> None:
-    mesh = room.mesh
+def expose(mesh: Mesh, heap: Heap, size: int, edge: int, limit: float) -> int:
+    entry = exposed(mesh, edge)
+    return push(mesh, heap, size, entry) if entry[0] > limit else size
+
+
+@helper
+def erode(mesh: Mesh, heap: Heap, size: int, limit: float) -> None:
     while size:
-        _, edge = entry_at(room.outline, as_word(0))
-        size = pop(mesh, room.outline, size)
-        if not mesh.marks[unsigned(origin(mesh, before(edge)))]:
+        _, edge = entry_at(heap, as_word(0))
+        size = pop(mesh, heap, size)
+        while is_removable(mesh, edge):
             set_part(mesh, edge, OUTSIDE)
-            size = expose(room, size, twin(mesh, after(edge)), limit)
-            size = expose(room, size, twin(mesh, before(edge)), limit)
+            one = exposed(mesh, twin(mesh, after(edge)))
+            other = exposed(mesh, twin(mesh, before(edge)))
+            longer, shorter = (one, other) if goes_first(mesh, one, other) else (other, one)
+            if longer[0] <= limit:
+                break
+            if shorter[0] > limit:
+                size = push(mesh, heap, size, shorter)
+            if size and goes_first(mesh, entry_at(heap, as_word(0)), longer):
+                size = push(mesh, heap, size, longer)
+                break
+            edge = longer[1]  # It often comes next, and need not go through the heap.
 
 
-@helper
+@inlined
 def is_inland(mesh: Mesh, edge: int) -> bool:
     """Whether an edge's triangle is in the shape and touches no outline."""
     a, b, c = corners(mesh, edge)
@@ -108,8 +125,8 @@ def open_holes(room: Room, end: int, limit: float, sign: float) -> None:
         if is_inland(mesh, edge):
             set_part(mesh, edge, OUTSIDE)
             for side in edge, after(edge), before(edge):
-                size = expose(room, size, twin(mesh, side), limit)
-            erode(room, size, limit)
+                size = expose(mesh, room.outline, size, twin(mesh, side), limit)
+            erode(mesh, room.outline, size, limit)
 
 
 @inlined
@@ -129,8 +146,8 @@ def carve(room: Room, count: int, end: int, rule: Rule, limit: float) -> float:
         if part_at(mesh, triangle) == OUTSIDE:
             for edge in range(triangle, triangle + 3):
                 if part_at(mesh, twin(mesh, edge)) != OUTSIDE:
-                    size = expose(room, size, twin(mesh, edge), limit)
-    erode(room, size, limit)
+                    size = expose(mesh, room.outline, size, twin(mesh, edge), limit)
+    erode(mesh, room.outline, size, limit)
     if rule.allow_holes:
         # A small hole can block a large one beside it. GEOS lets it, and a ratio follows GEOS.
         open_holes(room, end, limit, -1.0 if rule.ratio >= 0 else 1.0)

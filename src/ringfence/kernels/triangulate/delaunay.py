@@ -28,7 +28,7 @@ from ringfence.kernels.triangulate.mesh import (
 )
 
 # Each round has 2**this times the points of the one before.
-ROUND_BITS = 3
+ROUND_BITS = 2
 
 
 @helper
@@ -101,7 +101,8 @@ def insert(mesh: Mesh, triangle: int, vertex: int, end: int) -> int:
     stack[0], stack[1] = twin(mesh, triangle + 2), twin(mesh, triangle + 1)
     outer, top = twin(mesh, triangle), 2
     words[unsigned(triangle + SPARE)], words[unsigned(end + SPARE)] = end, end + WORDS
-    free, first, last, real = triangle, -1, -1, -1
+    # The last place to be taken is known, so the first triangle can be joined to it already.
+    free, last, real = triangle, end + WORDS, -1
     while True:
         b, a, c = corners(mesh, outer)
         if conflicts(mesh, b, a, c, vertex):
@@ -112,13 +113,9 @@ def insert(mesh: Mesh, triangle: int, vertex: int, end: int) -> int:
         new, free = free, origin(mesh, free + SPARE)
         words[unsigned(new)], words[unsigned(new + 1)], words[unsigned(new + 2)] = a, b, vertex
         join(mesh, new, outer)
-        if last < 0:
-            first = new
-        else:
-            join(mesh, new + 2, last + 1)
+        join(mesh, new + 2, last + 1)
         last, real = new, new if a | b >= 0 else real
         if not top:
-            join(mesh, first + 2, last + 1)
             return real
         top -= 1
         outer = as_word(stack[unsigned(top)])

@@ -43,7 +43,7 @@ def goes_first(mesh: Mesh, entry: Entry, other: Entry) -> bool:
     return entry[0] > other[0]
 
 
-@helper
+@inlined
 def push(mesh: Mesh, heap: Heap, size: int, entry: Entry) -> int:
     """Add an entry, and return the new size."""
     at = size
@@ -54,7 +54,7 @@ def push(mesh: Mesh, heap: Heap, size: int, entry: Entry) -> int:
     return size + 1
 
 
-@helper
+@inlined
 def pop(mesh: Mesh, heap: Heap, size: int) -> int:
     """Drop the first entry, and return the new size."""
     size -= 1
