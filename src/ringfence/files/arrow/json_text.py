@@ -30,7 +30,7 @@ def json_parts(column: Column) -> list[str | pa.Array]:
     """Each cell as JSON, in parts for `joined`. NaN and infinity become null."""
     cells = plain_cells(column)
     if pa.types.is_floating(cells.type):
-        return [_floats(cells.cast(pa.float64()).to_numpy(zero_copy_only=False))]
+        return [float_text(cells.cast(pa.float64()).to_numpy(zero_copy_only=False))]
     text, bare = to_text(column), (pa.types.is_integer, pa.types.is_boolean, pa.types.is_nested)
     if any(test(cells.type) for test in bare):
         return [text.fill_null("null")]
@@ -44,7 +44,7 @@ def geojson_parts(wkb: Column) -> list[str | pa.Array]:
     """Each geometry as GeoJSON, in parts for `joined`."""
     cells = plain_cells(wkb)
     is_point, x, y = flat_points(cells)
-    parts = ['{"type":"Point","coordinates":[', _floats(x), ",", _floats(y), "]}"]
+    parts = ['{"type":"Point","coordinates":[', float_text(x), ",", float_text(y), "]}"]
     if is_point.all():
         return parts
     import shapely
@@ -59,7 +59,7 @@ def to_wkt(wkb: Column) -> pa.Array:
     """WKT with every digit. GEOS's own writer stops at 16, which moves points."""
     cells = plain_cells(wkb)
     is_point, x, y = flat_points(cells)
-    points = joined(["POINT (", _floats(x), " ", _floats(y), ")"], len(x))
+    points = joined(["POINT (", float_text(x), " ", float_text(y), ")"], len(x))
     points = pc.replace_substring(pc.replace_substring(points, ".0 ", " "), ".0)", ")")
     if is_point.all():
         return points
@@ -77,8 +77,8 @@ def _shapes(wkb: pa.Array, chosen: np.ndarray) -> np.ndarray:
     return to_shapes(wkb.cast(pa.large_binary()).filter(chosen))
 
 
-def _floats(values: FloatArray) -> pa.Array:
-    """As `repr` writes them, so that a whole number is still read as a float."""
+def float_text(values: FloatArray) -> pa.Array:
+    """As `repr` writes them, so that a whole number stays a float. NaN and infinity are null."""
     values = np.ascontiguousarray(values)
     out, offsets = scratch(MOST_CHARACTERS * len(values)), new_offsets(len(values))
     if not write_decimals(values, out, offsets[1:]):

@@ -10,12 +10,13 @@ import tempfile
 import warnings
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import IO, Any, NamedTuple
 
 from openpyxl.cell.read_only import ReadOnlyCell
 from openpyxl.reader.excel import ExcelReader
 from openpyxl.utils.cell import range_boundaries
+from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 from openpyxl.worksheet._reader import WorkSheetParser
 from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 from openpyxl.xml.functions import iterparse
@@ -24,10 +25,12 @@ from ringfence.errors import InputError
 from ringfence.files.points.excel.cell_text import cell_text
 from ringfence.files.points.unpack import check_sizes
 
-_MOST_ROWS = 2**20
+MOST_ROWS = 2**20
 _MERGE = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3}\d{1,7}:[A-Z]{1,3}\d{1,7})["']""")
 _ITEM, _TEXT, _RUN = (f"{{{SHEET_MAIN_NS}}}{tag}" for tag in ("si", "t", "r"))
-_FAULTS = (zipfile.BadZipFile, zlib.error, SyntaxError, LookupError, ValueError, EOFError, OSError)
+FAULTS = (zipfile.BadZipFile, zlib.error, SyntaxError, LookupError, ValueError, EOFError, OSError)
+
+Range = tuple[int, int, int, int]  # Left, top, right and bottom, from 1.
 
 
 class Row(NamedTuple):
@@ -47,9 +50,9 @@ def open_sheets(file: IO[bytes]) -> Iterator[list[Any]]:
         yield reader.wb.worksheets
 
 
-def sheet_rows(sheet: Any, *, merged: bool = True) -> Iterator[Row]:
+def sheet_rows(sheet: Any, merged: Iterable[Range] = ()) -> Iterator[Row]:
     with _damage_named():
-        waiting = sorted(_merged_ranges(sheet), key=lambda r: -r[1]) if merged else []
+        waiting = sorted(merged, key=lambda r: -r[1])
         current: list[tuple[int, int, int, str]] = []
         for number, cells in enumerate(_typed_rows(sheet), 1):
             while waiting and waiting[-1][1] <= number:
@@ -59,24 +62,32 @@ def sheet_rows(sheet: Any, *, merged: bool = True) -> Iterator[Row]:
             yield Row(cells, _spread(cells, current) if current else cells)
 
 
+def number_formats(sheet: Any) -> list[str]:
+    """By the number of a cell's style."""
+    styles = range(len(sheet.parent._cell_styles))
+    return [ReadOnlyCell(sheet, 1, 1, None, style_id=style).number_format for style in styles]
+
+
+def cell_parser(sheet: Any, source: IO[bytes] | None) -> WorkSheetParser:
+    book = sheet.parent
+    return WorkSheetParser(
+        source,
+        sheet._shared_strings,
+        data_only=True,
+        epoch=book.epoch,
+        date_formats=book._date_formats,
+        timedelta_formats=book._timedelta_formats,
+    )
+
+
 def _typed_rows(sheet: Any) -> Iterator[list[str]]:
     """From the parser itself. `iter_rows` makes an object of each cell, and stops at the size that
     the sheet declares, which some programs get wrong.
     """
-    book, last = sheet.parent, 0
-    styles = range(len(book._cell_styles))
-    formats = [ReadOnlyCell(sheet, 1, 1, None, style_id=style).number_format for style in styles]
+    formats, last = number_formats(sheet), 0
     with sheet._get_source() as source:
-        parser = WorkSheetParser(
-            source,
-            sheet._shared_strings,
-            data_only=True,
-            epoch=book.epoch,
-            date_formats=book._date_formats,
-            timedelta_formats=book._timedelta_formats,
-        )
-        for number, row in parser.parse():
-            if number - last > _MOST_ROWS:
+        for number, row in cell_parser(sheet, source).parse():
+            if number - last > MOST_ROWS:
                 raise ValueError(f"row {last:,} is followed by row {number:,}")
             for _ in range(last + 1, number):
                 yield []
@@ -99,14 +110,19 @@ def _spread(cells: list[str], spans: list[tuple[int, int, int, str]]) -> list[st
     return cells
 
 
-def _merged_ranges(sheet: Any) -> set[tuple[int, int, int, int]]:
+def merged_ranges(sheet: Any) -> set[Range]:
     """They follow the rows in the file, and openpyxl gives them only with every cell in memory."""
     found, tail = set(), b""
-    with sheet._get_source() as source:
+    with _damage_named(), sheet._get_source() as source:
         while chunk := source.read(2**20):
             found.update(_MERGE.findall(tail + chunk))
             tail = chunk[-100:]
-    return {range_boundaries(text.decode()) for text in found}
+        return {range_boundaries(text.decode()) for text in found}
+
+
+class _Sheet(ReadOnlyWorksheet):
+    def _get_size(self) -> None:
+        """openpyxl would parse all of a sheet that declares no size, and we need none."""
 
 
 class _Reader(ExcelReader):
@@ -115,6 +131,17 @@ class _Reader(ExcelReader):
     def __init__(self, file: IO[bytes], spool: IO[bytes]) -> None:
         super().__init__(file, read_only=True, data_only=True, keep_links=False)
         self.shared_strings = _Strings(spool)
+
+    def read_worksheets(self) -> None:
+        for sheet, link in self.parser.find_sheets():
+            if link.target not in self.valid_files:
+                continue
+            if "chartsheet" in link.Type:
+                self.read_chartsheet(sheet, link)
+            else:
+                self.wb._sheets.append(
+                    _Sheet(self.wb, sheet.name, link.target, self.shared_strings)
+                )
 
     def read_strings(self) -> None:
         if (part := self.package.find(SHARED_STRINGS)) is None:
@@ -137,6 +164,9 @@ class _Strings:
     def append(self, text: str) -> None:
         self._ends.append(self._ends[-1] + self._spool.write(text.encode()))
 
+    def size_of(self, numbers: Iterable[int]) -> int:
+        return sum(self._ends[at + 1] - self._ends[at] for at in numbers)
+
     def __getitem__(self, at: int) -> str:
         self._spool.seek(self._ends[at])
         return self._spool.read(self._ends[at + 1] - self._ends[at]).decode()
@@ -146,7 +176,7 @@ class _Strings:
 def _damage_named() -> Iterator[None]:
     try:
         yield
-    except _FAULTS as error:
+    except FAULTS as error:
         if isinstance(error, InputError) or getattr(error, "errno", None):
             raise
         raise InputError(f"not a readable .xlsx workbook ({error}). Save it again") from error

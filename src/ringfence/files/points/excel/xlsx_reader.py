@@ -11,7 +11,8 @@ import pyarrow as pa
 
 from ringfence.errors import InputError, Note, Option
 from ringfence.files.arrow.column_names import find_column, listing
-from ringfence.files.points.excel.workbook import Row, open_sheets, sheet_rows
+from ringfence.files.points.excel.plain_sheet import plain_tables
+from ringfence.files.points.excel.workbook import Row, merged_ranges, open_sheets, sheet_rows
 from ringfence.files.points.header_row import (
     MAX_TITLE_ROWS,
     first_full_row,
@@ -28,6 +29,7 @@ from ringfence.files.points.source import (
     without_blank_rows,
 )
 
+_TOP_ROWS = 2 * MAX_TITLE_ROWS
 _BATCH_ROWS = 10_000
 _BATCH_CHARACTERS = 2**22
 
@@ -35,7 +37,9 @@ _BATCH_CHARACTERS = 2**22
 @contextlib.contextmanager
 def open_xlsx(file: IO[bytes], options: ReadOptions) -> Iterator[Source]:
     with open_sheets(file) as sheets:
-        rows = sheet_rows(_choose_sheet(sheets, options))
+        sheet = _choose_sheet(sheets, options)
+        merged = merged_ranges(sheet)
+        rows = sheet_rows(sheet, merged)
         top = _top(rows)
         start, names = _header(top, options)
         above = start if options.no_header else start - 1
@@ -44,11 +48,17 @@ def open_xlsx(file: IO[bytes], options: ReadOptions) -> Iterator[Source]:
             options = replace(options, columns=replace(options.columns, x="1", y=second))
         layout = lay_out(_table(top[start:], names, start + 1), options)
 
+        def tables(count: int) -> Iterator[pa.Table]:
+            yield from _in_tables(iter(top[start:]), names, start + 1, count)
+            done: int | None = len(top)
+            if len(top) == _TOP_ROWS and all(bottom <= len(top) for *_, bottom in merged):
+                done = yield from plain_tables(sheet, names, len(top), count)
+            if done is not None:
+                rest = itertools.islice(rows, done - len(top), None)
+                yield from _in_tables(rest, names, done + 1, count)
+
         def pieces(count: int, keep: Sequence[str] | None) -> Iterator[LazyBatch]:
-            remaining, number = itertools.chain(top[start:], rows), start + 1
-            while some := _take(remaining, min(count, _BATCH_ROWS), len(names)):
-                yield LazyBatch(partial(_load, _table(some, names, number), layout))
-                number += len(some)
+            return (LazyBatch(partial(_load, table, layout)) for table in tables(count))
 
         what = "The table starts" if options.no_header else "The header is"
         titles = [Note(f"{what} in row {above + 1}, and the rows above it were left out.")]
@@ -63,7 +73,7 @@ def _choose_sheet(sheets: list[Any], options: ReadOptions) -> Any:
         raise InputError("the workbook has no sheet of cells")
     if len(sheets) == 1:
         return sheets[0]
-    tops = {sheet: [row.typed for row in _top(sheet_rows(sheet, merged=False))] for sheet in sheets}
+    tops = {sheet: [row.typed for row in _top(sheet_rows(sheet))] for sheet in sheets}
     fitting = [sheet for sheet in sheets if any(map(options.columns.fits, tops[sheet]))]
     if len(fitting) > 1:
         titles = listing([sheet.title for sheet in fitting])
@@ -73,7 +83,7 @@ def _choose_sheet(sheets: list[Any], options: ReadOptions) -> Any:
 
 
 def _top(rows: Iterator[Row]) -> list[Row]:
-    return list(itertools.islice(rows, 2 * MAX_TITLE_ROWS)) or [Row([], [])]
+    return list(itertools.islice(rows, _TOP_ROWS)) or [Row([], [])]
 
 
 def _header(top: list[Row], options: ReadOptions) -> tuple[int, list[str]]:
@@ -97,6 +107,14 @@ def _once(row: Row) -> list[str]:
         "" if at and name == row.filled[at - 1] and name not in row.typed[at : at + 1] else name
         for at, name in enumerate(row.filled)
     ]
+
+
+def _in_tables(
+    rows: Iterator[Row], names: list[str], number: int, count: int
+) -> Iterator[pa.Table]:
+    while some := _take(rows, min(count, _BATCH_ROWS), len(names)):
+        yield _table(some, names, number)
+        number += len(some)
 
 
 def _take(rows: Iterator[Row], count: int, width: int) -> list[Row]:
