@@ -30,7 +30,7 @@ def outlined(lon, lat, **options):
     return row
 
 
-@pytest.mark.parametrize("metres", [30, 20_000, 1_000_000])
+@pytest.mark.parametrize("metres", [1, 20_000, 1_000_000])
 @pytest.mark.parametrize("centre", PLACES, ids=str)
 def test_it_is_the_planar_hull_in_metres_anywhere(centre, metres):
     east, north = np.multiply(letter_c(), metres)
@@ -59,7 +59,9 @@ def test_it_is_the_planar_hull_in_metres_anywhere(centre, metres):
 def test_grids_are_covered_though_their_rows_are_curves_on_the_map(lons, lats, options):
     lon, lat = np.array(np.meshgrid(lons, lats), float).reshape(2, -1)
     convex = rf.hull({"lon": lon, "lat": lat})["area"][0].as_py()
-    assert 0 < outlined(lon, lat, **options)["area"] < 1.1 * convex
+    row = outlined(lon, lat, **options)
+    assert 0 < row["area"] < 1.1 * convex
+    assert row == outlined(lon[::-1], lat[::-1], **options)
 
 
 @pytest.mark.parametrize(

@@ -37,6 +37,9 @@ _LEAST_BREADTH = 1e-6
 _LEAST_ERROR = 1e-9
 # Degrees, about a millimetre: by how much a mended outline grows.
 _MARGIN = 1e-8
+# Within so many metres of its centre, a map's areas are true to a millionth. Those measured from
+# the equator have too few digits for a small outline near a pole.
+_FLAT_REACH = 10_000
 # A centre is rounded to this many places of a degree, so that the rows' order does not move it.
 _CENTRE_PLACES = 4
 
@@ -87,7 +90,8 @@ def _on_local_maps(
     body: Ellipsoid,
 ) -> Measured:
     geodesics, groups = body.geodesics(), owners(starts)
-    azimuths, _, metres = geodesics.inv(*centres[:, groups], x, y)
+    named = _one_name_a_place(x, y, starts)
+    azimuths, _, metres = geodesics.inv(*centres[:, groups], named, y)
     east, north = metres * np.sin(np.radians(azimuths)), metres * np.cos(np.radians(azimuths))
     carved, _ = carve_hulls(east, north, np.arange(len(x)), starts, erosion, 1)
     rows, zones = carved.indices, np.arange(len(starts))
@@ -95,19 +99,31 @@ def _on_local_maps(
 
     def unproject(points: FloatArray, rings: IntArray) -> FloatArray:
         if points is on_maps.vertices:  # These need no rounding.
-            return carved.outlines(x[rows], y[rows], zones).vertices
+            return carved.outlines(named[rows], y[rows], zones).vertices
         bearings = np.degrees(np.arctan2(*points.T))
         return np.column_stack(geodesics.fwd(*centres[:, rings], bearings, np.hypot(*points.T))[:2])
 
-    lengths = polygon_perimeters(on_maps)
-    tolerances = np.maximum(_AREA_ERROR * polygon_areas(on_maps) / lengths, _LEAST_ERROR * lengths)
+    sizes, lengths = polygon_areas(on_maps), polygon_perimeters(on_maps)
+    tolerances = np.maximum(_AREA_ERROR * sizes / lengths, _LEAST_ERROR * lengths)
     degrees = to_degrees(Rings.of(on_maps), unproject, tolerances.clip(_LEAST_BREADTH), body)
     flat = laid_flat(degrees, on_maps)
     areas = zone_areas(flat, ring_areas(Rings.of(flat), body))
-    return _written(flat, x, y, groups), areas, short_way_lengths(degrees, body)
+    areas = np.where(np.maximum.reduceat(metres, starts[:-1]) < _FLAT_REACH, sizes, areas)
+    return _written(flat, x, y, named, groups), areas, short_way_lengths(degrees, body)
 
 
-def _written(outlines: Outlines, x: FloatArray, y: FloatArray, groups: IntArray) -> pa.Array:
+def _one_name_a_place(x: FloatArray, y: FloatArray, starts: IntArray) -> FloatArray:
+    """Longitudes, with each group's greatest for all its points at a pole, or on the seam."""
+    for is_alias in np.abs(x) == 180, np.abs(y) == 90:
+        if is_alias.any():
+            greatest = np.maximum.reduceat(np.where(is_alias, x, -180), starts[:-1])
+            x = np.where(is_alias, greatest.repeat(np.diff(starts)), x)
+    return x
+
+
+def _written(
+    outlines: Outlines, x: FloatArray, y: FloatArray, named: FloatArray, groups: IntArray
+) -> pa.Array:
     """Valid WKB that covers each group's points.
 
     A densified edge strays a little, so it may pass on the wrong side of a point or of another
@@ -119,7 +135,7 @@ def _written(outlines: Outlines, x: FloatArray, y: FloatArray, groups: IntArray)
     missed = np.flatnonzero(locate_in_zones(part_tree_of(outlines), x, y, groups) < 0)
     broken = np.union1d(groups[missed], np.flatnonzero(~shapely.is_valid(shapes)))
     if len(broken):
-        links = _links(x[missed], y[missed], shapes[groups[missed]])
+        links = _links(x[missed], y[missed], named[missed], shapes[groups[missed]])
         pieces = np.concatenate([shapely.make_valid(shapes[broken]), links])
         places = np.append(np.arange(len(broken)), broken.searchsorted(groups[missed]))
         order = places.argsort(kind="stable")
@@ -131,11 +147,16 @@ def _written(outlines: Outlines, x: FloatArray, y: FloatArray, groups: IntArray)
     return pa.array(shapely.to_wkb(shapely.orient_polygons(shapes)), pa.large_binary())
 
 
-def _links(x: FloatArray, y: FloatArray, shapes: ObjectArray) -> ObjectArray:
-    """The line from each point to its outline, or the point alone if the seam parts them."""
+def _links(x: FloatArray, y: FloatArray, named: FloatArray, shapes: ObjectArray) -> ObjectArray:
+    """The line from each point to its outline, or the point alone if the seam parts them.
+
+    From a pole it first runs along the edge of the world, to the longitude that the outline used.
+    """
     import shapely
 
-    points = shapely.points(x, y)
-    beyond = shapely.distance(shapely.points(x - np.copysign(360, x), y), shapes)
-    is_joined = shapely.distance(points, shapes) <= beyond
-    return np.where(is_joined, shapely.shortest_line(points, shapes), points)
+    via = np.where(np.abs(y) == 90, named, x)
+    points, beyond = shapely.points(via, y), shapely.points(via - np.copysign(360, via), y)
+    is_joined = shapely.distance(points, shapes) <= shapely.distance(beyond, shapes)
+    ends = shapely.get_coordinates(shapely.shortest_line(points, shapes)).reshape(-1, 2, 2)
+    ends[~is_joined, 1] = ends[~is_joined, 0]
+    return shapely.linestrings(np.concatenate([np.column_stack([x, y])[:, None], ends], axis=1))
