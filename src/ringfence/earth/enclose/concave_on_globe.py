@@ -26,7 +26,8 @@ from ringfence.geometry.core.outlines import Outlines
 from ringfence.geometry.core.ragged import Rings, offsets, owners, to_shapely
 from ringfence.geometry.hull.carve import Erosion, carve_hulls
 from ringfence.geometry.hull.concave import polygon_areas, polygon_perimeters
-from ringfence.geometry.search.rtree import locate_in_zones, part_tree_of
+from ringfence.geometry.search.rtree import part_tree_of
+from ringfence.kernels.hull.uncovered import list_uncovered
 
 # The share of its area by which densifying may change an outline.
 _AREA_ERROR = 5e-5
@@ -132,7 +133,8 @@ def _written(
     import shapely
 
     shapes = to_shapely(outlines)
-    missed = np.flatnonzero(locate_in_zones(part_tree_of(outlines), x, y, groups) < 0)
+    missed, trees = np.empty(len(x), np.int64), part_tree_of(outlines)
+    missed = missed[: list_uncovered(trees, outlines.zone_starts, x, y, groups, missed)]
     broken = np.union1d(groups[missed], np.flatnonzero(~shapely.is_valid(shapes)))
     if len(broken):
         links = _links(x[missed], y[missed], named[missed], shapes[groups[missed]])

@@ -42,6 +42,14 @@ class ConcaveHull(Polygon):
         self._indices, self._given, self._max_edge = frozen(indices), frozen(given), max_edge
         self._set(outlines, plane)
 
+    @classmethod
+    def from_outlines(cls, outlines: Outlines, *, plane: Plane = None) -> Polygon:  # type: ignore[override]
+        """A plain `Polygon`, since outlines alone have no `indices`.
+
+        :meta private:
+        """
+        return Polygon.from_outlines(outlines, plane=plane)
+
     @property
     def indices(self) -> IntArray:
         """The positions in the input of the shell's vertices, and then of each hole's, with no
