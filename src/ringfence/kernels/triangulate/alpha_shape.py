@@ -57,4 +57,4 @@ def alpha_rings(
             parts += 1
             flood(mesh, triangle, parts)
     out.starts[0] = 0
-    return trace_rings(mesh, len(rows), end, out, as_word(0))
+    return trace_rings(mesh, len(rows), end, out, as_word(0), parts > 0)

@@ -188,7 +188,7 @@ def concave_groups(
         end = triangulate(room.mesh, room.curve, x, y, rows)
         if end:
             limits[group] = carve(room, len(rows), end, rule, limits[group])
-            ring = trace_rings(room.mesh, len(rows), end, out, ring)
+            ring = trace_rings(room.mesh, len(rows), end, out, ring, rule.allow_holes)
         else:
             write_ends(room.mesh, len(rows), out, ring)
             limits[group], ring = greater(limits[group], 0.0), ring + 1

@@ -7,6 +7,7 @@ from ringfence.kernels.jit.intrinsics import greater, lesser, unsigned
 from ringfence.kernels.jit.types import OutFloatRows
 from ringfence.kernels.triangulate.edge_heap import Heap, pop, push
 from ringfence.kernels.triangulate.mesh import (
+    LEAST_SQUARE,
     OUTSIDE,
     WORDS,
     Mesh,
@@ -16,6 +17,7 @@ from ringfence.kernels.triangulate.mesh import (
     distance,
     origin,
     part_at,
+    squared,
 )
 
 # One point in so many may be a stray, and have no say in the limit.
@@ -25,17 +27,33 @@ TRIANGLE, NEAREST, SECOND = range(3)
 
 
 @inlined
+def extreme_squares(mesh: Mesh, end: int) -> tuple[float, float]:
+    """The least and the greatest squared length of an edge, which need no roots to find."""
+    least, greatest = np.inf, 0.0
+    for triangle in range(0, end, WORDS):
+        if part_at(mesh, triangle) != OUTSIDE:
+            a, b, c = corners(mesh, triangle)
+            ab, bc, ca = squared(mesh, a, b), squared(mesh, b, c), squared(mesh, c, a)
+            least = lesser(lesser(lesser(ab, bc), ca), least)
+            greatest = greater(greater(greater(ab, bc), ca), greatest)
+    return least, greatest
+
+
+@inlined
 def limit_by_ratio(mesh: Mesh, end: int, ratio: float) -> float:
     """That share of the way from the shortest edge to the longest."""
     if ratio == 0:
         return 0.0
-    shortest, longest = np.inf, 0.0
-    for triangle in range(0, end, WORDS):
-        if part_at(mesh, triangle) != OUTSIDE:
-            a, b, c = corners(mesh, triangle)
-            ab, bc, ca = distance(mesh, a, b), distance(mesh, b, c), distance(mesh, c, a)
-            shortest = lesser(lesser(lesser(ab, bc), ca), shortest)
-            longest = greater(greater(greater(ab, bc), ca), longest)
+    shortest, longest = extreme_squares(mesh, end)
+    if shortest > LEAST_SQUARE and longest < 1 / LEAST_SQUARE:
+        shortest, longest = np.sqrt(shortest), np.sqrt(longest)
+    else:
+        shortest, longest = np.inf, 0.0
+        for triangle in range(0, end, WORDS):
+            if part_at(mesh, triangle) != OUTSIDE:
+                for edge in range(triangle, triangle + 3):
+                    length = distance(mesh, origin(mesh, edge), origin(mesh, after(edge)))
+                    shortest, longest = lesser(length, shortest), greater(length, longest)
     is_convex = ratio == 1 or longest == np.inf
     return longest if is_convex else shortest + ratio * (longest - shortest)
 

@@ -22,6 +22,8 @@ WORDS, PART, TWIN, SPARE = 8, 3, 4, 7
 GHOST = -1
 # The part of a triangle that is not in the shape.
 OUTSIDE = 0
+# A squared length between this and its inverse lost nothing to underflow or overflow.
+LEAST_SQUARE = 2.0**-900
 
 # Numba compiles a helper again for each literal or narrower integer that it is called with.
 as_word = cast(Callable[[Any], int], np.int64)
@@ -110,12 +112,18 @@ def coincide(mesh: Mesh, a: int, b: int) -> bool:
 
 
 @inlined
+def squared(mesh: Mesh, a: int, b: int) -> float:
+    dx, dy = step_between(mesh.points, a, b)
+    return dx * dx + dy * dy
+
+
+@inlined
 def distance(mesh: Mesh, a: int, b: int) -> float:
     """Rounded, but the same from either end."""
-    dx, dy = step_between(mesh.points, a, b)
-    square = dx * dx + dy * dy
-    if 2.0**-900 < square < 2.0**900:
+    square = squared(mesh, a, b)
+    if LEAST_SQUARE < square < 1 / LEAST_SQUARE:
         return math.sqrt(square)
+    dx, dy = step_between(mesh.points, a, b)
     scale = 2.0**600 if square < 1 else 2.0**-600
     dx, dy = dx * scale, dy * scale
     return math.sqrt(dx * dx + dy * dy) / scale

@@ -66,10 +66,11 @@ def follow(mesh: Mesh, first: int, out: Traced, ring: int) -> int:
 
 
 @helper
-def trace_rings(mesh: Mesh, count: int, end: int, out: Traced, ring: int) -> int:
+def trace_rings(mesh: Mesh, count: int, end: int, out: Traced, ring: int, several: bool) -> int:
     """Add the rings of a mesh of `count` points after `ring` others, and return the total.
 
     A triangle's spare word comes in as 0, and gets a bit for each edge that has been followed.
+    Unless there may be `several` rings, the search ends with the first.
     """
     for vertex in range(count):
         mesh.marks[vertex] = UNSEEN
@@ -81,4 +82,6 @@ def trace_rings(mesh: Mesh, count: int, end: int, out: Traced, ring: int) -> int
                 is_followed = origin(mesh, triangle_of(edge) + SPARE) >> (edge & 3) & 1
                 if part_at(mesh, edge) != OUTSIDE and not is_followed:
                     ring = follow(mesh, edge, out, ring)
+                    if not several:
+                        return ring
     return ring
