@@ -23,7 +23,7 @@ Result = TypeVar("Result")
 BATCH_ROWS = 2**17
 SAMPLE_POINTS = 10_000
 _BATCH_BYTES = 2**25
-_EARLY_BYTES = 2**26  # More gains a little time, and costs twice its size in peak memory.
+_EARLY_BYTES = 3 * 2**24  # More gains a little time, and costs twice its size in peak memory.
 _MOST_WORKERS = 6  # One reader and one writer keep no more busy, and each holds a batch.
 
 
@@ -61,7 +61,8 @@ class Run:
             stats = RunStats(picture=self.new_picture() if self.new_picture else None)
             return work(piece.load(), stats), stats
 
-        rows = batch_rows(added_row_bytes)
+        # More workers hold more batches at once, so each gets a smaller one.
+        rows = batch_rows(added_row_bytes * max(min(self.threads, _MOST_WORKERS), 2) // 2)
         file, before = "", 0
         for piece, outcome in _in_order(process, source.pieces(rows, keep), self.threads):
             if piece.file != file:
@@ -139,7 +140,8 @@ def reading_early(source: Source, threads: int) -> Iterator[Source]:
         error = reading.exception()
         early = (loaded.popleft() for _ in range(len(loaded)))
         for piece in early if error else itertools.chain(early, rest):
-            yield from [piece] if 2 * rows >= BATCH_ROWS else _cut(piece, rows)
+            fits = (piece.most_rows or BATCH_ROWS) <= 2 * rows
+            yield from [piece] if fits else _cut(piece, rows)
         if error:  # Only now, so that a fault in an earlier row is the one that is told.
             raise error
 

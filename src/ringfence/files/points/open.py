@@ -125,7 +125,7 @@ def _open_part(
         def pieces(rows: int, keep: Sequence[str] | None) -> Iterator[LazyBatch]:
             with blaming(file):
                 for piece in source.pieces(rows, keep):
-                    yield LazyBatch(partial(load, piece.load), piece.progress, display_name(file))
+                    yield piece._replace(load=partial(load, piece.load), file=display_name(file))
 
         yield Source(like or layout, pieces, _Notes([source.notes, layout.notes]), source.rows)
 

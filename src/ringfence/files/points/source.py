@@ -114,6 +114,7 @@ class LazyBatch(NamedTuple):
     load: Callable[[], Batch]
     progress: float | None = None
     file: str = ""
+    most_rows: int | None = None  # If that is known before it is loaded.
 
 
 class Source(NamedTuple):

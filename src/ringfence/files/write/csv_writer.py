@@ -34,6 +34,7 @@ from ringfence.kernels.text.spans import WINDOW
 
 _FORMULA = r"^\s*[=+\-@\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}]\s*\S|^[\t\r]"
 _NUMBER = r"^ *[+-]?((\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?|inf) *$"
+_CELL_BYTES = 100  # A typical cell as text, quoted, gathered and joined, with its offsets.
 _GUARD_NOTE = "Added text that a spreadsheet would run as a formula got a leading apostrophe."
 
 
@@ -50,7 +51,7 @@ class CsvWriter:
             fields.append(self._quoted(pa.concat_arrays([cells, pa.nulls(1, cells.type)])))
         # One text a zone, and a last one of empty cells for no zone.
         self._lookup = self._joined(fields, len(fields[0]), "") if fields else None
-        self.row_bytes = 2 * form.lookup_row_bytes()  # Numbers are longer as text.
+        self.row_bytes = 2 * form.lookup_row_bytes() + _CELL_BYTES * len(form.own)
 
     def encode(self, rows: Rows) -> tuple[pa.Buffer, bool]:
         own = [self._cells(column, at) for at, column in enumerate(rows.own)]

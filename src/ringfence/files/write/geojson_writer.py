@@ -17,7 +17,8 @@ from ringfence.files.arrow.to_text import Column, to_json
 from ringfence.files.atomic import open_output
 from ringfence.files.write.result import ResultSchema, Rows
 
-_ROW_BYTES = 250  # What a feature has besides its properties, and its parts before they are joined.
+# Typical sizes, with the parts that are held before they are joined.
+_ROW_BYTES, _CELL_BYTES = 300, 100
 
 
 class GeoJsonWriter:
@@ -32,7 +33,11 @@ class GeoJsonWriter:
         fields = [pa.chunked_array([*c.chunks, pa.nulls(1, c.type)]) for c in form.lookup.columns]
         self._lookup = joined(self._members(fields, len(form.own)), len(form.lookup) + 1)
         longest = pc.max(pc.binary_length(self._lookup)).as_py()
-        self.row_bytes = _ROW_BYTES + longest + sum(map(len, self._keys[: len(form.own)]))
+        self.row_bytes = (
+            _ROW_BYTES
+            + longest
+            + sum(len(key) + _CELL_BYTES for key in self._keys[: len(form.own)])
+        )
 
     def encode(self, rows: Rows) -> pa.Buffer:
         """The features, each after a comma."""

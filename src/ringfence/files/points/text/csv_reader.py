@@ -23,7 +23,7 @@ from ringfence.files.points.text.csv_header import Header, likeliest_header, nam
 from ringfence.files.points.text.decode import SAMPLE_BYTES, Text
 from ringfence.files.points.text.number_list import find_list, open_list
 
-_MOST_BLOCK_BYTES = 2**22
+_MOST_BLOCK_BYTES = 2**21
 _SHORT_ROWS = Note(
     "Some rows have fewer cells than the header. Their last ones were taken as empty."
 )
@@ -84,6 +84,7 @@ def _open_table(
         for block in blocks:
             # Rows may turn out shorter than the sample's, and each gets a zone's fields.
             for part in [block] if block.lines <= 2 * rows else bounded_slices(parse(block), rows):
-                yield LazyBatch(partial(load, part), file.tell() / size if size else None)
+                progress = file.tell() / size if size else None
+                yield LazyBatch(partial(load, part), progress, most_rows=block.lines + 1)
 
     return Source(layout, pieces, notes, (size or 0) // row_bytes)
