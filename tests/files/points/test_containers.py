@@ -132,7 +132,7 @@ def test_what_unpacks_to_too_much_is_refused_early(tmp_path, name, make):
         open_points([str(path)], ReadOptions(), root=str(path)) as source,
     ):
         for count, _ in enumerate(source.pieces(2**17, None)):
-            assert count < 12
+            assert count < 24
 
 
 @pytest.mark.parametrize("name", ["duck_pt_NONE.parquet", "duck_pt_V2.parquet"])

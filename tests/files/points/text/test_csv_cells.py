@@ -32,7 +32,7 @@ def random_text(rng, width, delimiter):
 def cells(text, width, dialect):
     names = list("abcd"[:width])
     try:
-        blocks = whole_records([text], dialect, 1, width)
+        blocks = whole_records([text.encode()], dialect, 1, width)
         tables = [csv_cells.parse_block(block, names, dialect)[0] for block in blocks]
     except InputError as error:
         return str(error)

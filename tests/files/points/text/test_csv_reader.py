@@ -111,7 +111,7 @@ def test_a_long_record_is_read_and_an_endless_one_refused_early():
             yield "a" * 2**22
 
     with pytest.raises(InputError, match=r"line 2 .* limit"):
-        list(whole_records(endless(), Dialect(","), 2, 2))
+        list(whole_records(map(str.encode, endless()), Dialect(","), 2, 2))
     assert sum(taken) <= MAX_RECORD + 2**22
 
 
@@ -120,7 +120,7 @@ def test_blocks_end_where_records_do(rows, size):
     text = io.StringIO()
     csv.writer(text).writerows(rows)
     pieces = [text.getvalue()[at : at + size] for at in range(0, text.tell(), size)]
-    blocks = whole_records(pieces, Dialect(","), 1, 2)
+    blocks = whole_records(map(str.encode, pieces), Dialect(","), 1, 2)
     found = [
         tuple(row) for b in blocks for row in csv.reader(io.StringIO(b.data.decode(), newline=""))
     ]
@@ -149,3 +149,12 @@ def test_one_word_tells_the_encoding_however_late(rows, name, encoding):
         ("n,x,y\n" + "plain,1,2\n" * rows + f"{name},1,2\n" + "a,1,2\n" * rows).encode(encoding)
     )
     assert table["n"][rows].as_py() == name
+
+
+@pytest.mark.parametrize("end", ["\n", "\r"])
+def test_utf8_is_checked_to_the_last_byte_of_a_long_file(read, end):
+    data = f"x,y,name{end}".encode() + f"1,2,{'한é' * 9}{end}".encode() * 20_000
+    assert read(data).table["name"].to_pylist() == ["한é" * 9] * 20_000
+    for bad in (b"\xff", b"\xed\xa0\x80", b"\xed\x95"):
+        with pytest.raises(InputError, match=f"byte {len(data) + 4:,} is not utf-8"):
+            read(data + b"1,2," + bad)

@@ -36,28 +36,30 @@ class Dialect(NamedTuple):
         return "" if self.delimiter == " " else " *+"
 
 
-def whole_records(texts: Iterable[str], dialect: Dialect, line: int, width: int) -> Iterator[Block]:
-    """Regroup pieces of text so that each ends where a record of `width` cells does."""
+def whole_records(
+    texts: Iterable[bytes], dialect: Dialect, line: int, width: int
+) -> Iterator[Block]:
+    """Regroup pieces of UTF-8 so that each ends where a record of `width` cells does."""
     rest, pieces = "", iter(texts)
     while piece := _at_least(min(len(rest), MAX_RECORD - len(rest)) + 1, pieces):
-        text = rest + piece
-        stop = max(text.rfind("\n"), text.rfind("\r", 0, len(text) - 1)) + 1
-        data = text[:stop].encode()
+        held = rest.encode() + piece
+        stop = held.rfind(b"\n") + 1
+        stop = held.rfind(b"\r", stop, len(held) - 1) + 1 or stop
+        data, rest = held[:stop], held[stop:].decode()
         if not (is_plain := _is_plain(data, dialect)):
-            text, settled = _requoted(text, dialect, width, is_all=False)
+            text, settled = _requoted(held.decode(), dialect, width, is_all=False)
             stop = _whole_part(text, settled, dialect, line)
-            data = text[:stop].encode()
+            data, rest = text[:stop].encode(), text[stop:]
         # NumPy counts several times faster than `str` does, and lets other threads run.
         lines = int(np.count_nonzero(np.frombuffer(data, np.uint8) == 10)) or data.count(b"\r")
-        if len(text) - stop > MAX_RECORD:
+        if len(rest) > MAX_RECORD:
             raise InputError(
                 f"line {line + lines} starts a record of more than "
                 f"{MAX_RECORD:,} characters, which is the limit. Is a closing quote missing?"
             )
-        if stop:
+        if data:
             yield Block(data, line, lines, is_plain)
             line += lines
-        rest = text[stop:]
     if rest:
         rest, _ = _requoted(rest, dialect, width, is_all=True)
         if (stop := _whole_part(rest + "\n", len(rest) + 1, dialect, line)) < len(rest):
@@ -86,13 +88,13 @@ def count_lines(text: str, stop: int | None = None) -> int:
     return text.count("\n", 0, stop) or text.count("\r", 0, stop)
 
 
-def _at_least(size: int, pieces: Iterator[str]) -> str:
+def _at_least(size: int, pieces: Iterator[bytes]) -> bytes:
     """More text. Doubling a long record before looking at it again keeps the time linear."""
     taken = []
     while size > 0 and (piece := next(pieces, None)) is not None:
         taken.append(piece)
         size -= len(piece)
-    return "".join(taken)
+    return b"".join(taken)
 
 
 def _is_plain(lines: bytes, dialect: Dialect) -> bool:

@@ -68,7 +68,7 @@ def _open_table(
         return table
 
     block_bytes = SAMPLE_BYTES
-    texts = itertools.chain([body], iter(lambda: text.read(block_bytes), None))
+    texts = itertools.chain([body.encode()], iter(lambda: text.read_utf8(block_bytes), None))
     blocks = whole_records(texts, header.dialect, line, len(header.names))
     sample = parse(next(blocks, Block(b"\n", line)))
     layout = lay_out(sample, options, dots_may_group=header.dialect.delimiter == ";")

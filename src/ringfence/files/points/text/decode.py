@@ -4,12 +4,16 @@ import codecs
 import re
 from typing import IO
 
+import numpy as np
+import pyarrow as pa
+
 from ringfence.errors import InputError, InputWarning, Option
 from ringfence.files.gdal.encodings import code_page
 
 SAMPLE_BYTES = 2**18
 
 _JUDGED_BYTES = 2**16
+_LONGEST_LINE = 2**16
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
@@ -41,6 +45,29 @@ class Text:
         data = self._stream.read(size)
         text = self._decode(data)
         return text if data or text else None
+
+    def read_utf8(self, size: int) -> bytes | None:
+        """`read`, as UTF-8. Text that is so already is only checked, which is far quicker."""
+        data = self._stream.read(size)
+        data += self._stream.readline(_LONGEST_LINE)  # So that it seldom ends in mid-character.
+        if data and self._is_good_utf8(data):
+            self._offset += len(data)
+            return data
+        text = self._decode(data)
+        return text.encode() if data or text else None
+
+    def _is_good_utf8(self, data: bytes) -> bool:
+        name = codecs.lookup(self._encoding).name
+        if name not in ("ascii", "utf-8") or self._decoder.getstate()[0]:
+            return False
+        if name == "ascii":
+            return data.isascii()
+        ends = pa.py_buffer(np.array([0, len(data)], np.int64))
+        try:
+            pa.LargeStringArray.from_buffers(1, ends, pa.py_buffer(data)).validate(full=True)
+        except pa.ArrowInvalid:
+            return False
+        return True
 
     def _use(self, encoding: str) -> None:
         try:
