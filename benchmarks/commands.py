@@ -176,6 +176,7 @@ def first_zones(path):
     return lowest["zone_index_min"].fill_null(-1).to_numpy()
 
 
+# DuckDB is left out on the countries, whose long outlines cost it some 0.3 ms a point.
 JOINS = {
     "counties": ("US counties, one field", "counties.gpkg", 4_000_000, ["NAME"]),
     "countries": ("Countries, one field", "countries.zip", 4_000_000, ["NAME"]),
@@ -196,11 +197,11 @@ def joins(folder, scale, chosen):
         (ours,) = in_turn(tag(points, zones, out, fields))
         frame = geopandas.read_file(zones).set_crs(None, allow_override=True)
         cells, expected = [], first_zones(out)
-        for peer in (sedona_seconds, duckdb_seconds):
+        for peer in [sedona_seconds] + [duckdb_seconds] * (map_name != "countries.zip"):
             theirs = peer(points, frame.reset_index(names="zone_index"), fields, out)
             agree(np.array_equal(first_zones(out), expected), f"{name}, {peer.__name__}")
             cells += [theirs, theirs / ours]
-        row(name, rows, ours, *cells)
+        row(name, rows, ours, *cells, *[""] * (4 - len(cells)))
 
 
 PEAKS = {"tag": ["--fields", "NAME"], "count": [], "hull": ["--by", "herd"]}

@@ -18,10 +18,10 @@ from ringfence.errors import (
     InputWarning,
 )
 from ringfence.files.arrow.column_names import distinct_names
+from ringfence.files.arrow.parquet_footer import MAGIC, RowGroup, file_end
 from ringfence.files.arrow.parse_numbers import is_text
 from ringfence.files.arrow.true_metadata import Metadata, true_metadata
 from ringfence.files.atomic import open_output
-from ringfence.files.write.parquet_footer import MAGIC, RowGroup, file_end
 from ringfence.files.write.result import ResultSchema, Rows
 
 _MOST_CODED_ZONES = 2**13  # Each row group repeats the whole dictionary.
