@@ -17,10 +17,7 @@ def names(pattern, folder="."):
     return sorted(path.name for path in Path(folder).glob(pattern))
 
 
-FGB = pytest.param("a.fgb", marks=pytest.mark.xfail(reason="GDAL misreads a missing geometry"))
-
-
-@pytest.mark.parametrize("name", ["a.shp", FGB, "a.kml", "a.jsonl", "a.arrow", "a.xlsx"])
+@pytest.mark.parametrize("name", ["a.shp", "a.fgb", "a.kml", "a.jsonl", "a.arrow", "a.xlsx"])
 def test_tagged_points_can_be_tagged_again(run, name):
     assert run(f"tag points.csv zones.geojson -o {name}").status == 0
     again = run(f"tag {name} zones.geojson")

@@ -186,11 +186,3 @@ def short_way_lengths(rings: Rings, body: Ellipsoid) -> FloatArray:
     return ring_lengths(
         Rings(np.column_stack([x - 360 * turns, rings.vertices[:, 1]]), rings.starts), body
     )
-
-
-def unit_vectors(
-    longitudes: FloatArray, latitudes: FloatArray
-) -> tuple[FloatArray, FloatArray, FloatArray]:
-    """The upward direction at each place, along the Earth's three axes."""
-    east, north = np.radians(longitudes), np.radians(latitudes)
-    return np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)

@@ -51,7 +51,10 @@ def test_properties_keep_their_values(read):
 
 def test_an_id_is_a_field_but_never_hides_a_property(read):
     assert read([feature() | {"id": 7}, feature()]).attributes.to_pydict() == {"id": [7, None]}
-    assert read([feature(id="own") | {"id": 7}]).attributes.to_pydict() == {"id": ["own"]}
+    assert read([feature(id="own") | {"id": 7}]).attributes.to_pydict() == {
+        "feature_id": [7],
+        "id": ["own"],
+    }
 
 
 def test_a_geometry_among_the_properties_is_no_zone(read):

@@ -26,7 +26,7 @@ _SETTINGS = {
     "LIBKML_EXTERNAL_STYLE": "NO",
     "LIBKML_LAUNDER_FIELD_NAMES": "NO",  # Or every letter outside ASCII would become _.
     "LIBKML_READ_GROUND_OVERLAY": "NO",  # Or the frame of a picture would be a zone.
-    "OGR_ORGANIZE_POLYGONS": "DEFAULT",  # A hole is a ring within another, however it winds.
+    "OGR_FLATGEOBUF_STREAM_BASE_IMPL": "YES",  # Its own Arrow reader garbles a missing geometry.
     "OGR_SQLITE_ALLOW_EXTERNAL_ACCESS": "NO",
 }
 _DAMAGE = re.compile(r"(?i)corrupt|malformed|truncat|unexpected|invalid|pars(e|ing)|I/O error|size")

@@ -28,7 +28,13 @@ from ringfence.geometry.inputs.geojson import (
     positions,
     simple_geometries,
 )
-from ringfence.geometry.inputs.properties import ColumnType, column_name, columns_of, properties_of
+from ringfence.geometry.inputs.properties import (
+    ColumnType,
+    column_name,
+    columns_of,
+    id_name,
+    properties_of,
+)
 
 _SPOOL_BYTES = 2**22
 _PIECES_A_BATCH = 16
@@ -70,9 +76,9 @@ class JsonTable:
 
     def tables(self) -> Iterator[pa.Table]:
         """The rows in batches, of which there is at least one."""
-        ids = [_ID] if _ID in self._types and "id" not in self._types else []
+        ids = [_ID] if _ID in self._types else []
         keys = ids + [key for key in self._types if key is not _ID]
-        names = ["id" if key is _ID else column_name(key) for key in keys]
+        names = [id_name(self._types) if key is _ID else column_name(key) for key in keys]
         self._spool.seek(0)
         for start in range(0, max(self._pieces, 1), _PIECES_A_BATCH):
             count = min(_PIECES_A_BATCH, self._pieces - start)

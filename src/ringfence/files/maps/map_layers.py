@@ -16,6 +16,7 @@ from ringfence.files.gdal.layers import GdalLayer
 from ringfence.files.gdal.settings import KML_FIELDS
 from ringfence.files.json.documents import collector_paused, read_json
 from ringfence.files.json.rows import open_json_table
+from ringfence.files.maps.shapefile_holes import with_true_holes
 from ringfence.files.maps.tables import features_of_table
 from ringfence.files.maps.topojson import read_topojson, topojson_layers
 from ringfence.geometry.core.outlines import check_limits
@@ -125,6 +126,7 @@ def _read_gdal(source: GdalLayer | KmlLayer) -> Features:
     if source.dataset.suffix == ".shp" and source.holds("polygon"):
         missing = np.flatnonzero(np.diff(features.outlines.zone_starts) == 0)
         check_missing_shapes(source.dataset.path, missing)
+        features = features._replace(outlines=with_true_holes(features.outlines))
     if source.dataset.suffix != ".kml" or (table := features.attributes) is None:
         return features
     standard = [name for name in table.schema.names if name.removeprefix("kml:") in KML_FIELDS]

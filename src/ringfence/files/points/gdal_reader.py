@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from ringfence.earth.crs import WGS84, in_degrees
 from ringfence.errors import InputError, InputWarning, naming
+from ringfence.files.arrow.row_sizes import bounded_slices
 from ringfence.files.arrow.wkb_points import decode_points
 from ringfence.files.gdal.choose_layer import choose_layer
 from ringfence.files.gdal.datasets import Dataset, open_datasets
@@ -66,10 +67,11 @@ def open_point_layer(path: Path, options: ReadOptions) -> Iterator[Source]:
                 crs = None
             layout = lay_out(sample, options, geometry=rows.geometry, geometry_crs=crs)
 
-        def pieces(_rows: int, _keep: Sequence[str] | None) -> Iterator[LazyBatch]:
+        def pieces(most: int, _keep: Sequence[str] | None) -> Iterator[LazyBatch]:
             done = 0
             with naming(chosen.dataset.label):
-                for table in filter(len, itertools.chain([sample], rows.tables)):
+                tables = itertools.chain([sample], rows.tables)
+                for table in (part for whole in tables for part in bounded_slices(whole, most)):
                     done += len(table)
                     progress = done / rows.size if rows.size else None
                     yield LazyBatch(partial(layout.batch, table), progress)

@@ -7,6 +7,7 @@ import pyarrow as pa
 from ringfence.errors import InputWarning
 from ringfence.files.points.open import find_files, open_points
 from ringfence.files.points.source import ReadOptions
+from ringfence.geometry.core.outlines import check_limits
 
 _BATCH_ROWS = 2**17
 
@@ -23,8 +24,8 @@ def read_table(
     options = ReadOptions(layer=layer, encoding=encoding, cells_only=True)
     with open_points(find_files(pattern), options, root=pattern) as source:
         schema = source.layout.schema
-        tables = [
-            pa.Table.from_arrays(piece.load().table.columns, schema=schema)
-            for piece in source.pieces(_BATCH_ROWS, None)
-        ]
+        tables, rows = [], 0
+        for piece in source.pieces(_BATCH_ROWS, None):
+            tables.append(pa.Table.from_arrays(piece.load().table.columns, schema=schema))
+            check_limits(zones=(rows := rows + len(tables[-1])))
         return pa.concat_tables([schema.empty_table(), *tables]), list(source.notes)

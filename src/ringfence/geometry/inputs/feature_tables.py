@@ -32,6 +32,7 @@ from ringfence.geometry.inputs.geometry_column import (
     tidy_text,
 )
 from ringfence.geometry.inputs.properties import attribute_table, table_of
+from ringfence.geometry.inputs.wkb_polygons import plain_polygons
 
 BATCH_ZONES = 4096  # Small, so that a map of too many vertices is found out early.
 
@@ -148,21 +149,35 @@ def _dimension(column: pa.ChunkedArray) -> int:
     return -1
 
 
+def _read_shapes(
+    cells: pa.Array, geometry: GeometryColumn, first: int, srids: set[int]
+) -> Features:
+    """The features from number `first` on. It adds the SRIDs that they name to `srids`."""
+
+    def counting() -> contextlib.AbstractContextManager[None]:
+        return within(f"counting from feature {first}") if first else contextlib.nullcontext()
+
+    with counting():
+        if (outlines := plain_polygons(plain_cells(cells))) is not None:
+            return Features(outlines)
+    import shapely
+
+    shapes = geometry.to_shapely(cells, first)
+    srids.update(np.unique(shapely.get_srid(shapes)).tolist())
+    with counting():
+        return features_from_shapely(shapes)
+
+
 def gather(
     schema: pa.Schema, batches: Iterable[pa.RecordBatch], geometry: GeometryColumn
 ) -> Features:
     """The features of all the batches. An SRID in the cells counts as a declared CRS."""
-    import shapely
-
     left_out = (geometry.name, geometry.covering)
     kept = [at for at, name in enumerate(schema.names) if name not in left_out]
-    pieces, rows, srids = [], [], set()
+    pieces, rows, srids = [], [], set[int]()
     zones = vertices = 0
     for batch in batches:
-        shapes = geometry.to_shapely(batch[geometry.name], zones)
-        with within(f"counting from feature {zones}") if zones else contextlib.nullcontext():
-            pieces.append(features_from_shapely(shapes))
-        srids.update(np.unique(shapely.get_srid(shapes)).tolist())
+        pieces.append(_read_shapes(batch[geometry.name], geometry, zones, srids))
         rows.append(batch.select(kept))
         zones += len(batch)
         vertices += len((pieces[-1].loops or pieces[-1].outlines).vertices)

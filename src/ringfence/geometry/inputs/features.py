@@ -72,23 +72,25 @@ def with_closed_lines(features: Features) -> Features:
         return features
     lines = counted(len(loops.ring_starts) - 1, "closed line")
     note = Note(f"There are no polygons, so the zones are made from {lines}.")
-    return features._replace(outlines=_nested(loops), loops=None).noting(note)
+    among_others = np.flatnonzero(np.diff(loops.zone_starts)[ring_zones(loops)] > 1)
+    return features._replace(outlines=nest_rings(loops, among_others), loops=None).noting(note)
 
 
-def _nested(loops: Outlines) -> Outlines:
-    """A loop within another of its feature is a hole, and one within that is an island."""
-    zones = ring_zones(loops)
-    among_others = np.flatnonzero(np.diff(loops.zone_starts)[zones] > 1)
-    if not len(among_others):
-        return loops
+def nest_rings(outlines: Outlines, chosen: IntArray) -> Outlines:
+    """Regroup some rings: one within another of its zone is a hole, and one within that is an
+    island. The other rings keep their parts."""
+    chosen = chosen[np.diff(outlines.ring_starts)[chosen] >= 4]
+    if not len(chosen):
+        return outlines
     import shapely
 
-    rings = Rings.of(loops).take(among_others)
+    zones, rings = ring_zones(outlines), Rings.of(outlines).take(chosen)
     areas = shapely.polygons(shapely.linearrings(rings.vertices, indices=owners(rings.starts)))
-    outer, inner = among_others[shapely.STRtree(areas).query(areas, "contains_properly")]
-    outer, inner = np.compress(zones[outer] == zones[inner], [outer, inner], axis=1)
+    outer, inner = chosen[shapely.STRtree(areas).query(areas, "contains")]
+    outer, inner = np.compress((zones[outer] == zones[inner]) & (outer != inner), [outer, inner], 1)
     depth = np.bincount(inner, minlength=len(zones))
     is_hole = (depth[inner] % 2 == 1) & (depth[outer] == depth[inner] - 1)
-    parts = np.arange(len(zones))
+    parts = outlines.part_starts[owners(outlines.part_starts)]  # Each is known by its first ring.
+    parts[chosen] = chosen
     parts[inner[is_hole]] = outer[is_hole]
-    return assemble(Rings.of(loops), parts, zones, loops.zone_count, rank=depth)
+    return assemble(Rings.of(outlines), parts, zones, outlines.zone_count, rank=depth)

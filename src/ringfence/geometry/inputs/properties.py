@@ -3,7 +3,7 @@
 import contextlib
 import json
 from array import array
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from itertools import chain
 from operator import methodcaller
 from typing import Any
@@ -69,11 +69,19 @@ def properties_of(
     return list(map(methodcaller("get", "id"), features)), columns_of(rows)
 
 
+def id_name(properties: Container[object]) -> str:
+    """The column for the features' own ids: `id`, or `feature_id` if a property has that name."""
+    name = "id"
+    while name in properties:
+        name = f"feature_{name}"
+    return name
+
+
 def attribute_table(features: Sequence[Any]) -> pa.Table:
-    """The features' properties, led by their `id` if they have one and no property of that name."""
+    """The features' properties, led by their `id` if they have one."""
     ids, columns = properties_of(features)
-    if "id" not in columns and ids.count(None) < len(ids):
-        columns = {"id": ids} | columns
+    if ids.count(None) < len(ids):
+        columns = {id_name(columns): ids} | columns
     arrays = {column_name(name): _column(values) for name, values in columns.items()}
     return table_of(list(arrays.values()), list(arrays), len(features))
 

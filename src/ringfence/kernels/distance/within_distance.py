@@ -4,39 +4,19 @@ import math
 
 import numpy as np
 
-from ringfence.kernels.distance.nearest_edge import edge_distance, length_of
-from ringfence.kernels.exact import bignum
+from ringfence.kernels.distance.nearest_edge import (
+    DISTANCE_ERROR,
+    edge_distance,
+    is_within_exactly,
+    length_of,
+)
 from ringfence.kernels.exact.orientation import UNDERFLOW
 from ringfence.kernels.jit.compiler import helper, inlined
-from ringfence.kernels.jit.intrinsics import greater, lesser, stack_array
+from ringfence.kernels.jit.intrinsics import greater, lesser
 from ringfence.kernels.primitives import Segment
 
-# `edge_distance` errs by under ten roundings of the lengths that it is made from.
-DISTANCE_ERROR = 2.0**-46
-ARENA_WORDS = bignum.ARENA_WORDS
 # Each step shrinks the error by about the distance as a share of the globe's radius.
 NEWTON_STEPS = 4
-
-
-@helper
-def is_within_exactly(edge: Segment, x: float, y: float, margin: float) -> bool:
-    arena = stack_array(ARENA_WORDS, np.int64)
-    bignum.wipe(arena)
-    along = bignum.vector(arena, edge[0], edge[1], edge[2], edge[3])
-    from_start = bignum.vector(arena, edge[0], edge[1], x, y)
-    from_end = bignum.vector(arena, edge[2], edge[3], x, y)
-    allowed = bignum.times(
-        arena, bignum.from_float(arena, margin), bignum.from_float(arena, margin)
-    )
-    if bignum.sign(arena, bignum.dot(arena, along, from_start)) <= 0:
-        squared = bignum.dot(arena, from_start, from_start)
-    elif bignum.sign(arena, bignum.dot(arena, along, from_end)) >= 0:
-        squared = bignum.dot(arena, from_end, from_end)
-    else:
-        across = bignum.cross(arena, along, from_start)
-        squared = bignum.times(arena, across, across)
-        allowed = bignum.times(arena, allowed, bignum.dot(arena, along, along))
-    return bignum.sign(arena, bignum.minus(arena, squared, allowed)) <= 0
 
 
 @helper
