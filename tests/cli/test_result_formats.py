@@ -6,9 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from ringfence.cli import commands
 from ringfence.files import atomic
-from ringfence.files.write.by_extension import format_of
 from ringfence.jobs.stream import Run
 from tests.file_formats import read_layer
 
@@ -59,15 +57,11 @@ def test_parts_have_their_sidecars(run, write):
     assert read_layer(Path("out.shp/part-00001.shp"))[0]["lon"] == "2"
 
 
-def test_all_the_parts_get_one_schema(run, write, monkeypatch):
-    def converting(path, *, default, **_):
-        return format_of(path, default=default, to_crs="EPSG:32631", infer_types=True)
-
-    monkeypatch.setattr(commands, "format_of", converting)
+def test_all_the_parts_get_one_schema(run, write):
     write("in/1.csv", "zip,fare,lon,lat\n10001,1,3,0\n")
     write("in/2.csv", "zip,fare,lon,lat\n00501,2.50,2,42\n")
     Path("out.parquet").mkdir()
-    assert run("tag in zones.geojson -o out.parquet").status == 0
+    assert run("tag in zones.geojson -o out.parquet --to-crs EPSG:32631 --infer-types").status == 0
     first, second = map(geopandas.read_parquet, sorted(Path("out.parquet").iterdir()))
     assert (first["zip"][0], repr(first["fare"].item()), second["fare"][0]) == ("10001", "1.0", 2.5)
     assert (first.crs.to_epsg(), first.geometry[0].x) == (32631, pytest.approx(500000))

@@ -14,9 +14,11 @@ from ringfence.files.points.open import find_files, open_points
 from ringfence.files.points.source import ReadOptions, Source
 from ringfence.geometry.runtime.threads import thread_count
 from ringfence.jobs.assign_zones import is_undeclared, open_assigner
+from ringfence.jobs.conversions import summary_table
 from ringfence.jobs.count import CountJob
 from ringfence.jobs.hull import HullJob
-from ringfence.jobs.options import CountOptions, HullOptions, Names, TagOptions, split_names
+from ringfence.jobs.hull_options import HullOptions
+from ringfence.jobs.options import CountOptions, Names, TagOptions, split_names
 from ringfence.jobs.run_stats import RunStats
 from ringfence.jobs.stream import SAMPLE_POINTS, Job, Run
 from ringfence.jobs.tag import TagJob
@@ -56,6 +58,9 @@ def tag(table: Any, zones: Any, options: TagOptions) -> Any:
         As for `read_zones`.
     points_layer, encoding, delimiter, no_header
         How to read a file of points, as on the command line.
+    to_crs, infer_types
+        Give the result a geometry, as WKB, in this CRS. Make numbers of text columns that hold
+        only plain numbers. The columns of a table in memory stay as they are.
     threads
         The most threads to use.
 
@@ -119,7 +124,7 @@ def count(table: Any, zones: Any, options: CountOptions) -> Any:
     with _opened(_sample(table, options), reading) as source:
         assigner, source = open_assigner(zones, source, options)
         job = CountJob(assigner, options.fields)
-        return _summarise(table, source, job, reading, options.threads)
+        return _summarise(table, source, job, reading, options)
 
 
 @with_table(HullOptions)
@@ -164,7 +169,7 @@ def hull(table: Any, options: HullOptions) -> Any:
     sample = table._meta if _is_lazy(table) else table
     with _opened(sample, reading, by=options.by) as source:
         job = HullJob(source.layout, options)
-        return _summarise(table, source, job, reading, options.threads)
+        return _summarise(table, source, job, reading, options)
 
 
 @contextlib.contextmanager
@@ -195,7 +200,11 @@ def _tag_part(part: Any, job: TagJob, reading: ReadOptions) -> Any:
 
 
 def _summarise(
-    table: Any, source: Source, job: Job[Found], reading: ReadOptions, threads: int | None
+    table: Any,
+    source: Source,
+    job: Job[Found],
+    reading: ReadOptions,
+    options: CountOptions | HullOptions,
 ) -> Any:
     def gather(part: Any) -> tuple[Found, RunStats]:
         run = Run()
@@ -209,13 +218,13 @@ def _summarise(
 
     def finish(gathered: tuple[Found, RunStats], like: Any) -> Any:
         found, stats = gathered
-        result = job.summary(found, stats).table()
+        result = summary_table(job.summary(found, stats), options, stats)
         _report(stats, job.warnings(stats, found), stacklevel=5)
         return result if _is_path(like) else wrap(like).same_kind(result)
 
     if _is_lazy(table):
         return dask_frames.reduce_partitions(table, gather, merge, finish)
-    run = Run(thread_count(threads))
+    run = Run(thread_count(options.threads))
     return finish((job.gather(source, run), run.stats), table)
 
 

@@ -169,7 +169,12 @@ def _add_paths(parser: argparse.ArgumentParser, *, default_format: str) -> None:
         "--output",
         metavar="OUT",
         type=lambda text: None if text == "-" else Path(text),
-        help=f".csv, .parquet, .geojson or .gpkg (default: {default_format} on standard output)",
+        help=".csv, .parquet, .xlsx, .geojson, .gpkg, .shp, .kml and more "
+        f"(default: {default_format} on standard output)",
+    )
+    parser.add_argument("--to-crs", metavar="CRS", help="write the geometry in this CRS")
+    parser.add_argument(
+        "--infer-types", action="store_true", help="write text columns of plain numbers as numbers"
     )
 
 

@@ -1,4 +1,4 @@
-"""`ringfence tag`, `count` and `hull`."""
+"""`ringfence tag`, `count` and `hull`. Each loads only its own job, to start sooner."""
 
 import os
 from argparse import Namespace
@@ -16,9 +16,7 @@ from ringfence.files.write.by_extension import Format, format_of
 from ringfence.files.write.parts import draft_format, place_parts
 from ringfence.files.write.result import Summary
 from ringfence.jobs.assign_zones import open_assigner
-from ringfence.jobs.count import CountJob
-from ringfence.jobs.hull import HullJob
-from ringfence.jobs.options import CountOptions, HullOptions, TagOptions
+from ringfence.jobs.options import CountOptions, TagOptions
 from ringfence.jobs.tag import TagJob
 
 
@@ -44,7 +42,9 @@ def tag(options: Namespace) -> None:
 
 
 def count(options: Namespace) -> None:
-    file_format = format_of(options.output, default=by_extension.CSV)
+    from ringfence.jobs.count import CountJob
+
+    file_format = _format(options, options.output, by_extension.CSV)
     settings = job_options(CountOptions, options)
     with open_session(options, settings.reading()) as session:
         session.run.new_picture = None  # The picture shows the counts, not the points.
@@ -64,7 +64,10 @@ def count(options: Namespace) -> None:
 
 
 def hull(options: Namespace) -> None:
-    file_format = format_of(options.output, default=by_extension.GEOJSON)
+    from ringfence.jobs.hull import HullJob
+    from ringfence.jobs.hull_options import HullOptions
+
+    file_format = _format(options, options.output, by_extension.GEOJSON)
     settings = job_options(HullOptions, options)
     with open_session(options, settings.reading()) as session:
         layout, stats = session.source.layout, session.run.stats
@@ -101,10 +104,13 @@ def _tag_output(options: Namespace) -> tuple[bool, Format]:
         raise InputError("on a cluster, tag writes a folder of parts. Name it with -o")
     folder = output is not None and (output.is_dir() or not (output.suffix or output.exists()))
     if folder and not output.suffix:
-        return True, by_extension.PARQUET if is_parquet(
-            find_files(options.points)[0]
-        ) else by_extension.CSV
-    return folder or bool(options.scheduler), format_of(output, default=by_extension.CSV)
+        alike = is_parquet(find_files(options.points)[0])
+        return True, _format(options, None, by_extension.PARQUET if alike else by_extension.CSV)
+    return folder or bool(options.scheduler), _format(options, output, by_extension.CSV)
+
+
+def _format(options: Namespace, path: Path | None, default: Format) -> Format:
+    return format_of(path, default=default, to_crs=options.to_crs, infer_types=options.infer_types)
 
 
 def _write_parts(session: Session, job: TagJob, file_format: Format) -> None:

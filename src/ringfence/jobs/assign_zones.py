@@ -76,7 +76,7 @@ class ZoneAssigner:
         notes: list[InputWarning],
     ) -> None:
         self.zones, self._move = align(zones, lonlat=layout.lonlat, points_crs=layout.crs)
-        self.layout = layout
+        self.layout, self.options = layout, options
         self.overlap, self.max_distance = options.overlap, options.max_distance
         self.notes = [*notes, *self._move.warnings, *self._unit_notes()]
         stated = layout.crs is not None

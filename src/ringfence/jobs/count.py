@@ -24,7 +24,7 @@ class CountJob:
 
     def __init__(self, assigner: ZoneAssigner, fields: Names, *, as_map: bool = False) -> None:
         self.assigner = assigner
-        self._as_map = as_map
+        self._as_map = as_map or assigner.options.to_crs is not None
         self._fields = zone_fields(assigner.zones, fields)
 
     def gather(self, source: Source, run: Run) -> IntArray:

@@ -30,8 +30,14 @@ from ringfence.files.write.result import Summary
 from ringfence.geometry.core.arrays import FloatArray, IntArray
 from ringfence.geometry.core.ragged import offsets
 from ringfence.jobs.group_keys import encode_labels, lookalikes, tidy_labels
-from ringfence.jobs.hull_options import AREA_UNITS, erosion_of, read_percents, require_known_unit
-from ringfence.jobs.options import HullOptions, split_names
+from ringfence.jobs.hull_options import (
+    AREA_UNITS,
+    HullOptions,
+    erosion_of,
+    read_percents,
+    require_known_unit,
+)
+from ringfence.jobs.options import split_names
 from ringfence.jobs.run_stats import Example, Picture, RunStats
 from ringfence.jobs.stream import Run
 

@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Literal
 
+from ringfence.earth.enclose.groups import Shape
 from ringfence.earth.units import parse_distance
 from ringfence.errors import InputError, Option
 from ringfence.geometry.hull.carve import Erosion, read_erosion
+from ringfence.jobs.options import Names, PlaneOptions, ResultOptions, check_choice
 
 Percents = float | str | Sequence[float] | None
 AreaUnit = Literal["m2", "km2", "ha", "acre", "mi2"]
@@ -19,6 +22,23 @@ AREA_UNITS = {
     "acre": ("acres", 4046.8564224),
     "mi2": ("square miles", 2_589_988.110336),
 }
+
+
+@dataclass(frozen=True, kw_only=True)
+class HullOptions(ResultOptions, PlaneOptions):
+    by: Names = None
+    shape: Shape = "hull"
+    ratio: float | None = None
+    max_edge: float | str | None = None
+    percent: Percents = None
+    area_unit: AreaUnit | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("shape", self.shape, Shape)
+        erosion_of(self.shape, self.ratio, self.max_edge)
+        read_percents(self.percent)
+        if self.area_unit is not None:
+            check_choice("area_unit", self.area_unit, AreaUnit)
 
 
 def erosion_of(shape: str, ratio: float | None, max_edge: float | str | None) -> Erosion:

@@ -6,12 +6,10 @@ from typing import Literal, get_args
 
 from ringfence.earth.antimeridian.unwrap import Way
 from ringfence.earth.crs import CrsLike
-from ringfence.earth.enclose.groups import Shape
 from ringfence.errors import InputError, Option
 from ringfence.files.arrow.column_names import ColumnChoice
 from ringfence.files.points.source import ReadOptions
 from ringfence.geometry.inputs.points import Plane
-from ringfence.jobs.hull_options import AreaUnit, Percents, erosion_of, read_percents
 
 Names = str | Sequence[str] | None
 TagOverlap = Literal["first", "smallest", "all", "error"]
@@ -76,7 +74,15 @@ class ZoneOptions(PointOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TagOptions(ZoneOptions):
+class ResultOptions:
+    """How to convert a result."""
+
+    to_crs: CrsLike | None = None
+    infer_types: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class TagOptions(ResultOptions, ZoneOptions):
     overlap: TagOverlap = "first"
 
     def __post_init__(self) -> None:
@@ -84,28 +90,11 @@ class TagOptions(ZoneOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CountOptions(ZoneOptions):
+class CountOptions(ResultOptions, ZoneOptions):
     overlap: CountOverlap = "each"
 
     def __post_init__(self) -> None:
         check_choice("overlap", self.overlap, CountOverlap)
-
-
-@dataclass(frozen=True, kw_only=True)
-class HullOptions(PlaneOptions):
-    by: Names = None
-    shape: Shape = "hull"
-    ratio: float | None = None
-    max_edge: float | str | None = None
-    percent: Percents = None
-    area_unit: AreaUnit | None = None
-
-    def __post_init__(self) -> None:
-        check_choice("shape", self.shape, Shape)
-        erosion_of(self.shape, self.ratio, self.max_edge)
-        read_percents(self.percent)
-        if self.area_unit is not None:
-            check_choice("area_unit", self.area_unit, AreaUnit)
 
 
 def check_choice(name: str, value: object, choices: object) -> None:

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
@@ -11,15 +12,17 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ringfence.earth.ellipsoid import ellipsoid_of
-from ringfence.errors import InputWarning
+from ringfence.errors import InputError, InputWarning, Option
 from ringfence.files.arrow.column_names import added_names
 from ringfence.files.arrow.wkb_points import encode_points, holds_wkb
 from ringfence.files.points.source import Batch, Source, take_rows
 from ringfence.files.write.by_extension import Format
+from ringfence.files.write.infer_types import inferred_schema, with_numbers
 from ringfence.files.write.result import ResultSchema, Rows
 from ringfence.geometry.core.arrays import IntArray
 from ringfence.jobs.assign_zones import Assignment, ZoneAssigner, zone_fields
-from ringfence.jobs.options import Names
+from ringfence.jobs.conversions import convert_table
+from ringfence.jobs.options import Names, TagOptions
 from ringfence.jobs.run_stats import RunStats
 from ringfence.jobs.stream import Run, batch_rows
 
@@ -29,9 +32,11 @@ class TagJob:
 
     def __init__(self, assigner: ZoneAssigner, fields: Names, *, as_map: bool) -> None:
         self.assigner = assigner
-        layout = assigner.layout
+        layout, options = assigner.layout, assigner.options
+        assert isinstance(options, TagOptions)
+        self._options = options
         own = layout.geometry is not None and holds_wkb(layout.schema.types[layout.geometry])
-        self._adds_points = as_map and not own
+        self._adds_points = (as_map or options.to_crs is not None) and not own
         lookup = zone_fields(assigner.zones, fields)
         measures = {"zone_distance": pa.float64()} if assigner.max_distance is not None else {}
         measures |= {"geometry": pa.binary()} if self._adds_points else {}
@@ -76,11 +81,12 @@ class TagJob:
 
         self.assigner.zones.expect(source.rows)
         tables = chain.from_iterable(run.map(work, source))
-        return pa.concat_tables([self.form.schema.empty_table(), *tables])
+        whole = pa.concat_tables([self.form.schema.empty_table(), *tables])
+        return convert_table(whole, self.form.geometry, self.form.crs, self._options, run.stats)
 
     def columns(self, source: Source, run: Run) -> tuple[pa.Table, IntArray | None]:
         """Only the appended columns, and the input row of each if any row is repeated."""
-        form = ResultSchema(pa.schema([]), self.form.lookup, self.form.measures)
+        form = self._appended_form()
 
         def work(batch: Batch, stats: RunStats) -> tuple[pa.Table, NDArray[np.int32]]:
             found = self.assigner.assign(batch, stats)
@@ -88,15 +94,30 @@ class TagJob:
             zones = found.zones
             if stats.several and self.assigner.overlap == "all":
                 ((rows, zones),) = self.assigner.pairs(found, sys.maxsize // 2)
-            return form.table(Rows([], zones, _distances(found, rows))), found.covering
+            return form.table(Rows([], zones, self._measures(batch, found, rows))), found.covering
 
         self.assigner.zones.expect(source.rows)
         parts = list(run.map(work, source))
         added = pa.concat_tables([part[0] for part in parts] or [form.schema.empty_table()])
+        options = replace(self._options, infer_types=False)
+        added = convert_table(added, added.num_columns - 1, self.form.crs, options, run.stats)
         if len(added) == run.stats.rows:
             return added, None
         copies = np.maximum(np.concatenate([part[1] for part in parts]), 1)
         return added, np.repeat(np.arange(run.stats.rows), copies)
+
+    def _appended_form(self) -> ResultSchema:
+        """Types are inferred from all the zones, so that every partition gets the same."""
+        lookup = self.form.lookup
+        if self._options.to_crs is not None and not self._adds_points:
+            raise InputError(
+                "a table keeps its own geometry, so ",
+                Option("to_crs"),
+                " has none to write. Reproject the table, or pass its file's path",
+            )
+        if self._options.infer_types:
+            lookup = with_numbers(lookup, inferred_schema(lookup.schema, [lookup], but=None))
+        return ResultSchema(pa.schema([]), lookup, self.form.measures)
 
     def _slices(self, batch: Batch, stats: RunStats, added_row_bytes: int) -> Iterator[Rows]:
         """A batch's results, in slices of bounded size however many zones overlap."""
