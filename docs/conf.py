@@ -28,8 +28,10 @@ nitpick_ignore_regex = [(r"py:(class|data|obj|exc)", r".*")]
 def _readme_as_front_page(app, name, source):
     """The README's links start at the repository's root, and its table of pages is the menu."""
     if name == "index":
+        app.env.note_dependency(app.srcdir.parent / "README.md")
         readme = (app.srcdir.parent / "README.md").read_text("utf-8")
         readme = re.sub(r"\]\((?!http|#)", "](../", readme).replace("](../docs/", "](")
+        readme = re.sub(r"\]\((\.\./[^)]+\.md)\)", r"](path:\1)", readme)  # Not pages: downloads.
         pages = re.findall(r"\]\(([\w/-]+)\.md\)", readme.partition("## Manual")[2])
         source[0] = "\n".join([readme, "```{toctree}", ":hidden:", *dict.fromkeys(pages), "```"])
 

@@ -8,7 +8,6 @@ POND = rf.Polygon([(60, 80), (260, 50), (300, 200), (180, 150), (90, 260)])
 BLADE = rf.Polygon([(-110, -12), (110, -12), (110, 12), (-110, 12)])
 NAMES = ("pond", "blade")
 
-print("Loading. The first run on a machine compiles for up to a minute.")
 trigger = rf.Trigger([POND, BLADE.transformed(translate=(460, 300))], margin=3)
 pygame.init()
 screen, clock = pygame.display.set_mode((640, 480)), pygame.Clock()
