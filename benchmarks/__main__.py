@@ -9,12 +9,13 @@ import cv2
 import llvmlite.binding
 
 import ringfence as rf
-from benchmarks import concave, game, growth, hull, locate
+from benchmarks import concave, game, growth, hull, locate, zones
 
 SECTIONS = {
     section.__name__: section
     for section in (
         *(locate.polygons, locate.maps, locate.threads, locate.worst, locate.cold, locate.single),
+        zones.zones,
         *(hull.hulls, hull.groups, concave.concave, game.frame, growth.growth),
     )
 }

@@ -90,6 +90,21 @@ def tiles(side):
     return shapely.box(left, bottom, left + 1, bottom + 1)
 
 
+def footprints(count):
+    """Small, scattered boxes, like a city's buildings."""
+    rng = np.random.default_rng(12)
+    corners = rng.uniform(0, 70 * count**0.5, (2, count))
+    return shapely.box(*corners, *(corners + rng.uniform(8, 30, (2, count))))
+
+
+def districts(count):
+    """Zones that tile a square, with few vertices each."""
+    seeds = shapely.multipoints(np.random.default_rng(13).random((count, 2)))
+    return shapely.intersection(
+        shapely.get_parts(shapely.voronoi_polygons(seeds)), shapely.box(0, 0, 1, 1)
+    )
+
+
 def integers_over(geometry, count):
     return tuple(map(np.round, uniform_over(geometry, count)))
 

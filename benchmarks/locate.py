@@ -128,6 +128,11 @@ def maps(count):
     points = inputs.uniform_over(countries, count)
     compare("Countries, (n, 2) input", ManyZones, countries, *inputs.as_rows(*points), 4)
     compare("Countries, float32 input", ManyZones, countries, *inputs.as_float32(*points), 4)
+    for name, zones in (
+        ("5,000 plain districts", inputs.districts(5000)),
+        ("200,000 footprints", inputs.footprints(200_000)),
+    ):
+        compare(name, ManyZones, zones, *inputs.uniform_over(zones, count), 4)
 
 
 def worst(count):
