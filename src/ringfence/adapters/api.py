@@ -41,6 +41,14 @@ def tag(table: Any, zones: Any, options: TagOptions) -> Any:
         `Zones`, what `Zones` takes, or the path of a zones file.
     fields
         The zone fields to append. All of them by default.
+    where
+        Use only the zones with these values, as in `{"name": ["A", "B"]}`. They keep their numbers.
+    prefix
+        Goes before every added name. It also picks among several pairs of coordinate columns.
+    keep
+        "all" the rows, those that get a zone ("inside"), or the others ("outside").
+    border_distance
+        Add the distance to the outline of the point's zone, or of the nearest if it has none.
     overlap
         For a point in several zones: take the "first" or the "smallest", repeat the row for
         "all", or raise an "error".

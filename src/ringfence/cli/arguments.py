@@ -67,14 +67,34 @@ def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
         parser.register("action", None, _Once)
         return parser
 
-    _add_zone_job(command("tag", "append to each row the zone that its point is in"), _TAG_RULES)
-    _add_zone_job(command("count", "count the points in each zone"), _COUNT_RULES)
+    _add_tag(command("tag", "append to each row the zone that its point is in"))
+    _add_count(command("count", "count the points in each zone, and sum their columns"))
     _add_hull(command("hull", "outline each group of points"))
     _add_play(command("play", "watch the algorithms work, in a window"))
     if arguments and arguments[0] in commands.choices:  # So that options may come between paths.
         namespace = argparse.Namespace(command=arguments[0])
         return commands.choices[arguments[0]].parse_intermixed_args(arguments[1:], namespace)
     return parser.parse_args(arguments or ["--help"])
+
+
+def _add_tag(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("rows and columns").add_argument
+    add("--prefix", metavar="P", help="put P before every added name, as in pickup_")
+    add(
+        "--keep",
+        choices=("all", "inside", "outside"),
+        help="write every row (the default), those that get a zone, or the others",
+    )
+    add(
+        "--border-distance",
+        action="store_true",
+        help="add the distance to the outline of the point's zone, or of the nearest",
+    )
+    _add_zone_job(parser, _TAG_RULES)
+
+
+def _add_count(parser: argparse.ArgumentParser) -> None:
+    _add_zone_job(parser, _COUNT_RULES)
 
 
 def _add_zone_job(parser: argparse.ArgumentParser, rules: Sequence[str]) -> None:
@@ -84,6 +104,12 @@ def _add_zone_job(parser: argparse.ArgumentParser, rules: Sequence[str]) -> None
     )
     add = parser.add_argument_group("zones").add_argument
     add("--fields", metavar="A,B", action="append", help="the zone fields to write (default: all)")
+    add(
+        "--where",
+        metavar="FIELD=A,B",
+        action="append",
+        help="use only the zones that have one of these values",
+    )
     add(
         "--overlap",
         choices=rules,

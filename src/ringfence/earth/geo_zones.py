@@ -7,6 +7,7 @@ import numpy as np
 
 from ringfence.earth.antimeridian.cut import cut
 from ringfence.earth.antimeridian.seam_polygon import zone_polygon
+from ringfence.earth.antimeridian.true_borders import true_borders
 from ringfence.earth.antimeridian.unwrap import OVERSTEP, Way, fold, wrap
 from ringfence.earth.crs import WGS84, CrsLike, Reprojection, in_degrees, is_on_globe, parse_crs
 from ringfence.earth.draw_features import draw_zone_inputs
@@ -15,11 +16,13 @@ from ringfence.earth.nearest_zone import GlobeTree
 from ringfence.earth.units import distance_limit
 from ringfence.earth.zone_areas import areas_on_globe
 from ringfence.errors import InputError, Option, warn_all
-from ringfence.geometry.core.arrays import FloatArray, IntArray
+from ringfence.geometry.core.arrays import BoolArray, FloatArray, IntArray
 from ringfence.geometry.core.lazy import delaying_fork, lazy_property
-from ringfence.geometry.core.outlines import Outlines
-from ringfence.geometry.core.ragged import Rings
+from ringfence.geometry.core.outlines import Outlines, frozen_outlines
+from ringfence.geometry.core.ragged import Rings, offsets, ring_zones, take_zones
 from ringfence.geometry.inputs.points import Plane, Points
+from ringfence.geometry.search.locate_zones import pair_as_counted
+from ringfence.geometry.search.nearest_edge import EdgeTree
 from ringfence.geometry.shapes.areas import Areas
 from ringfence.geometry.shapes.polygon import Polygon
 from ringfence.geometry.shapes.zone_inputs import PolygonsLike, are_polygons
@@ -70,7 +73,7 @@ class Zones(PlanarZones):
     # What the zones were made from, for making them again with other options.
     _stored: Outlines | None = None
     _options: dict[str, Any] = {"crs": None, "geographic": None, "antimeridian": None}  # noqa: RUF012
-    _REMADE = (*PlanarZones._REMADE, "_globe_tree", "_variants")
+    _REMADE = (*PlanarZones._REMADE, "_globe_tree", "_border_tree", "_variants")
 
     def __init__(
         self,
@@ -218,11 +221,58 @@ class Zones(PlanarZones):
     @lazy_property
     def _globe_tree(self) -> tuple[GlobeTree, Reprojection]:
         with delaying_fork():
-            body = ellipsoid_of(self._crs)
-            if self._geographic:
-                return GlobeTree(self.drawn, body), Reprojection()
-            degrees = laid_flat(projected_rings(Rings.of(self.outlines), self._crs), self.outlines)
-            return GlobeTree(degrees, body), Reprojection(self._crs, body.degrees_crs)
+            degrees, move = self._in_degrees()
+            return GlobeTree(Rings.of(degrees), ring_zones(degrees), ellipsoid_of(self._crs)), move
+
+    def _in_degrees(self) -> tuple[Outlines, Reprojection]:
+        if self._geographic:
+            return self.drawn, Reprojection()
+        degrees = laid_flat(projected_rings(Rings.of(self.outlines), self._crs), self.outlines)
+        return degrees, Reprojection(self._crs, ellipsoid_of(self._crs).degrees_crs)
+
+    def border_distances(self, x: FloatArray, y: FloatArray, own: IntArray) -> FloatArray:
+        """How far each point is from the outline of its `own` zone, or for -1 of the nearest.
+
+        :meta private:
+        """
+        x, y = self._points(x, y, None, None).columns(0, len(x))
+        distances, inside = np.empty(len(x)), own >= 0
+        if not inside.all():
+            distances[~inside] = self._nearest_edges(x[~inside], y[~inside], np.inf, 1)[1]
+        (tree, move), own = self._border_tree, own[inside]
+        x, y = move(x[inside], y[inside])
+        if isinstance(tree, GlobeTree):
+            distances[inside] = tree.nearest(x, y, limit=np.inf, threads=1, own=own)[1]
+        else:
+            distances[inside] = tree.distances(x, y, own)
+        return np.where(np.isfinite(distances), distances, np.nan)
+
+    @lazy_property
+    def _border_tree(self) -> tuple[GlobeTree | EdgeTree, Reprojection]:
+        if not self._is_on_globe:
+            return EdgeTree.of(self.outlines, by_zone=True), Reprojection()
+        with delaying_fork():
+            degrees, move = self._in_degrees()
+            return GlobeTree(*true_borders(degrees), ellipsoid_of(self._crs), by_zone=True), move
+
+    def join_as_counted(self, x: FloatArray, y: FloatArray) -> IntArray:
+        """The pairs of `join` that `count` counts by default, in no order.
+
+        :meta private:
+        """
+        return pair_as_counted(self._index.for_points(len(x)), self._points(x, y, None, None))
+
+    def only(self, chosen: BoolArray) -> "Zones":
+        """These zones, with all but the chosen ones emptied.
+
+        :meta private:
+        """
+        zones = object.__new__(Zones)
+        zones._crs, zones._geographic, zones._options = self._crs, self._geographic, self._options
+        kept = take_zones(self.outlines, np.flatnonzero(chosen))
+        starts = offsets(np.diff(self.outlines.zone_starts) * chosen)
+        zones._set(frozen_outlines(*kept[:3], starts), self._attributes, self._plane)
+        return zones
 
     def _placed(self, points: Points, crs: CrsLike | None) -> Points:
         if crs is None and self._crs is not None:

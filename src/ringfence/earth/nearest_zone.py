@@ -4,7 +4,6 @@ import numpy as np
 
 from ringfence.earth.ellipsoid import Ellipsoid
 from ringfence.geometry.core.arrays import FloatArray, IntArray, frozen
-from ringfence.geometry.core.outlines import Outlines, make_outlines
 from ringfence.geometry.core.ragged import Rings, offsets, spread
 from ringfence.geometry.runtime.threads import run_ranges
 from ringfence.geometry.search.nearest_edge import EdgeTree
@@ -22,26 +21,41 @@ _SERIES_ERROR = 1e-9  # Of the kernel's lengths. pyproj's decide what is within 
 
 
 class GlobeTree:
-    """Finds the nearest edge of zones that lie within -180..180."""
+    """Finds the nearest edge of lines that lie within -180..180. See `EdgeTree`."""
 
-    def __init__(self, outlines: Outlines, body: Ellipsoid) -> None:
-        rings = Rings.of(outlines).subdivided(LONGEST_EDGE)
-        self._runs = EdgeTree(make_outlines(*rings, *outlines[2:])).runs
+    def __init__(
+        self, lines: Rings, zones: IntArray, body: Ellipsoid, *, by_zone: bool = False
+    ) -> None:
+        rings = lines.subdivided(LONGEST_EDGE)
+        self._edges = EdgeTree(rings, zones, by_zone=by_zone)
+        self._runs = self._edges.runs
         self._radius, self._geodesics = body.radius, body.geodesics()
         spots = np.empty((len(rings.vertices), 4))
         fill_spots(self._runs.vertices, body.flattening, spots)
         self._globe = Globe(frozen(_boxes(self._runs, spots)), frozen(spots), body.flattening)
 
     def nearest(
-        self, x: FloatArray, y: FloatArray, *, limit: float, threads: int | None
+        self,
+        x: FloatArray,
+        y: FloatArray,
+        *,
+        limit: float,
+        threads: int | None,
+        own: IntArray | None = None,
     ) -> tuple[IntArray, FloatArray]:
-        """For each point, the zone of the nearest edge within `limit`, or -1, and the metres."""
+        """For each point, the zone of the nearest edge within `limit`, or -1, and the metres.
+
+        With `own`, each point sees only the edges of that zone.
+        """
         zones, distances = np.empty(len(x), np.int64), np.full(len(x), np.inf)
         longest = limit / self._radius * (1 + _SERIES_ERROR)
 
         def work(start: int, stop: int) -> None:
             rows, places = slice(start, stop), np.empty((stop - start, 2))
-            nearest_places(self._runs, self._globe, x[rows], y[rows], longest, zones[rows], places)
+            spans = self._edges.spans(None if own is None else own[rows])
+            nearest_places(
+                self._runs, self._globe, x[rows], y[rows], spans, longest, zones[rows], places
+            )
             found = zones[rows] >= 0
             ends = x[rows][found], y[rows][found], places[found, 0], places[found, 1].clip(-90, 90)
             distances[rows][found] = self._geodesics.inv(*ends)[2]

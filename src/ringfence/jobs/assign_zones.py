@@ -19,6 +19,7 @@ from ringfence.files.maps.read_zones import read_map
 from ringfence.files.points.source import Batch, PointSchema, Source
 from ringfence.geometry.core.arrays import FloatArray, IntArray
 from ringfence.geometry.core.ragged import offsets
+from ringfence.jobs.choose_zones import chosen_zones
 from ringfence.jobs.options import CountOptions, Names, TagOptions, split_names
 from ringfence.jobs.run_stats import RunStats
 from ringfence.jobs.stream import RowError, first_points
@@ -76,6 +77,9 @@ class ZoneAssigner:
         notes: list[InputWarning],
     ) -> None:
         self.zones, self._move = align(zones, lonlat=layout.lonlat, points_crs=layout.crs)
+        self.chosen = chosen_zones(self.zones.attributes, options.where)
+        if self.chosen is not None:
+            self.zones = self.zones.only(self.chosen)
         self.layout, self.options = layout, options
         self.overlap, self.max_distance = options.overlap, options.max_distance
         self.notes = [*notes, *self._move.warnings, *self._unit_notes()]
@@ -122,11 +126,10 @@ class ZoneAssigner:
     def _unit_notes(self) -> list[InputWarning]:
         """Say which unit distances are in, where the coordinates could suggest another."""
         crs = self.zones.crs_as_given
-        if self.max_distance is None:
+        if self.max_distance is not None:  # This refuses a unit with no meaning.
+            self.zones.nearest([], [], max_distance=self.max_distance)
+        elif not (isinstance(self.options, TagOptions) and self.options.border_distance):
             return []
-        self.zones.nearest(
-            [], [], max_distance=self.max_distance
-        )  # Refuses a unit with no meaning.
         if in_degrees(crs) or not is_on_globe(crs):
             return []
         return [Note("Distances are in metres on the ground, not in the units of the zones' CRS.")]

@@ -1,7 +1,7 @@
 """Each job's options. The command and the `rf.` function fill in the same class."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 from ringfence.earth.antimeridian.unwrap import Way
@@ -12,6 +12,8 @@ from ringfence.files.points.source import ReadOptions
 from ringfence.geometry.inputs.points import Plane
 
 Names = str | Sequence[str] | None
+Where = Mapping[str, object] | Names
+Keep = Literal["all", "inside", "outside"]
 TagOverlap = Literal["first", "smallest", "all", "error"]
 CountOverlap = Literal["each", "first", "smallest", "all", "error"]
 
@@ -65,6 +67,7 @@ class ZoneOptions(PointOptions):
     """How to read zones, and which to give a point."""
 
     fields: Names = None
+    where: Where = None
     max_distance: float | str | None = None
     layer: str | None = None
     zones_crs: CrsLike | None = None
@@ -84,9 +87,17 @@ class ResultOptions:
 @dataclass(frozen=True, kw_only=True)
 class TagOptions(ResultOptions, ZoneOptions):
     overlap: TagOverlap = "first"
+    prefix: str = ""
+    keep: Keep = "all"
+    border_distance: bool = False
 
     def __post_init__(self) -> None:
         check_choice("overlap", self.overlap, TagOverlap)
+        check_choice("keep", self.keep, Keep)
+        conditions_of(self.where)
+
+    def _columns(self) -> ColumnChoice:
+        return replace(super()._columns(), prefix=self.prefix)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,6 +106,7 @@ class CountOptions(ResultOptions, ZoneOptions):
 
     def __post_init__(self) -> None:
         check_choice("overlap", self.overlap, CountOverlap)
+        conditions_of(self.where)
 
 
 def check_choice(name: str, value: object, choices: object) -> None:
@@ -103,6 +115,23 @@ def check_choice(name: str, value: object, choices: object) -> None:
         raise InputError(
             Option(name), f" must be one of {', '.join(get_args(choices))}, not {value!r}"
         )
+
+
+def conditions_of(where: Where) -> list[tuple[str, object]]:
+    """Each field, and the value or values that it may have.
+
+    >>> conditions_of(["name=A,B", "kind=x=y"]), conditions_of({"code": [1, 2]})
+    ([('name', 'A,B'), ('kind', 'x=y')], [('code', [1, 2])])
+    """
+    if isinstance(where, Mapping):
+        return [(str(field), values) for field, values in where.items()]
+    parted = [
+        str(text).partition("=") for text in ([where] if isinstance(where, str) else where or ())
+    ]
+    for field, sign, _ in parted:
+        if not sign:
+            raise InputError(Option("where", field), " needs a field and values, as in name=A,B")
+    return [(field, values) for field, _, values in parted]
 
 
 def split_names(names: Names, known: Sequence[str]) -> list[str]:

@@ -19,7 +19,7 @@ from ringfence.files.points.source import Batch, Source, take_rows
 from ringfence.files.write.by_extension import Format
 from ringfence.files.write.infer_types import inferred_schema, with_numbers
 from ringfence.files.write.result import ResultSchema, Rows
-from ringfence.geometry.core.arrays import IntArray
+from ringfence.geometry.core.arrays import BoolArray, IntArray
 from ringfence.jobs.assign_zones import Assignment, ZoneAssigner, zone_fields
 from ringfence.jobs.conversions import convert_table
 from ringfence.jobs.options import Names, TagOptions
@@ -38,10 +38,14 @@ class TagJob:
         own = layout.geometry is not None and holds_wkb(layout.schema.types[layout.geometry])
         self._adds_points = (as_map or options.to_crs is not None) and not own
         lookup = zone_fields(assigner.zones, fields)
-        measures = {"zone_distance": pa.float64()} if assigner.max_distance is not None else {}
+        asked = {
+            "zone_distance": assigner.max_distance is not None,
+            "border_distance": options.border_distance,
+        }
+        measures = {options.prefix + name: pa.float64() for name in asked if asked[name]}
         measures |= {"geometry": pa.binary()} if self._adds_points else {}
         # Our own columns choose their names before the zones' fields do.
-        index, *chosen = lookup.column_names
+        index, *chosen = (options.prefix + name for name in lookup.column_names)
         index, *names = added_names(layout.schema.names, [index, *measures, *chosen])
         geometry, crs = (layout.geometry, layout.geometry_crs) if own else (None, None)
         if self._adds_points:
@@ -85,25 +89,26 @@ class TagJob:
         return convert_table(whole, self.form.geometry, self.form.crs, self._options, run.stats)
 
     def columns(self, source: Source, run: Run) -> tuple[pa.Table, IntArray | None]:
-        """Only the appended columns, and the input row of each if any row is repeated."""
+        """Only the appended columns, and the input row of each if any is repeated or left out."""
         form = self._appended_form()
 
         def work(batch: Batch, stats: RunStats) -> tuple[pa.Table, NDArray[np.int32]]:
             found = self.assigner.assign(batch, stats)
-            rows: IntArray | slice = slice(None)
-            zones = found.zones
-            if stats.several and self.assigner.overlap == "all":
-                ((rows, zones),) = self.assigner.pairs(found, sys.maxsize // 2)
-            return form.table(Rows([], zones, self._measures(batch, found, rows))), found.covering
+            ((rows, zones),) = self._kept(found, stats, sys.maxsize // 4)
+            copies = np.maximum(found.covering, 1) if self.assigner.overlap == "all" else 1
+            if self._options.keep != "all":
+                copies = copies * self._is_kept(found.zones)
+            added = form.table(Rows([], zones, self._measures(batch, found, rows, zones)))
+            return added, np.broadcast_to(copies, len(batch.x))
 
         self.assigner.zones.expect(source.rows)
         parts = list(run.map(work, source))
         added = pa.concat_tables([part[0] for part in parts] or [form.schema.empty_table()])
         options = replace(self._options, infer_types=False)
         added = convert_table(added, added.num_columns - 1, self.form.crs, options, run.stats)
-        if len(added) == run.stats.rows:
+        if len(added) == run.stats.rows and (self._options.keep == "all" or not parts):
             return added, None
-        copies = np.maximum(np.concatenate([part[1] for part in parts]), 1)
+        copies = np.concatenate([part[1] for part in parts])
         return added, np.repeat(np.arange(run.stats.rows), copies)
 
     def _appended_form(self) -> ResultSchema:
@@ -121,24 +126,44 @@ class TagJob:
 
     def _slices(self, batch: Batch, stats: RunStats, added_row_bytes: int) -> Iterator[Rows]:
         """A batch's results, in slices of bounded size however many zones overlap."""
-        found, size = self.assigner.assign(batch, stats), len(batch.x)
+        found = self.assigner.assign(batch, stats)
         if stats.several and self.assigner.overlap == "all":
-            most = 2 * batch_rows(added_row_bytes + batch.table.nbytes // size)
-            for rows, zones in self.assigner.pairs(found, most):
+            added_row_bytes += batch.table.nbytes // len(batch.x)
+        for rows, zones in self._kept(found, stats, 2 * batch_rows(added_row_bytes)):
+            if not len(zones):
+                continue
+            if isinstance(rows, slice):
+                own = batch.table[rows].columns
+            else:
                 own = [take_rows(column, rows) for column in batch.table.columns]
-                yield Rows(own, zones, self._measures(batch, found, rows))
+            yield Rows(own, zones, self._measures(batch, found, rows, zones))
+
+    def _kept(
+        self, found: Assignment, stats: RunStats, most: int
+    ) -> Iterator[tuple[IntArray | slice, IntArray]]:
+        """The rows to write and their zones, about `most` at once, in one piece at least."""
+        if stats.several and self.assigner.overlap == "all":
+            for rows, zones in self.assigner.pairs(found, most):
+                kept = self._is_kept(zones)
+                yield rows[kept], zones[kept]
             return
-        most = 2 * batch_rows(added_row_bytes)
-        for start in range(0, size, most):
-            part = slice(start, start + most)
-            yield Rows(
-                batch.table[part].columns, found.zones[part], self._measures(batch, found, part)
-            )
+        for start in range(0, max(len(found.zones), 1), most):
+            zones = found.zones[start : start + most]
+            if self._options.keep == "all":
+                yield slice(start, start + len(zones)), zones
+            else:
+                rows = np.flatnonzero(self._is_kept(zones))
+                yield start + rows, zones[rows]
 
-    def _measures(self, batch: Batch, found: Assignment, rows: IntArray | slice) -> list[pa.Array]:
+    def _is_kept(self, zones: IntArray) -> BoolArray:
+        return np.where(zones >= 0, self._options.keep != "outside", self._options.keep != "inside")
+
+    def _measures(
+        self, batch: Batch, found: Assignment, rows: IntArray | slice, zones: IntArray
+    ) -> list[pa.Array]:
+        distances = [] if found.distances is None else [found.distances[rows]]
+        if self._options.border_distance:
+            x, y = found.x[rows], found.y[rows]
+            distances.append(self.assigner.zones.border_distances(x, y, zones))
         points = [encode_points(batch.x[rows], batch.y[rows])] if self._adds_points else []
-        return _distances(found, rows) + points
-
-
-def _distances(found: Assignment, rows: IntArray | slice) -> list[pa.Array]:
-    return [] if found.distances is None else [pa.array(found.distances[rows], from_pandas=True)]
+        return [pa.array(each, from_pandas=True) for each in distances] + points

@@ -10,19 +10,19 @@ from ringfence.geometry.core.ragged import Rings, assemble, owners, ring_zones, 
 from ringfence.geometry.inputs.geometries import outlines_from_shapely
 
 WORLD = (-180, -90, 180, 90)
-_SLIVER = 1e-9  # Degrees. A part that is over the side by less is not worth cutting.
+SLIVER = 1e-9  # Degrees. A part that is over the side by less is not worth cutting.
 
 
 def cut(wrapped: Outlines) -> Outlines:
     """The result of `wrap` without what hangs over the sides. Other parts stay as they are."""
     rings = Rings.of(wrapped)
     west, _, east, _ = wrapped.part_bounds().T
-    whole = (west >= -180 - _SLIVER) & (east <= 180 + _SLIVER)
+    whole = (west >= -180 - SLIVER) & (east <= 180 + SLIVER)
     if whole.all():
         return wrapped
 
     parts, zones = owners(wrapped.part_starts), ring_zones(wrapped)
-    hanging = ~whole & (west < 180 - _SLIVER) & (east > -180 + _SLIVER)
+    hanging = ~whole & (west < 180 - SLIVER) & (east > -180 + SLIVER)
     kept, chosen = np.flatnonzero(whole[parts]), np.flatnonzero(hanging[parts])
     regions = by_parity(rings.take(chosen), np.diff(wrapped.part_starts)[hanging], within=WORLD)
     pieces = outlines_from_shapely(regions)

@@ -27,6 +27,7 @@ class ColumnChoice:
     y: str | None = None
     lonlat: bool = False
     plane: str | None = None
+    prefix: str = ""  # Of several pairs that fit, the one whose names start with this is taken.
 
     @classmethod
     def from_options(
@@ -67,6 +68,11 @@ class ColumnChoice:
                 raise InputError(f"column {names[x]!r} cannot be both coordinates")
             return Columns(x, y, self.lonlat or are_lonlat(names[x], names[y]))
         pairs = whole_angle_pairs(names, self.plane)
+        start = _fold(self.prefix)
+        hinted = [
+            pair for pair in pairs if all(_fold(names[at]).startswith(start) for at in pair[:2])
+        ]
+        pairs = hinted or pairs
         if len(pairs) == 1:
             return pairs[0]
         options = _XZ if self.plane == "xz" else _PAIRS

@@ -14,7 +14,7 @@ from ringfence.geometry.search.cell_grid import CellIndex
 from ringfence.geometry.search.strategy import GrowingIndex, LookupKernel
 from ringfence.kernels.index.grid_layout import NO_ZONE
 from ringfence.kernels.locate.grid_query import list_pairs, lookup_many
-from ringfence.kernels.locate.overlap_rules import count_in_each, take_least
+from ringfence.kernels.locate.overlap_rules import count_in_each, list_inside, take_least
 
 _BYTES_A_PAIR = 16
 
@@ -114,6 +114,16 @@ def pair_points(cells: CellIndex, points: Points, threads: int | None) -> IntArr
 
     run_ranges(work, points.size, chunk=cells.chunk, threads=threads)
     return pairs
+
+
+def pair_as_counted(cells: CellIndex, points: Points) -> IntArray:
+    """The pairs of a point and a zone that `count_in_every` counts without `borders_too`."""
+    first, counts = match_points(cells, points, 1)
+    pairs = np.empty((2, counts.sum(dtype=np.int64)), np.int64)
+    inside = pairs[:, : list_inside(*cells.arrays, *points.columns(0, points.size), *pairs)]
+    first[inside[0]] = NO_ZONE
+    on_borders = np.flatnonzero(first != NO_ZONE)
+    return np.hstack([inside, [on_borders, first[on_borders]]])
 
 
 class _PairTally:

@@ -8,9 +8,9 @@ import numpy as np
 from ringfence.geometry.core.arrays import FloatArray, IntArray, frozen
 from ringfence.geometry.core.lazy import lazy_property
 from ringfence.geometry.core.outlines import Outlines
-from ringfence.geometry.core.ragged import offsets, owners
+from ringfence.geometry.core.ragged import Rings, offsets, owners, ring_zones
 from ringfence.geometry.runtime.threads import run_interruptibly, run_ranges
-from ringfence.geometry.search.rtree import pack_by_place
+from ringfence.geometry.search.rtree import pack, pack_by_place
 from ringfence.kernels.distance.nearest_edge import distance_many, distance_one, nearest_zones
 from ringfence.kernels.distance.tree_walk import EdgeRuns, fill_run_bounds
 
@@ -18,23 +18,43 @@ EDGES_A_LEAF = 8
 
 
 class EdgeTree:
-    """Finds the nearest edge of some zones."""
+    """Finds the nearest edge of some lines, each of which belongs to one of `zones`.
 
-    def __init__(self, outlines: Outlines) -> None:
-        edges = len(outlines.vertices)
-        self.runs = run_interruptibly(lambda: _edge_runs(outlines), size=edges)
+    A tree made `by_zone` keeps each zone's edges together, and is for searching one zone alone.
+    """
+
+    def __init__(self, lines: Rings, zones: IntArray, *, by_zone: bool = False) -> None:
+        edges = len(lines.vertices)
+        self.runs = run_interruptibly(lambda: _edge_runs(lines, zones, by_zone), size=edges)
         # At the centre of a circle every edge is tried.
         self.chunk = min(max(20_000_000 // max(edges, 1), 16), 1 << 14)
+
+    @classmethod
+    def of(cls, outlines: Outlines, *, by_zone: bool = False) -> "EdgeTree":
+        return cls(Rings.of(outlines), ring_zones(outlines), by_zone=by_zone)
+
+    def spans(self, own: IntArray | None) -> IntArray:
+        """The first and last leaf of each of these zones, in a tree made `by_zone`."""
+        if own is None:
+            return np.empty(0, np.int64)
+        firsts = self._first_leaves
+        return np.column_stack(
+            [firsts.take(own, mode="clip"), firsts.take(own + 1, mode="clip") - 1]
+        ).ravel()
+
+    @lazy_property
+    def _first_leaves(self) -> IntArray:
+        return offsets(np.bincount(self.runs.zones))
 
     @lazy_property
     def distance(self) -> Callable[[float, float], float]:
         """The distance from one point: infinite if it is not finite, or there is no edge."""
         return partial(distance_one.unchecked, self.runs)
 
-    def distances(self, x: FloatArray, y: FloatArray) -> FloatArray:
-        """`distance` for a `chunk` of points."""
+    def distances(self, x: FloatArray, y: FloatArray, own: IntArray | None = None) -> FloatArray:
+        """`distance` for a `chunk` of points, or with `own` the distance to each one's zone."""
         distances = np.empty(len(x))
-        distance_many(self.runs, x, y, distances)
+        distance_many(self.runs, x, y, self.spans(own), distances)
         return distances
 
     def nearest_zones(
@@ -54,15 +74,18 @@ class EdgeTree:
         return zones, distances
 
 
-def _edge_runs(outlines: Outlines) -> EdgeRuns:
-    vertices, ring_starts, part_starts, zone_starts = outlines
+def _edge_runs(lines: Rings, zones: IntArray, by_zone: bool) -> EdgeRuns:
+    vertices, ring_starts = frozen(lines.vertices), lines.starts
     run_counts = (ring_starts[1:] - ring_starts[:-1] + EDGES_A_LEAF - 2) // EDGES_A_LEAF
     run_starts = offsets(run_counts)
     rings = owners(run_starts)
     starts = ring_starts[rings] + (np.arange(len(rings)) - run_starts[rings]) * EDGES_A_LEAF
     stops = np.minimum(starts + EDGES_A_LEAF, ring_starts[rings + 1] - 1)
-    zones = owners(part_starts[zone_starts])[rings]
+    zones = zones[rings]
     boxes = np.empty((len(rings), 4))
     fill_run_bounds(vertices, starts, stops, boxes)
     tree, order = pack_by_place(boxes)
+    if by_zone:
+        order = order[np.argsort(zones[order], kind="stable")]
+        tree = pack(boxes[order])
     return EdgeRuns(tree, vertices, *(frozen(column[order]) for column in (starts, stops, zones)))

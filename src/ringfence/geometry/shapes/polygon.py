@@ -220,7 +220,7 @@ class Polygon(Region):
 
     @lazy_property
     def _edge_tree(self) -> EdgeTree:
-        return EdgeTree(self._outlines)
+        return EdgeTree.of(self._outlines)
 
     def _warm_up(self) -> None:
         self._index.for_total(math.inf)

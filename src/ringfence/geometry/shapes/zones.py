@@ -342,7 +342,7 @@ class PlanarZones(ZoneList):
 
     @lazy_property
     def _edge_tree(self) -> EdgeTree:
-        return EdgeTree(self._outlines)
+        return EdgeTree.of(self._outlines)
 
     def _one_point_path(self) -> Callable[..., int]:
         """A function that looks up one point. A subclass that moves points wraps it."""

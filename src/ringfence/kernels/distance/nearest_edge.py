@@ -4,13 +4,19 @@ import math
 
 import numpy as np
 
-from ringfence.kernels.distance.tree_walk import EdgeRuns, nearest_first
+from ringfence.kernels.distance.tree_walk import (
+    ALL_LEAVES,
+    EdgeRuns,
+    Leaves,
+    leaves_for,
+    nearest_first,
+)
 from ringfence.kernels.exact import bignum
 from ringfence.kernels.exact.bignum import ARENA_WORDS
 from ringfence.kernels.exact.orientation import UNDERFLOW, refined_cross
 from ringfence.kernels.jit.compiler import brief_kernel, helper, inlined, kernel
 from ringfence.kernels.jit.intrinsics import greater, stack_array
-from ringfence.kernels.jit.types import Column, OutFloats, OutInts
+from ringfence.kernels.jit.types import Column, Ints, OutFloats, OutInts
 from ringfence.kernels.measure.rings import precedes
 from ringfence.kernels.primitives import Box, Segment, box_at, box_of_edge, edge_at
 
@@ -135,12 +141,14 @@ walk_edges_exactly = nearest_first(node_distance, try_edge_exactly)
 
 
 @helper
-def nearest_edge(runs: EdgeRuns, x: float, y: float, limit: float, doubt: float) -> Best:
+def nearest_edge(
+    runs: EdgeRuns, x: float, y: float, limit: float, doubt: float, leaves: Leaves
+) -> Best:
     """The nearest edge by rounded distances, with zone -1 if none is within `limit`."""
     nothing = (limit * ROUNDING + doubt, np.inf, -1, -1, np.inf)
     if not (math.isfinite(x) and math.isfinite(y)):
         return nothing
-    return walk_edges(runs, (x, y, doubt), nothing)
+    return walk_edges(runs, (x, y, doubt), nothing, leaves)
 
 
 @kernel
@@ -155,9 +163,9 @@ def nearest_zones(
     for i in range(len(zones)):
         size = abs(x[i] - left) + abs(x[i] - right) + abs(y[i] - bottom) + abs(y[i] - top)
         doubt = 4 * DISTANCE_ERROR * size + UNDERFLOW
-        best = nearest_edge(runs, x[i], y[i], limit, doubt)
+        best = nearest_edge(runs, x[i], y[i], limit, doubt, ALL_LEAVES)
         if best[3] >= 0 and (best[4] <= best[0] or best[1] + doubt > limit):
-            best = walk_edges_exactly(runs, (x[i], y[i], doubt), best)
+            best = walk_edges_exactly(runs, (x[i], y[i], doubt), best, ALL_LEAVES)
         _, distance, start, zone, _ = best
         if zone >= 0 and distance + doubt > limit:
             is_within = is_within_exactly(edge_at(runs.vertices, start), x[i], y[i], limit)
@@ -166,13 +174,13 @@ def nearest_zones(
 
 
 @kernel
-def distance_many(runs: EdgeRuns, x: Column, y: Column, distances: OutFloats) -> None:
-    """Write `distance_one` for each point."""
+def distance_many(runs: EdgeRuns, x: Column, y: Column, spans: Ints, distances: OutFloats) -> None:
+    """Write `distance_one` for each point, among the leaves of its span."""
     for i in range(len(distances)):
-        distances[i] = nearest_edge(runs, x[i], y[i], np.inf, 0.0)[1]
+        distances[i] = nearest_edge(runs, x[i], y[i], np.inf, 0.0, leaves_for(spans, i))[1]
 
 
 @brief_kernel
 def distance_one(runs: EdgeRuns, x: float, y: float) -> float:
     """The distance from a point to the nearest edge."""
-    return nearest_edge(runs, x, y, np.inf, 0.0)[1]
+    return nearest_edge(runs, x, y, np.inf, 0.0, ALL_LEAVES)[1]

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ringfence.kernels.distance.geodesic import Reduced, geodesic, reduced
-from ringfence.kernels.distance.tree_walk import EdgeRuns, nearest_first
+from ringfence.kernels.distance.tree_walk import EdgeRuns, leaves_for, nearest_first
 from ringfence.kernels.jit.compiler import helper, inlined, kernel
 from ringfence.kernels.jit.intrinsics import greater, lesser, unsigned
-from ringfence.kernels.jit.types import Column, FloatRows, OutFloatRows, OutInts
+from ringfence.kernels.jit.types import Column, FloatRows, Ints, OutFloatRows, OutInts
 from ringfence.kernels.measure.rings import precedes
 from ringfence.kernels.primitives import Segment, edge_at
 
@@ -193,6 +193,7 @@ def nearest_places(
     globe: Globe,
     x: Column,
     y: Column,
+    spans: Ints,
     limit: float,
     zones: OutInts,
     places: OutFloatRows,
@@ -204,8 +205,9 @@ def nearest_places(
         if abs(x[i]) <= 180 and abs(y[i]) <= 90:
             latitude = reduced(math.radians(y[i]), globe.flattening)
             target = Target(globe, spot_of(x[i], latitude, globe.flattening), x[i], latitude)
-            _, start, zone = walk_chords(runs, target, (reach, -1, -1))
+            leaves = leaves_for(spans, i)
+            _, start, zone = walk_chords(runs, target, (reach, -1, -1), leaves)
             if start >= 0:
                 best = measure_edge(runs, target, start, zone, best)
-                best = walk_geodesics(runs, (target, start), best)
+                best = walk_geodesics(runs, (target, start), best, leaves)
         zones[i], places[i, 0], places[i, 1] = best[2], best[3], best[4]

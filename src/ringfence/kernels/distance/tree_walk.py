@@ -5,12 +5,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ringfence.kernels.index.packed_rtree import MAX_WALK, RTree, children, push_by_distance
-from ringfence.kernels.jit.compiler import helper, kernel
+from ringfence.kernels.index.packed_rtree import (
+    FAN_BITS,
+    MAX_WALK,
+    RTree,
+    children,
+    push_by_distance,
+)
+from ringfence.kernels.jit.compiler import helper, inlined, kernel
 from ringfence.kernels.jit.intrinsics import stack_array
 from ringfence.kernels.jit.types import FloatRows, Ints, OutFloatRows
 from ringfence.kernels.measure.rings import bounds_of
 from ringfence.kernels.primitives import store_box
+
+Leaves = tuple[int, int]  # The first and the last leaf to search.
+ALL_LEAVES = (0, 2**62)
 
 
 class EdgeRuns(NamedTuple):
@@ -23,6 +32,12 @@ class EdgeRuns(NamedTuple):
     zones: Ints
 
 
+@inlined
+def leaves_for(spans: Ints, point: int) -> Leaves:
+    """`spans` has a first and a last leaf for each point, or is empty to search the whole tree."""
+    return (spans[2 * point], spans[2 * point + 1]) if len(spans) else ALL_LEAVES
+
+
 def nearest_first(node_distance: Callable[..., float], try_edge: Callable[..., Any]) -> Any:
     """Compile the walk for one way of measuring.
 
@@ -31,7 +46,7 @@ def nearest_first(node_distance: Callable[..., float], try_edge: Callable[..., A
     tree, and `try_edge(runs, query, start, zone, best)` returns the new `best`.
     """
 
-    def walk(runs: EdgeRuns, query: Any, best: Any) -> Any:
+    def walk(runs: EdgeRuns, query: Any, best: Any, leaves: Leaves) -> Any:
         tree = runs.tree
         nodes, distances = stack_array(MAX_WALK, np.int64), stack_array(MAX_WALK, np.float64)
         nodes[0], distances[0] = len(tree.level_starts) - 2, 0.0
@@ -47,7 +62,8 @@ def nearest_first(node_distance: Callable[..., float], try_edge: Callable[..., A
                 continue
             base = waiting
             first, stop = children(tree, level, node)
-            for child in range(first, stop):
+            shift = FAN_BITS * (level - 1)
+            for child in range(max(first, leaves[0] >> shift), min(stop, (leaves[1] >> shift) + 1)):
                 distance = node_distance(runs, query, tree.level_starts[level - 1] + child)
                 if distance <= best[0]:
                     entry = child << 8 | level - 1

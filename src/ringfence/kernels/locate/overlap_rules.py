@@ -1,4 +1,4 @@
-"""Rules for points in several zones, applied as the cell index lists them, with no pair stored."""
+"""Rules for points in several zones, applied as the cell index lists them, one point at a time."""
 
 from ringfence.kernels.index.grid_layout import NO_ZONE, Grid, is_link, link_position
 from ringfence.kernels.jit.compiler import kernel
@@ -27,6 +27,32 @@ def take_least(
                 best = zone if ranks[zone] < ranks[best] else best
                 zone, at = next_zone(words, vertices, at, zone, x[i], y[i])
         zones[i] = best
+
+
+@kernel
+def list_inside(
+    grid: Grid,
+    words: Int32s,
+    vertices: FloatRows,
+    x: Column,
+    y: Column,
+    points: OutInts,
+    zones: OutInts,
+) -> int:
+    """Write each pair of a point and a zone that has it inside, and return how many there are."""
+    size = 0
+    for i in range(len(x)):
+        word = cell_word(grid, words, x[i], y[i])
+        at, listed = link_position(word) if is_link(word) else 0, NO_ZONE
+        if not at and word != NO_ZONE:
+            points[size], zones[size] = i, word
+            size += 1
+        while at:
+            location, zone, at = next_part(words, vertices, at, x[i], y[i])
+            if location == INSIDE and zone != listed:
+                points[size], zones[size], listed = i, zone, zone
+                size += 1
+    return size
 
 
 @kernel

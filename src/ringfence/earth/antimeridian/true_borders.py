@@ -1,0 +1,39 @@
+"""Zones' outlines without the edges that only close them at the sides of the map."""
+
+import numpy as np
+
+from ringfence.earth.antimeridian.cut import SLIVER
+from ringfence.geometry.core.arrays import FloatArray, IntArray
+from ringfence.geometry.core.outlines import Outlines
+from ringfence.geometry.core.ragged import Rings, owners, ring_zones
+
+
+def true_borders(drawn: Outlines) -> tuple[Rings, IntArray]:
+    """Open lines, and the zone of each, for outlines that lie within -180..180.
+
+    An edge along a pole is no border. One along 180° is, where its zone lies on one side only.
+    """
+    rings, zones = Rings.of(drawn), ring_zones(drawn)
+    vertex_zones = zones[owners(rings.starts)]
+    x, y = rings.vertices.T
+    edges = np.flatnonzero(rings.edge_starts())
+    sides, poles = np.sign(x) * (abs(x) >= 180 - SLIVER), np.sign(y) * (abs(y) >= 90 - SLIVER)
+    seam, polar = (edges[at[edges] * at[edges + 1] > 0] for at in (sides, poles))
+    starts = np.unique(np.concatenate([rings.starts, seam + 1, polar + 1]))
+    lines, line_zones = _one_sided(y[seam], y[seam + 1], sides[seam] > 0, vertex_zones[seam])
+    joined = Rings.joined([Rings(rings.vertices, starts), lines])
+    return joined, np.concatenate([vertex_zones[starts[:-1]], line_zones])
+
+
+def _one_sided(
+    starts: FloatArray, ends: FloatArray, is_east: np.ndarray, zones: IntArray
+) -> tuple[Rings, IntArray]:
+    """The stretches of 180° where a zone has an edge on one side of the map but not the other."""
+    y = np.concatenate([np.minimum(starts, ends), np.maximum(starts, ends)])
+    order = np.lexsort((y, np.tile(zones, 2)))
+    steps = np.repeat([1, -1], len(zones))[order]
+    y, zones, is_east = y[order], np.tile(zones, 2)[order], np.tile(is_east, 2)[order]
+    east, west = np.cumsum(steps * is_east) > 0, np.cumsum(steps * ~is_east) > 0
+    kept = np.flatnonzero((east != west)[:-1] & (np.diff(y) > 0))
+    vertices = np.column_stack([np.full(2 * len(kept), 180.0), y[kept[:, None] + (0, 1)].ravel()])
+    return Rings(vertices, 2 * np.arange(len(kept) + 1)), zones[kept]
