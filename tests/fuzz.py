@@ -15,6 +15,7 @@ from tests import (
     fuzz_jobs,
     moved_zones,
     paths,
+    rasters,
     reference,
     reference_concave,
     reference_shapes,
@@ -109,6 +110,13 @@ def crowded_maps(rng, make):
     paths.check_locations(polygons[0], points, paths.cast_rays(polygons[0], points).tolist())
 
 
+def masks(rng, make):
+    zones, points = random_zones(rng, make, 4, rng.choice([4, 12]))
+    shape, transform = rasters.grid_through(rng, rng.choice(points), rng.choice(points))
+    zones = rf.Zones(list(map(paths.polygon_of, zones)))
+    rasters.check(zones, shape, transform, tile=rng.choice([7, 100]))
+
+
 def hulls(rng, make):
     points = some(rng, make, rng.choice([6, 30, 90]))
     expected = reference.hull(points)
@@ -145,7 +153,7 @@ def moving_triggers(rng, make):
 
 
 CHECKS = [
-    *(orientations, polygons, convex_polygons, maps, crowded_maps),
+    *(orientations, polygons, convex_polygons, maps, crowded_maps, masks),
     *(hulls, concave_hulls, enclosing_shapes, triggers, moving_triggers),
     *fuzz_jobs.CHECKS,
 ]

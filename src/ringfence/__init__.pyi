@@ -22,6 +22,8 @@ from .geometry.hull.enclosing import Rectangle as Rectangle
 from .geometry.hull.enclosing import Rectangles as Rectangles
 from .geometry.hull.grouped import Hulls as Hulls
 from .geometry.hull.grouped import convex_hulls as convex_hulls
+from .geometry.hull.label_image import LabelHulls as LabelHulls
+from .geometry.hull.label_image import label_hulls as label_hulls
 from .geometry.motion.trigger import Event as Event
 from .geometry.orientation import orientation as orientation
 from .geometry.runtime.warm_up import warm_up as warm_up

@@ -4,13 +4,14 @@ import math
 import struct
 from collections.abc import Callable
 from itertools import starmap
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ringfence.errors import InputError
 from ringfence.geometry.core.arrays import EXACT_INTEGERS, FloatArray, IntArray, as_array, as_floats
+from ringfence.geometry.inputs.data_arrays import Labeller, broadcast_by_name
 from ringfence.geometry.inputs.point_tables import read_table
 
 Plane = Literal["xy", "xz"] | None
@@ -27,6 +28,8 @@ class Points:
     crs: Any = None
     #: Whether they are columns named like longitude and latitude.
     lonlat = False
+    #: What makes a `DataArray` of the answers, if the points came from xarray.
+    labeller: Labeller | None = None
     _moves: tuple[Move, ...] = ()
 
     def __init__(self, components: list[NDArray[Any]], plane: Plane, what: str) -> None:
@@ -38,18 +41,20 @@ class Points:
 
     def columns(self, start: int, stop: int) -> tuple[FloatArray, FloatArray]:
         """The planar coordinates of a range of points. They may be the user's own memory."""
-
-        def name(at: int) -> str:
-            return f"{self.what} {start + at}"
-
-        x, y = as_floats(self._x[start:stop], name), as_floats(self._y[start:stop], name)
+        x, y = self._given(start, stop)
         for move in self._moves:
             x, y = move(x, y)
         return x, y
 
-    def moved(self, move: Move) -> "Points":
+    def _given(self, start: int, stop: int) -> tuple[FloatArray, FloatArray]:
+        def name(at: int) -> str:
+            return f"{self.what} {start + at}"
+
+        return as_floats(self._x[start:stop], name), as_floats(self._y[start:stop], name)
+
+    def moved(self, move: Move) -> Self:
         """The same points, with `move` applied to each range that `columns` gives."""
-        points = object.__new__(Points)
+        points = object.__new__(type(self))
         vars(points).update(vars(self), _moves=(*self._moves, move))
         return points
 
@@ -76,6 +81,8 @@ class Points:
 
     def shaped(self, answers: NDArray[Any]) -> Any:
         """One answer a point, in the input's shape: a Python scalar for one point."""
+        if self.labeller and self.shape:
+            return self.labeller(answers.reshape(self.shape))
         return answers.reshape(self.shape) if self.shape else answers.item()
 
 
@@ -90,6 +97,9 @@ def read_points(points: Any, y: Any = None, *, plane: Plane = None, what: str = 
     check_plane(plane)
     if isinstance(points, Points):
         return points
+    labeller = None
+    if y is not None:
+        points, y, labeller = broadcast_by_name(points, y)
     table = read_table(points, plane) if y is None and type(points) not in _PLAIN else None
     components = table.columns if table else _split(points) if y is None else _broadcast(points, y)
     if len(components) == 3 and plane is None:
@@ -98,6 +108,7 @@ def read_points(points: Any, y: Any = None, *, plane: Plane = None, what: str = 
             'or plane="xz" for the ground of a y-up engine'
         )
     source = Points(components, plane, what)
+    source.labeller = labeller
     if table:
         source.crs, source.lonlat = table.crs, table.lonlat
     return source

@@ -1,4 +1,4 @@
-"""What `Polygon` and `Hull` share: locating points.
+"""What `Polygon` and `Hull` share: locating points and pixels.
 
 Each method repeats the test for two plain floats, since one more Python call would cost as much
 as the answer.
@@ -18,6 +18,8 @@ from ringfence.geometry.core.lazy import lazy_property
 from ringfence.geometry.core.location import Location
 from ringfence.geometry.inputs.forms import Number, PointLike, PointsLike, Query
 from ringfence.geometry.inputs.points import Plane, Points, plain_point, read_points
+from ringfence.geometry.raster.pixel_grid import PixelGrid, ShapeLike, TransformLike
+from ringfence.geometry.raster.rasterize import scan_mask
 from ringfence.geometry.search.locate_polygon import locate_points
 from ringfence.geometry.search.strategy import PolygonIndex, small_path
 from ringfence.geometry.shapes.base import Shape
@@ -50,7 +52,8 @@ class Region(Shape):
         ----------
         points, y
             `x, y` as numbers or arrays, one pair, an (n, 2) array, or a table, which is read by
-            its column names if those name the axes.
+            its column names if those name the axes. `x, y` from xarray are broadcast by name, and
+            give a `DataArray`.
         plane
             How to read three components, if not as this shape was built.
         threads
@@ -131,6 +134,48 @@ class Region(Shape):
         if pair := plain_point(points, y, plane or self._plane):
             return (self._compiled or self._locate_one)(pair[0], pair[1]) >= 0
         return self._answer((0, 1, 1), np.bool_, points, y, plane, threads)
+
+    def mask(
+        self, shape: ShapeLike, transform: TransformLike = None, *, threads: int | None = None
+    ) -> BoolArray:
+        """An image that is true where this shape `covers` the pixel's centre.
+
+        Parameters
+        ----------
+        shape
+            The image's height and width.
+        transform
+            What takes a centre, `(column + 0.5, row + 0.5)`, to x and y: an `affine.Affine` or its
+            six numbers, as in rasterio. By default it stays as it is.
+        threads
+            The most threads to use.
+
+        Returns
+        -------
+        mask
+            A shape with no area has only the pixels whose centres are on it.
+
+        Raises
+        ------
+        MemoryError
+            If the image would not fit in memory.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> rf.Polygon([(0, 0), (3, 0), (0, 3)]).mask((3, 4)).astype(int)
+        array([[1, 1, 1, 0],
+               [1, 1, 0, 0],
+               [1, 0, 0, 0]])
+        """
+        grid = PixelGrid(shape, transform)
+        grid.require_memory(np.bool_)
+        if grid.is_upright:
+            return self._scan(grid, threads)
+        return grid.shaped(self._locate_many(grid, (0, 1, 1), threads).view(np.bool_))
+
+    def _scan(self, grid: PixelGrid, threads: int | None) -> BoolArray:
+        return scan_mask(self.outlines, grid, threads)
 
     def _answer(
         self, answers: Answers, dtype: Any, points: Any, y: Any, plane: Plane, threads: int | None

@@ -1,17 +1,20 @@
-"""Zones as a sequence of polygons with fields: what they hold, apart from their queries."""
+"""Zones as a sequence of polygons with fields: what they hold, and their raster."""
 
 import operator
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
-from ringfence.geometry.core.arrays import FloatArray, IntArray
+from ringfence.geometry.core.arrays import FloatArray
 from ringfence.geometry.core.lazy import delaying_fork, lazy_property
 from ringfence.geometry.core.outlines import Bounds, Outlines, check_limits, join_outlines
 from ringfence.geometry.inputs.geometries import geojson_of
 from ringfence.geometry.inputs.names import find_column
-from ringfence.geometry.inputs.points import Plane, check_plane
+from ringfence.geometry.inputs.points import Plane, Points, check_plane
+from ringfence.geometry.raster.pixel_grid import PixelGrid, ShapeLike, TransformLike
+from ringfence.geometry.raster.rasterize import look_up_zones, scan_zones, zone_dtype
 from ringfence.geometry.runtime.warm_up import note_shape
 from ringfence.geometry.search.strategy import GrowingIndex
 from ringfence.geometry.shapes.areas import Areas, planar_areas
@@ -94,8 +97,54 @@ class ZoneList(Shape):
     def _measure(self) -> Areas:
         return planar_areas(self._outlines)
 
-    def _field_of(self, zones: int | IntArray, field: str) -> Any:
-        """A field of these zones, with null for -1."""
+    def rasterize(
+        self,
+        shape: ShapeLike,
+        transform: TransformLike = None,
+        dtype: DTypeLike | None = None,
+        *,
+        threads: int | None = None,
+    ) -> NDArray[np.signedinteger]:
+        """An image of what `lookup` says of each pixel's centre: the first zone, or -1.
+
+        Parameters
+        ----------
+        shape, transform, threads
+            As for `Polygon.mask`. The grid is in the zones' CRS, and on a geographic map its
+            longitudes may run from 0 to 360.
+        dtype
+            A signed integer type. By default, the least that holds every zone's number.
+
+        Returns
+        -------
+        zones
+            Neighbours leave no gap. A zone that covers no centre has no pixel.
+
+        Raises
+        ------
+        MemoryError
+            If the image would not fit in memory.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> rf.Zones([[(0, 0), (2, 0), (0, 2)], [(2, 0), (2, 2), (0, 2)]]).rasterize((2, 3))
+        array([[ 0,  0, -1],
+               [ 0,  1, -1]], dtype=int8)
+        """
+        grid = cast(PixelGrid, self._placed(PixelGrid(shape, transform), None))
+        dtype = zone_dtype(len(self), dtype)
+        grid.require_memory(dtype)
+        if grid.is_upright:
+            return scan_zones(self._outlines, grid, dtype, threads)
+        return look_up_zones(self._index, grid, dtype, threads)
+
+    def _placed(self, points: Points, crs: None) -> Points:
+        """The points in the zones' coordinates."""
+        raise NotImplementedError
+
+    def _field_of(self, zones: Any, field: str) -> Any:
+        """A field of these zones, with null for -1. A `DataArray` of zones gives another."""
         import pyarrow as pa
 
         table = self._attributes
@@ -106,7 +155,14 @@ class ZoneList(Shape):
             return None if zones < 0 else column[zones].as_py()
         if column.type == pa.string_view():  # Arrow cannot take from those.
             column = column.cast(pa.large_string())
-        return column.combine_chunks().take(pa.array(zones.ravel(), mask=zones.ravel() < 0))
+        numbers = np.asarray(zones).ravel()
+        values = column.combine_chunks().take(pa.array(numbers, mask=numbers < 0))
+        if isinstance(zones, np.ndarray):
+            return values
+        if pa.types.is_dictionary(values.type):  # NumPy would get a category in place of a null.
+            values = values.dictionary_decode()
+        named = zones.copy(data=values.to_numpy(zero_copy_only=False).reshape(zones.shape))
+        return named.rename(table.column_names[at])
 
     def __len__(self) -> int:
         return self._outlines.zone_count

@@ -1,0 +1,83 @@
+"""Masks beside rasterio and OpenCV, and hulls of a label image beside scikit-image."""
+
+import cv2
+import numpy as np
+import shapely.geometry
+
+import ringfence as rf
+from benchmarks.data import fetch
+from benchmarks.timing import agree, heading, race, row
+
+WORLD, SCREEN = (3600, 7200), (2160, 3840)
+
+
+def _beside_rasterio(work, zones, turn):
+    from rasterio import Affine, features
+
+    transform = Affine.rotation(turn) @ Affine(0.05, 0, -180, 0, -0.05, 90)
+    # There the last shape wins. Its geometries are ready as mappings, the form that it reads.
+    shapes = [(zone.__geo_interface__, number) for number, zone in enumerate(zones)][::-1]
+    (ours, theirs), (image, other) = race(
+        lambda: zones.rasterize(WORLD, transform, np.int16, threads=1),
+        lambda: features.rasterize(shapes, WORLD, -1, transform=transform, dtype=np.int16),
+    )
+    agree((image != other).mean() < 1e-3, work)
+    row(work, ours * 1e3, theirs * 1e3, theirs / ours, int((image != other).sum()))
+
+
+def _beside_opencv(corners, roughness):
+    angles = np.linspace(0, 2 * np.pi, corners, endpoint=False)
+    radii = 1 - roughness * np.random.default_rng(corners).random((corners, 1))
+    ring = np.column_stack([np.cos(angles), np.sin(angles)]) * radii * (1900, 1070) + (1920, 1080)
+    ring = ring.astype(np.int32)  # OpenCV's centres are the whole numbers.
+    (ours, theirs), (mask, other) = race(
+        lambda: rf.Polygon(ring + 0.5).mask(SCREEN, threads=1),
+        lambda: cv2.fillPoly(np.zeros(SCREEN, np.uint8), [ring], 1),
+        most_rounds=100,
+        seconds=0.5,
+    )
+    work = f"{corners:,} vertices"
+    agree((mask != other).mean() < 0.02, work)
+    row(work, ours * 1e3, theirs * 1e3, theirs / ours, int((mask != other).sum()))
+
+
+def _cells(side, count):
+    """A segmentation of discs that hide parts of each other."""
+    rng = np.random.default_rng(count)
+    centres = shapely.points(rng.random((count, 2)) * side)
+    discs = shapely.buffer(centres, rng.uniform(0.3, 0.6, count) * side / count**0.5)
+    return rf.Zones(discs).rasterize((side, side), dtype=np.int32) + 1
+
+
+def _beside_regionprops(side, count):
+    from skimage.measure import regionprops_table
+
+    def solidities():
+        hulls = rf.label_hulls(image, enclose="midpoints")
+        return hulls.counts / hulls.covered_counts
+
+    image = _cells(side, count)
+    (ours, theirs), (found, table) = race(
+        solidities, lambda: regionprops_table(image, properties=["solidity"]), seconds=1
+    )
+    work = f"{len(found):,} regions in {side} by {side}"
+    agree(np.array_equal(found, table["solidity"]), work)
+    row(work, ours * 1e3, theirs * 1e3, theirs / ours)
+
+
+def masks(_count):
+    title = "Countries on 7200 by 3600 cells, one thread"
+    heading(title, "Map", "Ours ms", "rasterio ms", "Ratio", "Pixels that differ")
+    coarse = rf.read_zones("examples/data/countries_110m.geojson")
+    _beside_rasterio("1:110m", coarse, 0)
+    _beside_rasterio("1:10m", rf.read_zones(fetch("countries.zip")), 0)
+    _beside_rasterio("1:110m, grid turned by 1°", coarse, 1)
+
+    title = "One polygon on 3840 by 2160 pixels, one thread"
+    heading(title, "Polygon", "Ours ms", "OpenCV ms", "Ratio", "Pixels that differ")
+    for corners, roughness in [(5, 0), (100, 0.3), (10_000, 0.01)]:
+        _beside_opencv(corners, roughness)
+
+    heading("Solidity of each region", "Image", "Ours ms", "scikit-image ms", "Ratio")
+    for side, count in [(1024, 20), (1024, 500), (2048, 5000)]:
+        _beside_regionprops(side, count)

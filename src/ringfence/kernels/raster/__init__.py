@@ -1,0 +1,1 @@
+"""Polygons on grids of pixels."""

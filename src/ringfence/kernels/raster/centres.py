@@ -1,0 +1,53 @@
+"""The centres of pixels: where they are, and how many a convex ring covers."""
+
+from ringfence.kernels.jit.compiler import inlined, kernel
+from ringfence.kernels.jit.intrinsics import unsigned
+from ringfence.kernels.jit.types import FloatRows, Ints, OutFloats, OutInts
+
+# x = a * column + b * row + c, and y = d * column + e * row + f.
+Affine = tuple[float, float, float, float, float, float]
+
+
+@kernel
+def fill_centres(transform: Affine, width: int, start: int, x: OutFloats, y: OutFloats) -> None:
+    """Write the centres of the pixels from `start` on, rounded as the `affine` package does."""
+    a, b, c, d, e, f = transform
+    done = 0
+    while done < len(x):
+        row, column = divmod(start + done, width)
+        count = min(width - column, len(x) - done)
+        for i in range(count):
+            u, v = column + i + 0.5, row + 0.5
+            x[unsigned(done + i)], y[unsigned(done + i)] = u * a + v * b + c, u * d + v * e + f
+        done += count
+
+
+@inlined
+def in_halves(corners: FloatRows, at: int) -> tuple[int, int]:
+    """A corner in half pixels from the first centre, so that centres are the even numbers."""
+    return int(2 * corners[at, 0]) - 1, int(2 * corners[at, 1]) - 1
+
+
+@kernel
+def count_centres(corners: FloatRows, starts: Ints, counts: OutInts) -> None:
+    """Count the centres that each open, convex, counter-clockwise ring covers. Its corners are on
+    whole or half pixels. Each row adds its last column and takes away the one before its first."""
+    for ring in range(len(counts)):
+        start, stop = starts[ring], starts[ring + 1]
+        top = bottom = in_halves(corners, start)[1]
+        for at in range(start, stop):
+            y = in_halves(corners, at)[1]
+            top, bottom = max(top, y), min(bottom, y)
+        total = 0
+        if top == bottom:  # One row of centres.
+            total = abs(in_halves(corners, stop - 1)[0] - in_halves(corners, start)[0]) // 2 + 1
+        for at in range(start, stop):
+            x1, y1 = in_halves(corners, at)
+            x2, y2 = in_halves(corners, at + 1 if at + 1 < stop else start)
+            rises = y2 > y1
+            if not rises:
+                x1, y1, x2, y2 = x2, y2, x1, y1
+            for y in range(y1 + (y1 & 1), y2 + (y2 == top and y1 < y2), 2):
+                crossing, scale = x1 * (y2 - y1) + (x2 - x1) * (y - y1), 2 * (y2 - y1)
+                total += crossing // scale if rises else -crossing // scale + 1
+        counts[ring] = total

@@ -1,0 +1,214 @@
+"""Scanline fill by the even-odd rule, with each crossing settled by the exact predicate.
+
+Where an edge crosses a row, it flips one bit: that of the first pixel whose centre is not left of
+it. A part's spans then run from one set bit to the next, so crossings are never sorted, and any
+number of them fits the same buffer. A centre on an edge is painted as soon as it is found.
+"""
+
+from typing import Annotated, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ringfence.kernels.exact.orientation import filtered_determinant, orientation
+from ringfence.kernels.jit.compiler import helper, inlined, kernel
+from ringfence.kernels.jit.intrinsics import greater, lesser, lowest_bit, unsigned
+from ringfence.kernels.jit.types import (
+    Array,
+    FloatRows,
+    Floats,
+    Ints,
+    OutInt8s,
+    OutInt32s,
+    OutIntRows,
+    OutInts,
+)
+from ringfence.kernels.primitives import Segment, box_at, edge_at
+
+OutInt16s = Annotated[NDArray[np.int16], Array("int16", 1, writable=True)]
+
+
+class Flips(NamedTuple):
+    """Zeros between uses. `words[w, row]` has the bits of 64 columns, and `used` a bit for each
+    word, so that a row's empty words are never read."""
+
+    words: OutIntRows
+    used: OutIntRows
+
+
+class Axis(NamedTuple):
+    """The centres of columns or rows, times `sign`, which makes them ascend. Mirroring is exact
+    and changes no answer. `density` is centres to a unit, and serves only for guesses."""
+
+    centres: Floats
+    sign: float
+    density: float
+
+
+class Canvas(NamedTuple):
+    """The flat image from a tile's first pixel on, in whichever of these is not empty."""
+
+    int8s: OutInt8s
+    int16s: OutInt16s
+    int32s: OutInt32s
+    int64s: OutInts
+    stride: int
+
+
+@inlined
+def fill(pixels: NDArray[np.signedinteger], start: int, stop: int, value: int) -> None:
+    for at in range(start, stop):
+        pixels[unsigned(at)] = value
+
+
+@helper
+def paint(canvas: Canvas, row: int, start: int, stop: int, value: int) -> None:
+    start, stop = row * canvas.stride + start, row * canvas.stride + stop
+    if len(canvas.int8s):
+        fill(canvas.int8s, start, stop, value)
+    elif len(canvas.int16s):
+        fill(canvas.int16s, start, stop, value)
+    elif len(canvas.int32s):
+        fill(canvas.int32s, start, stop, value)
+    else:
+        fill(canvas.int64s, start, stop, value)
+
+
+@inlined
+def guess_first(axis: Axis, value: float) -> int:
+    """About where the centres reach a value: from 0 to their number, even for NaN."""
+    place = np.ceil((value - axis.centres[0]) * axis.density)
+    return int(lesser(greater(place, 0.0), float(len(axis.centres))))
+
+
+@inlined
+def first_from(axis: Axis, value: float) -> int:
+    """The first centre that is not below a value."""
+    centres, low, high = axis.centres, 0, len(axis.centres)
+    at = guess_first(axis, value)
+    if at == 0 or centres[unsigned(at - 1)] < value:
+        if at == high or centres[unsigned(at)] >= value:
+            return at
+    while low < high:
+        at = (low + high) >> 1
+        low, high = (at + 1, high) if centres[unsigned(at)] < value else (low, at)
+    return low
+
+
+@helper
+def bisect_row(columns: Floats, edge: Segment, y: float, guess: int) -> tuple[int, bool]:
+    """`first_not_left` by the exact predicate. It tries the guess and its neighbours first."""
+    x1, y1, x2, y2 = edge
+    low, high, touches = 0, len(columns), False
+    at = min(guess, high - 1)
+    while low < high:
+        side = orientation(x1, y1, x2, y2, columns[unsigned(at)], y)
+        if side > 0:
+            low = at + 1
+        else:
+            high, touches = at, side == 0
+        at = (low if side > 0 else high - 1) if abs(at - guess) <= 1 else (low + high) >> 1
+    return low, touches
+
+
+@inlined
+def first_not_left(columns: Floats, edge: Segment, y: float, guess: int) -> tuple[int, bool]:
+    """The first column whose centre is not left of a rising edge, and whether it is on the edge."""
+    x1, y1, x2, y2 = edge
+    if 0 < guess < len(columns):
+        before, sure_before = filtered_determinant(x1, y1, x2, y2, columns[unsigned(guess - 1)], y)
+        after, sure_after = filtered_determinant(x1, y1, x2, y2, columns[unsigned(guess)], y)
+        if sure_before & sure_after & (before > 0) & (after < 0):
+            return guess, False
+    return bisect_row(columns, edge, y, guess)
+
+
+@inlined
+def flip(flips: Flips, row: int, column: int) -> None:
+    word = column >> 6
+    flips.words[unsigned(word), unsigned(row)] ^= 1 << (column & 63)
+    flips.used[unsigned(word >> 6), unsigned(row)] |= 1 << (word & 63)
+
+
+@inlined
+def scan_edge(
+    edge: Segment, columns: Axis, rows: Axis, flips: Flips, canvas: Canvas, value: int
+) -> None:
+    """Flip a bit in each row that a rising or level edge crosses, and paint the centres on it."""
+    x1, y1, x2, y2 = edge
+    xs, ys = columns.centres, rows.centres
+    row = first_from(rows, y1)
+    while row < len(ys) and ys[unsigned(row)] <= y2:
+        y = ys[unsigned(row)]
+        if (y1 < y) & (y < y2) & (x1 != x2):
+            guess = guess_first(columns, x1 + (y - y1) * ((x2 - x1) / (y2 - y1)))
+            column, touches = first_not_left(xs, edge, y, guess)
+            last = xs[unsigned(column)] if touches else -np.inf
+        else:  # The row meets an end, an upright edge, or all of a level one.
+            one, other = x1 if y == y1 else x2, x2 if y == y2 else x1
+            column, last = first_from(columns, lesser(one, other)), greater(one, other)
+        if y < y2:
+            flip(flips, row, column)
+        stop = column
+        while stop < len(xs) and xs[unsigned(stop)] <= last:
+            stop += 1
+        if stop > column:
+            paint(canvas, row, column, stop, value)
+        row += 1
+
+
+@inlined
+def paint_spans(flips: Flips, row: int, canvas: Canvas, value: int) -> None:
+    """Paint between each pair of a row's bits, and clear them."""
+    start, at = -1, unsigned(row)
+    for group in range(len(flips.used)):
+        used, flips.used[group, at] = flips.used[group, at], 0
+        while used:
+            word, used = (group << 6) + lowest_bit(used), used & used - 1
+            bits, flips.words[unsigned(word), at] = flips.words[unsigned(word), at], 0
+            while bits:
+                column = (word << 6) + lowest_bit(bits)
+                if start >= 0:
+                    paint(canvas, row, start, column, value)
+                start, bits = column if start < 0 else -1, bits & bits - 1
+
+
+@inlined
+def mirrored(axis: Axis, low: float, high: float) -> tuple[float, float]:
+    return (low, high) if axis.sign > 0 else (-high, -low)
+
+
+@kernel
+def paint_parts(
+    vertices: FloatRows,
+    ring_starts: Ints,
+    part_starts: Ints,
+    boxes: FloatRows,
+    values: Ints,
+    columns: Axis,
+    rows: Axis,
+    flips: Flips,
+    canvas: Canvas,
+) -> None:
+    """Paint each part's value on the pixels of a tile that it covers. The first part wins.
+
+    `flips` needs one bit more than there are columns.
+    """
+    xs, ys = columns.centres, rows.centres
+    lowest, highest = ys[0], ys[len(ys) - 1]
+    for part in range(len(values) - 1, -1, -1):
+        box = box_at(boxes, part)
+        left, right = mirrored(columns, box[0], box[2])
+        bottom, top = mirrored(rows, box[1], box[3])
+        if top < lowest or bottom > highest or right < xs[0] or left > xs[len(xs) - 1]:
+            continue
+        for ring in range(part_starts[part], part_starts[part + 1]):
+            for start in range(ring_starts[ring], ring_starts[ring + 1] - 1):
+                x1, y1, x2, y2 = edge_at(vertices, start)
+                y1, y2 = y1 * rows.sign, y2 * rows.sign
+                if (greater(y1, y2) >= lowest) & (lesser(y1, y2) <= highest):
+                    x1, x2 = x1 * columns.sign, x2 * columns.sign
+                    edge = (x1, y1, x2, y2) if y1 <= y2 else (x2, y2, x1, y1)
+                    scan_edge(edge, columns, rows, flips, canvas, values[part])
+        for row in range(first_from(rows, bottom), first_from(rows, top)):
+            paint_spans(flips, row, canvas, values[part])

@@ -1,0 +1,36 @@
+"""Check masks and rasters against the point queries."""
+
+from unittest import mock
+
+import numpy as np
+
+from ringfence.geometry.raster import rasterize
+
+
+def centres(shape, transform):
+    a, b, c, d, e, f = transform
+    rows, columns = np.indices(shape) + 0.5
+    with np.errstate(all="ignore"):
+        return columns * a + rows * b + c, columns * d + rows * e + f
+
+
+def check(zones, shape, transform, *, polygons=None, tile=rasterize.TILE_SIDE):
+    """Tiles of `tile` pixels a side put their joins where a small image meets them."""
+    x, y = centres(shape, transform)
+    matrix = (*transform, 0, 0, 1)
+    with mock.patch.object(rasterize, "TILE_SIDE", tile):
+        np.testing.assert_array_equal(zones.rasterize(shape, matrix), zones.lookup(x, y))
+        for polygon in zones if polygons is None else polygons:
+            np.testing.assert_array_equal(polygon.mask(shape, matrix), polygon.covers(x, y))
+
+
+def grid_through(rng, first, second):
+    """A shape and a transform with a centre on each of two points, as nearly as floats allow."""
+    shape = rng.randint(1, 20), rng.choice([1, 9, 20, 64, 70])
+    steps = [(q / 2 - p / 2) / rng.choice([1, 2, 3, 8]) for p, q in zip(first, second, strict=True)]
+    a, e = (rng.choice([1, -1]) * (min(abs(step), 1e305) or 1.0) for step in steps)
+    b, d = rng.choice([(0, 0), (0, 0), (0, 0), (a, -e), (a, 0)])
+    column, row = rng.randrange(shape[1]) + 0.5, rng.randrange(shape[0]) + 0.5
+    c, f = first[0] - (column * a + row * b), first[1] - (column * d + row * e)
+    c, f = np.nan_to_num([c, f]).tolist()
+    return shape, (a, b, c, d, e, f)
