@@ -1,6 +1,7 @@
 """Fill an image from outlines: by scanlines if the grid is upright, else by point queries."""
 
 import math
+import threading
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
@@ -19,7 +20,7 @@ from ringfence.kernels.index.grid_layout import NO_ZONE
 from ringfence.kernels.raster.scanline import Axis, Canvas, Flips, paint_parts
 
 # A tile's flips take a bit a pixel. Smaller tiles would read a large part's edges more often.
-TILE_PIXELS = 1 << 22
+TILE_PIXELS = 1 << 21
 TILE_SIDE = 1 << 14
 
 _SIGNED = tuple(map(np.dtype, (np.int8, np.int16, np.int32, np.int64)))
@@ -84,25 +85,32 @@ def _scan(
     """Paint each part's value, a tile at a time. A background of 0 must be there already."""
     parts = (*outlines[:3], outlines.part_bounds(), values)
 
+    band = min(TILE_PIXELS // max(min(grid.width, TILE_SIDE), 1), TILE_SIDE)
+    spare: dict[int, Flips] = {}  # One a thread: the kernel leaves them as zeros.
+
     def scan_strip(left: int, right: int) -> None:
         across = list(_axes(grid.columns(left, right)[0], grid.transform[0]))
-        words = (right - left) // 64 + 1
 
         def work(top: int, bottom: int) -> None:
+            if (thread := threading.get_ident()) not in spare:
+                spare[thread] = _flips(min(band, grid.height), right - left)
             if background:
                 image[top:bottom, left:right] = background
-            bits = np.zeros((words + 1 + words // 64, bottom - top), np.int64)
-            flips = Flips(bits[:words], bits[words:])
             for row, rows in _axes(grid.row_centres(top, bottom), grid.transform[4]):
                 for column, columns in across:
                     canvas = _canvas(image, top + row, left + column)
-                    paint_parts(*parts, columns, rows, flips, canvas)
+                    paint_parts(*parts, columns, rows, spare[thread], canvas)
 
-        band = min(TILE_PIXELS // (right - left), TILE_SIDE)
         run_ranges(work, grid.height, chunk=band, threads=threads)
 
-    for left in range(0, grid.width, TILE_SIDE):
+    for left in range(0, grid.width, TILE_SIDE):  # The first strip is the widest.
         scan_strip(left, min(left + TILE_SIDE, grid.width))
+
+
+def _flips(height: int, width: int) -> Flips:
+    words = width // 64 + 1
+    bits = np.zeros((words + 1 + words // 64, height), np.int64)
+    return Flips(bits[:words], bits[words:])
 
 
 def _axes(centres: FloatArray, step: float) -> Iterator[tuple[int, Axis]]:

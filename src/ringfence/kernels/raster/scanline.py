@@ -57,11 +57,14 @@ class Canvas(NamedTuple):
 
 @inlined
 def fill(pixels: NDArray[np.signedinteger], start: int, stop: int, value: int) -> None:
+    if stop - start == 1:  # A centre on an edge is not worth a call of memset.
+        pixels[unsigned(start)] = value
+        return
     for at in range(start, stop):
         pixels[unsigned(at)] = value
 
 
-@helper
+@inlined
 def paint(canvas: Canvas, row: int, start: int, stop: int, value: int) -> None:
     start, stop = row * canvas.stride + start, row * canvas.stride + stop
     if len(canvas.int8s):
