@@ -113,6 +113,16 @@ def count(table: Any, zones: Any, options: CountOptions) -> Any:
         By default, "each": a point counts in every zone that has it inside, and one that is only
         on borders counts once, in the first. "all" counts it on every border too. "first",
         "smallest" and "error" are as for `tag`.
+    by
+        Give a row to each zone and value of these columns that occur together. "time:day" groups
+        times as they are written, by "hour", "day", "month" or "year", into `time_day`.
+    sum, mean, min, max
+        Columns to add as `fare_sum` and so on. Sums and means are correctly rounded, and integers
+        have integer sums. Cells that hold no finite number are skipped, with a `Note`.
+    time_format
+        The codes of `strptime`, or for numbers "s", "ms", "us" or "ns".
+    geometry
+        Add each zone's outline.
 
     Returns
     -------
@@ -128,8 +138,13 @@ def count(table: Any, zones: Any, options: CountOptions) -> Any:
     {'zone_index': [0], 'count': [2]}
     """
     reading = options.reading()
-    table = _narrowed(table, reading)
-    with _opened(_sample(table, options), reading) as source:
+    keep = (
+        ()
+        if _is_path(table)
+        else options.columns_read(wrap(table._meta if _is_lazy(table) else table).names)
+    )
+    table = _narrowed(table, reading, keep)
+    with _opened(_sample(table, options), reading, by=keep) as source:
         assigner, source = open_assigner(zones, source, options)
         job = CountJob(assigner, options.fields)
         return _summarise(table, source, job, reading, options)
@@ -197,6 +212,7 @@ def _sample(table: Any, options: TagOptions | CountOptions) -> Any:
         return table
     with _opened(table._meta, options.reading()) as source:
         needs_rows = is_undeclared(source.layout, options)
+    needs_rows |= isinstance(options, CountOptions) and options.needs_sample
     return table.partitions[0].compute()[:SAMPLE_POINTS] if needs_rows else table._meta
 
 

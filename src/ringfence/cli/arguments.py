@@ -94,6 +94,18 @@ def _add_tag(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_count(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("groups and sums").add_argument
+    add(
+        "--by",
+        metavar="COL[:PERIOD]",
+        action="append",
+        help="a row for each zone and value, or for each hour, day, month or year of a time",
+    )
+    statistics = {"sum": "sum", "mean": "mean", "min": "least value", "max": "greatest value"}
+    for name, words in statistics.items():
+        add(f"--{name}", metavar="A,B", action="append", help=f"add the {words} of these columns")
+    add("--time-format", metavar="FORMAT", help="as in '%%d/%%m/%%Y %%H:%%M', or s, ms, us or ns")
+    add("--plot-value", metavar="COLUMN", help="colour --plot by this column (default: count)")
     _add_zone_job(parser, _COUNT_RULES)
 
 

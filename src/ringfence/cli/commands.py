@@ -15,7 +15,7 @@ from ringfence.files.write import by_extension
 from ringfence.files.write.by_extension import Format, format_of
 from ringfence.files.write.parts import draft_format, place_parts
 from ringfence.files.write.result import Summary
-from ringfence.jobs.assign_zones import open_assigner
+from ringfence.jobs.assign_zones import open_assigner, zone_fields
 from ringfence.jobs.options import CountOptions, TagOptions
 from ringfence.jobs.tag import TagJob
 
@@ -46,20 +46,31 @@ def count(options: Namespace) -> None:
 
     file_format = _format(options, options.output, by_extension.CSV)
     settings = job_options(CountOptions, options)
+    if options.plot_value is not None and options.plot is None:
+        raise InputError("--plot-value colours a picture. Name one with --plot")
     with open_session(options, settings.reading()) as session:
         session.run.new_picture = None  # The picture shows the counts, not the points.
         assigner, session.source = open_assigner(options.zones, session.source, settings)
         with naming(options.zones):
+            zone_fields(assigner.zones, settings.fields)
+        with blaming(options.points):
             job = CountJob(assigner, settings.fields, as_map=file_format.is_map)
+        plotted = job.plottable(options.plot_value or "count")
         file_format.check_crs(assigner.zones.crs_as_given)
-        counts, stats = session.gather(job), session.run.stats
-        summary = job.summary(counts, stats)
+        tally, stats = session.gather(job), session.run.stats
+        summary = job.summary(tally, stats)
         stats.add_notes(summary.save(file_format.writer, session.output))
         if session.plot:
             from ringfence.plot.job_figures import save_count
 
-            save_count(*session.plot_target(), assigner.zones, counts, title=_title(options))
-        warnings = job.warnings(stats, counts)
+            save_count(
+                *session.plot_target(),
+                assigner.zones,
+                job.by_zone(tally, "count"),
+                title=_title(options),
+                value=None if plotted == "count" else (plotted, job.by_zone(tally, plotted)),
+            )
+        warnings = job.warnings(stats, tally)
     session.close(zones_headline(stats, overlap=settings.overlap), warnings)
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,7 +24,7 @@ from ringfence.geometry.core.ragged import offsets
 from ringfence.jobs.choose_zones import chosen_zones
 from ringfence.jobs.options import CountOptions, Names, TagOptions, split_names
 from ringfence.jobs.run_stats import RunStats
-from ringfence.jobs.stream import RowError, first_points
+from ringfence.jobs.stream import BATCH_ROWS, RowError, first_points
 
 _NEAR = 3  # How a picture marks a point that took the nearest zone. 0 to 2 count covering zones.
 
@@ -43,6 +45,10 @@ def open_assigner(
     """Read the zones and settle the points' CRS. Read on from the source that is returned."""
     layout = source.layout
     distance = None if options.max_distance is None else parse_distance(options.max_distance)
+    keep, sample = None, None
+    if isinstance(options, CountOptions):
+        keep = options.columns_read(layout.schema.names)
+        sample, source = _first_rows(source, keep) if keep else (None, source)
     zones, notes = read_map(
         zones,
         layer=options.layer,
@@ -55,12 +61,22 @@ def open_assigner(
         planar_points=options.points_crs is not None and layout.crs is None,
     )
     if is_undeclared(layout, options):
-        x, y, source = first_points(source, keep=None if isinstance(options, TagOptions) else ())
+        x, y, source = first_points(source, keep=keep)
         if xy_are_degrees(zones, x, y, distance):
             layout = replace(layout, crs=ellipsoid_of(zones.crs_as_given).degrees_crs)
             guess = "x and y were read as longitude and latitude; "
             notes.append(Note(guess, Option("points_crs"), " changes that."))
-    return ZoneAssigner(zones, layout, options, notes), source
+    return ZoneAssigner(zones, layout, options, notes, sample), source
+
+
+def _first_rows(source: Source, keep: Sequence[str]) -> tuple[pa.Table | None, Source]:
+    """The first batch, and a source that still has all the rows."""
+    pieces = source.pieces(BATCH_ROWS, keep)
+    if (piece := next(pieces, None)) is None:
+        return None, source._replace(pieces=lambda *_: pieces)
+    batch = piece.load()
+    first = piece._replace(load=partial(Batch, *batch))
+    return batch.table, source._replace(pieces=lambda *_: chain([first], pieces))
 
 
 def is_undeclared(layout: PointSchema, options: TagOptions | CountOptions) -> bool:
@@ -75,12 +91,14 @@ class ZoneAssigner:
         layout: PointSchema,
         options: TagOptions | CountOptions,
         notes: list[InputWarning],
+        sample: pa.Table | None = None,
     ) -> None:
         self.zones, self._move = align(zones, lonlat=layout.lonlat, points_crs=layout.crs)
         self.chosen = chosen_zones(self.zones.attributes, options.where)
         if self.chosen is not None:
             self.zones = self.zones.only(self.chosen)
         self.layout, self.options = layout, options
+        self.sample = layout.schema.empty_table() if sample is None else sample
         self.overlap, self.max_distance = options.overlap, options.max_distance
         self.notes = [*notes, *self._move.warnings, *self._unit_notes()]
         stated = layout.crs is not None
@@ -109,16 +127,28 @@ class ZoneAssigner:
     def pairs(self, found: Assignment, most: int) -> Iterator[tuple[IntArray, IntArray]]:
         """Rows, each once for every zone that covers it, and those zones: about `most` at once."""
         copies = np.maximum(found.covering, 1)
-        totals, start = offsets(copies), 0
-        while start < len(copies):
-            stop = max(int(np.searchsorted(totals, totals[start] + most, "right")) - 1, start + 1)
+        for start, stop in _ranges_of(copies, most):
             rows = np.arange(start, stop).repeat(copies[start:stop])
             shared, zones = start + np.flatnonzero(copies[start:stop] > 1), found.zones[rows]
             zones[copies[rows] > 1] = self.zones.join(found.x[shared], found.y[shared], threads=1)[
                 1
             ]
             yield rows, zones
-            start = stop
+
+    def counted(self, found: Assignment, most: int) -> Iterator[tuple[IntArray, IntArray]]:
+        """Each row and zone that `count` counts, in no order: about `most` at once."""
+        several = (found.covering > 1) & (self.overlap in ("each", "all"))
+        single, shared = np.flatnonzero((found.zones >= 0) & ~several), np.flatnonzero(several)
+        yield single, found.zones[single]
+        join = (
+            self.zones.join_as_counted
+            if self.overlap == "each"
+            else partial(self.zones.join, threads=1)
+        )
+        for start, stop in _ranges_of(found.covering[shared], most):
+            rows = shared[start:stop]
+            points, zones = join(found.x[rows], found.y[rows])
+            yield rows[points], zones
 
     def warnings(self, stats: RunStats) -> list[InputWarning]:
         return stats.warnings(self.layout, swapped=self._look_swapped(stats)) + self.notes
@@ -160,6 +190,15 @@ class ZoneAssigner:
         return bool(
             len(x) and np.mean(self.zones.lookup(*self._move(y, x), threads=1) >= 0) >= 0.25
         )
+
+
+def _ranges_of(copies: NDArray[np.integer], most: int) -> Iterator[tuple[int, int]]:
+    """Consecutive ranges of rows, each of one row or with at most `most` copies in all."""
+    totals, start = offsets(copies), 0
+    while start < len(copies):
+        stop = max(int(np.searchsorted(totals, totals[start] + most, "right")) - 1, start + 1)
+        yield start, stop
+        start = stop
 
 
 def zone_fields(zones: Zones, fields: Names) -> pa.Table:

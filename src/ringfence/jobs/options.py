@@ -7,13 +7,14 @@ from typing import Literal, get_args
 from ringfence.earth.antimeridian.unwrap import Way
 from ringfence.earth.crs import CrsLike
 from ringfence.errors import InputError, Option
-from ringfence.files.arrow.column_names import ColumnChoice
+from ringfence.files.arrow.column_names import ColumnChoice, find_column
 from ringfence.files.points.source import ReadOptions
 from ringfence.geometry.inputs.points import Plane
 
 Names = str | Sequence[str] | None
 Where = Mapping[str, object] | Names
 Keep = Literal["all", "inside", "outside"]
+Period = Literal["hour", "day", "month", "year"]
 TagOverlap = Literal["first", "smallest", "all", "error"]
 CountOverlap = Literal["each", "first", "smallest", "all", "error"]
 
@@ -103,10 +104,52 @@ class TagOptions(ResultOptions, ZoneOptions):
 @dataclass(frozen=True, kw_only=True)
 class CountOptions(ResultOptions, ZoneOptions):
     overlap: CountOverlap = "each"
+    by: Names = None
+    sum: Names = None
+    mean: Names = None
+    min: Names = None
+    max: Names = None
+    time_format: str | None = None
+    geometry: bool = False
 
     def __post_init__(self) -> None:
         check_choice("overlap", self.overlap, CountOverlap)
         conditions_of(self.where)
+
+    @property
+    def needs_sample(self) -> bool:
+        """Whether the first rows are wanted, to tell how times and numbers are written."""
+        return any(each is not None for each in (self.by, self.sum, self.mean, self.min, self.max))
+
+    def groups(self, names: Sequence[str]) -> list[tuple[int, str | None]]:
+        """The position of each column in `by`, and its period if it has one."""
+        known = [*names, *(f"{name}:{period}" for name in names for period in get_args(Period))]
+        return list(dict.fromkeys(_group(text, names) for text in split_names(self.by, known)))
+
+    def statistics(self, names: Sequence[str]) -> list[tuple[int, str]]:
+        """The position of the column, and the statistic, for each that is asked for."""
+        asked = (
+            (find_column(names, name), statistic)
+            for statistic in ("sum", "mean", "min", "max")
+            for name in split_names(getattr(self, statistic), names)
+        )
+        return list(dict.fromkeys(asked))
+
+    def columns_read(self, names: Sequence[str]) -> list[str]:
+        """The columns that the job reads, besides the coordinates."""
+        used = dict.fromkeys(at for at, _ in [*self.groups(names), *self.statistics(names)])
+        return [names[at] for at in used]
+
+
+def _group(text: str, names: Sequence[str]) -> tuple[int, str | None]:
+    name, colon, period = text.rpartition(":")
+    if not colon or text in names:
+        return find_column(names, text), None
+    at, period = find_column(names, name), period.strip().lower()
+    if period not in get_args(Period):
+        periods = ", ".join(get_args(Period))
+        raise InputError(Option("by", text), f": after the colon comes one of {periods}")
+    return at, period
 
 
 def check_choice(name: str, value: object, choices: object) -> None:

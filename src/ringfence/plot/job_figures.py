@@ -12,7 +12,7 @@ from ringfence.errors import (
     counted,
     import_extra,
 )
-from ringfence.geometry.core.arrays import FloatArray, IntArray
+from ringfence.geometry.core.arrays import FloatArray
 from ringfence.geometry.inputs.geometries import outlines_from_shapely
 from ringfence.plot.page import MUTED, View, add_legend, literal, page
 from ringfence.plot.sample import PointSample
@@ -57,16 +57,30 @@ def save_tag(path: Any, format: str, zones: Zones, sample: PointSample, *, title
         add_legend(ax, [_OUTCOMES[kind][1] for kind in kinds], labels)
 
 
-def save_count(path: Any, format: str, zones: Zones, counts: IntArray, *, title: str) -> None:
-    """Draw the zones, coloured by how many points each has."""
+def save_count(
+    path: Any,
+    format: str,
+    zones: Zones,
+    counts: FloatArray,
+    *,
+    title: str,
+    value: tuple[str, FloatArray] | None = None,
+) -> None:
+    """Draw the zones, coloured by a named `value`, or else by how many points each has.
+
+    A zone that was left out has a count of NaN.
+    """
     view = View.round(zones.drawn.vertices, geographic=zones.geographic)
-    counts = np.asarray(counts)
-    caption = f"{counted(counts.sum(), 'point')} in {counted(len(zones), 'zone')}"
-    if not counts.all():
-        caption += "; grey zones have none"
-    with page(path, format, view, title=title, caption=caption) as ax:
-        faces = _add_scale(ax, counts).to_rgba(np.maximum(counts, 1))
-        faces[counts == 0] = (0.86, 0.87, 0.88, 1)
+    used = counts[~np.isnan(counts)]
+    label, values = value or ("points in zone", np.where(counts > 0, counts, np.nan))
+    known, label = np.isfinite(values), literal(label)
+    caption = f"{counted(int(used.sum()), 'point')} in {counted(len(used), 'zone')}"
+    if known.sum() < len(used):
+        caption += "; grey zones have " + ("no value" if value else "none")
+    with page(path, format, view, title=title, caption=caption, labels=[label]) as ax:
+        faces = np.tile((0.86, 0.87, 0.88, 1), (len(values), 1))
+        scale = _add_scale(ax, values[known], label, from_zero=value is None)
+        faces[known] = scale.to_rgba(values[known])
         width = edge_width(zones.drawn)
         add_zones(ax, zones.drawn, faces=faces, edges=MUTED, width=width, turns=view.turns)
 
@@ -168,20 +182,21 @@ def _add_outlines(ax: Any, shapes: Any, colours: FloatArray, view: View) -> None
         ax.add_collection(LineCollection(segments, colors=colours, lw=width))
 
 
-def _add_scale(ax: Any, counts: IntArray) -> Any:
-    """Add a colour bar, logarithmic where counts differ widely, and return its mapping."""
+def _add_scale(ax: Any, values: FloatArray, label: str, *, from_zero: bool) -> Any:
+    """Add a colour bar, logarithmic where positive values differ widely, and return its mapping."""
     from matplotlib import cm, colormaps, colors, ticker
 
-    most = max(int(counts.max(initial=0)), 2)
-    is_skewed = most >= 100 and most > 10 * np.median(counts[counts > 0])
-    norm = colors.LogNorm(1, most) if is_skewed else colors.Normalize(0, most)
+    least, most = (values.min(), values.max()) if len(values) else (1, 1)
+    is_skewed = least > 0 and most >= 100 * (1 if from_zero else least)
+    is_skewed = is_skewed and most > 10 * np.median(values)
+    if from_zero:
+        least, most = int(is_skewed), max(most, 2)
+    norm = (colors.LogNorm if is_skewed else colors.Normalize)(least, most)
     scale = cm.ScalarMappable(
         norm, colors.ListedColormap(colormaps["YlGnBu"](np.linspace(0.06, 0.95, 128)))
     )
-    ticks = ticker.LogLocator() if is_skewed else ticker.MaxNLocator(6, integer=True)
+    ticks = ticker.LogLocator() if is_skewed else ticker.MaxNLocator(6, integer=from_zero)
     side = ax.inset_axes((1.03, 0.15, 0.2 / ax.figure.get_figwidth(), 0.7))
-    bar = ax.figure.colorbar(
-        scale, cax=side, ticks=ticks, format="{x:,.0f}", label="points in zone"
-    )
+    bar = ax.figure.colorbar(scale, cax=side, ticks=ticks, format="{x:,.12g}", label=label)
     bar.minorticks_off()
     return scale
