@@ -17,6 +17,7 @@ from ringfence.geometry.motion.update_inputs import list_ids, read_positions, re
 from ringfence.geometry.runtime.warm_up import compile_frame_kernels
 from ringfence.kernels.motion import contact_times, crossing_order, enter_leave
 from ringfence.kernels.motion.movers import Batch
+from ringfence.kernels.motion.zone_states import EVENT_COLUMNS, EVENT_SHARE
 
 # How many things the kernel gets at once, so that Ctrl-C is seen.
 CHUNK = 4096
@@ -59,7 +60,7 @@ class BaseTrigger:
         self._make_buffers()
 
     def _make_buffers(self) -> None:
-        self._crossings, self._events = _crossings_for(64), np.empty((1024, 3), np.int64)
+        self._crossings, self._events = crossings_for(64), np.empty((1024, EVENT_COLUMNS), np.int64)
 
     @property
     def margin(self) -> float:
@@ -225,7 +226,7 @@ class BaseTrigger:
             )
             placed -= lost
             if made:
-                rows, zones, kinds = self._events[:made].T.tolist()
+                rows, zones, kinds = self._events[:made, :EVENT_SHARE].T.tolist()
                 fields = zip(
                     map(ids.__getitem__, rows), zones, map(_KINDS.__getitem__, kinds), strict=True
                 )
@@ -239,9 +240,9 @@ class BaseTrigger:
 
     def _make_room(self, need: int, *, is_stuck: bool) -> None:
         if need == enter_leave.NEEDS_CROSSINGS:
-            self._crossings = _crossings_for(4 * len(self._crossings.order))
+            self._crossings = crossings_for(4 * len(self._crossings.order))
         elif need == enter_leave.NEEDS_EVENTS and is_stuck:
-            self._events = np.empty((4 * len(self._events), 3), np.int64)
+            self._events = np.empty((4 * len(self._events), EVENT_COLUMNS), np.int64)
         elif need == enter_leave.NEEDS_MEMBERSHIPS:
             self._things.make_room(len(self._crossings.order))
 
@@ -265,7 +266,7 @@ class BaseTrigger:
         self._make_buffers()
 
 
-def _crossings_for(count: int) -> crossing_order.Crossings:
+def crossings_for(count: int) -> crossing_order.Crossings:
     return crossing_order.Crossings(
         np.empty((count, crossing_order.FLOAT_COLUMNS)),
         np.empty((count, crossing_order.INT_COLUMNS), np.int64),

@@ -54,9 +54,12 @@ from ringfence.kernels.motion.zone_poses import (
     pose_at,
 )
 from ringfence.kernels.motion.zone_states import (
+    EVENT_ROW,
+    EVENT_SHARE,
     INSIDE,
     IS_IN,
     NEAR,
+    WHOLE_MOVE,
     MoveScratch,
     involve,
     report_crossings,
@@ -223,7 +226,7 @@ def advance(
     margin: float,
     globe: Globe,
 ) -> tuple[int, int, int, int]:
-    """Move a range of the batch in turn, writing its row, the zone and the kind to `events`.
+    """Move a range of the batch in turn, writing `events` as `zone_states` lays them out.
 
     `updates` has the first update that a thing must have seen to go by the bitmap, and this one.
     Returns the row that it got to, the number of events, how many things had no position, and why
@@ -257,7 +260,8 @@ def advance(
             if need != DONE:
                 return i, first, lost, need
             for event in range(first, made):
-                events[event, 0] = i
+                share = between(window[0], window[1], events[event, EVENT_SHARE] / WHOLE_MOVE)
+                events[event, EVENT_ROW], events[event, EVENT_SHARE] = i, int(share * WHOLE_MOVE)
         floats[slot, Y], floats[slot, RADIUS] = path[3], radius
         if is_last_leg:
             floats[slot, X], floats[slot, PROGRESS] = x, 0.0

@@ -11,6 +11,7 @@ from ringfence.kernels.exact.orientation import (
     UNDERFLOW,
     filtered_determinant,
     orientation,
+    refined_cross,
 )
 from ringfence.kernels.index.packed_rtree import FAN_BITS, RTree
 from ringfence.kernels.index.part_tree import RUN_BITS, PartTree, vertices_of
@@ -33,6 +34,8 @@ from ringfence.kernels.primitives import Box, Segment, box_at, box_of_edge, edge
 
 # Past this many vertices, skipping runs is quicker than a look at every edge.
 QUICK_LOOK = 64
+# Of a move that lasts an hour, this share is under a microsecond.
+FINE_TIME = 2.0**-32
 
 
 @helper
@@ -47,6 +50,15 @@ def height_over(line: Segment, x: float, y: float) -> tuple[float, float]:
     return left - right, FILTER_ERROR * (abs(left) + abs(right)) + UNDERFLOW
 
 
+@helper
+def grazing_time(line: Segment, path: Segment) -> float:
+    """`time_of` from twice the precision, for a path that runs almost along the line."""
+    x1, y1, x2, y2 = line
+    before = abs(refined_cross(x1, y1, x2, y2, x1, y1, path[0], path[1])[0])
+    total = before + abs(refined_cross(x1, y1, x2, y2, x1, y1, path[2], path[3])[0])
+    return before / total if 0 < total < np.inf else 0.5
+
+
 @inlined
 def time_of(line: Segment, path: Segment) -> tuple[float, float]:
     """When a path that starts on or left of a line reaches it, and a bound on that time's error."""
@@ -54,7 +66,9 @@ def time_of(line: Segment, path: Segment) -> tuple[float, float]:
     after, after_error = height_over(line, path[2], path[3])
     total = abs(before) + abs(after)
     error = 2 * (before_error + after_error) / total + FILTER_ERROR
-    return (abs(before) / total, error) if error < 0.25 and total < np.inf else (0.5, 1.0)
+    if error < FINE_TIME and total < np.inf:
+        return abs(before) / total, error
+    return grazing_time(line, path), 1.0
 
 
 @inlined

@@ -6,6 +6,7 @@ from ringfence.kernels.jit.compiler import inlined
 from ringfence.kernels.jit.types import OutIntRows, OutInts
 from ringfence.kernels.motion.crossing_order import (
     AT_END,
+    AT_START,
     CROSS,
     JOIN,
     JOIN_MARGIN,
@@ -13,6 +14,7 @@ from ringfence.kernels.motion.crossing_order import (
     PART,
     QUIT,
     QUIT_MARGIN,
+    TIME,
     TOUCH,
     WHEN,
     ZONE,
@@ -24,6 +26,11 @@ from ringfence.kernels.motion.crossing_order import (
 from ringfence.kernels.primitives import Segment
 
 LEAVE, ENTER = 0, 1
+# The columns of an event: the batch's row, the zone, `LEAVE` or `ENTER`, and how far through the
+# move it is, in parts of `WHOLE_MOVE`.
+EVENT_ROW, EVENT_ZONE, EVENT_KIND, EVENT_SHARE = range(4)
+EVENT_COLUMNS = 4
+WHOLE_MOVE = 2.0**62
 
 # The columns of `MoveScratch.zones`: how many parts and edges have the thing inside or touch it,
 # how many have it in their margin, whether it is in, and whether the zone is in `involved`.
@@ -50,12 +57,15 @@ def involve(scratch: MoveScratch, involved: int, zone: int) -> int:
 
 
 @inlined
-def report(states: OutIntRows, zone: int, kind: int, events: OutIntRows, made: int) -> int:
+def report(
+    states: OutIntRows, zone: int, kind: int, time: float, events: OutIntRows, made: int
+) -> int:
     """Put the thing in or out of a zone, with an event if that is a change."""
     if states[zone, IS_IN] == kind:
         return made
     states[zone, IS_IN] = kind
-    events[made, 1], events[made, 2] = zone, kind
+    events[made, EVENT_ZONE], events[made, EVENT_KIND] = zone, kind
+    events[made, EVENT_SHARE] = int(time * WHOLE_MOVE)
     return made + 1
 
 
@@ -84,15 +94,16 @@ def report_crossings(
     ints, order, states, start = crossings.ints, crossings.order, scratch.zones, 0
     while start < count and ints[order[start], WHEN] != AT_END:
         stop = end_of_moment(crossings, start, count, path)
+        time = 0.0 if ints[order[start], WHEN] == AT_START else crossings.floats[order[start], TIME]
         for at in range(start, stop):
             kind, zone = ints[order[at], KIND], ints[order[at], ZONE]
             if kind & TOUCH:
-                made = report(states, zone, ENTER, events, made)
+                made = report(states, zone, ENTER, time, events, made)
             apply_crossing(scratch, kind, ints[order[at], PART], zone)
         for at in range(start, stop):
             kind, zone = ints[order[at], KIND], ints[order[at], ZONE]
             if kind and states[zone, INSIDE] + states[zone, NEAR] == 0:
-                made = report(states, zone, LEAVE, events, made)
+                made = report(states, zone, LEAVE, time, events, made)
         start = stop
     for at in range(start, count):
         states[ints[order[at], ZONE], INSIDE] += ints[order[at], KIND] & TOUCH
@@ -121,7 +132,8 @@ def report_end(
         if count:
             sort_crossings(crossings, 0, count, path)
         for at in range(count):
-            made = report(states, crossings.ints[crossings.order[at], ZONE], kind, events, made)
+            zone = crossings.ints[crossings.order[at], ZONE]
+            made = report(states, zone, kind, 1.0, events, made)
     return made
 
 
