@@ -22,7 +22,7 @@ Column: TypeAlias = pa.Array | pa.ChunkedArray
 Stamps = NDArray[np.datetime64]
 
 SECOND = 10**6  # Times are kept in microseconds.
-_UNITS = {"s": 1e6, "ms": 1e3, "us": 1.0, "ns": 1e-3}
+UNITS = {"s": 1e6, "ms": 1e3, "us": 1.0, "ns": 1e-3}
 _LATEST = 10**11 * SECOND  # The year 5138. As milliseconds, that number is in 1973.
 _SAMPLE = 2**12
 _NO_TIME = np.datetime64("NaT", "us")
@@ -74,7 +74,7 @@ class TimeReader(NamedTuple):
         if _is_temporal(column.type):
             return _read_stamps(column)
         if self.unit:
-            ticks = np.rint(to_floats(column, DEGREES) * _UNITS[self.unit])
+            ticks = np.rint(to_floats(column, DEGREES) * UNITS[self.unit])
             return _unzoned(np.where(np.abs(ticks) < _LATEST, ticks, np.nan).astype("M8[us]"))
         cells, pattern = as_strings(column), self.pattern or _ISO
         if pattern == _ISO:
@@ -130,12 +130,12 @@ def _unreadable(time_format: str | None) -> tuple[str | Option, ...]:
     return (
         "which is neither an ISO 8601 time nor a likely number of seconds. Describe it, as in ",
         Option("time_format", "%d/%m/%y %H:%M"),
-        f", or give a number's unit there: {', '.join(_UNITS)}",
+        f", or give a number's unit there: {', '.join(UNITS)}",
     )
 
 
 def _from_format(time_format: str) -> TimeReader:
-    if time_format in (*_UNITS, "%s"):
+    if time_format in (*UNITS, "%s"):
         return TimeReader(unit=time_format.lstrip("%"))
     spelled = str(time_format).replace("%F", "%Y-%m-%d").replace("%T", "%H:%M:%S")
     codes = re.findall("%(.?)", spelled)
@@ -144,7 +144,7 @@ def _from_format(time_format: str) -> TimeReader:
             return TimeReader(re.compile(_expand(re.escape(spelled))).pattern)
     raise InputError(
         Option("time_format", time_format),
-        f" must be one of {', '.join(_UNITS)}, or be made of these codes, each at most once: ",
+        f" must be one of {', '.join(UNITS)}, or be made of these codes, each at most once: ",
         " ".join(f"%{code}" for code in "YymbBdaAHIpMSfzFT"),
     )
 
