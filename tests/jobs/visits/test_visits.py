@@ -1,0 +1,157 @@
+import pickle
+import random
+from datetime import UTC, datetime, timedelta
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import shapely
+
+import ringfence as rf
+from ringfence.adapters.frames import source_of, wrap
+from ringfence.jobs import stream
+from ringfence.jobs.visits import columns, fix_log
+from ringfence.jobs.visits.job import open_visits
+from ringfence.jobs.visits.options import VisitOptions
+from tests import visits_reference
+
+pytestmark = pytest.mark.filterwarnings("ignore::ringfence.Note")
+SQUARE = [shapely.box(10, 40, 14, 44)]
+
+
+def table_of(rows, names=("id", "time", "lon", "lat")):
+    return pa.table(list(map(list, zip(*rows, strict=True))), names=list(names))
+
+
+def stays(rows, zones=SQUARE, **options):
+    found = rf.visits(table_of(rows), zones, **options)
+    names = ["enter", "leave", "points", "entered", "left"]
+    return [tuple(row.values()) for row in found.select(names).to_pylist()]
+
+
+@pytest.fixture(params=["whole", "in small batches on disk"])
+def batches(request, monkeypatch):
+    if request.param != "whole":
+        for module in stream, columns, fix_log:
+            monkeypatch.setattr(module, "BATCH_ROWS", 16 if module is columns else 5)
+        monkeypatch.setattr(fix_log, "_IN_MEMORY", 300)
+
+
+def random_case(seed):
+    """On a small grid, tracks often rest on borders, run along them and pass through corners."""
+    chance = random.Random(seed)
+
+    def place():
+        return chance.randint(1, 6), chance.randint(1, 6)
+
+    zones = [[[[place() for _ in range(chance.randint(3, 5))]]] for _ in range(3)]
+    zones.append([[[(1, 1), (6, 1), (6, 6), (1, 6)], [(3, 3), (3, 5), (5, 5), (5, 3)]]])
+    rows = [(chance.choice("abc"), chance.randint(0, 60), *place()) for _ in range(40)]
+    return sorted(rows, key=lambda row: row[1]) if seed % 2 else rows, zones
+
+
+def assert_matches(found, expected):
+    def by_zone(row):
+        return row["id"], row["zone_index"]
+
+    assert len(found) == len(expected)
+    for ours, exact in zip(sorted(found, key=by_zone), sorted(expected, key=by_zone), strict=True):
+        times = {name: pytest.approx(float(exact[name]), abs=1e-6) for name in ("enter", "leave")}
+        assert {name: ours[name] for name in exact} == exact | times
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_stays_match_the_exact_reference(seed, batches):
+    rows, zones = random_case(seed)
+    gap, axes = (5 if seed % 3 else np.inf), (("x", "y") if seed % 4 < 2 else ("lon", "lat"))
+    shapes = [shapely.Polygon(rings[0], rings[1:]) for (rings,) in zones]
+    found = rf.visits(table_of(rows, ("id", "time", *axes)), shapes, max_gap=gap).to_pylist()
+    assert_matches(found, visits_reference.visits(rows, zones, gap))
+    tracks = list(dict.fromkeys(row[0] for row in rows))
+    assert found == sorted(found, key=lambda row: (tracks.index(row["id"]), row["enter"]))
+
+
+def test_a_track_that_grazes_a_slanted_border_has_exact_times():
+    ring = [(0.1, 0.3), (0.9, 2.7), (0.0, 3.0)]
+    rows = [("a", 1000 * n, x, 3 * x) for n, x in enumerate(np.linspace(0.15, 0.85, 40).tolist())]
+    found = rf.visits(table_of(rows, ("id", "time", "x", "y")), [ring]).to_pylist()
+    assert len(found) > 3
+    assert_matches(found, visits_reference.visits(rows, [[[ring]]]))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_merged_parts_give_the_result_of_the_whole(seed, batches):
+    table, options = table_of(random_case(seed)[0]), VisitOptions(max_gap=9)
+    zones = [shapely.box(2, 2, 4, 5)]
+
+    def source(part):
+        return source_of(wrap(part), options.reading(), ["id", "time"])
+
+    job, _ = open_visits(zones, source(table), options)
+    logs = [job.gather(source(table[a : a + 15]), stream.Run()) for a in (0, 15, 30, 45)]
+    merged = job.merge(pickle.loads(pickle.dumps(logs)))
+    assert merged.in_order == bool(seed % 2)
+    assert job.summary(merged, stream.RunStats()).table() == rf.visits(table, zones, max_gap=9)
+
+
+def test_a_move_goes_the_short_way_over_the_antimeridian():
+    zones = [shapely.box(179, 0, 181, 2), shapely.box(-1, 0, 1, 2), shapely.box(-178, 0, -177, 2)]
+    rows = [("a", 0, 176, 1), ("a", 80, -176, 1), ("a", 160, 176, 1)]
+    times = [stay[:2] for stay in stays(rows, rf.Zones(zones, crs=4326))]
+    assert times == [(30, 50), (60, 70), (90, 100), (110, 130)]
+
+
+def test_a_move_off_one_side_of_a_projected_map_does_not_cross_it():
+    zones = rf.Zones([shapely.box(-1e5, 0, 1e5, 1e6)], crs=3857)
+    assert stays([("a", 0, 179, 1), ("a", 80, -179, 1)], zones) == []
+
+
+@pytest.mark.parametrize("crs", [4326, 3857, 32633])
+def test_a_margin_is_in_metres_on_the_ground(crs, batches):
+    import geopandas
+
+    zones = geopandas.GeoSeries([shapely.box(14.99, 59.99, 15.01, 60)], crs=4326).to_crs(crs)
+    north = [-50, 50, -50, 90, -50, -50, -50, 950]
+    rows = [("a", 100 * n, 15, 60 + metres / 111_412) for n, metres in enumerate(north)]
+    assert len(stays(rows, zones)) == 3
+    assert stays(rows, zones, margin="100m") == [(0, pytest.approx(615, abs=0.1), 7, False, True)]
+
+
+def test_short_stays_are_left_out():
+    rows = [("a", 0, 9, 41), ("a", 60, 15, 41), ("a", 90, 9, 41)]
+    assert stays(rows, min_stay=timedelta(seconds=40)) == [(10, 50, 0, True, True)]
+
+
+def test_only_zeros_far_from_both_neighbours_are_failed_fixes(batches):
+    zones = [shapely.box(-1, -1, 1, 1)]
+    far = [("far", n, *((0, 0) if n % 9 != 4 else (30, 30))) for n in range(20)]
+    near = [("near", n, *((0, 0) if n < 19 else (2, 0))) for n in range(20)]
+    rows = sorted([*far, *near, ("alone", 3, 0, 0)], key=lambda row: row[1])
+    with pytest.warns(rf.Note, match="Skipped 18 rows at 0, 0"):
+        assert stays(rows, zones) == [(0, 18.5, 19, False, True), (3, 3, 1, False, False)]
+
+
+def test_offsets_order_the_hour_that_comes_twice():
+    rows = [("a", "2024-10-27T02:10:00+01:00", 15, 41), ("a", "2024-10-27T02:40:00+02:00", 9, 41)]
+    enter = datetime(2024, 10, 27, 0, 45, tzinfo=UTC)
+    assert stays(rows) == [(enter, enter + timedelta(minutes=20), 0, True, True)]
+    with pytest.warns(rf.InputWarning, match="summer time"):
+        stays([(id_, time[:19], *place) for id_, time, *place in rows[::-1]])
+    with pytest.raises(rf.InputError, match="row 3 has a time with no offset"):
+        stays([*rows, ("a", "2024-10-27T03:00:00", 9, 41)])
+
+
+@pytest.mark.parametrize(
+    "convert", [pd.DataFrame, pl.from_pandas, lambda frame: dd.from_pandas(frame, npartitions=3)]
+)
+def test_tables_keep_their_kind_and_time_zone(convert):
+    times = pd.date_range("2024-03-31 01:00", periods=4, freq="h", tz="Europe/Paris")
+    frame = convert(pd.DataFrame({"van": 7, "time": times, "lon": [9, 11, 13, 15], "lat": 41}))
+    found = rf.visits(frame, SQUARE)
+    assert type(found) is type(frame)
+    (stay,) = pa.table(found.compute() if hasattr(found, "compute") else found).to_pylist()
+    assert (stay["van"], stay["seconds"], stay["points"]) == (7, 7200, 2)
+    assert stay["leave"].isoformat() == "2024-03-31T04:30:00+02:00"

@@ -1,0 +1,61 @@
+"""Visits in plain fractions: cut each move wherever it meets an edge, and look at every piece."""
+
+from fractions import Fraction
+from itertools import pairwise
+
+from tests import reference
+
+
+def cuts(start, end, parts):
+    """The shares of a move at which it may go in or out of a zone."""
+    found = {Fraction(0), Fraction(1)}
+    for a, b in (edge for part in parts for ring in part for edge in reference.edges(ring)):
+        before, after = reference.cross(a, b, start), reference.cross(a, b, end)
+        if before != after:
+            found.add(before / (before - after))
+        elif start != end:
+            axis = int(start[0] == end[0])
+            found.add((a[axis] - start[axis]) / (end[axis] - start[axis]))
+    return sorted(share for share in found if 0 <= share <= 1)
+
+
+def looks(fixes, parts):
+    """The time, place and whether it is a fix, at each cut and halfway to the next."""
+    yield *fixes[0], True
+    for (time, start), (later, end) in pairwise(fixes):
+        for low, high in pairwise(cuts(start, end, parts)):
+            for share in (low + high) / 2, high:
+                place = tuple(a + (b - a) * share for a, b in zip(start, end, strict=True))
+                yield time + (later - time) * share, place, share == 1
+
+
+def stays(fixes, parts):
+    found, was_in = [], False
+    for number, (time, place, is_fix) in enumerate(looks(fixes, parts)):
+        is_in = bool(reference.covering([parts], place))
+        if is_in and not was_in:
+            found.append({"enter": time, "points": 0, "entered": number > 0})
+        if is_in:
+            found[-1].update(leave=time, points=found[-1]["points"] + is_fix, left=False)
+        elif was_in:
+            found[-1]["left"] = True
+        was_in = is_in
+    return found
+
+
+def visits(rows, zones, max_gap=float("inf")):
+    """The stays of rows of id, time, x and y, in no particular order."""
+    found = []
+    for track in dict.fromkeys(row[0] for row in rows):
+        runs = []
+        for _, time, *place in sorted((r for r in rows if r[0] == track), key=lambda r: r[1]):
+            if not runs or time - runs[-1][-1][0] > max_gap:
+                runs.append([])
+            runs[-1].append((Fraction(time), reference.exact(place)))
+        for zone, parts in enumerate(zones):
+            found += [
+                {"id": track, "zone_index": zone, **stay}
+                for run in runs
+                for stay in stays(run, parts)
+            ]
+    return found
