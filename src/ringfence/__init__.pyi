@@ -2,6 +2,7 @@ from . import trace as trace
 from .adapters.api import count as count
 from .adapters.api import hull as hull
 from .adapters.api import tag as tag
+from .adapters.visits import visits as visits
 from .earth.geo_trigger import Trigger as Trigger
 from .earth.geo_zones import Zones as Zones
 from .errors import InputError as InputError

@@ -13,7 +13,7 @@ from ringfence.files.arrow.column_names import find_column
 from ringfence.files.points.open import find_files, open_points
 from ringfence.files.points.source import ReadOptions, Source
 from ringfence.geometry.runtime.threads import thread_count
-from ringfence.jobs.assign_zones import is_undeclared, open_assigner
+from ringfence.jobs.assign_zones import JobOptions, is_undeclared, open_assigner
 from ringfence.jobs.conversions import summary_table
 from ringfence.jobs.count import CountJob
 from ringfence.jobs.hull import HullJob
@@ -228,7 +228,7 @@ def _summarise(
     source: Source,
     job: Job[Found],
     reading: ReadOptions,
-    options: CountOptions | HullOptions,
+    options: JobOptions | HullOptions,
 ) -> Any:
     def gather(part: Any) -> tuple[Found, RunStats]:
         run = Run()

@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from ringfence.adapters.api import _is_lazy, _is_path, _opened, _summarise
+from ringfence.adapters.frames import wrap
 from ringfence.adapters.signatures import with_zones
-from ringfence.adapters.tables import open_table
+from ringfence.jobs.stream import SAMPLE_POINTS
 from ringfence.jobs.visits.columns import wanted_names
 from ringfence.jobs.visits.job import open_visits
 from ringfence.jobs.visits.options import VisitOptions
@@ -51,12 +53,10 @@ def visits(table: Any, zones: Any, options: VisitOptions) -> Any:
     >>> rf.visits(track, zones).select(["enter", "leave", "points"]).to_pylist()
     [{'enter': 10.0, 'leave': 50.0, 'points': 0}]
     """
-    with open_table(
-        table,
-        options.reading(),
-        options.threads,
-        keep=lambda names: wanted_names(names, options),
-        needs_rows=lambda layout: True,  # They tell how the times are written.
-    ) as opened:
-        as_map = options.to_crs is not None
-        return opened.summarise(*open_visits(zones, opened.source, options, as_map=as_map))
+    reading, sample = options.reading(), table
+    if _is_lazy(table):
+        sample = table.partitions[0].compute()[:SAMPLE_POINTS]  # It tells how times are written.
+    keep = None if _is_path(table) else wanted_names(wrap(sample).names, options)
+    with _opened(sample, reading, by=keep) as source:
+        job, source = open_visits(zones, source, options, as_map=options.to_crs is not None)
+        return _summarise(table, source, job, reading, options)

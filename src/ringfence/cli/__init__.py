@@ -49,6 +49,10 @@ def _command(name: str) -> Callable[[Namespace], None]:
         from ringfence.cli.play import play
 
         return play
+    if name == "visits":
+        from ringfence.cli.visits import visits
+
+        return visits
     from ringfence.cli import commands
 
     return getattr(commands, name)

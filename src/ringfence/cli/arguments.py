@@ -70,6 +70,7 @@ def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
     _add_tag(command("tag", "append to each row the zone that its point is in"))
     _add_count(command("count", "count the points in each zone, and sum their columns"))
     _add_hull(command("hull", "outline each group of points"))
+    _add_visits(command("visits", "list each stay of a track in a zone, with its times"))
     _add_play(command("play", "watch the algorithms work, in a window"))
     if arguments and arguments[0] in commands.choices:  # So that options may come between paths.
         namespace = argparse.Namespace(command=arguments[0])
@@ -122,16 +123,17 @@ def _add_zone_job(parser: argparse.ArgumentParser, rules: Sequence[str]) -> None
         action="append",
         help="use only the zones that have one of these values",
     )
-    add(
-        "--overlap",
-        choices=rules,
-        help=f"what to do with a point in several zones (default: {rules[0]})",
-    )
-    add(
-        "--max-distance",
-        metavar="D",
-        help="give an unmatched point the nearest zone within D, such as 100m or 25km",
-    )
+    if rules:
+        add(
+            "--overlap",
+            choices=rules,
+            help=f"what to do with a point in several zones (default: {rules[0]})",
+        )
+        add(
+            "--max-distance",
+            metavar="D",
+            help="give an unmatched point the nearest zone within D, such as 100m or 25km",
+        )
     add("--layer", metavar="NAME", help="the layer of ZONES, if it has several")
     add("--zones-crs", metavar="CRS", help="the zones' CRS, if the file's is missing or wrong")
     add("--zones-encoding", metavar="NAME", help="the encoding of the zones' text, such as cp1252")
@@ -184,6 +186,17 @@ def _add_hull(parser: argparse.ArgumentParser) -> None:
     _add_plane(add)
     _add_reading(parser, layer_options=["--points-layer", "--layer"])
     _add_running(parser)
+
+
+def _add_visits(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("tracks").add_argument
+    add("--id", metavar="COL", action="append", help="the column that names a track, or none")
+    add("--time", metavar="COL", help="the time column, or DATE,TIME (default: by its name)")
+    add("--time-format", metavar="FORMAT", help="such as '%%d/%%m/%%Y %%H:%%M', or ms for numbers")
+    add("--max-gap", metavar="T", help="do not follow a move that takes longer, such as 5min or 2h")
+    add("--min-stay", metavar="T", help="leave out shorter stays, such as 30s")
+    add("--margin", metavar="D", help="end a stay only this far outside its zone, such as 20m")
+    _add_zone_job(parser, rules=())
 
 
 def _add_play(parser: argparse.ArgumentParser) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from ringfence.adapters.dask_cluster import TagPart
 from ringfence.cli.report import zones_headline
 from ringfence.cli.session import Session, job_options, open_session
+from ringfence.earth.geo_zones import Zones
 from ringfence.errors import InputError, naming
 from ringfence.files.arrow.to_text import to_text
 from ringfence.files.atomic import scratch_folder
@@ -33,10 +34,7 @@ def tag(options: Namespace) -> None:
             job.write(session.source, session.run, file_format, session.output)
         stats = session.run.stats
         if session.plot:
-            from ringfence.plot.job_figures import PointSample, save_tag
-
-            sample = stats.picture if isinstance(stats.picture, PointSample) else PointSample()
-            save_tag(*session.plot_target(), assigner.zones, sample, title=_title(options))
+            plot_points(session, assigner.zones)
         warnings = assigner.warnings(stats)
     session.close(zones_headline(stats, overlap=settings.overlap), warnings)
 
@@ -44,7 +42,7 @@ def tag(options: Namespace) -> None:
 def count(options: Namespace) -> None:
     from ringfence.jobs.count import CountJob
 
-    file_format = _format(options, options.output, by_extension.CSV)
+    file_format = output_format(options, options.output, by_extension.CSV)
     settings = job_options(CountOptions, options)
     if options.plot_value is not None and options.plot is None:
         raise InputError("--plot-value colours a picture. Name one with --plot")
@@ -78,7 +76,7 @@ def hull(options: Namespace) -> None:
     from ringfence.jobs.hull import HullJob
     from ringfence.jobs.hull_options import HullOptions
 
-    file_format = _format(options, options.output, by_extension.GEOJSON)
+    file_format = output_format(options, options.output, by_extension.GEOJSON)
     settings = job_options(HullOptions, options)
     with open_session(options, settings.reading()) as session:
         layout, stats = session.source.layout, session.run.stats
@@ -116,11 +114,21 @@ def _tag_output(options: Namespace) -> tuple[bool, Format]:
     folder = output is not None and (output.is_dir() or not (output.suffix or output.exists()))
     if folder and not output.suffix:
         alike = is_parquet(find_files(options.points)[0])
-        return True, _format(options, None, by_extension.PARQUET if alike else by_extension.CSV)
-    return folder or bool(options.scheduler), _format(options, output, by_extension.CSV)
+        return True, output_format(
+            options, None, by_extension.PARQUET if alike else by_extension.CSV
+        )
+    return folder or bool(options.scheduler), output_format(options, output, by_extension.CSV)
 
 
-def _format(options: Namespace, path: Path | None, default: Format) -> Format:
+def plot_points(session: Session, zones: Zones) -> None:
+    from ringfence.plot.job_figures import PointSample, save_tag
+
+    picture = session.run.stats.picture
+    sample = picture if isinstance(picture, PointSample) else PointSample()
+    save_tag(*session.plot_target(), zones, sample, title=_title(session.options))
+
+
+def output_format(options: Namespace, path: Path | None, default: Format) -> Format:
     return format_of(path, default=default, to_crs=options.to_crs, infer_types=options.infer_types)
 
 

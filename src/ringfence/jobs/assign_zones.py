@@ -25,6 +25,9 @@ from ringfence.jobs.choose_zones import chosen_zones
 from ringfence.jobs.options import CountOptions, Names, TagOptions, split_names
 from ringfence.jobs.run_stats import RunStats
 from ringfence.jobs.stream import BATCH_ROWS, RowError, first_points
+from ringfence.jobs.visits.options import VisitOptions
+
+JobOptions = TagOptions | CountOptions | VisitOptions
 
 _NEAR = 3  # How a picture marks a point that took the nearest zone. 0 to 2 count covering zones.
 
@@ -39,9 +42,7 @@ class Assignment(NamedTuple):
     distances: FloatArray | None = None
 
 
-def open_assigner(
-    zones: Any, source: Source, options: TagOptions | CountOptions
-) -> "tuple[ZoneAssigner, Source]":
+def open_assigner(zones: Any, source: Source, options: JobOptions) -> "tuple[ZoneAssigner, Source]":
     """Read the zones and settle the points' CRS. Read on from the source that is returned."""
     layout = source.layout
     distance = None if options.max_distance is None else parse_distance(options.max_distance)
@@ -79,7 +80,7 @@ def _first_rows(source: Source, keep: Sequence[str]) -> tuple[pa.Table | None, S
     return batch.table, source._replace(pieces=lambda *_: chain([first], pieces))
 
 
-def is_undeclared(layout: PointSchema, options: TagOptions | CountOptions) -> bool:
+def is_undeclared(layout: PointSchema, options: JobOptions) -> bool:
     """Whether only their values can tell what the coordinates are."""
     return options.points_crs is None and layout.crs is None and not layout.lonlat
 
@@ -89,25 +90,25 @@ class ZoneAssigner:
         self,
         zones: Zones,
         layout: PointSchema,
-        options: TagOptions | CountOptions,
+        options: JobOptions,
         notes: list[InputWarning],
         sample: pa.Table | None = None,
     ) -> None:
-        self.zones, self._move = align(zones, lonlat=layout.lonlat, points_crs=layout.crs)
+        self.zones, self.move = align(zones, lonlat=layout.lonlat, points_crs=layout.crs)
         self.chosen = chosen_zones(self.zones.attributes, options.where)
         if self.chosen is not None:
             self.zones = self.zones.only(self.chosen)
         self.layout, self.options = layout, options
         self.sample = layout.schema.empty_table() if sample is None else sample
         self.overlap, self.max_distance = options.overlap, options.max_distance
-        self.notes = [*notes, *self._move.warnings, *self._unit_notes()]
+        self.notes = [*notes, *self.move.warnings, *self._unit_notes()]
         stated = layout.crs is not None
-        self._degrees = in_degrees(layout.crs) if stated else layout.lonlat or self.zones.geographic
+        self.degrees = in_degrees(layout.crs) if stated else layout.lonlat or self.zones.geographic
 
     def assign(self, batch: Batch, stats: RunStats) -> Assignment:
         """Under the rules that give a row several zones, this has the first of them."""
-        usable = stats.screen(batch, self.layout, degrees=self._degrees)
-        x, y = self._move(batch.x if usable is None else np.where(usable, batch.x, np.nan), batch.y)
+        usable = stats.screen(batch, self.layout, degrees=self.degrees)
+        x, y = self.move(batch.x if usable is None else np.where(usable, batch.x, np.nan), batch.y)
         zones, covering = self.zones.match(x, y, threads=1)
         shared = np.flatnonzero(covering > 1)
         stats.matched, stats.several = int(np.count_nonzero(covering)), len(shared)
@@ -187,9 +188,7 @@ class ZoneAssigner:
         if stats.matched + stats.near > 0.05 * stats.usable:
             return False
         x, y = stats.probes[np.isfinite(stats.probes).all(axis=1)].T.copy()
-        return bool(
-            len(x) and np.mean(self.zones.lookup(*self._move(y, x), threads=1) >= 0) >= 0.25
-        )
+        return bool(len(x) and np.mean(self.zones.lookup(*self.move(y, x), threads=1) >= 0) >= 0.25)
 
 
 def _ranges_of(copies: NDArray[np.integer], most: int) -> Iterator[tuple[int, int]]:

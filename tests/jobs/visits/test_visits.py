@@ -16,7 +16,7 @@ from ringfence.jobs import stream
 from ringfence.jobs.visits import columns, fix_log
 from ringfence.jobs.visits.job import open_visits
 from ringfence.jobs.visits.options import VisitOptions
-from tests import visits_reference
+from tests import reference_visits
 
 pytestmark = pytest.mark.filterwarnings("ignore::ringfence.Note")
 SQUARE = [shapely.box(10, 40, 14, 44)]
@@ -69,7 +69,7 @@ def test_stays_match_the_exact_reference(seed, batches):
     gap, axes = (5 if seed % 3 else np.inf), (("x", "y") if seed % 4 < 2 else ("lon", "lat"))
     shapes = [shapely.Polygon(rings[0], rings[1:]) for (rings,) in zones]
     found = rf.visits(table_of(rows, ("id", "time", *axes)), shapes, max_gap=gap).to_pylist()
-    assert_matches(found, visits_reference.visits(rows, zones, gap))
+    assert_matches(found, reference_visits.visits(rows, zones, gap))
     tracks = list(dict.fromkeys(row[0] for row in rows))
     assert found == sorted(found, key=lambda row: (tracks.index(row["id"]), row["enter"]))
 
@@ -79,7 +79,7 @@ def test_a_track_that_grazes_a_slanted_border_has_exact_times():
     rows = [("a", 1000 * n, x, 3 * x) for n, x in enumerate(np.linspace(0.15, 0.85, 40).tolist())]
     found = rf.visits(table_of(rows, ("id", "time", "x", "y")), [ring]).to_pylist()
     assert len(found) > 3
-    assert_matches(found, visits_reference.visits(rows, [[[ring]]]))
+    assert_matches(found, reference_visits.visits(rows, [[[ring]]]))
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -27,10 +27,6 @@ def repeated_hour(fixes: Fixes) -> list[InputWarning]:
     ]
     if not len(found):
         return []
-    return [
-        InputWarning(
-            f"Times step back early on {found.view('M8[us]')[0].astype('M8[D]')}, as clocks do when "
-            "summer time ends, so two hours' fixes may be mixed. Write times with their offsets, "
-            "or in UTC."
-        )
-    ]
+    day = found.view("M8[us]")[0].astype("M8[D]")
+    cause = f"Times step back early on {day}, as clocks do when summer time ends, so two hours' "
+    return [InputWarning(cause, "fixes may be mixed. Write times with their offsets, or in UTC.")]

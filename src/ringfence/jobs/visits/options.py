@@ -55,6 +55,8 @@ def parse_duration(given: Duration, option: str) -> float:
     except ValueError:
         seconds = math.nan
     if not seconds >= 0:
-        units = f" must be a duration of 0 or more, in seconds or with a unit: {', '.join(_SECONDS)}"
+        units = (
+            f" must be a duration of 0 or more, in seconds or with a unit: {', '.join(_SECONDS)}"
+        )
         raise InputError(Option(option), f"{units}. It is {given!r:.60}")
     return round(seconds * SECOND, 0)

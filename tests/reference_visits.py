@@ -6,11 +6,29 @@ from itertools import pairwise
 from tests import reference
 
 
+def edges(rings):
+    return [tuple(map(reference.exact, edge)) for ring in rings for edge in reference.edges(ring)]
+
+
+def cross(a, b, c):
+    return (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0])
+
+
+def covers(rings, point):
+    """Unlike `reference.locate`, this takes points that no float can hold."""
+    odd = False
+    for a, b in edges(rings):
+        if cross(a, b, point) == 0 and min(a, b) <= point <= max(a, b):
+            return True
+        odd ^= (a[0] > point[0]) != (b[0] > point[0]) and cross(min(a, b), max(a, b), point) < 0
+    return odd
+
+
 def cuts(start, end, parts):
     """The shares of a move at which it may go in or out of a zone."""
     found = {Fraction(0), Fraction(1)}
-    for a, b in (edge for part in parts for ring in part for edge in reference.edges(ring)):
-        before, after = reference.cross(a, b, start), reference.cross(a, b, end)
+    for a, b in (edge for rings in parts for edge in edges(rings)):
+        before, after = cross(a, b, start), cross(a, b, end)
         if before != after:
             found.add(before / (before - after))
         elif start != end:
@@ -32,7 +50,7 @@ def looks(fixes, parts):
 def stays(fixes, parts):
     found, was_in = [], False
     for number, (time, place, is_fix) in enumerate(looks(fixes, parts)):
-        is_in = bool(reference.covering([parts], place))
+        is_in = any(covers(rings, place) for rings in parts)
         if is_in and not was_in:
             found.append({"enter": time, "points": 0, "entered": number > 0})
         if is_in:
