@@ -9,14 +9,22 @@ import cv2
 import llvmlite.binding
 
 import ringfence as rf
-from benchmarks import concave, game, growth, hull, locate, masks, zones, visits
+from benchmarks import concave, game, growth, hull, locate, masks, visits, zones
 
 SECTIONS = {
     section.__name__: section
     for section in (
         *(locate.polygons, locate.maps, locate.threads, locate.worst, locate.cold, locate.single),
         zones.zones,
-        *(hull.hulls, hull.groups, concave.concave, masks.masks, game.frame, visits.visits, growth.growth),
+        *(
+            hull.hulls,
+            hull.groups,
+            concave.concave,
+            masks.masks,
+            game.frame,
+            visits.visits,
+            growth.growth,
+        ),
     )
 }
 PACKAGES = ("numba", "numpy", "shapely", "scipy", "opencv-python-headless")

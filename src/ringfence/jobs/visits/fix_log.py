@@ -15,7 +15,7 @@ from ringfence.jobs.stream import BATCH_ROWS
 from ringfence.kernels.grouping import order_by_group
 
 _IN_MEMORY = 2**25  # Bytes. A million fixes never touch the disk.
-_TYPES = (np.int64, np.int64, np.float64, np.float64)
+_TYPES: tuple[Any, ...] = (np.int64, np.int64, np.float64, np.float64)
 _NO_TIME = np.iinfo(np.int64).min
 
 # Some tracks' ids, a row each, and fixes that are numbered by those rows.
