@@ -42,7 +42,9 @@ def test_tag_shows_outcomes_and_stays_whole_across_the_seam(tmp_path):
 
 @pytest.mark.parametrize("counts", [[0, 0, 0], [1, 3, 0], [1, 2, 10**7]])
 def test_count_has_a_scale(tmp_path, counts):
-    job_figures.save_count(tmp_path / "a.svg", "svg", as_zones(ZONES), np.array(counts, float), title="")
+    job_figures.save_count(
+        tmp_path / "a.svg", "svg", as_zones(ZONES), np.array(counts, float), title=""
+    )
     assert {"points in zone", "1"} <= set(texts(tmp_path / "a.svg"))
 
 
