@@ -106,6 +106,11 @@ def test_cells_without_a_number_are_skipped_and_counted(run, write):
     assert "'fare' has no number in 2 matched rows, such as 'free'" in outcome.err
 
 
+def test_labels_that_are_numbers_are_in_their_order(run, write):
+    write("t.csv", "lon,lat,k\n1,41,b\n1,41,10\n1,41,a\n1,41, 2\n1,41,2\n")
+    assert run("count t.csv zones.geojson --by k").column("k") == ["2", "10", "a", "b"]
+
+
 def test_the_decimal_mark_of_a_value(run, write):
     write("de.csv", "lon;lat;v\n1,5;41,5;1.234\n")
     write("en.csv", 'lon,lat,v\n1.5,41.5,"1,234"\n')

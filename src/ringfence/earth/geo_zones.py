@@ -21,7 +21,7 @@ from ringfence.geometry.core.lazy import delaying_fork, lazy_property
 from ringfence.geometry.core.outlines import Outlines, frozen_outlines
 from ringfence.geometry.core.ragged import Rings, offsets, ring_zones, take_zones
 from ringfence.geometry.inputs.points import Plane, Points
-from ringfence.geometry.search.locate_zones import pair_as_counted
+from ringfence.geometry.search.locate_zones import lookup_points, pair_as_counted
 from ringfence.geometry.search.nearest_edge import EdgeTree
 from ringfence.geometry.shapes.areas import Areas
 from ringfence.geometry.shapes.polygon import Polygon
@@ -254,6 +254,14 @@ class Zones(PlanarZones):
         with delaying_fork():
             degrees, move = self._in_degrees()
             return GlobeTree(*true_borders(degrees), ellipsoid_of(self._crs), by_zone=True), move
+
+    def smallest(self, x: FloatArray, y: FloatArray) -> IntArray:
+        """The zone of least area that covers each point. Of equal ones, the first.
+
+        :meta private:
+        """
+        source = self._points(x, y, None, None)
+        return lookup_points(self._index, source, 1, ranks=self._areas.ranks)
 
     def join_as_counted(self, x: FloatArray, y: FloatArray) -> IntArray:
         """The pairs of `join` that `count` counts by default, in no order.

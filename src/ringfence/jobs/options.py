@@ -88,7 +88,7 @@ class ResultOptions:
 @dataclass(frozen=True, kw_only=True)
 class TagOptions(ResultOptions, ZoneOptions):
     overlap: TagOverlap = "first"
-    prefix: str = ""
+    prefix: str | None = None
     keep: Keep = "all"
     border_distance: bool = False
 
@@ -98,7 +98,7 @@ class TagOptions(ResultOptions, ZoneOptions):
         conditions_of(self.where)
 
     def _columns(self) -> ColumnChoice:
-        return replace(super()._columns(), prefix=self.prefix)
+        return replace(super()._columns(), prefix=self.prefix or "")
 
 
 @dataclass(frozen=True, kw_only=True)

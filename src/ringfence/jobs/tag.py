@@ -37,15 +37,15 @@ class TagJob:
         self._options = options
         own = layout.geometry is not None and holds_wkb(layout.schema.types[layout.geometry])
         self._adds_points = (as_map or options.to_crs is not None) and not own
-        lookup = zone_fields(assigner.zones, fields)
+        lookup, prefix = zone_fields(assigner.zones, fields), options.prefix or ""
         asked = {
             "zone_distance": assigner.max_distance is not None,
             "border_distance": options.border_distance,
         }
-        measures = {options.prefix + name: pa.float64() for name in asked if asked[name]}
+        measures = {prefix + name: pa.float64() for name in asked if asked[name]}
         measures |= {"geometry": pa.binary()} if self._adds_points else {}
         # Our own columns choose their names before the zones' fields do.
-        index, *chosen = (options.prefix + name for name in lookup.column_names)
+        index, *chosen = (prefix + name for name in lookup.column_names)
         index, *names = added_names(layout.schema.names, [index, *measures, *chosen])
         geometry, crs = (layout.geometry, layout.geometry_crs) if own else (None, None)
         if self._adds_points:

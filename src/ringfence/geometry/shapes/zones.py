@@ -221,14 +221,6 @@ class PlanarZones(ZoneList):
         ranks = self._areas.ranks if overlap == "smallest" else None
         return locate_zones.count_points(self._index, source, ranks, threads)
 
-    def smallest(self, x: FloatArray, y: FloatArray) -> IntArray:
-        """The zone of least area that covers each point. Of equal ones, the first.
-
-        :meta private:
-        """
-        source = self._points(x, y, None, None)
-        return locate_zones.lookup_points(self._index, source, 1, ranks=self._areas.ranks)
-
     @overload
     def nearest(
         self,

@@ -23,7 +23,7 @@ from ringfence.files.arrow.parse_times import TimeReader, choose_time_reader
 from ringfence.files.arrow.to_text import to_text
 from ringfence.files.points.source import SAMPLE_ROWS, PointSchema
 from ringfence.geometry.core.arrays import EXACT_INTEGERS, BoolArray
-from ringfence.jobs.count.tally import Skipped
+from ringfence.jobs.count.tally import ColumnTally, Skipped
 from ringfence.jobs.group_keys import tidy_labels
 from ringfence.jobs.options import CountOptions
 
@@ -45,7 +45,9 @@ class GroupColumn(NamedTuple):
     def read(self, table: pa.Table) -> tuple[pa.Array, BoolArray | None]:
         """Each row's key and, for times, which rows have one."""
         if self.period is None:
-            return tidy_labels(table.column(self.at)), None
+            column = table.column(self.at)
+            is_half = column.type == pa.float16()  # Arrow cannot sort those.
+            return tidy_labels(column.cast(pa.float64()) if is_half else column), None
         periods = self.times.read(table.column(self.at)).wall.astype(_NUMPY_UNITS[self.period])
         missing = np.isnat(periods)
         return pa.array(periods.view(np.int64), mask=missing), ~missing
@@ -76,6 +78,12 @@ class ValueColumn(NamedTuple):
     name: str
     statistics: list[str]
     notation: Notation
+    is_text: bool
+
+    def statistic(self, tally: ColumnTally, name: str) -> pa.Array:
+        """Text with no number gives floats, as a lazy table's blank result must allow for them."""
+        is_blank = self.is_text and not tally.counts.any()
+        return tally._replace(whole=tally.whole and not is_blank).statistic(name)
 
     def read(self, table: pa.Table) -> Numbers:
         column = table.column(self.at)
@@ -91,7 +99,7 @@ class ValueColumn(NamedTuple):
             raise InputError(cause, *error.parts[1:]) from error
         valid = np.isfinite(values)
         whole = (values == np.trunc(values)) & (np.abs(values) < EXACT_INTEGERS)
-        return Numbers(values, valid, holds_text(column.type) and bool((whole | ~valid).all()))
+        return Numbers(values, valid, self.is_text and bool((whole | ~valid).all()))
 
 
 def skipped_cells(column: pa.ChunkedArray, unread: BoolArray) -> Skipped:
@@ -133,12 +141,12 @@ def value_columns(
             )
     # A column whose own cells do not show its decimal mark has that of the coordinates.
     usual = _notation(sample[:SAMPLE_ROWS], (layout.columns or ())[:2], Notation())
-    return [
-        ValueColumn(
-            at, names[at], each, MARKS.get(options.decimal or "") or _notation(sample, [at], usual)
-        )
-        for at, each in wanted.items()
-    ]
+    columns = []
+    for at, statistics in wanted.items():
+        notation = MARKS.get(options.decimal or "") or _notation(sample, [at], usual)
+        is_text = holds_text(sample.field(at).type)
+        columns.append(ValueColumn(at, names[at], statistics, notation, is_text))
+    return columns
 
 
 def _can_be_summed(kind: pa.DataType) -> bool:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from ringfence.errors import InputWarning, Note, counted
 from ringfence.files.arrow.column_names import added_names, find_column
-from ringfence.files.arrow.parse_numbers import holds_numbers, holds_text
+from ringfence.files.arrow.parse_numbers import DEGREES, holds_numbers, holds_text, to_floats
 from ringfence.files.points.source import Batch, Source
 from ringfence.files.write.result import Summary
 from ringfence.geometry.core.arrays import FloatArray, IntArray
@@ -72,9 +72,7 @@ class CountJob:
     def summary(self, tally: Tally, stats: RunStats) -> Summary:
         """Rows are in order of zone, and then of their labels."""
         tally = tally if self._groups else tally.by_zone(self._chosen)
-        order = pc.sort_indices(
-            tally.keys, [(name, "ascending") for name in tally.keys.schema.names]
-        )
+        order = _order(tally.keys)
         keys, measures = tally.keys.take(order), pa.table(self._measures(tally)).take(order)
         if self._as_map:
             measures = measures.append_column("geometry", self._outlines().take(keys.column(0)))
@@ -109,7 +107,7 @@ class CountJob:
 
     def _measures(self, tally: Tally) -> dict[str, pa.Array]:
         return {"count": pa.array(tally.counts)} | {
-            name: tally.columns[at].statistic(each)
+            name: self._values[at].statistic(tally.columns[at], each)
             for name, (at, each) in self._statistics().items()
         }
 
@@ -175,6 +173,15 @@ class CountJob:
                 used = values[rows[has]], cells[has]
                 columns.append(ColumnTally.of(*used, size, column.statistics, whole))
             yield Tally(pa.table(keys), np.bincount(cells, minlength=size), columns)
+
+
+def _order(keys: pa.Table) -> pa.Array:
+    """Text that holds numbers goes by their values, so that 2 comes before 10."""
+    columns = []
+    for column in keys.columns:
+        columns += [to_floats(column, DEGREES), column] if holds_text(column.type) else [column]
+    table = pa.table({str(at): column for at, column in enumerate(columns)})
+    return pc.sort_indices(table, [(name, "ascending") for name in table.column_names])
 
 
 def _skipped_note(
