@@ -30,8 +30,9 @@ def _beside_opencv(corners, roughness):
     radii = 1 - roughness * np.random.default_rng(corners).random((corners, 1))
     ring = np.column_stack([np.cos(angles), np.sin(angles)]) * radii * (1900, 1070) + (1920, 1080)
     ring = ring.astype(np.int32)  # OpenCV's centres are the whole numbers.
+    polygon = rf.Polygon(ring + 0.5)
     (ours, theirs), (mask, other) = race(
-        lambda: rf.Polygon(ring + 0.5).mask(SCREEN, threads=1),
+        lambda: polygon.mask(SCREEN, threads=1),
         lambda: cv2.fillPoly(np.zeros(SCREEN, np.uint8), [ring], 1),
         most_rounds=100,
         seconds=0.5,

@@ -114,7 +114,7 @@ def masks(rng, make):
     zones, points = random_zones(rng, make, 4, rng.choice([4, 12]))
     shape, transform = rasters.grid_through(rng, rng.choice(points), rng.choice(points))
     zones = rf.Zones(list(map(paths.polygon_of, zones)))
-    rasters.check(zones, shape, transform, tile=rng.choice([7, 100]))
+    rasters.check(zones, shape, transform, tile=rng.choice([None, 7, 100]))
 
 
 def hulls(rng, make):

@@ -14,11 +14,12 @@ def centres(shape, transform):
         return columns * a + rows * b + c, columns * d + rows * e + f
 
 
-def check(zones, shape, transform, *, polygons=None, tile=rasterize.TILE_SIDE):
-    """Tiles of `tile` pixels a side put their joins where a small image meets them."""
+def check(zones, shape, transform, *, polygons=None, tile=None):
+    """Tiles of `tile` pixels a side put joins of tiles and of bands inside a small image."""
     x, y = centres(shape, transform)
     matrix = (*transform, 0, 0, 1)
-    with mock.patch.object(rasterize, "TILE_SIDE", tile):
+    sizes = {"TILE_SIDE": tile, "MOST_BAND": 3 * tile, "LAZY_ZEROS": 8 * tile} if tile else {}
+    with mock.patch.dict(vars(rasterize), sizes):
         np.testing.assert_array_equal(zones.rasterize(shape, matrix), zones.lookup(x, y))
         for polygon in zones if polygons is None else polygons:
             np.testing.assert_array_equal(polygon.mask(shape, matrix), polygon.covers(x, y))

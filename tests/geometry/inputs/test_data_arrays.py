@@ -48,3 +48,9 @@ def test_shared_dimensions_pair_up_by_name():
 def test_coordinates_that_disagree():
     with pytest.raises(rf.InputError, match="differ along a dimension"):
         ZONES.lookup(GRID.x[:2], GRID.x[1:])
+
+
+def test_a_grid_of_several_chunks():
+    x, y = np.linspace(-1, 4, 701), np.linspace(-1, 3, 503)
+    found = ZONES.lookup(xr.DataArray(x, dims="x"), xr.DataArray(y, dims="y"))
+    assert np.array_equal(found, ZONES.lookup(*np.meshgrid(x, y)))

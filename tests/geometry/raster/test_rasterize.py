@@ -71,6 +71,7 @@ def test_a_zone_across_the_antimeridian(transform):
         [[(170, -10), (-170, -3), (-173, 11), (171, 7)]], crs=4326, antimeridian="short"
     )
     rasters.check(zones, (40, 801), transform)
+    rasters.check(zones, (40, 801), transform, tile=300)
     assert zones[0].mask((40, 801), transform).sum() > 400
 
 

@@ -229,4 +229,19 @@ def _flat(values: NDArray[Any]) -> Any:
     try:
         return values.reshape(-1, copy=False)
     except ValueError:
-        return values.flat
+        return _Unravelled(values) if type(values) is np.ndarray else values.flat
+
+
+class _Unravelled:
+    """`values.flat`, but a slice copies whole rows, which is several times faster."""
+
+    def __init__(self, values: NDArray[Any]) -> None:
+        self._values, self._row = values, values[0].size
+
+    def __getitem__(self, key: slice | IntArray) -> NDArray[Any]:
+        if isinstance(key, slice):
+            start, stop, _ = key.indices(self._values.size)
+            if stop - start >= self._row:
+                rows = self._values[start // self._row : -(-stop // self._row)]
+                return rows.ravel()[start % self._row :][: stop - start]
+        return self._values.flat[key]

@@ -1,8 +1,6 @@
 """Fill an image from outlines: by scanlines if the grid is upright, else by point queries."""
 
 import math
-import threading
-from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
@@ -17,11 +15,15 @@ from ringfence.geometry.raster.pixel_grid import PixelGrid
 from ringfence.geometry.runtime.threads import run_ranges
 from ringfence.geometry.search.strategy import GrowingIndex
 from ringfence.kernels.index.grid_layout import NO_ZONE
-from ringfence.kernels.raster.scanline import Axis, Canvas, Flips, paint_parts
+from ringfence.kernels.raster.scanline import Axis, Canvas, Flips, Parts, paint_tile
 
-# A tile's flips take a bit a pixel. Smaller tiles would read a large part's edges more often.
-TILE_PIXELS = 1 << 21
-TILE_SIDE = 1 << 14
+# A thread takes a tile, and paints it a band of rows at a time. A band should fit the cache, but
+# each one reads the outlines again, so it grows with them. Its flips take a bit a pixel.
+TILE_PIXELS, TILE_SIDE = 1 << 23, 1 << 14
+LEAST_BAND, MOST_BAND, BAND_BYTES_A_VERTEX = 1 << 18, 1 << 22, 1 << 9
+
+# From this size on, zeros come from the system, and cost nothing until they are painted.
+LAZY_ZEROS = 1 << 25
 
 _SIGNED = tuple(map(np.dtype, (np.int8, np.int16, np.int32, np.int64)))
 _UNUSED = tuple(np.empty(0, dtype) for dtype in _SIGNED)
@@ -29,18 +31,15 @@ _UNUSED = tuple(np.empty(0, dtype) for dtype in _SIGNED)
 
 def scan_mask(outlines: Outlines, grid: PixelGrid, threads: int | None) -> NDArray[np.bool_]:
     """Whether any part covers each pixel of an upright grid."""
-    image = np.zeros(grid.shape, np.int8)
-    _scan(outlines, np.ones(len(outlines.part_starts) - 1, np.int64), grid, image, 0, threads)
-    return image.view(np.bool_)
+    ones = np.ones(len(outlines.part_starts) - 1, np.int64)
+    return _scan(outlines, ones, 0, grid, _SIGNED[0], threads).view(np.bool_)
 
 
 def scan_zones(
     outlines: Outlines, grid: PixelGrid, dtype: np.dtype[Any], threads: int | None
 ) -> NDArray[np.signedinteger]:
     """The first zone that covers each pixel of an upright grid."""
-    image = np.empty(grid.shape, dtype)
-    _scan(outlines, owners(outlines.zone_starts), grid, image, NO_ZONE, threads)
-    return image
+    return _scan(outlines, owners(outlines.zone_starts), NO_ZONE, grid, dtype, threads)
 
 
 def look_up_zones(
@@ -77,34 +76,38 @@ def zone_dtype(count: int, dtype: DTypeLike | None) -> np.dtype[Any]:
 def _scan(
     outlines: Outlines,
     values: IntArray,
-    grid: PixelGrid,
-    image: NDArray[Any],
     background: int,
+    grid: PixelGrid,
+    dtype: np.dtype[Any],
     threads: int | None,
-) -> None:
-    """Paint each part's value, a tile at a time. A background of 0 must be there already."""
-    parts = (*outlines[:3], outlines.part_bounds(), values)
-
-    band = min(TILE_PIXELS // max(min(grid.width, TILE_SIDE), 1), TILE_SIDE)
-    spare: dict[int, Flips] = {}  # One a thread: the kernel leaves them as zeros.
+) -> NDArray[Any]:
+    """An image with each part's value on the pixels that it covers."""
+    parts = Parts(*outlines[:3], outlines.part_bounds(), values)
+    band_bytes = min(max(len(outlines.vertices) * BAND_BYTES_A_VERTEX, LEAST_BAND), MOST_BAND)
+    clear = background != 0 or grid.size < LAZY_ZEROS
 
     def scan_strip(left: int, right: int) -> None:
-        across = list(_axes(grid.columns(left, right)[0], grid.transform[0]))
+        across = _axes(grid.columns(left, right)[0], grid.transform[0])
+        band = band_bytes // dtype.itemsize // (right - left)
 
         def work(top: int, bottom: int) -> None:
-            if (thread := threading.get_ident()) not in spare:
-                spare[thread] = _flips(min(band, grid.height), right - left)
-            if background:
-                image[top:bottom, left:right] = background
+            flips = _flips(min(band, bottom - top), right - left)
             for row, rows in _axes(grid.row_centres(top, bottom), grid.transform[4]):
                 for column, columns in across:
-                    canvas = _canvas(image, top + row, left + column)
-                    paint_parts(*parts, columns, rows, spare[thread], canvas)
+                    start = (top + row) * grid.width + left + column
+                    canvas = Canvas._make([*views, start, grid.width])
+                    is_real = math.isfinite(rows.centres[0]) and math.isfinite(columns.centres[0])
+                    shown = parts if is_real else parts._replace(values=values[:0])
+                    paint_tile(shown, columns, rows, flips, canvas, clear, background)
 
-        run_ranges(work, grid.height, chunk=band, threads=threads)
+        height = min(TILE_PIXELS // (right - left), TILE_SIDE)
+        run_ranges(work, grid.height, chunk=height, threads=threads)
 
-    for left in range(0, grid.width, TILE_SIDE):  # The first strip is the widest.
+    image = (np.empty if clear else np.zeros)(grid.size, dtype)
+    views = [image if unused.dtype == dtype else unused for unused in _UNUSED]
+    for left in range(0, grid.width if grid.height else 0, TILE_SIDE):
         scan_strip(left, min(left + TILE_SIDE, grid.width))
+    return image.reshape(grid.shape)
 
 
 def _flips(height: int, width: int) -> Flips:
@@ -113,23 +116,15 @@ def _flips(height: int, width: int) -> Flips:
     return Flips(bits[:words], bits[words:])
 
 
-def _axes(centres: FloatArray, step: float) -> Iterator[tuple[int, Axis]]:
-    """Each run of finite centres that go the way of `step`, and where it starts. Longitudes
-    that were folded at the antimeridian make more than one."""
+def _axes(centres: FloatArray, step: float) -> list[tuple[int, Axis]]:
+    """Each run of centres that go the way of `step` or are not finite, and where it starts.
+    Longitudes that were folded at the antimeridian make more than one."""
     sign = 1.0 if step > 0 else -1.0
-    centres = centres * sign
+    centres = centres if step > 0 else -centres
     if math.isfinite(centres[0]) and math.isfinite(centres[-1]):
         if np.count_nonzero(centres[1:] >= centres[:-1]) == len(centres) - 1:
-            yield 0, Axis(centres, sign, 1 / abs(step))
-            return
+            return [(0, Axis(centres, sign, 1 / abs(step)))]
     finite = np.isfinite(centres)
     turns = (finite[1:] != finite[:-1]) | (centres[1:] < centres[:-1])
-    for start, stop in pairwise([0, *(turns.nonzero()[0] + 1).tolist(), len(centres)]):
-        if finite[start]:
-            yield start, Axis(centres[start:stop], sign, 1 / abs(step))
-
-
-def _canvas(image: NDArray[Any], row: int, column: int) -> Canvas:
-    pixels = image.reshape(-1)[row * image.shape[1] + column :]
-    views = [pixels if unused.dtype == image.dtype else unused for unused in _UNUSED]
-    return Canvas._make([*views, image.shape[1]])
+    starts = [0, *(at + 1 for at in turns.nonzero()[0].tolist()), len(centres)]
+    return [(at, Axis(centres[at:stop], sign, 1 / abs(step))) for at, stop in pairwise(starts)]

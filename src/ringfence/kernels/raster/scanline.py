@@ -28,6 +28,16 @@ from ringfence.kernels.primitives import Segment, box_at, edge_at
 OutInt16s = Annotated[NDArray[np.int16], Array("int16", 1, writable=True)]
 
 
+class Parts(NamedTuple):
+    """Outlines, with each part's bounding box and the value to paint it in."""
+
+    vertices: FloatRows
+    ring_starts: Ints
+    part_starts: Ints
+    boxes: FloatRows
+    values: Ints
+
+
 class Flips(NamedTuple):
     """Zeros between uses. `words[w, row]` has the bits of 64 columns, and `used` a bit for each
     word, so that a row's empty words are never read."""
@@ -46,12 +56,13 @@ class Axis(NamedTuple):
 
 
 class Canvas(NamedTuple):
-    """The flat image from a tile's first pixel on, in whichever of these is not empty."""
+    """The flat image, in whichever of these is not empty, and where a tile's rows start."""
 
     int8s: OutInt8s
     int16s: OutInt16s
     int32s: OutInt32s
     int64s: OutInts
+    start: int
     stride: int
 
 
@@ -66,7 +77,8 @@ def fill(pixels: NDArray[np.signedinteger], start: int, stop: int, value: int) -
 
 @inlined
 def paint(canvas: Canvas, row: int, start: int, stop: int, value: int) -> None:
-    start, stop = row * canvas.stride + start, row * canvas.stride + stop
+    first = canvas.start + row * canvas.stride
+    start, stop = first + start, first + stop
     if len(canvas.int8s):
         fill(canvas.int8s, start, stop, value)
     elif len(canvas.int16s):
@@ -141,12 +153,17 @@ def scan_edge(
     x1, y1, x2, y2 = edge
     xs, ys = columns.centres, rows.centres
     row = first_from(rows, y1)
+    slope = (x2 - x1) / (y2 - y1)
     while row < len(ys) and ys[unsigned(row)] <= y2:
         y = ys[unsigned(row)]
         if (y1 < y) & (y < y2) & (x1 != x2):
-            guess = guess_first(columns, x1 + (y - y1) * ((x2 - x1) / (y2 - y1)))
+            guess = guess_first(columns, x1 + (y - y1) * slope)
             column, touches = first_not_left(xs, edge, y, guess)
-            last = xs[unsigned(column)] if touches else -np.inf
+            if not touches:
+                flip(flips, row, column)
+                row += 1
+                continue
+            last = xs[unsigned(column)]
         else:  # The row meets an end, an upright edge, or all of a level one.
             one, other = x1 if y == y1 else x2, x2 if y == y2 else x1
             column, last = first_from(columns, lesser(one, other)), greater(one, other)
@@ -181,22 +198,10 @@ def mirrored(axis: Axis, low: float, high: float) -> tuple[float, float]:
     return (low, high) if axis.sign > 0 else (-high, -low)
 
 
-@kernel
-def paint_parts(
-    vertices: FloatRows,
-    ring_starts: Ints,
-    part_starts: Ints,
-    boxes: FloatRows,
-    values: Ints,
-    columns: Axis,
-    rows: Axis,
-    flips: Flips,
-    canvas: Canvas,
-) -> None:
-    """Paint each part's value on the pixels of a tile that it covers. The first part wins.
-
-    `flips` needs one bit more than there are columns.
-    """
+@inlined
+def paint_band(parts: Parts, columns: Axis, rows: Axis, flips: Flips, canvas: Canvas) -> None:
+    """Paint the parts from the last to the first, so that the first wins."""
+    vertices, ring_starts, part_starts, boxes, values = parts
     xs, ys = columns.centres, rows.centres
     lowest, highest = ys[0], ys[len(ys) - 1]
     for part in range(len(values) - 1, -1, -1):
@@ -215,3 +220,31 @@ def paint_parts(
                     scan_edge(edge, columns, rows, flips, canvas, values[part])
         for row in range(first_from(rows, bottom), first_from(rows, top)):
             paint_spans(flips, row, canvas, values[part])
+
+
+@kernel
+def paint_tile(
+    parts: Parts,
+    columns: Axis,
+    rows: Axis,
+    flips: Flips,
+    canvas: Canvas,
+    clear: bool,
+    background: int,
+) -> None:
+    """Paint the pixels that each part covers and, with `clear`, the background.
+
+    It takes as many rows at a time as `flips` has, so that they stay in the cache between the two.
+    `flips` needs one bit more than there are columns.
+    """
+    int8s, int16s, int32s, int64s, start, stride = canvas
+    height = flips.words.shape[1]
+    for top in range(0, len(rows.centres), height):
+        band = Axis(rows.centres[top : top + height], rows.sign, rows.density)
+        canvas = Canvas(int8s, int16s, int32s, int64s, start + top * stride, stride)
+        # Whole rows lie end to end, and one long fill is faster.
+        count, width = len(band.centres), len(columns.centres)
+        count, width = (1, count * width) if width == stride else (count, width)
+        for row in range(count if clear else 0):
+            paint(canvas, row, 0, width, background)
+        paint_band(parts, columns, band, flips, canvas)
