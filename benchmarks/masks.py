@@ -25,19 +25,20 @@ def _beside_rasterio(work, zones, turn):
     row(work, ours * 1e3, theirs * 1e3, theirs / ours, int((image != other).sum()))
 
 
-def _beside_opencv(corners, roughness):
+def _beside_opencv(corners, roughness, shift):
+    """Vertices have `shift` bits after the point. With none, many centres are on edges."""
     angles = np.linspace(0, 2 * np.pi, corners, endpoint=False)
     radii = 1 - roughness * np.random.default_rng(corners).random((corners, 1))
     ring = np.column_stack([np.cos(angles), np.sin(angles)]) * radii * (1900, 1070) + (1920, 1080)
-    ring = ring.astype(np.int32)  # OpenCV's centres are the whole numbers.
-    polygon = rf.Polygon(ring + 0.5)
+    ring = (ring * 2**shift).astype(np.int32)
+    polygon = rf.Polygon(ring / 2**shift + 0.5)  # OpenCV's centres are the whole numbers.
     (ours, theirs), (mask, other) = race(
         lambda: polygon.mask(SCREEN, threads=1),
-        lambda: cv2.fillPoly(np.zeros(SCREEN, np.uint8), [ring], 1),
+        lambda: cv2.fillPoly(np.zeros(SCREEN, np.uint8), [ring], 1, shift=shift),
         most_rounds=100,
         seconds=0.5,
     )
-    work = f"{corners:,} vertices"
+    work = f"{corners:,} vertices{'' if shift else ', on centres'}"
     agree((mask != other).mean() < 0.02, work)
     row(work, ours * 1e3, theirs * 1e3, theirs / ours, int((mask != other).sum()))
 
@@ -77,7 +78,8 @@ def masks(_count):
     title = "One polygon on 3840 by 2160 pixels, one thread"
     heading(title, "Polygon", "Ours ms", "OpenCV ms", "Ratio", "Pixels that differ")
     for corners, roughness in [(5, 0), (100, 0.3), (10_000, 0.01)]:
-        _beside_opencv(corners, roughness)
+        _beside_opencv(corners, roughness, 8)
+        _beside_opencv(corners, roughness, 0)
 
     heading("Solidity of each region", "Image", "Ours ms", "scikit-image ms", "Ratio")
     for side, count in [(1024, 20), (1024, 500), (2048, 5000)]:

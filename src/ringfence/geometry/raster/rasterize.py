@@ -95,10 +95,10 @@ def _scan(
             for row, rows in _axes(grid.row_centres(top, bottom), grid.transform[4]):
                 for column, columns in across:
                     start = (top + row) * grid.width + left + column
-                    canvas = Canvas._make([*views, start, grid.width])
+                    canvas = Canvas._make([*views, start, grid.width, background])
                     is_real = math.isfinite(rows.centres[0]) and math.isfinite(columns.centres[0])
                     shown = parts if is_real else parts._replace(values=values[:0])
-                    paint_tile(shown, columns, rows, flips, canvas, clear, background)
+                    paint_tile(shown, columns, rows, flips, canvas, clear)
 
         height = min(TILE_PIXELS // (right - left), TILE_SIDE)
         run_ranges(work, grid.height, chunk=height, threads=threads)
@@ -112,8 +112,8 @@ def _scan(
 
 def _flips(height: int, width: int) -> Flips:
     words = width // 64 + 1
-    bits = np.zeros((words + 1 + words // 64, height), np.int64)
-    return Flips(bits[:words], bits[words:])
+    bits = np.zeros((words + 2 + words // 64, height), np.int64)
+    return Flips(bits[:words], bits[words:-1], bits[-1])
 
 
 def _axes(centres: FloatArray, step: float) -> list[tuple[int, Axis]]:

@@ -44,6 +44,8 @@ class Flips(NamedTuple):
 
     words: OutIntRows
     used: OutIntRows
+    #: How many pixels of each row still need the background: all or none.
+    bare: OutInts
 
 
 class Axis(NamedTuple):
@@ -64,6 +66,7 @@ class Canvas(NamedTuple):
     int64s: OutInts
     start: int
     stride: int
+    background: int
 
 
 @inlined
@@ -87,6 +90,12 @@ def paint(canvas: Canvas, row: int, start: int, stop: int, value: int) -> None:
         fill(canvas.int32s, start, stop, value)
     else:
         fill(canvas.int64s, start, stop, value)
+
+
+@inlined
+def clear_row(flips: Flips, canvas: Canvas, row: int) -> None:
+    paint(canvas, row, 0, flips.bare[unsigned(row)], canvas.background)
+    flips.bare[unsigned(row)] = 0
 
 
 @inlined
@@ -173,14 +182,20 @@ def scan_edge(
         while stop < len(xs) and xs[unsigned(stop)] <= last:
             stop += 1
         if stop > column:
+            if flips.bare[unsigned(row)]:
+                clear_row(flips, canvas, row)
             paint(canvas, row, column, stop, value)
         row += 1
 
 
 @inlined
 def paint_spans(flips: Flips, row: int, canvas: Canvas, value: int) -> None:
-    """Paint between each pair of a row's bits, and clear them."""
-    start, at = -1, unsigned(row)
+    """Paint between each pair of a row's bits, and clear them.
+
+    A bare row gets the background in the gaps, so that no pixel is written twice.
+    """
+    start, inside, at = 0, False, unsigned(row)
+    bare, flips.bare[at] = flips.bare[at], 0
     for group in range(len(flips.used)):
         used, flips.used[group, at] = flips.used[group, at], 0
         while used:
@@ -188,9 +203,11 @@ def paint_spans(flips: Flips, row: int, canvas: Canvas, value: int) -> None:
             bits, flips.words[unsigned(word), at] = flips.words[unsigned(word), at], 0
             while bits:
                 column = (word << 6) + lowest_bit(bits)
-                if start >= 0:
-                    paint(canvas, row, start, column, value)
-                start, bits = column if start < 0 else -1, bits & bits - 1
+                if inside or bare:
+                    paint(canvas, row, start, column, value if inside else canvas.background)
+                start, inside, bits = column, not inside, bits & bits - 1
+    if bare:
+        paint(canvas, row, start, bare, canvas.background)
 
 
 @inlined
@@ -230,21 +247,19 @@ def paint_tile(
     flips: Flips,
     canvas: Canvas,
     clear: bool,
-    background: int,
 ) -> None:
     """Paint the pixels that each part covers and, with `clear`, the background.
 
-    It takes as many rows at a time as `flips` has, so that they stay in the cache between the two.
+    It takes as many rows at a time as `flips` has, so that they stay in the cache.
     `flips` needs one bit more than there are columns.
     """
-    int8s, int16s, int32s, int64s, start, stride = canvas
+    int8s, int16s, int32s, int64s, start, stride, background = canvas
     height = flips.words.shape[1]
     for top in range(0, len(rows.centres), height):
         band = Axis(rows.centres[top : top + height], rows.sign, rows.density)
-        canvas = Canvas(int8s, int16s, int32s, int64s, start + top * stride, stride)
-        # Whole rows lie end to end, and one long fill is faster.
-        count, width = len(band.centres), len(columns.centres)
-        count, width = (1, count * width) if width == stride else (count, width)
-        for row in range(count if clear else 0):
-            paint(canvas, row, 0, width, background)
+        canvas = Canvas(int8s, int16s, int32s, int64s, start + top * stride, stride, background)
+        for row in range(len(band.centres) if clear else 0):
+            flips.bare[row] = len(columns.centres)
         paint_band(parts, columns, band, flips, canvas)
+        for row in range(len(band.centres)):
+            clear_row(flips, canvas, row)
