@@ -12,6 +12,7 @@ import shapely
 
 import ringfence as rf
 from ringfence.adapters.frames import source_of, wrap
+from ringfence.geometry.motion.still_edges import NO_GRID
 from ringfence.jobs import stream
 from ringfence.jobs.visits import columns, fix_log
 from ringfence.jobs.visits.job import open_visits
@@ -155,3 +156,23 @@ def test_tables_keep_their_kind_and_time_zone(convert):
     (stay,) = pa.table(found.compute() if hasattr(found, "compute") else found).to_pylist()
     assert (stay["van"], stay["seconds"], stay["points"]) == (7, 7200, 2)
     assert stay["leave"].isoformat() == "2024-03-31T04:30:00+02:00"
+
+
+@pytest.mark.parametrize("margin", [0, "30km"])
+@pytest.mark.parametrize("middle", [20, 178])
+def test_the_grid_of_edges_changes_no_stay(monkeypatch, middle, margin):
+    """Among zones with shared borders, holes, doubled edges and parts that overlap."""
+    chance = np.random.default_rng(middle)
+    sites = shapely.points(chance.uniform(-4, 4, (30, 2)) + np.array([middle, 50]))
+    discs, frame = shapely.buffer(sites, 0.8), shapely.box(middle - 5, 45, middle + 5, 55)
+    cells = shapely.get_parts(shapely.voronoi_polygons(shapely.multipoints(sites)))
+    doubled = shapely.Polygon(discs[0].exterior, [discs[0].exterior])
+    shapes = [*(cells & frame), frame - discs[1], shapely.MultiPolygon(discs[:20]), doubled]
+    lon, lat = np.cumsum(chance.normal(0, 0.3, (2, 20, 150)), axis=2).reshape(2, -1)
+    ids, times = np.divmod(np.arange(3000), 150)
+    table = {"id": ids, "time": times, "lon": (lon + middle + 180) % 360 - 180, "lat": lat + 50}
+    zones = rf.Zones(shapes, crs=4326)
+    quick = rf.visits(table, zones, margin=margin)
+    monkeypatch.setattr("ringfence.geometry.motion.stays.grid_of", lambda *_, **__: NO_GRID)
+    assert len(quick) > 200
+    assert_matches(quick.to_pylist(), rf.visits(table, zones, margin=margin).to_pylist())

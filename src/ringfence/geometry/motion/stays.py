@@ -7,8 +7,10 @@ import numpy as np
 from ringfence.geometry.core.arrays import BoolArray, FloatArray, IntArray
 from ringfence.geometry.core.ragged import spread
 from ringfence.geometry.motion.moving_zones import MovingZones
+from ringfence.geometry.motion.still_edges import grid_of
 from ringfence.geometry.motion.things import Things
 from ringfence.geometry.motion.trigger import crossings_for
+from ringfence.kernels.grouping import order_by_group
 from ringfence.kernels.motion import enter_leave
 from ringfence.kernels.motion.movers import COUNT, FIRST, NEVER, ROOM, UPDATED_AT, Batch, Movers
 from ringfence.kernels.motion.zone_states import ENTER, EVENT_COLUMNS, WHOLE_MOVE
@@ -67,6 +69,10 @@ class _Ends(NamedTuple):
     def take(self, rows: IntArray | BoolArray) -> "_Ends":
         return _Ends._make(column[rows] for column in self)
 
+    @staticmethod
+    def join(parts: "list[_Ends]") -> "_Ends":
+        return _Ends._make(map(np.concatenate, zip(*parts, strict=True)))
+
 
 class StayFinder:
     """Takes each track's fixes in time order, a batch at a time, and keeps only the last of each.
@@ -88,7 +94,7 @@ class StayFinder:
     ) -> None:
         self._zones, self._margin = zones, margin
         self._max_gap, self._max_width = max_gap, max_width
-        self._things = Things()
+        self._things, self._grid = Things(), grid_of(zones.store, on_globe=bool(zones.globe[0]))
         self._counts, self._last_times = np.zeros((2, tracks), np.int64)
         self._last_x, self._last_y = np.zeros((2, tracks))
         self._crossings = crossings_for(64)
@@ -120,11 +126,15 @@ class StayFinder:
         span = np.where(fresh[rows], 0, times[rows] - earlier[rows])
         when = times[rows] - span + np.rint(shares / WHOLE_MOVE * span).astype(np.int64)
         ends = _Ends(fixes.tracks[rows], zones, when, before(rows), ~fresh[rows])
-        self._enters.append(ends.take(kinds == ENTER))
-        self._leaves.append(ends.take(kinds != ENTER))
+        self._enters.append(ends.take(np.flatnonzero(kinds == ENTER)))
+        leaves = ends.take(np.flatnonzero(kinds != ENTER))
 
         ended = _previous(slots, heads, tracks)[restarts] if len(restarts) else restarts
-        self._cut(ended, fixes.tracks[restarts], earlier[restarts], before(restarts))
+        cuts = self._cut(ended, fixes.tracks[restarts], earlier[restarts], before(restarts))
+        if len(cuts.zones):
+            leaves = _Ends.join([leaves, cuts])
+            leaves = leaves.take(np.lexsort((leaves.before, leaves.tracks)))
+        self._leaves.append(leaves)
         floats, ints, _ = self._things.movers
         floats[tracks], ints[tracks] = floats[slots[tails]], ints[slots[tails]]
         self._clear_slots(len(self._counts))
@@ -135,18 +145,17 @@ class StayFinder:
     def finish(self) -> Stays:
         """End every track, and return the stays by track and time."""
         tracks = np.arange(len(self._counts))
-        self._cut(tracks, tracks, self._last_times, self._counts)
-        none = self._leaves[-1].take(tracks[:0])
-        enters, leaves = (
-            _Ends._make(map(np.concatenate, zip(none, *parts, strict=True)))
-            for parts in (self._enters, self._leaves)
+        cuts = self._cut(tracks, tracks, self._last_times, self._counts)
+        enters = _Ends.join([cuts.take(tracks[:0]), *self._enters])
+        leaves = _Ends.join([*self._leaves, cuts])
+        enters, outs = (
+            enters.take(order_by(enters.tracks, len(tracks))),
+            order_by(leaves.tracks, len(tracks)),
         )
         # In one track and zone they alternate, so the same place in either order is one stay.
-        ins, outs = (np.lexsort((e.before, e.zones, e.tracks)) for e in (enters, leaves))
-        partners = np.empty_like(ins)
-        partners[ins] = outs
-        order = np.lexsort((enters.times, enters.tracks))
-        enters, leaves = enters.take(order), leaves.take(partners[order])
+        zones, partners = self._zones.store.count, np.empty_like(outs)
+        partners[order_by(enters.zones, zones)] = outs[order_by(leaves.zones[outs], zones)]
+        leaves = leaves.take(partners)
         return Stays(
             enters.tracks,
             enters.zones,
@@ -173,13 +182,13 @@ class StayFinder:
         self.gaps += int(np.count_nonzero(fresh)) - len(firsts)
         return fresh
 
-    def _cut(self, slots: IntArray, tracks: IntArray, times: IntArray, before: IntArray) -> None:
-        """End the stays that are open in these slots."""
+    def _cut(self, slots: IntArray, tracks: IntArray, times: IntArray, before: IntArray) -> _Ends:
+        """The ends of the stays that are open in these slots."""
         _, ints, memberships = self._things.movers
         sizes = ints[slots, COUNT]
         zones = memberships[spread(ints[slots, FIRST], sizes)]
         tracks, times, before = (column.repeat(sizes) for column in (tracks, times, before))
-        self._leaves.append(_Ends(tracks, zones, times, before, np.zeros(len(zones), bool)))
+        return _Ends(tracks, zones, times, before, np.zeros(len(zones), bool))
 
     def _make_slots(self, count: int) -> None:
         floats, ints, memberships = self._things.movers
@@ -194,12 +203,12 @@ class StayFinder:
 
     def _advance(self, batch: Batch) -> IntArray:
         store, start, found = self._zones.store, 0, []
-        store.expect(len(batch.slots), 1)
         while start < len(batch.slots):
             start, made, _, need = enter_leave.advance(
                 store.trees,
                 store.poses,
                 store.bitmap,
+                self._grid,
                 self._things.movers,
                 (self._crossings, store.scratch),
                 self._events,
@@ -217,6 +226,13 @@ class StayFinder:
             elif need == enter_leave.NEEDS_MEMBERSHIPS:
                 self._things.make_room(len(self._crossings.order))
         return np.concatenate(found)
+
+
+def order_by(groups: IntArray, count: int) -> IntArray:
+    """The stable order of rows that are each in one of `count` groups."""
+    order = np.empty(len(groups), np.int64)
+    order_by_group(groups, np.zeros(count + 2, np.int64), order)
+    return order
 
 
 def _previous(values: np.ndarray, heads: IntArray, carried: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from ringfence.errors import InputError
 from ringfence.geometry.inputs.forms import PointsLike
 from ringfence.geometry.motion.moving_zones import MovingZones
+from ringfence.geometry.motion.still_edges import NO_GRID
 from ringfence.geometry.motion.things import Things
 from ringfence.geometry.motion.update_inputs import list_ids, read_positions, read_radii
 from ringfence.geometry.runtime.warm_up import compile_frame_kernels
@@ -215,6 +216,7 @@ class BaseTrigger:
                 store.trees,
                 store.poses,
                 store.bitmap,
+                NO_GRID,
                 self._things.movers,
                 (self._crossings, store.scratch),
                 self._events,

@@ -14,6 +14,8 @@ _MONTHS = (3, 9, 10)  # April, October and November, from 0.
 
 def repeated_hour(fixes: Fixes) -> list[InputWarning]:
     """Warn if a track, in the rows' order, steps back only once: in an hour when clocks do."""
+    if (fixes.times[1:] >= fixes.times[:-1]).all():
+        return []
     days, clock = np.divmod(fixes.times, _DAY)
     night = fixes.take(np.flatnonzero((clock < 5 * _HOUR) & (days % 7 == _SUNDAY)))
     night = night.take(np.argsort(night.tracks, kind="stable"))

@@ -9,10 +9,9 @@ import numpy as np
 import pyarrow as pa
 
 from ringfence.geometry.core.arrays import BoolArray
-from ringfence.geometry.motion.stays import Fixes
+from ringfence.geometry.motion.stays import Fixes, order_by
 from ringfence.jobs.group_keys import encode_labels
 from ringfence.jobs.stream import BATCH_ROWS
-from ringfence.kernels.grouping import order_by_group
 
 _IN_MEMORY = 2**25  # Bytes. A million fixes never touch the disk.
 _TYPES: tuple[Any, ...] = (np.int64, np.int64, np.float64, np.float64)
@@ -123,18 +122,12 @@ def merge_logs(labels: pa.Table, logs: Iterable[FixLog]) -> FixLog:
 def in_track_order(fixes: Fixes, tracks: int) -> Fixes:
     """Sorted by track and time. Fixes at one time keep their order."""
     if (fixes.tracks[1:] < fixes.tracks[:-1]).any():
-        fixes = fixes.take(_order_by_track(fixes.tracks, tracks))
+        fixes = fixes.take(order_by(fixes.tracks, tracks))
     if not _steps_back(fixes).any():
         return fixes
     order = np.argsort(fixes.times, kind="stable")
-    return fixes.take(order[_order_by_track(fixes.tracks[order], tracks)])
+    return fixes.take(order[order_by(fixes.tracks[order], tracks)])
 
 
 def _steps_back(fixes: Fixes) -> BoolArray:
     return (fixes.times[1:] < fixes.times[:-1]) & (fixes.tracks[1:] == fixes.tracks[:-1])
-
-
-def _order_by_track(numbers: np.ndarray, tracks: int) -> np.ndarray:
-    order = np.empty(len(numbers), np.int64)
-    order_by_group(numbers, np.zeros(tracks + 2, np.int64), order)
-    return order

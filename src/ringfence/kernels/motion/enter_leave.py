@@ -18,6 +18,7 @@ from ringfence.kernels.motion.crossing_order import (
     add_crossing,
 )
 from ringfence.kernels.motion.edge_bitmap import EdgeBitmap
+from ringfence.kernels.motion.edge_grid import EdgeGrid, pass_clean
 from ringfence.kernels.motion.movers import (
     COUNT,
     FIRST,
@@ -217,6 +218,7 @@ def advance(
     trees: PartTree,
     poses: Poses,
     bitmap: EdgeBitmap,
+    grid: EdgeGrid,
     movers: Movers,
     buffers: tuple[Crossings, MoveScratch],
     events: OutIntRows,
@@ -229,13 +231,19 @@ def advance(
     """Move a range of the batch in turn, writing `events` as `zone_states` lays them out.
 
     `updates` has the first update that a thing must have seen to go by the bitmap, and this one.
+    A `grid` with cells takes the bitmap's place, for zones that never change.
     Returns the row that it got to, the number of events, how many things had no position, and why
     it stopped. A thing that does not fit the buffers is left as it was.
     """
     floats, parts = movers.floats, buffers[1].parts
     i, stop, made, lost = rows[0], rows[1], 0, 0
     while i < stop:
-        i = pass_calm(movers, bitmap, batch, (i, stop), updates, margin)
+        if len(grid.starts):
+            i, made = pass_clean(
+                trees.vertices, grid, movers, batch, (i, stop), margin, globe, events, made
+            )
+        else:
+            i = pass_calm(movers, bitmap, batch, (i, stop), updates, margin)
         if i == stop:
             break
         slot, x, y, radius = target_of(batch, i)

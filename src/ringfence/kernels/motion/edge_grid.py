@@ -1,0 +1,235 @@
+"""A grid of the edges of zones that stand still, for the many short moves of a recorded track.
+
+Most moves meet no edge, or cross a few cleanly: away from their ends, and so that floats can tell.
+Each such crossing takes the thing into or out of that edge's zone. Any other move is left to
+`enter_leave`.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ringfence.kernels.exact.orientation import filtered_determinant
+from ringfence.kernels.jit.compiler import helper, inlined, kernel
+from ringfence.kernels.jit.intrinsics import greater, lesser, stack_array, unsigned
+from ringfence.kernels.jit.types import FloatRows, Ints, OutFloats, OutInt32s, OutIntRows, OutInts
+from ringfence.kernels.motion.edge_bitmap import SLACK, in_cells
+from ringfence.kernels.motion.movers import (
+    COUNT,
+    FIRST,
+    NEVER,
+    UPDATED_AT,
+    Batch,
+    Movers,
+    X,
+    Y,
+    keep_memberships,
+    target_of,
+)
+from ringfence.kernels.motion.moves import TURN, Globe, reach_of
+from ringfence.kernels.motion.segment_crossings import FINE_TIME, is_aside, time_of
+from ringfence.kernels.motion.zone_states import (
+    ENTER,
+    EVENT_KIND,
+    EVENT_ROW,
+    EVENT_SHARE,
+    EVENT_ZONE,
+    LEAVE,
+    WHOLE_MOVE,
+)
+from ringfence.kernels.primitives import Box, Segment, box_of_edge, edge_at, overlap
+
+# The most crossings of one move, and zones that a thing is in, that are dealt with here.
+MOST = 16
+MOST_MEMBERS = 2 * MOST
+# Past so many edges and rows of cells, the R-tree is quicker.
+BUDGET = 400
+# The zone of an edge whose crossing may change nothing, as another part of that zone lies over it.
+UNSURE = -1
+
+
+class EdgeGrid(NamedTuple):
+    """Each cell's run of `edges`, row by row. An edge is the number of its first vertex, and
+    `zones` has the zone of each. `frame` is as for `EdgeBitmap`, and the outer cells reach to
+    infinity. The grid holds only between the two `sides`: beyond are zones seen a turn away."""
+
+    starts: OutInt32s
+    edges: OutInt32s
+    zones: OutInt32s
+    frame: Box
+    shape: tuple[int, int]
+    sides: tuple[float, float]
+
+
+@inlined
+def cells_of(grid: EdgeGrid, box: Box) -> tuple[int, int, int, int]:
+    """The first and last column and row of a box that is measured in cells."""
+    right, top = grid.shape[0] - 1.0, grid.shape[1] - 1.0
+    return (
+        int(lesser(greater(box[0], 0.0), right)),
+        int(lesser(greater(box[1], 0.0), top)),
+        int(lesser(greater(box[2], 0.0), right)),
+        int(lesser(greater(box[3], 0.0), top)),
+    )
+
+
+@kernel
+def list_edges(vertices: FloatRows, ring_starts: Ints, grid: EdgeGrid, most: int) -> int:
+    """Count each cell's edges in `starts`, and return the total, giving up once it is past `most`.
+
+    With `edges` that long and `starts` summed up, a second call fills the one and sets the other.
+    """
+    total, step_by = 0, -1 if len(grid.edges) else 1
+    for ring in range(len(ring_starts) - 1):
+        for edge in range(ring_starts[ring], ring_starts[ring + 1] - 1):
+            x, y, to_x, to_y = in_cells(grid.frame, edge_at(vertices, edge))
+            steps = 1 + int(greater(abs(to_x - x), abs(to_y - y)))
+            dx, dy = (to_x - x) / steps, (to_y - y) / steps
+            for step in range(steps):
+                left, bottom = x + dx * step + lesser(dx, 0.0), y + dy * step + lesser(dy, 0.0)
+                box = left - SLACK, bottom - SLACK, left + abs(dx) + SLACK, bottom + abs(dy) + SLACK
+                first, low, last, high = cells_of(grid, box)
+                for row in range(low, high + 1):
+                    for cell in range(row * grid.shape[0] + first, row * grid.shape[0] + last + 1):
+                        grid.starts[unsigned(cell)] += step_by
+                        if step_by < 0:
+                            grid.edges[grid.starts[unsigned(cell)]] = edge
+                        total += 1
+            if total > most:
+                return total
+    return total
+
+
+@inlined
+def clean_time(edge: Segment, path: Segment) -> float:
+    """When a path crosses an edge, given that neither is surely aside. NaN if it is not clean."""
+    x0, y0, x1, y1 = path
+    _, first_sure = filtered_determinant(x0, y0, x1, y1, edge[0], edge[1])
+    side, second_sure = filtered_determinant(x0, y0, x1, y1, edge[2], edge[3])
+    _, start_sure = filtered_determinant(edge[0], edge[1], edge[2], edge[3], x0, y0)
+    _, end_sure = filtered_determinant(edge[0], edge[1], edge[2], edge[3], x1, y1)
+    # One way round, so that both zones of a shared border get the same time.
+    time, error = time_of(edge if side > 0 else (edge[2], edge[3], edge[0], edge[1]), path)
+    return time if first_sure & second_sure & start_sure & end_sure & (error < 1) else np.nan
+
+
+@helper
+def add_clean(
+    zones: OutInt32s, edge: int, time: float, edges: OutInts, times: OutFloats, count: int
+) -> int:
+    """Keep crossings by time and zone. Returns their new count, or -1 if this one is in doubt."""
+    zone = zones[edge]
+    if math.isnan(time) or zone == UNSURE or count == MOST:
+        return -1
+    for at in range(count):
+        if edges[at] == edge:  # It is in several cells.
+            return count
+        if zones[edges[at]] == zone and abs(times[at] - time) <= 2 * FINE_TIME:
+            return -1
+    at = count
+    while at and (times[at - 1] > time or (times[at - 1] == time and zones[edges[at - 1]] > zone)):
+        edges[at], times[at] = edges[at - 1], times[at - 1]
+        at -= 1
+    edges[at], times[at] = edge, time
+    return count + 1
+
+
+@inlined
+def find_clean(
+    vertices: FloatRows,
+    grid: EdgeGrid,
+    path: Segment,
+    reach: Box,
+    has_margin: bool,
+    edges: OutInts,
+    times: OutFloats,
+) -> int:
+    """List a move's crossings, and return how many. That is -1 unless all are clean."""
+    first, low, last, high = cells_of(grid, in_cells(grid.frame, reach))
+    count, budget = 0, BUDGET
+    for row in range(low, high + 1):
+        start = grid.starts[unsigned(row * grid.shape[0] + first)]
+        stop = grid.starts[unsigned(row * grid.shape[0] + last + 1)]
+        budget -= 1 + stop - start
+        if budget < 0:
+            return -1
+        for at in range(start, stop):
+            number = grid.edges[unsigned(at)]
+            edge = edge_at(vertices, number)
+            if has_margin:
+                if overlap(reach, box_of_edge(edge)):
+                    return -1
+            elif not (is_aside(path, edge) or is_aside(edge, path)):
+                if overlap(reach, box_of_edge(edge)):
+                    time = clean_time(edge, path)
+                    count = add_clean(grid.zones, number, time, edges, times, count)
+                if count < 0:
+                    return -1
+    return count
+
+
+@helper
+def report_clean(
+    zones: OutInt32s,
+    edges: OutInts,
+    times: OutFloats,
+    movers: Movers,
+    slot: int,
+    events: OutIntRows,
+) -> bool:
+    """Write an event for each crossing, and keep the thing's zones. False if they do not fit."""
+    members, count = stack_array(MOST_MEMBERS, np.int64), movers.ints[slot, COUNT]
+    if count > MOST or len(edges) > len(events):
+        return False
+    for at in range(count):
+        members[at] = movers.memberships[movers.ints[slot, FIRST] + at]
+    for event in range(len(edges)):
+        zone, at = zones[edges[event]], 0
+        members[count] = zone
+        while members[at] != zone:
+            at += 1
+        events[event, EVENT_ZONE], events[event, EVENT_KIND] = zone, LEAVE if at < count else ENTER
+        events[event, EVENT_SHARE] = int(times[event] * WHOLE_MOVE)
+        if at < count:
+            members[at] = members[count - 1]
+        count += -1 if at < count else 1
+    return keep_memberships(movers, slot, members, count)
+
+
+@helper
+def pass_clean(
+    vertices: FloatRows,
+    grid: EdgeGrid,
+    movers: Movers,
+    batch: Batch,
+    rows: tuple[int, int],
+    margin: float,
+    globe: Globe,
+    events: OutIntRows,
+    made: int,
+) -> tuple[int, int]:
+    """Move things of no radius, up to the first whose move is not clean.
+
+    Returns its row, and the new number of events.
+    """
+    edges, times = stack_array(MOST, np.int64), stack_array(MOST, np.float64)
+    floats, (west, east) = movers.floats, grid.sides
+    for i in range(rows[0], rows[1]):
+        slot, x, y, _ = target_of(batch, i)
+        path = floats[slot, X], floats[slot, Y], x, y
+        reach = reach_of(path, margin, globe)
+        is_plain = (west < reach[0]) & (reach[2] < east) & math.isfinite(x + y)
+        goes_round = globe[0] and abs(x - path[0]) > TURN / 2
+        if movers.ints[slot, UPDATED_AT] == NEVER or goes_round or not is_plain:
+            return i, made
+        if count := find_clean(vertices, grid, path, reach, margin > 0, edges, times):
+            if count < 0 or not report_clean(
+                grid.zones, edges[:count], times, movers, slot, events[made:]
+            ):
+                return i, made
+            for event in range(made, made + count):
+                events[event, EVENT_ROW] = i
+            made += count
+        floats[slot, X], floats[slot, Y] = x, y
+    return rows[1], made
