@@ -101,7 +101,7 @@ def list_edges(vertices: FloatRows, ring_starts: Ints, grid: EdgeGrid, most: int
     return total
 
 
-@inlined
+@helper
 def clean_time(edge: Segment, path: Segment) -> float:
     """When a path crosses an edge, given that neither is surely aside. NaN if it is not clean."""
     x0, y0, x1, y1 = path
@@ -157,15 +157,15 @@ def find_clean(
         for at in range(start, stop):
             number = grid.edges[unsigned(at)]
             edge = edge_at(vertices, number)
+            if not overlap(reach, box_of_edge(edge)):
+                continue
             if has_margin:
-                if overlap(reach, box_of_edge(edge)):
-                    return -1
-            elif not (is_aside(path, edge) or is_aside(edge, path)):
-                if overlap(reach, box_of_edge(edge)):
-                    time = clean_time(edge, path)
-                    count = add_clean(grid.zones, number, time, edges, times, count)
-                if count < 0:
-                    return -1
+                return -1
+            if is_aside(path, edge) | is_aside(edge, path):
+                continue
+            count = add_clean(grid.zones, number, clean_time(edge, path), edges, times, count)
+            if count < 0:
+                return -1
     return count
 
 
@@ -223,7 +223,8 @@ def pass_clean(
         goes_round = globe[0] and abs(x - path[0]) > TURN / 2
         if movers.ints[slot, UPDATED_AT] == NEVER or goes_round or not is_plain:
             return i, made
-        if count := find_clean(vertices, grid, path, reach, margin > 0, edges, times):
+        count = find_clean(vertices, grid, path, reach, margin > 0, edges, times)
+        if count:
             if count < 0 or not report_clean(
                 grid.zones, edges[:count], times, movers, slot, events[made:]
             ):
