@@ -18,7 +18,7 @@ from ringfence.kernels.index.grid_layout import NO_ZONE
 from ringfence.kernels.raster.scanline import Axis, Canvas, Flips, Parts, paint_tile
 
 # A thread takes a tile, and paints it a band of rows at a time. A band should fit the cache, but
-# each one reads the outlines again, so it grows with them. Its flips take a bit a pixel.
+# each one reads the outlines again, so it grows with them. Its flips take two bits a pixel.
 TILE_PIXELS, TILE_SIDE = 1 << 23, 1 << 14
 LEAST_BAND, MOST_BAND, BAND_BYTES_A_VERTEX = 1 << 18, 1 << 22, 1 << 9
 
@@ -112,8 +112,8 @@ def _scan(
 
 def _flips(height: int, width: int) -> Flips:
     words = width // 64 + 1
-    bits = np.zeros((words + 2 + words // 64, height), np.int64)
-    return Flips(bits[:words], bits[words:-1], bits[-1])
+    bits = np.zeros((2 * words + 2 + words // 64, height), np.int64)
+    return Flips(bits[:words], bits[words : 2 * words], bits[2 * words : -1], bits[-1])
 
 
 def _axes(centres: FloatArray, step: float) -> list[tuple[int, Axis]]:

@@ -2,7 +2,7 @@
 
 Where an edge crosses a row, it flips one bit: that of the first pixel whose centre is not left of
 it. A part's spans then run from one set bit to the next, so crossings are never sorted, and any
-number of them fits the same buffer. A centre on an edge is painted as soon as it is found.
+number of them fits the same buffer. A centre on an edge sets a bit of another kind.
 """
 
 from typing import Annotated, NamedTuple
@@ -39,10 +39,11 @@ class Parts(NamedTuple):
 
 
 class Flips(NamedTuple):
-    """Zeros between uses. `words[w, row]` has the bits of 64 columns, and `used` a bit for each
-    word, so that a row's empty words are never read."""
+    """Zeros between uses. `crossed[w, row]` and `touched[w, row]` have the bits of 64 columns, and
+    `used` a bit for each `w`, so that a row's empty words are never read."""
 
-    words: OutIntRows
+    crossed: OutIntRows
+    touched: OutIntRows
     used: OutIntRows
     #: How many pixels of each row still need the background: all or none.
     bare: OutInts
@@ -71,9 +72,6 @@ class Canvas(NamedTuple):
 
 @inlined
 def fill(pixels: NDArray[np.signedinteger], start: int, stop: int, value: int) -> None:
-    if stop - start == 1:  # A centre on an edge is not worth a call of memset.
-        pixels[unsigned(start)] = value
-        return
     for at in range(start, stop):
         pixels[unsigned(at)] = value
 
@@ -90,12 +88,6 @@ def paint(canvas: Canvas, row: int, start: int, stop: int, value: int) -> None:
         fill(canvas.int32s, start, stop, value)
     else:
         fill(canvas.int64s, start, stop, value)
-
-
-@inlined
-def clear_row(flips: Flips, canvas: Canvas, row: int) -> None:
-    paint(canvas, row, 0, flips.bare[unsigned(row)], canvas.background)
-    flips.bare[unsigned(row)] = 0
 
 
 @inlined
@@ -148,59 +140,53 @@ def first_not_left(columns: Floats, edge: Segment, y: float, guess: int) -> tupl
 
 
 @inlined
-def flip(flips: Flips, row: int, column: int) -> None:
+def note_word(flips: Flips, row: int, column: int) -> tuple[int, int]:
+    """Mark the word of a pixel as used, and return its position."""
     word = column >> 6
-    flips.words[unsigned(word), unsigned(row)] ^= 1 << (column & 63)
     flips.used[unsigned(word >> 6), unsigned(row)] |= 1 << (word & 63)
+    return unsigned(word), unsigned(row)
 
 
 @inlined
-def scan_edge(
-    edge: Segment, columns: Axis, rows: Axis, flips: Flips, canvas: Canvas, value: int
-) -> None:
-    """Flip a bit in each row that a rising or level edge crosses, and paint the centres on it."""
+def scan_edge(edge: Segment, columns: Axis, rows: Axis, flips: Flips) -> None:
+    """Flip a bit in each row that a rising or level edge crosses, and mark the centres on it."""
     x1, y1, x2, y2 = edge
-    xs, ys = columns.centres, rows.centres
+    xs, ys, slope = columns.centres, rows.centres, (x2 - x1) / (y2 - y1)
     row = first_from(rows, y1)
-    slope = (x2 - x1) / (y2 - y1)
     while row < len(ys) and ys[unsigned(row)] <= y2:
         y = ys[unsigned(row)]
         if (y1 < y) & (y < y2) & (x1 != x2):
             guess = guess_first(columns, x1 + (y - y1) * slope)
             column, touches = first_not_left(xs, edge, y, guess)
-            if not touches:
-                flip(flips, row, column)
-                row += 1
-                continue
-            last = xs[unsigned(column)]
+            last = xs[unsigned(column)] if touches else 0.0
         else:  # The row meets an end, an upright edge, or all of a level one.
             one, other = x1 if y == y1 else x2, x2 if y == y2 else x1
-            column, last = first_from(columns, lesser(one, other)), greater(one, other)
+            column, touches, last = (
+                first_from(columns, lesser(one, other)),
+                True,
+                greater(one, other),
+            )
         if y < y2:
-            flip(flips, row, column)
-        stop = column
-        while stop < len(xs) and xs[unsigned(stop)] <= last:
-            stop += 1
-        if stop > column:
-            if flips.bare[unsigned(row)]:
-                clear_row(flips, canvas, row)
-            paint(canvas, row, column, stop, value)
+            flips.crossed[note_word(flips, row, column)] ^= 1 << (column & 63)
+        while touches and column < len(xs) and xs[unsigned(column)] <= last:
+            flips.touched[note_word(flips, row, column)] |= 1 << (column & 63)
+            column += 1
         row += 1
 
 
 @inlined
 def paint_spans(flips: Flips, row: int, canvas: Canvas, value: int) -> None:
-    """Paint between each pair of a row's bits, and clear them.
+    """Paint between each pair of a row's crossings, and forget them.
 
     A bare row gets the background in the gaps, so that no pixel is written twice.
     """
     start, inside, at = 0, False, unsigned(row)
     bare, flips.bare[at] = flips.bare[at], 0
     for group in range(len(flips.used)):
-        used, flips.used[group, at] = flips.used[group, at], 0
+        used = flips.used[group, at]
         while used:
             word, used = (group << 6) + lowest_bit(used), used & used - 1
-            bits, flips.words[unsigned(word), at] = flips.words[unsigned(word), at], 0
+            bits, flips.crossed[unsigned(word), at] = flips.crossed[unsigned(word), at], 0
             while bits:
                 column = (word << 6) + lowest_bit(bits)
                 if inside or bare:
@@ -208,6 +194,20 @@ def paint_spans(flips: Flips, row: int, canvas: Canvas, value: int) -> None:
                 start, inside, bits = column, not inside, bits & bits - 1
     if bare:
         paint(canvas, row, start, bare, canvas.background)
+
+
+@inlined
+def paint_boundary(flips: Flips, row: int, canvas: Canvas, value: int) -> None:
+    """Paint a row's centres that are on edges, and forget them and its used words."""
+    at = unsigned(row)
+    for group in range(len(flips.used)):
+        used, flips.used[group, at] = flips.used[group, at], 0
+        while used:
+            word, used = (group << 6) + lowest_bit(used), used & used - 1
+            bits, flips.touched[unsigned(word), at] = flips.touched[unsigned(word), at], 0
+            while bits:
+                column, bits = (word << 6) + lowest_bit(bits), bits & bits - 1
+                paint(canvas, row, column, column + 1, value)
 
 
 @inlined
@@ -234,9 +234,12 @@ def paint_band(parts: Parts, columns: Axis, rows: Axis, flips: Flips, canvas: Ca
                 if (greater(y1, y2) >= lowest) & (lesser(y1, y2) <= highest):
                     x1, x2 = x1 * columns.sign, x2 * columns.sign
                     edge = (x1, y1, x2, y2) if y1 <= y2 else (x2, y2, x1, y1)
-                    scan_edge(edge, columns, rows, flips, canvas, values[part])
-        for row in range(first_from(rows, bottom), first_from(rows, top)):
+                    scan_edge(edge, columns, rows, flips)
+        row = first_from(rows, bottom)
+        while row < len(ys) and ys[unsigned(row)] <= top:
             paint_spans(flips, row, canvas, values[part])
+            paint_boundary(flips, row, canvas, values[part])
+            row += 1
 
 
 @kernel
@@ -254,7 +257,7 @@ def paint_tile(
     `flips` needs one bit more than there are columns.
     """
     int8s, int16s, int32s, int64s, start, stride, background = canvas
-    height = flips.words.shape[1]
+    height = len(flips.bare)
     for top in range(0, len(rows.centres), height):
         band = Axis(rows.centres[top : top + height], rows.sign, rows.density)
         canvas = Canvas(int8s, int16s, int32s, int64s, start + top * stride, stride, background)
@@ -262,4 +265,5 @@ def paint_tile(
             flips.bare[row] = len(columns.centres)
         paint_band(parts, columns, band, flips, canvas)
         for row in range(len(band.centres)):
-            clear_row(flips, canvas, row)
+            paint(canvas, row, 0, flips.bare[row], background)
+            flips.bare[row] = 0
