@@ -8,6 +8,7 @@ SHIPPED := ringfence/kernels/jit/shipped
 EXACTNESS := tests/kernels/exact tests/geometry/test_exactness.py tests/geometry/test_cases.py \
 	tests/geometry/hull tests/geometry/motion
 
+.PHONY: test-spark bench-engines
 .PHONY: demo play test test-bounds test-shipped test-wheel test-aarch64 test-no-avx2 lint fuzz
 .PHONY: wheel kernels docs pictures bench bench-commands bench-cluster bench-startup bench-wheel qemu
 
@@ -47,6 +48,10 @@ test-shipped: wheel .venv/has-dev
 test-wheel: wheel
 	scripts/with-wheel.sh "mypy polars pygame-ce pyinstaller pytest" \
 		python -m pytest -p no:cacheprovider --noconftest "$(CURDIR)"/tests/installed/*.py $(ARGS)
+
+test-spark: .venv/has-spark-tests
+	command -v java || { $(SUDO) apt-get update && $(SUDO) apt-get install -y default-jdk-headless; }
+	$(BIN)/python -m pytest tests/adapters/spark/*.py $(ARGS)
 
 # Numba runs under the emulator too, and compiles for the CPU that it finds there.
 test-aarch64: build/arm64/ready qemu
@@ -93,6 +98,9 @@ bench-commands: .venv/has-bench
 
 bench-cluster: .venv/has-bench .venv/has-dask
 	$(BIN)/python -m benchmarks.cluster $(ARGS)
+
+bench-engines: .venv/has-bench
+	$(BIN)/python -m benchmarks.engines $(ARGS)
 
 bench-startup: wheel
 	scripts/with-wheel.sh "" python "$(CURDIR)/benchmarks/startup.py" $(ARGS)

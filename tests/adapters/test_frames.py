@@ -83,5 +83,5 @@ def test_messages_name_keywords(zones):
         rf.tag(pa.table({"a": [1]}), zones)
     with pytest.raises(ValueError, match="row 2 is in zones 0 and 1"):
         rf.tag(pa.table(POINTS), zones, overlap="error")
-    with pytest.raises(TypeError, match="collect"):
-        rf.tag(pl.LazyFrame(POINTS), zones)
+    with pytest.raises(TypeError, match="not list"):
+        rf.tag([POINTS], zones)

@@ -1,29 +1,17 @@
 """The commands as functions on data frames and files."""
 
-import contextlib
-import os
-from collections.abc import Iterator, Sequence
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any
 
-from ringfence.adapters import dask_frames
-from ringfence.adapters.frames import is_instance, source_of, wrap
 from ringfence.adapters.signatures import with_table, with_zones
-from ringfence.errors import InputWarning, Note, counted, warn_all
-from ringfence.files.arrow.column_names import find_column
-from ringfence.files.points.open import find_files, open_points
-from ringfence.files.points.source import ReadOptions, Source
-from ringfence.geometry.runtime.threads import thread_count
-from ringfence.jobs.assign_zones import JobOptions, is_undeclared, open_assigner
-from ringfence.jobs.conversions import summary_table
+from ringfence.adapters.tables import open_table
+from ringfence.files.points.source import PointSchema
+from ringfence.jobs.assign_zones import is_undeclared, open_assigner
 from ringfence.jobs.count import CountJob
 from ringfence.jobs.hull import HullJob
 from ringfence.jobs.hull_options import HullOptions
-from ringfence.jobs.options import CountOptions, Names, TagOptions, split_names
-from ringfence.jobs.run_stats import RunStats
-from ringfence.jobs.stream import SAMPLE_POINTS, Job, Run
+from ringfence.jobs.options import CountOptions, TagOptions, split_names
 from ringfence.jobs.tag import TagJob
-
-Found = TypeVar("Found")
 
 
 @with_zones(TagOptions)
@@ -35,8 +23,8 @@ def tag(table: Any, zones: Any, options: TagOptions) -> Any:
     Parameters
     ----------
     table
-        A pandas, Polars, Arrow or Dask table, a dict of columns, or the path of a file of points.
-        It is not changed.
+        A pandas, Polars, Arrow, Dask, DuckDB or Spark table, an Arrow stream, a dict of columns,
+        or the path of a file of points. It is not changed.
     zones
         `Zones`, what `Zones` takes, or the path of a zones file.
     fields
@@ -75,9 +63,10 @@ def tag(table: Any, zones: Any, options: TagOptions) -> Any:
     Returns
     -------
     table
-        Of the same kind, with its index, order and types kept. For Dask it is lazy, and for a
-        path or a dict it is a `pyarrow.Table`. The added cells are null for a point in no zone,
-        and for a row without usable coordinates, which also gets a `Note`.
+        Of the same kind, with its index, order and types kept. For Dask, Spark and a `LazyFrame`
+        it is lazy, for a stream it is a `RecordBatchReader`, and for a path or a dict it is a
+        `pyarrow.Table`. The added cells are null for a point in no zone, and for a row
+        without usable coordinates, which also gets a `Note`.
 
     Examples
     --------
@@ -86,19 +75,9 @@ def tag(table: Any, zones: Any, options: TagOptions) -> Any:
     >>> rf.tag(pa.table({"x": [1, 9], "y": [1, 1]}), zones).to_pydict()
     {'x': [1, 9], 'y': [1, 1], 'zone_index': [0, None]}
     """
-    reading, run = options.reading(), Run(thread_count(options.threads))
-    with _opened(_sample(table, options), reading) as source:
-        assigner, source = open_assigner(zones, source, options)
-        job = TagJob(assigner, options.fields, as_map=False)
-        if _is_lazy(table):
-            warn_all(assigner.notes, stacklevel=3)
-            return dask_frames.map_partitions(table, lambda part: _tag_part(part, job, reading))
-        if _is_path(table):
-            result = job.table(source, run)
-        else:
-            result = wrap(table).appended(*job.columns(source, run))
-    _report(run.stats, job.warnings(run.stats), stacklevel=3)
-    return result
+    with open_table(table, options, needs_rows=partial(is_undeclared, options=options)) as opened:
+        assigner, source = open_assigner(zones, opened.source, options)
+        return opened.tag(TagJob(assigner, options.fields, as_map=False), source)
 
 
 @with_zones(CountOptions)
@@ -137,17 +116,13 @@ def count(table: Any, zones: Any, options: CountOptions) -> Any:
     >>> rf.count(pa.table({"x": [1, 2, 9], "y": [1, 1, 1]}), zones).to_pydict()
     {'zone_index': [0], 'count': [2]}
     """
-    reading = options.reading()
-    keep = (
-        ()
-        if _is_path(table)
-        else options.columns_read(wrap(table._meta if _is_lazy(table) else table).names)
-    )
-    table = _narrowed(table, reading, keep)
-    with _opened(_sample(table, options), reading, by=keep) as source:
-        assigner, source = open_assigner(zones, source, options)
-        job = CountJob(assigner, options.fields)
-        return _summarise(table, source, job, reading, options)
+
+    def needs_rows(layout: PointSchema) -> bool:
+        return options.needs_sample or is_undeclared(layout, options)
+
+    with open_table(table, options, keep=options.columns_read, needs_rows=needs_rows) as opened:
+        assigner, source = open_assigner(zones, opened.source, options)
+        return opened.summarise(CountJob(assigner, options.fields), source)
 
 
 @with_table(HullOptions)
@@ -187,94 +162,5 @@ def hull(table: Any, options: HullOptions) -> Any:
     >>> rf.hull(table).drop_columns("geometry").to_pylist()
     [{'points': 4, 'area': 60000.0, 'perimeter': 1200.0}]
     """
-    reading = options.reading()
-    table = _narrowed(table, reading, options.by)
-    sample = table._meta if _is_lazy(table) else table
-    with _opened(sample, reading, by=options.by) as source:
-        job = HullJob(source.layout, options)
-        return _summarise(table, source, job, reading, options)
-
-
-@contextlib.contextmanager
-def _opened(table: Any, reading: ReadOptions, *, by: Names = None) -> Iterator[Source]:
-    if _is_path(table):
-        pattern = os.fspath(table)
-        with open_points(find_files(pattern), reading, root=pattern) as source:
-            yield source
-    else:
-        frame = wrap(table)
-        yield source_of(frame, reading, split_names(by, frame.names))
-
-
-def _sample(table: Any, options: TagOptions | CountOptions) -> Any:
-    """The table, or as much of a lazy one as it takes to tell what its coordinates are."""
-    if not _is_lazy(table):
-        return table
-    with _opened(table._meta, options.reading()) as source:
-        needs_rows = is_undeclared(source.layout, options)
-    needs_rows |= isinstance(options, CountOptions) and options.needs_sample
-    return table.partitions[0].compute()[:SAMPLE_POINTS] if needs_rows else table._meta
-
-
-def _tag_part(part: Any, job: TagJob, reading: ReadOptions) -> Any:
-    frame, run = wrap(part), Run()
-    result = frame.appended(*job.columns(source_of(frame, reading), run))
-    _report(run.stats, run.stats.warnings(job.assigner.layout), stacklevel=1)
-    return result
-
-
-def _summarise(
-    table: Any,
-    source: Source,
-    job: Job[Found],
-    reading: ReadOptions,
-    options: JobOptions | HullOptions,
-) -> Any:
-    def gather(part: Any) -> tuple[Found, RunStats]:
-        run = Run()
-        return job.gather(source_of(wrap(part), reading, job.keep), run), run.stats
-
-    def merge(parts: Sequence[tuple[Found, RunStats]]) -> tuple[Found, RunStats]:
-        total = RunStats()
-        for _, stats in parts:
-            total.merge(stats)
-        return job.merge([found for found, _ in parts]), total
-
-    def finish(gathered: tuple[Found, RunStats], like: Any) -> Any:
-        found, stats = gathered
-        result = summary_table(job.summary(found, stats), options, stats)
-        _report(stats, job.warnings(stats, found), stacklevel=5)
-        return result if _is_path(like) else wrap(like).same_kind(result)
-
-    if _is_lazy(table):
-        return dask_frames.reduce_partitions(table, gather, merge, finish)
-    run = Run(thread_count(options.threads))
-    return finish((job.gather(source, run), run.stats), table)
-
-
-def _narrowed(table: Any, reading: ReadOptions, by: Names = None) -> Any:
-    """A lazy table with only the columns in use, so that Dask reads no others."""
-    if not _is_lazy(table):
-        return table
-    with _opened(table._meta, reading) as source:
-        layout = source.layout
-    keep = split_names(by, layout.schema.names)
-    used = {*layout.positions, *(find_column(layout.schema.names, name) for name in keep)}
-    return table[[name for at, name in enumerate(table.columns) if at in used]]
-
-
-def _is_lazy(table: Any) -> bool:
-    return is_instance(table, "dask.dataframe", "DataFrame")
-
-
-def _is_path(table: Any) -> bool:
-    return isinstance(table, str | os.PathLike)
-
-
-def _report(stats: RunStats, warnings: list[InputWarning], *, stacklevel: int) -> None:
-    """Warn of all that the command's summary would say."""
-    skipped = []
-    if stats.unusable:
-        rows = counted(stats.unusable, "row")
-        skipped.append(Note(f"No usable coordinates in {rows}, first in {stats.examples[0]}."))
-    warn_all([*warnings, *skipped, *stats.notes], stacklevel=stacklevel + 1)
+    with open_table(table, options, keep=partial(split_names, options.by)) as opened:
+        return opened.summarise(HullJob(opened.source.layout, options), opened.source)

@@ -18,6 +18,7 @@ from ringfence.files.arrow.geoparquet import geometry_column
 from ringfence.files.arrow.true_metadata import nullable_name, true_metadata
 from ringfence.files.points.source import (
     SAMPLE_ROWS,
+    PointSchema,
     ReadOptions,
     Source,
     columns_to_sample,
@@ -25,6 +26,14 @@ from ringfence.files.points.source import (
     table_source,
     take_rows,
 )
+
+
+class Finished(NamedTuple):
+    """The result of a job that sums a table up. Its geometry, if any, is WKB in `geometry`."""
+
+    table: pa.Table
+    has_geometry: bool
+    crs: Any
 
 
 class Frame(Protocol):
@@ -45,7 +54,8 @@ class Frame(Protocol):
     def appended(self, added: pa.Table, rows: NDArray[np.integer] | None) -> Any:
         """A new table: these rows of this one (None for all), with more columns."""
 
-    def same_kind(self, result: pa.Table) -> Any: ...
+    def summarised(self, summary: Finished) -> Any:
+        """A job's result, as a table of this kind."""
 
 
 def source_of(frame: Frame, options: ReadOptions, keep: Sequence[str] = ()) -> Source:
@@ -62,6 +72,12 @@ def source_of(frame: Frame, options: ReadOptions, keep: Sequence[str] = ()) -> S
     table = pa.table(columns, names=names)
     layout = lay_out(table[:SAMPLE_ROWS], options, geometry=geometry, geometry_crs=crs)
     return table_source(table, layout)
+
+
+def as_laid_out(layout: PointSchema, columns: Mapping[int, Any]) -> pa.Table:
+    """A table with these columns at their positions, and nulls in the others."""
+    names, nulls = layout.schema.names, pa.nulls(len(next(iter(columns.values()))))
+    return pa.table([columns.get(at, nulls) for at in range(len(names))], names=names)
 
 
 class ArrowFrame(NamedTuple):
@@ -89,8 +105,8 @@ class ArrowFrame(NamedTuple):
             return table
         return table.replace_schema_metadata(true_metadata(table.schema, len(table)))
 
-    def same_kind(self, result: pa.Table) -> Any:
-        return result
+    def summarised(self, summary: Finished) -> Any:
+        return summary.table
 
 
 class PolarsFrame(NamedTuple):
@@ -111,10 +127,10 @@ class PolarsFrame(NamedTuple):
 
     def appended(self, added: pa.Table, rows: NDArray[np.integer] | None) -> Any:
         table = self.table if rows is None else self.table[rows]
-        return table.hstack(self.same_kind(added))
+        return table.hstack(sys.modules["polars"].from_arrow(added))
 
-    def same_kind(self, result: pa.Table) -> Any:
-        return sys.modules["polars"].from_arrow(result)
+    def summarised(self, summary: Finished) -> Any:
+        return sys.modules["polars"].from_arrow(summary.table)
 
 
 class PandasFrame(NamedTuple):
@@ -147,27 +163,33 @@ class PandasFrame(NamedTuple):
         more = added.to_pandas(types_mapper=_nullable_type).set_axis(table.index)
         return sys.modules["pandas"].concat([table, more], axis=1).__finalize__(table)
 
-    def same_kind(self, result: pa.Table) -> Any:
+    def summarised(self, summary: Finished) -> Any:
+        result = summary.table
         gaps = any(column.null_count for column in result.columns)
         frame = result.to_pandas(types_mapper=_nullable_type if gaps else None)
-        if "geometry" in result.column_names:
-            frame["geometry"] = shapely.from_wkb(frame["geometry"].to_numpy(object))
-        return frame
+        if not summary.has_geometry:
+            return frame
+        frame["geometry"] = shapely.from_wkb(frame["geometry"].to_numpy(object))
+        if not is_instance(self.table, "geopandas", "GeoDataFrame"):
+            return frame
+        return sys.modules["geopandas"].GeoDataFrame(frame, geometry="geometry", crs=summary.crs)
 
 
-def wrap(table: Any) -> Frame:
+def in_memory(table: Any) -> Frame | None:
     if isinstance(table, Mapping):
         return ArrowFrame(pa.table(dict(table)))
     if isinstance(table, pa.Table | pa.RecordBatch):
         return ArrowFrame(table)
     if is_instance(table, "pandas", "DataFrame"):
         return PandasFrame(table)
-    if is_instance(table, "polars", "DataFrame"):
-        return PolarsFrame(table)
-    advice = "; call .collect() first" if is_instance(table, "polars", "LazyFrame") else ""
-    raise TypeError(
-        f"expected a pandas, Polars, Arrow or Dask table, not {type(table).__name__}{advice}"
-    )
+    return PolarsFrame(table) if is_instance(table, "polars", "DataFrame") else None
+
+
+def wrap(part: Any) -> Frame:
+    """A table that is known to be in memory."""
+    frame = in_memory(part)
+    assert frame is not None
+    return frame
 
 
 def is_instance(value: Any, module: str, name: str) -> bool:

@@ -1,11 +1,10 @@
 """`ringfence visits` as a function on tables and files."""
 
+from functools import partial
 from typing import Any
 
-from ringfence.adapters.api import _is_lazy, _is_path, _opened, _summarise
-from ringfence.adapters.frames import wrap
 from ringfence.adapters.signatures import with_zones
-from ringfence.jobs.stream import SAMPLE_POINTS
+from ringfence.adapters.tables import open_table
 from ringfence.jobs.visits.columns import wanted_names
 from ringfence.jobs.visits.job import open_visits
 from ringfence.jobs.visits.options import VisitOptions
@@ -53,10 +52,8 @@ def visits(table: Any, zones: Any, options: VisitOptions) -> Any:
     >>> rf.visits(track, zones).select(["enter", "leave", "points"]).to_pylist()
     [{'enter': 10.0, 'leave': 50.0, 'points': 0}]
     """
-    reading, sample = options.reading(), table
-    if _is_lazy(table):
-        sample = table.partitions[0].compute()[:SAMPLE_POINTS]  # It tells how times are written.
-    keep = None if _is_path(table) else wanted_names(wrap(sample).names, options)
-    with _opened(sample, reading, by=keep) as source:
-        job, source = open_visits(zones, source, options, as_map=options.to_crs is not None)
-        return _summarise(table, source, job, reading, options)
+    keep = partial(wanted_names, options=options)
+    # The first rows tell how times are written.
+    with open_table(table, options, keep=keep, needs_rows=lambda layout: True) as opened:
+        as_map = options.to_crs is not None
+        return opened.summarise(*open_visits(zones, opened.source, options, as_map=as_map))
