@@ -8,6 +8,7 @@ from pathlib import Path
 import dask.dataframe
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 import shapely
@@ -93,6 +94,12 @@ def test_integers_stay_exact():
     first, empty, _ = rf.count(table, BOXES, sum="v,paid", min="v").to_pylist()
     assert (first["v_sum"], first["v_min"], first["paid_sum"]) == (2**64 - 3, 2**63 - 2, 2)
     assert (empty["v_sum"], empty["v_min"]) == (0, None)
+
+
+def test_text_in_a_lazy_table_has_the_type_that_was_promised():
+    lazy = rf.count(pl.LazyFrame({"x": [1], "y": [1], "v": ["2"]}), BOXES, sum="v", max="v")
+    assert lazy.collect().schema == lazy.collect_schema()
+    assert lazy.collect()["v_sum"].to_list() == [2, 0, 0]
 
 
 def test_cells_without_a_number_are_skipped_and_counted(run, write):

@@ -122,7 +122,8 @@ def count(table: Any, zones: Any, options: CountOptions) -> Any:
 
     with open_table(table, options, keep=options.columns_read, needs_rows=needs_rows) as opened:
         assigner, source = open_assigner(zones, opened.source, options)
-        return opened.summarise(CountJob(assigner, options.fields), source)
+        job = CountJob(assigner, options.fields, fixed_types=opened.engine is not None)
+        return opened.summarise(job, source)
 
 
 @with_table(HullOptions)

@@ -23,7 +23,7 @@ from ringfence.files.arrow.parse_times import TimeReader, choose_time_reader
 from ringfence.files.arrow.to_text import to_text
 from ringfence.files.points.source import SAMPLE_ROWS, PointSchema
 from ringfence.geometry.core.arrays import EXACT_INTEGERS, BoolArray
-from ringfence.jobs.count.tally import ColumnTally, Skipped
+from ringfence.jobs.count.tally import Skipped
 from ringfence.jobs.group_keys import tidy_labels
 from ringfence.jobs.options import CountOptions
 
@@ -78,12 +78,7 @@ class ValueColumn(NamedTuple):
     name: str
     statistics: list[str]
     notation: Notation
-    is_text: bool
-
-    def statistic(self, tally: ColumnTally, name: str) -> pa.Array:
-        """Text with no number gives floats, as a lazy table's blank result must allow for them."""
-        is_blank = self.is_text and not tally.counts.any()
-        return tally._replace(whole=tally.whole and not is_blank).statistic(name)
+    whole_text: bool  # Whether it is text, whose numbers are integers if they are all whole.
 
     def read(self, table: pa.Table) -> Numbers:
         column = table.column(self.at)
@@ -99,7 +94,7 @@ class ValueColumn(NamedTuple):
             raise InputError(cause, *error.parts[1:]) from error
         valid = np.isfinite(values)
         whole = (values == np.trunc(values)) & (np.abs(values) < EXACT_INTEGERS)
-        return Numbers(values, valid, self.is_text and bool((whole | ~valid).all()))
+        return Numbers(values, valid, self.whole_text and bool((whole | ~valid).all()))
 
 
 def skipped_cells(column: pa.ChunkedArray, unread: BoolArray) -> Skipped:
@@ -127,7 +122,7 @@ def group_columns(sample: pa.Table, options: CountOptions) -> list[GroupColumn]:
 
 
 def value_columns(
-    sample: pa.Table, layout: PointSchema, options: CountOptions
+    sample: pa.Table, layout: PointSchema, options: CountOptions, *, fixed_types: bool
 ) -> list[ValueColumn]:
     names, wanted = sample.column_names, dict[int, list[str]]()
     for at, statistic in options.statistics(names):
@@ -144,8 +139,8 @@ def value_columns(
     columns = []
     for at, statistics in wanted.items():
         notation = MARKS.get(options.decimal or "") or _notation(sample, [at], usual)
-        is_text = holds_text(sample.field(at).type)
-        columns.append(ValueColumn(at, names[at], statistics, notation, is_text))
+        whole_text = holds_text(sample.field(at).type) and not fixed_types
+        columns.append(ValueColumn(at, names[at], statistics, notation, whole_text))
     return columns
 
 

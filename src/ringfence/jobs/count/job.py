@@ -32,14 +32,23 @@ from ringfence.jobs.stream import BATCH_ROWS, Run
 
 
 class CountJob:
-    def __init__(self, assigner: ZoneAssigner, fields: Names, *, as_map: bool = False) -> None:
+    """`fixed_types` is for an engine that must be told the result's types before the work."""
+
+    def __init__(
+        self,
+        assigner: ZoneAssigner,
+        fields: Names,
+        *,
+        as_map: bool = False,
+        fixed_types: bool = False,
+    ) -> None:
         options, sample = assigner.options, assigner.sample
         assert isinstance(options, CountOptions)
         self.assigner = assigner
         self._as_map = as_map or options.geometry or options.to_crs is not None
         self._fields = zone_fields(assigner.zones, fields)
         self._groups = group_columns(sample, options)
-        self._values = value_columns(sample, assigner.layout, options)
+        self._values = value_columns(sample, assigner.layout, options, fixed_types=fixed_types)
         self.keep = options.columns_read(sample.column_names)
         assigner.sample = sample.schema.empty_table()  # Workers need not be sent the rows.
         every = np.ones(len(assigner.zones), bool)
@@ -107,7 +116,7 @@ class CountJob:
 
     def _measures(self, tally: Tally) -> dict[str, pa.Array]:
         return {"count": pa.array(tally.counts)} | {
-            name: self._values[at].statistic(tally.columns[at], each)
+            name: tally.columns[at].statistic(each)
             for name, (at, each) in self._statistics().items()
         }
 
