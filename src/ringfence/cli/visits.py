@@ -9,7 +9,7 @@ from ringfence.files.write import by_extension
 from ringfence.jobs.visits.job import open_visits
 from ringfence.jobs.visits.options import VisitOptions
 
-_SORTING = "The rows are not in time order, so they are sorted in memory: about 130 bytes a row."
+_SORTING = "The rows are not in time order, so they are sorted in memory: about 80 bytes a row."
 
 
 def visits(options: Namespace) -> None:

@@ -76,7 +76,9 @@ def open_columns(source: Source, options: VisitOptions) -> tuple[TrackColumns, S
     if pa.types.is_timestamp(cells.type):
         zone = cells.type.tz
     else:
-        zone = "UTC" if reader.read(cells[: BATCH_ROWS // 16]).zoned.any() else None
+        zone = (
+            "UTC" if not reader.unit and reader.read(cells[: 2 * BATCH_ROWS]).zoned.any() else None
+        )
     return TrackColumns(ids, times, reader, pa.timestamp("us", zone)), source
 
 

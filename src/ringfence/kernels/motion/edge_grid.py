@@ -141,11 +141,14 @@ def find_clean(
     grid: EdgeGrid,
     path: Segment,
     reach: Box,
-    has_margin: bool,
+    held: OutInts,
     edges: OutInts,
     times: OutFloats,
 ) -> int:
-    """List a move's crossings, and return how many. That is -1 unless all are clean."""
+    """List a move's crossings, and return how many. That is -1 unless all are clean.
+
+    It is -1 too if an edge in reach is of a zone in `held`, whose margin may keep the thing.
+    """
     first, low, last, high = cells_of(grid, in_cells(grid.frame, reach))
     count, budget = 0, BUDGET
     for row in range(low, high + 1):
@@ -159,8 +162,9 @@ def find_clean(
             edge = edge_at(vertices, number)
             if not overlap(reach, box_of_edge(edge)):
                 continue
-            if has_margin:
-                return -1
+            for member in held:
+                if grid.zones[number] == member or grid.zones[number] == UNSURE:
+                    return -1
             if is_aside(path, edge) | is_aside(edge, path):
                 continue
             count = add_clean(grid.zones, number, clean_time(edge, path), edges, times, count)
@@ -176,9 +180,13 @@ def report_clean(
     times: OutFloats,
     movers: Movers,
     slot: int,
+    has_margin: bool,
     events: OutIntRows,
 ) -> bool:
-    """Write an event for each crossing, and keep the thing's zones. False if they do not fit."""
+    """Write an event for each crossing, and keep the thing's zones.
+
+    False if they do not fit, or if a margin would put off a leave.
+    """
     members, count = stack_array(MOST_MEMBERS, np.int64), movers.ints[slot, COUNT]
     if count > MOST or len(edges) > len(events):
         return False
@@ -189,6 +197,8 @@ def report_clean(
         members[count] = zone
         while members[at] != zone:
             at += 1
+        if has_margin and at < count:
+            return False
         events[event, EVENT_ZONE], events[event, EVENT_KIND] = zone, LEAVE if at < count else ENTER
         events[event, EVENT_SHARE] = int(times[event] * WHOLE_MOVE)
         if at < count:
@@ -223,10 +233,12 @@ def pass_clean(
         goes_round = globe[0] and abs(x - path[0]) > TURN / 2
         if movers.ints[slot, UPDATED_AT] == NEVER or goes_round or not is_plain:
             return i, made
-        count = find_clean(vertices, grid, path, reach, margin > 0, edges, times)
+        first = movers.ints[slot, FIRST]
+        held = movers.memberships[first : first + movers.ints[slot, COUNT] * (margin > 0)]
+        count = find_clean(vertices, grid, path, reach, held, edges, times)
         if count:
             if count < 0 or not report_clean(
-                grid.zones, edges[:count], times, movers, slot, events[made:]
+                grid.zones, edges[:count], times, movers, slot, margin > 0, events[made:]
             ):
                 return i, made
             for event in range(made, made + count):

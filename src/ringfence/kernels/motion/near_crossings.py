@@ -149,6 +149,37 @@ def most_change(edge: MovingEdge, move: Move) -> tuple[float, float]:
     return change * unit, DISTANCE_ERROR * size * unit
 
 
+@helper
+def time_of_change(
+    edge: MovingEdge,
+    move: Move,
+    reach: Sides,
+    sides: Sides,
+    times: tuple[float, float],
+    within: bool,
+    error: float,
+) -> float:
+    """When, between two times, the thing stops being `within` reach, or starts.
+
+    By bisection or, as a distance on a globe is dear, by the Illinois method there.
+    """
+    (low, high), path, globe, moved = times, move.path, move.globe, 0
+    early = gap_at(edge, path, reach, globe, sides, low) if globe[0] else np.nan
+    late = gap_at(edge, path, reach, globe, sides, high) if globe[0] else np.nan
+    for _ in range(HALVINGS):
+        middle = low + (high - low) * early / (early - late)
+        middle = middle if low < middle < high else (low + high) / 2
+        gap = gap_at(edge, path, reach, globe, sides, middle)
+        if globe[0] and abs(gap) <= error:
+            return middle
+        if (gap <= 0) == within:
+            low, early, late, moved = middle, gap, late / 2 if moved < 0 else late, -1
+        else:
+            high, late, early, moved = middle, gap, early / 2 if moved > 0 else early, 1
+        early = early if globe[0] else np.nan
+    return high
+
+
 @inlined
 def cross_near(
     crossings: Crossings, count: int, edge: MovingEdge, move: Move, sides: Sides, margin: float
@@ -184,10 +215,7 @@ def cross_near(
         if step < steps and not abs(gap) > error:  # Too close to call, so it would only flicker.
             continue
         if (gap < 0 if step < steps else at_end) != within:
-            for _ in range(HALVINGS):
-                middle = (low + high) / 2
-                is_early = (gap_at(edge, path, reach, globe, sides, middle) <= 0) == within
-                low, high = (middle, high) if is_early else (low, middle)
+            high = time_of_change(edge, move, reach, sides, (low, high), within, error)
             count = add_crossing(crossings, count, quit_ if within else join, DURING, high)
             within = not within
         low = time
