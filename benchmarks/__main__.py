@@ -9,13 +9,14 @@ import cv2
 import llvmlite.binding
 
 import ringfence as rf
-from benchmarks import concave, game, growth, hull, locate, masks, visits, zones
+from benchmarks import concave, frames, game, growth, hull, locate, masks, visits, zones
 
 SECTIONS = {
     section.__name__: section
     for section in (
         *(locate.polygons, locate.maps, locate.threads, locate.worst, locate.cold, locate.single),
         zones.zones,
+        frames.frames,
         *(
             hull.hulls,
             hull.groups,

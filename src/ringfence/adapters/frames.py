@@ -146,7 +146,14 @@ class PandasFrame(NamedTuple):
         return self.table.columns.get_loc(self.table.active_geometry_name), self.table.crs
 
     def column(self, at: int, rows: int | None = None) -> pa.Array | pa.ChunkedArray:
-        series = self.table.iloc[:, at] if rows is None else self.table.iloc[:rows, at]
+        labels = self.table.columns
+        by_name = labels.is_unique and labels.nlevels == 1  # That is quicker than by position.
+        series = self.table[labels[at]] if by_name else self.table.iloc[:, at]
+        series = series if rows is None else series.iloc[:rows]
+        if series.dtype == np.float64:
+            values = series.to_numpy()
+            # Arrow's own search for NaN, which pandas means as null, is several times slower.
+            return pa.array(values, from_pandas=bool(np.isnan(values.min(initial=0))))
         if series.dtype.name == "geometry":
             return pa.array(shapely.to_wkb(np.asarray(series)), pa.binary())
         try:
@@ -159,8 +166,7 @@ class PandasFrame(NamedTuple):
 
     def appended(self, added: pa.Table, rows: NDArray[np.integer] | None) -> Any:
         table = self.table if rows is None else self.table.take(rows)
-        # Nullable types keep integers and booleans what they are beside a row with no zone.
-        more = added.to_pandas(types_mapper=_nullable_type).set_axis(table.index)
+        more = _pandas_frame(added, table.index)
         return sys.modules["pandas"].concat([table, more], axis=1).__finalize__(table)
 
     def summarised(self, summary: Finished) -> Any:
@@ -200,6 +206,22 @@ def is_instance(value: Any, module: str, name: str) -> bool:
 def _declared_geometry(schema: pa.Schema) -> tuple[int | None, Any]:
     column = geometry_column(schema)
     return (None, None) if column is None else (schema.names.index(column.name), column.crs)
+
+
+def _pandas_frame(table: pa.Table, index: Any) -> Any:
+    """Nullable types keep integers and booleans what they are beside a row with no zone."""
+    pandas = sys.modules["pandas"]
+    text = pandas.api.types.pandas_dtype("str")  # Before pandas 3, it reads no Arrow.
+    texts = (pa.string(), pa.large_string())
+    dtypes: list[Any] = [
+        text if kind in texts else _nullable_type(kind) for kind in table.schema.types
+    ]
+    if not all(hasattr(dtype, "__from_arrow__") for dtype in dtypes):
+        return table.to_pandas(types_mapper=_nullable_type).set_axis(index)
+    # The same columns, without the fixed cost of `to_pandas`.
+    cells = zip(table.column_names, dtypes, table.columns, strict=True)
+    columns = {name: dtype.__from_arrow__(column) for name, dtype, column in cells}
+    return pandas.DataFrame(columns, index=index, copy=False)
 
 
 def _nullable_type(kind: pa.DataType) -> Any:
