@@ -1,5 +1,6 @@
 import os
 import sys
+import uuid
 from unittest import mock
 
 import pyarrow as pa
@@ -7,6 +8,7 @@ import pytest
 from pyspark.sql import SparkSession
 
 import ringfence as rf
+from ringfence.adapters.engines.spark_frame import SparkEngine
 from ringfence.cli import main
 from tests.adapters.test_engines import JOBS, TABLE, zones  # noqa: F401
 
@@ -44,3 +46,22 @@ def test_spark_reads_the_columns_added_to_its_own_file(spark, zones, tmp_path): 
     zones.to_file(shapes)
     assert main(["tag", points, shapes, "-o", out]) == 0
     assert spark.read.parquet(out).toArrow().to_pydict() == rf.tag(TABLE, zones).to_pydict()
+
+
+class Probe:
+    """In place of the steps: marks rows with their process and with the copy that tagged them."""
+
+    def __init__(self):
+        self.copy = f"{os.getpid()} {uuid.uuid4()}"
+
+    def __reduce__(self):
+        return Probe, ()
+
+    def alone(self, part):
+        return part.append_column("copy", pa.array([self.copy] * len(part), pa.string()))
+
+
+def test_a_worker_unpickles_the_zones_once(spark):
+    tagged = SparkEngine(spark.range(8, numPartitions=8)).tag(Probe())
+    copies = {row["copy"] for row in tagged.collect()}
+    assert len(copies) == len({copy.split()[0] for copy in copies}) < 8
