@@ -3,6 +3,7 @@
 import inspect
 import re
 import runpy
+import typing
 from pathlib import Path
 
 import pytest
@@ -39,3 +40,15 @@ def test_its_members_are_described(name):
 
 def test_the_type_checked_caller_also_runs():
     assert runpy.run_path(str(ROOT / "tests/typing/caller.py"))["hull"].area > 0
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_no_parameter_is_typed_any(name):
+    value = PUBLIC[name]
+    functions = [value]
+    if inspect.isclass(value):
+        functions = [value.__init__, *(function for *_, function in members(value))]
+    for function in filter(inspect.isfunction, functions):
+        for form in typing.get_overloads(function) or [function]:
+            parameters = inspect.signature(form).parameters.values()
+            assert [each.name for each in parameters if each.annotation is typing.Any] == [], form
