@@ -8,9 +8,9 @@ SHIPPED := ringfence/kernels/jit/shipped
 EXACTNESS := tests/kernels/exact tests/geometry/test_exactness.py tests/geometry/test_cases.py \
 	tests/geometry/hull tests/geometry/motion
 
-.PHONY: test-spark bench-engines
-.PHONY: demo play test test-bounds test-shipped test-wheel test-aarch64 test-no-avx2 lint fuzz
-.PHONY: wheel kernels docs pictures bench bench-commands bench-cluster bench-startup bench-wheel qemu
+.PHONY: demo play lint fuzz wheel kernels docs pictures qemu
+.PHONY: test test-bounds test-shipped test-wheel test-spark test-aarch64 test-no-avx2
+.PHONY: bench bench-commands bench-cluster bench-engines bench-startup bench-wheel
 
 demo: .venv/has-plot
 	mkdir -p build/demo
@@ -75,7 +75,7 @@ build/no-avx2/ready: | $(BIN)/python
 	touch $@
 
 build/arm64/ready: pyproject.toml scripts/arm64-root.sh | $(BIN)/python
-	PYTHON=$(BIN)/python scripts/arm64-root.sh build/arm64 geopandas hypothesis polars pygame-ce pytest
+	PYTHON=$(BIN)/python scripts/arm64-root.sh build/arm64 geopandas hypothesis polars pygame-ce pytest scipy
 	touch $@
 
 docs: .venv/has-docs

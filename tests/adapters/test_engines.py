@@ -105,3 +105,8 @@ def test_a_geodataframe_gives_outlines_with_their_crs(zones):
     counts = rf.count(frame, zones, geometry=True)
     assert counts.crs == 4326
     assert counts.geom_equals(zones).all()
+
+
+def test_a_lazy_result_cannot_infer_the_types_of_its_groups():
+    with pytest.raises(rf.InputError, match=r"infer_types.* cannot go with .*by"):
+        rf.hull(pl.from_arrow(TABLE).lazy(), by=ODD, infer_types=True)

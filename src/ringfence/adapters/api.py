@@ -54,9 +54,11 @@ def tag(table: Any, zones: Any, options: TagOptions) -> Any:
         As for `read_zones`.
     points_layer, encoding, delimiter, no_header
         How to read a file of points, as on the command line.
-    to_crs, infer_types
-        Give the result a geometry, as WKB, in this CRS. Make numbers of text columns that hold
-        only plain numbers. The columns of a table in memory stay as they are.
+    to_crs
+        Give the result a geometry, as WKB, in this CRS.
+    infer_types
+        Make numbers of text columns that hold only plain numbers. The columns of a table in
+        memory stay as they are.
     threads
         The most threads to use.
 

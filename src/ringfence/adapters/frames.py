@@ -13,7 +13,6 @@ import pyarrow as pa
 import shapely
 from numpy.typing import NDArray
 
-from ringfence.files.arrow.column_names import find_column
 from ringfence.files.arrow.geoparquet import geometry_column
 from ringfence.files.arrow.true_metadata import nullable_name, true_metadata
 from ringfence.files.points.source import (
@@ -26,6 +25,7 @@ from ringfence.files.points.source import (
     table_source,
     take_rows,
 )
+from ringfence.geometry.inputs.names import find_column
 
 
 class Finished(NamedTuple):

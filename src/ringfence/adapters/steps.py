@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Generic, Protocol, TypeVar
 
 from ringfence.adapters.frames import Finished, as_laid_out, wrap
-from ringfence.errors import InputWarning, Note, counted, warn_all
-from ringfence.files.arrow.column_names import find_column
+from ringfence.errors import InputError, InputWarning, Note, Option, counted, warn_all
 from ringfence.files.points.source import LazyBatch, PointSchema, Source, table_source
+from ringfence.geometry.inputs.names import find_column
 from ringfence.jobs.assign_zones import JobOptions
 from ringfence.jobs.conversions import summary_table
 from ringfence.jobs.hull_options import HullOptions
@@ -106,6 +106,14 @@ class SummarySteps(Generic[Found]):
 
     def blank(self, like: Any) -> Any:
         """The result for no points, which shows a lazy engine its columns."""
+        if self._options.infer_types and self._options.by:
+            raise InputError(
+                "a lazy result's types are fixed before its groups are known, so ",
+                Option("infer_types"),
+                " cannot go with ",
+                Option("by"),
+                ". Cast the result's columns instead",
+            )
         return wrap(like).summarised(finished(self._job, *self.gather([]), self._options))
 
 

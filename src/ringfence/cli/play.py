@@ -10,10 +10,7 @@ from ringfence.cli.arguments import SCENES, as_flag
 from ringfence.cli.process import say
 from ringfence.cli.report import Report
 from ringfence.cli.session import input_files, job_options
-from ringfence.errors import (
-    InputError,
-    counted,
-)
+from ringfence.errors import InputError, counted
 from ringfence.files.atomic import check_output, staged
 from ringfence.files.maps.map_layers import read_layer
 from ringfence.files.maps.tables import is_table_of_zones, read_table_file

@@ -16,11 +16,11 @@ from ringfence.earth.ellipsoid import ellipsoid_of
 from ringfence.earth.geo_zones import Zones
 from ringfence.earth.units import parse_distance
 from ringfence.errors import InputWarning, Note, Option
-from ringfence.files.arrow.column_names import find_column
 from ringfence.files.maps.read_zones import read_map
 from ringfence.files.points.source import Batch, PointSchema, Source
 from ringfence.geometry.core.arrays import FloatArray, IntArray
 from ringfence.geometry.core.ragged import offsets
+from ringfence.geometry.inputs.names import find_column
 from ringfence.jobs.choose_zones import chosen_zones
 from ringfence.jobs.options import CountOptions, Names, TagOptions, split_names
 from ringfence.jobs.run_stats import RunStats

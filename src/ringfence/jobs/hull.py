@@ -17,18 +17,13 @@ from ringfence.earth.enclose.groups import (
     enclose,
     groups_far_from_origin,
 )
-from ringfence.errors import (
-    InputError,
-    InputWarning,
-    Note,
-    Option,
-    counted,
-)
-from ringfence.files.arrow.column_names import added_names, find_column
+from ringfence.errors import InputError, InputWarning, Note, Option, counted
+from ringfence.files.arrow.column_names import added_names
 from ringfence.files.points.source import Batch, PointSchema, Source
 from ringfence.files.write.result import Summary
 from ringfence.geometry.core.arrays import FloatArray, IntArray
 from ringfence.geometry.core.ragged import offsets
+from ringfence.geometry.inputs.names import find_column
 from ringfence.jobs.group_keys import encode_labels, lookalikes, tidy_labels
 from ringfence.jobs.hull_options import (
     AREA_UNITS,

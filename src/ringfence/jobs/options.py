@@ -7,8 +7,9 @@ from typing import Literal, get_args
 from ringfence.earth.antimeridian.unwrap import Way
 from ringfence.earth.crs import CrsLike
 from ringfence.errors import InputError, Option
-from ringfence.files.arrow.column_names import ColumnChoice, find_column
+from ringfence.files.arrow.column_names import ColumnChoice
 from ringfence.files.points.source import ReadOptions
+from ringfence.geometry.inputs.names import find_column
 from ringfence.geometry.inputs.points import Plane
 
 Names = str | Sequence[str] | None

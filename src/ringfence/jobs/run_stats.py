@@ -6,11 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from ringfence.errors import (
-    InputWarning,
-    Option,
-    Part,
-)
+from ringfence.errors import InputWarning, Option, Part
 from ringfence.files.points.source import Batch, PointSchema
 from ringfence.files.points.totals_row import Totals
 from ringfence.geometry.core.arrays import BoolArray, FloatArray

@@ -4,10 +4,7 @@ import os
 from pathlib import Path
 from typing import Literal
 
-from ringfence.errors import (
-    InputError,
-    import_extra,
-)
+from ringfence.errors import InputError, import_extra
 from ringfence.geometry.inputs.forms import PointsLike
 from ringfence.geometry.inputs.points import Plane, check_plane
 from ringfence.playground.scenes import make_scenes

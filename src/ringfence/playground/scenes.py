@@ -4,9 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ringfence.errors import (
-    InputError,
-)
+from ringfence.errors import InputError
 from ringfence.geometry.core.arrays import FloatArray
 from ringfence.geometry.hull.convex import convex_hull
 from ringfence.geometry.inputs.points import Plane, read_vertices

@@ -7,10 +7,7 @@ from functools import partial
 import numpy as np
 import pygame
 
-from ringfence.errors import (
-    InputError,
-    Option,
-)
+from ringfence.errors import InputError, Option
 from ringfence.playground.canvas import DESIGN_SIZE, Canvas, forget_fonts
 from ringfence.playground.hull_painter import hull_hints, paint_hull
 from ringfence.playground.hull_scene import HullScene

@@ -8,10 +8,7 @@ import numpy as np
 from ringfence.earth.antimeridian.unwrap import fold
 from ringfence.earth.enclose.groups import Enclosures
 from ringfence.earth.geo_zones import Zones
-from ringfence.errors import (
-    counted,
-    import_extra,
-)
+from ringfence.errors import counted, import_extra
 from ringfence.geometry.core.arrays import FloatArray
 from ringfence.geometry.inputs.geometries import outlines_from_shapely
 from ringfence.plot.page import MUTED, View, add_legend, literal, page

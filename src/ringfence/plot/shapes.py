@@ -5,9 +5,7 @@ from typing import Any
 import numpy as np
 
 from ringfence.earth.antimeridian.cut import by_parity
-from ringfence.errors import (
-    import_extra,
-)
+from ringfence.errors import import_extra
 from ringfence.geometry.core.arrays import FloatArray
 from ringfence.geometry.core.outlines import Outlines
 from ringfence.geometry.core.ragged import Rings, assemble, owners, ring_zones, to_shapely

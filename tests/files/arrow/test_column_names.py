@@ -1,7 +1,8 @@
 import pytest
 
 from ringfence.errors import InputError
-from ringfence.files.arrow.column_names import ColumnChoice, find_column
+from ringfence.files.arrow.column_names import ColumnChoice
+from ringfence.geometry.inputs.names import find_column
 
 
 @pytest.mark.parametrize(

@@ -12,10 +12,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ringfence.errors import (
-    InputError,
-    Option,
-)
+from ringfence.errors import InputError, Option
 from ringfence.geometry.core.arrays import BoolArray, FloatArray, IntArray
 from ringfence.geometry.core.outlines import Outlines
 from ringfence.geometry.core.ragged import (

@@ -10,12 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ringfence.errors import InputError, Note
-from ringfence.files.arrow.parse_angles import (
-    HEMISPHERES,
-    from_parts,
-    hemisphere_signs,
-    signed,
-)
+from ringfence.files.arrow.parse_angles import HEMISPHERES, from_parts, hemisphere_signs, signed
 from ringfence.files.arrow.parse_numbers import as_strings, holds_numbers, holds_text, to_degrees
 from ringfence.geometry.core.arrays import FloatArray
 from ringfence.geometry.inputs.axis_names import Columns, axis_pairs, name_words, other_words

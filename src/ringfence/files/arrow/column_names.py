@@ -1,18 +1,13 @@
 """Finding the coordinate columns of a table, and naming the columns that are added to it."""
 
-import difflib
 import re
-import unicodedata
 from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
 
-from ringfence.errors import (
-    InputError,
-    Option,
-    Part,
-)
+from ringfence.errors import InputError, Option, Part
 from ringfence.files.arrow.angle_columns import whole_angle_pairs
 from ringfence.geometry.inputs.axis_names import Columns, are_lonlat, name_words
+from ringfence.geometry.inputs.names import find_column, fold_name, listing, matching_columns
 
 _XZ: tuple[Part, ...] = (Option("x"), " and ", Option("z"))
 _PAIRS = (Option("lon"), " and ", Option("lat"), ", or ", Option("x"), " and ", Option("y"))
@@ -58,7 +53,7 @@ class ColumnChoice:
         """Whether these cells could be the table's header."""
         if self.x is None or self.y is None:
             return bool(whole_angle_pairs(names, self.plane))
-        return bool(_matches(names, self.x) and _matches(names, self.y))
+        return bool(matching_columns(names, self.x) and matching_columns(names, self.y))
 
     def find(self, names: Sequence[str], *, numeric: Container[int] = ()) -> Columns:
         """The coordinate columns. `numeric` ones come early in the message if there are none."""
@@ -68,9 +63,9 @@ class ColumnChoice:
                 raise InputError(f"column {names[x]!r} cannot be both coordinates")
             return Columns(x, y, self.lonlat or are_lonlat(names[x], names[y]))
         pairs = whole_angle_pairs(names, self.plane)
-        start = _fold(self.prefix)
+        start = fold_name(self.prefix)
         hinted = [
-            pair for pair in pairs if all(_fold(names[at]).startswith(start) for at in pair[:2])
+            pair for pair in pairs if all(fold_name(names[at]).startswith(start) for at in pair[:2])
         ]
         pairs = hinted or pairs
         if len(pairs) == 1:
@@ -85,31 +80,18 @@ class ColumnChoice:
         raise InputError(f"several pairs of columns fit: {found}. Pick one with ", *options)
 
 
-def find_column(names: Sequence[str], wanted: str, *, what: str = "column") -> int:
-    """The position of a name: as written or, failing that, in any letter case and spacing."""
-    found = _matches(names, wanted)
-    if not found:
-        folded = {_fold(name): name for name in names}
-        close = difflib.get_close_matches(_fold(wanted), folded, n=1, cutoff=0.7)
-        hint = f". Did you mean {folded[close[0]]!r}?" if close else ""
-        raise InputError(f"no {what} {wanted!r} among {listing(names)}{hint}")
-    if len(found) > 1:
-        raise InputError(f"{len(found)} {what}s are called {wanted!r}. Rename all but one")
-    return found[0]
-
-
 def added_names(taken: Iterable[str], wanted: Iterable[str], *, prefix: str = "zone_") -> list[str]:
     """Prefix each wanted name until it clashes with no other, in any letter case.
 
     >>> added_names(["Name", "zone_index"], ["zone_index", "name", "code"])
     ['zone_zone_index', 'zone_name', 'code']
     """
-    seen = set(map(_fold, taken))
+    seen = set(map(fold_name, taken))
     names = []
     for name in wanted:
-        while _fold(name) in seen:
+        while fold_name(name) in seen:
             name = prefix + name
-        seen.add(_fold(name))
+        seen.add(fold_name(name))
         names.append(name)
     return names
 
@@ -131,22 +113,8 @@ def distinct_names(names: Iterable[str], *, fold: Callable[[str], str] = str) ->
     return list(distinct.values())
 
 
-def listing(names: Sequence[str], most: int = 12) -> str:
-    shown = ", ".join(repr(name[:40]) for name in names[:most]) or "none"
-    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
-
-
 def _likeliest_first(names: Sequence[str], numeric: Container[int]) -> list[str]:
     def signs(at: int) -> int:
         return bool(_LIKELY.search(name_words(names[at]))) + (at in numeric)
 
     return [names[at] for at in sorted(range(len(names)), key=signs, reverse=True)]
-
-
-def _matches(names: Sequence[str], wanted: str) -> list[int]:
-    exact = [at for at, name in enumerate(names) if name == wanted]
-    return exact or [at for at, name in enumerate(names) if _fold(name) == _fold(wanted)]
-
-
-def _fold(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).strip().casefold()

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ringfence.errors import InputError, Note, Option
-from ringfence.files.arrow.column_names import ColumnChoice, find_column, listing
+from ringfence.files.arrow.column_names import ColumnChoice
 from ringfence.files.arrow.parse_numbers import MARKS, as_strings, holds_text, to_degrees, to_floats
 from ringfence.files.arrow.wkb_points import (
     check_points,
@@ -19,6 +19,7 @@ from ringfence.files.arrow.wkb_points import (
 )
 from ringfence.geometry.core.arrays import FloatArray
 from ringfence.geometry.inputs.axis_names import name_words
+from ringfence.geometry.inputs.names import find_column, listing
 
 Form = Literal["wkt", "hex", "wkb", "pair", "angles"]
 

@@ -7,9 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ringfence.errors import (
-    InputError,
-)
+from ringfence.errors import InputError
 from ringfence.geometry.core.arrays import BoolArray, FloatArray
 
 _POINT = np.dtype([("order", "u1"), ("kind", "<u4"), ("x", "<f8"), ("y", "<f8")])

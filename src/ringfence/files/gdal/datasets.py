@@ -11,11 +11,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from ringfence.errors import (
-    InputError,
-    InputWarning,
-    naming,
-)
+from ringfence.errors import InputError, InputWarning, naming
 from ringfence.files.atomic import scratch_folder
 from ringfence.files.gdal.encodings import codec_named
 from ringfence.files.gdal.external_sources import refuse_pointer, self_contained_gml

@@ -7,7 +7,6 @@ import pyarrow as pa
 
 from ringfence.earth.crs import WGS84
 from ringfence.errors import InputError, Option, naming
-from ringfence.files.arrow.column_names import listing
 from ringfence.files.arrow.geoparquet import parquet_geometry
 from ringfence.files.gdal.datasets import local_path
 from ringfence.files.points.open import is_parquet, is_table
@@ -21,6 +20,7 @@ from ringfence.geometry.inputs.feature_tables import (
     read_arrow,
 )
 from ringfence.geometry.inputs.features import Features, no_outlines
+from ringfence.geometry.inputs.names import listing
 
 _TABLES = {".csv", ".tsv", ".psv", ".txt", ".wkt", ".xlsx", ".xls", ".ods"}
 _TABLES |= {".arrow", ".feather", ".zip"}

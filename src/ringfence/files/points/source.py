@@ -11,12 +11,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ringfence.earth.crs import in_degrees, parse_crs
-from ringfence.errors import (
-    InputError,
-    InputWarning,
-)
+from ringfence.errors import InputError, InputWarning
 from ringfence.files.arrow.angle_columns import AngleColumns, find_angles, possible_parts
-from ringfence.files.arrow.column_names import ColumnChoice, find_column
+from ringfence.files.arrow.column_names import ColumnChoice
 from ringfence.files.arrow.parse_angles import has_angle_marks
 from ringfence.files.arrow.parse_numbers import (
     DEGREES,
@@ -32,6 +29,7 @@ from ringfence.files.arrow.position_column import Position, find_position
 from ringfence.files.arrow.wkb_points import check_points, decode_points
 from ringfence.geometry.core.arrays import FloatArray
 from ringfence.geometry.inputs.axis_names import Columns
+from ringfence.geometry.inputs.names import find_column
 
 PLANAR = "none"  # In place of a CRS: the coordinates are plain numbers, whatever they look like.
 SAMPLE_ROWS = 1000

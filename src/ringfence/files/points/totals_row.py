@@ -6,9 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ringfence.errors import (
-    InputError,
-)
+from ringfence.errors import InputError
 from ringfence.files.arrow.parse_numbers import is_text
 from ringfence.files.points.source import Batch
 

@@ -14,8 +14,8 @@ from typing import IO, Any
 import pyarrow as pa
 
 from ringfence.errors import InputError, Option
-from ringfence.files.arrow.column_names import find_column, listing
 from ringfence.files.gdal.datasets import MAP_SUFFIXES
+from ringfence.geometry.inputs.names import find_column, listing
 
 # Real tables pack to a twentieth or so. Whatever goes far past that is refused, once it is large.
 MAX_RATIO = 200

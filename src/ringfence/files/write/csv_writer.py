@@ -12,10 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ringfence.errors import (
-    InputWarning,
-    Note,
-)
+from ringfence.errors import InputWarning, Note
 from ringfence.files.arrow.json_text import to_wkt
 from ringfence.files.arrow.text_buffers import (
     LookedUp,

@@ -10,10 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ringfence.earth.crs import parse_crs
-from ringfence.errors import (
-    InputError,
-    InputWarning,
-)
+from ringfence.errors import InputError, InputWarning
 from ringfence.files.arrow.column_names import added_names, distinct_names
 from ringfence.files.arrow.to_text import to_text
 from ringfence.files.atomic import scratch_folder

@@ -7,9 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ringfence.earth.crs import WGS84, parse_crs
-from ringfence.errors import (
-    InputWarning,
-)
+from ringfence.errors import InputWarning
 from ringfence.files.arrow.column_names import distinct_names
 from ringfence.files.arrow.json_text import geojson_parts, json_parts
 from ringfence.files.arrow.text_buffers import LookedUp, bytes_of, joined

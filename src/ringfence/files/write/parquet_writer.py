@@ -14,9 +14,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from ringfence.earth.crs import parse_crs
-from ringfence.errors import (
-    InputWarning,
-)
+from ringfence.errors import InputWarning
 from ringfence.files.arrow.column_names import distinct_names
 from ringfence.files.arrow.parquet_footer import MAGIC, RowGroup, file_end
 from ringfence.files.arrow.parse_numbers import is_text

@@ -9,9 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ringfence.errors import (
-    InputWarning,
-)
+from ringfence.errors import InputWarning
 from ringfence.files.arrow.row_sizes import row_bytes
 from ringfence.files.arrow.true_metadata import true_metadata
 

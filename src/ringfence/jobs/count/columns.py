@@ -9,7 +9,6 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ringfence.errors import InputError, Option
-from ringfence.files.arrow.column_names import listing
 from ringfence.files.arrow.parse_numbers import (
     MARKS,
     Notation,
@@ -23,6 +22,7 @@ from ringfence.files.arrow.parse_times import TimeReader, choose_time_reader
 from ringfence.files.arrow.to_text import to_text
 from ringfence.files.points.source import SAMPLE_ROWS, PointSchema
 from ringfence.geometry.core.arrays import EXACT_INTEGERS, BoolArray
+from ringfence.geometry.inputs.names import listing
 from ringfence.jobs.count.tally import Skipped
 from ringfence.jobs.group_keys import tidy_labels
 from ringfence.jobs.options import CountOptions

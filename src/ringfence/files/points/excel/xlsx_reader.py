@@ -10,7 +10,6 @@ from typing import IO, Any
 import pyarrow as pa
 
 from ringfence.errors import InputError, Note, Option
-from ringfence.files.arrow.column_names import find_column, listing
 from ringfence.files.points.excel.plain_sheet import plain_tables
 from ringfence.files.points.excel.workbook import Row, merged_ranges, open_sheets, sheet_rows
 from ringfence.files.points.header_row import (
@@ -28,6 +27,7 @@ from ringfence.files.points.source import (
     lay_out,
     without_blank_rows,
 )
+from ringfence.geometry.inputs.names import find_column, listing
 
 _TOP_ROWS = 2 * MAX_TITLE_ROWS
 _BATCH_ROWS = 10_000

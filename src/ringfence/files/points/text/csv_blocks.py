@@ -10,9 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ringfence.errors import (
-    InputError,
-)
+from ringfence.errors import InputError
 from ringfence.files.points.text.bare_quotes import QUOTED, quote_bare_cells
 from ringfence.kernels.text.split_records import has_plain_quotes
 
