@@ -11,16 +11,9 @@ import random
 import time
 
 import ringfence as rf
-from tests import (
-    fuzz_jobs,
-    moved_zones,
-    paths,
-    rasters,
-    reference,
-    reference_concave,
-    reference_shapes,
-    strategies,
-)
+from tests import fuzz_jobs, moved_zones, paths, rasters, reference, strategies
+from tests.reference import concave as reference_concave
+from tests.reference import shapes as reference_shapes
 
 
 def point_maker(rng):

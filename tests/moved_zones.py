@@ -3,7 +3,8 @@
 import math
 
 import ringfence as rf
-from tests import paths, reference_trigger
+from tests import paths
+from tests.reference import trigger as reference_trigger
 
 
 def box(left, bottom, right, top, **options):

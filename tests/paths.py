@@ -8,7 +8,7 @@ from ringfence.geometry.inputs.points import read_points
 from ringfence.geometry.search import cell_grid, rtree
 from ringfence.geometry.search.strategy import PolygonIndex
 from ringfence.kernels.locate import convex_sign_test, grid_query, ray_crossing
-from tests import reference_trigger
+from tests.reference import trigger as reference_trigger
 
 # From one cell that holds everything, through deep splits, to a fine top grid.
 PLANS = [

@@ -7,7 +7,7 @@ import shapely
 
 import ringfence as rf
 from ringfence.jobs import stream
-from tests.reference_globe import hull_measures
+from tests.reference.globe import hull_measures
 
 
 def properties(outcome):

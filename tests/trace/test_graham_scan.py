@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import ringfence as rf
 from ringfence.trace import Step, graham_scan
 from tests import reference
-from tests.reference_shapes import squared_distance
+from tests.reference.shapes import squared_distance
 
 floats = st.floats(allow_nan=False, allow_infinity=False)
 grids = st.lists(st.tuples(st.integers(-3, 3), st.integers(-3, 3)), max_size=14)

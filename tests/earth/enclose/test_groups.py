@@ -16,8 +16,8 @@ from ringfence.earth.enclose.groups import (
     enclose,
     groups_far_from_origin,
 )
-from tests import reference_globe
-from tests.reference_globe import GEOD, hull_measures, written_area
+from tests.reference import globe as reference_globe
+from tests.reference.globe import GEOD, hull_measures, written_area
 
 SHAPES = ["hull", "box", "rectangle", "circle"]
 

@@ -23,13 +23,16 @@ BOX = shapely.box(0, 0, 1, 1)
 
 @pytest.mark.parametrize("name", ["hole_cw", "hole_ccw", "hole_multi_rfc"])
 def test_a_shapefile_has_its_holes_however_they_wind(name):
-    zones = rf.read_zones(DATA / f"{name}.shp")
+    zones = rf.read_zones(DATA / "shapefiles" / f"{name}.shp")
     assert zones.lookup([(5, 5), (2, 2)]).tolist() == [-1, 0]
     assert shapely.geometry.shape(zones[0]).is_valid
 
 
 def test_sound_files_are_not_called_damaged(tmp_path):
-    assert rf.read_zones(DATA / "deleted.shp").attributes["name"].to_pylist() == ["z0", "z2"]
+    assert rf.read_zones(DATA / "shapefiles" / "deleted.shp").attributes["name"].to_pylist() == [
+        "z0",
+        "z2",
+    ]
     assert len(rf.read_zones(DATA / "mac_gdb.zip")) == 1
     path = save(tmp_path / "a.gpkg", [BOX])
     with contextlib.closing(sqlite3.connect(path)) as database, database:
@@ -92,7 +95,7 @@ def test_a_cpg_names_the_encoding_unless_the_text_is_utf8(tmp_path, names, encod
 
 def test_any_other_encoding_is_guessed_with_a_warning(tmp_path):
     with pytest.warns(rf.InputWarning, match=r"windows-1252, as in 'Cœur'.* give encoding="):
-        zones = rf.read_zones(DATA / "ldid87.shp")
+        zones = rf.read_zones(DATA / "shapefiles" / "ldid87.shp")
     assert zones.attributes["name"].to_pylist() == ["Cœur d\u2019Alene"]
     path = shapefile(tmp_path, ["서울특별시 강남구", "부산광역시"], "CP949", None)
     with pytest.warns(rf.InputWarning, match="EUC-KR"):
@@ -175,13 +178,13 @@ def test_a_child_forked_during_a_read_can_read():
             inside.set()
             done.wait()
 
-    rf.read_zones(DATA / "hole_cw.shp")
+    rf.read_zones(DATA / "shapefiles" / "hole_cw.shp")
     threading.Thread(target=hold).start()
     inside.wait()
     if not (child := os.fork()):
         signal.alarm(20)
         try:
-            os._exit(len(rf.read_zones(DATA / "hole_cw.shp")) + 40)
+            os._exit(len(rf.read_zones(DATA / "shapefiles" / "hole_cw.shp")) + 40)
         finally:
             os._exit(1)
     done.set()

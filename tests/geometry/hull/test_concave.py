@@ -10,7 +10,7 @@ from shapely.geometry import shape
 
 import ringfence as rf
 from ringfence.geometry.hull import carve
-from tests import reference_concave
+from tests.reference import concave as reference_concave
 
 RNG = np.random.default_rng(3)
 CLOUD = RNG.random((600, 2))

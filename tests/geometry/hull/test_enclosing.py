@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import ringfence as rf
 from ringfence import Circle, InputError
 from tests import reference
-from tests.reference_shapes import check_circle, check_diameter, check_rectangle, check_width
+from tests.reference.shapes import check_circle, check_diameter, check_rectangle, check_width
 
 HUGE = sys.float_info.max
 

@@ -8,8 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ringfence as rf
-from tests import paths, reference, reference_trigger, strategies
+from tests import paths, reference, strategies
 from tests.moved_zones import box, walk
+from tests.reference import trigger as reference_trigger
 
 
 @settings(max_examples=50)

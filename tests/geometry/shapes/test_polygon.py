@@ -11,7 +11,8 @@ from hypothesis import given, settings
 
 import ringfence as rf
 from ringfence.geometry.core.outlines import MAX_VERTICES
-from tests import paths, reference, reference_trigger, strategies
+from tests import paths, reference, strategies
+from tests.reference import trigger as reference_trigger
 
 SQUARE, HOLE = [(0, 0), (4, 0), (4, 4), (0, 4)], [(1, 1), (2, 1), (1, 2)]
 HOLED = shapely.Polygon(SQUARE, [HOLE])

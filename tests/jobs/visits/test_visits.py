@@ -17,7 +17,7 @@ from ringfence.jobs import stream
 from ringfence.jobs.visits import columns, fix_log
 from ringfence.jobs.visits.job import open_visits
 from ringfence.jobs.visits.options import VisitOptions
-from tests import reference_visits
+from tests.reference import visits as reference_visits
 
 pytestmark = pytest.mark.filterwarnings("ignore::ringfence.Note")
 SQUARE = [shapely.box(10, 40, 14, 44)]

@@ -11,7 +11,7 @@ from ringfence.kernels.exact.orientation import UNDECIDED
 from ringfence.kernels.jit.compiler import kernel
 from ringfence.kernels.jit.types import Floats, OutFloatRows, OutInts
 from tests import reference
-from tests.reference_shapes import LARGEST, circle_through, squared_distance, ulp
+from tests.reference.shapes import LARGEST, circle_through, squared_distance, ulp
 
 floats = st.floats(allow_nan=False, allow_infinity=False)
 

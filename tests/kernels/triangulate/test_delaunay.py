@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from ringfence.kernels.triangulate.hilbert_sort import SIDE, hilbert_curve
-from tests import reference_concave
-from tests.reference_concave import built_triangles, cross, in_circle, sides
+from tests.reference import concave as reference_concave
+from tests.reference.concave import built_triangles, cross, in_circle, sides
 
 RNG = np.random.default_rng(5)
 STEPS = np.arange(1500)
