@@ -28,10 +28,12 @@ class CompileKernels(BuildHookInterface):
         self._scratch = tempfile.TemporaryDirectory()
         if kind == "editable":
             return
-        paths = [str(Path(self.root, "src")), *filter(None, [os.environ.get("PYTHONPATH")])]
+        # `-m` finds the package in the working folder. PYTHONPATH would not do: pip's isolation
+        # takes the folder of an editable install off the path.
         subprocess.run(
             [sys.executable, "-B", "-m", "ringfence.kernels.jit.build", self._scratch.name],
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(paths)},
+            cwd=Path(self.root, "src"),
+            env={**os.environ, "PYTHONSAFEPATH": ""},
             check=True,
         )
         build_data["force_include"][self._scratch.name] = "ringfence/kernels/jit/shipped"
