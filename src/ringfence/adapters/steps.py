@@ -13,6 +13,7 @@ from ringfence.geometry.inputs.names import find_column
 from ringfence.jobs.assign_zones import JobOptions
 from ringfence.jobs.conversions import summary_table
 from ringfence.jobs.hull_options import HullOptions
+from ringfence.jobs.options import CountOptions
 from ringfence.jobs.run_stats import RunStats
 from ringfence.jobs.stream import BATCH_ROWS, Job, Run
 from ringfence.jobs.tag import TagJob
@@ -106,7 +107,8 @@ class SummarySteps(Generic[Found]):
 
     def blank(self, like: Any) -> Any:
         """The result for no points, which shows a lazy engine its columns."""
-        if self._options.infer_types and self._options.by:
+        options = self._options
+        if isinstance(options, CountOptions | HullOptions) and options.by and options.infer_types:
             raise InputError(
                 "a lazy result's types are fixed before its groups are known, so ",
                 Option("infer_types"),
@@ -114,7 +116,7 @@ class SummarySteps(Generic[Found]):
                 Option("by"),
                 ". Cast the result's columns instead",
             )
-        return wrap(like).summarised(finished(self._job, *self.gather([]), self._options))
+        return wrap(like).summarised(finished(self._job, *self.gather([]), options))
 
 
 def finished(job: Job[Found], found: Found, stats: RunStats, options: Options) -> Finished:
