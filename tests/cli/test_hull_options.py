@@ -1,3 +1,5 @@
+import json
+
 import dask.dataframe as dd
 import pandas as pd
 import pytest
@@ -34,6 +36,14 @@ def test_a_label_called_percent_is_kept_beside_the_percent(run, write):
 def test_a_share_given_for_a_percent_gets_a_warning(run):
     assert "For 95%, give 95" in run("hull points.csv --quiet --percent 50,0.95").err
     assert "keeps only" not in run("hull points.csv --percent 1.5").err
+
+
+def test_many_percents_with_no_groups_are_whole_features(run):
+    percents = list(range(40, 101))
+    written = run("hull points.csv --percent", ",".join(map(str, percents))).out
+    rows = [feature["properties"] for feature in json.loads(written)["features"]]
+    assert [row["percent"] for row in rows] == percents
+    assert {tuple(row) for row in rows} == {("percent", "points", "area", "perimeter")}
 
 
 @pytest.mark.parametrize("percent", ["50,", "50,101", "0", "half"])

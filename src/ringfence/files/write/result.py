@@ -99,4 +99,7 @@ class Summary(NamedTuple):
     def _slices(self) -> Iterator[Rows]:
         for start in range(0, len(self.measures), _SLICE_ROWS):
             part = self.measures.slice(start, _SLICE_ROWS)
-            yield Rows([], np.arange(start, start + len(part)), part.columns)
+            keys = np.arange(start, start + len(part))
+            if not self.labels.num_columns:
+                keys[:] = -1  # A table with no columns has no rows to point at.
+            yield Rows([], keys, part.columns)
