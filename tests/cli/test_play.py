@@ -60,3 +60,9 @@ def test_screenshot(start):
     process = start("play hull points.csv --screenshot out.png", env={"SDL_VIDEODRIVER": "dummy"})
     assert process.wait() == 0, process.stderr.read()
     assert Path("out.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_ratio_opens_the_concave_scene(run, played):
+    run("play points.csv --ratio 0.4 --save mine.csv")
+    ((scene, options),) = played
+    assert (scene, options["ratio"], options["save"]) == ("concave", 0.4, Path("mine.csv"))

@@ -1,3 +1,5 @@
+import contextlib
+
 import pygame
 import pytest
 
@@ -8,8 +10,8 @@ from ringfence.playground.window import Window
 class Player:
     """Works a window through SDL's own event queue, and draws a frame after each event."""
 
-    def __init__(self, scene, points=None, *, plane=None, depth=None, size=(1200, 780)):
-        self.window = Window(make_scenes(scene, points, plane, depth), scene)
+    def __init__(self, scene, points=None, *, plane=None, depth=None, ratio=None, size=(1200, 780)):
+        self.window = Window(make_scenes(scene, points, plane, depth, ratio), scene)
         self.size = size
         self.wait(0)
 
@@ -37,8 +39,25 @@ class Player:
         self.post(pygame.KEYUP, key=key)
 
     def pixel(self, point):
-        x, y = self.window.layout.pixels(self.scene.board.place(point))
+        x, y = self.window.layout.stage(self.scene.board).pixels(point)
         return round(x), round(y)
+
+    def sees(self, points):
+        return self.window.layout.box.holds([self.pixel(point) for point in points]).all()
+
+    @property
+    def caption(self):
+        return self.window.caption
+
+    @contextlib.contextmanager
+    def holding(self, name):
+        self.post(pygame.KEYDOWN, key=pygame.key.key_code(name))
+        yield
+        self.post(pygame.KEYUP, key=pygame.key.key_code(name))
+
+    def scroll(self, point, notches):
+        self.post(pygame.MOUSEMOTION, pos=self.pixel(point))
+        self.post(pygame.MOUSEWHEEL, y=notches)
 
     def colour_at(self, point):
         return tuple(self.frame.get_at(self.pixel(point)))[:3]

@@ -20,7 +20,7 @@ import pygame
 from ringfence.kernels.jit.compiler import Kernel
 from ringfence.playground.app import play
 
-keys = [*"23brcn", "space", "right", "up", "end", "1", "left", "escape"]
+keys = [*"23brcn", "space", "right", "up", "end", *"4hn=f", "up", "home", "1", "left", "escape"]
 sizes, late = set(), []
 compile_kernel = Kernel.compile
 
@@ -72,12 +72,12 @@ def test_with_no_display_it_names_the_screenshot_option():
 
 def test_each_scene_saves_its_own_screenshot_without_a_display(tmp_path):
     pictures = set()
-    for scene in "ray", "ccw", "hull":
+    for scene in "ray", "ccw", "hull", "concave":
         play(scene, screenshot=tmp_path / "shot.png")
         picture = pygame.image.load(tmp_path / "shot.png")
         assert picture.size == (1200, 780)
         pictures.add(pygame.image.tobytes(picture, "RGB"))
-    assert len(pictures) == 3
+    assert len(pictures) == 4
     assert not pygame.display.get_init()
 
 
@@ -90,8 +90,11 @@ def test_a_missing_pygame_names_the_extra(monkeypatch):
 @pytest.mark.parametrize(
     ("scene", "options", "message"),
     [
-        ("rays", {}, "ray, ccw and hull"),
+        ("rays", {}, "ray, ccw, hull and concave"),
         ("hull", {"depth": 0}, "depth must be"),
+        ("concave", {"ratio": 2}, "from 0 to 1"),
+        ("hull", {"save": "points.txt"}, r"end in \.csv"),
+        ("hull", {"save": "absent/points.csv"}, "no folder absent"),
         ("hull", {"points": []}, "no points"),
         ("hull", {"points": [(0, 0, 0)]}, "plane="),
         ("hull", {"points": [(0, 0), (1, np.nan)]}, "point 1 is not finite"),
@@ -106,10 +109,12 @@ def test_bad_input_is_named(scene, options, message, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize(("first", "sizes"), [("ray", (4, 3)), ("ccw", (4, 4)), ("hull", (3, 3))])
+@pytest.mark.parametrize(
+    ("first", "sizes"), [("ray", (4, 3)), ("ccw", (4, 4)), ("hull", (3, 3)), ("concave", (3, 3))]
+)
 def test_the_other_scenes_make_do_with_the_hull(first, sizes):
     scenes = make_scenes(first, [*DENTED, DENTED[0]], None, None)
-    assert (len(scenes.ray.vertices), len(scenes.ccw.vertices)) == sizes
+    assert (len(scenes.ray.points), len(scenes.ccw.points)) == sizes
 
 
 def test_unity_positions_are_seen_from_above():
@@ -122,4 +127,4 @@ def test_unity_positions_are_seen_from_above():
 def test_the_mouse_finds_a_vertex_at_any_window_size(player, size):
     game = player("ccw", size=size)
     game.click((2, -4), to=(3, -3))
-    assert game.scene.vertices[1].tolist() == [3, -3]
+    assert game.scene.points[1].tolist() == [3, -3]

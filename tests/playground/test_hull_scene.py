@@ -3,15 +3,10 @@ import pygame
 import pytest
 
 import ringfence as rf
-from ringfence.playground import palette
-from ringfence.playground.canvas import Canvas
-from ringfence.playground.hull_painter import SHAPE_COLOURS, paint_hull
+from ringfence.drawing import palette
+from ringfence.playground.pictures import SHAPE_COLOURS
 
 KITE = [(0, 0), (8, 0), (4, 2), (0, 6)]
-
-
-def caption(play):
-    return paint_hull(Canvas(play.frame.copy()), play.window.layout, play.scene)
 
 
 def test_the_hull_follows_points_added_dragged_and_removed(player):
@@ -29,14 +24,17 @@ def test_the_hull_follows_points_added_dragged_and_removed(player):
 def test_stepping_forwards_and_backwards(player):
     play = player("hull", KITE)
     play.tap("home")
-    assert caption(play).badge == "SORT"
+    assert play.caption.badge == "SORT"
     stacks = []
     for key in ["right"] * 6 + ["left"] * 2:
         play.tap(key)
         stacks.append(play.scene.stack)
     assert stacks == [[0], [0, 1], [0, 1, 2], [0, 1], [0, 1, 3], [0, 1, 3], [0, 1], [0, 1, 2]]
     play.tap("right")
-    assert caption(play)[::2] == ("POP", "1, 2, 3 turn right, so 2 is no corner")
+    assert play.caption[::2] == (
+        "POP",
+        "Points 1, 2, 3 turn right, so 2 would be a dent and is popped.",
+    )
 
 
 def test_a_scan_stepped_to_its_end_stays_closed_through_edits(player):
@@ -48,7 +46,7 @@ def test_a_scan_stepped_to_its_end_stays_closed_through_edits(player):
 
 def test_the_line_is_open_until_the_scan_is_done(player):
     play = player("hull", KITE, depth=3)
-    assert (play.scene.stack, caption(play).badge) == ([0, 1, 2], "DEPTH 3")
+    assert (play.scene.stack, play.caption.badge) == ([0, 1, 2], "DEPTH 3")
     assert play.colour_at((4, 0)) == palette.GREEN != play.colour_at((2, 1))
     play.tap("up")
     assert (play.scene.depth, play.colour_at((0, 3))) == (4, palette.GREEN)
@@ -72,7 +70,7 @@ def test_playing_pauses_and_ends_on_the_hull(player):
     assert play.scene.steps_shown == 3
     play.tap("space")
     play.wait(5)
-    assert (play.scene.playing, caption(play).badge) == (False, "HULL")
+    assert (play.scene.playing, play.caption.badge) == (False, "HULL")
 
 
 @pytest.mark.parametrize("shape", SHAPE_COLOURS)
@@ -95,7 +93,7 @@ def test_every_point_can_be_removed_in_mid_scan(player):
     for point in KITE:
         play.click(point, button=pygame.BUTTON_RIGHT)
     play.tap("space", "right", "left", "up", "down", "down")
-    assert caption(play).badge == "EMPTY"
+    assert play.caption.badge == "EMPTY"
     play.tap("end", "n")
     assert len(play.scene.hull) >= 3
 
@@ -116,10 +114,13 @@ def test_every_point_can_be_removed_in_mid_scan(player):
 @pytest.mark.filterwarnings("error")
 def test_random_play_keeps_the_hull_right_and_on_the_stage(player, points):
     play, random = player("hull", points), np.random.default_rng(0)
-    assert all(play.window.layout.stage.collidepoint(play.pixel(point)) for point in points)
+    assert play.sees(points)
     play.tap("b", "r", "c")
     for _ in range(25):
-        play.tap(random.choice(["1", "2", "3", "3", "left", "right", "up", "down", "space"]))
+        play.tap(random.choice([*"12334f", "left", "right", "up", "down", "space"]))
+        pygame.event.post(pygame.Event(pygame.MOUSEWHEEL, y=random.integers(-30, 40)))
+        if random.random() < 0.3:
+            play.scene.add(random.uniform(-4, 4, 2))
         for kind in pygame.MOUSEBUTTONDOWN, pygame.MOUSEMOTION:
             play.post(kind, pos=random.integers(0, play.size).tolist(), button=1)
     play.tap("3", "end")

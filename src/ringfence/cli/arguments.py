@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 import ringfence
 from ringfence.errors import Option
 
-SCENES = ("ray", "ccw", "hull")
+SCENES = ("ray", "ccw", "hull", "concave")
 _TAG_RULES = ("first", "smallest", "all", "error")
 _COUNT_RULES = ("each", *_TAG_RULES)
 
@@ -165,7 +165,7 @@ def _add_hull(parser: argparse.ArgumentParser) -> None:
     add(
         "--ratio",
         metavar="R",
-        type=_number(float, "a number from 0 to 1", lambda value: 0 <= value <= 1),
+        type=_RATIO,
         help="how concave, from 0 to 1, which is convex (default: by the points' spacing)",
     )
     add("--max-edge", metavar="D", help="or remove outer edges over D long, such as 500m or 25km")
@@ -201,9 +201,11 @@ def _add_visits(parser: argparse.ArgumentParser) -> None:
 
 def _add_play(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("scene", nargs="?", metavar="ray|ccw|hull", help="the scene to start in")
+    add("scene", nargs="?", metavar="ray|ccw|hull|concave", help="the scene to start in")
     add("file", nargs="?", metavar="FILE", help="your own polygon or points")
     add("--depth", metavar="K", type=_COUNT, help="stop the hull's scan at K points")
+    add("--ratio", metavar="R", type=_RATIO, help="start the concave hull at R, from 0 to 1")
+    add("--save", metavar="OUT.csv", type=Path, help="where Ctrl+S saves (default: points.csv)")
     add("--screenshot", metavar="OUT.png", type=Path, help="save one frame and open no window")
     _add_plane(add)
     _add_reading(parser, layer_options=["--points-layer", "--layer"])
@@ -277,3 +279,4 @@ def _delimiter(text: str) -> str:
 
 
 _COUNT = _number(int, "a whole number of 1 or more", lambda value: value >= 1)
+_RATIO = _number(float, "a number from 0 to 1", lambda value: 0 <= value <= 1)

@@ -44,10 +44,12 @@ def play(options: Namespace) -> None:
             points = np.insert(points, 1, 0, axis=1)
         scattered = options.depth is not None or (file and ring is None)
         app.play(
-            scene or ("hull" if scattered else "ray"),
+            scene or ("concave" if options.ratio is not None else "hull" if scattered else "ray"),
             points=points,
             plane=options.plane,
             depth=options.depth,
+            ratio=options.ratio,
+            save=options.save,
             screenshot=screenshot,
         )
 

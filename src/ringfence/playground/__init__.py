@@ -1,5 +1,5 @@
-"""`ringfence play`: a window in which to watch the three algorithms work.
+"""`ringfence play`: a window in which to watch the algorithms work.
 
-`probe_scenes` and `hull_scene` hold the state and know nothing of pygame. `probe_painters` and
-`hull_painter` draw it, and `window` turns events into changes to it.
+The scenes hold the state and know nothing of pygame. `controls` turns events into changes to them,
+and `pictures` draws them with the painters of `ringfence.drawing`.
 """

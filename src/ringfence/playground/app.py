@@ -1,42 +1,50 @@
 """The way in to the playground. pygame is loaded only once it is needed."""
 
-import os
 from pathlib import Path
 from typing import Literal
 
-from ringfence.errors import InputError, import_extra
+from ringfence.drawing.gif import load_pygame
+from ringfence.errors import InputError
 from ringfence.geometry.inputs.forms import PointsLike
 from ringfence.geometry.inputs.points import Plane, check_plane
+from ringfence.playground.saving import USUAL_NAME, check_name
 from ringfence.playground.scenes import make_scenes
 
 
 def play(
-    scene: Literal["ray", "ccw", "hull"],
+    scene: Literal["ray", "ccw", "hull", "concave"],
     *,
     points: PointsLike | None = None,
     plane: Plane = None,
     depth: int | None = None,
+    ratio: float | None = None,
+    save: str | Path | None = None,
     screenshot: str | Path | None = None,
 ) -> None:
-    """Open the playground at "ray", "ccw" or "hull", and return when its window closes.
+    """Open the playground at a scene, and return when its window closes.
 
     Parameters
     ----------
     points
-        A polygon's ring for "ray" and "ccw", or any points for "hull": (n, 2), or (n, 3) with
-        `plane`.
+        A polygon's ring for "ray" and "ccw", or any points for "hull" and "concave": (n, 2), or
+        (n, 3) with `plane`.
     depth
         Stop the Graham scan when its stack holds this many points.
+    ratio
+        The concave hull's, to start with: from 0 to 1, which is convex.
+    save
+        The CSV file that Ctrl+S writes, by default `points.csv`. A name that is taken gets a
+        number, so no file is ever replaced.
     screenshot
         Save the first frame as this PNG file instead. It needs no display.
     """
-    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
-    pygame = import_extra("pygame", extra="play")
+    pygame = load_pygame()
     from ringfence.playground.window import Window
 
     if screenshot is not None and Path(screenshot).suffix.lower() != ".png":
         raise InputError(f"{Path(screenshot).name}: a screenshot's name must end in .png")
-    window = Window(make_scenes(scene, points, check_plane(plane), depth), scene)
+    save_as = USUAL_NAME if save is None else check_name(Path(save))
+    window = Window(make_scenes(scene, points, check_plane(plane), depth, ratio), scene, save_as)
     if screenshot is None:
         window.run()
     else:

@@ -1,14 +1,13 @@
 """The state of the hull scene: points, and how far the Graham scan of them has gone."""
 
-import math
-from functools import cached_property
-
 import numpy as np
 
+from ringfence.drawing.board import Board
+from ringfence.drawing.painters.graham_scan import GrahamPainter
 from ringfence.geometry.core.arrays import FloatArray
-from ringfence.geometry.hull.convex import Hull, convex_hull
+from ringfence.geometry.core.lazy import lazy_property
 from ringfence.geometry.inputs.points import Plane
-from ringfence.playground.board import Board, drawn_to_grid
+from ringfence.playground.cloud_scene import CloudScene, spaced
 from ringfence.trace import GrahamScan, Step, graham_scan
 
 SCATTERED = 20
@@ -17,61 +16,45 @@ STEPS_A_SECOND = 3.0
 LONGEST_PLAY = 25.0
 
 
-class HullScene:
+class HullScene(CloudScene):
     """`position` counts the steps shown, and is None to show wherever the scan ends.
 
     At rest the scene needs only the fast hull, so thousands of points can be dragged.
     """
 
+    _results = "hull", "scan", "painter"
+
     def __init__(self, points: FloatArray, board: Board, plane: Plane, depth: int | None) -> None:
-        self.board, self.plane = board, plane
         self.shapes: set[str] = set()
-        self._start = points, depth
-        self._random = np.random.default_rng(0)
-        self.reset()
+        self._first_depth = depth
+        super().__init__(points, board, plane)
 
     def reset(self) -> None:
-        self.depth = self._start[1]
-        self._begin_with(self._start[0].copy())
+        super().reset()
+        self.set_depth(self._first_depth)
 
     def scatter(self) -> None:
-        """Start again with new points, far enough apart for their numbers to be read."""
-        spots: list[FloatArray] = []
-        for spot in self._random.uniform(-1, 1, (400, 2)):
-            apart = all(math.dist(spot, other) > 0.25 for other in spots)
-            if apart and math.hypot(*spot) < 1 and len(spots) < SCATTERED:
-                spots.append(spot)
-        self._begin_with(self.board.point_at(np.array(spots) * (4.9, 3.9)))
+        super().scatter()
+        self.go_to(None)
 
     def press(self, spot: FloatArray) -> None:
-        """Pick up the point at a spot, adding one if there is none."""
         self._stay_at_end()
-        self.held_vertex = self.board.nearest(self.points, spot)
-        if self.held_vertex is None:
-            self.held_vertex = len(self.points)
-            self._set_points(np.vstack([self.points, self.board.point_at(drawn_to_grid(spot))]))
+        super().press(spot)
 
-    def drag(self, spot: FloatArray) -> None:
-        if self.held_vertex is not None:
-            self.points[self.held_vertex] = self.board.point_at(drawn_to_grid(spot))
-            self._set_points(self.points)
-
-    def release(self) -> None:
-        self.held_vertex = None
+    def add(self, spot: FloatArray) -> None:
+        self._stay_at_end()
+        super().add(spot)
 
     def remove(self, spot: FloatArray) -> None:
-        point = self.board.nearest(self.points, spot)
-        if point is not None:
-            self.release()
-            self._stay_at_end()
-            self._set_points(np.delete(self.points, point, axis=0))
+        self._stay_at_end()
+        super().remove(spot)
 
     def toggle(self, shape: str) -> None:
         self.shapes ^= {shape}
 
     def set_depth(self, depth: int | None) -> None:
         self.depth = depth
-        vars(self).pop("scan", None)
+        self._forget()
         self.go_to(None)
 
     def deepen(self, change: int) -> None:
@@ -105,13 +88,16 @@ class HullScene:
             if self.position >= total:
                 self.go_to(None)
 
-    @cached_property
-    def hull(self) -> Hull:
-        return convex_hull(self.points, plane=self.plane)
-
-    @cached_property
+    @lazy_property
     def scan(self) -> GrahamScan:
         return graham_scan(self.points, depth=self.depth, plane=self.plane)
+
+    @lazy_property
+    def painter(self) -> GrahamPainter:
+        """It numbers the points in the order of the scan, since here they have no other."""
+        painter, ranks = GrahamPainter(self.scan), np.argsort(self.scan.order)
+        painter.name = lambda row: str(ranks[row])
+        return painter
 
     @property
     def at_rest(self) -> bool:
@@ -141,12 +127,7 @@ class HullScene:
         if self.position is not None and self.position >= len(self.scan.steps):
             self.go_to(None)
 
-    def _begin_with(self, points: FloatArray) -> None:
-        self._set_points(points)
-        self.release()
-        self.go_to(None)
-
-    def _set_points(self, points: FloatArray) -> None:
-        self.points = points
-        for name in ("hull", "scan"):
-            vars(self).pop(name, None)
+    def _new_spots(self) -> FloatArray:
+        """Far enough apart for their numbers to be read."""
+        spots = self._random.uniform(-1, 1, (200, 2))
+        return spaced(spots[np.hypot(*spots.T) < 1], 0.25)[:SCATTERED] * (4.9, 3.9)

@@ -1,16 +1,19 @@
-"""The three scenes as they start: built in, or made from the user's points."""
+"""The scenes as they start: built in, or made from the user's points."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ringfence.drawing.board import Board
 from ringfence.errors import InputError
 from ringfence.geometry.core.arrays import FloatArray
+from ringfence.geometry.hull.carve import read_erosion
+from ringfence.geometry.hull.concave import concave_hull
 from ringfence.geometry.hull.convex import convex_hull
 from ringfence.geometry.inputs.points import Plane, read_vertices
-from ringfence.playground.board import Board
+from ringfence.playground.concave_scene import USUAL_RATIO, ConcaveScene, island
 from ringfence.playground.hull_scene import HullScene
-from ringfence.playground.probe_scenes import ProbeScene
+from ringfence.playground.probe_scene import ProbeScene
 from ringfence.trace import ccw_test
 from ringfence.trace.graham_scan import check_depth
 
@@ -25,38 +28,52 @@ CLOUD = [(-1, -4), (2.25, -2.75), (1.75, -1.5), (4.25, 0.5), (2.5, 0.25), (3.5, 
          (1, 3.75), (0, 0.75), (-0.75, -0.75), (-1.5, 2.25), (-3.25, 1.75), (-2.25, -0.5),
          (-4.25, -1), (-2.5, -2), (-3.5, -3)]
 # fmt: on
+# The seed of the concave scene's points.
+ISLAND = 1
 
 
 class Scenes(NamedTuple):
     ray: ProbeScene
     ccw: ProbeScene
     hull: HullScene
+    concave: ConcaveScene
 
 
-def make_scenes(first: str, points: Any, plane: Plane, depth: int | None) -> Scenes:
+def make_scenes(
+    first: str, points: Any, plane: Plane, depth: int | None, ratio: float | None = None
+) -> Scenes:
     """The scene named `first` takes `points` as they are, and the others make do with them."""
     if first not in Scenes._fields:
-        raise InputError(f"the scenes are ray, ccw and hull, not {first!r}")
+        raise InputError(f"the scenes are ray, ccw, hull and concave, not {first!r}")
     check_depth(depth)
+    read_erosion(ratio, None)
+    ratio = USUAL_RATIO if ratio is None else float(ratio)
     built_in = Scenes(
         ProbeScene(np.array(CONCAVE, float), (-3.5, 1), Board(), plane),
         ProbeScene(np.array(CONVEX, float), (1, -0.5), Board(), plane),
         HullScene(np.array(CLOUD, float), Board(), plane, depth),
+        ConcaveScene(
+            Board().point_at(island(np.random.default_rng(ISLAND))), Board(), plane, ratio
+        ),
     )
     if points is None:
         return built_in
 
     points = _read(points, plane)
-    if first != "hull":
+    is_ring = first in ("ray", "ccw")
+    if is_ring:
         points = _open_ring(points)
     hull = convex_hull(points, plane=plane)
     board = Board.around(points)
-    own = built_in._replace(hull=HullScene(points, board, plane, depth))
-    if first == "hull" and len(hull) < 3:
+    own = built_in._replace(
+        hull=HullScene(points, board, plane, depth),
+        concave=ConcaveScene(points, board, plane, ratio),
+    )
+    if not is_ring and len(hull) < 3:
         return own
     aim = board.place(hull.corners).mean(axis=0)
     return own._replace(
-        ray=ProbeScene(hull.corners if first == "hull" else points, aim, board, plane),
+        ray=ProbeScene(points if is_ring else hull.corners, aim, board, plane),
         ccw=ProbeScene(points if first == "ccw" else hull.corners, aim, board, plane),
     )
 
@@ -68,6 +85,8 @@ def rehearse() -> None:
     for corners in (4, MAX_POINTS):  # Few and many take different kernels.
         ring = convex_hull(np.arange(corners), np.arange(corners) ** 2)
         _ = ring.min_rectangle(), ring.min_circle(), ring.diameter, ring.width
+    concave = concave_hull(CLOUD)
+    _ = concave.area, concave.mask((2, 2))
 
 
 def _read(points: Any, plane: Plane) -> FloatArray:

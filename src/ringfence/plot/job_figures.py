@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from ringfence.drawing.literal import literal
 from ringfence.earth.antimeridian.unwrap import fold
 from ringfence.earth.enclose.groups import Enclosures
 from ringfence.earth.geo_zones import Zones
 from ringfence.errors import counted, import_extra
 from ringfence.geometry.core.arrays import FloatArray
 from ringfence.geometry.inputs.geometries import outlines_from_shapely
-from ringfence.plot.page import MUTED, View, add_legend, literal, page
+from ringfence.plot.page import MUTED, View, add_legend, page
 from ringfence.plot.sample import PointSample
 from ringfence.plot.shapes import PALETTE, add_zones, edge_width
 

@@ -1,13 +1,13 @@
 """The page that a result is drawn on: its view, its lettering, and saving it."""
 
 import contextlib
-import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ringfence.drawing.literal import literal
 from ringfence.geometry.core.arrays import BoolArray, FloatArray
 from ringfence.plot.shapes import INK, map_aspect
 
@@ -73,12 +73,6 @@ class View(NamedTuple):
     def shows(self, x: FloatArray, y: FloatArray) -> BoolArray:
         x = self.place(x)
         return (self.west <= x) & (x <= self.east) & (self.south <= y) & (y <= self.north)
-
-
-def literal(text: str, longest: int = 40) -> str:
-    """Users' text on one line, without the control characters that an SVG cannot hold."""
-    plain = "".join(" " if unicodedata.category(c) in ("Cc", "Cs", "Cn") else c for c in text)
-    return plain if len(plain) <= longest else plain[: longest - 1] + "…"
 
 
 @contextlib.contextmanager

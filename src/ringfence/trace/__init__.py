@@ -1,6 +1,7 @@
 """The textbook algorithms in plain Python, showing their work.
 
-They rest on the same exact predicate as the fast paths, and give the same answers.
+They rest on the same exact predicate as the fast paths, and give the same answers. Each record
+explains itself, draws itself in a notebook, and can be saved as a picture or a page.
 """
 
 from ringfence.trace.ccw import CcwTest, ccw_test

@@ -1,16 +1,18 @@
 """The CCW test: a point is inside a convex polygon if it is on the same side of every edge."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from ringfence.errors import InputError
 from ringfence.geometry.core.location import Location
 from ringfence.geometry.inputs.forms import GeometryLike, Number, PointsLike
 from ringfence.geometry.inputs.points import Plane
 from ringfence.trace.common import on_edge, read_point, read_polygon, turn
+from ringfence.trace.record import PointTest
 
 
 @dataclass(frozen=True)
-class CcwTest:
+class CcwTest(PointTest):
     """`signs` has `orientation(start, end, point)` for each row of `Polygon.edges`.
 
     It is empty for a point that is NaN, infinite or null.
@@ -21,7 +23,6 @@ class CcwTest:
     (1, 0, 1)
     """
 
-    location: Location
     signs: tuple[int, ...] = ()
 
 
@@ -53,14 +54,15 @@ def ccw_test(
             "the CCW test needs a convex polygon: use ray_cast, or check=False to see it go wrong"
         )
     probe = read_point(point, y, plane)
+    record = partial(CcwTest, polygon=polygon, point=probe, plane=plane)
     if probe is None:
-        return CcwTest(Location.OUTSIDE)
+        return record(Location.OUTSIDE)
 
     edges = [(edge[:2], edge[2:]) for edge in polygon.edges.tolist()]
     signs = tuple(turn(a, b, probe, plane) for a, b in edges)
     if 1 in signs and -1 in signs:
-        return CcwTest(Location.OUTSIDE, signs)
+        return record(Location.OUTSIDE, signs)
     # A zero alone does not prove it: a repeated vertex gives one for every point.
     if any(on_edge(a, b, probe) for a, b in edges):
-        return CcwTest(Location.BOUNDARY, signs)
-    return CcwTest(Location.INSIDE if any(signs) else Location.OUTSIDE, signs)
+        return record(Location.BOUNDARY, signs)
+    return record(Location.INSIDE if any(signs) else Location.OUTSIDE, signs)

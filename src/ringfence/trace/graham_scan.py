@@ -1,7 +1,7 @@
 """The Graham scan: sort the points by angle, then walk round and drop each one that dents."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cmp_to_key
 from numbers import Integral
 from typing import Any, Literal, NamedTuple
@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ringfence.errors import InputError
-from ringfence.geometry.core.arrays import IntArray, frozen
+from ringfence.geometry.core.arrays import FloatArray, IntArray, frozen
 from ringfence.geometry.inputs.forms import PointsLike
 from ringfence.geometry.inputs.points import Plane, read_vertices
 from ringfence.trace.common import Point, turn
+from ringfence.trace.record import Trace
 
 
 class Step(NamedTuple):
@@ -35,7 +36,7 @@ class Step(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class GrahamScan:
+class GrahamScan(Trace):
     """The record of a scan. `pivot`, `order` and `stack` are indices into the input.
 
     `order` has every point, with the pivot first. A repeat of an earlier point takes no step.
@@ -52,6 +53,8 @@ class GrahamScan:
     steps: tuple[Step, ...]
     stack: IntArray
     complete: bool
+    points: FloatArray = field(repr=False)
+    plane: Plane = field(repr=False)
 
     def stack_after(self, steps: int) -> list[int]:
         """The stack as it stood after the first so many steps. It starts empty.
@@ -81,7 +84,8 @@ def graham_scan(
     (array([0, 1, 3]), True)
     """
     check_depth(depth)
-    pairs = read_vertices(points, y, plane=plane).tolist()
+    vertices = frozen(read_vertices(points, y, plane=plane))
+    pairs = vertices.tolist()
     order = angular_order(pairs, plane)
     queue = [i for k, i in enumerate(order) if k == 0 or pairs[i] != pairs[order[k - 1]]]
 
@@ -93,7 +97,8 @@ def graham_scan(
             complete = False
             break
     pivot = order[0] if order else None
-    return GrahamScan(pivot, _indices(order), tuple(steps), _indices(_replay(steps)), complete)
+    stack = _indices(_replay(steps))
+    return GrahamScan(pivot, _indices(order), tuple(steps), stack, complete, vertices, plane)
 
 
 def angular_order(points: list[Point], plane: Plane) -> list[int]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from itertools import count, pairwise
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from ringfence.geometry.core.location import Location
 from ringfence.geometry.inputs.forms import GeometryLike, Number, PointsLike
 from ringfence.geometry.inputs.points import Plane
 from ringfence.trace.common import Point, on_edge, read_point, read_polygon, turn
+from ringfence.trace.record import PointTest
 
 
 class Crossing(NamedTuple):
@@ -27,7 +29,7 @@ class Crossing(NamedTuple):
 
 
 @dataclass(frozen=True)
-class RayCast:
+class RayCast(PointTest):
     """The record of `ray_cast`.
 
     `crossings` come in the order that the ray meets them, and `touched` edges hold the point.
@@ -38,7 +40,6 @@ class RayCast:
     RayCast(location=<Location.BOUNDARY: 0>, crossings=(), touched=(1,))
     """
 
-    location: Location
     crossings: tuple[Crossing, ...] = ()
     touched: tuple[int, ...] = ()
 
@@ -63,9 +64,11 @@ def ray_cast(
     (<Location.INSIDE: 1>, (Crossing(edge=1, x=2.0, y=0.0, part=0),))
     """
     polygon = read_polygon(polygon, plane)
-    start = read_point(point, y, plane or polygon.plane)
+    plane = plane or polygon.plane
+    start = read_point(point, y, plane)
+    record = partial(RayCast, polygon=polygon, point=start, plane=plane)
     if start is None:
-        return RayCast(Location.OUTSIDE)
+        return record(Location.OUTSIDE)
 
     location, crossings, touched = Location.OUTSIDE, [], []
     edge_numbers = count()
@@ -84,7 +87,7 @@ def ray_cast(
         elif inside:
             location = Location.INSIDE
     crossings.sort(key=lambda crossing: crossing.x)
-    return RayCast(location, tuple(crossings), tuple(touched))
+    return record(location, tuple(crossings), tuple(touched))
 
 
 def crosses(a: Point, b: Point, start: Point) -> bool:

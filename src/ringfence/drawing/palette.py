@@ -1,4 +1,4 @@
-"""The playground's colours. No meaning rests on colour alone: each has a word or sign beside it."""
+"""The colours. No meaning rests on colour alone: each has a word or sign beside it."""
 
 Colour = tuple[int, int, int]
 
@@ -17,6 +17,7 @@ ORANGE = (255, 145, 77)
 RED = (255, 69, 88)
 PINK = (255, 128, 204)
 VIOLET = (177, 148, 255)
+INKS = DIM, MUTED, TEXT, BLUE, GREEN, YELLOW, ORANGE, RED, PINK, VIOLET
 
 
 def faded(colour: Colour, strength: float) -> Colour:
@@ -26,3 +27,12 @@ def faded(colour: Colour, strength: float) -> Colour:
         for front, back in zip(colour, BACKGROUND, strict=True)
     )
     return red, green, blue
+
+
+def css(colour: Colour) -> str:
+    return f"#{bytes(colour).hex()}"
+
+
+# A filled shape is green at this opacity if it holds the point, and `SOLID` if it does not.
+TRANSLUCENT = 0.14
+SOLID = faded(BLUE, 0.3)

@@ -1,0 +1,1 @@
+"""For each algorithm, the picture and the sentence of every step."""

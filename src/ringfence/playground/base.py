@@ -1,0 +1,72 @@
+"""What every scene has: points to edit, and a board to zoom and pan."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ringfence.drawing.board import Board
+from ringfence.geometry.core.arrays import FloatArray
+from ringfence.geometry.inputs.points import Plane
+
+
+class Scene(ABC):
+    """`held_vertex` is the row of `points` that the mouse is dragging."""
+
+    #: The lazy properties that an edit makes stale.
+    _results: ClassVar[tuple[str, ...]]
+
+    def __init__(self, points: FloatArray, board: Board, plane: Plane) -> None:
+        self.plane, self._start = plane, (points, board)
+        self.reset()
+
+    def reset(self) -> None:
+        self.board = self._start[1]
+        self.held_vertex: int | None = None
+        self._set_points(self._start[0].copy())
+
+    @abstractmethod
+    def press(self, spot: FloatArray) -> None: ...
+
+    def add(self, spot: FloatArray) -> None:
+        """Add a point at a spot, and pick it up."""
+        self._insert(len(self.points), spot)
+
+    def drag(self, spot: FloatArray) -> None:
+        if self.held_vertex is not None:
+            self.points[self.held_vertex] = self.board.point_near(spot)
+            self._forget()
+
+    def release(self) -> None:
+        self.held_vertex = None
+
+    def remove(self, spot: FloatArray) -> None:
+        point = self.board.nearest(self.points, spot)
+        if point is not None:
+            self.release()
+            self._set_points(np.delete(self.points, point, axis=0))
+
+    def zoom(self, factor: float, spot: Any = (0, 0)) -> None:
+        self._look(self.board.zoomed(factor, spot))
+
+    def pan(self, step: Any) -> None:
+        self._look(self.board.panned(step))
+
+    def fit(self) -> None:
+        """Bring everything into view."""
+        self._look(Board.around(self.points))
+
+    def _look(self, board: Board) -> None:
+        self.board = board
+
+    def _insert(self, row: int, spot: FloatArray) -> None:
+        self._set_points(np.insert(self.points, row, self.board.point_near(spot), axis=0))
+        self.held_vertex = row
+
+    def _set_points(self, points: FloatArray) -> None:
+        self.points = points
+        self._forget()
+
+    def _forget(self) -> None:
+        for name in self._results:
+            vars(self).pop(name, None)
