@@ -104,9 +104,8 @@ def film() -> Iterator[Frame]:
     window.current, scene = "hull", window.scenes.hull
     for position in range(len(scene.scan.steps) + 1):
         scene.go_to(position)
-        step = scene.last_step
-        seconds = 0.9 if step is None or scene.closed else 0.38 if step.kind == "pop" else 0.2
-        yield frame(window, seconds)
+        image = window.picture(FILM_SIZE)
+        yield image, {"PUSH": 0.2, "POP": 0.38}.get(window.caption.badge, 0.9)
     for shape in ("rectangle", "circle"):
         scene.toggle(shape)
         yield frame(window, 0.6)

@@ -120,7 +120,7 @@ def test_the_other_scenes_make_do_with_the_hull(first, sizes):
 def test_unity_positions_are_seen_from_above():
     scenes = make_scenes("hull", [(x, 50, z) for x, z in DENTED], "xz", None)
     assert scenes.hull.points.tolist() == [list(point) for point in DENTED]
-    assert scenes.hull.stack == [0, 3, 1]
+    assert scenes.hull.scan.stack.tolist() == [0, 3, 1]
 
 
 @pytest.mark.parametrize("size", [(840, 540), (840, 1400), (2560, 600), (3840, 2160)])

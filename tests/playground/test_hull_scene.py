@@ -9,15 +9,19 @@ from ringfence.playground.pictures import SHAPE_COLOURS
 KITE = [(0, 0), (8, 0), (4, 2), (0, 6)]
 
 
+def stack(play):
+    return play.scene.scan.stack_after(play.scene.steps_shown)
+
+
 def test_the_hull_follows_points_added_dragged_and_removed(player):
     play = player("hull")
-    start = play.scene.stack
+    start = stack(play)
     play.click((7, 0))
-    assert 16 in play.scene.stack
+    assert 16 in stack(play)
     play.click((7, 0), to=(1, 0))
-    assert (play.scene.points[16].tolist(), play.scene.stack) == ([1, 0], start)
+    assert (play.scene.points[16].tolist(), stack(play)) == ([1, 0], start)
     play.click((-1, -4), button=pygame.BUTTON_RIGHT)
-    assert play.scene.stack == rf.convex_hull(play.scene.points).indices.tolist()
+    assert stack(play) == rf.convex_hull(play.scene.points).indices.tolist()
     assert len(play.scene.points) == 16
 
 
@@ -28,7 +32,7 @@ def test_stepping_forwards_and_backwards(player):
     stacks = []
     for key in ["right"] * 6 + ["left"] * 2:
         play.tap(key)
-        stacks.append(play.scene.stack)
+        stacks.append(stack(play))
     assert stacks == [[0], [0, 1], [0, 1, 2], [0, 1], [0, 1, 3], [0, 1, 3], [0, 1], [0, 1, 2]]
     play.tap("right")
     assert play.caption[::2] == (
@@ -41,12 +45,12 @@ def test_a_scan_stepped_to_its_end_stays_closed_through_edits(player):
     play = player("hull", KITE)
     play.tap(*["right"] * 5)
     play.click((1, 1))
-    assert (play.scene.closed, play.scene.stack) == (True, [0, 1, 3])
+    assert (play.scene.closed, stack(play)) == (True, [0, 1, 3])
 
 
 def test_the_line_is_open_until_the_scan_is_done(player):
     play = player("hull", KITE, depth=3)
-    assert (play.scene.stack, play.caption.badge) == ([0, 1, 2], "DEPTH 3")
+    assert (stack(play), play.caption.badge) == ([0, 1, 2], "DEPTH 3")
     assert play.colour_at((4, 0)) == palette.GREEN != play.colour_at((2, 1))
     play.tap("up")
     assert (play.scene.depth, play.colour_at((0, 3))) == (4, palette.GREEN)
@@ -124,4 +128,4 @@ def test_random_play_keeps_the_hull_right_and_on_the_stage(player, points):
         for kind in pygame.MOUSEBUTTONDOWN, pygame.MOUSEMOTION:
             play.post(kind, pos=random.integers(0, play.size).tolist(), button=1)
     play.tap("3", "end")
-    assert play.scene.stack == play.scene.scan.stack.tolist()
+    assert play.scene.hull.indices.tolist() == stack(play)

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from html.parser import HTMLParser
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -72,11 +73,7 @@ def test_an_svg_shows_the_last_step_or_the_one_asked_for(saved):
     scan = graham_scan(KITE)
     for step, position in (None, -1), (0, 0), (4, 4), (-2, -2):
         assert scan.explain()[position] in texts(saved(scan, "scan.SVG", step=step))
-    assert (
-        saved(scan, "scan.svg")
-        == scan._repr_svg_()
-        == pickle.loads(pickle.dumps(scan))._repr_svg_()
-    )
+    assert texts(pickle.loads(pickle.dumps(scan))._repr_svg_()) == texts(saved(scan, "scan.svg"))
 
 
 def test_a_page_holds_every_step_and_names_no_other_file(saved):
@@ -175,6 +172,9 @@ def test_a_page_grows_in_step_with_its_trace(saved, trace):
 def test_a_long_trace_is_refused_or_shown_as_a_still(saved, tmp_path, monkeypatch):
     scan = graham_scan(circle(500))
     assert scan._repr_html_() is None
+    printed = []
+    scan._repr_pretty_(SimpleNamespace(text=printed.append), False)
+    assert printed == [f"{scan!r:.2000}..."]
     assert scan.explain()[-1] in texts(scan._repr_svg_())
     with pytest.raises(
         rf.InputError, match=r"501 steps, and the limit for \.gif is 300.*as \.html"

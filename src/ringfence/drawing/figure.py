@@ -52,7 +52,10 @@ class Figure:
     def sentences(self) -> list[str]:
         return [self.painter.caption(step).sentence for step in self.steps]
 
-    def save(self, path: str | PathLike[str], step: int | None, seconds: float) -> None:
+    def save(
+        self, path: str | PathLike[str], *, step: int | None = None, seconds: float = SECONDS_A_STEP
+    ) -> None:
+        """As the trace's own `save`."""
         path = Path(path)
         kind = path.suffix.lower()
         self._check_savable(path.name, kind, step)
@@ -87,7 +90,9 @@ class Figure:
         return embedded(page, self.title, self.painter.caption(last).sentence)
 
     def _repr_svg_(self) -> str | None:
-        return self._svg(self.painter.last) if len(self.painter.points) <= MOST_POINTS else None
+        if len(self.painter.points) > MOST_POINTS:
+            return None
+        return self._svg(self.painter.last, zoom=0.75)  # A notebook crops a wider picture.
 
     def __repr__(self) -> str:
         return f"<Figure: {self.title!r}, steps 0 to {self.painter.last}>"
@@ -97,10 +102,10 @@ class Figure:
         stage.draw_grid(canvas)
         self.painter.paint(canvas, stage, step)
 
-    def _svg(self, step: int) -> str:
+    def _svg(self, step: int, zoom: float = 1) -> str:
         canvas = SvgCanvas(SIZE)
         self.draw(canvas, step)
-        return canvas.document(f"{self.title}: {self.painter.caption(step).sentence}")
+        return canvas.document(f"{self.title}: {self.painter.caption(step).sentence}", zoom)
 
     def _page(self, first: int, seconds: float, *, listed: bool) -> str:
         captions = [self.painter.caption(step) for step in self.steps]

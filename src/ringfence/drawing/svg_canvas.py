@@ -27,12 +27,13 @@ class SvgCanvas(Canvas):
         self.elements: list[str] = []
         self._memory = {} if memory is None else memory
 
-    def document(self, title: str) -> str:
+    def document(self, title: str, zoom: float = 1) -> str:
         """The whole picture. `title` is what a screen reader says."""
         width, height = self.box[2:]
         return (
-            f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
-            f'viewBox="0 0 {width} {height}" role="img" font-family="{_FONTS}" fill="none" '
+            f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" '
+            f'width="{width * zoom:g}" height="{height * zoom:g}" '
+            f'role="img" font-family="{_FONTS}" fill="none" '
             'fill-rule="evenodd" stroke-linecap="round" stroke-linejoin="round" '
             'style="max-width:100%;height:auto">'
             f"<title>{escape(title)}</title><g>{''.join(self.elements)}</g></svg>"

@@ -8,7 +8,7 @@ from ringfence.geometry.core.arrays import FloatArray
 from ringfence.geometry.core.lazy import lazy_property
 from ringfence.geometry.inputs.points import Plane
 from ringfence.playground.cloud_scene import CloudScene, spaced
-from ringfence.trace import GrahamScan, Step, graham_scan
+from ringfence.trace import GrahamScan, graham_scan
 
 SCATTERED = 20
 STEPS_A_SECOND = 3.0
@@ -107,16 +107,6 @@ class HullScene(CloudScene):
     def steps_shown(self) -> int:
         total = len(self.scan.steps)
         return total if self.position is None else min(self.position, total)
-
-    @property
-    def last_step(self) -> Step | None:
-        return self.scan.steps[self.steps_shown - 1] if self.steps_shown else None
-
-    @property
-    def stack(self) -> list[int]:
-        if self.at_rest:
-            return self.hull.indices.tolist()
-        return self.scan.stack_after(self.steps_shown)
 
     @property
     def closed(self) -> bool:

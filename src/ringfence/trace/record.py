@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, field
 from os import PathLike
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ringfence.geometry.core.location import Location
 from ringfence.geometry.inputs.points import Plane
@@ -83,13 +83,18 @@ class Trace:
         >>> scan = rf.trace.graham_scan([(0, 0), (4, 0), (2, 1), (0, 4)])
         >>> scan.save("scan.html", title="Lesson 3", labels="ABCD")  # doctest: +SKIP
         """
-        self.figure(title=title, labels=labels).save(path, step, seconds)
+        self.figure(title=title, labels=labels).save(path, step=step, seconds=seconds)
 
     def _repr_html_(self) -> str | None:
         return self.figure()._repr_html_()
 
     def _repr_svg_(self) -> str | None:
         return self.figure()._repr_svg_()
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """A notebook stores this text beside the picture, and a long scan's is megabytes."""
+        text = repr(self)
+        printer.text(text if len(text) <= 2000 else f"{text[:2000]}...")
 
 
 @dataclass(frozen=True)
