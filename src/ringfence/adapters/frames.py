@@ -220,8 +220,21 @@ def _pandas_frame(table: pa.Table, index: Any) -> Any:
         return table.to_pandas(types_mapper=_nullable_type).set_axis(index)
     # The same columns, without the fixed cost of `to_pandas`.
     cells = zip(table.column_names, dtypes, table.columns, strict=True)
-    columns = {name: dtype.__from_arrow__(column) for name, dtype, column in cells}
+    columns = {name: _pandas_column(column, dtype) for name, dtype, column in cells}
     return pandas.DataFrame(columns, index=index, copy=False)
+
+
+def _pandas_column(column: pa.ChunkedArray, dtype: Any) -> Any:
+    """pandas would copy integers twice, and unpack their nulls a bit at a time."""
+    if not pa.types.is_integer(column.type) or not len(column):
+        return dtype.__from_arrow__(column)
+    bits, data = pa.concat_arrays(column.chunks).buffers()
+    if bits is None:
+        missing = np.zeros(len(column), bool)
+    else:
+        missing = np.unpackbits(~np.frombuffer(bits, np.uint8), None, len(column), "little")
+    values = np.frombuffer(data, dtype.numpy_dtype, len(column))
+    return dtype.construct_array_type()(values, missing.view(bool))
 
 
 def _nullable_type(kind: pa.DataType) -> Any:

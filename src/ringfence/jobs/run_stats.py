@@ -59,11 +59,12 @@ class RunStats:
         if not len(x):
             return None
         x_limit, y_limit = (360, 90) if degrees else (np.finfo(float).max,) * 2
+        all_usable = _all_within(x, x_limit) and _all_within(y, y_limit)
         step = len(x) // _PROBES + 1
         self.probes = np.column_stack([x[::step], y[::step]])
         last_is_usable = abs(x[-1]) <= x_limit and abs(y[-1]) <= y_limit
         self.totals = Totals.of(batch, last_is_usable=last_is_usable)
-        if _all_within(x, x_limit) and _all_within(y, y_limit):
+        if all_usable:
             return None
         usable = (np.abs(x) <= x_limit) & (np.abs(y) <= y_limit)
         bad = np.flatnonzero(~usable)

@@ -6,10 +6,10 @@ from contextlib import closing
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from ringfence.earth.ellipsoid import ellipsoid_of
 from ringfence.errors import InputError, InputWarning, Option
@@ -20,6 +20,7 @@ from ringfence.files.write.by_extension import Format
 from ringfence.files.write.infer_types import inferred_schema, with_numbers
 from ringfence.files.write.result import ResultSchema, Rows
 from ringfence.geometry.core.arrays import BoolArray, IntArray
+from ringfence.geometry.core.take_cells import as_indices, take_cells
 from ringfence.jobs.assign_zones import Assignment, ZoneAssigner, zone_fields
 from ringfence.jobs.conversions import convert_table
 from ringfence.jobs.options import Names, TagOptions
@@ -90,28 +91,31 @@ class TagJob:
 
     def columns(self, source: Source, run: Run) -> tuple[pa.Table, IntArray | None]:
         """Only the appended columns, and the input row of each if any is repeated or left out."""
-        form = self._appended_form()
+        lookup = self._appended_lookup()
+        schema = pa.schema([*lookup.schema, *self.form.measures])
 
-        def work(batch: Batch, stats: RunStats) -> tuple[pa.Table, NDArray[np.int32]]:
+        def work(batch: Batch, stats: RunStats) -> tuple[pa.Table, Any, int]:
             found = self.assigner.assign(batch, stats)
             ((rows, zones),) = self._kept(found, stats, sys.maxsize // 4)
             copies = np.maximum(found.covering, 1) if self.assigner.overlap == "all" else 1
             if self._options.keep != "all":
                 copies = copies * self._is_kept(found.zones)
-            added = form.table(Rows([], zones, self._measures(batch, found, rows, zones)))
-            return added, np.broadcast_to(copies, len(batch.x))
+            indices = as_indices(zones)  # These are `zone_index` too.
+            fields = [take_cells(column, indices) for column in lookup.columns[1:]]
+            added = [indices, *fields, *self._measures(batch, found, rows, zones)]
+            return pa.Table.from_arrays(added, schema=schema), copies, len(batch.x)
 
         self.assigner.zones.expect(source.rows)
         parts = list(run.map(work, source))
-        added = pa.concat_tables([part[0] for part in parts] or [form.schema.empty_table()])
+        added = pa.concat_tables([part[0] for part in parts] or [schema.empty_table()])
         options = replace(self._options, infer_types=False)
         added = convert_table(added, added.num_columns - 1, self.form.crs, options, run.stats)
         if len(added) == run.stats.rows and (self._options.keep == "all" or not parts):
             return added, None
-        copies = np.concatenate([part[1] for part in parts])
+        copies = np.concatenate([np.broadcast_to(*part[1:]) for part in parts])
         return added, np.repeat(np.arange(run.stats.rows), copies)
 
-    def _appended_form(self) -> ResultSchema:
+    def _appended_lookup(self) -> pa.Table:
         """Types are inferred from all the zones, so that every partition gets the same."""
         lookup = self.form.lookup
         if self._options.to_crs is not None and not self._adds_points:
@@ -122,7 +126,7 @@ class TagJob:
             )
         if self._options.infer_types:
             lookup = with_numbers(lookup, inferred_schema(lookup.schema, [lookup], but=None))
-        return ResultSchema(pa.schema([]), lookup, self.form.measures)
+        return lookup
 
     def _slices(self, batch: Batch, stats: RunStats, added_row_bytes: int) -> Iterator[Rows]:
         """A batch's results, in slices of bounded size however many zones overlap."""

@@ -8,7 +8,7 @@ import pytest
 import shapely
 
 from ringfence.files.arrow.json_text import geojson_parts, json_parts, to_wkt
-from ringfence.files.arrow.text_buffers import LookedUp, joined
+from ringfence.geometry.core.text_buffers import LookedUp, joined
 
 
 def as_json(column):

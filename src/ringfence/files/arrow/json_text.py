@@ -4,10 +4,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ringfence.files.arrow.text_buffers import as_cells, bytes_of, joined, new_offsets, scratch
 from ringfence.files.arrow.to_text import Column, plain_cells, to_json, to_text
 from ringfence.files.arrow.wkb_points import flat_points, to_shapes
 from ringfence.geometry.core.arrays import FloatArray
+from ringfence.geometry.core.text_buffers import as_cells, bytes_of, joined, new_offsets, scratch
 from ringfence.kernels.text.decimals import MOST_CHARACTERS, write_decimals
 
 _QUOTE, _BACKSLASH = b'"\\'

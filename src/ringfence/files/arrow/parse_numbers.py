@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ringfence.errors import InputError, Option
 from ringfence.files.arrow.parse_angles import parse_angles
-from ringfence.files.arrow.text_buffers import as_texts, one_array, scratch
+from ringfence.geometry.core.text_buffers import as_texts, one_array, scratch
 from ringfence.kernels.text.decimals import read_decimals
 
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"

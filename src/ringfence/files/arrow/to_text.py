@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ringfence.files.arrow.parse_numbers import as_strings, holds_text, is_text
-from ringfence.files.arrow.text_buffers import one_array
 from ringfence.geometry.core.arrays import IntArray
 from ringfence.geometry.core.ragged import offsets
+from ringfence.geometry.core.text_buffers import one_array
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 

@@ -21,6 +21,8 @@ class Totals(NamedTuple):
 
     @classmethod
     def of(cls, batch: Batch, *, last_is_usable: bool) -> "Totals":
+        if not any(map(is_text, batch.table.schema.types)):
+            return cls()
         with np.errstate(over="ignore", invalid="ignore"):
             sum_x = batch.x.sum().item()
             if not math.isfinite(sum_x):

@@ -14,7 +14,10 @@ import pyarrow.compute as pc
 
 from ringfence.errors import InputWarning, Note
 from ringfence.files.arrow.json_text import to_wkt
-from ringfence.files.arrow.text_buffers import (
+from ringfence.files.arrow.to_text import Column, to_text
+from ringfence.files.atomic import open_output
+from ringfence.files.write.result import ResultSchema, Rows
+from ringfence.geometry.core.text_buffers import (
     LookedUp,
     as_cells,
     as_texts,
@@ -23,9 +26,6 @@ from ringfence.files.arrow.text_buffers import (
     new_offsets,
     scratch,
 )
-from ringfence.files.arrow.to_text import Column, to_text
-from ringfence.files.atomic import open_output
-from ringfence.files.write.result import ResultSchema, Rows
 from ringfence.kernels.text.join_rows import quote_cells
 from ringfence.kernels.text.spans import WINDOW
 

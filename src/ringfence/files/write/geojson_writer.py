@@ -10,10 +10,10 @@ from ringfence.earth.crs import WGS84, parse_crs
 from ringfence.errors import InputWarning
 from ringfence.files.arrow.column_names import distinct_names
 from ringfence.files.arrow.json_text import geojson_parts, json_parts
-from ringfence.files.arrow.text_buffers import LookedUp, bytes_of, joined
 from ringfence.files.arrow.to_text import Column, to_json
 from ringfence.files.atomic import open_output
 from ringfence.files.write.result import ResultSchema, Rows
+from ringfence.geometry.core.text_buffers import LookedUp, bytes_of, joined
 
 # Typical sizes, with the parts that are held before they are joined.
 _ROW_BYTES, _CELL_BYTES = 300, 100

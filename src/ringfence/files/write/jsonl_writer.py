@@ -7,10 +7,10 @@ import pyarrow as pa
 
 from ringfence.errors import InputWarning
 from ringfence.files.arrow.json_text import geojson_parts
-from ringfence.files.arrow.text_buffers import bytes_of, joined
 from ringfence.files.atomic import open_output
 from ringfence.files.write.geojson_writer import GeoJsonWriter
 from ringfence.files.write.result import ResultSchema, Rows
+from ringfence.geometry.core.text_buffers import bytes_of, joined
 
 
 class JsonLinesWriter(GeoJsonWriter):

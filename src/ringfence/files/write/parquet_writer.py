@@ -7,11 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from numpy.typing import NDArray
 
 from ringfence.earth.crs import parse_crs
 from ringfence.errors import InputWarning
@@ -21,6 +19,7 @@ from ringfence.files.arrow.parse_numbers import is_text
 from ringfence.files.arrow.true_metadata import Metadata, true_metadata
 from ringfence.files.atomic import open_output
 from ringfence.files.write.result import ResultSchema, Rows
+from ringfence.geometry.core.take_cells import as_indices, take_cells
 
 _MOST_CODED_ZONES = 2**13  # Each row group repeats the whole dictionary.
 _SAMPLE_ROWS = 2**13
@@ -49,8 +48,8 @@ class ParquetWriter:
     def encode(self, rows: Rows) -> RowGroup | None:
         if not len(rows.keys):
             return None
-        indices = rows.indices()
-        looked_up = [field.take(rows.keys, indices) for field in self._lookup]
+        indices = as_indices(rows.keys)
+        looked_up = [field.take(indices) for field in self._lookup]
         columns = [*rows.own, *looked_up, *rows.measures]
         if (at := self._form.geometry) is not None and hasattr(columns[at].type, "storage_type"):
             columns[at] = columns[at].cast(columns[at].type.storage_type)
@@ -89,30 +88,17 @@ class ParquetWriter:
 
 
 class _Field:
-    """One field of the zones. Arrow's `take` branches on each null, and is several times slower."""
+    """One field of the zones. If `coded`, text is given as codes, which Parquet stores unread."""
 
     def __init__(self, column: pa.ChunkedArray, *, coded: bool) -> None:
-        self._cells = column.combine_chunks()
-        self.type = column.type
-        self._dictionary = self._numbers = self._valid = None
-        if coded and is_text(column.type):  # Parquet stores codes without reading their text.
+        self._cells, self._dictionary, self.type = column.combine_chunks(), None, column.type
+        if coded and is_text(column.type):
             encoded = self._cells.dictionary_encode()
             self._cells, self._dictionary = encoded.indices.cast(pa.int16()), encoded.dictionary
             self.type = pa.dictionary(pa.int16(), column.type)
-        if pa.types.is_integer(self._cells.type) or self._cells.type == pa.float64():
-            self._numbers = self._cells.fill_null(0).to_numpy()
-            if self._cells.null_count:  # Key -1 takes the last entry.
-                self._valid = np.append(self._cells.is_valid().to_numpy(False), False)
 
-    def take(self, keys: NDArray[np.integer], indices: pa.Array) -> pa.Array:
-        if self._numbers is None or not len(self._numbers):
-            cells = self._cells.take(indices)
-        else:
-            valid = indices.buffers()[0]
-            if self._valid is not None:
-                valid = pa.py_buffer(np.packbits(self._valid[keys], bitorder="little"))
-            numbers = pa.py_buffer(self._numbers.take(keys, mode="clip"))
-            cells = pa.Array.from_buffers(self._cells.type, len(keys), [valid, numbers])
+    def take(self, indices: pa.Array) -> pa.Array:
+        cells = take_cells(self._cells, indices)
         if self._dictionary is None:
             return cells
         return pa.DictionaryArray.from_arrays(cells, self._dictionary, safe=False)

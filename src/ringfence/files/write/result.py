@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ringfence.errors import InputWarning
 from ringfence.files.arrow.row_sizes import row_bytes
 from ringfence.files.arrow.true_metadata import true_metadata
+from ringfence.geometry.core.take_cells import as_indices, take_cells
 
 _SLICE_ROWS = 2**14
 
@@ -22,14 +23,6 @@ class Rows(NamedTuple):
     own: list[pa.ChunkedArray]
     keys: NDArray[np.integer]
     measures: list[pa.Array]
-
-    def indices(self) -> pa.Array:
-        """The keys, with null for none."""
-        keys = np.ascontiguousarray(self.keys, np.int32)
-        valid = np.packbits(keys >= 0, bitorder="little")
-        return pa.Array.from_buffers(
-            pa.int32(), len(keys), [pa.py_buffer(valid), pa.py_buffer(keys)]
-        )
 
 
 @dataclass(frozen=True)
@@ -54,8 +47,8 @@ class ResultSchema:
         object.__setattr__(self, "schema", schema)
 
     def table(self, rows: Rows) -> pa.Table:
-        indices = rows.indices()
-        looked_up = [column.take(indices) for column in self.lookup.columns]
+        indices = as_indices(rows.keys)
+        looked_up = [take_cells(column, indices) for column in self.lookup.columns]
         return pa.Table.from_arrays([*rows.own, *looked_up, *rows.measures], schema=self.schema)
 
     def lookup_row_bytes(self) -> int:

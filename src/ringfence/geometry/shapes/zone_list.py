@@ -147,6 +147,8 @@ class ZoneList(Shape):
         """A field of these zones, with null for -1. A `DataArray` of zones gives another."""
         import pyarrow as pa
 
+        from ringfence.geometry.core.take_cells import as_indices, take_cells
+
         table = self._attributes
         at = find_column([] if table is None else table.column_names, field, what="field")
         assert table is not None
@@ -155,8 +157,7 @@ class ZoneList(Shape):
             return None if zones < 0 else column[zones].as_py()
         if column.type == pa.string_view():  # Arrow cannot take from those.
             column = column.cast(pa.large_string())
-        numbers = np.asarray(zones).ravel()
-        values = column.combine_chunks().take(pa.array(numbers, mask=numbers < 0))
+        values = take_cells(column.combine_chunks(), as_indices(np.asarray(zones).ravel()))
         if isinstance(zones, np.ndarray):
             return values
         if pa.types.is_dictionary(values.type):  # NumPy would get a category in place of a null.

@@ -7,7 +7,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ringfence.errors import InputError
-from ringfence.files.arrow.text_buffers import scratch
 from ringfence.files.points.text.csv_blocks import (
     Block,
     Dialect,
@@ -15,6 +14,7 @@ from ringfence.files.points.text.csv_blocks import (
     split_records,
     without_padding,
 )
+from ringfence.geometry.core.text_buffers import scratch
 from ringfence.kernels.text.spans import WINDOW
 from ringfence.kernels.text.split_records import find_cells, gather_columns
 

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ringfence.errors import InputWarning, counted
-from ringfence.files.arrow.text_buffers import bytes_of, joined
 from ringfence.files.arrow.to_text import Column, to_text
+from ringfence.geometry.core.text_buffers import bytes_of, joined
 
 MOST_FIELDS = 255
 _NAME_BYTES, _TEXT_BYTES = 10, 254

@@ -12,7 +12,6 @@ from ringfence.earth.antimeridian.unwrap import fold
 from ringfence.errors import InputWarning
 from ringfence.files.arrow.column_names import distinct_names
 from ringfence.files.arrow.parse_numbers import holds_text
-from ringfence.files.arrow.text_buffers import bytes_of
 from ringfence.files.arrow.to_text import to_text
 from ringfence.files.arrow.wkb_points import decode_points, to_shapes
 from ringfence.files.atomic import open_output
@@ -22,6 +21,7 @@ from ringfence.files.write.wkb import are_plain_points, plain_wkb
 from ringfence.files.write.xml.markup import FORBIDDEN, escaped, glued, joined_runs, replaced
 from ringfence.geometry.core.arrays import FloatArray, ObjectArray
 from ringfence.geometry.core.ragged import offsets
+from ringfence.geometry.core.text_buffers import bytes_of
 from ringfence.geometry.inputs.names import listing
 
 _ROWS_AT_ONCE = 2**13

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ringfence.files.arrow.text_buffers import bytes_of
+from ringfence.geometry.core.text_buffers import bytes_of
 
 #: What XML 1.0 cannot hold in any form.
 FORBIDDEN = [chr(code) for code in (*range(32), 0xFFFE, 0xFFFF) if chr(code) not in "\t\n\r"]

@@ -10,13 +10,13 @@ import pyarrow.compute as pc
 
 from ringfence.errors import InputError, InputWarning, Note
 from ringfence.files.arrow.json_text import to_wkt
-from ringfence.files.arrow.text_buffers import bytes_of
 from ringfence.files.arrow.to_text import to_text
 from ringfence.files.atomic import open_output
 from ringfence.files.write.result import ResultSchema, Rows
 from ringfence.files.write.spool import spooled
 from ringfence.files.write.xml.markup import glued
 from ringfence.files.write.xml.xlsx_cells import Style, cells_of, text_cells
+from ringfence.geometry.core.text_buffers import bytes_of
 from ringfence.geometry.inputs.names import listing
 
 MOST_ROWS = 2**20 - 1  # Below the header.
