@@ -14,8 +14,8 @@ from ringfence.kernels.index.grid_layout import MAX_SIDE, MAX_WORDS, Grid
 from ringfence.kernels.index.grid_scatter import OVER_BUDGET, Scatter
 from ringfence.kernels.jit.types import FloatRows, Int32s
 
-# The budget, in 4-byte words: 100 bytes an edge, plus 6 MB.
-WORDS_AN_EDGE, SPARE_WORDS = 25, 1_500_000
+# The budget, in words: 100 bytes an edge, plus 6 MB, plus 12 for each top cell past the usual.
+WORDS_AN_EDGE, SPARE_WORDS, WORDS_A_FURTHER_CELL = 25, 1_500_000, 3
 # The most cells that one split may list each edge in, on average. It bounds the build's own memory.
 PAIRS_AN_EDGE = 5
 
@@ -24,6 +24,9 @@ PAIRS_AN_EDGE = 5
 FEWEST_CELLS, USUAL_CELLS, MOST_CELLS = 16, 1 << 18, 1 << 22
 # A top cell costs about as much to build as it saves on this many points.
 POINTS_A_CELL = 8
+# Parts of so few edges have long ones, which no split can part. Only finer top cells help there,
+# so those repay sooner. At this many for each part, a sixth of a map of districts is lists.
+PLAIN_EDGES, CELLS_A_PLAIN_PART, POINTS_A_PLAIN_CELL = 32, 256, 3
 # With as many points as edges, lists this long cost as much to query as to split.
 LIST_BALANCE = 32
 SHORTEST_LIST = 4
@@ -57,24 +60,30 @@ class Plan(NamedTuple):
     leaf: int
 
 
-def plan_for(edges: int, points: float) -> Plan:
+def plan_for(outlines: Outlines, points: float) -> Plan:
     """Balance the time to build against the time to answer so many points."""
-    finest = min(max(USUAL_CELLS, edges // 2), MOST_CELLS)
+    edges, parts = len(outlines.vertices), len(outlines.part_starts) - 1
+    finest = max(USUAL_CELLS, edges // 2)
     cells = min(max(points / POINTS_A_CELL, min(edges / 16, points), FEWEST_CELLS), finest)
-    return Plan(int(cells), max(SHORTEST_LIST, int(LIST_BALANCE * edges / max(points, 1))))
+    if edges <= PLAIN_EDGES * parts:
+        cells = max(cells, min(points / POINTS_A_PLAIN_CELL, CELLS_A_PLAIN_PART * parts))
+    return Plan(
+        int(min(cells, MOST_CELLS)), max(SHORTEST_LIST, int(LIST_BALANCE * edges / max(points, 1)))
+    )
 
 
 def build(outlines: Outlines, plan: Plan) -> CellIndex:
     """Index `outlines`, on a coarser grid than planned if overlaps or long edges demand it."""
     items = len(outlines.vertices) + len(outlines.part_starts)
-    # Fresh memory is slow to touch, so a coarse index asks for little.
-    spare = min(SPARE_WORDS, 16 * plan.cells + 1024)
-    budget = min(WORDS_AN_EDGE * items + spare, MAX_WORDS)
-    most_pairs = min(PAIRS_AN_EDGE * items + spare, budget * 3 // 4)
     boxes = outlines.part_bounds()
     boxes = boxes[boxes[:, 0] <= boxes[:, 2]]
     cells = plan.cells
     while True:
+        # Fresh memory is slow to touch, so a coarse index asks for little.
+        spare = min(SPARE_WORDS, 16 * plan.cells + 1024)
+        spare += WORDS_A_FURTHER_CELL * max(cells - USUAL_CELLS, 0)
+        budget = min(WORDS_AN_EDGE * items + spare, MAX_WORDS)
+        most_pairs = min(PAIRS_AN_EDGE * items + spare, budget * 3 // 4)
         grid = _grid_over(boxes, cells)
         if cells == 0 or _cells_under(boxes, grid) <= 4 * budget:
             if built := _try_build(outlines, grid, plan.leaf, budget, most_pairs):

@@ -98,11 +98,11 @@ class GrowingIndex:
         return trees
 
     def _rebuild(self, points: float) -> None:
-        plan = plan_for(self.edges, points)
+        plan = plan_for(self.outlines, points)
         self._built = run_interruptibly(
             lambda: cell_grid.build(self.outlines, plan), size=self.edges
         )
-        is_finest = plan == plan_for(self.edges, math.inf)
+        is_finest = plan == plan_for(self.outlines, math.inf)
         self._good_until = math.inf if is_finest else REGROWTH * max(points, 1)
 
 
