@@ -20,9 +20,9 @@ from ringfence.files.maps.read_zones import read_map
 from ringfence.files.points.source import Batch, PointSchema, Source
 from ringfence.geometry.core.arrays import FloatArray, IntArray
 from ringfence.geometry.core.ragged import offsets
-from ringfence.geometry.inputs.names import find_column
+from ringfence.geometry.inputs.names import find_column, matching_columns
 from ringfence.jobs.choose_zones import chosen_zones
-from ringfence.jobs.options import CountOptions, Names, TagOptions, split_names
+from ringfence.jobs.options import CountOptions, Names, TagOptions, conditions_of, split_names
 from ringfence.jobs.run_stats import RunStats
 from ringfence.jobs.stream import BATCH_ROWS, RowError, first_points
 from ringfence.jobs.visits.options import VisitOptions
@@ -60,6 +60,7 @@ def open_assigner(zones: Any, source: Source, options: JobOptions) -> "tuple[Zon
         geographic=None if layout.lonlat or layout.crs is not None else "declared",
         antimeridian=options.antimeridian,
         planar_points=options.points_crs is not None and layout.crs is None,
+        pick=partial(_fields_used, options),
     )
     if is_undeclared(layout, options):
         x, y, source = first_points(source, keep=keep)
@@ -68,6 +69,15 @@ def open_assigner(zones: Any, source: Source, options: JobOptions) -> "tuple[Zon
             guess = "x and y were read as longitude and latitude; "
             notes.append(Note(guess, Option("points_crs"), " changes that."))
     return ZoneAssigner(zones, layout, options, notes, sample), source
+
+
+def _fields_used(options: JobOptions, names: list[str]) -> set[int] | None:
+    """None for all: circles look to other fields for their units, and a refusal lists them all."""
+    if options.fields is None or options.radius is not None or matching_columns(names, "radius"):
+        return None
+    wanted = [*split_names(options.fields, names), *dict(conditions_of(options.where))]
+    found = [matching_columns(names, name) for name in wanted]
+    return {at for at, *_ in found} if all(len(each) == 1 for each in found) else None
 
 
 def _first_rows(source: Source, keep: Sequence[str]) -> tuple[pa.Table | None, Source]:

@@ -14,7 +14,7 @@ import numpy as np
 
 from ringfence.errors import InputError, Option
 from ringfence.geometry.core.arrays import BoolArray, FloatArray, IntArray
-from ringfence.geometry.core.outlines import Outlines
+from ringfence.geometry.core.outlines import Outlines, bounds_of_runs
 from ringfence.geometry.core.ragged import (
     Rings,
     assemble,
@@ -55,7 +55,7 @@ def wrap(outlines: Outlines, way: Way = None, *, frames: bool = True) -> Outline
     `frames` is whether such an edge may be a side of the map, which stays as it is drawn.
     """
     rings = Rings.of(outlines)
-    west, east = rings.extent(rings.vertices[:, 0])
+    west, _, east, _ = bounds_of_runs(*rings).T
     reaching = (west <= -180) | (east >= 180) | (east - west > 180)
     if not reaching.any():
         return outlines

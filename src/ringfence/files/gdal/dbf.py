@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ringfence.errors import InputError
 
 _CHUNK_BYTES = 2**20
+_CONTINUATION = 0b10  # The top bits of each byte of a UTF-8 character but its first.
 
 
 class Dbf(NamedTuple):
@@ -32,18 +33,36 @@ class Dbf(NamedTuple):
         marks = [rows[:, 0] == ord("*") for rows in self._chunks()]
         return np.concatenate([np.zeros(0, bool), *marks])
 
+    def is_all(self, codec: str) -> bool:
+        """Whether every name and cell is whole characters of ASCII, or of UTF-8."""
+        names, ends = self._layout()
+        try:
+            names.decode(codec)
+            for rows in filter(lambda rows: rows.max() > 127, self._chunks()):
+                str(rows.data, codec)
+                if (rows[:, ends[ends < self.row_bytes]] >> 6 == _CONTINUATION).any():
+                    return False
+        except UnicodeDecodeError:
+            return False
+        return True
+
     def text(self) -> Iterator[bytes]:
         """The fields' names, then the rows that are not all ASCII. A line ends each cell."""
-        with self.path.open("rb") as file:
-            header = file.read(self.header_bytes)
-        fields = [header[at : at + 32] for at in range(32, len(header) - 31, 32)]
-        fields = fields[: next((at for at, f in enumerate(fields) if f[0] == 13), len(fields))]
-        yield b"".join(field[:11].partition(b"\0")[0] + b"\n" for field in fields)
-        ends = np.minimum(1 + np.cumsum([field[16] for field in fields], dtype=int), self.row_bytes)
+        names, ends = self._layout()
+        yield names
         for rows in self._chunks():
             if rows.max() > 127:
                 wanted = (rows.max(axis=1) > 127) & (rows[:, 0] != ord("*"))
                 yield np.insert(rows[wanted], ends, ord("\n"), axis=1).tobytes()
+
+    def _layout(self) -> tuple[bytes, NDArray[np.int64]]:
+        """The names of the fields, a line each, and where each ends in a row."""
+        with self.path.open("rb") as file:
+            header = file.read(self.header_bytes)
+        fields = [header[at : at + 32] for at in range(32, len(header) - 31, 32)]
+        fields = fields[: next((at for at, f in enumerate(fields) if f[0] == 13), len(fields))]
+        ends = np.minimum(1 + np.cumsum([field[16] for field in fields], dtype=int), self.row_bytes)
+        return b"".join(field[:11].partition(b"\0")[0] + b"\n" for field in fields), ends
 
     def _chunks(self) -> Iterator[NDArray[np.uint8]]:
         step = _CHUNK_BYTES // max(self.row_bytes, 1)

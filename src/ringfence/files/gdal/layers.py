@@ -1,8 +1,9 @@
 """The one way in to GDAL: vetted local files, one layer, Arrow batches, and errors in our words."""
 
 import contextlib
+import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -30,6 +31,10 @@ _KINDS = {
     "line": (1, "LineString|Curve$"),
     "polygon": (2, "Polygon|Surface"),
 }
+_HELD_BYTES = 2**25
+
+#: From the names of a layer's fields, the positions of those that are needed, or None for all.
+FieldPicker = Callable[[list[str]], Collection[int] | None]
 
 
 class Layer(NamedTuple):
@@ -49,6 +54,7 @@ class GdalLayer(NamedTuple):
     dataset: Dataset
     name: str
     geometry_type: str
+    pick: FieldPicker | None = None
 
     def holds(self, kind: str) -> bool:
         import shapely
@@ -72,13 +78,18 @@ class GdalLayer(NamedTuple):
         return pa.array(blobs, pa.large_binary())
 
     @contextlib.contextmanager
-    def open(self, batch_size: int = 65_536) -> Iterator[Layer]:
-        suffix, size = self.dataset.suffix, self._size()
+    def open(self, batch_size: int = 65_536, *, geometry: bool = True) -> Iterator[Layer]:
+        size, names = self._header()
         codec, notes = self._encoding()
-        # Latin-1 hands over the bytes unchanged. GDAL would drop those that it could not decode.
-        options = {"encoding": "ISO-8859-1" if codec else "UTF-8"} if suffix == ".shp" else {}
+        options: dict[str, Any] = {"read_geometry": geometry}
+        if self.dataset.suffix == ".shp":
+            # Latin-1 hands over the bytes unchanged. GDAL would drop what it could not decode.
+            options["encoding"] = "ISO-8859-1" if codec else "UTF-8"
+        picked = self.pick(names) if self.pick and "".join(names).isascii() else None
+        if names and picked is not None:  # pyogrio refuses to read nothing at all.
+            options["columns"] = [names[at] for at in picked or [0]]
         with self._stream(batch_size, **options) as (meta, given, batches):
-            kept, types = self._columns(meta, given)
+            kept, types, batches = self._columns(meta, given, batches)
             fields = [given.field(at) for at in kept]
             schema = pa.schema(
                 pa.field(from_latin1(f.name, codec) if codec else f.name, types.get(f.name, f.type))
@@ -92,13 +103,13 @@ class GdalLayer(NamedTuple):
                     if codec:
                         columns = [column_from_latin1(column, codec) for column in columns]
                     rows += len(batch)
-                    yield pa.record_batch(columns, schema.names).cast(schema)
+                    yield pa.record_batch(columns, schema=schema)
                 check_count(self.dataset.path, self.name, rows, size or 0)
 
             crs = None if "undefined" in (meta["crs"] or "")[:40].lower() else meta["crs"]
-            geometry = meta["geometry_name"] or "wkb_geometry"
+            column = meta["geometry_name"] or "wkb_geometry"
             named = tuple(note.about(self.dataset.label) for note in (*self.dataset.notes, *notes))
-            yield Layer(crs, geometry, schema, converted(), size, named)
+            yield Layer(crs, column, schema, converted(), size, named)
 
     @contextlib.contextmanager
     def _stream(
@@ -120,40 +131,49 @@ class GdalLayer(NamedTuple):
                 meta, reader = stack.enter_context(opening)
             yield meta, reader.schema, iter(next_batch, None)
 
-    def _size(self) -> int | None:
+    def _header(self) -> tuple[int | None, list[str]]:
+        """The number of features and the names of the fields, where they come cheaply."""
         from pyogrio import read_info
 
         if self.dataset.suffix not in _COUNTED:
-            return None
+            return None, []
         options = {"encoding": "ISO-8859-1"} if self.dataset.suffix == ".shp" else {}
         with calling_gdal():
-            size = read_info(_address(self.dataset), self.name, **options)["features"]
-        return size if size >= 0 else None
+            header = read_info(_address(self.dataset), self.name, **options)
+        return header["features"] if header["features"] >= 0 else None, list(header["fields"])
 
     def _encoding(self) -> tuple[str | None, list[InputWarning]]:
         """That of a Shapefile's text, or None if it needs no decoding."""
         path = self.dataset.path
         table = sidecar(path, ".dbf") if self.dataset.suffix == ".shp" else None
-        if table is None or all(map(bytes.isascii, Dbf.open(table).text())):
+        if table is None or Dbf.open(table).is_all("ascii" if self.dataset.encoding else "utf-8"):
             return None, []
         declared = code_page(cpg.read_bytes()[:100]) if (cpg := sidecar(path, ".cpg")) else None
         return choose_encoding(Dbf.open(table).text, self.dataset.encoding, declared)
 
     def _columns(
-        self, meta: dict[str, Any], schema: pa.Schema
-    ) -> tuple[list[int], dict[str, pa.DataType]]:
-        """The positions of the columns to keep, and the types of those that hold times."""
+        self, meta: dict[str, Any], schema: pa.Schema, batches: Iterator[pa.RecordBatch]
+    ) -> tuple[list[int], dict[str, pa.DataType], Iterator[pa.RecordBatch]]:
+        """The positions of the columns to keep, the types of those of times, and the batches."""
         key = schema.names[0] if self.dataset.suffix in _KEYED else None
         automatic = key if key and key.lower() in AUTOMATIC_KEYS else None
         times, types, counts = time_columns(schema), dict[str, pa.DataType](), False
         if times or automatic:
-            with self._stream(65_536, columns=times, read_geometry=False) as (_, _, batches):
-                types, counts = survey(batches, times, automatic)
+            held, size = [], 0
+            while size < _HELD_BYTES and (batch := next(batches, None)) is not None:
+                held.append(batch)
+                size += batch.get_total_buffer_size()
+            if size < _HELD_BYTES:  # That is the whole layer, which need not be read twice.
+                types, counts = survey(held, times, automatic)
+            else:
+                with self._stream(65_536, columns=times, read_geometry=False) as (_, _, again):
+                    types, counts = survey(again, times, automatic)
+            batches = itertools.chain(iter(held), batches)
         # A key that has no name is no column of the file's, and one may be a field as well.
         skip_key = key and (counts or not meta["fid_column"] or key in schema.names[1:])
         left_out = _NOT_FIELDS.get(self.dataset.suffix, ())
         kept = [at for at, name in enumerate(schema.names) if name not in left_out]
-        return kept[1:] if skip_key else kept, types
+        return kept[1:] if skip_key else kept, types, batches
 
 
 def gdal_layers(dataset: Dataset) -> list[GdalLayer]:

@@ -6,7 +6,7 @@ import io
 import json
 import re
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -42,8 +42,7 @@ def read_json(
             "convert it to GeoPackage or GeoParquet"
         )
     with open_text(path, encoding) as file:
-        zones, vertices = _survey(iter(partial(file.read, _CHUNK), ""))
-    check_limits(zones=zones, vertices=vertices)
+        check_text(iter(partial(file.read, _CHUNK), ""))
     with open_text(path, encoding) as file:
         return parse_values(file.read(), object_hook=object_hook)
 
@@ -116,8 +115,8 @@ def check_depth(depth: int) -> None:
         raise InputError(f"its JSON is nested deeper than the limit of {MAX_JSON_DEPTH} levels")
 
 
-def _survey(texts: Iterator[str]) -> tuple[int, int]:
-    """Refuse deep nesting. Count features, and innermost arrays, each of which may be a vertex."""
+def check_text(texts: Iterable[str]) -> None:
+    """Refuse deep nesting, and too many features or innermost arrays, which may be vertices."""
     depth = quotes = features = innermost = 0
     escape = b""
     for text in texts:
@@ -132,4 +131,4 @@ def _survey(texts: Iterator[str]) -> tuple[int, int]:
         depth += int(steps.sum())
         quotes += int(np.count_nonzero(is_quote))
         innermost += int(np.count_nonzero((brackets[:-1] == ord("[")) & (brackets[1:] == ord("]"))))
-    return features, innermost
+    check_limits(zones=features, vertices=innermost)

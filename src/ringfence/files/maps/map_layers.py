@@ -12,18 +12,21 @@ from ringfence.files.gdal.choose_layer import choose_layer
 from ringfence.files.gdal.datasets import Dataset, open_datasets
 from ringfence.files.gdal.integrity import check_missing_shapes
 from ringfence.files.gdal.kml_layers import KmlLayer, layers_of, merged
-from ringfence.files.gdal.layers import GdalLayer
+from ringfence.files.gdal.layers import FieldPicker, GdalLayer
 from ringfence.files.gdal.settings import KML_FIELDS
 from ringfence.files.json.documents import collector_paused, read_json
 from ringfence.files.json.rows import open_json_table
+from ringfence.files.maps.geojson_polygons import plain_geojson
 from ringfence.files.maps.shapefile_holes import with_true_holes
+from ringfence.files.maps.shapefile_polygons import plain_shapes
 from ringfence.files.maps.tables import features_of_table
 from ringfence.files.maps.topojson import read_topojson, topojson_layers
-from ringfence.geometry.core.outlines import check_limits
+from ringfence.geometry.core.outlines import Outlines, check_limits
 from ringfence.geometry.inputs.feature_tables import BATCH_ZONES, gather, read_geojson
 from ringfence.geometry.inputs.features import Features
 from ringfence.geometry.inputs.geojson import is_geojson, pack_polygons
 from ringfence.geometry.inputs.geometry_column import CurveError, GeometryColumn
+from ringfence.geometry.inputs.properties import table_of
 
 _SHAPEFILE_POLYGONS = {5: 16, 15: 32, 25: 24}  # The most bytes a vertex, by shape type.
 
@@ -35,6 +38,7 @@ class _JsonLayer(NamedTuple):
     name: str
     members: list[Any]
     topology: dict[str, Any] | None = None
+    outlines: Outlines | None = None  # If they were lifted out of the members.
 
     def holds(self, kind: str) -> bool:
         with naming(self.dataset.label):
@@ -48,12 +52,18 @@ class _JsonLayer(NamedTuple):
 
     def read(self, crs: Any) -> Features:
         if self.topology is None:
-            return read_geojson(self.members, crs)
+            return read_geojson(self.members, crs, self.outlines)
         return read_topojson(self.topology, self.members, crs)
 
 
 def read_layer(
-    path: str | Path, name: str | None, *, crs: Any, encoding: str | None, circles: bool
+    path: str | Path,
+    name: str | None,
+    *,
+    crs: Any,
+    encoding: str | None,
+    circles: bool,
+    pick: FieldPicker | None = None,
 ) -> tuple[Features, bool]:
     """The features of the layer, and whether it is JSON. `circles` asks for a layer of points."""
     kinds = ("point",) if circles else ("polygon", "line", "point")
@@ -70,7 +80,9 @@ def read_layer(
             layers = _with_folders_merged(layers, kinds)
         chosen = choose_layer(path, layers, name, *kinds)
         with naming(chosen.dataset.label):
-            features = chosen.read(crs) if isinstance(chosen, _JsonLayer) else _read_gdal(chosen)
+            features = (
+                chosen.read(crs) if isinstance(chosen, _JsonLayer) else _read_gdal(chosen, pick)
+            )
         return features, chosen.dataset.is_json
 
 
@@ -78,18 +90,24 @@ def _layers(dataset: Dataset) -> Sequence[Any]:
     if not dataset.is_json or dataset.json_driver == "ESRIJSON":
         return layers_of(dataset)
     with naming(dataset.label):
-        match documents := read_json(dataset.path, pack_polygons, dataset.encoding):
+        plain = plain_geojson(dataset.path) if dataset.encoding in (None, "utf-8") else None
+        documents, outlines = plain or (
+            read_json(dataset.path, pack_polygons, dataset.encoding),
+            None,
+        )
+        match documents:
             case []:
                 raise InputError("it is empty")
             case [{"type": "Topology"} as topology]:
                 objects = topojson_layers(topology)
                 return [_JsonLayer(dataset, name, objects[name], topology) for name in objects]
             case [{"type": "FeatureCollection", "name": str(name)}]:
-                return [_JsonLayer(dataset, name, documents)]
+                return [_JsonLayer(dataset, name, documents, None, outlines)]
             case [[first, *_], *_] | [first, *_] if is_geojson(first):
-                return [_JsonLayer(dataset, dataset.path.stem, documents)]
+                return [_JsonLayer(dataset, dataset.path.stem, documents, None, outlines)]
             case [{"features": _} | {"type": _, "coordinates": _} | {"geometries": _}, *_]:
-                return [_JsonLayer(dataset, dataset.path.stem, documents)]  # Its type is misspelt.
+                # Its type is misspelt.
+                return [_JsonLayer(dataset, dataset.path.stem, documents, None, outlines)]
     return []
 
 
@@ -112,10 +130,13 @@ def _with_folders_merged(layers: list[Any], kinds: Sequence[str]) -> list[Any]:
     return layers
 
 
-def _read_gdal(source: GdalLayer | KmlLayer) -> Features:
+def _read_gdal(source: GdalLayer | KmlLayer, pick: FieldPicker | None) -> Features:
+    if isinstance(source, GdalLayer):
+        source = source._replace(pick=pick)
+        if features := _read_plain_shapefile(source):
+            return features
     with source.open(BATCH_ZONES) as layer:
-        zones = layer.size or 0
-        check_limits(zones=zones, vertices=_least_vertices(source.dataset, zones))
+        check_limits(zones=layer.size or 0)
         geometry = GeometryColumn(layer.geometry, crs=layer.crs)
         try:
             features = gather(layer.schema, layer.batches, geometry)
@@ -134,12 +155,21 @@ def _read_gdal(source: GdalLayer | KmlLayer) -> Features:
     return features._replace(attributes=table.drop_columns(unused))
 
 
-def _least_vertices(dataset: Dataset, zones: int) -> int:
-    """What the size of a Shapefile tells, at up to 88 bytes a record and 4 bytes a ring."""
-    vertex_bytes = _SHAPEFILE_POLYGONS.get(int.from_bytes(dataset.head[32:36], "little"))
-    if dataset.suffix != ".shp" or vertex_bytes is None:
-        return 0
-    return (dataset.path.stat().st_size - 100 - 88 * zones) // (vertex_bytes + 1)
+def _read_plain_shapefile(source: GdalLayer) -> Features | None:
+    """GDAL reads only the fields. None for other formats, and for shapes that need its care."""
+    path, shape_type = source.dataset.path, int.from_bytes(source.dataset.head[32:36], "little")
+    if source.dataset.suffix != ".shp" or shape_type not in _SHAPEFILE_POLYGONS:
+        return None
+    with source.open(geometry=False) as layer:
+        zones = layer.size or 0
+        # What its size tells, at up to 88 bytes a record and 4 bytes a ring.
+        least = (path.stat().st_size - 100 - 88 * zones) // (_SHAPEFILE_POLYGONS[shape_type] + 1)
+        check_limits(zones=zones, vertices=least)
+        if (outlines := plain_shapes(path, shape_type)) is None:
+            return None
+        fields = pa.Table.from_batches(layer.batches, layer.schema).combine_chunks()
+    attributes = table_of(fields.columns, fields.column_names, zones)
+    return Features(outlines, attributes, layer.crs, notes=layer.notes)
 
 
 def _read_curved(source: GdalLayer, geometry: GeometryColumn) -> Features:

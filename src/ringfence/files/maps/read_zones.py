@@ -9,6 +9,7 @@ from ringfence.earth.crs import CrsLike
 from ringfence.earth.draw_features import draw_features
 from ringfence.earth.geo_zones import Geographic, Zones, as_zones
 from ringfence.errors import InputError, InputWarning, Note, Option, counted, naming, warn_all
+from ringfence.files.gdal.layers import FieldPicker
 from ringfence.files.maps.map_layers import read_layer
 from ringfence.files.maps.tables import features_of_table, is_table_of_zones, read_table_file
 from ringfence.geometry.inputs.feature_tables import to_arrow
@@ -93,13 +94,15 @@ def read_map(
     geographic: Geographic,
     antimeridian: Way,
     planar_points: bool = False,
+    pick: FieldPicker | None = None,
 ) -> tuple[Zones, list[InputWarning]]:
     """Zones from a path or an object, and what to tell the user, in the options of the jobs.
 
     `planar_points` says that the points have no CRS, and so neither do circles that declare none.
+    The zones may lack the fields that `pick` leaves out.
     """
     path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
-    features, is_json = _read(source, path, layer, crs, encoding, radius is not None)
+    features, is_json = _read(source, path, layer, crs, encoding, radius is not None, pick)
     if features is None:
         if radius is not None:
             raise InputError(Option("radius"), " needs points, in a file or a data frame")
@@ -124,7 +127,13 @@ def read_map(
 
 
 def _read(
-    source: Any, path: str | None, layer: str | None, crs: Any, encoding: str | None, circles: bool
+    source: Any,
+    path: str | None,
+    layer: str | None,
+    crs: Any,
+    encoding: str | None,
+    circles: bool,
+    pick: FieldPicker | None,
 ) -> tuple[Features | None, bool]:
     """The features, if the source has any, and whether they are from a JSON file."""
     try:
@@ -134,7 +143,7 @@ def _read(
             return read_features(source, crs), False
         if is_table_of_zones(path):
             return read_table_file(path, layer, encoding=encoding, circles=circles), False
-        return read_layer(path, layer, crs=crs, encoding=encoding, circles=circles)
+        return read_layer(path, layer, crs=crs, encoding=encoding, circles=circles, pick=pick)
     except InputError as error:
         error.rename(**_AS_IN_JOBS)
         raise

@@ -16,17 +16,22 @@ from ringfence.geometry.search.rtree import locate_in_zones, part_tree_of
 
 def with_true_holes(outlines: Outlines) -> Outlines:
     """The same rings, with a hole being a ring within another."""
+    return nest_rings(outlines, misplaced_rings(outlines))
+
+
+def misplaced_rings(outlines: Outlines) -> IntArray:
+    """All the rings of each zone that has one out of its place."""
     rings, zones, parts = Rings.of(outlines), ring_zones(outlines), owners(outlines.part_starts)
     tested = np.flatnonzero((np.bincount(zones)[zones] > 1) & (rings.sizes > 0))
     if not len(tested):
-        return outlines
+        return tested
     misplaced = tested[_locations(outlines, rings, tested, zones[tested]).max(axis=0) > 0]
     holes = tested[tested != outlines.part_starts[parts[tested]]]
     holed, shell_of = np.unique(parts[holes], return_inverse=True)
     shells = rings.take(outlines.part_starts[holed]).as_zones()
     astray = holes[_locations(shells, rings, holes, shell_of).min(axis=0) < 0]
     wrong = zones[np.concatenate([misplaced, astray])]
-    return nest_rings(outlines, np.flatnonzero(np.isin(zones, wrong)))
+    return np.flatnonzero(np.isin(zones, wrong))
 
 
 def _locations(outlines: Outlines, rings: Rings, which: IntArray, zones: IntArray) -> np.ndarray:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ringfence.errors import InputError, within
-from ringfence.geometry.core.outlines import check_limits
+from ringfence.geometry.core.outlines import Outlines, check_limits
 from ringfence.geometry.inputs.features import Features, join_features
 from ringfence.geometry.inputs.geojson import (
     features_in,
@@ -44,16 +44,19 @@ class NoGeometryError(InputError):
     """A table with no column of geometry. It may still hold the centres of circles."""
 
 
-def read_geojson(documents: Sequence[Any], crs: Any = None) -> Features:
+def read_geojson(
+    documents: Sequence[Any], crs: Any = None, outlines: Outlines | None = None
+) -> Features:
     """The features of collections, lone features and bare geometries, in order.
 
-    A `crs` that is given takes the place of any that they declare.
+    A `crs` that is given takes the place of any that they declare. `outlines` are those of the
+    features, if they have been read already.
     """
     for document in documents:
         refuse_incomplete(document)
     features = [feature for document in documents for feature in features_in(document)]
     check_limits(zones=len(features))
-    shapes = read_shapes(features)
+    shapes = read_shapes(features) if outlines is None else Features(outlines)
     if crs is None:
         geometries = [feature.get("geometry") for feature in features]
         crs = only_crs(named_crss([*documents, *features, *geometries]))

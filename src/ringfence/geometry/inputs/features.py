@@ -45,6 +45,8 @@ def no_outlines(zones: int) -> Outlines:
 
 def join_features(pieces: Sequence[Features]) -> Features:
     """The geometry of all the pieces, in order."""
+    if len(pieces) == 1 and pieces[0].has_polygons:
+        return Features(pieces[0].outlines, points=pieces[0].points)
     joined = Features(join_outlines([piece.outlines for piece in pieces]))
     if not joined.has_polygons:
         joined = joined._replace(loops=join_outlines([p.loops or p.outlines for p in pieces]))

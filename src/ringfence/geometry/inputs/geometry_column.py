@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from ringfence.errors import InputError
 from ringfence.geometry.core.arrays import ObjectArray
 from ringfence.geometry.core.ragged import offsets
+from ringfence.geometry.core.text_buffers import one_array
 from ringfence.geometry.inputs.geojson import MAX_NESTING
 
 LONLAT = "EPSG:4326"
@@ -125,7 +126,7 @@ def plain_cells(column: pa.Array | pa.ChunkedArray) -> pa.Array:
         kind = pa.large_binary()
     if pa.types.is_dictionary(cells.type):
         cells = cells.cast(pa.dictionary(pa.int64(), kind))
-    return cells.cast(kind).combine_chunks()
+    return one_array(cells.cast(kind))
 
 
 def tidy_text(cells: pa.Array) -> pa.Array:

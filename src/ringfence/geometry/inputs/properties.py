@@ -5,7 +5,7 @@ import json
 from array import array
 from collections.abc import Container, Mapping, Sequence
 from itertools import chain
-from operator import methodcaller
+from operator import itemgetter, methodcaller
 from typing import Any
 
 import pyarrow as pa
@@ -54,6 +54,9 @@ class ColumnType:
 def columns_of(rows: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
     """Each name's value in every row, with None where a row lacks it."""
     names = dict.fromkeys(chain.from_iterable(rows))
+    if len(names) > 1 and set(map(len, rows)) == {len(names)}:  # Each row is then fetched once.
+        columns = zip(*map(itemgetter(*names), rows), strict=True)
+        return dict(zip(names, map(list, columns), strict=True))
     return {name: list(map(methodcaller("get", name), rows)) for name in names}
 
 

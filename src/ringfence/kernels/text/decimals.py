@@ -23,24 +23,24 @@ MOST_CHARACTERS = 22  # Of a number that `write_decimals` writes.
 
 _ZERO, _MINUS, _PLUS, _DOT, _COMMA = b"0-+.,"
 _POWERS = np.array([float(10**n) for n in range(23)])  # All those that float64 holds exactly.
-_LANES = 32  # The most characters of a number that is read here.
+LANES = 32  # The most characters of a number that is read here.
 
 
 def _digit_values(context: Any, builder: Any, data: Any, arguments: Any) -> tuple[Any, Any]:
     """A vector of bytes as digits, and which of them are none."""
-    kind = ir.VectorType(ir.IntType(8), _LANES)
+    kind = ir.VectorType(ir.IntType(8), LANES)
     source = vector_pointer(context, builder, data, arguments[0], arguments[1], kind)
-    values = builder.sub(builder.load(source, align=1), kind([_ZERO] * _LANES))
-    return values, builder.icmp_unsigned(">", values, kind([9] * _LANES))
+    values = builder.sub(builder.load(source, align=1), kind([_ZERO] * LANES))
+    return values, builder.icmp_unsigned(">", values, kind([9] * LANES))
 
 
 @intrinsic
 def _non_digits(_: Any, data: Any, start: Any) -> Any:
-    """A bit for each of `_LANES` bytes from `start` on, the first lowest: clear for a digit."""
+    """A bit for each of `LANES` bytes from `start` on, the first lowest: clear for a digit."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         others = _digit_values(context, builder, data, arguments)[1]
-        return builder.zext(builder.bitcast(others, ir.IntType(_LANES)), ir.IntType(64))
+        return builder.zext(builder.bitcast(others, ir.IntType(LANES)), ir.IntType(64))
 
     return types.int64(data, types.intp), generate
 
@@ -52,21 +52,21 @@ def _eight_digit_groups(_: Any, data: Any, start: Any, first: Any, point: Any) -
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         digits = _digit_values(context, builder, data, arguments)[0]
-        kind, order = digits.type, ir.VectorType(cgutils.int32_t, _LANES)
+        kind, order = digits.type, ir.VectorType(cgutils.int32_t, LANES)
 
         def before(lane: Any) -> Any:
             bound = builder.trunc(lane, kind.element)
             bounds = builder.insert_element(kind(None), bound, cgutils.int32_t(0))
             bounds = builder.shuffle_vector(bounds, bounds, order(None))
-            return builder.icmp_signed("<", kind(list(range(_LANES))), bounds)
+            return builder.icmp_signed("<", kind(list(range(LANES))), bounds)
 
         digits = builder.select(before(arguments[2]), kind(None), digits)
-        moved = builder.shuffle_vector(digits, kind(None), order([_LANES, *range(_LANES - 1)]))
+        moved = builder.shuffle_vector(digits, kind(None), order([LANES, *range(LANES - 1)]))
         digits = builder.select(
             before(builder.add(arguments[3], arguments[3].type(1))), moved, digits
         )
         for size in (1, 2, 4):  # Neighbours pair up, into lanes that are twice as wide.
-            count = _LANES // (2 * size)
+            count = LANES // (2 * size)
             wide = ir.VectorType(ir.IntType(16 * size), count)
             pairs = builder.bitcast(digits, wide)
             left = builder.and_(pairs, wide([256**size - 1] * count))
@@ -92,22 +92,22 @@ def _quotient(number: int, power: float) -> float:
 
 
 @inlined
-def _decimal(data: Bytes, stop: int, size: int, dot: bool, comma: bool) -> float:
-    """The number in the `size` bytes before `stop`, or NaN. `size <= _LANES <= stop`."""
-    start, first = stop - _LANES, _LANES - size
+def decimal_before(data: Bytes, stop: int, size: int, dot: bool, comma: bool) -> float:
+    """The number in the `size` bytes before `stop`, or NaN. `size <= LANES <= stop`."""
+    start, first = stop - LANES, LANES - size
     lead = data[unsigned(stop - size)]
     first += (lead == _MINUS) | (lead == _PLUS)
     others = _non_digits(data, start) >> first << first
     point, places = -1, 0
     if others:
         point = lowest_bit(others)
-        places, mark = _LANES - 1 - point, data[unsigned(start + point)]
+        places, mark = LANES - 1 - point, data[unsigned(start + point)]
         if others & (others - 1) or (mark != _DOT) & (mark != _COMMA) or places >= len(_POWERS):
             return math.nan
         if places == 3 and point - first <= 3 and not (dot if mark == _DOT else comma):
             return math.nan
     excess, high, middle, low = _eight_digit_groups(data, start, first, point)
-    if excess or high >= 100 or first + (others != 0) == _LANES:  # Over 18 digits, or none.
+    if excess or high >= 100 or first + (others != 0) == LANES:  # Over 18 digits, or none.
         return math.nan
     value = _quotient(high * 10**16 + middle * 10**8 + low, _POWERS[unsigned(places)])
     return value * (1 - 2 * (lead == _MINUS))
@@ -123,18 +123,18 @@ def read_decimals(cells: Texts, dot: bool, comma: bool, out: OutFloats) -> int:
     head = stack_array(64, np.uint8)  # The first cells, with room to look back from them.
     for at in range(len(head)):
         head[at] = 0
-    for at in range(min(_LANES, len(data))):
-        head[_LANES + at] = data[at]
+    for at in range(min(LANES, len(data))):
+        head[LANES + at] = data[at]
     for row in range(len(out)):
         start, stop = cells.offsets[row], cells.offsets[row + 1]
         if stop - start > 1 and data[unsigned(start)] == SPACE:
             start += 1
-        if not 0 < stop - start <= _LANES:
+        if not 0 < stop - start <= LANES:
             value = math.nan
-        elif stop < _LANES:
-            value = _decimal(head, _LANES + stop, stop - start, dot, comma)
+        elif stop < LANES:
+            value = decimal_before(head, LANES + stop, stop - start, dot, comma)
         else:
-            value = _decimal(data, stop, stop - start, dot, comma)
+            value = decimal_before(data, stop, stop - start, dot, comma)
         out[row] = value
         unread += math.isnan(value) & (stop > start)
     return unread
