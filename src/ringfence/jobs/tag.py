@@ -70,7 +70,7 @@ class TagJob:
             # Most batches are one slice. Any more wait for the writer, or memory would grow.
             return chain(list(islice(encoded, 1)), encoded)
 
-        self.assigner.zones.expect(source.rows)
+        self.assigner.zones.expect(source.rows, threads=run.threads)
         with closing(run.map(work, source, added_row_bytes=writer.row_bytes)) as batches:
             notes = writer.save(chain.from_iterable(batches), path)
         run.stats.add_notes(notes)
@@ -84,7 +84,7 @@ class TagJob:
         def work(batch: Batch, stats: RunStats) -> list[pa.Table]:
             return list(map(self.form.table, self._slices(batch, stats, 0)))
 
-        self.assigner.zones.expect(source.rows)
+        self.assigner.zones.expect(source.rows, threads=run.threads)
         tables = chain.from_iterable(run.map(work, source))
         whole = pa.concat_tables([self.form.schema.empty_table(), *tables])
         return convert_table(whole, self.form.geometry, self.form.crs, self._options, run.stats)
@@ -105,7 +105,7 @@ class TagJob:
             added = [indices, *fields, *self._measures(batch, found, rows, zones)]
             return pa.Table.from_arrays(added, schema=schema), copies, len(batch.x)
 
-        self.assigner.zones.expect(source.rows)
+        self.assigner.zones.expect(source.rows, threads=run.threads)
         parts = list(run.map(work, source))
         added = pa.concat_tables([part[0] for part in parts] or [schema.empty_table()])
         options = replace(self._options, infer_types=False)

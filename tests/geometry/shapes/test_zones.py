@@ -108,16 +108,29 @@ HARD_MAPS = {
 
 
 @pytest.mark.parametrize("polygons", HARD_MAPS.values(), ids=HARD_MAPS)
-def test_the_index_stays_within_its_budget_and_right(polygons):
+@pytest.mark.parametrize("threads", [1, 3])
+def test_the_index_stays_within_its_budget_and_right(polygons, threads, monkeypatch):
+    monkeypatch.setattr(cell_grid, "ITEMS_A_THREAD", 1)
     zones = rf.Zones(polygons())
     edges = len(zones.outlines.edges())
     points = np.random.default_rng(3).uniform(zones.bounds[:2], zones.bounds[2:], (100, 2))
     direct = cell_grid.build(zones.outlines, cell_grid.Plan(0, 10**9))
-    built = zones._index.for_total(np.inf)
+    built = zones._index.for_total(np.inf, threads)
     assert built.words.nbytes <= 150 * edges + 8e6
     found = zones.join(points)
-    zones._index.for_points = lambda _: direct
+    zones._index.for_points = lambda *_: direct
     assert np.array_equal(found, zones.join(points))
+
+
+@pytest.mark.parametrize("threads", [2, 7])
+def test_threads_build_an_index_that_gives_the_same_answers(threads, monkeypatch):
+    monkeypatch.setattr(cell_grid, "ITEMS_A_THREAD", 1)
+    random = np.random.default_rng(4)
+    walks = random.normal(size=(30, 400, 2)).cumsum(axis=1)
+    points = np.concatenate([walks.reshape(-1, 2), random.normal(0, 15, (20_000, 2))])
+    alone, shared = rf.Zones(list(walks)), rf.Zones(list(walks))
+    assert np.array_equal(alone.join(points, threads=1), shared.join(points, threads=threads))
+    assert len(shared._index.for_points(0).words) > len(alone._index.for_points(0).words)
 
 
 def test_a_join_too_large_for_memory_is_refused(monkeypatch):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from ringfence.errors import InputError
@@ -33,16 +34,20 @@ class Dbf(NamedTuple):
         marks = [rows[:, 0] == ord("*") for rows in self._chunks()]
         return np.concatenate([np.zeros(0, bool), *marks])
 
-    def is_all(self, codec: str) -> bool:
-        """Whether every name and cell is whole characters of ASCII, or of UTF-8."""
+    def is_ascii(self) -> bool:
+        return all(map(bytes.isascii, self.text()))
+
+    def is_utf8(self) -> bool:
+        """Whether every name and cell is UTF-8, with no character cut in two."""
         names, ends = self._layout()
         try:
-            names.decode(codec)
+            names.decode()
             for rows in filter(lambda rows: rows.max() > 127, self._chunks()):
-                str(rows.data, codec)
+                # Arrow checks several times as fast as Python decodes.
+                pa.array([rows.tobytes()], pa.binary()).cast(pa.string())
                 if (rows[:, ends[ends < self.row_bytes]] >> 6 == _CONTINUATION).any():
                     return False
-        except UnicodeDecodeError:
+        except (UnicodeDecodeError, pa.ArrowInvalid):
             return False
         return True
 

@@ -146,10 +146,11 @@ class GdalLayer(NamedTuple):
         """That of a Shapefile's text, or None if it needs no decoding."""
         path = self.dataset.path
         table = sidecar(path, ".dbf") if self.dataset.suffix == ".shp" else None
-        if table is None or Dbf.open(table).is_all("ascii" if self.dataset.encoding else "utf-8"):
+        dbf = table and Dbf.open(table)
+        if not dbf or (dbf.is_ascii() if self.dataset.encoding else dbf.is_utf8()):
             return None, []
         declared = code_page(cpg.read_bytes()[:100]) if (cpg := sidecar(path, ".cpg")) else None
-        return choose_encoding(Dbf.open(table).text, self.dataset.encoding, declared)
+        return choose_encoding(dbf.text, self.dataset.encoding, declared)
 
     def _columns(
         self, meta: dict[str, Any], schema: pa.Schema, batches: Iterator[pa.RecordBatch]

@@ -7,6 +7,7 @@ import numpy as np
 
 from ringfence.geometry.core.arrays import BoolArray, FloatArray, IntArray, ObjectArray
 from ringfence.geometry.core.outlines import Outlines, frozen_outlines, make_outlines
+from ringfence.kernels.measure.rings import copy_runs
 
 
 def offsets(sizes: Any) -> IntArray:
@@ -72,7 +73,10 @@ class Rings(NamedTuple):
         return spread(self.starts[which], self.sizes[which])
 
     def take(self, which: IntArray) -> "Rings":
-        return Rings(self.vertices.take(self.rows(which), axis=0), offsets(self.sizes[which]))
+        firsts, starts = self.starts[:-1][which].astype(np.int64), offsets(self.sizes[which])
+        taken = np.empty((starts[-1], 2))
+        copy_runs(np.ascontiguousarray(self.vertices, np.float64), firsts, starts, taken)
+        return Rings(taken, starts)
 
     def keep(self, wanted: BoolArray) -> "Rings":
         """The same rings with only the wanted vertices."""

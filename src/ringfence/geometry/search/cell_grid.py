@@ -1,6 +1,7 @@
 """Building the cell index: how fine to make it, and within what memory."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +9,16 @@ import numpy as np
 from ringfence.errors import InputError
 from ringfence.geometry.core.arrays import FloatArray, frozen
 from ringfence.geometry.core.outlines import Outlines
-from ringfence.geometry.runtime.threads import CHUNK
-from ringfence.kernels.index.grid_build import WAITING_COLUMNS, Workspace, build_index
+from ringfence.geometry.runtime.threads import CHUNK, run_ranges, thread_count
+from ringfence.kernels.index.grid_build import (
+    ALLOWANCE,
+    START,
+    STOP,
+    WAITING_COLUMNS,
+    Limits,
+    Workspace,
+    build_index,
+)
 from ringfence.kernels.index.grid_layout import MAX_SIDE, MAX_WORDS, Grid
 from ringfence.kernels.index.grid_scatter import OVER_BUDGET, Scatter
 from ringfence.kernels.jit.types import FloatRows, Int32s
@@ -34,6 +43,9 @@ SHORTEST_LIST = 4
 # A kernel cannot see Ctrl-C, so it gets few enough points to return soon, wherever they fall.
 # A test takes 2 ns, or 50 if it needs the exact stage.
 EDGE_TESTS_A_CHUNK = 5_000_000
+
+# Splitting the cells of so many edges takes a few milliseconds, which repays another thread.
+ITEMS_A_THREAD = 50_000
 
 # Enough waiting cells for the deepest chain of 16 by 16 splits.
 _SPLIT_STACK = 4096
@@ -72,12 +84,13 @@ def plan_for(outlines: Outlines, points: float) -> Plan:
     )
 
 
-def build(outlines: Outlines, plan: Plan) -> CellIndex:
+def build(outlines: Outlines, plan: Plan, threads: int | None = 1) -> CellIndex:
     """Index `outlines`, on a coarser grid than planned if overlaps or long edges demand it."""
     items = len(outlines.vertices) + len(outlines.part_starts)
     boxes = outlines.part_bounds()
     boxes = boxes[boxes[:, 0] <= boxes[:, 2]]
-    cells = plan.cells
+    cells, shares = plan.cells, items // ITEMS_A_THREAD
+    shares = min(shares, thread_count(threads)) if shares else 1
     while True:
         # Fresh memory is slow to touch, so a coarse index asks for little.
         spare = min(SPARE_WORDS, 16 * plan.cells + 1024)
@@ -86,7 +99,8 @@ def build(outlines: Outlines, plan: Plan) -> CellIndex:
         most_pairs = min(PAIRS_AN_EDGE * items + spare, budget * 3 // 4)
         grid = _grid_over(boxes, cells)
         if cells == 0 or _cells_under(boxes, grid) <= 4 * budget:
-            if built := _try_build(outlines, grid, plan.leaf, budget, most_pairs):
+            limits = Limits(plan.leaf, most_pairs, top_only=shares > 1)
+            if built := _try_build(outlines, grid, limits, budget, shares):
                 return built
         if cells == 0:
             raise InputError(f"{items:,} vertices and parts are more than the index can hold")
@@ -94,26 +108,43 @@ def build(outlines: Outlines, plan: Plan) -> CellIndex:
 
 
 def _try_build(
-    outlines: Outlines, grid: Grid, leaf: int, budget: int, most_pairs: int
+    outlines: Outlines, grid: Grid, limits: Limits, budget: int, shares: int
 ) -> CellIndex | None:
-    cells = max(grid.columns * grid.rows, 256)
-    # These are sized for the worst case. Memory that is never written costs nothing.
-    pairs = np.empty((2, most_pairs + cells + 1), np.int32)
-    work = Workspace(
-        waiting=np.empty((cells + _SPLIT_STACK, WAITING_COLUMNS), np.int64),
-        lists=np.empty(2 * most_pairs + len(outlines.part_starts), np.int32),
-        counts=np.empty(cells, np.int32),
-        pairs=Scatter(pairs[0], pairs[1], np.zeros(cells, np.uint8)),
-    )
-    words = np.empty(budget, np.int32)
-    used, longest = build_index(
-        grid, outlines.vertices, outlines[1:], leaf, most_pairs, work, words
-    )
+    words, cells = np.empty(budget, np.int32), grid.columns * grid.rows
+    fill = partial(build_index, grid, outlines.vertices, outlines[1:])
+    work = _workspace(cells, limits.most_pairs, len(outlines.part_starts))
+    used, waiting, longest = fill(limits, work, words, (0, 0))
     if used == OVER_BUDGET:
         return None
+
+    def split(first: int, stop: int) -> tuple[int, int, int]:
+        """Split some top cells into their own stretch of `words`. Its end is never touched."""
+        mine = work.waiting[first:stop]
+        low, high = mine[0, START], mine[-1, STOP]
+        own = _workspace(len(mine), limits.most_pairs, len(outlines.part_starts))
+        own.lists[: high - low], own.waiting[: len(mine)] = work.lists[low:high], mine
+        own.waiting[: len(mine), START : STOP + 1] -= low
+        start = used + work.waiting[:first, ALLOWANCE].sum()
+        return fill(limits._replace(top_only=False), own, words, (start, len(mine)))
+
+    if waiting:
+        ends = run_ranges(split, waiting, chunk=-(-waiting // shares), threads=shares)
+        used, _, longest = np.max(ends, axis=0).tolist()
     words.resize(used, refcheck=False)
     chunk = min(max(EDGE_TESTS_A_CHUNK // min(longest, used), 1), CHUNK)
     return CellIndex(grid, frozen(words), outlines.vertices, chunk)
+
+
+def _workspace(cells: int, most_pairs: int, parts: int) -> Workspace:
+    """Sized for the worst case. Memory that is never written costs nothing."""
+    cells = max(cells, 256)
+    pairs = np.empty((2, most_pairs + cells + 1), np.int32)
+    return Workspace(
+        waiting=np.empty((cells + _SPLIT_STACK, WAITING_COLUMNS), np.int64),
+        lists=np.empty(2 * most_pairs + parts, np.int32),
+        counts=np.empty(cells, np.int32),
+        pairs=Scatter(pairs[0], pairs[1], np.zeros(cells, np.uint8)),
+    )
 
 
 def _grid_over(boxes: FloatArray, cells: int) -> Grid:

@@ -19,10 +19,12 @@ from ringfence.kernels.locate.overlap_rules import count_in_each, list_inside, t
 _BYTES_A_PAIR = 16
 
 
-def _path(index: GrowingIndex, count: int, ranks: IntArray | None) -> tuple[LookupKernel, int]:
+def _path(
+    index: GrowingIndex, count: int, ranks: IntArray | None, threads: int | None
+) -> tuple[LookupKernel, int]:
     if ranks is None:
-        return index.lookup_path(count)
-    cells = index.for_points(count)
+        return index.lookup_path(count, threads)
+    cells = index.for_points(count, threads)
     return lambda x, y, out: take_least(*cells.arrays, x, y, ranks, out), cells.chunk
 
 
@@ -30,7 +32,7 @@ def lookup_points(
     index: GrowingIndex, points: Points, threads: int | None, *, ranks: IntArray | None = None
 ) -> IntArray:
     """The first zone that covers each point, or with `ranks` the first of least rank."""
-    lookup, chunk = _path(index, points.size, ranks)
+    lookup, chunk = _path(index, points.size, ranks, threads)
     first = np.empty(points.size, np.int64)
 
     def work(start: int, stop: int) -> None:
@@ -44,7 +46,7 @@ def count_points(
     index: GrowingIndex, points: Points, ranks: IntArray | None, threads: int | None
 ) -> IntArray:
     """How many points `lookup_points` gives to each zone."""
-    lookup, chunk = _path(index, points.size, ranks)
+    lookup, chunk = _path(index, points.size, ranks, threads)
 
     def add(x: FloatArray, y: FloatArray, totals: IntArray) -> None:
         first = np.empty(len(x), np.int64)
@@ -58,7 +60,7 @@ def count_in_every(
     index: GrowingIndex, points: Points, borders_too: bool, threads: int | None
 ) -> IntArray:
     """How many points each zone has inside. See `count_in_each` for those on borders."""
-    cells = index.for_points(points.size)
+    cells = index.for_points(points.size, threads)
 
     def add(x: FloatArray, y: FloatArray, totals: IntArray) -> None:
         count_in_each(*cells.arrays, x, y, borders_too, totals)

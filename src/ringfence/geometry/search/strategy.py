@@ -59,21 +59,21 @@ class GrowingIndex:
         self.edges = len(outlines.vertices)
         self._locks: dict[int, threading.Lock] = {}
 
-    def lookup_path(self, count: int) -> tuple[LookupKernel, int]:
+    def lookup_path(self, count: int, threads: int | None = 1) -> tuple[LookupKernel, int]:
         """A kernel that finds the first zones of so many points, and how many to give it."""
         if trees := self._trees_for(count):
             return partial(_look_up_in_trees, trees), part_tree_chunk(trees)
-        cells = self.for_points(count)
+        cells = self.for_points(count, threads)
         return lambda x, y, out: lookup_many(*cells.arrays, x, y, out, _NOT_COUNTED), cells.chunk
 
-    def for_points(self, count: float) -> CellIndex:
-        """The index to use for `count` more points."""
+    def for_points(self, count: float, threads: int | None = 1) -> CellIndex:
+        """The index to use for `count` more points. So many threads may build it."""
         self.points_seen += count
         if self._built is None or self.points_seen > self._good_until:
             # A lock for each process, since a forked child could inherit one that is held.
             with self._locks.setdefault(os.getpid(), threading.Lock()):
                 if self._built is None or self.points_seen > self._good_until:
-                    self._rebuild(self.points_seen)
+                    self._rebuild(self.points_seen, threads)
         assert self._built is not None
         return self._built
 
@@ -81,9 +81,9 @@ class GrowingIndex:
         """An index for one point a call. The call costs more than any finer index could save."""
         return self.for_total(self.edges)
 
-    def for_total(self, count: float) -> CellIndex:
+    def for_total(self, count: float, threads: int | None = 1) -> CellIndex:
         """The index to use if there will be at least `count` points in all."""
-        return self.for_points(count - self.points_seen if count > self.points_seen else 0)
+        return self.for_points(count - self.points_seen if count > self.points_seen else 0, threads)
 
     def _trees_for(self, count: int) -> PartTree | None:
         """The quick R-trees, for as long as using them has cost less than the cells would."""
@@ -97,10 +97,10 @@ class GrowingIndex:
         self._trees = trees
         return trees
 
-    def _rebuild(self, points: float) -> None:
+    def _rebuild(self, points: float, threads: int | None) -> None:
         plan = plan_for(self.outlines, points)
         self._built = run_interruptibly(
-            lambda: cell_grid.build(self.outlines, plan), size=self.edges
+            lambda: cell_grid.build(self.outlines, plan, threads), size=self.edges
         )
         is_finest = plan == plan_for(self.outlines, math.inf)
         self._good_until = math.inf if is_finest else REGROWTH * max(points, 1)

@@ -149,7 +149,7 @@ class PlanarZones(ZoneList):
         (0, 2)
         """
         source = self._points(points, y, crs, plane)
-        cells = self._index.for_points(source.size)
+        cells = self._index.for_points(source.size, threads)
         first, counts = locate_zones.match_points(cells, source, threads)
         return source.shaped(first), source.shaped(counts)
 
@@ -183,7 +183,9 @@ class PlanarZones(ZoneList):
                [0, 1, 1]])
         """
         source = self._points(points, y, crs, plane)
-        return locate_zones.pair_points(self._index.for_points(source.size), source, threads)
+        return locate_zones.pair_points(
+            self._index.for_points(source.size, threads), source, threads
+        )
 
     def count(
         self,
@@ -307,15 +309,20 @@ class PlanarZones(ZoneList):
             distances
         )
 
-    def expect(self, count: float) -> None:
+    def expect(self, count: float, *, threads: int | None = None) -> None:
         """Index now for so many points, which will come in batches. It changes no answer.
+
+        Parameters
+        ----------
+        threads
+            The most threads to use.
 
         Examples
         --------
         >>> import ringfence as rf
         >>> rf.Zones([[(0, 0), (4, 0), (0, 4)]]).expect(1_000_000)
         """
-        self._index.for_total(count)
+        self._index.for_total(count, threads)
 
     def _points(self, points: Any, y: Any, crs: Crs, plane: Plane) -> Points:
         return self._placed(read_points(points, y, plane=plane or self._plane), crs)

@@ -56,7 +56,7 @@ class CountJob:
         self._chosen = every if assigner.chosen is None else assigner.chosen
 
     def gather(self, source: Source, run: Run) -> Tally:
-        self.assigner.zones.expect(source.rows)
+        self.assigner.zones.expect(source.rows, threads=run.threads)
         if self.keep:
             nothing = Batch(source.layout.schema.empty_table(), np.empty(0), np.empty(0))
             with closing(run.map(self._tally, source, keep=self.keep)) as parts:

@@ -38,6 +38,15 @@ WAITING_COLUMNS = 7
 Fill = tuple[int, int]
 
 
+class Limits(NamedTuple):
+    """The longest list left whole, the most pairs of one split, and whether to leave the crowded
+    cells of the top grid waiting."""
+
+    leaf: int
+    most_pairs: int
+    top_only: bool
+
+
 class Workspace(NamedTuple):
     """A stack of cells that wait to be split or stored, their lists, and room for one split."""
 
@@ -144,19 +153,30 @@ def build_index(
     grid: Grid,
     vertices: FloatRows,
     starts: tuple[Ints, Ints, Ints],  # Of rings, parts and zones, all really read-only.
-    leaf: int,
-    most_pairs: int,
+    limits: Limits,
     work: Workspace,
     words: OutInt32s,
-) -> tuple[int, int]:
-    """Fill `words`. Returns how many were used, or `OVER_BUDGET` if the top grid is too fine, and
-    a bound on the length of any list."""
-    words[0] = NO_ZONE
-    slot, used, top, longest = -1, 1, 0, leaf
-    window = Window(0, 0, FINE_BITS, grid.columns, grid.rows)
-    start, stop = 0, list_everything(starts[0], starts[1], starts[2], work.lists)
-    allowance, bits = len(words) - used, 1
-    while True:
+    fill: Fill,
+) -> tuple[int, int, int]:
+    """Fill `words`: from the top grid if none is used yet, and else from the cells that wait.
+
+    Returns the new `Fill`, with `OVER_BUDGET` words if the top grid is too fine, and a bound on the
+    length of any list.
+    """
+    (used, top), (leaf, most_pairs, top_only), longest = fill, limits, limits.leaf
+    slot, start, stop, allowance, bits = -1, 0, 0, len(words) - 1, 1
+    window, is_taken = Window(0, 0, FINE_BITS, grid.columns, grid.rows), used == 0
+    if is_taken:
+        words[0], used = NO_ZONE, 1
+        stop = list_everything(starts[0], starts[1], starts[2], work.lists)
+    while is_taken or (top and not top_only):
+        if not is_taken:
+            top -= 1
+            cell = work.waiting[unsigned(top)]
+            slot, allowance, start, stop = cell[SLOT], cell[ALLOWANCE], cell[START], cell[STOP]
+            bits = split_bits(grid, vertices, work.lists[start:stop], cell[SHIFT], leaf)
+            window = Window(cell[LEFT], cell[BOTTOM], cell[SHIFT] - bits, 1 << bits, 1 << bits)
+        is_taken = False
         cells = window.columns * window.rows
         budget = min(allowance - cells, most_pairs, len(work.lists) - 1 - start)
         made = OVER_BUDGET
@@ -170,22 +190,12 @@ def build_index(
             share = (allowance - cells) / max(made, 1)
             used, top = fill_grid(window, start, leaf, share, work, words, (used, top))
         elif slot < 0:
-            return OVER_BUDGET, 0
+            return OVER_BUDGET, 0, 0
         elif bits > 1:  # A coarser split may fit.
-            bits -= 1
+            bits, is_taken = bits - 1, True
             window = Window(window.left, window.bottom, window.shift + 1, 1 << bits, 1 << bits)
-            continue
         else:
             words[slot] = link_to(used, 0)
-            used, longest = (
-                store_list(work.lists, start, stop, words, used),
-                max(longest, stop - start),
-            )
-
-        if top == 0:
-            return used, longest
-        top -= 1
-        cell = work.waiting[unsigned(top)]
-        slot, allowance, start, stop = cell[SLOT], cell[ALLOWANCE], cell[START], cell[STOP]
-        bits = split_bits(grid, vertices, work.lists[start:stop], cell[SHIFT], leaf)
-        window = Window(cell[LEFT], cell[BOTTOM], cell[SHIFT] - bits, 1 << bits, 1 << bits)
+            used = store_list(work.lists, start, stop, words, used)
+            longest = max(longest, stop - start)
+    return used, top, longest

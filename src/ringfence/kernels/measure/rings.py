@@ -30,6 +30,15 @@ def fill_bounds(vertices: FloatRows, starts: Ints, out: OutFloatRows) -> None:
 
 
 @kernel
+def copy_runs(vertices: FloatRows, firsts: Ints, starts: Ints, out: OutFloatRows) -> None:
+    """Fill each run of `out` with the vertices from its entry in `firsts` on."""
+    for run in range(len(firsts)):
+        for step in range(starts[run + 1] - starts[run]):
+            source, target = unsigned(firsts[run] + step), unsigned(starts[run] + step)
+            out[target, 0], out[target, 1] = vertices[source, 0], vertices[source, 1]
+
+
+@kernel
 def convex_winding(ring: FloatRows) -> int:
     """+1 for a convex counter-clockwise ring, -1 for a convex clockwise one, else 0.
 
