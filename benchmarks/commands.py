@@ -19,7 +19,7 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 import pyogrio
 
-from benchmarks.data import fetch
+from benchmarks.data import fetch, provinces
 from benchmarks.timing import agree, heading, row
 
 PYTHON = [sys.executable, "-c"]
@@ -178,6 +178,7 @@ def first_zones(path):
 
 # DuckDB is left out on the countries, whose long outlines cost it some 0.3 ms a point.
 JOINS = {
+    "provinces": ("World provinces, one field", "provinces", 4_000_000, ["NAME"]),
     "counties": ("US counties, one field", "counties.gpkg", 4_000_000, ["NAME"]),
     "countries": ("Countries, one field", "countries.zip", 4_000_000, ["NAME"]),
     "all-fields": ("Countries, all fields", "countries.zip", 1_000_000, []),
@@ -190,7 +191,8 @@ def joins(folder, scale, chosen):
     title = "`tag` on Parquet as a whole process, against a spatial join's query alone"
     heading(title, "Map", "Rows", "Ours, s", "SedonaDB, s", "Ratio", "DuckDB, s", "Ratio")
     for name, map_name, rows, fields in map(JOINS.get, chosen):
-        zones, rows, out = fetch(map_name), int(rows * scale), folder / "out.parquet"
+        zones = provinces() if map_name == "provinces" else fetch(map_name)
+        rows, out = int(rows * scale), folder / "out.parquet"
         box = pyogrio.read_info(zones)["total_bounds"]
         bounds = (*np.maximum(box[:2], WORLD[:2]), *np.minimum(box[2:], WORLD[2:]))
         points = points_file(folder, rows, ".parquet", bounds)

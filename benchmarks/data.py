@@ -9,9 +9,11 @@ import tempfile
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 import pyogrio
+import shapely
 
 FOLDER = Path(__file__).parents[1] / "build" / "bench-data"
 
@@ -66,3 +68,29 @@ def fetch(name):
                 convert(wheel.read(member), Path(folder, name))
             Path(folder, name).rename(FOLDER / name)
     return FOLDER / name
+
+
+def provinces():
+    """A world map of thousands of zones, as a Shapefile with the countries' 168 fields.
+
+    The countries are cut along the Voronoi cells of 3,000 real towns, with a vertex every 0.025°.
+    """
+    path = FOLDER / "provinces" / "provinces.shp"
+    if path.exists():
+        return path
+    meta, table = pyogrio.read_arrow(fetch("countries.zip"))
+    countries = shapely.make_valid(shapely.from_wkb(table["wkb_geometry"]), method="structure")
+    towns = pa.csv.read_csv(fetch("places.csv"))
+    sites = np.column_stack([towns["longitude"], towns["latitude"]])
+    sites = shapely.multipoints(np.random.default_rng(0).choice(sites, 3000, replace=False))
+    cells = shapely.voronoi_polygons(sites, extend_to=shapely.box(-180, -90, 180, 90))
+    cells = shapely.segmentize(shapely.get_parts(cells), 0.025)
+    rows, cut = shapely.STRtree(cells).query(countries, "intersects")
+    shapes = shapely.to_wkb(shapely.intersection(countries[rows], cells[cut]))
+    table = table.drop_columns("wkb_geometry").take(rows).append_column("geometry", [shapes])
+    with tempfile.TemporaryDirectory(dir=FOLDER) as folder:
+        (draft := Path(folder, "draft")).mkdir()
+        options = {"geometry_name": "geometry", "geometry_type": "Polygon", "crs": meta["crs"]}
+        pyogrio.write_arrow(table, draft / path.name, encoding="UTF-8", **options)
+        draft.rename(path.parent)
+    return path

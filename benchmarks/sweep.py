@@ -1,0 +1,252 @@
+"""Every public call and option at three sizes, with no peer: a way to find the slow ones.
+
+python -m benchmarks.sweep [--only WORD ...] [--most 1000000]
+"""
+
+import argparse
+import contextlib
+import io
+import pickle
+import tempfile
+import warnings
+from functools import cached_property, partial
+from pathlib import Path
+
+import geopandas
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet as pq
+import shapely
+
+import ringfence as rf
+from benchmarks import inputs
+from benchmarks.data import fetch
+from benchmarks.timing import figure, heading, race, row
+from ringfence import cli
+
+EXCEL_ROWS = 1_000_000
+MOST_ZONES = 1_000_000
+
+
+class Case:
+    """So many fixes over the US counties, each input made when it is first needed.
+
+    A `track` has 1,000 fixes, 30 seconds and about 150 m apart. A `herd` is 20 of them.
+    """
+
+    def __init__(self, count, folder):
+        random, rows = np.random.default_rng(0), np.arange(count)
+        tracks = -(-count // 1000)
+        starts = random.uniform((-124, 25), (-67, 49), (tracks, 1, 2))
+        walks = starts + random.normal(0, 0.001, (tracks, 1000, 2)).cumsum(axis=1)
+        self.count, self.folder, self.xy = count, folder, walks.reshape(-1, 2)[:count].round(6)
+        self.herds = rows // 20
+        self.table = pa.table(
+            {
+                "track": rows // 1000,
+                "herd": self.herds,
+                "time": pa.array(1_700_000_000 + 30 * rows, pa.timestamp("s")),
+                "kind": pa.array(["van", "bus", "taxi"]).take(rows % 3),
+                "fare": random.uniform(1, 99, count).round(2),
+                "lon": self.xy[:, 0].copy(),
+                "lat": self.xy[:, 1].copy(),
+            }
+        )
+
+    @cached_property
+    def series(self):
+        return geopandas.GeoSeries.from_xy(*self.xy.T, crs=4326)
+
+    @cached_property
+    def boxes(self):
+        """As many small zones."""
+        return shapely.box(*self.xy.T, *self.xy.T + 0.0005)
+
+    @cached_property
+    def layer(self):
+        return geopandas.GeoDataFrame({"herd": self.herds}, geometry=self.boxes, crs=4326)
+
+    def points(self, suffix):
+        """The fixes in a file. Most formats are written by `tag`."""
+        if not (path := self.folder / f"{self.count}{suffix}").exists():
+            if suffix in (".parquet", ".csv"):
+                (pq.write_table if suffix == ".parquet" else pa.csv.write_csv)(self.table, path)
+            else:
+                command(self, f"tag --fields NAME --prefix own_ -o {suffix}")()
+                for file in self.folder.glob("out.*"):
+                    file.rename(path.with_name(file.name.replace("out", str(self.count))))
+        return path
+
+    def zones(self, suffix):
+        path = self.folder / f"zones{self.count}{suffix}"
+        (self.layer.to_parquet if suffix == ".parquet" else self.layer.to_file)(path)
+        return path
+
+
+def command(case, line, source=".parquet"):
+    """A command in this process, so without its imports. `-o` is followed by a suffix alone."""
+    name, *options = line.split()
+    options += [] if "-o" in options else ["-o", ".parquet"]
+    for file in case.folder.glob("out.*"):
+        file.unlink()
+    paths = [case.points(source), *([] if name == "hull" else [fetch("counties.gpkg")])]
+    words = [f"{case.folder}/out{word}" if word.startswith(".") else word for word in options]
+
+    def run():
+        with contextlib.redirect_stderr(io.StringIO()) as said:
+            if cli.main([name, *map(str, paths), *words, "-q", "--threads", "1"]):
+                raise SystemExit(said.getvalue())
+
+    return run
+
+
+def arrays(counties):
+    """An item is a point."""
+    texas = rf.Polygon.from_geometry(shapely.union_all(inputs.real_map("US counties")[2490:2740]))
+    plain = rf.Zones(counties, geographic=False)
+
+    def on_points(call, **options):
+        return lambda case: partial(call, case.xy, threads=1, **options)
+
+    def on_hulls(call):
+        return lambda case: lambda: call(rf.convex_hulls(case.xy, groups=case.herds, threads=1))
+
+    def in_mercator(case):
+        points = case.series.to_crs(3857)
+        return partial(counties.lookup, points.x.array, points.y.array, crs=3857, threads=1)
+
+    yield "Polygon.locate", on_points(texas.locate)
+    yield "Polygon.distance", on_points(texas.distance)
+    for name in ("lookup", "match", "join", "count", "nearest"):
+        yield f"Zones.{name}", on_points(getattr(counties, name))
+    yield "Zones.lookup(field=)", on_points(counties.lookup, field="NAME")
+    yield "Zones.lookup(crs=)", in_mercator
+    yield "Zones.lookup(list)", lambda case: partial(counties.lookup, case.xy.tolist(), threads=1)
+    yield "Zones.lookup(GeoSeries)", lambda case: partial(counties.lookup, case.series, threads=1)
+    yield 'Zones.count(overlap="smallest")', on_points(counties.count, overlap="smallest")
+    yield "Zones.nearest(max_distance=)", on_points(counties.nearest, max_distance="5km")
+    yield "Zones.nearest, planar", on_points(plain.nearest)
+    yield "orientation", on_points(partial(rf.orientation, (0, 0), (-90, 35)))
+    yield "convex_hull", on_points(rf.convex_hull)
+    yield "convex_hulls", on_hulls(len)
+    for name in ("areas", "diameters", "widths"):
+        yield f"Hulls.{name}", on_hulls(lambda hulls, name=name: getattr(hulls, name))
+    yield "Hulls.min_rectangles", on_hulls(partial(rf.Hulls.min_rectangles, threads=1))
+    yield "Hulls.min_circles", on_hulls(partial(rf.Hulls.min_circles, threads=1))
+
+
+def maps(_counties):
+    """An item is a small zone."""
+    forms = {
+        "shapely": lambda case: case.boxes,
+        "GeoDataFrame": lambda case: case.layer,
+        "WKB": lambda case: shapely.to_wkb(case.boxes).tolist(),
+        "WKT": lambda case: shapely.to_wkt(case.boxes).tolist(),
+        "mappings": lambda case: case.layer.__geo_interface__,
+        "array": lambda case: shapely.get_coordinates(case.boxes).reshape(-1, 5, 2),
+    }
+    for name, form in forms.items():
+        yield f"Zones({name})", lambda case, form=form: partial(rf.Zones, form(case))
+    for suffix in (".geojson", ".shp", ".gpkg", ".fgb", ".parquet"):
+        yield (
+            f"read_zones({suffix})",
+            lambda case, end=suffix: partial(rf.read_zones, case.zones(end)),
+        )
+    yield "read_zones(radius=)", lambda case: partial(rf.read_zones, case.table, radius="50m")
+    yield "Zones.areas", lambda case: lambda: rf.Zones(case.boxes, crs=4326).areas
+    yield "Zones.areas, planar", lambda case: lambda: rf.Zones(case.boxes).areas
+    yield "pickle(Zones)", lambda case: partial(pickle.dumps, rf.Zones(case.layer))
+
+
+def frames(counties):
+    """An item is a row of an Arrow table, unless another kind is named."""
+    kinds = {
+        "pandas": pa.Table.to_pandas,
+        "Polars": pl.from_arrow,
+        "GeoDataFrame": lambda table: geopandas.GeoDataFrame(
+            geometry=geopandas.points_from_xy(table["lon"], table["lat"], crs=4326)
+        ),
+    }
+
+    def job(name, kind=lambda table: table, **options):
+        zones = [] if name == "hull" else [counties]
+        call = partial(getattr(rf, name), threads=1, **options)
+        text = ", ".join(f"{key}={value!r}" for key, value in options.items())
+        return f"{name}({text})", lambda case: partial(call, kind(case.table), *zones)
+
+    for name, kind in kinds.items():
+        yield f"tag({name})", job("tag", kind)[1]
+    yield "hull(pandas, by='herd')", job("hull", kinds["pandas"], by="herd")[1]
+    yield from (job("tag"), job("tag", keep="inside"), job("tag", overlap="all"))
+    yield from (job("tag", overlap="smallest"), job("tag", where={"NAME": "Lake"}))
+    yield from (job("tag", border_distance=True), job("tag", max_distance="5km"))
+    yield from (job("tag", to_crs=3857), job("tag", points_crs=4269))
+    yield from (job("count"), job("count", geometry=True))
+    yield from (job("count", by=by) for by in ("kind", "herd", "time:day"))
+    yield from (job("count", sum="fare"), job("count", mean="fare", by="herd"))
+    yield from (job("count", min="fare"), job("hull"), job("hull", by="kind"))
+    for shape in ("hull", "box", "rectangle", "circle"):
+        yield job("hull", by="herd", shape=shape)
+        yield job("hull", by="herd", shape=shape, points_crs="none")
+    yield from (job("hull", by="herd", percent=95), job("hull", percent=[50, 95]))
+    yield from (job("hull", by="herd", to_crs=3857), job("visits", id="track"))
+    yield from (job("visits", id="herd"), job("visits", id="track", margin="20m"))
+    yield job("visits", id="track", max_gap="5min", min_stay="1min")
+
+
+def commands(_counties):
+    """An item is a row. Files are Parquet, unless another format is named."""
+    suffixes = ".csv .csv.gz .jsonl .geojson .arrow .xlsx .gpkg .fgb .shp .kml".split()
+    lines = ["tag", *(f"tag -o {suffix}" for suffix in suffixes), "tag --plot .png"]
+    lines += ["tag --to-crs 3857", "count -o .geojson", "count --by herd -o .csv"]
+    lines += [f"hull --by herd -o {end}" for end in (".geojson", ".csv", ".gpkg", ".shp", ".kml")]
+    for line in lines:
+        yield line, partial(command, line=line)
+    for source in suffixes:
+        yield f"count {source}", partial(command, line="count", source=source)
+    of_text = ["tag --infer-types", "count --by time:day --sum fare", "visits --id track"]
+    for line in [*of_text, "hull --by herd"]:
+        yield line.replace(" ", " .csv ", 1), partial(command, line=line, source=".csv")
+
+
+def cells(name, prepare, cases, most, seconds):
+    """The time at each size. The largest is cut to what should take `seconds`, by tenths."""
+
+    def time(count):
+        return race(prepare(cases(count)), seconds=0.3, most_rounds=100)[0][0]
+
+    prepare(cases(10_000))()  # For the imports, and what the zones build on first use.
+    few, more = time(10), time(10_000)
+    most = min(most, EXCEL_ROWS) if "xlsx" in name else most
+    while most > 100_000 and (more - few) / 10_000 * most > seconds:
+        most //= 10
+    return few * 1e3, more * 1e3, most, figure(time(most) / most * 1e9)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", default=[""], help="tables, or words in rows")
+    parser.add_argument("--most", type=int, default=10_000_000)
+    parser.add_argument("--seconds", type=float, default=10, help="about the most for one call")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    counties, made = rf.read_zones(fetch("counties.gpkg")), {}
+    rf.warm_up()
+    with tempfile.TemporaryDirectory() as folder:
+
+        def cases(count):
+            return made.get(count) or made.setdefault(count, Case(count, Path(folder)))
+
+        for table in (arrays, maps, frames, commands):
+            columns = "10 items, ms", "10,000, ms", "Items", "ns an item"
+            heading(f"{table.__name__.title()}. {table.__doc__}", "Work", *columns)
+            most = min(options.most, MOST_ZONES) if table is maps else options.most
+            for name, prepare in table(counties):
+                if any(word in name or word == table.__name__ for word in options.only):
+                    row(f"`{name}`", *cells(name, prepare, cases, most, options.seconds))
+
+
+if __name__ == "__main__":
+    main()
