@@ -9,7 +9,7 @@ import cv2
 import llvmlite.binding
 
 import ringfence as rf
-from benchmarks import concave, frames, game, growth, hull, locate, masks, visits, zones
+from benchmarks import concave, contacts, frames, game, growth, hull, locate, masks, visits, zones
 
 SECTIONS = {
     section.__name__: section
@@ -23,6 +23,7 @@ SECTIONS = {
             concave.concave,
             masks.masks,
             game.frame,
+            contacts.contacts,
             visits.visits,
             growth.growth,
         ),

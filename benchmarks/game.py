@@ -12,7 +12,7 @@ from benchmarks.timing import agree, heading, race, row
 MOVERS, ZONES, TURNING, FRAMES = 1000, 200, 10, 100
 
 
-def _world():
+def world():
     rng = np.random.default_rng(10)
     centres = rng.uniform(0, 1000, (ZONES, 2))
     rings = [inputs.ring(10, rng.uniform(15, 40, 10)) + centre for centre in centres]
@@ -74,7 +74,7 @@ def frame(_count):
         "shapely, ends of moves only, µs",
         "Ratio",
     )
-    rings, centres, arrays = _world()
+    rings, centres, arrays = world()
     arrays += arrays[::-1]  # There and back, so that a replay starts where the last one ended.
     tuples = [list(map(tuple, points.tolist())) for points in arrays]
     vectors = [[pygame.Vector2(point) for point in points] for points in tuples]

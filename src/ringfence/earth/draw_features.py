@@ -46,8 +46,8 @@ def draw_zone_inputs(
 ) -> tuple[Features, Plane, Way]:
     """`draw_features` for any form that `Zones` takes, other than `Zones` itself."""
     if (features := read_features(polygons, crs)) is None:
-        outlines, plane, _, own_crs = read_zone_inputs(polygons, plane)
-        return Features(outlines, crs=own_crs if crs is None else crs), plane, antimeridian
+        outlines, plane, fields, own_crs = read_zone_inputs(polygons, plane)
+        return Features(outlines, fields, own_crs if crs is None else crs), plane, antimeridian
     features, way = draw_features(
         features, crs=crs, geographic=geographic, antimeridian=antimeridian
     )

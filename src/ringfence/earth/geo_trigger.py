@@ -17,7 +17,7 @@ from ringfence.geometry.inputs.points import Plane, check_plane, read_number
 from ringfence.geometry.motion.moving_zones import MovingZones
 from ringfence.geometry.motion.trigger import BaseTrigger
 from ringfence.geometry.motion.zone_store import take_zones
-from ringfence.geometry.shapes.zone_inputs import read_polygons
+from ringfence.geometry.shapes.zone_inputs import listed, read_polygons
 
 # A part this wide, with its middle on the map, stays within 256°. Up to there, adding a turn to a
 # longitude is exact.
@@ -97,6 +97,7 @@ class GlobeZones(MovingZones):
 
 def _as_map(zones: Any, plane: Plane) -> Any:
     """`Zones`, from any form that could declare a CRS."""
+    zones = listed(zones)
     return zones if isinstance(zones, list | tuple | Zones) else Zones(zones, plane=plane)
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 
 from ringfence.earth.antimeridian.cut import cut
+from ringfence.earth.antimeridian.rays import cast_on_globe
 from ringfence.earth.antimeridian.seam_polygon import zone_polygon
 from ringfence.earth.antimeridian.true_borders import true_borders
 from ringfence.earth.antimeridian.unwrap import OVERSTEP, Way, fold, wrap
@@ -21,12 +22,13 @@ from ringfence.geometry.core.lazy import delaying_fork, lazy_property
 from ringfence.geometry.core.outlines import Outlines, frozen_outlines
 from ringfence.geometry.core.ragged import Rings, offsets, ring_zones, take_zones
 from ringfence.geometry.inputs.points import Plane, Points
+from ringfence.geometry.search.boundary import Edges, Rays, boundary_of
 from ringfence.geometry.search.locate_zones import lookup_points, pair_as_counted
 from ringfence.geometry.search.nearest_edge import EdgeTree
 from ringfence.geometry.shapes.areas import Areas
 from ringfence.geometry.shapes.polygon import Polygon
+from ringfence.geometry.shapes.zone_boundaries import BoundedZones
 from ringfence.geometry.shapes.zone_inputs import PolygonsLike, are_polygons
-from ringfence.geometry.shapes.zones import PlanarZones
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -37,7 +39,7 @@ Geographic = bool | Literal["declared"] | None
 _WIDEST_MAP = 400  # Degrees: the world, with room to keep Chukotka or Greenland in one piece.
 
 
-class Zones(PlanarZones):
+class Zones(BoundedZones):
     """An immutable sequence of polygons that says which one each point is in.
 
     A zone covers its boundary. Zones may overlap, and an empty or missing one keeps its number
@@ -48,7 +50,8 @@ class Zones(PlanarZones):
     ----------
     polygons
         Each a `Polygon`, a ring of points, or what `Polygon.from_geometry` reads. A GeoDataFrame,
-        a GeoSeries, a FeatureCollection or another `Zones` brings its fields and CRS.
+        a GeoSeries, a FeatureCollection or another `Zones` brings its fields and CRS. The keys of
+        a dict of shapes become the field `name`.
     plane
         How to read points of three components. By default, as the polygons do.
     crs
@@ -69,11 +72,10 @@ class Zones(PlanarZones):
     """
 
     _crs: Any = None
-    _geographic = False
     # What the zones were made from, for making them again with other options.
     _stored: Outlines | None = None
     _options: dict[str, Any] = {"crs": None, "geographic": None, "antimeridian": None}  # noqa: RUF012
-    _REMADE = (*PlanarZones._REMADE, "_globe_tree", "_border_tree", "_variants")
+    _REMADE = (*BoundedZones._REMADE, "_globe_tree", "_border_tree", "_variants")
 
     def __init__(
         self,
@@ -230,6 +232,22 @@ class Zones(PlanarZones):
         degrees = laid_flat(projected_rings(Rings.of(self.outlines), self._crs), self.outlines)
         return degrees, Reprojection(self._crs, ellipsoid_of(self._crs).degrees_crs)
 
+    @lazy_property
+    def _edges(self) -> Edges:
+        if not self._geographic:
+            return Edges.of(self.outlines)
+        lines, _, origins = true_borders(self.drawn)
+        return Edges(boundary_of(self.drawn, lines, origins))
+
+    def _cast(self, rays: Rays, floats: FloatArray, ints: IntArray) -> None:
+        if self._geographic:
+            return cast_on_globe(self._edges, rays, floats, ints)
+        return super()._cast(rays, floats, ints)
+
+    def _has_facts_of(self, other: Any) -> bool:
+        is_alike = self._geographic == other._geographic and super()._has_facts_of(other)
+        return is_alike and (self._crs is other._crs or self.crs == other.crs)
+
     def border_distances(self, x: FloatArray, y: FloatArray, own: IntArray) -> FloatArray:
         """How far each point is from the outline of its `own` zone, or for -1 of the nearest.
 
@@ -253,7 +271,8 @@ class Zones(PlanarZones):
             return EdgeTree.of(self.outlines, by_zone=True), Reprojection()
         with delaying_fork():
             degrees, move = self._in_degrees()
-            return GlobeTree(*true_borders(degrees), ellipsoid_of(self._crs), by_zone=True), move
+            lines, zones, _ = true_borders(degrees)
+            return GlobeTree(lines, zones, ellipsoid_of(self._crs), by_zone=True), move
 
     def smallest(self, x: FloatArray, y: FloatArray) -> IntArray:
         """The zone of least area that covers each point. Of equal ones, the first.

@@ -13,7 +13,7 @@ from ringfence.earth.ellipsoid import Ellipsoid
 from ringfence.earth.enclose.spherical_hulls import SphericalPolygons, normalized
 from ringfence.geometry.core.arrays import BoolArray, FloatArray
 from ringfence.geometry.core.ragged import Rings
-from ringfence.geometry.hull.enclosing import SIDES, circle_outlines
+from ringfence.geometry.hull.circle import SIDES, circle_outlines
 from ringfence.geometry.hull.grouped import hulls_of_runs
 
 # A centre is moved until that would change a length by less than this share, or this many times.

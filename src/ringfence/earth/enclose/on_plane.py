@@ -17,8 +17,8 @@ from ringfence.geometry.core.arrays import FloatArray, IntArray
 from ringfence.geometry.core.outlines import bounds_of_runs
 from ringfence.geometry.core.ragged import Rings
 from ringfence.geometry.hull.carve import Erosion, carve_hulls
+from ringfence.geometry.hull.circle import SIDES, circle_outlines
 from ringfence.geometry.hull.concave import polygon_areas, polygon_perimeters
-from ringfence.geometry.hull.enclosing import SIDES, circle_outlines
 from ringfence.geometry.hull.grouped import Hulls, hulls_of_runs
 
 

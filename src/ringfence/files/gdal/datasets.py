@@ -22,7 +22,7 @@ MAX_UNZIPPED_BYTES = 16 * 2**30
 #: Past its first 32 MiB, a file may unpack to this many times its size.
 MAX_EXPANSION = 200
 
-_JSON = {".json", ".geojson", ".topojson", *LINE_SUFFIXES}
+_JSON = {".json", ".geojson", ".topojson", ".tmj", *LINE_SUFFIXES}
 _GDAL = {".shp", ".gpkg", ".sqlite", ".fgb", ".gdb", ".kml", ".gml", ".gpx", ".tab", ".mif", ".dxf"}
 _ARCHIVES = {".zip", ".kmz", ".shz"}
 MAP_SUFFIXES = _JSON | _GDAL | _ARCHIVES

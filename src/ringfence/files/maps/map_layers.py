@@ -20,6 +20,7 @@ from ringfence.files.maps.geojson_polygons import plain_geojson
 from ringfence.files.maps.shapefile_holes import with_true_holes
 from ringfence.files.maps.shapefile_polygons import plain_shapes
 from ringfence.files.maps.tables import features_of_table
+from ringfence.files.maps.tiled import TiledMap, is_tiled, read_tiled
 from ringfence.files.maps.topojson import read_topojson, topojson_layers
 from ringfence.geometry.core.outlines import Outlines, check_limits
 from ringfence.geometry.inputs.feature_tables import BATCH_ZONES, gather, read_geojson
@@ -76,13 +77,17 @@ def read_layer(
             and not datasets[0].json_driver
         ):
             return _read_records(datasets[0], name, circles), False
+        if len(layers) == 1 and isinstance(layers[0], TiledMap):
+            with naming(layers[0].dataset.label):
+                return read_tiled(layers[0].document, name), True
         if name is None:
             layers = _with_folders_merged(layers, kinds)
         chosen = choose_layer(path, layers, name, *kinds)
         with naming(chosen.dataset.label):
-            features = (
-                chosen.read(crs) if isinstance(chosen, _JsonLayer) else _read_gdal(chosen, pick)
-            )
+            if isinstance(chosen, _JsonLayer | TiledMap):
+                features = chosen.read(crs)
+            else:
+                features = _read_gdal(chosen, pick)
         return features, chosen.dataset.is_json
 
 
@@ -101,6 +106,8 @@ def _layers(dataset: Dataset) -> Sequence[Any]:
             case [{"type": "Topology"} as topology]:
                 objects = topojson_layers(topology)
                 return [_JsonLayer(dataset, name, objects[name], topology) for name in objects]
+            case [document] if is_tiled(document):
+                return [TiledMap(dataset, dataset.path.stem, document)]
             case [{"type": "FeatureCollection", "name": str(name)}]:
                 return [_JsonLayer(dataset, name, documents, None, outlines)]
             case [[first, *_], *_] | [first, *_] if is_geojson(first):

@@ -36,8 +36,8 @@ def read_zones(
     Parameters
     ----------
     path
-        GeoJSON, TopoJSON, Shapefile, GeoPackage, KML, GeoParquet and others, or a zip of one. Or a
-        table with a column of WKT or WKB: CSV, Excel, Parquet, or any data frame.
+        GeoJSON, TopoJSON, Shapefile, GeoPackage, KML, GeoParquet, a Tiled map and others, or a zip
+        of one. Or a table with a column of WKT or WKB: CSV, Excel, Parquet, or any data frame.
     layer
         Which layer, where several have polygons. Or a KML folder, or a workbook's sheet.
     crs
@@ -107,6 +107,8 @@ def read_map(
         if radius is not None:
             raise InputError(Option("radius"), " needs points, in a file or a data frame")
         return as_zones(source, crs=crs, geographic=geographic, antimeridian=antimeridian), []
+    if features.is_planar and crs is None and geographic is not True:
+        geographic = False
     with naming(path) if path else contextlib.nullcontext():
         on_globe = False if planar_points and crs is None and features.crs is None else geographic
         features, antimeridian = draw_features(

@@ -38,4 +38,5 @@ def _locations(outlines: Outlines, rings: Rings, which: IntArray, zones: IntArra
     """Where two vertices of each ring are in a zone. One alone may be where two rings touch."""
     firsts = rings.starts[which]
     x, y = rings.vertices[np.concatenate([firsts, firsts + rings.sizes[which] // 2])].T
-    return locate_in_zones(part_tree_of(outlines), x, y, np.tile(zones, 2)).reshape(2, -1)
+    trees = part_tree_of(outlines)
+    return locate_in_zones(trees, outlines.zone_starts, x, y, np.tile(zones, 2)).reshape(2, -1)

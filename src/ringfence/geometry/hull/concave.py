@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ringfence.geometry.core.arrays import FloatArray, IntArray, frozen
+from ringfence.geometry.core.lazy import lazy_property
 from ringfence.geometry.core.outlines import Outlines, outlines_of_parts
 from ringfence.geometry.core.ragged import Rings, reduce_runs
 from ringfence.geometry.hull.carve import (
@@ -57,7 +58,7 @@ class ConcaveHull(Polygon):
         return self._indices
 
     @property
-    def vertices(self) -> Rows:
+    def vertices(self) -> Rows:  # type: ignore[override]
         """The input's own rows at `indices`, with their type and all their components."""
         return self._given
 
@@ -70,15 +71,14 @@ class ConcaveHull(Polygon):
         """
         return self._max_edge
 
-    @property
-    def area(self) -> float:
-        """Less that of the holes. 0 for fewer than three vertices."""
-        return polygon_areas(self._outlines).sum().item()
-
-    @property
-    def perimeter(self) -> float:
-        """The length of all the rings. For two vertices that is there and back."""
-        return polygon_perimeters(self._outlines).sum().item()
+    @lazy_property
+    def _simple_rings(self) -> Rings:
+        vertices, starts = rings = Rings.of(self._outlines)
+        return (
+            Rings(vertices[::-1].copy(), starts[-1] - starts[::-1])
+            if self._plane == "xz"
+            else rings
+        )
 
     def __len__(self) -> int:
         return len(self._indices)

@@ -8,8 +8,9 @@ from ringfence.geometry.core.arrays import FloatArray, IntArray, frozen
 from ringfence.geometry.core.outlines import Bounds, Outlines, outlines_of_parts, overall_bounds
 from ringfence.geometry.core.ragged import Rings
 from ringfence.geometry.hull import measures
-from ringfence.geometry.hull.enclosing import Circle, Rectangle
+from ringfence.geometry.hull.circle import Circle, fitted_circle
 from ringfence.geometry.hull.find_corners import corner_indices
+from ringfence.geometry.hull.rectangle import Rectangle
 from ringfence.geometry.inputs.forms import PointsLike
 from ringfence.geometry.inputs.points import Plane, read_points
 from ringfence.geometry.shapes.region import Region
@@ -61,7 +62,7 @@ class Hull(Region):
         return frozen(self._found[: self._count, 2].astype(np.int64))
 
     @property
-    def vertices(self) -> Rows:
+    def vertices(self) -> Rows:  # type: ignore[override]
         """The input's own rows at `indices`, with their type and all their components."""
         given = self._given
         return frozen(self.corners.astype(given) if isinstance(given, np.dtype) else given)
@@ -124,7 +125,7 @@ class Hull(Region):
         if 0 < self._count <= FEW_CORNERS and self._plane != "xz":
             row = np.empty(RECTANGLE_WORDS)
             small_rectangle.unchecked(self._found, self._count, row)
-            return Rectangle(row)
+            return Rectangle(row, self._plane)
         return measures.rectangles(self._ring(to_fit="rectangle"), self._plane)[0]
 
     def min_circle(self) -> Circle:
@@ -147,8 +148,8 @@ class Hull(Region):
         """
         if 0 < self._count <= FEW_CORNERS:
             center, radius = small_circle.unchecked(self._found, self._count)
-            return Circle(center, radius)
-        return measures.circles(self._ring(to_fit="circle"))[0]
+            return fitted_circle(center, radius, self._plane)
+        return measures.circles(self._ring(to_fit="circle"), self._plane)[0]
 
     def _ring(self, *, to_fit: str = "") -> Rings:
         if to_fit and not self._count:

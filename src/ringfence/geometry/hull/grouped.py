@@ -10,9 +10,10 @@ from ringfence.geometry.core.outlines import bounds_of_runs
 from ringfence.geometry.core.ragged import Rings, offsets
 from ringfence.geometry.hull import measures
 from ringfence.geometry.hull.by_label import ByLabel, Labels
+from ringfence.geometry.hull.circle import Circles
 from ringfence.geometry.hull.convex import Hull, hull_of_corners
-from ringfence.geometry.hull.enclosing import Circles, Rectangles
 from ringfence.geometry.hull.find_corners import corner_indices
+from ringfence.geometry.hull.rectangle import Rectangles
 from ringfence.geometry.inputs.forms import PointsLike
 from ringfence.geometry.inputs.group_labels import label_key, number_labels
 from ringfence.geometry.inputs.points import Plane, Points, read_points
@@ -102,7 +103,7 @@ class Hulls(ByLabel[Hull]):
         >>> convex_hulls([(0, 0), (8, 6), (9, 9)], groups=[1, 1, 2]).min_circles().radii
         array([5., 0.])
         """
-        return measures.circles(self._corners(), threads)
+        return measures.circles(self._corners(), self._plane, threads)
 
     def _corners(self) -> Rings:
         if self._rings is None:

@@ -6,7 +6,8 @@ import numpy as np
 
 from ringfence.geometry.core.arrays import FloatArray, IntArray, frozen
 from ringfence.geometry.core.ragged import Rings
-from ringfence.geometry.hull.enclosing import Circles, Rectangles
+from ringfence.geometry.hull.circle import Circles
+from ringfence.geometry.hull.rectangle import Rectangles
 from ringfence.geometry.inputs.points import Plane
 from ringfence.geometry.runtime.threads import run_interruptibly, run_ranges
 from ringfence.kernels.enclose.min_rectangle import RECTANGLE_WORDS, fill_rectangles
@@ -41,16 +42,16 @@ def rectangles(hulls: Rings, plane: Plane, threads: int | None = None) -> Rectan
     def fill(corners: FloatArray, starts: IntArray, out: FloatArray) -> None:
         fill_rectangles(corners, starts, plane == "xz", out)
 
-    return Rectangles(_each(fill, hulls, plane, (RECTANGLE_WORDS,), threads))
+    return Rectangles(_each(fill, hulls, plane, (RECTANGLE_WORDS,), threads), plane)
 
 
-def circles(hulls: Rings, threads: int | None = None) -> Circles:
+def circles(hulls: Rings, plane: Plane, threads: int | None = None) -> Circles:
     """No hull may be empty. They may wind either way."""
 
     def fill(corners: FloatArray, starts: IntArray, out: FloatArray) -> None:
         fill_circles(corners, starts, np.empty(starts[-1] - starts[0], np.int64), out)
 
-    return Circles(_each(fill, hulls, None, (3,), threads))
+    return Circles(_each(fill, hulls, None, (3,), threads), plane)
 
 
 def _each(

@@ -28,6 +28,8 @@ class Features(NamedTuple):
     edges: str = "planar"
     #: Whether a zone is declared to lie on the left of its rings, which matters on a sphere.
     oriented: bool = False
+    #: Whether the coordinates are declared to be no place on a globe, as in a game.
+    is_planar: bool = False
     notes: tuple[InputWarning, ...] = ()
 
     @property

@@ -10,6 +10,7 @@ from ringfence.errors import InputError
 from ringfence.geometry.core.arrays import as_array
 from ringfence.geometry.inputs.axis_names import axis_pairs
 from ringfence.geometry.inputs.names import listing
+from ringfence.geometry.inputs.point_objects import shapely_coordinates
 
 
 class PointTable(NamedTuple):
@@ -25,7 +26,7 @@ def read_table(table: Any, plane: str | None) -> PointTable | None:
     if type(table) is np.ndarray and table.dtype.names is None:
         return None
     if hasattr(type(table), "crs") and hasattr(table, "geometry"):
-        return _geometry_column(table.geometry)
+        return PointTable(shapely_coordinates(table.geometry), crs=table.geometry.crs)
     labels, column = _named_parts(table)
     if labels is None:
         return None
@@ -41,7 +42,7 @@ def _named_parts(table: Any) -> tuple[Any, Callable[[int], Any]]:
             return table.columns, lambda at: table.iloc[:, at]
         is_row = table.index.dtype.kind == "O" and axis_pairs(list(map(str, table.index[:99])))
         return table.index if is_row else None, table.iloc.__getitem__
-    if isinstance(table, Mapping) and "type" not in table:
+    if isinstance(table, Mapping) and ("type" not in table or "x" in table):
         labels: Any = list(table)
     elif isinstance(table, np.ndarray | np.void):
         labels = table.dtype.names
@@ -67,14 +68,3 @@ def _axes(names: list[str], plane: str | None) -> tuple[list[int], bool]:
             f"{len(names)}: pick x and y from it"
         )
     return list(range(len(names))), False
-
-
-def _geometry_column(series: Any) -> PointTable:
-    import shapely
-
-    shapes = np.array(series)
-    kinds = shapely.get_type_id(shapes)
-    for row in np.flatnonzero(kinds > 0)[:1]:
-        raise InputError(f"expected points, but row {row} is a {shapes[row].geom_type}")
-    shapes[shapely.is_empty(shapes)] = None
-    return PointTable([shapely.get_x(shapes), shapely.get_y(shapes)], crs=series.crs)

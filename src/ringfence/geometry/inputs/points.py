@@ -2,7 +2,7 @@
 
 import math
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Set, ValuesView
 from itertools import starmap
 from typing import Any, Literal, Self
 
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ringfence.errors import InputError
 from ringfence.geometry.core.arrays import EXACT_INTEGERS, FloatArray, IntArray, as_array, as_floats
 from ringfence.geometry.inputs.data_arrays import Labeller, broadcast_by_name
+from ringfence.geometry.inputs.point_objects import named_axes, object_columns
 from ringfence.geometry.inputs.point_tables import read_table
 
 Plane = Literal["xy", "xz"] | None
@@ -56,6 +57,23 @@ class Points:
         """The same points, with `move` applied to each range that `columns` gives."""
         points = object.__new__(type(self))
         vars(points).update(vars(self), _moves=(*self._moves, move))
+        return points
+
+    def spread_with(self, shape: tuple[int, ...], others: str) -> Self:
+        """These points, repeated as they must be to pair off with `others` in that shape."""
+        try:
+            whole = np.broadcast_shapes(self.shape, shape)
+        except ValueError:
+            found = f"{self.what}s in the shape {self.shape}, but {others} in the shape {shape}"
+            raise InputError(f"there are {found}") from None
+        if whole == self.shape:
+            return self
+        x, y = (
+            _flat(_stretched(axis[:].reshape(self.shape), whole)) for axis in (self._x, self._y)
+        )
+        points = object.__new__(type(self))
+        vars(points).update(vars(self), _x=x, _y=y, shape=whole, size=math.prod(whole))
+        points.labeller = None
         return points
 
     def take(self, indices: IntArray) -> tuple[FloatArray, FloatArray]:
@@ -132,12 +150,29 @@ def plain_point(point: Any, y: Any, plane: Plane) -> tuple[float, float] | None:
             point, y = point[0], point[1]
         elif len(point) == 3 and plane in ("xy", "xz"):
             point, y = point[0], point[2 if plane == "xz" else 1]
+    elif y is None and type(point) is not np.ndarray and not hasattr(point, "__len__"):
+        if hasattr(point, "x") and not hasattr(point, "z") and plane in (None, "xy", "xz"):
+            point, y = point.x, getattr(point, "y", None)
     if type(point) is float and type(y) is float:
         return point, y
     if isinstance(point, float) or (type(point) is int and -(2**53) <= point <= 2**53):
         if isinstance(y, float) or (type(y) is int and -(2**53) <= y <= 2**53):
             return point, y
     return None
+
+
+def read_pair(value: Any, plane: Plane, name: str) -> tuple[float, float]:
+    """An option that must be one finite point."""
+    if type(value) is tuple and len(value) == 2 and type(value[0]) is type(value[1]) is float:
+        if math.isfinite(value[0] + value[1]):
+            return value
+    pair = plain_point(value, None, plane)
+    if pair and math.isfinite(pair[0]) and math.isfinite(pair[1]):
+        return float(pair[0]), float(pair[1])
+    rows = read_vertices(value, plane=plane, what=f"{name}: point")
+    if len(rows) != 1:
+        raise InputError(f"{name} must be one pair, not {len(rows)}")
+    return rows.item(0), rows.item(1)
 
 
 def read_number(value: Any, name: str, *, least: float = -math.inf) -> float:
@@ -178,11 +213,17 @@ def _stretched(values: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
 
 
 def _split(points: Any) -> list[NDArray[Any]]:
-    if type(points) is not np.ndarray:
+    if type(points) is not np.ndarray or points.dtype.kind == "O":
+        if isinstance(points, Iterator | Set | ValuesView):
+            points = list(points)
         if type(points) is list and (columns := _plain_columns(points)) is not None:
             return list(columns)
         if getattr(points, "geom_type", None).__class__ is str:
             points = _geometry_points(points)
+        elif named_axes(points):
+            return [column.reshape(()) for column in object_columns([points]) or ()]
+        elif isinstance(points, Iterable) and (found := _objects_in(points)):
+            return found
     array = as_array(points)
     if array.shape == (0,):
         array = array.reshape(0, 2)
@@ -190,6 +231,15 @@ def _split(points: Any) -> list[NDArray[Any]]:
         found = f"shape {array.shape}" if array.ndim else f"{points!r:.60}"
         raise InputError(f"expected x and y, one pair, or an (n, 2) array of points, not {found}")
     return [array[..., axis] for axis in range(array.shape[-1])]
+
+
+def _objects_in(points: Any) -> list[NDArray[Any]] | None:
+    """The components of a list, or of a sprite group or the like, of objects with x and y."""
+    if hasattr(points, "__array__"):
+        if str(getattr(points, "dtype", "")).lower() != "object" or np.ndim(points) != 1:
+            return None
+    listed = points if isinstance(points, list | tuple) else list(points)
+    return object_columns(listed) if len(listed) else None
 
 
 def _plain_columns(points: list[Any]) -> FloatArray | None:

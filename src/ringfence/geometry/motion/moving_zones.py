@@ -14,7 +14,7 @@ from ringfence.geometry.core.ragged import reduce_runs
 from ringfence.geometry.inputs.points import Plane
 from ringfence.geometry.motion.zone_store import ZoneStore, take_zones
 from ringfence.geometry.shapes.polygon import Polygon
-from ringfence.geometry.shapes.zone_inputs import read_polygons
+from ringfence.geometry.shapes.zone_inputs import is_named, read_polygons
 from ringfence.kernels.motion.moves import PLANE, TURN, Globe
 from ringfence.kernels.motion.zone_poses import IS_FRAMED
 
@@ -136,7 +136,10 @@ class MovingZones:
 
 
 def _polygons_of(zones: Any) -> Any:
-    """The polygons that planar `Zones` were made from, to save joining them, or else `zones`."""
+    """The polygons that planar `Zones` were made from, to save joining them; the shapes of a
+    dict; or else `zones`."""
+    if type(zones) is not list and is_named(zones):
+        return list(zones.values())
     polygons = getattr(zones, "_polygons", None)
     return zones if polygons is None or getattr(zones, "geographic", False) else polygons
 

@@ -1,24 +1,29 @@
 """Load and index ahead of time, for programs that cannot wait later."""
 
 import contextlib
+import importlib
 import weakref
 from typing import Any
 
+from ringfence.geometry.core.lazy import delaying_fork
 from ringfence.kernels.jit.compiler import all_kernels
 
 # `Trigger`, `Polygon` and `Zones` call none of these.
 _HULL_PACKAGES = {"enclose", "grouping", "hull", "triangulate"}
+# What `sample` and `area` would import in mid-frame.
+_LIBRARIES = ("numpy.random", "shapely")
 
 # Indexing a shape with fewer vertices takes too little of a frame to notice.
 LARGE = 1000
 
-_unindexed: "weakref.WeakSet[Any]" = weakref.WeakSet()
+# By identity: hashing a shape reads all its vertices.
+_unindexed: "weakref.WeakValueDictionary[int, Any]" = weakref.WeakValueDictionary()
 
 
 def note_shape(shape: Any, vertices: int) -> None:
     """Have the next `warm_up` index a new shape, if it is large and still in use."""
     if vertices > LARGE:
-        _unindexed.add(shape)
+        _unindexed[id(shape)] = shape
 
 
 def warm_up() -> None:
@@ -49,6 +54,9 @@ def compile_frame_kernels() -> None:
 
 
 def _finish_indexes() -> None:
+    with delaying_fork():
+        for name in _LIBRARIES:
+            importlib.import_module(name)
     with contextlib.suppress(KeyError):
         while True:
-            _unindexed.pop()._warm_up()
+            _unindexed.popitem()[1]._warm_up()

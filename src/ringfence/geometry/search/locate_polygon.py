@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from ringfence.geometry.inputs.points import Points
 from ringfence.geometry.runtime.threads import run_ranges
-from ringfence.geometry.search.strategy import PolygonIndex
+from ringfence.geometry.search.strategy import LocateKernel, PolygonIndex
 from ringfence.kernels.locate.ray_crossing import Answers
 
 
@@ -13,8 +13,13 @@ def locate_points(
     index: PolygonIndex, points: Points, answers: Answers, threads: int | None
 ) -> NDArray[np.int8]:
     """The answer for the location of each point."""
+    return locate_with(*index.locate_path(points.size), points, answers, threads)
+
+
+def locate_with(
+    kernel: LocateKernel, chunk: int, points: Points, answers: Answers, threads: int | None
+) -> NDArray[np.int8]:
     out = np.empty(points.size, np.int8)
-    kernel, chunk = index.locate_path(points.size)
 
     def work(start: int, stop: int) -> None:
         kernel(answers, *points.columns(start, stop), out[start:stop])

@@ -1,8 +1,5 @@
 """Distances to the nearest edge."""
 
-from collections.abc import Callable
-from functools import partial
-
 import numpy as np
 
 from ringfence.geometry.core.arrays import FloatArray, IntArray, frozen
@@ -11,7 +8,7 @@ from ringfence.geometry.core.outlines import Outlines
 from ringfence.geometry.core.ragged import Rings, offsets, owners, ring_zones
 from ringfence.geometry.runtime.threads import run_interruptibly, run_ranges
 from ringfence.geometry.search.rtree import pack, pack_by_place
-from ringfence.kernels.distance.nearest_edge import distance_many, distance_one, nearest_zones
+from ringfence.kernels.distance.nearest_edge import distance_many, nearest_zones
 from ringfence.kernels.distance.tree_walk import EdgeRuns, fill_run_bounds
 
 EDGES_A_LEAF = 8
@@ -26,8 +23,7 @@ class EdgeTree:
     def __init__(self, lines: Rings, zones: IntArray, *, by_zone: bool = False) -> None:
         edges = len(lines.vertices)
         self.runs = run_interruptibly(lambda: _edge_runs(lines, zones, by_zone), size=edges)
-        # At the centre of a circle every edge is tried.
-        self.chunk = min(max(20_000_000 // max(edges, 1), 16), 1 << 14)
+        self.chunk = edge_chunk(edges)
 
     @classmethod
     def of(cls, outlines: Outlines, *, by_zone: bool = False) -> "EdgeTree":
@@ -46,13 +42,8 @@ class EdgeTree:
     def _first_leaves(self) -> IntArray:
         return offsets(np.bincount(self.runs.zones))
 
-    @lazy_property
-    def distance(self) -> Callable[[float, float], float]:
-        """The distance from one point: infinite if it is not finite, or there is no edge."""
-        return partial(distance_one.unchecked, self.runs)
-
-    def distances(self, x: FloatArray, y: FloatArray, own: IntArray | None = None) -> FloatArray:
-        """`distance` for a `chunk` of points, or with `own` the distance to each one's zone."""
+    def distances(self, x: FloatArray, y: FloatArray, own: IntArray) -> FloatArray:
+        """The distance from each of a `chunk` of points to the edges of its `own` zone."""
         distances = np.empty(len(x))
         distance_many(self.runs, x, y, self.spans(own), distances)
         return distances
@@ -72,6 +63,11 @@ class EdgeTree:
 
         run_ranges(work, len(x), chunk=self.chunk, threads=threads)
         return zones, distances
+
+
+def edge_chunk(edges: int) -> int:
+    """How many points to search at once. At the centre of a circle every edge is tried."""
+    return min(max(20_000_000 // max(edges, 1), 16), 1 << 14)
 
 
 def _edge_runs(lines: Rings, zones: IntArray, by_zone: bool) -> EdgeRuns:

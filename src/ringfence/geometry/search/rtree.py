@@ -48,11 +48,12 @@ def search_part_tree(trees: PartTree, x: FloatArray, y: FloatArray) -> tuple[Int
 
 
 def locate_in_zones(
-    trees: PartTree, x: FloatArray, y: FloatArray, zones: IntArray
+    trees: PartTree, zone_starts: IntArray, x: FloatArray, y: FloatArray, zones: IntArray
 ) -> NDArray[np.int8]:
     """The location of point `i` in zone `zones[i]`."""
     locations = np.empty(len(x), np.int8)
-    cast_in_own_zones(trees, x, y, zones, np.empty(len(trees.leaf_parts) + 1, np.int64), locations)
+    leaves = np.empty(len(trees.leaf_parts) + 1, np.int64)
+    cast_in_own_zones(trees, zone_starts, x, y, zones, leaves, locations)
     return locations
 
 

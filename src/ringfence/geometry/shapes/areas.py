@@ -80,7 +80,8 @@ def _covered_faces(outlines: Outlines) -> ObjectArray:
     faces, zones = shapely.get_parts(shapely.polygonize(networks[:, None]), return_index=True)
     spots = shapely.point_on_surface(faces)
     trees = part_tree_of(outlines)
-    covered = locate_in_zones(trees, shapely.get_x(spots), shapely.get_y(spots), zones) > 0
+    x, y = shapely.get_x(spots), shapely.get_y(spots)
+    covered = locate_in_zones(trees, outlines.zone_starts, x, y, zones) > 0
     regions = np.full(outlines.zone_count, shapely.MultiPolygon())
     if covered.any():
         shapely.multipolygons(faces[covered], indices=zones[covered], out=regions)

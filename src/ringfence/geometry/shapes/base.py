@@ -1,10 +1,15 @@
 """What every shape has: a plane, outlines, and ways to show itself."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from ringfence.errors import InputError
 from ringfence.geometry.core.arrays import FloatArray
+from ringfence.geometry.core.lazy import lazy_property
 from ringfence.geometry.core.outlines import Outlines
 from ringfence.geometry.inputs.points import Plane
+from ringfence.geometry.search.boundary import Edges
 from ringfence.geometry.shapes.svg import svg_of
 
 if TYPE_CHECKING:
@@ -51,9 +56,29 @@ class Shape:
 
         return draw(self, ax, corners=self._marked_corners())
 
+    @lazy_property
+    def _edges(self) -> Edges:
+        return Edges.of(self.outlines)
+
+    def _has_outlines_of(self, other: "Shape") -> bool:
+        if (self._plane == "xz") != (other._plane == "xz"):
+            return False
+        return self is other or all(map(np.array_equal, self.outlines, other.outlines))
+
+    @lazy_property
+    def _hash(self) -> int:
+        return hash((self.outlines.vertices + 0.0).tobytes())  # Adding 0 turns -0 into 0.
+
     def _marked_corners(self) -> FloatArray | None:
         """The vertices that a picture shows as dots."""
         return None
 
     def _repr_svg_(self) -> str | None:
         return svg_of(self.drawn) if len(self.outlines.vertices) else None
+
+
+def one_answer(answer: Any) -> bool:
+    """What `in` says, which is about one point."""
+    if not isinstance(answer, bool):
+        raise InputError("`in` takes one point: for many, use covers or lookup")
+    return answer

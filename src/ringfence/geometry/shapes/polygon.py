@@ -1,44 +1,33 @@
 """One polygon, with any holes and parts."""
 
-# One point is also "points", so the overloads overlap by design.
-# mypy: disable-error-code="overload-overlap"
-
 import math
 from collections.abc import Iterable
 from functools import partial
-from typing import Any, Self, Unpack, overload
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ringfence.errors import InputError
-from ringfence.geometry.core.arrays import FloatArray, frozen
-from ringfence.geometry.core.lazy import lazy_property
+from ringfence.geometry.core.arrays import FloatArray
 from ringfence.geometry.core.outlines import (
-    Bounds,
     Outlines,
-    check_limits,
-    outlines_of_parts,
     small_ring,
 )
-from ringfence.geometry.inputs.forms import GeometryLike, Number, PointLike, PointsLike, Query
+from ringfence.geometry.inputs.forms import GeometryLike, PointsLike
 from ringfence.geometry.inputs.geometries import geojson_of, outlines_from_geometry
 from ringfence.geometry.inputs.points import (
     Plane,
     check_plane,
-    plain_point,
     read_number,
-    read_points,
-    read_vertices,
+    read_pair,
 )
-from ringfence.geometry.runtime.threads import run_ranges
-from ringfence.geometry.runtime.warm_up import note_shape
-from ringfence.geometry.search.nearest_edge import EdgeTree
+from ringfence.geometry.runtime.warm_up import LARGE, note_shape
 from ringfence.geometry.shapes.region import Region
+from ringfence.geometry.shapes.ring_inputs import read_rings
 from ringfence.kernels.measure.affine import transform
 
 _NO_HOLES = ()
-_SMALLEST = math.ulp(0.0)
 _ZERO, _ONE = (0.0, 0.0), (1.0, 1.0)
 
 
@@ -52,9 +41,10 @@ class Polygon(Region):
     Parameters
     ----------
     points, y
-        The outer ring, as `x, y` or (n, 2): in either winding, open or closed.
+        The outer ring, as `x, y` or (n, 2): in either winding, open or closed. It may also be an
+        OpenCV contour, a COCO ring or segmentation, a `pygame.Rect`, or any other shape.
     holes
-        More rings, each (n, 2).
+        More rings, in the same forms.
     plane
         "xy" or "xz", if points have three components. Later points are read the same way.
 
@@ -69,19 +59,22 @@ class Polygon(Region):
 
     def __init__(
         self,
-        points: PointsLike,
+        points: PointsLike | Region,
         y: ArrayLike | None = None,
         *,
-        holes: Iterable[PointsLike] = _NO_HOLES,
+        holes: Iterable[PointsLike | Region] = _NO_HOLES,
         plane: Plane = None,
     ) -> None:
         if y is None and holes is _NO_HOLES and (small := small_ring(points)) is not None:
             self._outlines, self._plane = small, plane and check_plane(plane)
             return
-        rings = [_read_ring(points, y, plane, "vertex")]
-        for number, hole in enumerate(holes):
-            rings.append(_read_ring(hole, None, plane, f"hole {number}, vertex"))
-        self._set(outlines_of_parts([rings]), plane)
+        if y is None and isinstance(points, Region):
+            if holes is _NO_HOLES:
+                self._set(points.outlines, check_plane(plane) or points.plane)
+                return
+            points, plane = _one_ring(points), plane or points.plane
+        rings = (_one_ring(hole) if isinstance(hole, Region) else hole for hole in holes)
+        self._set(read_rings(points, y, rings, plane), plane)
 
     @classmethod
     def from_geometry(cls, geometry: GeometryLike, *, plane: Plane = None) -> Self:
@@ -112,7 +105,8 @@ class Polygon(Region):
 
     def _set(self, outlines: Outlines, plane: Plane) -> None:
         self._outlines, self._plane = outlines, plane
-        note_shape(self, len(outlines.vertices))
+        if len(outlines[0]) > LARGE:
+            note_shape(self, len(outlines[0]))
 
     @property
     def outlines(self) -> Outlines:
@@ -125,54 +119,9 @@ class Polygon(Region):
         return self._outlines.parts()
 
     @property
-    def edges(self) -> FloatArray:
-        """(n, 4) rows of x1, y1, x2, y2, in input order, with each ring's closing edge."""
-        return frozen(self._outlines.edges())
-
-    @property
-    def bounds(self) -> Bounds:
-        """The bounding box: least x, least y, greatest x and greatest y. NaN if it is empty."""
-        return self._outlines.bounds()
-
-    @property
     def is_convex(self) -> bool:
         """Whether this is one ring, with some area, that turns one way and goes round once."""
         return self._index.winding != 0
-
-    @overload
-    def distance(
-        self, points: PointLike, y: Number | None = None, **options: Unpack[Query]
-    ) -> float: ...
-    @overload
-    def distance(
-        self, points: PointsLike, y: ArrayLike | None = None, **options: Unpack[Query]
-    ) -> FloatArray: ...
-    def distance(
-        self, points: Any, y: Any = None, *, plane: Plane = None, threads: int | None = None
-    ) -> Any:
-        """The distance to the nearest edge: positive inside, 0 on the boundary, negative outside.
-
-        Its sign always equals `locate`, if need be by the smallest float. A point that is not
-        finite is at `-inf`, and so is every point from an empty polygon.
-
-        Examples
-        --------
-        >>> Polygon([(0, 0), (8, 0), (8, 6), (0, 6)]).distance([(1, 3), (8, 3), (11, 10)])
-        array([ 1.,  0., -5.])
-        """
-        if pair := plain_point(points, y, plane or self._plane):
-            location = (self._compiled or self._locate_one)(*pair)
-            return location * max(self._edge_tree.distance(*pair), _SMALLEST) if location else 0.0
-        source = read_points(points, y, plane=plane or self._plane)
-        locations = self._locate_many(source, (-1, 0, 1), threads)
-        tree, distances = self._edge_tree, np.empty(source.size)
-
-        def work(start: int, stop: int) -> None:
-            lengths = tree.distances(*source.columns(start, stop))
-            distances[start:stop] = locations[start:stop] * np.maximum(lengths, _SMALLEST)
-
-        run_ranges(work, source.size, chunk=tree.chunk, threads=threads)
-        return source.shaped(distances)
 
     def transformed(
         self,
@@ -193,34 +142,25 @@ class Polygon(Region):
         >>> Polygon([(0, 0), (4, 0), (0, 1)]).transformed(rotate=90, translate=(10, 0)).bounds
         (9.0, 0.0, 10.0, 4.0)
         """
-        shift = _ZERO if translate is _ZERO else self._pair(translate, "translate")
-        centre = _ZERO if origin is _ZERO else self._pair(origin, "origin")
+        shift = _ZERO if translate is _ZERO else read_pair(translate, self._plane, "translate")
+        centre = _ZERO if origin is _ZERO else read_pair(origin, self._plane, "origin")
         factors = _ONE
-        if hasattr(scale, "__len__") or scale != 1:
-            factors = self._pair(scale if hasattr(scale, "__len__") else (scale, scale), "scale")
-        turn = _cosine_and_sine(read_number(rotate, "rotate"))
+        if type(scale) not in (int, float) or scale != 1:
+            both = scale if hasattr(scale, "__len__") else (scale, scale)
+            factors = read_pair(both, self._plane, "scale")
+        if type(rotate) not in (int, float) or not -1e300 < rotate < 1e300:
+            rotate = read_number(rotate, "rotate")
+        turn = _cosine_and_sine(rotate)
         if turn == (1.0, 0.0) and factors == _ONE:
             centre = _ZERO  # Going to the origin and back would only round.
         old, rings, parts, zones = self._outlines
         new = np.empty(old.shape)
         if not transform.unchecked(old, centre, factors, turn, shift, new):
             raise InputError("the transformed polygon is too large for float64")
+        new.setflags(False)
         moved = object.__new__(Polygon)
-        moved._set(Outlines(frozen(new), rings, parts, zones), self._plane)
+        moved._set(tuple.__new__(Outlines, (new, rings, parts, zones)), self._plane)
         return moved
-
-    def _pair(self, value: Any, name: str) -> tuple[float, float]:
-        pair = plain_point(value, None, self._plane)
-        if pair and math.isfinite(pair[0]) and math.isfinite(pair[1]):
-            return pair
-        rows = read_vertices(value, plane=self._plane, what=f"{name}: point")
-        if len(rows) != 1:
-            raise InputError(f"{name} must be one pair, not {len(rows)}")
-        return rows[0, 0], rows[0, 1]
-
-    @lazy_property
-    def _edge_tree(self) -> EdgeTree:
-        return EdgeTree.of(self._outlines)
 
     def _warm_up(self) -> None:
         self._index.for_total(math.inf)
@@ -246,16 +186,14 @@ class Polygon(Region):
 
 def _cosine_and_sine(degrees: float) -> tuple[float, float]:
     quarters, rest = divmod(degrees, 90)
-    cosine, sine = math.cos(math.radians(rest)), math.sin(math.radians(rest))
+    angle = math.radians(rest)
+    cosine, sine = math.cos(angle), math.sin(angle)
     if quarters % 2:
         cosine, sine = -sine, cosine
     return (cosine, sine) if quarters % 4 < 2 else (-cosine, -sine)
 
 
-def _read_ring(points: Any, y: Any, plane: Plane, what: str) -> FloatArray:
-    ring = read_points(points, y, plane=plane, what=what)
-    if len(ring.shape) != 1:
-        found = "one point" if not ring.shape else f"points in the shape {ring.shape}"
-        raise InputError(f"a ring must be a list of points, not {found}; holes= is a list of rings")
-    check_limits(vertices=ring.size)
-    return read_vertices(ring)
+def _one_ring(shape: Region) -> FloatArray:
+    if len(shape.outlines.ring_starts) > 2:
+        raise InputError("a shape with holes or parts of its own cannot be one ring of another")
+    return shape.outlines.vertices

@@ -1,200 +1,320 @@
-"""What `Polygon` and `Hull` share: locating points and pixels.
-
-Each method repeats the test for two plain floats, since one more Python call would cost as much
-as the answer.
-"""
+"""What every single shape answers: a polygon, a hull, a rectangle or a circle."""
 
 # One point is also "points", so the overloads overlap by design.
 # mypy: disable-error-code="overload-overlap"
 
-from collections.abc import Callable
-from typing import Any, Unpack, overload
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias, Union, Unpack, overload
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from ringfence.geometry.core.arrays import BoolArray
+from ringfence.errors import InputError
+from ringfence.geometry.core.arrays import BoolArray, FloatArray
+from ringfence.geometry.core.contacts import (
+    ManyHits,
+    ManyNearest,
+    Nearest,
+    OneHit,
+    OneNearest,
+    Pair,
+)
 from ringfence.geometry.core.lazy import lazy_property
-from ringfence.geometry.core.location import Location
-from ringfence.geometry.inputs.forms import Number, PointLike, PointsLike, Query
-from ringfence.geometry.inputs.points import Plane, Points, plain_point, read_points
-from ringfence.geometry.raster.pixel_grid import PixelGrid, ShapeLike, TransformLike
-from ringfence.geometry.raster.rasterize import scan_mask
-from ringfence.geometry.search.locate_polygon import locate_points
-from ringfence.geometry.search.strategy import PolygonIndex, small_path
-from ringfence.geometry.shapes.base import Shape
-from ringfence.kernels.locate.ray_crossing import Answers
+from ringfence.geometry.core.outlines import join_outlines
+from ringfence.geometry.inputs.forms import GeometryLike, Number, PointLike, PointsLike, Query
+from ringfence.geometry.inputs.points import Plane, plain_point, read_number, read_points
+from ringfence.geometry.runtime.free_memory import SMALL, available_bytes
+from ringfence.geometry.runtime.threads import run_ranges
+from ringfence.geometry.search.boundary import Edges, Outline
+from ringfence.geometry.search.contacts import (
+    cast_plain_ray,
+    cast_rays,
+    clamp_points,
+    nearest_points,
+)
+from ringfence.geometry.search.rtree import part_tree_of
+from ringfence.geometry.shapes.base import Shape, one_answer
+from ringfence.geometry.shapes.measurable import Measurable
+from ringfence.geometry.shapes.ring_inputs import read_outlines
+from ringfence.kernels.boundary.intersects import meet_shape
 
-# Indexed by location, so that -1 is the last.
-_LOCATIONS = (Location.BOUNDARY, Location.INSIDE, Location.OUTSIDE)
+if TYPE_CHECKING:
+    from ringfence.geometry.shapes.zone_list import ZoneList
+
+Seed: TypeAlias = Union["np.random.Generator", int, None]
+
+_SMALLEST = math.ulp(0.0)
+_new = tuple.__new__  # A named tuple's own constructor takes as long as the answer.
 
 
-class Region(Shape):
-    """A part of the plane with an inside, a boundary and an outside."""
+class Region(Measurable):
+    """A part of the plane with an inside, a boundary and an outside. It is a value: two are equal
+    if they have the same rings, vertex for vertex, and both or neither are on the xz plane."""
 
-    # Once it is settled, the function that locates one point, with no Python in its way.
-    _compiled: Callable[[float, float], int] | None = None
+    #: Whether `_outline` is `_edges`, so that one point can go straight to a kernel.
+    _is_straight = True
 
     @overload
-    def locate(
+    def distance(
         self, points: PointLike, y: Number | None = None, **options: Unpack[Query]
-    ) -> Location: ...
+    ) -> float: ...
     @overload
-    def locate(
+    def distance(
         self, points: PointsLike, y: ArrayLike | None = None, **options: Unpack[Query]
-    ) -> NDArray[np.int8]: ...
-    def locate(
+    ) -> FloatArray: ...
+    def distance(
         self, points: Any, y: Any = None, *, plane: Plane = None, threads: int | None = None
     ) -> Any:
-        """Whether each point is inside (1), on the boundary (0) or outside (-1).
+        """The distance to the nearest edge: positive inside, 0 on the boundary, negative outside.
+
+        Its sign always equals `locate`, if need be by the smallest float. A point that is not
+        finite is at `-inf`, and so is every point from an empty shape.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> rf.Polygon([(0, 0), (8, 0), (8, 6), (0, 6)]).distance([(1, 3), (8, 3), (11, 10)])
+        array([ 1.,  0., -5.])
+        """
+        if (pair := plain_point(points, y, plane or self._plane)) and self._is_straight:
+            location = (self._compiled or self._locate_one)(*pair)
+            return location * max(self._edges.distance_one(*pair), _SMALLEST) if location else 0.0
+        source = read_points(points, y, plane=plane or self._plane)
+        locations = self._locate_many(source, (-1, 0, 1), threads)
+        outline, distances = self._outline, np.empty(source.size)
+
+        def work(start: int, stop: int) -> None:
+            lengths = outline.distances(*source.columns(start, stop))
+            distances[start:stop] = locations[start:stop] * np.maximum(lengths, _SMALLEST)
+
+        run_ranges(work, source.size, chunk=outline.chunk, threads=threads)
+        return source.shaped(distances)
+
+    @overload
+    def nearest(
+        self, points: PointLike, y: Number | None = None, **options: Unpack[Query]
+    ) -> OneNearest: ...
+    @overload
+    def nearest(
+        self, points: PointsLike, y: ArrayLike | None = None, **options: Unpack[Query]
+    ) -> ManyNearest: ...
+    def nearest(
+        self, points: Any, y: Any = None, *, plane: Plane = None, threads: int | None = None
+    ) -> Any:
+        """The nearest point of the boundary, from inside or outside, as a `Nearest`.
+
+        Which edge that is on is exact. Of equally near places, the one with the least x and then y
+        is given, and of the edges there, the first. The parameters are those of `locate`.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> rf.Polygon([(0, 0), (8, 0), (8, 6), (0, 6)]).nearest(3, 1)
+        Nearest(point=(3.0, 0.0), distance=1.0, edge=0, normal=(0.0, -1.0))
+        """
+        if (pair := plain_point(points, y, plane or self._plane)) and self._is_straight:
+            return _new(Nearest, self._edges.nearest_one(*pair))
+        source = read_points(points, y, plane=plane or self._plane)
+        return nearest_points(self._outline, source, threads)
+
+    @overload
+    def clamp(
+        self,
+        points: PointLike,
+        y: Number | None = None,
+        *,
+        radius: float = 0,
+        **options: Unpack[Query],
+    ) -> Pair: ...
+    @overload
+    def clamp(
+        self,
+        points: PointsLike,
+        y: ArrayLike | None = None,
+        *,
+        radius: float = 0,
+        **options: Unpack[Query],
+    ) -> FloatArray: ...
+    def clamp(
+        self,
+        points: Any,
+        y: Any = None,
+        *,
+        radius: float = 0,
+        plane: Plane = None,
+        threads: int | None = None,
+    ) -> Any:
+        """The nearest point that `covers` accepts, and that is `radius` or more from every edge.
 
         Parameters
         ----------
-        points, y
-            `x, y` as numbers or arrays, one pair, an (n, 2) array, or a table, which is read by
-            its column names if those name the axes. `x, y` from xarray are broadcast by name, and
-            give a `DataArray`.
-        plane
-            How to read three components, if not as this shape was built.
-        threads
-            The most threads to use.
+        radius
+            The room that a round thing needs.
+        points, y, plane, threads
+            As for `locate`.
 
         Returns
         -------
-        location
-            A `Location` for one point, else an int8 array of the points' shape. A point that is
-            NaN, infinite or null is outside, and so is every point of an empty shape.
-
-        Examples
-        --------
-        >>> import ringfence as rf
-        >>> rf.Polygon([(0, 0), (4, 0), (0, 4)]).locate([(1, 1), (2, 2), (3, 3)])
-        array([ 1,  0, -1], dtype=int8)
-        """
-        u, v = points if y is None and type(points) is tuple and len(points) == 2 else (points, y)
-        if type(u) is float and type(v) is float:
-            return _LOCATIONS[(self._compiled or self._locate_one)(u, v)]
-        if pair := plain_point(points, y, plane or self._plane):
-            return _LOCATIONS[(self._compiled or self._locate_one)(pair[0], pair[1])]
-        found = self._answer((-1, 0, 1), np.int8, points, y, plane, threads)
-        return _LOCATIONS[found] if isinstance(found, int) else found
-
-    @overload
-    def contains(
-        self, points: PointLike, y: Number | None = None, **options: Unpack[Query]
-    ) -> bool: ...
-    @overload
-    def contains(
-        self, points: PointsLike, y: ArrayLike | None = None, **options: Unpack[Query]
-    ) -> BoolArray: ...
-    def contains(
-        self, points: Any, y: Any = None, *, plane: Plane = None, threads: int | None = None
-    ) -> Any:
-        """Whether each point is strictly inside: a bool, or a bool array.
-
-        The parameters are those of `locate`. A shape with no area contains nothing.
-
-        Examples
-        --------
-        >>> import ringfence as rf
-        >>> rf.Polygon([(0, 0), (4, 0), (0, 4)]).contains([(1, 1), (2, 2)])
-        array([ True, False])
-        """
-        u, v = points if y is None and type(points) is tuple and len(points) == 2 else (points, y)
-        if type(u) is float and type(v) is float:
-            return (self._compiled or self._locate_one)(u, v) > 0
-        if pair := plain_point(points, y, plane or self._plane):
-            return (self._compiled or self._locate_one)(pair[0], pair[1]) > 0
-        return self._answer((0, 0, 1), np.bool_, points, y, plane, threads)
-
-    @overload
-    def covers(
-        self, points: PointLike, y: Number | None = None, **options: Unpack[Query]
-    ) -> bool: ...
-    @overload
-    def covers(
-        self, points: PointsLike, y: ArrayLike | None = None, **options: Unpack[Query]
-    ) -> BoolArray: ...
-    def covers(
-        self, points: Any, y: Any = None, *, plane: Plane = None, threads: int | None = None
-    ) -> Any:
-        """Whether each point is inside or on the boundary: a bool, or a bool array.
-
-        The parameters are those of `locate`. A shape with no area covers its outline.
-
-        Examples
-        --------
-        >>> import ringfence as rf
-        >>> rf.Polygon([(0, 0), (4, 0), (0, 4)]).covers(2, 2)
-        True
-        """
-        u, v = points if y is None and type(points) is tuple and len(points) == 2 else (points, y)
-        if type(u) is float and type(v) is float:
-            return (self._compiled or self._locate_one)(u, v) >= 0
-        if pair := plain_point(points, y, plane or self._plane):
-            return (self._compiled or self._locate_one)(pair[0], pair[1]) >= 0
-        return self._answer((0, 1, 1), np.bool_, points, y, plane, threads)
-
-    def mask(
-        self, shape: ShapeLike, transform: TransformLike = None, *, threads: int | None = None
-    ) -> BoolArray:
-        """An image that is true where this shape `covers` the pixel's centre.
-
-        Parameters
-        ----------
-        shape
-            The image's height and width.
-        transform
-            What takes a centre, `(column + 0.5, row + 0.5)`, to x and y: an `affine.Affine` or its
-            six numbers, as in rasterio. By default it stays as it is.
-        threads
-            The most threads to use.
-
-        Returns
-        -------
-        mask
-            A shape with no area has only the pixels whose centres are on it.
+        points
+            A pair, or an array of them: (x, z) on the xz plane. A point that has the room stays as
+            it is, and one that is not finite gives NaN.
 
         Raises
         ------
-        MemoryError
-            If the image would not fit in memory.
+        InputError
+            If no point has that much room, or the shape is empty.
 
         Examples
         --------
         >>> import ringfence as rf
-        >>> rf.Polygon([(0, 0), (3, 0), (0, 3)]).mask((3, 4)).astype(int)
-        array([[1, 1, 1, 0],
-               [1, 1, 0, 0],
-               [1, 0, 0, 0]])
+        >>> arena = rf.Polygon([(0, 0), (8, 0), (8, 6), (0, 6)])
+        >>> arena.clamp(11, 3), arena.clamp(11, 10, radius=1)
+        ((8.0, 3.0), (7.0, 5.0))
         """
-        grid = PixelGrid(shape, transform)
-        grid.require_memory(np.bool_)
-        if grid.is_upright:
-            return self._scan(grid, threads)
-        return grid.shaped(self._locate_many(grid, (0, 1, 1), threads).view(np.bool_))
-
-    def _scan(self, grid: PixelGrid, threads: int | None) -> BoolArray:
-        return scan_mask(self.outlines, grid, threads)
-
-    def _answer(
-        self, answers: Answers, dtype: Any, points: Any, y: Any, plane: Plane, threads: int | None
-    ) -> Any:
+        if type(radius) not in (int, float) or not 0 <= radius < 2**53:
+            radius = read_number(radius, "radius", least=0)
+        if (pair := plain_point(points, y, plane or self._plane)) and self._is_straight:
+            found = self._edges.clamp_one(radius, *pair)
+            if found[0] == found[0]:  # Else it is NaN, and the long way says why.
+                return found
         source = read_points(points, y, plane=plane or self._plane)
-        return source.shaped(self._locate_many(source, answers, threads).view(dtype))
+        return clamp_points(self._outline, source, radius, threads)
+
+    @overload
+    def raycast(
+        self, start: PointLike, end: PointLike, **options: Unpack[Query]
+    ) -> OneHit | None: ...
+    @overload
+    def raycast(self, start: PointsLike, end: PointsLike, **options: Unpack[Query]) -> ManyHits: ...
+    def raycast(
+        self, start: Any, end: Any, *, plane: Plane = None, threads: int | None = None
+    ) -> Any:
+        """Where the segment from `start` to `end` first meets an edge, from either side.
+
+        Whether it does, and which edge comes first, are exact. Touching counts, so a ray that
+        starts on the boundary hits at once. Of edges that are met together, the first is given.
+
+        Parameters
+        ----------
+        start, end
+            Each is one point or rows of points, and they broadcast. A ray with a NaN misses.
+        plane, threads
+            As for `locate`.
+
+        Returns
+        -------
+        Hit
+            For one ray that meets nothing, None.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> rock = rf.Polygon([(2, 0), (4, 0), (4, 4), (2, 4)])
+        >>> rock.raycast((0, 1), (8, 1)).point, rock.raycast((0, 1), (1, 1))
+        ((2.0, 1.0), None)
+        >>> rock.raycast((0, 1), [(8, 1), (1, 1)]).edge
+        array([ 3, -1])
+        """
+        plane = plane or self._plane
+        if self._is_straight:
+            if (hit := cast_plain_ray(self._edges, start, end, plane)) is not NotImplemented:
+                return hit
+        ends = (
+            read_points(start, plane=plane, what="start"),
+            read_points(end, plane=plane, what="end"),
+        )
+        return cast_rays(self._outline.cast, self._outline.chunk, *ends, threads)
+
+    @overload
+    def intersects(self, other: "ZoneList | Sequence[Region]") -> BoolArray: ...
+    @overload
+    def intersects(self, other: "Region | GeometryLike | PointsLike") -> bool: ...
+    def intersects(self, other: Any) -> Any:
+        """Whether two shapes share a point, exactly. Touching counts, and so does lying within.
+
+        Parameters
+        ----------
+        other
+            A shape, or what `Polygon` or `Polygon.from_geometry` takes. Two points are a segment.
+            `Zones`, or a list of shapes, give an array with an answer for each.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> rock = rf.Polygon([(0, 0), (4, 0), (0, 4)])
+        >>> rock.intersects([(2, 2), (5, 2), (5, 5)]), rock.intersects(rf.Circle((3, 3), 1))
+        (True, False)
+        """
+        if isinstance(other, Region):
+            return self._meets(other)
+        if isinstance(other, Shape):
+            return self._outline.meets(other._edges.arrays.trees, other.outlines.zone_count)
+        if isinstance(other, list | tuple) and all(isinstance(each, Region) for each in other):
+            trees = part_tree_of(join_outlines([each.outlines for each in other]))
+            met = self._outline.meets(trees, len(other))
+            for at in met.nonzero()[0]:  # A circle's outline is a little too large.
+                met[at] = other[at]._is_straight or self._meets(other[at])
+            return met
+        if pair := plain_point(other, None, self._plane):
+            return self.covers(*pair)
+        outlines = read_outlines(other, self._plane)
+        return self._outline.meets(Edges.of(outlines).arrays.trees, 1).item()
+
+    def _meets(self, other: "Region") -> bool:
+        if other._is_straight:
+            return meet_shape.unchecked(self._edges.arrays, other._edges.arrays)
+        return other._meets(self)
+
+    def sample(self, n: int, rng: Seed = None) -> FloatArray:
+        """Points drawn uniformly from the area, as (n, 2) rows. `covers` accepts every one.
+
+        Parameters
+        ----------
+        n
+            How many.
+        rng
+            A NumPy `Generator`, or a seed for one. The same seed gives the same points.
+
+        Raises
+        ------
+        InputError
+            If the shape has no area.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> pond = rf.Polygon([(0, 0), (8, 0), (0, 6)])
+        >>> pond.covers(pond.sample(3, rng=1))
+        array([ True,  True,  True])
+        """
+        if not isinstance(n, int | np.integer) or n < 0:
+            raise InputError(f"n must be a whole number of 0 or more, not {n!r:.60}")
+        if (needed := 18 * int(n)) > SMALL and needed > available_bytes():
+            raise MemoryError(f"{n:,} points do not fit in the free memory")
+        try:
+            generator = np.random.default_rng(rng)
+        except (TypeError, ValueError):
+            raise InputError(f"rng must be a NumPy Generator or a seed, not {rng!r:.60}") from None
+        points = np.empty((n, 2))
+        if n:
+            self._draw(generator, points)
+            strays = ~self.covers(points)  # Rounding can leave one a hair outside.
+            if strays.any():
+                points[strays] = self.clamp(points[strays])
+        return points
 
     @lazy_property
-    def _index(self) -> PolygonIndex:
-        return PolygonIndex(self.outlines)
+    def _outline(self) -> Outline:
+        return self._edges
 
-    def _locate_many(
-        self, points: Points, answers: Answers, threads: int | None
-    ) -> NDArray[np.int8]:
-        return locate_points(self._index, points, answers, threads)
+    def __contains__(self, point: PointLike) -> bool:
+        return one_answer(self.covers(point))
 
-    def _locate_one(self, x: float, y: float) -> int:
-        small = small_path(self.outlines)
-        locate, is_final = (small, True) if small else self._index.one_point_path()
-        if is_final:
-            self._compiled = locate
-        return locate(x, y)
+    def __eq__(self, other: object) -> bool:
+        if not (isinstance(other, Region) and other._is_straight):
+            return NotImplemented
+        return self._has_outlines_of(other)
+
+    def __hash__(self) -> int:
+        return self._hash

@@ -2,6 +2,8 @@
 
 import operator
 from collections.abc import Iterable, Mapping
+from enum import Enum
+from itertools import count
 from typing import Any, NamedTuple, TypeAlias
 
 from ringfence.errors import InputError
@@ -9,15 +11,16 @@ from ringfence.geometry.core.outlines import Outlines, check_limits, join_outlin
 from ringfence.geometry.inputs.features import Features, with_closed_lines
 from ringfence.geometry.inputs.geometries import (
     is_geometry,
-    outlines_from_geometry,
     outlines_from_shapely,
 )
+from ringfence.geometry.inputs.point_objects import is_rect
 from ringfence.geometry.inputs.points import Plane
 from ringfence.geometry.shapes.base import Shape
 from ringfence.geometry.shapes.polygon import Polygon
 from ringfence.geometry.shapes.region import Region
+from ringfence.geometry.shapes.ring_inputs import read_outlines
 
-#: Many polygons: a sequence of them, a FeatureCollection, or a data frame with geometry.
+#: Many polygons: a sequence or dict of them, a FeatureCollection, or a data frame with geometry.
 PolygonsLike: TypeAlias = Iterable[Any]
 
 
@@ -32,6 +35,8 @@ class ZoneInputs(NamedTuple):
 
 def read_zone_inputs(polygons: PolygonsLike, plane: Plane) -> ZoneInputs:
     """Read any form that `Zones` takes, other than `Zones` itself, as it lies on the plane."""
+    if is_named(polygons):
+        return _read_named(polygons, plane)
     if (features := read_features(polygons)) is None:
         return ZoneInputs(*_read_sequence(polygons, plane))
     features = with_closed_lines(features)
@@ -46,7 +51,32 @@ def read_polygons(polygons: Any, plane: Plane) -> tuple[Outlines, Plane]:
     """The outlines alone, of `Zones` or of what it takes, and the plane that they agree on."""
     if isinstance(polygons, Shape) and not isinstance(polygons, Region):
         return polygons.drawn, plane or polygons.plane
-    return read_zone_inputs(polygons, plane)[:2]
+    return read_zone_inputs(listed(polygons), plane)[:2]
+
+
+def is_named(polygons: Any) -> bool:
+    """Whether this is a dict of shapes, and not GeoJSON."""
+    return isinstance(polygons, Mapping) and not _is_geojson_type(polygons.get("type"))
+
+
+def _is_geojson_type(value: Any) -> bool:
+    return isinstance(value, str) and value.isalpha()
+
+
+def listed(polygons: Any) -> Any:
+    """The shapes of a dict, without their names. Any other form as it is."""
+    return list(polygons.values()) if is_named(polygons) else polygons
+
+
+def _read_named(shapes: Any, plane: Plane) -> ZoneInputs:
+    import pyarrow as pa
+
+    names = list(shapes)
+    outlines, plane, _, crs = _read_sequence(listed(shapes), plane, names)
+    if names and all(type(name) is int and abs(name) < 2**63 for name in names):
+        return ZoneInputs(outlines, plane, pa.table({"name": names}), crs)
+    texts = [name.name if isinstance(name, Enum) else str(name) for name in names]
+    return ZoneInputs(outlines, plane, pa.table({"name": pa.array(texts, pa.string())}), crs)
 
 
 def is_frame(polygons: Any) -> bool:
@@ -82,8 +112,10 @@ def _is_collection(source: Any) -> bool:
     return isinstance(source, Mapping) and source.get("type") == "FeatureCollection"
 
 
-def _read_sequence(polygons: Any, plane: Plane) -> tuple[Outlines, Plane, None, Any]:
-    if is_geometry(polygons) or not isinstance(polygons, Iterable):
+def _read_sequence(
+    polygons: Any, plane: Plane, names: list[Any] | None = None
+) -> tuple[Outlines, Plane, None, Any]:
+    if is_geometry(polygons) or is_rect(polygons) or not isinstance(polygons, Iterable):
         raise InputError(
             f"expected a sequence of polygons, not one {type(polygons).__name__}: "
             "put it in a list, or use read_zones for a file"
@@ -93,10 +125,14 @@ def _read_sequence(polygons: Any, plane: Plane) -> tuple[Outlines, Plane, None, 
     outlines, crs = _read_at_once(polygons)
     if outlines is not None:
         for number in (outlines.zone_starts[1:] == outlines.zone_starts[:-1]).nonzero()[0]:
-            _read_zone(polygons[number], number, plane)  # Refuses a point or a line.
+            _read_zone(
+                polygons[number], names[number] if names else int(number), plane
+            )  # Refuses a point or a line.
         return outlines, plane, None, crs
     plane = common_plane([zone for zone in polygons if isinstance(zone, Region)], plane)
-    zones = [_read_zone(zone, at, plane) for at, zone in enumerate(polygons)]
+    zones = [
+        _read_zone(zone, at, plane) for at, zone in zip(names or count(), polygons, strict=False)
+    ]
     return join_outlines(zones), plane, None, None
 
 
@@ -125,12 +161,10 @@ def common_plane(regions: Iterable[Region], plane: Plane) -> Plane:
     return next(iter(planes), None)
 
 
-def _read_zone(zone: Any, number: int, plane: Plane) -> Outlines:
+def _read_zone(zone: Any, name: Any, plane: Plane) -> Outlines:
     if isinstance(zone, Region):
         return zone.outlines
     try:
-        if is_geometry(zone):
-            return outlines_from_geometry(zone)
-        return Polygon(zone, plane=plane).outlines
+        return read_outlines(zone, plane)
     except InputError as error:
-        raise error.at(f"zone {number}") from None
+        raise error.at(f"zone {name!r}") from None

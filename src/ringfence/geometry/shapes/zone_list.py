@@ -32,7 +32,7 @@ class ZoneList(Shape):
     _polygons: tuple[Polygon, ...] | None = None
     _attributes: "pa.Table | None" = None
     #: What a pickle leaves out.
-    _REMADE: tuple[str, ...] = ("_index", "_polygons")
+    _REMADE: tuple[str, ...] = ("_index", "_polygons", "_hash")
 
     def _set(self, outlines: Outlines, attributes: "pa.Table | None", plane: Plane) -> None:
         vars(self)["_outlines"] = outlines
@@ -190,6 +190,18 @@ class ZoneList(Shape):
         ]
         return {"type": "FeatureCollection", "features": features}
 
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, ZoneList):
+            return NotImplemented
+        return self._has_outlines_of(other) and self._has_facts_of(other)
+
+    def _has_facts_of(self, other: Any) -> bool:
+        ours, theirs = self._attributes, other._attributes
+        return ours is theirs if ours is None or theirs is None else are_equal_tables(ours, theirs)
+
+    def __hash__(self) -> int:
+        return self._hash
+
     def __repr__(self) -> str:
         return f"<Zones: {', '.join(self._facts())}>"
 
@@ -207,3 +219,11 @@ class ZoneList(Shape):
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         note_shape(self, len(self._outlines.vertices))
+
+
+def are_equal_tables(first: "pa.Table", second: "pa.Table") -> bool:
+    """Arrow's `equals`, but NaN equals NaN, so that a copy is equal."""
+    if first.schema != second.schema:
+        return False
+    pairs = zip(first.columns, second.columns, strict=True)
+    return all(a.equals(b) or repr(a.to_pylist()) == repr(b.to_pylist()) for a, b in pairs)

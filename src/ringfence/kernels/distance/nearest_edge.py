@@ -101,6 +101,14 @@ def is_within_exactly(edge: Segment, x: float, y: float, limit: float) -> bool:
 
 
 @inlined
+def doubt_at(runs: EdgeRuns, x: float, y: float) -> float:
+    """How far apart the rounded distances from a point to two equally near edges may be."""
+    left, bottom, right, top = box_at(runs.tree.boxes, len(runs.tree.boxes) - 1)
+    size = abs(x - left) + abs(x - right) + abs(y - bottom) + abs(y - top)
+    return 4 * DISTANCE_ERROR * size + UNDERFLOW
+
+
+@inlined
 def node_distance(runs: EdgeRuns, query: Query, row: int) -> float:
     return box_distance(box_at(runs.tree.boxes, row), query[0], query[1])
 
@@ -159,10 +167,8 @@ def nearest_zones(
 
     Close calls, between two zones or with the limit, are settled exactly. Ties go to the first.
     """
-    left, bottom, right, top = box_at(runs.tree.boxes, len(runs.tree.boxes) - 1)
     for i in range(len(zones)):
-        size = abs(x[i] - left) + abs(x[i] - right) + abs(y[i] - bottom) + abs(y[i] - top)
-        doubt = 4 * DISTANCE_ERROR * size + UNDERFLOW
+        doubt = doubt_at(runs, x[i], y[i])
         best = nearest_edge(runs, x[i], y[i], limit, doubt, ALL_LEAVES)
         if best[3] >= 0 and (best[4] <= best[0] or best[1] + doubt > limit):
             best = walk_edges_exactly(runs, (x[i], y[i], doubt), best, ALL_LEAVES)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ringfence.kernels.index.packed_rtree import (
+    FAN,
     FAN_BITS,
     MAX_WALK,
     RTree,
@@ -13,7 +14,7 @@ from ringfence.kernels.index.packed_rtree import (
     push_by_distance,
 )
 from ringfence.kernels.jit.compiler import helper, inlined, kernel
-from ringfence.kernels.jit.intrinsics import stack_array
+from ringfence.kernels.jit.intrinsics import lowest_bit, stack_array
 from ringfence.kernels.jit.types import FloatRows, Ints, OutFloatRows
 from ringfence.kernels.measure.rings import bounds_of
 from ringfence.kernels.primitives import store_box
@@ -38,13 +39,20 @@ def leaves_for(spans: Ints, point: int) -> Leaves:
     return (spans[2 * point], spans[2 * point + 1]) if len(spans) else ALL_LEAVES
 
 
-def nearest_first(node_distance: Callable[..., float], try_edge: Callable[..., Any]) -> Any:
+def nearest_first(
+    node_distance: Callable[..., float],
+    try_edge: Callable[..., Any],
+    may_matter: Callable[..., bool] | None = None,
+) -> Any:
     """Compile the walk for one way of measuring.
 
     It carries a tuple, `best`, whose first item is how far away an edge may be and still matter.
     `node_distance(runs, query, row)` is at most the distance to anything under that row of the
-    tree, and `try_edge(runs, query, start, zone, best)` returns the new `best`.
+    tree, and `try_edge(runs, query, start, zone, best)` returns the new `best`. A quick test,
+    `may_matter(runs, query, row)`, can rule out a node's children with no branch for each.
     """
+    is_sifted = may_matter is not None
+    sift = may_matter or node_distance
 
     def walk(runs: EdgeRuns, query: Any, best: Any, leaves: Leaves) -> Any:
         tree = runs.tree
@@ -63,8 +71,16 @@ def nearest_first(node_distance: Callable[..., float], try_edge: Callable[..., A
             base = waiting
             first, stop = children(tree, level, node)
             shift = FAN_BITS * (level - 1)
-            for child in range(max(first, leaves[0] >> shift), min(stop, (leaves[1] >> shift) + 1)):
-                distance = node_distance(runs, query, tree.level_starts[level - 1] + child)
+            first, stop = max(first, leaves[0] >> shift), min(stop, (leaves[1] >> shift) + 1)
+            row, wanted = tree.level_starts[level - 1], (1 << max(stop - first, 0)) - 1
+            if is_sifted and wanted:
+                passed = 0
+                for offset in range(FAN):  # A fixed count unrolls.
+                    passed |= int(sift(runs, query, row + min(first + offset, stop - 1))) << offset
+                wanted &= passed
+            while wanted:
+                child, wanted = first + lowest_bit(wanted), wanted & wanted - 1
+                distance = node_distance(runs, query, row + child)
                 if distance <= best[0]:
                     entry = child << 8 | level - 1
                     waiting = push_by_distance(nodes, distances, base, waiting, entry, distance)

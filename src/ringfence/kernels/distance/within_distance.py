@@ -6,11 +6,12 @@ import numpy as np
 
 from ringfence.kernels.distance.nearest_edge import (
     DISTANCE_ERROR,
+    compare_distances,
     edge_distance,
-    is_within_exactly,
     length_of,
 )
-from ringfence.kernels.exact.orientation import UNDERFLOW
+from ringfence.kernels.exact import double_double as pairs
+from ringfence.kernels.exact.orientation import UNDECIDED, UNDERFLOW, cross_sign
 from ringfence.kernels.jit.compiler import helper, inlined
 from ringfence.kernels.jit.intrinsics import greater, lesser
 from ringfence.kernels.primitives import Segment
@@ -20,14 +21,43 @@ NEWTON_STEPS = 4
 
 
 @helper
-def is_within(edge: Segment, x: float, y: float, margin: float) -> bool:
-    """Whether a point is at most `margin` from an edge, exactly."""
+def is_ahead(edge: Segment, x: float, y: float) -> bool:
+    """Whether a point is past the line that is square to an edge at its start, exactly."""
+    return cross_sign(edge[0], edge[1], edge[2], edge[3], -edge[1], edge[0], -y, x) > 0
+
+
+@helper
+def compare_in_pairs(edge: Segment, x: float, y: float, margin: float) -> int:
+    """`compare_to_margin` from twice the precision, or `UNDECIDED`."""
+    x1, y1, x2, y2 = edge
+    is_past_start, is_before_end = is_ahead(edge, x, y), is_ahead((x2, y2, x1, y1), x, y)
+    step, size = pairs.vector(x2, y2, x, y) if is_past_start else pairs.vector(x1, y1, x, y)
+    square, size = pairs.times((margin, 0.0), (margin, 0.0)), size + margin
+    if not (is_past_start and is_before_end):
+        return pairs.compare(pairs.dot(step, step), square, size * size)
+    along, length = pairs.vector(x1, y1, x2, y2)
+    across, reach = pairs.cross(along, step), pairs.times(square, pairs.dot(along, along))
+    return pairs.compare(pairs.times(across, across), reach, (size * length) ** 2)
+
+
+@helper
+def compare_to_margin(edge: Segment, x: float, y: float, margin: float) -> int:
+    """The exact sign of a point's distance from an edge less `margin`."""
     x1, y1, x2, y2 = edge
     distance = edge_distance(x1, y1, x2, y2, x, y)
     size = abs(x - x1) + abs(y - y1) + abs(x - x2) + abs(y - y2)
     if abs(distance - margin) > DISTANCE_ERROR * size + UNDERFLOW:
-        return distance < margin
-    return is_within_exactly(edge, x, y, margin)
+        return -1 if distance < margin else 1
+    order = compare_in_pairs(edge, x, y, margin)
+    if order != UNDECIDED:
+        return order
+    return compare_distances(edge, x, y, (0.0, 0.0, 0.0, 0.0), margin, 0.0)
+
+
+@inlined
+def is_within(edge: Segment, x: float, y: float, margin: float) -> bool:
+    """Whether a point is at most `margin` from an edge, exactly."""
+    return compare_to_margin(edge, x, y, margin) <= 0
 
 
 @inlined

@@ -39,12 +39,17 @@ def vertices_of(trees: PartTree, part: int) -> tuple[int, int]:
     return start, trees.ring_starts[unsigned(trees.part_starts[unsigned(part + 1)])]
 
 
-@kernel
-def fill_runs(vertices: FloatRows, boxes: OutFloatRows) -> None:
-    """Bound every run."""
+@helper
+def bound_runs(vertices: FloatRows, boxes: OutFloatRows) -> None:
     for run in range((len(vertices) + RUN - 1) >> RUN_BITS):
         last = min(run * RUN + RUN + 1, len(vertices))
         store_box(boxes, run, bounds_of(vertices, run * RUN, last))
+
+
+@kernel
+def fill_runs(vertices: FloatRows, boxes: OutFloatRows) -> None:
+    """Bound every run."""
+    bound_runs(vertices, boxes)
 
 
 @inlined

@@ -1,5 +1,7 @@
 """Point in polygon through the R-trees of a `PartTree`."""
 
+import math
+
 from ringfence.kernels.index.grid_layout import NO_ZONE
 from ringfence.kernels.index.packed_rtree import FAN_BITS, list_overlapping
 from ringfence.kernels.index.part_tree import RUN_BITS, PartTree
@@ -8,6 +10,9 @@ from ringfence.kernels.jit.intrinsics import unsigned
 from ringfence.kernels.jit.types import Column, Ints, OutInt8s, OutInts
 from ringfence.kernels.locate.ray_crossing import OUTSIDE, location_from, meet_edges
 from ringfence.kernels.primitives import box_at
+
+# Up to these, trying every one is quicker than a tree.
+FEW_EDGES, FEW_PARTS = 32, 4
 
 
 @inlined
@@ -35,7 +40,11 @@ def meet_runs(trees: PartTree, start: int, stop: int, x: float, y: float) -> int
 def locate_in_part(trees: PartTree, part: int, x: float, y: float) -> int:
     meetings = 0
     for ring in range(trees.part_starts[part], trees.part_starts[part + 1]):
-        meetings += meet_runs(trees, trees.ring_starts[ring], trees.ring_starts[ring + 1] - 1, x, y)
+        start, stop = trees.ring_starts[ring], trees.ring_starts[ring + 1] - 1
+        if stop - start <= FEW_EDGES:
+            meetings += meet_edges(trees.vertices, start, stop, x, y)
+        else:
+            meetings += meet_runs(trees, start, stop, x, y)
     return location_from(meetings)
 
 
@@ -56,13 +65,24 @@ def cast_in_part_tree(
 
 @kernel
 def cast_in_own_zones(
-    trees: PartTree, x: Column, y: Column, zones: Ints, leaves: OutInts, locations: OutInt8s
+    trees: PartTree,
+    zone_starts: Ints,
+    x: Column,
+    y: Column,
+    zones: Ints,
+    leaves: OutInts,
+    locations: OutInt8s,
 ) -> None:
-    """Write the location of point `i` in zone `zones[i]`."""
+    """Write the location of point `i` in zone `zones[i]`, which may be `NO_ZONE`."""
     for i in range(len(locations)):
-        location = OUTSIDE
-        for leaf in leaves[: list_overlapping(trees.parts, (x[i], y[i], x[i], y[i]), leaves)]:
-            part = trees.leaf_parts[leaf]
-            if trees.part_zones[part] == zones[i]:
-                location = max(location, locate_in_part(trees, part, x[i], y[i]))
+        location, point = OUTSIDE, (x[i], y[i], x[i], y[i])
+        if zones[i] != NO_ZONE and math.isfinite(x[i]) and math.isfinite(y[i]):
+            first, stop = zone_starts[zones[i]], zone_starts[zones[i] + 1]
+            is_few = stop - first <= FEW_PARTS
+            for at in range(
+                stop - first if is_few else list_overlapping(trees.parts, point, leaves)
+            ):
+                part = first + at if is_few else trees.leaf_parts[leaves[at]]
+                if first <= part < stop:
+                    location = max(location, locate_in_part(trees, part, x[i], y[i]))
         locations[i] = location

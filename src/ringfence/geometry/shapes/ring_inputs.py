@@ -1,0 +1,75 @@
+"""Every form in which users give a polygon's rings, read into outlines."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from ringfence.errors import InputError
+from ringfence.geometry.core.arrays import FloatArray, as_array
+from ringfence.geometry.core.outlines import Outlines, check_limits, outlines_of_parts, small_ring
+from ringfence.geometry.inputs.geometries import is_geometry, outlines_from_geometry
+from ringfence.geometry.inputs.point_objects import is_rect
+from ringfence.geometry.inputs.points import Plane, read_points, read_vertices
+
+# COCO lists a ring as x1, y1, x2, y2 and so on. Fewer numbers are a point or a box.
+_LEAST_FLAT = 6
+
+
+def read_outlines(shape: Any, plane: Plane) -> Outlines:
+    """One zone, from a geometry or from what `Polygon` takes."""
+    if is_geometry(shape) and not _is_run_length(shape):
+        return outlines_from_geometry(shape)
+    return small_ring(shape) or read_rings(shape, None, (), plane)
+
+
+def read_rings(points: Any, y: Any, holes: Iterable[Any], plane: Plane) -> Outlines:
+    """A shell and its holes, or the parts of a COCO segmentation."""
+    if y is None and type(points) is list and points and all(map(_is_flat, points)):
+        parts = [[_ring(ring, None, plane, f"part {n}, vertex")] for n, ring in enumerate(points)]
+    else:
+        parts = [[_ring(points, y, plane, "vertex")]]
+    inner = [_ring(hole, None, plane, f"hole {n}, vertex") for n, hole in enumerate(holes)]
+    if inner and len(parts) > 1:
+        raise InputError(f"holes= needs one outer ring, and there are {len(parts)}")
+    parts[0] += inner
+    return outlines_of_parts(parts)
+
+
+def _ring(points: Any, y: Any, plane: Plane, what: str) -> FloatArray:
+    if y is None:
+        points = _as_rows(points)
+    ring = read_points(points, y, plane=plane, what=what)
+    if len(ring.shape) != 1 and ring.shape[1:] != (1,):  # OpenCV's contours are (n, 1, 2).
+        found = "one point" if not ring.shape else f"points in the shape {ring.shape}"
+        raise InputError(f"a ring must be a list of points, not {found}; holes= is a list of rings")
+    check_limits(vertices=ring.size)
+    return read_vertices(ring)
+
+
+def _as_rows(ring: Any) -> Any:
+    if is_rect(ring):
+        return [ring.topleft, ring.topright, ring.bottomright, ring.bottomleft]
+    if _is_run_length(ring):
+        raise InputError("this is a COCO run-length mask, which is pixels and has no outline")
+    if _is_flat(ring, least=4):
+        if len(ring) == 4:
+            raise InputError(
+                "four numbers could be x, y, width, height or two corners: give a list of points"
+            )
+        if len(ring) % 2:
+            raise InputError(f"a flat ring is pairs of x and y, but this has {len(ring)} numbers")
+        return as_array(ring).reshape(-1, 2)
+    return ring
+
+
+def _is_flat(ring: Any, least: int = _LEAST_FLAT) -> bool:
+    if isinstance(ring, np.ndarray) and not ring.ndim:
+        return False
+    is_list = isinstance(ring, list | tuple | np.ndarray) and len(ring) >= least
+    return is_list and isinstance(ring[0], Real)
+
+
+def _is_run_length(shape: Any) -> bool:
+    return isinstance(shape, Mapping) and "counts" in shape and "size" in shape

@@ -1,0 +1,93 @@
+"""Whether shapes share a point, and whether a ring meets itself. Both are exact."""
+
+import numpy as np
+
+from ringfence.kernels.boundary.edges import Boundary, covers, location_in, next_part_in
+from ringfence.kernels.boundary.raycast import first_edge, gate_of
+from ringfence.kernels.index.part_tree import PartTree, skip_far_runs
+from ringfence.kernels.jit.compiler import brief_kernel, helper, kernel
+from ringfence.kernels.jit.intrinsics import stack_array
+from ringfence.kernels.jit.types import FloatRows, OutInt8s
+from ringfence.kernels.locate.ray_crossing import OUTSIDE
+from ringfence.kernels.measure.rings import precedes
+from ringfence.kernels.motion.segment_crossings import side_of
+from ringfence.kernels.primitives import Box, box_at, box_of_edge, edge_at, overlap
+
+
+@helper
+def reaches_into(boundary: Boundary, bounds: Box, other: PartTree, part: int) -> bool:
+    """Whether a shape covers any point of the rings of another's part."""
+    for ring in range(other.part_starts[part], other.part_starts[part + 1]):
+        start, stop = other.ring_starts[ring], other.ring_starts[ring + 1] - 1
+        if start < stop and covers(
+            boundary.trees, other.vertices[start, 0], other.vertices[start, 1]
+        ):
+            return True
+        while start < stop:
+            skipped = skip_far_runs(other.runs, bounds, start)
+            edge = edge_at(other.vertices, start)
+            if skipped == start and overlap(bounds, box_of_edge(edge)):
+                if first_edge(boundary.runs, edge)[2] >= 0:
+                    return True
+            start = max(skipped, start + 1)
+    return False
+
+
+@helper
+def flag_zones(boundary: Boundary, other: PartTree, met: OutInt8s) -> None:
+    own = boundary.trees
+    bounds = box_at(own.parts.boxes, len(own.parts.boxes) - 1)
+    leaf = next_part_in(other, bounds, 0)
+    while leaf < len(other.leaf_parts):
+        part = other.leaf_parts[leaf]
+        if not met[other.part_zones[part]]:
+            met[other.part_zones[part]] = reaches_into(boundary, bounds, other, part)
+        leaf = next_part_in(other, bounds, leaf + 1)
+
+    # Where no edges meet, a ring is wholly in a zone or wholly out, so one vertex tells.
+    for ring in range(len(own.ring_starts) - 1):
+        start = own.ring_starts[ring]
+        if start == own.ring_starts[ring + 1]:
+            continue
+        x, y = own.vertices[start, 0], own.vertices[start, 1]
+        leaf = next_part_in(other, (x, y, x, y), 0)
+        while leaf < len(other.leaf_parts):
+            part = other.leaf_parts[leaf]
+            if not met[other.part_zones[part]]:
+                met[other.part_zones[part]] = location_in(other, part, x, y) != OUTSIDE
+            leaf = next_part_in(other, (x, y, x, y), leaf + 1)
+
+
+@kernel
+def meet_zones(boundary: Boundary, other: PartTree, met: OutInt8s) -> None:
+    """Flag each of another's zones that shares a point with a shape. `met` starts as zeros."""
+    flag_zones(boundary, other, met)
+
+
+@brief_kernel
+def meet_shape(boundary: Boundary, other: Boundary) -> bool:
+    """Whether two shapes share a point. The edges of the shorter go down the other's tree."""
+    if len(other.trees.vertices) > len(boundary.trees.vertices):
+        boundary, other = other, boundary
+    met = stack_array(1, np.int8)
+    met[0] = 0
+    flag_zones(boundary, other.trees, met)
+    return met[0] != 0
+
+
+@brief_kernel
+def simple_winding(ring: FloatRows) -> int:
+    """+1 or -1 if a short ring runs counter-clockwise or clockwise, and only neighbouring edges
+    meet; else 0. It tries every pair of edges."""
+    edges, lowest = len(ring) - 1, 0
+    if edges < 3:
+        return 0
+    for first in range(edges):
+        edge = edge_at(ring, first)
+        for second in range(first + 2, edges - (first == 0)):
+            other = edge_at(ring, second)
+            if overlap(box_of_edge(edge), box_of_edge(other)) and gate_of(other, edge)[1]:
+                return 0
+        if precedes(edge[0], edge[1], ring[lowest, 0], ring[lowest, 1]):
+            lowest = first
+    return side_of(edge_at(ring, (lowest - 1) % edges), ring[lowest + 1, 0], ring[lowest + 1, 1])
