@@ -11,7 +11,7 @@ import random
 import time
 
 import ringfence as rf
-from tests import fuzz_jobs, moved_zones, paths, rasters, reference, strategies
+from tests import contacts, fuzz_jobs, moved_zones, paths, rasters, reference, strategies
 from tests.reference import concave as reference_concave
 from tests.reference import shapes as reference_shapes
 
@@ -110,6 +110,15 @@ def masks(rng, make):
     rasters.check(zones, shape, transform, tile=rng.choice([None, 7, 100]))
 
 
+def boundaries(rng, make):
+    zones, points = random_zones(rng, make, 3, rng.choice([4, 12, 30]))
+    rng.shuffle(points)
+    contacts.check_nearest(zones[0], points)
+    contacts.check_room(zones[0], points, rng.choice(contacts.SHARES))
+    contacts.check_rays(zones, points, rng)
+    contacts.check_intersects(zones)
+
+
 def hulls(rng, make):
     points = some(rng, make, rng.choice([6, 30, 90]))
     expected = reference.hull(points)
@@ -146,7 +155,7 @@ def moving_triggers(rng, make):
 
 
 CHECKS = [
-    *(orientations, polygons, convex_polygons, maps, crowded_maps, masks),
+    *(orientations, polygons, convex_polygons, maps, crowded_maps, masks, boundaries),
     *(hulls, concave_hulls, enclosing_shapes, triggers, moving_triggers),
     *fuzz_jobs.CHECKS,
 ]

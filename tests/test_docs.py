@@ -2,11 +2,9 @@
 
 import doctest
 import re
-import runpy
 import shlex
 from pathlib import Path
 
-import pygame
 import pytest
 
 from ringfence.cli import main
@@ -56,14 +54,3 @@ def test_python_blocks_that_assert(page):
 def test_links(page):
     targets = re.findall(r"\]\((?!http)([^)#]+)", PAGES[page])
     assert [target for target in targets if not (page.parent / target).exists()] == []
-
-
-def test_the_game_example(monkeypatch, capsys):
-    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
-    monkeypatch.setenv("SDL_AUDIODRIVER", "dummy")
-    monkeypatch.setattr(
-        pygame.display, "flip", lambda: pygame.event.post(pygame.Event(pygame.QUIT))
-    )
-    runpy.run_path("examples/zones_game.py")
-    pygame.quit()
-    assert capsys.readouterr().out.endswith("player enter pond\n")

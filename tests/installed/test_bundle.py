@@ -32,6 +32,6 @@ def test_the_game_starts_with_no_compiler_and_can_still_compile(tmp_path):
         game = tmp_path / "dist" / "zones_game" / "zones_game"
         return subprocess.check_output([game], env=settings, text=True).splitlines()[-2:]
 
-    assert play() == ["player enter pond", f"{len(all_kernels())} kernels, loaded"]
+    assert play() == [f"{len(all_kernels())} kernels, loaded", "Gems: 0"]
     next(tmp_path.glob("dist/**/shipped/*.locate_convex.bin")).write_bytes(b"")
-    assert play() == ["player enter pond", f"{len(all_kernels())} kernels, compiled"]
+    assert play() == [f"{len(all_kernels())} kernels, compiled", "Gems: 0"]

@@ -1,7 +1,6 @@
 """`nearest`, `clamp`, `raycast` and `intersects`."""
 
 import math
-from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -9,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ringfence as rf
-from tests import reference, strategies
+from tests import contacts, strategies
 from tests.paths import polygon_of
 from tests.reference import boundary
 
@@ -50,74 +49,17 @@ def ordinary_parts(rng):
     return [[rng.integers(-4, 5, (rng.integers(3, 8), 2)) * 2.0]]
 
 
-def is_close(point, wanted, *coordinates):
-    room = Fraction(max(np.abs(coordinates).max(), 2e-308)) / 2**42
-    return all(abs(Fraction(a) - b) <= room for a, b in zip(point, wanted, strict=True))
-
-
-@given(strategies.zones_and_points())
-def test_the_nearest_edge_is_exact_and_clamp_is_covered(case):
+@given(strategies.zones_and_points(), st.sampled_from(contacts.SHARES))
+def test_nearest_and_clamp_are_exact(case, share):
     (parts,), points = case
-    polygon, edges, points = polygon_of(parts), boundary.edges_of(parts), points[:16]
-    if not edges:
-        return
-    found = polygon.nearest(points)
-    for point, place, distance, edge, normal in zip(points, *found, strict=True):
-        squares = [boundary.squared_distance(*each, point) for each in edges]
-        assert squares[edge] == min(squares)
-        assert (distance == 0) == (min(squares) == 0)
-        assert is_close(place, boundary.foot(*edges[edge], point), point, *edges[edge])
-        assert math.hypot(*normal) == pytest.approx(1)
-        assert polygon.nearest(point) == (tuple(place), distance, edge, tuple(normal))
-    for point, clamped in zip(points, polygon.clamp(points).tolist(), strict=True):
-        assert reference.locate(parts, clamped) >= 0
-        assert (tuple(clamped) == point) == (reference.locate(parts, point) >= 0)
+    contacts.check_nearest(parts, points)
+    contacts.check_room(parts, points, share)
 
 
 @given(strategies.zones_and_points(most_zones=3), st.randoms())
-def test_the_first_hit_is_exact(case, random):
-    zones, points = case
-    shapes = rf.Zones(list(map(polygon_of, zones)))
-    starts, ends = random.choices(points, k=12), random.choices(points, k=12)
-    for start, end, *hit in zip(starts, ends, *shapes.raycast(starts, ends), strict=True):
-        point, fraction, normal, edge, zone = hit
-        hits = boundary.hits(zones, start, end)
-        if not hits:
-            assert (edge, zone, shapes.raycast(start, end)) == (-1, -1, None)
-            continue
-        time, first_zone, first_edge = hits[0]
-        a, b = boundary.edges_of(zones[first_zone])[first_edge]
-        assert zone == first_zone
-        assert edge == first_edge or (a == b and (time, zone, edge) in hits)
-        assert abs(Fraction(fraction) - time) < 1e-13
-        ways = zip(reference.exact(start), reference.exact(end), strict=True)
-        assert is_close(point, [s + time * (e - s) for s, e in ways], start, end)
-        assert shapes.raycast(start, end) == (tuple(point), fraction, tuple(normal), edge, zone)
-
-
-@given(strategies.zones_and_points(most_zones=4))
-def test_intersects_is_exact(case):
-    first, *others = zones = case[0]
-    polygon, wanted = polygon_of(first), [boundary.intersect(first, each) for each in zones]
-    assert polygon.intersects(rf.Zones(list(map(polygon_of, zones)))).tolist() == wanted
-    assert [polygon_of(each).intersects(polygon) for each in others] == wanted[1:]
-
-
-@given(strategies.zones_and_points(), st.sampled_from([2.0**-60, 0.01, 0.125, 0.25]))
-def test_what_clamp_returns_has_the_room_exactly(case, share):
-    (parts,), points = case
-    polygon = polygon_of(parts)
-    left, bottom, right, top = polygon.bounds
-    if not (radius := share * min(right / 2 - left / 2, top / 2 - bottom / 2)) > 0:
-        return
-    for point in points[:4]:
-        try:
-            clamped = polygon.clamp(point, radius=radius)
-        except rf.InputError:
-            assert not boundary.has_room(parts, point, radius) or polygon.distance(point) < radius
-        else:
-            assert boundary.has_room(parts, clamped, radius)
-            assert polygon.distance(clamped) >= radius
+def test_rays_and_intersects_are_exact(case, random):
+    contacts.check_rays(*case, random)
+    contacts.check_intersects(case[0])
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -275,3 +217,15 @@ def test_rays_on_the_globe_go_the_short_way_and_meet_no_seam():
     assert zones.raycast((-175, 7), (175, 7)) == ((180, 7), 0.5, (1, 0), 1, 1)
     assert zones.locate([(185, 2), (185, 7)], zone=1).tolist() == [1, -1]
     assert zones.raycast((-1e5, 1e5), (1e5, 1e5), crs="EPSG:3857").fraction == pytest.approx(0.5)
+
+
+def test_a_zone_that_is_cut_at_the_antimeridian_still_covers_what_it_clamps():
+    ring = [(170.1, 0.3), (-171.7, 3.1), (-170.3, 9.7), (172.9, 7.1)]
+    (zone,) = rf.Zones([ring], crs=4326, antimeridian="short")
+    points = np.random.default_rng(0).uniform((165, -5), (180, 15), (500, 2))
+    clamped = zone.clamp(points)
+    assert zone.covers(clamped).all()
+    assert all(zone.clamp(x, y) in zone for x, y in points[:50].tolist())
+    assert np.hypot(*(clamped - points).T) == pytest.approx(
+        np.maximum(-zone.distance(points), 0), abs=1e-8
+    )

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ringfence.earth.antimeridian.cut import SLIVER
 from ringfence.geometry.core.arrays import BoolArray, FloatArray
 from ringfence.geometry.core.lazy import lazy_property
 from ringfence.geometry.core.outlines import Outlines
@@ -46,6 +47,15 @@ class SeamPolygon(Polygon):
 
     def _locate_one(self, x: float, y: float) -> int:
         return self._uncut_index.one_point_path()[0](x, y) if abs(x) <= 180 else OUTSIDE
+
+    def clamp(self, points: Any, y: Any = None, **options: Any) -> Any:
+        """`Polygon.clamp`. Where a cut edge strays outside the true one, it goes a bit deeper."""
+        found = super().clamp(points, y, **options)
+        rows = np.array(found).reshape(-1, 2)
+        strays = ~self.covers(rows) & ~np.isnan(rows[:, 0])
+        if strays.any():
+            rows[strays] = super().clamp(rows[strays], radius=SLIVER)
+        return tuple(rows[0].tolist()) if isinstance(found, tuple) else rows.reshape(found.shape)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return zone_polygon, (self._outlines, self._uncut, self._plane)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from ringfence.geometry.core.arrays import FloatArray, IntArray, frozen
 from ringfence.geometry.core.lazy import lazy_property
 from ringfence.geometry.core.outlines import Outlines, outlines_of_parts
-from ringfence.geometry.core.ragged import Rings, reduce_runs
+from ringfence.geometry.core.ragged import Rings
 from ringfence.geometry.hull.carve import (
     carve_alpha,
     carve_hull,
@@ -19,7 +19,7 @@ from ringfence.geometry.hull.carve import (
 from ringfence.geometry.hull.convex import Rows, hull_of_corners
 from ringfence.geometry.inputs.forms import PointsLike
 from ringfence.geometry.inputs.points import Plane, read_points
-from ringfence.geometry.shapes.areas import shoelace
+from ringfence.geometry.shapes.areas import perimeters, shoelace
 from ringfence.geometry.shapes.polygon import Polygon
 
 
@@ -107,9 +107,7 @@ def polygon_areas(outlines: Outlines) -> FloatArray:
 
 
 def polygon_perimeters(outlines: Outlines) -> FloatArray:
-    with np.errstate(over="ignore"):
-        lengths = np.hypot(*Rings.of(outlines).steps().T)
-        return reduce_runs(np.add, lengths, outlines.ring_starts[outlines.part_starts], 0)
+    return perimeters(Rings.of(outlines), outlines.part_starts)
 
 
 def concave_hull(

@@ -151,8 +151,9 @@ def plain_point(point: Any, y: Any, plane: Plane) -> tuple[float, float] | None:
         elif len(point) == 3 and plane in ("xy", "xz"):
             point, y = point[0], point[2 if plane == "xz" else 1]
     elif y is None and type(point) is not np.ndarray and not hasattr(point, "__len__"):
-        if hasattr(point, "x") and not hasattr(point, "z") and plane in (None, "xy", "xz"):
-            point, y = point.x, getattr(point, "y", None)
+        # shapely's points raise an error for a z that they lack.
+        if not (hasattr(point, "geom_type") or hasattr(point, "z")) and plane in (None, "xy", "xz"):
+            point, y = getattr(point, "x", None), getattr(point, "y", None)
     if type(point) is float and type(y) is float:
         return point, y
     if isinstance(point, float) or (type(point) is int and -(2**53) <= point <= 2**53):
@@ -222,8 +223,8 @@ def _split(points: Any) -> list[NDArray[Any]]:
             points = _geometry_points(points)
         elif named_axes(points):
             return [column.reshape(()) for column in object_columns([points]) or ()]
-        elif isinstance(points, Iterable) and (found := _objects_in(points)):
-            return found
+        elif isinstance(points, Iterable) and (components := _objects_in(points)):
+            return components
     array = as_array(points)
     if array.shape == (0,):
         array = array.reshape(0, 2)

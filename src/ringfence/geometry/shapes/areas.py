@@ -10,6 +10,7 @@ from ringfence.geometry.core.ragged import Rings, reduce_runs, take_zones, to_sh
 from ringfence.geometry.inputs.geometries import outlines_from_shapely
 from ringfence.geometry.search.rtree import locate_in_zones, part_tree_of
 from ringfence.kernels.measure.area import KEY_WORDS, fill_areas
+from ringfence.kernels.measure.centroid import fill_lengths
 
 
 class Areas(NamedTuple):
@@ -38,6 +39,13 @@ def shoelace(rings: Rings, starts: IntArray) -> tuple[FloatArray, IntArray]:
     areas, keys = np.empty(len(starts) - 1), np.empty((len(starts) - 1, KEY_WORDS), np.int64)
     fill_areas(rings.vertices, rings.starts, starts, areas, keys)
     return areas, keys
+
+
+def perimeters(rings: Rings, starts: IntArray) -> FloatArray:
+    """The length of each run of closed rings."""
+    lengths = np.empty(len(starts) - 1)
+    fill_lengths(rings.vertices, rings.starts, starts, lengths)
+    return lengths
 
 
 def ranked(values: FloatArray, doubt: FloatArray, keys: IntArray | None = None) -> Areas:

@@ -5,16 +5,16 @@ import math
 import numpy as np
 
 from ringfence.errors import InputError
-from ringfence.geometry.core.arrays import FloatArray, frozen
+from ringfence.geometry.core.arrays import FloatArray, IntArray, frozen
 from ringfence.geometry.core.lazy import delaying_fork, lazy_property
 from ringfence.geometry.core.outlines import Bounds
 from ringfence.geometry.core.ragged import Rings
 from ringfence.geometry.runtime.threads import CHUNK, run_interruptibly
-from ringfence.geometry.shapes.areas import shoelace, untangled
+from ringfence.geometry.shapes.areas import perimeters, shoelace, untangled
 from ringfence.geometry.shapes.locatable import Locatable
 from ringfence.kernels.boundary.intersects import simple_winding
 from ringfence.kernels.boundary.trapezoids import TRAPEZOID_COLUMNS, cut_trapezoids, draw_points
-from ringfence.kernels.measure.centroid import centroid_of, length_of_rings
+from ringfence.kernels.measure.centroid import centroid_of
 
 # Up to this, trying every pair of edges takes less time than asking shapely.
 _SHORT_RING = 256
@@ -47,7 +47,7 @@ class Measurable(Locatable):
     @property
     def perimeter(self) -> float:
         """The length of all the edges, those of holes included."""
-        return length_of_rings.unchecked(*self.outlines[:2])
+        return self._perimeter
 
     @property
     def centroid(self) -> tuple[float, float]:
@@ -70,7 +70,12 @@ class Measurable(Locatable):
     @lazy_property
     def _area(self) -> float:
         rings = self._simple_rings
-        return shoelace(rings, np.array([0, len(rings.starts) - 1], np.int64))[0].item()
+        return shoelace(rings, _all_of(rings))[0].item()
+
+    @lazy_property
+    def _perimeter(self) -> float:
+        rings = Rings.of(self.outlines)
+        return perimeters(rings, _all_of(rings)).item()
 
     @lazy_property
     def _centroid(self) -> tuple[float, float]:
@@ -109,6 +114,10 @@ class Measurable(Locatable):
         for start in range(0, len(out), CHUNK):
             rows = out[start : start + CHUNK]
             draw_points(trapezoids, totals, rng.random((len(rows), 3)), rows)
+
+
+def _all_of(rings: Rings) -> IntArray:
+    return np.array([0, len(rings.starts) - 1], np.int64)
 
 
 def _near_one(values: FloatArray) -> FloatArray:

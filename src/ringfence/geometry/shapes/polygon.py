@@ -72,7 +72,7 @@ class Polygon(Region):
             if holes is _NO_HOLES:
                 self._set(points.outlines, check_plane(plane) or points.plane)
                 return
-            points, plane = _one_ring(points), plane or points.plane
+            plane, points = plane or points.plane, _one_ring(points)
         rings = (_one_ring(hole) if isinstance(hole, Region) else hole for hole in holes)
         self._set(read_rings(points, y, rings, plane), plane)
 
@@ -157,7 +157,7 @@ class Polygon(Region):
         new = np.empty(old.shape)
         if not transform.unchecked(old, centre, factors, turn, shift, new):
             raise InputError("the transformed polygon is too large for float64")
-        new.setflags(False)
+        new.setflags(write=False)
         moved = object.__new__(Polygon)
         moved._set(tuple.__new__(Outlines, (new, rings, parts, zones)), self._plane)
         return moved

@@ -6,20 +6,21 @@ import numpy as np
 
 from ringfence.kernels.exact.orientation import refined_cross
 from ringfence.kernels.jit.compiler import kernel
-from ringfence.kernels.jit.types import FloatRows, Ints
+from ringfence.kernels.jit.types import FloatRows, Ints, OutFloats
 from ringfence.kernels.measure.rings import bounds_of, unit_exponent
 from ringfence.kernels.primitives import edge_at
 
 
 @kernel
-def length_of_rings(vertices: FloatRows, ring_starts: Ints) -> float:
-    """The length of all the edges."""
-    total = 0.0
-    for ring in range(len(ring_starts) - 1):
-        for start in range(ring_starts[ring], ring_starts[ring + 1] - 1):
-            x1, y1, x2, y2 = edge_at(vertices, start)
-            total += math.hypot(x2 - x1, y2 - y1)
-    return total
+def fill_lengths(vertices: FloatRows, ring_starts: Ints, starts: Ints, lengths: OutFloats) -> None:
+    """The length of all the edges of each run of rings."""
+    for run in range(len(lengths)):
+        total = 0.0
+        for ring in range(starts[run], starts[run + 1]):
+            for start in range(ring_starts[ring], ring_starts[ring + 1] - 1):
+                x1, y1, x2, y2 = edge_at(vertices, start)
+                total += math.hypot(x2 - x1, y2 - y1)
+        lengths[run] = total
 
 
 @kernel
