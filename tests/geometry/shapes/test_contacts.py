@@ -3,7 +3,9 @@
 import math
 
 import numpy as np
+import pygame
 import pytest
+import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -167,6 +169,8 @@ def test_what_is_not_finite_or_not_there():
     ("call", "message"),
     [
         (lambda room: room.clamp(1, 1, radius=-1), "radius must be a finite number of 0 or more"),
+        (lambda room: room.clamp((9, 9), 1), "could be a y or a radius"),
+        (lambda room: room.clamp({"ann": (1, 9), "bo": (2, 7)}), r"give its values\(\)"),
         (lambda room: room.clamp(1, 1, radius=np.nan), "radius must be"),
         (lambda room: room.raycast((1, 1), (math.inf, 1)), "ray 0 is infinite"),
         (lambda room: room.raycast([(0, 0)] * 2, [(1, 1)] * 3), r"starts in the shape \(2,\)"),
@@ -190,6 +194,8 @@ def test_intersects_takes_any_shape():
         rf.Polygon(PILLAR).transformed(scale=2),
     ]
     assert room.intersects(inner).tolist() == [True, False, True]
+    others = [pygame.Rect(8, 6, 2, 2), shapely.box(9, 0, 10, 1)]
+    assert room.intersects(others).tolist() == [True, False]
 
 
 def test_each_point_against_its_own_zone():

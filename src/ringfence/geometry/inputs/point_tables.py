@@ -31,6 +31,11 @@ def read_table(table: Any, plane: str | None) -> PointTable | None:
     if labels is None:
         return None
     names = list(map(str, labels))
+    if isinstance(table, Mapping) and not (axis_pairs(names) or axis_pairs(names, "xz")):
+        raise InputError(
+            f"no two keys name the axes among {listing(names)}. For a dict of points, give its "
+            "values(); for one of columns, pick x and y from it"
+        )
     positions, lonlat = _axes(names, plane)
     return PointTable([as_array(column(at)) for at in positions], lonlat)
 

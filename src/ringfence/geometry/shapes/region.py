@@ -5,6 +5,7 @@
 
 import math
 from collections.abc import Sequence
+from numbers import Real
 from typing import TYPE_CHECKING, Any, TypeAlias, Union, Unpack, overload
 
 import numpy as np
@@ -23,6 +24,7 @@ from ringfence.geometry.core.contacts import (
 from ringfence.geometry.core.lazy import lazy_property
 from ringfence.geometry.core.outlines import join_outlines
 from ringfence.geometry.inputs.forms import GeometryLike, Number, PointLike, PointsLike, Query
+from ringfence.geometry.inputs.point_objects import is_rect
 from ringfence.geometry.inputs.points import Plane, plain_point, read_number, read_points
 from ringfence.geometry.runtime.free_memory import SMALL, available_bytes
 from ringfence.geometry.runtime.threads import run_ranges
@@ -178,6 +180,8 @@ class Region(Measurable):
             found = self._edges.clamp_one(radius, *pair)
             if found[0] == found[0]:  # Else it is NaN, and the long way says why.
                 return found
+        if isinstance(y, Real) and (hasattr(points, "x") or np.shape(points)[-1:] in ((2,), (3,))):
+            raise InputError(f"{y!r} could be a y or a radius: write radius={y!r}, or give rows")
         source = read_points(points, y, plane=plane or self._plane)
         return clamp_points(self._outline, source, radius, threads)
 
@@ -250,16 +254,22 @@ class Region(Measurable):
             return self._meets(other)
         if isinstance(other, Shape):
             return self._outline.meets(other._edges.arrays.trees, other.outlines.zone_count)
-        if isinstance(other, list | tuple) and all(isinstance(each, Region) for each in other):
-            trees = part_tree_of(join_outlines([each.outlines for each in other]))
-            met = self._outline.meets(trees, len(other))
-            for at in met.nonzero()[0]:  # A circle's outline is a little too large.
-                met[at] = other[at]._is_straight or self._meets(other[at])
-            return met
+        if isinstance(other, list | tuple) and all(map(_is_shape, other)):
+            return self._meets_each(other)
         if pair := plain_point(other, None, self._plane):
             return self.covers(*pair)
         outlines = read_outlines(other, self._plane)
         return self._outline.meets(Edges.of(outlines).arrays.trees, 1).item()
+
+    def _meets_each(self, shapes: Sequence[Any]) -> BoolArray:
+        pieces = [
+            each.outlines if isinstance(each, Region) else read_outlines(each, self._plane)
+            for each in shapes
+        ]
+        met = self._outline.meets(part_tree_of(join_outlines(pieces)), len(shapes))
+        for at in met.nonzero()[0]:  # A circle's outline is a little too large.
+            met[at] = getattr(shapes[at], "_is_straight", True) or self._meets(shapes[at])
+        return met
 
     def _meets(self, other: "Region") -> bool:
         if other._is_straight:
@@ -318,3 +328,8 @@ class Region(Measurable):
 
     def __hash__(self) -> int:
         return self._hash
+
+
+def _is_shape(value: Any) -> bool:
+    """Whether an item of a list is a whole shape, and not a point of a ring."""
+    return is_rect(value) or (hasattr(value, "__geo_interface__") and not hasattr(value, "x"))
