@@ -198,7 +198,18 @@ def frames(counties):
 
 def commands(_counties):
     """An item is a row. Files are Parquet, unless another format is named."""
-    suffixes = ".csv .csv.gz .jsonl .geojson .arrow .xlsx .gpkg .fgb .shp .kml".split()
+    suffixes = [
+        ".csv",
+        ".csv.gz",
+        ".jsonl",
+        ".geojson",
+        ".arrow",
+        ".xlsx",
+        ".gpkg",
+        ".fgb",
+        ".shp",
+        ".kml",
+    ]
     lines = ["tag", *(f"tag -o {suffix}" for suffix in suffixes), "tag --plot .png"]
     lines += ["tag --to-crs 3857", "count -o .geojson", "count --by herd -o .csv"]
     lines += [f"hull --by herd -o {end}" for end in (".geojson", ".csv", ".gpkg", ".shp", ".kml")]

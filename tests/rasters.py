@@ -30,7 +30,9 @@ def grid_through(rng, first, second):
     shape = rng.randint(1, 20), rng.choice([1, 9, 20, 64, 70])
     steps = [(q / 2 - p / 2) / rng.choice([1, 2, 3, 8]) for p, q in zip(first, second, strict=True)]
     a, e = (rng.choice([1, -1]) * (min(abs(step), 1e305) or 1.0) for step in steps)
-    b, d = rng.choice([(0, 0), (0, 0), (0, 0), (a, -e), (a, 0)])
+    b, d = rng.choice([(0, 0)] * 3 + [(a, -e), (a, 0), (a * 0.3, e * -0.7), (a * 0.25, e)])
+    if b and d and rng.random() < 0.3:
+        a = e = 0.0
     column, row = rng.randrange(shape[1]) + 0.5, rng.randrange(shape[0]) + 0.5
     c, f = first[0] - (column * a + row * b), first[1] - (column * d + row * e)
     c, f = np.nan_to_num([c, f]).tolist()

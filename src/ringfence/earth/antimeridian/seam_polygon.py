@@ -10,8 +10,8 @@ from ringfence.geometry.core.arrays import BoolArray, FloatArray
 from ringfence.geometry.core.lazy import lazy_property
 from ringfence.geometry.core.outlines import Outlines
 from ringfence.geometry.inputs.points import Plane, Points
+from ringfence.geometry.raster.fill import fill_mask
 from ringfence.geometry.raster.pixel_grid import PixelGrid
-from ringfence.geometry.raster.rasterize import scan_mask
 from ringfence.geometry.search.locate_polygon import locate_points
 from ringfence.geometry.search.strategy import PolygonIndex
 from ringfence.geometry.shapes.polygon import Polygon
@@ -43,7 +43,7 @@ class SeamPolygon(Polygon):
         return locate_points(self._uncut_index, points.moved(_on_the_map), answers, threads)
 
     def _scan(self, grid: PixelGrid, threads: int | None) -> BoolArray:
-        return scan_mask(self._uncut, grid.moved(_on_the_map), threads)
+        return fill_mask(self._uncut_index, grid.moved(_on_the_map), threads)
 
     def _locate_one(self, x: float, y: float) -> int:
         return self._uncut_index.one_point_path()[0](x, y) if abs(x) <= 180 else OUTSIDE

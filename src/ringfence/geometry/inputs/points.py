@@ -42,7 +42,9 @@ class Points:
 
     def columns(self, start: int, stop: int) -> tuple[FloatArray, FloatArray]:
         """The planar coordinates of a range of points. They may be the user's own memory."""
-        x, y = self._given(start, stop)
+        return self._moved(*self._given(start, stop))
+
+    def _moved(self, x: FloatArray, y: FloatArray) -> tuple[FloatArray, FloatArray]:
         for move in self._moves:
             x, y = move(x, y)
         return x, y

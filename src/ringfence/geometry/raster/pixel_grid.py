@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from ringfence.errors import InputError
-from ringfence.geometry.core.arrays import FloatArray
+from ringfence.geometry.core.arrays import FloatArray, IntArray
 from ringfence.geometry.inputs.forms import Number
 from ringfence.geometry.inputs.points import Points, read_number
 from ringfence.geometry.runtime import free_memory
-from ringfence.kernels.raster.centres import Affine, fill_centres
+from ringfence.kernels.raster.centres import Affine, fill_centres, fill_chosen_centres
 
 #: Height and width.
 ShapeLike: TypeAlias = Sequence[SupportsIndex] | NDArray[np.integer]
@@ -35,6 +35,17 @@ class PixelGrid(Points):
     def is_upright(self) -> bool:
         """Whether x depends only on the column, and y only on the row."""
         return self.transform[1] == self.transform[3] == 0
+
+    @property
+    def is_moved(self) -> bool:
+        """Whether longitudes past the antimeridian are folded or left out."""
+        return bool(self._moves)
+
+    def centres_at(self, pixels: IntArray) -> tuple[FloatArray, FloatArray]:
+        """`columns` for chosen pixels."""
+        x, y = np.empty(len(pixels)), np.empty(len(pixels))
+        fill_chosen_centres(self.transform, self.width, pixels, x, y)
+        return self._moved(x, y)
 
     def _given(self, start: int, stop: int) -> tuple[FloatArray, FloatArray]:
         x, y = np.empty(stop - start), np.empty(stop - start)

@@ -1,4 +1,4 @@
-"""Fill an image from outlines: by scanlines if the grid is upright, else by point queries."""
+"""Fill an image from outlines by scanlines, on an upright grid."""
 
 import math
 from itertools import pairwise
@@ -13,7 +13,6 @@ from ringfence.geometry.core.outlines import Outlines
 from ringfence.geometry.core.ragged import owners
 from ringfence.geometry.raster.pixel_grid import PixelGrid
 from ringfence.geometry.runtime.threads import run_ranges
-from ringfence.geometry.search.strategy import GrowingIndex
 from ringfence.kernels.index.grid_layout import NO_ZONE
 from ringfence.kernels.raster.scanline import Axis, Canvas, Flips, Parts, paint_tile
 
@@ -40,22 +39,6 @@ def scan_zones(
 ) -> NDArray[np.signedinteger]:
     """The first zone that covers each pixel of an upright grid."""
     return _scan(outlines, owners(outlines.zone_starts), NO_ZONE, grid, dtype, threads)
-
-
-def look_up_zones(
-    index: GrowingIndex, grid: PixelGrid, dtype: np.dtype[Any], threads: int | None
-) -> NDArray[np.signedinteger]:
-    """The same for any grid. Once rounded, the centres of a slanting row are not in line."""
-    image = np.empty(grid.size, dtype)
-    lookup, chunk = index.lookup_path(grid.size)
-
-    def work(start: int, stop: int) -> None:
-        zones = np.empty(stop - start, np.int64)
-        lookup(*grid.columns(start, stop), zones)
-        image[start:stop] = zones
-
-    run_ranges(work, grid.size, chunk=chunk, threads=threads)
-    return image.reshape(grid.shape)
 
 
 def zone_dtype(count: int, dtype: DTypeLike | None) -> np.dtype[Any]:
@@ -104,16 +87,21 @@ def _scan(
         run_ranges(work, grid.height, chunk=height, threads=threads)
 
     image = (np.empty if clear else np.zeros)(grid.size, dtype)
-    views = [image if unused.dtype == dtype else unused for unused in _UNUSED]
+    views = canvas_views(image)
     for left in range(0, grid.width if grid.height else 0, TILE_SIDE):
         scan_strip(left, min(left + TILE_SIDE, grid.width))
     return image.reshape(grid.shape)
 
 
+def canvas_views(image: NDArray[Any]) -> list[NDArray[Any]]:
+    """A flat image in its place among the first fields of a `Canvas`."""
+    return [image if unused.dtype == image.dtype else unused for unused in _UNUSED]
+
+
 def _flips(height: int, width: int) -> Flips:
     words = width // 64 + 1
-    bits = np.zeros((2 * words + 2 + words // 64, height), np.int64)
-    return Flips(bits[:words], bits[words : 2 * words], bits[2 * words : -1], bits[-1])
+    bits = np.zeros((2 * words + 3 + words // 64, height), np.int64)
+    return Flips(bits[:words], bits[words : 2 * words], bits[2 * words : -2], bits[-2], bits[-1])
 
 
 def _axes(centres: FloatArray, step: float) -> list[tuple[int, Axis]]:

@@ -18,8 +18,8 @@ from ringfence.geometry.core.lazy import lazy_property
 from ringfence.geometry.core.location import Location
 from ringfence.geometry.inputs.forms import Number, PointLike, PointsLike, Query
 from ringfence.geometry.inputs.points import Plane, Points, plain_point, read_points
+from ringfence.geometry.raster.fill import fill_mask
 from ringfence.geometry.raster.pixel_grid import PixelGrid, ShapeLike, TransformLike
-from ringfence.geometry.raster.rasterize import scan_mask
 from ringfence.geometry.search.locate_polygon import locate_points
 from ringfence.geometry.search.strategy import PolygonIndex, small_path
 from ringfence.geometry.shapes.base import Shape
@@ -170,12 +170,10 @@ class Locatable(Shape):
         """
         grid = PixelGrid(shape, transform)
         grid.require_memory(np.bool_)
-        if grid.is_upright:
-            return self._scan(grid, threads)
-        return grid.shaped(self._locate_many(grid, (0, 1, 1), threads).view(np.bool_))
+        return self._scan(grid, threads)
 
     def _scan(self, grid: PixelGrid, threads: int | None) -> BoolArray:
-        return scan_mask(self.outlines, grid, threads)
+        return fill_mask(self._index, grid, threads)
 
     def _answer(
         self, answers: Answers, dtype: Any, points: Any, y: Any, plane: Plane, threads: int | None

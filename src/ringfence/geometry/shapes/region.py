@@ -267,7 +267,7 @@ class Region(Measurable):
             for each in shapes
         ]
         met = self._outline.meets(part_tree_of(join_outlines(pieces)), len(shapes))
-        for at in met.nonzero()[0]:  # A circle's outline is a little too large.
+        for at in met.nonzero()[0].tolist():  # A circle's outline is a little too large.
             met[at] = getattr(shapes[at], "_is_straight", True) or self._meets(shapes[at])
         return met
 

@@ -13,8 +13,9 @@ from ringfence.geometry.core.outlines import Bounds, Outlines, check_limits, joi
 from ringfence.geometry.inputs.geometries import geojson_of
 from ringfence.geometry.inputs.names import find_column
 from ringfence.geometry.inputs.points import Plane, Points, check_plane
+from ringfence.geometry.raster.fill import fill_zones
 from ringfence.geometry.raster.pixel_grid import PixelGrid, ShapeLike, TransformLike
-from ringfence.geometry.raster.rasterize import look_up_zones, scan_zones, zone_dtype
+from ringfence.geometry.raster.rasterize import zone_dtype
 from ringfence.geometry.runtime.warm_up import note_shape
 from ringfence.geometry.search.strategy import GrowingIndex
 from ringfence.geometry.shapes.areas import Areas, planar_areas
@@ -135,9 +136,7 @@ class ZoneList(Shape):
         grid = cast(PixelGrid, self._placed(PixelGrid(shape, transform), None))
         dtype = zone_dtype(len(self), dtype)
         grid.require_memory(dtype)
-        if grid.is_upright:
-            return scan_zones(self._outlines, grid, dtype, threads)
-        return look_up_zones(self._index, grid, dtype, threads)
+        return fill_zones(self._index, grid, dtype, threads)
 
     def _placed(self, points: Points, crs: None) -> Points:
         """The points in the zones' coordinates."""

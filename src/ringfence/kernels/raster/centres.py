@@ -8,17 +8,31 @@ from ringfence.kernels.jit.types import FloatRows, Ints, OutFloats, OutInts
 Affine = tuple[float, float, float, float, float, float]
 
 
+@inlined
+def centre_of(transform: Affine, row: int, column: int) -> tuple[float, float]:
+    """Rounded as the `affine` package does."""
+    (a, b, c, d, e, f), u, v = transform, column + 0.5, row + 0.5
+    return u * a + v * b + c, u * d + v * e + f
+
+
+@kernel
+def fill_chosen_centres(
+    transform: Affine, width: int, pixels: Ints, x: OutFloats, y: OutFloats
+) -> None:
+    """Write the centres of these pixels."""
+    for i in range(len(pixels)):
+        x[i], y[i] = centre_of(transform, pixels[i] // width, pixels[i] % width)
+
+
 @kernel
 def fill_centres(transform: Affine, width: int, start: int, x: OutFloats, y: OutFloats) -> None:
-    """Write the centres of the pixels from `start` on, rounded as the `affine` package does."""
-    a, b, c, d, e, f = transform
+    """Write the centres of the pixels from `start` on."""
     done = 0
     while done < len(x):
         row, column = divmod(start + done, width)
         count = min(width - column, len(x) - done)
         for i in range(count):
-            u, v = column + i + 0.5, row + 0.5
-            x[unsigned(done + i)], y[unsigned(done + i)] = u * a + v * b + c, u * d + v * e + f
+            x[unsigned(done + i)], y[unsigned(done + i)] = centre_of(transform, row, column + i)
         done += count
 
 

@@ -10,7 +10,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ringfence.kernels.exact.orientation import filtered_determinant, orientation
+from ringfence.kernels.exact.orientation import ROUNDOFF, UNDERFLOW, orientation
 from ringfence.kernels.jit.compiler import helper, inlined, kernel
 from ringfence.kernels.jit.intrinsics import greater, lesser, lowest_bit, unsigned
 from ringfence.kernels.jit.types import (
@@ -24,6 +24,9 @@ from ringfence.kernels.jit.types import (
     OutInts,
 )
 from ringfence.kernels.primitives import Segment, box_at, edge_at
+
+# A crossing is six roundings of at most the size of the ends' x. The rest pays for the comparison.
+CROSSING_ERROR = 16 * ROUNDOFF
 
 OutInt16s = Annotated[NDArray[np.int16], Array("int16", 1, writable=True)]
 
@@ -47,6 +50,7 @@ class Flips(NamedTuple):
     used: OutIntRows
     #: How many pixels of each row still need the background: all or none.
     bare: OutInts
+    has_touches: OutInts
 
 
 class Axis(NamedTuple):
@@ -113,7 +117,8 @@ def first_from(axis: Axis, value: float) -> int:
 
 @helper
 def bisect_row(columns: Floats, edge: Segment, y: float, guess: int) -> tuple[int, bool]:
-    """`first_not_left` by the exact predicate. It tries the guess and its neighbours first."""
+    """The first column whose centre is not left of a rising edge, and whether it is on the edge.
+    It tries the guess and its neighbours first."""
     x1, y1, x2, y2 = edge
     low, high, touches = 0, len(columns), False
     at = min(guess, high - 1)
@@ -128,18 +133,6 @@ def bisect_row(columns: Floats, edge: Segment, y: float, guess: int) -> tuple[in
 
 
 @inlined
-def first_not_left(columns: Floats, edge: Segment, y: float, guess: int) -> tuple[int, bool]:
-    """The first column whose centre is not left of a rising edge, and whether it is on the edge."""
-    x1, y1, x2, y2 = edge
-    if 0 < guess < len(columns):
-        before, sure_before = filtered_determinant(x1, y1, x2, y2, columns[unsigned(guess - 1)], y)
-        after, sure_after = filtered_determinant(x1, y1, x2, y2, columns[unsigned(guess)], y)
-        if sure_before & sure_after & (before > 0) & (after < 0):
-            return guess, False
-    return bisect_row(columns, edge, y, guess)
-
-
-@inlined
 def note_word(flips: Flips, row: int, column: int) -> tuple[int, int]:
     """Mark the word of a pixel as used, and return its position."""
     word = column >> 6
@@ -148,29 +141,40 @@ def note_word(flips: Flips, row: int, column: int) -> tuple[int, int]:
 
 
 @inlined
+def scan_row_exactly(edge: Segment, columns: Axis, y: float, row: int, flips: Flips) -> None:
+    """Flip the bit where a rising or level edge crosses a row, and mark the centres on it."""
+    (x1, y1, x2, y2), xs = edge, columns.centres
+    if (y1 < y) & (y < y2) & (x1 != x2):
+        guess = guess_first(columns, x1 + (y - y1) * ((x2 - x1) / (y2 - y1)))
+        column, touches = bisect_row(xs, edge, y, guess)
+        last = xs[unsigned(column)] if touches else 0.0
+    else:  # The row meets an end, an upright edge, or all of a level one.
+        one, other = x1 if y == y1 else x2, x2 if y == y2 else x1
+        column, touches, last = first_from(columns, lesser(one, other)), True, greater(one, other)
+    if y < y2:
+        flips.crossed[note_word(flips, row, column)] ^= 1 << (column & 63)
+    while touches and column < len(xs) and xs[unsigned(column)] <= last:
+        flips.touched[note_word(flips, row, column)] |= 1 << (column & 63)
+        flips.has_touches[unsigned(row)], column = True, column + 1
+
+
+@inlined
 def scan_edge(edge: Segment, columns: Axis, rows: Axis, flips: Flips) -> None:
-    """Flip a bit in each row that a rising or level edge crosses, and mark the centres on it."""
+    """`scan_row_exactly` for each row. Mostly a rounded crossing is well clear of any centre."""
     x1, y1, x2, y2 = edge
     xs, ys, slope = columns.centres, rows.centres, (x2 - x1) / (y2 - y1)
+    doubt = CROSSING_ERROR * (abs(x1) + abs(x2)) + UNDERFLOW * (y2 - y1 + 1)
     row = first_from(rows, y1)
     while row < len(ys) and ys[unsigned(row)] <= y2:
         y = ys[unsigned(row)]
-        if (y1 < y) & (y < y2) & (x1 != x2):
-            guess = guess_first(columns, x1 + (y - y1) * slope)
-            column, touches = first_not_left(xs, edge, y, guess)
-            last = xs[unsigned(column)] if touches else 0.0
-        else:  # The row meets an end, an upright edge, or all of a level one.
-            one, other = x1 if y == y1 else x2, x2 if y == y2 else x1
-            column, touches, last = (
-                first_from(columns, lesser(one, other)),
-                True,
-                greater(one, other),
-            )
-        if y < y2:
+        x = x1 + (y - y1) * slope
+        column = guess_first(columns, x)
+        before = xs[unsigned(column - 1)] if column else -np.inf
+        after = xs[unsigned(column)] if column < len(xs) else np.inf
+        if (x - before > doubt) & (after - x > doubt) & (y < y2):
             flips.crossed[note_word(flips, row, column)] ^= 1 << (column & 63)
-        while touches and column < len(xs) and xs[unsigned(column)] <= last:
-            flips.touched[note_word(flips, row, column)] |= 1 << (column & 63)
-            column += 1
+        else:
+            scan_row_exactly(edge, columns, y, row, flips)
         row += 1
 
 
@@ -184,6 +188,7 @@ def paint_spans(flips: Flips, row: int, canvas: Canvas, value: int) -> None:
     bare, flips.bare[at] = flips.bare[at], 0
     for group in range(len(flips.used)):
         used = flips.used[group, at]
+        flips.used[group, at] = used if flips.has_touches[at] else 0
         while used:
             word, used = (group << 6) + lowest_bit(used), used & used - 1
             bits, flips.crossed[unsigned(word), at] = flips.crossed[unsigned(word), at], 0
@@ -200,6 +205,7 @@ def paint_spans(flips: Flips, row: int, canvas: Canvas, value: int) -> None:
 def paint_boundary(flips: Flips, row: int, canvas: Canvas, value: int) -> None:
     """Paint a row's centres that are on edges, and forget them and its used words."""
     at = unsigned(row)
+    flips.has_touches[at] = False
     for group in range(len(flips.used)):
         used, flips.used[group, at] = flips.used[group, at], 0
         while used:
@@ -238,7 +244,8 @@ def paint_band(parts: Parts, columns: Axis, rows: Axis, flips: Flips, canvas: Ca
         row = first_from(rows, bottom)
         while row < len(ys) and ys[unsigned(row)] <= top:
             paint_spans(flips, row, canvas, values[part])
-            paint_boundary(flips, row, canvas, values[part])
+            if flips.has_touches[unsigned(row)]:
+                paint_boundary(flips, row, canvas, values[part])
             row += 1
 
 
