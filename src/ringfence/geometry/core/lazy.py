@@ -4,33 +4,10 @@ import concurrent.futures.thread  # noqa: F401
 import contextlib
 import os
 import threading
-from collections.abc import Callable, Iterator
-from typing import Any, Generic, Self, TypeVar, overload
+from collections.abc import Iterator
 
 import ringfence.kernels.jit.compiler  # noqa: F401
-
-Value = TypeVar("Value")
-
-
-class lazy_property(Generic[Value]):
-    """`functools.cached_property` without its lock, which a forked child could inherit held.
-
-    Threads that race may each do the work, but they all get the first result.
-    """
-
-    def __init__(self, compute: Callable[[Any], Value]) -> None:
-        self._compute, self._name = compute, compute.__name__
-        self.__doc__ = compute.__doc__
-
-    @overload
-    def __get__(self, instance: None, owner: type) -> Self: ...
-    @overload
-    def __get__(self, instance: object, owner: type) -> Value: ...
-    def __get__(self, instance: object, owner: type) -> Self | Value:
-        if instance is None:
-            return self
-        return instance.__dict__.setdefault(self._name, self._compute(instance))
-
+from ringfence.kernels.jit.deferred import lazy_property as lazy_property
 
 # Seconds. Another library's hook could hold a lock that the busy thread needs.
 _LONGEST_WAIT = 60

@@ -14,7 +14,7 @@ from typing import Any, ClassVar, Generic, ParamSpec, TypeVar, cast, get_args, g
 
 from ringfence import kernels
 from ringfence.kernels.jit import key, loader, notice, numba_private, store
-from ringfence.kernels.jit.deferred import types
+from ringfence.kernels.jit.deferred import lazy_property, types
 from ringfence.kernels.jit.types import Array
 
 Arguments = ParamSpec("Arguments")
@@ -70,7 +70,7 @@ class Kernel(Generic[Arguments, Result]):
             return self.compile()(*inspect.signature(self._function).bind(*args, **kwargs).args)
         return (self._entry or self.compile())(*args)
 
-    @functools.cached_property
+    @lazy_property
     def unchecked(self) -> Callable[Arguments, Result]:
         """The machine code with no Python frame before it, which costs more than one point does.
 

@@ -4,12 +4,32 @@ is already compiled does not need it."""
 import functools
 import importlib
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, Generic, Self, TypeVar, overload
 
 Result = TypeVar("Result")
 
 #: What must run before Numba compiles anything.
 registrations: list[Callable[[], object]] = []
+
+
+class lazy_property(Generic[Result]):
+    """`functools.cached_property` without its lock, which a forked child could inherit held.
+
+    Threads that race may each do the work, but they all get the first result.
+    """
+
+    def __init__(self, compute: Callable[[Any], Result]) -> None:
+        self._compute, self._name = compute, compute.__name__
+        self.__doc__ = compute.__doc__
+
+    @overload
+    def __get__(self, instance: None, owner: type) -> Self: ...
+    @overload
+    def __get__(self, instance: object, owner: type) -> Result: ...
+    def __get__(self, instance: object, owner: type) -> Self | Result:
+        if instance is None:
+            return self
+        return instance.__dict__.setdefault(self._name, self._compute(instance))
 
 
 class Deferred:
