@@ -95,12 +95,12 @@ def _on_local_maps(
     azimuths, _, metres = geodesics.inv(*centres[:, groups], named, y)
     east, north = metres * np.sin(np.radians(azimuths)), metres * np.cos(np.radians(azimuths))
     carved, _ = carve_hulls(east, north, np.arange(len(x)), starts, erosion, 1)
-    rows, zones = carved.indices, np.arange(len(starts))
-    on_maps = carved.outlines(east[rows], north[rows], zones)
+    zones = np.arange(len(starts))
+    on_maps = carved.outlines(east, north, zones)
 
     def unproject(points: FloatArray, rings: IntArray) -> FloatArray:
         if points is on_maps.vertices:  # These need no rounding.
-            return carved.outlines(named[rows], y[rows], zones).vertices
+            return carved.outlines(named, y, zones).vertices
         bearings = np.degrees(np.arctan2(*points.T))
         return np.column_stack(geodesics.fwd(*centres[:, rings], bearings, np.hypot(*points.T))[:2])
 

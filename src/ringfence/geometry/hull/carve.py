@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from ringfence.errors import InputError, Option
 from ringfence.geometry.core.arrays import BoolArray, FloatArray, IntArray
 from ringfence.geometry.core.outlines import MAX_VERTICES, Outlines, frozen_outlines
-from ringfence.geometry.core.ragged import Rings, offsets, owners, spread
+from ringfence.geometry.core.ragged import offsets, owners, spread
 from ringfence.geometry.inputs.points import Points, read_number
 from ringfence.geometry.runtime.free_memory import SMALL, available_bytes
 from ringfence.geometry.runtime.threads import run_interruptibly, run_ranges
+from ringfence.kernels.measure.rings import close_rings
 from ringfence.kernels.triangulate.alpha_shape import alpha_rings
 from ringfence.kernels.triangulate.concave_hull import Room, Rule, concave_groups
 from ringfence.kernels.triangulate.edge_heap import Heap
@@ -47,17 +48,11 @@ class Carved(NamedTuple):
     part_starts: IntArray
 
     def outlines(self, x: FloatArray, y: FloatArray, zone_starts: IntArray) -> Outlines:
-        """Closed rings, from the coordinates of `indices`."""
-        if len(self.ring_starts) == 2:
-            vertices = np.empty((len(x) + 1, 2))
-            vertices[:-1, 0], vertices[:-1, 1] = x, y
-            vertices[-1] = vertices[0]
-            rings = Rings(vertices, np.array([0, len(vertices)]))
-        else:
-            rings = Rings(np.column_stack([x, y]), self.ring_starts).closed()
-        # Else the order of 0.0 and -0.0 in the input would show.
-        np.add(rings.vertices, 0.0, out=rings.vertices)
-        return frozen_outlines(*rings, self.part_starts, zone_starts)
+        """Closed rings, from the coordinates of the input."""
+        rings = len(self.ring_starts) - 1
+        vertices, starts = np.empty((len(self.indices) + rings, 2)), np.empty(rings + 1, np.int64)
+        close_rings(x, y, self.indices, self.ring_starts, vertices, starts)
+        return frozen_outlines(vertices, starts, self.part_starts, zone_starts)
 
     def reversed(self) -> "Carved":
         """Each ring the other way round, from the same vertex."""

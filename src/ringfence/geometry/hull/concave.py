@@ -163,7 +163,7 @@ def concave_hull(
     carved, limit = carve_hull(u, v, erosion)
     carved = carved.reversed() if plane == "xz" else carved
     rows = carved.indices
-    outlines = carved.outlines(u[rows], v[rows], np.arange(2))
+    outlines = carved.outlines(u, v, np.arange(2))
     return ConcaveHull(outlines, rows, source.rows(rows), limit, plane)
 
 
@@ -198,5 +198,5 @@ def alpha_shape(
     carved = carve_alpha(u, v, limit)
     carved = carved.reversed() if plane == "xz" else carved
     parts = np.array([0, len(carved.part_starts) - 1])
-    outlines = carved.outlines(u[carved.indices], v[carved.indices], parts)
+    outlines = carved.outlines(u, v, parts)
     return Polygon.from_outlines(outlines, plane=plane)

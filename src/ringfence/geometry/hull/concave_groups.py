@@ -113,5 +113,5 @@ def concave_hulls(
     carved = carved.reversed() if plane == "xz" else carved
     rows, row_starts = carved.indices, carved.ring_starts[carved.part_starts]
     arrays = labels, np.diff(starts), row_starts, rows, source.rows(rows)
-    outlines = carved.outlines(u[rows], v[rows], np.arange(len(starts)))
+    outlines = carved.outlines(u, v, np.arange(len(starts)))
     return ConcaveHulls(arrays, outlines, limits, plane)

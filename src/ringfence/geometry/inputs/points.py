@@ -14,6 +14,7 @@ from ringfence.geometry.core.arrays import EXACT_INTEGERS, FloatArray, IntArray,
 from ringfence.geometry.inputs.data_arrays import Labeller, broadcast_by_name
 from ringfence.geometry.inputs.point_objects import named_axes, object_columns
 from ringfence.geometry.inputs.point_tables import read_table
+from ringfence.kernels.measure.rings import are_finite
 
 Plane = Literal["xy", "xz"] | None
 Move = Callable[[FloatArray, FloatArray], tuple[FloatArray, FloatArray]]
@@ -88,11 +89,15 @@ class Points:
 
     def rows(self, indices: IntArray) -> NDArray[Any]:
         """Chosen points as they were given, with all their components."""
-        return np.column_stack([np.asarray(part[indices]) for part in self._components])
+        columns = [np.asarray(part[indices]) for part in self._components]
+        rows = np.empty((len(indices), len(columns)), np.result_type(*columns))
+        for axis, column in enumerate(columns):
+            rows[:, axis] = column
+        return rows
 
     def require_finite(self, x: FloatArray, y: FloatArray) -> None:
         """If any of these coordinates is not finite, name the first such point of them all."""
-        if np.isfinite(x).all() and np.isfinite(y).all():
+        if are_finite(x, y):
             return
         for start in range(0, self.size, 1 << 16):
             x, y = self.columns(start, start + (1 << 16))
@@ -117,6 +122,9 @@ def read_points(points: Any, y: Any = None, *, plane: Plane = None, what: str = 
     check_plane(plane)
     if isinstance(points, Points):
         return points
+    if type(points) is np.ndarray and y is None and points.shape[1:] == (2,):
+        if points.dtype.kind == "f":  # The usual form, which needs no search.
+            return Points([points[:, 0], points[:, 1]], plane, what)
     labeller = None
     if y is not None:
         points, y, labeller = broadcast_by_name(points, y)

@@ -7,7 +7,7 @@ import numpy as np
 from ringfence.kernels.exact.orientation import orientation, refined_cross
 from ringfence.kernels.jit.compiler import helper, kernel
 from ringfence.kernels.jit.intrinsics import greater, lesser, unsigned
-from ringfence.kernels.jit.types import FloatRows, Ints, OutFloatRows, OutFloats
+from ringfence.kernels.jit.types import Column, FloatRows, Ints, OutFloatRows, OutFloats, OutInts
 from ringfence.kernels.primitives import edge_at, store_box
 
 
@@ -36,6 +36,32 @@ def copy_runs(vertices: FloatRows, firsts: Ints, starts: Ints, out: OutFloatRows
         for step in range(starts[run + 1] - starts[run]):
             source, target = unsigned(firsts[run] + step), unsigned(starts[run] + step)
             out[target, 0], out[target, 1] = vertices[source, 0], vertices[source, 1]
+
+
+@kernel
+def are_finite(x: Column, y: Column) -> bool:
+    """Whether every coordinate is."""
+    finite = True
+    for i in range(len(x)):
+        finite &= math.isfinite(x[i]) & math.isfinite(y[i])
+    return finite
+
+
+@kernel
+def close_rings(
+    x: Column, y: Column, rows: Ints, starts: Ints, out: OutFloatRows, out_starts: OutInts
+) -> None:
+    """Gather the points of open rings, none of them empty, each with its first again at its end.
+
+    -0 becomes 0, so that it does not show which of two equal points was taken.
+    """
+    out_starts[0] = 0
+    for ring in range(len(starts) - 1):
+        start, stop = starts[ring], starts[ring + 1]
+        for at in range(start, stop + 1):
+            row = rows[at if at < stop else start]
+            out[at + ring, 0], out[at + ring, 1] = x[row] + 0.0, y[row] + 0.0
+        out_starts[ring + 1] = stop + ring + 1
 
 
 @kernel
