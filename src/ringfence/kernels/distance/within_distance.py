@@ -10,8 +10,9 @@ from ringfence.kernels.distance.nearest_edge import (
     edge_distance,
     length_of,
 )
+from ringfence.kernels.enclose.unit_vectors import sine_cosine
 from ringfence.kernels.exact import double_double as pairs
-from ringfence.kernels.exact.orientation import UNDECIDED, UNDERFLOW, cross_sign
+from ringfence.kernels.exact.orientation import ROUNDOFF, UNDECIDED, UNDERFLOW, cross_sign
 from ringfence.kernels.jit.compiler import helper, inlined
 from ringfence.kernels.jit.intrinsics import greater, lesser
 from ringfence.kernels.primitives import Segment
@@ -102,7 +103,7 @@ def span_within(edge: Segment, move: Segment, margin: float) -> tuple[float, flo
 def on_meridian(latitude: float, radius: float, squeeze: float) -> Segment:
     """A place's distances from the axis and the equator's plane, and how fast a radian northwards
     changes each."""
-    sine, cosine = math.sin(math.radians(latitude)), math.cos(math.radians(latitude))
+    sine, cosine = sine_cosine(latitude)
     normal = radius / math.sqrt(1 - squeeze * sine * sine)
     meridional = normal * (1 - squeeze) / (1 - squeeze * sine * sine)
     return normal * cosine, normal * (1 - squeeze) * sine, -meridional * sine, meridional * cosine
@@ -125,13 +126,15 @@ def globe_distance(
     out, up, _, _ = on_meridian(y, globe[0], globe[1])
     flat = (out / globe[0]) ** 2
     share = ((x - edge[0]) * dx * flat + (y - edge[1]) * dy) / (dx * dx * flat + dy * dy)
-    chord = np.inf
+    share, chord = lesser(greater(share, first), last), np.inf  # NaN, for no length, is `first`.
     for _ in range(NEWTON_STEPS):
-        share = lesser(greater(share, first), last)  # NaN, from an edge of no length, is `first`.
         here = on_meridian(edge[1] + share * dy, globe[0], globe[1])
-        apart = math.radians(x - edge[0] - share * dx)
-        east, away, rise = out * math.sin(apart), out * math.cos(apart) - here[0], up - here[1]
+        sine, cosine = sine_cosine(x - edge[0] - share * dx)
+        east, away, rise = out * sine, out * cosine - here[0], up - here[1]
         chord = lesser(math.sqrt(east * east + away * away + rise * rise), chord)
         pace = (here[0] * dx) ** 2 + (here[2] * dy) ** 2 + (here[3] * dy) ** 2
-        share += math.degrees(east * here[0] * dx + (away * here[2] + rise * here[3]) * dy) / pace
+        step = math.degrees(east * here[0] * dx + (away * here[2] + rise * here[3]) * dy) / pace
+        before, share = share, lesser(greater(share + step, first), last)
+        if math.radians(share - before) ** 2 * pace <= ROUNDOFF * chord * chord:
+            break  # A step across the chord this short changes no digit of it.
     return 2 * globe[0] * math.asin(lesser(chord / (2 * globe[0]), 1.0))

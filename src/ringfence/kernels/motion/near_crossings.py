@@ -34,6 +34,7 @@ from ringfence.kernels.primitives import Segment
 HALVINGS = 48
 # Three quartics and their derivatives have ten roots each at most, and the move has two ends.
 MOST_TIMES = 32
+BINOMIALS = np.array([[float(math.comb(power, order)) for power in range(5)] for order in range(4)])
 # The west and east of what counts as outline: a map of the globe has scraps beyond its sides.
 Sides = tuple[float, float]
 # The coefficients of 1, time, and time squared.
@@ -65,14 +66,28 @@ def add_product(terms: OutFloats, a: Quadratic, b: Quadratic, factor: float) -> 
             terms[i + j] += factor * a[i] * b[j]
 
 
-@helper
-def is_negative(terms: OutFloats, derivative: int, time: float) -> bool:
-    """The sign of a quartic's derivative."""
-    value, weight = 0.0, 1.0
+@inlined
+def value_at(terms: OutFloats, derivative: int, time: float) -> tuple[float, float]:
+    """A multiple of a quartic's derivative, and how fast that changes."""
+    value = slope = 0.0
     for power in range(4, derivative - 1, -1):
-        value = value * time + weight * terms[power]
-        weight *= (power - derivative) / power
-    return value < 0
+        slope = slope * time + value
+        value = value * time + BINOMIALS[derivative, power] * terms[power]
+    return value, slope
+
+
+@inlined
+def root_between(terms: OutFloats, derivative: int, low: float, high: float, rises: bool) -> float:
+    """By Newton's method, and by bisection wherever that would leave the bracket."""
+    time = (low + high) / 2
+    for _ in range(HALVINGS):
+        value, slope = value_at(terms, derivative, time)
+        if abs(value) <= abs(slope) * 2.0**-HALVINGS:
+            break
+        low, high = (time, high) if (value < 0) == rises else (low, time)
+        time -= value / slope
+        time = time if low < time < high else (low + high) / 2
+    return time
 
 
 @inlined
@@ -84,16 +99,12 @@ def add_turning_times(terms: OutFloats, times: OutFloats, count: int) -> int:
     for derivative in range(3, -1, -1):
         for at in range(count - 1, 0, -1):
             low, high = times[at - 1], times[at]
-            starts_negative = is_negative(terms, derivative, low)
-            if starts_negative == is_negative(terms, derivative, high) or count == MOST_TIMES:
+            rises = value_at(terms, derivative, low)[0] < 0
+            if rises == (value_at(terms, derivative, high)[0] < 0) or count == MOST_TIMES:
                 continue
-            for _ in range(HALVINGS):
-                middle = (low + high) / 2
-                is_early = is_negative(terms, derivative, middle) == starts_negative
-                low, high = (middle, high) if is_early else (low, middle)
             for later in range(count, at, -1):
                 times[later] = times[later - 1]
-            times[at], count = high, count + 1
+            times[at], count = root_between(terms, derivative, low, high, rises), count + 1
     return count
 
 
