@@ -18,7 +18,6 @@ from ringfence.kernels.enclose.rotating_calipers import (
 from ringfence.kernels.exact import bignum, double_double
 from ringfence.kernels.exact.bignum import ARENA_WORDS, BigNum, BigVector
 from ringfence.kernels.exact.double_double import Pair, PairVector
-from ringfence.kernels.exact.orientation import UNDECIDED
 from ringfence.kernels.exact.rounded_quotient import rounded_quotient
 from ringfence.kernels.jit.compiler import brief_kernel, helper, inlined, kernel
 from ringfence.kernels.jit.intrinsics import fma, stack_array
@@ -123,14 +122,6 @@ def heading_of(a: Segment) -> tuple[float, float]:
 
 
 @inlined
-def is_left(a: Segment, b: Segment) -> bool:
-    """For directions within rounding of parallel, which plain floats could never tell apart."""
-    (u, u_size), (v, v_size) = pair_step(a), pair_step(b)
-    order = double_double.compare(double_double.cross(u, v), (0.0, 0.0), u_size * v_size)
-    return (side_of(a, b) if order == UNDECIDED else order) > 0
-
-
-@inlined
 def holds_frame(corners: FloatRows, frame: Frame, box: OutFloats) -> bool:
     """Whether `box` is convex and has both ends of each side on or beyond the frame's side."""
     direction = edge_from(corners, frame[0])
@@ -139,8 +130,8 @@ def holds_frame(corners: FloatRows, frame: Frame, box: OutFloats) -> bool:
         a, b, c = 2 * side, (2 * side + 2) % 8, (2 * side + 4) % 8
         ab = box[a], box[a + 1], box[b], box[b + 1]
         if (
-            is_left(direction, (touch_x, touch_y, ab[0], ab[1]))
-            or is_left(direction, (touch_x, touch_y, ab[2], ab[3]))
+            side_of(direction, (touch_x, touch_y, ab[0], ab[1])) > 0
+            or side_of(direction, (touch_x, touch_y, ab[2], ab[3])) > 0
             or side_of(ab, (ab[2], ab[3], box[c], box[c + 1])) < 0
         ):
             return False
