@@ -110,6 +110,7 @@ def _has_area(item: dict[str, Any]) -> bool:
     return bool(item.get("polygon") or item.get("width") or item.get("height"))
 
 
+@np.errstate(invalid="ignore")  # The check of the outlines names what is not finite.
 def _rings(shapes: list[_Placed]) -> Rings:
     """Each object turns about its own x, y: clockwise on the screen, where y is down."""
     local = [_ring(each.item) for each in shapes]
