@@ -19,6 +19,7 @@ import pyarrow as pa
 
 from ringfence.errors import InputError
 from ringfence.files.arrow.wkb_points import encode_points
+from ringfence.files.json.flat_lines import FlatLines
 from ringfence.files.json.stream import Piece, stream_rows
 from ringfence.geometry.inputs.geojson import (
     as_feature,
@@ -90,6 +91,13 @@ class JsonTable:
                 table = pa.table([*table.columns, wkb.combine_chunks()], [*names, name])
             yield table
 
+    def flat_schema(self) -> pa.Schema | None:
+        """The columns so far, if the rows are records whose fields each hold one kind of scalar."""
+        is_flat = self._types and all(kind.is_scalar for kind in self._types.values())
+        if self.has_geometry or self._header is not None or not is_flat:
+            return None
+        return pa.schema((column_name(name), kind.type) for name, kind in self._types.items())
+
     def _column(self, key: str | None, pieces: list[Any]) -> pa.Array:
         values: list[Any] = []
         for rows, columns, _ in pieces:
@@ -137,11 +145,18 @@ class JsonTable:
 @contextlib.contextmanager
 def open_json_table(
     path: Path, *, layer: str | None, encoding: str | None, numbered: bool, read_crs: bool
-) -> Iterator[JsonTable]:
+) -> Iterator[JsonTable | FlatLines]:
     """`numbered` calls the items of lists 1, 2, 3. Without `read_crs`, `crs` members are unread."""
-    with tempfile.SpooledTemporaryFile(_SPOOL_BYTES) as spool:
+    pieces = stream_rows(path, layer=layer, encoding=encoding)
+    with tempfile.SpooledTemporaryFile(_SPOOL_BYTES) as spool, contextlib.closing(pieces):
         table = JsonTable(spool, numbered=numbered, read_crs=read_crs)
-        for piece in stream_rows(path, layer=layer, encoding=encoding):
+        table.add(first := next(pieces))
+        if encoding in (None, "utf-8") and not first.containers and (schema := table.flat_schema()):
+            with tempfile.SpooledTemporaryFile(_SPOOL_BYTES) as other:
+                if (lines := FlatLines(other)).read(path, schema):
+                    yield lines
+                    return
+        for piece in pieces:
             table.add(piece)
         yield table
 

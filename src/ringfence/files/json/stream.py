@@ -4,7 +4,7 @@ A long array is cut at a comma, and closed, which makes a short document that `j
 The text before the array is kept, so that the rest of the file is such a document too.
 """
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -35,7 +35,9 @@ class Piece(NamedTuple):
     containers: list[Any]
 
 
-def stream_rows(path: Path, *, layer: str | None, encoding: str | None) -> Iterator[Piece]:
+def stream_rows(
+    path: Path, *, layer: str | None, encoding: str | None
+) -> Generator[Piece, None, None]:
     """The items of the file's array, or else its values. `layer` names one of several arrays."""
     cutter = _Cutter(layer, is_lines=path.suffix.lower() in LINE_SUFFIXES)
     with open_text(path, encoding) as file:

@@ -33,6 +33,11 @@ class ColumnType:
         return self
 
     @property
+    def is_scalar(self) -> bool:
+        """Whether no value has to be turned into text."""
+        return self._kinds <= {str} or self.type != pa.string()
+
+    @property
     def type(self) -> pa.DataType:
         if self._kinds == {bool}:
             return pa.bool_()
@@ -43,10 +48,8 @@ class ColumnType:
         return pa.string()
 
     def array(self, values: Sequence[Any]) -> pa.Array:
-        kind = self.type
-        as_text = kind == pa.string() and self._kinds - {str}
         try:
-            return pa.array(list(map(_text, values)) if as_text else values, kind)
+            return pa.array(values if self.is_scalar else list(map(_text, values)), self.type)
         except UnicodeEncodeError as error:
             raise InputError(f"the text {error.object[:40]!r} is not valid Unicode") from error
 
