@@ -7,7 +7,7 @@ import numpy as np
 from ringfence.geometry.core.arrays import BoolArray, FloatArray, IntArray
 from ringfence.geometry.core.ragged import spread
 from ringfence.geometry.motion.moving_zones import MovingZones
-from ringfence.geometry.motion.still_edges import grid_of
+from ringfence.geometry.motion.still_edges import NO_GRID, grid_of
 from ringfence.geometry.motion.things import Things
 from ringfence.geometry.motion.trigger import crossings_for
 from ringfence.kernels.grouping import order_by_group
@@ -16,6 +16,7 @@ from ringfence.kernels.motion.movers import COUNT, FIRST, NEVER, ROOM, UPDATED_A
 from ringfence.kernels.motion.zone_states import ENTER, EVENT_COLUMNS, WHOLE_MOVE
 
 _CHUNK = 2**15  # Fixes to a call, so that Ctrl-C is seen.
+_EDGES_A_FIX = 16  # With fewer fixes, the grid of edges costs more than it saves.
 _NO_RADIUS = np.zeros(1)
 
 
@@ -94,7 +95,8 @@ class StayFinder:
     ) -> None:
         self._zones, self._margin = zones, margin
         self._max_gap, self._max_width = max_gap, max_width
-        self._things, self._grid = Things(), grid_of(zones.store, on_globe=bool(zones.globe[0]))
+        self._things, self._grid = Things(), NO_GRID
+        self._fixes_before_grid = len(zones.store.trees.vertices) // _EDGES_A_FIX
         self._counts, self._last_times = np.zeros((2, tracks), np.int64)
         self._last_x, self._last_y = np.zeros((2, tracks))
         self._crossings = crossings_for(64)
@@ -203,6 +205,9 @@ class StayFinder:
 
     def _advance(self, batch: Batch) -> IntArray:
         store, start, found = self._zones.store, 0, []
+        if 0 <= self._fixes_before_grid < len(batch.slots):
+            self._grid = grid_of(store, on_globe=bool(self._zones.globe[0]))
+        self._fixes_before_grid -= len(batch.slots)
         while start < len(batch.slots):
             start, made, _, need = enter_leave.advance(
                 store.trees,
