@@ -10,6 +10,7 @@ from ringfence.errors import InputWarning, Option, Part
 from ringfence.files.points.source import Batch, PointSchema
 from ringfence.files.points.totals_row import Totals
 from ringfence.geometry.core.arrays import BoolArray, FloatArray
+from ringfence.kernels.measure.rings import all_within
 
 _EXAMPLES = 3
 _PROBES = 2000
@@ -58,8 +59,8 @@ class RunStats:
         self.rows = len(x)
         if not len(x):
             return None
-        x_limit, y_limit = (360, 90) if degrees else (np.finfo(float).max,) * 2
-        all_usable = _all_within(x, x_limit) and _all_within(y, y_limit)
+        x_limit, y_limit = (360.0, 90.0) if degrees else (np.finfo(float).max,) * 2
+        all_usable = all_within(x, x_limit) and all_within(y, y_limit)
         step = len(x) // _PROBES + 1
         self.probes = np.column_stack([x[::step], y[::step]])
         last_is_usable = abs(x[-1]) <= x_limit and abs(y[-1]) <= y_limit
@@ -121,10 +122,6 @@ class RunStats:
             first = self.examples[0].cells
             return [InputWarning(f"No row has usable coordinates. The first has {first}.")]
         return []
-
-
-def _all_within(values: FloatArray, limit: float) -> bool:
-    return bool(-limit <= values.min() and values.max() <= limit)
 
 
 def _swap_advice(layout: PointSchema) -> list[Part]:

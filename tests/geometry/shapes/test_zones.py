@@ -138,3 +138,19 @@ def test_a_join_too_large_for_memory_is_refused(monkeypatch):
     monkeypatch.setattr(free_memory, "available_bytes", lambda: 100_000_000)
     with pytest.raises(MemoryError, match=r"do not fit the 0.1 GB .* use lookup or count"):
         rf.Zones([WEST] * 1000).join(np.broadcast_to(1.0, 10_000_000), 1)
+
+
+@pytest.mark.parametrize("form", [np.ndarray.tolist, np.float32, np.int64, np.asfortranarray])
+def test_many_plain_rings_are_read_as_each_alone_is(form):
+    chance = np.random.default_rng(0)
+    rings = [chance.integers(0, 9, (size, 2)) / 2 for size in chance.integers(2, 7, 50)]
+    rings = [form(ring) for ring in [*rings, np.array([[0, 0], [1, 0], [0, 1], [0, 0.0]])]]
+    assert rf.Zones(rings) == rf.Zones([rf.Polygon(ring) for ring in rings])
+
+
+@pytest.mark.parametrize("form", [list, np.array])
+@pytest.mark.parametrize("number", [np.nan, 2**53 + 1, "one"])
+def test_a_bad_number_among_many_rings_names_its_zone(form, number):
+    rings = [[(0, 0), (1, 0), (0, 1)]] * 40 + [[(0, 0), (number, 0), (0, 1)]]
+    with pytest.raises(rf.InputError, match="zone 40"):
+        rf.Zones(list(map(form, rings)))

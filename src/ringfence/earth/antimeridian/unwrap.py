@@ -24,6 +24,7 @@ from ringfence.geometry.core.ragged import (
     ring_zones,
     spread,
 )
+from ringfence.kernels.measure.rings import all_within
 
 Way = Literal["short", "long"] | None
 
@@ -41,7 +42,7 @@ def fold(longitudes: FloatArray) -> FloatArray:
     >>> fold(np.array([10.0, 180.0, 350.0, -190.0, -999.0]))
     array([ 10., 180., -10., 170.,  nan])
     """
-    if not len(longitudes) or (longitudes.min() >= -180 and longitudes.max() <= 180):
+    if all_within(longitudes, 180.0):
         return longitudes
     size = np.abs(longitudes)
     folded = np.where(size > 180, longitudes - np.copysign(360, longitudes), longitudes)
@@ -75,11 +76,12 @@ def wrap(outlines: Outlines, way: Way = None, *, frames: bool = True) -> Outline
     filled = np.flatnonzero(laid_out.sizes)
     every = np.concatenate([plain, sources[filled]])
     return assemble(
-        Rings.joined([rings.take(plain), laid_out.take(filled).closed()]),
+        Rings.joined([rings, laid_out.take(filled).closed()]),
         5 * parts[every] + np.pad(copy[filled], (len(plain), 0)),
         zones[every],
         outlines.zone_count,
         rank=every,  # A shell stays ahead of its holes.
+        chosen=np.concatenate([plain, len(reaching) + np.arange(len(filled))]),
     )
 
 

@@ -154,16 +154,23 @@ def take_zones(outlines: Outlines, zones: IntArray) -> Outlines:
 
 
 def assemble(
-    rings: Rings, parts: IntArray, zones: IntArray, zone_count: int, *, rank: IntArray | None = None
+    rings: Rings,
+    parts: IntArray,
+    zones: IntArray,
+    zone_count: int,
+    *,
+    rank: IntArray | None = None,
+    chosen: IntArray | None = None,
 ) -> Outlines:
     """Outlines from rings in any order. Those with the same zone and part number form a part,
-    within which they go by `rank`, if there is one."""
+    within which they go by `rank`, if there is one. These describe the `chosen` rings, or all."""
+    chosen = np.arange(len(parts)) if chosen is None else chosen
     order = np.lexsort((parts, zones) if rank is None else (rank, parts, zones))
-    order = order[rings.sizes[order] > 0]
+    order = order[rings.sizes[chosen[order]] > 0]
     parts, zones = parts[order], zones[order]
     firsts = np.flatnonzero((np.diff(parts, prepend=0) != 0) | (np.diff(zones, prepend=-1) != 0))
     zone_starts = offsets(np.bincount(zones[firsts], minlength=zone_count))
-    return make_outlines(*rings.take(order), np.append(firsts, len(order)), zone_starts)
+    return make_outlines(*rings.take(chosen[order]), np.append(firsts, len(order)), zone_starts)
 
 
 def to_shapely(outlines: Outlines) -> ObjectArray:

@@ -2,6 +2,7 @@
 
 import math
 import struct
+import sys
 from collections.abc import Callable, Iterable, Iterator, Set, ValuesView
 from itertools import starmap
 from typing import Any, Literal, Self
@@ -14,7 +15,7 @@ from ringfence.geometry.core.arrays import EXACT_INTEGERS, FloatArray, IntArray,
 from ringfence.geometry.inputs.data_arrays import Labeller, broadcast_by_name
 from ringfence.geometry.inputs.point_objects import named_axes, object_columns
 from ringfence.geometry.inputs.point_tables import read_table
-from ringfence.kernels.measure.rings import are_finite
+from ringfence.kernels.measure.rings import all_within
 
 Plane = Literal["xy", "xz"] | None
 Move = Callable[[FloatArray, FloatArray], tuple[FloatArray, FloatArray]]
@@ -97,7 +98,7 @@ class Points:
 
     def require_finite(self, x: FloatArray, y: FloatArray) -> None:
         """If any of these coordinates is not finite, name the first such point of them all."""
-        if are_finite(x, y):
+        if all_within(x, sys.float_info.max) and all_within(y, sys.float_info.max):
             return
         for start in range(0, self.size, 1 << 16):
             x, y = self.columns(start, start + (1 << 16))

@@ -75,6 +75,9 @@ def untangled(outlines: Outlines) -> tuple[Outlines, BoolArray]:
     with np.errstate(all="ignore"):
         shapes = to_shapely(outlines)
         tangled = ~shapely.is_valid(shapes)
+        if not tangled.any() and np.diff(outlines.ring_starts).all():  # Only the windings change.
+            vertices = shapely.get_coordinates(shapely.orient_polygons(shapes))
+            return outlines._replace(vertices=frozen(vertices)), tangled
         if tangled.any():
             shapes[tangled] = _covered_faces(take_zones(outlines, np.flatnonzero(tangled)))
         return outlines_from_shapely(shapely.orient_polygons(shapes)), tangled

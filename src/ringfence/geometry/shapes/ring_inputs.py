@@ -1,20 +1,25 @@
 """Every form in which users give a polygon's rings, read into outlines."""
 
+from array import array
 from collections.abc import Iterable, Mapping
+from itertools import chain
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from ringfence.errors import InputError
-from ringfence.geometry.core.arrays import FloatArray, as_array
+from ringfence.geometry.core.arrays import EXACT_INTEGERS, FloatArray, as_array
 from ringfence.geometry.core.outlines import Outlines, check_limits, outlines_of_parts, small_ring
+from ringfence.geometry.core.ragged import Rings, offsets
 from ringfence.geometry.inputs.geometries import is_geometry, outlines_from_geometry
 from ringfence.geometry.inputs.point_objects import is_rect
 from ringfence.geometry.inputs.points import Plane, read_points, read_vertices
+from ringfence.kernels.measure.rings import all_within
 
 # COCO lists a ring as x1, y1, x2, y2 and so on. Fewer numbers are a point or a box.
 _LEAST_FLAT = 6
+_FEW_RINGS = 16  # These are read sooner one by one.
 
 
 def read_outlines(shape: Any, plane: Plane) -> Outlines:
@@ -35,6 +40,31 @@ def read_rings(points: Any, y: Any, holes: Iterable[Any], plane: Plane) -> Outli
         raise InputError(f"holes= needs one outer ring, and there are {len(parts)}")
     parts[0] += inner
     return outlines_of_parts(parts)
+
+
+def plain_rings(rings: list[Any]) -> Outlines | None:
+    """One zone for each of many lists, or arrays, of pairs. None for any other form, and for
+    numbers that need a closer look."""
+    if len(rings) < _FEW_RINGS:
+        return None
+    try:
+        sizes = np.fromiter(map(len, rings), np.int64, len(rings))
+        check_limits(vertices=int(sizes.sum()))
+        if type(rings[0]) is list:
+            pairs = list(chain.from_iterable(rings))
+            if set(map(type, pairs)) - {tuple, list} or set(map(len, pairs)) != {2}:
+                return None
+            vertices = np.frombuffer(array("d", list(chain.from_iterable(pairs)))).reshape(-1, 2)
+        else:
+            vertices = np.concatenate(rings, dtype=np.float64, casting="safe")
+    except InputError:
+        raise
+    except (TypeError, ValueError, OverflowError):
+        return None
+    if vertices.shape[1:] != (2,) or sizes.min() < 2:
+        return None
+    is_plain = all_within(vertices.ravel(), EXACT_INTEGERS - 1.0)
+    return Rings(vertices, offsets(sizes)).as_zones() if is_plain else None
 
 
 def _ring(points: Any, y: Any, plane: Plane, what: str) -> FloatArray:

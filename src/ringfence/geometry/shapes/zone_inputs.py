@@ -6,6 +6,8 @@ from enum import Enum
 from itertools import count
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
 from ringfence.errors import InputError
 from ringfence.geometry.core.outlines import Outlines, check_limits, join_outlines
 from ringfence.geometry.inputs.features import Features, with_closed_lines
@@ -18,7 +20,7 @@ from ringfence.geometry.inputs.points import Plane
 from ringfence.geometry.shapes.base import Shape
 from ringfence.geometry.shapes.polygon import Polygon
 from ringfence.geometry.shapes.region import Region
-from ringfence.geometry.shapes.ring_inputs import read_outlines
+from ringfence.geometry.shapes.ring_inputs import plain_rings, read_outlines
 
 #: Many polygons: a sequence or dict of them, a FeatureCollection, or a data frame with geometry.
 PolygonsLike: TypeAlias = Iterable[Any]
@@ -137,8 +139,10 @@ def _read_sequence(
 
 
 def _read_at_once(polygons: list[Any]) -> tuple[Outlines | None, Any]:
-    """The outlines and CRS of a list that is all shapely geometry, all text or all WKB."""
-    kinds = set(map(type, polygons)) - {type(None)}
+    """The outlines and CRS of a list that is all shapely geometry, text, WKB or plain rings."""
+    if (kinds := set(map(type, polygons))) in ({list}, {np.ndarray}):
+        return plain_rings(polygons), None
+    kinds -= {type(None)}
     if kinds in ({str}, {bytes}):
         from ringfence.geometry.inputs.feature_tables import read_cells
 

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from ringfence.kernels.exact.orientation import orientation, refined_cross
-from ringfence.kernels.jit.compiler import helper, kernel
-from ringfence.kernels.jit.intrinsics import greater, lesser, unsigned
+from ringfence.kernels.jit.compiler import helper, inlined, kernel
+from ringfence.kernels.jit.intrinsics import greater, lesser, memory_from, unsigned
 from ringfence.kernels.jit.types import Column, FloatRows, Ints, OutFloatRows, OutFloats, OutInts
 from ringfence.kernels.primitives import edge_at, store_box
 
@@ -38,13 +38,20 @@ def copy_runs(vertices: FloatRows, firsts: Ints, starts: Ints, out: OutFloatRows
             out[target, 0], out[target, 1] = vertices[source, 0], vertices[source, 1]
 
 
+@inlined
+def _count_within(values: Column, limit: float) -> int:
+    count = 0
+    for i in range(len(values)):
+        count += abs(values[i]) <= limit
+    return count
+
+
 @kernel
-def are_finite(x: Column, y: Column) -> bool:
-    """Whether every coordinate is."""
-    finite = True
-    for i in range(len(x)):
-        finite &= math.isfinite(x[i]) & math.isfinite(y[i])
-    return finite
+def all_within(values: Column, limit: float) -> bool:
+    """Whether every value is at most `limit` from zero. NaN is not."""
+    if values.strides[0] == 8:  # This copy of the loop is vectorised.
+        return _count_within(memory_from(values, 0, len(values)), limit) == len(values)
+    return _count_within(values, limit) == len(values)
 
 
 @kernel
