@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from ringfence.files.arrow.geoparquet import geometry_column
 from ringfence.files.arrow.true_metadata import nullable_name, true_metadata
+from ringfence.files.arrow.wkb_points import encode_points
 from ringfence.files.points.source import (
     SAMPLE_ROWS,
     PointSchema,
@@ -155,13 +156,13 @@ class PandasFrame(NamedTuple):
             # Arrow's own search for NaN, which pandas means as null, is several times slower.
             return pa.array(values, from_pandas=bool(np.isnan(values.min(initial=0))))
         if series.dtype.name == "geometry":
-            return pa.array(shapely.to_wkb(np.asarray(series)), pa.binary())
+            return _as_wkb(np.asarray(series))
         try:
             return pa.array(series, from_pandas=True)
         except (pa.ArrowException, OverflowError):  # Objects, or numbers and text in one column.
             cells = series.to_numpy(object, na_value=None)
         if shapely.is_valid_input(cells).all():
-            return pa.array(shapely.to_wkb(cells), pa.binary())
+            return _as_wkb(cells)
         return pa.array(series.astype("string"))
 
     def appended(self, added: pa.Table, rows: NDArray[np.integer] | None) -> Any:
@@ -201,6 +202,15 @@ def wrap(part: Any) -> Frame:
 def is_instance(value: Any, module: str, name: str) -> bool:
     """Nothing can be an instance of a class whose module was never imported."""
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def _as_wkb(shapes: NDArray[np.object_]) -> pa.Array:
+    """GEOS writes each shape apart, which takes several times as long as copying flat points."""
+    if not shapely.get_type_id(shapes).any() and not shapely.has_z(shapes).any():
+        points = shapely.get_coordinates(shapes)
+        if len(points) == len(shapes) and np.isfinite(points).all():
+            return encode_points(*points.T)
+    return pa.array(shapely.to_wkb(shapes), pa.binary())
 
 
 def _declared_geometry(schema: pa.Schema) -> tuple[int | None, Any]:
