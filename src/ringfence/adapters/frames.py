@@ -6,7 +6,7 @@ null, refuses repeated column names, and makes a small call slower.
 
 import sys
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -27,6 +27,8 @@ from ringfence.files.points.source import (
     take_rows,
 )
 from ringfence.geometry.inputs.names import find_column
+
+Column: TypeAlias = pa.Array | pa.ChunkedArray
 
 
 class Finished(NamedTuple):
@@ -49,8 +51,11 @@ class Frame(Protocol):
     def geometry(self) -> tuple[int | None, Any]:
         """The position and CRS of the column that it declares to be its geometry."""
 
-    def column(self, at: int, rows: int | None = None) -> pa.Array | pa.ChunkedArray:
-        """A column, or its first rows. Geometries are WKB."""
+    def column(self, at: int, rows: int | None = None, *, keep_nan: bool = False) -> Column:
+        """A column, or its first rows. Geometries are WKB.
+
+        pandas means NaN as null. `keep_nan` saves the search for it, where the two are alike.
+        """
 
     def appended(self, added: pa.Table, rows: NDArray[np.integer] | None) -> Any:
         """A new table: these rows of this one (None for all), with more columns."""
@@ -68,8 +73,9 @@ def source_of(frame: Frame, options: ReadOptions, keep: Sequence[str] = ()) -> S
         sample = pa.table([frame.column(at, SAMPLE_ROWS) for at in range(len(names))], names=names)
         used = {at for at in lay_out(sample, options).positions if at is not None}
     columns = [pa.nulls(len(frame.table))] * len(names)
-    for at in used | {find_column(names, name) for name in keep}:
-        columns[at] = frame.column(at)
+    kept = {find_column(names, name) for name in keep}
+    for at in used | kept:
+        columns[at] = frame.column(at, keep_nan=len(used) == 2 and at not in kept)
     table = pa.table(columns, names=names)
     layout = lay_out(table[:SAMPLE_ROWS], options, geometry=geometry, geometry_crs=crs)
     return table_source(table, layout)
@@ -91,7 +97,7 @@ class ArrowFrame(NamedTuple):
     def geometry(self) -> tuple[int | None, Any]:
         return _declared_geometry(self.table.schema)
 
-    def column(self, at: int, rows: int | None = None) -> pa.Array | pa.ChunkedArray:
+    def column(self, at: int, rows: int | None = None, *, keep_nan: bool = False) -> Column:
         return self.table.column(at)[:rows]
 
     def appended(self, added: pa.Table, rows: NDArray[np.integer] | None) -> Any:
@@ -122,7 +128,7 @@ class PolarsFrame(NamedTuple):
             return None, None
         return _declared_geometry(self.table.clear().to_arrow().schema)
 
-    def column(self, at: int, rows: int | None = None) -> pa.Array | pa.ChunkedArray:
+    def column(self, at: int, rows: int | None = None, *, keep_nan: bool = False) -> Column:
         series = self.table.to_series(at)
         return (series if rows is None else series[:rows]).to_arrow()
 
@@ -146,15 +152,16 @@ class PandasFrame(NamedTuple):
             return None, None
         return self.table.columns.get_loc(self.table.active_geometry_name), self.table.crs
 
-    def column(self, at: int, rows: int | None = None) -> pa.Array | pa.ChunkedArray:
+    def column(self, at: int, rows: int | None = None, *, keep_nan: bool = False) -> Column:
         labels = self.table.columns
         by_name = labels.is_unique and labels.nlevels == 1  # That is quicker than by position.
         series = self.table[labels[at]] if by_name else self.table.iloc[:, at]
         series = series if rows is None else series.iloc[:rows]
         if series.dtype == np.float64:
             values = series.to_numpy()
-            # Arrow's own search for NaN, which pandas means as null, is several times slower.
-            return pa.array(values, from_pandas=bool(np.isnan(values.min(initial=0))))
+            # Arrow's own search for NaN is several times slower.
+            has_nulls = not keep_nan and bool(np.isnan(values.min(initial=0)))
+            return pa.array(values, from_pandas=has_nulls)
         if series.dtype.name == "geometry":
             return _as_wkb(np.asarray(series))
         try:
