@@ -9,24 +9,25 @@ import cv2
 import llvmlite.binding
 
 import ringfence as rf
-from benchmarks import concave, contacts, frames, game, growth, hull, locate, masks, visits, zones
+from benchmarks.library import (
+    concave,
+    contacts,
+    frames,
+    game,
+    growth,
+    hull,
+    locate,
+    masks,
+    visits,
+    zones,
+)
 
 SECTIONS = {
     section.__name__: section
     for section in (
         *(locate.polygons, locate.maps, locate.threads, locate.worst, locate.cold, locate.single),
-        zones.zones,
-        frames.frames,
-        *(
-            hull.hulls,
-            hull.groups,
-            concave.concave,
-            masks.masks,
-            game.frame,
-            contacts.contacts,
-            visits.visits,
-            growth.growth,
-        ),
+        *(zones.zones, frames.frames, hull.hulls, hull.groups, concave.concave, masks.masks),
+        *(game.frame, contacts.contacts, visits.visits, growth.growth),
     )
 }
 PACKAGES = ("numba", "numpy", "shapely", "scipy", "opencv-python-headless")

@@ -9,7 +9,8 @@ import pymunk
 import shapely
 
 import ringfence as rf
-from benchmarks import game, inputs
+from benchmarks import inputs
+from benchmarks.library import game
 from benchmarks.timing import agree, heading, race, row
 
 CALLS, RAYS, RADIUS = 2000, 10_000, 4.0

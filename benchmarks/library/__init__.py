@@ -1,0 +1,1 @@
+"""The tables of `python -m benchmarks`: calls of the library, beside their peers."""
