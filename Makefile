@@ -10,7 +10,7 @@ EXACTNESS := tests/kernels/exact tests/geometry/test_exactness.py tests/geometry
 
 .PHONY: demo play lint fuzz wheel kernels docs pictures qemu
 .PHONY: test test-bounds test-shipped test-wheel test-spark test-aarch64 test-no-avx2
-.PHONY: bench bench-commands bench-cluster bench-engines bench-startup bench-wheel
+.PHONY: bench bench-commands bench-cluster bench-engines bench-startup bench-sweep bench-wheel
 
 demo: .venv/has-plot
 	mkdir -p build/demo
@@ -101,6 +101,9 @@ bench-cluster: .venv/has-bench .venv/has-dask
 
 bench-engines: .venv/has-bench
 	$(BIN)/python -m benchmarks.engines $(ARGS)
+
+bench-sweep: .venv/has-bench
+	$(BIN)/python -m benchmarks.sweep $(ARGS)
 
 bench-startup: wheel
 	scripts/with-wheel.sh "" python "$(CURDIR)/benchmarks/startup.py" $(ARGS)

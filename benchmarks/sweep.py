@@ -137,6 +137,45 @@ def arrays(counties):
     yield "Hulls.min_circles", on_hulls(partial(rf.Hulls.min_circles, threads=1))
 
 
+def shapes(counties):
+    """An item is a point, a ray or a pixel."""
+    texas = rf.Polygon.from_geometry(shapely.union_all(inputs.real_map("US counties")[2490:2740]))
+    plain = rf.Zones(counties, geographic=False)
+
+    def grid(case):
+        side = round(case.count**0.5)
+        return (side, side), (57 / side, 0, -124, 0, -24 / side, 49)
+
+    def on_points(call, **options):
+        return lambda case: partial(call, case.xy, **options)
+
+    def on_grid(call):
+        return lambda case: partial(call, *grid(case), threads=1)
+
+    def regions(case):
+        return partial(rf.label_hulls, counties.rasterize(*grid(case)), background=-1)
+
+    def there_and_back(case):
+        trigger, ids, there = rf.Trigger(plain), list(range(case.count // 2)), case.xy[::2]
+        return lambda: [trigger.update(ids, places) for places in (there, case.xy[1::2])]
+
+    yield "Polygon.nearest", on_points(texas.nearest, threads=1)
+    yield "Polygon.clamp", on_points(texas.clamp, threads=1)
+    yield "Polygon.clamp(radius=)", on_points(texas.clamp, radius=0.01, threads=1)
+    yield "Polygon.sample", lambda case: partial(texas.sample, case.count, 0)
+    yield "Zones.raycast", lambda case: partial(plain.raycast, case.xy, case.xy + 0.1, threads=1)
+    yield "Trigger.update", there_and_back
+    yield "Polygon.mask", on_grid(texas.mask)
+    yield "Zones.rasterize", on_grid(counties.rasterize)
+    yield "label_hulls", regions
+    yield "concave_hull", on_points(rf.concave_hull)
+    yield "alpha_shape", on_points(rf.alpha_shape, radius=0.01)
+    yield (
+        "concave_hulls",
+        lambda case: partial(rf.concave_hulls, case.xy, groups=case.herds, threads=1),
+    )
+
+
 def maps(_counties):
     """An item is a small zone."""
     forms = {
@@ -187,7 +226,7 @@ def frames(counties):
     yield from (job("count", by=by) for by in ("kind", "herd", "time:day"))
     yield from (job("count", sum="fare"), job("count", mean="fare", by="herd"))
     yield from (job("count", min="fare"), job("hull"), job("hull", by="kind"))
-    for shape in ("hull", "box", "rectangle", "circle"):
+    for shape in ("hull", "box", "rectangle", "circle", "concave"):
         yield job("hull", by="herd", shape=shape)
         yield job("hull", by="herd", shape=shape, points_crs="none")
     yield from (job("hull", by="herd", percent=95), job("hull", percent=[50, 95]))
@@ -250,7 +289,7 @@ def main():
         def cases(count):
             return made.get(count) or made.setdefault(count, Case(count, Path(folder)))
 
-        for table in (arrays, maps, frames, commands):
+        for table in (arrays, shapes, maps, frames, commands):
             columns = "10 items, ms", "10,000, ms", "Items", "ns an item"
             heading(f"{table.__name__.title()}. {table.__doc__}", "Work", *columns)
             most = min(options.most, MOST_ZONES) if table is maps else options.most

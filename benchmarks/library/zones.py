@@ -24,14 +24,14 @@ def zones(_count):
     _new_polygons()
     _from_wkb()
     _nearest()
-    with tempfile.TemporaryDirectory() as folder:
-        meta, table = pyogrio.read_arrow(fetch("counties.gpkg"))
-        options = {"geometry_name": meta["geometry_name"], "geometry_type": "Unknown"}
-        for suffix in ".gpkg", ".shp", ".geojson":
-            pyogrio.write_arrow(
-                table, path := Path(folder, f"a{suffix}"), crs=meta["crs"], **options
-            )
-            _read(f"`read_zones` of the US counties, {suffix}", path)
+    for name, source in ("US counties", "counties.gpkg"), ("countries", "countries.zip"):
+        meta, table = pyogrio.read_arrow(fetch(source))
+        options = {"geometry_name": table.column_names[-1], "geometry_type": "Unknown"}
+        with tempfile.TemporaryDirectory() as folder:
+            for suffix in ".gpkg", ".shp", ".geojson":
+                path = Path(folder, f"a{suffix}")
+                pyogrio.write_arrow(table, path, crs=meta["crs"], **options)
+                _read(f"`read_zones` of the {name}, {suffix}", path)
 
 
 def _new_polygons(calls=2000):

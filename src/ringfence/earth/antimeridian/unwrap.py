@@ -87,7 +87,8 @@ def wrap(outlines: Outlines, way: Way = None, *, frames: bool = True) -> Outline
 
 def _without_repeats(closed: Rings) -> Rings:
     """Open rings in which no vertex equals the next."""
-    differs = (closed.vertices != closed.vertices[closed.neighbours()[1]]).any(axis=1)
+    points = closed.vertices.view(complex)[:, 0]
+    differs = points != points[closed.neighbours()[1]]
     lone_point = ~reduce_runs(np.logical_or, differs, closed.starts, False)
     differs[closed.starts[:-1][lone_point]] = True
     return closed.keep(differs)
@@ -176,9 +177,9 @@ def _trimmed(loops: Rings) -> Rings:
     x = loops.vertices[:, 0]
     before, after = loops.neighbours()
     side = np.sign(x) * (np.abs(x) > 180)
-    ends_crossing = (side * x[before] < 180) | (side * x[after] < 180)
-    drawn_in = np.column_stack(
-        [np.where(ends_crossing, x, x.clip(-181, 181)), loops.vertices[:, 1]]
-    )
     needed = (side == 0) | (side != side[before]) | (side != side[after])
-    return Rings(drawn_in, loops.starts).keep(needed)
+    trimmed, off = loops.keep(needed), np.flatnonzero(needed & (side != 0))
+    ends_crossing = (side[off] * x[before[off]] < 180) | (side[off] * x[after[off]] < 180)
+    drawn_in = np.where(ends_crossing, x[off], x[off].clip(-181, 181))
+    trimmed.vertices[side[needed] != 0, 0] = drawn_in
+    return trimmed

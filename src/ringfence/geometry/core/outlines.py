@@ -3,6 +3,7 @@
 import functools
 import math
 import struct
+import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ import numpy as np
 from ringfence.errors import InputError
 from ringfence.geometry.core.arrays import EXACT_INTEGERS, FloatArray, IntArray, frozen
 from ringfence.kernels.jit.types import FloatRows, Ints
-from ringfence.kernels.measure.rings import fill_bounds
+from ringfence.kernels.measure.rings import all_within, fill_bounds
 
 # With these, an item for every edge and part fits the index's 28-bit positions.
 MAX_VERTICES = 100_000_000
@@ -163,7 +164,7 @@ def _join_starts(pieces: Sequence[IntArray]) -> IntArray:
 def _require_finite(
     vertices: FloatArray, rings: IntArray, parts: IntArray, zones: IntArray
 ) -> None:
-    if np.isfinite(vertices).all():
+    if all_within(vertices.ravel(), sys.float_info.max):
         return
     at = int(np.argmin(np.isfinite(vertices).all(axis=1)))
     ring = np.searchsorted(rings, at, "right") - 1

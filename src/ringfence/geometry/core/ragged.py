@@ -80,7 +80,8 @@ class Rings(NamedTuple):
 
     def keep(self, wanted: BoolArray) -> "Rings":
         """The same rings with only the wanted vertices."""
-        return Rings(self.vertices[wanted], offsets(wanted)[self.starts])
+        rows = np.flatnonzero(wanted)
+        return Rings(self.vertices.take(rows, axis=0), np.searchsorted(rows, self.starts))
 
     def extent(self, values: FloatArray) -> tuple[FloatArray, FloatArray]:
         """The least and greatest in each ring of one value a vertex."""
