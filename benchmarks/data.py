@@ -16,6 +16,7 @@ import pyogrio
 import shapely
 
 FOLDER = Path(__file__).parents[1] / "build" / "bench-data"
+EXAMPLES = Path(__file__).resolve().parents[1] / "examples" / "data"
 
 
 def _as_it_is(content, path):

@@ -5,7 +5,7 @@ import numpy as np
 import shapely.geometry
 
 import ringfence as rf
-from benchmarks.data import fetch
+from benchmarks.data import EXAMPLES, fetch
 from benchmarks.timing import agree, heading, race, row
 
 WORLD, SCREEN = (3600, 7200), (2160, 3840)
@@ -70,7 +70,7 @@ def _beside_regionprops(side, count):
 def masks(_count):
     title = "Countries on 7200 by 3600 cells, one thread"
     heading(title, "Map", "Ours ms", "rasterio ms", "Ratio", "Pixels that differ")
-    coarse = rf.read_zones("examples/data/countries_110m.geojson")
+    coarse = rf.read_zones(EXAMPLES / "countries_110m.geojson")
     _beside_rasterio("1:110m", coarse, 0)
     _beside_rasterio("1:10m", rf.read_zones(fetch("countries.zip")), 0)
     _beside_rasterio("1:110m, grid turned by 1°", coarse, 1)
