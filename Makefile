@@ -75,7 +75,8 @@ build/no-avx2/ready: | $(BIN)/python
 	touch $@
 
 build/arm64/ready: pyproject.toml scripts/arm64-root.sh | $(BIN)/python
-	PYTHON=$(BIN)/python scripts/arm64-root.sh build/arm64 geopandas hypothesis polars pygame-ce pytest scipy
+	PYTHON=$(BIN)/python scripts/arm64-root.sh build/arm64 geopandas hypothesis polars pygame-ce pytest \
+		scikit-image scipy
 	touch $@
 
 docs: .venv/has-docs
