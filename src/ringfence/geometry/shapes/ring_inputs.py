@@ -1,6 +1,5 @@
 """Every form in which users give a polygon's rings, read into outlines."""
 
-from array import array
 from collections.abc import Iterable, Mapping
 from itertools import chain
 from numbers import Real
@@ -12,6 +11,7 @@ from ringfence.errors import InputError
 from ringfence.geometry.core.arrays import EXACT_INTEGERS, FloatArray, as_array
 from ringfence.geometry.core.outlines import Outlines, check_limits, outlines_of_parts, small_ring
 from ringfence.geometry.core.ragged import Rings, offsets
+from ringfence.geometry.inputs.geojson import as_pairs, positions
 from ringfence.geometry.inputs.geometries import is_geometry, outlines_from_geometry
 from ringfence.geometry.inputs.point_objects import is_rect
 from ringfence.geometry.inputs.points import Plane, read_points, read_vertices
@@ -49,17 +49,18 @@ def plain_rings(rings: list[Any]) -> Outlines | None:
         return None
     try:
         sizes = np.fromiter(map(len, rings), np.int64, len(rings))
-        check_limits(vertices=int(sizes.sum()))
+    except TypeError:  # An array of no dimensions.
+        return None
+    check_limits(vertices=int(sizes.sum()))
+    try:
         if type(rings[0]) is list:
             pairs = list(chain.from_iterable(rings))
             if set(map(type, pairs)) - {tuple, list} or set(map(len, pairs)) != {2}:
                 return None
-            vertices = np.frombuffer(array("d", list(chain.from_iterable(pairs)))).reshape(-1, 2)
+            vertices = as_pairs(positions(pairs))
         else:
             vertices = np.concatenate(rings, dtype=np.float64, casting="safe")
-    except InputError:
-        raise
-    except (TypeError, ValueError, OverflowError):
+    except (TypeError, ValueError):
         return None
     if vertices.shape[1:] != (2,) or sizes.min() < 2:
         return None
