@@ -11,7 +11,6 @@ from typing import IO
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.json
 
 from ringfence.geometry.core.arrays import EXACT_INTEGERS
 
@@ -44,6 +43,8 @@ class FlatLines:
 
 
 def _parse(block: bytes, schema: pa.Schema) -> pa.Table | None:
+    import pyarrow.json
+
     if not block.lstrip().startswith(b"{"):  # A first line that is null crashes Arrow 21.
         return None
     try:
