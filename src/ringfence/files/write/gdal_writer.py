@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import textwrap
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,9 @@ import pyarrow.compute as pc
 from ringfence.earth.crs import parse_crs
 from ringfence.errors import InputError, InputWarning
 from ringfence.files.arrow.column_names import added_names, distinct_names
-from ringfence.files.arrow.to_text import to_text
+from ringfence.files.arrow.to_text import plain_cells, to_text
 from ringfence.files.atomic import scratch_folder
+from ringfence.files.write.gdal_checks import is_whole
 from ringfence.files.write.result import ResultSchema, Rows
 from ringfence.files.write.wkb import plain_wkb
 
@@ -40,11 +42,21 @@ class _LayerWriter:
         fields, columns = [], []
         for at, (name, column) in enumerate(zip(self._names, table.columns, strict=True)):
             declared = None
+            if pa.types.is_dictionary(column.type):
+                column = plain_cells(column)
             if at == self._form.geometry:
                 column = plain_wkb(column)
             elif kind := _time_type(column.type, self.date_type):
-                # From Arrow's own times, GDAL drops named zones, and milliseconds before 1970.
-                column, declared = _times(column, name, self.name), {"GDAL:OGR:type": kind}
+                text = _times(column, name, self.name)
+                if kind == "Date":  # GDAL takes text for a time, but not for a date.
+                    column = text.cast(pa.date32())
+                else:
+                    # From Arrow's own times, it drops named zones, and milliseconds before 1970.
+                    column, declared = text, {"GDAL:OGR:type": kind}
+            elif _is_bytes(column.type):
+                column = column.cast(pa.binary())
+            elif pa.types.is_float16(column.type):
+                column = column.cast(pa.float32())
             elif not _is_storable(column.type):
                 column = to_text(column)
             fields.append(pa.field(name, column.type, metadata=declared))
@@ -107,10 +119,13 @@ def write_layer(
     import pyogrio
 
     failures: list[BaseException] = []
+    rows = 0
 
     def batches() -> Iterator[pa.RecordBatch]:
+        nonlocal rows
         try:
             for table in tables:
+                rows += len(table)
                 yield from table.to_batches()
         except BaseException as failure:  # GDAL would pass on only its text.
             failures.append(failure)
@@ -120,9 +135,13 @@ def write_layer(
         wkt = _NO_CRS if crs is None else parse_crs(crs).to_wkt()
         pyogrio.write_arrow(reader, path, crs=wkt, geometry_type=geometry_type, **options)
     except (RuntimeError, UnicodeEncodeError) as error:
-        raise OSError(errno.EIO, f"GDAL could not write it: {error}") from error
+        # SQLite's reason comes after the whole statement, which may be pages long.
+        reason = textwrap.shorten(str(error).rpartition(" failed: ")[2], 200)
+        raise OSError(errno.EIO, f"GDAL could not write it: {reason}") from error
     if failures:
         raise failures[0]
+    if not is_whole(path, options["driver"], rows):
+        raise OSError(errno.EIO, "GDAL could not finish it. The disk may be full")
 
 
 @contextlib.contextmanager
@@ -155,6 +174,11 @@ def _times(column: pa.ChunkedArray, name: str, format_name: str) -> pa.Array:
     return text
 
 
+def _is_bytes(kind: pa.DataType) -> bool:
+    sized = pa.types.is_fixed_size_binary(kind)
+    return sized or kind in (pa.binary(), pa.large_binary(), pa.binary_view())
+
+
 def _is_storable(kind: pa.DataType) -> bool:
     numbers = (pa.bool_(), pa.uint8(), pa.uint16(), pa.uint32(), pa.float32(), pa.float64())
-    return kind in (*numbers, pa.binary()) or pa.types.is_signed_integer(kind)
+    return kind in numbers or pa.types.is_signed_integer(kind)
