@@ -4,9 +4,9 @@ BIN := .venv/bin
 SECONDS_TO_FUZZ ?= 60
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-SHIPPED := ringfence/kernels/jit/shipped
-EXACTNESS := tests/kernels/exact tests/geometry/test_exactness.py tests/geometry/test_cases.py \
-	tests/geometry/hull tests/geometry/motion
+SHIPPED := ringfence/native/shipped
+EXACTNESS := tests/kernels/exact tests/plane/test_exactness.py tests/plane/test_cases.py \
+	tests/shapes/enclosing tests/shapes/motion
 
 .PHONY: demo play lint fuzz wheel kernels docs pictures qemu
 .PHONY: test test-bounds test-shipped test-wheel test-spark test-aarch64 test-no-avx2
@@ -37,7 +37,7 @@ wheel: | $(BIN)/python
 
 # Compile every kernel for this checkout on all cores. An edit under kernels/ outdates them.
 kernels: .venv/has-dev
-	$(BIN)/python -m ringfence.kernels.jit.build src/$(SHIPPED)
+	$(BIN)/python -m ringfence.native.build src/$(SHIPPED)
 
 # The whole suite, on the very machine code that the wheel carries.
 test-shipped: wheel .venv/has-dev
@@ -51,7 +51,7 @@ test-wheel: wheel
 
 test-spark: .venv/has-spark-tests
 	command -v java || { $(SUDO) apt-get update && $(SUDO) apt-get install -y default-jdk-headless; }
-	$(BIN)/python -m pytest tests/adapters/spark/*.py $(ARGS)
+	$(BIN)/python -m pytest tests/engines/spark/*.py $(ARGS)
 
 # Numba runs under the emulator too, and compiles for the CPU that it finds there.
 test-aarch64: build/arm64/ready qemu

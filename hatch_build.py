@@ -31,12 +31,12 @@ class CompileKernels(BuildHookInterface):
         # `-m` finds the package in the working folder. PYTHONPATH would not do: pip's isolation
         # takes the folder of an editable install off the path.
         subprocess.run(
-            [sys.executable, "-B", "-m", "ringfence.kernels.jit.build", self._scratch.name],
+            [sys.executable, "-B", "-m", "ringfence.native.build", self._scratch.name],
             cwd=Path(self.root, "src"),
             env={**os.environ, "PYTHONSAFEPATH": ""},
             check=True,
         )
-        build_data["force_include"][self._scratch.name] = "ringfence/kernels/jit/shipped"
+        build_data["force_include"][self._scratch.name] = "ringfence/native/shipped"
         # The tags and requirements say what the code was built for.
         build_data["pure_python"], build_data["infer_tag"] = False, True
         build_data["dependencies"] += [f"{name}=={version(name)}" for name in ("numba", "llvmlite")]

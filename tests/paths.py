@@ -3,11 +3,11 @@
 import numpy as np
 
 import ringfence as rf
-from ringfence.geometry.hull import find_corners
-from ringfence.geometry.inputs.points import read_points
-from ringfence.geometry.search import cell_grid, rtree
-from ringfence.geometry.search.strategy import PolygonIndex
+from ringfence.coordinates.points import read_points
 from ringfence.kernels.locate import convex_sign_test, grid_query, ray_crossing
+from ringfence.plane import cell_grid, rtree
+from ringfence.plane.hull import find_corners
+from ringfence.plane.strategy import PolygonIndex
 from tests.reference import trigger as reference_trigger
 
 # From one cell that holds everything, through deep splits, to a fine top grid.

@@ -4,7 +4,7 @@ from unittest import mock
 
 import numpy as np
 
-from ringfence.geometry.raster import rasterize
+from ringfence.plane.raster import rasterize
 
 
 def centres(shape, transform):

@@ -13,11 +13,11 @@ import numpy as np
 import pygame
 
 import ringfence as rf
-from ringfence.drawing import palette
-from ringfence.drawing.gif import Frame, save_gif
 from ringfence.playground.layout import HEADER
 from ringfence.playground.scenes import make_scenes
 from ringfence.playground.window import Window
+from ringfence.trace.drawing import palette
+from ringfence.trace.drawing.gif import Frame, save_gif
 
 IMAGES = Path(__file__).parents[1] / "images"
 FILM_SIZE = (960, 620)

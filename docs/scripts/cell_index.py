@@ -8,8 +8,8 @@ from matplotlib.collections import LineCollection, PatchCollection
 from matplotlib.patches import Patch, Rectangle
 
 import ringfence as rf
-from ringfence.geometry.search import cell_grid
 from ringfence.kernels.index import grid_layout
+from ringfence.plane import cell_grid
 
 ROOT = Path(__file__).parents[2]
 INK, PALE, RED, BLUE = "#22303f", "#aab4bf", "#d1495b", "#1f6fb2"

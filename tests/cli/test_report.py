@@ -1,6 +1,6 @@
 from ringfence.cli.process import say
 from ringfence.cli.report import Report
-from ringfence.kernels.jit import notice
+from ringfence.native import notice
 
 
 def test_compiling_is_announced_once_unless_quiet(capsys):

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from ringfence.files import atomic
+from ringfence.formats import atomic
 from ringfence.jobs.stream import Run
 from tests.file_formats import read_layer
 

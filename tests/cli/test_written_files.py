@@ -18,8 +18,8 @@ import pytest
 import shapely
 
 import ringfence as rf
-from ringfence.files.arrow.to_text import to_text
-from ringfence.files.write.result import ResultSchema
+from ringfence.cells.to_text import to_text
+from ringfence.formats.results.result import ResultSchema
 
 FAULTS = Path(__file__).parents[1] / "data" / "faults"
 TIMES = [

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from ringfence.kernels.jit.compiler import all_kernels
+from ringfence.native.compiler import all_kernels
 
 GAME = Path(__file__).parents[2] / "examples" / "zones_game.py"
 
@@ -13,7 +13,7 @@ SCRIPT = """
 import sys, pygame, ringfence
 
 def last_frame():
-    from ringfence.kernels.jit.compiler import all_kernels
+    from ringfence.native.compiler import all_kernels
     ringfence.warm_up()
     print(len(all_kernels()), "kernels,", "compiled" if "numba" in sys.modules else "loaded")
     pygame.event.post(pygame.Event(pygame.QUIT))

@@ -17,7 +17,7 @@ DENTED = [(0, 0), (8, 0), (4, 2), (0, 6)]
 # The real loop, in a fresh process: every scene and key, a resize, and Escape.
 SESSION = """
 import pygame
-from ringfence.kernels.jit.compiler import Kernel
+from ringfence.native.compiler import Kernel
 from ringfence.playground.app import play
 
 keys = [*"23brcn", "space", "right", "up", "end", *"4hn=f", "up", "home", "1", "left", "escape"]

@@ -3,7 +3,7 @@ import pygame
 import pytest
 
 import ringfence as rf
-from ringfence.drawing import palette
+from ringfence.trace.drawing import palette
 
 
 def test_keys_change_the_ratio_within_its_range(player):

@@ -3,8 +3,8 @@ import pygame
 import pytest
 
 import ringfence as rf
-from ringfence.drawing import palette
 from ringfence.playground.pictures import SHAPE_COLOURS
+from ringfence.trace.drawing import palette
 
 KITE = [(0, 0), (8, 0), (4, 2), (0, 6)]
 

@@ -3,7 +3,7 @@ import pygame
 import pytest
 
 from ringfence import Location
-from ringfence.drawing import palette
+from ringfence.trace.drawing import palette
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pygame
 import pytest
 
 from ringfence import Location
-from ringfence.drawing import palette
+from ringfence.trace.drawing import palette
 
 UTM = np.add([(0, 0), (800, 0), (400, 200), (0, 600)], (500_000, 4_649_776))
 

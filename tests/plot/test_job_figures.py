@@ -5,9 +5,9 @@ import pytest
 import shapely
 from matplotlib import font_manager, image
 
-from ringfence.earth.enclose.groups import enclose
-from ringfence.earth.geo_zones import as_zones
+from ringfence.globe.enclose.groups import enclose
 from ringfence.plot import job_figures, page
+from ringfence.shapes.zones import as_zones
 
 pytestmark = pytest.mark.filterwarnings("error")
 ZONES = [shapely.box(175, -20, 179, -15), shapely.box(-179, -20, -177, -15), None]

@@ -6,7 +6,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 import ringfence as rf
-from ringfence.earth.geo_zones import as_zones
+from ringfence.shapes.zones import as_zones
 
 
 def square(low, high):

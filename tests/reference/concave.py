@@ -7,8 +7,8 @@ from fractions import Fraction
 import numpy as np
 
 import ringfence as rf
-from ringfence.geometry.hull import carve
 from ringfence.kernels.triangulate.alpha_shape import alpha_rings
+from ringfence.plane.hull import carve
 from tests import reference
 
 

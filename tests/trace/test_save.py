@@ -14,9 +14,9 @@ import pytest
 from PIL import Image, ImageSequence
 
 import ringfence as rf
-from ringfence.drawing import figure, palette
 from ringfence.errors import MissingExtraError
 from ringfence.trace import ccw_test, graham_scan, ray_cast
+from ringfence.trace.drawing import figure, palette
 
 KITE = np.array([(0, 0), (8, 0), (4, 2), (0, 6)], float)
 MARKUP = [

@@ -7,12 +7,12 @@ from pathlib import Path
 from PyInstaller.config import CONF
 from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy_metadata
 
-from ringfence.kernels.jit import store
+from ringfence.native import store
 
 _kernels = store.SHIPPED
 if store.shipped_key()[0] is None:  # An editable checkout, or code built for something else.
     _kernels = Path(CONF["workpath"], "ringfence-kernels")
-    subprocess.run([sys.executable, "-m", "ringfence.kernels.jit.build", _kernels], check=True)
+    subprocess.run([sys.executable, "-m", "ringfence.native.build", _kernels], check=True)
 
 # Public names, kernels and Numba are all imported on first use, by name.
 hiddenimports = [
@@ -20,9 +20,11 @@ hiddenimports = [
     *("llvmlite.ir", "numba", "numba._helperlib", "numba._version", "numba.extending"),
 ]
 datas = [
-    (str(_kernels), "ringfence/kernels/jit/shipped"),
-    *collect_data_files("ringfence", excludes=["kernels/jit/shipped"]),
+    (str(_kernels), "ringfence/native/shipped"),
+    *collect_data_files("ringfence", excludes=["native/shipped"]),
     *copy_metadata("ringfence"),
 ]
 # The key holds a digest of these sources, and they are the list of the kernels' modules.
-module_collection_mode = {"ringfence.kernels": "pyz+py"}
+module_collection_mode = dict.fromkeys(
+    ["ringfence.kernels", "ringfence.cells.parsers", "ringfence.native"], "pyz+py"
+)

@@ -4,21 +4,21 @@ import os
 from argparse import Namespace
 from pathlib import Path
 
-from ringfence.adapters.dask_cluster import TagPart
+from ringfence.cells.to_text import to_text
 from ringfence.cli.report import zones_headline
 from ringfence.cli.session import Session, job_options, open_session
-from ringfence.earth.geo_zones import Zones
+from ringfence.engines.dask_cluster import TagPart
 from ringfence.errors import InputError, naming
-from ringfence.files.arrow.to_text import to_text
-from ringfence.files.atomic import scratch_folder
-from ringfence.files.points.open import blaming, display_name, find_files, is_parquet
-from ringfence.files.write import by_extension
-from ringfence.files.write.by_extension import Format, format_of
-from ringfence.files.write.parts import draft_format, place_parts
-from ringfence.files.write.result import Summary
+from ringfence.formats import by_extension
+from ringfence.formats.atomic import scratch_folder
+from ringfence.formats.by_extension import Format, format_of
+from ringfence.formats.dataset import blaming, display_name, find_files, is_parquet
+from ringfence.formats.results.parts import draft_format, place_parts
+from ringfence.formats.results.result import Summary
 from ringfence.jobs.assign_zones import open_assigner, zone_fields
 from ringfence.jobs.options import CountOptions, TagOptions
 from ringfence.jobs.tag import TagJob
+from ringfence.shapes.zones import Zones
 
 
 def tag(options: Namespace) -> None:

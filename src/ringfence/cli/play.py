@@ -6,23 +6,23 @@ from pathlib import Path
 
 import numpy as np
 
+from ringfence.cells.geometry.features import with_closed_lines
 from ringfence.cli.arguments import SCENES, as_flag
 from ringfence.cli.process import say
 from ringfence.cli.report import Report
 from ringfence.cli.session import input_files, job_options
+from ringfence.coordinates.resolve import Batch
+from ringfence.core.arrays import FloatArray
+from ringfence.core.ragged import Rings
 from ringfence.errors import InputError, counted
-from ringfence.files.atomic import check_output, staged
-from ringfence.files.maps.map_layers import read_layer
-from ringfence.files.maps.tables import is_table_of_zones, read_table_file
-from ringfence.files.points.open import display_name, find_files, is_parquet, is_table, open_points
-from ringfence.files.points.source import Batch
-from ringfence.geometry.core.arrays import FloatArray
-from ringfence.geometry.core.ragged import Rings
-from ringfence.geometry.inputs.features import with_closed_lines
-from ringfence.geometry.shapes.areas import planar_areas
+from ringfence.formats.atomic import check_output, staged
+from ringfence.formats.dataset import display_name, find_files, is_parquet, is_table, open_points
+from ringfence.formats.map_layers import read_layer
+from ringfence.formats.zone_tables import is_table_of_zones, read_table_file
 from ringfence.jobs.options import PlaneOptions
 from ringfence.jobs.run_stats import RunStats
 from ringfence.jobs.stream import Run
+from ringfence.plane.areas import planar_areas
 from ringfence.playground import app
 
 

@@ -11,7 +11,7 @@ import threading
 from typing import NoReturn
 
 from ringfence.cli.block_imports import skip_unused_imports
-from ringfence.files.atomic import abandon_all
+from ringfence.formats.atomic import abandon_all
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 

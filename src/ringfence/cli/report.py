@@ -10,7 +10,7 @@ from ringfence.cli.arguments import as_flag
 from ringfence.cli.process import say
 from ringfence.errors import InputWarning, Note, counted
 from ringfence.jobs.run_stats import RunStats
-from ringfence.kernels.jit import notice
+from ringfence.native import notice
 
 _OVERLAP_OUTCOMES = {
     "first": "took the first (see --overlap)",

@@ -7,21 +7,14 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ringfence.adapters import dask_cluster
 from ringfence.cli.report import Report
+from ringfence.coordinates.resolve import ReadOptions, Source
+from ringfence.core.threads import thread_count
+from ringfence.engines import dask_cluster
 from ringfence.errors import InputError, InputWarning
-from ringfence.files.atomic import check_output, check_standard_output, overlaps, staged
-from ringfence.files.gdal.datasets import files_read
-from ringfence.files.points.open import (
-    STDIN,
-    blaming,
-    find_files,
-    is_parquet,
-    is_table,
-    open_points,
-)
-from ringfence.files.points.source import ReadOptions, Source
-from ringfence.geometry.runtime.threads import thread_count
+from ringfence.formats.atomic import check_output, check_standard_output, overlaps, staged
+from ringfence.formats.dataset import STDIN, blaming, find_files, is_parquet, is_table, open_points
+from ringfence.formats.gdal.datasets import files_read
 from ringfence.jobs.options import PointOptions
 from ringfence.jobs.stream import Job, Run, reading_early
 
@@ -127,7 +120,7 @@ def _check_rows(options: Namespace, files: list[str], source: Source) -> None:
     keeps_all = options.command == "tag" and getattr(options, "keep", None) in (None, "all")
     to_excel = options.output and options.output.suffix.lower() == ".xlsx"
     if keeps_all and to_excel and len(files) == 1 and is_parquet(files[0]):
-        from ringfence.files.write.xml.xlsx_writer import check_rows
+        from ringfence.formats.excel.writer import check_rows
 
         check_rows(source.rows)
 

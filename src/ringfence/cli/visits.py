@@ -5,7 +5,7 @@ from argparse import Namespace
 from ringfence.cli.commands import output_format, plot_points
 from ringfence.cli.session import job_options, open_session
 from ringfence.errors import counted
-from ringfence.files.write import by_extension
+from ringfence.formats import by_extension
 from ringfence.jobs.visits.job import open_visits
 from ringfence.jobs.visits.options import VisitOptions
 

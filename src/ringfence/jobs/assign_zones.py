@@ -10,22 +10,22 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ringfence.earth.align_crs import align, xy_are_degrees
-from ringfence.earth.crs import in_degrees, is_on_globe
-from ringfence.earth.ellipsoid import ellipsoid_of
-from ringfence.earth.geo_zones import Zones
-from ringfence.earth.units import parse_distance
+from ringfence.cells.names import find_column, matching_columns
+from ringfence.coordinates.crs import in_degrees, is_on_globe
+from ringfence.coordinates.resolve import Batch, PointSchema, Source
+from ringfence.core.arrays import FloatArray, IntArray
+from ringfence.core.ragged import offsets
 from ringfence.errors import InputWarning, Note, Option
-from ringfence.files.maps.read_zones import read_map
-from ringfence.files.points.source import Batch, PointSchema, Source
-from ringfence.geometry.core.arrays import FloatArray, IntArray
-from ringfence.geometry.core.ragged import offsets
-from ringfence.geometry.inputs.names import find_column, matching_columns
+from ringfence.formats.read_zones import read_map
+from ringfence.globe.ellipsoid import ellipsoid_of
+from ringfence.globe.units import parse_distance
 from ringfence.jobs.choose_zones import chosen_zones
 from ringfence.jobs.options import CountOptions, Names, TagOptions, conditions_of, split_names
 from ringfence.jobs.run_stats import RunStats
 from ringfence.jobs.stream import BATCH_ROWS, RowError, first_points
 from ringfence.jobs.visits.options import VisitOptions
+from ringfence.shapes.align_crs import align, xy_are_degrees
+from ringfence.shapes.zones import Zones
 
 JobOptions = TagOptions | CountOptions | VisitOptions
 

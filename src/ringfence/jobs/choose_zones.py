@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ringfence.cells.names import find_column
+from ringfence.cells.numbers import MARKS, to_floats
+from ringfence.cells.to_text import to_text
+from ringfence.core.arrays import BoolArray
 from ringfence.errors import InputError, Option
-from ringfence.files.arrow.parse_numbers import MARKS, to_floats
-from ringfence.files.arrow.to_text import to_text
-from ringfence.geometry.core.arrays import BoolArray
-from ringfence.geometry.inputs.names import find_column
 from ringfence.jobs.group_keys import tidy_labels
 from ringfence.jobs.options import Where, conditions_of, split_names
 

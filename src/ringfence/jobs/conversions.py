@@ -4,8 +4,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from ringfence.files.write.convert import converted
-from ringfence.files.write.result import Summary
+from ringfence.formats.results.convert import converted
+from ringfence.formats.results.result import Summary
 from ringfence.jobs.options import ResultOptions
 from ringfence.jobs.run_stats import RunStats
 

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ringfence.files.arrow.parse_numbers import is_text
-from ringfence.files.arrow.to_text import to_text
-from ringfence.geometry.core.arrays import IntArray
+from ringfence.cells.numbers import is_text
+from ringfence.cells.to_text import to_text
+from ringfence.core.arrays import IntArray
 
 _MOST_COMPARED = 10_000  # More labels than this were not typed by hand.
 _TYPED_MARKS = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")

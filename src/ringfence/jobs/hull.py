@@ -7,9 +7,16 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ringfence.earth.crs import WGS84, in_degrees, is_on_globe, parse_crs
-from ringfence.earth.ellipsoid import ellipsoid_of
-from ringfence.earth.enclose.groups import (
+from ringfence.cells.names import find_column
+from ringfence.coordinates.column_names import added_names
+from ringfence.coordinates.crs import WGS84, in_degrees, is_on_globe, parse_crs
+from ringfence.coordinates.resolve import Batch, PointSchema, Source
+from ringfence.core.arrays import FloatArray, IntArray
+from ringfence.core.ragged import offsets
+from ringfence.errors import InputError, InputWarning, Note, Option, counted
+from ringfence.formats.results.result import Summary
+from ringfence.globe.ellipsoid import ellipsoid_of
+from ringfence.globe.enclose.groups import (
     Enclosures,
     alternated,
     candidate_rows,
@@ -17,13 +24,6 @@ from ringfence.earth.enclose.groups import (
     enclose,
     groups_far_from_origin,
 )
-from ringfence.errors import InputError, InputWarning, Note, Option, counted
-from ringfence.files.arrow.column_names import added_names
-from ringfence.files.points.source import Batch, PointSchema, Source
-from ringfence.files.write.result import Summary
-from ringfence.geometry.core.arrays import FloatArray, IntArray
-from ringfence.geometry.core.ragged import offsets
-from ringfence.geometry.inputs.names import find_column
 from ringfence.jobs.group_keys import encode_labels, lookalikes, tidy_labels
 from ringfence.jobs.hull_options import (
     AREA_UNITS,

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from ringfence.earth.enclose.groups import Shape
-from ringfence.earth.units import parse_distance
 from ringfence.errors import InputError, Option
-from ringfence.geometry.hull.carve import Erosion, read_erosion
+from ringfence.globe.enclose.groups import Shape
+from ringfence.globe.units import parse_distance
 from ringfence.jobs.options import Names, PlaneOptions, ResultOptions, check_choice
+from ringfence.plane.hull.carve import Erosion, read_erosion
 
 Percents = float | str | Sequence[float] | None
 AreaUnit = Literal["m2", "km2", "ha", "acre", "mi2"]

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
-from ringfence.earth.antimeridian.unwrap import Way
-from ringfence.earth.crs import CrsLike
+from ringfence.cells.names import find_column
+from ringfence.coordinates.column_names import ColumnChoice
+from ringfence.coordinates.crs import CrsLike
+from ringfence.coordinates.points import Plane
+from ringfence.coordinates.resolve import ReadOptions
 from ringfence.errors import InputError, Option
-from ringfence.files.arrow.column_names import ColumnChoice
-from ringfence.files.points.source import ReadOptions
-from ringfence.geometry.inputs.names import find_column
-from ringfence.geometry.inputs.points import Plane
+from ringfence.globe.antimeridian.unwrap import Way
 
 Names = str | Sequence[str] | None
 Where = Mapping[str, object] | Names

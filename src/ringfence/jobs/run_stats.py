@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from ringfence.coordinates.resolve import Batch, PointSchema
+from ringfence.core.arrays import BoolArray, FloatArray
 from ringfence.errors import InputWarning, Option, Part
-from ringfence.files.points.source import Batch, PointSchema
-from ringfence.files.points.totals_row import Totals
-from ringfence.geometry.core.arrays import BoolArray, FloatArray
+from ringfence.formats.totals_row import Totals
 from ringfence.kernels.measure.rings import all_within
 
 _EXAMPLES = 3

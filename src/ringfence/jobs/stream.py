@@ -12,10 +12,10 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
+from ringfence.coordinates.resolve import Batch, LazyBatch, Source
+from ringfence.core.arrays import FloatArray
 from ringfence.errors import InputError, InputWarning, Part
-from ringfence.files.points.source import Batch, LazyBatch, Source
-from ringfence.files.write.result import Summary
-from ringfence.geometry.core.arrays import FloatArray
+from ringfence.formats.results.result import Summary
 from ringfence.jobs.run_stats import Picture, RunStats
 
 Result = TypeVar("Result")

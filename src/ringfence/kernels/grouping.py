@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ringfence.kernels.jit.compiler import inlined, kernel
-from ringfence.kernels.jit.intrinsics import unsigned
-from ringfence.kernels.jit.types import Int32s, Ints, OutInts
+from ringfence.native.compiler import inlined, kernel
+from ringfence.native.intrinsics import unsigned
+from ringfence.native.types import Int32s, Ints, OutInts
 
 GOLDEN = 0x9E3779B97F4A7C15
 

@@ -1,12 +1,8 @@
 """Edges and bounding boxes, as kernels pass them round."""
 
-from ringfence.kernels.jit.compiler import inlined
-from ringfence.kernels.jit.intrinsics import (
-    greater,
-    lesser,
-    unsigned,
-)
-from ringfence.kernels.jit.types import FloatRows, OutFloatRows
+from ringfence.native.compiler import inlined
+from ringfence.native.intrinsics import greater, lesser, unsigned
+from ringfence.native.types import FloatRows, OutFloatRows
 
 # Two points: x1, y1, x2, y2.
 Segment = tuple[float, float, float, float]

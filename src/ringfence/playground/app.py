@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Literal
 
-from ringfence.drawing.gif import load_pygame
+from ringfence.coordinates.forms import PointsLike
+from ringfence.coordinates.points import Plane, check_plane
 from ringfence.errors import InputError
-from ringfence.geometry.inputs.forms import PointsLike
-from ringfence.geometry.inputs.points import Plane, check_plane
 from ringfence.playground.saving import USUAL_NAME, check_name
 from ringfence.playground.scenes import make_scenes
+from ringfence.trace.drawing.gif import load_pygame
 
 
 def play(

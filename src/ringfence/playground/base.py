@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ringfence.drawing.board import Board
-from ringfence.geometry.core.arrays import FloatArray
-from ringfence.geometry.inputs.points import Plane
+from ringfence.coordinates.points import Plane
+from ringfence.core.arrays import FloatArray
+from ringfence.trace.drawing.board import Board
 
 
 class Scene(ABC):

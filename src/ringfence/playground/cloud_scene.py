@@ -4,12 +4,12 @@ from abc import abstractmethod
 
 import numpy as np
 
-from ringfence.drawing.board import Board
-from ringfence.geometry.core.arrays import FloatArray
-from ringfence.geometry.core.lazy import lazy_property
-from ringfence.geometry.hull.convex import Hull, convex_hull
-from ringfence.geometry.inputs.points import Plane
+from ringfence.coordinates.points import Plane
+from ringfence.core.arrays import FloatArray
+from ringfence.core.lazy import lazy_property
 from ringfence.playground.base import Scene
+from ringfence.shapes.enclosing.hull import Hull, convex_hull
+from ringfence.trace.drawing.board import Board
 
 
 class CloudScene(Scene):

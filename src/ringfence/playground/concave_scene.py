@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ringfence.drawing.board import Board
-from ringfence.geometry.core.arrays import FloatArray
-from ringfence.geometry.core.lazy import lazy_property
-from ringfence.geometry.hull.concave import ConcaveHull, concave_hull
-from ringfence.geometry.inputs.points import Plane
+from ringfence.coordinates.points import Plane
+from ringfence.core.arrays import FloatArray
+from ringfence.core.lazy import lazy_property
 from ringfence.playground.cloud_scene import CloudScene, spaced
+from ringfence.shapes.enclosing.concave_hull import ConcaveHull, concave_hull
+from ringfence.trace.drawing.board import Board
 
 # Where the keys start from, while the limit comes from the points' spacing.
 USUAL_RATIO = 0.2

@@ -9,11 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import pygame
 
-from ringfence.drawing import palette
-from ringfence.drawing.canvas import CENTRE
-from ringfence.drawing.literal import literal
+from ringfence.core.arrays import FloatArray
 from ringfence.errors import InputError, counted
-from ringfence.geometry.core.arrays import FloatArray
 from ringfence.playground.base import Scene
 from ringfence.playground.concave_scene import ConcaveScene
 from ringfence.playground.hull_scene import HullScene
@@ -21,6 +18,9 @@ from ringfence.playground.layout import DESIGN_SIZE, Layout
 from ringfence.playground.probe_scene import ProbeScene
 from ringfence.playground.saving import USUAL_NAME, save_points
 from ringfence.playground.scenes import Scenes
+from ringfence.trace.drawing import palette
+from ringfence.trace.drawing.canvas import CENTRE
+from ringfence.trace.drawing.literal import literal
 
 # In board units: a held key's speed in a second, and the jump of a short tap.
 SPEED, TAP = 4.5, 1 / 16

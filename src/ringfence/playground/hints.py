@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from ringfence.drawing import palette
 from ringfence.playground.base import Scene
 from ringfence.playground.concave_scene import ConcaveScene
 from ringfence.playground.hull_scene import HullScene
 from ringfence.playground.pictures import SHAPE_COLOURS
+from ringfence.trace.drawing import palette
 
 
 class Hint(NamedTuple):

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ringfence.drawing.board import Board
-from ringfence.drawing.painters.graham_scan import GrahamPainter
-from ringfence.geometry.core.arrays import FloatArray
-from ringfence.geometry.core.lazy import lazy_property
-from ringfence.geometry.inputs.points import Plane
+from ringfence.coordinates.points import Plane
+from ringfence.core.arrays import FloatArray
+from ringfence.core.lazy import lazy_property
 from ringfence.playground.cloud_scene import CloudScene, spaced
 from ringfence.trace import GrahamScan, graham_scan
+from ringfence.trace.drawing.board import Board
+from ringfence.trace.drawing.painters.graham_scan import GrahamPainter
 
 SCATTERED = 20
 STEPS_A_SECOND = 3.0

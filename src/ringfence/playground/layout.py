@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from ringfence.drawing import caption, palette
-from ringfence.drawing.board import Board
-from ringfence.drawing.canvas import BOTTOM_RIGHT, Box, Canvas
-from ringfence.drawing.stage import MARGIN, Stage
-from ringfence.geometry.core.arrays import FloatArray
+from ringfence.core.arrays import FloatArray
 from ringfence.playground.hints import Hint
+from ringfence.trace.drawing import caption, palette
+from ringfence.trace.drawing.board import Board
+from ringfence.trace.drawing.canvas import BOTTOM_RIGHT, Box, Canvas
+from ringfence.trace.drawing.stage import MARGIN, Stage
 
 # Widths, radii and type sizes are given for a window of this size.
 DESIGN_SIZE = (1200, 780)

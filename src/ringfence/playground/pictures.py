@@ -4,19 +4,19 @@ import math
 
 import numpy as np
 
-from ringfence.drawing import palette
-from ringfence.drawing.canvas import BOTTOM_LEFT, Canvas
-from ringfence.drawing.caption import Caption
-from ringfence.drawing.painters.base import Painter
-from ringfence.drawing.painters.ccw import CcwPainter
-from ringfence.drawing.painters.graham_scan import draw_hull
-from ringfence.drawing.painters.ray_casting import RayPainter
-from ringfence.drawing.stage import MARGIN, Stage
 from ringfence.errors import counted
 from ringfence.playground.base import Scene
 from ringfence.playground.concave_scene import ConcaveScene
 from ringfence.playground.hull_scene import HullScene
 from ringfence.playground.probe_scene import ProbeScene
+from ringfence.trace.drawing import palette
+from ringfence.trace.drawing.canvas import BOTTOM_LEFT, Canvas
+from ringfence.trace.drawing.caption import Caption
+from ringfence.trace.drawing.painters.base import Painter
+from ringfence.trace.drawing.painters.ccw import CcwPainter
+from ringfence.trace.drawing.painters.graham_scan import draw_hull
+from ringfence.trace.drawing.painters.ray_casting import RayPainter
+from ringfence.trace.drawing.stage import MARGIN, Stage
 
 SHAPE_COLOURS = {"box": palette.BLUE, "rectangle": palette.ORANGE, "circle": palette.VIOLET}
 

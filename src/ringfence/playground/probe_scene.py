@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from ringfence.drawing.board import HALF_SIZE, REACH, Board
+from ringfence.coordinates.points import Plane
+from ringfence.core.arrays import FloatArray
+from ringfence.core.lazy import lazy_property
 from ringfence.errors import InputError
-from ringfence.geometry.core.arrays import FloatArray
-from ringfence.geometry.core.lazy import lazy_property
-from ringfence.geometry.inputs.points import Plane
-from ringfence.geometry.shapes.polygon import Polygon
 from ringfence.playground.base import Scene
+from ringfence.shapes.polygon import Polygon
 from ringfence.trace import CcwTest, RayCast, ccw_test, ray_cast
 from ringfence.trace.common import on_edge
+from ringfence.trace.drawing.board import HALF_SIZE, REACH, Board
 
 # How near the point comes to a vertex, an edge or a vertex's level before it clings there.
 CLING = 0.07

@@ -4,10 +4,10 @@ from itertools import count
 from pathlib import Path
 from typing import TextIO
 
+from ringfence.coordinates.points import Plane
+from ringfence.core.arrays import FloatArray
 from ringfence.errors import InputError, naming
-from ringfence.files.atomic import check_output
-from ringfence.geometry.core.arrays import FloatArray
-from ringfence.geometry.inputs.points import Plane
+from ringfence.formats.atomic import check_output
 
 USUAL_NAME = Path("points.csv")
 

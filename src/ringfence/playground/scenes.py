@@ -4,17 +4,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ringfence.drawing.board import Board
+from ringfence.coordinates.points import Plane, read_vertices
+from ringfence.core.arrays import FloatArray
 from ringfence.errors import InputError
-from ringfence.geometry.core.arrays import FloatArray
-from ringfence.geometry.hull.carve import read_erosion
-from ringfence.geometry.hull.concave import concave_hull
-from ringfence.geometry.hull.convex import convex_hull
-from ringfence.geometry.inputs.points import Plane, read_vertices
+from ringfence.plane.hull.carve import read_erosion
 from ringfence.playground.concave_scene import USUAL_RATIO, ConcaveScene, island
 from ringfence.playground.hull_scene import HullScene
 from ringfence.playground.probe_scene import ProbeScene
+from ringfence.shapes.enclosing.concave_hull import concave_hull
+from ringfence.shapes.enclosing.hull import convex_hull
 from ringfence.trace import ccw_test
+from ringfence.trace.drawing.board import Board
 from ringfence.trace.graham_scan import check_depth
 
 # The traces are plain Python, and past this a frame takes seconds.

@@ -4,8 +4,6 @@ import os
 
 import pygame
 
-from ringfence.drawing.caption import Caption, draw_caption
-from ringfence.drawing.pygame_canvas import PygameCanvas, start_fonts
 from ringfence.errors import InputError, Option
 from ringfence.playground.controls import Controls
 from ringfence.playground.hints import hints_for
@@ -19,6 +17,8 @@ from ringfence.playground.layout import (
 )
 from ringfence.playground.pictures import paint
 from ringfence.playground.scenes import rehearse
+from ringfence.trace.drawing.caption import Caption, draw_caption
+from ringfence.trace.drawing.pygame_canvas import PygameCanvas, start_fonts
 
 SMALLEST_SIZE = (840, 540)
 FRAMES_A_SECOND = 60

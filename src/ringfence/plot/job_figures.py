@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from ringfence.drawing.literal import literal
-from ringfence.earth.antimeridian.unwrap import fold
-from ringfence.earth.enclose.groups import Enclosures
-from ringfence.earth.geo_zones import Zones
+from ringfence.cells.geometry.geometries import outlines_from_shapely
+from ringfence.core.arrays import FloatArray
 from ringfence.errors import counted, import_extra
-from ringfence.geometry.core.arrays import FloatArray
-from ringfence.geometry.inputs.geometries import outlines_from_shapely
+from ringfence.globe.antimeridian.unwrap import fold
+from ringfence.globe.enclose.groups import Enclosures
 from ringfence.plot.page import MUTED, View, add_legend, page
 from ringfence.plot.sample import PointSample
 from ringfence.plot.shapes import PALETTE, add_zones, edge_width
+from ringfence.shapes.zones import Zones
+from ringfence.trace.drawing.literal import literal
 
 __all__ = [
     *("MATCHED", "NEAR", "SEVERAL", "UNMATCHED"),

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ringfence.drawing.literal import literal
-from ringfence.geometry.core.arrays import BoolArray, FloatArray
+from ringfence.core.arrays import BoolArray, FloatArray
 from ringfence.plot.shapes import INK, map_aspect
+from ringfence.trace.drawing.literal import literal
 
 MUTED = "#66727d"
 _STYLE: dict[Any, Any] = {

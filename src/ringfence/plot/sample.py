@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ringfence.geometry.core.arrays import BoolArray, FloatArray, IntArray
+from ringfence.core.arrays import BoolArray, FloatArray, IntArray
 
 SAMPLE_SIZE = 100_000
 # The first few kinds keep this many each, so that a rare outcome is still seen.

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from ringfence.earth.antimeridian.cut import by_parity
+from ringfence.cells.geometry.geometries import outlines_from_shapely
+from ringfence.core.arrays import FloatArray
+from ringfence.core.outlines import Outlines
+from ringfence.core.ragged import Rings, assemble, owners, ring_zones, to_shapely
 from ringfence.errors import import_extra
-from ringfence.geometry.core.arrays import FloatArray
-from ringfence.geometry.core.outlines import Outlines
-from ringfence.geometry.core.ragged import Rings, assemble, owners, ring_zones, to_shapely
-from ringfence.geometry.inputs.geometries import outlines_from_shapely
+from ringfence.globe.antimeridian.cut import by_parity
 
 PALETTE = (
     *("#2b7bba", "#e8792b", "#2e9e6b", "#d1435b", "#8663c4"),

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from functools import partial
 
+from ringfence.coordinates.forms import GeometryLike, Number, PointsLike
+from ringfence.coordinates.points import Plane
+from ringfence.core.location import Location
 from ringfence.errors import InputError
-from ringfence.geometry.core.location import Location
-from ringfence.geometry.inputs.forms import GeometryLike, Number, PointsLike
-from ringfence.geometry.inputs.points import Plane
 from ringfence.trace.common import on_edge, read_point, read_polygon, turn
 from ringfence.trace.record import PointTest
 

@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from ringfence.coordinates.points import Plane, read_points
 from ringfence.errors import InputError
-from ringfence.geometry.inputs.points import Plane, read_points
-from ringfence.geometry.shapes.polygon import Polygon
 from ringfence.kernels.exact.orientation import orient_one
+from ringfence.shapes.polygon import Polygon
 
 Point = Sequence[float]
 

@@ -9,10 +9,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ringfence.coordinates.forms import PointsLike
+from ringfence.coordinates.points import Plane, read_vertices
+from ringfence.core.arrays import FloatArray, IntArray, frozen
 from ringfence.errors import InputError
-from ringfence.geometry.core.arrays import FloatArray, IntArray, frozen
-from ringfence.geometry.inputs.forms import PointsLike
-from ringfence.geometry.inputs.points import Plane, read_vertices
 from ringfence.trace.common import Point, turn
 from ringfence.trace.record import Trace
 

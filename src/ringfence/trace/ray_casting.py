@@ -6,9 +6,9 @@ from functools import partial
 from itertools import count, pairwise
 from typing import NamedTuple
 
-from ringfence.geometry.core.location import Location
-from ringfence.geometry.inputs.forms import GeometryLike, Number, PointsLike
-from ringfence.geometry.inputs.points import Plane
+from ringfence.coordinates.forms import GeometryLike, Number, PointsLike
+from ringfence.coordinates.points import Plane
+from ringfence.core.location import Location
 from ringfence.trace.common import Point, on_edge, read_point, read_polygon, turn
 from ringfence.trace.record import PointTest
 

@@ -5,13 +5,13 @@ from dataclasses import KW_ONLY, dataclass, field
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from ringfence.geometry.core.location import Location
-from ringfence.geometry.inputs.points import Plane
-from ringfence.geometry.shapes.polygon import Polygon
+from ringfence.coordinates.points import Plane
+from ringfence.core.location import Location
+from ringfence.shapes.polygon import Polygon
 from ringfence.trace.common import Point
 
 if TYPE_CHECKING:
-    from ringfence.drawing.figure import Figure
+    from ringfence.trace.drawing.figure import Figure
 
 # Time enough to read a sentence.
 SECONDS_A_STEP = 2.0
@@ -44,7 +44,7 @@ class Trace:
         >>> rf.trace.ray_cast([(0, 0), (4, 0), (0, 4)], (1, 1)).figure(title="Lesson 1")
         <Figure: 'Lesson 1', steps 0 to 4>
         """
-        from ringfence.drawing.figure import Figure
+        from ringfence.trace.drawing.figure import Figure
 
         return Figure(self, title, labels)
 

@@ -11,12 +11,12 @@ import pytest
 import shapely
 
 import ringfence as rf
-from ringfence.adapters.frames import source_of, wrap
-from ringfence.geometry.motion.still_edges import NO_GRID
+from ringfence.engines.frames import source_of, wrap
 from ringfence.jobs import stream
 from ringfence.jobs.visits import columns, fix_log
 from ringfence.jobs.visits.job import open_visits
 from ringfence.jobs.visits.options import VisitOptions
+from ringfence.plane.motion.still_edges import NO_GRID
 from tests.reference import visits as reference_visits
 
 pytestmark = pytest.mark.filterwarnings("ignore::ringfence.Note")
@@ -173,6 +173,6 @@ def test_the_grid_of_edges_changes_no_stay(monkeypatch, middle, margin):
     table = {"id": ids, "time": times, "lon": (lon + middle + 180) % 360 - 180, "lat": lat + 50}
     zones = rf.Zones(shapes, crs=4326)
     quick = rf.visits(table, zones, margin=margin)
-    monkeypatch.setattr("ringfence.geometry.motion.stays.grid_of", lambda *_, **__: NO_GRID)
+    monkeypatch.setattr("ringfence.plane.motion.stays.grid_of", lambda *_, **__: NO_GRID)
     assert len(quick) > 200
     assert_matches(quick.to_pylist(), rf.visits(table, zones, margin=margin).to_pylist())

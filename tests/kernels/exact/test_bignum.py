@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from ringfence.kernels.exact import bignum
 from ringfence.kernels.exact.in_circle import exact_side, rounded_equation, rounded_side
 from ringfence.kernels.exact.orientation import UNDECIDED
-from ringfence.kernels.jit.compiler import kernel
-from ringfence.kernels.jit.types import Floats, OutFloatRows, OutInts
+from ringfence.native.compiler import kernel
+from ringfence.native.types import Floats, OutFloatRows, OutInts
 from tests import reference
 from tests.reference.shapes import LARGEST, circle_through, squared_distance, ulp
 

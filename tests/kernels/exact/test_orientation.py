@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from ringfence.kernels.exact.long_accumulator import dot_sign
 from ringfence.kernels.exact.orientation import UNDECIDED, filtered_determinant, refined_cross
-from ringfence.kernels.jit.compiler import kernel
-from ringfence.kernels.jit.types import FloatRows, Floats, OutIntRows
+from ringfence.native.compiler import kernel
+from ringfence.native.types import FloatRows, Floats, OutIntRows
 from tests import reference, strategies
 
 

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ringfence.errors import InputError, Option
-from ringfence.files.arrow.parse_numbers import (
+from ringfence.cells.names import listing
+from ringfence.cells.numbers import (
     MARKS,
     Notation,
     as_strings,
@@ -18,11 +18,11 @@ from ringfence.files.arrow.parse_numbers import (
     notation_of,
     to_floats,
 )
-from ringfence.files.arrow.parse_times import TimeReader, choose_time_reader
-from ringfence.files.arrow.to_text import to_text
-from ringfence.files.points.source import SAMPLE_ROWS, PointSchema
-from ringfence.geometry.core.arrays import EXACT_INTEGERS, BoolArray
-from ringfence.geometry.inputs.names import listing
+from ringfence.cells.times import TimeReader, choose_time_reader
+from ringfence.cells.to_text import to_text
+from ringfence.coordinates.resolve import SAMPLE_ROWS, PointSchema
+from ringfence.core.arrays import EXACT_INTEGERS, BoolArray
+from ringfence.errors import InputError, Option
 from ringfence.jobs.count.tally import Skipped
 from ringfence.jobs.group_keys import tidy_labels
 from ringfence.jobs.options import CountOptions

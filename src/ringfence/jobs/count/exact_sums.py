@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ringfence.geometry.core.arrays import FloatArray, IntArray, ObjectArray
+from ringfence.core.arrays import FloatArray, IntArray, ObjectArray
 
 # `bincount` adds in float64, which holds 2**27 such digits exactly. An int64 holds 2**37.
 _BITS = 26

@@ -8,14 +8,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ringfence.cells.names import find_column
+from ringfence.cells.numbers import DEGREES, holds_numbers, holds_text, to_floats
+from ringfence.coordinates.column_names import added_names
+from ringfence.coordinates.resolve import Batch, Source
+from ringfence.core.arrays import FloatArray, IntArray
+from ringfence.core.ragged import to_shapely
 from ringfence.errors import InputWarning, Note, counted
-from ringfence.files.arrow.column_names import added_names
-from ringfence.files.arrow.parse_numbers import DEGREES, holds_numbers, holds_text, to_floats
-from ringfence.files.points.source import Batch, Source
-from ringfence.files.write.result import Summary
-from ringfence.geometry.core.arrays import FloatArray, IntArray
-from ringfence.geometry.core.ragged import to_shapely
-from ringfence.geometry.inputs.names import find_column
+from ringfence.formats.results.result import Summary
 from ringfence.jobs.assign_zones import ZoneAssigner, zone_fields
 from ringfence.jobs.count.columns import (
     GroupColumn,

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ringfence.geometry.core.arrays import BoolArray, IntArray
+from ringfence.core.arrays import BoolArray, IntArray
 from ringfence.jobs.count.exact_sums import ExactSums
 from ringfence.jobs.group_keys import encode_labels
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from ringfence.cells.times import SECOND
 from ringfence.errors import InputWarning
-from ringfence.files.arrow.parse_times import SECOND
-from ringfence.geometry.motion.stays import Fixes
+from ringfence.plane.motion.stays import Fixes
 
 _HOUR = 3600 * SECOND
 _DAY = 24 * _HOUR

@@ -10,12 +10,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ringfence.cells.names import find_column, listing
+from ringfence.cells.numbers import as_strings
+from ringfence.cells.times import UNITS, TimeReader, Times, choose_time_reader
+from ringfence.coordinates.resolve import Batch, PointSchema, Source
+from ringfence.core.arrays import IntArray
 from ringfence.errors import InputError, Option
-from ringfence.files.arrow.parse_numbers import as_strings
-from ringfence.files.arrow.parse_times import UNITS, TimeReader, Times, choose_time_reader
-from ringfence.files.points.source import Batch, PointSchema, Source
-from ringfence.geometry.core.arrays import IntArray
-from ringfence.geometry.inputs.names import find_column, listing
 from ringfence.jobs.options import Names, split_names
 from ringfence.jobs.stream import BATCH_ROWS
 from ringfence.jobs.visits.options import VisitOptions

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from ringfence.earth.ellipsoid import Ellipsoid
-from ringfence.geometry.core.arrays import BoolArray, FloatArray, IntArray
-from ringfence.geometry.motion.stays import NO_FIXES, Fixes
+from ringfence.core.arrays import BoolArray, FloatArray, IntArray
+from ringfence.globe.ellipsoid import Ellipsoid
 from ringfence.jobs.visits.fix_log import in_track_order
+from ringfence.plane.motion.stays import NO_FIXES, Fixes
 
 _NEAR_ORIGIN = 1_000_000  # Metres.
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ringfence.geometry.core.arrays import BoolArray
-from ringfence.geometry.motion.stays import Fixes, order_by
+from ringfence.core.arrays import BoolArray
 from ringfence.jobs.group_keys import encode_labels
 from ringfence.jobs.stream import BATCH_ROWS
+from ringfence.plane.motion.stays import Fixes, order_by
 
 _IN_MEMORY = 2**25  # Bytes. A million fixes never touch the disk.
 _TYPES: tuple[Any, ...] = (np.int64, np.int64, np.float64, np.float64)

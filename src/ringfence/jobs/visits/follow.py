@@ -5,16 +5,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ringfence.earth.crs import Reprojection, is_on_globe, parse_crs
-from ringfence.earth.ellipsoid import ellipsoid_of
-from ringfence.earth.geo_trigger import GlobeZones
-from ringfence.earth.geo_zones import Zones
-from ringfence.earth.units import distance_limit
-from ringfence.geometry.motion.moving_zones import MovingZones
-from ringfence.geometry.motion.stays import Fixes, StayFinder
+from ringfence.coordinates.crs import Reprojection, is_on_globe, parse_crs
+from ringfence.globe.ellipsoid import ellipsoid_of
+from ringfence.globe.units import distance_limit
 from ringfence.jobs.assign_zones import ZoneAssigner
 from ringfence.jobs.visits.failed_fixes import FailedFixes
 from ringfence.jobs.visits.fix_log import FixLog
+from ringfence.plane.motion.moving_zones import MovingZones
+from ringfence.plane.motion.stays import Fixes, StayFinder
+from ringfence.shapes.trigger import GlobeZones
+from ringfence.shapes.zones import Zones
 
 
 def follow_log(log: FixLog, assigner: ZoneAssigner, margin: float, max_gap: float) -> StayFinder:

@@ -8,15 +8,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import shapely
 
+from ringfence.cells.numbers import is_text
+from ringfence.cells.times import SECOND, Times
+from ringfence.coordinates.column_names import added_names
+from ringfence.coordinates.resolve import Batch, Source
+from ringfence.core.arrays import BoolArray
+from ringfence.core.ragged import to_shapely
 from ringfence.errors import InputError, InputWarning, Note, Option, counted
-from ringfence.files.arrow.column_names import added_names
-from ringfence.files.arrow.parse_numbers import is_text
-from ringfence.files.arrow.parse_times import SECOND, Times
-from ringfence.files.points.source import Batch, Source
-from ringfence.files.write.result import Summary
-from ringfence.geometry.core.arrays import BoolArray
-from ringfence.geometry.core.ragged import to_shapely
-from ringfence.geometry.motion.stays import Fixes, StayFinder, Stays
+from ringfence.formats.results.result import Summary
 from ringfence.jobs.assign_zones import ZoneAssigner, open_assigner, zone_fields
 from ringfence.jobs.group_keys import encode_labels, lookalikes, tidy_labels
 from ringfence.jobs.run_stats import RunStats
@@ -26,6 +25,7 @@ from ringfence.jobs.visits.columns import TrackColumns, open_columns
 from ringfence.jobs.visits.fix_log import FixLog, Labelled, merge_logs
 from ringfence.jobs.visits.follow import follow_log, margin_of
 from ringfence.jobs.visits.options import VisitOptions
+from ringfence.plane.motion.stays import Fixes, StayFinder, Stays
 
 
 def open_visits(

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import ClassVar, Literal
 
-from ringfence.earth.units import parse_distance
+from ringfence.cells.times import SECOND
 from ringfence.errors import InputError, Option
-from ringfence.files.arrow.parse_times import SECOND
+from ringfence.globe.units import parse_distance
 from ringfence.jobs.options import Names, ResultOptions, ZoneOptions
 
 Duration = float | str | timedelta

@@ -5,9 +5,9 @@ import math
 from ringfence.kernels.distance.nearest_edge import compare_distances, length_of
 from ringfence.kernels.distance.within_distance import compare_to_margin
 from ringfence.kernels.exact.orientation import ROUNDOFF, UNDERFLOW
-from ringfence.kernels.jit.compiler import brief_kernel, inlined, kernel
-from ringfence.kernels.jit.types import Column, OutInt8s
 from ringfence.kernels.locate.ray_crossing import INSIDE, OUTSIDE, Answers
+from ringfence.native.compiler import brief_kernel, inlined, kernel
+from ringfence.native.types import Column, OutInt8s
 
 # The centre's x and y, and the radius.
 Disk = tuple[float, float, float]

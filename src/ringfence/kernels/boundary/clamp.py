@@ -48,10 +48,10 @@ from ringfence.kernels.distance.nearest_edge import (
 from ringfence.kernels.distance.tree_walk import ALL_LEAVES, EdgeRuns, nearest_first
 from ringfence.kernels.distance.within_distance import compare_to_margin
 from ringfence.kernels.index.part_tree import PartTree
-from ringfence.kernels.jit.compiler import brief_kernel, helper, inlined, kernel
-from ringfence.kernels.jit.types import Column, OutFloatRows
 from ringfence.kernels.measure.rings import precedes
 from ringfence.kernels.primitives import Segment, box_of_edge, edge_at
+from ringfence.native.compiler import brief_kernel, helper, inlined, kernel
+from ringfence.native.types import Column, OutFloatRows
 
 # Steps between floats by which a proposed point is moved until it passes.
 NUDGES = (0.0, 1.0, 4.0, 16.0)

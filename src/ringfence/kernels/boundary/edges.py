@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from ringfence.kernels.distance.tree_walk import EdgeRuns
 from ringfence.kernels.index.part_tree import RUN_BITS, PartTree, bound_runs, skip_far_runs
-from ringfence.kernels.jit.compiler import brief_kernel, helper, inlined
-from ringfence.kernels.jit.types import Ints, OutFloatRows
 from ringfence.kernels.locate.ray_crossing import OUTSIDE
 from ringfence.kernels.locate.tree_query import locate_in_part
 from ringfence.kernels.measure.rings import bounds_of
 from ringfence.kernels.motion.segment_crossings import side_of, skip_clear_runs
 from ringfence.kernels.primitives import Box, Segment, edge_at, store_box
+from ringfence.native.compiler import brief_kernel, helper, inlined
+from ringfence.native.types import Ints, OutFloatRows
 
 Vector = tuple[float, float]
 

@@ -5,13 +5,13 @@ import numpy as np
 from ringfence.kernels.boundary.edges import Boundary, covers, location_in, next_part_in
 from ringfence.kernels.boundary.raycast import first_edge, gate_of
 from ringfence.kernels.index.part_tree import PartTree, skip_far_runs
-from ringfence.kernels.jit.compiler import brief_kernel, helper, kernel
-from ringfence.kernels.jit.intrinsics import stack_array
-from ringfence.kernels.jit.types import FloatRows, OutInt8s
 from ringfence.kernels.locate.ray_crossing import OUTSIDE
 from ringfence.kernels.measure.rings import precedes
 from ringfence.kernels.motion.segment_crossings import side_of
 from ringfence.kernels.primitives import Box, box_at, box_of_edge, edge_at, overlap
+from ringfence.native.compiler import brief_kernel, helper, kernel
+from ringfence.native.intrinsics import stack_array
+from ringfence.native.types import FloatRows, OutInt8s
 
 
 @helper

@@ -27,13 +27,13 @@ from ringfence.kernels.distance.nearest_edge import (
 )
 from ringfence.kernels.distance.tree_walk import ALL_LEAVES, EdgeRuns, nearest_first
 from ringfence.kernels.distance.within_distance import is_ahead
-from ringfence.kernels.jit.compiler import brief_kernel, helper, inlined, kernel
-from ringfence.kernels.jit.intrinsics import greater, lesser
-from ringfence.kernels.jit.types import Column, OutFloatRows, OutIntRows
 from ringfence.kernels.locate.ray_crossing import BOUNDARY, INSIDE
 from ringfence.kernels.measure.rings import precedes
 from ringfence.kernels.motion.segment_crossings import side_of
 from ringfence.kernels.primitives import Segment, edge_at
+from ringfence.native.compiler import brief_kernel, helper, inlined, kernel
+from ringfence.native.intrinsics import greater, lesser
+from ringfence.native.types import Column, OutFloatRows, OutIntRows
 
 SMALLEST = 5e-324
 

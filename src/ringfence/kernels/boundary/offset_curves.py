@@ -10,8 +10,8 @@ from typing import NamedTuple
 from ringfence.kernels.boundary.edges import Vector, direction
 from ringfence.kernels.distance.nearest_edge import length_of
 from ringfence.kernels.distance.within_distance import span_within
-from ringfence.kernels.jit.compiler import helper, inlined
 from ringfence.kernels.primitives import Segment
+from ringfence.native.compiler import helper, inlined
 
 
 class Curve(NamedTuple):

@@ -23,9 +23,6 @@ from ringfence.kernels.distance.tree_walk import ALL_LEAVES, EdgeRuns, nearest_f
 from ringfence.kernels.exact import bignum
 from ringfence.kernels.exact.bignum import ARENA_WORDS
 from ringfence.kernels.exact.orientation import UNDERFLOW, filtered_determinant
-from ringfence.kernels.jit.compiler import brief_kernel, helper, inlined, kernel
-from ringfence.kernels.jit.intrinsics import greater, row_overlaps, stack_array
-from ringfence.kernels.jit.types import Column, FloatRows, OutFloatRows, OutIntRows, OutInts
 from ringfence.kernels.locate.ray_crossing import OUTSIDE, TOUCHES, meet_ray_exactly
 from ringfence.kernels.motion.segment_crossings import (
     is_aside,
@@ -35,6 +32,9 @@ from ringfence.kernels.motion.segment_crossings import (
     time_of,
 )
 from ringfence.kernels.primitives import Segment, box_at, box_of_edge, edge_at
+from ringfence.native.compiler import brief_kernel, helper, inlined, kernel
+from ringfence.native.intrinsics import greater, row_overlaps, stack_array
+from ringfence.native.types import Column, FloatRows, OutFloatRows, OutIntRows, OutInts
 
 # A box's time is two differences and a quotient, so this much less is surely no later.
 ROUNDED_DOWN = 1 - 2.0**-50

@@ -6,11 +6,11 @@ The rings must not cross, and must have the inside on their left.
 import math
 
 from ringfence.kernels.boundary.edges import between, flipped
-from ringfence.kernels.jit.compiler import helper, inlined, kernel
-from ringfence.kernels.jit.intrinsics import unsigned
-from ringfence.kernels.jit.types import FloatRows, Floats, Ints, OutFloatRows, OutFloats, OutInts
 from ringfence.kernels.motion.segment_crossings import side_of
 from ringfence.kernels.primitives import Segment, box_at
+from ringfence.native.compiler import helper, inlined, kernel
+from ringfence.native.intrinsics import unsigned
+from ringfence.native.types import FloatRows, Floats, Ints, OutFloatRows, OutFloats, OutInts
 
 # A trapezoid's row: its lower y and the x of its two ends there, and the same for its upper side.
 TRAPEZOID_COLUMNS = 6

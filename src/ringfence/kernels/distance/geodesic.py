@@ -6,7 +6,7 @@ angles in radians.
 
 import math
 
-from ringfence.kernels.jit.compiler import helper, inlined
+from ringfence.native.compiler import helper, inlined
 
 # The sine and cosine of a reduced latitude: its angle on the auxiliary sphere.
 Reduced = tuple[float, float]

@@ -14,11 +14,11 @@ from ringfence.kernels.distance.tree_walk import (
 from ringfence.kernels.exact import bignum
 from ringfence.kernels.exact.bignum import ARENA_WORDS
 from ringfence.kernels.exact.orientation import UNDERFLOW, refined_cross
-from ringfence.kernels.jit.compiler import brief_kernel, helper, inlined, kernel
-from ringfence.kernels.jit.intrinsics import greater, stack_array
-from ringfence.kernels.jit.types import Column, Ints, OutFloats, OutInts
 from ringfence.kernels.measure.rings import precedes
 from ringfence.kernels.primitives import Box, Segment, box_at, box_of_edge, edge_at
+from ringfence.native.compiler import brief_kernel, helper, inlined, kernel
+from ringfence.native.intrinsics import greater, stack_array
+from ringfence.native.types import Column, Ints, OutFloats, OutInts
 
 # Between these, squares and products of lengths are ordinary floats.
 SMALL, LARGE = 2.0**-400, 2.0**400

@@ -12,11 +12,11 @@ import numpy as np
 
 from ringfence.kernels.distance.geodesic import Reduced, geodesic, reduced
 from ringfence.kernels.distance.tree_walk import EdgeRuns, leaves_for, nearest_first
-from ringfence.kernels.jit.compiler import helper, inlined, kernel
-from ringfence.kernels.jit.intrinsics import greater, lesser, unsigned
-from ringfence.kernels.jit.types import Column, FloatRows, Ints, OutFloatRows, OutInts
 from ringfence.kernels.measure.rings import precedes
 from ringfence.kernels.primitives import Segment, edge_at
+from ringfence.native.compiler import helper, inlined, kernel
+from ringfence.native.intrinsics import greater, lesser, unsigned
+from ringfence.native.types import Column, FloatRows, Ints, OutFloatRows, OutInts
 
 # Along an edge of at most this many degrees, the approach to a point is so nearly linear that
 # each step of the secant method gains two digits or more.

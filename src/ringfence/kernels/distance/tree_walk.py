@@ -13,11 +13,11 @@ from ringfence.kernels.index.packed_rtree import (
     children,
     push_by_distance,
 )
-from ringfence.kernels.jit.compiler import helper, inlined, kernel
-from ringfence.kernels.jit.intrinsics import lowest_bit, stack_array
-from ringfence.kernels.jit.types import FloatRows, Ints, OutFloatRows
 from ringfence.kernels.measure.rings import bounds_of
 from ringfence.kernels.primitives import store_box
+from ringfence.native.compiler import helper, inlined, kernel
+from ringfence.native.intrinsics import lowest_bit, stack_array
+from ringfence.native.types import FloatRows, Ints, OutFloatRows
 
 Leaves = tuple[int, int]  # The first and the last leaf to search.
 ALL_LEAVES = (0, 2**62)

@@ -13,9 +13,9 @@ from ringfence.kernels.distance.nearest_edge import (
 from ringfence.kernels.enclose.unit_vectors import sine_cosine
 from ringfence.kernels.exact import double_double as pairs
 from ringfence.kernels.exact.orientation import ROUNDOFF, UNDECIDED, UNDERFLOW, cross_sign
-from ringfence.kernels.jit.compiler import helper, inlined
-from ringfence.kernels.jit.intrinsics import greater, lesser
 from ringfence.kernels.primitives import Segment
+from ringfence.native.compiler import helper, inlined
+from ringfence.native.intrinsics import greater, lesser
 
 # Each step shrinks the error by about the distance as a share of the globe's radius.
 NEWTON_STEPS = 4

@@ -8,8 +8,8 @@ import math
 
 from ringfence.kernels.enclose.unit_vectors import RADIAN, sine_cosine
 from ringfence.kernels.exact.triple_product import Vector
-from ringfence.kernels.jit.compiler import helper, inlined
-from ringfence.kernels.jit.types import OutFloatRows
+from ringfence.native.compiler import helper, inlined
+from ringfence.native.types import OutFloatRows
 
 # A place on an arc: longitude, latitude, the latitude's cosine, and the arc's slope on the map.
 Station = tuple[float, float, float, float]

@@ -5,9 +5,9 @@ import numpy as np
 from ringfence.kernels.exact import bignum
 from ringfence.kernels.exact.bignum import ARENA_WORDS, DIGIT_BITS, BigNum
 from ringfence.kernels.exact.float_parts import EXPONENT_BIAS
-from ringfence.kernels.jit.compiler import helper, kernel
-from ringfence.kernels.jit.intrinsics import stack_array
-from ringfence.kernels.jit.types import Floats, Ints, OutFloats, OutInts
+from ringfence.native.compiler import helper, kernel
+from ringfence.native.intrinsics import stack_array
+from ringfence.native.types import Floats, Ints, OutFloats, OutInts
 
 # The digits that any sum of floats fits in, with room to carry.
 LOWEST_PLACE = -EXPONENT_BIAS // DIGIT_BITS

@@ -19,10 +19,10 @@ from ringfence.kernels.exact import bignum, double_double
 from ringfence.kernels.exact.bignum import ARENA_WORDS, BigNum, BigVector
 from ringfence.kernels.exact.double_double import Pair, PairVector
 from ringfence.kernels.exact.rounded_quotient import rounded_quotient
-from ringfence.kernels.jit.compiler import brief_kernel, helper, inlined, kernel
-from ringfence.kernels.jit.intrinsics import fma, stack_array
-from ringfence.kernels.jit.types import FloatRows, Ints, OutFloatRows, OutFloats, OutInts
 from ringfence.kernels.primitives import Segment
+from ringfence.native.compiler import brief_kernel, helper, inlined, kernel
+from ringfence.native.intrinsics import fma, stack_array
+from ringfence.native.types import FloatRows, Ints, OutFloatRows, OutFloats, OutInts
 
 # A rectangle is a row of numbers: x and y of four corners and of the centre, then four measures.
 CENTER, LENGTH, WIDTH, AREA, ANGLE, RECTANGLE_WORDS = 8, 10, 11, 12, 13, 14

@@ -6,9 +6,9 @@ sector's two outermost places are kept. That finds every gap wider than a sector
 
 import numpy as np
 
-from ringfence.kernels.jit.compiler import helper, kernel
-from ringfence.kernels.jit.intrinsics import stack_array, unsigned
-from ringfence.kernels.jit.types import Floats, Ints, OutBytes, OutIntRows, OutInts
+from ringfence.native.compiler import helper, kernel
+from ringfence.native.intrinsics import stack_array, unsigned
+from ringfence.native.types import Floats, Ints, OutBytes, OutIntRows, OutInts
 
 MAX_SECTORS = 360
 

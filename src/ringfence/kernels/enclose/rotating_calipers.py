@@ -13,10 +13,10 @@ from ringfence.kernels.exact import bignum, double_double
 from ringfence.kernels.exact.bignum import ARENA_WORDS, BigNum, BigVector
 from ringfence.kernels.exact.double_double import Pair, PairVector
 from ringfence.kernels.exact.orientation import ROUNDOFF, UNDECIDED, UNDERFLOW, cross_sign
-from ringfence.kernels.jit.compiler import helper, inlined, kernel
-from ringfence.kernels.jit.intrinsics import stack_array, unsigned
-from ringfence.kernels.jit.types import FloatRows, Ints, OutFloats, OutInts
 from ringfence.kernels.primitives import Segment
+from ringfence.native.compiler import helper, inlined, kernel
+from ringfence.native.intrinsics import stack_array, unsigned
+from ringfence.native.types import FloatRows, Ints, OutFloats, OutInts
 
 # The corner where the frame's edge starts, then those farthest ahead of, above and behind it.
 Frame = tuple[int, int, int, int]

@@ -9,8 +9,8 @@ import math
 
 from ringfence.kernels.enclose.unit_vectors import RADIAN, sine_cosine, vector_at
 from ringfence.kernels.exact.triple_product import Vector, cross, dot, unit
-from ringfence.kernels.jit.compiler import helper, kernel
-from ringfence.kernels.jit.types import FloatRows, Floats, Ints, OutFloats
+from ringfence.native.compiler import helper, kernel
+from ringfence.native.types import FloatRows, Floats, Ints, OutFloats
 
 # Three-point Gauss-Legendre quadrature on 0..1 errs by under 1e-14 on arcs of this many radians.
 NODES = (0.5 - math.sqrt(0.15), 0.5, 0.5 + math.sqrt(0.15))

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from ringfence.kernels.exact.triple_product import Vector
-from ringfence.kernels.jit.compiler import inlined, kernel
-from ringfence.kernels.jit.intrinsics import fma, unsigned
-from ringfence.kernels.jit.types import FloatRows, Floats, OutFloatRows, OutFloats
+from ringfence.native.compiler import inlined, kernel
+from ringfence.native.intrinsics import fma, unsigned
+from ringfence.native.types import FloatRows, Floats, OutFloatRows, OutFloats
 
 RADIAN = 180 / math.pi
 # Taylor's series, highest power first. The next terms are under 1e-17 at 45 degrees.

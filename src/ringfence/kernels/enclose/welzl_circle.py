@@ -20,9 +20,9 @@ from ringfence.kernels.exact.in_circle import (
 )
 from ringfence.kernels.exact.orientation import ROUNDOFF, UNDECIDED, UNDERFLOW, orientation
 from ringfence.kernels.exact.rounded_quotient import rounded_quotient
-from ringfence.kernels.jit.compiler import brief_kernel, helper, inlined, kernel
-from ringfence.kernels.jit.intrinsics import stack_array
-from ringfence.kernels.jit.types import FloatRows, Ints, OutFloatRows, OutInts
+from ringfence.native.compiler import brief_kernel, helper, inlined, kernel
+from ringfence.native.intrinsics import stack_array
+from ringfence.native.types import FloatRows, Ints, OutFloatRows, OutInts
 
 # The most corners that `small_circle` takes.
 FEW_CORNERS = 128

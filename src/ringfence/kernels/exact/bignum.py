@@ -8,8 +8,8 @@ gives the sign.
 import math
 
 from ringfence.kernels.exact.float_parts import EXPONENT_BIAS, unpack_float
-from ringfence.kernels.jit.compiler import helper, inlined
-from ringfence.kernels.jit.types import OutInts
+from ringfence.native.compiler import helper, inlined
+from ringfence.native.types import OutInts
 
 # Where the digits start in the arena, how many there are, and the place of the lowest.
 BigNum = tuple[int, int, int]

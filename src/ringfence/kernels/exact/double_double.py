@@ -5,8 +5,8 @@ in plain floats would give up on all of them.
 """
 
 from ringfence.kernels.exact.orientation import ROUNDOFF, UNDECIDED, two_difference
-from ringfence.kernels.jit.compiler import helper
-from ringfence.kernels.jit.intrinsics import fma
+from ringfence.native.compiler import helper
+from ringfence.native.intrinsics import fma
 
 # A float, and what rounding to it lost.
 Pair = tuple[float, float]

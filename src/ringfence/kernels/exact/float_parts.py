@@ -1,7 +1,7 @@
 """A float as an integer times a power of two."""
 
-from ringfence.kernels.jit.compiler import inlined
-from ringfence.kernels.jit.intrinsics import float_bits
+from ringfence.native.compiler import inlined
+from ringfence.native.intrinsics import float_bits
 
 # `abs(value)` is `significand * 2**(exponent - EXPONENT_BIAS)`.
 EXPONENT_BIAS = 1075

@@ -7,8 +7,8 @@ is `pull / (2 * weight)`.
 from ringfence.kernels.exact import bignum, double_double
 from ringfence.kernels.exact.bignum import BigNum, BigVector
 from ringfence.kernels.exact.double_double import Pair, PairVector
-from ringfence.kernels.jit.compiler import helper, inlined
-from ringfence.kernels.jit.types import OutFloatRows, OutInts
+from ringfence.native.compiler import helper, inlined
+from ringfence.native.types import OutFloatRows, OutInts
 
 # The rows of up to three points on the circle, and how many there are.
 Support = tuple[int, int, int, int]

@@ -9,9 +9,9 @@ from ringfence.kernels.exact import bignum
 from ringfence.kernels.exact.bignum import ARENA_WORDS
 from ringfence.kernels.exact.in_circle import exact_side, rounded_equation, rounded_side, wide_step
 from ringfence.kernels.exact.orientation import ROUNDOFF, UNDECIDED, UNDERFLOW
-from ringfence.kernels.jit.compiler import helper, inlined
-from ringfence.kernels.jit.intrinsics import stack_array, unsigned
-from ringfence.kernels.jit.types import OutFloatRows
+from ringfence.native.compiler import helper, inlined
+from ringfence.native.intrinsics import stack_array, unsigned
+from ringfence.native.types import OutFloatRows
 
 # A term of the determinant carries 11 roundings. The terms add up to no more than the products of
 # the squared distances in pairs, since a cross product is at most the product of two lengths.

@@ -7,9 +7,9 @@ It is kept as signed 27-bit digits in 64-bit words, which leaves room to carry o
 import numpy as np
 
 from ringfence.kernels.exact.float_parts import unpack_float
-from ringfence.kernels.jit.compiler import helper
-from ringfence.kernels.jit.intrinsics import stack_array
-from ringfence.kernels.jit.types import Floats, OutInts
+from ringfence.native.compiler import helper
+from ringfence.native.intrinsics import stack_array
+from ringfence.native.types import Floats, OutInts
 
 DIGIT_BITS = 27
 DIGIT_MASK = (1 << DIGIT_BITS) - 1

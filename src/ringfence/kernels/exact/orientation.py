@@ -7,9 +7,9 @@ with their rounding errors added back, and integers.
 import numpy as np
 
 from ringfence.kernels.exact.long_accumulator import dot_sign
-from ringfence.kernels.jit.compiler import brief_kernel, helper, inlined, kernel
-from ringfence.kernels.jit.intrinsics import fma, stack_array
-from ringfence.kernels.jit.types import Column, OutInt8s
+from ringfence.native.compiler import brief_kernel, helper, inlined, kernel
+from ringfence.native.intrinsics import fma, stack_array
+from ringfence.native.types import Column, OutInt8s
 
 # In place of a sign, from a stage that gives up.
 UNDECIDED = 2

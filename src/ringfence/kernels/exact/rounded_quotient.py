@@ -3,8 +3,8 @@
 import numpy as np
 
 from ringfence.kernels.exact.double_double import ERROR, Pair, minus
-from ringfence.kernels.jit.compiler import inlined
-from ringfence.kernels.jit.intrinsics import fma
+from ringfence.native.compiler import inlined
+from ringfence.native.intrinsics import fma
 
 
 @inlined

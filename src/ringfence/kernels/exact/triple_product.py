@@ -10,9 +10,9 @@ import numpy as np
 from ringfence.kernels.exact import bignum
 from ringfence.kernels.exact.bignum import ARENA_WORDS, BigNum
 from ringfence.kernels.exact.orientation import ROUNDOFF
-from ringfence.kernels.jit.compiler import helper, inlined
-from ringfence.kernels.jit.intrinsics import fma, stack_array
-from ringfence.kernels.jit.types import OutInts
+from ringfence.native.compiler import helper, inlined
+from ringfence.native.intrinsics import fma, stack_array
+from ringfence.native.types import OutInts
 
 Vector = tuple[float, float, float]
 

@@ -7,26 +7,6 @@ Rounding there can cost speed only: any ring of input points is a safe filter.
 import numpy as np
 
 from ringfence.kernels.exact.orientation import filtered_determinant
-from ringfence.kernels.jit.compiler import helper, inlined, kernel
-from ringfence.kernels.jit.intrinsics import (
-    float_bits,
-    lowest_bit,
-    stack_array,
-    unsigned,
-)
-from ringfence.kernels.jit.simd import (
-    LANES,
-    at_most,
-    broadcast,
-)
-from ringfence.kernels.jit.types import (
-    Column,
-    FloatRows,
-    Floats,
-    OutFloatRows,
-    OutFloats,
-    OutInts,
-)
 from ringfence.kernels.locate.convex_sign_test import (
     LINE_WORDS,
     MARGIN,
@@ -35,6 +15,10 @@ from ringfence.kernels.locate.convex_sign_test import (
     fit_sides,
     to_unit_scale,
 )
+from ringfence.native.compiler import helper, inlined, kernel
+from ringfence.native.intrinsics import float_bits, lowest_bit, stack_array, unsigned
+from ringfence.native.simd import LANES, at_most, broadcast
+from ringfence.native.types import Column, FloatRows, Floats, OutFloatRows, OutFloats, OutInts
 
 MAX_SAMPLE = 1 << 12
 # Once the ring misses no more than this share, another side costs more than it saves.

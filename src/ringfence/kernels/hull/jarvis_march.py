@@ -7,9 +7,11 @@ has no branch that depends on a point.
 
 import numpy as np
 
-from ringfence.kernels.jit.compiler import inlined
-from ringfence.kernels.jit.intrinsics import count_bits, greater, lowest_bit, unsigned
-from ringfence.kernels.jit.simd import (
+from ringfence.kernels.locate.convex_sign_test import LONGEST, SHORTEST
+from ringfence.kernels.primitives import Box
+from ringfence.native.compiler import inlined
+from ringfence.native.intrinsics import count_bits, greater, lowest_bit, unsigned
+from ringfence.native.simd import (
     LANES,
     at_most,
     broadcast,
@@ -18,9 +20,7 @@ from ringfence.kernels.jit.simd import (
     narrow,
     store_lanes,
 )
-from ringfence.kernels.jit.types import OutFloat32s, OutFloats, OutInts
-from ringfence.kernels.locate.convex_sign_test import LONGEST, SHORTEST
-from ringfence.kernels.primitives import Box
+from ringfence.native.types import OutFloat32s, OutFloats, OutInts
 
 # Each corner costs a pass over the points, so past this many the chain is quicker.
 MAX_CORNERS = 40

@@ -1,9 +1,9 @@
 """Andrew's monotone chain: the exact hull of points sorted by x."""
 
 from ringfence.kernels.exact.orientation import orientation
-from ringfence.kernels.jit.compiler import helper, inlined, kernel
-from ringfence.kernels.jit.intrinsics import unsigned
-from ringfence.kernels.jit.types import Floats, OutInts
+from ringfence.native.compiler import helper, inlined, kernel
+from ringfence.native.intrinsics import unsigned
+from ringfence.native.types import Floats, OutInts
 
 
 @inlined

@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 from ringfence.kernels.hull.interior_filter import drop_inner_points
 from ringfence.kernels.hull.jarvis_march import jarvis_march
 from ringfence.kernels.hull.monotone_chain import hull_of_sorted
-from ringfence.kernels.jit.compiler import brief_kernel, helper, inlined, kernel
-from ringfence.kernels.jit.intrinsics import memory_from, prefetch, stack_array, unsigned
-from ringfence.kernels.jit.simd import LANES
-from ringfence.kernels.jit.types import (
+from ringfence.kernels.primitives import Box, union
+from ringfence.native.compiler import brief_kernel, helper, inlined, kernel
+from ringfence.native.intrinsics import memory_from, prefetch, stack_array, unsigned
+from ringfence.native.simd import LANES
+from ringfence.native.types import (
     Array,
     Column,
     Floats,
@@ -21,7 +22,6 @@ from ringfence.kernels.jit.types import (
     OutFloats,
     OutInts,
 )
-from ringfence.kernels.primitives import Box, union
 
 # A larger group repays a call of its own, and so does one with more points than this to sort.
 MAX_GROUP, MAX_RANKED = 8192, 768

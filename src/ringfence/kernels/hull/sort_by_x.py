@@ -1,8 +1,8 @@
 """Put points in order of x. Points of equal x keep their order."""
 
-from ringfence.kernels.jit.compiler import helper, kernel
-from ringfence.kernels.jit.intrinsics import greater, lesser, prefetch, unsigned
-from ringfence.kernels.jit.types import Column, OutFloats, OutInts
+from ringfence.native.compiler import helper, kernel
+from ringfence.native.intrinsics import greater, lesser, prefetch, unsigned
+from ringfence.native.types import Column, OutFloats, OutInts
 
 # A key that is out of place by more than this, on average, is better sorted afresh.
 MOVES_A_POINT = 8

@@ -27,8 +27,8 @@ from ringfence.kernels.enclose.unit_vectors import (
 )
 from ringfence.kernels.exact.triple_product import Vector, cross, dot, height, minor, moved, unit
 from ringfence.kernels.hull.spherical_quickhull import Links, list_range, quickhull
-from ringfence.kernels.jit.compiler import helper, inlined, kernel
-from ringfence.kernels.jit.types import FloatRows, Floats, Ints, OutFloatRows, OutIntRows, OutInts
+from ringfence.native.compiler import helper, inlined, kernel
+from ringfence.native.types import FloatRows, Floats, Ints, OutFloatRows, OutIntRows, OutInts
 
 # Radians, or 32 nm on Earth. From degrees to a vector and back a place moves by under 2e-15.
 MARGIN = 5e-15

@@ -12,9 +12,9 @@ import numpy as np
 
 from ringfence.kernels.enclose.unit_vectors import vector_at
 from ringfence.kernels.exact.triple_product import cross, dot, height, unit
-from ringfence.kernels.jit.compiler import helper, inlined, kernel
-from ringfence.kernels.jit.intrinsics import lesser, memory_from, stack_array, unsigned
-from ringfence.kernels.jit.types import FloatRows, Ints, OutBytes, OutInts
+from ringfence.native.compiler import helper, inlined, kernel
+from ringfence.native.intrinsics import lesser, memory_from, stack_array, unsigned
+from ringfence.native.types import FloatRows, Ints, OutBytes, OutInts
 
 END = -1
 # A larger group is first filtered by a ring of a few corners of a sample.

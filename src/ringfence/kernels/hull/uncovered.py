@@ -1,10 +1,10 @@
 """Check outlines against the points that they were drawn round."""
 
 from ringfence.kernels.index.part_tree import PartTree
-from ringfence.kernels.jit.compiler import kernel
-from ringfence.kernels.jit.types import Floats, Ints, OutInts
 from ringfence.kernels.locate.ray_crossing import OUTSIDE
 from ringfence.kernels.locate.tree_query import locate_in_part
+from ringfence.native.compiler import kernel
+from ringfence.native.types import Floats, Ints, OutInts
 
 
 @kernel

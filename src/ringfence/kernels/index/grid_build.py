@@ -17,10 +17,10 @@ from ringfence.kernels.index.grid_layout import (
     link_to,
 )
 from ringfence.kernels.index.grid_scatter import OVER_BUDGET, Scatter, Window, scatter
-from ringfence.kernels.jit.compiler import helper, inlined, kernel
-from ringfence.kernels.jit.intrinsics import unsigned
-from ringfence.kernels.jit.types import FloatRows, Ints, OutInt32s, OutIntRows
 from ringfence.kernels.primitives import edge_at
+from ringfence.native.compiler import helper, inlined, kernel
+from ringfence.native.intrinsics import unsigned
+from ringfence.native.types import FloatRows, Ints, OutInt32s, OutIntRows
 
 MAX_SPLIT_BITS = 4
 # Below this a cell is little wider than the padding round an edge.

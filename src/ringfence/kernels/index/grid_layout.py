@@ -10,7 +10,7 @@ the cell, then a closing item with the zone and the parity of all the part's oth
 
 from typing import NamedTuple
 
-from ringfence.kernels.jit.compiler import inlined
+from ringfence.native.compiler import inlined
 
 NO_ZONE = -1
 TOP_GRID = 1

@@ -11,10 +11,10 @@ from ringfence.kernels.index.grid_layout import (
     edge_item,
     fine_position,
 )
-from ringfence.kernels.jit.compiler import helper, inlined
-from ringfence.kernels.jit.intrinsics import unsigned
-from ringfence.kernels.jit.types import FloatRows, OutBytes, OutInt32s
 from ringfence.kernels.primitives import edge_at
+from ringfence.native.compiler import helper, inlined
+from ringfence.native.intrinsics import unsigned
+from ringfence.native.types import FloatRows, OutBytes, OutInt32s
 
 OVER_BUDGET = -1
 

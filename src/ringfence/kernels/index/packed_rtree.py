@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ringfence.kernels.jit.compiler import inlined, kernel
-from ringfence.kernels.jit.intrinsics import (
+from ringfence.kernels.primitives import Box, box_at, store_box, union
+from ringfence.native.compiler import inlined, kernel
+from ringfence.native.intrinsics import (
     greater,
     lesser,
     lowest_bit,
@@ -13,8 +14,7 @@ from ringfence.kernels.jit.intrinsics import (
     stack_array,
     unsigned,
 )
-from ringfence.kernels.jit.types import FloatRows, Ints, OutFloatRows, OutFloats, OutInts
-from ringfence.kernels.primitives import Box, box_at, store_box, union
+from ringfence.native.types import FloatRows, Ints, OutFloatRows, OutFloats, OutInts
 
 FAN_BITS = 3
 FAN = 1 << FAN_BITS

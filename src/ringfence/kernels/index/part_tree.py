@@ -8,11 +8,11 @@ import math
 from typing import NamedTuple
 
 from ringfence.kernels.index.packed_rtree import FAN, FAN_BITS, RTree
-from ringfence.kernels.jit.compiler import helper, inlined, kernel
-from ringfence.kernels.jit.intrinsics import unsigned
-from ringfence.kernels.jit.types import FloatRows, Ints, OutFloatRows
 from ringfence.kernels.measure.rings import bounds_of
 from ringfence.kernels.primitives import Box, box_at, overlap, store_box, union
+from ringfence.native.compiler import helper, inlined, kernel
+from ringfence.native.intrinsics import unsigned
+from ringfence.native.types import FloatRows, Ints, OutFloatRows
 
 RUN_BITS = 4
 RUN = 1 << RUN_BITS

@@ -9,8 +9,11 @@ import math
 import numpy as np
 
 from ringfence.kernels.exact.orientation import orientation
-from ringfence.kernels.jit.compiler import helper, inlined, kernel
-from ringfence.kernels.jit.intrinsics import (
+from ringfence.kernels.locate.ray_crossing import BOUNDARY, INSIDE, OUTSIDE, Answers
+from ringfence.kernels.measure.rings import bounds_of
+from ringfence.kernels.primitives import edge_at
+from ringfence.native.compiler import helper, inlined, kernel
+from ringfence.native.intrinsics import (
     greater,
     lesser,
     lowest_bit,
@@ -19,7 +22,7 @@ from ringfence.kernels.jit.intrinsics import (
     stack_array,
     unsigned,
 )
-from ringfence.kernels.jit.simd import (
+from ringfence.native.simd import (
     LANES,
     Float32x32,
     at_most,
@@ -28,11 +31,8 @@ from ringfence.kernels.jit.simd import (
     split_pairs,
     store_choice,
 )
-from ringfence.kernels.jit.strided import are_rows, prefetch_ahead
-from ringfence.kernels.jit.types import Column, FloatRows, OutFloat32s, OutInt8s
-from ringfence.kernels.locate.ray_crossing import BOUNDARY, INSIDE, OUTSIDE, Answers
-from ringfence.kernels.measure.rings import bounds_of
-from ringfence.kernels.primitives import edge_at
+from ringfence.native.strided import are_rows, prefetch_ahead
+from ringfence.native.types import Column, FloatRows, OutFloat32s, OutInt8s
 
 MAX_SIDES = 64
 LINE_WORDS = 3 * MAX_SIDES

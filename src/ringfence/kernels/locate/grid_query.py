@@ -20,20 +20,12 @@ from ringfence.kernels.index.grid_layout import (
     link_bits,
     link_position,
 )
-from ringfence.kernels.jit.compiler import brief_kernel, helper, inlined, kernel
-from ringfence.kernels.jit.intrinsics import bits_below, lowest_bit, prefetch, stack_array, unsigned
-from ringfence.kernels.jit.strided import read_block
-from ringfence.kernels.jit.types import (
-    Column,
-    FloatRows,
-    Int32s,
-    Ints,
-    OutInt8s,
-    OutInt32s,
-    OutInts,
-)
 from ringfence.kernels.locate.ray_crossing import INSIDE, OUTSIDE, Answers, location_from, meet_ray
 from ringfence.kernels.primitives import edge_at
+from ringfence.native.compiler import brief_kernel, helper, inlined, kernel
+from ringfence.native.intrinsics import bits_below, lowest_bit, prefetch, stack_array, unsigned
+from ringfence.native.strided import read_block
+from ringfence.native.types import Column, FloatRows, Int32s, Ints, OutInt8s, OutInt32s, OutInts
 
 BLOCK = 1024
 WORD_BITS = 64

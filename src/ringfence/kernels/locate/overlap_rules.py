@@ -1,10 +1,10 @@
 """Rules for points in several zones, applied as the cell index lists them, one point at a time."""
 
 from ringfence.kernels.index.grid_layout import NO_ZONE, Grid, is_link, link_position
-from ringfence.kernels.jit.compiler import kernel
-from ringfence.kernels.jit.types import Column, FloatRows, Int32s, Ints, OutInts
 from ringfence.kernels.locate.grid_query import cell_word, next_part, next_zone
 from ringfence.kernels.locate.ray_crossing import BOUNDARY, INSIDE
+from ringfence.native.compiler import kernel
+from ringfence.native.types import Column, FloatRows, Int32s, Ints, OutInts
 
 
 @kernel

@@ -3,10 +3,10 @@
 import math
 
 from ringfence.kernels.exact.orientation import exact_cross_sign, filtered_determinant
-from ringfence.kernels.jit.compiler import brief_kernel, helper, inlined, kernel
-from ringfence.kernels.jit.intrinsics import greater, lesser
-from ringfence.kernels.jit.types import Column, FloatRows, Ints, OutInt8s
 from ringfence.kernels.primitives import edge_at
+from ringfence.native.compiler import brief_kernel, helper, inlined, kernel
+from ringfence.native.intrinsics import greater, lesser
+from ringfence.native.types import Column, FloatRows, Ints, OutInt8s
 
 INSIDE, BOUNDARY, OUTSIDE = 1, 0, -1
 

@@ -5,11 +5,11 @@ import math
 from ringfence.kernels.index.grid_layout import NO_ZONE
 from ringfence.kernels.index.packed_rtree import FAN_BITS, list_overlapping
 from ringfence.kernels.index.part_tree import RUN_BITS, PartTree
-from ringfence.kernels.jit.compiler import inlined, kernel
-from ringfence.kernels.jit.intrinsics import unsigned
-from ringfence.kernels.jit.types import Column, Ints, OutInt8s, OutInts
 from ringfence.kernels.locate.ray_crossing import OUTSIDE, location_from, meet_edges
 from ringfence.kernels.primitives import box_at
+from ringfence.native.compiler import inlined, kernel
+from ringfence.native.intrinsics import unsigned
+from ringfence.native.types import Column, Ints, OutInt8s, OutInts
 
 # Up to these, trying every one is quicker than a tree.
 FEW_EDGES, FEW_PARTS = 32, 4

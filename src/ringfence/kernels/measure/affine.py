@@ -2,8 +2,8 @@
 
 import math
 
-from ringfence.kernels.jit.compiler import brief_kernel
-from ringfence.kernels.jit.types import FloatRows, OutFloatRows
+from ringfence.native.compiler import brief_kernel
+from ringfence.native.types import FloatRows, OutFloatRows
 
 Pair = tuple[float, float]
 

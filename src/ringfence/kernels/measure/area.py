@@ -12,10 +12,10 @@ from ringfence.kernels.exact.long_accumulator import (
     add_product,
     place_of,
 )
-from ringfence.kernels.jit.compiler import helper, kernel
-from ringfence.kernels.jit.intrinsics import stack_array
-from ringfence.kernels.jit.types import FloatRows, Ints, OutFloats, OutIntRows, OutInts
 from ringfence.kernels.primitives import edge_at
+from ringfence.native.compiler import helper, kernel
+from ringfence.native.intrinsics import stack_array
+from ringfence.native.types import FloatRows, Ints, OutFloats, OutIntRows, OutInts
 
 # Room above the largest product for the sum of all of them, and for its sign.
 HEADROOM = 3

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from ringfence.kernels.exact.orientation import refined_cross
-from ringfence.kernels.jit.compiler import kernel
-from ringfence.kernels.jit.types import FloatRows, Ints, OutFloats
 from ringfence.kernels.measure.rings import bounds_of, unit_exponent
 from ringfence.kernels.primitives import edge_at
+from ringfence.native.compiler import kernel
+from ringfence.native.types import FloatRows, Ints, OutFloats
 
 
 @kernel

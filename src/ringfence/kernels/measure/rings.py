@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from ringfence.kernels.exact.orientation import orientation, refined_cross
-from ringfence.kernels.jit.compiler import helper, inlined, kernel
-from ringfence.kernels.jit.intrinsics import greater, lesser, memory_from, unsigned
-from ringfence.kernels.jit.types import Column, FloatRows, Ints, OutFloatRows, OutFloats, OutInts
 from ringfence.kernels.primitives import edge_at, store_box
+from ringfence.native.compiler import helper, inlined, kernel
+from ringfence.native.intrinsics import greater, lesser, memory_from, unsigned
+from ringfence.native.types import Column, FloatRows, Ints, OutFloatRows, OutFloats, OutInts
 
 
 @helper

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from ringfence.kernels.exact import bignum
 from ringfence.kernels.exact.bignum import BigNum, minus, plus, sign, times
-from ringfence.kernels.jit.compiler import helper
-from ringfence.kernels.jit.types import OutInts
 from ringfence.kernels.motion.moves import MovingEdge
 from ringfence.kernels.primitives import Segment
+from ringfence.native.compiler import helper
+from ringfence.native.types import OutInts
 
 # The roots: those of the four coordinates in a segment's order, then where the cross product
 # falls through zero, and where it rises.

@@ -8,12 +8,12 @@ edge, or leaves it, there is only a rounded time.
 from typing import NamedTuple
 
 from ringfence.kernels.exact import bignum
-from ringfence.kernels.jit.compiler import helper, inlined
-from ringfence.kernels.jit.intrinsics import unsigned
-from ringfence.kernels.jit.types import OutFloatRows, OutIntRows, OutInts
 from ringfence.kernels.motion.contact_times import compare_roots, polynomial, solve
 from ringfence.kernels.motion.moves import MovingEdge
 from ringfence.kernels.primitives import Segment
+from ringfence.native.compiler import helper, inlined
+from ringfence.native.intrinsics import unsigned
+from ringfence.native.types import OutFloatRows, OutIntRows, OutInts
 
 # What a crossing does, as bits: the thing touches the zone, changes sides of the outline, starts
 # or stops touching it for a while, and comes into or out of the margin.

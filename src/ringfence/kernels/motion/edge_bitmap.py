@@ -7,10 +7,10 @@ infinity, and a cell that is set needlessly only costs a search.
 from typing import NamedTuple
 
 from ringfence.kernels.index.part_tree import PartTree
-from ringfence.kernels.jit.compiler import helper, inlined, kernel
-from ringfence.kernels.jit.intrinsics import greater, lesser, unsigned
-from ringfence.kernels.jit.types import Ints, OutInts
 from ringfence.kernels.primitives import Box, edge_at
+from ringfence.native.compiler import helper, inlined, kernel
+from ringfence.native.intrinsics import greater, lesser, unsigned
+from ringfence.native.types import Ints, OutInts
 
 # Cells on a side. The bitmap is 32 kB, which a first-level cache holds.
 SIDE = 512

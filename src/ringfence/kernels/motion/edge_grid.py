@@ -11,9 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ringfence.kernels.exact.orientation import filtered_determinant
-from ringfence.kernels.jit.compiler import helper, inlined, kernel
-from ringfence.kernels.jit.intrinsics import greater, lesser, stack_array, unsigned
-from ringfence.kernels.jit.types import FloatRows, Ints, OutFloats, OutInt32s, OutIntRows, OutInts
 from ringfence.kernels.motion.edge_bitmap import SLACK, in_cells
 from ringfence.kernels.motion.movers import (
     COUNT,
@@ -39,6 +36,9 @@ from ringfence.kernels.motion.zone_states import (
     WHOLE_MOVE,
 )
 from ringfence.kernels.primitives import Box, Segment, box_of_edge, edge_at, overlap
+from ringfence.native.compiler import helper, inlined, kernel
+from ringfence.native.intrinsics import greater, lesser, stack_array, unsigned
+from ringfence.native.types import FloatRows, Ints, OutFloats, OutInt32s, OutIntRows, OutInts
 
 # The most crossings of one move, and zones that a thing is in, that are dealt with here.
 MOST = 16

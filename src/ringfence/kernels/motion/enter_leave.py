@@ -6,9 +6,6 @@ import numpy as np
 
 from ringfence.kernels.index.packed_rtree import list_overlapping
 from ringfence.kernels.index.part_tree import PartTree
-from ringfence.kernels.jit.compiler import inlined, kernel
-from ringfence.kernels.jit.intrinsics import greater, unsigned
-from ringfence.kernels.jit.types import OutIntRows, OutInts
 from ringfence.kernels.motion.crossing_order import (
     AT_START,
     PART,
@@ -67,6 +64,9 @@ from ringfence.kernels.motion.zone_states import (
     report_end,
     settle,
 )
+from ringfence.native.compiler import inlined, kernel
+from ringfence.native.intrinsics import greater, unsigned
+from ringfence.native.types import OutIntRows, OutInts
 
 # Why `advance` stopped: it is done, or a buffer is too small.
 DONE, NEEDS_CROSSINGS, NEEDS_EVENTS, NEEDS_MEMBERSHIPS = range(4)

@@ -3,11 +3,11 @@
 import math
 from typing import NamedTuple
 
-from ringfence.kernels.jit.compiler import helper, inlined
-from ringfence.kernels.jit.intrinsics import greater, unsigned
-from ringfence.kernels.jit.types import Column, Ints, OutFloatRows, OutIntRows, OutInts
 from ringfence.kernels.motion.edge_bitmap import EdgeBitmap, is_clear
 from ringfence.kernels.motion.moves import PLANE, reach_of
+from ringfence.native.compiler import helper, inlined
+from ringfence.native.intrinsics import greater, unsigned
+from ringfence.native.types import Column, Ints, OutFloatRows, OutIntRows, OutInts
 
 # The columns of `Movers.floats`. `PROGRESS` is the share of its move that a thing has made, which
 # is 0 but between the two legs of a move over the antimeridian.

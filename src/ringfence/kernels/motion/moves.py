@@ -7,9 +7,9 @@ import math
 import sys
 from typing import NamedTuple
 
-from ringfence.kernels.jit.compiler import helper, inlined
-from ringfence.kernels.jit.intrinsics import greater, lesser
 from ringfence.kernels.primitives import Box, Segment
+from ringfence.native.compiler import helper, inlined
+from ringfence.native.intrinsics import greater, lesser
 
 # An edge at times 0 and 1. Each of its ends goes in a straight line.
 MovingEdge = tuple[Segment, Segment]

@@ -10,7 +10,6 @@ import math
 
 from ringfence.kernels.exact import bignum
 from ringfence.kernels.exact.orientation import FILTER_ERROR, UNDERFLOW
-from ringfence.kernels.jit.compiler import helper, inlined
 from ringfence.kernels.motion.contact_times import (
     FALLING,
     RISING,
@@ -40,6 +39,7 @@ from ringfence.kernels.motion.crossing_order import (
 )
 from ringfence.kernels.motion.moves import MovingEdge, seen_from
 from ringfence.kernels.primitives import Segment
+from ringfence.native.compiler import helper, inlined
 
 # Which polynomials are positive, and which negative, with these bits.
 Signs = tuple[int, int]

@@ -14,9 +14,6 @@ from ringfence.kernels.distance.within_distance import (
     is_within,
     span_within,
 )
-from ringfence.kernels.jit.compiler import helper, inlined
-from ringfence.kernels.jit.intrinsics import greater, stack_array
-from ringfence.kernels.jit.types import OutFloats
 from ringfence.kernels.motion.crossing_order import (
     DURING,
     JOIN,
@@ -29,6 +26,9 @@ from ringfence.kernels.motion.crossing_order import (
 )
 from ringfence.kernels.motion.moves import Globe, Move, MovingEdge, between, edge_when, seen_from
 from ringfence.kernels.primitives import Segment
+from ringfence.native.compiler import helper, inlined
+from ringfence.native.intrinsics import greater, stack_array
+from ringfence.native.types import OutFloats
 
 # Bisection finds a time to 2**-HALVINGS of a move.
 HALVINGS = 48

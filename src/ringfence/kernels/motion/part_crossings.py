@@ -5,8 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ringfence.kernels.index.part_tree import PartTree, skip_far_runs, vertices_of
-from ringfence.kernels.jit.compiler import inlined
-from ringfence.kernels.jit.types import FloatRows
 from ringfence.kernels.motion.crossing_order import Crossings
 from ringfence.kernels.motion.moves import TURN, Move, edge_when
 from ringfence.kernels.motion.moving_edges import cross_moving_edge
@@ -14,6 +12,8 @@ from ringfence.kernels.motion.near_crossings import cross_near
 from ringfence.kernels.motion.segment_crossings import QUICK_LOOK, cross_part, side_of
 from ringfence.kernels.motion.zone_poses import OutPoses, turns_behind
 from ringfence.kernels.primitives import Box, Segment, box_of_edge, edge_at, overlap, union
+from ringfence.native.compiler import inlined
+from ringfence.native.types import FloatRows
 
 
 class View(NamedTuple):

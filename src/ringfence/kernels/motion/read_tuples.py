@@ -7,10 +7,10 @@ in place, as a kernel's entry point does, and holds the GIL so that nothing chan
 import ctypes
 from typing import Any
 
-from ringfence.kernels.jit.compiler import brief_kernel
-from ringfence.kernels.jit.deferred import types
-from ringfence.kernels.jit.intrinsics import intrinsic
-from ringfence.kernels.jit.types import OutIntRows
+from ringfence.native.compiler import brief_kernel
+from ringfence.native.deferred import types
+from ringfence.native.intrinsics import intrinsic
+from ringfence.native.types import OutIntRows
 
 _WORD, _HEADER = ctypes.sizeof(ctypes.c_void_p), object.__basicsize__
 # Offsets in `PyObject`, `PyVarObject`, `PyFloatObject`, `PyListObject` and `PyTupleObject`.

@@ -15,8 +15,6 @@ from ringfence.kernels.exact.orientation import (
 )
 from ringfence.kernels.index.packed_rtree import FAN_BITS, RTree
 from ringfence.kernels.index.part_tree import RUN_BITS, PartTree, vertices_of
-from ringfence.kernels.jit.compiler import helper, inlined
-from ringfence.kernels.jit.intrinsics import lowest_bit
 from ringfence.kernels.motion.contact_times import FALLING
 from ringfence.kernels.motion.crossing_order import (
     AT_END,
@@ -31,6 +29,8 @@ from ringfence.kernels.motion.crossing_order import (
     make_exact,
 )
 from ringfence.kernels.primitives import Box, Segment, box_at, box_of_edge, edge_at, overlap
+from ringfence.native.compiler import helper, inlined
+from ringfence.native.intrinsics import lowest_bit
 
 # Past this many vertices, skipping runs is quicker than a look at every edge.
 QUICK_LOOK = 64

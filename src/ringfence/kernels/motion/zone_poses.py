@@ -13,12 +13,12 @@ from ringfence.kernels.index.part_tree import (
     refit_above,
     vertices_of,
 )
-from ringfence.kernels.jit.compiler import brief_kernel, helper, inlined
-from ringfence.kernels.jit.intrinsics import unsigned
-from ringfence.kernels.jit.types import Array, FloatRows, Ints, OutFloatRows, OutIntRows, OutInts
 from ringfence.kernels.measure.rings import bounds_of
 from ringfence.kernels.motion.edge_bitmap import EdgeBitmap, in_cells, set_cells
 from ringfence.kernels.primitives import Box, box_at, store_box, union
+from ringfence.native.compiler import brief_kernel, helper, inlined
+from ringfence.native.intrinsics import unsigned
+from ringfence.native.types import Array, FloatRows, Ints, OutFloatRows, OutIntRows, OutInts
 
 OutPoses = Annotated[NDArray[np.float64], Array("float64", 3, writable=True)]
 

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-from ringfence.kernels.jit.compiler import inlined
-from ringfence.kernels.jit.types import OutIntRows, OutInts
 from ringfence.kernels.motion.crossing_order import (
     AT_END,
     AT_START,
@@ -24,6 +22,8 @@ from ringfence.kernels.motion.crossing_order import (
     sort_crossings,
 )
 from ringfence.kernels.primitives import Segment
+from ringfence.native.compiler import inlined
+from ringfence.native.types import OutIntRows, OutInts
 
 LEAVE, ENTER = 0, 1
 # The columns of an event: the batch's row, the zone, `LEAVE` or `ENTER`, and how far through the

@@ -1,8 +1,8 @@
 """The centres of pixels: where they are, and how many a convex ring covers."""
 
-from ringfence.kernels.jit.compiler import inlined, kernel
-from ringfence.kernels.jit.intrinsics import unsigned
-from ringfence.kernels.jit.types import FloatRows, Ints, OutFloats, OutInts
+from ringfence.native.compiler import inlined, kernel
+from ringfence.native.intrinsics import unsigned
+from ringfence.native.types import FloatRows, Ints, OutFloats, OutInts
 
 # x = a * column + b * row + c, and y = d * column + e * row + f.
 Affine = tuple[float, float, float, float, float, float]

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ringfence.kernels.jit.compiler import inlined, kernel
-from ringfence.kernels.jit.intrinsics import greater, lesser
-from ringfence.kernels.jit.types import FloatRows, Ints
 from ringfence.kernels.primitives import edge_at
 from ringfence.kernels.raster.centres import Affine
 from ringfence.kernels.raster.scanline import Canvas, paint
+from ringfence.native.compiler import inlined, kernel
+from ringfence.native.intrinsics import greater, lesser
+from ringfence.native.types import FloatRows, Ints
 
 #: Neither a zone, nor no zone, nor a mask's 0 or 1.
 DOUBTFUL = -2

@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ringfence.kernels.exact.orientation import ROUNDOFF, UNDERFLOW, orientation
-from ringfence.kernels.jit.compiler import helper, inlined, kernel
-from ringfence.kernels.jit.intrinsics import greater, lesser, lowest_bit, unsigned
-from ringfence.kernels.jit.types import (
+from ringfence.kernels.primitives import Segment, box_at, edge_at
+from ringfence.native.compiler import helper, inlined, kernel
+from ringfence.native.intrinsics import greater, lesser, lowest_bit, unsigned
+from ringfence.native.types import (
     Array,
     FloatRows,
     Floats,
@@ -23,7 +24,6 @@ from ringfence.kernels.jit.types import (
     OutIntRows,
     OutInts,
 )
-from ringfence.kernels.primitives import Segment, box_at, edge_at
 
 # A crossing is six roundings of at most the size of the ends' x. The rest pays for the comparison.
 CROSSING_ERROR = 16 * ROUNDOFF

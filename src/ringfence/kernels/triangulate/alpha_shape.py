@@ -3,9 +3,6 @@
 import numpy as np
 
 from ringfence.kernels.exact.in_circumcircle import fits_radius
-from ringfence.kernels.jit.compiler import inlined, kernel
-from ringfence.kernels.jit.intrinsics import unsigned
-from ringfence.kernels.jit.types import Column, Int32s, Ints
 from ringfence.kernels.triangulate.delaunay import triangulate
 from ringfence.kernels.triangulate.mesh import (
     OUTSIDE,
@@ -20,6 +17,9 @@ from ringfence.kernels.triangulate.mesh import (
     twin,
 )
 from ringfence.kernels.triangulate.trace_rings import Traced, trace_rings
+from ringfence.native.compiler import inlined, kernel
+from ringfence.native.intrinsics import unsigned
+from ringfence.native.types import Column, Int32s, Ints
 
 UNNUMBERED = -1
 

@@ -8,9 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ringfence.kernels.jit.compiler import helper, inlined, kernel
-from ringfence.kernels.jit.intrinsics import greater, unsigned
-from ringfence.kernels.jit.types import Column, Int32s, Ints, OutFloatRows, OutFloats, OutInts
 from ringfence.kernels.triangulate.delaunay import triangulate
 from ringfence.kernels.triangulate.edge_heap import Entry, Heap, entry_at, goes_first, pop, push
 from ringfence.kernels.triangulate.edge_limit import limit_by_ratio, limit_by_spacing
@@ -33,6 +30,9 @@ from ringfence.kernels.triangulate.mesh import (
     twin,
 )
 from ringfence.kernels.triangulate.trace_rings import Traced, trace_rings
+from ringfence.native.compiler import helper, inlined, kernel
+from ringfence.native.intrinsics import greater, unsigned
+from ringfence.native.types import Column, Int32s, Ints, OutFloatRows, OutFloats, OutInts
 
 INSIDE = 1
 

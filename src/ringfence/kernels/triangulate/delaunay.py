@@ -5,9 +5,6 @@ next point short, and the rounds keep each cavity small, also on a grid, a line 
 """
 
 from ringfence.kernels.exact.in_circumcircle import in_circle
-from ringfence.kernels.jit.compiler import helper, inlined
-from ringfence.kernels.jit.intrinsics import unsigned
-from ringfence.kernels.jit.types import Column, Int32s, Ints
 from ringfence.kernels.triangulate.hilbert_sort import hilbert_sort
 from ringfence.kernels.triangulate.mesh import (
     GHOST,
@@ -26,6 +23,9 @@ from ringfence.kernels.triangulate.mesh import (
     turn,
     twin,
 )
+from ringfence.native.compiler import helper, inlined
+from ringfence.native.intrinsics import unsigned
+from ringfence.native.types import Column, Int32s, Ints
 
 # Each round has 2**this times the points of the one before.
 ROUND_BITS = 2

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from ringfence.kernels.jit.compiler import helper, inlined
-from ringfence.kernels.jit.intrinsics import unsigned
-from ringfence.kernels.jit.types import OutFloats, OutInt32s
 from ringfence.kernels.triangulate.mesh import Mesh, after, is_lower, origin
+from ringfence.native.compiler import helper, inlined
+from ringfence.native.intrinsics import unsigned
+from ringfence.native.types import OutFloats, OutInt32s
 
 # A length, and the edge that has it.
 Entry = tuple[float, int]

@@ -2,9 +2,6 @@
 
 import numpy as np
 
-from ringfence.kernels.jit.compiler import inlined
-from ringfence.kernels.jit.intrinsics import greater, lesser, unsigned
-from ringfence.kernels.jit.types import OutFloatRows
 from ringfence.kernels.triangulate.edge_heap import Heap, pop, push
 from ringfence.kernels.triangulate.mesh import (
     LEAST_SQUARE,
@@ -19,6 +16,9 @@ from ringfence.kernels.triangulate.mesh import (
     part_at,
     squared,
 )
+from ringfence.native.compiler import inlined
+from ringfence.native.intrinsics import greater, lesser, unsigned
+from ringfence.native.types import OutFloatRows
 
 # One point in so many may be a stray, and have no say in the limit.
 STRAYS = 50

@@ -6,10 +6,10 @@ One fixed grid would put a whole cluster in a single cell.
 
 import numpy as np
 
-from ringfence.kernels.jit.compiler import helper, inlined
-from ringfence.kernels.jit.intrinsics import greater, lesser, stack_array, unsigned
-from ringfence.kernels.jit.types import Int32s
 from ringfence.kernels.triangulate.mesh import Mesh, as_word
+from ringfence.native.compiler import helper, inlined
+from ringfence.native.intrinsics import greater, lesser, stack_array, unsigned
+from ringfence.native.types import Int32s
 
 SIDE_BITS = 6
 SIDE = 1 << SIDE_BITS

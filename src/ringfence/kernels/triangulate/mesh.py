@@ -14,9 +14,9 @@ import numpy as np
 
 from ringfence.kernels.exact.in_circumcircle import step_between
 from ringfence.kernels.exact.orientation import orientation
-from ringfence.kernels.jit.compiler import inlined
-from ringfence.kernels.jit.intrinsics import unsigned
-from ringfence.kernels.jit.types import OutFloatRows, OutInt32s
+from ringfence.native.compiler import inlined
+from ringfence.native.intrinsics import unsigned
+from ringfence.native.types import OutFloatRows, OutInt32s
 
 WORDS, PART, TWIN, SPARE = 8, 3, 4, 7
 GHOST = -1

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-from ringfence.kernels.jit.compiler import helper, inlined
-from ringfence.kernels.jit.types import OutInt32s
 from ringfence.kernels.triangulate.mesh import (
     OUTSIDE,
     SPARE,
@@ -17,6 +15,8 @@ from ringfence.kernels.triangulate.mesh import (
     turn,
     twin,
 )
+from ringfence.native.compiler import helper, inlined
+from ringfence.native.types import OutInt32s
 
 UNSEEN = -1
 

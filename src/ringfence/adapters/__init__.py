@@ -1,1 +1,0 @@
-"""The jobs on data frames and on clusters."""

@@ -1,0 +1,1 @@
+"""Geometry in cells and objects: WKT, WKB, GeoJSON, GeoArrow and shapely."""

@@ -1,0 +1,100 @@
+"""What every reader of zones hands back, from a file or from memory."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ringfence.core.arrays import FloatArray, IntArray
+from ringfence.core.outlines import Outlines, join_outlines, make_outlines
+from ringfence.core.ragged import Rings, assemble, owners, ring_zones
+from ringfence.errors import InputWarning, Note, counted
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+class Features(NamedTuple):
+    """One zone and one row of attributes a feature, with what their source declares."""
+
+    outlines: Outlines
+    attributes: "pa.Table | None" = None
+    crs: Any = None
+    #: Each feature's closed lines, which are looked for only where no feature has a polygon.
+    loops: Outlines | None = None
+    #: (n, 2), with NaN for a feature that is not one point. None if no feature is.
+    points: FloatArray | None = None
+    #: "planar", "spherical", or the name of a method for geodesics.
+    edges: str = "planar"
+    #: Whether a zone is declared to lie on the left of its rings, which matters on a sphere.
+    oriented: bool = False
+    #: Whether the coordinates are declared to be no place on a globe, as in a game.
+    is_planar: bool = False
+    notes: tuple[InputWarning, ...] = ()
+
+    @property
+    def has_polygons(self) -> bool:
+        return len(self.outlines.vertices) > 0
+
+    def noting(self, *notes: InputWarning) -> "Features":
+        return self._replace(notes=(*self.notes, *notes))
+
+
+def no_outlines(zones: int) -> Outlines:
+    """Zones that cover nothing."""
+    return make_outlines([], [0], [0], np.zeros(zones + 1, np.int64))
+
+
+def join_features(pieces: Sequence[Features]) -> Features:
+    """The geometry of all the pieces, in order."""
+    if len(pieces) == 1 and pieces[0].has_polygons:
+        return Features(pieces[0].outlines, points=pieces[0].points)
+    joined = Features(join_outlines([piece.outlines for piece in pieces]))
+    if not joined.has_polygons:
+        joined = joined._replace(loops=join_outlines([p.loops or p.outlines for p in pieces]))
+    if all(piece.points is None for piece in pieces):
+        return joined
+    points = [
+        np.full((p.outlines.zone_count, 2), np.nan) if p.points is None else p.points
+        for p in pieces
+    ]
+    return joined._replace(points=np.concatenate(points))
+
+
+def closed_lines(lines: Rings, zones: IntArray, zone_count: int) -> Outlines:
+    """Those lines that end where they start, a part each. `zones` numbers each line's feature."""
+    long = np.flatnonzero(lines.sizes >= 4)
+    ends = lines.vertices[lines.starts[long]], lines.vertices[lines.starts[long + 1] - 1]
+    closed = long[(ends[0] == ends[1]).all(axis=1)]
+    return assemble(lines.take(closed), closed, zones[closed], zone_count)
+
+
+def with_closed_lines(features: Features) -> Features:
+    """Where no feature has a polygon, the areas within closed lines."""
+    loops = features.loops
+    if features.has_polygons or loops is None or not len(loops.vertices):
+        return features
+    lines = counted(len(loops.ring_starts) - 1, "closed line")
+    note = Note(f"There are no polygons, so the zones are made from {lines}.")
+    among_others = np.flatnonzero(np.diff(loops.zone_starts)[ring_zones(loops)] > 1)
+    return features._replace(outlines=nest_rings(loops, among_others), loops=None).noting(note)
+
+
+def nest_rings(outlines: Outlines, chosen: IntArray) -> Outlines:
+    """Regroup some rings: one within another of its zone is a hole, and one within that is an
+    island. The other rings keep their parts."""
+    chosen = chosen[np.diff(outlines.ring_starts)[chosen] >= 4]
+    if not len(chosen):
+        return outlines
+    import shapely
+
+    zones, rings = ring_zones(outlines), Rings.of(outlines).take(chosen)
+    areas = shapely.polygons(shapely.linearrings(rings.vertices, indices=owners(rings.starts)))
+    outer, inner = chosen[shapely.STRtree(areas).query(areas, "contains")]
+    outer, inner = np.compress((zones[outer] == zones[inner]) & (outer != inner), [outer, inner], 1)
+    depth = np.bincount(inner, minlength=len(zones))
+    is_hole = (depth[inner] % 2 == 1) & (depth[outer] == depth[inner] - 1)
+    parts = outlines.part_starts[owners(outlines.part_starts)]  # Each is known by its first ring.
+    parts[chosen] = chosen
+    parts[inner[is_hole]] = outer[is_hole]
+    return assemble(Rings.of(outlines), parts, zones, outlines.zone_count, rank=depth)

@@ -1,0 +1,1 @@
+"""Compiled code that cuts, parses and joins text in bulk."""

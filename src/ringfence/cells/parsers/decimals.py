@@ -1,0 +1,187 @@
+"""Plain decimals to and from float64, exactly. Any other number is left to other code."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ringfence.cells.parsers.spans import SPACE, Bytes, Texts
+from ringfence.native.compiler import inlined, kernel
+from ringfence.native.deferred import ir, types
+from ringfence.native.intrinsics import (
+    fma,
+    intrinsic,
+    lowest_bit,
+    stack_array,
+    unsigned,
+    vector_pointer,
+)
+from ringfence.native.numba_private import cgutils
+from ringfence.native.types import Floats, OutBytes, OutFloats, OutInts
+
+MOST_CHARACTERS = 22  # Of a number that `write_decimals` writes.
+
+_ZERO, _MINUS, _PLUS, _DOT, _COMMA = b"0-+.,"
+_POWERS = np.array([float(10**n) for n in range(23)])  # All those that float64 holds exactly.
+LANES = 32  # The most characters of a number that is read here.
+
+
+def _digit_values(context: Any, builder: Any, data: Any, arguments: Any) -> tuple[Any, Any]:
+    """A vector of bytes as digits, and which of them are none."""
+    kind = ir.VectorType(ir.IntType(8), LANES)
+    source = vector_pointer(context, builder, data, arguments[0], arguments[1], kind)
+    values = builder.sub(builder.load(source, align=1), kind([_ZERO] * LANES))
+    return values, builder.icmp_unsigned(">", values, kind([9] * LANES))
+
+
+@intrinsic
+def _non_digits(_: Any, data: Any, start: Any) -> Any:
+    """A bit for each of `LANES` bytes from `start` on, the first lowest: clear for a digit."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        others = _digit_values(context, builder, data, arguments)[1]
+        return builder.zext(builder.bitcast(others, ir.IntType(LANES)), ir.IntType(64))
+
+    return types.int64(data, types.intp), generate
+
+
+@intrinsic
+def _eight_digit_groups(_: Any, data: Any, start: Any, first: Any, point: Any) -> Any:
+    """The digits in the lanes from `first` on, without the lane `point`, as four numbers."""
+    groups = types.UniTuple(types.int64, 4)
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        digits = _digit_values(context, builder, data, arguments)[0]
+        kind, order = digits.type, ir.VectorType(cgutils.int32_t, LANES)
+
+        def before(lane: Any) -> Any:
+            bound = builder.trunc(lane, kind.element)
+            bounds = builder.insert_element(kind(None), bound, cgutils.int32_t(0))
+            bounds = builder.shuffle_vector(bounds, bounds, order(None))
+            return builder.icmp_signed("<", kind(list(range(LANES))), bounds)
+
+        digits = builder.select(before(arguments[2]), kind(None), digits)
+        moved = builder.shuffle_vector(digits, kind(None), order([LANES, *range(LANES - 1)]))
+        digits = builder.select(
+            before(builder.add(arguments[3], arguments[3].type(1))), moved, digits
+        )
+        for size in (1, 2, 4):  # Neighbours pair up, into lanes that are twice as wide.
+            count = LANES // (2 * size)
+            wide = ir.VectorType(ir.IntType(16 * size), count)
+            pairs = builder.bitcast(digits, wide)
+            left = builder.and_(pairs, wide([256**size - 1] * count))
+            right = builder.lshr(pairs, wide([8 * size] * count))
+            digits = builder.add(builder.mul(left, wide([10**size] * count)), right)
+        values = [builder.extract_element(digits, cgutils.int32_t(at)) for at in range(4)]
+        return context.make_tuple(builder, groups, values)
+
+    return groups(data, types.intp, types.int64, types.int64), generate
+
+
+@inlined
+def _quotient(number: int, power: float) -> float:
+    """The float nearest to `number / power`, or NaN if that is too close to a tie to be sure."""
+    high = float(number)
+    quotient = high / power
+    if number <= 2**53:  # Both are exact, so the division is the only rounding.
+        return quotient
+    # The remainder is exact, so the correction is off by two roundings, far less than it is varied.
+    correction = (fma(-quotient, power, high) + float(number - int(high))) / power
+    nearest = quotient + correction * (1 - 2.0**-40)
+    return nearest if nearest == quotient + correction * (1 + 2.0**-40) else math.nan
+
+
+@inlined
+def decimal_before(data: Bytes, stop: int, size: int, dot: bool, comma: bool) -> float:
+    """The number in the `size` bytes before `stop`, or NaN. `size <= LANES <= stop`."""
+    start, first = stop - LANES, LANES - size
+    lead = data[unsigned(stop - size)]
+    first += (lead == _MINUS) | (lead == _PLUS)
+    others = _non_digits(data, start) >> first << first
+    point, places = -1, 0
+    if others:
+        point = lowest_bit(others)
+        places, mark = LANES - 1 - point, data[unsigned(start + point)]
+        if others & (others - 1) or (mark != _DOT) & (mark != _COMMA) or places >= len(_POWERS):
+            return math.nan
+        if places == 3 and point - first <= 3 and not (dot if mark == _DOT else comma):
+            return math.nan
+    excess, high, middle, low = _eight_digit_groups(data, start, first, point)
+    if excess or high >= 100 or first + (others != 0) == LANES:  # Over 18 digits, or none.
+        return math.nan
+    value = _quotient(high * 10**16 + middle * 10**8 + low, _POWERS[unsigned(places)])
+    return value * (1 - 2 * (lead == _MINUS))
+
+
+@kernel
+def read_decimals(cells: Texts, dot: bool, comma: bool, out: OutFloats) -> int:
+    """Read cells such as -12.5 or -12,5. Others give NaN, and are counted unless they are empty.
+
+    `dot` and `comma` say whether that mark is a decimal one even where it may mark thousands.
+    """
+    data, unread = cells.data, 0
+    head = stack_array(64, np.uint8)  # The first cells, with room to look back from them.
+    for at in range(len(head)):
+        head[at] = 0
+    for at in range(min(LANES, len(data))):
+        head[LANES + at] = data[at]
+    for row in range(len(out)):
+        start, stop = cells.offsets[row], cells.offsets[row + 1]
+        if stop - start > 1 and data[unsigned(start)] == SPACE:
+            start += 1
+        if not 0 < stop - start <= LANES:
+            value = math.nan
+        elif stop < LANES:
+            value = decimal_before(head, LANES + stop, stop - start, dot, comma)
+        else:
+            value = decimal_before(data, stop, stop - start, dot, comma)
+        out[row] = value
+        unread += math.isnan(value) & (stop > start)
+    return unread
+
+
+@inlined
+def _short_decimal(size: float) -> tuple[int, int]:
+    """The digits of the shortest decimal that reads as `size`, and how many follow the point.
+
+    No two decimals of up to 15 digits read as one float, so any that does is the only one.
+    The digits are -1 if there is none.
+    """
+    places = 14
+    while places > 5 and size >= _POWERS[unsigned(15 - places)]:
+        places -= 1
+    digits = int(size * _POWERS[unsigned(places)] + 0.5)
+    if digits / _POWERS[unsigned(places)] != size:
+        return -1, 0
+    for zeros, power in ((8, 10**8), (4, 10**4), (2, 100), (1, 10)):
+        if places > zeros and digits % power == 0:
+            digits, places = digits // power, places - zeros
+    return digits, places
+
+
+@kernel
+def write_decimals(values: Floats, out: OutBytes, ends: OutInts) -> int:
+    """Write values as `repr` does, and note where each ends.
+
+    Those that need over 15 digits, or are very large or small, are left empty and counted.
+    """
+    at = unwritten = 0
+    for row in range(len(values)):
+        size = abs(values[row])
+        digits, places = _short_decimal(size) if 1e-4 <= size < 1e10 or size == 0 else (-1, 0)
+        if digits < 0:
+            unwritten += 1
+        else:
+            out[unsigned(at)] = _MINUS
+            at += math.copysign(1.0, values[row]) < 0
+            whole = 1
+            while size >= _POWERS[unsigned(whole)]:
+                whole += 1
+            rest, ten = np.uint64(digits), np.uint64(10)
+            for place in range(whole + places - 1, -1, -1):
+                out[unsigned(at + place + (place >= whole))] = np.uint64(_ZERO) + rest % ten
+                rest //= ten
+            out[unsigned(at + whole)] = _DOT
+            at += whole + places + 1
+        ends[row] = at
+    return unwritten

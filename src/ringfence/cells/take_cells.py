@@ -1,0 +1,61 @@
+"""A field of the zones, for each of many points.
+
+Arrow's `take` branches on each null, and is several times slower where some points have no zone.
+"""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from ringfence.cells.parsers.spans import WINDOW
+from ringfence.cells.parsers.take_texts import find_ends, take_texts
+from ringfence.cells.text_buffers import as_texts, new_offsets, one_array, scratch
+from ringfence.core.arrays import IntArray
+
+_FEW_ROWS = 512  # Arrow takes so many in less time than the calls below need to start.
+_TEXT = (pa.string(), pa.large_string())
+
+
+def as_indices(keys: NDArray[np.integer]) -> pa.Array:
+    """The keys, with null for -1. It may share their memory."""
+    return _array(pa.int64(), len(keys), _bits(keys >= 0), np.ascontiguousarray(keys, np.int64))
+
+
+def take_cells(column: pa.Array | pa.ChunkedArray, indices: pa.Array) -> Any:
+    """`column.take(indices)`, for the result of `as_indices`.
+
+    >>> take_cells(pa.array(["a", "b"]), as_indices(np.array([1, -1, 0]))).to_pylist()
+    ['b', None, 'a']
+    """
+    kind, rows = column.type, len(indices)
+    is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind)
+    if not (0 < len(column) <= rows - _FEW_ROWS and (is_number or kind in _TEXT)):
+        return column.take(indices)
+    cells, (valid, data) = one_array(column), indices.buffers()
+    keys = np.frombuffer(data, np.int64)
+    if cells.null_count:
+        valid = _bits(_gather(cells.is_valid().to_numpy(False), keys) & (keys >= 0))
+    if is_number:
+        numbers = cells.fill_null(0) if cells.null_count else cells
+        return _array(kind, rows, valid, _gather(numbers.to_numpy(), keys))
+    texts, offsets = as_texts(cells), new_offsets(rows)
+    find_ends(texts, keys, offsets[1:])
+    take_texts(texts, keys, out := scratch(offsets[-1] + WINDOW))
+    taken = _array(pa.large_string(), rows, valid, offsets, out[: offsets[-1]])
+    return taken if kind == taken.type else taken.cast(kind)
+
+
+def _gather(values: NDArray[Any], keys: IntArray) -> NDArray[Any]:
+    """Left to clip -1 itself, NumPy would branch too. In its default mode it would copy `out`."""
+    out = scratch(len(keys), values.dtype.type)
+    return values.take(np.maximum(keys, 0), out=out, mode="clip")
+
+
+def _bits(flags: NDArray[np.bool_]) -> NDArray[np.uint8]:
+    return np.packbits(flags, bitorder="little")
+
+
+def _array(kind: pa.DataType, rows: int, *buffers: Any) -> pa.Array:
+    return pa.Array.from_buffers(kind, rows, list(map(pa.py_buffer, buffers)))

@@ -1,0 +1,132 @@
+"""Values of any Arrow type, for the formats that know only text, or only JSON."""
+
+import json
+import math
+import re
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ringfence.cells.numbers import as_strings, holds_text, is_text
+from ringfence.cells.text_buffers import one_array
+from ringfence.core.arrays import IntArray
+from ringfence.core.ragged import offsets
+
+Column: TypeAlias = pa.Array | pa.ChunkedArray
+
+_TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_MOST_SECONDS = 9 * 10**11  # Arrow's years wrap round at 32767.
+
+
+def to_text(column: Column) -> pa.Array:
+    """One array of large strings. Lists and records become JSON, and bytes hexadecimal."""
+    cells = plain_cells(column)
+    if is_text(cells.type):
+        return cells.cast(pa.large_string())
+    if pa.types.is_timestamp(cells.type):
+        return _times_to_text(cells)
+    if column.type == pa.uuid():
+        text = [None if cell is None else str(cell) for cell in column.to_pylist()]
+    elif pa.types.is_nested(cells.type):
+        text = [None if cell is None else to_json(cell) for cell in _to_python(cells)]
+    elif "binary" in str(cells.type) or pa.types.is_interval(cells.type):
+        text = [None if cell is None else _as_text(cell) for cell in cells.to_pylist()]
+    elif pa.types.is_duration(cells.type):
+        return suffixed(cells.cast(pa.large_string()), cells.type.unit)
+    else:
+        return cells.cast(pa.large_string())
+    return pa.array(text, pa.large_string())
+
+
+def to_json(value: Any) -> str:
+    """JSON has no NaN or infinity, so they become null."""
+    try:
+        return _ENCODER.encode(value)
+    except ValueError:
+        return _ENCODER.encode(_finite(value))
+
+
+def _times_to_text(times: pa.Array) -> pa.Array:
+    """RFC 3339, with a space before the time, and with the offset if the column has a zone."""
+    kind, ticks = times.type, times.view(pa.int64()).fill_null(0).to_numpy()
+    far = np.abs(ticks // _TICKS_A_SECOND[kind.unit]) > _MOST_SECONDS
+    if not far.any():
+        return _with_offsets(times)
+    spelled = np.datetime_as_string(ticks[far].view(f"M8[{kind.unit}]"))
+    spelled = np.strings.add(np.strings.replace(spelled, "T", " "), "Z" if kind.tz else "")
+    endless = [ticks[far] == 2**63 - 1, ticks[far] <= 1 - 2**63]  # As databases store them.
+    spelled = np.select(endless, ["infinity", "-infinity"], spelled)
+    text = _with_offsets(pc.if_else(far, None, times))
+    return pc.replace_with_mask(text, pa.array(far), pa.array(spelled, text.type))
+
+
+def _with_offsets(times: pa.Array) -> pa.Array:
+    kind, text = times.type, times.cast(pa.large_string())
+    if not kind.tz or pc.all(pc.ends_with(text, "Z")).as_py():
+        return text
+    text = pc.binary_replace_slice(text, -2, -2, ":")
+    shifts = pc.subtract(pc.local_timestamp(times).view(pa.int64()), times.view(pa.int64()))
+    # Local mean times, such as +00:09:21, have no offset that other programs read.
+    odd = shifts.fill_null(0).to_numpy() % (900 * _TICKS_A_SECOND[kind.unit]) != 0
+    if not odd.any():
+        return text
+    return pc.if_else(odd, times.cast(pa.timestamp(kind.unit, "UTC")).cast(text.type), text)
+
+
+def _to_python(cells: pa.Array) -> list[Any]:
+    return _with_times_as_text(cells).to_pylist()
+
+
+def _with_times_as_text(cells: pa.Array) -> pa.Array:
+    """Python's own times have no nanoseconds, and no year beyond 9999."""
+    kind = cells.type
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind) or pa.types.is_time(kind):
+        return to_text(cells)
+    if not re.search(r"\b(time|date)", str(kind)):
+        return cells
+    if isinstance(cells, pa.StructArray):
+        parts = [_with_times_as_text(part) for part in cells.flatten()]
+        return pa.StructArray.from_arrays(parts, kind.names, mask=cells.is_null())
+    if isinstance(cells, pa.MapArray):
+        entry = pa.struct([kind.key_field, kind.item_field])
+        pairs = cells.cast(pa.list_(entry))
+        ends, (keys, items) = _list_ends(pairs), map(_with_times_as_text, pairs.flatten().flatten())
+        return pa.MapArray.from_arrays(ends.astype(np.int32), keys, items, mask=cells.is_null())
+    if isinstance(cells, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray):
+        items = _with_times_as_text(cells.flatten())
+        return pa.LargeListArray.from_arrays(_list_ends(cells), items, mask=cells.is_null())
+    return cells
+
+
+def _list_ends(lists: pa.Array) -> IntArray:
+    return offsets(pc.list_value_length(lists).fill_null(0).to_numpy())
+
+
+def plain_cells(column: Column) -> pa.Array:
+    """One array, with no dictionary and no extension type."""
+    cells = one_array(column)
+    if isinstance(cells, pa.DictionaryArray):
+        cells = as_strings(cells) if holds_text(cells.type) else cells.dictionary_decode()
+    return getattr(cells, "storage", cells)
+
+
+def suffixed(text: pa.Array, suffix: str) -> pa.Array:
+    end, nothing = (pa.scalar(part, pa.large_string()) for part in (suffix, ""))
+    return pc.binary_join_element_wise(text, end, nothing)
+
+
+def _as_text(value: Any) -> str:
+    return value.hex() if isinstance(value, bytes) else str(value)
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=_as_text)

@@ -1,0 +1,1 @@
+"""Which columns or values are the position, and in what CRS."""

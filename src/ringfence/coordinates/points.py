@@ -1,0 +1,309 @@
+"""Every form in which users give points, read into two float64 columns."""
+
+import math
+import struct
+import sys
+from collections.abc import Callable, Iterable, Iterator, Set, ValuesView
+from itertools import starmap
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ringfence.coordinates.data_arrays import Labeller, broadcast_by_name
+from ringfence.coordinates.point_objects import named_axes, object_columns
+from ringfence.coordinates.point_tables import read_table
+from ringfence.core.arrays import EXACT_INTEGERS, FloatArray, IntArray, as_array, as_floats
+from ringfence.errors import InputError
+from ringfence.kernels.measure.rings import all_within
+
+Plane = Literal["xy", "xz"] | None
+Move = Callable[[FloatArray, FloatArray], tuple[FloatArray, FloatArray]]
+
+_SHORT_LIST = 100_000
+_PLAIN = (list, tuple)
+
+
+class Points:
+    """The user's own arrays, converted a chunk at a time, so that no query copies its input."""
+
+    #: The CRS that the points brought with them, if any.
+    crs: Any = None
+    #: Whether they are columns named like longitude and latitude.
+    lonlat = False
+    #: What makes a `DataArray` of the answers, if the points came from xarray.
+    labeller: Labeller | None = None
+    _moves: tuple[Move, ...] = ()
+
+    def __init__(self, components: list[NDArray[Any]], plane: Plane, what: str) -> None:
+        self.shape: tuple[int, ...] = components[0].shape
+        self.size: int = components[0].size
+        self.what = what
+        self._components = [_flat(component) for component in components]
+        self._x, self._y = self._components[0], self._components[-1 if plane == "xz" else 1]
+
+    def columns(self, start: int, stop: int) -> tuple[FloatArray, FloatArray]:
+        """The planar coordinates of a range of points. They may be the user's own memory."""
+        return self._moved(*self._given(start, stop))
+
+    def _moved(self, x: FloatArray, y: FloatArray) -> tuple[FloatArray, FloatArray]:
+        for move in self._moves:
+            x, y = move(x, y)
+        return x, y
+
+    def _given(self, start: int, stop: int) -> tuple[FloatArray, FloatArray]:
+        def name(at: int) -> str:
+            return f"{self.what} {start + at}"
+
+        return as_floats(self._x[start:stop], name), as_floats(self._y[start:stop], name)
+
+    def moved(self, move: Move) -> Self:
+        """The same points, with `move` applied to each range that `columns` gives."""
+        points = object.__new__(type(self))
+        vars(points).update(vars(self), _moves=(*self._moves, move))
+        return points
+
+    def spread_with(self, shape: tuple[int, ...], others: str) -> Self:
+        """These points, repeated as they must be to pair off with `others` in that shape."""
+        try:
+            whole = np.broadcast_shapes(self.shape, shape)
+        except ValueError:
+            found = f"{self.what}s in the shape {self.shape}, but {others} in the shape {shape}"
+            raise InputError(f"there are {found}") from None
+        if whole == self.shape:
+            return self
+        x, y = (
+            _flat(_stretched(axis[:].reshape(self.shape), whole)) for axis in (self._x, self._y)
+        )
+        points = object.__new__(type(self))
+        vars(points).update(vars(self), _x=x, _y=y, shape=whole, size=math.prod(whole))
+        points.labeller = None
+        return points
+
+    def take(self, indices: IntArray) -> tuple[FloatArray, FloatArray]:
+        """The planar coordinates of chosen points."""
+
+        def name(at: int) -> str:
+            return f"{self.what} {indices[at]}"
+
+        return as_floats(self._x[indices], name), as_floats(self._y[indices], name)
+
+    def rows(self, indices: IntArray) -> NDArray[Any]:
+        """Chosen points as they were given, with all their components."""
+        columns = [np.asarray(part[indices]) for part in self._components]
+        rows = np.empty((len(indices), len(columns)), np.result_type(*columns))
+        for axis, column in enumerate(columns):
+            rows[:, axis] = column
+        return rows
+
+    def require_finite(self, x: FloatArray, y: FloatArray) -> None:
+        """If any of these coordinates is not finite, name the first such point of them all."""
+        if all_within(x, sys.float_info.max) and all_within(y, sys.float_info.max):
+            return
+        for start in range(0, self.size, 1 << 16):
+            x, y = self.columns(start, start + (1 << 16))
+            for at in np.flatnonzero(~(np.isfinite(x) & np.isfinite(y)))[:1]:
+                raise InputError(f"{self.what} {start + at} is not finite: ({x[at]}, {y[at]})")
+
+    def shaped(self, answers: NDArray[Any]) -> Any:
+        """One answer a point, in the input's shape: a Python scalar for one point."""
+        if self.labeller and self.shape:
+            return self.labeller(answers.reshape(self.shape))
+        return answers.reshape(self.shape) if self.shape else answers.item()
+
+
+def check_plane(plane: Plane) -> Plane:
+    if plane not in (None, "xy", "xz"):
+        raise InputError(f'plane must be "xy" or "xz", not {plane!r}')
+    return plane
+
+
+def read_points(points: Any, y: Any = None, *, plane: Plane = None, what: str = "point") -> Points:
+    """Read `x, y`, one pair, or an array whose last axis holds the components."""
+    check_plane(plane)
+    if isinstance(points, Points):
+        return points
+    if type(points) is np.ndarray and y is None and points.shape[1:] == (2,):
+        if points.dtype.kind == "f":  # The usual form, which needs no search.
+            return Points([points[:, 0], points[:, 1]], plane, what)
+    labeller = None
+    if y is not None:
+        points, y, labeller = broadcast_by_name(points, y)
+    table = read_table(points, plane) if y is None and type(points) not in _PLAIN else None
+    components = table.columns if table else _split(points) if y is None else _broadcast(points, y)
+    if len(components) == 3 and plane is None:
+        raise InputError(
+            f'each {what} has three components: say plane="xy" to ignore z, '
+            'or plane="xz" for the ground of a y-up engine'
+        )
+    source = Points(components, plane, what)
+    source.labeller = labeller
+    if table:
+        source.crs, source.lonlat = table.crs, table.lonlat
+    return source
+
+
+def read_vertices(
+    points: Any, y: Any = None, *, plane: Plane = None, what: str = "point"
+) -> FloatArray:
+    """Points that a shape is made from: our own (n, 2) copy, with every coordinate finite."""
+    source = read_points(points, y, plane=plane, what=what)
+    vertices = np.empty((source.size, 2))
+    vertices[:, 0], vertices[:, 1] = source.columns(0, source.size)
+    source.require_finite(vertices[:, 0], vertices[:, 1])
+    return vertices
+
+
+def plain_point(point: Any, y: Any, plane: Plane) -> tuple[float, float] | None:
+    """One point of plain Python numbers, read without NumPy. None for every other form."""
+    if y is None and (type(point) is tuple or type(point) is list or _is_vector(point)):
+        if len(point) == 2 and (plane is None or plane in ("xy", "xz")):
+            point, y = point[0], point[1]
+        elif len(point) == 3 and plane in ("xy", "xz"):
+            point, y = point[0], point[2 if plane == "xz" else 1]
+    elif y is None and type(point) is not np.ndarray and not hasattr(point, "__len__"):
+        # shapely's points raise an error for a z that they lack.
+        if not (hasattr(point, "geom_type") or hasattr(point, "z")) and plane in (None, "xy", "xz"):
+            point, y = getattr(point, "x", None), getattr(point, "y", None)
+    if type(point) is float and type(y) is float:
+        return point, y
+    if isinstance(point, float) or (type(point) is int and -(2**53) <= point <= 2**53):
+        if isinstance(y, float) or (type(y) is int and -(2**53) <= y <= 2**53):
+            return point, y
+    return None
+
+
+def read_pair(value: Any, plane: Plane, name: str) -> tuple[float, float]:
+    """An option that must be one finite point."""
+    if type(value) is tuple and len(value) == 2 and type(value[0]) is type(value[1]) is float:
+        if math.isfinite(value[0] + value[1]):
+            return value
+    pair = plain_point(value, None, plane)
+    if pair and math.isfinite(pair[0]) and math.isfinite(pair[1]):
+        return float(pair[0]), float(pair[1])
+    rows = read_vertices(value, plane=plane, what=f"{name}: point")
+    if len(rows) != 1:
+        raise InputError(f"{name} must be one pair, not {len(rows)}")
+    return rows.item(0), rows.item(1)
+
+
+def read_number(value: Any, name: str, *, least: float = -math.inf) -> float:
+    """An option that must be one finite number."""
+    try:
+        if not isinstance(value, str) and math.isfinite(value) and value >= least:
+            return float(value)
+    except (TypeError, OverflowError):
+        pass
+    floor = f" of {least:g} or more" if least > -math.inf else ""
+    raise InputError(f"{name} must be a finite number{floor}, not {value!r:.60}")
+
+
+def _is_vector(value: Any) -> bool:
+    return type(value).__name__ in ("Vector2", "Vector3")
+
+
+def _broadcast(x: Any, y: Any) -> list[NDArray[Any]]:
+    if all(isinstance(value, tuple) or _is_vector(value) for value in (x, y)):
+        raise InputError(
+            "two tuples are ambiguous: give two points as [a, b], or x and y as lists or arrays"
+        )
+    x, y = as_array(x), as_array(y)
+    if x.shape == y.shape:
+        return [x, y]
+    try:
+        shape = np.broadcast_shapes(x.shape, y.shape)
+    except ValueError:
+        raise InputError(f"x has shape {x.shape} and y has shape {y.shape}") from None
+    return [_stretched(x, shape), _stretched(y, shape)]
+
+
+def _stretched(values: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+    wide = np.broadcast_to(values, shape)
+    if np.ma.is_masked(values):
+        return np.ma.array(wide, mask=np.broadcast_to(np.ma.getmaskarray(values), shape))
+    return wide
+
+
+def _split(points: Any) -> list[NDArray[Any]]:
+    if type(points) is not np.ndarray or points.dtype.kind == "O":
+        if isinstance(points, Iterator | Set | ValuesView):
+            points = list(points)
+        if type(points) is list and (columns := _plain_columns(points)) is not None:
+            return list(columns)
+        if getattr(points, "geom_type", None).__class__ is str:
+            points = _geometry_points(points)
+        elif named_axes(points):
+            return [column.reshape(()) for column in object_columns([points]) or ()]
+        elif isinstance(points, Iterable) and (components := _objects_in(points)):
+            return components
+    array = as_array(points)
+    if array.shape == (0,):
+        array = array.reshape(0, 2)
+    if array.shape[-1:] not in ((2,), (3,)):
+        found = f"shape {array.shape}" if array.ndim else f"{points!r:.60}"
+        raise InputError(f"expected x and y, one pair, or an (n, 2) array of points, not {found}")
+    return [array[..., axis] for axis in range(array.shape[-1])]
+
+
+def _objects_in(points: Any) -> list[NDArray[Any]] | None:
+    """The components of a list, or of a sprite group or the like, of objects with x and y."""
+    if hasattr(points, "__array__"):
+        if str(getattr(points, "dtype", "")).lower() != "object" or np.ndim(points) != 1:
+            return None
+    listed = points if isinstance(points, list | tuple) else list(points)
+    return object_columns(listed) if len(listed) else None
+
+
+def _plain_columns(points: list[Any]) -> FloatArray | None:
+    """A short list of float tuples or vectors, read faster than NumPy does; else None."""
+    first: Any = points[0] if 0 < len(points) <= _SHORT_LIST else None
+    if not (type(first) is tuple or _is_vector(first)) or len(first) not in (2, 3):
+        return None
+    if type(first[0]) is not float:  # A hull gives back integers as integers.
+        return None
+    try:
+        if type(first) is tuple:
+            rows = starmap(struct.Struct(f"{len(first)}d").pack, points)
+            columns = np.frombuffer(b"".join(rows)).reshape(len(points), -1).T
+        else:  # Unpacking a vector would make a tuple of it first.
+            axes = starmap(struct.Struct(f"{len(points)}d").pack, zip(*points, strict=True))
+            columns = np.frombuffer(b"".join(axes)).reshape(-1, len(points))
+    except (TypeError, ValueError, struct.error):
+        return None
+    return None if (np.abs(columns) >= EXACT_INTEGERS).any() else columns
+
+
+def _geometry_points(geometry: Any) -> FloatArray:
+    import shapely
+
+    coordinates = shapely.get_coordinates(geometry)
+    if geometry.geom_type == "Point":
+        return coordinates[0] if len(coordinates) else np.full(2, np.nan)
+    if geometry.geom_type not in ("MultiPoint", "LineString", "LinearRing"):
+        raise InputError(f"expected points, not a {geometry.geom_type}: see Polygon.from_geometry")
+    return coordinates
+
+
+def _flat(values: NDArray[Any]) -> Any:
+    """Something to slice like a 1-D array, without copying one that is broadcast or strided."""
+    if values.ndim == 1:
+        return values
+    try:
+        return values.reshape(-1, copy=False)
+    except ValueError:
+        return _Unravelled(values) if type(values) is np.ndarray else values.flat
+
+
+class _Unravelled:
+    """`values.flat`, but a slice copies whole rows, which is several times faster."""
+
+    def __init__(self, values: NDArray[Any]) -> None:
+        self._values, self._row = values, values[0].size
+
+    def __getitem__(self, key: slice | IntArray) -> NDArray[Any]:
+        if isinstance(key, slice):
+            start, stop, _ = key.indices(self._values.size)
+            if stop - start >= self._row:
+                rows = self._values[start // self._row : -(-stop // self._row)]
+                return rows.ravel()[start % self._row :][: stop - start]
+        return self._values.flat[key]

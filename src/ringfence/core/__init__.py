@@ -1,0 +1,1 @@
+"""Arrays, outlines and threads."""

@@ -1,1 +1,0 @@
-"""What makes coordinates places: reference systems, the 180° meridian, and metres."""

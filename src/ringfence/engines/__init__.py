@@ -1,0 +1,1 @@
+"""The jobs on data frames, streams and clusters."""

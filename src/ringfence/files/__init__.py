@@ -1,1 +1,0 @@
-"""Tables and zone files, to and from Arrow."""

@@ -1,1 +1,0 @@
-"""Arrow columns: their names, numbers, text and geometry."""

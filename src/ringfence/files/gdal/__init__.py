@@ -1,1 +1,0 @@
-"""Opening files safely with GDAL."""

@@ -1,1 +1,0 @@
-"""JSON files, read whole or as a stream of rows."""

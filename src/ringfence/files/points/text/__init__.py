@@ -1,1 +1,0 @@
-"""Points in text: delimited tables, and bare lists of numbers."""

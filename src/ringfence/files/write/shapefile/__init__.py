@@ -1,1 +1,0 @@
-"""Writing a Shapefile: its geometry by GDAL, and its table by us."""

@@ -1,1 +1,0 @@
-"""The formats that are XML: Excel's workbooks and KML."""

@@ -1,0 +1,1 @@
+"""Delimited text, and bare lists of numbers."""

@@ -1,0 +1,136 @@
+"""Cutting CSV text into blocks of whole records, which threads can then parse side by side.
+
+Arrow's parser reads on through a quote that is never closed, and merges rows without a word.
+So a block is accepted only as far as its quotes are well formed.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ringfence.cells.parsers.split_records import has_plain_quotes
+from ringfence.errors import InputError
+from ringfence.formats.csv.bare_quotes import QUOTED, quote_bare_cells
+
+MAX_RECORD = 16 * 2**20  # Characters: room for a large WKT outline in one cell.
+
+
+class Block(NamedTuple):
+    data: bytes  # UTF-8.
+    first_line: int
+    lines: int = 1
+    is_plain: bool = False  # It is whole lines, and `has_plain_quotes`.
+
+
+class Dialect(NamedTuple):
+    delimiter: str
+    spaced: bool = False  # A space follows each delimiter.
+
+    @property
+    def padding(self) -> str:
+        """A pattern for the spaces that may stand round a quoted cell."""
+        return "" if self.delimiter == " " else " *+"
+
+
+def whole_records(
+    texts: Iterable[bytes], dialect: Dialect, line: int, width: int
+) -> Iterator[Block]:
+    """Regroup pieces of UTF-8 so that each ends where a record of `width` cells does."""
+    rest, pieces = "", iter(texts)
+    while piece := _at_least(min(len(rest), MAX_RECORD - len(rest)) + 1, pieces):
+        held = rest.encode() + piece
+        stop = held.rfind(b"\n") + 1
+        stop = held.rfind(b"\r", stop, len(held) - 1) + 1 or stop
+        data, rest = held[:stop], held[stop:].decode()
+        if not (is_plain := _is_plain(data, dialect)):
+            text, settled = _requoted(held.decode(), dialect, width, is_all=False)
+            stop = _whole_part(text, settled, dialect, line)
+            data, rest = text[:stop].encode(), text[stop:]
+        # NumPy counts several times faster than `str` does, and lets other threads run.
+        lines = int(np.count_nonzero(np.frombuffer(data, np.uint8) == 10)) or data.count(b"\r")
+        if len(rest) > MAX_RECORD:
+            raise InputError(
+                f"line {line + lines} starts a record of more than "
+                f"{MAX_RECORD:,} characters, which is the limit. Is a closing quote missing?"
+            )
+        if data:
+            yield Block(data, line, lines, is_plain)
+            line += lines
+    if rest:
+        rest, _ = _requoted(rest, dialect, width, is_all=True)
+        if (stop := _whole_part(rest + "\n", len(rest) + 1, dialect, line)) < len(rest):
+            raise _bad_quote(line + count_lines(rest, stop))
+        yield Block(rest.encode(), line)
+
+
+def split_records(text: str, dialect: Dialect) -> list[str]:
+    """The records of a block, each with its line end."""
+    cell, cells = _cell_patterns(dialect)
+    end = r"(?:\r\n?|\n|\Z)"
+    return re.findall(rf'(?!\Z)(?:[^"\r\n]*+{end}|{cells}{cell}{end})', text)
+
+
+def without_padding(text: str, dialect: Dialect) -> str:
+    """Drop the spaces that are part of no cell: round quotes, and after a spaced delimiter."""
+    if not (dialect.spaced or ('"' in text and (' "' in text or '" ' in text))):
+        return text
+    cell_start = rf"(?<![^{re.escape(dialect.delimiter)}\r\n])"
+    bare = "| ++" if dialect.spaced else ""
+    pad = dialect.padding
+    return re.sub(rf"{cell_start}(?:{pad}({QUOTED}){pad}{bare})", r"\1", text)
+
+
+def count_lines(text: str, stop: int | None = None) -> int:
+    return text.count("\n", 0, stop) or text.count("\r", 0, stop)
+
+
+def _at_least(size: int, pieces: Iterator[bytes]) -> bytes:
+    """More text. Doubling a long record before looking at it again keeps the time linear."""
+    taken = []
+    while size > 0 and (piece := next(pieces, None)) is not None:
+        taken.append(piece)
+        size -= len(piece)
+    return b"".join(taken)
+
+
+def _is_plain(lines: bytes, dialect: Dialect) -> bool:
+    """Whether these lines are plainly whole records. Most text is so."""
+    if b'"' not in lines:
+        return True
+    mark = dialect.delimiter
+    return mark.isascii() and has_plain_quotes(np.frombuffer(lines, np.uint8), ord(mark))
+
+
+def _requoted(text: str, dialect: Dialect, width: int, *, is_all: bool) -> tuple[str, int]:
+    if dialect.delimiter != "\t" or '"' not in text:
+        return text, len(text)
+    return quote_bare_cells(text, width - 1, is_all=is_all)
+
+
+def _cell_patterns(dialect: Dialect) -> tuple[str, str]:
+    """One cell, and any number of cells with their delimiters."""
+    delimiter, pad = re.escape(dialect.delimiter), dialect.padding
+    cell = rf'(?:{pad}{QUOTED}{pad}|(?!{pad}")[^{delimiter}\r\n]*+)'
+    return cell, rf"(?:{cell}{delimiter})*+"
+
+
+def _whole_part(text: str, stop: int, dialect: Dialect, line: int) -> int:
+    """How much of the text before `stop` is whole records."""
+    stop -= stop == len(text) and text.endswith("\r")  # That may be the first half of a line end.
+    delimiter, pad = re.escape(dialect.delimiter), dialect.padding
+    cell, cells = _cell_patterns(dialect)
+    records = re.compile(rf'(?:[^"\r\n]*+[\r\n]|{cells}{cell}[\r\n])*+').match(text, 0, stop)
+    whole = records.end() if records else 0
+    closed_in_mid_cell = re.compile(rf"{cells}{pad}{QUOTED}{pad}[^{delimiter}\r\n]")
+    if closed_in_mid_cell.match(text, whole, stop):
+        raise _bad_quote(line + count_lines(text, whole))
+    return whole
+
+
+def _bad_quote(line: int) -> InputError:
+    return InputError(
+        f"line {line}: a cell starts with a quote but does not end with one. Close it, and write "
+        'a quote inside a quoted cell as ""'
+    )

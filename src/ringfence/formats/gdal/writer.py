@@ -1,0 +1,184 @@
+"""Writing GeoPackage and FlatGeobuf, through GDAL."""
+
+import contextlib
+import errno
+import textwrap
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ringfence.cells.geometry.wkb import plain_wkb
+from ringfence.cells.to_text import plain_cells, to_text
+from ringfence.coordinates.column_names import added_names, distinct_names
+from ringfence.coordinates.crs import parse_crs
+from ringfence.errors import InputError, InputWarning
+from ringfence.formats.atomic import scratch_folder
+from ringfence.formats.gdal.check_written import is_whole
+from ringfence.formats.results.result import ResultSchema, Rows
+
+_NO_CRS = 'LOCAL_CS["Undefined Cartesian SRS"]'
+
+
+class _LayerWriter:
+    name: str
+    date_type: str
+
+    def __init__(self, form: ResultSchema) -> None:
+        assert form.geometry is not None
+        self._form = form
+        # SQLite and GDAL compare names in any letter case.
+        self._names = distinct_names(form.schema.names, fold=str.lower)
+        self._geometry = self._names[form.geometry]
+        self._schema = self._storable(form.schema.empty_table()).schema
+        self.row_bytes = 100 + 2 * form.lookup_row_bytes()
+
+    def encode(self, rows: Rows) -> pa.Table:
+        return self._storable(self._form.table(rows))
+
+    def _storable(self, table: pa.Table) -> pa.Table:
+        fields, columns = [], []
+        for at, (name, column) in enumerate(zip(self._names, table.columns, strict=True)):
+            declared = None
+            if pa.types.is_dictionary(column.type):
+                column = plain_cells(column)
+            if at == self._form.geometry:
+                column = plain_wkb(column)
+            elif kind := _time_type(column.type, self.date_type):
+                text = _times(column, name, self.name)
+                if kind == "Date":  # GDAL takes text for a time, but not for a date.
+                    column = text.cast(pa.date32())
+                else:
+                    # From Arrow's own times, it drops named zones, and milliseconds before 1970.
+                    column, declared = text, {"GDAL:OGR:type": kind}
+            elif _is_bytes(column.type):
+                column = column.cast(pa.binary())
+            elif pa.types.is_float16(column.type):
+                column = column.cast(pa.float32())
+            elif not _is_storable(column.type):
+                column = to_text(column)
+            fields.append(pa.field(name, column.type, metadata=declared))
+            columns.append(column)
+        return pa.table(columns, schema=pa.schema(fields))
+
+
+class GeoPackageWriter(_LayerWriter):
+    name, date_type = "a GeoPackage", "Date"
+
+    def save(self, encoded: Iterable[pa.Table], path: Path | None) -> list[InputWarning]:
+        assert path is not None
+        (row_id,) = added_names(self._names, ["fid"])
+        with _gdal_option("OGR_GPKG_MAX_RAM_USAGE_RTREE", str(2**25)):
+            write_layer(
+                path,
+                self._schema,
+                encoded,
+                driver="GPKG",
+                layer="ringfence" if path.stem.lower().startswith("gpkg") else path.stem,
+                geometry_name=self._geometry,
+                crs=self._form.crs,
+                layer_options={"FID": row_id, "GEOMETRY_NAME": self._geometry},
+            )
+        return []
+
+
+class FlatGeobufWriter(_LayerWriter):
+    name, date_type = "a FlatGeobuf", "DateTime"  # It has no type for a date alone.
+
+    def save(self, encoded: Iterable[pa.Table], path: Path | None) -> list[InputWarning]:
+        assert path is not None
+        with scratch_folder(path.parent) as folder:
+            draft = folder / "layer.fgb"  # Under any other extension, even .FGB, it makes a folder.
+            write_layer(
+                draft,
+                self._schema,
+                encoded,
+                driver="FlatGeobuf",
+                layer=path.stem,
+                geometry_name=self._geometry,
+                crs=self._form.crs,
+                # The index would sort the rows, and allows none without a geometry.
+                layer_options={"SPATIAL_INDEX": "NO"},
+            )
+            draft.rename(path)
+        return []
+
+
+def write_layer(
+    path: Path,
+    schema: pa.Schema,
+    tables: Iterable[pa.Table],
+    *,
+    crs: Any,
+    geometry_type: str = "Unknown",
+    **options: Any,
+) -> None:
+    """Stream tables to GDAL. The options are those of `pyogrio.write_arrow`."""
+    import pyogrio
+
+    failures: list[BaseException] = []
+    rows = 0
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        nonlocal rows
+        try:
+            for table in tables:
+                rows += len(table)
+                yield from table.to_batches()
+        except BaseException as failure:  # GDAL would pass on only its text.
+            failures.append(failure)
+
+    reader = pa.RecordBatchReader.from_batches(schema, batches())
+    try:
+        wkt = _NO_CRS if crs is None else parse_crs(crs).to_wkt()
+        pyogrio.write_arrow(reader, path, crs=wkt, geometry_type=geometry_type, **options)
+    except (RuntimeError, UnicodeEncodeError) as error:
+        # SQLite's reason comes after the whole statement, which may be pages long.
+        reason = textwrap.shorten(str(error).rpartition(" failed: ")[2], 200)
+        raise OSError(errno.EIO, f"GDAL could not write it: {reason}") from error
+    if failures:
+        raise failures[0]
+    if not is_whole(path, options["driver"], rows):
+        raise OSError(errno.EIO, "GDAL could not finish it. The disk may be full")
+
+
+@contextlib.contextmanager
+def _gdal_option(name: str, value: str) -> Iterator[None]:
+    import pyogrio
+
+    earlier = pyogrio.get_gdal_config_option(name)
+    pyogrio.set_gdal_config_options({name: value})
+    try:
+        yield
+    finally:
+        pyogrio.set_gdal_config_options({name: earlier})
+
+
+def _time_type(kind: pa.DataType, date_type: str) -> str | None:
+    """GDAL keeps no finer time than milliseconds, so finer ones are text."""
+    if pa.types.is_timestamp(kind) and kind.unit in ("s", "ms"):
+        return "DateTime"
+    return date_type if pa.types.is_date(kind) else None
+
+
+def _times(column: pa.ChunkedArray, name: str, format_name: str) -> pa.Array:
+    text = to_text(column)
+    beyond = text.filter(pc.invert(pc.match_substring_regex(text, r"^\d{4}-")))
+    if len(beyond):
+        raise InputError(
+            f"column {name!r} has the time {beyond[0]}, and {format_name} holds only the years 0 "
+            "to 9999. Write Parquet or CSV"
+        )
+    return text
+
+
+def _is_bytes(kind: pa.DataType) -> bool:
+    sized = pa.types.is_fixed_size_binary(kind)
+    return sized or kind in (pa.binary(), pa.large_binary(), pa.binary_view())
+
+
+def _is_storable(kind: pa.DataType) -> bool:
+    numbers = (pa.bool_(), pa.uint8(), pa.uint16(), pa.uint32(), pa.float32(), pa.float64())
+    return kind in numbers or pa.types.is_signed_integer(kind)

@@ -1,0 +1,1 @@
+"""JSON, JSON Lines, GeoJSON, TopoJSON and Tiled maps."""

@@ -1,0 +1,154 @@
+"""Writing KML, with every digit of every number. GDAL's writers round them, or hold every row."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import shapely
+
+from ringfence.cells.geometry.wkb import are_plain_points, plain_wkb
+from ringfence.cells.geometry.wkb_points import decode_points, to_shapes
+from ringfence.cells.names import listing
+from ringfence.cells.numbers import holds_text
+from ringfence.cells.text_buffers import bytes_of
+from ringfence.cells.to_text import to_text
+from ringfence.coordinates.column_names import distinct_names
+from ringfence.core.arrays import FloatArray, ObjectArray
+from ringfence.core.ragged import offsets
+from ringfence.errors import InputWarning
+from ringfence.formats.atomic import open_output
+from ringfence.formats.kml.markup import FORBIDDEN, escaped, glued, joined_runs, replaced
+from ringfence.formats.results.result import ResultSchema, Rows
+from ringfence.formats.spool import spooled
+from ringfence.globe.antimeridian.unwrap import fold
+
+_ROWS_AT_ONCE = 2**13
+_STAND_INS = dict.fromkeys(FORBIDDEN, "\ufffd")
+# Without a style, Google Earth fills a polygon with opaque white.
+_STYLE = (
+    '<Style id="shape"><LineStyle><color>ff0055e6</color><width>2</width></LineStyle>'
+    "<PolyStyle><color>400055e6</color></PolyStyle></Style>"
+)
+
+
+class KmlWriter:
+    """The geometry must be in WGS 84, since KML has no other CRS."""
+
+    def __init__(self, form: ResultSchema) -> None:
+        assert form.geometry is not None
+        self._form, self._geometry = form, form.geometry
+        self._fields = [at for at in range(len(form.schema)) if at != form.geometry]
+        names = replaced(pa.array(form.schema.names, pa.large_string()), _STAND_INS).to_pylist()
+        # GDAL, and so QGIS, compares names in any letter case.
+        self._names = distinct_names([" ".join(name.split()) for name in names], fold=str.lower)
+        self._tags = escaped(pa.array(self._names, pa.large_string())).to_pylist()
+        texts = [at for at in self._fields if holds_text(form.schema.field(at).type)]
+        self._title = min(texts, key=lambda at: self._names[at].lower() != "name", default=None)
+        self.row_bytes = 2 * form.lookup_row_bytes()
+
+    def encode(self, rows: Rows) -> pa.Table:
+        return self._form.table(rows)
+
+    def save(self, encoded: Iterable[pa.Table], path: Path | None) -> list[InputWarning]:
+        spoilt: dict[str, None] = {}
+        # The types come first in the file, and depend on the largest integers.
+        with spooled(self._form.schema, encoded, path) as tables, open_output(path) as file:
+            file.write(self._head(tables).encode())
+            for table in tables:
+                for batch in table.to_batches(_ROWS_AT_ONCE):
+                    file.write(bytes_of(self._placemarks(batch, spoilt)).data)
+            file.write(b"</Document></kml>\n")
+        lost = f"XML has no control characters, so those in {listing(list(spoilt))} became \ufffd."
+        return [InputWarning(lost)] if spoilt else []
+
+    def _head(self, tables: Iterable[pa.Table]) -> str:
+        kinds = self._form.schema.types
+        largest = {at: 0 for at in self._fields if pa.types.is_integer(kinds[at])}
+        for table, at in ((table, at) for table in tables for at in largest):
+            ends = pc.min_max(table.column(at)).as_py().values()
+            largest[at] = max(largest[at], *(abs(end or 0) for end in ends))
+        fields = "".join(
+            f'<SimpleField name="{self._tags[at]}" type="{_type(kinds[at], largest.get(at))}"/>\n'
+            for at in self._fields
+        )
+        return (
+            '<?xml version="1.0" encoding="UTF-8"?>\n<kml xmlns="http://www.opengis.net/kml/2.2">'
+            f'<Document>\n{_STYLE}\n<Schema name="fields" id="fields">\n{fields}</Schema>\n'
+        )
+
+    def _placemarks(self, batch: pa.RecordBatch, spoilt: dict[str, None]) -> pa.Array:
+        title: pa.Array | str = ""
+        data = []
+        for at in self._fields:
+            text = to_text(batch.column(at))
+            if not (allowed := replaced(text, _STAND_INS)).equals(text):
+                spoilt[self._names[at]] = None
+            text = escaped(allowed)
+            data.append(glued(f'<SimpleData name="{self._tags[at]}">', text, "</SimpleData>"))
+            if at == self._title:
+                title = glued("<name>", text, "</name>").fill_null("")
+        return glued(
+            "<Placemark>",
+            title,
+            '<styleUrl>#shape</styleUrl><ExtendedData><SchemaData schemaUrl="#fields">',
+            *(cells.fill_null("") for cells in data),
+            "</SchemaData></ExtendedData>",
+            _geometries(plain_wkb(batch.column(self._geometry))).fill_null(""),
+            "</Placemark>\n",
+        )
+
+
+def _type(kind: pa.DataType, largest: int | None) -> str:
+    """KML's integers have 32 bits."""
+    if largest is not None:
+        return "int" if largest < 2**31 else "string"
+    return "double" if pa.types.is_floating(kind) else "bool" if kind == pa.bool_() else "string"
+
+
+def _geometries(wkb: pa.Array) -> pa.Array:
+    if are_plain_points(wkb):
+        x, y = decode_points(pa.chunked_array([wkb]))
+        return glued("<Point><coordinates>", _positions(fold(x), y), "</coordinates></Point>")
+    shapes = shapely.orient_polygons(to_shapes(wkb))
+    parts, rows = shapely.get_parts(shapes, return_index=True)
+    while (shapely.get_type_id(parts) > shapely.GeometryType.POLYGON).any():  # Collections.
+        parts, inner = shapely.get_parts(parts, return_index=True)
+        rows = rows[inner]
+    filled = ~shapely.is_empty(parts)
+    sizes = np.bincount(rows[filled], minlength=len(shapes))
+    text = joined_runs(_parts(parts[filled]), offsets(sizes))
+    return pc.if_else(sizes > 1, glued("<MultiGeometry>", text, "</MultiGeometry>"), text)
+
+
+def _parts(parts: ObjectArray) -> pa.Array:
+    """Points, lines and polygons."""
+    dimensions = shapely.get_dimensions(parts)
+    rings, owners = shapely.get_rings(parts, return_index=True)
+    loops = glued("<LinearRing>", _coordinates(rings), "</LinearRing>")
+    outer, inner = (
+        glued(f"<{s}BoundaryIs>", loops, f"</{s}BoundaryIs>") for s in ("outer", "inner")
+    )
+    boundaries = pc.if_else(np.diff(owners, prepend=-1) != 0, outer, inner)
+    areas = joined_runs(boundaries, offsets(np.bincount(owners, minlength=len(parts))))
+    chains = _coordinates(np.where(dimensions == 2, np.array(None), parts))
+    return pc.choose(
+        dimensions,
+        glued("<Point>", chains, "</Point>"),
+        glued("<LineString><tessellate>1</tessellate>", chains, "</LineString>"),
+        glued("<Polygon>", areas, "</Polygon>"),
+    )
+
+
+def _coordinates(chains: ObjectArray) -> pa.Array:
+    positions = _positions(*shapely.get_coordinates(chains, include_z=True).T)
+    text = joined_runs(positions, offsets(shapely.get_num_coordinates(chains)), " ")
+    return glued("<coordinates>", text.fill_null(""), "</coordinates>")
+
+
+def _positions(x: FloatArray, y: FloatArray, z: FloatArray | None = None) -> pa.Array:
+    def text(axis: FloatArray) -> pa.Array:
+        return to_text(pa.array(axis, mask=~np.isfinite(axis)))
+
+    return glued(text(x), ",", text(y), "" if z is None else glued(",", text(z)).fill_null(""))

@@ -1,0 +1,170 @@
+"""`read_zones`: polygons, with their attributes and CRS, from a file or a data frame."""
+
+import contextlib
+import os
+from typing import Any
+
+from ringfence.cells.geometry.feature_tables import to_arrow
+from ringfence.cells.geometry.features import Features
+from ringfence.coordinates.crs import CrsLike
+from ringfence.errors import InputError, InputWarning, Note, Option, counted, naming, warn_all
+from ringfence.formats.gdal.layers import FieldPicker
+from ringfence.formats.map_layers import read_layer
+from ringfence.formats.zone_tables import features_of_table, is_table_of_zones, read_table_file
+from ringfence.globe.antimeridian.unwrap import Way
+from ringfence.globe.draw_features import draw_features
+from ringfence.shapes.zone_inputs import PolygonsLike, is_table, read_features
+from ringfence.shapes.zones import Geographic, Zones, as_zones
+
+# What the readers, which points share, call their options, and what `read_zones` calls them.
+_AS_IN_JOBS = {"encoding": "zones_encoding", "points_layer": "layer"}
+_KEYWORDS = {"zones_crs": "crs", "zones_encoding": "encoding"}
+
+
+def read_zones(
+    path: str | os.PathLike[str] | PolygonsLike,
+    *,
+    layer: str | None = None,
+    crs: CrsLike | None = None,
+    encoding: str | None = None,
+    radius: float | str | None = None,
+    geographic: Geographic = None,
+    antimeridian: Way = None,
+) -> Zones:
+    """Read zones from a file or a data frame. Feature `i` becomes zone `i`, even if it is empty.
+
+    Parameters
+    ----------
+    path
+        GeoJSON, TopoJSON, Shapefile, GeoPackage, KML, GeoParquet, a Tiled map and others, or a zip
+        of one. Or a table with a column of WKT or WKB: CSV, Excel, Parquet, or any data frame.
+    layer
+        Which layer, where several have polygons. Or a KML folder, or a workbook's sheet.
+    crs
+        The CRS of the coordinates, in place of any that is declared.
+    encoding
+        The encoding of the file's text, in place of any that is declared or guessed.
+    radius
+        Makes circles of points: the name of a field, or a distance such as "500m". A field named
+        `radius` is used without this.
+    geographic
+        Whether the coordinates are longitude and latitude on a globe. By default they are if they
+        fit, unless the CRS is projected. With "declared", they are only if a CRS says so.
+    antimeridian
+        Whether edges of over 180° of longitude go the "short" or the "long" way round the world.
+        By default each is judged, and one that could go either way is refused.
+
+    Raises
+    ------
+    InputError
+        If there is no polygon, closed line or circle at all, or the file is incomplete.
+
+    Examples
+    --------
+    >>> import pyarrow as pa, ringfence as rf
+    >>> parks = pa.table({"name": ["pond"], "wkt": ["SRID=4326;POLYGON ((0 0, 4 0, 0 4, 0 0))"]})
+    >>> zones = rf.read_zones(parks)
+    >>> zones.lookup(1, 1), zones.attributes.column_names
+    (0, ['name'])
+    """
+    try:
+        zones, notes = read_map(
+            path,
+            layer=layer,
+            crs=crs,
+            encoding=encoding,
+            radius=radius,
+            geographic=geographic,
+            antimeridian=antimeridian,
+        )
+    except InputError as error:
+        error.rename(**_KEYWORDS)
+        raise
+    warn_all([note.rename(**_KEYWORDS) for note in notes], stacklevel=2)
+    return zones
+
+
+def read_map(
+    source: Any,
+    *,
+    layer: str | None,
+    crs: Any,
+    encoding: str | None,
+    radius: float | str | None,
+    geographic: Geographic,
+    antimeridian: Way,
+    planar_points: bool = False,
+    pick: FieldPicker | None = None,
+) -> tuple[Zones, list[InputWarning]]:
+    """Zones from a path or an object, and what to tell the user, in the options of the jobs.
+
+    `planar_points` says that the points have no CRS, and so neither do circles that declare none.
+    The zones may lack the fields that `pick` leaves out.
+    """
+    path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
+    features, is_json = _read(source, path, layer, crs, encoding, radius is not None, pick)
+    if features is None:
+        if radius is not None:
+            raise InputError(Option("radius"), " needs points, in a file or a data frame")
+        return as_zones(source, crs=crs, geographic=geographic, antimeridian=antimeridian), []
+    if features.is_planar and crs is None and geographic is not True:
+        geographic = False
+    with naming(path) if path else contextlib.nullcontext():
+        on_globe = False if planar_points and crs is None and features.crs is None else geographic
+        features, antimeridian = draw_features(
+            features, crs=crs, radius=radius, geographic=on_globe, antimeridian=antimeridian
+        )
+        if not features.has_polygons and (path or features.outlines.zone_count):
+            raise _no_polygons(features)
+        zones = Zones.from_outlines(
+            features.outlines,
+            attributes=features.attributes,
+            crs=features.crs,
+            geographic=geographic,
+            antimeridian=antimeridian,
+        )
+    guessed = path is not None and zones.geographic and features.crs is None and not is_json
+    notes = _notes(zones, path or "The map", guessed_crs=guessed)
+    return zones, [*(note.rename(**_AS_IN_JOBS) for note in features.notes), *notes]
+
+
+def _read(
+    source: Any,
+    path: str | None,
+    layer: str | None,
+    crs: Any,
+    encoding: str | None,
+    circles: bool,
+    pick: FieldPicker | None,
+) -> tuple[Features | None, bool]:
+    """The features, if the source has any, and whether they are from a JSON file."""
+    try:
+        if path is None and is_table(source):
+            return features_of_table(to_arrow(source), circles=circles), False
+        if path is None:
+            return read_features(source, crs), False
+        if is_table_of_zones(path):
+            return read_table_file(path, layer, encoding=encoding, circles=circles), False
+        return read_layer(path, layer, crs=crs, encoding=encoding, circles=circles, pick=pick)
+    except InputError as error:
+        error.rename(**_AS_IN_JOBS)
+        raise
+
+
+def _no_polygons(features: Features) -> InputError:
+    if features.points is None:
+        return InputError("it has no polygons")
+    return InputError("it has no polygons. For circles round its points, give ", Option("radius"))
+
+
+def _notes(zones: Zones, name: str, *, guessed_crs: bool) -> list[InputWarning]:
+    notes: list[InputWarning] = []
+    if guessed_crs:
+        guess = f"{name} declares no CRS, and was taken for WGS 84. For another, give "
+        notes.append(Note(guess, Option("zones_crs"), "."))
+    if zones.non_polygons:
+        count = counted(zones.non_polygons, "feature")
+        notes.append(
+            Note(f"{name} has {count} with no polygon, which keep their numbers and cover nothing.")
+        )
+    return notes

@@ -1,0 +1,1 @@
+"""A job's result on its way to any writer."""

@@ -1,0 +1,153 @@
+"""`to_crs` and `infer_types`: for a whole table, and in front of any writer."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ringfence.cells.geometry.wkb import plain_wkb
+from ringfence.coordinates.crs import is_on_globe, parse_crs
+from ringfence.errors import InputError, InputWarning, Option, counted
+from ringfence.formats.results.infer_types import inferred_schema, with_numbers
+from ringfence.formats.results.result import ResultSchema, Rows, Writer
+from ringfence.formats.results.schemas import declaring
+from ringfence.formats.spool import spooled
+
+NewWriter = Callable[[ResultSchema], Writer]
+
+
+def converted(
+    table: pa.Table, *, geometry: int | str | None, crs: Any, to_crs: Any, infer_types: bool
+) -> tuple[pa.Table, list[InputWarning]]:
+    """A whole result as the writers would convert it. `geometry` is its column of WKB in `crs`."""
+    at = table.column_names.index(geometry) if isinstance(geometry, str) else geometry
+    notes: list[InputWarning] = []
+    if to_crs is not None:
+        mover = _Mover(at, crs, to_crs)
+        columns = table.columns
+        columns[mover.at], lost = mover.move(columns[mover.at])
+        schema = declaring(table.schema, mover.at, to_crs, moved=True)
+        table, notes = pa.Table.from_arrays(columns, schema=schema), mover.warnings(lost)
+    if infer_types:
+        table = with_numbers(table, inferred_schema(table.schema, [table], but=at))
+    return table, notes
+
+
+def check_target(to_crs: Any) -> None:
+    """Refuse what is no CRS of a map."""
+    try:
+        target = parse_crs(to_crs)
+    except InputError as error:
+        raise InputError(Option("to_crs"), ": ", *error.parts) from error
+    if not (target.is_geographic or target.is_projected):
+        raise InputError(
+            Option("to_crs"),
+            f" must be a geographic or projected CRS, such as EPSG:4326 or EPSG:32633, and "
+            f"{target.name!r} is a {target.type_name}",
+        )
+
+
+def check_source(crs: Any, to_crs: Any) -> None:
+    """Refuse a geometry that cannot be reprojected."""
+    if not is_on_globe(crs):
+        raise InputError(
+            f"the coordinates have no CRS, so they cannot be written in {parse_crs(to_crs).name}. "
+            "Name theirs with ",
+            Option("points_crs"),
+            " or ",
+            Option("zones_crs"),
+        )
+
+
+class _Mover:
+    def __init__(self, geometry: int | None, crs: Any, to_crs: Any) -> None:
+        from ringfence.globe.reproject import ShapeReprojection  # It loads shapely.
+
+        check_target(to_crs)
+        if geometry is None:
+            raise InputError("the result has no geometry for ", Option("to_crs"), " to reproject")
+        check_source(crs, to_crs)
+        self.at, self._name = geometry, parse_crs(to_crs).name
+        self._reproject = ShapeReprojection(crs, to_crs)
+
+    def move(self, column: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, int]:
+        """The column, and how many of its geometries have no image."""
+        moved = self._reproject(plain_wkb(column))
+        return moved, moved.null_count - column.null_count
+
+    def warnings(self, lost: int) -> list[InputWarning]:
+        rows = f"The geometry of {counted(lost, 'row')} has no place in {self._name}"
+        return self._reproject.warnings + [InputWarning(f"{rows}, and was left empty.")] * (
+            lost > 0
+        )
+
+
+def reprojected_form(form: ResultSchema, to_crs: Any) -> ResultSchema:
+    assert form.geometry is not None
+    if form.geometry >= len(form.own):
+        return replace(form, crs=to_crs)
+    return replace(form, own=declaring(form.own, form.geometry, to_crs, moved=True), crs=to_crs)
+
+
+class ReprojectingWriter:
+    def __init__(self, form: ResultSchema, *, new_writer: NewWriter, to_crs: Any) -> None:
+        self._mover = _Mover(form.geometry, form.crs, to_crs)
+        self._writer = new_writer(reprojected_form(form, to_crs))
+        self._first_measure = len(form.own) + form.lookup.num_columns
+        self.row_bytes = self._writer.row_bytes + 100
+
+    def encode(self, rows: Rows) -> tuple[Any, int]:
+        own, measures, at = list(rows.own), list(rows.measures), self._mover.at
+        if at < len(own):
+            moved, lost = self._mover.move(own[at])
+            own[at] = pa.chunked_array([moved])
+        else:
+            at -= self._first_measure
+            measures[at], lost = self._mover.move(measures[at])
+        return self._writer.encode(rows._replace(own=own, measures=measures)), lost
+
+    def save(self, encoded: Iterable[tuple[Any, int]], path: Path | None) -> list[InputWarning]:
+        lost = 0
+
+        def tallied() -> Iterator[Any]:
+            nonlocal lost
+            for rows, count in encoded:
+                lost += count
+                yield rows
+
+        return self._writer.save(tallied(), path) + self._mover.warnings(lost)
+
+
+class InferringWriter:
+    """The last row can change a column's type, so the rows wait on disk until it has come."""
+
+    def __init__(self, form: ResultSchema, *, new_writer: NewWriter) -> None:
+        self._form, self._new_writer = form, new_writer
+        self.row_bytes = max(new_writer(form).row_bytes, form.lookup_row_bytes())
+
+    def encode(self, rows: Rows) -> pa.Table:
+        return self._form.table(rows)
+
+    def save(self, encoded: Iterable[pa.Table], path: Path | None) -> list[InputWarning]:
+        form = self._form
+        with spooled(form.schema, encoded, path) as tables:
+            schema = inferred_schema(form.schema, tables, but=form.geometry)
+            return save_typed(tables, schema, form, self._new_writer, path)
+
+
+def save_typed(
+    tables: Iterable[pa.Table],
+    schema: pa.Schema,
+    form: ResultSchema,
+    new_writer: NewWriter,
+    path: Path | None,
+) -> list[InputWarning]:
+    """Write tables of this form in the schema that was inferred for them."""
+    writer = new_writer(ResultSchema(schema, pa.table({}), pa.schema([]), form.geometry, form.crs))
+    rows = (
+        Rows(with_numbers(table, schema).columns, np.full(len(table), -1), []) for table in tables
+    )
+    return writer.save(map(writer.encode, rows), path)

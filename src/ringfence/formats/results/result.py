@@ -1,0 +1,98 @@
+"""What every writer takes: the form of a result, and its rows in batches."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from ringfence.cells.row_sizes import row_bytes
+from ringfence.cells.take_cells import as_indices, take_cells
+from ringfence.errors import InputWarning
+from ringfence.formats.results.true_metadata import true_metadata
+
+_SLICE_ROWS = 2**14
+
+
+class Rows(NamedTuple):
+    """The input's own columns, a row of the lookup table (-1 for none), and what was measured."""
+
+    own: list[pa.ChunkedArray]
+    keys: NDArray[np.integer]
+    measures: list[pa.Array]
+
+
+@dataclass(frozen=True)
+class ResultSchema:
+    """The columns of a result.
+
+    A zone's fields are kept once, in `lookup`, so that a writer can prepare each zone's once and
+    not for every point. `geometry` is the position, among all the columns, of one that holds WKB.
+    """
+
+    own: pa.Schema
+    lookup: pa.Table
+    measures: pa.Schema
+    geometry: int | None = None
+    crs: Any = None
+    schema: pa.Schema = field(init=False)
+
+    def __post_init__(self) -> None:
+        schema = pa.schema([*self.own, *self.lookup.schema, *self.measures], self.own.metadata)
+        if schema.metadata:
+            schema = schema.with_metadata(true_metadata(schema, None))
+        object.__setattr__(self, "schema", schema)
+
+    def table(self, rows: Rows) -> pa.Table:
+        indices = as_indices(rows.keys)
+        looked_up = [take_cells(column, indices) for column in self.lookup.columns]
+        return pa.Table.from_arrays([*rows.own, *looked_up, *rows.measures], schema=self.schema)
+
+    def lookup_row_bytes(self) -> int:
+        """The most that a zone's fields add to a row. Every point may fall in that zone."""
+        return int(row_bytes(self.lookup).max(initial=0)) + 1
+
+
+class Writer(Protocol):
+    """Writes one format. `encode` may run on many threads; `save` takes its results in order."""
+
+    row_bytes: int  # What `encode` adds to a row, roughly.
+
+    def __init__(self, form: ResultSchema) -> None: ...
+
+    def encode(self, rows: Rows) -> Any: ...
+
+    def save(self, encoded: Iterable[Any], path: Path | None) -> list[InputWarning]:
+        """Write to the path, or to standard output. Returns notes for the user."""
+
+
+class Summary(NamedTuple):
+    """A whole result, with one row a zone or group. A measure called `geometry` is WKB."""
+
+    labels: pa.Table
+    measures: pa.Table
+    crs: Any = None
+
+    def table(self) -> pa.Table:
+        names = self.labels.column_names + self.measures.column_names
+        return pa.table(self.labels.columns + self.measures.columns, names=names)
+
+    def save(
+        self, new_writer: Callable[[ResultSchema], Writer], path: Path | None
+    ) -> list[InputWarning]:
+        last = self.labels.num_columns + self.measures.num_columns - 1
+        geometry = last if "geometry" in self.measures.column_names else None
+        form = ResultSchema(pa.schema([]), self.labels, self.measures.schema, geometry, self.crs)
+        writer = new_writer(form)
+        return writer.save(map(writer.encode, self._slices()), path)
+
+    def _slices(self) -> Iterator[Rows]:
+        for start in range(0, len(self.measures), _SLICE_ROWS):
+            part = self.measures.slice(start, _SLICE_ROWS)
+            keys = np.arange(start, start + len(part))
+            if not self.labels.num_columns:
+                keys[:] = -1  # A table with no columns has no rows to point at.
+            yield Rows([], keys, part.columns)

@@ -1,0 +1,117 @@
+"""A table's metadata, put right for the columns that were added and the rows that were repeated.
+
+Several programs keep their own copy of the schema there, and trust it over the columns.
+"""
+
+import contextlib
+import json
+from collections.abc import Callable
+from typing import Any
+
+import pyarrow as pa
+
+from ringfence.cells.numbers import is_text
+from ringfence.coordinates.crs import parse_crs
+
+Metadata = dict[bytes, bytes]
+
+_SPARK = b"org.apache.spark.sql.parquet.row.metadata"
+_SPARK_TYPES = {
+    pa.bool_(): "boolean",
+    pa.int8(): "byte",
+    pa.int16(): "short",
+    pa.int32(): "integer",
+    pa.int64(): "long",
+    pa.float32(): "float",
+    pa.float64(): "double",
+    pa.string(): "string",
+    pa.large_string(): "string",
+    pa.binary(): "binary",
+    pa.date32(): "date",
+}
+# Copies of the old schema that readers do without, and facts about the old file's bytes.
+_STALE = (
+    b"ARROW:schema",
+    b"avro.schema",
+    b"content_defined_chunking",
+    b"huggingface",
+    b"iceberg.schema",
+    b"parquet.avro.",
+    b"parquet.proto.",
+    b"pig.schema",
+    b"thrift.",
+    b"writer.model.name",
+)
+
+
+def true_metadata(schema: pa.Schema, rows: int | None) -> Metadata:
+    """The metadata of a result that has this schema and, if that is known, this many rows."""
+    given = schema.metadata or {}
+    metadata = {key: value for key, value in given.items() if not key.startswith(_STALE)}
+    metadata.pop(b"r", None)  # R's attributes, with row names and groups.
+    corrections: dict[bytes, Callable[[Any], None]] = {
+        b"pandas": lambda found: _correct_pandas(found, schema, rows),
+        b"geo": lambda found: _correct_geo(found, schema),
+        _SPARK: lambda found: _correct_spark(found, schema),
+    }
+    for key in corrections.keys() & metadata.keys():
+        text = metadata.pop(key)
+        # What cannot be put right is dropped.
+        with contextlib.suppress(
+            ValueError, LookupError, TypeError, AttributeError, RecursionError
+        ):
+            corrections[key](found := json.loads(text))
+            metadata[key] = json.dumps(found).encode()
+    return dict(sorted(metadata.items()))
+
+
+def _correct_spark(found: dict[str, Any], schema: pa.Schema) -> None:
+    """Only here does it say that a timestamp is an instant, so this is worth keeping."""
+    known = {field["name"]: field for field in found["fields"]}
+    found["fields"] = [
+        known.get(field.name)
+        or {"name": field.name, "type": _SPARK_TYPES[field.type], "nullable": True, "metadata": {}}
+        for field in schema
+    ]
+
+
+def _correct_pandas(found: dict[str, Any], schema: pa.Schema, rows: int | None) -> None:
+    def is_true(index: Any) -> bool:
+        if isinstance(index, str):
+            return index in schema.names
+        if rows is None:  # pandas makes the plain numbering by itself.
+            return (index["start"], index["step"], index["name"]) != (0, 1, None)
+        return len(range(index["start"], index["stop"], index["step"])) == rows
+
+    found["index_columns"] = list(filter(is_true, found["index_columns"]))
+    known = {column.get("field_name", column["name"]): column for column in found["columns"]}
+    found["columns"] = [known.get(field.name) or _pandas_column(field) for field in schema]
+    labels = found.get("column_indexes", [])
+    if len(labels) > 1 or any(label["pandas_type"] != "unicode" for label in labels):
+        found["column_indexes"] = []  # The added names are neither numbers nor tuples.
+
+
+def _pandas_column(field: pa.Field) -> dict[str, Any]:
+    """Nullable types keep integers and booleans what they are beside a row with no zone."""
+    kind, stored = "unicode" if is_text(field.type) else "object", "object"
+    if pa.types.is_integer(field.type) or pa.types.is_boolean(field.type):
+        kind, stored = str(field.type), nullable_name(field.type)
+    elif pa.types.is_floating(field.type):
+        kind = stored = f"float{field.type.bit_width}"
+    names = {"name": field.name, "field_name": field.name}
+    return names | {"pandas_type": kind, "numpy_type": stored, "metadata": None}
+
+
+def nullable_name(kind: pa.DataType) -> str:
+    """pandas' name for an integer or boolean type that has nulls."""
+    return "boolean" if pa.types.is_boolean(kind) else str(kind).title().replace("Ui", "UI")
+
+
+def _correct_geo(found: dict[str, Any], schema: pa.Schema) -> None:
+    found["version"] = "1.1.0"  # Version 2 promises Parquet's GEOMETRY type.
+    for name, column in found["columns"].items():
+        schema.field(name)  # Raises if the column has been dropped.
+        column.pop("bbox", None)  # These two are those of the first input file only.
+        column["geometry_types"] = []
+        if isinstance(column.get("crs"), str):
+            column["crs"] = parse_crs(column["crs"]).to_json_dict()

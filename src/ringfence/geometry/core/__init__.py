@@ -1,1 +1,0 @@
-"""The arrays that every shape is made of."""

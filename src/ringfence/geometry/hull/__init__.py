@@ -1,1 +1,0 @@
-"""Convex hulls, and the rectangles and circles round them."""

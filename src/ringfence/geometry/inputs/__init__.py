@@ -1,1 +1,0 @@
-"""Reading points, geometries and labels in the forms that users hold them."""

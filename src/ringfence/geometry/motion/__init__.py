@@ -1,1 +1,0 @@
-"""Things that move among zones."""

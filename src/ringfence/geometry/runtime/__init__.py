@@ -1,1 +1,0 @@
-"""Threads, memory and compiling ahead of time."""

@@ -1,1 +1,0 @@
-"""Building indexes, and running batches of points through them."""

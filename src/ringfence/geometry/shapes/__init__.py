@@ -1,1 +1,0 @@
-"""`Polygon`, and planar zones."""

@@ -1,0 +1,1 @@
+"""The antimeridian, the poles and metres, on arrays."""

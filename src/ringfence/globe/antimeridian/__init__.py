@@ -1,0 +1,1 @@
+"""Outlines that cross 180° or contain a pole."""

@@ -1,0 +1,81 @@
+"""The nearest zone in metres."""
+
+import numpy as np
+
+from ringfence.core.arrays import FloatArray, IntArray, frozen
+from ringfence.core.ragged import Rings, offsets, spread
+from ringfence.core.threads import run_ranges
+from ringfence.globe.ellipsoid import Ellipsoid
+from ringfence.kernels.distance.nearest_edge_ellipsoid import (
+    LONGEST_EDGE,
+    Globe,
+    fill_spots,
+    nearest_places,
+)
+from ringfence.kernels.distance.tree_walk import EdgeRuns
+from ringfence.kernels.index.packed_rtree import FAN
+from ringfence.plane.nearest_edge import EdgeTree
+
+_CHUNK = 1024  # A point at the antipode can take milliseconds, and Ctrl-C waits for the chunk.
+_SERIES_ERROR = 1e-9  # Of the kernel's lengths. pyproj's decide what is within the limit.
+
+
+class GlobeTree:
+    """Finds the nearest edge of lines that lie within -180..180. See `EdgeTree`."""
+
+    def __init__(
+        self, lines: Rings, zones: IntArray, body: Ellipsoid, *, by_zone: bool = False
+    ) -> None:
+        rings = lines.subdivided(LONGEST_EDGE)
+        self._edges = EdgeTree(rings, zones, by_zone=by_zone)
+        self._runs = self._edges.runs
+        self._radius, self._geodesics = body.radius, body.geodesics()
+        spots = np.empty((len(rings.vertices), 4))
+        fill_spots(self._runs.vertices, body.flattening, spots)
+        self._globe = Globe(frozen(_boxes(self._runs, spots)), frozen(spots), body.flattening)
+
+    def nearest(
+        self,
+        x: FloatArray,
+        y: FloatArray,
+        *,
+        limit: float,
+        threads: int | None,
+        own: IntArray | None = None,
+    ) -> tuple[IntArray, FloatArray]:
+        """For each point, the zone of the nearest edge within `limit`, or -1, and the metres.
+
+        With `own`, each point sees only the edges of that zone.
+        """
+        zones, distances = np.empty(len(x), np.int64), np.full(len(x), np.inf)
+        longest = limit / self._radius * (1 + _SERIES_ERROR)
+
+        def work(start: int, stop: int) -> None:
+            rows, places = slice(start, stop), np.empty((stop - start, 2))
+            spans = self._edges.spans(None if own is None else own[rows])
+            nearest_places(
+                self._runs, self._globe, x[rows], y[rows], spans, longest, zones[rows], places
+            )
+            found = zones[rows] >= 0
+            ends = x[rows][found], y[rows][found], places[found, 0], places[found, 1].clip(-90, 90)
+            distances[rows][found] = self._geodesics.inv(*ends)[2]
+
+        run_ranges(work, len(x), chunk=_CHUNK, threads=threads)
+        return np.where(distances <= limit, zones, -1), distances
+
+
+def _boxes(runs: EdgeRuns, spots: FloatArray) -> FloatArray:
+    """The box in space of each node of the tree, level by level."""
+    if not len(runs.starts):
+        return np.zeros((1, 6))
+    sizes = runs.stops - runs.starts
+    edges = spread(runs.starts, sizes)
+    first, second = spots.take(edges, axis=0), spots.take(edges + 1, axis=0)[:, :3]
+    bows = first[:, 3:]
+    low, high = np.minimum(first[:, :3], second) - bows, np.maximum(first[:, :3], second) + bows
+    levels, starts = [], offsets(sizes)[:-1]
+    for _ in runs.tree.level_starts[1:]:
+        low, high = np.minimum.reduceat(low, starts), np.maximum.reduceat(high, starts)
+        levels.append(np.hstack([low, high]))
+        starts = np.arange(0, len(low), FAN)
+    return np.concatenate(levels)

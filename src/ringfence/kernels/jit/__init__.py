@@ -1,1 +1,0 @@
-"""Compiling with Numba: decorators, signatures, intrinsics and vector types."""

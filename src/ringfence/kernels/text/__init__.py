@@ -1,1 +1,0 @@
-"""Cutting, parsing and joining text in bulk. Libraries spend more on it than a lookup takes."""

@@ -1,0 +1,1 @@
+"""Building and loading compiled code: decorators, signatures, intrinsics and vector types."""

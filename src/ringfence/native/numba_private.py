@@ -1,0 +1,169 @@
+"""Every name that we use and that Numba does not promise to keep. Check each before raising the
+cap on Numba's version: tests/native exercises them all."""
+
+import functools
+import importlib.machinery
+import importlib.util
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from ringfence.native.deferred import (
+    Deferred,
+    deferred_module,
+    extending,
+    numba,
+    registrations,
+    types,
+)
+
+cgutils = deferred_module("numba.core.cgutils")
+
+# An unset `fastmath` would be inherited from the caller. `_nrt` is reference counting.
+_OPTIONS = {"fastmath": False, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+
+
+def version() -> str:
+    return _alone("numba._version").get_versions()["version"]
+
+
+def c_functions() -> dict[str, int]:
+    """The addresses of the C functions that compiled code may call, such as `numba_ldexp`."""
+    return {f"numba_{name}": at for name, at in _alone("numba._helperlib").c_helpers.items()}
+
+
+@functools.cache
+def _alone(name: str) -> Any:
+    """One of Numba's modules, without running `numba/__init__.py`."""
+    if "numba" in sys.modules:
+        return importlib.import_module(name)
+    package: Any = importlib.util.find_spec("numba")
+    spec: Any = importlib.machinery.PathFinder.find_spec(name, package.submodule_search_locations)
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    if "numba" not in sys.modules:
+        sys.modules.pop(name, None)  # A later `import numba` must bind it to the package.
+    return module
+
+
+class Callee(Deferred):
+    """A function for compiled code to call. Numba asks for its type when it meets the name."""
+
+    @functools.cached_property
+    def _numba_type_(self) -> Any:
+        from numba.core.registry import cpu_target
+
+        function = self._made()
+        cpu_target.typing_context.refresh()
+        return cpu_target.typing_context.resolve_value_type(function)
+
+
+def new_helper(function: Callable[..., Any], *, inline: bool) -> Any:
+    dispatcher = _dispatcher(function, None, no_cpython_wrapper=True, forceinline=inline)
+    compile_for = dispatcher.get_call_template
+    # Numba would compile it again for each constant that is passed to it.
+    dispatcher.get_call_template = lambda args, kws: compile_for(
+        tuple(map(types.unliteral, args)), kws
+    )
+    return dispatcher
+
+
+def compile_library(function: Callable[..., Any], arguments: Any, add_entry: Any) -> Any:
+    """A function, all that it calls, and the entry point that `add_entry(module, call)` writes.
+
+    The result has `emit_native_object()` and `get_llvm_str()`.
+    """
+    from numba.core.compiler_lock import global_compiler_lock
+
+    with global_compiler_lock:
+        dispatcher = _dispatcher(function, add_entry)
+        dispatcher.compile(arguments)
+        (compiled,) = dispatcher.overloads.values()
+        if compiled.library.has_dynamic_globals:  # Asking finishes the optimisation.
+            raise TypeError(f"{function.__name__} holds an address that no other process could use")
+    return compiled.library
+
+
+def _dispatcher(function: Callable[..., Any], add_entry: Any, **options: bool) -> Any:
+    """Numba's dispatcher, changed to stop at optimised LLVM code. It would go on to make and load
+    machine code for every helper, though only the copies inside kernels ever run."""
+    from numba.core.codegen import AOTCodeLibrary
+    from numba.core.compiler import Compiler
+
+    class Library(AOTCodeLibrary):
+        def _finalize_final_module(self) -> None:
+            self._finalize_dynamic_globals()
+            self._verify_declare_only_symbols()
+            self._finalized = True
+
+    class Pipeline(Compiler):
+        def __init__(self, typing: Any, target: Any, _library: Any, *others: Any) -> None:
+            # The dispatcher files each result under a built-in function, which we never call.
+            target = target.subtarget(
+                get_executable=lambda *_: object().__dir__, create_cpython_wrapper=self.wrap
+            )
+            super().__init__(typing, target, Library(target.codegen(), function.__name__), *others)
+
+        def wrap(self, library: Any, description: Any, *_: Any, **__: Any) -> None:
+            module = library.create_ir_module("entry")
+            add_entry(module, Call(self.state.targetctx, description))
+            library.add_ir_module(module)
+
+    for register in registrations:
+        register()
+    return numba.njit(pipeline_class=Pipeline, **_OPTIONS, **options)(function)
+
+
+class Call:
+    """How an entry point calls its kernel, in Numba's calling convention."""
+
+    def __init__(self, context: Any, description: Any) -> None:
+        self.context, self._description = context, description
+        self.argument_types = description.argtypes
+
+    def python_api(self, builder: Any) -> Any:
+        return self.context.get_python_api(builder)
+
+    def emit(self, builder: Any, arguments: list[Any], *, nogil: bool) -> None:
+        """Call the kernel, and return its result as a Python object, or raise its exception."""
+        python, result_type = self.python_api(builder), self._description.restype
+        callee = self.context.declare_function(builder.module, self._description)
+        thread = python.save_thread() if nogil else None
+        status, result = self.context.call_conv.call_function(
+            builder, callee, result_type, self.argument_types, arguments, attrs=("noinline",)
+        )
+        if nogil:
+            python.restore_thread(thread)
+        with builder.if_then(status.is_error, likely=False):
+            python.raise_object(python.unserialize(status.excinfoptr))
+            builder.ret(python.get_null_object())
+        with builder.if_then(status.is_none):
+            python.return_none()
+        if isinstance(result_type, types.Optional):
+            result_type = result_type.type
+        builder.ret(python.from_native_return(result_type, result, None))
+
+
+def array_fields(context: Any, builder: Any, array_type: Any, array: Any) -> Any:
+    """An array's `data`, `nitems`, `shape` and `strides`."""
+    return context.make_array(array_type)(context, builder, array)
+
+
+def new_array(context: Any, builder: Any, array_type: Any, **fields: Any) -> Any:
+    """An array over memory that it does not own, from its `data`, `shape` and `strides`."""
+    from numba.np.arrayobj import populate_array
+
+    array = context.make_array(array_type)(context, builder)
+    populate_array(array, itemsize=array_type.dtype.bitwidth // 8, meminfo=None, **fields)
+    return array._getvalue()
+
+
+def define_operator(function: Any, operands: Iterable[Any], emit: Callable[..., Any]) -> None:
+    """Let `function` take these operands, and give the first one's type by `emit(builder, ...)`."""
+    from numba.core.typing.templates import ConcreteTemplate, infer_global
+
+    first, *others = operands
+    infer_global(function)(type("Typing", (ConcreteTemplate,), {"cases": [first(first, *others)]}))
+    extending.lower_builtin(function, first, *others)(
+        lambda _context, builder, _, values: emit(builder, *values)
+    )

@@ -1,0 +1,1 @@
+"""Indexes, and the Python that drives kernels, on arrays."""

@@ -1,0 +1,80 @@
+"""Run batches of points and rays against an `Outline`, and shape the answers like the input."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ringfence.coordinates.points import Plane, Points, plain_point
+from ringfence.core.arrays import FloatArray, IntArray
+from ringfence.core.contacts import Hit, Nearest
+from ringfence.core.threads import run_ranges
+from ringfence.errors import InputError
+from ringfence.plane.boundary import Edges, Outline, Rays
+
+Caster = Callable[[Rays, FloatArray, IntArray], None]
+
+# With a radius, one point may take this many searches among the edges.
+_CLAMP_COST = 16
+
+
+def nearest_points(outline: Outline, points: Points, threads: int | None) -> Any:
+    floats, ints = np.empty((points.size, 5)), np.empty((points.size, 1), np.int64)
+
+    def work(start: int, stop: int) -> None:
+        outline.nearest(*points.columns(start, stop), floats[start:stop], ints[start:stop])
+
+    run_ranges(work, points.size, chunk=outline.chunk, threads=threads)
+    point, normal = _pairs(floats[:, :2], points), _pairs(floats[:, 3:], points)
+    return Nearest(point, points.shaped(floats[:, 2]), points.shaped(ints[:, 0]), normal)
+
+
+def clamp_points(outline: Outline, points: Points, radius: float, threads: int | None) -> Any:
+    out = np.empty((points.size, 2))
+
+    def work(start: int, stop: int) -> None:
+        if not outline.clamp(radius, *points.columns(start, stop), out[start:stop]):
+            raise InputError(
+                f"there is no room for radius {radius!r}: no point of the shape is that far from "
+                "every edge"
+                if radius
+                else "the shape is empty, so there is nowhere to clamp to"
+            )
+
+    run_ranges(work, points.size, chunk=max(outline.chunk // _CLAMP_COST, 1), threads=threads)
+    return _pairs(out, points)
+
+
+def cast_rays(cast: Caster, chunk: int, starts: Points, ends: Points, threads: int | None) -> Any:
+    starts, ends = starts.spread_with(ends.shape, "ends"), ends.spread_with(starts.shape, "starts")
+    floats, ints = np.empty((starts.size, 5)), np.empty((starts.size, 2), np.int64)
+
+    def work(start: int, stop: int) -> None:
+        rays = starts.columns(start, stop) + ends.columns(start, stop)
+        if any(np.isinf(column).any() for column in rays):
+            ray = start + np.isinf(rays).any(axis=0).argmax()
+            raise InputError(f"ray {ray} is infinite: end it at a point beyond the shape")
+        cast(rays, floats[start:stop], ints[start:stop])
+
+    run_ranges(work, starts.size, chunk=chunk, threads=threads)
+    if not starts.shape and ints[0, 0] < 0:
+        return None
+    point, normal = _pairs(floats[:, :2], starts), _pairs(floats[:, 3:], starts)
+    time, edge, zone = map(starts.shaped, (floats[:, 2], ints[:, 0], ints[:, 1]))
+    return Hit(point, time, normal, edge, zone)
+
+
+def _pairs(rows: FloatArray, points: Points) -> Any:
+    return rows.reshape(*points.shape, 2) if points.shape else tuple(rows[0].tolist())
+
+
+def cast_plain_ray(edges: Edges, start: Any, end: Any, plane: Plane) -> Any:
+    """The answer for one finite ray of plain numbers, and `NotImplemented` for any other."""
+    if (a := plain_point(start, None, plane)) and (b := plain_point(end, None, plane)):
+        hit = edges.cast_one(a[0], a[1], b[0], b[1])
+        if hit[3] >= 0:
+            return tuple.__new__(Hit, hit)
+        if math.isfinite(a[0] + a[1] + b[0] + b[1]):
+            return None
+    return NotImplemented

@@ -1,0 +1,1 @@
+"""Convex and concave hulls, and their measures, on arrays."""

@@ -1,0 +1,1 @@
+"""Points that move among zones."""

@@ -1,0 +1,251 @@
+"""Follow tracks through zones that stand still, and pair their enters and leaves into stays."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ringfence.core.arrays import BoolArray, FloatArray, IntArray
+from ringfence.core.ragged import spread
+from ringfence.kernels.grouping import order_by_group
+from ringfence.kernels.motion import enter_leave
+from ringfence.kernels.motion.movers import COUNT, FIRST, NEVER, ROOM, UPDATED_AT, Batch, Movers
+from ringfence.kernels.motion.zone_states import ENTER, EVENT_COLUMNS, WHOLE_MOVE
+from ringfence.plane.motion.moving_zones import MovingZones
+from ringfence.plane.motion.still_edges import NO_GRID, grid_of
+from ringfence.plane.motion.things import Things
+from ringfence.shapes.planar_trigger import crossings_for
+
+_CHUNK = 2**15  # Fixes to a call, so that Ctrl-C is seen.
+_EDGES_A_FIX = 16  # With fewer fixes, the grid of edges costs more than it saves.
+_NO_RADIUS = np.zeros(1)
+
+
+class Fixes(NamedTuple):
+    """Timed positions. Tracks are numbered from 0, and times are whole ticks of any clock."""
+
+    tracks: IntArray
+    times: IntArray
+    x: FloatArray
+    y: FloatArray
+
+    def take(self, rows: IntArray | BoolArray | slice) -> "Fixes":
+        return Fixes(self.tracks[rows], self.times[rows], self.x[rows], self.y[rows])
+
+    @staticmethod
+    def join(parts: "list[Fixes]") -> "Fixes":
+        if len(parts) == 1:
+            return parts[0]
+        return Fixes(*map(np.concatenate, zip(NO_FIXES, *parts, strict=True)))
+
+    def track_ends(self) -> tuple[IntArray, IntArray]:
+        """The first and last row of each track. There is a row, and they are sorted by track."""
+        changes = np.flatnonzero(self.tracks[1:] != self.tracks[:-1])
+        return np.append(0, changes + 1), np.append(changes, len(self.tracks) - 1)
+
+
+NO_FIXES = Fixes(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0), np.empty(0))
+
+
+class Stays(NamedTuple):
+    """`entered` and `left` are false where the track's end or a gap cut a stay short."""
+
+    tracks: IntArray
+    zones: IntArray
+    enters: IntArray
+    leaves: IntArray
+    points: IntArray
+    entered: BoolArray
+    left: BoolArray
+
+
+class _Ends(NamedTuple):
+    """Starts, or ends, of stays. `before` counts the track's fixes up to there."""
+
+    tracks: IntArray
+    zones: IntArray
+    times: IntArray
+    before: IntArray
+    crossed: BoolArray
+
+    def take(self, rows: IntArray | BoolArray) -> "_Ends":
+        return _Ends._make(column[rows] for column in self)
+
+    @staticmethod
+    def join(parts: "list[_Ends]") -> "_Ends":
+        return _Ends._make(map(np.concatenate, zip(*parts, strict=True)))
+
+
+class StayFinder:
+    """Takes each track's fixes in time order, a batch at a time, and keeps only the last of each.
+
+    A move is not followed if it lasts over `max_gap`, or spans more than `max_width` in x.
+
+    A track that goes on from the last batch has its own slot among the movers. Each fresh start
+    borrows a spare slot, after those.
+    """
+
+    def __init__(
+        self,
+        zones: MovingZones,
+        tracks: int,
+        *,
+        margin: float = 0.0,
+        max_gap: float = np.inf,
+        max_width: float = np.inf,
+    ) -> None:
+        self._zones, self._margin = zones, margin
+        self._max_gap, self._max_width = max_gap, max_width
+        self._things, self._grid = Things(), NO_GRID
+        self._fixes_before_grid = len(zones.store.trees.vertices) // _EDGES_A_FIX
+        self._counts, self._last_times = np.zeros((2, tracks), np.int64)
+        self._last_x, self._last_y = np.zeros((2, tracks))
+        self._crossings = crossings_for(64)
+        self._events = np.empty((_CHUNK, EVENT_COLUMNS), np.int64)
+        self._enters: list[_Ends] = []
+        self._leaves: list[_Ends] = []
+        self._make_slots(tracks)
+        #: How many moves were not followed, and how many went somewhere in no time.
+        self.gaps = self.jumps = 0
+
+    def follow(self, fixes: Fixes) -> None:
+        """Take finite fixes that are sorted by track and time."""
+        if not len(fixes.tracks):
+            return
+        heads, tails = fixes.track_ends()
+        tracks, times = fixes.tracks[heads], fixes.times
+        earlier = _previous(times, heads, self._last_times[tracks])
+        fresh = self._fresh_starts(fixes, heads, times - earlier)
+        starts, restarts = np.union1d(heads, np.flatnonzero(fresh)), np.flatnonzero(fresh)
+        slots = np.where(fresh[starts], len(self._counts) + np.cumsum(fresh[starts]) - 1, 0)
+        slots += np.where(fresh[starts], 0, fixes.tracks[starts])
+        self._make_slots(len(self._counts) + len(restarts))
+        slots = slots.repeat(np.diff(starts, append=len(times)))
+
+        def before(rows: IntArray) -> IntArray:
+            return self._counts[fixes.tracks[rows]] + rows - heads[_run_of(rows, heads)]
+
+        rows, zones, kinds, shares = self._advance(Batch(slots, fixes.x, fixes.y, _NO_RADIUS)).T
+        span = np.where(fresh[rows], 0, times[rows] - earlier[rows])
+        when = times[rows] - span + np.rint(shares / WHOLE_MOVE * span).astype(np.int64)
+        ends = _Ends(fixes.tracks[rows], zones, when, before(rows), ~fresh[rows])
+        self._enters.append(ends.take(np.flatnonzero(kinds == ENTER)))
+        leaves = ends.take(np.flatnonzero(kinds != ENTER))
+
+        ended = _previous(slots, heads, tracks)[restarts] if len(restarts) else restarts
+        cuts = self._cut(ended, fixes.tracks[restarts], earlier[restarts], before(restarts))
+        if len(cuts.zones):
+            leaves = _Ends.join([leaves, cuts])
+            leaves = leaves.take(np.lexsort((leaves.before, leaves.tracks)))
+        self._leaves.append(leaves)
+        floats, ints, _ = self._things.movers
+        floats[tracks], ints[tracks] = floats[slots[tails]], ints[slots[tails]]
+        self._clear_slots(len(self._counts))
+        self._counts[tracks] += tails - heads + 1
+        self._last_times[tracks] = times[tails]
+        self._last_x[tracks], self._last_y[tracks] = fixes.x[tails], fixes.y[tails]
+
+    def finish(self) -> Stays:
+        """End every track, and return the stays by track and time."""
+        tracks = np.arange(len(self._counts))
+        cuts = self._cut(tracks, tracks, self._last_times, self._counts)
+        enters = _Ends.join([cuts.take(tracks[:0]), *self._enters])
+        leaves = _Ends.join([*self._leaves, cuts])
+        enters, outs = (
+            enters.take(order_by(enters.tracks, len(tracks))),
+            order_by(leaves.tracks, len(tracks)),
+        )
+        # In one track and zone they alternate, so the same place in either order is one stay.
+        zones, partners = self._zones.store.count, np.empty_like(outs)
+        partners[order_by(enters.zones, zones)] = outs[order_by(leaves.zones[outs], zones)]
+        leaves = leaves.take(partners)
+        return Stays(
+            enters.tracks,
+            enters.zones,
+            enters.times,
+            np.maximum(enters.times, leaves.times),  # Each is rounded.
+            leaves.before - enters.before,
+            enters.crossed,
+            leaves.crossed,
+        )
+
+    def _fresh_starts(self, fixes: Fixes, heads: IntArray, spans: IntArray) -> BoolArray:
+        """Which fixes are not joined to the one before."""
+        tracks = fixes.tracks[heads]
+        firsts = heads[self._counts[tracks] == 0]
+        fresh = spans > self._max_gap if self._max_gap < np.inf else np.zeros(len(spans), bool)
+        at_once = spans == 0
+        at_once[firsts] = False
+        if self._max_width < np.inf or at_once.any():
+            dx = fixes.x - _previous(fixes.x, heads, self._last_x[tracks])
+            dy = fixes.y - _previous(fixes.y, heads, self._last_y[tracks])
+            self.jumps += int(np.count_nonzero(at_once & ((dx != 0) | (dy != 0))))
+            fresh |= np.abs(dx) > self._max_width
+        fresh[firsts] = True
+        self.gaps += int(np.count_nonzero(fresh)) - len(firsts)
+        return fresh
+
+    def _cut(self, slots: IntArray, tracks: IntArray, times: IntArray, before: IntArray) -> _Ends:
+        """The ends of the stays that are open in these slots."""
+        _, ints, memberships = self._things.movers
+        sizes = ints[slots, COUNT]
+        zones = memberships[spread(ints[slots, FIRST], sizes)]
+        tracks, times, before = (column.repeat(sizes) for column in (tracks, times, before))
+        return _Ends(tracks, zones, times, before, np.zeros(len(zones), bool))
+
+    def _make_slots(self, count: int) -> None:
+        floats, ints, memberships = self._things.movers
+        if count > len(ints):
+            more = (0, count - len(ints)), (0, 0)
+            self._things.movers = Movers(np.pad(floats, more), np.pad(ints, more), memberships)
+            self._clear_slots(len(ints))
+
+    def _clear_slots(self, first: int) -> None:
+        ints = self._things.movers.ints[first:]
+        ints[:, UPDATED_AT], ints[:, COUNT], ints[:, ROOM] = NEVER, 0, 0
+
+    def _advance(self, batch: Batch) -> IntArray:
+        store, start, found = self._zones.store, 0, []
+        if 0 <= self._fixes_before_grid < len(batch.slots):
+            self._grid = grid_of(store, on_globe=bool(self._zones.globe[0]))
+        self._fixes_before_grid -= len(batch.slots)
+        while start < len(batch.slots):
+            start, made, _, need = enter_leave.advance(
+                store.trees,
+                store.poses,
+                store.bitmap,
+                self._grid,
+                self._things.movers,
+                (self._crossings, store.scratch),
+                self._events,
+                batch,
+                (start, min(start + _CHUNK, len(batch.slots))),
+                (store.drawn_at, 1),
+                self._margin,
+                self._zones.globe,
+            )
+            found.append(self._events[:made].copy())
+            if need == enter_leave.NEEDS_CROSSINGS:
+                self._crossings = crossings_for(4 * len(self._crossings.order))
+            elif need == enter_leave.NEEDS_EVENTS and not made:
+                self._events = np.empty((4 * len(self._events), EVENT_COLUMNS), np.int64)
+            elif need == enter_leave.NEEDS_MEMBERSHIPS:
+                self._things.make_room(len(self._crossings.order))
+        return np.concatenate(found)
+
+
+def order_by(groups: IntArray, count: int) -> IntArray:
+    """The stable order of rows that are each in one of `count` groups."""
+    order = np.empty(len(groups), np.int64)
+    order_by_group(groups, np.zeros(count + 2, np.int64), order)
+    return order
+
+
+def _previous(values: np.ndarray, heads: IntArray, carried: np.ndarray) -> np.ndarray:
+    """For each row, the value in its track's row before."""
+    shifted = np.roll(values, 1)
+    shifted[heads] = carried
+    return shifted
+
+
+def _run_of(rows: IntArray, heads: IntArray) -> IntArray:
+    return np.searchsorted(heads, rows, "right") - 1

@@ -1,0 +1,247 @@
+"""Zones in arrays with room to spare, under R-trees that are kept up as zones move, come and go.
+
+A new zone goes after the last, and a dropped one leaves a gap. When the room runs out, the zones
+are laid out afresh with half as much again, so on average a change costs what its zones do.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ringfence.core.arrays import FloatArray, IntArray
+from ringfence.core.outlines import Outlines
+from ringfence.core.ragged import offsets, owners, spread
+from ringfence.kernels.index.packed_rtree import FAN, RTree, stack_levels
+from ringfence.kernels.index.part_tree import EMPTY, RUN, PartTree
+from ringfence.kernels.motion.edge_bitmap import SIDE, WORDS, EdgeBitmap, draw_edges
+from ringfence.kernels.motion.zone_poses import (
+    ADDED_AT,
+    CHANGED_AT,
+    FIRST_PART,
+    IS_FRAMED,
+    JUMPED_AT,
+    MOST_POSES,
+    MOVES,
+    STOP_PART,
+    ZONE_COLUMNS,
+    Poses,
+    move_zones,
+    refit_zones,
+)
+from ringfence.kernels.motion.zone_states import STATE_COLUMNS, MoveScratch
+from ringfence.plane.rtree import pack, pack_by_place
+
+# The least spare room, in zones, parts or rings.
+SPARE = 16
+# Indexing is done once searches may have lost about ten times what it costs, in visits to a node.
+INDEX_COST, INDEX_COST_A_PART = 400_000, 100
+# More vertices would leave few cells of the bitmap clear.
+MOST_DRAWN = 50_000
+# An update that no thing has seen.
+_UNDRAWN = 1 << 62
+
+
+def gather(source: Outlines | PartTree, firsts: IntArray, stops: IntArray) -> Outlines:
+    """The zones that have these ranges of parts."""
+    parts = spread(firsts, stops - firsts)
+    part_sizes = source.part_starts[parts + 1] - source.part_starts[parts]
+    rings = spread(source.part_starts[parts], part_sizes)
+    ring_sizes = source.ring_starts[rings + 1] - source.ring_starts[rings]
+    rows = spread(source.ring_starts[rings], ring_sizes)
+    starts = offsets(ring_sizes), offsets(part_sizes), offsets(stops - firsts)
+    return Outlines(source.vertices.take(rows, axis=0), *starts)
+
+
+def take_zones(outlines: Outlines, numbers: IntArray) -> Outlines:
+    return gather(outlines, outlines.zone_starts[numbers], outlines.zone_starts[numbers + 1])
+
+
+class ZoneStore:
+    """What `enter_leave.advance` reads. `turn` is 360 on a globe, and 0 on a plane.
+
+    `bitmap` holds for things that have seen update `drawn_at`.
+    """
+
+    drawn_at: int
+    _moved_at: int  # The last update in which any zone moved.
+    _used: tuple[int, int, int]  # Vertices, rings and parts, gaps included.
+    _unsorted: int  # Parts that were added since the tree was sorted.
+
+    def __init__(self, outlines: Outlines, framed: NDArray[np.bool_] | bool, turn: float) -> None:
+        self.count, self._turn = outlines.zone_count, turn
+        table = np.zeros((self.count, ZONE_COLUMNS), np.int64)
+        table[:, IS_FRAMED] = framed
+        self._lay_out(outlines, table, np.empty((1, 0, 2)), np.zeros((1, self.count), np.int64))
+
+    def outlines_of(self, numbers: IntArray) -> Outlines:
+        return gather(self.trees, *self.poses.zones[numbers].T[[FIRST_PART, STOP_PART]])
+
+    def move(self, numbers: IntArray, vertices: FloatArray, update: int, seen: int) -> None:
+        """Give zones as many new vertices as they have. Every thing has seen update `seen`."""
+        layers = 2 if seen >= self._moved_at else 1 + MOST_POSES
+        if layers > len(self.poses.vertices):
+            self._deepen(layers)
+        if moved := move_zones.unchecked(self.trees, self.poses, numbers, vertices, update, seen):
+            self._moved_at = update
+            self._refit(numbers[:moved])
+
+    def place(
+        self, numbers: IntArray, outlines: Outlines, framed: NDArray[np.bool_] | bool, update: int
+    ) -> None:
+        """Put new outlines in place of some zones, which thereby jump, or after the last zone."""
+        is_new = numbers >= self.count
+        if not is_new.all():
+            self.drop(numbers[~is_new], update)
+            self.drawn_at = max(self.drawn_at, update)
+        sizes = len(outlines.vertices), len(outlines.ring_starts) - 1, len(outlines.part_starts) - 1
+        trees, count = self.trees, self.count + int(is_new.sum())
+        rooms = len(trees.vertices), len(trees.ring_starts) - 1, len(trees.part_zones)
+        if count > len(self.poses.zones) or (np.add(self._used, sizes) > rooms).any():
+            self._lay_out(*self._compacted(), extra=sizes)
+        parts, self.count = self._append(numbers, outlines), count
+        self.poses.zones[numbers, CHANGED_AT], self.poses.zones[numbers, IS_FRAMED] = update, framed
+        self.poses.zones[numbers, ADDED_AT] = update
+        self._unsorted += parts
+        self._refit(numbers)
+
+    def drop(self, numbers: IntArray, update: int) -> None:
+        """Make zones empty."""
+        table = self.poses.zones
+        firsts, stops = table[numbers, FIRST_PART], table[numbers, STOP_PART]
+        self.trees.parts.boxes[self._part_leaves[spread(firsts, stops - firsts)]] = EMPTY
+        table[numbers] = 0
+        table[numbers, CHANGED_AT] = table[numbers, JUMPED_AT] = update
+
+    def expect(self, searches: int, update: int) -> None:
+        """Index afresh, once zones that wandered or were added have slowed searches enough."""
+        self._waste += searches * (self._unsorted // FAN + (self._moved_at == update))
+        self._waste += searches * (INDEX_COST >> 12) * self._is_undrawn
+        if self._waste > INDEX_COST + INDEX_COST_A_PART * self._used[2]:
+            self._sort()
+            self._draw(update)
+
+    def _draw(self, update: int) -> None:
+        self.drawn_at, self._is_undrawn = _UNDRAWN, False
+        if self._turn or self._used[0] > MOST_DRAWN:
+            return
+        left, bottom, right, top = self.trees.parts.boxes[-1].tolist()
+        if all(2.0**-500 < side < 2.0**500 for side in (right - left, top - bottom)):
+            frame = left, bottom, SIDE / (right - left), SIDE / (top - bottom)
+            self.bitmap = EdgeBitmap(np.zeros(WORDS, np.int64), frame)
+            firsts, stops = self.trees.part_starts[
+                self.poses.zones[: self.count, [FIRST_PART, STOP_PART]].T
+            ]
+            if draw_edges(self.trees, spread(firsts, stops - firsts), self.bitmap):
+                self.drawn_at = update
+
+    def _lay_out(
+        self,
+        outlines: Outlines,
+        table: IntArray,
+        past: FloatArray,
+        left_at: IntArray,
+        extra: tuple[int, int, int] = (0, 0, 0),
+    ) -> None:
+        """`past` has layers of the vertices of just those zones that have past poses."""
+        spare = SPARE + self.count // 2
+        sizes = len(outlines.vertices), len(outlines.ring_starts), len(outlines.part_starts)
+        vertices, rings, parts = (
+            3 * (a + b) // 2 + spare for a, b in zip(sizes, extra, strict=True)
+        )
+        zones, runs = self.count + spare, vertices // RUN + SPARE
+        self.poses = Poses(
+            np.zeros((zones, ZONE_COLUMNS), np.int64),
+            np.zeros((len(past), runs * RUN, 2)),
+            np.zeros((len(past), zones), np.int64),
+        )
+        self.poses.zones[: self.count], self.poses.left_at[:, : self.count] = table, left_at
+        starts = np.zeros(rings + 1, np.int64), np.zeros(parts + 1, np.int64)
+        part_zones, self._part_leaves = np.zeros(parts, np.int64), np.arange(parts)
+        self.trees = PartTree(
+            self.poses.vertices[0],
+            starts[0],
+            starts[1],
+            part_zones,
+            _empty_tree(parts),
+            np.arange(parts),
+            _empty_tree(runs),
+        )
+        # On a globe, a part can be in reach three times over.
+        self.scratch = MoveScratch(
+            np.empty(3 * parts + 1, np.int64),
+            np.empty(3 * parts + 1, np.int64),
+            np.zeros((zones, STATE_COLUMNS), np.int64),
+            np.empty(zones, np.int64),
+        )
+        self.bitmap = EdgeBitmap(np.zeros(WORDS, np.int64), (0.0, 0.0, 0.0, 0.0))
+        self.drawn_at, self._is_undrawn = _UNDRAWN, True
+        self._used, self._moved_at = (0, 0, 0), int(left_at.max(initial=0))
+        self._append(np.arange(self.count), outlines)
+        self.poses.vertices[:, self._moved_rows()] = past
+        self._refit(np.arange(self.count))
+        self._sort()
+
+    def _append(self, numbers: IntArray, outlines: Outlines) -> int:
+        """Write zones after the last. Returns how many parts they have."""
+        (vertex, ring, part), trees = self._used, self.trees
+        vertices, ring_starts, part_starts, zone_starts = outlines
+        trees.vertices[vertex : vertex + len(vertices)] = vertices
+        trees.ring_starts[ring : ring + len(ring_starts)] = ring_starts + vertex
+        trees.part_starts[part : part + len(part_starts)] = part_starts + ring
+        parts = len(part_starts) - 1
+        trees.part_zones[part : part + parts] = numbers[owners(zone_starts)]
+        self.poses.zones[numbers, FIRST_PART] = zone_starts[:-1] + part
+        self.poses.zones[numbers, STOP_PART] = zone_starts[1:] + part
+        self._used = vertex + len(vertices), ring + len(ring_starts) - 1, part + parts
+        return parts
+
+    def _refit(self, numbers: IntArray) -> None:
+        trees = self.trees
+        boxes = trees.parts.boxes, trees.runs.boxes
+        leaves, turn = self._part_leaves, self._turn
+        refit_zones.unchecked(trees, self.poses, numbers, leaves, turn, *boxes, self.bitmap)
+
+    def _sort(self) -> None:
+        tree, leaf_parts, parts = self.trees.parts, self.trees.leaf_parts, self._used[2]
+        by_place, order = pack_by_place(tree.boxes[:parts])
+        tree.boxes[:parts], leaf_parts[:parts] = by_place.boxes[:parts], leaf_parts[order]
+        self._part_leaves[leaf_parts[:parts]] = np.arange(parts)
+        stack_levels(tree.level_starts, tree.boxes)
+        self._waste = self._unsorted = 0
+
+    def _moved_rows(self) -> IntArray:
+        """The rows of vertices of the zones that have past poses, zone by zone."""
+        table = self.poses.zones[: self.count]
+        ranges = table[table[:, MOVES] > 0].T[[FIRST_PART, STOP_PART]]
+        starts, stops = self.trees.ring_starts[self.trees.part_starts[ranges]]
+        return spread(starts, stops - starts)
+
+    def _deepen(self, layers: int) -> None:
+        """Add layers for past poses. They take memory only where zones that move write to them."""
+        (table, old, left_at), rows = self.poses, self._moved_rows()
+        vertices = np.zeros((layers, *old.shape[1:]))
+        vertices[0, : self._used[0]], vertices[: len(old), rows] = (
+            old[0, : self._used[0]],
+            old[:, rows],
+        )
+        self.poses = Poses(table, vertices, np.pad(left_at, ((0, layers - len(old)), (0, 0))))
+        self.trees = self.trees._replace(vertices=vertices[0])
+
+    def _compacted(self) -> tuple[Outlines, IntArray, FloatArray, IntArray]:
+        """All that `_lay_out` needs, with no gaps and no spare room."""
+        table, vertices, left_at = self.poses
+        outlines, past = self.outlines_of(np.arange(self.count)), vertices[:, self._moved_rows()]
+        return outlines, table[: self.count], past, left_at[:, : self.count]
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self.count, self._turn, self._compacted()
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self.count, self._turn, zones = state
+        self._lay_out(*zones)
+
+
+def _empty_tree(leaves: int) -> RTree:
+    tree = pack(np.broadcast_to(EMPTY, (leaves, 4)))
+    return tree._replace(boxes=tree.boxes.copy())

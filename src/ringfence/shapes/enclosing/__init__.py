@@ -1,0 +1,1 @@
+"""Hulls, and the rectangles and circles round them."""

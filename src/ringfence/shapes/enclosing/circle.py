@@ -1,0 +1,236 @@
+"""Circles, such as the least ones round hulls."""
+
+import math
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ringfence.coordinates.forms import PointLike
+from ringfence.coordinates.points import (
+    Plane,
+    Points,
+    check_plane,
+    read_number,
+    read_pair,
+    read_vertices,
+)
+from ringfence.core.arrays import BoolArray, FloatArray, frozen
+from ringfence.core.lazy import lazy_property
+from ringfence.core.outlines import Bounds, Outlines, outlines_of_parts
+from ringfence.core.threads import CHUNK
+from ringfence.errors import InputError
+from ringfence.kernels.boundary.circle import disks_meet, locate_many_in_disk, locate_one_in_disk
+from ringfence.kernels.locate.ray_crossing import Answers
+from ringfence.plane.locate_polygon import locate_with
+from ringfence.plane.raster.pixel_grid import PixelGrid
+from ringfence.plane.round_boundary import RoundBoundary
+from ringfence.shapes.region import Region
+
+SIDES = 64
+
+
+class Circle(Region):
+    """A circle: your own, or the least round some points, from `Hull.min_circle`.
+
+    It answers what a `Polygon` does, as a true circle whose one edge is number 0. As a zone, or
+    as a `Polygon`, it is its `outline`. It is equal to any with the same center and radius.
+
+    Parameters
+    ----------
+    center
+        One point.
+    radius
+        0 or more.
+    plane
+        "xy" or "xz", if points have three components.
+
+    Examples
+    --------
+    >>> import ringfence as rf
+    >>> rf.convex_hull([(0, 0), (8, 0), (8, 6)]).min_circle()
+    Circle(center=(4.0, 3.0), radius=5.0)
+    """
+
+    __match_args__ = ("center", "radius")
+    _is_straight = False
+
+    def __init__(self, center: PointLike, radius: float, *, plane: Plane = None) -> None:
+        self._center = read_pair(center, check_plane(plane), "center")
+        self._radius = read_number(radius, "radius", least=0)
+        self._plane = plane
+
+    @property
+    def center(self) -> tuple[float, float]:
+        """Rounded to nearest. On the xz plane it is an (x, z) pair."""
+        return self._center
+
+    @property
+    def radius(self) -> float:
+        """Rounded up until it holds every point, both exactly and as `hypot` measures."""
+        return self._radius
+
+    @property
+    def area(self) -> float:
+        """That of the true circle, not of its `outline`."""
+        return math.pi * self._radius * self._radius
+
+    @property
+    def perimeter(self) -> float:
+        """The circumference."""
+        return math.tau * self._radius
+
+    @property
+    def centroid(self) -> tuple[float, float]:
+        """The `center`."""
+        return self._center
+
+    @property
+    def bounds(self) -> Bounds:
+        """Least x, least y, greatest x and greatest y, rounded to nearest."""
+        (x, y), radius = self._center, self._radius
+        return x - radius, y - radius, x + radius, y + radius
+
+    @property
+    def outlines(self) -> Outlines:
+        """The closed ring of `outline()`, as flat, read-only arrays."""
+        return self._outlines
+
+    @lazy_property
+    def _outlines(self) -> Outlines:
+        return outlines_of_parts([[read_vertices(self.outline(), what="the circle's vertex")]])
+
+    @lazy_property
+    def _outline(self) -> RoundBoundary:
+        return RoundBoundary((*self._center, self._radius))
+
+    def _locate_one(self, x: float, y: float) -> int:
+        self._compiled = partial(locate_one_in_disk.unchecked, (*self._center, self._radius))
+        return self._compiled(x, y)
+
+    def _locate_many(
+        self, points: Points, answers: Answers, threads: int | None
+    ) -> NDArray[np.int8]:
+        kernel = partial(locate_many_in_disk, (*self._center, self._radius))
+        return locate_with(kernel, CHUNK, points, answers, threads)
+
+    def _scan(self, grid: PixelGrid, threads: int | None) -> BoolArray:
+        return grid.shaped(self._locate_many(grid, (0, 1, 1), threads).view(np.bool_))
+
+    def _meets(self, other: Region) -> bool:
+        if not isinstance(other, Circle):
+            return self._outline.meets(other._edges.arrays.trees, 1).item()
+        return disks_meet((*self._center, self._radius), (*other._center, other._radius))
+
+    def _draw(self, rng: "np.random.Generator", out: FloatArray) -> None:
+        if not self._radius:
+            raise InputError("the shape has no area to draw points from")
+        shares, turns = rng.random(out=out).T
+        reach, angles = self._radius * np.sqrt(shares), math.tau * turns
+        out[:, 0], out[:, 1] = reach * np.cos(angles), reach * np.sin(angles)
+        out += self._center
+
+    def outline(self, *, sides: int = SIDES) -> FloatArray:
+        """The corners of a regular polygon that covers the whole circle, counter-clockwise.
+
+        Parameters
+        ----------
+        sides
+            At least 3.
+
+        Returns
+        -------
+        ndarray
+            Of shape (sides, 2). With radius 0, every row is the center.
+
+        Examples
+        --------
+        >>> Circle((0.0, 0.0), 1.0).outline(sides=4).round(6).tolist()
+        [[1.0, 1.0], [-1.0, 1.0], [-1.0, -1.0], [1.0, -1.0]]
+        """
+        if sides < 3:
+            raise InputError(f"an outline needs at least 3 sides, not {sides}")
+        center, radius = np.array([self._center], float), np.array([self._radius], float)
+        return circle_outlines(center, radius, sides)[0]
+
+    @property
+    def __geo_interface__(self) -> dict[str, object]:
+        ring = self.outline().tolist()
+        return {"type": "Polygon", "coordinates": [[*ring, ring[0]]]}
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Circle):
+            return NotImplemented
+        return (self._center, self._radius) == (other._center, other._radius)
+
+    def __hash__(self) -> int:
+        return hash((self._center, self._radius))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return fitted_circle, (self._center, self._radius, self._plane)
+
+    def __repr__(self) -> str:
+        return f"Circle(center={self._center!r}, radius={self._radius!r})"
+
+
+class Circles:
+    """The result of `Hulls.min_circles`: read-only arrays with one entry a group.
+
+    Each is what `Circle` has under the singular name, and `circles[i]` is that `Circle`.
+
+    Examples
+    --------
+    >>> import ringfence as rf
+    >>> circles = rf.convex_hulls([(0, 0), (8, 6), (9, 9)], groups=[1, 1, 2]).min_circles()
+    >>> circles.radii, circles[0]
+    (array([5., 0.]), Circle(center=(4.0, 3.0), radius=5.0))
+    """
+
+    def __init__(self, rows: FloatArray, plane: Plane = None) -> None:
+        self._rows, self._plane = frozen(rows), plane
+
+    @property
+    def centers(self) -> FloatArray:
+        """Of shape (n, 2), rounded to nearest."""
+        return self._rows[:, :2]
+
+    @property
+    def radii(self) -> FloatArray:
+        """Rounded up, to hold every point."""
+        return self._rows[:, 2]
+
+    @property
+    def areas(self) -> FloatArray:
+        """Those of the true circles."""
+        return math.pi * self.radii * self.radii
+
+    def __getitem__(self, position: int) -> Circle:
+        x, y, radius = self._rows[position].tolist()
+        return fitted_circle((x, y), radius, self._plane)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Circles, (self._rows, self._plane)
+
+    def __repr__(self) -> str:
+        return f"<Circles: {len(self):,}>"
+
+
+def fitted_circle(center: tuple[float, float], radius: float, plane: Plane) -> Circle:
+    """A circle from a kernel's numbers. They need no checking, and may have overflowed."""
+    circle = object.__new__(Circle)
+    circle._center, circle._radius, circle._plane = center, radius, plane
+    return circle
+
+
+def circle_outlines(centers: FloatArray, radii: FloatArray, sides: int) -> FloatArray:
+    """`Circle.outline` of many circles, as an (n, sides, 2) array."""
+    angles = (2 * np.arange(sides) + 1) * (math.pi / sides)
+    with np.errstate(over="ignore", invalid="ignore"):
+        # Rounding the angles, their cosines and the sums moves a corner by less than this.
+        slack = 16 * np.spacing(radii) + 2 * np.spacing(np.abs(centers).max(axis=1))
+        reach = np.where(radii > 0, (radii + np.nan_to_num(slack)) / math.cos(math.pi / sides), 0)
+        rays = np.column_stack([np.cos(angles), np.sin(angles)])
+        return centers[:, None] + reach[:, None, None] * rays

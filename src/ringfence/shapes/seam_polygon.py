@@ -1,0 +1,65 @@
+"""One zone of a geographic map as a `Polygon` that answers as the map does."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ringfence.coordinates.points import Plane, Points
+from ringfence.core.arrays import BoolArray, FloatArray
+from ringfence.core.lazy import lazy_property
+from ringfence.core.outlines import Outlines
+from ringfence.globe.antimeridian.cut import SLIVER
+from ringfence.kernels.locate.ray_crossing import OUTSIDE, Answers
+from ringfence.plane.locate_polygon import locate_points
+from ringfence.plane.raster.fill import fill_mask
+from ringfence.plane.raster.pixel_grid import PixelGrid
+from ringfence.plane.strategy import PolygonIndex
+from ringfence.shapes.polygon import Polygon
+
+
+def zone_polygon(cut: Outlines, uncut: Outlines, plane: Plane) -> Polygon:
+    """A zone from its outlines as they are drawn, and as they are queried."""
+    if np.array_equal(cut.vertices, uncut.vertices):
+        return Polygon.from_outlines(cut, plane=plane)
+    polygon = SeamPolygon.from_outlines(cut, plane=plane)
+    polygon._uncut = uncut
+    return polygon
+
+
+class SeamPolygon(Polygon):
+    """Its rings are cut at 180°, which rounds the edges that cross and adds a false boundary. So
+    points on the map are located in the uncut rings."""
+
+    _uncut: Outlines
+
+    @lazy_property
+    def _uncut_index(self) -> PolygonIndex:
+        return PolygonIndex(self._uncut)
+
+    def _locate_many(
+        self, points: Points, answers: Answers, threads: int | None
+    ) -> NDArray[np.int8]:
+        return locate_points(self._uncut_index, points.moved(_on_the_map), answers, threads)
+
+    def _scan(self, grid: PixelGrid, threads: int | None) -> BoolArray:
+        return fill_mask(self._uncut_index, grid.moved(_on_the_map), threads)
+
+    def _locate_one(self, x: float, y: float) -> int:
+        return self._uncut_index.one_point_path()[0](x, y) if abs(x) <= 180 else OUTSIDE
+
+    def clamp(self, points: Any, y: Any = None, **options: Any) -> Any:
+        """`Polygon.clamp`. Where a cut edge strays outside the true one, it goes a bit deeper."""
+        found = super().clamp(points, y, **options)
+        rows = np.array(found).reshape(-1, 2)
+        strays = ~self.covers(rows) & ~np.isnan(rows[:, 0])
+        if strays.any():
+            rows[strays] = super().clamp(rows[strays], radius=SLIVER)
+        return tuple(rows[0].tolist()) if isinstance(found, tuple) else rows.reshape(found.shape)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return zone_polygon, (self._outlines, self._uncut, self._plane)
+
+
+def _on_the_map(x: FloatArray, y: FloatArray) -> tuple[FloatArray, FloatArray]:
+    return np.where(np.abs(x) <= 180, x, np.nan), y

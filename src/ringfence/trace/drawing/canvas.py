@@ -1,0 +1,177 @@
+"""What painters draw on. A back end supplies six primitives, and the rest is made of those."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from ringfence.core.arrays import BoolArray, FloatArray
+from ringfence.core.outlines import Outlines
+from ringfence.trace.drawing.palette import BACKGROUND, Colour
+
+Pixel = tuple[float, float]
+
+# Which point of a box is meant, as shares of its width and height.
+CENTRE, LEFT, RIGHT = (0.5, 0.5), (0.0, 0.5), (1.0, 0.5)
+BOTTOM_LEFT, BOTTOM_RIGHT = (0.0, 1.0), (1.0, 1.0)
+# A dash and the gap after it.
+DASH, DASH_GAP = 9, 5
+# Shapes this far outside the canvas may still reach into it.
+_BLEED = 40
+
+
+class Box(NamedTuple):
+    """A rectangle in pixels, with y down."""
+
+    left: float
+    top: float
+    width: float
+    height: float
+
+    @classmethod
+    def placed(cls, width: float, height: float, at: Any, anchor: Pixel) -> Self:
+        return cls(at[0] - anchor[0] * width, at[1] - anchor[1] * height, width, height)
+
+    def at(self, anchor: Pixel) -> Pixel:
+        return self.left + anchor[0] * self.width, self.top + anchor[1] * self.height
+
+    @property
+    def right(self) -> float:
+        return self.left + self.width
+
+    @property
+    def bottom(self) -> float:
+        return self.top + self.height
+
+    def grown(self, by: float) -> "Box":
+        return Box(self.left - by, self.top - by, self.width + 2 * by, self.height + 2 * by)
+
+    def holds(self, pixels: Any) -> BoolArray:
+        x, y = np.transpose(pixels)
+        return (self.left <= x) & (x <= self.right) & (self.top <= y) & (y <= self.bottom)
+
+
+class Canvas(ABC):
+    """Places are in pixels. Widths, radii and type sizes are multiplied by `scale`."""
+
+    def __init__(self, size: tuple[int, int], scale: float) -> None:
+        self.box, self.scale = Box(0, 0, *size), scale
+
+    @abstractmethod
+    def fill(self, colour: Colour, outlines: Outlines, opacity: float = 1.0) -> None:
+        """Fill what a `Polygon` of these outlines covers."""
+
+    @abstractmethod
+    def card(self, colour: Colour, box: Box, radius: float = 6) -> None:
+        """Fill a box with rounded corners."""
+
+    @abstractmethod
+    def text_width(self, words: str, size: float, *, bold: bool = False) -> float: ...
+
+    @abstractmethod
+    def _lines(self, colour: Colour, segments: FloatArray, width: float, dashed: bool) -> None: ...
+
+    @abstractmethod
+    def _dots(self, colour: Colour, centres: FloatArray, radius: float, opacity: float) -> None: ...
+
+    @abstractmethod
+    def _text(
+        self, words: str, colour: Colour, size: float, bold: bool, at: Pixel, across: float
+    ) -> None:
+        """Write with the line's middle height, at a share `across` of its width, on a pixel."""
+
+    def lines(self, colour: Colour, segments: Any, width: float, *, dashed: bool = False) -> None:
+        """Draw segments, each a start and an end."""
+        shown = clipped(np.reshape(segments, (-1, 2, 2)), self.box.grown(_BLEED))
+        if len(shown):
+            self._lines(colour, shown, width, dashed)
+
+    def path(
+        self, colour: Colour, points: Any, width: float, *, closed: bool, dashed: bool = False
+    ) -> None:
+        segments = np.stack([points, np.roll(points, -1, axis=0)], axis=1)
+        self.lines(colour, segments if closed else segments[:-1], width, dashed=dashed)
+
+    def circle(self, colour: Colour, centre: Any, pixels: float, width: float) -> None:
+        # With so many sides, none is a tenth of a pixel from the arc.
+        sides = 8 + round(math.pi * math.sqrt(5 * pixels))
+        angles = np.linspace(0, 2 * math.pi, sides, endpoint=False)
+        ring = centre + pixels * np.column_stack([np.cos(angles), np.sin(angles)])
+        self.path(colour, ring, width, closed=True)
+
+    def arrowhead(self, colour: Colour, tip: Any, direction: Any, size: float) -> None:
+        back = np.asarray(direction) * (-size * self.scale / math.hypot(*direction))
+        side = back[::-1] * (0.4, -0.4)
+        corners = np.array([tip, tip + back + side, tip + back - side])
+        self.fill(colour, outlines_of_ring(corners))
+        self.path(colour, corners, 1, closed=True)
+
+    def dots(self, colour: Colour, centres: Any, radius: float, opacity: float = 1.0) -> None:
+        centres = np.reshape(centres, (-1, 2))
+        self._dots(colour, centres[self.box.grown(_BLEED).holds(centres)], radius, opacity)
+
+    def rings(self, colour: Colour, centres: Any, radius: float, width: float = 2) -> None:
+        self.dots(colour, centres, radius)
+        self.dots(BACKGROUND, centres, radius - max(width, 1 / self.scale))
+
+    def text(
+        self,
+        words: str,
+        colour: Colour,
+        size: float,
+        at: Any,
+        anchor: Pixel = LEFT,
+        *,
+        bold: bool = False,
+    ) -> Box:
+        """Write one line with its `anchor` at a pixel. Returns the area covered."""
+        width = self.text_width(words, size, bold=bold)
+        box = Box.placed(width, 1.25 * size * self.scale, at, anchor)
+        if words and self._reaches(box):
+            self._text(words, colour, size, bold, box.at((anchor[0], 0.5)), anchor[0])
+        return box
+
+    def chip(
+        self, words: str, ink: Colour, paper: Colour, size: float, at: Any, anchor: Pixel = LEFT
+    ) -> Box:
+        """Bold text on a rounded card."""
+        height = 1.75 * size * self.scale
+        width = max(height, self.text_width(words, size, bold=True) + 0.9 * size * self.scale)
+        box = Box.placed(width, height, at, anchor)
+        if self._reaches(box):
+            self.card(paper, box)
+            self.text(words, ink, size, box.at(CENTRE), CENTRE, bold=True)
+        return box
+
+    def size_to_fit(self, words: str, size: float, room: float, *, bold: bool = False) -> float:
+        """A type size up to `size` at which the words are no wider than `room`."""
+        while size > 5 and self.text_width(words, size, bold=bold) > room:
+            size -= 1
+        return size
+
+    def _reaches(self, box: Box) -> bool:
+        return bool(self.box.grown(box.width + box.height).holds(box.at(CENTRE)))
+
+
+def outlines_of_ring(corners: FloatArray) -> Outlines:
+    closed, one = np.vstack([corners, corners[:1]]), np.arange(2)
+    return Outlines(closed, one * len(closed), one, one)
+
+
+def clipped(segments: FloatArray, box: Box) -> FloatArray:
+    """The parts of segments within a box, by Liang and Barsky's method.
+
+    Under a strong zoom an edge is millions of pixels long, and a back end would walk them all.
+    """
+    if box.holds(segments.reshape(-1, 2)).all():
+        return segments
+    starts, steps = segments[:, 0], segments[:, 1] - segments[:, 0]
+    sides = np.array([[box[:2]], [box.at(BOTTOM_RIGHT)]])
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        shares = (sides - starts) / steps
+    enter = shares.min(axis=0).max(axis=1, initial=0)
+    leave = shares.max(axis=0).min(axis=1, initial=1)
+    kept = enter <= leave
+    ends = np.column_stack([enter, leave])[kept, :, np.newaxis]
+    return starts[kept, np.newaxis] + ends * steps[kept, np.newaxis]

@@ -1,0 +1,26 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+import shapely
+
+from ringfence.formats.by_extension import CSV, format_of
+from ringfence.formats.results.result import ResultSchema, Rows
+
+
+@pytest.fixture
+def save(tmp_path):
+    """Write columns, and perhaps shapes, a few rows at a time. Gives the path and what was said."""
+
+    def save(name, columns, shapes=None, *, crs="EPSG:4326", batch=2, **conversions):
+        table, path = pa.table(columns), tmp_path / name
+        if shapes is not None:
+            wkb = shapely.to_wkb(shapely.from_wkt(np.array(shapes, object)))
+            table = table.append_column("geometry", pa.array(wkb, pa.binary()))
+        geometry = None if shapes is None else table.num_columns - 1
+        form = ResultSchema(table.schema, pa.table({}), pa.schema([]), geometry, crs)
+        writer = format_of(path, default=CSV, **conversions).writer(form)
+        parts = (table[start : start + batch] for start in range(0, len(table), batch))
+        rows = (Rows(part.columns, np.full(len(part), -1), []) for part in parts)
+        return path, " ".join(map(str, writer.save(map(writer.encode, rows), path)))
+
+    return save

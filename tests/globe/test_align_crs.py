@@ -1,0 +1,124 @@
+import pickle
+import warnings
+
+import geopandas
+import numpy as np
+import pyproj
+import pytest
+import shapely
+
+import ringfence as rf
+from ringfence.coordinates.crs import Reprojection, parse_crs
+from ringfence.shapes.align_crs import align
+from ringfence.shapes.zones import as_zones
+
+PIXELS = [shapely.box(0, 0, 640, 480)]
+SMALL = [shapely.box(-170, 0, -160, 10)]
+
+
+def lookup(zones, x, y, **options):
+    zones, move = align(zones, **options)
+    move = pickle.loads(pickle.dumps(move))
+    return zones.lookup(*move(np.array(x, float), np.array(y, float))).tolist()
+
+
+def test_points_move_into_the_zones_feet(shared):
+    zones = rf.read_zones(shared / "data/nyc_boroughs.zip")
+    x, y = [-73.9857, 286.0143, -73.9857 - 720, 0, -73.9], [40.7484, 40.7484, 40.7484, 0, 95]
+    found = lookup(zones, x, y, lonlat=True)
+    manhattan = zones.attributes["BoroName"].to_pylist().index("Manhattan")
+    assert found == [manhattan, manhattan, -1, -1, -1]
+    assert (zones.crs.to_epsg(), zones.geographic) == (2263, False)
+
+
+def test_projected_points_meet_zones_in_degrees():
+    assert lookup(as_zones(SMALL), [-18.4e6], [5e5], lonlat=False, points_crs="EPSG:3857") == [0]
+
+
+def test_x_and_y_stay_planar_unless_a_crs_or_the_user_says_otherwise():
+    assert lookup(as_zones(SMALL), [195], [5], lonlat=True) == [0]
+    assert lookup(as_zones(SMALL), [195, -165], [5, 5], lonlat=False) == [-1, 0]
+    assert lookup(as_zones(SMALL, crs="EPSG:4326"), [195], [5], lonlat=False) == [0]
+    assert lookup(as_zones(SMALL, geographic=True), [195], [5], lonlat=False) == [0]
+    assert lookup(as_zones(SMALL, geographic=False), [195], [5], lonlat=True) == [-1]
+
+
+@pytest.mark.parametrize("crs", [None, "EPSG:4326"])
+def test_longitudes_against_pixels_are_refused(crs):
+    zones = as_zones(PIXELS, crs=crs)
+    assert lookup(zones, [600], [400], lonlat=False) == [0]
+    with pytest.raises(rf.InputError, match=r"\(640, 480\).*zones_crs="):
+        align(zones, lonlat=True)
+    with pytest.raises(rf.InputError, match="not degrees"):
+        as_zones(PIXELS, crs=crs, geographic=True)
+
+
+def test_a_frame_brings_its_crs_and_an_option_replaces_it():
+    frame = geopandas.GeoDataFrame({"name": ["a"]}, geometry=PIXELS, crs=3857)
+    assert lookup(as_zones(frame), [0.001], [0.001], lonlat=True) == [0]
+    assert as_zones(as_zones(frame), crs=32631).crs.to_epsg() == 32631
+    assert as_zones(frame).attributes.to_pydict() == {"name": ["a"]}
+
+
+def test_a_map_is_reused_when_no_option_changes_it():
+    zones = as_zones(SMALL, crs="EPSG:4326")
+    assert as_zones(zones) is zones
+    assert align(zones, lonlat=False)[0] is zones
+
+
+def test_a_geographic_crs_in_grads_is_not_taken_for_degrees():
+    zones = as_zones([shapely.box(-1, 54, 1, 55)], crs="EPSG:4807")  # From the Paris meridian.
+    assert lookup(zones, [2.35, 0.5], [48.86, 54.5], lonlat=True) == [0, -1]
+
+
+def test_unknown_and_unrelated_systems_are_named():
+    with pytest.raises(rf.InputError, match="'EPSG:0' is not a known CRS"):
+        parse_crs("EPSG:0")
+    with pytest.raises(rf.InputError, match=r"no way from .* to 'site'"):
+        Reprojection("EPSG:4326", 'LOCAL_CS["site",UNIT["metre",1]]')
+
+
+def test_a_ballpark_datum_shift_gets_a_warning():
+    grid = "+proj=tmerc +lat_0=49 +lon_0=-2 +k=0.9996012717 +x_0=400000 +y_0=-100000 +ellps=airy"
+    square, london = (
+        shapely.box(529_993, 180_308, 530_093, 180_408),
+        {"lon": [-0.1276], "lat": [51.5072]},
+    )
+    with pytest.warns(rf.InputWarning, match="ballpark"):
+        rf.tag(london, [square], zones_crs=grid)
+    with pytest.warns(rf.InputWarning, match="ballpark") as caught:
+        rf.Zones([square], crs=grid).lookup(london)
+    assert caught[0].filename == __file__
+    with warnings.catch_warnings(action="error"):
+        assert rf.tag(london, [square], zones_crs=27700)["zone_index"].to_pylist() == [0]
+
+
+def test_zones_with_no_crs_are_on_the_points_own_body():
+    mars = pyproj.CRS("IAU_2015:49900")
+    tagged = rf.tag(
+        {"lon": [2], "lat": [0]}, [shapely.box(0, -1, 1, 1)], points_crs=mars, max_distance="99km"
+    )
+    assert tagged["zone_distance"][0].as_py() == pytest.approx(3_396_190 * np.pi / 180)
+    zones = rf.Zones([shapely.box(-180, -90, 180, 0)], crs=mars)
+    assert zones.areas[0] == pytest.approx(2 * np.pi * 3_396_190**2)
+    assert rf.tag({"lon": [2], "lat": [-5]}, zones)["zone_index"].to_pylist() == [0]
+
+
+def test_proj_fetches_no_grid_and_its_setting_is_never_touched(listener, monkeypatch):
+    crs = f"+proj=longlat +ellps=GRS80 +nadgrids=@{listener.url}/grid.tif +type=crs"
+    x, y = np.array([-0.1276]), np.array([51.5072])
+    offline = Reprojection("EPSG:4326", 27700)(x, y)
+    switch = pyproj.network.set_network_enabled
+    monkeypatch.setattr(pyproj.network, "set_network_enabled", None)
+    monkeypatch.setenv("PROJ_NETWORK_ENDPOINT", listener.url)
+    switch(True)
+    try:
+        pickle.loads(pickle.dumps(Reprojection("EPSG:4326", crs)))(x, y)
+        assert Reprojection("EPSG:4326", 27700)(x, y) == offline
+        with pytest.raises(rf.InputError, match="no way from"):
+            Reprojection("EPSG:4326", "IAU_2015:49900")
+        assert not listener.requests
+        pyproj.Transformer.from_crs("EPSG:4326", crs).transform(1, 1)
+        assert listener.requests  # As PROJ does by itself, with the setting as we found it.
+    finally:
+        switch(False)
