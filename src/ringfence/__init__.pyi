@@ -1,7 +1,7 @@
 from . import trace as trace
-from .core.contacts import Hit as Hit
-from .core.contacts import Nearest as Nearest
-from .core.location import Location as Location
+from .core.answers import Hit as Hit
+from .core.answers import Location as Location
+from .core.answers import Nearest as Nearest
 from .core.warm_up import warm_up as warm_up
 from .engines.api import count as count
 from .engines.api import hull as hull

@@ -5,7 +5,7 @@ import pyarrow as pa
 import shapely
 
 from ringfence.cells.geometry.geometries import outlines_from_shapely
-from ringfence.cells.geometry.wkb_polygons import plain_polygons
+from ringfence.cells.geometry.wkb import plain_polygons
 
 HOLED = shapely.box(0, 0, 9, 9) - shapely.box(1, 1, 2, 2.1)
 SHAPES = [HOLED, shapely.MultiPolygon([HOLED, shapely.box(10, 0, 11, 1)]), shapely.box(0, 0, 1, 1)]

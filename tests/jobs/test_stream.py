@@ -5,8 +5,9 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from ringfence.coordinates.resolve import Batch, LazyBatch, PointSchema, Source
+from ringfence.coordinates.resolve import Batch, PointSchema
 from ringfence.errors import InputError
+from ringfence.formats.source import LazyBatch, Source
 from ringfence.jobs import stream
 from ringfence.jobs.stream import BATCH_ROWS, reading_early
 

@@ -6,7 +6,7 @@ import pytest
 import shapely
 
 import ringfence as rf
-from ringfence.core import free_memory
+from ringfence.core import resources
 from ringfence.core.outlines import MAX_ZONES
 from ringfence.plane import cell_grid
 
@@ -134,8 +134,8 @@ def test_threads_build_an_index_that_gives_the_same_answers(threads, monkeypatch
 
 
 def test_a_join_too_large_for_memory_is_refused(monkeypatch):
-    assert free_memory.available_bytes() > 0
-    monkeypatch.setattr(free_memory, "available_bytes", lambda: 100_000_000)
+    assert resources.available_bytes() > 0
+    monkeypatch.setattr(resources, "available_bytes", lambda: 100_000_000)
     with pytest.raises(MemoryError, match=r"do not fit the 0.1 GB .* use lookup or count"):
         rf.Zones([WEST] * 1000).join(np.broadcast_to(1.0, 10_000_000), 1)
 

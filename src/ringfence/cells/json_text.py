@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ringfence.cells.geometry.wkb_points import flat_points, to_shapes
+from ringfence.cells.geometry.wkb import flat_points, to_shapes
 from ringfence.cells.parsers.decimals import MOST_CHARACTERS, write_decimals
 from ringfence.cells.text_buffers import as_cells, bytes_of, joined, new_offsets, scratch
 from ringfence.cells.to_text import Column, plain_cells, to_json, to_text

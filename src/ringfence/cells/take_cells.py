@@ -59,3 +59,13 @@ def _bits(flags: NDArray[np.bool_]) -> NDArray[np.uint8]:
 
 def _array(kind: pa.DataType, rows: int, *buffers: Any) -> pa.Array:
     return pa.Array.from_buffers(kind, rows, list(map(pa.py_buffer, buffers)))
+
+
+def take_rows(column: Any, rows: NDArray[np.integer]) -> Any:
+    """`take`, also for the types with string views, which Polars writes and Arrow cannot take."""
+    try:
+        return column.take(rows)
+    except pa.ArrowNotImplementedError:
+        whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+        runs = np.split(rows, np.flatnonzero(np.diff(rows) != 1) + 1)
+        return pa.concat_arrays([whole.slice(run[0], len(run)) for run in runs])

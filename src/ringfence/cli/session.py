@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ringfence.cli.report import Report
-from ringfence.coordinates.resolve import ReadOptions, Source
+from ringfence.coordinates.resolve import ReadOptions
 from ringfence.core.threads import thread_count
 from ringfence.engines import dask_cluster
 from ringfence.errors import InputError, InputWarning
 from ringfence.formats.atomic import check_output, check_standard_output, overlaps, staged
 from ringfence.formats.dataset import STDIN, blaming, find_files, is_parquet, is_table, open_points
 from ringfence.formats.gdal.datasets import files_read
+from ringfence.formats.source import Source
 from ringfence.jobs.options import PointOptions
 from ringfence.jobs.stream import Job, Run, reading_early
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ringfence.cells.geometry.wkb_points import (
+from ringfence.cells.geometry.wkb import (
     check_points,
     decode_points,
     holds_wkb,

@@ -1,17 +1,15 @@
 """What every reader of points gives: a description of the table, and its rows in batches."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from ringfence.cells.angles import has_angle_marks
-from ringfence.cells.geometry.wkb_points import check_points, decode_points
+from ringfence.cells.geometry.wkb import check_points, decode_points
 from ringfence.cells.names import find_column
 from ringfence.cells.numbers import (
     DEGREES,
@@ -106,28 +104,6 @@ class PointSchema:
         )
 
 
-class LazyBatch(NamedTuple):
-    """A batch that any thread may `load`, and the share of its file that is read with it."""
-
-    load: Callable[[], Batch]
-    progress: float | None = None
-    file: str = ""
-    most_rows: int | None = None  # If that is known before it is loaded.
-
-
-class Source(NamedTuple):
-    """An open table of points.
-
-    `pieces(rows, keep)` reads it once, about `rows` at a time. It may leave as nulls the columns
-    that are neither coordinates nor named in `keep`; None keeps them all.
-    """
-
-    layout: PointSchema
-    pieces: Callable[[int, Sequence[str] | None], Iterator[LazyBatch]]
-    notes: Iterable[InputWarning] = ()  # More may come to light as it is read.
-    rows: int = 0  # About how many, or 0 if nothing tells.
-
-
 def lay_out(
     sample: pa.Table,
     options: ReadOptions,
@@ -197,36 +173,3 @@ def _with_fractions(sample: pa.Table) -> list[int]:
     fraction = r"^\s*-?\d+[.,]\d+\s*$"
     matches = {at: pc.match_substring_regex(as_strings(c), fraction) for at, c in cells.items()}
     return [at for at, found in matches.items() if pc.any(found).as_py()]
-
-
-def table_source(table: pa.Table, layout: PointSchema) -> Source:
-    """A table that is already in memory."""
-
-    def pieces(rows: int, keep: Sequence[str] | None) -> Iterator[LazyBatch]:
-        for start in range(0, len(table), rows):
-            yield LazyBatch(partial(layout.batch, table.slice(start, rows)))
-
-    return Source(layout, pieces, layout.notes, len(table))
-
-
-def take_rows(column: Any, rows: NDArray[np.integer]) -> Any:
-    """`take`, also for the types with string views, which Polars writes and Arrow cannot take."""
-    try:
-        return column.take(rows)
-    except pa.ArrowNotImplementedError:
-        whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
-        runs = np.split(rows, np.flatnonzero(np.diff(rows) != 1) + 1)
-        return pa.concat_arrays([whole.slice(run[0], len(run)) for run in runs])
-
-
-def without_blank_rows(batch: Batch) -> Batch:
-    """Drop the rows of text cells that hold nothing, which spreadsheets leave behind."""
-    blank = np.flatnonzero(np.isnan(batch.x))
-    for column in batch.table.columns:
-        if not len(blank):
-            return batch
-        cells = pc.utf8_trim_whitespace(column.take(blank))
-        blank = blank[pc.binary_length(cells).to_numpy() == 0]
-    keep = np.ones(len(batch.x), bool)
-    keep[blank] = False
-    return Batch(batch.table.filter(keep), batch.x[keep], batch.y[keep])

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from ringfence.core.cgroups import cpu_quota
+from ringfence.core.resources import cpu_quota
 from ringfence.errors import InputError
 
 Result = TypeVar("Result")

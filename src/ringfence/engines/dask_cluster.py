@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ringfence.coordinates.resolve import PointSchema, ReadOptions, Source
+from ringfence.coordinates.resolve import PointSchema, ReadOptions
 from ringfence.errors import InputError, import_extra
 from ringfence.formats.by_extension import Format
 from ringfence.formats.dataset import open_points
+from ringfence.formats.source import Source
 from ringfence.jobs.run_stats import Picture, RunStats
 from ringfence.jobs.stream import Run
 from ringfence.jobs.tag import TagJob

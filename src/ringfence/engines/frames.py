@@ -13,20 +13,19 @@ import pyarrow as pa
 import shapely
 from numpy.typing import NDArray
 
-from ringfence.cells.geometry.wkb_points import encode_points
+from ringfence.cells.geometry.wkb import encode_points
 from ringfence.cells.names import find_column
+from ringfence.cells.take_cells import take_rows
 from ringfence.coordinates.resolve import (
     SAMPLE_ROWS,
     PointSchema,
     ReadOptions,
-    Source,
     columns_to_sample,
     lay_out,
-    table_source,
-    take_rows,
 )
+from ringfence.formats.metadata import nullable_name, true_metadata
 from ringfence.formats.parquet.geoparquet import geometry_column
-from ringfence.formats.results.true_metadata import nullable_name, true_metadata
+from ringfence.formats.source import Source, table_source
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 

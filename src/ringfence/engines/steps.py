@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Generic, Protocol, TypeVar
 
 from ringfence.cells.names import find_column
-from ringfence.coordinates.resolve import LazyBatch, PointSchema, Source, table_source
+from ringfence.coordinates.resolve import PointSchema
 from ringfence.engines.frames import Finished, as_laid_out, wrap
 from ringfence.errors import InputError, InputWarning, Note, Option, counted, warn_all
+from ringfence.formats.source import LazyBatch, Source, table_source
 from ringfence.jobs.assign_zones import JobOptions
 from ringfence.jobs.conversions import summary_table
 from ringfence.jobs.hull_options import HullOptions

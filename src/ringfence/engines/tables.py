@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from ringfence.coordinates.axis_names import other_words
-from ringfence.coordinates.resolve import PointSchema, ReadOptions, Source, columns_to_sample
+from ringfence.coordinates.resolve import PointSchema, ReadOptions, columns_to_sample
 from ringfence.core.threads import thread_count
 from ringfence.engines.choose import engine_of
 from ringfence.engines.frames import Frame, in_memory, source_of, wrap
@@ -23,6 +23,7 @@ from ringfence.engines.steps import (
 )
 from ringfence.errors import warn_all
 from ringfence.formats.dataset import find_files, open_points
+from ringfence.formats.source import Source
 from ringfence.jobs.stream import SAMPLE_POINTS, Job, Run
 from ringfence.jobs.tag import TagJob
 

@@ -13,10 +13,11 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from ringfence.coordinates.resolve import ReadOptions, Source
+from ringfence.coordinates.resolve import ReadOptions
 from ringfence.errors import InputError, within
 from ringfence.formats import unpack
 from ringfence.formats.atomic import scratch_folder
+from ringfence.formats.source import Source
 
 PARQUET_SUFFIXES = (".parquet", ".geoparquet", ".pq", ".parq")
 
@@ -97,7 +98,7 @@ def _open_plain(content: Content, options: ReadOptions, stack: ExitStack) -> Sou
 
         return open_parquet(stack.enter_context(pa.OSFile(bytes(content.on_disk(stack)))), options)
     if start.startswith((b"ARROW1\0\0", b"\xff\xff\xff\xff")):
-        from ringfence.formats.arrow_reader import open_arrow_file, open_arrow_stream
+        from ringfence.formats.arrow import open_arrow_file, open_arrow_stream
 
         if not start.startswith(b"ARROW1"):
             return open_arrow_stream(content.stream, options)

@@ -55,7 +55,7 @@ def _parquet(form: ResultSchema) -> Writer:
 
 
 def _geojson(form: ResultSchema) -> Writer:
-    from ringfence.formats.json.geojson_writer import GeoJsonWriter
+    from ringfence.formats.json.writer import GeoJsonWriter
 
     return GeoJsonWriter(form)
 
@@ -91,13 +91,13 @@ def _xlsx(form: ResultSchema) -> Writer:
 
 
 def _json_lines(form: ResultSchema) -> Writer:
-    from ringfence.formats.json.jsonl_writer import JsonLinesWriter
+    from ringfence.formats.json.writer import JsonLinesWriter
 
     return JsonLinesWriter(form)
 
 
 def _arrow(form: ResultSchema) -> Writer:
-    from ringfence.formats.arrow_writer import ArrowWriter
+    from ringfence.formats.arrow import ArrowWriter
 
     return ArrowWriter(form)
 

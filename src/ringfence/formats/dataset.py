@@ -17,11 +17,12 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from ringfence.coordinates.resolve import Batch, LazyBatch, PointSchema, ReadOptions, Source
+from ringfence.coordinates.resolve import Batch, PointSchema, ReadOptions
 from ringfence.errors import InputError, InputWarning, naming
 from ringfence.formats.by_content import PARQUET_SUFFIXES, Content, open_content, open_map
 from ringfence.formats.folders import folder_keys, refuse_logged_tables
 from ringfence.formats.gdal.datasets import MAP_SUFFIXES
+from ringfence.formats.source import LazyBatch, Source
 from ringfence.formats.unpack import holds_tables
 
 STDIN = "-"

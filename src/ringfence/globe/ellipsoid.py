@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ringfence.coordinates.crs import WGS84, Reprojection, is_wgs84_name, parse_crs
+from ringfence.coordinates.crs import WGS84, Reprojection, in_degrees, is_wgs84_name, parse_crs
 from ringfence.core.arrays import FloatArray, IntArray
 from ringfence.core.lazy import delaying_fork
 from ringfence.core.outlines import Outlines, make_outlines
 from ringfence.core.ragged import Rings, offsets, owners, reduce_runs
 from ringfence.globe.antimeridian.cut import cut
 from ringfence.globe.antimeridian.unwrap import wrap
+from ringfence.plane.areas import Areas, ranked, untangled, zone_totals
 
 # Three-point Gauss-Legendre quadrature on 0..1, for edges of at most this many degrees.
 _NODES = 0.5 + np.sqrt(0.15) * np.array([-1.0, 0.0, 1.0])
@@ -23,6 +24,8 @@ _MOST_HALVINGS = 14
 _EARTH_LIKE = 0.01
 
 Unproject = Callable[[FloatArray, IntArray], FloatArray]
+# Radians by which rounding can shift an edge, in its place or in the sums along it: 0.1 µm.
+_ROUNDING = 2.0**-46
 
 
 class Ellipsoid(NamedTuple):
@@ -186,3 +189,15 @@ def short_way_lengths(rings: Rings, body: Ellipsoid) -> FloatArray:
     return ring_lengths(
         Rings(np.column_stack([x - 360 * turns, rings.vertices[:, 1]]), rings.starts), body
     )
+
+
+def areas_on_globe(outlines: Outlines, crs: Any) -> Areas:
+    """What each zone covers on the ellipsoid. Zones in degrees must lie within -180..180."""
+    body, simple = ellipsoid_of(crs), untangled(outlines)[0]
+    if not in_degrees(crs):
+        simple = untangled(laid_flat(projected_rings(Rings.of(simple), crs), simple))[0]
+    rings = Rings.of(simple)
+    areas = signed_ring_areas(rings, body)
+    values = np.abs(reduce_runs(np.add, areas, simple.part_starts[simple.zone_starts], 0))
+    lengths = zone_totals(np.add, np.radians(np.abs(rings.steps()).sum(axis=1)), simple)
+    return ranked(values, _ROUNDING * body.radius**2 * lengths)

@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 
 from ringfence.cells.names import find_column, matching_columns
 from ringfence.coordinates.crs import in_degrees, is_on_globe
-from ringfence.coordinates.resolve import Batch, PointSchema, Source
+from ringfence.coordinates.resolve import Batch, PointSchema
 from ringfence.core.arrays import FloatArray, IntArray
 from ringfence.core.ragged import offsets
 from ringfence.errors import InputWarning, Note, Option
 from ringfence.formats.read_zones import read_map
+from ringfence.formats.source import Source
 from ringfence.globe.ellipsoid import ellipsoid_of
 from ringfence.globe.units import parse_distance
 from ringfence.jobs.choose_zones import chosen_zones

@@ -10,11 +10,12 @@ import pyarrow as pa
 from ringfence.cells.names import find_column
 from ringfence.coordinates.column_names import added_names
 from ringfence.coordinates.crs import WGS84, in_degrees, is_on_globe, parse_crs
-from ringfence.coordinates.resolve import Batch, PointSchema, Source
+from ringfence.coordinates.resolve import Batch, PointSchema
 from ringfence.core.arrays import FloatArray, IntArray
 from ringfence.core.ragged import offsets
 from ringfence.errors import InputError, InputWarning, Note, Option, counted
 from ringfence.formats.results.result import Summary
+from ringfence.formats.source import Source
 from ringfence.globe.ellipsoid import ellipsoid_of
 from ringfence.globe.enclose.groups import (
     Enclosures,

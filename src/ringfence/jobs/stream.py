@@ -12,10 +12,11 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from ringfence.coordinates.resolve import Batch, LazyBatch, Source
+from ringfence.coordinates.resolve import Batch
 from ringfence.core.arrays import FloatArray
 from ringfence.errors import InputError, InputWarning, Part
 from ringfence.formats.results.result import Summary
+from ringfence.formats.source import LazyBatch, Source
 from ringfence.jobs.run_stats import Picture, RunStats
 
 Result = TypeVar("Result")

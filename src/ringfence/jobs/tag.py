@@ -11,15 +11,16 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ringfence.cells.geometry.wkb_points import encode_points, holds_wkb
-from ringfence.cells.take_cells import as_indices, take_cells
+from ringfence.cells.geometry.wkb import encode_points, holds_wkb
+from ringfence.cells.take_cells import as_indices, take_cells, take_rows
 from ringfence.coordinates.column_names import added_names
-from ringfence.coordinates.resolve import Batch, Source, take_rows
+from ringfence.coordinates.resolve import Batch
 from ringfence.core.arrays import BoolArray, IntArray
 from ringfence.errors import InputError, InputWarning, Option
 from ringfence.formats.by_extension import Format
 from ringfence.formats.results.infer_types import inferred_schema, with_numbers
 from ringfence.formats.results.result import ResultSchema, Rows
+from ringfence.formats.source import Source
 from ringfence.globe.ellipsoid import ellipsoid_of
 from ringfence.jobs.assign_zones import Assignment, ZoneAssigner, zone_fields
 from ringfence.jobs.conversions import convert_table

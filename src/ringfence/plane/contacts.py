@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ringfence.coordinates.points import Plane, Points, plain_point
+from ringfence.core.answers import Hit, Nearest
 from ringfence.core.arrays import FloatArray, IntArray
-from ringfence.core.contacts import Hit, Nearest
 from ringfence.core.threads import run_ranges
 from ringfence.errors import InputError
 from ringfence.plane.boundary import Edges, Outline, Rays

@@ -15,11 +15,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from ringfence.coordinates.forms import Number, PointLike, PointsLike, Query
 from ringfence.coordinates.points import Plane, Points, plain_point, read_points
+from ringfence.core.answers import Location
 from ringfence.core.arrays import BoolArray
 from ringfence.core.lazy import lazy_property
-from ringfence.core.location import Location
 from ringfence.kernels.locate.ray_crossing import Answers
-from ringfence.plane.locate_polygon import locate_points
+from ringfence.plane.locate import locate_points
 from ringfence.plane.raster.fill import fill_mask
 from ringfence.plane.raster.pixel_grid import PixelGrid, ShapeLike, TransformLike
 from ringfence.plane.strategy import PolygonIndex, small_path

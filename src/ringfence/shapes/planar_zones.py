@@ -17,7 +17,7 @@ from ringfence.core.arrays import FloatArray, IntArray
 from ringfence.core.lazy import lazy_property
 from ringfence.errors import InputError, Option
 from ringfence.kernels.locate.grid_query import lookup_one
-from ringfence.plane import locate_zones
+from ringfence.plane import locate
 from ringfence.plane.nearest_edge import EdgeTree
 from ringfence.shapes.zone_list import ZoneList
 
@@ -121,7 +121,7 @@ class PlanarZones(ZoneList):
             if pair := plain_point(points, y, plane or self._plane):
                 return (self._compiled or self._lookup_one)(pair[0], pair[1])
         source = self._points(points, y, crs, plane)
-        return source.shaped(locate_zones.lookup_points(self._index, source, threads))
+        return source.shaped(locate.lookup_points(self._index, source, threads))
 
     @overload
     def match(
@@ -150,7 +150,7 @@ class PlanarZones(ZoneList):
         """
         source = self._points(points, y, crs, plane)
         cells = self._index.for_points(source.size, threads)
-        first, counts = locate_zones.match_points(cells, source, threads)
+        first, counts = locate.match_points(cells, source, threads)
         return source.shaped(first), source.shaped(counts)
 
     def join(
@@ -183,9 +183,7 @@ class PlanarZones(ZoneList):
                [0, 1, 1]])
         """
         source = self._points(points, y, crs, plane)
-        return locate_zones.pair_points(
-            self._index.for_points(source.size, threads), source, threads
-        )
+        return locate.pair_points(self._index.for_points(source.size, threads), source, threads)
 
     def count(
         self,
@@ -216,12 +214,12 @@ class PlanarZones(ZoneList):
         """
         source = self._points(points, y, crs, plane)
         if overlap in ("each", "all"):
-            return locate_zones.count_in_every(self._index, source, overlap == "all", threads)
+            return locate.count_in_every(self._index, source, overlap == "all", threads)
         if overlap not in ("first", "smallest"):
             choices = "each, first, smallest, all"
             raise InputError(Option("overlap"), f" must be one of {choices}, not {overlap!r}")
         ranks = self._areas.ranks if overlap == "smallest" else None
-        return locate_zones.count_points(self._index, source, ranks, threads)
+        return locate.count_points(self._index, source, ranks, threads)
 
     @overload
     def nearest(
@@ -298,7 +296,7 @@ class PlanarZones(ZoneList):
         """
         limit, source = self._limit(max_distance), self._points(points, y, crs, plane)
         x, y = source.columns(0, source.size)
-        zones = locate_zones.lookup_points(self._index, read_points(x, y), threads)
+        zones = locate.lookup_points(self._index, read_points(x, y), threads)
         distances, outside = np.zeros(source.size), np.flatnonzero(zones < 0)
         if len(outside):
             found = self._nearest_edges(x[outside], y[outside], limit, threads)

@@ -15,7 +15,7 @@ from ringfence.core.arrays import FloatArray
 from ringfence.core.outlines import Outlines, small_ring
 from ringfence.core.warm_up import LARGE, note_shape
 from ringfence.errors import InputError
-from ringfence.kernels.measure.affine import transform
+from ringfence.kernels.measure.rings import transform
 from ringfence.shapes.region import Region
 from ringfence.shapes.ring_inputs import read_rings
 

@@ -14,11 +14,11 @@ from numpy.typing import ArrayLike
 from ringfence.coordinates.forms import GeometryLike, Number, PointLike, PointsLike, Query
 from ringfence.coordinates.point_objects import is_rect
 from ringfence.coordinates.points import Plane, plain_point, read_number, read_points
+from ringfence.core.answers import ManyHits, ManyNearest, Nearest, OneHit, OneNearest, Pair
 from ringfence.core.arrays import BoolArray, FloatArray
-from ringfence.core.contacts import ManyHits, ManyNearest, Nearest, OneHit, OneNearest, Pair
-from ringfence.core.free_memory import SMALL, available_bytes
 from ringfence.core.lazy import lazy_property
 from ringfence.core.outlines import join_outlines
+from ringfence.core.resources import SMALL, available_bytes
 from ringfence.core.threads import run_ranges
 from ringfence.errors import InputError
 from ringfence.kernels.boundary.intersects import meet_shape

@@ -11,7 +11,7 @@ from ringfence.core.lazy import lazy_property
 from ringfence.core.outlines import Outlines
 from ringfence.globe.antimeridian.cut import SLIVER
 from ringfence.kernels.locate.ray_crossing import OUTSIDE, Answers
-from ringfence.plane.locate_polygon import locate_points
+from ringfence.plane.locate import locate_points
 from ringfence.plane.raster.fill import fill_mask
 from ringfence.plane.raster.pixel_grid import PixelGrid
 from ringfence.plane.strategy import PolygonIndex

@@ -10,10 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from ringfence.coordinates.forms import Number, PointLike, PointsLike, ZoneQuery
 from ringfence.coordinates.points import Plane, read_points
+from ringfence.core.answers import Location, ManyHits, OneHit
 from ringfence.core.arrays import FloatArray, IntArray
-from ringfence.core.contacts import ManyHits, OneHit
 from ringfence.core.lazy import lazy_property
-from ringfence.core.location import Location
 from ringfence.core.threads import run_interruptibly, run_ranges
 from ringfence.errors import InputError, Option
 from ringfence.kernels.index.part_tree import PartTree

@@ -24,13 +24,12 @@ from ringfence.globe.antimeridian.rays import cast_on_globe
 from ringfence.globe.antimeridian.true_borders import true_borders
 from ringfence.globe.antimeridian.unwrap import OVERSTEP, Way, fold, wrap
 from ringfence.globe.draw_features import draw_zone_inputs
-from ringfence.globe.ellipsoid import ellipsoid_of, laid_flat, projected_rings
+from ringfence.globe.ellipsoid import areas_on_globe, ellipsoid_of, laid_flat, projected_rings
 from ringfence.globe.nearest_zone import GlobeTree
 from ringfence.globe.units import distance_limit
-from ringfence.globe.zone_areas import areas_on_globe
 from ringfence.plane.areas import Areas
 from ringfence.plane.boundary import Edges, Rays, boundary_of
-from ringfence.plane.locate_zones import lookup_points, pair_as_counted
+from ringfence.plane.locate import lookup_points, pair_as_counted
 from ringfence.plane.nearest_edge import EdgeTree
 from ringfence.shapes.polygon import Polygon
 from ringfence.shapes.seam_polygon import zone_polygon

@@ -5,7 +5,7 @@ from functools import partial
 
 from ringfence.coordinates.forms import GeometryLike, Number, PointsLike
 from ringfence.coordinates.points import Plane
-from ringfence.core.location import Location
+from ringfence.core.answers import Location
 from ringfence.errors import InputError
 from ringfence.trace.common import on_edge, read_point, read_polygon, turn
 from ringfence.trace.record import PointTest

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ringfence.coordinates.forms import GeometryLike, Number, PointsLike
 from ringfence.coordinates.points import Plane
-from ringfence.core.location import Location
+from ringfence.core.answers import Location
 from ringfence.trace.common import Point, on_edge, read_point, read_polygon, turn
 from ringfence.trace.record import PointTest
 

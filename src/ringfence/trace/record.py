@@ -6,7 +6,7 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 from ringfence.coordinates.points import Plane
-from ringfence.core.location import Location
+from ringfence.core.answers import Location
 from ringfence.shapes.polygon import Polygon
 from ringfence.trace.common import Point
 

@@ -29,7 +29,7 @@ from ringfence.cells.geometry.geometry_column import (
     refuse_deep_nesting,
     tidy_text,
 )
-from ringfence.cells.geometry.wkb_polygons import plain_polygons
+from ringfence.cells.geometry.wkb import plain_polygons
 from ringfence.cells.properties import attribute_table, table_of
 from ringfence.core.outlines import Outlines, check_limits
 from ringfence.errors import InputError, within

@@ -11,11 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ringfence.cells.row_sizes import bounded_slices
-from ringfence.coordinates.resolve import LazyBatch, ReadOptions, Source, lay_out
+from ringfence.coordinates.resolve import ReadOptions, lay_out
 from ringfence.errors import InputError, InputWarning, Note
 from ringfence.formats.csv.blocks import MAX_RECORD
 from ringfence.formats.decode import SAMPLE_BYTES, Text
 from ringfence.formats.header_row import MAX_TITLE_ROWS, numbered
+from ringfence.formats.source import LazyBatch, Source
 
 _NUMBER = "[+\N{MINUS SIGN}-]?" + r"(?:\d+(?:[%s]\d*)?|[%s]\d+)(?:[eE][+-]?\d+)?"
 # A decimal mark, and what may then part the numbers.

@@ -8,20 +8,14 @@ from functools import partial
 import pyarrow as pa
 
 from ringfence.cells.row_sizes import bounded_slices
-from ringfence.coordinates.resolve import (
-    Batch,
-    LazyBatch,
-    ReadOptions,
-    Source,
-    lay_out,
-    without_blank_rows,
-)
+from ringfence.coordinates.resolve import Batch, ReadOptions, lay_out
 from ringfence.errors import InputError, Note, Option
 from ringfence.formats.csv.blocks import Block, count_lines, whole_records
 from ringfence.formats.csv.cells import parse_block
 from ringfence.formats.csv.header import Header, likeliest_header, named_header
 from ringfence.formats.csv.number_list import find_list, open_list
 from ringfence.formats.decode import SAMPLE_BYTES, Text
+from ringfence.formats.source import LazyBatch, Source, without_blank_rows
 
 _MOST_BLOCK_BYTES = 2**21
 _SHORT_ROWS = Note(

@@ -10,15 +10,7 @@ from typing import IO, Any
 import pyarrow as pa
 
 from ringfence.cells.names import find_column, listing
-from ringfence.coordinates.resolve import (
-    Batch,
-    LazyBatch,
-    PointSchema,
-    ReadOptions,
-    Source,
-    lay_out,
-    without_blank_rows,
-)
+from ringfence.coordinates.resolve import Batch, PointSchema, ReadOptions, lay_out
 from ringfence.errors import InputError, Note, Option
 from ringfence.formats.excel.plain_sheet import plain_tables
 from ringfence.formats.excel.workbook import Row, merged_ranges, open_sheets, sheet_rows
@@ -28,6 +20,7 @@ from ringfence.formats.header_row import (
     numbered,
     refuse_data_as_header,
 )
+from ringfence.formats.source import LazyBatch, Source, without_blank_rows
 
 _TOP_ROWS = 2 * MAX_TITLE_ROWS
 _BATCH_ROWS = 10_000

@@ -11,10 +11,10 @@ import numpy as np
 import pyarrow as pa
 
 from ringfence.cells.geometry.geojson import as_feature, is_geojson, only_crs, simple_geometries
-from ringfence.cells.geometry.wkb_points import decode_points
+from ringfence.cells.geometry.wkb import decode_points
 from ringfence.cells.row_sizes import bounded_slices
 from ringfence.coordinates.crs import WGS84, in_degrees
-from ringfence.coordinates.resolve import LazyBatch, ReadOptions, Source, lay_out
+from ringfence.coordinates.resolve import ReadOptions, lay_out
 from ringfence.errors import InputError, InputWarning, naming
 from ringfence.formats.gdal.choose_layer import choose_layer
 from ringfence.formats.gdal.datasets import Dataset, open_datasets
@@ -22,6 +22,7 @@ from ringfence.formats.gdal.layers import Layer
 from ringfence.formats.json.rows import open_json_table
 from ringfence.formats.json.stream import stream_rows
 from ringfence.formats.kml.layers import layers_of
+from ringfence.formats.source import LazyBatch, Source
 
 _BATCH_ROWS = 2**14
 

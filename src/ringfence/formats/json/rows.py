@@ -25,7 +25,7 @@ from ringfence.cells.geometry.geojson import (
     positions,
     simple_geometries,
 )
-from ringfence.cells.geometry.wkb_points import encode_points
+from ringfence.cells.geometry.wkb import encode_points
 from ringfence.cells.properties import ColumnType, column_name, columns_of, id_name, properties_of
 from ringfence.errors import InputError
 from ringfence.formats.json.flat_lines import FlatLines

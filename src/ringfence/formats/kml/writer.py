@@ -8,8 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import shapely
 
-from ringfence.cells.geometry.wkb import are_plain_points, plain_wkb
-from ringfence.cells.geometry.wkb_points import decode_points, to_shapes
+from ringfence.cells.geometry.wkb import are_plain_points, decode_points, plain_wkb, to_shapes
 from ringfence.cells.names import listing
 from ringfence.cells.numbers import holds_text
 from ringfence.cells.text_buffers import bytes_of

@@ -10,10 +10,11 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ringfence.cells.row_sizes import MOST_BATCH_BYTES, bounded_slices
-from ringfence.coordinates.resolve import SAMPLE_ROWS, LazyBatch, PointSchema, ReadOptions, Source
+from ringfence.coordinates.resolve import SAMPLE_ROWS, PointSchema, ReadOptions
 from ringfence.errors import InputWarning
-from ringfence.formats.arrow_reader import damage_named, lay_out_typed
+from ringfence.formats.arrow import damage_named, lay_out_typed
 from ringfence.formats.parquet.geoparquet import parquet_geometry
+from ringfence.formats.source import LazyBatch, Source
 
 # A file does not say how large its next cells are once they are decoded, since one long text may be
 # stored once for many rows. So text is read in small steps, unless its dictionaries rule that out.

@@ -17,9 +17,9 @@ from ringfence.coordinates.column_names import distinct_names
 from ringfence.coordinates.crs import parse_crs
 from ringfence.errors import InputWarning
 from ringfence.formats.atomic import open_output
+from ringfence.formats.metadata import Metadata, true_metadata
 from ringfence.formats.parquet.footer import MAGIC, RowGroup, file_end
 from ringfence.formats.results.result import ResultSchema, Rows
-from ringfence.formats.results.true_metadata import Metadata, true_metadata
 
 _MOST_CODED_ZONES = 2**13  # Each row group repeats the whole dictionary.
 _SAMPLE_ROWS = 2**13

@@ -11,9 +11,9 @@ import pyarrow as pa
 from ringfence.cells.geometry.wkb import plain_wkb
 from ringfence.coordinates.crs import is_on_globe, parse_crs
 from ringfence.errors import InputError, InputWarning, Option, counted
+from ringfence.formats.metadata import declaring
 from ringfence.formats.results.infer_types import inferred_schema, with_numbers
 from ringfence.formats.results.result import ResultSchema, Rows, Writer
-from ringfence.formats.results.schemas import declaring
 from ringfence.formats.spool import spooled
 
 NewWriter = Callable[[ResultSchema], Writer]

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from ringfence.cells.numbers import holds_text
 from ringfence.cells.to_text import Column, to_text
-from ringfence.formats.results.schemas import retyped
+from ringfence.formats.metadata import retyped
 
 # No leading zero or plus sign, as in postal codes and telephone numbers, and no code like 12E3.
 _PLAIN = r"^-?((0|[1-9]\d*)(\.\d+)?|\.\d+)([eE][+-]\d\d?)?$"

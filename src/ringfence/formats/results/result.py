@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ringfence.cells.row_sizes import row_bytes
 from ringfence.cells.take_cells import as_indices, take_cells
 from ringfence.errors import InputWarning
-from ringfence.formats.results.true_metadata import true_metadata
+from ringfence.formats.metadata import true_metadata
 
 _SLICE_ROWS = 2**14
 

@@ -8,8 +8,7 @@ import numpy as np
 import pyarrow as pa
 import shapely
 
-from ringfence.cells.geometry.wkb import are_plain_points, plain_wkb
-from ringfence.cells.geometry.wkb_points import to_shapes
+from ringfence.cells.geometry.wkb import are_plain_points, plain_wkb, to_shapes
 from ringfence.core.arrays import ObjectArray
 from ringfence.errors import InputError, InputWarning, counted
 from ringfence.formats.atomic import scratch_folder

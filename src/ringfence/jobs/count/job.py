@@ -11,11 +11,12 @@ import pyarrow.compute as pc
 from ringfence.cells.names import find_column
 from ringfence.cells.numbers import DEGREES, holds_numbers, holds_text, to_floats
 from ringfence.coordinates.column_names import added_names
-from ringfence.coordinates.resolve import Batch, Source
+from ringfence.coordinates.resolve import Batch
 from ringfence.core.arrays import FloatArray, IntArray
 from ringfence.core.ragged import to_shapely
 from ringfence.errors import InputWarning, Note, counted
 from ringfence.formats.results.result import Summary
+from ringfence.formats.source import Source
 from ringfence.jobs.assign_zones import ZoneAssigner, zone_fields
 from ringfence.jobs.count.columns import (
     GroupColumn,

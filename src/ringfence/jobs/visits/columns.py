@@ -13,9 +13,10 @@ import pyarrow.compute as pc
 from ringfence.cells.names import find_column, listing
 from ringfence.cells.numbers import as_strings
 from ringfence.cells.times import UNITS, TimeReader, Times, choose_time_reader
-from ringfence.coordinates.resolve import Batch, PointSchema, Source
+from ringfence.coordinates.resolve import Batch, PointSchema
 from ringfence.core.arrays import IntArray
 from ringfence.errors import InputError, Option
+from ringfence.formats.source import Source
 from ringfence.jobs.options import Names, split_names
 from ringfence.jobs.stream import BATCH_ROWS
 from ringfence.jobs.visits.options import VisitOptions

@@ -11,11 +11,12 @@ import shapely
 from ringfence.cells.numbers import is_text
 from ringfence.cells.times import SECOND, Times
 from ringfence.coordinates.column_names import added_names
-from ringfence.coordinates.resolve import Batch, Source
+from ringfence.coordinates.resolve import Batch
 from ringfence.core.arrays import BoolArray
 from ringfence.core.ragged import to_shapely
 from ringfence.errors import InputError, InputWarning, Note, Option, counted
 from ringfence.formats.results.result import Summary
+from ringfence.formats.source import Source
 from ringfence.jobs.assign_zones import ZoneAssigner, open_assigner, zone_fields
 from ringfence.jobs.group_keys import encode_labels, lookalikes, tidy_labels
 from ringfence.jobs.run_stats import RunStats

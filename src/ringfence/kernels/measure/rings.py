@@ -1,4 +1,4 @@
-"""Facts about closed rings: bounds, convexity, area and length."""
+"""Closed rings: their bounds and convexity, and affine transforms of their vertices."""
 
 import math
 
@@ -6,9 +6,11 @@ import numpy as np
 
 from ringfence.kernels.exact.orientation import orientation, refined_cross
 from ringfence.kernels.primitives import edge_at, store_box
-from ringfence.native.compiler import helper, inlined, kernel
+from ringfence.native.compiler import brief_kernel, helper, inlined, kernel
 from ringfence.native.intrinsics import greater, lesser, memory_from, unsigned
 from ringfence.native.types import Column, FloatRows, Ints, OutFloatRows, OutFloats, OutInts
+
+Pair = tuple[float, float]
 
 
 @helper
@@ -144,3 +146,17 @@ def measure_hulls(corners: FloatRows, starts: Ints, areas: OutFloats, lengths: O
             length += math.hypot(dx, dy)
             previous = i
         lengths[hull] = length
+
+
+@brief_kernel
+def transform(
+    vertices: FloatRows, origin: Pair, scale: Pair, turn: Pair, shift: Pair, out: OutFloatRows
+) -> bool:
+    """Scale and `turn` (cosine, sine) about `origin`, then shift. Says whether all stay finite."""
+    finite = True
+    for i in range(len(out)):
+        x, y = (vertices[i, 0] - origin[0]) * scale[0], (vertices[i, 1] - origin[1]) * scale[1]
+        out[i, 0] = x * turn[0] - y * turn[1] + origin[0] + shift[0]
+        out[i, 1] = x * turn[1] + y * turn[0] + origin[1] + shift[1]
+        finite &= math.isfinite(out[i, 0]) and math.isfinite(out[i, 1])
+    return finite

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from ringfence.coordinates.points import Points, read_number
 from ringfence.core.arrays import BoolArray, FloatArray, IntArray
-from ringfence.core.free_memory import SMALL, available_bytes
 from ringfence.core.outlines import MAX_VERTICES, Outlines, frozen_outlines
 from ringfence.core.ragged import offsets, owners, spread
+from ringfence.core.resources import SMALL, available_bytes
 from ringfence.core.threads import run_interruptibly, run_ranges
 from ringfence.errors import InputError, Option
 from ringfence.kernels.measure.rings import close_rings

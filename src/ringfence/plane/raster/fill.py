@@ -17,10 +17,9 @@ from ringfence.coordinates.points import Points, read_points
 from ringfence.core.arrays import BoolArray
 from ringfence.core.outlines import Outlines
 from ringfence.core.threads import CHUNK, run_ranges
-from ringfence.kernels.raster.doubtful import DOUBTFUL, mark_far_columns, mark_near_edges
+from ringfence.kernels.raster.centres import DOUBTFUL, mark_far_columns, mark_near_edges
 from ringfence.kernels.raster.scanline import Canvas
-from ringfence.plane.locate_polygon import locate_points
-from ringfence.plane.locate_zones import lookup_points
+from ringfence.plane.locate import locate_points, lookup_points
 from ringfence.plane.raster.pixel_grid import PixelGrid
 from ringfence.plane.raster.rasterize import canvas_views, scan_mask, scan_zones
 from ringfence.plane.strategy import GrowingIndex, PolygonIndex

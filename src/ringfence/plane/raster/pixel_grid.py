@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from ringfence.coordinates.forms import Number
 from ringfence.coordinates.points import Points, read_number
-from ringfence.core import free_memory
+from ringfence.core import resources
 from ringfence.core.arrays import FloatArray, IntArray
 from ringfence.errors import InputError
 from ringfence.kernels.raster.centres import Affine, fill_centres, fill_chosen_centres
@@ -62,7 +62,7 @@ class PixelGrid(Points):
     def require_memory(self, dtype: DTypeLike) -> None:
         """Refuse an image of this type that would not fit."""
         needed = max(self.height, 1) * max(self.width, 1) * np.dtype(dtype).itemsize
-        if needed > free_memory.SMALL and needed > (room := free_memory.available_bytes()):
+        if needed > resources.SMALL and needed > (room := resources.available_bytes()):
             raise MemoryError(
                 f"{self.height:,} by {self.width:,} pixels of {np.dtype(dtype)} do not fit the "
                 f"{room / 1e9:.1f} GB of free memory: use larger pixels, or a window at a time"

@@ -22,7 +22,7 @@ from ringfence.core.threads import CHUNK
 from ringfence.errors import InputError
 from ringfence.kernels.boundary.circle import disks_meet, locate_many_in_disk, locate_one_in_disk
 from ringfence.kernels.locate.ray_crossing import Answers
-from ringfence.plane.locate_polygon import locate_with
+from ringfence.plane.locate import locate_with
 from ringfence.plane.raster.pixel_grid import PixelGrid
 from ringfence.plane.round_boundary import RoundBoundary
 from ringfence.shapes.region import Region

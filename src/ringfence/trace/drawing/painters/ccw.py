@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from ringfence.core.answers import Location
 from ringfence.core.arrays import FloatArray, IntArray
-from ringfence.core.location import Location
 from ringfence.errors import counted
 from ringfence.trace import CcwTest, ray_cast
 from ringfence.trace.common import on_edge

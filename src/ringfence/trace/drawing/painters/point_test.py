@@ -4,8 +4,8 @@ from abc import abstractmethod
 
 import numpy as np
 
+from ringfence.core.answers import Location
 from ringfence.core.arrays import FloatArray, IntArray
-from ringfence.core.location import Location
 from ringfence.errors import InputError
 from ringfence.trace.drawing import palette
 from ringfence.trace.drawing.canvas import Canvas

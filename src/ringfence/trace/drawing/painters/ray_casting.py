@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ringfence.core.answers import Location
 from ringfence.core.arrays import FloatArray
-from ringfence.core.location import Location
 from ringfence.errors import counted
 from ringfence.trace import Crossing, RayCast
 from ringfence.trace.drawing import palette

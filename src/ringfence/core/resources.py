@@ -1,8 +1,4 @@
-"""The limits that Linux's control groups set on this process.
-
-A container sets them at the root of what it can see. systemd and Slurm set them further down, so
-every level from the process's own group upwards counts. loky and Dask look at the root alone.
-"""
+"""The CPUs and memory that this process may use, within the limits of Linux's control groups."""
 
 import contextlib
 import math
@@ -11,6 +7,8 @@ from pathlib import Path
 
 MEMBERSHIP = Path("/proc/self/cgroup")
 MOUNT = Path("/sys/fs/cgroup")
+# Not worth asking the system about.
+SMALL = 1 << 26
 
 
 def cpu_quota() -> float:
@@ -48,3 +46,11 @@ def _numbers(file: Path) -> list[int]:
         return [int(word) for word in file.read_text().split()]
     except (OSError, ValueError):  # Absent, or "max".
         return []
+
+
+def available_bytes() -> int:
+    """What the machine has free, or what is left under a control group's limit if that is less."""
+    import psutil
+
+    left = memory_limit() - psutil.Process().memory_info().rss
+    return int(min(psutil.virtual_memory().available, left))

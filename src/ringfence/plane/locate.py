@@ -1,4 +1,4 @@
-"""Run batches of points through the index of many zones."""
+"""Run batches of points through the index of one polygon, or of many zones."""
 
 import threading
 from collections.abc import Callable
@@ -7,16 +7,36 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ringfence.coordinates.points import Points
-from ringfence.core import free_memory
+from ringfence.core import resources
 from ringfence.core.arrays import FloatArray, IntArray
 from ringfence.core.threads import run_ranges
 from ringfence.kernels.index.grid_layout import NO_ZONE
 from ringfence.kernels.locate.grid_query import list_pairs, lookup_many
 from ringfence.kernels.locate.overlap_rules import count_in_each, list_inside, take_least
+from ringfence.kernels.locate.ray_crossing import Answers
 from ringfence.plane.cell_grid import CellIndex
-from ringfence.plane.strategy import GrowingIndex, LookupKernel
+from ringfence.plane.strategy import GrowingIndex, LocateKernel, LookupKernel, PolygonIndex
 
 _BYTES_A_PAIR = 16
+
+
+def locate_points(
+    index: PolygonIndex, points: Points, answers: Answers, threads: int | None
+) -> NDArray[np.int8]:
+    """The answer for the location of each point."""
+    return locate_with(*index.locate_path(points.size), points, answers, threads)
+
+
+def locate_with(
+    kernel: LocateKernel, chunk: int, points: Points, answers: Answers, threads: int | None
+) -> NDArray[np.int8]:
+    out = np.empty(points.size, np.int8)
+
+    def work(start: int, stop: int) -> None:
+        kernel(answers, *points.columns(start, stop), out[start:stop])
+
+    run_ranges(work, points.size, chunk=chunk, threads=threads)
+    return out
 
 
 def _path(
@@ -132,14 +152,14 @@ class _PairTally:
     """Stops a join as soon as its pairs are known not to fit."""
 
     def __init__(self) -> None:
-        self._pairs, self._room = 0, free_memory.SMALL
+        self._pairs, self._room = 0, resources.SMALL
         self._lock = threading.Lock()
 
     def add(self, counts: NDArray[np.int32]) -> None:
         with self._lock:
             self._pairs += int(counts.sum(dtype=np.int64))
             if self._pairs * _BYTES_A_PAIR > self._room:
-                self._room = free_memory.available_bytes()
+                self._room = resources.available_bytes()
             if self._pairs * _BYTES_A_PAIR > self._room:
                 raise MemoryError(
                     f"join found at least {self._pairs:,} pairs, which do not fit the "

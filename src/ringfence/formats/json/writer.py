@@ -1,4 +1,4 @@
-"""Writing GeoJSON, in the result's own coordinates."""
+"""Writing GeoJSON and JSON Lines, in the result's own coordinates."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -78,3 +78,23 @@ class GeoJsonWriter:
         code = crs.to_authority(min_confidence=90)
         name = "urn:ogc:def:crs:{}::{}".format(*code) if code else crs.to_wkt()
         return f'"crs": {to_json({"type": "name", "properties": {"name": name}})}, '
+
+
+class JsonLinesWriter(GeoJsonWriter):
+    def __init__(self, form: ResultSchema) -> None:
+        super().__init__(form)
+        # There is no collection to name the CRS, so each feature does.
+        self._start = f'{{"type": "Feature", {self._crs_member()}"properties": '
+        self.row_bytes += len(self._start) + form.lookup_row_bytes()
+
+    def encode(self, rows: Rows) -> pa.Buffer:
+        columns = self._form.table(rows).columns
+        parts = ["{", *self._members(columns, 0), "}"]
+        if (at := self._form.geometry) is not None:
+            parts = [self._start, *parts, ', "geometry": ', *geojson_parts(columns[at]), "}"]
+        return pa.py_buffer(bytes_of(joined([*parts, "\n"], len(rows.keys))))
+
+    def save(self, encoded: Iterable[pa.Buffer], path: Path | None) -> list[InputWarning]:
+        with open_output(path) as file:
+            file.writelines(encoded)
+        return []

@@ -1,0 +1,60 @@
+"""What every reader of points gives: a description of the table, and its rows in batches."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ringfence.coordinates.resolve import (
+    Batch,
+    PointSchema,
+)
+from ringfence.errors import InputWarning
+
+
+class LazyBatch(NamedTuple):
+    """A batch that any thread may `load`, and the share of its file that is read with it."""
+
+    load: Callable[[], Batch]
+    progress: float | None = None
+    file: str = ""
+    most_rows: int | None = None  # If that is known before it is loaded.
+
+
+class Source(NamedTuple):
+    """An open table of points.
+
+    `pieces(rows, keep)` reads it once, about `rows` at a time. It may leave as nulls the columns
+    that are neither coordinates nor named in `keep`; None keeps them all.
+    """
+
+    layout: PointSchema
+    pieces: Callable[[int, Sequence[str] | None], Iterator[LazyBatch]]
+    notes: Iterable[InputWarning] = ()  # More may come to light as it is read.
+    rows: int = 0  # About how many, or 0 if nothing tells.
+
+
+def table_source(table: pa.Table, layout: PointSchema) -> Source:
+    """A table that is already in memory."""
+
+    def pieces(rows: int, keep: Sequence[str] | None) -> Iterator[LazyBatch]:
+        for start in range(0, len(table), rows):
+            yield LazyBatch(partial(layout.batch, table.slice(start, rows)))
+
+    return Source(layout, pieces, layout.notes, len(table))
+
+
+def without_blank_rows(batch: Batch) -> Batch:
+    """Drop the rows of text cells that hold nothing, which spreadsheets leave behind."""
+    blank = np.flatnonzero(np.isnan(batch.x))
+    for column in batch.table.columns:
+        if not len(blank):
+            return batch
+        cells = pc.utf8_trim_whitespace(column.take(blank))
+        blank = blank[pc.binary_length(cells).to_numpy() == 0]
+    keep = np.ones(len(batch.x), bool)
+    keep[blank] = False
+    return Batch(batch.table.filter(keep), batch.x[keep], batch.y[keep])
