@@ -17,7 +17,7 @@ from ringfence.formats.atomic import open_output
 from ringfence.formats.excel.cells import Style, cells_of, text_cells
 from ringfence.formats.kml.markup import glued
 from ringfence.formats.results.result import ResultSchema, Rows
-from ringfence.formats.spool import spooled
+from ringfence.formats.spool import spool_beside
 
 MOST_ROWS = 2**20 - 1  # Below the header.
 MOST_COLUMNS = 2**14
@@ -64,8 +64,8 @@ class XlsxWriter:
         empty = self._prepared(self._form.schema.empty_table())
         size = _Size(empty.column_names)
         # Rows come far faster than they are packed, so a result that is too large is soon refused.
+        tables = spool_beside(path, map(size.add, encoded))
         with (
-            spooled(empty.schema, map(size.add, encoded), path) as tables,
             open_output(path) as file,
             zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book,
         ):

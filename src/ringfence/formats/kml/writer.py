@@ -20,7 +20,7 @@ from ringfence.errors import InputWarning
 from ringfence.formats.atomic import open_output
 from ringfence.formats.kml.markup import FORBIDDEN, escaped, glued, joined_runs, replaced
 from ringfence.formats.results.result import ResultSchema, Rows
-from ringfence.formats.spool import spooled
+from ringfence.formats.spool import spool_beside
 from ringfence.globe.antimeridian.unwrap import fold
 
 _ROWS_AT_ONCE = 2**13
@@ -53,7 +53,8 @@ class KmlWriter:
     def save(self, encoded: Iterable[pa.Table], path: Path | None) -> list[InputWarning]:
         spoilt: dict[str, None] = {}
         # The types come first in the file, and depend on the largest integers.
-        with spooled(self._form.schema, encoded, path) as tables, open_output(path) as file:
+        tables = spool_beside(path, encoded)
+        with open_output(path) as file:
             file.write(self._head(tables).encode())
             for table in tables:
                 for batch in table.to_batches(_ROWS_AT_ONCE):

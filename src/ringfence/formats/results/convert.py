@@ -14,7 +14,7 @@ from ringfence.errors import InputError, InputWarning, Option, counted
 from ringfence.formats.metadata import declaring
 from ringfence.formats.results.infer_types import inferred_schema, with_numbers
 from ringfence.formats.results.result import ResultSchema, Rows, Writer
-from ringfence.formats.spool import spooled
+from ringfence.formats.spool import spool_beside
 
 NewWriter = Callable[[ResultSchema], Writer]
 
@@ -133,9 +133,9 @@ class InferringWriter:
 
     def save(self, encoded: Iterable[pa.Table], path: Path | None) -> list[InputWarning]:
         form = self._form
-        with spooled(form.schema, encoded, path) as tables:
-            schema = inferred_schema(form.schema, tables, but=form.geometry)
-            return save_typed(tables, schema, form, self._new_writer, path)
+        tables = spool_beside(path, encoded)
+        schema = inferred_schema(form.schema, tables, but=form.geometry)
+        return save_typed(tables, schema, form, self._new_writer, path)
 
 
 def save_typed(

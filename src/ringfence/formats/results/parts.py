@@ -11,7 +11,6 @@ from ringfence.formats.by_extension import Format
 from ringfence.formats.results.convert import reprojected_form, save_typed
 from ringfence.formats.results.infer_types import inferred_schema
 from ringfence.formats.results.result import ResultSchema, Rows
-from ringfence.formats.spool import Spool, write_spool
 
 
 def draft_format(final: Format) -> Format:
@@ -50,7 +49,7 @@ def _save_inferred(
 def _tables(drafts: Iterable[Path]) -> Iterator[pa.Table]:
     for draft in drafts:
         with draft.open("rb") as file:
-            yield from Spool(file)
+            yield from map(pa.table, pa.ipc.open_stream(file))
 
 
 class _SpoolWriter:
@@ -63,6 +62,7 @@ class _SpoolWriter:
 
     def save(self, encoded: Iterable[pa.Table], path: Path | None) -> list[InputWarning]:
         assert path is not None
-        with path.open("wb") as file:
-            write_spool(file, self._form.schema, encoded)
+        with path.open("wb") as file, pa.ipc.new_stream(file, self._form.schema) as stream:
+            for table in encoded:
+                stream.write_table(table)
         return []

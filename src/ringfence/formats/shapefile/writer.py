@@ -15,7 +15,7 @@ from ringfence.formats.atomic import scratch_folder
 from ringfence.formats.gdal.writer import write_layer
 from ringfence.formats.results.result import ResultSchema, Rows
 from ringfence.formats.shapefile.dbf_writer import MOST_FIELDS, DbfTable
-from ringfence.formats.spool import spooled
+from ringfence.formats.spool import spool_beside
 
 MOST_BYTES = 2**31 - 1  # Of each of its files.
 
@@ -55,10 +55,8 @@ class ShapefileWriter:
                 )
             return table
 
-        with (
-            spooled(form.schema, map(measured, encoded), path) as tables,
-            scratch_folder(path.parent) as folder,
-        ):
+        tables = spool_beside(path, map(measured, encoded))
+        with scratch_folder(path.parent) as folder:
             write_layer(
                 folder / "layer.shp",
                 pa.schema({"geometry": pa.binary()}),
