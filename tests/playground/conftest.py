@@ -43,7 +43,7 @@ class Player:
         return round(x), round(y)
 
     def sees(self, points):
-        return self.window.layout.box.holds([self.pixel(point) for point in points]).all()
+        return self.window.layout.box.covers([self.pixel(point) for point in points]).all()
 
     @property
     def caption(self):

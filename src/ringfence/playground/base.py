@@ -1,12 +1,15 @@
 """What every scene has: points to edit, and a board to zoom and pan."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ringfence.coordinates.points import Plane
 from ringfence.core.arrays import FloatArray
+from ringfence.core.lazy import lazy_property
+from ringfence.shapes.enclosing.hull import Hull, convex_hull
 from ringfence.trace.drawing.board import Board
 
 
@@ -46,10 +49,10 @@ class Scene(ABC):
             self.release()
             self._set_points(np.delete(self.points, point, axis=0))
 
-    def zoom(self, factor: float, spot: Any = (0, 0)) -> None:
+    def zoom(self, factor: float, spot: ArrayLike = (0, 0)) -> None:
         self._look(self.board.zoomed(factor, spot))
 
-    def pan(self, step: Any) -> None:
+    def pan(self, step: ArrayLike) -> None:
         self._look(self.board.panned(step))
 
     def fit(self) -> None:
@@ -70,3 +73,38 @@ class Scene(ABC):
     def _forget(self) -> None:
         for name in self._results:
             vars(self).pop(name, None)
+
+
+class CloudScene(Scene):
+    """What the two hull scenes share: points in no order."""
+
+    def __init__(self, points: FloatArray, board: Board, plane: Plane) -> None:
+        self._random = np.random.default_rng(0)
+        super().__init__(points, board, plane)
+
+    def press(self, spot: FloatArray) -> None:
+        """Pick up the point at a spot, adding one if there is none."""
+        self.held_vertex = self.board.nearest(self.points, spot)
+        if self.held_vertex is None:
+            self.add(spot)
+
+    def scatter(self) -> None:
+        """Start again with new points."""
+        self.release()
+        self._set_points(self.board.point_at(self._new_spots()))
+
+    @lazy_property
+    def hull(self) -> Hull:
+        return convex_hull(self.points, plane=self.plane)
+
+    @abstractmethod
+    def _new_spots(self) -> FloatArray: ...
+
+
+def spaced(spots: FloatArray, gap: float) -> FloatArray:
+    """Without each spot that is within `gap` of one that was kept before it."""
+    kept = spots[:1]
+    for spot in spots[1:]:
+        if np.hypot(*(kept - spot).T).min() > gap:
+            kept = np.vstack([kept, spot])
+    return kept

@@ -157,9 +157,9 @@ class Controls:
         }
 
     def _press_button(self, button: int) -> None:
-        if not self.layout.box.holds(self._mouse):
+        if not self.layout.box.covers(self._mouse):
             for name, tab in self.layout.tabs.items():
-                if button == pygame.BUTTON_LEFT and tab.holds(self._mouse):
+                if button == pygame.BUTTON_LEFT and tab.covers(self._mouse):
                     self._switch_to(name)
         elif button == pygame.BUTTON_LEFT:
             adds = self._held_keys & SHIFT_KEYS

@@ -5,7 +5,7 @@ import numpy as np
 from ringfence.coordinates.points import Plane
 from ringfence.core.arrays import FloatArray
 from ringfence.core.lazy import lazy_property
-from ringfence.playground.cloud_scene import CloudScene, spaced
+from ringfence.playground.base import CloudScene, spaced
 from ringfence.trace import GrahamScan, graham_scan
 from ringfence.trace.drawing.board import Board
 from ringfence.trace.drawing.painters.graham_scan import GrahamPainter

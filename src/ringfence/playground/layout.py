@@ -1,8 +1,7 @@
-"""Where things are in the window, and the parts of it that every scene shares."""
-
-from typing import Any
+"""The layout of the window, and the parts of it that every scene shares."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ringfence.core.arrays import FloatArray
 from ringfence.playground.hints import Hint
@@ -38,7 +37,7 @@ class Layout:
     def stage(self, board: Board) -> Stage:
         return Stage(self.box, board)
 
-    def on_stage(self, pixel: Any) -> FloatArray:
+    def on_stage(self, pixel: ArrayLike) -> FloatArray:
         """A pixel, or the nearest one of the stage."""
         inner = self.box.grown(-8 * self.scale)
         return np.clip(pixel, inner[:2], inner.at(BOTTOM_RIGHT))

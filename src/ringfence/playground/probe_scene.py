@@ -1,8 +1,7 @@
 """The state of the ray and ccw scenes: a polygon, and a point to move round it."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ringfence.coordinates.points import Plane
 from ringfence.core.arrays import FloatArray
@@ -19,13 +18,13 @@ CLING = 0.07
 
 
 class ProbeScene(Scene):
-    """`aim` is where the user holds the point on the board, and `probe` is where it clings."""
+    """`aim` is where the user puts the point, and `probe` is that place snapped to the outline."""
 
     aim: FloatArray
     probe: FloatArray
     _results = "polygon", "cast", "test"
 
-    def __init__(self, vertices: FloatArray, aim: Any, board: Board, plane: Plane) -> None:
+    def __init__(self, vertices: FloatArray, aim: ArrayLike, board: Board, plane: Plane) -> None:
         self._first_aim = aim
         super().__init__(vertices, board, plane)
 
@@ -83,7 +82,7 @@ class ProbeScene(Scene):
         starts = self.board.place(self.points)
         return starts, np.roll(starts, -1, axis=0) - starts
 
-    def _move_to(self, spot: Any) -> None:
+    def _move_to(self, spot: ArrayLike) -> None:
         self.aim = np.array(spot, float)
         self.probe = self._cling()
         self._forget()

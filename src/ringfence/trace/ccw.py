@@ -1,4 +1,9 @@
-"""The CCW test: a point is inside a convex polygon if it is on the same side of every edge."""
+"""The CCW test: a point is inside a convex polygon if it is on the same side of every edge.
+
+Each side is the sign of the exact orientation predicate, so the polygon may wind either way. A
+point on an edge is on the boundary. The test is wrong for a polygon that is not convex.
+See O'Rourke, *Computational Geometry in C*, 2nd edition (1998), chapters 1 and 7.
+"""
 
 from dataclasses import dataclass
 from functools import partial

@@ -1,10 +1,14 @@
-"""The Graham scan: sort the points by angle, then walk round and drop each one that dents."""
+"""The Graham scan: sort the points by angle, then walk round and drop each wrong turn.
+
+The stack that is left is the convex hull, without repeated points or points along its edges.
+See Graham, "An efficient algorithm for determining the convex hull of a finite planar set" (1972).
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cmp_to_key
 from numbers import Integral
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -130,7 +134,7 @@ def walk(points: list[Point], queue: list[int], plane: Plane) -> Iterator[Step]:
         stack.append(point)
 
 
-def check_depth(depth: Any) -> None:
+def check_depth(depth: object) -> None:
     if depth is not None and not (isinstance(depth, Integral) and int(depth) >= 1):
         raise InputError(f"depth must be a whole number of 1 or more, not {depth!r}")
 

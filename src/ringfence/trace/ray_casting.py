@@ -1,4 +1,9 @@
-"""Ray casting: a point is inside if a ray from it crosses the outline an odd number of times."""
+"""Ray casting: a point is inside if a ray from it crosses the outline an odd number of times.
+
+The ray goes towards +x. An edge counts only if one end is above the ray and the other is not, so a
+ray through a vertex or along an edge needs no special case. A point on an edge is on the boundary.
+See Shimrat, "Algorithm 112: position of point relative to polygon" (1962).
+"""
 
 from dataclasses import dataclass
 from fractions import Fraction
@@ -32,7 +37,7 @@ class Crossing(NamedTuple):
 class RayCast(PointTest):
     """The record of `ray_cast`.
 
-    `crossings` come in the order that the ray meets them, and `touched` edges hold the point.
+    `crossings` come in the order that the ray meets them, and the point is on the `touched` edges.
 
     Examples
     --------

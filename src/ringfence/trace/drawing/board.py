@@ -3,9 +3,10 @@
 import math
 import sys
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ringfence.core.arrays import FloatArray
 
@@ -42,19 +43,19 @@ class Board:
         x, y = (low + high) / 2
         return cls(exponent, (x, y), max(unit, 2.0**-60) if unit else 1 / 16)
 
-    def zoomed(self, factor: float, spot: Any) -> Self:
+    def zoomed(self, factor: float, spot: ArrayLike) -> Self:
         """Magnified about a spot, which keeps the point that it had."""
         zoom = min(max(self.zoom * factor, LEAST_ZOOM), MOST_ZOOM)
         unit = self.unit * self.zoom / zoom
         x, y = self.centre + np.asarray(spot) * (self.unit - unit)
         return replace(self, centre=(x, y), unit=unit, zoom=zoom)
 
-    def panned(self, step: Any) -> Self:
+    def panned(self, step: ArrayLike) -> Self:
         """With every point moved by so many board units."""
         x, y = self.centre - np.asarray(step) * self.unit
         return replace(self, centre=(x, y))
 
-    def place(self, points: Any) -> FloatArray:
+    def place(self, points: ArrayLike) -> FloatArray:
         """Where the user's points are on the board."""
         return (np.ldexp(points, -self.exponent) - self.centre) / self.unit
 
@@ -62,7 +63,7 @@ class Board:
         """One of the user's lengths in board units."""
         return math.ldexp(length, -self.exponent) / self.unit
 
-    def point_at(self, spot: Any) -> FloatArray:
+    def point_at(self, spot: ArrayLike) -> FloatArray:
         """The user's point at a spot, on a binary grid about a pixel fine.
 
         Points on such a grid can be exactly level or collinear, which makes the rare cases show.
@@ -72,7 +73,7 @@ class Board:
         with np.errstate(over="ignore"):
             return np.ldexp(scaled, self.exponent).clip(-sys.float_info.max, sys.float_info.max)
 
-    def nearest(self, points: FloatArray, spot: Any, reach: float = REACH) -> int | None:
+    def nearest(self, points: FloatArray, spot: ArrayLike, reach: float = REACH) -> int | None:
         """The point nearest to a spot, if any is within reach."""
         distances = np.hypot(*(self.place(points) - spot).T)
         return int(distances.argmin()) if (distances <= reach).any() else None
@@ -85,7 +86,7 @@ class Board:
         gap = 2.0 ** round(math.log2(self.unit))
         return -np.fmod(self.centre, gap) / self.unit, gap / self.unit
 
-    def point_near(self, spot: Any) -> FloatArray:
+    def point_near(self, spot: FloatArray) -> FloatArray:
         """`point_at` a spot, or at the crossing of the grid that it is almost on."""
         origin, gap = self.grid()
         crossing = origin + np.round((spot - origin) / gap) * gap

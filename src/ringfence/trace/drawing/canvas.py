@@ -2,9 +2,10 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ringfence.core.arrays import BoolArray, FloatArray
 from ringfence.core.outlines import Outlines
@@ -30,7 +31,7 @@ class Box(NamedTuple):
     height: float
 
     @classmethod
-    def placed(cls, width: float, height: float, at: Any, anchor: Pixel) -> Self:
+    def placed(cls, width: float, height: float, at: Pixel | FloatArray, anchor: Pixel) -> Self:
         return cls(at[0] - anchor[0] * width, at[1] - anchor[1] * height, width, height)
 
     def at(self, anchor: Pixel) -> Pixel:
@@ -47,7 +48,7 @@ class Box(NamedTuple):
     def grown(self, by: float) -> "Box":
         return Box(self.left - by, self.top - by, self.width + 2 * by, self.height + 2 * by)
 
-    def holds(self, pixels: Any) -> BoolArray:
+    def covers(self, pixels: ArrayLike) -> BoolArray:
         x, y = np.transpose(pixels)
         return (self.left <= x) & (x <= self.right) & (self.top <= y) & (y <= self.bottom)
 
@@ -81,37 +82,41 @@ class Canvas(ABC):
     ) -> None:
         """Write with the line's middle height, at a share `across` of its width, on a pixel."""
 
-    def lines(self, colour: Colour, segments: Any, width: float, *, dashed: bool = False) -> None:
+    def lines(
+        self, colour: Colour, segments: ArrayLike, width: float, *, dashed: bool = False
+    ) -> None:
         """Draw segments, each a start and an end."""
         shown = clipped(np.reshape(segments, (-1, 2, 2)), self.box.grown(_BLEED))
         if len(shown):
             self._lines(colour, shown, width, dashed)
 
     def path(
-        self, colour: Colour, points: Any, width: float, *, closed: bool, dashed: bool = False
+        self, colour: Colour, points: ArrayLike, width: float, *, closed: bool, dashed: bool = False
     ) -> None:
         segments = np.stack([points, np.roll(points, -1, axis=0)], axis=1)
         self.lines(colour, segments if closed else segments[:-1], width, dashed=dashed)
 
-    def circle(self, colour: Colour, centre: Any, pixels: float, width: float) -> None:
+    def circle(self, colour: Colour, centre: ArrayLike, pixels: float, width: float) -> None:
         # With so many sides, none is a tenth of a pixel from the arc.
         sides = 8 + round(math.pi * math.sqrt(5 * pixels))
         angles = np.linspace(0, 2 * math.pi, sides, endpoint=False)
         ring = centre + pixels * np.column_stack([np.cos(angles), np.sin(angles)])
         self.path(colour, ring, width, closed=True)
 
-    def arrowhead(self, colour: Colour, tip: Any, direction: Any, size: float) -> None:
+    def arrowhead(
+        self, colour: Colour, tip: ArrayLike, direction: Pixel | FloatArray, size: float
+    ) -> None:
         back = np.asarray(direction) * (-size * self.scale / math.hypot(*direction))
         side = back[::-1] * (0.4, -0.4)
         corners = np.array([tip, tip + back + side, tip + back - side])
         self.fill(colour, outlines_of_ring(corners))
         self.path(colour, corners, 1, closed=True)
 
-    def dots(self, colour: Colour, centres: Any, radius: float, opacity: float = 1.0) -> None:
+    def dots(self, colour: Colour, centres: ArrayLike, radius: float, opacity: float = 1.0) -> None:
         centres = np.reshape(centres, (-1, 2))
-        self._dots(colour, centres[self.box.grown(_BLEED).holds(centres)], radius, opacity)
+        self._dots(colour, centres[self.box.grown(_BLEED).covers(centres)], radius, opacity)
 
-    def rings(self, colour: Colour, centres: Any, radius: float, width: float = 2) -> None:
+    def rings(self, colour: Colour, centres: ArrayLike, radius: float, width: float = 2) -> None:
         self.dots(colour, centres, radius)
         self.dots(BACKGROUND, centres, radius - max(width, 1 / self.scale))
 
@@ -120,7 +125,7 @@ class Canvas(ABC):
         words: str,
         colour: Colour,
         size: float,
-        at: Any,
+        at: Pixel | FloatArray,
         anchor: Pixel = LEFT,
         *,
         bold: bool = False,
@@ -133,7 +138,13 @@ class Canvas(ABC):
         return box
 
     def chip(
-        self, words: str, ink: Colour, paper: Colour, size: float, at: Any, anchor: Pixel = LEFT
+        self,
+        words: str,
+        ink: Colour,
+        paper: Colour,
+        size: float,
+        at: Pixel | FloatArray,
+        anchor: Pixel = LEFT,
     ) -> Box:
         """Bold text on a rounded card."""
         height = 1.75 * size * self.scale
@@ -151,7 +162,7 @@ class Canvas(ABC):
         return size
 
     def _reaches(self, box: Box) -> bool:
-        return bool(self.box.grown(box.width + box.height).holds(box.at(CENTRE)))
+        return bool(self.box.grown(box.width + box.height).covers(box.at(CENTRE)))
 
 
 def outlines_of_ring(corners: FloatArray) -> Outlines:
@@ -164,7 +175,7 @@ def clipped(segments: FloatArray, box: Box) -> FloatArray:
 
     Under a strong zoom an edge is millions of pixels long, and a back end would walk them all.
     """
-    if box.holds(segments.reshape(-1, 2)).all():
+    if box.covers(segments.reshape(-1, 2)).all():
         return segments
     starts, steps = segments[:, 0], segments[:, 1] - segments[:, 0]
     sides = np.array([[box[:2]], [box.at(BOTTOM_RIGHT)]])

@@ -138,7 +138,7 @@ class Figure:
         if kind == ".gif" and step is not None:
             raise InputError(f"{name}: a GIF shows every step, so step= is for .svg and .html")
 
-    def _read_step(self, step: Any) -> int:
+    def _read_step(self, step: object) -> int:
         if not (isinstance(step, Integral) and -len(self.steps) <= int(step) < len(self.steps)):
             last = self.painter.last
             raise InputError(f"step must be a whole number from 0 to {last:,}, not {step!r:.60}")

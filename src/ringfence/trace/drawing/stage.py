@@ -1,9 +1,9 @@
 """The stage: the part of a canvas that shows the board."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ringfence.core.arrays import FloatArray, IntArray
 from ringfence.core.outlines import Outlines
@@ -21,7 +21,7 @@ class Stage:
         self.box, self.board = box, board
         self.unit = float(max((box.grown(-padding)[2:] / (2 * HALF_SIZE)).min(), 1))
 
-    def pixels(self, points: Any) -> FloatArray:
+    def pixels(self, points: ArrayLike) -> FloatArray:
         """Where the user's points are on the canvas."""
         return self._pixels_of(self.board.place(points))
 
@@ -32,13 +32,13 @@ class Stage:
         """One of the user's lengths in pixels."""
         return self.board.length(length) * self.unit
 
-    def spot(self, pixel: Any) -> FloatArray:
+    def spot(self, pixel: ArrayLike) -> FloatArray:
         """The spot on the board under a pixel."""
         return np.subtract(pixel, self.box.at(CENTRE)) / (self.unit, -self.unit)
 
     def few_in_view(self, pixels: FloatArray, most: int) -> IntArray:
         """The rows that are on the stage, or none if their marks would hide the picture."""
-        rows = np.flatnonzero(self.box.holds(pixels))
+        rows = np.flatnonzero(self.box.covers(pixels))
         return rows if len(rows) <= most else rows[:0]
 
     def draw_grid(self, canvas: Canvas) -> None:

@@ -45,7 +45,7 @@ class Painter(ABC):
         """Write each row's name beside its pixel, at an angle. Those that coincide share one."""
         places: dict[tuple[float, ...], tuple[float, list[str]]] = {}
         for row, pixel, angle in zip(rows.tolist(), pixels.round().tolist(), angles, strict=True):
-            if canvas.box.holds(pixel):
+            if canvas.box.covers(pixel):
                 places.setdefault(tuple(pixel), (angle, []))[1].append(self.name(row))
         for pixel, (angle, names) in places.items():
             words = literal(", ".join(names), LONGEST_LABEL)

@@ -145,7 +145,7 @@ class GrahamPainter(Painter):
 
 
 def dot_radius(stage: Stage, pixels: FloatArray) -> float:
-    count = stage.box.holds(pixels).sum()
+    count = stage.box.covers(pixels).sum()
     return 5 if count <= MOST_LABELS else 3 if count <= 400 else 2 if count <= 2000 else 1
 
 

@@ -92,7 +92,7 @@ class PointTestPainter(Painter):
         return step - 1 if 0 < step < self.last else None
 
     def _weight(self, stage: Stage, edges: FloatArray) -> float:
-        return 3 if stage.box.holds(edges[:, 0]).sum() <= MOST_LABELS else 1
+        return 3 if stage.box.covers(edges[:, 0]).sum() <= MOST_LABELS else 1
 
     def _draw_vertices(
         self, canvas: Canvas, stage: Stage, edges: FloatArray, colour: Colour, step: int
