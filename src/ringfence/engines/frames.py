@@ -13,6 +13,7 @@ import pyarrow as pa
 import shapely
 from numpy.typing import NDArray
 
+from ringfence.cells import frames
 from ringfence.cells.geometry.wkb import encode_points
 from ringfence.cells.names import find_column
 from ringfence.cells.take_cells import take_rows
@@ -36,6 +37,16 @@ class Finished(NamedTuple):
     table: pa.Table
     has_geometry: bool
     crs: Any
+
+
+def appended(frame: frames.Frame, added: pa.Table, rows: NDArray[np.integer] | None) -> Any:
+    """A new table: these rows of the frame (None for all), with more columns."""
+    return wrap(frame.table).appended(added, rows)
+
+
+def summarised(like: frames.Frame, summary: Finished) -> Any:
+    """A job's result, as a table of the same library."""
+    return wrap(like.table).summarised(summary)
 
 
 class Frame(Protocol):

@@ -1,0 +1,176 @@
+"""The columns of a pandas, Polars or Arrow table, or of a dict, as Arrow.
+
+Neither pandas nor Polars is imported from here. narwhals would do the same, but drops pandas'
+`attrs`, rounds large integers that stand beside a null, refuses repeated column names, and makes a
+small call slower.
+"""
+
+import contextlib
+import sys
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+import pyarrow as pa
+
+from ringfence.cells.columns import INT128, UINT128, Column
+from ringfence.core.arrays import ObjectArray
+from ringfence.errors import InputError
+
+if TYPE_CHECKING:
+    from ringfence.cells.geometry.geometry_column import GeometryColumn
+
+Library = Literal["arrow", "pandas", "polars", "dict"]
+
+_LARGE_INTEGERS = {"Int128": INT128, "UInt128": UINT128}
+_NO_ARROW_TYPE = (pa.ArrowException, OverflowError, TypeError)
+
+
+class Frame:
+    """A table in memory. A column is converted only when it is asked for."""
+
+    def __init__(self, table: Any, library: Library) -> None:
+        self.table, self.library = table, library
+        if library == "arrow":
+            self.names: list[str] = table.schema.names
+        else:
+            self.names = [str(name) for name in (table if library == "dict" else table.columns)]
+
+    def __len__(self) -> int:
+        return len(next(iter(self.table.values()), ()) if self.library == "dict" else self.table)
+
+    def series(self, at: int) -> Any:
+        """A column as its own library holds it."""
+        if self.library == "arrow":
+            return self.table.column(at)
+        if self.library == "polars":
+            return self.table.to_series(at)
+        if self.library == "dict":
+            return list(self.table.values())[at]
+        labels = self.table.columns
+        by_name = labels.is_unique and labels.nlevels == 1  # That is quicker than by position.
+        return self.table[labels[at]] if by_name else self.table.iloc[:, at]
+
+    def column(self, at: int, rows: int | None = None, *, keep_nan: bool = False) -> Column:
+        """A column, or its first rows, as `to_column` gives it."""
+        series = self.series(at)
+        if self.library == "dict" and len(series) != len(self):
+            raise InputError(
+                f"column {self.names[at]!r} has {len(series):,} values, "
+                f"and {self.names[0]!r} has {len(self):,}"
+            )
+        if rows is not None:
+            series = getattr(series, "iloc", series)[:rows]
+        return to_column(series, keep_nan=keep_nan)
+
+    def geometry(self) -> "GeometryColumn | None":
+        """The column that the table declares to be its geometry."""
+        from ringfence.cells.geometry.geometry_column import GeometryColumn, geometry_column
+
+        table = self.table
+        if self.library == "arrow":
+            return geometry_column(table.schema)
+        if self.library == "polars":
+            marked = [name for name, kind in table.schema.items() if _is_extension(kind)]
+            return geometry_column(table[marked].clear().to_arrow().schema) if marked else None
+        if is_instance(table, "geopandas", "GeoDataFrame"):
+            name = table.active_geometry_name
+            return None if name is None else GeometryColumn(str(name), crs=table.crs)
+        return None
+
+    def to_arrow(self) -> pa.Table:
+        """Every column, led by the levels of pandas' index that have names of their own."""
+        if self.library == "arrow":
+            return pa.table(self.table)
+        if self.library == "polars" and self.geometry():  # Its CRS is in the field.
+            return self.table.to_arrow()
+        names, columns = self.names, [self.column(at) for at in range(len(self.names))]
+        if self.library == "pandas":
+            index = self.table.index
+            levels = [name for name in index.names if name is not None and name not in self.table]
+            names = [*map(str, levels), *names]
+            columns = [*(to_column(index.get_level_values(name)) for name in levels), *columns]
+        return table_of(columns, names, len(self))
+
+
+def as_frame(table: object) -> Frame | None:
+    """None for anything but a table in memory. Any mapping is taken for a dict of columns."""
+    if isinstance(table, Mapping):
+        return Frame(table, "dict")
+    if isinstance(table, pa.Table | pa.RecordBatch):
+        return Frame(table, "arrow")
+    if is_instance(table, "pandas", "DataFrame"):
+        return Frame(table, "pandas")
+    return Frame(table, "polars") if is_instance(table, "polars", "DataFrame") else None
+
+
+def to_arrow(table: Any) -> pa.Table:
+    """A whole table: one in memory, a lazy frame of Polars', or an Arrow stream."""
+    frame = as_frame(table.collect() if is_instance(table, "polars", "LazyFrame") else table)
+    return pa.table(table) if frame is None else frame.to_arrow()
+
+
+def to_column(values: Any, *, keep_nan: bool = False) -> Column:
+    """A series, array or list as Arrow. Shapes become WKB, and values of mixed types text.
+
+    pandas means NaN as null. `keep_nan` saves the search for it, where the two are alike.
+    """
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return values
+    if is_instance(values, "polars", "Series"):
+        if large := _LARGE_INTEGERS.get(str(values.dtype)):
+            return values.cast(str).to_arrow().cast(large)
+        return to_column(values.to_list()) if values.dtype.is_object() else values.to_arrow()
+    is_pandas = hasattr(values, "isna")
+    if is_pandas and values.dtype == np.float64:
+        floats = values.to_numpy()
+        # Arrow's own search for NaN is several times slower.
+        return pa.array(floats, from_pandas=not keep_nan and bool(np.isnan(floats.min(initial=0))))
+    if is_pandas and values.dtype.name == "geometry":
+        return _as_wkb(np.asarray(values))
+    try:
+        return pa.array(values, from_pandas=is_pandas)
+    except _NO_ARROW_TYPE:
+        cells = np.fromiter(values, object, len(values))
+        return _from_objects(np.where(values.isna(), np.array(None), cells) if is_pandas else cells)
+
+
+def table_of(columns: list[Column], names: list[str], rows: int) -> pa.Table:
+    """A table that has this many rows even if it has no columns."""
+    return pa.table(columns, names) if columns else pa.table({"": pa.nulls(rows)}).select([])
+
+
+def is_instance(value: object, module: str, name: str) -> bool:
+    """Nothing can be an instance of a class whose module was never imported."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def _is_extension(dtype: object) -> bool:
+    return type(dtype).__name__ == "Extension"
+
+
+def _from_objects(cells: ObjectArray) -> Column:
+    """Python objects for which Arrow finds no type by itself."""
+    kinds = set(map(type, cells)) - {type(None)}
+    libraries = {kind.__module__.partition(".")[0] for kind in kinds}
+    if libraries == {"shapely"}:
+        return _as_wkb(cells)
+    with contextlib.suppress(*_NO_ARROW_TYPE):
+        if kinds == {int}:
+            return pa.array(cells, INT128)
+        if libraries == {"pandas"}:  # Periods and intervals.
+            return pa.array(sys.modules["pandas"].array(cells))
+    return pa.array([None if cell is None else str(cell) for cell in cells], pa.large_string())
+
+
+def _as_wkb(shapes: ObjectArray) -> pa.Array:
+    """GEOS writes each shape apart, which takes several times as long as copying flat points."""
+    import shapely
+
+    from ringfence.cells.geometry.wkb import encode_points
+
+    if not shapely.get_type_id(shapes).any() and not shapely.has_z(shapes).any():
+        points = shapely.get_coordinates(shapes)
+        if len(points) == len(shapes) and np.isfinite(points).all():
+            return encode_points(*points.T)
+    return pa.array(shapely.to_wkb(shapes), pa.binary())
