@@ -14,6 +14,10 @@ _PAIRS = (Option("lon"), " and ", Option("lat"), ", or ", Option("x"), " and ", 
 _LIKELY = re.compile(r"lat|lon|lng|coord|geo|pos|east|north|\b[xyz]\b")
 
 
+class NoCoordinatesError(InputError):
+    """A table in which no columns hold a position. The message's first part is the cause."""
+
+
 @dataclass(frozen=True)
 class ColumnChoice:
     """What the user said about the coordinate columns. On the xz plane, `y` names the z column."""
@@ -73,7 +77,8 @@ class ColumnChoice:
         options = _XZ if self.plane == "xz" else _PAIRS
         if not pairs:
             likely = listing(_likeliest_first(names, numeric))
-            raise InputError(f"no coordinate columns among {likely}. Name them with ", *options)
+            cause = f"no coordinate columns among {likely}"
+            raise NoCoordinatesError(cause, ". Name them with ", *options)
         if len({(names[x], names[y]) for x, y, _ in pairs}) == 1:
             raise InputError("a coordinate column appears twice in the header. Rename one")
         found = "; ".join(f"{names[x]!r} and {names[y]!r}" for x, y, _ in pairs[:6])

@@ -1,10 +1,12 @@
 """Coordinate reference systems. pyproj loads only for those other than WGS 84."""
 
 import functools
-from typing import TYPE_CHECKING, Any, TypeAlias, Union
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ringfence.cells.geometry.features import WGS84 as WGS84
+from ringfence.cells.geometry.features import CrsLike as CrsLike
 from ringfence.coordinates.offline_proj import call_transformer
 from ringfence.core.arrays import FloatArray
 from ringfence.core.lazy import delaying_fork
@@ -13,14 +15,14 @@ from ringfence.errors import InputError, InputWarning, Option
 if TYPE_CHECKING:
     import pyproj
 
-#: An authority code such as "EPSG:4326" or 4326, WKT, a PROJ string, or a `pyproj.CRS`.
-CrsLike: TypeAlias = Union[str, int, "pyproj.CRS"]
+#: A longitude up to this size is a place, since ocean grids run past 360. A marker for a missing
+#: value, such as -999, is beyond it.
+MAX_LONGITUDE = 540
 
-WGS84 = "EPSG:4326"
 _WGS84_NAMES = (WGS84, "OGC:CRS84", "urn:ogc:def:crs:OGC:1.3:CRS84", "urn:ogc:def:crs:EPSG::4326")
 
 
-def parse_crs(crs: Any) -> "pyproj.CRS":
+def parse_crs(crs: CrsLike) -> "pyproj.CRS":
     """A CRS from an authority code, WKT, a PROJ string or whatever else pyproj takes.
 
     >>> parse_crs("epsg:2263").name
@@ -29,7 +31,7 @@ def parse_crs(crs: Any) -> "pyproj.CRS":
     return _parse_text(crs) if isinstance(crs, str | int) else _parse(crs)
 
 
-def _parse(crs: Any) -> "pyproj.CRS":
+def _parse(crs: CrsLike) -> "pyproj.CRS":
     with delaying_fork():
         import pyproj
 
@@ -44,7 +46,7 @@ def _parse(crs: Any) -> "pyproj.CRS":
 _parse_text = functools.lru_cache(maxsize=64)(_parse)
 
 
-def in_degrees(crs: Any) -> bool:
+def in_degrees(crs: CrsLike | None) -> bool:
     """Whether coordinates in this CRS are longitude and latitude in degrees."""
     if crs is None:
         return False
@@ -56,14 +58,19 @@ def in_degrees(crs: Any) -> bool:
     )
 
 
-def is_on_globe(crs: Any) -> bool:
+def is_on_globe(crs: CrsLike | None) -> bool:
     """Whether the CRS ties coordinates to the ground, unlike the local grid of a site plan."""
     return crs is not None and (is_wgs84_name(crs) or parse_crs(crs).geodetic_crs is not None)
 
 
-def is_wgs84_name(crs: Any) -> bool:
-    crs = getattr(crs, "srs", crs)
-    return isinstance(crs, str) and crs in _WGS84_NAMES
+def is_wgs84_name(crs: CrsLike | None) -> bool:
+    text = getattr(crs, "srs", crs)
+    return isinstance(text, str) and str(text) in _WGS84_NAMES
+
+
+def epoch_of(crs: CrsLike | None) -> float | None:
+    """The decimal year at which coordinates in this CRS held, if their file declared one."""
+    return getattr(crs, "epoch", None)
 
 
 class Reprojection:
@@ -72,12 +79,13 @@ class Reprojection:
     It can be pickled, and shared between threads. With no arguments it moves nothing.
     """
 
-    def __init__(self, source: Any = None, target: Any = None) -> None:
+    def __init__(self, source: CrsLike | None = None, target: CrsLike | None = None) -> None:
         self._systems: tuple[str, str] | None = None
         #: What to tell a user whose points these are.
         self.warnings: list[InputWarning] = []
-        if _same(source, target):
+        if source is None or target is None or _same(source, target):
             return
+        self._epoch = epoch_of(source) or epoch_of(target)
         source, target = parse_crs(source), parse_crs(target)
         self._systems, self._from_degrees = (source.srs, target.srs), in_degrees(source)
         if "ballpark" in _describe(source, target).lower():
@@ -92,14 +100,15 @@ class Reprojection:
     def __call__(self, x: FloatArray, y: FloatArray) -> tuple[FloatArray, FloatArray]:
         if self._systems is None:
             return x, y
-        moved_x, moved_y = call_transformer(*self._systems, "transform", x, y)
+        z_and_time = () if self._epoch is None else (np.zeros_like(x), np.full_like(x, self._epoch))
+        moved_x, moved_y, *_ = call_transformer(*self._systems, "transform", x, y, *z_and_time)
         usable = np.isfinite(moved_x) & np.isfinite(moved_y)
         if self._from_degrees:
-            usable &= np.abs(x) <= 360  # PROJ would wrap a code for "missing" to a real place.
+            usable &= np.abs(x) <= MAX_LONGITUDE  # PROJ would wrap a marker to a real place.
         return np.where(usable, moved_x, np.nan), np.where(usable, moved_y, np.nan)
 
 
-def _same(source: Any, target: Any) -> bool:
+def _same(source: CrsLike, target: CrsLike) -> bool:
     if source is target or (is_wgs84_name(source) and is_wgs84_name(target)):
         return True
     return parse_crs(source).equals(parse_crs(target), ignore_axis_order=True)

@@ -1,7 +1,7 @@
 """What every reader of zones hands back, from a file or from memory."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, Self, TypeAlias, Union
 
 import numpy as np
 
@@ -12,6 +12,40 @@ from ringfence.errors import InputWarning, Note, counted
 
 if TYPE_CHECKING:
     import pyarrow as pa
+    import pyproj
+
+#: An authority code such as "EPSG:4326" or 4326, WKT, a PROJ string, or a `pyproj.CRS`.
+CrsLike: TypeAlias = Union[str, int, "pyproj.CRS"]
+#: Which two of three components are the position. None refuses points that have three.
+Plane = Literal["xy", "xz"] | None
+
+WGS84 = "EPSG:4326"
+
+
+class CrsAtEpoch(str):
+    """The text of a CRS, with the decimal year at which the coordinates held.
+
+    In a dynamic CRS, such as ITRF2014, the ground moves by some centimetres a year.
+    """
+
+    epoch: float
+
+    @classmethod
+    def of(cls, crs: str, epoch: float) -> Self:
+        dated = cls(crs)
+        dated.epoch = float(epoch)
+        return dated
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, CrsAtEpoch) and (str(self), self.epoch) == (
+            str(other),
+            other.epoch,
+        )
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = str.__hash__
 
 
 class Features(NamedTuple):
@@ -19,7 +53,7 @@ class Features(NamedTuple):
 
     outlines: Outlines
     attributes: "pa.Table | None" = None
-    crs: Any = None
+    crs: CrsLike | None = None
     #: Each feature's closed lines, which are looked for only where no feature has a polygon.
     loops: Outlines | None = None
     #: (n, 2), with NaN for a feature that is not one point. None if no feature is.
@@ -31,6 +65,8 @@ class Features(NamedTuple):
     #: Whether the coordinates are declared to be no place on a globe, as in a game.
     is_planar: bool = False
     notes: tuple[InputWarning, ...] = ()
+    #: The plane that the shapes were given on.
+    plane: Plane = None
 
     @property
     def has_polygons(self) -> bool:

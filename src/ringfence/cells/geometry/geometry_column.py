@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ringfence.cells.geometry.features import CrsAtEpoch
 from ringfence.cells.geometry.geojson import MAX_NESTING
 from ringfence.cells.text_buffers import one_array
 from ringfence.core.arrays import ObjectArray
@@ -82,10 +83,11 @@ def _geoparquet(schema: pa.Schema) -> GeometryColumn | None:
     if (name := metadata["primary_column"]) not in schema.names:  # It has since been dropped.
         return None
     column = metadata["columns"][name]
+    crs, epoch = crs_text(column.get("crs", LONLAT)), column.get("epoch")
     return GeometryColumn(
         name,
         column["encoding"].lower(),
-        crs_text(column.get("crs", LONLAT)),
+        crs if crs is None or epoch is None else CrsAtEpoch.of(crs, epoch),
         column["covering"]["bbox"]["xmin"][0] if "covering" in column else None,
         (column.get("edges") or "planar").lower(),
         column.get("orientation") == "counterclockwise",
