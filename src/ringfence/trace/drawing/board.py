@@ -73,7 +73,7 @@ class Board:
         with np.errstate(over="ignore"):
             return np.ldexp(scaled, self.exponent).clip(-sys.float_info.max, sys.float_info.max)
 
-    def nearest(self, points: FloatArray, spot: ArrayLike, reach: float = REACH) -> int | None:
+    def nearest(self, points: FloatArray, spot: FloatArray, reach: float = REACH) -> int | None:
         """The point nearest to a spot, if any is within reach."""
         distances = np.hypot(*(self.place(points) - spot).T)
         return int(distances.argmin()) if (distances <= reach).any() else None
