@@ -84,7 +84,7 @@ def check_zones(polygons, points, covering):
         zones = rf.Zones(polygons)
         if plan:
             cells = cell_grid.build(zones.outlines, plan)
-            zones._index.for_points = lambda *_, cells=cells: cells
+            zones._map.index.for_points = lambda *_, cells=cells: cells
         assert zones.lookup(x, y).tolist() == first, plan
         assert list(map(zones.lookup, x.tolist(), y.tolist())) == first, plan
         assert zones.match(x, y)[1].tolist() == list(map(len, covering)), plan

@@ -8,6 +8,7 @@ import shapely
 import ringfence as rf
 from benchmarks import inputs
 from benchmarks.timing import heading, race, row
+from ringfence.shapes.zone_map import ZoneMap
 
 
 def _peak_bytes(work):
@@ -23,8 +24,8 @@ def _measure(work, geometries, count):
     outlines = rf.Zones(geometries).outlines
 
     def build():
-        zones = rf.Zones.from_outlines(outlines)
-        return zones, zones._index.for_points(np.inf).words.nbytes
+        zones = rf.Zones(ZoneMap(outlines))
+        return zones, zones._map.index.for_points(np.inf).words.nbytes
 
     (building,), ((zones, size),) = race(build)
     (querying,), _ = race(lambda: zones.lookup(x, y, threads=1))

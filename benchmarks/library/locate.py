@@ -9,6 +9,7 @@ import shapely
 import ringfence as rf
 from benchmarks import inputs
 from benchmarks.timing import agree, figure, heading, one_pass, race, row
+from ringfence.shapes.zone_map import ZoneMap
 
 COLUMNS = (
     *("Work", "Vertices", "Floor ns", "Ours ns", "shapely ns", "Ratio"),
@@ -46,11 +47,11 @@ class ManyZones:
     @staticmethod
     def ours(geometries):
         zones = rf.Zones(geometries)
-        return zones._index, lambda x, y, n=1: zones.lookup(x, y, threads=n)
+        return zones._map.index, lambda x, y, n=1: zones.lookup(x, y, threads=n)
 
     @staticmethod
     def from_outlines(outlines, x, y):
-        return rf.Zones.from_outlines(outlines, geographic=False).lookup(x, y, threads=1)
+        return rf.Zones(ZoneMap(outlines)).lookup(x, y, threads=1)
 
     @staticmethod
     def peer(geometries, prepared=True):

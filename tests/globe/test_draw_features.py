@@ -7,6 +7,7 @@ import ringfence as rf
 from ringfence.cells.geometry.features import Features
 from ringfence.core.outlines import outlines_of_parts
 from ringfence.globe.draw_features import draw_features
+from ringfence.shapes.zone_map import ZoneMap
 from tests.formats.layer_samples import DATA
 
 pytestmark = pytest.mark.filterwarnings("ignore::ringfence.Note")
@@ -105,7 +106,7 @@ def test_circles_that_are_refused(columns, options, cause):
 def drawn(ring, **declared):
     features = Features(outlines_of_parts([[np.array(ring, float)]]), **declared)
     features, way = draw_features(features)
-    return rf.Zones.from_outlines(features.outlines, crs=features.crs, antimeridian=way)
+    return rf.Zones(ZoneMap.of(features.outlines, crs=features.crs, antimeridian=way))
 
 
 @pytest.mark.parametrize(("edges", "globe"), [("spherical", SPHERE), ("karney", EARTH)])

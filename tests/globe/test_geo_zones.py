@@ -6,7 +6,6 @@ import pytest
 import shapely
 
 import ringfence as rf
-from ringfence.shapes.zones import as_zones
 
 GEOD = pyproj.Geod(ellps="WGS84")
 
@@ -30,7 +29,7 @@ def test_the_nearest_zone_and_its_metres_match_brute_force(centre, spread):
     random = np.random.default_rng(3)
     corners = random.uniform(-1, 1, (4, 1, 2)) + random.uniform(-0.2, 0.2, (4, 3, 2))
     triangles = shapely.polygons(centre + corners * spread)
-    zones = as_zones(triangles)
+    zones = rf.read_zones(triangles)
     points = centre + random.uniform(-1.2, 1.2, (12, 2)) * spread
     points = points[zones.lookup(points) < 0]
     metres = np.array(
@@ -46,14 +45,14 @@ def test_the_nearest_zone_and_its_metres_match_brute_force(centre, spread):
 
 
 def test_the_way_to_a_zone_may_cross_the_seam_or_the_pole():
-    zones = as_zones([shapely.box(170, -1, 179.99, 1), shapely.box(-10, 80, 10, 89.99)])
+    zones = rf.read_zones([shapely.box(170, -1, 179.99, 1), shapely.box(-10, 80, 10, 89.99)])
     found, distances = zones.nearest([-179.99, 180], [0, 89.99], max_distance=3000)
     assert found.tolist() == [0, 1]
     assert distances == pytest.approx([2226.39, GEOD.inv(180, 89.99, 10, 89.99)[2]])
 
 
 def test_points_inside_far_away_or_unusable():
-    zones = pickle.loads(pickle.dumps(as_zones([shapely.box(0, 0, 1, 1)])))
+    zones = pickle.loads(pickle.dumps(rf.read_zones([shapely.box(0, 0, 1, 1)])))
     found, distances = zones.nearest([0.5, 5, np.nan, 0.5], [0.5, 5, 0, 95], max_distance=1000)
     assert found.tolist() == [0, -1, -1, -1]
     np.testing.assert_array_equal(distances, [0, np.nan, np.nan, np.nan])
@@ -64,7 +63,9 @@ def test_points_inside_far_away_or_unusable():
 
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_tie_goes_to_the_lowest_zone(order):
-    zones = as_zones([shapely.box(0, 0, 3.3, 2), shapely.box(0, -7, 3.3, 2, ccw=False)][::order])
+    zones = rf.read_zones(
+        [shapely.box(0, 0, 3.3, 2), shapely.box(0, -7, 3.3, 2, ccw=False)][::order]
+    )
     assert not zones.nearest(np.linspace(-1, 4, 50), 2.1, max_distance=1e6)[0].any()
 
 
@@ -75,7 +76,7 @@ def test_a_tie_goes_to_the_lowest_zone(order):
 def test_distances_and_areas_are_metres_on_the_ground_or_plain_units(crs, corner, metres_a_unit):
     x, y = corner
     holed = shapely.box(x, y, x + 1000, y + 1000) - shapely.box(x + 1, y + 1, x + 501, y + 501)
-    zones = as_zones([None, holed], crs=crs)
+    zones = rf.read_zones([None, holed], crs=crs)
     assert zones.areas == pytest.approx([0, 750_000 * metres_a_unit**2], rel=5e-3)
     found, distance = zones.nearest(x - 100, y + 300, max_distance=101 * metres_a_unit)
     assert (found, distance) == (1, pytest.approx(100 * metres_a_unit, rel=3e-3))
@@ -83,17 +84,17 @@ def test_distances_and_areas_are_metres_on_the_ground_or_plain_units(crs, corner
 
 
 def test_a_long_projected_edge_keeps_its_course():
-    zones = as_zones([shapely.box(3e5, 5e6, 7e5, 5.1e6)], crs="EPSG:32633")
+    zones = rf.read_zones([shapely.box(3e5, 5e6, 7e5, 5.1e6)], crs="EPSG:32633")
     distance = zones.nearest(4.37e5, 5e6 - 10, max_distance=20)[1]
     assert distance == pytest.approx(10 / 0.9996, abs=0.02)
 
 
 def test_areas_on_the_globe():
-    polar = as_zones([shapely.Point(0, 0).buffer(1e5, 64)], crs="EPSG:3413")
+    polar = rf.read_zones([shapely.Point(0, 0).buffer(1e5, 64)], crs="EPSG:3413")
     assert polar.areas[0] == pytest.approx(np.pi * 1e10 / 0.96986**2, rel=1e-3)
-    world = as_zones([shapely.box(-180, -90, 180, 90)])
+    world = rf.read_zones([shapely.box(-180, -90, 180, 90)])
     assert world.areas[0] == pytest.approx(510_065_621_724_088, rel=1e-9)
-    moved = as_zones([shapely.box(0, 60, 20, 70), shapely.box(170, 60, 190, 70)])
+    moved = rf.read_zones([shapely.box(0, 60, 20, 70), shapely.box(170, 60, 190, 70)])
     assert moved.areas[0] == pytest.approx(moved.areas[1])
 
 
@@ -102,7 +103,7 @@ def test_a_close_call_is_settled_by_the_geodesic(metres):
     """A meridian curves more than the equator, so the chord favours the zone to the north."""
     for lead in 1e-3, -1e-3:
         north, east = GEOD.fwd(0, 0, 0, metres + lead)[:2], GEOD.fwd(0, 0, 89, metres)[:2]
-        found, distance = as_zones([[north], [east]]).nearest(0, 0)
+        found, distance = rf.read_zones([[north], [east]]).nearest(0, 0)
         assert (found, distance) == (int(lead > 0), pytest.approx(metres + min(lead, 0), abs=1e-4))
 
 
@@ -114,11 +115,11 @@ def test_the_nearest_of_scattered_places_is_that_of_pyproj():
         points[:5] = np.column_stack([places[:5, 0] - 179.8, -places[:5, 1]])
         ends = np.broadcast_arrays(*points.T[:, :, None], *places.T)
         metres = GEOD.inv(*(end.copy() for end in ends))[2]
-        distances = as_zones(list(places[:, None])).nearest(points)[1]
+        distances = rf.read_zones(list(places[:, None])).nearest(points)[1]
         assert distances == pytest.approx(metres.min(axis=1), abs=1e-3)
 
 
 def test_mirror_images_tie():
-    zones = as_zones([[(11, 3), (12, 5), (13, 1)], [(9, 3), (8, 5), (7, 1)]])
-    for each in zones, as_zones(list(zones)[::-1]):
+    zones = rf.read_zones([[(11, 3), (12, 5), (13, 1)], [(9, 3), (8, 5), (7, 1)]])
+    for each in zones, rf.read_zones(list(zones)[::-1]):
         assert not each.nearest(10, np.linspace(-40, 40, 400))[0].any()

@@ -115,10 +115,10 @@ def test_the_index_stays_within_its_budget_and_right(polygons, threads, monkeypa
     edges = len(zones.outlines.edges())
     points = np.random.default_rng(3).uniform(zones.bounds[:2], zones.bounds[2:], (100, 2))
     direct = cell_grid.build(zones.outlines, cell_grid.Plan(0, 10**9))
-    built = zones._index.for_total(np.inf, threads)
+    built = zones._map.index.for_total(np.inf, threads)
     assert built.words.nbytes <= 150 * edges + 8e6
     found = zones.join(points)
-    zones._index.for_points = lambda *_: direct
+    zones._map.index.for_points = lambda *_: direct
     assert np.array_equal(found, zones.join(points))
 
 

@@ -11,10 +11,12 @@ from ringfence.core import resources
 from ringfence.core.arrays import FloatArray, IntArray
 from ringfence.core.threads import run_ranges
 from ringfence.kernels.index.grid_layout import NO_ZONE
+from ringfence.kernels.index.part_tree import PartTree
 from ringfence.kernels.locate.grid_query import list_pairs, lookup_many
 from ringfence.kernels.locate.overlap_rules import count_in_each, list_inside, take_least
 from ringfence.kernels.locate.ray_crossing import Answers
 from ringfence.plane.cell_grid import CellIndex
+from ringfence.plane.rtree import locate_in_zones, part_tree_chunk
 from ringfence.plane.strategy import GrowingIndex, LocateKernel, LookupKernel, PolygonIndex
 
 _BYTES_A_PAIR = 16
@@ -101,6 +103,21 @@ def _totals(
 
     run_ranges(work, points.size, chunk=chunk, threads=threads)
     return sum(totals.values(), np.zeros(size, np.int64))[:NO_ZONE]
+
+
+def locate_in_own_zones(
+    trees: PartTree, zone_starts: IntArray, points: Points, zones: IntArray, threads: int | None
+) -> NDArray[np.int8]:
+    """The location of point `i` in zone `zones[i]`."""
+    locations = np.empty(points.size, np.int8)
+
+    def work(start: int, stop: int) -> None:
+        own = np.ascontiguousarray(zones[start:stop], np.int64)
+        x, y = points.columns(start, stop)
+        locations[start:stop] = locate_in_zones(trees, zone_starts, x, y, own)
+
+    run_ranges(work, points.size, chunk=min(part_tree_chunk(trees), 1 << 15), threads=threads)
+    return locations
 
 
 def match_points(

@@ -1,15 +1,19 @@
 """Polygons, zones and hulls on matplotlib axes."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ringfence.cells.geometry.geometries import outlines_from_shapely
+from ringfence.coordinates.points import Plane
 from ringfence.core.arrays import FloatArray
 from ringfence.core.outlines import Outlines
 from ringfence.core.ragged import Rings, assemble, owners, ring_zones, to_shapely
 from ringfence.errors import import_extra
 from ringfence.globe.antimeridian.cut import by_parity
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 PALETTE = (
     *("#2b7bba", "#e8792b", "#2e9e6b", "#d1435b", "#8663c4"),
@@ -22,22 +26,29 @@ _MOST_RESOLVED_VERTICES = 3000
 _MOST_VECTOR_VERTICES = 200_000  # Past this, an SVG holds the map as an image.
 
 
-def draw(shape: Any, ax: Any = None, *, corners: FloatArray | None = None) -> Any:
-    """Draw a `Polygon`, `Zones` or `Hull` to scale, on new axes by default, and return the axes."""
+def draw(
+    outlines: Outlines,
+    ax: "Axes | None" = None,
+    *,
+    plane: Plane = None,
+    geographic: bool = False,
+    corners: FloatArray | None = None,
+) -> "Axes":
+    """Draw outlines to scale, with dots at `corners`, on new axes by default. Return the axes."""
+    if not isinstance(outlines, Outlines):  # OLD
+        outlines, plane = outlines.drawn, outlines.plane  # OLD
     import_extra("matplotlib", extra="plot")
     if ax is None:
         from matplotlib import pyplot
 
         ax = pyplot.subplots()[1]
-    outlines = shape.drawn
     add_zones(ax, outlines, faces=PALETTE, edges=INK, alpha=0.5, width=edge_width(outlines))
     if corners is not None:
         ax.scatter(*corners.T, s=18, color=INK, zorder=3)
     ax.update_datalim(outlines.vertices)
     ax.autoscale_view()
-    geographic = getattr(shape, "geographic", False)
-    ax.set_aspect(map_aspect(*shape.bounds[1::2]) if geographic else 1)
-    if shape.plane == "xz":
+    ax.set_aspect(map_aspect(*outlines.bounds()[1::2]) if geographic else 1)
+    if plane == "xz":
         ax.set(xlabel="x", ylabel="z")
     return ax
 
@@ -53,7 +64,7 @@ def edge_width(outlines: Outlines) -> float:
 
 
 def add_zones(
-    ax: Any,
+    ax: "Axes",
     outlines: Outlines,
     *,
     faces: Any,

@@ -22,7 +22,7 @@ def align(zones: Zones, *, lonlat: bool, points_crs: Any = None) -> tuple[Zones,
     """
     if points_crs is None and not lonlat:
         return as_zones(zones, geographic="declared"), Reprojection()
-    if zones.declared_crs is None:
+    if _declared(zones) is None:
         body = ellipsoid_of(points_crs)
         zones = as_zones(zones, crs=None if body == EARTH else body.degrees_crs)
     crs = zones.crs_as_given
@@ -50,7 +50,7 @@ def xy_are_degrees(zones: Zones, x: FloatArray, y: FloatArray, distance: Distanc
     x, y = x[telling], y[telling]
     # Most, and not all: a file in degrees may mark missing values with -999.
     fit = 2 * int(np.count_nonzero((np.abs(x) <= 360) & (np.abs(y) <= 90))) >= len(x)
-    crs = zones.declared_crs
+    crs = _declared(zones)
     if is_on_globe(crs) and not in_degrees(crs):
         return fit and _lie_there_as_degrees(zones, x, y)
     if not (crs is None or in_degrees(crs)) or not fits_degrees(zones.outlines):
@@ -74,6 +74,10 @@ def _lie_there_as_degrees(zones: Zones, x: FloatArray, y: FloatArray) -> bool:
     if _any_in_box(zones, x, y):
         raise _doubt("could be degrees, or could be in the zones' own CRS")
     return True
+
+
+def _declared(zones):
+    return None if zones._map.reference.is_assumed else zones._map.crs
 
 
 def _any_in_box(zones: Zones, x: FloatArray, y: FloatArray) -> bool:

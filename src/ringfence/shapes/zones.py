@@ -1,56 +1,58 @@
-"""`Zones`: planar with no CRS, and with one, under the rules of geography."""
+"""`Zones`: many polygons, numbered from 0, behind one index."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal, Self
+# One point is also "points", so the overloads overlap by design.
+# mypy: disable-error-code="overload-overlap"
+
+import math
+import operator
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from ringfence.coordinates.crs import (
-    WGS84,
-    CrsLike,
-    Reprojection,
-    in_degrees,
-    is_on_globe,
-    parse_crs,
-)
-from ringfence.coordinates.points import Plane, Points
-from ringfence.core.arrays import BoolArray, FloatArray, IntArray
-from ringfence.core.lazy import delaying_fork, lazy_property
-from ringfence.core.outlines import Outlines, frozen_outlines
-from ringfence.core.ragged import Rings, offsets, ring_zones, take_zones
+from ringfence.cells.geometry.geometries import geojson_of
+from ringfence.cells.names import find_column
+from ringfence.coordinates.crs import CrsLike, parse_crs
+from ringfence.coordinates.forms import Number, PointLike, PointsLike, ZoneQuery
+from ringfence.coordinates.points import Plane, Points, check_plane, plain_point, read_points
+from ringfence.core.answers import Location, ManyHits, OneHit
+from ringfence.core.arrays import FloatArray, IntArray
+from ringfence.core.lazy import lazy_property
+from ringfence.core.outlines import Bounds, Outlines, check_limits, join_outlines
+from ringfence.core.warm_up import note_shape
 from ringfence.errors import InputError, Option, warn_all
-from ringfence.globe.antimeridian.cut import cut
-from ringfence.globe.antimeridian.rays import cast_on_globe
-from ringfence.globe.antimeridian.true_borders import true_borders
-from ringfence.globe.antimeridian.unwrap import OVERSTEP, Way, fold, wrap
+from ringfence.globe.antimeridian.unwrap import Way
+from ringfence.globe.antimeridian.unwrap import fits_degrees as fits_degrees
 from ringfence.globe.draw_features import draw_zone_inputs
-from ringfence.globe.ellipsoid import areas_on_globe, ellipsoid_of, laid_flat, projected_rings
-from ringfence.globe.nearest_zone import GlobeTree
-from ringfence.globe.units import distance_limit
-from ringfence.plane.areas import Areas
-from ringfence.plane.boundary import Edges, Rays, boundary_of
-from ringfence.plane.locate import lookup_points, pair_as_counted
-from ringfence.plane.nearest_edge import EdgeTree
+from ringfence.plane import locate
+from ringfence.plane.contacts import cast_plain_ray, cast_rays
+from ringfence.plane.raster.fill import fill_zones
+from ringfence.plane.raster.pixel_grid import PixelGrid, ShapeLike, TransformLike
+from ringfence.plane.raster.rasterize import zone_dtype
+from ringfence.shapes.base import Shape
+from ringfence.shapes.placement import check_point, one_point_lookup, place_points
 from ringfence.shapes.polygon import Polygon
+from ringfence.shapes.region import Region
 from ringfence.shapes.seam_polygon import zone_polygon
-from ringfence.shapes.zone_boundaries import BoundedZones
-from ringfence.shapes.zone_inputs import PolygonsLike, are_polygons
+from ringfence.shapes.svg import svg_of
+from ringfence.shapes.zone_inputs import PolygonsLike, are_polygons, common_plane
+from ringfence.shapes.zone_map import Overlap, ZoneMap, zone_map
 
 if TYPE_CHECKING:
     import pyarrow as pa
     import pyproj
+    from matplotlib.axes import Axes
 
-Geographic = bool | Literal["declared"] | None
-
-_WIDEST_MAP = 400  # Degrees: the world, with room to keep Chukotka or Greenland in one piece.
+CountRule = Literal["each", "first", "smallest", "all"]
 
 
-class Zones(BoundedZones):
+class Zones(Shape):
     """An immutable sequence of polygons that says which one each point is in.
 
     A zone covers its boundary. Zones may overlap, and an empty or missing one keeps its number
     and covers nothing. With a CRS the zones follow the rules of geography: measures are in metres,
-    and in degrees, longitudes a whole turn apart are one place. With none they are planar.
+    and in degrees, longitudes 360° apart are one place. With none they are planar.
 
     Parameters
     ----------
@@ -77,292 +79,695 @@ class Zones(BoundedZones):
     <Zones: 2 zones, 10 vertices, geographic, crs='WGS 84'>
     """
 
-    _crs: Any = None
-    # What the zones were made from, for making them again with other options.
-    _stored: Outlines | None = None
-    _options: dict[str, Any] = {"crs": None, "geographic": None, "antimeridian": None}  # noqa: RUF012
-    _REMADE = (*BoundedZones._REMADE, "_globe_tree", "_border_tree", "_variants")
+    #: The polygons that it was made from, if they are all ours. A trigger reads only those that
+    #: moved, so a game that makes new zones each frame need not pay for joining them.
+    _polygons: tuple[Polygon, ...] | None = None
 
     def __init__(
         self,
-        polygons: PolygonsLike,
+        polygons: PolygonsLike | ZoneMap,
         *,
         plane: Plane = None,
         crs: CrsLike | None = None,
         geographic: bool | None = None,
         antimeridian: Way = None,
     ) -> None:
-        if isinstance(polygons, Zones):
-            same = polygons.with_options(crs=crs, geographic=geographic, antimeridian=antimeridian)
-            self._share(same, plane)
-        elif crs is None and geographic is None and antimeridian is None and are_polygons(polygons):
-            self._set_polygons(polygons, plane)  # type: ignore[arg-type]
+        plane = check_plane(plane)
+        if crs is None and geographic is None and antimeridian is None and are_polygons(polygons):
+            self._polygons, self._plane = tuple(polygons), common_plane(polygons, plane)
+            vertices = sum([len(polygon._outlines.vertices) for polygon in polygons])
+            check_limits(vertices=vertices, zones=len(polygons))
+            note_shape(self, vertices)
+            return
+        if (known := zone_map(polygons)) is not None:
+            zones = known.with_options(crs=crs, geographic=geographic, antimeridian=antimeridian)
+            if plane not in (None, zones.plane):
+                zones = ZoneMap(zones.stored, zones.attributes, plane, zones.reference)
         else:
             features, plane, way = draw_zone_inputs(
                 polygons, plane, crs=crs, geographic=geographic, antimeridian=antimeridian
             )
-            options = {"crs": features.crs, "geographic": geographic, "antimeridian": way}
-            self._set_on_globe(features.outlines, features.attributes, plane, options, guess=False)
+            zones = ZoneMap.of(
+                features.outlines,
+                features.attributes,
+                plane,
+                crs=features.crs,
+                geographic=geographic,
+                antimeridian=way,
+            )
             warn_all(features.notes, stacklevel=2)
-
-    @classmethod
-    def from_outlines(
-        cls,
-        outlines: Outlines,
-        *,
-        attributes: "pa.Table | None" = None,
-        plane: Plane = None,
-        crs: CrsLike | None = None,
-        geographic: Geographic = None,
-        antimeridian: Way = None,
-    ) -> Self:
-        """Zones as a file stores them: with no CRS, they are WGS 84 if they fit degrees.
-
-        :meta private:
-        """
-        zones = cls.__new__(cls)
-        guess = geographic != "declared"
-        chosen = geographic if guess else None
-        options = {"crs": crs, "geographic": chosen, "antimeridian": antimeridian}
-        zones._set_on_globe(outlines, attributes, plane, options, guess=guess)
-        return zones
-
-    def _set_on_globe(
-        self, outlines: Outlines, attributes: Any, plane: Plane, options: Any, *, guess: bool
-    ) -> None:
-        crs, way = options["crs"], options["antimeridian"]
-        if way not in (None, "short", "long"):
-            raise InputError(Option("antimeridian"), f' must be "short" or "long", not {way!r}')
-        self._geographic = _is_geographic(outlines, crs, options["geographic"], guess=guess)
-        self._crs = WGS84 if self._geographic and crs is None else crs
-        self._stored, self._options = outlines, options
-        self._set(wrap(outlines, way) if self._geographic else outlines, attributes, plane)
-
-    def with_options(self, *, guess: bool | None = None, **given: Any) -> "Zones":
-        """These zones, with the options that are not None changed.
-
-        `guess` says whether, with no CRS, zones that fit degrees are WGS 84: by default as before.
-
-        :meta private:
-        """
-        options = self._options | {name: each for name, each in given.items() if each is not None}
-        guess = self._geographic if guess is None else guess
-        is_open = options["crs"] is None and options["geographic"] is None
-        if options == self._options and not (is_open and guess != self._geographic):
-            return self
-        key = repr((options, guess))
-        if key not in self._variants:  # So that job after job finds its index built.
-            zones, stored = object.__new__(Zones), self._stored or self._outlines
-            zones._set_on_globe(stored, self._attributes, self._plane, options, guess=guess)
-            is_same = zones._crs is self._crs and zones._outlines is self._outlines
-            self._variants[key] = None if is_same and not zones._geographic else zones
-        return self._variants[key] or self
+        vars(self).update(_map=zones, _plane=zones.plane)
+        note_shape(self, len(zones.outlines.vertices))
 
     @lazy_property
-    def _variants(self) -> "dict[str, Zones | None]":
-        return {}
+    def _map(self) -> ZoneMap:
+        outlines = join_outlines([polygon.outlines for polygon in self._polygons or ()])
+        return ZoneMap(outlines, plane=self._plane)
+
+    @property
+    def plane(self) -> Plane:
+        """How points of three components are read: "xy", "xz", or None to refuse them."""
+        return self._plane
 
     @property
     def geographic(self) -> bool:
         """Whether the coordinates are longitude and latitude on a globe."""
-        return self._geographic
+        return self._map.geographic
 
     @property
     def crs(self) -> "pyproj.CRS | None":
         """The CRS of the zones, and by default of queries, or None."""
-        return None if self._crs is None else parse_crs(self._crs)
+        return None if self._map.crs is None else parse_crs(self._map.crs)
 
     @property
-    def crs_as_given(self) -> CrsLike | None:
-        """`crs` as text, where it was given so, which saves loading pyproj.
-
-        :meta private:
-        """
-        return self._crs
+    def outlines(self) -> Outlines:
+        """The rings as flat, read-only arrays. On a geographic map they are not cut at 180°."""
+        return self._map.outlines
 
     @property
-    def declared_crs(self) -> CrsLike | None:
-        """`crs_as_given`, unless that is only a guess.
-
-        :meta private:
-        """
-        return self._crs if self._options["geographic"] is True else self._options["crs"]
+    def attributes(self) -> "pa.Table | None":
+        """The zones' fields, with one row a zone, or None."""
+        return self._map.attributes
 
     @property
-    def drawn(self) -> Outlines:
-        """The outlines to draw or write. Unlike `outlines`, they are cut at the antimeridian.
-
-        :meta private:
-        """
-        return self._cut if self._geographic else self.outlines
-
-    @lazy_property
-    def _cut(self) -> Outlines:
-        with delaying_fork():
-            return cut(self.outlines)
-
-    def _zone(self, number: int) -> Polygon:
-        if not self._geographic:
-            return super()._zone(number)
-        return zone_polygon(self.drawn.zone(number), self.outlines.zone(number), self._plane)
-
-    def _measure(self) -> Areas:
-        if not self._is_on_globe:
-            return super()._measure()
-        return areas_on_globe(self.drawn, self._crs)
+    def bounds(self) -> Bounds:
+        """The bounding box: least x, least y, greatest x and greatest y. NaN with no vertices."""
+        return self._map.bounds
 
     @property
-    def _is_on_globe(self) -> bool:
-        return self._geographic or (is_on_globe(self._crs) and not in_degrees(self._crs))
+    def non_polygons(self) -> int:
+        """How many features hold no polygon. They keep their numbers, and cover nothing."""
+        return self._map.non_polygons
 
-    def _limit(self, max_distance: float | str) -> float:
-        return distance_limit(max_distance, self._crs, in_metres=self._is_on_globe)
+    @property
+    def areas(self) -> FloatArray:
+        """The area that each zone covers: in square metres with a CRS, else in its own units.
 
-    def _nearest_edges(
-        self, x: FloatArray, y: FloatArray, limit: float, threads: int | None
-    ) -> tuple[IntArray, FloatArray]:
-        if not self._is_on_globe:
-            return super()._nearest_edges(x, y, limit, threads)
-        tree, to_degrees = self._globe_tree
-        return tree.nearest(*to_degrees(x, y), limit=limit, threads=threads)
+        Parts that overlap count once, and the loops of a ring that crosses itself all count. An
+        empty zone has 0.
+        """
+        return self._map.areas.values
+
+    @overload
+    def lookup(
+        self,
+        points: PointLike,
+        y: Number | None = None,
+        *,
+        field: None = None,
+        overlap: Overlap = ...,
+        **options: Unpack[ZoneQuery],
+    ) -> int: ...
+    @overload
+    def lookup(
+        self,
+        points: PointLike,
+        y: Number | None = None,
+        *,
+        field: str,
+        overlap: Overlap = ...,
+        **options: Unpack[ZoneQuery],
+    ) -> Any: ...
+    @overload
+    def lookup(
+        self,
+        points: PointsLike,
+        y: ArrayLike | None = None,
+        *,
+        field: None = None,
+        overlap: Overlap = ...,
+        **options: Unpack[ZoneQuery],
+    ) -> IntArray: ...
+    @overload
+    def lookup(
+        self,
+        points: PointsLike,
+        y: ArrayLike | None = None,
+        *,
+        field: str,
+        overlap: Overlap = ...,
+        **options: Unpack[ZoneQuery],
+    ) -> "pa.Array": ...
+    def lookup(
+        self,
+        points: Any,
+        y: Any = None,
+        *,
+        field: str | None = None,
+        overlap: Overlap = "first",
+        crs: CrsLike | None = None,
+        plane: Plane = None,
+        threads: int | None = None,
+    ) -> Any:
+        """The first zone that covers each point, so a point on a shared border has one owner.
+
+        Parameters
+        ----------
+        points, y, plane, threads
+            As for `Polygon.locate`.
+        field
+            Return this field of the zone in place of its number.
+        overlap
+            With "smallest", a point in several zones gets the one of least area.
+        crs
+            The points' CRS, if it is not that of the zones. A GeoSeries brings its own, and
+            columns named like longitude and latitude are WGS 84. With "none", the points are
+            taken as they are, and are never refused.
+
+        Returns
+        -------
+        zones
+            An int, or an int64 array, with -1 for no zone. With `field`, the value or None, or a
+            flat Arrow array with nulls. A point that is NaN, infinite or null is in no zone.
+
+        Raises
+        ------
+        InputError
+            If the points have no CRS and are plainly not in the zones', as when they are degrees
+            and the zones are in feet.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> countries = rf.read_zones("examples/data/countries_110m.geojson")
+        >>> countries.lookup([2.35, -30.0], [48.86, 0.0], field="country").to_pylist()
+        ['France', None]
+        >>> countries.lookup(261_600, 6_251_000, crs="EPSG:3857")
+        43
+        """
+        if field is not None:
+            zones = self.lookup(points, y, overlap=overlap, crs=crs, plane=plane, threads=threads)
+            return _field_of(self.attributes, field, zones)
+        if crs is None and overlap == "first":
+            if type(points) is float and type(y) is float:
+                return self._lookup_one(points, y)
+            if y is None and type(points) is tuple and len(points) == 2:
+                u, v = points
+                if type(u) is float and type(v) is float:
+                    return self._lookup_one(u, v)
+            if pair := plain_point(points, y, plane or self._plane):
+                return self._lookup_one(pair[0], pair[1])
+        source = self._points(points, y, crs, plane)
+        return source.shaped(self._map.lookup(source, overlap, threads))
 
     @lazy_property
-    def _globe_tree(self) -> tuple[GlobeTree, Reprojection]:
-        with delaying_fork():
-            degrees, move = self._in_degrees()
-            return GlobeTree(Rings.of(degrees), ring_zones(degrees), ellipsoid_of(self._crs)), move
+    def _lookup_one(self) -> Callable[[float, float], int]:
+        return one_point_lookup(self._map)
 
-    def _in_degrees(self) -> tuple[Outlines, Reprojection]:
-        if self._geographic:
-            return self.drawn, Reprojection()
-        degrees = laid_flat(projected_rings(Rings.of(self.outlines), self._crs), self.outlines)
-        return degrees, Reprojection(self._crs, ellipsoid_of(self._crs).degrees_crs)
+    def _points(self, points: object, y: object, crs: CrsLike | None, plane: Plane) -> Points:
+        return place_points(self._map, read_points(points, y, plane=plane or self._plane), crs)
+
+    @overload
+    def match(
+        self, points: PointLike, y: Number | None = None, **options: Unpack[ZoneQuery]
+    ) -> tuple[int, int]: ...
+    @overload
+    def match(
+        self, points: PointsLike, y: ArrayLike | None = None, **options: Unpack[ZoneQuery]
+    ) -> tuple[IntArray, NDArray[np.int32]]: ...
+    def match(
+        self,
+        points: Any,
+        y: Any = None,
+        *,
+        crs: CrsLike | None = None,
+        plane: Plane = None,
+        threads: int | None = None,
+    ) -> tuple[Any, Any]:
+        """`lookup`, and how many zones cover each point: -1 and 0 for a point in none.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> rf.Zones([[(0, 0), (4, 0), (0, 4)], [(0, 0), (9, 0), (0, 9)]]).match(1, 1)
+        (0, 2)
+        """
+        source = self._points(points, y, crs, plane)
+        first, counts = self._map.match(source, threads)
+        return source.shaped(first), source.shaped(counts)
+
+    def join(
+        self,
+        points: PointsLike,
+        y: ArrayLike | None = None,
+        *,
+        crs: CrsLike | None = None,
+        plane: Plane = None,
+        threads: int | None = None,
+    ) -> IntArray:
+        """The spatial join: every pair of a point and a zone that covers it.
+
+        Returns
+        -------
+        pairs
+            Sorted (2, m) indices of points and of zones. With no pair, m is 0.
+
+        Raises
+        ------
+        MemoryError
+            If the pairs would not fit in memory.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> zones = rf.Zones([[(0, 0), (4, 0), (0, 4)], [(0, 0), (9, 0), (0, 9)]])
+        >>> zones.join([(1, 1), (50, 1), (6, 1)])
+        array([[0, 0, 2],
+               [0, 1, 1]])
+        """
+        return self._map.join(self._points(points, y, crs, plane), threads)
+
+    def count(
+        self,
+        points: PointsLike,
+        y: ArrayLike | None = None,
+        *,
+        overlap: CountRule = "each",
+        crs: CrsLike | None = None,
+        plane: Plane = None,
+        threads: int | None = None,
+    ) -> IntArray:
+        """How many points are in each zone. With no points, every count is 0.
+
+        Parameters
+        ----------
+        overlap
+            With "each", a point counts in every zone that has it inside, and one that is only on
+            borders counts once, in the first. So counts add up on a map of districts, and are
+            right for ranges that overlap. "all" counts it in every zone that covers it, and
+            "first" and "smallest" in one.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> zones = rf.Zones([[(0, 0), (4, 0), (0, 4)], [(0, 0), (9, 0), (0, 9)]])
+        >>> zones.count([(1, 1), (6, 1)]), zones.count([(1, 1), (6, 1)], overlap="first")
+        (array([1, 2]), array([1, 1]))
+        """
+        source = self._points(points, y, crs, plane)
+        if overlap in ("each", "all"):
+            return locate.count_in_every(self._map.index, source, overlap == "all", threads)
+        if overlap not in ("first", "smallest"):
+            choices = "each, first, smallest, all"
+            raise InputError(Option("overlap"), f" must be one of {choices}, not {overlap!r}")
+        return locate.count_points(self._map.index, source, self._map.ranks(overlap), threads)
+
+    @overload
+    def nearest(
+        self,
+        points: PointLike,
+        y: Number | None = None,
+        *,
+        max_distance: float | str = ...,
+        field: None = None,
+        **options: Unpack[ZoneQuery],
+    ) -> tuple[int, float]: ...
+    @overload
+    def nearest(
+        self,
+        points: PointLike,
+        y: Number | None = None,
+        *,
+        max_distance: float | str = ...,
+        field: str,
+        **options: Unpack[ZoneQuery],
+    ) -> tuple[Any, float]: ...
+    @overload
+    def nearest(
+        self,
+        points: PointsLike,
+        y: ArrayLike | None = None,
+        *,
+        max_distance: float | str = ...,
+        field: None = None,
+        **options: Unpack[ZoneQuery],
+    ) -> tuple[IntArray, FloatArray]: ...
+    @overload
+    def nearest(
+        self,
+        points: PointsLike,
+        y: ArrayLike | None = None,
+        *,
+        max_distance: float | str = ...,
+        field: str,
+        **options: Unpack[ZoneQuery],
+    ) -> "tuple[pa.Array, FloatArray]": ...
+    def nearest(
+        self,
+        points: Any,
+        y: Any = None,
+        *,
+        max_distance: float | str = math.inf,
+        field: str | None = None,
+        crs: CrsLike | None = None,
+        plane: Plane = None,
+        threads: int | None = None,
+    ) -> tuple[Any, Any]:
+        """The zone whose outline is nearest to each point, and how far that is.
+
+        Parameters
+        ----------
+        max_distance
+            How far to look. It may carry a unit, as in "25km".
+        points, y, field, crs, plane, threads
+            As for `lookup`.
+
+        Returns
+        -------
+        zones, distances
+            A point in a zone gets the first that covers it, at distance 0. With no zone in reach,
+            the answers are -1 and NaN. Ties go to the first zone. Distances are geodesic, in
+            metres, where there is a CRS, and otherwise in the zones' own units.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> rf.Zones([[(0, 0), (4, 0), (0, 4)]]).nearest(7, -4)
+        (0, 5.0)
+        """
+        limit, source = self._map.distance_limit(max_distance), self._points(points, y, crs, plane)
+        zones, distances = map(source.shaped, self._map.nearest(source, limit, threads))
+        return zones if field is None else _field_of(self.attributes, field, zones), distances
+
+    def expect(self, count: float, *, threads: int | None = None) -> None:
+        """Index now for so many points, which will come in batches. It changes no answer.
+
+        Parameters
+        ----------
+        threads
+            The most threads to use.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> rf.Zones([[(0, 0), (4, 0), (0, 4)]]).expect(1_000_000)
+        """
+        self._map.index.for_total(count, threads)
+
+    @overload
+    def locate(
+        self, points: PointLike, y: Number | None = None, *, zone: int, **options: Unpack[ZoneQuery]
+    ) -> Location: ...
+    @overload
+    def locate(
+        self,
+        points: PointsLike,
+        y: ArrayLike | None = None,
+        *,
+        zone: ArrayLike,
+        **options: Unpack[ZoneQuery],
+    ) -> NDArray[np.int8]: ...
+    def locate(
+        self,
+        points: Any,
+        y: Any = None,
+        *,
+        zone: Any,
+        crs: CrsLike | None = None,
+        plane: Plane = None,
+        threads: int | None = None,
+    ) -> Any:
+        """Whether point `i` is inside (1), on the boundary of (0) or outside (-1) zone `zone[i]`.
+
+        Parameters
+        ----------
+        zone
+            Zones' numbers, which broadcast with the points. -1 is no zone, as from `lookup`, and
+            every point is outside it.
+        points, y, crs, plane, threads
+            As for `lookup`.
+
+        Returns
+        -------
+        location
+            A `Location` for one point and one zone, else an int8 array.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> zones = rf.Zones([[(0, 0), (4, 0), (0, 4)], [(0, 0), (9, 0), (0, 9)]])
+        >>> zones.locate([(2, 2), (2, 2), (6, 1)], zone=[0, 1, 0])
+        array([ 0,  1, -1], dtype=int8)
+        """
+        numbers = self._zone_numbers(zone)
+        source = self._points(points, y, crs, plane).spread_with(numbers.shape, "zones")
+        numbers = np.broadcast_to(numbers, source.shape).reshape(-1)
+        trees, starts = self._map.part_tree, self.outlines.zone_starts
+        locations = locate.locate_in_own_zones(trees, starts, source, numbers, threads)
+        return source.shaped(locations) if source.shape else Location(locations.item())
+
+    def _zone_numbers(self, zone: ArrayLike) -> IntArray:
+        numbers = np.asarray(zone)
+        if numbers.size and numbers.dtype.kind not in "iu":
+            raise InputError(Option("zone"), f" takes zones' numbers, not {zone!r:.60}")
+        if numbers.size and not -1 <= numbers.min() <= numbers.max() < len(self):
+            stray = numbers.min() if numbers.min() < -1 else numbers.max()
+            raise InputError(f"there is no zone {stray} among {len(self)}")
+        return numbers
+
+    @overload
+    def raycast(
+        self, start: PointLike, end: PointLike, **options: Unpack[ZoneQuery]
+    ) -> OneHit | None: ...
+    @overload
+    def raycast(
+        self, start: PointsLike, end: PointsLike, **options: Unpack[ZoneQuery]
+    ) -> ManyHits: ...
+    def raycast(
+        self,
+        start: Any,
+        end: Any,
+        *,
+        crs: CrsLike | None = None,
+        plane: Plane = None,
+        threads: int | None = None,
+    ) -> Any:
+        """`Polygon.raycast` on all the zones at once. Of those met together, the first is given.
+
+        A ray is straight in the zones' coordinates, and so is the answer given in them. In
+        longitude and latitude it goes the short way round, and the antimeridian is no border.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> zones = rf.Zones([[(6, 0), (8, 0), (6, 4)], [(2, 0), (4, 0), (2, 4)]])
+        >>> zones.raycast((0, 1), (8, 1))
+        Hit(point=(2.0, 1.0), fraction=0.25, normal=(-1.0, 0.0), edge=2, zone=1)
+        >>> zones.raycast((5, 1), [(8, 1), (5, 9)]).zone
+        array([ 0, -1])
+        """
+        zones, plane = self._map, plane or self._plane
+        if crs is None and not zones.geographic:
+            if (hit := cast_plain_ray(zones.edges, start, end, plane)) is not NotImplemented:
+                if hit is None and zones.crs is not None:
+                    check_point(zones, *plain_point(start, None, plane) or (0, 0))
+                return hit
+        # The starts settle the CRS. A ray may well end off the map.
+        starts = self._points(read_points(start, plane=plane, what="start"), None, crs, plane)
+        ends = read_points(end, plane=plane, what="end")
+        is_bare = crs is None and not getattr(ends, "is_table", False)
+        ends = zones.points(ends) if is_bare else self._points(ends, None, crs, plane)
+        return cast_rays(zones.cast, zones.edges.chunk, starts, ends, threads)
+
+    def rasterize(
+        self,
+        shape: ShapeLike,
+        transform: TransformLike = None,
+        dtype: DTypeLike | None = None,
+        *,
+        overlap: Overlap = "first",
+        crs: CrsLike | None = None,
+        threads: int | None = None,
+    ) -> NDArray[np.signedinteger]:
+        """An image of what `lookup` says of each pixel's centre: the first zone, or -1.
+
+        Parameters
+        ----------
+        shape, transform, threads
+            As for `Polygon.mask`. On a geographic map the grid's longitudes may run past 180.
+        dtype
+            A signed integer type. By default, the least that holds every zone's number.
+        overlap, crs
+            As for `lookup`. `crs` is that of the grid.
+
+        Returns
+        -------
+        zones
+            Neighbours leave no gap. A zone that covers no centre has no pixel.
+
+        Raises
+        ------
+        MemoryError
+            If the image would not fit in memory.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> rf.Zones([[(0, 0), (2, 0), (0, 2)], [(2, 0), (2, 2), (0, 2)]]).rasterize((2, 3))
+        array([[ 0,  0, -1],
+               [ 0,  1, -1]], dtype=int8)
+        """
+        ranks, dtype = self._map.ranks(overlap), zone_dtype(len(self), dtype)
+        grid = PixelGrid(shape, transform)
+        grid.require_memory(dtype)
+        placed = self._points(grid, None, crs, None)
+        assert isinstance(placed, PixelGrid)
+        return fill_zones(self._map.index, placed, ranks, dtype, threads)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw on matplotlib axes, new ones by default, and return them.
+
+        It needs the `plot` extra. An empty zone draws nothing.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> from matplotlib.figure import Figure
+        >>> ax = Figure().subplots()
+        >>> rf.Zones([[(0, 0), (4, 0), (0, 4)]]).plot(ax) is ax
+        True
+        """
+        from ringfence.plot.shapes import draw
+
+        return draw(self._map.drawn, ax, plane=self._plane, geographic=self.geographic)
+
+    def __len__(self) -> int:
+        return len(self._map)
+
+    def __getitem__(self, number: int) -> Polygon:
+        if not -len(self) <= operator.index(number) < len(self):
+            raise IndexError(f"there is no zone {number} among {len(self)}")
+        zones, number = self._map, number % len(self)
+        if zones.geographic:
+            return zone_polygon(zones.drawn.zone(number), zones.outlines.zone(number), self._plane)
+        return Polygon.from_outlines(zones.outlines.zone(number), plane=self._plane)
+
+    def __iter__(self) -> Iterator[Polygon]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __contains__(self, item: Region | PointLike) -> bool:
+        """Whether a zone covers this point, or is this shape."""
+        if isinstance(item, Region):
+            return any(item == zone for zone in self)
+        if not isinstance(zone := self.lookup(item), int):
+            raise InputError("`in` takes one point: for many, use covers or lookup")
+        return zone >= 0
+
+    @property
+    def __geo_interface__(self) -> dict[str, Any]:
+        table = self.attributes
+        has_fields = table is not None and table.num_columns
+        rows = table.to_pylist() if table and has_fields else [{} for _ in range(len(self))]
+        features = [
+            {"type": "Feature", "properties": row, "geometry": geojson_of(zone.outlines)}
+            for zone, row in zip(self, rows, strict=True)
+        ]
+        return {"type": "FeatureCollection", "features": features}
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Zones):
+            return NotImplemented
+        ours, theirs = self._map, other._map
+        return ours is theirs or (
+            (self._plane == "xz") == (other._plane == "xz")
+            and ours.geographic == theirs.geographic
+            and all(map(np.array_equal, ours.outlines, theirs.outlines))
+            and _are_equal_tables(ours.attributes, theirs.attributes)
+            and (ours.crs is theirs.crs or self.crs == other.crs)
+        )
+
+    def __hash__(self) -> int:
+        return self._hash
 
     @lazy_property
-    def _edges(self) -> Edges:
-        if not self._geographic:
-            return Edges.of(self.outlines)
-        lines, _, origins = true_borders(self.drawn)
-        return Edges(boundary_of(self.drawn, lines, origins))
+    def _hash(self) -> int:
+        return hash((self.outlines.vertices + 0.0).tobytes())  # Adding 0 turns -0 into 0.
 
-    def _cast(self, rays: Rays, floats: FloatArray, ints: IntArray) -> None:
-        if self._geographic:
-            return cast_on_globe(self._edges, rays, floats, ints)
-        return super()._cast(rays, floats, ints)
+    def __reduce__(self) -> tuple[type["Zones"], tuple[ZoneMap]]:
+        return Zones, (self._map,)
 
-    def _has_facts_of(self, other: Any) -> bool:
-        is_alike = self._geographic == other._geographic and super()._has_facts_of(other)
-        return is_alike and (self._crs is other._crs or self.crs == other.crs)
+    def __repr__(self) -> str:
+        facts = [f"{len(self):,} zones", f"{len(self.outlines.vertices):,} vertices"]
+        if self.attributes is not None:
+            names = self.attributes.column_names
+            facts.append(f"fields={names}" if len(names) <= 6 else f"{len(names)} fields")
+        is_projected = self._map.is_on_globe
+        facts.append("geographic" if self.geographic else "projected" if is_projected else "planar")
+        if self.crs is not None:
+            facts.append(f"crs={self.crs.name!r}")
+        return f"<Zones: {', '.join(facts)}>"
 
-    def border_distances(self, x: FloatArray, y: FloatArray, own: IntArray) -> FloatArray:
-        """How far each point is from the outline of its `own` zone, or for -1 of the nearest.
+    def _repr_svg_(self) -> str | None:
+        return svg_of(self._map.drawn) if len(self.outlines.vertices) else None
 
-        :meta private:
-        """
-        x, y = self._points(x, y, None, None).columns(0, len(x))
-        distances, inside = np.empty(len(x)), own >= 0
-        if not inside.all():
-            distances[~inside] = self._nearest_edges(x[~inside], y[~inside], np.inf, 1)[1]
-        (tree, move), own = self._border_tree, own[inside]
-        x, y = move(x[inside], y[inside])
-        if isinstance(tree, GlobeTree):
-            distances[inside] = tree.nearest(x, y, limit=np.inf, threads=1, own=own)[1]
-        else:
-            distances[inside] = tree.distances(x, y, own)
-        return np.where(np.isfinite(distances), distances, np.nan)
+    def _warm_up(self) -> None:
+        self.expect(math.inf)
+        self.raycast((0, 0), (0, 0))
 
-    @lazy_property
-    def _border_tree(self) -> tuple[GlobeTree | EdgeTree, Reprojection]:
-        if not self._is_on_globe:
-            return EdgeTree.of(self.outlines, by_zone=True), Reprojection()
-        with delaying_fork():
-            degrees, move = self._in_degrees()
-            lines, zones, _ = true_borders(degrees)
-            return GlobeTree(lines, zones, ellipsoid_of(self._crs), by_zone=True), move
+    # OLD-BEGIN: these go as soon as their callers use ZoneMap.
+    drawn = property(lambda self: self._map.drawn)
+    crs_as_given = property(lambda self: self._map.crs)
+    _edges = property(lambda self: self._map.edges)
+    _index = property(lambda self: self._map.index)
+    _stored = property(lambda self: self._map.stored)
+    _options = property(lambda self: vars(self._map.reference))
 
-    def smallest(self, x: FloatArray, y: FloatArray) -> IntArray:
-        """The zone of least area that covers each point. Of equal ones, the first.
+    @classmethod
+    def from_outlines(cls, outlines, *, attributes=None, geographic=None, **options):
+        chosen = None if geographic == "declared" else geographic
+        zones = ZoneMap.of(outlines, attributes, geographic=chosen, **options)
+        return cls(zones if geographic == "declared" else zones.assuming_degrees())
 
-        :meta private:
-        """
-        source = self._points(x, y, None, None)
-        return lookup_points(self._index, source, 1, ranks=self._areas.ranks)
+    def border_distances(self, x, y, own):
+        return self._map.border_distances(self._map.points(x, y), own)
 
-    def join_as_counted(self, x: FloatArray, y: FloatArray) -> IntArray:
-        """The pairs of `join` that `count` counts by default, in no order.
+    def smallest(self, x, y):
+        return self._map.lookup(self._map.points(x, y), "smallest")
 
-        :meta private:
-        """
-        return pair_as_counted(self._index.for_points(len(x)), self._points(x, y, None, None))
+    def join_as_counted(self, x, y):
+        return self._map.join_as_counted(self._map.points(x, y))
 
-    def only(self, chosen: BoolArray) -> "Zones":
-        """These zones, with all but the chosen ones emptied.
-
-        :meta private:
-        """
-        zones = object.__new__(Zones)
-        zones._crs, zones._geographic, zones._options = self._crs, self._geographic, self._options
-        kept = take_zones(self.outlines, np.flatnonzero(chosen))
-        starts = offsets(np.diff(self.outlines.zone_starts) * chosen)
-        zones._set(frozen_outlines(*kept[:3], starts), self._attributes, self._plane)
-        return zones
-
-    def _placed(self, points: Points, crs: CrsLike | None) -> Points:
-        if crs is None and self._crs is not None:
-            crs = ellipsoid_of(self._crs).degrees_crs if points.lonlat else points.crs
-        if crs is None:
-            return points.moved(_folded) if self._geographic else points
-        if self._crs is None:
-            raise InputError("the zones have no CRS to move points into: make them with crs=")
-        reproject = Reprojection(crs, self._crs)
-        warn_all(reproject.warnings, stacklevel=4)
-        points = points.moved(reproject)
-        return points.moved(_folded) if self._geographic else points
-
-    def _one_point_path(self) -> Callable[..., int]:
-        lookup = super()._one_point_path()
-
-        def lookup_folded(x: float, y: float) -> int:
-            return lookup(fold(np.array([x], np.float64)).item() if abs(x) > 180 else x, y)
-
-        return lookup_folded if self._geographic else lookup
-
-    def _facts(self) -> list[str]:
-        crs = self.crs
-        kind = "geographic" if self._geographic else "projected" if self._is_on_globe else "planar"
-        return [*super()._facts(), kind, *([] if crs is None else [f"crs={crs.name!r}"])]
+    def only(self, chosen):
+        return Zones(self._map.only(chosen))
 
 
-def as_zones(
-    zones: Any, *, crs: Any = None, geographic: Geographic = None, antimeridian: Way = None
-) -> Zones:
-    """`Zones` from what `Zones` takes, read as a file would be. Options are `read_zones`'s.
-
-    A map keeps what it was made with, but for the options that are given here.
-    """
-    guess = geographic != "declared"
-    chosen: Any = geographic if guess else None
-    if not isinstance(zones, Zones):
-        zones = Zones(zones, crs=crs, geographic=chosen, antimeridian=antimeridian)
-    return zones.with_options(crs=crs, geographic=chosen, antimeridian=antimeridian, guess=guess)
+Geographic = bool | Literal["declared"] | None
 
 
-def fits_degrees(outlines: Outlines) -> bool:
-    """Whether the coordinates could be longitudes and latitudes."""
-    west, south, east, north = outlines.bounds()
-    too_far = max(-west, east) > 360 + OVERSTEP or max(-south, north) > 90 + OVERSTEP
-    return not (too_far or east - west > _WIDEST_MAP)
+def as_zones(zones, *, geographic=None, **options):
+    chosen = None if geographic == "declared" else geographic
+    found = Zones(zones, geographic=chosen, **options)._map
+    return Zones(found.as_declared() if geographic == "declared" else found.assuming_degrees())
+    # OLD-END
 
 
-def _is_geographic(outlines: Outlines, crs: Any, geographic: bool | None, *, guess: bool) -> bool:
-    if geographic not in (None, True, False):
-        raise InputError(f'geographic must be True, False, "declared" or None, not {geographic!r}')
-    may_guess = geographic is True or (guess and geographic is None)
-    possible = (may_guess if crs is None else in_degrees(crs)) and fits_degrees(outlines)
-    if geographic is True and not possible:
-        raise InputError("the zones cannot be geographic: their coordinates are not degrees")
-    return possible and geographic is not False
+def _field_of(table: "pa.Table | None", field: str, zones: Any) -> Any:
+    """A field of these zones, with null for -1. A `DataArray` of zones gives another."""
+    import pyarrow as pa
+
+    from ringfence.cells.take_cells import as_indices, take_cells
+
+    at = find_column([] if table is None else table.column_names, field, what="field")
+    assert table is not None
+    column = table.column(at)
+    if isinstance(zones, int):
+        return None if zones < 0 else column[zones].as_py()
+    if column.type == pa.string_view():  # Arrow cannot take from those.
+        column = column.cast(pa.large_string())
+    values = take_cells(column.combine_chunks(), as_indices(np.asarray(zones).ravel()))
+    if isinstance(zones, np.ndarray):
+        return values
+    if pa.types.is_dictionary(values.type):  # NumPy would get a category in place of a null.
+        values = values.dictionary_decode()
+    named = zones.copy(data=values.to_numpy(zero_copy_only=False).reshape(zones.shape))
+    return named.rename(table.column_names[at])
 
 
-def _folded(x: FloatArray, y: FloatArray) -> tuple[FloatArray, FloatArray]:
-    return fold(x), y
+def _are_equal_tables(first: "pa.Table | None", second: "pa.Table | None") -> bool:
+    """Arrow's `equals`, but NaN equals NaN, so that a copy is equal."""
+    if first is None or second is None:
+        return first is second
+    if first.schema != second.schema:
+        return False
+    pairs = zip(first.columns, second.columns, strict=True)
+    return all(a.equals(b) or repr(a.to_pylist()) == repr(b.to_pylist()) for a, b in pairs)

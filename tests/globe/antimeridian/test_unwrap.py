@@ -10,14 +10,13 @@ from hypothesis import strategies as st
 
 import ringfence as rf
 from ringfence.core.ragged import to_shapely
-from ringfence.shapes.zones import as_zones
 
 BOX = [(177, -18), (-178, -18), (-178, -16), (177, -16)]
 WORLD = [(-180, -90), (180, -90), (180, 90), (-180, 90)]
 
 
 def zone(*rings, **options):
-    return as_zones([{"type": "Polygon", "coordinates": rings}], **options)
+    return rf.read_zones([{"type": "Polygon", "coordinates": rings}], **options)
 
 
 def covered(zones, *points):
@@ -53,7 +52,7 @@ def on_cylinder(rings, x, y):
 
 def test_a_bare_box_over_the_seam_is_refused_until_the_way_is_given():
     with pytest.raises(rf.InputError, match=r"zone 1 .* 177 to -178.*antimeridian="):
-        as_zones([[(0, 0), (1, 0), (1, 1)], BOX])
+        rf.read_zones([[(0, 0), (1, 0), (1, 1)], BOX])
     points = (179, -17), (-179, -17), (0, -17)
     assert covered(zone(BOX, antimeridian="short"), *points) == [True, True, False]
     assert covered(zone(BOX, antimeridian="long"), *points) == [False, False, True]
@@ -124,7 +123,7 @@ def test_a_band_between_two_such_rings_leaves_the_pole_out():
 
 
 def test_longitudes_of_0_to_360_work_in_zones_and_in_every_query():
-    zones = as_zones([shapely.box(170, 0, 200.1, 9), shapely.box(-60, 0, -50, 9)])
+    zones = rf.read_zones([shapely.box(170, 0, 200.1, 9), shapely.box(-60, 0, -50, 9)])
     x = np.array([175, -170, 190, 305, -55, 200.1, np.nextafter(200.1, 999), -185, 665, np.nan])
     expected = [0, 0, 0, 1, 1, 0, -1, 0, -1, -1]
     assert zones.lookup(x, 5).tolist() == expected
@@ -184,10 +183,15 @@ def test_published_shapes_cover_what_their_split_forms_cover(shared):
         )
         points = points[(np.abs(points) < (180, 90)).all(axis=1)]
         truth = rf.Polygon.from_geometry(expected).covers(points)
-        for zones in as_zones([unsplit[name]], antimeridian="short"), as_zones([split[name]]):
+        for zones in (
+            rf.read_zones([unsplit[name]], antimeridian="short"),
+            rf.read_zones([split[name]]),
+        ):
             assert ((zones.lookup(points) == 0) == truth).all(), name
             assert (zones[0].covers(points) == truth).all(), name
-            assert to_shapely(zones.drawn)[0].area == pytest.approx(expected.area, rel=1e-4), name
+            assert to_shapely(zones._map.drawn)[0].area == pytest.approx(expected.area, rel=1e-4), (
+                name
+            )
 
 
 def test_an_unsplit_world_puts_each_point_in_one_country(shared):

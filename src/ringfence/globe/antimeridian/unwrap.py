@@ -1,17 +1,19 @@
 """Outlines on a world whose east and west sides meet.
 
 Nothing is cut at 180°, since a cut would round the edges that cross and add a boundary where there
-is none. A ring that reaches the seam is instead laid out again a whole turn away, and hangs over
-the side of the map. Points are folded onto the map, and the planar engine does the rest.
+is none. A ring that reaches the antimeridian is instead made continuous and copied 360° away, so
+part of each copy lies outside ±180°. Points are brought within ±180°, and are then located on a
+plane. A ring that circles the globe is closed over the nearer pole.
 
-Taking a turn off a longitude beyond 180° is exact in floating point (Sterbenz's lemma), so no
-point, and no vertex that ends up on the map, is moved by rounding.
+Taking 360 off a longitude from 180 to 720 is exact in floating point (Sterbenz, Floating-Point
+Computation, 1974), so no point, and no vertex that ends up on the map, is moved by rounding.
 """
 
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from ringfence.coordinates.crs import MAX_LONGITUDE
 from ringfence.core.arrays import BoolArray, FloatArray, IntArray
 from ringfence.core.outlines import Outlines, bounds_of_runs
 from ringfence.core.ragged import Rings, assemble, offsets, owners, reduce_runs, ring_zones, spread
@@ -24,21 +26,30 @@ Way = Literal["short", "long"] | None
 ROUNDING, OVERSTEP = 1e-6, 0.01
 # A longer hop over the seam could as well be an edge drawn across most of the map.
 LONGEST_CROSSING = 15.0
+# Degrees: the world, with room to keep Chukotka or Greenland in one piece.
+WIDEST_MAP = 400
 # A cap is closed just past its pole, so that the pole is inside or outside and on no boundary.
 PAST_POLE = float(np.nextafter(90, 91))
 
 
 def fold(longitudes: FloatArray) -> FloatArray:
-    """Longitudes up to a turn from Greenwich, brought into -180..180. Farther ones become NaN.
+    """Longitudes up to `MAX_LONGITUDE`, brought into -180..180. Larger ones become NaN.
 
-    >>> fold(np.array([10.0, 180.0, 350.0, -190.0, -999.0]))
-    array([ 10., 180., -10., 170.,  nan])
+    >>> fold(np.array([10.0, 180.0, 350.0, -190.0, 379.0, -999.0]))
+    array([ 10., 180., -10., 170.,  19.,  nan])
     """
     if all_within(longitudes, 180.0):
         return longitudes
     size = np.abs(longitudes)
     folded = np.where(size > 180, longitudes - np.copysign(360, longitudes), longitudes)
-    return np.where(size <= 360, folded, np.nan)
+    return np.where(size <= MAX_LONGITUDE, folded, np.nan)
+
+
+def fits_degrees(outlines: Outlines) -> bool:
+    """Whether the coordinates could be longitudes and latitudes."""
+    west, south, east, north = outlines.bounds()
+    too_far = max(-west, east) > MAX_LONGITUDE + OVERSTEP or max(-south, north) > 90 + OVERSTEP
+    return not (too_far or east - west > WIDEST_MAP)
 
 
 def wrap(outlines: Outlines, way: Way = None, *, frames: bool = True) -> Outlines:
@@ -118,11 +129,11 @@ def _crossings(loops: Rings, way: Way, zones: IntArray, frame: BoolArray) -> Int
 class _Copies(NamedTuple):
     rings: Rings
     sources: IntArray  # The ring that each one copies.
-    turns: IntArray  # How far east of that ring it lies.
+    turns: IntArray  # How many times 360° east of that ring it lies.
 
 
 def _lay_out(loops: Rings, hops: IntArray) -> _Copies:
-    """Each ring made continuous, wherever a whole number of turns puts some of it on the map."""
+    """Each ring made continuous, wherever a multiple of 360° puts some of it on the map."""
     total = offsets(hops)
     turns = total[:-1] - np.repeat(total[loops.starts[:-1]], loops.sizes)
     windings = np.diff(total[loops.starts])

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ringfence.coordinates.points import Points, read_points
-from ringfence.core.arrays import BoolArray
+from ringfence.core.arrays import BoolArray, IntArray
 from ringfence.core.outlines import Outlines
 from ringfence.core.threads import CHUNK, run_ranges
 from ringfence.kernels.raster.centres import DOUBTFUL, mark_far_columns, mark_near_edges
@@ -45,13 +45,17 @@ def fill_mask(index: PolygonIndex, grid: PixelGrid, threads: int | None) -> Bool
 
 
 def fill_zones(
-    index: GrowingIndex, grid: PixelGrid, dtype: np.dtype[Any], threads: int | None
+    index: GrowingIndex,
+    grid: PixelGrid,
+    ranks: IntArray | None,
+    dtype: np.dtype[Any],
+    threads: int | None,
 ) -> NDArray[np.signedinteger]:
-    """The first zone that covers each pixel."""
-    if grid.is_upright:
-        return scan_zones(index.outlines, grid, dtype, threads)
-    scan = partial(scan_zones, dtype=dtype, threads=threads)
-    query = partial(lookup_points, index, threads=1)
+    """The first zone that covers each pixel, or with `ranks` the first of least rank."""
+    scan = partial(scan_zones, ranks=ranks, dtype=dtype, threads=threads)
+    if grid.is_upright and not grid.is_reprojected:
+        return scan(index.outlines, grid)
+    query = partial(lookup_points, index, threads=1, ranks=ranks)
     return _turned(index.outlines, grid, dtype, scan, query, threads)
 
 
@@ -64,7 +68,7 @@ def _turned(
     threads: int | None,
 ) -> NDArray[Any]:
     """What `query` says of each centre. `scan` must say the same on an upright grid."""
-    if (moved := _in_pixels(outlines, grid)) is None:
+    if grid.is_reprojected or (moved := _in_pixels(outlines, grid)) is None:
         image = np.full(grid.size, DOUBTFUL, dtype)
     else:
         pixels, doubt = moved

@@ -8,10 +8,12 @@ from typing import Any, SupportsIndex, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from ringfence.coordinates.crs import Reprojection
 from ringfence.coordinates.forms import Number
 from ringfence.coordinates.points import Points, read_number
 from ringfence.core import resources
 from ringfence.core.arrays import FloatArray, IntArray
+from ringfence.core.outlines import Bounds
 from ringfence.errors import InputError
 from ringfence.kernels.raster.centres import Affine, fill_centres, fill_chosen_centres
 
@@ -40,6 +42,18 @@ class PixelGrid(Points):
     def is_moved(self) -> bool:
         """Whether longitudes past the antimeridian are folded or left out."""
         return bool(self._moves)
+
+    @property
+    def is_reprojected(self) -> bool:
+        """Whether the centres are moved to another CRS, where they no longer form a grid."""
+        return any(isinstance(move, Reprojection) for move in self._moves)
+
+    def extent(self) -> Bounds:
+        """The bounding box of the centres, before any move. The grid must not be empty."""
+        a, b, c, d, e, f = self.transform
+        corners = [(u, v) for u in (0.5, self.width - 0.5) for v in (0.5, self.height - 0.5)]
+        x, y = [u * a + v * b + c for u, v in corners], [u * d + v * e + f for u, v in corners]
+        return min(x), min(y), max(x), max(y)
 
     def centres_at(self, pixels: IntArray) -> tuple[FloatArray, FloatArray]:
         """`columns` for chosen pixels."""

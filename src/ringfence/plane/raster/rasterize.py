@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from ringfence.core.arrays import FloatArray, IntArray
 from ringfence.core.outlines import Outlines
-from ringfence.core.ragged import owners
+from ringfence.core.ragged import owners, take_zones
 from ringfence.core.threads import run_ranges
 from ringfence.errors import InputError
 from ringfence.kernels.index.grid_layout import NO_ZONE
@@ -35,10 +35,18 @@ def scan_mask(outlines: Outlines, grid: PixelGrid, threads: int | None) -> NDArr
 
 
 def scan_zones(
-    outlines: Outlines, grid: PixelGrid, dtype: np.dtype[Any], threads: int | None
+    outlines: Outlines,
+    grid: PixelGrid,
+    ranks: IntArray | None,
+    dtype: np.dtype[Any],
+    threads: int | None,
 ) -> NDArray[np.signedinteger]:
-    """The first zone that covers each pixel of an upright grid."""
-    return _scan(outlines, owners(outlines.zone_starts), NO_ZONE, grid, dtype, threads)
+    """The first zone that covers each pixel of an upright grid, in the order of any `ranks`."""
+    if ranks is None:
+        return _scan(outlines, owners(outlines.zone_starts), NO_ZONE, grid, dtype, threads)
+    order = np.argsort(ranks, kind="stable")
+    ordered = take_zones(outlines, order)
+    return _scan(ordered, order[owners(ordered.zone_starts)], NO_ZONE, grid, dtype, threads)
 
 
 def zone_dtype(count: int, dtype: DTypeLike | None) -> np.dtype[Any]:

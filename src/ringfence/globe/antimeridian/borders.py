@@ -1,13 +1,18 @@
-"""Zones' outlines without the edges that only close them at the sides of the map."""
+"""The borders of zones in longitude and latitude, and rays that meet them.
+
+A zone that is cut at 180°, or that holds a pole, has edges that only close it at the sides of the
+map. Those are no borders on the globe.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ringfence.core.arrays import FloatArray, IntArray
+from ringfence.core.arrays import BoolArray, FloatArray, IntArray
 from ringfence.core.outlines import Outlines
 from ringfence.core.ragged import Rings, owners, ring_zones
 from ringfence.globe.antimeridian.cut import SLIVER
+from ringfence.plane.boundary import Edges, Rays, boundary_of
 
 
 class Borders(NamedTuple):
@@ -37,7 +42,7 @@ def true_borders(drawn: Outlines) -> Borders:
 
 
 def _one_sided(
-    starts: FloatArray, ends: FloatArray, is_east: np.ndarray, zones: IntArray
+    starts: FloatArray, ends: FloatArray, is_east: BoolArray, zones: IntArray
 ) -> tuple[Rings, IntArray]:
     """The stretches of 180° where a zone has an edge on one side of the map but not the other,
     and which of the edges each is on."""
@@ -52,3 +57,26 @@ def _one_sided(
     opens = np.arange(len(y)) * ((steps > 0) & np.tile(starts != ends, 2)[order])
     latest = [np.maximum.accumulate(opens * side)[kept] for side in (is_east, ~is_east)]
     return Rings(vertices, 2 * np.arange(len(kept) + 1)), order[np.where(east[kept], *latest)]
+
+
+def edges_on_globe(drawn: Outlines) -> Edges:
+    """The borders, as rays meet them."""
+    lines, _, origins = true_borders(drawn)
+    return Edges(boundary_of(drawn, lines, origins))
+
+
+def cast_on_globe(edges: Edges, rays: Rays, floats: FloatArray, ints: IntArray) -> None:
+    """`edges.cast`, for a map and rays within -180..180. A ray that leaves one side of the map
+    with no hit goes on from the other."""
+    x1, y1, x2, y2 = rays
+    ahead = np.where(np.abs(x2 - x1) > 180, x2 - np.copysign(360, x2 - x1), x2)
+    edges.cast((x1, y1, ahead, y2), floats, ints)
+
+    rows = np.flatnonzero((np.abs(ahead) >= 180) & (ints[:, 0] < 0))
+    x1, y1, ahead, y2 = x1[rows], y1[rows], ahead[rows], y2[rows]
+    side = np.copysign(180, ahead)
+    gone = np.divide(side - x1, ahead - x1, out=np.zeros(len(rows)), where=ahead != x1)
+    later, numbers = floats[rows], ints[rows]
+    edges.cast((-side, y1 + gone * (y2 - y1), ahead - 2 * side, y2), later, numbers)
+    later[:, 2] = gone + (1 - gone) * later[:, 2]
+    floats[rows], ints[rows] = later, numbers

@@ -9,17 +9,16 @@ import shapely
 
 import ringfence as rf
 from ringfence.coordinates.crs import Reprojection, parse_crs
-from ringfence.shapes.align_crs import align
-from ringfence.shapes.zones import as_zones
+from ringfence.plane import cell_grid
 
 PIXELS = [shapely.box(0, 0, 640, 480)]
 SMALL = [shapely.box(-170, 0, -160, 10)]
 
 
-def lookup(zones, x, y, **options):
-    zones, move = align(zones, **options)
-    move = pickle.loads(pickle.dumps(move))
-    return zones.lookup(*move(np.array(x, float), np.array(y, float))).tolist()
+def lookup(zones, x, y, *, lonlat, **options):
+    table = dict(zip(("lon", "lat") if lonlat else "xy", (x, y), strict=True))
+    with warnings.catch_warnings(action="ignore", category=rf.InputWarning):
+        return rf.tag(table, zones, **options)["zone_index"].fill_null(-1).to_pylist()
 
 
 def test_points_move_into_the_zones_feet(shared):
@@ -32,42 +31,49 @@ def test_points_move_into_the_zones_feet(shared):
 
 
 def test_projected_points_meet_zones_in_degrees():
-    assert lookup(as_zones(SMALL), [-18.4e6], [5e5], lonlat=False, points_crs="EPSG:3857") == [0]
+    assert lookup(rf.read_zones(SMALL), [-18.4e6], [5e5], lonlat=False, points_crs="EPSG:3857") == [
+        0
+    ]
 
 
 def test_x_and_y_stay_planar_unless_a_crs_or_the_user_says_otherwise():
-    assert lookup(as_zones(SMALL), [195], [5], lonlat=True) == [0]
-    assert lookup(as_zones(SMALL), [195, -165], [5, 5], lonlat=False) == [-1, 0]
-    assert lookup(as_zones(SMALL, crs="EPSG:4326"), [195], [5], lonlat=False) == [0]
-    assert lookup(as_zones(SMALL, geographic=True), [195], [5], lonlat=False) == [0]
-    assert lookup(as_zones(SMALL, geographic=False), [195], [5], lonlat=True) == [-1]
+    assert lookup(rf.read_zones(SMALL), [195], [5], lonlat=True) == [0]
+    assert lookup(rf.read_zones(SMALL), [195, -165], [5, 5], lonlat=False) == [-1, 0]
+    assert lookup(rf.read_zones(SMALL, crs="EPSG:4326"), [195], [5], lonlat=False) == [0]
+    assert lookup(rf.read_zones(SMALL, geographic=True), [195], [5], lonlat=False) == [0]
+    assert lookup(rf.read_zones(SMALL, geographic=False), [195], [5], lonlat=True) == [-1]
 
 
 @pytest.mark.parametrize("crs", [None, "EPSG:4326"])
 def test_longitudes_against_pixels_are_refused(crs):
-    zones = as_zones(PIXELS, crs=crs)
+    zones = rf.read_zones(PIXELS, crs=crs)
     assert lookup(zones, [600], [400], lonlat=False) == [0]
     with pytest.raises(rf.InputError, match=r"\(640, 480\).*zones_crs="):
-        align(zones, lonlat=True)
+        lookup(zones, [1], [1], lonlat=True)
     with pytest.raises(rf.InputError, match="not degrees"):
-        as_zones(PIXELS, crs=crs, geographic=True)
+        rf.read_zones(PIXELS, crs=crs, geographic=True)
 
 
 def test_a_frame_brings_its_crs_and_an_option_replaces_it():
     frame = geopandas.GeoDataFrame({"name": ["a"]}, geometry=PIXELS, crs=3857)
-    assert lookup(as_zones(frame), [0.001], [0.001], lonlat=True) == [0]
-    assert as_zones(as_zones(frame), crs=32631).crs.to_epsg() == 32631
-    assert as_zones(frame).attributes.to_pydict() == {"name": ["a"]}
+    assert lookup(rf.read_zones(frame), [0.001], [0.001], lonlat=True) == [0]
+    assert rf.read_zones(rf.read_zones(frame), crs=32631).crs.to_epsg() == 32631
+    assert rf.read_zones(frame).attributes.to_pydict() == {"name": ["a"]}
 
 
-def test_a_map_is_reused_when_no_option_changes_it():
-    zones = as_zones(SMALL, crs="EPSG:4326")
-    assert as_zones(zones) is zones
-    assert align(zones, lonlat=False)[0] is zones
+@pytest.mark.parametrize("lonlat", [False, True])
+@pytest.mark.parametrize("options", [{}, {"zones_crs": 4269}, {"antimeridian": "long"}])
+@pytest.mark.parametrize("make", [rf.Zones, rf.read_zones])
+def test_job_after_job_finds_the_index_built(make, options, lonlat, monkeypatch):
+    zones, builds, build = make([*SMALL, shapely.box(170, 0, 190, 9)]), [], cell_grid.build
+    monkeypatch.setattr(cell_grid, "build", lambda *given: builds.append(1) or build(*given))
+    for _ in range(3):
+        assert lookup(zones, [-165], [5], lonlat=lonlat, **options) == [0]
+    assert len(builds) == 1
 
 
 def test_a_geographic_crs_in_grads_is_not_taken_for_degrees():
-    zones = as_zones([shapely.box(-1, 54, 1, 55)], crs="EPSG:4807")  # From the Paris meridian.
+    zones = rf.read_zones([shapely.box(-1, 54, 1, 55)], crs="EPSG:4807")  # From the Paris meridian.
     assert lookup(zones, [2.35, 0.5], [48.86, 54.5], lonlat=True) == [0, -1]
 
 

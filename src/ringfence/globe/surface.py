@@ -1,11 +1,21 @@
-"""The nearest zone in metres."""
+"""Areas and distances of zones on an ellipsoid, in metres."""
 
 import numpy as np
 
+from ringfence.coordinates.crs import CrsLike, Reprojection, in_degrees
 from ringfence.core.arrays import FloatArray, IntArray, frozen
-from ringfence.core.ragged import Rings, offsets, spread
+from ringfence.core.lazy import delaying_fork, lazy_property
+from ringfence.core.outlines import Outlines
+from ringfence.core.ragged import Rings, offsets, ring_zones, spread
 from ringfence.core.threads import run_ranges
-from ringfence.globe.ellipsoid import Ellipsoid
+from ringfence.globe.antimeridian.borders import true_borders
+from ringfence.globe.ellipsoid import (
+    Ellipsoid,
+    areas_on_globe,
+    ellipsoid_of,
+    laid_flat,
+    projected_rings,
+)
 from ringfence.kernels.distance.nearest_edge_ellipsoid import (
     LONGEST_EDGE,
     Globe,
@@ -14,13 +24,59 @@ from ringfence.kernels.distance.nearest_edge_ellipsoid import (
 )
 from ringfence.kernels.distance.tree_walk import EdgeRuns
 from ringfence.kernels.index.packed_rtree import FAN
+from ringfence.plane.areas import Areas
 from ringfence.plane.nearest_edge import EdgeTree
 
 _CHUNK = 1024  # A point at the antipode can take milliseconds, and Ctrl-C waits for the chunk.
 _SERIES_ERROR = 1e-9  # Of the kernel's lengths. pyproj's decide what is within the limit.
 
 
-class GlobeTree:
+class GlobeSurface:
+    """Measures geographic or projected zones. It has the methods of `PlaneSurface`.
+
+    Points are in the zones' CRS. Outlines in degrees must be cut to lie within -180..180.
+    """
+
+    def __init__(self, outlines: Outlines, crs: CrsLike) -> None:
+        self._outlines, self._crs, self._body = outlines, crs, ellipsoid_of(crs)
+        self._is_projected = not in_degrees(crs)
+
+    def areas(self) -> Areas:
+        return areas_on_globe(self._outlines, self._crs)
+
+    def nearest(
+        self, x: FloatArray, y: FloatArray, limit: float, threads: int | None
+    ) -> tuple[IntArray, FloatArray]:
+        return self._edges.nearest(*self._to_degrees(x, y), limit=limit, threads=threads)
+
+    def wall_distances(self, x: FloatArray, y: FloatArray, own: IntArray) -> FloatArray:
+        return self._walls.nearest(*self._to_degrees(x, y), limit=np.inf, threads=1, own=own)[1]
+
+    @lazy_property
+    def _to_degrees(self) -> Reprojection:
+        if not self._is_projected:
+            return Reprojection()
+        return Reprojection(self._crs, self._body.degrees_crs)
+
+    @lazy_property
+    def _edges(self) -> "GeodesicTree":
+        with delaying_fork():
+            degrees = self._in_degrees()
+            return GeodesicTree(Rings.of(degrees), ring_zones(degrees), self._body)
+
+    @lazy_property
+    def _walls(self) -> "GeodesicTree":
+        with delaying_fork():
+            lines, zones, _ = true_borders(self._in_degrees())
+            return GeodesicTree(lines, zones, self._body, by_zone=True)
+
+    def _in_degrees(self) -> Outlines:
+        if not self._is_projected:
+            return self._outlines
+        return laid_flat(projected_rings(Rings.of(self._outlines), self._crs), self._outlines)
+
+
+class GeodesicTree:
     """Finds the nearest edge of lines that lie within -180..180. See `EdgeTree`."""
 
     def __init__(

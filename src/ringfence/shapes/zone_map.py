@@ -1,0 +1,292 @@
+"""What stands behind `Zones`: outlines, where on Earth they lie, and their indexes.
+
+Jobs, triggers and plots use this object directly. Its queries take points that are already in the
+zones' coordinates, and give flat arrays. `placement` brings points into those coordinates.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ringfence.coordinates.crs import WGS84, CrsLike, in_degrees, is_on_globe
+from ringfence.coordinates.points import Plane, Points, read_points
+from ringfence.core.arrays import BoolArray, FloatArray, IntArray
+from ringfence.core.lazy import delaying_fork, lazy_property
+from ringfence.core.outlines import Bounds, Outlines, frozen_outlines
+from ringfence.core.ragged import offsets, take_zones
+from ringfence.core.threads import run_interruptibly
+from ringfence.errors import InputError, Option
+from ringfence.globe.antimeridian.borders import cast_on_globe, edges_on_globe
+from ringfence.globe.antimeridian.cut import cut
+from ringfence.globe.antimeridian.unwrap import Way, fits_degrees, fold, wrap
+from ringfence.globe.surface import GlobeSurface
+from ringfence.globe.units import distance_limit
+from ringfence.kernels.index.part_tree import PartTree
+from ringfence.kernels.locate.point_census import any_in_box
+from ringfence.plane import locate
+from ringfence.plane.areas import Areas
+from ringfence.plane.boundary import Edges, Rays
+from ringfence.plane.rtree import part_tree_of
+from ringfence.plane.strategy import GrowingIndex
+from ringfence.plane.surface import PlaneSurface
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+#: Which one zone a point gets, of several that cover it.
+Overlap = Literal["first", "smallest"]
+
+
+@dataclass(frozen=True)
+class Georeference:
+    """How the coordinates of some zones are read."""
+
+    #: As it was given. Parsing it would load pyproj.
+    crs: CrsLike | None = None
+    #: The coordinates are degrees, and longitudes that are 360° apart are one place.
+    geographic: bool = False
+    #: Nothing declared the CRS. It is WGS 84 only because the coordinates fit degrees.
+    is_assumed: bool = False
+    #: The user or the file's format said that the zones are planar, even if they fit degrees.
+    stays_planar: bool = False
+    antimeridian: Way = None
+
+    def with_options(
+        self, outlines: Outlines, crs: CrsLike | None, geographic: bool | None, antimeridian: Way
+    ) -> "Georeference":
+        """This reference, changed by those options of `Zones` that are not None."""
+        if antimeridian not in (None, "short", "long"):
+            cause = f' must be "short" or "long", not {antimeridian!r}'
+            raise InputError(Option("antimeridian"), cause)
+        if geographic not in (None, True, False):
+            raise InputError(
+                f'geographic must be True, False, "declared" or None, not {geographic!r}'
+            )
+        way = antimeridian or self.antimeridian
+        if crs is None and geographic is None:
+            return replace(self, antimeridian=way)
+        if crs is None and not self.is_assumed:
+            crs = self.crs
+        if crs is None and geographic:
+            crs = WGS84
+        stays_planar = self.stays_planar if geographic is None else not geographic
+        are_degrees = not stays_planar and in_degrees(crs) and fits_degrees(outlines)
+        if geographic and not are_degrees:
+            raise InputError("the zones cannot be geographic: their coordinates are not degrees")
+        return Georeference(crs, are_degrees, stays_planar=stays_planar, antimeridian=way)
+
+
+PLANAR = Georeference()
+
+
+class ZoneMap:
+    """Immutable zones. Each index is built when it is first needed, and is left out of a pickle.
+
+    The outlines have three forms, which differ only on a geographic map. `stored` is what was
+    given. In `outlines`, which queries read, a ring that crosses 180° is whole on both sides of
+    the map. In `drawn`, which is written and measured, it is cut at 180°.
+    """
+
+    def __init__(
+        self,
+        stored: Outlines,
+        attributes: "pa.Table | None" = None,
+        plane: Plane = None,
+        reference: Georeference = PLANAR,
+    ) -> None:
+        self.stored, self.attributes, self.plane = stored, attributes, plane
+        self.reference, self.crs, self.geographic = reference, reference.crs, reference.geographic
+        self.outlines = wrap(stored, reference.antimeridian) if self.geographic else stored
+        self.index = GrowingIndex(self.outlines)
+        self._other_readings: list[ZoneMap] = []
+
+    @classmethod
+    def of(
+        cls,
+        outlines: Outlines,
+        attributes: "pa.Table | None" = None,
+        plane: Plane = None,
+        *,
+        crs: CrsLike | None = None,
+        geographic: bool | None = None,
+        antimeridian: Way = None,
+    ) -> Self:
+        """A map with the options of `Zones`."""
+        reference = PLANAR.with_options(outlines, crs, geographic, antimeridian)
+        return cls(outlines, attributes, plane, reference)
+
+    def with_options(
+        self,
+        *,
+        crs: CrsLike | None = None,
+        geographic: bool | None = None,
+        antimeridian: Way = None,
+    ) -> "ZoneMap":
+        """This map, changed by those options of `Zones` that are not None."""
+        return self._read_as(
+            self.reference.with_options(self.stored, crs, geographic, antimeridian)
+        )
+
+    def assuming_degrees(self) -> "ZoneMap":
+        """This map in WGS 84, if nothing says what its coordinates are and they fit degrees."""
+        if not self.may_be_degrees:
+            return self
+        return self._read_as(replace(self.reference, crs=WGS84, geographic=True, is_assumed=True))
+
+    def as_declared(self) -> "ZoneMap":
+        """This map without what `assuming_degrees` assumed."""
+        if not self.reference.is_assumed:
+            return self
+        return self._read_as(Georeference(antimeridian=self.reference.antimeridian))
+
+    def _read_as(self, reference: Georeference) -> "ZoneMap":
+        """Each reading is kept, so that job after job on one map finds its index built."""
+        for known in self, *self._other_readings:
+            if known.reference == reference:
+                return known
+        other = ZoneMap(self.stored, self.attributes, self.plane, reference)
+        if other.outlines is self.outlines:
+            other.index = self.index
+        self._other_readings.append(other)
+        return other
+
+    def only(self, chosen: BoolArray) -> "ZoneMap":
+        """This map, with all but the chosen zones emptied."""
+        kept = take_zones(self.stored, np.flatnonzero(chosen))
+        starts = offsets(np.diff(self.stored.zone_starts) * chosen)
+        return ZoneMap(
+            frozen_outlines(*kept[:3], starts), self.attributes, self.plane, self.reference
+        )
+
+    def __reduce__(self) -> tuple[Callable[..., "ZoneMap"], tuple[object, ...]]:
+        return ZoneMap, (self.stored, self.attributes, self.plane, self.reference)
+
+    def __len__(self) -> int:
+        return self.outlines.zone_count
+
+    @property
+    def non_polygons(self) -> int:
+        return int(np.count_nonzero(np.diff(self.outlines.zone_starts) == 0))
+
+    @lazy_property
+    def drawn(self) -> Outlines:
+        if not self.geographic:
+            return self.outlines
+        with delaying_fork():
+            return cut(self.outlines)
+
+    @property
+    def bounds(self) -> Bounds:
+        return self.drawn.bounds()
+
+    @lazy_property
+    def box(self) -> Bounds:
+        """A box that holds `bounds`, and needs no cutting at the antimeridian."""
+        return self.outlines.bounds()
+
+    @lazy_property
+    def may_be_degrees(self) -> bool:
+        """Whether nothing says what the coordinates are, and they fit degrees."""
+        return self.crs is None and not self.reference.stays_planar and fits_degrees(self.stored)
+
+    @lazy_property
+    def is_on_globe(self) -> bool:
+        """Whether the zones are geographic or projected, and so are measured in metres."""
+        return self.geographic or (is_on_globe(self.crs) and not in_degrees(self.crs))
+
+    @lazy_property
+    def _surface(self) -> PlaneSurface | GlobeSurface:
+        if self.crs is not None and self.is_on_globe:
+            return GlobeSurface(self.drawn, self.crs)
+        return PlaneSurface(self.outlines)
+
+    @lazy_property
+    def areas(self) -> Areas:
+        with delaying_fork():
+            return self._surface.areas()
+
+    @lazy_property
+    def edges(self) -> Edges:
+        """The walls that rays meet."""
+        return edges_on_globe(self.drawn) if self.geographic else Edges.of(self.outlines)
+
+    @lazy_property
+    def part_tree(self) -> PartTree:
+        size = len(self.outlines.vertices)
+        return run_interruptibly(lambda: part_tree_of(self.outlines), size=size)
+
+    def distance_limit(self, max_distance: float | str) -> float:
+        """A user's greatest distance, in the unit of this map's distances."""
+        return distance_limit(max_distance, self.crs, in_metres=self.is_on_globe)
+
+    def ranks(self, overlap: Overlap) -> IntArray | None:
+        """Of several zones, the one of least rank wins. With no ranks, the first does."""
+        if overlap not in ("first", "smallest"):
+            raise InputError(Option("overlap"), f" must be one of first, smallest, not {overlap!r}")
+        return self.areas.ranks if overlap == "smallest" else None
+
+    def points(self, x: FloatArray | Points, y: FloatArray | None = None) -> Points:
+        """Points in the zones' coordinates as the queries take them: longitudes within ±180°."""
+        points = x if isinstance(x, Points) else read_points(x, y)
+        return points.moved(_folded) if self.geographic else points
+
+    def any_in_box(self, x: FloatArray, y: FloatArray) -> bool:
+        """Whether `box` holds a point. Codes for a missing position, such as 0, 0, do not count."""
+        return any_in_box(fold(x) if self.geographic else x, y, self.box)
+
+    def lookup(
+        self, points: Points, overlap: Overlap = "first", threads: int | None = 1
+    ) -> IntArray:
+        return locate.lookup_points(self.index, points, threads, ranks=self.ranks(overlap))
+
+    def match(self, points: Points, threads: int | None = 1) -> tuple[IntArray, NDArray[np.int32]]:
+        return locate.match_points(self.index.for_points(points.size, threads), points, threads)
+
+    def join(self, points: Points, threads: int | None = 1) -> IntArray:
+        return locate.pair_points(self.index.for_points(points.size, threads), points, threads)
+
+    def join_as_counted(self, points: Points) -> IntArray:
+        """The pairs of `join` that `Zones.count` counts by default, in no order."""
+        return locate.pair_as_counted(self.index.for_points(points.size), points)
+
+    def nearest(
+        self, points: Points, limit: float, threads: int | None = 1
+    ) -> tuple[IntArray, FloatArray]:
+        """Each point's nearest zone within `limit`, and the distance. Else -1 and NaN."""
+        x, y = points.columns(0, points.size)
+        zones = self.lookup(read_points(x, y), threads=threads)
+        distances, outside = np.zeros(points.size), np.flatnonzero(zones < 0)
+        if len(outside):
+            found = self._surface.nearest(x[outside], y[outside], limit, threads)
+            zones[outside], distances[outside] = found
+        distances[zones < 0] = np.nan
+        return zones, distances
+
+    def border_distances(self, points: Points, own: IntArray) -> FloatArray:
+        """How far each point is from the walls of its `own` zone, or for -1 of the nearest zone."""
+        x, y = points.columns(0, points.size)
+        distances, inside = np.empty(points.size), own >= 0
+        if not inside.all():
+            distances[~inside] = self._surface.nearest(x[~inside], y[~inside], np.inf, 1)[1]
+        distances[inside] = self._surface.wall_distances(x[inside], y[inside], own[inside])
+        return np.where(np.isfinite(distances), distances, np.nan)
+
+    def cast(self, rays: Rays, floats: FloatArray, ints: IntArray) -> None:
+        """`Edges.cast`. On a geographic map each ray goes the short way round."""
+        if self.geographic:
+            cast_on_globe(self.edges, rays, floats, ints)
+        else:
+            self.edges.cast(rays, floats, ints)
+
+
+def zone_map(zones: object) -> ZoneMap | None:
+    """The map behind a `Zones`, or a map itself. None for any other object."""
+    found = getattr(zones, "_map", zones)
+    return found if isinstance(found, ZoneMap) else None
+
+
+def _folded(x: FloatArray, y: FloatArray) -> tuple[FloatArray, FloatArray]:
+    return fold(x), y
