@@ -1,4 +1,4 @@
-"""Which of a table's columns are coordinates, by their names."""
+"""What the names of a table's columns say: which are coordinates, and which are parts of one."""
 
 import functools
 import re
@@ -36,6 +36,20 @@ _LENGTH_AND_WIDTH = (
     "dĺžka/šírka, hosszúság/szélesség, μήκος/πλάτος"
 )
 
+# An angle may be spread over columns, such as lat_deg, lat_min and N/S.
+_PARTS = {
+    "degrees": "d|deg|degrees?|grad|grados?|graus?|degres?|도",
+    "minutes": "m|mins?|minut[eo]s?|minuten|분",
+    "seconds": "s|secs?|seconde?s?|seg|segundos?|sek|sekunden?|초",
+    "hemisphere": "h|hemi?|hemisphere|hemisferio|dir|direction|ref|cardinal|sign|ns|ew|n s|e w",
+    "maximum": "max|maximum",
+}
+_HEMISPHERE_NAMES = (
+    re.compile(r"(e ?w|w ?e|e or w|east west)( \w+)?|hemi(s[pf]\w+)?( \d)?"),
+    re.compile(r"(n ?s|s ?n|n or s|north south)( \w+)?|hemi(s[pf]\w+)?( \d)?"),
+)
+_BACKWARD_SIDES = ("w|west", "s|south")
+
 
 class Columns(NamedTuple):
     """The positions of two coordinate columns, and whether they are longitude and latitude."""
@@ -46,16 +60,35 @@ class Columns(NamedTuple):
 
 
 def axis_pairs(names: Sequence[str], plane: str | None = None) -> list[Columns]:
-    """Every pair of columns whose names say, equally plainly, that they are coordinates.
+    """Every pair of columns whose names say, equally clearly, that they are coordinates.
+
+    A pair such as lat_min and lon_min is left out if it is part of another.
 
     >>> axis_pairs(["id", "pickup_lat", "pickup_lon"])
     [Columns(x=2, y=1, lonlat=True)]
     >>> axis_pairs(["Breitengrad", "Längengrad", "accel_x", "accel_y"])
     [Columns(x=1, y=0, lonlat=True)]
     """
+    return _whole_pairs(tuple(names), plane)
+
+
+@functools.lru_cache(maxsize=64)  # A small call asks several times.
+def _whole_pairs(names: tuple[str, ...], plane: str | None) -> list[Columns]:
     words = [name_words(name) for name in names]
+    pairs = _best_pairs(words, plane)
+    if not pairs and plane != "xz":
+        forwards = [re.sub(rf"\b({'|'.join(_BACKWARD_SIDES)})\b", "", each) for each in words]
+        pairs = [pair for pair in _best_pairs(forwards, None) if pair.lonlat]
+    if len(pairs) > 1:
+        whole = [pair for pair in pairs if _role(names[pair.x], 0)[0] == "degrees"]
+        parts = {at for pair in whole for at in named_parts(names, pair.x, 0).values()}
+        pairs = [pair for pair in pairs if pair.x not in parts]
+    return pairs
+
+
+def _best_pairs(words: list[str], plane: str | None) -> list[Columns]:
     planar = _pair_up(words, _X, _Z if plane == "xz" else _Y, lonlat=False)
-    # Beside plainer names, a pair like accel_x and accel_y is some other vector.
+    # Beside bare x and y, a pair like accel_x and accel_y is some other vector.
     bare = [pair for pair in planar if re.fullmatch(_X, words[pair.x])]
     if plane == "xz":
         return bare or planar or _pair_up(words, _OTHER_X, _OTHER_Z, lonlat=False)
@@ -83,6 +116,61 @@ def other_words(name: str, axis: int) -> list[str] | None:
     return rest.split() if found else None
 
 
+def is_positive_backwards(name: str, axis: int) -> bool:
+    """Whether a name, such as Longitude (W), says that values are positive to the west or south."""
+    words = " ".join(other_words(name, axis) or ())
+    names_both_sides = re.search(r"\b[ne] [sw]$", words)
+    return not names_both_sides and bool(re.search(rf"\b({_BACKWARD_SIDES[axis]})$", words))
+
+
+def possible_parts(names: Sequence[str], columns: Columns) -> set[int]:
+    """The other columns that may hold minutes, seconds or a hemisphere."""
+    found = set(columns_after(names, columns))
+    for axis, at in enumerate(columns[:2]):
+        found |= {*named_parts(names, at, axis).values(), *hemisphere_columns(names, axis)}
+    return found
+
+
+def named_parts(names: Sequence[str], degrees: int, axis: int) -> dict[str, int]:
+    """The columns named as other parts: lat_min anywhere, or a bare Minutes straight after."""
+    parts = {}
+    for at, part in zip(range(degrees + 1, len(names)), ("minutes", "seconds"), strict=False):
+        if not re.fullmatch(rf"(?:{_PARTS[part]})( \d)?", name_words(names[at])):
+            break
+        parts[part] = at
+    stem = _role(names[degrees], axis)[1]
+    for at, name in enumerate(names):
+        role, rest = _role(name, axis)
+        if role not in (None, "degrees") and rest == stem and at != degrees:
+            parts[str(role)] = at
+    return parts
+
+
+def hemisphere_columns(names: Sequence[str], axis: int) -> list[int]:
+    """The columns with names such as N/S."""
+    pattern = _HEMISPHERE_NAMES[axis]
+    return [at for at, name in enumerate(names) if pattern.fullmatch(name_words(name))]
+
+
+def columns_after(names: Sequence[str], columns: Columns) -> list[int]:
+    """The column straight after each coordinate, if both have one."""
+    after = [columns.x + 1, columns.y + 1]
+    return after if max(after) < len(names) and not set(after) & set(columns[:2]) else []
+
+
+@functools.lru_cache(maxsize=4096)
+def _role(name: str, axis: int) -> tuple[str | None, str]:
+    """Which part of this axis a column holds, if any, and the rest of its name."""
+    words = other_words(name, axis)
+    if words is None:
+        return None, ""
+    for part, pattern in _PARTS.items():
+        rest, found = re.subn(rf"\b(?:{pattern})$|^(?:{pattern})\b", "", " ".join(words))
+        if found:
+            return part, rest.strip()
+    return "degrees", " ".join(words)
+
+
 @functools.lru_cache(maxsize=4096)
 def name_words(name: str) -> str:
     """A name's words, in lower case and without accents.
@@ -90,8 +178,8 @@ def name_words(name: str) -> str:
     >>> name_words("decimalLatitude (°N)")
     'decimal latitude n'
     """
-    plain = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", name)))
-    return _RUN_TOGETHER.sub(r"\1 \2", " ".join(_WORDS.findall(plain)).lower())
+    bare = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", name)))
+    return _RUN_TOGETHER.sub(r"\1 \2", " ".join(_WORDS.findall(bare)).lower())
 
 
 def _pair_up(

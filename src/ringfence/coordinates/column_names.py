@@ -1,12 +1,19 @@
 """Finding the coordinate columns of a table, and naming the columns that are added to it."""
 
+import functools
 import re
 from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
 
 from ringfence.cells.names import find_column, fold_name, listing, matching_columns
-from ringfence.coordinates.angle_columns import whole_angle_pairs
-from ringfence.coordinates.axis_names import Columns, are_lonlat, name_words
+from ringfence.coordinates.axis_names import (
+    Columns,
+    are_lonlat,
+    axis_pairs,
+    is_positive_backwards,
+    name_words,
+    possible_parts,
+)
 from ringfence.errors import InputError, Option, Part
 
 _XZ: tuple[Part, ...] = (Option("x"), " and ", Option("z"))
@@ -15,7 +22,7 @@ _LIKELY = re.compile(r"lat|lon|lng|coord|geo|pos|east|north|\b[xyz]\b")
 
 
 class NoCoordinatesError(InputError):
-    """A table in which no columns hold a position. The message's first part is the cause."""
+    """A table in which no columns hold a position."""
 
 
 @dataclass(frozen=True)
@@ -56,17 +63,20 @@ class ColumnChoice:
     def fits(self, names: Sequence[str]) -> bool:
         """Whether these cells could be the table's header."""
         if self.x is None or self.y is None:
-            return bool(whole_angle_pairs(names, self.plane))
+            return bool(axis_pairs(names, self.plane))
         return bool(matching_columns(names, self.x) and matching_columns(names, self.y))
 
     def find(self, names: Sequence[str], *, numeric: Container[int] = ()) -> Columns:
         """The coordinate columns. `numeric` ones come early in the message if there are none."""
         if self.x is not None and self.y is not None:
-            x, y = find_column(names, self.x), find_column(names, self.y)
+            try:
+                x, y = find_column(names, self.x), find_column(names, self.y)
+            except InputError as error:
+                raise error if self.fits(names) else NoCoordinatesError(*error.parts) from None
             if x == y:
                 raise InputError(f"column {names[x]!r} cannot be both coordinates")
             return Columns(x, y, self.lonlat or are_lonlat(names[x], names[y]))
-        pairs = whole_angle_pairs(names, self.plane)
+        pairs = axis_pairs(names, self.plane)
         start = fold_name(self.prefix)
         hinted = [
             pair for pair in pairs if all(fold_name(names[at]).startswith(start) for at in pair[:2])
@@ -82,7 +92,30 @@ class ColumnChoice:
         if len({(names[x], names[y]) for x, y, _ in pairs}) == 1:
             raise InputError("a coordinate column appears twice in the header. Rename one")
         found = "; ".join(f"{names[x]!r} and {names[y]!r}" for x, y, _ in pairs[:6])
-        raise InputError(f"several pairs of columns fit: {found}. Pick one with ", *options)
+        raise InputError(f"several pairs of columns fit: {found}", ". Pick one with ", *options)
+
+
+def columns_to_sample(names: Sequence[str], choice: ColumnChoice) -> set[int] | None:
+    """The columns whose cells may bear on the coordinates, or None if that may be any."""
+    if choice.x is not None and choice.x == choice.y:
+        return {find_column(names, choice.x)}
+    if choice.x is None and not choice.fits(names):
+        return None
+    columns = choice.find(names)
+    return {*columns[:2], *possible_parts(names, columns)}
+
+
+@functools.lru_cache(maxsize=64)
+def settled_by_names(names: tuple[str, ...], choice: ColumnChoice) -> Columns | None:
+    """The two columns that are x and y just as they stand, if they hold numbers.
+
+    None if it takes the cells to tell, as under Longitude (W) or beside a column of hemispheres.
+    """
+    if len(columns_to_sample(names, choice) or ()) != 2:
+        return None
+    columns = choice.find(names)
+    backwards = any(is_positive_backwards(names[at], axis) for axis, at in enumerate(columns[:2]))
+    return None if backwards else columns
 
 
 def added_names(taken: Iterable[str], wanted: Iterable[str], *, prefix: str = "zone_") -> list[str]:

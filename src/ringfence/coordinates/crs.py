@@ -83,7 +83,7 @@ class Reprojection:
         self._systems: tuple[str, str] | None = None
         #: What to tell a user whose points these are.
         self.warnings: list[InputWarning] = []
-        if source is None or target is None or _same(source, target):
+        if source is None or target is None or same_crs(source, target):
             return
         self._epoch = epoch_of(source) or epoch_of(target)
         source, target = parse_crs(source), parse_crs(target)
@@ -97,6 +97,10 @@ class Reprojection:
                 )
             )
 
+    def __bool__(self) -> bool:
+        """Whether it moves anything."""
+        return self._systems is not None
+
     def __call__(self, x: FloatArray, y: FloatArray) -> tuple[FloatArray, FloatArray]:
         if self._systems is None:
             return x, y
@@ -108,7 +112,9 @@ class Reprojection:
         return np.where(usable, moved_x, np.nan), np.where(usable, moved_y, np.nan)
 
 
-def _same(source: CrsLike, target: CrsLike) -> bool:
+def same_crs(source: CrsLike | None, target: CrsLike | None) -> bool:
+    if source is None or target is None:
+        return source is target
     if source is target or (is_wgs84_name(source) and is_wgs84_name(target)):
         return True
     return parse_crs(source).equals(parse_crs(target), ignore_axis_order=True)

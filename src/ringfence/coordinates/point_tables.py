@@ -1,16 +1,30 @@
-"""Points that come as a table: read by the names of its columns, where those name the axes."""
+"""A table as the points of a query or a hull.
 
-from collections.abc import Callable, Mapping
+It means what it means to a job, by `resolve.lay_out`. Where the names alone settle that, and the
+columns hold numbers, they are used as they are: nothing is copied, and Arrow is not loaded.
+
+Beyond what a job takes, a table may be one row, may have three components, and needs no names if it
+has just two or three columns of numbers.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ringfence.cells.geometry.features import CrsLike, Plane
 from ringfence.cells.names import listing
 from ringfence.coordinates.axis_names import axis_pairs
-from ringfence.coordinates.point_objects import shapely_coordinates
+from ringfence.coordinates.column_names import ColumnChoice, NoCoordinatesError, settled_by_names
 from ringfence.core.arrays import as_array
-from ringfence.errors import InputError
+from ringfence.errors import InputError, InputWarning, Note, Option, counted
+
+_CHOICES = {"xy": ColumnChoice(), "xz": ColumnChoice(plane="xz")}
+_NOT_NUMBERS = (str, bytes)
+
+#: Gives the column at a position, as its own library holds it.
+ColumnGetter = Callable[[int], Any]
 
 
 class PointTable(NamedTuple):
@@ -18,36 +32,47 @@ class PointTable(NamedTuple):
 
     columns: list[NDArray[Any]]
     lonlat: bool = False
-    crs: Any = None
+    crs: CrsLike | None = None
+    notes: Sequence[InputWarning] = ()
 
 
-def read_table(table: Any, plane: str | None) -> PointTable | None:
+def read_table(table: Any, plane: Plane) -> PointTable | None:
     """A data frame, a GeoSeries, a dict of columns, a record array or one row; else None."""
     if type(table) is np.ndarray and table.dtype.names is None:
         return None
-    if hasattr(type(table), "crs") and hasattr(table, "geometry"):
-        return PointTable(shapely_coordinates(table.geometry), crs=table.geometry.crs)
+    if hasattr(type(table), "crs") and getattr(table, "ndim", 0) == 1:
+        table = table.to_frame("geometry")
     labels, column = _named_parts(table)
     if labels is None:
         return None
-    names = list(map(str, labels))
-    if isinstance(table, Mapping) and not (axis_pairs(names) or axis_pairs(names, "xz")):
-        raise InputError(
-            f"no two keys name the axes among {listing(names)}. For a dict of points, give its "
-            "values(); for one of columns, pick x and y from it"
-        )
-    positions, lonlat = _axes(names, plane)
-    return PointTable([as_array(column(at)) for at in positions], lonlat)
+    names = tuple(map(str, labels))
+    try:
+        if _declares_geometry(table):
+            return _resolved(table, ColumnChoice())
+        return _read_columns(table, names, column, plane)
+    except InputError as error:
+        if isinstance(error, NoCoordinatesError) and isinstance(table, Mapping):
+            raise InputError(
+                f"no two keys name the axes among {listing(names)}. For a dict of points, give its "
+                "values(); for one of columns, pick x and y from it"
+            ) from None
+        if not any(isinstance(part, Option) for part in error.parts):
+            raise
+        # A query lacks the options that the rest of the message names.
+        cause = str(error.parts[0]).partition(". ")[0]
+        if isinstance(error, NoCoordinatesError) and len(names) != 2:
+            cause += f". A table of points needs 2 columns, not {len(names)}"
+        raise InputError(f"{cause}: pick x and y from it, as numbers") from None
 
 
-def _named_parts(table: Any) -> tuple[Any, Callable[[int], Any]]:
+def _named_parts(table: Any) -> tuple[Sequence[object] | None, ColumnGetter]:
     """The labels of the columns, if there are any, and a function that gives each column."""
     if hasattr(table, "iloc"):
         if table.ndim == 2:
             return table.columns, lambda at: table.iloc[:, at]
         is_row = table.index.dtype.kind == "O" and axis_pairs(list(map(str, table.index[:99])))
         return table.index if is_row else None, table.iloc.__getitem__
-    if isinstance(table, Mapping) and ("type" not in table or "x" in table):
+    if isinstance(table, Mapping):
         labels: Any = list(table)
     elif isinstance(table, np.ndarray | np.void):
         labels = table.dtype.names
@@ -58,18 +83,84 @@ def _named_parts(table: Any) -> tuple[Any, Callable[[int], Any]]:
     return labels, lambda at: table[labels[at]]
 
 
-def _axes(names: list[str], plane: str | None) -> tuple[list[int], bool]:
-    """The positions of the components, and whether they are longitude and latitude."""
+def _declares_geometry(table: Any) -> bool:
+    if not (hasattr(type(table), "crs") or hasattr(type(table), "schema")):
+        return False
+    from ringfence.cells.frames import as_frame
+
+    return (frame := as_frame(table)) is not None and frame.geometry() is not None
+
+
+def _read_columns(
+    table: Any, names: tuple[str, ...], column: ColumnGetter, plane: Plane
+) -> PointTable:
     upright, ground = axis_pairs(names), axis_pairs(names, "xz")
+    # As with a pair of numbers, two axes are the plane whatever they are called.
+    on_ground = bool(ground) and (plane == "xz" or not upright)
+    choice, lonlat = _CHOICES["xz" if on_ground else "xy"], False
     if len(upright) == len(ground) == 1 and upright[0].x == ground[0].x:
-        return [upright[0].x, upright[0].y, ground[0].y], False
-    pairs = ground or upright if plane == "xz" else upright or ground
-    if len(pairs) == 1 and not (plane == "xz" and not ground and len(names) == 3):
-        return [pairs[0].x, pairs[0].y], pairs[0].lonlat
-    if len(names) not in (2, 3):
-        cause = "several pairs of columns fit" if pairs else "no two columns name the axes"
-        raise InputError(
-            f"{cause} among {listing(names)}. A table of points needs 2 columns, not "
-            f"{len(names)}: pick x and y from it"
-        )
-    return list(range(len(names))), False
+        positions: Sequence[int] = (upright[0].x, upright[0].y, ground[0].y)
+    elif not ground and (not upright or (plane == "xz" and len(names) == 3)):
+        is_bare = len(names) in (2, 3) and not isinstance(table, Mapping)
+        positions = range(len(names) if is_bare else 0)
+        choice = _CHOICES[plane if plane and not upright else "xy"]
+    elif settled := settled_by_names(names, choice):
+        positions, lonlat = settled[:2], settled.lonlat
+    else:
+        positions = ()
+    numbers = [each for at in positions if (each := _numbers(column(at))) is not None]
+    if numbers and len(numbers) == len(positions):
+        return PointTable(numbers, lonlat)
+    if hasattr(type(table), "columns") and hasattr(table, "__len__"):
+        return _resolved(table, choice)
+    return _resolved_arrays(table, names, column, choice)
+
+
+def _numbers(values: Any) -> NDArray[Any] | None:
+    """None for a column that only the resolver can read, or refuse."""
+    try:
+        array = as_array(values)
+    except InputError:
+        return None
+    if array.dtype.kind == "O":
+        kinds = set(map(type, array.flat))
+        if any(issubclass(k, _NOT_NUMBERS) or hasattr(k, "__geo_interface__") for k in kinds):
+            return None
+    return None if array.dtype.kind == "b" else array
+
+
+def _resolved_arrays(
+    table: Any, names: tuple[str, ...], column: ColumnGetter, choice: ColumnChoice
+) -> PointTable:
+    """`_resolved` for one row, or for columns that may have any shape, which the result keeps."""
+    values = [column(at) for at in range(len(names))]
+    first = values[choice.find(names).x] if choice.fits(names) else next(iter(values), None)
+    is_row = isinstance(first, _NOT_NUMBERS) or not hasattr(first, "__len__")
+    if is_row and not (choice.fits(names) or "geometry" in names):
+        choice.find(names)  # Raises, since a dict of points by their names is no row.
+    if is_row:
+        flat = [[each] for each in values]
+    else:
+        flat = [each.reshape(-1) if isinstance(each, np.ndarray) else each for each in values]
+        if not choice.fits(names) and not all(hasattr(each, "__len__") for each in flat):
+            choice.find(names)
+    found = _resolved(dict(zip(names, flat, strict=True)), choice)
+    shape = () if is_row else first.shape if isinstance(first, np.ndarray) else (-1,)
+    return found._replace(columns=[axis.reshape(shape) for axis in found.columns])
+
+
+def _resolved(table: Any, choice: ColumnChoice) -> PointTable:
+    from ringfence.cells.frames import as_frame
+    from ringfence.coordinates.resolve import ReadOptions, lay_out_frame
+
+    if (frame := as_frame(table)) is None:
+        raise InputError(f"a {type(table).__name__} is no table in memory: pick x and y from it")
+    cells, layout = lay_out_frame(frame, ReadOptions(choice))
+    _, x, y = layout.batch(cells)
+    notes = list(layout.notes)
+    # A null is outside with no word, as in an array. A cell that could not be read is not null.
+    if len(unusable := np.flatnonzero(np.isnan(x) | np.isnan(y))):
+        nulls = [cells.column(at).is_null(nan_is_null=True).to_numpy() for at in layout.positions]
+        if unread := np.count_nonzero(~np.any(nulls, axis=0)[unusable]):
+            notes.append(Note(f"No usable coordinates in {counted(int(unread), 'row')}."))
+    return PointTable([x, y], layout.lonlat, layout.crs, notes)

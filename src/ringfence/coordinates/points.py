@@ -4,31 +4,35 @@ import math
 import struct
 import sys
 from collections.abc import Callable, Iterable, Iterator, Set, ValuesView
+from functools import partial
 from itertools import starmap
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ringfence.coordinates.data_arrays import Labeller, broadcast_by_name
+from ringfence.cells.geometry.features import CrsLike
+from ringfence.cells.geometry.features import Plane as Plane
 from ringfence.coordinates.point_objects import named_axes, object_columns
 from ringfence.coordinates.point_tables import read_table
 from ringfence.core.arrays import EXACT_INTEGERS, FloatArray, IntArray, as_array, as_floats
-from ringfence.errors import InputError
+from ringfence.errors import InputError, warn_all
 from ringfence.kernels.measure.rings import all_within
 
-Plane = Literal["xy", "xz"] | None
+#: Gives an array of answers the dimensions and coordinates of its points.
+Labeller = Callable[[NDArray[Any]], Any]
 Move = Callable[[FloatArray, FloatArray], tuple[FloatArray, FloatArray]]
 
 _SHORT_LIST = 100_000
-_PLAIN = (list, tuple)
 
 
 class Points:
     """The user's own arrays, converted a chunk at a time, so that no query copies its input."""
 
     #: The CRS that the points brought with them, if any.
-    crs: Any = None
+    crs: CrsLike | None = None
+    #: Whether they came from a table.
+    is_table = False
     #: Whether they are columns named like longitude and latitude.
     lonlat = False
     #: What makes a `DataArray` of the answers, if the points came from xarray.
@@ -128,8 +132,8 @@ def read_points(points: Any, y: Any = None, *, plane: Plane = None, what: str = 
             return Points([points[:, 0], points[:, 1]], plane, what)
     labeller = None
     if y is not None:
-        points, y, labeller = broadcast_by_name(points, y)
-    table = read_table(points, plane) if y is None and type(points) not in _PLAIN else None
+        points, y, labeller = _broadcast_by_name(points, y)
+    table = read_table(points, plane) if y is None and type(points) not in (list, tuple) else None
     components = table.columns if table else _split(points) if y is None else _broadcast(points, y)
     if len(components) == 3 and plane is None:
         raise InputError(
@@ -139,7 +143,8 @@ def read_points(points: Any, y: Any = None, *, plane: Plane = None, what: str = 
     source = Points(components, plane, what)
     source.labeller = labeller
     if table:
-        source.crs, source.lonlat = table.crs, table.lonlat
+        source.crs, source.lonlat, source.is_table = table.crs, table.lonlat, True
+        warn_all(table.notes, stacklevel=3)
     return source
 
 
@@ -155,7 +160,7 @@ def read_vertices(
 
 
 def plain_point(point: Any, y: Any, plane: Plane) -> tuple[float, float] | None:
-    """One point of plain Python numbers, read without NumPy. None for every other form."""
+    """One point of Python's own numbers, read without NumPy. None for every other form."""
     if y is None and (type(point) is tuple or type(point) is list or _is_vector(point)):
         if len(point) == 2 and (plane is None or plane in ("xy", "xz")):
             point, y = point[0], point[1]
@@ -217,6 +222,25 @@ def _broadcast(x: Any, y: Any) -> list[NDArray[Any]]:
     return [_stretched(x, shape), _stretched(y, shape)]
 
 
+def _broadcast_by_name(x: Any, y: Any) -> tuple[Any, Any, Labeller | None]:
+    """Two `DataArray`s, or one and a number, as NumPy views of one shape, with y's dimensions
+    first, as on a map. Anything else comes back as it is."""
+    xarray = sys.modules.get("xarray")
+    if xarray is None or not any(isinstance(each, xarray.DataArray) for each in (x, y)):
+        return x, y, None
+    if not all(isinstance(each, xarray.DataArray) or np.ndim(each) == 0 for each in (x, y)):
+        return x, y, None
+    pair = [
+        each if isinstance(each, xarray.DataArray) else xarray.DataArray(each) for each in (y, x)
+    ]
+    try:
+        y, x = xarray.broadcast(*xarray.align(*pair, join="exact", copy=False))
+    except ValueError as error:
+        raise InputError(f"x and y differ along a dimension that they share: {error}") from None
+    coords = y.coords.assign(x.coords)
+    return x.to_numpy(), y.to_numpy(), partial(xarray.DataArray, coords=coords, dims=y.dims)
+
+
 def _stretched(values: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
     wide = np.broadcast_to(values, shape)
     if np.ma.is_masked(values):
@@ -228,7 +252,7 @@ def _split(points: Any) -> list[NDArray[Any]]:
     if type(points) is not np.ndarray or points.dtype.kind == "O":
         if isinstance(points, Iterator | Set | ValuesView):
             points = list(points)
-        if type(points) is list and (columns := _plain_columns(points)) is not None:
+        if type(points) is list and (columns := _float_columns(points)) is not None:
             return list(columns)
         if getattr(points, "geom_type", None).__class__ is str:
             points = _geometry_points(points)
@@ -254,7 +278,7 @@ def _objects_in(points: Any) -> list[NDArray[Any]] | None:
     return object_columns(listed) if len(listed) else None
 
 
-def _plain_columns(points: list[Any]) -> FloatArray | None:
+def _float_columns(points: list[Any]) -> FloatArray | None:
     """A short list of float tuples or vectors, read faster than NumPy does; else None."""
     first: Any = points[0] if 0 < len(points) <= _SHORT_LIST else None
     if not (type(first) is tuple or _is_vector(first)) or len(first) not in (2, 3):

@@ -1,42 +1,43 @@
-"""What every reader of points gives: a description of the table, and its rows in batches."""
+"""The one resolver of coordinates: where a table's x and y are, and what they mean.
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+Every table comes through `lay_out`, whether it is a file or a frame, and whether for a job or a
+query. What is declared is used. What its first rows only suggest gets a note, and is checked again
+as each batch is read.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ringfence.cells.angles import has_angle_marks
-from ringfence.cells.geometry.wkb import check_points, decode_points
+from ringfence.cells.columns import Column, flat_cells, holds_numbers, holds_text
+from ringfence.cells.frames import Frame
 from ringfence.cells.names import find_column
-from ringfence.cells.numbers import (
-    DEGREES,
-    MARKS,
-    Notation,
-    as_strings,
-    holds_numbers,
-    holds_text,
-    notation_of,
-    to_floats,
-)
-from ringfence.coordinates.angle_columns import AngleColumns, find_angles, possible_parts
+from ringfence.cells.numbers import MARKS, Notation, notation_of, to_floats
+from ringfence.coordinates.angle_columns import find_angles
 from ringfence.coordinates.axis_names import Columns
-from ringfence.coordinates.column_names import ColumnChoice
-from ringfence.coordinates.crs import in_degrees, parse_crs
-from ringfence.coordinates.position_column import Position, find_position
+from ringfence.coordinates.column_names import ColumnChoice, settled_by_names
+from ringfence.coordinates.column_names import columns_to_sample as columns_to_sample
+from ringfence.coordinates.crs import CrsLike, in_degrees, parse_crs
+from ringfence.coordinates.position_column import GeometryCells, find_position, geometry_cells
 from ringfence.core.arrays import FloatArray
-from ringfence.errors import InputError, InputWarning
+from ringfence.errors import InputError, InputWarning, Note
 
-PLANAR = "none"  # In place of a CRS: the coordinates are plain numbers, whatever they look like.
+PLANAR = "none"  # In place of a CRS: the coordinates are just numbers, whatever they look like.
 SAMPLE_ROWS = 1000
 
 
 @dataclass(frozen=True)
 class ReadOptions:
+    """What the user said about a table of points."""
+
     columns: ColumnChoice = field(default_factory=ColumnChoice)
-    crs: Any = None  # Or PLANAR.
+    crs: CrsLike | None = None  # Or PLANAR.
     layer: str | None = None
     encoding: str | None = None
     delimiter: str | None = None
@@ -53,42 +54,70 @@ class Batch(NamedTuple):
     y: FloatArray
 
 
+class CoordinateReader(Protocol):
+    """One way in which columns hold a position."""
+
+    @property
+    def positions(self) -> list[int]:
+        """The columns that it reads."""
+
+    def read(self, table: pa.Table) -> tuple[FloatArray, FloatArray]:
+        """x and y. It refuses rows that contradict what was guessed from the first ones."""
+
+    def notes(self, names: list[str]) -> list[Note]:
+        """What it guessed."""
+
+
+class NumberColumns(NamedTuple):
+    """x and y as two columns of numbers, or of their text."""
+
+    x: int
+    y: int
+    notation: Notation
+    guessed: bool = False
+
+    @property
+    def positions(self) -> list[int]:
+        return [self.x, self.y]
+
+    def read(self, table: pa.Table) -> tuple[FloatArray, FloatArray]:
+        x, y = (to_floats(table.column(at), self.notation) for at in self.positions)
+        return x, y
+
+    def notes(self, names: list[str]) -> list[Note]:
+        commas = self.guessed and self.notation.comma
+        return [Note("The coordinates were read with a decimal comma.")] if commas else []
+
+
 @dataclass(frozen=True)
 class PointSchema:
-    """A table's columns, and where its coordinates are: in `columns`, or else in `geometry`."""
+    """A table's columns, and where its coordinates are: in `columns`, or else in `geometry`.
+
+    A table whose columns were named may still have a `geometry`, in `geometry_crs`, which a result
+    keeps. `lonlat` says that names or marks show the coordinates to be longitude and latitude.
+    """
 
     schema: pa.Schema
+    reader: CoordinateReader | None = None
+    crs: CrsLike | None = None
+    lonlat: bool = False
     columns: Columns | None = None
     geometry: int | None = None
-    geometry_crs: Any = None
-    crs: Any = None
-    notation: Notation = MARKS["."]
-    angles: tuple[AngleColumns, AngleColumns] | None = None  # For columns of degrees.
-    position: Position | None = None  # For a `geometry` that is text, or is not declared.
-    notes: tuple[InputWarning, ...] = ()
+    geometry_crs: CrsLike | None = None
+    #: Whether it is a file of semicolons, in which 1.234 may be over a thousand.
+    semicolons: bool = False
 
     @property
-    def lonlat(self) -> bool:
-        told = self.columns or self.position
-        return told is not None and told.lonlat
-
-    @property
-    def positions(self) -> Sequence[int | None]:
+    def positions(self) -> list[int]:
         """The columns that hold the coordinates, or parts of them."""
-        if self.angles:
-            return [at for angle in self.angles for at in angle.positions]
-        return self.columns[:2] if self.columns else [self.geometry]
+        return self.reader.positions if self.reader else []
+
+    @property
+    def notes(self) -> Sequence[InputWarning]:
+        return self.reader.notes(self.schema.names) if self.reader else []
 
     def batch(self, table: pa.Table) -> Batch:
-        if self.angles:
-            x, y = (angle.read(table) for angle in self.angles)
-        elif self.columns:
-            x, y = (to_floats(table.column(at), self.notation) for at in self.columns[:2])
-        elif self.geometry is not None:
-            decode = self.position.read if self.position else decode_points
-            x, y = decode(table.column(self.geometry))
-        else:
-            x, y = np.full((2, len(table)), np.nan)
+        x, y = self.reader.read(table) if self.reader else np.full((2, len(table)), np.nan)
         return Batch(table, x, y)
 
     def describe(self, batch: Batch, row: int) -> str:
@@ -96,8 +125,7 @@ class PointSchema:
         if self.columns is None and not holds_text(self.schema.field(self.geometry).type):
             missing = np.isnan(batch.x[row])
             return "no point" if missing else f"point {batch.x[row]:g} {batch.y[row]:g}"
-        used = sorted({at for at in self.positions if at is not None})
-        cells = {at: batch.table.column(at)[row].as_py() for at in used}
+        cells = {at: batch.table.column(at)[row].as_py() for at in sorted(self.positions)}
         return ", ".join(
             f"{self.schema.names[at].strip()} {'empty' if cell in (None, '') else repr(cell)[:40]}"
             for at, cell in cells.items()
@@ -109,53 +137,90 @@ def lay_out(
     options: ReadOptions,
     *,
     geometry: int | None = None,
-    geometry_crs: Any = None,
+    geometry_crs: CrsLike | None = None,
     dots_may_group: bool = False,
 ) -> PointSchema:
-    """Find the coordinates of a table that starts with `sample`. Named columns beat a geometry."""
+    """Find the coordinates of a table that starts with `sample`.
+
+    They are the columns that the options name; else the declared `geometry`; else the columns whose
+    names say so; else the one column of whole positions. `dots_may_group` is for a file of
+    semicolons, in which 1.234 may be over a thousand.
+    """
+    layout = partial(PointSchema, sample.schema, semicolons=dots_may_group)
     if options.cells_only:
-        return PointSchema(sample.schema)
-    planar = isinstance(options.crs, str) and options.crs.lower() == PLANAR
-    crs: Any = None if planar or options.crs is None else parse_crs(options.crs)
-    if geometry is not None and options.columns.x is None:
-        crs = geometry_crs if options.crs is None else crs
-        check_points(sample.column(geometry))
-        wkt = Position("wkt") if holds_text(sample.schema.field(geometry).type) else None
-        return PointSchema(sample.schema, None, geometry, crs, crs, position=wkt)
+        return layout()
     if options.decimal not in (None, *MARKS):
         raise InputError(f"the decimal mark must be '.' or ',', not {options.decimal!r}")
-    degrees = None if options.crs is None else not planar and in_degrees(crs)
-    if found := find_position(sample, options.columns, degrees=degrees):
-        at, position = found
-        crs = position.crs if options.crs is None else crs
-        notes = position.notes(sample.column_names[at])
-        return PointSchema(sample.schema, None, at, crs, crs, position=position, notes=notes)
+    planar = isinstance(options.crs, str) and options.crs.lower() == PLANAR
+    crs: CrsLike | None = None if planar or options.crs is None else parse_crs(options.crs)
+    degrees = None if options.crs is None else in_degrees(crs)
+    declared = geometry if options.columns.x is None else None
+    if declared is None:
+        position = find_position(sample, options.columns, degrees=degrees)
+    else:
+        position = geometry_cells(sample, declared)
+    if isinstance(position, GeometryCells):
+        if options.crs is None:
+            crs = position.crs or (None if declared is None else geometry_crs)
+        lonlat = options.columns.lonlat
+        return layout(position, crs, lonlat, None, position.at, crs)
+    if position is not None:
+        return layout(position, crs, position.lonlat, None, position.at, crs)
+
     columns = _coordinate_columns(sample, options.columns)
-    cells = [as_strings(c) for c in map(sample.column, columns[:2]) if holds_text(c.type)]
-    lonlat = not planar and (
-        columns.lonlat or (degrees is None and any(map(has_angle_marks, cells)))
-    )
-    layout = PointSchema(
-        sample.schema, columns._replace(lonlat=lonlat), geometry, geometry_crs, crs
-    )
-    if lonlat if degrees is None else degrees:
-        angles, notes = find_angles(sample, columns)
-        return replace(layout, notation=DEGREES, angles=angles, notes=notes)
-    if options.decimal:
-        return replace(layout, notation=MARKS[options.decimal])
-    unsure = Notation(dot=None if dots_may_group else True)
-    text = pa.chunked_array(cells, pa.string())
-    return replace(layout, notation=notation_of(text, otherwise=unsure) if cells else unsure)
+    texts = [flat_cells(c) for c in map(sample.column, columns[:2]) if holds_text(c.type)]
+    marked = degrees is None and any(map(has_angle_marks, texts))
+    columns = columns._replace(lonlat=not planar and (columns.lonlat or marked))
+    reader: CoordinateReader
+    if columns.lonlat if degrees is None else degrees:
+        reader = find_angles(sample, columns)
+    elif options.decimal:
+        reader = NumberColumns(columns.x, columns.y, MARKS[options.decimal])
+    else:
+        notation = Notation(dot=None if dots_may_group else True)
+        if texts:
+            notation = notation_of(pa.concat_arrays(texts), otherwise=notation)
+        reader = NumberColumns(columns.x, columns.y, notation, guessed=True)
+    return layout(reader, crs, columns.lonlat, columns, geometry, geometry_crs)
 
 
-def columns_to_sample(names: Sequence[str], choice: ColumnChoice) -> set[int] | None:
-    """The columns whose cells `lay_out` looks at, or None if that may be any."""
-    if choice.x is not None and choice.x == choice.y:
-        return {find_column(names, choice.x)}
-    if choice.x is None and not choice.fits(names):
-        return None
-    columns = choice.find(names)
-    return {*columns[:2], *possible_parts(names, columns)}
+def lay_out_frame(
+    frame: Frame, options: ReadOptions, keep: Sequence[str] = ()
+) -> tuple[pa.Table, PointSchema]:
+    """`lay_out` for a table in memory, with the table that its `batch` takes.
+
+    That has the coordinates and the columns in `keep`. The others are not converted, and are null.
+    """
+    names = frame.names
+    declared = frame.geometry() if options.columns.x is None else None
+    geometry, crs = (names.index(declared.name), declared.crs) if declared else (None, None)
+    used = columns_to_sample(names, options.columns) if geometry is None else {geometry}
+    if used is None:
+        sample = pa.table([frame.column(at, SAMPLE_ROWS) for at in range(len(names))], names=names)
+        used = set(lay_out(sample, options).positions)
+    kept = {find_column(names, name) for name in keep}
+    columns = {
+        at: frame.column(at, keep_nan=len(used) == 2 and at not in kept) for at in used | kept
+    }
+    table = padded_table(names, columns)
+    return table, lay_out(table[:SAMPLE_ROWS], options, geometry=geometry, geometry_crs=crs)
+
+
+def padded_table(names: list[str], columns: Mapping[int, Column]) -> pa.Table:
+    """A table with these columns at their positions, and nulls in the others."""
+    nulls = pa.nulls(len(next(iter(columns.values()))))
+    return pa.table([columns.get(at, nulls) for at in range(len(names))], names=names)
+
+
+def types_settle(frame: Frame, options: ReadOptions) -> bool:
+    """Whether a table can be laid out with no rows: by a declared geometry, or two number types."""
+    if options.columns.x is None and frame.geometry():
+        return True
+    columns = settled_by_names(tuple(frame.names), options.columns)
+    numbers = (pa.types.is_floating, pa.types.is_integer, pa.types.is_decimal)
+    return columns is not None and all(
+        any(test(frame.column(at).type) for test in numbers) for at in columns[:2]
+    )
 
 
 def _coordinate_columns(sample: pa.Table, choice: ColumnChoice) -> Columns:
@@ -169,7 +234,11 @@ def _coordinate_columns(sample: pa.Table, choice: ColumnChoice) -> Columns:
 
 
 def _with_fractions(sample: pa.Table) -> list[int]:
+    """The columns that look most like coordinates, for a message that lists some."""
     cells = {at: c for at, c in enumerate(sample[:20].columns) if holds_numbers(c.type)}
     fraction = r"^\s*-?\d+[.,]\d+\s*$"
-    matches = {at: pc.match_substring_regex(as_strings(c), fraction) for at, c in cells.items()}
+    matches = {
+        at: pc.match_substring_regex(flat_cells(c, pa.string()), fraction)
+        for at, c in cells.items()
+    }
     return [at for at, found in matches.items() if pc.any(found).as_py()]

@@ -8,10 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ringfence.coordinates.resolve import (
-    Batch,
-    PointSchema,
-)
+from ringfence.cells.frames import Frame
+from ringfence.coordinates.resolve import Batch, PointSchema, ReadOptions, lay_out_frame
 from ringfence.errors import InputWarning
 
 
@@ -45,6 +43,11 @@ def table_source(table: pa.Table, layout: PointSchema) -> Source:
             yield LazyBatch(partial(layout.batch, table.slice(start, rows)))
 
     return Source(layout, pieces, layout.notes, len(table))
+
+
+def frame_source(frame: Frame, options: ReadOptions, keep: Sequence[str] = ()) -> Source:
+    """A frame's coordinates, and its columns in `keep`. The other columns are null."""
+    return table_source(*lay_out_frame(frame, options, keep))
 
 
 def without_blank_rows(batch: Batch) -> Batch:

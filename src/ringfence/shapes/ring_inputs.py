@@ -1,6 +1,6 @@
 """Every form in which users give a polygon's rings, read into outlines."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sized
 from itertools import chain
 from numbers import Real
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 
 from ringfence.cells.geometry.geojson import as_pairs, positions
 from ringfence.cells.geometry.geometries import is_geometry, outlines_from_geometry
-from ringfence.coordinates.point_objects import is_rect
+from ringfence.coordinates.point_objects import is_rect, named_axes
 from ringfence.coordinates.points import Plane, read_points, read_vertices
 from ringfence.core.arrays import EXACT_INTEGERS, FloatArray, as_array
 from ringfence.core.outlines import Outlines, check_limits, outlines_of_parts, small_ring
@@ -20,6 +20,44 @@ from ringfence.kernels.measure.rings import all_within
 # COCO lists a ring as x1, y1, x2, y2 and so on. Fewer numbers are a point or a box.
 _LEAST_FLAT = 6
 _FEW_RINGS = 16  # These are read sooner one by one.
+
+
+def is_table(value: Any) -> bool:
+    """Whether this is a data frame, a GeoSeries, or an array of GeoArrow's."""
+    kind = type(value)
+    if hasattr(kind, "columns") or hasattr(kind, "schema"):
+        return True
+    is_geoarrow = hasattr(kind, "to_pylist") and hasattr(value.type, "extension_name")
+    is_geoseries = hasattr(kind, "crs") and hasattr(kind, "iloc")
+    return is_geoarrow or is_geoseries
+
+
+def is_one_shape(value: Any) -> bool:
+    """Whether this is what `read_outlines` takes, and not the many shapes that `Zones` takes.
+
+    A list of objects with x and y is refused, since it could be a ring or many sprites.
+    """
+    if isinstance(value, Mapping):
+        return isinstance(value.get("type"), str) and value["type"] != "FeatureCollection"
+    if is_table(value):
+        return False
+    if is_rect(value) or is_geometry(value) or not isinstance(value, Iterable):
+        return True
+    if isinstance(value, np.ndarray) and value.dtype.kind != "O":
+        is_contour = value.ndim == 3 and value.shape[1] == 1
+        return value.ndim < 2 or is_contour or (value.ndim == 2 and value.shape[1] <= 3)
+    first = next(iter(value), None) if isinstance(value, Sized) else ()
+    if first is None or is_rect(first):
+        return False
+    is_row = isinstance(first, Sized) and not isinstance(first, Mapping | str | bytes)
+    if is_row and len(first) <= 3 and all(isinstance(each, Real) for each in first):
+        return True
+    if not is_row and named_axes(first):
+        raise InputError(
+            "objects with x and y could be the corners of one shape, or many points. For a shape, "
+            "give Polygon(objects); for points, use covers"
+        )
+    return isinstance(first, Real)
 
 
 def read_outlines(shape: Any, plane: Plane) -> Outlines:
@@ -42,7 +80,7 @@ def read_rings(points: Any, y: Any, holes: Iterable[Any], plane: Plane) -> Outli
     return outlines_of_parts(parts)
 
 
-def plain_rings(rings: list[Any]) -> Outlines | None:
+def rings_at_once(rings: list[Any]) -> Outlines | None:
     """One zone for each of many lists, or arrays, of pairs. None for any other form, and for
     numbers that need a closer look."""
     if len(rings) < _FEW_RINGS:
@@ -64,8 +102,8 @@ def plain_rings(rings: list[Any]) -> Outlines | None:
         return None
     if vertices.shape[1:] != (2,) or sizes.min() < 2:
         return None
-    is_plain = all_within(vertices.ravel(), EXACT_INTEGERS - 1.0)
-    return Rings(vertices, offsets(sizes)).as_zones() if is_plain else None
+    is_exact = all_within(vertices.ravel(), EXACT_INTEGERS - 1.0)
+    return Rings(vertices, offsets(sizes)).as_zones() if is_exact else None
 
 
 def _ring(points: Any, y: Any, plane: Plane, what: str) -> FloatArray:

@@ -1,65 +1,63 @@
-"""The forms in which users give many polygons."""
+"""The one reader of zones from objects: lists and dicts of shapes, GeoJSON, and data frames."""
 
 import operator
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum
-from itertools import count
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from ringfence.cells.geometry.features import Features, with_closed_lines
-from ringfence.cells.geometry.geometries import is_geometry, outlines_from_shapely
+from ringfence.cells.geometry.features import CrsLike, Features, Plane
+from ringfence.cells.geometry.geojson import only_crs
+from ringfence.cells.geometry.geometries import (
+    all_shapely,
+    damaged_value,
+    decode,
+    is_geometry,
+    outlines_from_shapely,
+)
 from ringfence.coordinates.point_objects import is_rect
-from ringfence.coordinates.points import Plane
 from ringfence.core.outlines import Outlines, check_limits, join_outlines
-from ringfence.errors import InputError
-from ringfence.shapes.base import Shape
-from ringfence.shapes.polygon import Polygon
-from ringfence.shapes.region import Region
-from ringfence.shapes.ring_inputs import plain_rings, read_outlines
+from ringfence.errors import InputError, within
+from ringfence.shapes.ring_inputs import is_table, read_outlines, rings_at_once
 
 #: Many polygons: a sequence or dict of them, a FeatureCollection, or a data frame with geometry.
 PolygonsLike: TypeAlias = Iterable[Any]
 
 
-class ZoneInputs(NamedTuple):
-    """Outlines, the plane that they agree on, and the fields and CRS that came with them."""
+class OwnShape(Protocol):
+    """A polygon, hull, rectangle or circle of ours. Those classes use this module."""
 
-    outlines: Outlines
-    plane: Plane = None
-    attributes: Any = None
-    crs: Any = None
+    _plane: Plane
+
+    @property
+    def _zone_outlines(self) -> Outlines: ...
 
 
-def read_zone_inputs(polygons: PolygonsLike, plane: Plane) -> ZoneInputs:
-    """Read any form that `Zones` takes, other than `Zones` itself, as it lies on the plane."""
+def _read_features(
+    polygons: PolygonsLike, plane: Plane = None, crs: CrsLike | None = None, circles: bool = False
+) -> Features:
+    """One zone a shape or row, with the fields, CRS and plane that came with them.
+
+    A `crs` that is given takes the place of theirs. `circles` says that a radius was given, so that
+    a table may hold centres. A row that is no polygon keeps its number, but in a list of shapes a
+    point or a line is refused.
+    """
     if is_named(polygons):
-        return _read_named(polygons, plane)
-    if (features := read_features(polygons)) is None:
-        return ZoneInputs(*_read_sequence(polygons, plane))
-    features = with_closed_lines(features)
-    if features.outlines.zone_count and not features.has_polygons:
-        raise InputError("the features hold no polygons")
-    if features.edges != "planar":
-        raise InputError(f"the edges are declared {features.edges}: make Zones of them first")
-    return ZoneInputs(features.outlines, plane, features.attributes, features.crs)
+        features = _read_named(polygons, plane)
+    elif _is_collection(polygons) or is_table(polygons):
+        features = _read_rows(polygons, crs, circles)._replace(plane=plane)
+    else:
+        features = _read_shapes(_as_list(polygons), plane)
+    return features if crs is None else features._replace(crs=crs)
 
 
-def read_polygons(polygons: Any, plane: Plane) -> tuple[Outlines, Plane]:
-    """The outlines alone, of `Zones` or of what it takes, and the plane that they agree on."""
-    if isinstance(polygons, Shape) and not isinstance(polygons, Region):
-        return polygons.drawn, plane or polygons.plane
-    return read_zone_inputs(listed(polygons), plane)[:2]
-
-
-def is_named(polygons: Any) -> bool:
+def is_named(polygons: object) -> bool:
     """Whether this is a dict of shapes, and not GeoJSON."""
-    return isinstance(polygons, Mapping) and not _is_geojson_type(polygons.get("type"))
-
-
-def _is_geojson_type(value: Any) -> bool:
-    return isinstance(value, str) and value.isalpha()
+    if not isinstance(polygons, Mapping):
+        return False
+    kind = polygons.get("type")
+    return not (isinstance(kind, str) and kind.isalpha())
 
 
 def listed(polygons: Any) -> Any:
@@ -67,105 +65,124 @@ def listed(polygons: Any) -> Any:
     return list(polygons.values()) if is_named(polygons) else polygons
 
 
-def _read_named(shapes: Any, plane: Plane) -> ZoneInputs:
-    import pyarrow as pa
-
-    names = list(shapes)
-    outlines, plane, _, crs = _read_sequence(listed(shapes), plane, names)
-    if names and all(type(name) is int and abs(name) < 2**63 for name in names):
-        return ZoneInputs(outlines, plane, pa.table({"name": names}), crs)
-    texts = [name.name if isinstance(name, Enum) else str(name) for name in names]
-    return ZoneInputs(outlines, plane, pa.table({"name": pa.array(texts, pa.string())}), crs)
-
-
-def is_frame(polygons: Any) -> bool:
-    return hasattr(polygons, "geometry") and hasattr(polygons, "crs")
-
-
-def is_table(polygons: Any) -> bool:
-    """Whether this is a data frame with no geometry type of its own."""
-    kind = type(polygons)
-    return (hasattr(kind, "columns") or hasattr(kind, "schema")) and not is_frame(polygons)
-
-
-def read_features(source: Any, crs: Any = None) -> Features | None:
-    """The features of a FeatureCollection, a list of features or a data frame.
-
-    None for every other form. A `crs` that is given stands in for one that cannot be read.
-    """
-    if not (_is_collection(source) or is_table(source) or is_frame(source)):
-        return None
-    # Arrow is loaded only for zones that have fields.
-    from ringfence.cells.geometry import feature_tables as tables
-
-    if _is_collection(source):
-        return tables.read_geojson([source], crs)
-    if is_frame(source):
-        return tables.read_geoframe(source)
-    return tables.read_arrow(tables.to_arrow(source))
-
-
-def _is_collection(source: Any) -> bool:
-    if isinstance(source, list | tuple):
-        return bool(source) and all(isinstance(e, Mapping) and "geometry" in e for e in source)
-    return isinstance(source, Mapping) and source.get("type") == "FeatureCollection"
-
-
-def _read_sequence(
-    polygons: Any, plane: Plane, names: list[Any] | None = None
-) -> tuple[Outlines, Plane, None, Any]:
-    if is_geometry(polygons) or is_rect(polygons) or not isinstance(polygons, Iterable):
-        raise InputError(
-            f"expected a sequence of polygons, not one {type(polygons).__name__}: "
-            "put it in a list, or use read_zones for a file"
-        )
-    check_limits(zones=operator.length_hint(polygons))
-    polygons = polygons.to_pylist() if hasattr(polygons, "to_pylist") else list(polygons)
-    outlines, crs = _read_at_once(polygons)
-    if outlines is not None:
-        for number in (outlines.zone_starts[1:] == outlines.zone_starts[:-1]).nonzero()[0]:
-            _read_zone(
-                polygons[number], names[number] if names else int(number), plane
-            )  # Refuses a point or a line.
-        return outlines, plane, None, crs
-    plane = common_plane([zone for zone in polygons if isinstance(zone, Region)], plane)
-    zones = [
-        _read_zone(zone, at, plane) for at, zone in zip(names or count(), polygons, strict=False)
-    ]
-    return join_outlines(zones), plane, None, None
-
-
-def _read_at_once(polygons: list[Any]) -> tuple[Outlines | None, Any]:
-    """The outlines and CRS of a list that is all shapely geometry, text, WKB or plain rings."""
-    if (kinds := set(map(type, polygons))) in ({list}, {np.ndarray}):
-        return plain_rings(polygons), None
-    kinds -= {type(None)}
-    if kinds in ({str}, {bytes}):
-        from ringfence.cells.geometry.feature_tables import read_cells
-
-        if features := read_cells(polygons):
-            return features.outlines, features.crs
-    elif kinds and all(kind.__module__.startswith("shapely.geometry") for kind in kinds):
-        return outlines_from_shapely(polygons), None
-    return None, None
-
-
-def are_polygons(zones: Any) -> bool:
-    """Whether this is a list of our own polygons, which are immutable and need no reading."""
-    return isinstance(zones, list | tuple) and set(map(type, zones)) == {Polygon}
-
-
-def common_plane(regions: Iterable[Region], plane: Plane) -> Plane:
-    planes = {plane, *map(operator.attrgetter("_plane"), regions)} - {None}
+def common_plane(shapes: Iterable[OwnShape], plane: Plane) -> Plane:
+    planes = {plane, *map(operator.attrgetter("_plane"), shapes)} - {None}
     if len(planes) > 1:
         raise InputError('zones cannot mix plane="xy" and plane="xz"')
     return next(iter(planes), None)
 
 
-def _read_zone(zone: Any, name: Any, plane: Plane) -> Outlines:
-    if isinstance(zone, Region):
-        return zone.outlines
-    try:
-        return read_outlines(zone, plane)
-    except InputError as error:
-        raise error.at(f"zone {name!r}") from None
+def _is_collection(source: object) -> bool:
+    if isinstance(source, list | tuple):
+        return bool(source) and all(isinstance(e, Mapping) and "geometry" in e for e in source)
+    return isinstance(source, Mapping) and source.get("type") == "FeatureCollection"
+
+
+def _read_rows(source: Any, crs: CrsLike | None, circles: bool) -> Features:
+    # Arrow is loaded only for zones that have fields.
+    import pyarrow as pa
+
+    from ringfence.cells.frames import to_arrow
+    from ringfence.shapes.zone_tables import features_of_table, read_geoframe, read_geojson
+
+    if _is_collection(source):
+        return read_geojson([source], crs)
+    if hasattr(source, "geometry") and hasattr(source, "crs"):
+        return read_geoframe(source)
+    is_array = isinstance(source, pa.Array | pa.ChunkedArray)
+    table = pa.table({"geometry": source}) if is_array else to_arrow(source)
+    return features_of_table(table, circles=circles)
+
+
+def _read_named(shapes: Any, plane: Plane) -> Features:
+    import pyarrow as pa
+
+    keys = list(shapes)
+    if keys and all(type(key) is int and abs(key) < 2**63 for key in keys):
+        names = pa.array(keys)
+    else:
+        names = pa.array([k.name if isinstance(k, Enum) else str(k) for k in keys], pa.string())
+    return _read_shapes(listed(shapes), plane, keys)._replace(attributes=pa.table({"name": names}))
+
+
+def _as_list(polygons: Any) -> list[Any]:
+    if is_geometry(polygons) or is_rect(polygons) or not isinstance(polygons, Iterable):
+        raise InputError(
+            f"expected a sequence of polygons, not one {type(polygons).__name__}: "
+            "put it in a list, or use read_zones for a file"
+        )
+    if isinstance(polygons, np.ndarray) and polygons.shape[1:] == (6,):
+        raise InputError(
+            "rows of six numbers could be triangles, or a detector's boxes with a score and a "
+            "class. For triangles, give rows.reshape(-1, 3, 2). For boxes that start with x1, y1, "
+            "x2, y2, give shapely.box(*rows[:, :4].T)"
+        )
+    check_limits(zones=operator.length_hint(polygons))
+    return polygons.to_pylist() if hasattr(polygons, "to_pylist") else list(polygons)
+
+
+def _read_shapes(shapes: list[Any], plane: Plane, keys: Sequence[object] = ()) -> Features:
+    """Each is one of our shapes, a ring or a geometry. A message names it by its key, if any."""
+    kinds = set(map(type, shapes))
+    if (outlines := _read_at_once(shapes, kinds)) is not None:
+        return Features(outlines, plane=plane)
+    own = tuple(kind for kind in kinds if hasattr(kind, "covers") and hasattr(kind, "outlines"))
+    plane = common_plane([shape for shape in shapes if isinstance(shape, own)], plane)
+    geometries, crss, damaged = decode(shapes)
+
+    def read(at: int) -> Outlines:
+        if isinstance(geometries[at], own):
+            return getattr(geometries[at], "_zone_outlines", None) or geometries[at].outlines
+        with within(f"zone {keys[at] if keys else at!r}"):
+            if damaged and at == damaged[0]:
+                raise damaged_value(shapes[at])
+            return read_outlines(geometries[at], plane)
+
+    if all_shapely(geometries):
+        outlines = outlines_from_shapely(geometries)
+        for at in np.flatnonzero(np.diff(outlines.zone_starts) == 0).tolist():
+            read(at)  # Refuses a point, a line or a damaged value.
+    else:
+        outlines = join_outlines(list(map(read, range(len(shapes)))))
+    return Features(outlines, crs=only_crs(crss), plane=plane)
+
+
+def _read_at_once(shapes: list[Any], kinds: set[type]) -> Outlines | None:
+    """The fast paths, for many rings or polygons of WKB. None if they do not apply."""
+    if kinds in ({list}, {np.ndarray}):
+        return rings_at_once(shapes)
+    if kinds != {bytes}:
+        return None
+    import pyarrow as pa
+
+    from ringfence.cells.geometry.wkb import plain_polygons
+
+    return plain_polygons(pa.array(shapes, pa.large_binary()))
+
+
+# OLD NAMES
+def read_zone_inputs(polygons: Any, plane: Plane) -> Any:
+    features = _read_features(polygons, plane)
+    return features.outlines, features.plane, features.attributes, features.crs
+
+
+def read_features(polygons: Any, *args: Any, **options: Any) -> Any:
+    if len(args) != 1 or options:
+        return _read_features(polygons, *args, **options)
+    has_rows = not hasattr(polygons, "lookup") and (_is_collection(polygons) or is_table(polygons))
+    return _read_features(polygons, None, *args) if has_rows else None
+
+
+def read_polygons(polygons: Any, plane: Plane) -> tuple[Outlines, Plane]:
+    from ringfence.cells.geometry.features import with_closed_lines
+
+    if hasattr(polygons, "lookup"):
+        return polygons.drawn, plane or polygons.plane
+    features = with_closed_lines(read_features(listed(polygons), plane=plane))
+    return features.outlines, features.plane
+
+
+def are_polygons(zones: Any) -> bool:
+    from ringfence.shapes.polygon import Polygon
+
+    return isinstance(zones, list | tuple) and set(map(type, zones)) == {Polygon}

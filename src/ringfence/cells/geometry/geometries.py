@@ -1,21 +1,32 @@
-"""GeoJSON, WKT, WKB and shapely geometry, to and from outlines. Altitudes are dropped."""
+"""The one decoder of geometry values, and what they hold: outlines, closed lines or points.
 
+A value is WKT or EWKT; WKB or EWKB, as bytes or as hexadecimal that may start with 0x or \\x;
+GeoJSON, as text or a mapping; a shapely geometry; or anything with `__geo_interface__`. Open rings
+are closed and altitudes are dropped. `geometry_column` applies this to Arrow's columns, so that
+Arrow is not loaded for one shape.
+"""
+
+import contextlib
 import json
 import re
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from ringfence.cells.geometry.features import Features, closed_lines
 from ringfence.cells.geometry.geojson import (
+    MAX_NESTING,
+    as_feature,
     as_pairs,
     coordinates_of,
+    lone_points,
+    named_crss,
     polygons_of,
+    read_shapes,
     simple_geometries,
 )
-from ringfence.coordinates.points import read_vertices
-from ringfence.core.arrays import IntArray
+from ringfence.core.arrays import FloatArray, IntArray, ObjectArray
 from ringfence.core.outlines import Outlines, check_limits, make_outlines, outlines_of_parts
 from ringfence.core.ragged import Rings, offsets
 from ringfence.errors import InputError
@@ -23,74 +34,202 @@ from ringfence.errors import InputError
 # shapely's numbers for geometry types. From the last on, all are collections.
 _LINES, _POLYGON, _MULTILINE = (1, 2), 3, 5
 
+_ENCODED = (str, bytes, bytearray, memoryview)
+_MISSING = ("", "null", "na", "n/a", "#n/a", "nan", "none", "\\n")
+# How each form starts. WKB has its byte order, and then a type with flags for Z, M and SRID.
+_TEXT_START = re.compile(
+    r"(?is)(?:SRID=(?P<srid>\d{1,9})\s*;\s*)?(?:\\x|0x)?(?:"
+    r"(?P<wkt>((MULTI)?(POINT|LINESTRING|POLYGON|SURFACE|CURVE)|LINEARRING|GEOMETRYCOLLECTION"
+    r"|CURVEPOLYGON|CIRCULARSTRING|COMPOUNDCURVE)\s*Z?M?\s*(\(|EMPTY))"
+    r"|(?P<wkb>(01[0-9a-f]{4}00[2468ace0]0|00[2468ace0]000[0-9a-f]{4})[0-9a-f]{8})"
+    r'|(?P<geojson>\{.*?"(coordinates|geometries|geometry)"))'
+)
+_BYTES_START = re.compile(rb"(?s)(\x01..\x00.|\x00.\x00..)....")
+# GEOS parses collections by recursion, and crashes on many thousands of levels.
+_LEVELS = f"{{{MAX_NESTING + 1}}}"
+_DEEP_TEXT = re.compile(
+    rf"(?i)(GEOMETRYCOLLECTION[\sZM]*\(\s*|(0107000000|0000000007).{{8}}){_LEVELS}"
+)
+_DEEP_BYTES = re.compile(rb"(?s)((\x01\x07\0\0\0|\0\0\0\0\x07)....)" + _LEVELS.encode())
 
-def is_geometry(value: Any) -> bool:
-    """Whether `value` is in one of the forms that `outlines_from_geometry` reads."""
-    forms = str | bytes | bytearray | memoryview | Mapping
-    return value is None or isinstance(value, forms) or hasattr(value, "__geo_interface__")
+
+class CurveError(InputError):
+    """Geometry with arcs, which shapely does not read."""
 
 
-def is_shapely(value: Any) -> bool:
+class Decoded(NamedTuple):
+    """Each value as a shapely geometry, as GeoJSON, or as None if it is missing or damaged."""
+
+    geometries: ObjectArray
+    #: What the values' SRIDs and `crs` members name.
+    crss: set[str]
+    #: The positions of the values that are no geometry, in order.
+    damaged: list[int]
+
+
+def is_geometry(value: object) -> bool:
+    """Whether `value` is of a type that `decode` reads."""
+    is_known = value is None or isinstance(value, (*_ENCODED, Mapping)) or is_shapely(value)
+    return is_known or hasattr(value, "__geo_interface__")
+
+
+def is_shapely(value: object) -> bool:
     return type(value).__module__.startswith("shapely.geometry")
 
 
-def outlines_from_geometry(geometry: Any) -> Outlines:
-    """One zone, which is the union of all the polygons in `geometry`."""
-    if isinstance(geometry, str | bytes | bytearray | memoryview):
-        geometry = _parse(geometry)
+def starts_like_geometry(cell: str | bytes) -> bool:
+    """Whether a cell is meant as geometry, even if it is damaged further on."""
+    if isinstance(cell, bytes):
+        return _BYTES_START.match(cell) is not None
+    return _TEXT_START.match(_tidy(cell)) is not None
+
+
+def decode(
+    values: Sequence[Any] | ObjectArray, on_invalid: Literal["fix", "raise"] = "fix"
+) -> Decoded:
+    """Parse the values that are text or bytes. The others stay as they are."""
+    geometries = np.fromiter(values, object, len(values))
+    encoded: dict[str, dict[int, Any]] = {"wkt": {}, "wkb": {}, "geojson": {}, "other": {}}
+    srids = set[int]()
+    for row, value in enumerate(values):
+        if isinstance(value, str):
+            geometries[row], text = None, _tidy(value)
+            if start := _TEXT_START.match(text):
+                form = str(start.lastgroup)
+                encoded[form][row] = _not_too_deep(text[start.start(form) :], _DEEP_TEXT)
+                srids.add(int(start["srid"] or 0))
+            elif text.lower() not in _MISSING:
+                encoded["other"][row] = text
+        elif isinstance(value, _ENCODED):
+            geometries[row] = None
+            if data := bytes(value):
+                encoded["wkb"][row] = _not_too_deep(data, _DEEP_BYTES)
+    for row, text in encoded["geojson"].items():
+        with contextlib.suppress(ValueError, RecursionError):
+            geometries[row] = json.loads(text)
+    crss = named_crss(geometries) if dict in set(map(type, geometries)) else set()
+    for form in ("wkt", "wkb"):
+        if cells := encoded[form]:
+            geometries[list(cells)], named = _parse(form, list(cells.values()), on_invalid)
+            srids |= named
+    damaged = sorted(row for cells in encoded.values() for row in cells if geometries[row] is None)
+    return Decoded(geometries, crss | {f"EPSG:{srid}" for srid in srids if srid > 0}, damaged)
+
+
+def _tidy(text: str) -> str:
+    return text.replace("\N{NO-BREAK SPACE}", " ").strip()
+
+
+def _not_too_deep(cell: Any, too_deep: re.Pattern[Any]) -> Any:
+    if too_deep.match(cell):
+        raise InputError(f"collections are nested past the limit of {MAX_NESTING}")
+    return cell
+
+
+def _parse(form: str, cells: list[Any], on_invalid: Any) -> tuple[ObjectArray, set[int]]:
+    """WKT or WKB as shapely's geometries, and the SRIDs in it."""
+    import shapely
+
+    read = shapely.from_wkt if form == "wkt" else shapely.from_wkb
+    try:
+        with np.errstate(invalid="ignore"):  # A NaN vertex gets its own message later.
+            parsed = read(np.array(cells, object), on_invalid=on_invalid)
+    except NotImplementedError as error:
+        raise CurveError("its geometry has curved edges") from error
+    return parsed, set(shapely.get_srid(parsed).tolist())
+
+
+def damaged_value(value: str | bytes) -> InputError:
+    """The error for a value that `decode` could not read, with GEOS's reason if it has one."""
+    import shapely
+
+    reason = ""
+    try:
+        decode([value], "raise")
+    except shapely.errors.ShapelyError as error:
+        reason = f" ({error})"
+    return InputError(f"not WKT, WKB or GeoJSON: {value[:40]!r}{reason}")
+
+
+def all_shapely(geometries: ObjectArray) -> bool:
+    """Whether shapely can take all these decoded geometries in one call."""
+    kinds = set(map(type, geometries)) - {type(None)}
+    return bool(kinds) and all(kind.__module__.startswith("shapely.geometry") for kind in kinds)
+
+
+def features_of(geometries: ObjectArray) -> Features:
+    """One zone for each decoded geometry, with the points and closed lines among them."""
+    if all_shapely(geometries):
+        return _features_from_shapely(geometries)
+    return read_shapes([as_feature(each) or {} for each in geometries])
+
+
+def points_of(geometries: ObjectArray) -> FloatArray:
+    """(n, 2), with NaN for a decoded geometry that is not one point.
+
+    A multipoint of one counts, since many programs save a point so.
+    """
+    if not all_shapely(geometries):
+        members = {}
+        for row, geometry in enumerate(geometries):
+            with contextlib.suppress(InputError):
+                if simple := list(simple_geometries(geometry)):
+                    members[row] = simple
+        found = lone_points(members, len(geometries))
+        return np.full((len(geometries), 2), np.nan) if found is None else found
+    import shapely
+
+    lone = shapely.get_dimensions(geometries) == 0
+    lone &= shapely.get_num_coordinates(geometries) == 1
+    points = np.full((len(geometries), 2), np.nan)
+    points[lone] = shapely.get_coordinates(geometries[lone])
+    return points
+
+
+def type_name(geometry: Any) -> str | None:
+    """The type of a decoded geometry, such as "Polygon". None if it is missing or empty."""
     if is_shapely(geometry):
+        return None if geometry.is_empty else geometry.geom_type
+    members = simple_geometries(geometry)
+    return next((member["type"] for member in members if len(coordinates_of(member))), None)
+
+
+def outlines_from_geometry(geometry: object) -> Outlines:
+    """One zone, which is the union of all the polygons in a value. A point or line is refused."""
+    if isinstance(geometry, _ENCODED):
+        value = geometry if isinstance(geometry, str) else bytes(geometry)
+        if (geometry := decode([value]).geometries[0]) is None:
+            raise damaged_value(value)
+    if not is_shapely(geometry):
+        parts = polygons_of(simple_geometries(geometry))
+        outlines = _one_zone([list(map(as_pairs, rings)) for rings in parts])
+    else:
         import shapely
 
         if type(geometry) is shapely.Polygon and not shapely.get_num_interior_rings(geometry):
-            ring = read_vertices(shapely.get_coordinates(geometry), what="ring 0, vertex")
-            return outlines_of_parts([[ring]])
+            return _one_zone([[shapely.get_coordinates(geometry)]])
         outlines = outlines_from_shapely([geometry])
-        if not len(outlines.vertices) and not geometry.is_empty:
-            raise InputError(f"expected a polygon, not a {geometry.geom_type}")
-        return outlines
-    members = list(simple_geometries(geometry))
-    parts = [
-        [
-            read_vertices(as_pairs(ring), what=f"part {part}, ring {number}, vertex")
-            for number, ring in enumerate(rings)
-        ]
-        for part, rings in enumerate(polygons_of(members))
-    ]
-    for member in members if not parts else ():
-        if "Polygon" not in member["type"] and len(coordinates_of(member)):
-            raise InputError(f"expected a polygon, not a {member['type']}")
+    if not len(outlines.vertices) and (kind := type_name(geometry)) and "Polygon" not in kind:
+        raise InputError(f"expected a polygon, not a {kind}")
+    return outlines
+
+
+def _one_zone(parts: list[list[FloatArray]]) -> Outlines:
+    for part, rings in enumerate(parts):
+        for number, ring in enumerate(rings):
+            if not (finite := np.isfinite(ring)).all():
+                at = int(np.argmin(finite.all(axis=1)))
+                place = f"part {part}, ring {number}, vertex {at}"
+                raise InputError(f"{place} is not finite: {tuple(ring[at].tolist())}")
     return outlines_of_parts(parts)
 
 
-def _parse(text: str | bytes | bytearray | memoryview) -> Any:
+def _features_from_shapely(geometries: ObjectArray) -> Features:
     import shapely
 
-    data = text if isinstance(text, str) else bytes(text)
-    if isinstance(data, str):
-        data = re.sub(r"(?i)^\s*(SRID=\d+\s*;|\\x)?", "", data, count=1)
-    is_wkb = isinstance(data, bytes) or data.startswith(("00", "01"))  # PostGIS prints it in hex.
-    read = shapely.from_wkb if is_wkb else shapely.from_wkt
-    try:
-        if isinstance(data, str) and data.lstrip().startswith("{"):
-            return json.loads(data)
-        # "fix" closes open rings, but gives None for other faults, where "raise" names them.
-        fixed = read(data, on_invalid="fix")
-        return read(data, on_invalid="raise") if fixed is None else fixed
-    except (shapely.errors.ShapelyError, ValueError, RecursionError) as error:
-        raise InputError(f"not WKT, WKB or GeoJSON: {data[:40]!r} ({error})") from error
-
-
-def features_from_shapely(geometries: Any) -> Features:
-    """`outlines_from_shapely`, with the points and closed lines that could be zones too."""
-    import shapely
-
+    points = points_of(geometries)
     features = Features(outlines_from_shapely(geometries))
-    lone = (shapely.get_dimensions(geometries) == 0) & (
-        shapely.get_num_coordinates(geometries) == 1
-    )
-    if lone.any():
-        points = np.full((len(geometries), 2), np.nan)
-        points[lone] = shapely.get_coordinates(geometries[lone])
+    if not np.isnan(points).all():
         features = features._replace(points=points)
     if features.has_polygons:
         return features
@@ -99,11 +238,11 @@ def features_from_shapely(geometries: Any) -> Features:
     return features._replace(loops=closed_lines(rings, zones, len(geometries)))
 
 
-def outlines_from_shapely(geometries: Any) -> Outlines:
+def outlines_from_shapely(shapes: Sequence[object] | ObjectArray) -> Outlines:
     """One zone for each shapely geometry. Whatever holds no polygon becomes an empty zone."""
     import shapely
 
-    geometries = np.asarray(geometries, dtype=object)
+    geometries = np.asarray(shapes, dtype=object)
     check_limits(zones=len(geometries))
     check_limits(vertices=int(shapely.get_num_coordinates(geometries).sum()))
     polygons, zones = _parts_in(geometries, (_POLYGON,))
@@ -118,7 +257,7 @@ def outlines_from_shapely(geometries: Any) -> Outlines:
     return make_outlines(shapely.get_coordinates(polygons), *starts)
 
 
-def _parts_in(geometries: Any, wanted: tuple[int, ...]) -> tuple[Any, IntArray]:
+def _parts_in(geometries: ObjectArray, wanted: tuple[int, ...]) -> tuple[ObjectArray, IntArray]:
     """Every part of these types, however deep, with the position of the geometry it is from."""
     import shapely
 
@@ -126,8 +265,8 @@ def _parts_in(geometries: Any, wanted: tuple[int, ...]) -> tuple[Any, IntArray]:
     found = []
     while True:
         kinds = shapely.get_type_id(geometries)
-        plain = (kinds >= wanted[0]) & (kinds <= wanted[-1]) & ~shapely.is_empty(geometries)
-        found.append((geometries[plain], owners[plain]))
+        fitting = (kinds >= wanted[0]) & (kinds <= wanted[-1]) & ~shapely.is_empty(geometries)
+        found.append((geometries[fitting], owners[fitting]))
         nested = kinds >= _MULTILINE
         if not nested.any():
             break

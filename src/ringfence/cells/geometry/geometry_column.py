@@ -1,45 +1,43 @@
-"""A table's column of geometry: what its metadata declares, and its cells as shapely geometry."""
+"""A table's column of geometry: what its metadata declares, and what its cells hold.
 
+Any cell can be read by `geometries.decode`. The commonest forms have fast paths here, which make no
+Python object for a row and leave every other cell to it.
+"""
+
+import contextlib
 import json
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ringfence.cells.geometry.features import CrsAtEpoch
-from ringfence.cells.geometry.geojson import MAX_NESTING
-from ringfence.cells.text_buffers import one_array
-from ringfence.core.arrays import ObjectArray
-from ringfence.core.ragged import offsets
-from ringfence.errors import InputError
-
-LONLAT = "EPSG:4326"
-#: How a cell starts in each form of text.
-WKT = (
-    r"(?i)^(SRID=\d+\s*;\s*)?((MULTI)?(POINT|LINESTRING|POLYGON|SURFACE|CURVE)|LINEARRING"
-    r"|GEOMETRYCOLLECTION|CURVEPOLYGON)\s*Z?M?\s*(\(|EMPTY)"
+from ringfence.cells.columns import Column, flat_cells, flat_type, holds_bytes, holds_text
+from ringfence.cells.geometry.features import WGS84, CrsAtEpoch, CrsLike, Features
+from ringfence.cells.geometry.geometries import CurveError as CurveError
+from ringfence.cells.geometry.geometries import (
+    Decoded,
+    decode,
+    features_of,
+    points_of,
+    starts_like_geometry,
+    type_name,
 )
-HEX_WKB = r"(?i)^(\\x|0x)?(01[0-9a-f]{4}00[2468ace0]0|00[2468ace0]000[0-9a-f]{4})[0-9a-f]{8}"
-GEOJSON = r'^\{.*"(coordinates|geometries)"'
+from ringfence.cells.geometry.wkb import from_hex, plain_polygons, uniform_points
+from ringfence.core.arrays import FloatArray, ObjectArray
+from ringfence.core.ragged import offsets
+from ringfence.errors import InputError, within
 
 _NESTED = ("point", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon")
 _EDGES = ("planar", "spherical", "vincenty", "thomas", "andoyer", "karney")
-_MISSING = ["", "null", "na", "n/a", "#n/a", "nan", "none", "\\n"]
-_TOO_DEEP = {
-    pa.large_string(): r"(?i)^\s*(SRID=\d+\s*;\s*|\\x|0x)?"
-    r"(GEOMETRYCOLLECTION[\sZM]*\(\s*|0107000000.{8}|0000000007.{8})" + f"{{{MAX_NESTING + 1}}}",
-    pa.large_binary(): rf"(?s)^((\x01\x07\0\0\0|\0\0\0\0\x07)....){{{MAX_NESTING + 1}}}",
-}
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
-
-
-class CurveError(InputError):
-    """Geometry with arcs, which shapely does not read."""
-
-
-class DamagedGeometryError(InputError):
-    """A cell that is no geometry."""
+_NUMBER = r"-?\d+(?:\.\d*)?(?:[eE][+-]?\d\d?)?"
+_WKT_POINT = (
+    rf"^(?:SRID=(?P<srid>\d{{1,9}});)?POINT ?(?:Z ?)?\((?P<x>{_NUMBER}) (?P<y>{_NUMBER})"
+    rf"(?: {_NUMBER})?\)$"
+)
+_SAMPLE_CELLS = 16
+_LONGEST_MISSING = len("null")
 
 
 class GeometryColumn(NamedTuple):
@@ -51,16 +49,18 @@ class GeometryColumn(NamedTuple):
 
     name: str
     encoding: str = "wkb"
-    crs: Any = None
+    crs: CrsLike | None = None
     covering: str | None = None
     edges: str = "planar"
     oriented: bool = False
 
-    def to_shapely(self, column: pa.Array | pa.ChunkedArray, first_row: int = 0) -> ObjectArray:
-        """The column's geometries, with None for a null."""
-        if self.encoding in _NESTED:
-            return _parse_nested(plain_cells(column), self.encoding)
-        return parse_cells(column, first_row)
+
+class CellPoints(NamedTuple):
+    """x and y, which are NaN for a cell that is not one point, and the CRSs that the cells name."""
+
+    x: FloatArray
+    y: FloatArray
+    crss: set[str]
 
 
 def geometry_column(schema: pa.Schema) -> GeometryColumn | None:
@@ -83,7 +83,7 @@ def _geoparquet(schema: pa.Schema) -> GeometryColumn | None:
     if (name := metadata["primary_column"]) not in schema.names:  # It has since been dropped.
         return None
     column = metadata["columns"][name]
-    crs, epoch = crs_text(column.get("crs", LONLAT)), column.get("epoch")
+    crs, epoch = crs_text(column.get("crs", WGS84)), column.get("epoch")
     return GeometryColumn(
         name,
         column["encoding"].lower(),
@@ -107,88 +107,116 @@ def _geoarrow(field: pa.Field) -> GeometryColumn | None:
     return GeometryColumn(field.name, name.partition(".")[2], crs, edges=edges)
 
 
-def crs_text(crs: Any) -> str | None:
+def crs_text(crs: object) -> str | None:
     """A CRS from JSON metadata, by its code if it is WGS 84, which saves loading pyproj."""
     match crs:
         case {"id": {"authority": "EPSG", "code": 4326} | {"authority": "OGC", "code": "CRS84"}}:
-            return LONLAT
+            return WGS84
         case None | str():
             return crs
     return json.dumps(crs)
 
 
-def plain_cells(column: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """One array, with text and bytes in their large types, and no extension or dictionary."""
-    parts = [getattr(part, "storage", part) for part in getattr(column, "chunks", [column])]
-    cells = pa.chunked_array(parts, getattr(column.type, "storage_type", column.type))
-    kind = cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
-    if kind in (pa.string(), pa.large_string(), pa.string_view()):
-        kind = pa.large_string()
-    elif kind in (pa.binary(), pa.large_binary(), pa.binary_view()):
-        kind = pa.large_binary()
-    if pa.types.is_dictionary(cells.type):
-        cells = cells.cast(pa.dictionary(pa.int64(), kind))
-    return one_array(cells.cast(kind))
+def geometry_types(column: Column) -> set[str] | None:
+    """The types of a column's first geometries, such as "Polygon". None for any other column.
 
-
-def tidy_text(cells: pa.Array) -> pa.Array:
-    """Trimmed text, with null for the usual ways of writing that there is no value."""
-    cells = pc.utf8_trim_whitespace(pc.replace_substring(cells, "\xa0", " "))
-    start = pc.utf8_lower(pc.utf8_slice_codeunits(cells, 0, 5))
-    return pc.if_else(pc.is_in(start, pa.array(_MISSING, cells.type)), None, cells)
-
-
-def parse_cells(column: pa.Array | pa.ChunkedArray, first_row: int = 0) -> ObjectArray:
-    """WKB, or text of any form, as shapely geometry. A null gives None. Open rings are closed."""
-    import shapely
-
-    cells = plain_cells(column)
-    refuse_deep_nesting(cells)
+    It is one of geometry if at least half of its first filled cells are meant as that.
+    """
+    if holds_text(column.type) or holds_bytes(column.type):
+        cells = flat_cells(column)
+        filled = pc.indices_nonzero(pc.greater(pc.binary_length(cells), _LONGEST_MISSING))
+        sample = cells.take(filled[:_SAMPLE_CELLS]).to_pylist()
+        fitting = list(filter(starts_like_geometry, sample))
+        if 2 * len(fitting) < max(len(sample), 1):
+            return None
+    elif _holds_mappings(column.type):
+        fitting = column.drop_null()[:_SAMPLE_CELLS].to_pylist()
+    else:
+        return None
     try:
-        with np.errstate(invalid="ignore"):  # A NaN vertex gets its own message later.
-            if cells.type == pa.large_string():
-                geometries = _parse_text(cells := tidy_text(cells))
-            else:
-                geometries = shapely.from_wkb(cells.to_numpy(False), on_invalid="fix")
-    except TypeError as error:
-        raise InputError("its geometry column does not hold WKB") from error
-    except NotImplementedError as error:
-        raise CurveError("its geometry has curved edges") from error
-    for row in np.flatnonzero(shapely.is_missing(geometries) & cells.is_valid().to_numpy(False)):
-        start = f": {cell[:40]!r}" if isinstance(cell := cells[row].as_py(), str) else ""
-        raise DamagedGeometryError(f"feature {first_row + row} has a damaged geometry{start}")
-    return geometries
+        return set(filter(None, map(type_name, decode(fitting).geometries)))
+    except InputError:  # Raised again when the cells are read.
+        return set()
 
 
-def refuse_deep_nesting(cells: pa.Array) -> None:
-    """GEOS parses collections by recursion, and crashes on many thousands of levels."""
-    if pattern := _TOO_DEEP.get(cells.type):
-        if pc.any(pc.match_substring_regex(cells, pattern)).as_py():
-            raise InputError(f"collections are nested past the limit of {MAX_NESTING}")
+def column_features(column: Column, encoding: str, first_row: int) -> tuple[Features, set[str]]:
+    """One zone a cell, and the CRSs that the cells name. A damaged cell is refused."""
+    cells = flat_cells(column)
+    place = within(f"counting from feature {first_row}") if first_row else contextlib.nullcontext()
+    with place:
+        if (outlines := plain_polygons(cells)) is not None:
+            return Features(outlines), set()
+        geometries, crss, damaged = _decode(cells, encoding)
+        if not damaged:
+            return features_of(geometries), crss
+    start = f": {cell[:40]!r}" if isinstance(cell := cells[damaged[0]].as_py(), str) else ""
+    raise InputError(f"feature {first_row + damaged[0]} has a damaged geometry{start}")
 
 
-def _parse_text(cells: pa.Array) -> ObjectArray:
-    import shapely
+def column_points(column: Column) -> CellPoints:
+    """The points of a column in any form. A cell that is missing or damaged gives NaN."""
+    cells = flat_cells(column)
+    if pa.types.is_nested(cells.type) and not _holds_mappings(cells.type):
+        if pa.types.is_list(cells.type) or pa.types.is_large_list(cells.type):
+            raise InputError("its geometry is lists of coordinates, not single points")
+        return CellPoints(*_axes(cells), set())
+    x, y, crss = _common_points(cells)
+    if len(rest := np.flatnonzero(np.isnan(x))):
+        rest = rest[cells.is_valid().to_numpy(False)[rest]]
+        geometries, more, _ = _decode(cells.take(rest))
+        x[rest], y[rest] = points_of(geometries).T
+        crss |= more
+    return CellPoints(x, y, crss)
 
-    def rows(pattern: str) -> tuple[Any, pa.Array]:
-        fits = pc.match_substring_regex(cells, pattern).fill_null(False)
-        return fits.to_numpy(False), cells.filter(fits)
 
-    def after(prefix: str, text: pa.Array) -> ObjectArray:
-        return pc.replace_substring_regex(text, prefix, "", max_replacements=1).to_numpy(False)
+def decode_points(column: Column) -> tuple[FloatArray, FloatArray]:
+    """`column_points`, for a caller that knows the CRS."""
+    return column_points(column)[:2]
 
-    geometries = np.full(len(cells), None, object)
-    where, text = rows(HEX_WKB)
-    geometries[where] = shapely.from_wkb(after(r"(?i)^(\\x|0x)", text), on_invalid="fix")
-    where, text = rows(r"^\{")
-    geometries[where] = shapely.from_geojson(text.to_numpy(False), on_invalid="ignore")
-    where, text = rows(WKT)
-    parsed = shapely.from_wkt(after(r"(?i)^SRID=\d+\s*;", text), on_invalid="fix")
-    srids = pc.struct_field(pc.extract_regex(text, r"(?i)^SRID=(?P<code>\d{1,9})\b"), "code")
-    if srids.null_count < len(srids):
-        parsed = shapely.set_srid(parsed, srids.cast(pa.int32()).fill_null(0).to_numpy())
-    geometries[where] = parsed
-    return geometries
+
+def to_shapes(column: Column) -> ObjectArray:
+    """WKB or WKT as shapely's geometries, with None for one that is missing or damaged."""
+    return _decode(flat_cells(column)).geometries
+
+
+def _holds_mappings(kind: pa.DataType) -> bool:
+    """Whether this is what Arrow makes of GeoJSON's mappings."""
+    kind = flat_type(kind)
+    return pa.types.is_struct(kind) and {"type", "coordinates"} <= set(kind.names)
+
+
+def _decode(cells: pa.Array, encoding: str = "wkb") -> Decoded:
+    if encoding in _NESTED:
+        return Decoded(_parse_nested(cells, encoding), set(), [])
+    kind = cells.type
+    if not (holds_bytes(kind) or holds_text(kind) or _holds_mappings(kind) or kind == pa.null()):
+        raise InputError("its geometry column does not hold WKB")
+    return decode(cells.to_numpy(False))
+
+
+def _common_points(cells: pa.Array) -> CellPoints:
+    """The fast paths for points. They give NaN for a cell that they leave to the decoder."""
+    if holds_text(cells.type) and (wkb := from_hex(cells)) is not None:
+        cells = wkb
+    if holds_bytes(cells.type):
+        x, y, srids = uniform_points(cells)
+    elif holds_text(cells.type):
+        codes, *axes = pc.extract_regex(cells, _WKT_POINT).flatten()
+        x, y = (axis.cast(pa.float64()).to_numpy(False, writable=True) for axis in axes)
+        srids = {int(code) for code in pc.unique(codes).to_pylist() if code}
+    else:
+        (x, y), srids = np.full((2, len(cells)), np.nan), set()
+    return CellPoints(x, y, {f"EPSG:{srid}" for srid in srids if srid > 0})
+
+
+def _axes(points: pa.Array) -> tuple[FloatArray, FloatArray]:
+    """GeoArrow's coordinates, which are separate or interleaved."""
+    if pa.types.is_struct(points.type):
+        axes = [pc.struct_field(points, axis) for axis in "xy"]
+    else:
+        axes = [pc.list_element(points, axis) for axis in range(2)]
+    x, y = (axis.cast(pa.float64()).to_numpy(False) for axis in axes)
+    return x, y
 
 
 def _parse_nested(column: pa.Array, encoding: str) -> ObjectArray:
@@ -200,14 +228,21 @@ def _parse_nested(column: pa.Array, encoding: str) -> ObjectArray:
         while not (pa.types.is_struct(level.type) or pa.types.is_fixed_size_list(level.type)):
             starts.append(offsets(level.value_lengths().fill_null(0).to_numpy()))
             level = level.flatten()
-        if pa.types.is_struct(level.type):
-            axes = [level.field(axis) for axis in "xy"]
-        else:
-            axes = [pc.list_element(level, axis) for axis in (0, 1)]
-        points = np.column_stack([axis.to_numpy(False) for axis in axes])
+        points = np.column_stack(_axes(level))
         kind = shapely.GeometryType[encoding.upper()]
         geometries = shapely.from_ragged_array(kind, points, tuple(reversed(starts)) or None)
     except (AttributeError, KeyError, ValueError, shapely.errors.GEOSException) as error:
         raise InputError(f"its geometry is not the {encoding} that it claims ({error})") from error
     geometries[column.is_null().to_numpy(False)] = None
     return geometries
+
+
+# OLD NAMES
+LONLAT, parse_cells, plain_cells = WGS84, to_shapes, flat_cells
+
+
+def tidy_text(cells: pa.Array) -> pa.Array:
+    cells = pc.utf8_trim_whitespace(pc.replace_substring(cells, "\xa0", " "))
+    start = pc.utf8_lower(pc.utf8_slice_codeunits(cells, 0, 5))
+    missing = ["", "null", "na", "n/a", "#n/a", "nan", "none", "\\n"]
+    return pc.if_else(pc.is_in(start, pa.array(missing, cells.type)), None, cells)

@@ -1,0 +1,165 @@
+"""Zones that have fields: GeoJSON's collections, and tables of geometry or of circles' centres."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from ringfence.cells.frames import table_of, to_arrow
+from ringfence.cells.geometry.features import WGS84, CrsLike, Features, join_features, no_outlines
+from ringfence.cells.geometry.geojson import (
+    features_in,
+    named_crss,
+    only_crs,
+    read_shapes,
+    refuse_incomplete,
+)
+from ringfence.cells.geometry.geometries import features_of
+from ringfence.cells.geometry.geometry_column import (
+    GeometryColumn,
+    column_features,
+    geometry_column,
+    geometry_types,
+)
+from ringfence.cells.names import fold_name, listing
+from ringfence.cells.properties import attribute_table
+from ringfence.coordinates.column_names import NoCoordinatesError
+from ringfence.coordinates.crs import epoch_of, same_crs
+from ringfence.coordinates.resolve import SAMPLE_ROWS, ReadOptions, lay_out
+from ringfence.core.outlines import Outlines, check_limits
+from ringfence.errors import InputError, Option
+
+if TYPE_CHECKING:
+    import geopandas
+
+BATCH_ZONES = 4096  # Small, so that a map of too many vertices is found out early.
+
+_USUAL_NAMES = ("geometry", "geom", "the_geom", "wkt", "wkb", "wkb_geometry", "shape")
+_DIMENSIONS = {"Point": 0, "MultiPoint": 0, "LineString": 1, "MultiLineString": 1}
+
+
+def read_geojson(
+    documents: Sequence[Any], crs: CrsLike | None = None, outlines: Outlines | None = None
+) -> Features:
+    """The features of collections, lone features and bare geometries, in order.
+
+    A `crs` that is given takes the place of any that they declare. `outlines` are those of the
+    features, if they have been read already.
+    """
+    for document in documents:
+        refuse_incomplete(document)
+    features = [feature for document in documents for feature in features_in(document)]
+    check_limits(zones=len(features))
+    shapes = read_shapes(features) if outlines is None else Features(outlines)
+    if crs is None:
+        geometries = [feature.get("geometry") for feature in features]
+        crs = only_crs(named_crss([*documents, *features, *geometries]))
+    return shapes._replace(attributes=attribute_table(features), crs=crs)
+
+
+def read_geoframe(frame: "geopandas.GeoDataFrame | geopandas.GeoSeries") -> Features:
+    """Its shapes are read as they are, which saves the way through WKB."""
+    features = features_of(frame.geometry.to_numpy())._replace(crs=frame.crs)
+    if frame.ndim == 1:
+        return features
+    fields = to_arrow(frame.loc[:, [str(dtype) != "geometry" for dtype in frame.dtypes]])
+    return features._replace(attributes=fields if fields.num_columns else None)
+
+
+def features_of_table(table: pa.Table, *, circles: bool = False) -> Features:
+    """The features of a table with a column of geometry, or else with the centres of circles.
+
+    `circles` says that a radius was given, which no column then need hold.
+    """
+    check_limits(zones=len(table))
+    if geometry := geometry_column(table.schema) or _find_geometry(table):
+        return gather(table.schema, table.to_batches(BATCH_ZONES), geometry)
+    if not len(table):
+        raise InputError("it has no rows")
+    circles = circles or "radius" in map(fold_name, table.column_names)
+    names = listing(table.column_names)
+    try:
+        layout = lay_out(table[:SAMPLE_ROWS], ReadOptions())
+    except InputError as error:
+        if circles and not isinstance(error, NoCoordinatesError):
+            raise InputError(error.parts[0]) from None  # The options that it names are for points.
+        wanted = "a pair such as lon and lat" if circles else "WKT or WKB"
+        raise InputError(f"it has no polygons: among {names}, no column holds {wanted}") from None
+    if not circles:
+        raise InputError(
+            f"it has points and no polygons, in the columns {names}. POINTS comes before ZONES. "
+            "For circles round these points, give ",
+            Option("radius"),
+        )
+    points = np.column_stack(layout.batch(table)[1:])
+    if np.isnan(points).any(axis=1).all():
+        raise InputError("no row has usable coordinates")
+    crs = layout.crs or (WGS84 if layout.lonlat else None)
+    return Features(no_outlines(len(table)), table, crs, points=points).noting(*layout.notes)
+
+
+def _find_geometry(table: pa.Table) -> GeometryColumn | None:
+    """The column of geometry, by its content. Polygons beat lines, and lines beat points."""
+    found = [
+        (name, max((_DIMENSIONS.get(kind, 2) for kind in types), default=2))
+        for name, column in zip(table.column_names, table.columns, strict=True)
+        if (types := geometry_types(column)) is not None
+    ]
+    most = max((dimension for _, dimension in found), default=0)
+    names = [name for name, dimension in found if dimension == most]
+    names = [name for name in names if name.lower() in _USUAL_NAMES] or names
+    if len(names) > 1 or (names and table.column_names.count(names[0]) > 1):
+        listed = listing(names)
+        raise InputError(f"several columns hold geometry ({listed}): call just one 'geometry'")
+    return GeometryColumn(names[0]) if names else None
+
+
+def gather(
+    schema: pa.Schema, batches: Iterable[pa.RecordBatch], geometry: GeometryColumn
+) -> Features:
+    """The features of all the batches. An SRID in the cells counts as a declared CRS."""
+    left_out = (geometry.name, geometry.covering)
+    kept = [at for at, name in enumerate(schema.names) if name not in left_out]
+    pieces, rows, crss = [], [], set[str]()
+    zones = vertices = 0
+    for batch in batches:
+        piece, named = column_features(batch[geometry.name], geometry.encoding, zones)
+        pieces.append(piece)
+        crss |= named
+        rows.append(batch.select(kept))
+        zones += len(batch)
+        vertices += len((piece.loops or piece.outlines).vertices)
+        check_limits(zones=zones, vertices=vertices)
+    fields = pa.Table.from_batches(rows, pa.schema([schema.field(at) for at in kept]))
+    return join_features(pieces)._replace(
+        attributes=table_of(fields.combine_chunks().columns, fields.column_names, zones),
+        crs=only_crs(crss) or geometry.crs,
+        edges=geometry.edges,
+        oriented=geometry.oriented,
+    )
+
+
+def concatenated(pieces: Sequence[Features]) -> Features:
+    """The features of several files, in order. A field that a file lacks is null in its rows."""
+    first, *others = pieces
+    if not others:
+        return first
+    for piece in others:
+        if not same_crs(piece.crs, first.crs) or epoch_of(piece.crs) != epoch_of(first.crs):
+            raise InputError("its files differ in their CRS: reproject them to one")
+        if (piece.edges, piece.oriented) != (first.edges, first.oriented):
+            raise InputError("its files declare different kinds of edge: read them apart")
+    tables = [piece.attributes or table_of([], [], piece.outlines.zone_count) for piece in pieces]
+    try:
+        fields = pa.concat_tables(tables, promote_options="permissive")
+    except pa.ArrowException as error:
+        raise InputError(f"its files' fields differ in type ({error})") from error
+    joined = join_features(pieces)
+    return first._replace(
+        outlines=joined.outlines,
+        loops=joined.loops,
+        points=joined.points,
+        attributes=fields if fields.num_columns else None,
+        notes=tuple(note for piece in pieces for note in piece.notes),
+    )
