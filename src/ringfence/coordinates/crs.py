@@ -115,7 +115,7 @@ class Reprojection:
 def same_crs(source: CrsLike | None, target: CrsLike | None) -> bool:
     if source is None or target is None:
         return source is target
-    if source is target or (is_wgs84_name(source) and is_wgs84_name(target)):
+    if str(source) == str(target) or (is_wgs84_name(source) and is_wgs84_name(target)):
         return True
     return parse_crs(source).equals(parse_crs(target), ignore_axis_order=True)
 

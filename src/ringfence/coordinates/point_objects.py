@@ -1,17 +1,18 @@
 """Points that are objects or dicts with an x and a y, such as sprites and JSON records."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from operator import attrgetter, itemgetter
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ringfence.core.arrays import as_array
+from ringfence.cells.geometry.geometries import is_shapely
+from ringfence.core.arrays import ObjectArray, as_array
 from ringfence.errors import InputError
 
 
-def is_rect(value: Any) -> bool:
+def is_rect(value: object) -> bool:
     """Whether this is pygame's `Rect` or `FRect`, or is made from one."""
     return hasattr(type(value), "topleft") and hasattr(type(value), "collidepoint")
 
@@ -27,10 +28,10 @@ def named_axes(point: Any) -> str:
     return "xy" if getattr(point, "z", None) is None else "xyz"
 
 
-def object_columns(points: list[Any] | tuple[Any, ...]) -> list[NDArray[Any]] | None:
+def object_columns(points: Sequence[Any]) -> list[NDArray[Any]] | None:
     """The components of a list of such points; None if the first is not one."""
-    if type(points[0]).__module__.startswith("shapely.geometry"):
-        return _shapely_columns(points)
+    if is_shapely(points[0]):
+        return _listed_points(points)
     if not (axes := named_axes(points[0])):
         return None
     getter = itemgetter if isinstance(points[0], Mapping) else attrgetter
@@ -41,22 +42,27 @@ def object_columns(points: list[Any] | tuple[Any, ...]) -> list[NDArray[Any]] | 
         raise InputError(f"point {at} has no {', '.join(axes)}, as the first has") from None
 
 
-def shapely_coordinates(shapes: Any) -> list[NDArray[Any]]:
-    """x and y of shapely's points. An empty or missing one is NaN."""
+def shapely_columns(shapes: ObjectArray) -> list[NDArray[Any]] | None:
+    """x and y of shapely's points, with NaN for an empty or missing one. None for other shapes."""
     import shapely
 
-    shapes = np.array(shapes)
-    for row in np.flatnonzero(shapely.get_type_id(shapes) > 0)[:1]:
-        raise InputError(f"expected points, but row {row} is a {shapes[row].geom_type}")
-    shapes[shapely.is_empty(shapes)] = None
+    if (shapely.get_type_id(shapes) > 0).any():
+        return None
+    shapes = np.where(shapely.is_empty(shapes), np.array(None), shapes)
     return [shapely.get_x(shapes), shapely.get_y(shapes)]
 
 
-def _shapely_columns(points: Any) -> list[NDArray[Any]]:
+def _listed_points(points: Sequence[Any]) -> list[NDArray[Any]]:
     try:
-        return shapely_coordinates(points)
+        columns = shapely_columns(np.fromiter(points, object, len(points)))
     except TypeError:
         raise InputError("shapely's points cannot be mixed with other forms") from None
+    if columns is None:
+        row = next(
+            at for at, shape in enumerate(points) if getattr(shape, "geom_type", "Point") != "Point"
+        )
+        raise InputError(f"expected points, but row {row} is a {points[row].geom_type}")
+    return columns
 
 
 def _is_like(point: Any, first: Any, axes: str) -> bool:

@@ -17,6 +17,7 @@ from ringfence.cells.geometry.features import CrsLike, Plane
 from ringfence.cells.names import listing
 from ringfence.coordinates.axis_names import axis_pairs
 from ringfence.coordinates.column_names import ColumnChoice, NoCoordinatesError, settled_by_names
+from ringfence.coordinates.point_objects import shapely_columns
 from ringfence.core.arrays import as_array
 from ringfence.errors import InputError, InputWarning, Note, Option, counted
 
@@ -40,8 +41,10 @@ def read_table(table: Any, plane: Plane) -> PointTable | None:
     """A data frame, a GeoSeries, a dict of columns, a record array or one row; else None."""
     if type(table) is np.ndarray and table.dtype.names is None:
         return None
-    if hasattr(type(table), "crs") and getattr(table, "ndim", 0) == 1:
-        table = table.to_frame("geometry")
+    if hasattr(type(table), "crs") and (shapes := getattr(table, "geometry", None)) is not None:
+        if (columns := shapely_columns(np.asarray(shapes))) is not None:
+            return PointTable(columns, crs=shapes.crs)
+        table = shapes.to_frame("geometry")
     labels, column = _named_parts(table)
     if labels is None:
         return None

@@ -8,13 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ringfence.cells.columns import Column, flat_cells, holds_bytes, holds_text
-from ringfence.cells.geometry.geojson import are_one_crs
 from ringfence.cells.geometry.geometry_column import column_points, geometry_types
 from ringfence.cells.names import find_column, listing
 from ringfence.cells.numbers import MARKS, to_degrees, to_floats
 from ringfence.coordinates.axis_names import name_words
 from ringfence.coordinates.column_names import ColumnChoice
-from ringfence.coordinates.crs import MAX_LONGITUDE
+from ringfence.coordinates.crs import MAX_LONGITUDE, CrsLike, same_crs
 from ringfence.core.arrays import BoolArray, FloatArray
 from ringfence.errors import InputError, Note, Option
 
@@ -37,10 +36,10 @@ _FEW_BAD_ROWS = 10  # So many rows may be bad, and say nothing against a guess.
 
 
 class GeometryCells(NamedTuple):
-    """A column of points as geometry. `crs` is what the SRIDs of its first rows name."""
+    """A column of points as geometry. `crs` is from its first rows' SRIDs, or else declared."""
 
     at: int
-    crs: str | None = None
+    crs: CrsLike | None = None
 
     @property
     def positions(self) -> list[int]:
@@ -48,10 +47,10 @@ class GeometryCells(NamedTuple):
 
     def read(self, table: pa.Table) -> tuple[FloatArray, FloatArray]:
         x, y, crss = column_points(table.column(self.at))
-        if crss and (self.crs is None or not are_one_crs(crss | {self.crs})):
+        if others := [crs for crs in crss if not same_crs(crs, self.crs)]:
             raise InputError(
-                f"its points are in several CRSs: {min(crss - {self.crs})[:60]} and "
-                f"{self.crs or 'none'}. Split the table by CRS"
+                f"its points are in several CRSs: {min(others)[:60]} and "
+                f"{str(self.crs or 'none')[:60]}. Split the table by CRS"
             )
         return x, y
 
@@ -108,7 +107,7 @@ class PairCells(NamedTuple):
         return "x, y" if self.order == "ab" else "x, y, z"
 
 
-def geometry_cells(sample: pa.Table, at: int) -> GeometryCells:
+def geometry_cells(sample: pa.Table, at: int, declared: CrsLike | None = None) -> GeometryCells:
     """A column that is known to be geometry. It is refused if its first rows hold no point."""
     x, _, crss = column_points(sample.column(at))
     if np.isnan(x).all() and (types := (geometry_types(sample.column(at)) or set()) - {"Point"}):
@@ -116,7 +115,7 @@ def geometry_cells(sample: pa.Table, at: int) -> GeometryCells:
             f"it holds {max(types)}s, not single points. For tag and count, POINTS comes before "
             "ZONES"
         )
-    return GeometryCells(at, min(crss, default=None))
+    return GeometryCells(at, min(crss) if crss else declared)
 
 
 def find_position(

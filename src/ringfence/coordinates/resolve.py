@@ -154,14 +154,12 @@ def lay_out(
     planar = isinstance(options.crs, str) and options.crs.lower() == PLANAR
     crs: CrsLike | None = None if planar or options.crs is None else parse_crs(options.crs)
     degrees = None if options.crs is None else in_degrees(crs)
-    declared = geometry if options.columns.x is None else None
-    if declared is None:
+    if geometry is None or options.columns.x is not None:
         position = find_position(sample, options.columns, degrees=degrees)
     else:
-        position = geometry_cells(sample, declared)
+        position = geometry_cells(sample, geometry, geometry_crs)
     if isinstance(position, GeometryCells):
-        if options.crs is None:
-            crs = position.crs or (None if declared is None else geometry_crs)
+        crs = position.crs if options.crs is None else crs
         lonlat = options.columns.lonlat
         return layout(position, crs, lonlat, None, position.at, crs)
     if position is not None:

@@ -18,7 +18,7 @@ from ringfence.cells.geometry.geometries import (
 )
 from ringfence.coordinates.point_objects import is_rect
 from ringfence.core.outlines import Outlines, check_limits, join_outlines
-from ringfence.errors import InputError, within
+from ringfence.errors import InputError
 from ringfence.shapes.ring_inputs import is_table, read_outlines, rings_at_once
 
 #: Many polygons: a sequence or dict of them, a FeatureCollection, or a data frame with geometry.
@@ -127,16 +127,19 @@ def _read_shapes(shapes: list[Any], plane: Plane, keys: Sequence[object] = ()) -
     if (outlines := _read_at_once(shapes, kinds)) is not None:
         return Features(outlines, plane=plane)
     own = tuple(kind for kind in kinds if hasattr(kind, "covers") and hasattr(kind, "outlines"))
-    plane = common_plane([shape for shape in shapes if isinstance(shape, own)], plane)
+    if own:
+        plane = common_plane([shape for shape in shapes if isinstance(shape, own)], plane)
     geometries, crss, damaged = decode(shapes)
 
     def read(at: int) -> Outlines:
         if isinstance(geometries[at], own):
             return getattr(geometries[at], "_zone_outlines", None) or geometries[at].outlines
-        with within(f"zone {keys[at] if keys else at!r}"):
+        try:
             if damaged and at == damaged[0]:
                 raise damaged_value(shapes[at])
             return read_outlines(geometries[at], plane)
+        except InputError as error:
+            raise error.at(f"zone {keys[at] if keys else at!r}") from None
 
     if all_shapely(geometries):
         outlines = outlines_from_shapely(geometries)

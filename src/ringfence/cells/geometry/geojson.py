@@ -224,19 +224,11 @@ def _crs_name(crs: Any) -> str:
     )
 
 
-def are_one_crs(names: set[str]) -> bool:
-    """Whether these names agree, as all of those for WGS 84 do."""
-    return len({_is_wgs84(name) or name for name in names}) <= 1
-
-
-def _is_wgs84(name: str) -> bool:
-    return name.upper().endswith((":4326", ":CRS84"))
-
-
 def only_crs(names: set[str]) -> str | None:
     """The CRS that all the features are in, if any is named."""
-    if not are_one_crs(names):
-        first, *_, last = sorted(names, key=lambda name: (_is_wgs84(name), name))
+    lonlat = {name for name in names if name.upper().endswith((":4326", ":CRS84"))}
+    if len(names - lonlat) + bool(lonlat) > 1:
+        first, *_, last = sorted(names, key=lambda name: (name in lonlat, name))
         raise InputError(f"it mixes the CRSs {first[:60]} and {last[:60]}: reproject it to one")
     return min(names, default=None)
 

@@ -89,6 +89,8 @@ def decode(
 ) -> Decoded:
     """Parse the values that are text or bytes. The others stay as they are."""
     geometries = np.fromiter(values, object, len(values))
+    if not any(issubclass(kind, (*_ENCODED, dict)) for kind in set(map(type, values))):
+        return Decoded(geometries, set(), [])
     encoded: dict[str, dict[int, Any]] = {"wkt": {}, "wkb": {}, "geojson": {}, "other": {}}
     srids = set[int]()
     for row, value in enumerate(values):
@@ -127,7 +129,7 @@ def _not_too_deep(cell: Any, too_deep: re.Pattern[Any]) -> Any:
 
 
 def _parse(form: str, cells: list[Any], on_invalid: Any) -> tuple[ObjectArray, set[int]]:
-    """WKT or WKB as shapely's geometries, and the SRIDs in it."""
+    """WKT or WKB as shapely's geometries, and the SRIDs in extended WKB."""
     import shapely
 
     read = shapely.from_wkt if form == "wkt" else shapely.from_wkb
@@ -136,7 +138,7 @@ def _parse(form: str, cells: list[Any], on_invalid: Any) -> tuple[ObjectArray, s
             parsed = read(np.array(cells, object), on_invalid=on_invalid)
     except NotImplementedError as error:
         raise CurveError("its geometry has curved edges") from error
-    return parsed, set(shapely.get_srid(parsed).tolist())
+    return parsed, set(shapely.get_srid(parsed).tolist() if form == "wkb" else ())
 
 
 def damaged_value(value: str | bytes) -> InputError:

@@ -1,0 +1,147 @@
+"""A table means the same to a job, a query and a hull, and its rows must agree with each other."""
+
+import json
+import pickle
+import subprocess
+import sys
+import tracemalloc
+import warnings
+
+import geopandas
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pyproj
+import pytest
+import shapely
+
+import ringfence as rf
+
+pytestmark = pytest.mark.filterwarnings("ignore::ringfence.Note")
+
+POINT = shapely.Point(-9.5, -45.25)
+ZONES = rf.Zones([shapely.box(0, 0, 50, 50), POINT.buffer(1e-4)], crs=4326)
+X, Y = pyproj.Transformer.from_crs(4326, 3857, always_xy=True).transform(POINT.x, POINT.y)
+ROWS = [
+    {"Latitude (S)": 45.25, "Longitude (W)": 9.5},
+    {"Latitude": -45.25, "Longitude (W)": -9.5},
+    {"lon": 9.5, "lon_hem": "W", "lat": 45.25, "lat_hem": "S"},
+    {"lat": 45.25, "a": "S", "lon": 9.5, "b": "W"},
+    {"lat_deg": -45, "lat_min": 15, "lon_deg": -9, "lon_min": 30},
+    {"lat": "45°15'S", "lon": "9°30'W"},
+    {"type": "stop", "lat": "-45,25", "lon": "-9,5"},
+    {"n": 1, "geometry": POINT.wkt},
+    {"n": 1, "geometry": POINT.wkb},
+    {"n": 1, "geometry": "0x" + POINT.wkb_hex},
+    {"n": 1, "geometry": shapely.to_geojson(POINT)},
+    {"n": 1, "geometry": f"SRID=3857;POINT({X} {Y})"},
+    {"n": 1, "geometry": "(-45.25, -9.5)"},
+]
+
+
+def records(columns):
+    return pd.DataFrame(columns).to_records(index=False)
+
+
+def answer(call):
+    with warnings.catch_warnings(record=True, action="always") as said:
+        return call(), {str(each.message) for each in said if "was read" in str(each.message)}
+
+
+@pytest.mark.parametrize("row", ROWS)
+@pytest.mark.parametrize("kind", [dict, pd.DataFrame, pl.DataFrame, pa.table, records])
+def test_a_query_reads_a_table_as_a_job_does(kind, row):
+    columns = {name: [value] * 2 for name, value in row.items()}
+    expected = answer(lambda: rf.tag(columns, ZONES)["zone_index"].to_pylist())
+    assert expected[0] == [1, 1]
+    assert answer(lambda: ZONES.lookup(kind(columns)).tolist()) == expected
+
+
+@pytest.mark.parametrize("row", ROWS)
+def test_one_row_gives_one_answer(row):
+    assert ZONES.lookup(row) == 1
+
+
+@pytest.mark.parametrize("row", ROWS[:7])
+def test_hulls_polygons_and_circles_read_it_so_too(row):
+    frame = pd.DataFrame([row])
+    assert rf.convex_hull(frame).corners.tolist() == [[POINT.x, POINT.y]]
+    assert ZONES[1].covers(frame).tolist() == [True]
+    assert rf.read_zones(frame, radius="1m").lookup(POINT.x, POINT.y) == 0
+
+
+def test_columns_of_any_shape_keep_it():
+    grid = {"Longitude (W)": np.full((2, 3), 9.5), "Latitude": np.full((2, 3), -45.25)}
+    assert ZONES.lookup(grid).tolist() == [[1] * 3] * 2
+
+
+def test_a_cell_that_is_no_point_is_told_of_and_a_null_is_not():
+    shapes = geopandas.GeoSeries([shapely.MultiPoint([POINT]), None, POINT.buffer(1)], crs=4326)
+    with pytest.warns(rf.Note, match="No usable coordinates in 1 row"):
+        assert ZONES.lookup(shapes).tolist() == [1, -1, -1]
+
+
+def test_two_float_columns_are_not_copied():
+    frame = pd.DataFrame(np.ones((2_000_000, 3)), columns=["lat", "lon", "speed"])
+    ZONES[0].contains(frame)
+    tracemalloc.start()
+    ZONES[0].contains(frame, threads=1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < len(frame) + 4e6
+
+
+def test_a_game_does_not_load_arrow():
+    code = """import sys, ringfence as rf
+room = rf.Polygon.from_geometry("POLYGON ((0 0, 4 0, 0 4, 0 0))")
+assert room.covers({"x": 1, "y": 1, "name": "a"}) and room.covers({"x": [1], "y": [1]})[0]
+assert rf.Zones([room, [(0, 0), (9, 0), (0, 9)]]).lookup(5, 1) == 1
+assert "pyarrow" not in sys.modules"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(
+    ("names", "first", "later", "message"),
+    [
+        (["p"], ["(10.5, 20.5)"], ["(151.2, -33.9)"], "other way round.*'lon_lat'"),
+        (["p"], ["[10.5, 20.5]"], ["[-33.9, 151.2]"], "other way round"),
+        (["Longitude (W)", "lat"], [-9.5, 1], [9.5, 1], "west could be either sign"),
+        (["lat", "lat_min", "lon", "lon_min"], [1, 1, 2, 2], [1.5, 1, 2, 2], "fractions later"),
+        (
+            ["lat", "ns", "lon", "ew"],
+            ["45.5", "N", "9.5", "E"],
+            ["4530.0", "N", "0930.0", "E"],
+            "DDMM",
+        ),
+        (["p"], ["POINT (1 2)"], ["SRID=3857;POINT (1 2)"], "several CRSs"),
+    ],
+)
+def test_later_rows_that_contradict_the_first_are_refused(names, first, later, message):
+    frame = pd.DataFrame([first] * 2000 + [later] * 3000, columns=names)
+    for call in (lambda: rf.count(frame, ZONES), lambda: ZONES.lookup(frame)):
+        with pytest.raises(rf.InputError, match=message):
+            call()
+
+
+def test_pairs_that_stop_being_degrees_are_refused_but_markers_are_not():
+    first = ["(10.5, 20.5)"] * 1000
+    with pytest.raises(rf.InputError, match=r"later ones do not.*points_crs"):
+        rf.count({"p": first + [f"({700 + at}, 800)" for at in range(2000)]}, ZONES)
+    counts = rf.count({"p": first + ["(-999, -999)"] * 2000}, ZONES)
+    assert counts["count"].to_pylist() == [1000, 0]
+
+
+def test_the_epoch_of_a_dynamic_crs_is_given_to_proj(tmp_path):
+    to_gda2020 = pyproj.Transformer.from_crs(9000, 7844, always_xy=True)
+    place = shapely.Point(to_gda2020.transform(151.2, -33.8, 0, 2005.0)[:2])
+    zones = rf.Zones([place.buffer(3e-6)], crs=7844)
+    column = {"encoding": "WKB", "crs": pyproj.CRS(9000).to_json_dict(), "epoch": 2005.0}
+    geo = json.dumps({"primary_column": "geometry", "columns": {"geometry": column}})
+    table = pa.table({"geometry": [shapely.Point(151.2, -33.8).wkb]}, metadata={"geo": geo})
+    pq.write_table(table, tmp_path / "p.parquet")
+    assert rf.tag(tmp_path / "p.parquet", zones)["zone_index"].to_pylist() == [0]
+    assert zones.lookup(table).tolist() == [0]
+    circle = pickle.loads(pickle.dumps(rf.read_zones(table, radius="0.3m")))
+    assert circle.lookup(place, crs=7844) == 0
