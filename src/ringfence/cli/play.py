@@ -16,9 +16,8 @@ from ringfence.core.arrays import FloatArray
 from ringfence.core.ragged import Rings
 from ringfence.errors import InputError, counted
 from ringfence.formats.atomic import check_output, staged
-from ringfence.formats.dataset import display_name, find_files, is_parquet, is_table, open_points
-from ringfence.formats.map_layers import read_layer
-from ringfence.formats.zone_tables import is_table_of_zones, read_table_file
+from ringfence.formats.dataset import open_points, read_file
+from ringfence.formats.paths import STDIN, display_name, find_files, is_table
 from ringfence.jobs.options import PlaneOptions
 from ringfence.jobs.run_stats import RunStats
 from ringfence.jobs.stream import Run
@@ -38,11 +37,10 @@ def play(options: Namespace) -> None:
         if screenshot:
             check_output(screenshot, input_files([file] if file else []))
             screenshot = stack.enter_context(staged(screenshot))
-        ring = _largest_ring(file, options) if file else None
-        points = _points(file, options) if file and ring is None else ring
+        points, is_ring = _read(file, options) if file else (None, True)
         if points is not None and options.plane == "xz":
             points = np.insert(points, 1, 0, axis=1)
-        scattered = options.depth is not None or (file and ring is None)
+        scattered = options.depth is not None or not is_ring
         app.play(
             scene or ("concave" if options.ratio is not None else "hull" if scattered else "ray"),
             points=points,
@@ -54,37 +52,28 @@ def play(options: Namespace) -> None:
         )
 
 
-def _largest_ring(file: str, options: Namespace) -> FloatArray | None:
-    """The outer ring of greatest area, without its closing point, or None for a file of points."""
-    is_plain = is_table(file) and not is_parquet(file) and not file.lower().endswith("json.gz")
-    if is_plain and (not is_table_of_zones(file) or _holds_points(file, options)):
-        return None
-    layer, encoding = options.points_layer, options.encoding
+def _read(file: str, options: Namespace) -> tuple[FloatArray, bool]:
+    """The file's points or largest ring, and whether it is a ring. A table is tried for points
+    first, and a map for polygons."""
+    first, second = (_points, _largest_ring) if is_table(file) else (_largest_ring, _points)
     try:
-        if is_table_of_zones(file):
-            features = read_table_file(file, layer, encoding=encoding, circles=False)
-        else:
-            features = read_layer(file, layer, crs=None, encoding=encoding, circles=False)[0]
+        return first(file, options), first is _largest_ring
     except InputError:
-        if is_table(file) or _holds_points(file, options):
-            return None
+        if file != STDIN and not Path(file).is_fifo():  # A pipe can be read only once.
+            with contextlib.suppress(InputError):
+                return second(file, options), second is _largest_ring
         raise
-    if not features.has_polygons and _holds_points(file, options):
-        return None
+
+
+def _largest_ring(file: str, options: Namespace) -> FloatArray:
+    """The outer ring of greatest area, without its closing point."""
+    features, _ = read_file(file, layer=options.points_layer, encoding=options.encoding)
     vertices, starts, parts, _ = with_closed_lines(features).outlines
     if not len(vertices):
-        raise InputError(f"{file} has no points or polygons")
+        raise InputError(f"{file} has no usable points or polygons")
     shells = Rings(vertices, starts).take(parts[:-1])
     largest = planar_areas(shells.as_zones()).ranks.argmax()
     return shells.take(np.array([largest])).vertices[:-1]
-
-
-def _holds_points(file: str, options: Namespace) -> bool:
-    try:
-        with open_points([file], job_options(PlaneOptions, options).reading(), root=file):
-            return True
-    except InputError:
-        return False
 
 
 def _points(pattern: str, options: Namespace) -> FloatArray:

@@ -1,7 +1,6 @@
 """Output that appears whole or not at all: it is written beside its place, then renamed."""
 
 import contextlib
-import glob
 import os
 import re
 import shutil
@@ -14,11 +13,10 @@ from pathlib import Path
 from typing import IO
 
 from ringfence.errors import InputError, Option, reason_of
+from ringfence.formats import paths
+from ringfence.formats.registry import SHAPEFILE
 
 _PART = re.compile(r"part-\d{5,}\.[a-z.]+")
-# The files that go with a Shapefile, and the indexes and notes that GIS programs add to one.
-_SIDECARS = {".shx", ".dbf", ".prj", ".cpg", ".qpj", ".qix", ".sbn", ".sbx", ".fbn", ".fbx"}
-_SIDECARS |= {".ain", ".aih", ".ixs", ".mxs", ".shp.xml"}
 
 _unfinished: set[Path] = set()
 _lock = threading.Lock()
@@ -76,11 +74,8 @@ def part_name(number: int, suffix: str) -> str:
 
 
 def sidecars(path: Path) -> list[Path]:
-    """The files that are, or would be taken for, parts of a Shapefile at this path."""
-    if not _is_shapefile(path):
-        return []
-    found = path.parent.glob(f"{glob.escape(path.stem)}.*")
-    return sorted(file for file in found if file.name[len(path.stem) :].lower() in _SIDECARS)
+    """Of the formats that are written, only a Shapefile is several files."""
+    return paths.sidecars(path) if _is_shapefile(path) else []
 
 
 def renames(draft: Path, target: Path) -> list[tuple[Path, Path]]:
@@ -126,7 +121,7 @@ def check_output(path: Path, inputs: Sequence[Path], *, parts: bool = False) -> 
 
 
 def _is_shapefile(path: Path) -> bool:
-    return path.suffix.lower() == ".shp" and not path.is_dir()
+    return path.suffix.lower() in SHAPEFILE.suffixes and not path.is_dir()
 
 
 def _check_sidecars(path: Path, inputs: Sequence[Path]) -> None:

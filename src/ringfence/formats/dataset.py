@@ -1,64 +1,93 @@
-"""Opening points: a file of any supported kind, standard input, or a folder or glob of files.
+"""The one way in to a file, for points and for zones.
 
-Every path is opened as a local file. None is handed to a library that could take it for a URL.
+A file is unpacked (`unpack`), identified (`registry`) and split into layers, of which one is chosen
+(`layers`). That layer gives its rows in batches, or its features whole.
 """
 
 import contextlib
-import glob
-import io
 import itertools
-import re
-import stat
-import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import pyarrow as pa
 
+from ringfence.cells.geometry.features import Features
+from ringfence.coordinates.crs import CrsLike
 from ringfence.coordinates.resolve import Batch, PointSchema, ReadOptions
+from ringfence.core.outlines import check_limits
 from ringfence.errors import InputError, InputWarning, naming
-from ringfence.formats.by_content import PARQUET_SUFFIXES, Content, open_content, open_map
-from ringfence.formats.folders import folder_keys, refuse_logged_tables
-from ringfence.formats.gdal.datasets import MAP_SUFFIXES
+from ringfence.formats.encodings import codec_named
+from ringfence.formats.input_file import InputFile
+from ringfence.formats.layers import FieldPicker, Kind, Layer, choose_layer, zone_kinds
+from ringfence.formats.paths import (
+    STDIN,  # noqa: F401
+    display_name,
+    find_files,
+    folder_keys,
+    is_parquet,  # noqa: F401
+    is_table,
+)
+from ringfence.formats.registry import load
 from ringfence.formats.source import LazyBatch, Source
-from ringfence.formats.unpack import holds_tables
-
-STDIN = "-"
-
-_OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
-_TEXT = [kind + packing for kind in (".csv", ".tsv") for packing in ("", ".gz", ".zst", ".bz2")]
-_IN_FOLDERS = (*PARQUET_SUFFIXES, ".arrow", ".feather", *_TEXT)
+from ringfence.formats.table_layer import TableLayer
+from ringfence.formats.unpack import open_files
+from ringfence.shapes.zone_tables import concatenated
 
 
-def find_files(pattern: str) -> list[str]:
-    """The files that a path, folder or glob stands for, with `part2` before `part10`."""
-    path = Path(pattern)
-    if pattern == STDIN or (path.exists() and not (path.is_dir() and path.suffix != ".gdb")):
-        return [pattern]
-    if path.is_dir():
-        tables = (file for file in path.rglob("*") if file.name.lower().endswith(_IN_FOLDERS))
-        # Spark and others keep their bookkeeping under names that start with . or _
-        found = [f for f in tables if not any(p[0] in "._" for p in f.relative_to(path).parts)]
-        missing = "the folder holds no Parquet, Arrow or CSV files"
-    else:
-        found = [Path(name) for name in glob.glob(pattern, recursive=True)]  # noqa: PTH207
-        missing = "only local files are read: download it first" if "://" in pattern else ""
-    if files := sorted((str(file) for file in found if file.is_file()), key=_natural_order):
-        refuse_logged_tables(filter(is_parquet, files))
-        return files
-    raise InputError(f"{pattern}: {missing or 'no such file'}")
+@contextlib.contextmanager
+def open_dataset(
+    source: str,
+    kinds: Sequence[Kind],
+    *,
+    layer: str | None = None,
+    encoding: str | None = None,
+    whole_map: bool = False,
+) -> Iterator[Layer]:
+    """The layer of that name, or else the one that holds the first of `kinds` that any does.
+
+    `source` is one of `find_files`. With `whole_map`, layers that only sort one map are joined.
+    """
+    label = display_name(source)
+    with contextlib.ExitStack() as stack:
+        with blaming(source):
+            files = open_files(source, encoding and codec_named(encoding), stack)
+            if len(files) > 1 and is_table(files[0].name):  # Only the chosen table is unzipped.
+                tables = [TableLayer(file, file.name) for file in files]
+                files, layer = [choose_layer(label, tables, layer, kinds).file], None
+            layers = [each for file in files for each in _layers_of(file)]
+            chosen = choose_layer(label, layers, layer, kinds, whole_map=whole_map)
+        yield chosen
 
 
-def is_parquet(file: str) -> bool:
-    return file.lower().endswith(PARQUET_SUFFIXES)
+def read_file(
+    pattern: str,
+    *,
+    layer: str | None = None,
+    encoding: str | None = None,
+    crs: CrsLike | None = None,
+    circles: bool = False,
+    pick: FieldPicker | None = None,
+) -> tuple[Features, bool]:
+    """The features of a path, folder or glob, and whether their format's default CRS is WGS 84.
 
-
-def is_table(file: str) -> bool:
-    """Whether the file is a plain table, which GDAL has no part in reading."""
-    suffix = Path(file).suffix.lower()
-    return suffix not in MAP_SUFFIXES or (suffix == ".zip" and holds_tables(Path(file)))
+    `circles` asks for points. The other options are those of `Layer.features`.
+    """
+    parts: list[Features] = []
+    zones = vertices = 0
+    for file in find_files(pattern, prefer_maps=True):
+        kinds = zone_kinds(circles)
+        with open_dataset(file, kinds, layer=layer, encoding=encoding, whole_map=True) as chosen:
+            with blaming(chosen.file.label):
+                part = chosen.features(crs=crs, circles=circles, pick=pick)
+                part = part if crs is None else part._replace(crs=crs)
+                zones += part.outlines.zone_count
+                vertices += len(part.outlines.vertices)
+                check_limits(zones=zones, vertices=vertices)
+            is_wgs84 = chosen.is_wgs84_by_default
+        parts.append(_with_folder_keys(part, file, pattern))
+    with blaming(pattern):
+        return concatenated(parts), is_wgs84
 
 
 @contextlib.contextmanager
@@ -95,17 +124,35 @@ def blaming(file: str) -> Iterator[None]:
             raise InputError(f"Arrow could not process it ({str(error).strip()})") from error
 
 
-def display_name(file: str) -> str:
-    return "standard input" if file == STDIN else file
+def _layers_of(file: InputFile) -> Sequence[Layer]:
+    with naming(file.label):
+        if file.format.layers is None:
+            return [TableLayer(file, file.name)]
+        layers: Sequence[Layer] = load(file.format.layers)(file)
+        return layers
+
+
+def _with_folder_keys(features: Features, file: str, root: str) -> Features:
+    if (table := features.attributes) is None:
+        return features
+    keys = folder_keys(file, root, table.column_names)
+    return features._replace(attributes=_with_keys(table, keys))
+
+
+def _with_keys(table: pa.Table, keys: dict[str, str | None]) -> pa.Table:
+    for key, value in keys.items():
+        table = table.append_column(key, pa.repeat(pa.scalar(value, pa.string()), len(table)))
+    return table
 
 
 @contextlib.contextmanager
 def _open_part(
     file: str, options: ReadOptions, root: str, like: PointSchema | None
 ) -> Iterator[Source]:
-    with contextlib.ExitStack() as stack:
-        with blaming(file):
-            source = _open(file, options, stack)
+    with open_dataset(file, ["point"], layer=options.layer, encoding=options.encoding) as layer:
+        label = layer.file.label
+        with blaming(label):
+            source = layer.rows(options)
             keys = folder_keys(file, root, source.layout.schema.names)
             schema = source.layout.schema
             for key in keys:
@@ -115,37 +162,17 @@ def _open_part(
                 _check_alike(layout, like)
 
         def load(read: Callable[[], Batch]) -> Batch:
-            with blaming(file):
+            with blaming(label):
                 table, x, y = read()
-                for key, value in keys.items():
-                    table = table.append_column(
-                        key, pa.repeat(pa.scalar(value, pa.string()), len(table))
-                    )
+                table = _with_keys(table, keys)
                 return Batch(table if like is None else _conformed(table, like.schema), x, y)
 
         def pieces(rows: int, keep: Sequence[str] | None) -> Iterator[LazyBatch]:
-            with blaming(file):
+            with blaming(label):
                 for piece in source.pieces(rows, keep):
                     yield piece._replace(load=partial(load, piece.load), file=display_name(file))
 
         yield Source(like or layout, pieces, _Notes([source.notes, layout.notes]), source.rows)
-
-
-def _open(file: str, options: ReadOptions, stack: contextlib.ExitStack) -> Source:
-    if file.lower().endswith(_OTHER_SPREADSHEETS):
-        raise InputError("this kind of spreadsheet is not read. Save it as .xlsx or CSV")
-    if not is_table(file):
-        return open_map(Path(file), options, stack)
-    if file == STDIN:
-        if sys.stdin is None or sys.stdin.closed:
-            raise InputError("it is closed. Pipe a table in, or name a file")
-        assert isinstance(sys.stdin.buffer, io.BufferedReader)
-        return open_content(Content(sys.stdin.buffer, ""), options, stack)
-    path = Path(file)
-    content, status = Content(stack.enter_context(path.open("rb")), file), path.stat()
-    if stat.S_ISREG(status.st_mode):
-        content = content._replace(path=path, size=status.st_size)
-    return open_content(content, options, stack)
 
 
 class _Notes:
@@ -185,7 +212,3 @@ def _conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:
             )
         table = table.set_column(at, field, same)
     return table
-
-
-def _natural_order(name: str) -> list[str | int]:
-    return [int(part) if at % 2 else part for at, part in enumerate(re.split(r"([0-9]+)", name))]

@@ -1,28 +1,19 @@
 """A stream's bytes as text."""
 
 import codecs
-import re
 from typing import IO
 
 import numpy as np
 import pyarrow as pa
 
 from ringfence.errors import InputError, InputWarning, Option
-from ringfence.formats.gdal.encodings import code_page
+from ringfence.formats.encodings import choose_encoding, codec_named, marked_encoding
 
 SAMPLE_BYTES = 2**18
 
 _JUDGED_BYTES = 2**16
+_CONTEXT_BYTES = 2**10
 _LONGEST_LINE = 2**16
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-}
-_BEYOND_ASCII = re.compile(rb"[\x80-\xff]")
-_WORD = re.compile(r"[A-Za-z]{0,20}[^\x00-\x7f][^\x00-\x40]{0,20}")
 
 
 class Text:
@@ -33,11 +24,7 @@ class Text:
         self._offset = 0
         self.notes: list[InputWarning] = []
         data = stream.read(SAMPLE_BYTES)
-        encoding = encoding or next(
-            (e for mark, e in _MARKS.items() if data.startswith(mark)), None
-        )
-        self._use(encoding or "ascii")
-        self._is_known = encoding is not None
+        self._use(marked_encoding(data) or (encoding and codec_named(encoding)))
         self.sample = self._decode(data).removeprefix("\ufeff")
 
     def read(self, size: int) -> str | None:
@@ -69,26 +56,19 @@ class Text:
             return False
         return True
 
-    def _use(self, encoding: str) -> None:
-        try:
-            "".encode(encoding)  # Codecs such as zlib, which make no text, fail here too.
-            self._decoder = codecs.getincrementaldecoder(encoding)()
-        except LookupError:
-            raise InputError(Option("encoding", encoding), " is not an encoding's name") from None
-        self._encoding, self._is_known = encoding, True
+    def _use(self, encoding: str | None) -> None:
+        self._encoding, self._is_known = encoding or "ascii", encoding is not None
+        self._decoder = codecs.getincrementaldecoder(self._encoding)()
 
     def _decode(self, data: bytes) -> str:
-        if self._is_known or data.isascii():
-            return self._strictly(data)
-        more = self._stream.read(_JUDGED_BYTES)  # So that there is enough to judge by.
-        self._use(_detect(data + more, is_all=len(more) < _JUDGED_BYTES))
-        text = self._strictly(data + more)
-        if self._encoding != "utf-8" and (word := _WORD.search(text)):
-            guess = f"The text is not UTF-8. It was read as {self._encoding}, as in {word[0]!r}. "
-            self.notes.append(
-                InputWarning(guess, "If that is wrong, give ", Option("encoding"), ".")
-            )
-        return text
+        if not (self._is_known or data.isascii()):
+            data += self._stream.read(_JUDGED_BYTES)
+            first = int((np.frombuffer(data, np.uint8) > 127).argmax())
+            judged = data[max(first - _CONTEXT_BYTES, 0) : first + _JUDGED_BYTES]
+            encoding, notes = choose_encoding(lambda: [judged])
+            self._use(encoding)
+            self.notes += notes
+        return self._strictly(data)
 
     def _strictly(self, data: bytes) -> str:
         self._offset += len(data)
@@ -107,13 +87,3 @@ class Text:
             raise InputError(
                 f"not {self._encoding} text ({error}). Check ", Option("encoding")
             ) from error
-
-
-def _detect(data: bytes, *, is_all: bool) -> str:
-    from chardetng_py.detector import EncodingDetector
-
-    stop = next(_BEYOND_ASCII.finditer(data)).start() + _JUDGED_BYTES
-    detector = EncodingDetector()
-    detector.feed(data[:stop], last=is_all and stop >= len(data))
-    name = detector.guess(tld=None, allow_utf8=True)
-    return code_page(name.encode()) or name  # In Python, Shift_JIS is only a part of cp932.

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePath
 
@@ -13,6 +13,7 @@ from ringfence.formats.registry import GEODATABASE, Format, identify
 
 MAX_SCRATCH_BYTES = 16 * 2**30
 
+HEAD_BYTES = 2**16  # GDAL identifies a file by its first kilobytes.
 _COPY_BYTES = 2**22
 
 
@@ -27,7 +28,8 @@ class InputFile:
     encoding: str | None = None  # As the user named it.
     path: Path | None = None  # A file on disk that holds just these bytes, if there is one.
     progress: Callable[[], float | None] = lambda: None  # The share that has been unpacked.
-    notes: tuple[InputWarning, ...] = ()
+    packed_size: Callable[[], int] | None = None  # How many bytes it has been unpacked from.
+    notes: list[InputWarning] = field(default_factory=list)  # What decoding it had to guess.
 
     @cached_property
     def stream(self) -> io.BufferedReader:
@@ -35,9 +37,9 @@ class InputFile:
 
     @cached_property
     def format(self) -> Format:
-        if self.path and self.path.is_dir():
+        if self.path and self.path.is_dir():  # No other folder is taken for a file.
             return GEODATABASE
-        if not (head := self.stream.peek()):
+        if not (head := read_head(self.path) if self.path else self.stream.peek()):
             raise InputError("the file is empty")
         return identify(self.name, head)
 
@@ -57,11 +59,20 @@ class InputFile:
                 while copy.write(self.stream.read(_COPY_BYTES)):
                     check_scratch_size(copy.tell())
             self.path = path
+            self.stream = self.stack.enter_context(path.open("rb"))
         return self.path
+
+    def note(self, notes: list[InputWarning]) -> None:
+        self.notes += [note.about(self.label) for note in notes]
 
     def scratch(self) -> Path:
         """A new, empty folder, which lasts as long as the reading."""
         return self.stack.enter_context(scratch_folder())
+
+
+def read_head(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(HEAD_BYTES)
 
 
 def check_scratch_size(size: int) -> None:

@@ -2,19 +2,22 @@
 
 import contextlib
 import os
-from typing import Any
+from typing import Literal
 
-from ringfence.cells.geometry.feature_tables import to_arrow
 from ringfence.cells.geometry.features import Features
 from ringfence.coordinates.crs import CrsLike
 from ringfence.errors import InputError, InputWarning, Note, Option, counted, naming, warn_all
-from ringfence.formats.gdal.layers import FieldPicker
-from ringfence.formats.map_layers import read_layer
-from ringfence.formats.zone_tables import features_of_table, is_table_of_zones, read_table_file
+from ringfence.formats.dataset import read_file
+from ringfence.formats.layers import FieldPicker
+from ringfence.formats.paths import display_name
 from ringfence.globe.antimeridian.unwrap import Way
 from ringfence.globe.draw_features import draw_features
-from ringfence.shapes.zone_inputs import PolygonsLike, is_table, read_features
-from ringfence.shapes.zones import Geographic, Zones, as_zones
+from ringfence.shapes.zone_inputs import PolygonsLike, read_features
+from ringfence.shapes.zone_map import ZoneMap, zone_map
+from ringfence.shapes.zones import Zones
+
+Geographic = bool | Literal["declared"] | None
+ZonesSource = str | os.PathLike[str] | PolygonsLike
 
 # What the readers, which points share, call their options, and what `read_zones` calls them.
 _AS_IN_JOBS = {"encoding": "zones_encoding", "points_layer": "layer"}
@@ -22,7 +25,7 @@ _KEYWORDS = {"zones_crs": "crs", "zones_encoding": "encoding"}
 
 
 def read_zones(
-    path: str | os.PathLike[str] | PolygonsLike,
+    path: ZonesSource,
     *,
     layer: str | None = None,
     crs: CrsLike | None = None,
@@ -36,8 +39,9 @@ def read_zones(
     Parameters
     ----------
     path
-        GeoJSON, TopoJSON, Shapefile, GeoPackage, KML, GeoParquet, a Tiled map and others, or a zip
-        of one. Or a table with a column of WKT or WKB: CSV, Excel, Parquet, or any data frame.
+        GeoJSON, TopoJSON, Shapefile, GeoPackage, KML, GeoParquet, a Tiled map and others. Or a
+        table with a column of WKT or WKB: CSV, Excel, Parquet, or any data frame. A file may be
+        compressed or zipped, and a glob gives the zones of all its files.
     layer
         Which layer, where several have polygons. Or a KML folder, or a workbook's sheet.
     crs
@@ -68,7 +72,7 @@ def read_zones(
     (0, ['name'])
     """
     try:
-        zones, notes = read_map(
+        zones, notes = read_zone_map(
             path,
             layer=layer,
             crs=crs,
@@ -81,74 +85,70 @@ def read_zones(
         error.rename(**_KEYWORDS)
         raise
     warn_all([note.rename(**_KEYWORDS) for note in notes], stacklevel=2)
-    return zones
+    return Zones(zones)
 
 
-def read_map(
-    source: Any,
+def read_zone_map(
+    source: ZonesSource,
     *,
     layer: str | None,
-    crs: Any,
+    crs: CrsLike | None,
     encoding: str | None,
     radius: float | str | None,
     geographic: Geographic,
     antimeridian: Way,
     planar_points: bool = False,
     pick: FieldPicker | None = None,
-) -> tuple[Zones, list[InputWarning]]:
+) -> tuple[ZoneMap, list[InputWarning]]:
     """Zones from a path or an object, and what to tell the user, in the options of the jobs.
 
     `planar_points` says that the points have no CRS, and so neither do circles that declare none.
     The zones may lack the fields that `pick` leaves out.
     """
-    path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
-    features, is_json = _read(source, path, layer, crs, encoding, radius is not None, pick)
-    if features is None:
-        if radius is not None:
+    circles, stated = radius is not None, None if geographic == "declared" else geographic
+    if (zones := zone_map(source)) is not None:
+        if circles:
             raise InputError(Option("radius"), " needs points, in a file or a data frame")
-        return as_zones(source, crs=crs, geographic=geographic, antimeridian=antimeridian), []
+        zones = zones.with_options(crs=crs, geographic=stated, antimeridian=antimeridian)
+        return zones.as_declared() if geographic == "declared" else zones.assuming_degrees(), []
+    try:
+        if isinstance(source, str | os.PathLike):
+            name = display_name(path := os.fspath(source))
+            features, is_wgs84 = read_file(
+                path, layer=layer, crs=crs, encoding=encoding, circles=circles, pick=pick
+            )
+        else:
+            name, features, is_wgs84 = None, read_features(source, crs=crs, circles=circles), True
+    except InputError as error:
+        error.rename(**_AS_IN_JOBS)
+        raise
     if features.is_planar and crs is None and geographic is not True:
-        geographic = False
-    with naming(path) if path else contextlib.nullcontext():
+        geographic = stated = False
+    with naming(name) if name else contextlib.nullcontext():
         on_globe = False if planar_points and crs is None and features.crs is None else geographic
         features, antimeridian = draw_features(
             features, crs=crs, radius=radius, geographic=on_globe, antimeridian=antimeridian
         )
-        if not features.has_polygons and (path or features.outlines.zone_count):
+        if not features.has_polygons and (name or features.outlines.zone_count):
             raise _no_polygons(features)
-        zones = Zones.from_outlines(
+        zones = ZoneMap.of(
             features.outlines,
-            attributes=features.attributes,
+            features.attributes,
+            features.plane,
             crs=features.crs,
-            geographic=geographic,
+            geographic=stated,
             antimeridian=antimeridian,
         )
-    guessed = path is not None and zones.geographic and features.crs is None and not is_json
-    notes = _notes(zones, path or "The map", guessed_crs=guessed)
+        if geographic != "declared":
+            zones = zones.assuming_degrees()
+    guessed = zones.geographic and features.crs is None and not is_wgs84
+    notes = _notes(zones, name or "The map", guessed_crs=guessed)
     return zones, [*(note.rename(**_AS_IN_JOBS) for note in features.notes), *notes]
 
 
-def _read(
-    source: Any,
-    path: str | None,
-    layer: str | None,
-    crs: Any,
-    encoding: str | None,
-    circles: bool,
-    pick: FieldPicker | None,
-) -> tuple[Features | None, bool]:
-    """The features, if the source has any, and whether they are from a JSON file."""
-    try:
-        if path is None and is_table(source):
-            return features_of_table(to_arrow(source), circles=circles), False
-        if path is None:
-            return read_features(source, crs), False
-        if is_table_of_zones(path):
-            return read_table_file(path, layer, encoding=encoding, circles=circles), False
-        return read_layer(path, layer, crs=crs, encoding=encoding, circles=circles, pick=pick)
-    except InputError as error:
-        error.rename(**_AS_IN_JOBS)
-        raise
+def read_map(source, **options):  # Until the jobs take a ZoneMap.
+    zones, notes = read_zone_map(source, **options)
+    return Zones(zones), notes
 
 
 def _no_polygons(features: Features) -> InputError:
@@ -157,7 +157,7 @@ def _no_polygons(features: Features) -> InputError:
     return InputError("it has no polygons. For circles round its points, give ", Option("radius"))
 
 
-def _notes(zones: Zones, name: str, *, guessed_crs: bool) -> list[InputWarning]:
+def _notes(zones: ZoneMap, name: str, *, guessed_crs: bool) -> list[InputWarning]:
     notes: list[InputWarning] = []
     if guessed_crs:
         guess = f"{name} declares no CRS, and was taken for WGS 84. For another, give "

@@ -67,7 +67,7 @@ EXCEL = Format(
     writer="excel.writer:XlsxWriter",
     written_as=(".xlsx",),
 )
-ZIP = Format((".zip", ".kmz", ".shz"), rb"PK(\x03\x04|\x05\x06)", refusal="it is a zip in a zip")
+ZIP = Format((".zip", ".kmz", ".shz"), EXCEL.magic)  # It is unpacked, and never read itself.
 JSON = Format(
     (".json", ".geojson", ".topojson", ".tmj"),
     # A header such as [id],[lon],[lat] and rows such as [0, 5] are not taken for JSON.
@@ -213,6 +213,8 @@ def identify(name: str, head: bytes) -> Format:
     because a map may have sidecars, which are found by its name.
     """
     named = format_named(name) or CSV
+    if named.refusal:
+        raise InputError(named.refusal)
     found = next((each for each in (named, *FORMATS) if each.starts(head)), None)
     if found is None:
         fits = named.is_text or named.magic is None
@@ -223,6 +225,6 @@ def identify(name: str, head: bytes) -> Format:
             f"it is not the {suffix_of(name)} file that its name says, and starts with "
             f"{head[:40]!r}. Rename it for what it holds"
         )
-    if refusal := (found or named).refusal:
-        raise InputError(refusal)
+    if found and found.refusal:
+        raise InputError(found.refusal)
     return found or named

@@ -1,34 +1,51 @@
-"""Compressed files, and the one table in a zip, as streams of bytes."""
+"""From a name to the files that it holds: through pipes, compression, zips and folders of maps.
+
+Every name is opened as a local file. None is handed to a library that could take it for a URL.
+"""
 
 import bz2
 import contextlib
 import gzip
 import io
 import re
+import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from ringfence.cells.names import find_column, listing
-from ringfence.errors import InputError, Option
-from ringfence.formats.gdal.datasets import MAP_SUFFIXES
+from ringfence.cells.names import listing
+from ringfence.errors import InputError
+from ringfence.formats.input_file import InputFile, check_scratch_size, read_head
+from ringfence.formats.paths import (
+    STDIN,
+    display_name,
+    is_folder,
+    is_hidden,
+    maps_among,
+    maps_in,
+    may_be_note,
+)
+from ringfence.formats.registry import EXCEL, ZIP, format_named, suffix_of, unpacked_name
 
-# Real tables pack to a twentieth or so. Whatever goes far past that is refused, once it is large.
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
+
+# Real files pack up to about 100 times. What goes far past that is refused, once it is large.
 MAX_RATIO = 200
 ALWAYS_UNPACKED_BYTES = 2**25
 
-_TABLES = (".csv", ".tsv", ".psv", ".parquet", ".geoparquet", ".xlsx", ".arrow", ".feather")
-_MAYBE_TABLES = (".txt", ".dat", ".xyz")
+_MAYBE_TABLES = (".txt", ".dat", ".xyz", ".wkt")
 _PAPERS = re.compile(r"read.?me|licen[cs]e|citation|rights|copying|terms", re.IGNORECASE)
-_FAULTS = (EOFError, OSError, zlib.error, zipfile.BadZipFile, pa.ArrowInvalid)
-
-_CODECS: dict[str, tuple[bytes, Callable[[Any], Any]]] = {
-    "gzip": (rb"\x1f\x8b", lambda file: gzip.GzipFile(fileobj=file)),
-    "bzip2": (rb"BZh[1-9](1AY&SY|\x17rE8P)", bz2.BZ2File),
+_FAULTS = (EOFError, OSError, UnicodeDecodeError, zlib.error, zipfile.BadZipFile, pa.ArrowInvalid)
+_CODECS: dict[str, tuple[bytes, Callable[..., io.BufferedIOBase]]] = {
+    "gzip": (rb"\x1f\x8b", gzip.open),
+    "bzip2": (rb"BZh[1-9](1AY&SY|\x17rE8P)", bz2.open),
     "Zstandard": (
         rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18",
         lambda file: pa.CompressedInputStream(file, "zstd"),
@@ -36,137 +53,205 @@ _CODECS: dict[str, tuple[bytes, Callable[[Any], Any]]] = {
 }
 
 
-def decompressed(file: io.BufferedReader) -> io.BufferedReader:
-    """The file's content, or the file itself if it is not compressed."""
-    for name, (magic, decoder) in _CODECS.items():
-        if re.match(magic, file.peek(10)):
-            packed = _Counted(file)
-            # gzip cannot pack beyond about a thousand to one, and needs no limit.
-            limited = None if name == "gzip" else packed
-            return io.BufferedReader(_Unpacked(decoder(packed), name, limited))
-    return file
+def open_files(source: str, encoding: str | None, stack: contextlib.ExitStack) -> list[InputFile]:
+    """The file itself, or else the maps in a folder, or the maps or tables in a zip."""
+    if source == STDIN:
+        return _unwrapped(InputFile(display_name(source), "", _standard_input, stack, encoding))
+    if not is_folder(path := Path(source)):
+        return _unwrapped(_local_file(path, source, encoding, stack))
+    return [
+        _decompressed(_local_file(each, f"{source} ({each.name})", encoding, stack))
+        for each in maps_in(path)
+    ]
 
 
-def holds_tables(path: Path) -> bool:
-    """Whether this is a zip of tables, and not of a map."""
-    if not path.is_file():
-        return False
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return bool(_tables_in(archive))
-    except (*_FAULTS, UnicodeDecodeError, NotImplementedError):
-        return False  # The reader of maps says what is wrong with it.
+def allow_streaming(file: InputFile) -> None:
+    """Lift our limit from gzip that is read in bounded memory. It has its own, of 1,032 to 1."""
+    if isinstance(raw := file.stream.raw, _Unpacked) and raw.codec == "gzip":
+        raw.packed = None
 
 
-def open_zip(file: IO[bytes]) -> zipfile.ZipFile:
-    try:
-        return zipfile.ZipFile(file)
-    except (zipfile.BadZipFile, UnicodeDecodeError) as error:
-        raise InputError(f"the zip or .xlsx workbook is cut off or damaged ({error})") from error
-    except NotImplementedError as error:
-        raise InputError(f"it cannot be unzipped ({error})") from error
+def stored_size(file: InputFile) -> int | None:
+    """The bytes that it took as the user gave it, or None for a pipe."""
+    return file.packed_size() if file.packed_size else file.size
 
 
-def is_workbook(archive: zipfile.ZipFile) -> bool:
-    return "[Content_Types].xml" in archive.namelist()
+def check_ratio(unpacked: int, packed: int) -> None:
+    if unpacked > max(ALWAYS_UNPACKED_BYTES, MAX_RATIO * packed):
+        raise InputError(
+            f"it unpacks to more than the limit of {MAX_RATIO} times its size. "
+            "If you trust it, unpack it first"
+        )
+
+
+def check_workbook(file: InputFile) -> None:
+    """A workbook is a zip, and has the same limits."""
+    _check_members(file, _open_zip(file).infolist())
 
 
 def check_sizes(members: list[zipfile.ZipInfo]) -> None:
-    """`zipfile` gives no more of a member than its stated size."""
-    _check_ratio(sum(m.file_size for m in members), sum(m.compress_size for m in members))
+    check_ratio(sum(m.file_size for m in members), sum(m.compress_size for m in members))
 
 
-def choose_table(archive: zipfile.ZipFile, name: str | None) -> tuple[zipfile.ZipInfo, str | None]:
-    """The table to read, and `name` again if that is left to pick a sheet."""
-    tables = _tables_in(archive)
-    names = [member.filename for member in tables]
+def _standard_input() -> io.BufferedReader:
+    if sys.stdin is None or sys.stdin.closed:
+        raise InputError("it is closed. Pipe a table in, or name a file")
+    assert isinstance(sys.stdin.buffer, io.BufferedReader)
+    return sys.stdin.buffer
+
+
+def _local_file(
+    path: Path, label: str, encoding: str | None, stack: contextlib.ExitStack
+) -> InputFile:
+    def opener() -> io.BufferedReader:
+        return stack.enter_context(path.open("rb"))
+
+    is_pipe = not (path.is_file() or path.is_dir())
+    return InputFile(label, path.name, opener, stack, encoding, None if is_pipe else path)
+
+
+def _unwrapped(file: InputFile) -> list[InputFile]:
+    file = _decompressed(file)
+    if file.format not in (ZIP, EXCEL):
+        return [file]
+    archive = _open_zip(file)
+    if "[Content_Types].xml" in archive.namelist():
+        file.format = EXCEL
+        return [file]
+    return _members(file, archive)
+
+
+def _decompressed(file: InputFile) -> InputFile:
+    if file.path and file.path.is_dir():
+        return file
+    head = read_head(file.path) if file.path else file.stream.peek()
+    for codec, (magic, decoder) in _CODECS.items():
+        if re.match(magic, head):
+            return _through(file, codec, decoder)
+    return file
+
+
+def _through(file: InputFile, codec: str, decoder: Callable[..., io.BufferedIOBase]) -> InputFile:
+    packed, size = _Counted(file.stream), file.size
+    return replace(
+        file,
+        name=unpacked_name(file.name),
+        opener=lambda: io.BufferedReader(_Unpacked(decoder(packed), codec, packed)),
+        path=None,
+        progress=lambda: packed.count / size if size else None,
+        packed_size=lambda: packed.count,
+    )
+
+
+def _open_zip(file: InputFile) -> zipfile.ZipFile:
+    path = file.on_disk()
+    with _damage_named("zip or .xlsx"):
+        return file.stack.enter_context(zipfile.ZipFile(path))
+
+
+def _members(file: InputFile, archive: zipfile.ZipFile) -> list[InputFile]:
+    """The maps, or else the tables. Beside a table, a .json or .txt file is a note about it."""
+    members = {
+        PurePosixPath(member.filename): member
+        for member in archive.infolist()
+        if unpacked_name(member.filename) == member.filename  # Limits would multiply.
+    }
+    maps = maps_among({*members, *(folder for path in members for folder in path.parents)})
+    tables = [path for path, member in members.items() if _is_table(path) and not member.is_dir()]
+    sure = [path for path in tables if suffix_of(path) not in _MAYBE_TABLES]
+    if maps and not (sure and all(map(may_be_note, maps))):
+        return _extracted_maps(file, archive)
     if not tables:
-        raise InputError(f"the zip holds no table, only {listing(archive.namelist())}")
-    if len(tables) == 1:
-        return tables[0], name
-    if name is None:
-        choice = Option("points_layer")
-        raise InputError(f"the zip holds several tables: {listing(names)}. Pick one with ", choice)
-    stems = [PurePosixPath(each).stem for each in names]
-    return tables[find_column(stems if name in stems else names, name, what="table")], None
+        raise InputError(f"the zip holds no table or map, only {listing(archive.namelist())}")
+    return [_streamed(file, archive, members[path]) for path in sure or tables]
 
 
-@contextlib.contextmanager
-def open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[io.BufferedReader]:
-    check_sizes([member])
-    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+def _is_table(member: PurePosixPath) -> bool:
+    named = format_named(member)
+    return bool(named and named.rows) and not (is_hidden(member) or _PAPERS.match(member.name))
+
+
+def _extracted_maps(file: InputFile, archive: zipfile.ZipFile) -> list[InputFile]:
+    """A map may have sidecars, so the whole zip is unpacked."""
+    _check_members(file, archive.infolist())
+    check_scratch_size(sum(member.file_size for member in archive.infolist()))
+    folder = file.scratch()
+    with _damage_named("zip"):
+        archive.extractall(folder)
+    found = maps_among(path.relative_to(folder) for path in folder.rglob("*"))
+    return [
+        _local_file(folder / path, f"{file.label} ({path.as_posix()})", file.encoding, file.stack)
+        for path in found
+        if unpacked_name(path.name) == path.name and not is_folder(folder / path)
+    ]
+
+
+def _streamed(file: InputFile, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> InputFile:
+    def opener() -> io.BufferedReader:
+        _check_members(file, [member])
+        with _damage_named("zip"):
+            stream = file.stack.enter_context(archive.open(member))
+        assert isinstance(stream, io.BufferedIOBase)
+        return io.BufferedReader(_Unpacked(stream, "zip", None))
+
+    label, size = f"{file.label} ({member.filename})", partial(_packed_size, file, [member])
+    return InputFile(label, member.filename, opener, file.stack, file.encoding, packed_size=size)
+
+
+def _packed_size(file: InputFile, members: list[zipfile.ZipInfo]) -> int:
+    """What the members say, unless the zip is smaller or was itself unpacked from less."""
+    return min(sum(member.compress_size for member in members), stored_size(file) or 0)
+
+
+def _check_members(file: InputFile, members: list[zipfile.ZipInfo]) -> None:
+    """`zipfile` gives no more of a member than its stated size."""
+    check_ratio(sum(member.file_size for member in members), _packed_size(file, members))
+    if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members):
         # `zipfile` unpacks the other methods with no bound on memory, or not at all.
         raise InputError("the zip is packed by another method than Deflate. Unzip it first")
-    if member.flag_bits & 1:
+    if any(member.flag_bits & 1 for member in members):
         raise InputError("the zip has a password. Unzip it first")
-    with _damage_named("zip"):
-        stream = archive.open(member)
-    with stream:
-        yield io.BufferedReader(_Unpacked(stream, "zip", None))
-
-
-def _tables_in(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
-    """Beside a map there is no table of points. Beside a table, a .json or .txt is a note."""
-    paths = {member: PurePosixPath(member.filename) for member in archive.infolist()}
-    suffixes = {
-        member: path.suffix.lower()
-        for member, path in paths.items()
-        if not (member.is_dir() or _PAPERS.match(path.name))
-        and not any(part.startswith(".") or part == "__MACOSX" for part in path.parts)
-    }
-    found = {*suffixes.values()}
-    if found & (MAP_SUFFIXES - {".json", ".zip"}) or ".gdbtable" in found:
-        return []
-    tables = [member for member, suffix in suffixes.items() if suffix in _TABLES]
-    if tables or ".json" in found:
-        return tables
-    return [member for member, suffix in suffixes.items() if suffix in _MAYBE_TABLES]
-
-
-def _check_ratio(unpacked: int, packed: int) -> None:
-    if unpacked > max(ALWAYS_UNPACKED_BYTES, MAX_RATIO * packed):
-        raise InputError(
-            f"it unpacks to more than {MAX_RATIO} times its size, which is the limit. "
-            "If you trust it, unpack it first"
-        )
 
 
 @contextlib.contextmanager
 def _damage_named(codec: str) -> Iterator[None]:
     try:
         yield
+    except NotImplementedError as error:
+        raise InputError(f"it cannot be unzipped ({error})") from error
     except _FAULTS as error:
         if getattr(error, "errno", None):
             raise
-        if "too much memory" in str(error):
-            raise InputError("it was packed with too long a window. Unpack it first") from error
-        raise InputError(f"the {codec} data is cut off or damaged ({error})") from error
+        other = ", or was packed with too long a window" if codec == "Zstandard" else ""
+        raise InputError(f"the {codec} data is cut off or damaged{other} ({error})") from error
 
 
 class _Counted(io.RawIOBase):
     """A stream that knows how much of it was read, as a pipe does not."""
 
-    def __init__(self, stream: Any) -> None:
+    def __init__(self, stream: io.BufferedIOBase) -> None:
         self._stream = stream
         self.count = 0
 
     def readable(self) -> bool:
         return True
 
-    def readinto(self, buffer: Any) -> int:
+    def readinto(self, buffer: "WriteableBuffer") -> int:
         size = self._stream.readinto(buffer)
         self.count += size
         return size
 
 
 class _Unpacked(_Counted):
-    def __init__(self, stream: Any, codec: str, packed: _Counted | None) -> None:
-        super().__init__(stream)
-        self._codec, self._packed = codec, packed
+    """A decompressor's output, which may not outgrow what it has read of `packed`."""
 
-    def readinto(self, buffer: Any) -> int:
-        with _damage_named(self._codec):
+    def __init__(self, stream: io.BufferedIOBase, codec: str, packed: _Counted | None) -> None:
+        super().__init__(stream)
+        self.codec, self.packed = codec, packed
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        with _damage_named(self.codec):
             size = super().readinto(buffer)
-        if self._packed is not None:
-            _check_ratio(self.count, self._packed.count)
+        if self.packed is not None:
+            check_ratio(self.count, self.packed.count)
         return size

@@ -1,6 +1,6 @@
 import pytest
 
-from ringfence.formats.gdal.datasets import files_read
+from ringfence.formats.paths import files_read
 
 NAMES = "a.shp a.SHX a.dbf a.csv a.b.dbf b.gpkg b.gpkg-wal c.mif c.mid d.gdb/table notes.txt"
 

@@ -12,7 +12,8 @@ import shapely
 
 import ringfence as rf
 from ringfence.coordinates.resolve import ReadOptions
-from ringfence.formats.gdal.reader import open_point_layer
+from ringfence.formats.dataset import open_points
+from ringfence.formats.paths import find_files
 
 SQUARE = '{"type": "Polygon", "coordinates": [[[0, 0], [4, 0], [4, 4], [0, 0]]]%s}'
 GML = """<c:FeatureCollection xmlns:c="http://example.org/c" xmlns:gml="http://www.opengis.net/gml"
@@ -28,7 +29,7 @@ GML = """<c:FeatureCollection xmlns:c="http://example.org/c" xmlns:gml="http://w
 
 def stream(path):
     options = ReadOptions(cells_only=not str(path).endswith("gdalg.json"))
-    with open_point_layer(path, options) as source:
+    with open_points(find_files(str(path)), options, root=str(path)) as source:
         return sum(len(piece.load().table) for piece in source.pieces(100, None))
 
 

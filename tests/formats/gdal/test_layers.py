@@ -93,13 +93,51 @@ def test_a_cpg_names_the_encoding_unless_the_text_is_utf8(tmp_path, names, encod
     assert zones.attributes.to_pydict() == {field: names}
 
 
-def test_any_other_encoding_is_guessed_with_a_warning(tmp_path):
-    with pytest.warns(rf.InputWarning, match=r"windows-1252, as in 'Cœur'.* give encoding="):
-        zones = rf.read_zones(DATA / "shapefiles" / "ldid87.shp")
-    assert zones.attributes["name"].to_pylist() == ["Cœur d\u2019Alene"]
-    path = shapefile(tmp_path, ["서울특별시 강남구", "부산광역시"], "CP949", None)
-    with pytest.warns(rf.InputWarning, match="EUC-KR"):
-        assert rf.read_zones(path).attributes["name"][1].as_py() == "부산광역시"
+def with_language_byte(path, byte):
+    table = path.with_suffix(".dbf").read_bytes()
+    path.with_suffix(".dbf").write_bytes(table[:29] + bytes([byte]) + table[30:])
+    return path
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding", "cpg", "byte"),
+    [
+        ("Győr", "CP1250", None, 0xC8),
+        ("Muğla", "CP1254", None, 0xCA),
+        ("Århus", "CP850", None, 0x02),
+        ("Cœur d\u2019Alene", "CP1252", None, 0x57),
+        ("São Benedito", "CP1252", None, 0x57),
+        ("Győr", "CP1250", "1250", 0x03),
+        ("Győr", "UTF-8", None, 0xC8),
+    ],
+)
+@pytest.mark.filterwarnings("error::ringfence.InputWarning")
+def test_the_language_byte_decides_where_there_is_no_cpg(tmp_path, name, encoding, cpg, byte):
+    path = with_language_byte(shapefile(tmp_path, [name], encoding, cpg), byte)
+    assert rf.read_zones(path).attributes["name"].to_pylist() == [name]
+
+
+@pytest.mark.parametrize(
+    ("names", "encoding", "byte"),
+    [
+        (["Cœur d\u2019Alene"], "cp1252", 0),
+        (["서울특별시 강남구", "부산광역시"], "cp949", 0),
+        (["서울특별시 강남구", "부산광역시"], "cp949", 0x57),
+        (["Московская область"], "cp1251", 0x57),
+        (["Århus"], "cp1252", 0),
+    ],
+)
+def test_any_other_encoding_is_guessed_with_a_warning(tmp_path, names, encoding, byte):
+    path = with_language_byte(shapefile(tmp_path, names, encoding, None), byte)
+    warning = f"{encoding}, as in '{names[0].split()[0]}'.* give encoding="
+    with pytest.warns(rf.InputWarning, match=warning):
+        assert rf.read_zones(path).attributes["name"].to_pylist() == names
+
+
+def test_latin_text_under_the_usual_byte_is_cp1252_with_a_warning_if_in_doubt(tmp_path):
+    path = with_language_byte(shapefile(tmp_path, ["Příliš žluťoučký"], "CP1250", None), 0x57)
+    with pytest.warns(rf.InputWarning, match="read as cp1252, as in 'Pøíliš'"):
+        rf.read_zones(path)
 
 
 def test_an_encoding_can_be_given_and_a_wrong_one_is_refused(tmp_path):
@@ -107,7 +145,7 @@ def test_an_encoding_can_be_given_and_a_wrong_one_is_refused(tmp_path):
     assert rf.read_zones(path, encoding="cp1250").attributes["name"].to_pylist() == ["Łódź"]
     with pytest.raises(rf.InputError, match=r"not utf-8.*zones_encoding="):
         rf.count({"lon": [0], "lat": [0]}, path)
-    with pytest.raises(rf.InputError, match="encoding='rot13' is not a known"):
+    with pytest.raises(rf.InputError, match="encoding='rot13' is not an encoding"):
         rf.read_zones(path, encoding="rot13")
 
 
@@ -122,7 +160,7 @@ def test_a_character_cut_by_the_width_of_its_cell_spoils_no_other(tmp_path):
     ("charset", "encoding"),
     [("Neutral", "utf-8"), ("WindowsLatin1", "cp1252"), ("Neutral", "cp1252")],
 )
-@pytest.mark.filterwarnings("ignore:.*was read as windows-1252")
+@pytest.mark.filterwarnings("ignore:.*was read as cp1252")
 def test_mif_is_read_and_refused_when_cut_off(tmp_path, charset, encoding):
     head = f'Version 300\nCharset "{charset}"\nDelimiter ","\nColumns 1\n  name Char(20)\nData\n'
     region = "Region 1\n 4\n0 0\n4 0\n4 4\n0 0\n"

@@ -1,6 +1,7 @@
 """Files past a limit are refused by a process that has too little memory and time to load them."""
 
 import gzip
+import io
 import json
 import struct
 import subprocess
@@ -8,6 +9,7 @@ import sys
 import zipfile
 
 import geopandas
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -15,7 +17,7 @@ import shapely
 
 import ringfence as rf
 from ringfence.core import outlines
-from ringfence.formats.gdal import datasets
+from ringfence.formats import input_file
 from ringfence.formats.json import documents
 
 SCRIPT = """
@@ -63,6 +65,28 @@ def packed_spaces(path):
     path.write_bytes(gzip.compress(b" " * 2**24) * 16)
 
 
+def one_nested_row(path):
+    path.write_bytes(gzip.compress(b'[{"lon":1,"lat":1,"a":[') + gzip.compress(b"[]," * 10**6) * 40)
+
+
+def packed_rows(path):
+    row = b'"POLYGON ((0 0, 4 0, 0 4, 0 0))",' + b"a" * 990 + b"\n"
+    path.write_bytes(gzip.compress(b"wkt,name\n") + gzip.compress(row * 2**12) * 170)
+
+
+def packed_twice(path):
+    """Each packing alone is within the limit."""
+    text = (np.random.default_rng(0).bytes(2**7).hex().encode() + b" " * 2**14) * 2**12
+    with zipfile.ZipFile(inner := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("a.geojson", text)
+    path.write_bytes(gzip.compress(inner.getvalue()))
+
+
+def one_long_cell_over_and_over(path):
+    cells = pa.DictionaryArray.from_arrays([0] * 10**5, ["a" * 10**5])
+    pq.write_table(pa.table({"wkt": cells}), path, store_schema=False)
+
+
 def zipped_spaces(path):
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("a.geojson", b" " * 2**26)
@@ -89,6 +113,10 @@ def test_refusals_need_little_memory_and_time(tmp_path):
         ("arcs.json", one_arc_over_and_over, "more vertices than the limit of 100,000,000"),
         ("rows.parquet", too_many_rows, "more zones than the limit of 20,000,000"),
         ("a.geojson.gz", packed_spaces, "unpacks to more than the limit"),
+        ("row.json.gz", one_nested_row, "limit of 200 times its size"),
+        ("rows.csv.gz", packed_rows, "limit of 200 times its size"),
+        ("a.zip.gz", packed_twice, "limit of 200 times its size"),
+        ("cells.parquet", one_long_cell_over_and_over, "limit of 200 times its size"),
         ("a.zip", zipped_spaces, "unpacks to more than the limit"),
         ("circles.parquet", too_many_circles, "more vertices than the limit"),
         ("huge.shp", huge_shapefile, "more vertices than the limit of 100,000,000"),
@@ -126,7 +154,7 @@ def test_only_brackets_outside_strings_are_nesting(tmp_path, monkeypatch, chunk)
 
 
 def test_a_zip_is_weighed_before_it_is_unpacked(tmp_path, monkeypatch):
-    monkeypatch.setattr(datasets, "MAX_UNZIPPED_BYTES", 1000)
+    monkeypatch.setattr(input_file, "MAX_SCRATCH_BYTES", 1000)
     with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("a.geojson", " " * 1001)
     with pytest.raises(rf.InputError, match="limit of 1,000 bytes"):

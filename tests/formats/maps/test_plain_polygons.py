@@ -1,4 +1,4 @@
-"""The readers of tidy files give what the careful readers give, or leave the file to them."""
+"""The quick reader of GeoJSON gives what the careful one gives, and damage is never passed over."""
 
 import json
 import struct
@@ -9,10 +9,9 @@ import pytest
 import shapely
 
 import ringfence as rf
-from ringfence.formats import map_layers
-from ringfence.formats.gdal import layers
-from ringfence.formats.json.geojson_polygons import plain_geojson
-from ringfence.formats.shapefile.polygons import plain_shapes
+from ringfence.formats.gdal import reader as gdal_reader
+from ringfence.formats.json import reader as json_reader
+from ringfence.formats.json.geojson_polygons import lift_geojson
 
 HOLED = shapely.box(0, 0, 4, 4).difference(shapely.box(1, 1, 2, 2))
 SHAPES = [HOLED, None, shapely.MultiPolygon([shapely.box(5, 0, 6.25, 1), HOLED]), HOLED.envelope]
@@ -30,8 +29,7 @@ def outcome(path):
 
 def assert_read_alike(path):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(map_layers, "plain_geojson", lambda *_: None)
-        patch.setattr(map_layers, "plain_shapes", lambda *_: None)
+        patch.setattr(json_reader, "lift_geojson", lambda *_: None)
         expected = outcome(path)
     assert outcome(path) == expected, path.read_bytes()
 
@@ -51,14 +49,14 @@ def polygon(coordinates):
 def test_geojson_of_polygons_is_lifted(tmp_path, shapes, indent):
     path = save(tmp_path / "a.geojson", shapes)
     path.write_text(json.dumps(json.loads(path.read_bytes()), indent=indent))
-    assert plain_geojson(path)
+    assert lift_geojson(path)
     assert_read_alike(path)
 
 
 def test_numbers_are_read_as_json_reads_them(tmp_path):
     ring = ",".join(f"[{x},{y}]" for x in NUMBERS.split() for y in NUMBERS.split())
     (path := tmp_path / "a.geojson").write_text(polygon(f"[[{ring}]]"))
-    assert plain_geojson(path)[1].vertices[:-1].tolist() == json.loads(f"[{ring}]")
+    assert lift_geojson(path)[1].vertices[:-1].tolist() == json.loads(f"[{ring}]")
 
 
 @pytest.mark.parametrize("position", [*(f"[{x},1]" for x in NO_NUMBERS.split()), "[1]", "[1,1,]"])
@@ -77,12 +75,10 @@ def test_damaged_geojson_is_read_alike(tmp_path):
         assert_read_alike(path)
 
 
-@pytest.mark.parametrize(("shape_type", "shapes"), [(5, SHAPES), (15, shapely.force_3d(SHAPES))])
-def test_a_tidy_shapefile_is_read_directly(tmp_path, shape_type, shapes):
-    shapes = [*shapes[:2], shapely.MultiPolygon([shapely.box(5, 0, 6, 1), HOLED]), shapes[3]]
-    path = save(tmp_path / "a.shp", shapes)
-    assert plain_shapes(path, shape_type)
-    assert_read_alike(path)
+@pytest.mark.parametrize("shapes", [SHAPES, shapely.force_3d(SHAPES)], ids=["xy", "xyz"])
+def test_a_shapefile_keeps_its_parts_and_holes(tmp_path, shapes):
+    zones = rf.read_zones(save(tmp_path / "a.shp", shapes), geographic=False)
+    assert zones.areas.tolist() == [15, 0, 16.25, 16]
 
 
 def test_a_shapefile_may_have_no_field(tmp_path):
@@ -90,17 +86,17 @@ def test_a_shapefile_may_have_no_field(tmp_path):
     header = struct.pack("<4BIHH20x", 3, 99, 1, 1, 4, 33, 1)
     path.with_suffix(".dbf").write_bytes(header + b"\r" + b" " * 4)
     assert len(rf.read_zones(path)) == 4
-    assert_read_alike(path)
 
 
-def test_a_damaged_shapefile_is_read_alike(tmp_path):
+def test_a_damaged_shapefile_is_refused_or_keeps_its_rows(tmp_path):
     path = save(tmp_path / "a.shp")
     for file, start in (path, 100), (path.with_suffix(".shx"), 100):
         whole = file.read_bytes()
         for at in [*range(start, min(start + 56, len(whole)), 4), *range(start + 3, start + 32, 4)]:
             for byte in b"\0", b"\3", b"\xff":
                 file.write_bytes(whole[:at] + byte + whole[at + 1 :])
-                assert_read_alike(path)
+                found = outcome(path)
+                assert "a.shp" in found if isinstance(found, str) else len(found[1]["name"]) == 4
         file.write_bytes(whole)
 
 
@@ -116,7 +112,7 @@ def test_a_job_finds_the_fields_that_it_names(tmp_path, name):
 
 @pytest.mark.parametrize(("keys", "names"), [([1, 2, 3, 4], []), ([1, 2, 3, 9], ["fid"])])
 def test_the_keys_of_a_layer_too_large_to_hold_are_surveyed(tmp_path, monkeypatch, keys, names):
-    monkeypatch.setattr(layers, "_HELD_BYTES", 1)
-    monkeypatch.setattr(map_layers, "BATCH_ZONES", 2)
+    monkeypatch.setattr(gdal_reader, "_HELD_BYTES", 1)
+    monkeypatch.setattr(gdal_reader, "BATCH_ZONES", 2)
     zones = rf.read_zones(save(tmp_path / "a.gpkg", fid=keys))
     assert (len(zones), zones.attributes.column_names) == (4, [*names, "name"])

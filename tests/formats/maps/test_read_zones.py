@@ -145,7 +145,7 @@ def test_missing_and_unknown_files_are_named(tmp_path):
     write(tmp_path / "a.shp").with_suffix(".shx").unlink()
     with pytest.raises(rf.InputError, match=r"\.shx file is missing"):
         rf.read_zones(tmp_path / "a.shp")
-    with pytest.raises(rf.InputError, match="not in a known map format"):
+    with pytest.raises(rf.InputError, match="only a part of a Shapefile"):
         rf.read_zones(tmp_path / "a.dbf")
 
 

@@ -6,7 +6,8 @@ import pyarrow as pa
 import pytest
 
 from ringfence.coordinates.resolve import PointSchema
-from ringfence.formats.dataset import find_files, open_points
+from ringfence.formats.dataset import open_points
+from ringfence.formats.paths import find_files
 from ringfence.jobs.options import PlaneOptions
 
 

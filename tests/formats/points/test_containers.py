@@ -108,7 +108,7 @@ def test_json_on_standard_input(monkeypatch):
 
 def test_a_zip_of_several_tables_needs_a_choice(read):
     data = zipped(**{"stops.txt": TEXT, "routes.txt": "id\n"})
-    with pytest.raises(InputError, match=r"'stops.txt', 'routes.txt'.*points_layer="):
+    with pytest.raises(InputError, match=r"points_layer= from 'stops.txt', 'routes.txt'"):
         read(data, "feed.zip")
     assert len(read(data, "feed.zip", points_layer="stops").points) == 2
 

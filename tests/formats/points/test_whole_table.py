@@ -3,10 +3,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from ringfence.formats.whole_table import read_table
+from ringfence.formats.dataset import open_dataset
 
 WKT = "POLYGON ((0 0, 4 0, 0 4, 0 0))"
 CELLS = {"name": ["a", "b"], "outline": [WKT, ""]}
+
+
+def read_table(path):
+    with open_dataset(str(path), ["polygon"]) as layer:
+        return layer.read_whole()
 
 
 @pytest.mark.parametrize(

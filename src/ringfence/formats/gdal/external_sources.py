@@ -3,14 +3,19 @@
 GDAL picks a driver by content, whatever the extension, and pyogrio cannot narrow that choice.
 """
 
+import contextlib
 import json
 import mmap
 import re
+import shutil
+import sqlite3
 from pathlib import Path
+from typing import Any
 
 from ringfence.cells.geometry.geojson import refuse_incomplete
 from ringfence.errors import InputError
-from ringfence.formats.gdal.integrity import query_sqlite
+from ringfence.formats.input_file import InputFile, read_head
+from ringfence.formats.paths import sidecars
 
 # How GDAL knows virtual layers, web services, command pipelines and planetary labels.
 _SIGNATURES = (
@@ -23,6 +28,7 @@ _SIGNATURES = (
     b"lblsize",
 )
 _MAPINFO_SIGNATURES = (b"create view", b"isseamless")
+_URL_MARKS = str.maketrans("!;?", "___")  # pyogrio reads these as parts of a URL.
 
 _VIRTUAL = re.compile(r"\bvirtual\b.*\busing\b|\bogr_datasource_load_layers\b", re.I | re.DOTALL)
 _SPATIAL_INDEX = re.compile(
@@ -45,13 +51,49 @@ _LINKED_SRS = re.compile(
 )
 
 
-def refuse_pointer(path: Path, head: bytes) -> None:
-    """Refuse a file that only says where the data is. `head` is its first kilobytes."""
+def vet(file: InputFile) -> Path:
+    """A path that GDAL may be given for this file: its own, or that of a harmless copy."""
+    path = file.on_disk().absolute()
+    head = b"" if path.is_dir() else read_head(path)
+    text = head.partition(b"\0")[0]  # GDAL searches it as a C string.
+    _refuse_pointer(path, head)
+    suffix = file.format.suffixes[0]
+    # These would reach a driver whose own checks have not been made.
+    is_json = head.lstrip(b"\xef\xbb\xbf\xff\xfe\x00\x1e \t\r\n").startswith((b"{", b"["))
+    if is_json or b"<kml" in text:
+        raise InputError(f"it is not the {suffix} file that its name says")
+    name = path.name.translate(_URL_MARKS)
+    if path.suffix.lower() != suffix:
+        name += suffix
+    if b"opengis.net/gml" in text:
+        # A copy has no schema beside it, which could include others from anywhere.
+        copy = file.scratch() / name
+        copy.write_bytes(_self_contained_gml(path.read_bytes()))
+        return copy
+    if str(path).translate(_URL_MARKS) == str(path.with_name(name)) == str(path):
+        return path
+    folder = file.scratch()
+    (shutil.copytree if path.is_dir() else shutil.copyfile)(path, folder / name)
+    for each in sidecars(path):
+        shutil.copyfile(each, folder / each.name.translate(_URL_MARKS))
+    return folder / name
+
+
+def vet_kml(path: Path) -> None:
+    """The same for our own flattened copy of a KML file, which is all that GDAL sees of it."""
+    head = read_head(path)
+    _refuse_pointer(path, head)
+    if b"opengis.net/gml" in head:
+        path.write_bytes(_self_contained_gml(path.read_bytes()))
+
+
+def _refuse_pointer(path: Path, head: bytes) -> None:
+    """Refuse a file that only says where the data is."""
     if head.startswith(b"SQLite format 3"):
         found = _has_virtual_table(path)
     else:
         signatures = _SIGNATURES + (_MAPINFO_SIGNATURES if path.suffix.lower() == ".tab" else ())
-        text = head.partition(b"\0")[0].lower()  # GDAL searches it as a C string.
+        text = head.partition(b"\0")[0].lower()
         found = any(signature in text for signature in signatures)
     if found:
         raise InputError(
@@ -64,6 +106,16 @@ def _has_virtual_table(path: Path) -> bool:
     """Whether the database has one that is not a spatial index."""
     schema = [sql or "" for (sql,) in query_sqlite(path, "SELECT sql FROM sqlite_master")]
     return any(_VIRTUAL.search(sql) and not _SPATIAL_INDEX.fullmatch(sql) for sql in schema)
+
+
+def query_sqlite(path: Path, sql: str) -> list[tuple[Any, ...]]:
+    try:
+        with contextlib.closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as database:
+            return database.execute(sql).fetchall()
+    except sqlite3.OperationalError as error:  # Such as another program's lock.
+        raise InputError(f"SQLite cannot open it: {error}") from error
+    except sqlite3.DatabaseError as error:
+        raise InputError(f"it is cut off or damaged ({error})") from error
 
 
 def check_json(path: Path) -> None:
@@ -87,7 +139,7 @@ def _is_named(start: bytes) -> bool:
     return not any(kind.startswith(("link", "url")) for kind in kinds)
 
 
-def self_contained_gml(data: bytes) -> bytes:
+def _self_contained_gml(data: bytes) -> bytes:
     """GML whose every CRS is a code that GDAL can look up without a server."""
     data = _OLD_EPSG_ADDRESS.sub(b"EPSG:", data)
     if _LINKED_SRS.search(data):

@@ -1,131 +1,283 @@
-"""Reading points from JSON, or from a layer of a GeoPackage, Shapefile or the like."""
+"""A layer that GDAL reads, from a vetted local file, in Arrow batches."""
 
 import contextlib
 import itertools
-from collections.abc import Iterator, Sequence
-from functools import partial
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from ringfence.cells.geometry.geojson import as_feature, is_geojson, only_crs, simple_geometries
-from ringfence.cells.geometry.wkb import decode_points
-from ringfence.cells.row_sizes import bounded_slices
-from ringfence.coordinates.crs import WGS84, in_degrees
-from ringfence.coordinates.resolve import ReadOptions, lay_out
-from ringfence.errors import InputError, InputWarning, naming
-from ringfence.formats.gdal.choose_layer import choose_layer
-from ringfence.formats.gdal.datasets import Dataset, open_datasets
-from ringfence.formats.gdal.layers import Layer
-from ringfence.formats.json.rows import open_json_table
-from ringfence.formats.json.stream import stream_rows
-from ringfence.formats.kml.layers import layers_of
-from ringfence.formats.source import LazyBatch, Source
+from ringfence.cells.geometry.features import Features
+from ringfence.cells.geometry.geometry_column import CurveError, GeometryColumn, to_shapes
+from ringfence.coordinates.crs import CrsLike
+from ringfence.coordinates.resolve import PointSchema, ReadOptions, lay_out
+from ringfence.core.outlines import check_limits
+from ringfence.errors import InputError
+from ringfence.formats.gdal.external_sources import check_json, vet
+from ringfence.formats.gdal.settings import calling_gdal
+from ringfence.formats.input_file import InputFile
+from ringfence.formats.layers import FieldPicker, Kind, Layer, json_crs, source_of
+from ringfence.formats.source import Source
+from ringfence.shapes.zone_tables import BATCH_ZONES, gather
 
+_AUTOMATIC_KEYS = ("fid", "ogc_fid", "objectid")  # Primary keys that programs add by themselves.
+_KINDS = {
+    "point": (0, "Point"),
+    "line": (1, "LineString|Curve$"),
+    "polygon": (2, "Polygon|Surface"),
+}
 _BATCH_ROWS = 2**14
+_HELD_BYTES = 2**25
+
+Batches = Iterator[pa.RecordBatch]
 
 
-class _Rows(NamedTuple):
-    """At least one table, with the position and CRS of its geometry, if it has any."""
+class OpenLayer(NamedTuple):
+    """`geometry` names the WKB column, and `size` counts the features, if that is known."""
 
-    tables: Iterator[pa.Table]
-    geometry: int | None
-    crs: Any
+    crs: str | None
+    geometry: str
+    schema: pa.Schema
+    batches: Batches
     size: int | None
-    notes: Sequence[InputWarning] = ()
 
 
-class _JsonLayer(NamedTuple):
-    dataset: Dataset
-    name: str
+@dataclass
+class GdalLayer(Layer):
+    """A format that needs more care overrides the methods from `open_options` to `true_count`."""
 
-    def holds(self, kind: str) -> bool:
-        with naming(self.dataset.label):
-            pieces = stream_rows(self.dataset.path, layer=None, encoding=self.dataset.encoding)
-            return any(_may_be_point(row) for piece in pieces for row in piece.rows)
+    path: Path
+    geometry_type: str = "Unknown"
+    driver: str | None = None  # The only one that may try the file. JSON's drivers allow that.
+
+    #: Whether GDAL keeps a primary key out of the fields.
+    has_key: ClassVar[bool] = False
+    #: Fields that GDAL makes up.
+    left_out: ClassVar[tuple[str, ...]] = ()
+
+    def open_options(self) -> dict[str, str]:
+        return {}
+
+    def decoded_name(self, name: str) -> str:
+        return name
+
+    def decoded(self, column: pa.Array) -> pa.Array:
+        return column
+
+    def stated_count(self, header: int | None) -> int:
+        """How many features the file says that it has, or 0."""
+        return header or 0
+
+    def true_count(self, stated: int) -> int:
+        """The same without deleted ones. It is asked only if GDAL gave fewer than were stated."""
+        return stated
+
+    @property
+    def is_wgs84_by_default(self) -> bool:
+        return self.driver is not None
+
+    def holds(self, kind: Kind) -> bool:
+        import shapely
+
+        dimension, type_names = _KINDS[kind]
+        if not self.geometry_type.startswith(("Unknown", "GeometryCollection")):
+            return bool(re.search(type_names, self.geometry_type))
+        return dimension in shapely.get_dimensions(to_shapes(self._straightened()))
 
     def is_empty(self) -> bool:
-        return False
+        with self._stream(1, columns=[]) as (_, _, batches):
+            return next(batches, None) is None
 
+    def rows(self, options: ReadOptions) -> Source:
+        layer = self.file.stack.enter_context(self.open(_BATCH_ROWS))
+        at = layer.schema.get_field_index(layer.geometry)
+        name = layer.geometry if "geometry" in layer.schema.names else "geometry"
+        tables = (
+            table.set_column(at, name, table[at].cast(pa.binary()))
+            for table in itertools.chain(map(pa.table, layer.batches), [layer.schema.empty_table()])
+        )
 
-@contextlib.contextmanager
-def open_point_layer(path: Path, options: ReadOptions) -> Iterator[Source]:
-    with contextlib.ExitStack() as stack:
-        datasets = stack.enter_context(open_datasets(path, options.encoding))
-        layers = [layer for dataset in datasets for layer in _layers(dataset)]
-        lone_json = len(layers) == 1 and isinstance(layers[0], _JsonLayer)
-        chosen = layers[0] if lone_json else choose_layer(path, layers, options.layer, "point")
-        with naming(chosen.dataset.label):
-            if isinstance(chosen, _JsonLayer):
-                rows = _json_rows(chosen, options, stack)
+        def layout(sample: pa.Table) -> PointSchema:
+            crs = json_crs(sample[at], layer.crs) if self.driver else layer.crs
+            return lay_out(sample, options, geometry=at, geometry_crs=crs)
+
+        return source_of(tables, layout, layer.size, self.file.notes)
+
+    def features(self, *, crs: CrsLike | None, circles: bool, pick: FieldPicker | None) -> Features:
+        with self.open(BATCH_ZONES, pick) as layer:
+            check_limits(zones=layer.size or 0)
+            geometry = GeometryColumn(layer.geometry, crs=layer.crs)
+            with contextlib.suppress(CurveError):
+                return gather(layer.schema, layer.batches, geometry).noting(*self.file.notes)
+        with self.open(_BATCH_ROWS, pick) as layer:
+            table = pa.Table.from_batches(layer.batches, layer.schema)
+        table = table.drop_columns(geometry.name).append_column(geometry.name, self._straightened())
+        return gather(table.schema, table.to_batches(BATCH_ZONES), geometry).noting(
+            *self.file.notes
+        )
+
+    @contextlib.contextmanager
+    def open(self, batch_size: int, pick: FieldPicker | None = None) -> Iterator[OpenLayer]:
+        size, names = self._header()
+        picked = pick(names) if pick and names and "".join(names).isascii() else None
+        columns = None if picked is None else [names[at] for at in picked]
+        with self._stream(batch_size, columns=columns) as (meta, given, batches):
+            kept, types, batches = self._columns(meta, given, batches)
+            schema = pa.schema(
+                pa.field(self.decoded_name(field.name), types.get(field.name, field.type))
+                for field in map(given.field, kept)
+            )
+
+            def converted() -> Batches:
+                rows = 0
+                for batch in batches:
+                    rows += len(batch)
+                    cells = map(self.decoded, _validated(batch.select(kept)).columns)
+                    yield pa.record_batch(list(cells), schema=schema)
+                stated = self.stated_count(size)
+                if rows < stated and rows < (count := self.true_count(stated)):
+                    raise InputError(
+                        f"it is cut off or damaged after {rows:,} of {count:,} features"
+                    )
+
+            crs = None if "undefined" in (meta["crs"] or "")[:40].lower() else meta["crs"]
+            yield OpenLayer(crs, meta["geometry_name"] or "wkb_geometry", schema, converted(), size)
+
+    def _straightened(self) -> pa.Array:
+        """The WKB of every feature, with arcs turned into straight edges."""
+        from pyogrio import raw
+
+        with calling_gdal():
+            address = _address(self.path, self.driver)
+            blobs = raw.read(address, layer=self.name, columns=[], force_2d=True)[2]
+        return pa.array(blobs, pa.large_binary())
+
+    @contextlib.contextmanager
+    def _stream(
+        self, batch_size: int, *, columns: list[str] | None, geometry: bool = True
+    ) -> Iterator[tuple[dict[str, Any], pa.Schema, Batches]]:
+        from pyogrio import raw
+
+        opening = raw.open_arrow(
+            _address(self.path, self.driver),
+            self.name,
+            columns=columns,
+            read_geometry=geometry,
+            return_fids=self.has_key,
+            datetime_as_string=True,  # As timestamps, GDAL drops their offsets.
+            batch_size=batch_size,
+            use_pyarrow=True,
+            **self.open_options(),
+        )
+
+        def next_batch() -> pa.RecordBatch | None:
+            with calling_gdal():
+                return next(reader, None)
+
+        with contextlib.ExitStack() as stack:
+            with calling_gdal():
+                meta, reader = stack.enter_context(opening)
+            yield meta, reader.schema, iter(next_batch, None)
+
+    def _header(self) -> tuple[int | None, list[str]]:
+        """The number of features and the names of the fields, where they come cheaply."""
+        from pyogrio import read_info
+
+        if not self.file.format.counts_rows:
+            return None, []
+        with calling_gdal():
+            header = read_info(_address(self.path, self.driver), self.name, **self.open_options())
+        return header["features"] if header["features"] >= 0 else None, list(header["fields"])
+
+    def _columns(
+        self, meta: dict[str, Any], schema: pa.Schema, batches: Batches
+    ) -> tuple[list[int], dict[str, pa.DataType], Batches]:
+        """The positions of the columns to keep, the types of those of times, and the batches."""
+        key = schema.names[0] if self.has_key else None
+        automatic = key if key and key.lower() in _AUTOMATIC_KEYS else None
+        times = [f.name for f in schema if (f.metadata or {}).get(b"GDAL:OGR:type") == b"DateTime"]
+        types, counts = dict[str, pa.DataType](), False
+        if times or automatic:
+            held, size = [], 0
+            while size < _HELD_BYTES and (batch := next(batches, None)) is not None:
+                held.append(batch)
+                size += batch.get_total_buffer_size()
+            if size < _HELD_BYTES:  # That is the whole layer, which need not be read twice.
+                types, counts = _survey(held, times, automatic)
             else:
-                rows = _layer_rows(stack.enter_context(chosen.open(_BATCH_ROWS)))
-            sample = next(rows.tables)
-            crs = rows.crs
-            if chosen.dataset.is_json and crs and _is_pixels(sample.column(rows.geometry), crs):
-                crs = None
-            layout = lay_out(sample, options, geometry=rows.geometry, geometry_crs=crs)
-
-        def pieces(most: int, _keep: Sequence[str] | None) -> Iterator[LazyBatch]:
-            done = 0
-            with naming(chosen.dataset.label):
-                tables = itertools.chain([sample], rows.tables)
-                for table in (part for whole in tables for part in bounded_slices(whole, most)):
-                    done += len(table)
-                    progress = done / rows.size if rows.size else None
-                    yield LazyBatch(partial(layout.batch, table), progress)
-
-        yield Source(layout, pieces, rows.notes, rows.size or 0)
+                with self._stream(65_536, columns=times, geometry=False) as (_, _, again):
+                    types, counts = _survey(again, times, automatic)
+            batches = itertools.chain(iter(held), batches)
+        # A key that has no name is no column of the file's, and one may be a field as well.
+        skip_key = key and (counts or not meta["fid_column"] or key in schema.names[1:])
+        kept = [at for at, name in enumerate(schema.names) if name not in self.left_out]
+        return kept[1:] if skip_key else kept, types, batches
 
 
-def _layers(dataset: Dataset) -> list[Any]:
-    if dataset.is_json and dataset.json_driver is None:
-        return [_JsonLayer(dataset, dataset.path.stem)]
-    return layers_of(dataset)
+def gdal_layers(
+    file: InputFile, layer_class: type[GdalLayer] = GdalLayer, *, driver: str | None = None
+) -> list[GdalLayer]:
+    """The layers that have geometry. JSON must be given its `driver`."""
+    import pyogrio
+
+    if driver:
+        check_json(path := file.on_disk().absolute())
+    else:
+        path = vet(file)
+    with calling_gdal():
+        found = pyogrio.list_layers(_address(path, driver))
+    return [layer_class(file, name, path, kind, driver) for name, kind in found if kind is not None]
 
 
-def _json_rows(layer: _JsonLayer, options: ReadOptions, stack: contextlib.ExitStack) -> _Rows:
-    opening = open_json_table(
-        layer.dataset.path,
-        layer=None if options.layer == layer.name else options.layer,
-        encoding=layer.dataset.encoding,
-        numbered=options.no_header,
-        read_crs=options.crs is None,
-    )
+def _address(path: Path, driver: str | None) -> str:
+    return f"{driver}:{path}" if driver else str(path)
+
+
+def _validated(batch: pa.RecordBatch) -> pa.RecordBatch:
     try:
-        table = stack.enter_context(opening)
-    except InputError as error:
-        raise error.rename(zones_crs="points_crs") from None
-    if not table.has_geometry:
-        return _Rows(table.tables(), None, None, table.rows)
-    first = next(tables := table.tables())
-    crs = only_crs(table.crs_names) or WGS84
-    return _Rows(itertools.chain([first], tables), first.num_columns - 1, crs, table.rows)
+        batch.validate(full=True)
+    except pa.ArrowInvalid as error:
+        raise InputError("its text is not UTF-8, and it names no other encoding") from error
+    return batch
 
 
-def _layer_rows(layer: Layer) -> _Rows:
-    position = layer.schema.get_field_index(layer.geometry)
-    names = layer.schema.names
-    names[position] = layer.geometry if "geometry" in names else "geometry"
+def _survey(
+    batches: Iterable[pa.RecordBatch], times: list[str], key: str | None
+) -> tuple[dict[str, pa.DataType], bool]:
+    """The type for each of `times`, and whether `key` does no more than count the rows from 1.
 
-    def plain(table: pa.Table) -> pa.Table:
-        return table.set_column(position, names[position], table[position].cast(pa.binary()))
+    Times that share an offset, or all lack one, are timestamps. Any others stay text, since a
+    column of timestamps has one time zone.
+    """
+    offsets: dict[str, set[str | None]] = {name: set() for name in times}
+    rows, counts = 0, key is not None
+    for batch in batches:
+        for name in times:
+            offsets[name] |= _offsets(batch[name].drop_null())
+        if counts:
+            counts = np.array_equal(batch[key].to_numpy(), rows + 1 + np.arange(len(batch)))
+        rows += len(batch)
+    return {name: _time_type(found) for name, found in offsets.items()}, counts
 
-    tables = itertools.chain(map(pa.table, layer.batches), [layer.schema.empty_table()])
-    return _Rows(map(plain, tables), position, layer.crs, layer.size, layer.notes)
+
+def _offsets(text: pa.Array) -> set[str | None]:
+    """The offsets that occur: "" for none, and None for text that is no timestamp."""
+    ends = pc.unique(pc.utf8_slice_codeunits(text, -6)) if len(text) else text
+    found = set(pc.unique(pc.replace_substring_regex(ends, r"^[^+-]*?(Z?)$", r"\1")).to_pylist())
+    try:
+        text.cast(_time_type(found))
+    except pa.ArrowInvalid:  # Such as a leap second.
+        return {None}
+    return found
 
 
-def _may_be_point(row: Any) -> bool:
-    if not is_geojson(row):
-        return True
-    members = simple_geometries(as_feature(row).get("geometry"))
-    return any(member["type"].endswith("Point") for member in members)
-
-
-def _is_pixels(geometries: pa.ChunkedArray, crs: str) -> bool:
-    """GeoJSON is WGS 84 by default, but not if most points are no angles, swapped or not."""
-    x, y = decode_points(geometries)
-    beyond = np.count_nonzero((np.abs(x) > 360) | (np.abs(y) > 180))
-    return bool(2 * beyond > np.count_nonzero(np.isfinite(x))) and in_degrees(crs)
+def _time_type(offsets: set[str | None]) -> pa.DataType:
+    if len(offsets) > 1 or None in offsets:
+        return pa.string()
+    offset = next(iter(offsets), "")
+    return pa.timestamp("ms", "UTC" if offset == "Z" else offset or None)

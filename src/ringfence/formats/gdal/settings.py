@@ -29,7 +29,6 @@ _SETTINGS = {
     "OGR_FLATGEOBUF_STREAM_BASE_IMPL": "YES",  # Its own Arrow reader garbles a missing geometry.
     "OGR_SQLITE_ALLOW_EXTERNAL_ACCESS": "NO",
 }
-_DAMAGE = re.compile(r"(?i)corrupt|malformed|truncat|unexpected|invalid|pars(e|ing)|I/O error|size")
 _SHARED_SETTINGS_LOCK = threading.Lock()  # Taken only on Windows, which has no fork.
 _this_thread = threading.local()
 
@@ -45,9 +44,9 @@ def calling_gdal() -> Iterator[None]:
         except (RuntimeError, OSError, ValueError, pa.ArrowException) as error:
             reason = str(error).partition("\n")[0].partition("; It might help")[0]
             reason = re.sub(r"\S*\.ringfence-\w+[/\\]", "", reason)[:200]  # The folder of our copy.
-            if _DAMAGE.search(re.sub(r"\S*[/\\]\S{2,}", "", reason)):
-                raise InputError(f"it is cut off or damaged (GDAL: {reason})") from error
-            raise InputError(f"GDAL cannot read it: {reason}") from error
+            raise InputError(
+                f"GDAL cannot read it, and it may be cut off or damaged ({reason})"
+            ) from error
 
 
 @contextlib.contextmanager

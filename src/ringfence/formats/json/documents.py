@@ -15,6 +15,7 @@ import numpy as np
 
 from ringfence.core.outlines import check_limits
 from ringfence.errors import InputError, Option
+from ringfence.formats.encodings import marked_encoding
 
 MAX_JSON_DEPTH = 100
 MAX_JSON_BYTES = 4 * 2**30
@@ -64,12 +65,13 @@ def collector_paused() -> Iterator[None]:
 
 @contextlib.contextmanager
 def open_text(path: Path, encoding: str | None) -> Iterator[io.TextIOWrapper]:
-    """A file's text: in the encoding that is given, or else in whichever UTF it starts as."""
+    """A file's text. Bytes that are not in its encoding are refused, with their line."""
     with path.open("rb") as file:
-        own = json.detect_encoding(file.peek(4)[:4])
-        codec = encoding if encoding and own == "utf-8" else own
+        start = file.peek(4)[:4]
+        # JSON is Unicode by its standard, so nothing is guessed.
+        codec = marked_encoding(start) or encoding or json.detect_encoding(start)
         try:
-            yield io.TextIOWrapper(file, codec, newline="")
+            yield io.TextIOWrapper(file, "utf-8-sig" if codec == "utf-8" else codec, newline="")
         except UnicodeDecodeError as error:
             before = file.tell() - len(error.object) + error.start
             file.seek(0)

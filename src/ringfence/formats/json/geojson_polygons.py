@@ -26,7 +26,7 @@ _LEAST_BYTES = tuple(map(len, ("[0,0],", "[[0,0]],", "[[[0,0]]],", '"coordinates
 _MOST_BYTES = 2**29
 
 
-def plain_geojson(path: Path) -> tuple[list[Any], Outlines] | None:
+def lift_geojson(path: Path) -> tuple[list[Any], Outlines] | None:
     """The file's values, without their coordinates, and the outlines of their features.
 
     None unless it is sound UTF-8, and each feature has a polygon or no geometry.

@@ -13,7 +13,6 @@ from ringfence.cells.properties import attribute_table
 from ringfence.core.arrays import FloatArray
 from ringfence.core.ragged import Rings, offsets, owners
 from ringfence.errors import InputError, Note, Option, counted
-from ringfence.formats.gdal.datasets import Dataset
 
 # The keys that mark an object with no area of its own: a tile, a label, a point or a line.
 _NO_AREA = ("gid", "text", "point", "polyline")
@@ -61,23 +60,6 @@ def read_tiled(document: dict[str, Any], layer: str | None) -> Features:
             Note(f"The zones are in the map's own axes, not its {view} view.")
         )
     return features
-
-
-class TiledMap(NamedTuple):
-    """A map file. Its layers sort one level, so they are read together."""
-
-    dataset: Dataset
-    name: str
-    document: dict[str, Any]
-
-    def holds(self, kind: str) -> bool:
-        return kind == "polygon"
-
-    def is_empty(self) -> bool:
-        return False
-
-    def read(self, _crs: Any) -> Features:
-        return read_tiled(self.document, None)
 
 
 def _objects(

@@ -7,13 +7,13 @@ from typing import NamedTuple
 from xml.parsers import expat
 
 from ringfence.errors import InputError
-from ringfence.formats.gdal.integrity import parse_xml
+from ringfence.formats.gdal.drivers import parse_xml
 
 _KINDS = {"Polygon": "polygon", "LineString": "line", "LinearRing": "line", "Point": "point"}
 _HOLES = re.compile(rb"<innerBoundaryIs\b[^>]*>.*?(?:</innerBoundaryIs>|\Z)", re.DOTALL)
 _NEXT_RING = re.compile(rb"(?<=</LinearRing>)(?=\s*<LinearRing)")
 _NOT_NUMBERS = re.compile(rb"<coordinates>[-+.,\deE\s]*+[^<]")
-_AS_PLAIN_DATA = {
+_AS_UNTYPED_DATA = {
     rb"</?SchemaData\b[^>]*>|<SimpleData\b[^>]*/>": b"",
     rb"<SimpleData\b([^>]*)>": rb"<Data\1><value>",
     rb"</SimpleData\s*>": b"</value></Data>",
@@ -57,8 +57,8 @@ class Kml:
         """A file of one layer, with these placemarks."""
         body = b"\n".join(self._data[each.start : each.end] for each in placemarks)
         # GDAL reads only one schema, one form of data, and the last hole of an inner boundary.
-        for pattern, plain in _AS_PLAIN_DATA.items():
-            body = re.sub(pattern, plain, body)
+        for pattern, untyped in _AS_UNTYPED_DATA.items():
+            body = re.sub(pattern, untyped, body)
         apart = b"</innerBoundaryIs><innerBoundaryIs>"
         body = _HOLES.sub(lambda holes: _NEXT_RING.sub(apart, holes[0]), body)
         types: dict[str, str] = {}

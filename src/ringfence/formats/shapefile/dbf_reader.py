@@ -1,4 +1,4 @@
-"""What GDAL does not tell of a dBASE table: its deleted rows, and its text as bytes."""
+"""What GDAL does not tell of a dBASE table: its deleted rows, language byte and raw text."""
 
 import struct
 from collections.abc import Iterator
@@ -6,13 +6,45 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from ringfence.errors import InputError
 
 _CHUNK_BYTES = 2**20
-_CONTINUATION = 0b10  # The top bits of each byte of a UTF-8 character but its first.
+
+# The language bytes of each code page, as dBASE, FoxPro and Esri assign them.
+_LANGUAGE_BYTES = {
+    "cp437": "01 09 0b 0d 0f 11 15 18 19 1b",
+    "cp737": "6a 86",
+    "cp850": "02 0a 0e 10 12 14 16 1a 1d 25 37",
+    "cp852": "1f 22 23 40 64 87",
+    "cp857": "6b 88",
+    "cp860": "24",
+    "cp861": "67",
+    "cp863": "1c 6c",
+    "cp865": "08 17 66",
+    "cp866": "26 65",
+    "cp874": "50 7c",
+    "cp932": "13 7b",
+    "cp949": "4e 79",
+    "cp950": "4f 78",
+    "cp1250": "c8",
+    "cp1251": "c9",
+    "cp1252": "03 58 59",
+    "cp1253": "cb",
+    "cp1254": "ca",
+    "cp1255": "7d",
+    "cp1256": "7e",
+    "cp1257": "cc",
+    "gb18030": "4d 7a",
+    "mac-cyrillic": "96",
+    "mac-greek": "98",
+    "mac-latin2": "97",
+    "mac-roman": "04",
+}
+CODE_PAGES = {byte: page for page, own in _LANGUAGE_BYTES.items() for byte in bytes.fromhex(own)}
+#: "The system's code page", which many programs write whatever the text.
+ANSI = 0x57
 
 
 class Dbf(NamedTuple):
@@ -20,11 +52,12 @@ class Dbf(NamedTuple):
     rows: int
     header_bytes: int
     row_bytes: int
+    language: int  # The "language driver" byte, which stands for a code page.
 
     @classmethod
     def open(cls, path: Path) -> "Dbf":
         with path.open("rb") as file:
-            table = cls(path, *struct.unpack("<4xIHH", file.read(12).ljust(12, b"\xff")))
+            table = cls(path, *struct.unpack("<4xIHH17xB", file.read(30).ljust(30, b"\xff")))
         if path.stat().st_size < table.header_bytes + table.rows * table.row_bytes:
             raise InputError(f"its {path.suffix} file is cut off")
         return table
@@ -33,23 +66,6 @@ class Dbf(NamedTuple):
         """Which rows an editor has marked as deleted, and left in place."""
         marks = [rows[:, 0] == ord("*") for rows in self._chunks()]
         return np.concatenate([np.zeros(0, bool), *marks])
-
-    def is_ascii(self) -> bool:
-        return all(map(bytes.isascii, self.text()))
-
-    def is_utf8(self) -> bool:
-        """Whether every name and cell is UTF-8, with no character cut in two."""
-        names, ends = self._layout()
-        try:
-            names.decode()
-            for rows in filter(lambda rows: rows.max() > 127, self._chunks()):
-                # Arrow checks several times as fast as Python decodes.
-                pa.array([rows.tobytes()], pa.binary()).cast(pa.string())
-                if (rows[:, ends[ends < self.row_bytes]] >> 6 == _CONTINUATION).any():
-                    return False
-        except (UnicodeDecodeError, pa.ArrowInvalid):
-            return False
-        return True
 
     def text(self) -> Iterator[bytes]:
         """The fields' names, then the rows that are not all ASCII. A line ends each cell."""

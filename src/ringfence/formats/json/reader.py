@@ -1,0 +1,192 @@
+"""JSON as layers: GeoJSON, records, TopoJSON, Esri JSON and Tiled maps.
+
+Rows are streamed, since there may be any number. Features are parsed whole.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pyarrow as pa
+
+from ringfence.cells.geometry.features import Features
+from ringfence.cells.geometry.geojson import (
+    as_feature,
+    is_geojson,
+    only_crs,
+    pack_polygons,
+    simple_geometries,
+)
+from ringfence.coordinates.crs import WGS84, CrsLike
+from ringfence.coordinates.resolve import PointSchema, ReadOptions, lay_out
+from ringfence.core.outlines import Outlines, check_limits
+from ringfence.errors import InputError
+from ringfence.formats.input_file import InputFile, read_head
+from ringfence.formats.json.documents import collector_paused, read_json
+from ringfence.formats.json.geojson_polygons import lift_geojson
+from ringfence.formats.json.rows import open_json_table
+from ringfence.formats.json.stream import stream_rows
+from ringfence.formats.json.tiled import is_tiled, read_tiled
+from ringfence.formats.json.topojson import read_topojson, topojson_layers
+from ringfence.formats.layers import (
+    FieldPicker,
+    Kind,
+    Layer,
+    choose_layer,
+    json_crs,
+    source_of,
+    zone_kinds,
+)
+from ringfence.formats.source import Source
+from ringfence.shapes.zone_tables import features_of_table, read_geojson
+
+_ESRI = re.compile(rb'"geometryType"\s*:\s*"esri')
+_TOPOLOGY = re.compile(rb'"type"\s*:\s*"Topology"')
+_UNREAD_CRS = "unread"  # In place of a CRS, where the file's own does not matter.
+
+
+def json_layers(file: InputFile) -> Sequence[Layer]:
+    head = read_head(file.on_disk())
+    if _ESRI.search(head):
+        return _through_gdal(file, "ESRIJSON")
+    layer = JsonLayer(file, file.stem)
+    return (_TOPOLOGY.search(head) and layer.topology_objects()) or [layer]
+
+
+class JsonLayer(Layer):
+    """A whole file. Its `part` is an array of records, or a layer of a Tiled map."""
+
+    has_parts = True
+
+    @property
+    def is_wgs84_by_default(self) -> bool:
+        return not self._is_records()
+
+    def holds(self, kind: Kind) -> bool:
+        if kind == "point":
+            pieces = stream_rows(self.file.on_disk(), layer=None, encoding=self.file.encoding)
+            return any(_may_be_point(row) for piece in pieces for row in piece.rows)
+        if objects := self.topology_objects():
+            return any(each.holds(kind) for each in objects)
+        return not self._is_records() and _has(self, kind)
+
+    def rows(self, options: ReadOptions) -> Source:
+        opening = open_json_table(
+            self.file.on_disk(),
+            layer=self.part,
+            encoding=self.file.encoding,
+            numbered=options.no_header,
+            read_crs=options.crs is None,
+        )
+        try:
+            table = self.file.stack.enter_context(opening)
+        except InputError as error:
+            raise error.rename(zones_crs="points_crs") from None
+
+        def layout(sample: pa.Table) -> PointSchema:
+            if not table.has_geometry:
+                return lay_out(sample, options)
+            at = sample.num_columns - 1
+            crs = json_crs(sample[at], only_crs(table.crs_names) or WGS84)
+            return lay_out(sample, options, geometry=at, geometry_crs=crs)
+
+        return source_of(table.tables(), layout, table.rows)
+
+    def features(self, *, crs: CrsLike | None, circles: bool, pick: FieldPicker | None) -> Features:
+        with collector_paused():
+            documents, outlines = self._parsed
+            if objects := self.topology_objects():
+                chosen = choose_layer(self.file.label, objects, self.part, zone_kinds(circles))
+                return chosen.features(crs=crs, circles=circles, pick=pick)
+            if is_tiled(documents[0]):
+                return read_tiled(documents[0], self.part)
+            if self._is_records():
+                return self._read_records(circles)
+            own = documents[0].get("name") if isinstance(documents[0], dict) else None
+            if self.part not in (None, self.name, own):
+                raise InputError(f"it has no layer {self.part!r}, only {own or self.name!r}")
+            return read_geojson(documents, crs, outlines)
+
+    def topology_objects(self) -> list["_TopologyObject"]:
+        match self._parsed[0]:
+            case [{"type": "Topology"} as topology]:
+                objects = topojson_layers(topology).items()
+                return [_TopologyObject(self.file, name, topology, own) for name, own in objects]
+        return []
+
+    @cached_property
+    def _parsed(self) -> tuple[list[Any], Outlines | None]:
+        """The file's values, and the outlines of its features if those were lifted out."""
+        path, encoding = self.file.on_disk(), self.file.encoding
+        with collector_paused():
+            if encoding in (None, "utf-8") and (lifted := lift_geojson(path)):
+                return lifted
+            if not (documents := read_json(path, pack_polygons, encoding)):
+                raise InputError("it is empty")
+        return documents, None
+
+    def _is_records(self) -> bool:
+        match self._parsed[0]:
+            case [{"type": "Topology"}]:
+                return False
+            case [[first, *_], *_] | [first, *_] if is_geojson(first) or is_tiled(first):
+                return False
+            case [{"features": _} | {"type": _, "coordinates": _} | {"geometries": _}, *_]:
+                return False  # GeoJSON whose type is misspelt, which its reader will say.
+        return True
+
+    def _read_records(self, circles: bool) -> Features:
+        path, encoding = self.file.on_disk(), self.file.encoding
+        with open_json_table(
+            path, layer=self.part, encoding=encoding, numbered=False, read_crs=False
+        ) as table:
+            check_limits(zones=table.rows)
+            return features_of_table(pa.concat_tables(table.tables()), circles=circles)
+
+
+@dataclass
+class _TopologyObject(Layer):
+    topology: dict[str, Any]
+    members: list[Any]
+
+    @property
+    def is_wgs84_by_default(self) -> bool:
+        return True
+
+    def holds(self, kind: Kind) -> bool:
+        return _has(self, kind)
+
+    def is_empty(self) -> bool:
+        return not self.members
+
+    def rows(self, options: ReadOptions) -> Source:
+        # GDAL puts every object that is no collection in one layer of its own naming.
+        layers = {layer.name: layer for layer in _through_gdal(self.file, "TopoJSON")}
+        name = self.name if self.name in layers else "TopoJSON"
+        return choose_layer(self.file.label, [*layers.values()], name, ["point"]).rows(options)
+
+    def features(self, *, crs: CrsLike | None, circles: bool, pick: FieldPicker | None) -> Features:
+        with collector_paused():
+            return read_topojson(self.topology, self.members, crs)
+
+
+def _through_gdal(file: InputFile, driver: str) -> Sequence[Layer]:
+    from ringfence.formats.gdal.reader import gdal_layers
+
+    return gdal_layers(file, driver=driver)
+
+
+def _has(layer: Layer, kind: Kind) -> bool:
+    features = layer.features(crs=_UNREAD_CRS, circles=False, pick=None)
+    if kind == "line":
+        return features.loops is not None and len(features.loops.vertices) > 0
+    return features.has_polygons if kind == "polygon" else features.points is not None
+
+
+def _may_be_point(row: object) -> bool:
+    if not is_geojson(row):
+        return True
+    members = simple_geometries(as_feature(row).get("geometry"))
+    return any(member["type"].endswith("Point") for member in members)

@@ -1,0 +1,158 @@
+"""What every reader gives, which is layers, and the choice of one where there are several."""
+
+import itertools
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import ClassVar, Literal
+
+import numpy as np
+import pyarrow as pa
+
+from ringfence.cells.geometry.features import Features
+from ringfence.cells.geometry.geometry_column import decode_points
+from ringfence.cells.row_sizes import bounded_slices
+from ringfence.coordinates.crs import CrsLike, in_degrees
+from ringfence.coordinates.resolve import PointSchema, ReadOptions
+from ringfence.errors import InputError, InputWarning, Option, naming
+from ringfence.formats.input_file import InputFile
+from ringfence.formats.source import LazyBatch, Source
+
+Kind = Literal["point", "line", "polygon"]
+#: From the names of a layer's fields, the positions of those that are needed, or None for all.
+FieldPicker = Callable[[list[str]], Collection[int] | None]
+
+
+@dataclass
+class Layer(ABC):
+    """One table of a file. It is read once, as rows or as features. Errors do not name the file."""
+
+    file: InputFile
+    name: str
+    part: str | None = field(default=None, kw_only=True)
+
+    #: Whether it has divisions that only reading finds, such as sheets. `part` names one of them.
+    has_parts: ClassVar[bool] = False
+
+    @abstractmethod
+    def holds(self, kind: Kind) -> bool:
+        """Whether it is a layer for this kind of geometry."""
+
+    @abstractmethod
+    def rows(self, options: ReadOptions) -> Source:
+        """Its rows in batches, with their coordinates."""
+
+    @abstractmethod
+    def features(self, *, crs: CrsLike | None, circles: bool, pick: FieldPicker | None) -> Features:
+        """All of it, to make zones of.
+
+        With a `crs`, the file's own need not be readable. `circles` says that a radius was given.
+        Fields that `pick` leaves out may be missing.
+        """
+
+    @property
+    def is_wgs84_by_default(self) -> bool:
+        """Whether its format says so, so that taking it for WGS 84 is no guess."""
+        return False
+
+    def is_called(self, name: str) -> bool:
+        return name == self.name
+
+    def is_empty(self) -> bool:
+        return False
+
+    def joined(self, layers: Sequence["Layer"]) -> "Layer | None":
+        """These layers as one, if they only sort one map, as a KML file's folders do."""
+        return None
+
+
+def zone_kinds(circles: bool) -> Sequence[Kind]:
+    """The kinds of geometry that zones are made of, best first."""
+    return ["point"] if circles else ["polygon", "line", "point"]
+
+
+def choose_layer(
+    label: str,
+    layers: Sequence[Layer],
+    name: str | None,
+    kinds: Sequence[Kind],
+    *,
+    whole_map: bool = False,
+) -> Layer:
+    """The layer of that name, or else the only one that holds the first kind that any does."""
+    if len(layers) == 1 and layers[0].has_parts:
+        return replace(layers[0], part=name)
+    if name is not None:
+        return _named(label, layers, name)
+    if len(layers) == 1:
+        return layers[0]
+    empty: list[Layer] = []
+    for kind in kinds:
+        fitting = [layer for layer in layers if _holds(layer, kind)]
+        if len(fitting) > 1 or len(kinds) > 1:
+            empty, fitting = empty or fitting, [each for each in fitting if not _is_empty(each)]
+        if len(fitting) == 1:
+            return fitting[0]
+        if fitting and whole_map and (joined := fitting[0].joined(fitting)):
+            return joined
+        if fitting:
+            raise InputError(
+                f"{label} has {len(fitting)} layers that may hold the {kind}s: choose with ",
+                Option("points_layer"),
+                f" from {_listed(fitting)}",
+            )
+    if not empty:
+        raise InputError(f"{label} has no {kinds[0]}s")
+    return empty[0]
+
+
+def source_of(
+    tables: Iterable[pa.Table],
+    lay_out: Callable[[pa.Table], PointSchema],
+    size: int | None,
+    notes: Iterable[InputWarning] = (),
+) -> Source:
+    """A layer's rows, from at least one table. `size` counts them, if that is known."""
+    first = next(rest := iter(tables))
+    layout = lay_out(first)
+
+    def pieces(most: int, _keep: Sequence[str] | None) -> Iterator[LazyBatch]:
+        done = 0
+        for whole in itertools.chain([first], rest):
+            for table in bounded_slices(whole, most):
+                done += len(table)
+                yield LazyBatch(partial(layout.batch, table), done / size if size else None)
+
+    return Source(layout, pieces, notes, size or 0)
+
+
+def json_crs(geometries: pa.ChunkedArray, crs: CrsLike | None) -> CrsLike | None:
+    """JSON is WGS 84 by default, but planar if most points are no angles, swapped or not."""
+    x, y = decode_points(geometries)
+    beyond = np.count_nonzero((np.abs(x) > 360) | (np.abs(y) > 180))
+    is_pixels = 2 * beyond > np.count_nonzero(np.isfinite(x))
+    return None if crs and is_pixels and in_degrees(crs) else crs
+
+
+def _named(label: str, layers: Sequence[Layer], name: str) -> Layer:
+    fitting = [layer for layer in layers if layer.is_called(name)]
+    if not fitting:
+        raise InputError(f"{label} has no layer {name!r}; its layers are {_listed(layers)}")
+    if len(fitting) > 1:
+        raise InputError(f"{label} has several layers named {name!r}: give one file alone")
+    return fitting[0]
+
+
+def _holds(layer: Layer, kind: Kind) -> bool:
+    with naming(layer.file.label):
+        return layer.holds(kind)
+
+
+def _is_empty(layer: Layer) -> bool:
+    with naming(layer.file.label):
+        return layer.is_empty()
+
+
+def _listed(layers: Sequence[Layer]) -> str:
+    return ", ".join(repr(layer.name) for layer in layers)

@@ -1,0 +1,123 @@
+"""Shapefiles. GDAL reads them, and we mend what it gets wrong: encodings, holes and damage."""
+
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ringfence.cells.geometry.features import Features, nest_rings
+from ringfence.coordinates.crs import CrsLike
+from ringfence.core.arrays import IntArray
+from ringfence.core.outlines import Outlines, check_limits
+from ringfence.core.ragged import Rings, owners, ring_zones
+from ringfence.errors import InputError
+from ringfence.formats.encodings import choose_encoding, code_page
+from ringfence.formats.gdal.reader import GdalLayer, gdal_layers
+from ringfence.formats.input_file import InputFile, read_head
+from ringfence.formats.layers import FieldPicker
+from ringfence.formats.paths import sidecar
+from ringfence.formats.shapefile.dbf_reader import ANSI, CODE_PAGES, Dbf
+from ringfence.plane.rtree import locate_in_zones, part_tree_of
+
+_HEADER_BYTES = 100
+_VERTEX_BYTES = {5: 16, 15: 32, 25: 24}  # The most that a vertex takes, by type of polygon.
+_RECORD_BYTES = 88  # The most that a record takes besides its rings and vertices.
+_EMPTY_POLYGON_WORDS = 22  # A shape type, a box, and no parts or points.
+
+
+def shapefile_layers(file: InputFile) -> list[GdalLayer]:
+    path = file.on_disk()
+    head = read_head(path)
+    if len(head) < _HEADER_BYTES or path.stat().st_size < 2 * int.from_bytes(head[24:28]):
+        raise InputError("it is cut off")
+    index, table = sidecar(path, ".shx"), sidecar(path, ".dbf")
+    if index is None:
+        raise InputError("its .shx file is missing: a Shapefile is several files, kept together")
+    if table is not None and Dbf.open(table).rows != (index.stat().st_size - _HEADER_BYTES) // 8:
+        raise InputError("its .dbf and .shx files differ in their number of features")
+    return gdal_layers(file, ShapefileLayer)
+
+
+class ShapefileLayer(GdalLayer):
+    def open_options(self) -> dict[str, str]:
+        # Latin-1 hands over the bytes unchanged. GDAL would drop what it could not decode.
+        return {"encoding": "ISO-8859-1"}
+
+    def features(self, *, crs: CrsLike | None, circles: bool, pick: FieldPicker | None) -> Features:
+        shape_type = int.from_bytes(read_head(self.path)[32:36], "little")
+        if shape_type not in _VERTEX_BYTES:
+            return super().features(crs=crs, circles=circles, pick=pick)
+        # The file's size gives a least number of vertices, before any is read.
+        lengths = np.fromfile(str(sidecar(self.path, ".shx")), ">i4", offset=_HEADER_BYTES)[1::2]
+        room = self.path.stat().st_size - _HEADER_BYTES - _RECORD_BYTES * len(lengths)
+        check_limits(vertices=room // (_VERTEX_BYTES[shape_type] + 1))
+        features = super().features(crs=crs, circles=circles, pick=pick)
+        # GDAL reads a damaged record as an empty one.
+        missing = np.flatnonzero(np.diff(features.outlines.zone_starts) == 0)
+        if len(missing) and self._table:
+            lengths = lengths[~self._table.deleted()]
+        if len(damaged := missing[lengths[missing] > _EMPTY_POLYGON_WORDS]):
+            raise InputError(f"feature {damaged[0]} has a damaged geometry")
+        outlines = features.outlines
+        return features._replace(outlines=nest_rings(outlines, _misplaced_rings(outlines)))
+
+    def true_count(self, stated: int) -> int:
+        return stated - (int(self._table.deleted().sum()) if self._table else 0)
+
+    def decoded_name(self, name: str) -> str:
+        return name if name.isascii() else name.encode("latin-1").decode(self._codec, "replace")
+
+    def decoded(self, column: pa.Array) -> pa.Array:
+        """The whole column in one call. No cell of a dBASE table holds a NUL."""
+        if column.type != pa.string() or pc.all(pc.string_is_ascii(column), min_count=0).as_py():
+            return column
+        cells = pa.ListArray.from_arrays([0, len(column)], column.fill_null(""))
+        text = pa.array([self.decoded_name(pc.binary_join(cells, "\0")[0].as_py())])
+        return pc.if_else(column.is_valid(), pc.split_pattern(text, "\0").flatten(), None)
+
+    @cached_property
+    def _table(self) -> Dbf | None:
+        path = sidecar(self.path, ".dbf")
+        return path and Dbf.open(path)
+
+    @cached_property
+    def _codec(self) -> str:
+        if (table := self._table) is None:
+            return "utf-8"
+        declared = code_page(read_head(cpg)[:100]) if (cpg := sidecar(self.path, ".cpg")) else None
+        codec, notes = choose_encoding(
+            table.text,
+            given=self.file.encoding,
+            declared=declared or CODE_PAGES.get(table.language),
+            if_latin="cp1252" if table.language == ANSI else None,
+        )
+        self.file.note(notes)
+        return codec
+
+
+def _misplaced_rings(outlines: Outlines) -> IntArray:
+    """All the rings of each zone that has a shell within another, or a hole outside its shell.
+
+    The format tells holes by their winding, and GDAL trusts that, but many programs wind them
+    otherwise. Nesting every ring anew would take longer than reading the file.
+    """
+    rings, zones, parts = Rings.of(outlines), ring_zones(outlines), owners(outlines.part_starts)
+    tested = np.flatnonzero((np.bincount(zones)[zones] > 1) & (rings.sizes > 0))
+    if not len(tested):
+        return tested
+    misplaced = tested[_locations(outlines, rings, tested, zones[tested]).max(axis=0) > 0]
+    holes = tested[tested != outlines.part_starts[parts[tested]]]
+    holed, shell_of = np.unique(parts[holes], return_inverse=True)
+    shells = rings.take(outlines.part_starts[holed]).as_zones()
+    astray = holes[_locations(shells, rings, holes, shell_of).min(axis=0) < 0]
+    wrong = zones[np.concatenate([misplaced, astray])]
+    return np.flatnonzero(np.isin(zones, wrong))
+
+
+def _locations(outlines: Outlines, rings: Rings, which: IntArray, zones: IntArray) -> np.ndarray:
+    """Where two vertices of each ring are in a zone. One alone may be where two rings touch."""
+    firsts = rings.starts[which]
+    x, y = rings.vertices[np.concatenate([firsts, firsts + rings.sizes[which] // 2])].T
+    trees = part_tree_of(outlines)
+    return locate_in_zones(trees, outlines.zone_starts, x, y, np.tile(zones, 2)).reshape(2, -1)
