@@ -190,3 +190,26 @@ def test_the_recipe_with_a_pipe(start):
     for end in "pickup", "dropoff":
         expected = districts.lookup(journeys[f"{end}_lon"], journeys[f"{end}_lat"])
         assert journeys[f"{end}_zone_index"].fillna(-1).tolist() == expected.tolist()
+
+
+def test_a_price_that_could_be_a_thousand_times_more(run, write):
+    rows = "lon;lat;price;tip\n1.5;41.5;1,659;0,5\n1.5;41.5;1,729;1\n"
+    write("p.csv", rows)
+    write("shown.csv", rows + "1.5;41.5;2,5;1\n")
+    assert run("count p.csv zones.geojson --sum price").refused("column 'price'", "--decimal")
+    for options, total in [
+        ("p.csv --decimal ,", "3.388"),
+        ("p.csv --decimal .", "3388"),
+        ("p.csv --sum tip", "3.388"),
+        ("shown.csv", "5.888"),
+    ]:
+        assert run(f"count {options} zones.geojson --sum price").column("price_sum")[0] == total
+
+
+@pytest.mark.parametrize(("early", "late"), [("1.5", "2,5"), ("1,5", "2.5"), ("7", "2,5")])
+def test_later_rows_must_fit_the_decimal_mark_of_the_first(early, late):
+    values = ["1.234", *[early] * 2 * stream.BATCH_ROWS, late]
+    table = {"x": np.ones(len(values)), "y": np.ones(len(values)), "v": values}
+    with pytest.raises(rf.InputError, match=f"'{late}' does not fit.*decimal="):
+        rf.count(table, BOXES, sum="v")
+    assert rf.count(table, BOXES, max="v", decimal=",")["v_max"][0].as_py() == 1234

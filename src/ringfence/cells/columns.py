@@ -50,6 +50,11 @@ def value_type(kind: pa.DataType) -> pa.DataType:
     return kind.value_type if pa.types.is_dictionary(kind) else kind
 
 
+def is_pandas_type(kind: pa.DataType) -> bool:
+    """Whether it is a period or an interval, whose stored numbers mean nothing to a reader."""
+    return isinstance(kind, pa.ExtensionType) and kind.extension_name.startswith("pandas.")
+
+
 def is_text(kind: pa.DataType) -> bool:
     return kind in _TEXT
 

@@ -4,10 +4,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ringfence.cells.columns import Column, flat_cells
 from ringfence.cells.geometry.wkb import flat_points, to_shapes
-from ringfence.cells.parsers.decimals import MOST_CHARACTERS, write_decimals
-from ringfence.cells.text_buffers import as_cells, bytes_of, joined, new_offsets, scratch
-from ringfence.cells.to_text import Column, plain_cells, to_json, to_text
+from ringfence.cells.text_buffers import LookedUp, bytes_of, joined
+from ringfence.cells.to_text import to_json, to_text
 from ringfence.core.arrays import FloatArray
 
 _QUOTE, _BACKSLASH = b'"\\'
@@ -28,7 +28,7 @@ _TO_WKT_LITERALLY = (
 
 def json_parts(column: Column) -> list[str | pa.Array]:
     """Each cell as JSON, in parts for `joined`. NaN and infinity become null."""
-    cells = plain_cells(column)
+    cells = flat_cells(column)
     if pa.types.is_floating(cells.type):
         return [float_text(cells.cast(pa.float64()).to_numpy(zero_copy_only=False))]
     text, bare = to_text(column), (pa.types.is_integer, pa.types.is_boolean, pa.types.is_nested)
@@ -42,7 +42,7 @@ def json_parts(column: Column) -> list[str | pa.Array]:
 
 def geojson_parts(wkb: Column) -> list[str | pa.Array]:
     """Each geometry as GeoJSON, in parts for `joined`."""
-    cells = plain_cells(wkb)
+    cells = flat_cells(wkb)
     is_point, x, y = flat_points(cells)
     parts = ['{"type":"Point","coordinates":[', float_text(x), ",", float_text(y), "]}"]
     if is_point.all():
@@ -57,7 +57,7 @@ def geojson_parts(wkb: Column) -> list[str | pa.Array]:
 
 def to_wkt(wkb: Column) -> pa.Array:
     """WKT with every digit. GEOS's own writer stops at 16, which moves points."""
-    cells = plain_cells(wkb)
+    cells = flat_cells(wkb)
     is_point, x, y = flat_points(cells)
     points = joined(["POINT (", float_text(x), " ", float_text(y), ")"], len(x))
     points = pc.replace_substring(pc.replace_substring(points, ".0 ", " "), ".0)", ")")
@@ -74,25 +74,24 @@ def to_wkt(wkb: Column) -> pa.Array:
 
 
 def _shapes(wkb: pa.Array, chosen: np.ndarray) -> np.ndarray:
-    return to_shapes(wkb.cast(pa.large_binary()).filter(chosen))
+    return to_shapes(wkb.filter(chosen))
 
 
 def float_text(values: FloatArray) -> pa.Array:
     """As `repr` writes them, so that a whole number stays a float. NaN and infinity are null."""
-    values = np.ascontiguousarray(values)
-    out, offsets = scratch(MOST_CHARACTERS * len(values)), new_offsets(len(values))
-    if not write_decimals(values, out, offsets[1:]):
-        return as_cells(out, offsets)
-    is_long = np.diff(offsets) == 0
-    long = values[is_long]
-    text = pa.array(long).cast(pa.large_string())
-    # Arrow is far quicker than NumPy, but has its own idea of when to use an exponent.
-    if (odd := ~((np.abs(long) >= 1e-4) & (np.abs(long) < 1e10))).any():
-        finite = np.isfinite(long[odd])
-        spelled = pa.array(long[odd][finite].astype(str), text.type)
-        spelled = _merged(finite, spelled, pa.repeat("null", (~finite).sum()).cast(text.type))
-        text = pc.replace_with_mask(text, pa.array(odd), spelled)
-    return pc.replace_with_mask(as_cells(out, offsets), pa.array(is_long), text)
+    text, sizes = pa.array(values).cast(pa.large_string()), np.abs(values)
+    # Arrow is far quicker than NumPy, but drops ".0" and has its own rule for exponents.
+    is_odd = ~((sizes >= 1e-4) & (sizes < 1e10) | (sizes == 0))
+    with np.errstate(invalid="ignore"):
+        is_whole = values == np.trunc(values)
+    if is_whole.any():
+        text = joined([text, LookedUp(pa.array(["", ".0"], text.type), is_whole)], len(text))
+    if not is_odd.any():
+        return text
+    odd = values[is_odd]
+    spelled = pa.array(odd[np.isfinite(odd)].astype(str), text.type)
+    nulls = pa.repeat("null", len(odd) - len(spelled)).cast(text.type)
+    return pc.replace_with_mask(text, pa.array(is_odd), _merged(np.isfinite(odd), spelled, nulls))
 
 
 def _merged(is_first: np.ndarray, first: pa.Array, second: pa.Array) -> pa.Array:

@@ -2,17 +2,17 @@
 
 import contextlib
 import re
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ringfence.cells.numbers import DEGREES, as_strings, holds_numbers, holds_text, to_floats
+from ringfence.cells.columns import Column, flat_cells, holds_numbers, holds_text, value_type
+from ringfence.cells.numbers import DEGREES, to_floats
 from ringfence.errors import InputError, Option
 
-Column: TypeAlias = pa.Array | pa.ChunkedArray
 Stamps = NDArray[np.datetime64]
 
 SECOND = 10**6  # Times are kept in microseconds.
@@ -64,13 +64,13 @@ class TimeReader(NamedTuple):
     unit: str | None = None
 
     def read(self, column: Column) -> Times:
-        column = _decoded(column)
+        column = flat_cells(column)
         if _is_temporal(column.type):
             return _read_stamps(column)
         if self.unit:
             ticks = np.rint(to_floats(column, DEGREES) * UNITS[self.unit])
             return _unzoned(np.where(np.abs(ticks) < _LATEST, ticks, np.nan).astype("M8[us]"))
-        cells, pattern = as_strings(column), self.pattern or _ISO
+        cells, pattern = column.cast(pa.large_string()), self.pattern or _ISO
         if pattern == _ISO:
             with contextlib.suppress(pa.ArrowInvalid):
                 return _read_iso(cells)
@@ -85,12 +85,12 @@ def choose_time_reader(
     `time_format` has the codes of `strptime`, or is the unit of numbers: s, ms, us or ns.
     """
     given = None if time_format is None else _from_format(time_format)
-    sample = _decoded(sample).drop_null()
-    if _is_temporal(sample.type):
+    if _is_temporal(value_type(sample.type)):
         return TimeReader()
     if not holds_numbers(sample.type):
         raise InputError(f"the column {name!r} holds {sample.type}, not dates with times")
-    cells = pc.utf8_trim_whitespace(as_strings(sample))
+    sample = flat_cells(sample).drop_null()
+    cells = pc.utf8_trim_whitespace(sample.cast(pa.large_string()))
     cells = cells.filter(pc.not_equal(cells, ""))
     if not len(cells):
         return given or TimeReader(unit=None if holds_text(sample.type) else "s")
@@ -156,12 +156,6 @@ _GUESSES = [
     *_EITHER_WAY,
     *(TimeReader(_expand(date + _CLOCK)) for date in _NAMED),
 ]
-
-
-def _decoded(column: Column) -> Column:
-    if not pa.types.is_dictionary(column.type):
-        return column
-    return as_strings(column) if holds_text(column.type) else column.cast(column.type.value_type)
 
 
 def _is_temporal(kind: pa.DataType) -> bool:

@@ -3,34 +3,35 @@
 import json
 import math
 import re
-from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ringfence.cells.numbers import as_strings, holds_text, is_text
-from ringfence.cells.text_buffers import one_array
+from ringfence.cells.columns import Column, flat_cells, is_pandas_type, is_text, value_type
+from ringfence.cells.integers import TICKS_A_SECOND
 from ringfence.core.arrays import IntArray
 from ringfence.core.ragged import offsets
 
-Column: TypeAlias = pa.Array | pa.ChunkedArray
-
-_TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _MOST_SECONDS = 9 * 10**11  # Arrow's years wrap round at 32767.
 
 
 def to_text(column: Column) -> pa.Array:
     """One array of large strings. Lists and records become JSON, and bytes hexadecimal."""
-    cells = plain_cells(column)
+    cells, declared = flat_cells(column), value_type(column.type)
     if is_text(cells.type):
-        return cells.cast(pa.large_string())
+        return cells
+    if is_pandas_type(declared):
+        values = declared.to_pandas_dtype().__from_arrow__(declared.wrap_array(cells.drop_null()))
+        text = pa.array(list(map(str, values)), pa.large_string())
+        return pc.replace_with_mask(pa.nulls(len(cells), text.type), cells.is_valid(), text)
     if pa.types.is_timestamp(cells.type):
         return _times_to_text(cells)
-    if column.type == pa.uuid():
+    if declared == pa.uuid():
         text = [None if cell is None else str(cell) for cell in column.to_pylist()]
     elif pa.types.is_nested(cells.type):
-        text = [None if cell is None else to_json(cell) for cell in _to_python(cells)]
+        values = _with_times_as_text(cells).to_pylist()
+        text = [None if cell is None else to_json(cell) for cell in values]
     elif "binary" in str(cells.type) or pa.types.is_interval(cells.type):
         text = [None if cell is None else _as_text(cell) for cell in cells.to_pylist()]
     elif pa.types.is_duration(cells.type):
@@ -40,7 +41,7 @@ def to_text(column: Column) -> pa.Array:
     return pa.array(text, pa.large_string())
 
 
-def to_json(value: Any) -> str:
+def to_json(value: object) -> str:
     """JSON has no NaN or infinity, so they become null."""
     try:
         return _ENCODER.encode(value)
@@ -51,7 +52,7 @@ def to_json(value: Any) -> str:
 def _times_to_text(times: pa.Array) -> pa.Array:
     """RFC 3339, with a space before the time, and with the offset if the column has a zone."""
     kind, ticks = times.type, times.view(pa.int64()).fill_null(0).to_numpy()
-    far = np.abs(ticks // _TICKS_A_SECOND[kind.unit]) > _MOST_SECONDS
+    far = np.abs(ticks // TICKS_A_SECOND[kind.unit]) > _MOST_SECONDS
     if not far.any():
         return _with_offsets(times)
     spelled = np.datetime_as_string(ticks[far].view(f"M8[{kind.unit}]"))
@@ -69,14 +70,10 @@ def _with_offsets(times: pa.Array) -> pa.Array:
     text = pc.binary_replace_slice(text, -2, -2, ":")
     shifts = pc.subtract(pc.local_timestamp(times).view(pa.int64()), times.view(pa.int64()))
     # Local mean times, such as +00:09:21, have no offset that other programs read.
-    odd = shifts.fill_null(0).to_numpy() % (900 * _TICKS_A_SECOND[kind.unit]) != 0
+    odd = shifts.fill_null(0).to_numpy() % (900 * TICKS_A_SECOND[kind.unit]) != 0
     if not odd.any():
         return text
     return pc.if_else(odd, times.cast(pa.timestamp(kind.unit, "UTC")).cast(text.type), text)
-
-
-def _to_python(cells: pa.Array) -> list[Any]:
-    return _with_times_as_text(cells).to_pylist()
 
 
 def _with_times_as_text(cells: pa.Array) -> pa.Array:
@@ -104,12 +101,7 @@ def _list_ends(lists: pa.Array) -> IntArray:
     return offsets(pc.list_value_length(lists).fill_null(0).to_numpy())
 
 
-def plain_cells(column: Column) -> pa.Array:
-    """One array, with no dictionary and no extension type."""
-    cells = one_array(column)
-    if isinstance(cells, pa.DictionaryArray):
-        cells = as_strings(cells) if holds_text(cells.type) else cells.dictionary_decode()
-    return getattr(cells, "storage", cells)
+plain_cells = flat_cells
 
 
 def suffixed(text: pa.Array, suffix: str) -> pa.Array:
@@ -117,11 +109,11 @@ def suffixed(text: pa.Array, suffix: str) -> pa.Array:
     return pc.binary_join_element_wise(text, end, nothing)
 
 
-def _as_text(value: Any) -> str:
+def _as_text(value: object) -> str:
     return value.hex() if isinstance(value, bytes) else str(value)
 
 
-def _finite(value: Any) -> Any:
+def _finite(value: object) -> object:
     if isinstance(value, dict):
         return {key: _finite(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

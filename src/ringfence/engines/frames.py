@@ -6,15 +6,16 @@ null, refuses repeated column names, and makes a small call slower.
 
 import sys
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import shapely
 from numpy.typing import NDArray
 
 from ringfence.cells import frames
-from ringfence.cells.geometry.wkb import encode_points
+from ringfence.cells.columns import INT128, UINT128
 from ringfence.cells.names import find_column
 from ringfence.cells.take_cells import take_rows
 from ringfence.coordinates.resolve import (
@@ -24,9 +25,14 @@ from ringfence.coordinates.resolve import (
     columns_to_sample,
     lay_out,
 )
+from ringfence.errors import InputError
 from ringfence.formats.metadata import nullable_name, true_metadata
 from ringfence.formats.parquet.geoparquet import geometry_column
 from ringfence.formats.source import Source, table_source
+
+if TYPE_CHECKING:
+    import pandas
+    import polars
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 
@@ -139,15 +145,14 @@ class PolarsFrame(NamedTuple):
         return _declared_geometry(self.table.clear().to_arrow().schema)
 
     def column(self, at: int, rows: int | None = None, *, keep_nan: bool = False) -> Column:
-        series = self.table.to_series(at)
-        return (series if rows is None else series[:rows]).to_arrow()
+        return frames.Frame(self.table, "polars").column(at, rows)
 
     def appended(self, added: pa.Table, rows: NDArray[np.integer] | None) -> Any:
         table = self.table if rows is None else self.table[rows]
-        return table.hstack(sys.modules["polars"].from_arrow(added))
+        return table.hstack(_to_polars(added))
 
     def summarised(self, summary: Finished) -> Any:
-        return sys.modules["polars"].from_arrow(summary.table)
+        return _to_polars(summary.table)
 
 
 class PandasFrame(NamedTuple):
@@ -163,24 +168,7 @@ class PandasFrame(NamedTuple):
         return self.table.columns.get_loc(self.table.active_geometry_name), self.table.crs
 
     def column(self, at: int, rows: int | None = None, *, keep_nan: bool = False) -> Column:
-        labels = self.table.columns
-        by_name = labels.is_unique and labels.nlevels == 1  # That is quicker than by position.
-        series = self.table[labels[at]] if by_name else self.table.iloc[:, at]
-        series = series if rows is None else series.iloc[:rows]
-        if series.dtype == np.float64:
-            values = series.to_numpy()
-            # Arrow's own search for NaN is several times slower.
-            has_nulls = not keep_nan and bool(np.isnan(values.min(initial=0)))
-            return pa.array(values, from_pandas=has_nulls)
-        if series.dtype.name == "geometry":
-            return _as_wkb(np.asarray(series))
-        try:
-            return pa.array(series, from_pandas=True)
-        except (pa.ArrowException, OverflowError):  # Objects, or numbers and text in one column.
-            cells = series.to_numpy(object, na_value=None)
-        if shapely.is_valid_input(cells).all():
-            return _as_wkb(cells)
-        return pa.array(series.astype("string"))
+        return frames.Frame(self.table, "pandas").column(at, rows, keep_nan=keep_nan)
 
     def appended(self, added: pa.Table, rows: NDArray[np.integer] | None) -> Any:
         table = self.table if rows is None else self.table.take(rows)
@@ -189,8 +177,7 @@ class PandasFrame(NamedTuple):
 
     def summarised(self, summary: Finished) -> Any:
         result = summary.table
-        gaps = any(column.null_count for column in result.columns)
-        frame = result.to_pandas(types_mapper=_nullable_type if gaps else None)
+        frame = _to_pandas(result, nullable=any(column.null_count for column in result.columns))
         if not summary.has_geometry:
             return frame
         frame["geometry"] = shapely.from_wkb(frame["geometry"].to_numpy(object))
@@ -221,13 +208,47 @@ def is_instance(value: Any, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
-def _as_wkb(shapes: NDArray[np.object_]) -> pa.Array:
-    """GEOS writes each shape apart, which takes several times as long as copying flat points."""
-    if not shapely.get_type_id(shapes).any() and not shapely.has_z(shapes).any():
-        points = shapely.get_coordinates(shapes)
-        if len(points) == len(shapes) and np.isfinite(points).all():
-            return encode_points(*points.T)
-    return pa.array(shapely.to_wkb(shapes), pa.binary())
+def large_integers_as_text(name: str, column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Polars and DuckDB cannot read the decimals that stand for 128-bit integers."""
+    if column.type not in (INT128, UINT128):
+        return column
+    least, most = (end or 0 for end in pc.min_max(column).as_py().values())
+    limit = 2**127 if column.type == INT128 else 2**128
+    if least < -limit or most >= limit:
+        raise InputError(f"column {name!r} has a value that is too large for 128 bits")
+    return column.cast(pa.large_string())
+
+
+def _to_polars(table: pa.Table) -> "polars.DataFrame":
+    import polars
+
+    dtypes = {INT128: "Int128", UINT128: "UInt128"}
+    large = {
+        f.name: getattr(polars, dtypes[f.type]) for f in table.schema if f.type in (INT128, UINT128)
+    }
+    if not large:
+        return polars.DataFrame(table)
+    columns = list(map(large_integers_as_text, table.column_names, table.columns))
+    return polars.DataFrame(pa.table(columns, table.column_names)).cast(large)
+
+
+def _to_pandas(table: pa.Table, *, nullable: bool) -> "pandas.DataFrame":
+    """Python's objects hold large integers, and intervals beside a null, which pandas garbles."""
+    objects = {}
+    for at, column in enumerate(table.columns):
+        if column.type in (INT128, UINT128):
+            values = np.fromiter(map(int, column.drop_null().to_pylist()), object)
+        elif getattr(column.type, "extension_name", "") == "pandas.interval" and column.null_count:
+            values = column.drop_null().to_pandas().to_numpy(object)
+        else:
+            continue
+        objects[at] = np.full(len(table), None)
+        objects[at][np.asarray(column.is_valid(), bool)] = values
+        table = table.set_column(at, table.column_names[at], pa.nulls(len(table)))
+    frame = table.to_pandas(types_mapper=_nullable_type if nullable else None)
+    for at, values in objects.items():
+        frame.isetitem(at, values)
+    return frame
 
 
 def _declared_geometry(schema: pa.Schema) -> tuple[int | None, Any]:
@@ -244,7 +265,7 @@ def _pandas_frame(table: pa.Table, index: Any) -> Any:
         text if kind in texts else _nullable_type(kind) for kind in table.schema.types
     ]
     if not all(hasattr(dtype, "__from_arrow__") for dtype in dtypes):
-        return table.to_pandas(types_mapper=_nullable_type).set_axis(index)
+        return _to_pandas(table, nullable=True).set_axis(index)
     # The same columns, without the fixed cost of `to_pandas`.
     cells = zip(table.column_names, dtypes, table.columns, strict=True)
     columns = {name: _pandas_column(column, dtype) for name, dtype, column in cells}

@@ -32,7 +32,7 @@ def chosen_zones(attributes: pa.Table | None, where: Where) -> BoolArray | None:
 
 
 def _having(column: pa.ChunkedArray, given: object, field: str) -> BoolArray:
-    cells = tidy_labels(pa.chunked_array([to_text(column)])).fill_null("")
+    cells = tidy_labels(to_text(column)).fill_null("")
     known = cells.unique().to_pylist()
     if isinstance(given, str):
         given = split_names(given, known) or [""]
@@ -52,4 +52,4 @@ def _as_cells(values: Sequence[object], kind: pa.DataType) -> list[str]:
     if pa.types.is_floating(kind) or pa.types.is_integer(kind):
         numbers = to_floats(texts, MARKS["."])
         texts = pc.if_else(np.abs(numbers) < 2**53, to_text(pa.array(numbers)), texts)
-    return tidy_labels(pa.chunked_array([texts])).to_pylist()
+    return tidy_labels(texts).to_pylist()

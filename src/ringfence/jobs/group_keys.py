@@ -1,4 +1,7 @@
-"""Group labels: which rows belong together."""
+"""The labels of a job's groups: which rows belong together, and in what order.
+
+A label keeps its type, an extension type included, so that it comes back as it went in.
+"""
 
 import re
 import unicodedata
@@ -7,7 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ringfence.cells.numbers import is_text
+from ringfence.cells.columns import Column, flat_cells, is_text, value_type
+from ringfence.cells.integers import interval_parts
+from ringfence.cells.numbers import DEGREES, to_floats
 from ringfence.cells.to_text import to_text
 from ringfence.core.arrays import IntArray
 
@@ -15,17 +20,17 @@ _MOST_COMPARED = 10_000  # More labels than this were not typed by hand.
 _TYPED_MARKS = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 
 
-def tidy_labels(column: pa.ChunkedArray) -> pa.Array:
+def tidy_labels(column: Column) -> pa.Array:
     """Make equal the labels that look the same: in spaces, composed accents or the sign of 0."""
-    if pa.types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
-    if isinstance(column.type, pa.BaseExtensionType):
-        return to_text(column)
-    if column.type == pa.float64():
-        return pc.add(column, 0.0).combine_chunks()
-    if not is_text(column.type):
-        return column.combine_chunks()
-    coded = column.cast(pa.large_string()).combine_chunks().dictionary_encode()
+    kind, cells = value_type(column.type), flat_cells(column)
+    if isinstance(kind, pa.BaseExtensionType):
+        return kind.wrap_array(cells.cast(kind.storage_type))
+    if pa.types.is_floating(kind):
+        cells = cells.cast(pa.float64()) if kind == pa.float16() else cells
+        return pc.add(cells, pa.scalar(0, cells.type))
+    if not is_text(kind):
+        return cells
+    coded = cells.dictionary_encode()
     texts = pc.utf8_trim_whitespace(coded.dictionary)
     if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
         spaced = (text.replace("\N{NO-BREAK SPACE}", " ") for text in texts.to_pylist())
@@ -38,11 +43,19 @@ def encode_labels(labels: pa.Table, size: int) -> tuple[pa.Table, IntArray]:
     codes = np.zeros(size, np.int64)
     if not labels.num_columns:
         return labels, codes
-    for at, column in enumerate(labels.columns):
-        more = _codes(column.combine_chunks())
-        codes = _codes(pa.array(codes * size + more)) if at else more
+    for at, key in enumerate(_keys(labels.columns)):
+        codes = _codes(pa.array(codes * size + _codes(key))) if at else _codes(key)
     first_rows = np.searchsorted(np.maximum.accumulate(codes), np.arange(codes.max(initial=-1) + 1))
     return labels.take(first_rows), codes
+
+
+def label_order(labels: pa.Table) -> pa.Array:
+    """The rows in ascending order. Text that holds numbers goes by them, so 2 comes before 10."""
+    keys = []
+    for key in _keys(labels.columns):
+        keys += [to_floats(key, DEGREES), key] if is_text(key.type) else [key]
+    table = pa.table({str(at): key for at, key in enumerate(keys)})
+    return pc.sort_indices(table, [(name, "ascending") for name in table.column_names])
 
 
 def lookalikes(labels: pa.Table) -> tuple[str, str] | None:
@@ -50,11 +63,30 @@ def lookalikes(labels: pa.Table) -> tuple[str, str] | None:
     for column in labels[:_MOST_COMPARED].columns:
         seen: dict[str, str] = {}
         for label in column.drop_null().to_pylist() if is_text(column.type) else ():
-            plain = re.sub(r"[.,;]$", "", unicodedata.normalize("NFKC", label).casefold())
-            plain = plain.translate(_TYPED_MARKS)
-            if seen.setdefault(plain, label) != label:
-                return seen[plain], label
+            folded = re.sub(r"[.,;]$", "", unicodedata.normalize("NFKC", label).casefold())
+            folded = folded.translate(_TYPED_MARKS)
+            if seen.setdefault(folded, label) != label:
+                return seen[folded], label
     return None
+
+
+def _keys(columns: list[Column]) -> list[pa.Array]:
+    """Arrays that Arrow can hash and sort, and that compare as the columns do."""
+    keys = []
+    for cells in map(flat_cells, columns):
+        kind = cells.type
+        if pa.types.is_struct(kind):  # The two ends of pandas' intervals.
+            keys += _keys(cells.flatten())
+        elif pa.types.is_interval(kind):  # SQL compares them with months of 30 days.
+            months, days, nanoseconds = interval_parts(cells)
+            more_days, rest = np.divmod(nanoseconds, 86400 * 10**9)
+            missing = np.asarray(cells.is_null(), bool)
+            keys += [pa.array(30 * months + days + more_days, mask=missing), pa.array(rest)]
+        elif pa.types.is_decimal(kind) and kind.bit_width < 128:
+            keys.append(cells.cast(pa.decimal128(kind.precision, kind.scale)))
+        else:
+            keys.append(to_text(cells) if pa.types.is_nested(kind) else cells)
+    return keys
 
 
 def _codes(values: pa.Array) -> IntArray:

@@ -1,33 +1,27 @@
 """The columns that `count` groups by and sums: found, checked, and read batch by batch."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
+from ringfence.cells.columns import flat_cells, holds_numbers, holds_text, is_text, value_type
+from ringfence.cells.integers import to_durations, to_integers
 from ringfence.cells.names import listing
-from ringfence.cells.numbers import (
-    MARKS,
-    Notation,
-    as_strings,
-    holds_numbers,
-    holds_text,
-    notation_of,
-    to_floats,
-)
+from ringfence.cells.numbers import DEGREES, MARKS, Notation, notation_of, to_floats
 from ringfence.cells.times import TimeReader, choose_time_reader
 from ringfence.cells.to_text import to_text
 from ringfence.coordinates.resolve import SAMPLE_ROWS, PointSchema
 from ringfence.core.arrays import EXACT_INTEGERS, BoolArray
-from ringfence.errors import InputError, Option
-from ringfence.jobs.count.tally import Skipped
+from ringfence.errors import InputError, Option, within
+from ringfence.jobs.count.tally import Skipped, Values
 from ringfence.jobs.group_keys import tidy_labels
 from ringfence.jobs.options import CountOptions
 
 _NUMPY_UNITS = {"hour": "M8[h]", "day": "M8[D]", "month": "M8[M]", "year": "M8[Y]"}
+_DATE = r"\d+[-/. ]\w+[-/., ]+\d+|[A-Za-z] \d+,? \d{4}"
 
 
 class GroupColumn(NamedTuple):
@@ -45,9 +39,7 @@ class GroupColumn(NamedTuple):
     def read(self, table: pa.Table) -> tuple[pa.Array, BoolArray | None]:
         """Each row's key and, for times, which rows have one."""
         if self.period is None:
-            column = table.column(self.at)
-            is_half = column.type == pa.float16()  # Arrow cannot sort those.
-            return tidy_labels(column.cast(pa.float64()) if is_half else column), None
+            return tidy_labels(table.column(self.at)), None
         periods = self.times.read(table.column(self.at)).wall.astype(_NUMPY_UNITS[self.period])
         missing = np.isnat(periods)
         return pa.array(periods.view(np.int64), mask=missing), ~missing
@@ -66,35 +58,51 @@ class GroupColumn(NamedTuple):
 
 
 class Numbers(NamedTuple):
-    values: NDArray[Any]
+    """A column's values: floats, or whole numbers of the unit of `kind`."""
+
+    values: Values
     valid: BoolArray
-    whole: bool
+    kind: pa.DataType
 
 
 class ValueColumn(NamedTuple):
-    """A column of numbers, and the statistics that are wanted of it."""
+    """A column of numbers, durations or times, and the statistics that are wanted of it.
+
+    `kind` is its type in the first rows. For text that is what it is read as: int64 if whole
+    numbers are to stay integers, float64, or a timestamp that `times` reads.
+    """
 
     at: int
     name: str
     statistics: list[str]
-    notation: Notation
-    whole_text: bool  # Whether it is text, whose numbers are integers if they are all whole.
+    kind: pa.DataType
+    notation: Notation = Notation()
+    times: TimeReader | None = None
 
     def read(self, table: pa.Table) -> Numbers:
-        column = table.column(self.at)
-        if pa.types.is_dictionary(column.type) and not holds_text(column.type):
-            column = column.cast(column.type.value_type)
-        if pa.types.is_integer(column.type) or pa.types.is_boolean(column.type):
-            wide = column if column.type == pa.uint64() else column.cast(pa.int64())
-            return Numbers(wide.fill_null(0).to_numpy(), np.asarray(column.is_valid(), bool), True)
-        try:
-            values = to_floats(column, self.notation)
-        except InputError as error:
-            cause = str(error.parts[0]).replace("the coordinate", f"in column {self.name!r},")
-            raise InputError(cause, *error.parts[1:]) from error
+        with within(f"column {self.name!r}"):
+            cells = flat_cells(table.column(self.at))
+            if self.times is not None:
+                times = self.times.read(cells)
+                # A time with an offset cannot be compared with one that has none.
+                valid = ~np.isnat(times.instants) & (times.zoned == bool(self.kind.tz))
+                return Numbers(times.instants.view(np.int64), valid, self.kind)
+            if is_text(cells.type) or pa.types.is_floating(cells.type):
+                return self._floats(cells)
+            cells = to_durations(cells) if pa.types.is_interval(cells.type) else cells
+            kind = cells.type
+            if pa.types.is_boolean(kind) or (pa.types.is_integer(kind) and kind != pa.uint64()):
+                kind = pa.int64()
+            return Numbers(to_integers(cells), np.asarray(cells.is_valid(), bool), kind)
+
+    def _floats(self, cells: pa.Array) -> Numbers:
+        values = to_floats(cells, self.notation)
         valid = np.isfinite(values)
-        whole = (values == np.trunc(values)) & (np.abs(values) < EXACT_INTEGERS)
-        return Numbers(values, valid, self.whole_text and bool((whole | ~valid).all()))
+        if is_text(cells.type) and self.kind == pa.int64():
+            whole = (values == np.trunc(values)) & (np.abs(values) < EXACT_INTEGERS)
+            if (whole | ~valid).all():
+                return Numbers(values, valid, pa.int64())
+        return Numbers(values, valid, pa.float64())
 
 
 def skipped_cells(column: pa.ChunkedArray, unread: BoolArray) -> Skipped:
@@ -115,7 +123,8 @@ def group_columns(sample: pa.Table, options: CountOptions) -> list[GroupColumn]:
             times = choose_time_reader(sample.column(at), options.time_format, name=names[at])
             column = column._replace(times=times)
         columns.append(column)
-    if options.time_format is not None and not any(column.period for column in columns):
+    has_extremes = any(name in ("min", "max") for _, name in options.statistics(names))
+    if options.time_format is not None and not (has_extremes or any(c.period for c in columns)):
         example = Option("by", "COLUMN:day")
         raise InputError(Option("time_format"), " is for grouping by time, as in ", example)
     return columns
@@ -127,29 +136,52 @@ def value_columns(
     names, wanted = sample.column_names, dict[int, list[str]]()
     for at, statistic in options.statistics(names):
         wanted.setdefault(at, []).append(statistic)
-    numeric = [field.name for field in sample.schema if _can_be_summed(field.type)]
-    for field in map(sample.schema.field, wanted):
-        if not _can_be_summed(field.type):
-            raise InputError(
-                f"column {field.name!r} holds {field.type}, not numbers. "
-                f"Choose among {listing(numeric)}"
-            )
-    # A column whose own cells do not show its decimal mark has that of the coordinates.
-    usual = _notation(sample[:SAMPLE_ROWS], (layout.columns or ())[:2], Notation())
+    # A column whose own cells show no decimal mark has that of the other columns in use.
+    first_rows, semicolons = sample[:SAMPLE_ROWS], getattr(layout, "semicolons", False)
+    unsure = Notation(dot=None if semicolons else True)
+    usual = _notation(first_rows, (layout.columns or ())[:2], unsure)
+    if semicolons and usual.comma is False:
+        # Such files come from where a comma is the decimal mark, and programs write coordinates.
+        usual = usual._replace(comma=None)
+    usual = _notation(first_rows, list(wanted), usual)
     columns = []
     for at, statistics in wanted.items():
-        notation = MARKS.get(options.decimal or "") or _notation(sample, [at], usual)
-        whole_text = holds_text(sample.field(at).type) and not fixed_types
-        columns.append(ValueColumn(at, names[at], statistics, notation, whole_text))
+        cells, only_ordered = sample.column(at), not {"sum", "mean"} & set(statistics)
+        _check_type(sample.schema, at, only_ordered=only_ordered)
+        column = ValueColumn(at, names[at], statistics, value_type(cells.type))
+        if only_ordered and holds_text(cells.type) and _has_dates(flat_cells(cells)):
+            reader = choose_time_reader(cells, options.time_format, name=names[at])
+            kind = pa.timestamp("us", "UTC" if reader.read(cells).zoned.any() else None)
+            column = column._replace(kind=kind, times=reader)
+        elif holds_text(cells.type):
+            notation = MARKS.get(options.decimal or "") or _notation(sample, [at], usual)
+            kind = pa.float64() if fixed_types else pa.int64()
+            column = column._replace(kind=kind, notation=notation)
+        columns.append(column)
     return columns
 
 
-def _can_be_summed(kind: pa.DataType) -> bool:
-    return holds_numbers(kind) or bool(pa.types.is_boolean(kind))
+def _check_type(schema: pa.Schema, at: int, *, only_ordered: bool) -> None:
+    def fits(kind: pa.DataType) -> bool:
+        kind = value_type(kind)
+        is_length = pa.types.is_duration(kind) or pa.types.is_interval(kind)
+        has_sums = holds_numbers(kind) or pa.types.is_boolean(kind) or is_length
+        return bool(has_sums or (only_ordered and pa.types.is_temporal(kind)))
+
+    if not fits((field := schema.field(at)).type):
+        others = listing([other.name for other in schema if fits(other.type)])
+        raise InputError(
+            f"column {field.name!r} holds {field.type}, not numbers. Choose among {others}"
+        )
+
+
+def _has_dates(cells: pa.Array) -> bool:
+    """Whether the first cells have dates, and no numbers."""
+    cells = cells.drop_null()[:SAMPLE_ROWS]
+    has_dates = pc.any(pc.match_substring_regex(cells, _DATE)).as_py()
+    return bool(has_dates and np.isnan(to_floats(cells, DEGREES)).all())
 
 
 def _notation(sample: pa.Table, positions: Sequence[int], otherwise: Notation) -> Notation:
-    texts = [as_strings(sample.column(at)) for at in positions if holds_text(sample.field(at).type)]
-    return (
-        notation_of(pa.concat_arrays(texts).unique(), otherwise=otherwise) if texts else otherwise
-    )
+    texts = [flat_cells(c) for c in map(sample.column, positions) if holds_text(c.type)]
+    return notation_of(pa.chunked_array(texts, pa.large_string()).unique(), otherwise=otherwise)

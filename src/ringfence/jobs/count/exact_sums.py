@@ -1,14 +1,16 @@
 """Sums by cell with no rounding until the end, so that the order of the rows cannot matter.
 
 A value is split into signed digits of 26 bits. Sums of digits are integers, and merge by adding.
+This is a long accumulator (Kulisch, "Computer Arithmetic and Validity", 2008) that stores only the
+places in use.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ringfence.cells.integers import Integers
 from ringfence.core.arrays import FloatArray, IntArray, ObjectArray
 
 # `bincount` adds in float64, which holds 2**27 such digits exactly. An int64 holds 2**37.
@@ -27,7 +29,7 @@ class ExactSums(NamedTuple):
     size: int
 
     @classmethod
-    def of(cls, values: NDArray[Any], cells: IntArray, size: int) -> "ExactSums":
+    def of(cls, values: FloatArray | Integers, cells: IntArray, size: int) -> "ExactSums":
         """The sums of one batch of finite floats or of integers."""
         split = _float_digits if values.dtype.kind == "f" else _integer_digits
         sums = {at: np.bincount(cells, each, size).astype(np.int64) for at, each in split(values)}
@@ -66,7 +68,7 @@ class ExactSums(NamedTuple):
         return total, -_BITS * lowest
 
 
-def _float_digits(values: FloatArray) -> Iterator[tuple[int, FloatArray]]:
+def _float_digits(values: np.ndarray) -> Iterator[tuple[int, FloatArray]]:
     rest = values.astype(np.float64)
     while largest := max(rest.max(initial=0), -rest.min(initial=0)):
         place = (int(np.frexp(largest)[1]) - 1) // _BITS
@@ -76,7 +78,7 @@ def _float_digits(values: FloatArray) -> Iterator[tuple[int, FloatArray]]:
         yield place, digits
 
 
-def _integer_digits(values: NDArray[np.integer]) -> Iterator[tuple[int, FloatArray]]:
+def _integer_digits(values: np.ndarray) -> Iterator[tuple[int, FloatArray]]:
     """The highest digit carries the sign."""
     place, limit = 0, 1 << _BITS
     while int(values.max(initial=0)) >= limit or int(values.min(initial=0)) < -limit:

@@ -1,63 +1,97 @@
 """Counts, sums and extremes for each zone and group, in a form that merges in any order."""
 
 from collections.abc import Collection, Iterable, Sequence
-from typing import Any, NamedTuple
+from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
-from ringfence.core.arrays import BoolArray, IntArray
+from ringfence.cells.columns import INT128, UINT128
+from ringfence.cells.integers import TICKS_A_SECOND, Integers, from_integers
+from ringfence.core.arrays import BoolArray, FloatArray, IntArray, ObjectArray
+from ringfence.errors import InputError
 from ringfence.jobs.count.exact_sums import ExactSums
 from ringfence.jobs.group_keys import encode_labels
 
 _EXTREMES = {"min": np.minimum, "max": np.maximum}
 _FEWEST_MERGED = 2**14
+# A mean of decimals has six more places than they have, unless that would make over 18.
+_MORE_PLACES, _MOST_PLACES = 6, 18
+
+Values = FloatArray | Integers
 
 
 class ColumnTally(NamedTuple):
-    """One column's numbers, by cell. `whole` says that they are all to be taken as integers."""
+    """One column's values, by cell. All but floats are whole numbers of the unit of `kind`."""
 
     counts: IntArray
     sums: ExactSums
-    extremes: dict[str, NDArray[Any]]
-    whole: bool
+    extremes: dict[str, Values]
+    kind: pa.DataType
 
     @classmethod
     def of(
-        cls, values: NDArray[Any], cells: IntArray, size: int, wanted: Collection[str], whole: bool
+        cls, values: Values, cells: IntArray, size: int, wanted: Collection[str], kind: pa.DataType
     ) -> "ColumnTally":
         is_summed = "sum" in wanted or "mean" in wanted
         sums = ExactSums.of(values, cells, size) if is_summed else ExactSums({}, size)
         ends = {name: _extremes(name, values, cells, size) for name in _EXTREMES if name in wanted}
-        return cls(np.bincount(cells, minlength=size), sums, ends, whole)
+        return cls(np.bincount(cells, minlength=size), sums, ends, kind)
 
     @classmethod
     def merged(
         cls, parts: Sequence["ColumnTally"], cells: Sequence[IntArray], size: int
     ) -> "ColumnTally":
+        kind = _common_type([part.kind for part in parts])
+        parts = [part._rescaled(kind) for part in parts]
         every, counts = np.concatenate(cells), np.concatenate([part.counts for part in parts])
         ends = {
-            name: np.concatenate([part.extremes[name] for part in parts])[counts > 0]
+            name: np.concatenate(_filled([part.extremes[name][part.counts > 0] for part in parts]))
             for name in parts[0].extremes
         }
         return cls(
             _added(counts, every, size),
             ExactSums.merged([part.sums for part in parts], cells, size),
             {name: _extremes(name, each, every[counts > 0], size) for name, each in ends.items()},
-            all(part.whole for part in parts),
+            kind,
         )
 
     def statistic(self, name: str) -> pa.Array:
-        """A cell with no numbers has a sum of 0, and no mean, minimum or maximum."""
-        empty = self.counts == 0
-        if name == "mean":
-            return pa.array(self.sums.floats(np.maximum(self.counts, 1)), mask=empty)
-        if name == "sum":
-            return _integers(self.sums.integers()) if self.whole else pa.array(self.sums.floats())
-        ends = np.where(empty, 0, self.extremes[name]) + 0  # So that -0.0 and 0.0 are one.
-        is_text_of_integers = self.whole and ends.dtype.kind == "f"
-        return pa.array(ends.astype(np.int64) if is_text_of_integers else ends, mask=empty)
+        """A cell with no values has a sum of 0, and no mean, minimum or maximum."""
+        kind, empty = _result_type(name, self.kind), self.counts == 0
+        counts, missing = np.maximum(self.counts, 1), None if name == "sum" else empty
+        if name in _EXTREMES:
+            values = np.where(empty, 0, self.extremes[name]) + 0  # So that -0.0 and 0.0 are one.
+        elif kind == pa.float64():
+            values = self.sums.floats(counts if name == "mean" else None)
+        elif name == "sum":
+            values = self.sums.integers()
+            if kind == pa.int64() and ((values < -(2**63)) | (values >= 2**63)).any():
+                kind = pa.decimal128(38)
+        else:
+            finer = _units_in_one(kind) // _units_in_one(self.kind)
+            values = _rounded_quotients(self.sums.integers() * finer, counts)
+        if kind == pa.float64():
+            return pa.array(values.astype(np.float64), mask=missing)
+        try:
+            return from_integers(values, kind, missing)
+        except OverflowError:
+            raise InputError(f"a {name} is too large for its type, {kind}") from None
+
+    def _rescaled(self, kind: pa.DataType) -> "ColumnTally":
+        """In a finer unit. Each partition of Python's decimals has its own number of places."""
+        if kind == self.kind or not self.counts.any():
+            return self
+        finer, rest = divmod(_units_in_one(kind), _units_in_one(self.kind))
+        if rest:
+            raise InputError(f"a column holds {self.kind} in some rows and {kind} in others")
+        if finer == 1:
+            return self
+        size = len(self.counts)
+        sums = ExactSums.of(self.sums.integers() * finer, np.arange(size), size)
+        ends = {name: values.astype(object) * finer for name, values in self.extremes.items()}
+        return ColumnTally(self.counts, sums, ends, kind)
 
 
 class Skipped(NamedTuple):
@@ -126,15 +160,53 @@ def _added(values: IntArray, cells: IntArray, size: int) -> IntArray:
     return totals
 
 
-def _extremes(name: str, values: NDArray[Any], cells: IntArray, size: int) -> NDArray[Any]:
+def _extremes(name: str, values: np.ndarray, cells: IntArray, size: int) -> Values:
     ends = np.zeros(size, values.dtype)
     ends[cells] = values  # Any of a cell's own values will do to start from.
     _EXTREMES[name].at(ends, cells, values)
     return ends
 
 
-def _integers(sums: NDArray[Any]) -> pa.Array:
+def _filled(arrays: list[Values]) -> list[Values]:
+    """An empty array's type must not make NumPy turn the others' integers into floats."""
+    return [array for array in arrays if len(array)] or arrays[:1]
+
+
+def _common_type(kinds: Sequence[pa.DataType]) -> pa.DataType:
+    schemas = [pa.schema({"": kind}) for kind in dict.fromkeys(kinds)]
     try:
-        return pa.array(sums.astype(np.int64))
-    except OverflowError:
-        return pa.array(sums, pa.decimal128(38))
+        return pa.unify_schemas(schemas, promote_options="permissive").types[0]
+    except pa.ArrowException:
+        listed = " and ".join(str(schema.types[0]) for schema in schemas)
+        raise InputError(f"a column holds {listed} in different rows") from None
+
+
+def _result_type(statistic: str, kind: pa.DataType) -> pa.DataType:
+    """It depends on no value, since a lazy engine must be told it before the work."""
+    is_integer = pa.types.is_integer(kind) or kind in (INT128, UINT128)
+    if pa.types.is_null(kind) or (is_integer and statistic == "mean"):
+        return pa.float64()
+    if statistic in _EXTREMES or kind in (INT128, UINT128):
+        return kind
+    if pa.types.is_decimal(kind):
+        scale = kind.scale
+        if statistic == "mean":
+            scale = max(scale, min(scale + _MORE_PLACES, _MOST_PLACES))
+        return pa.decimal256(76, scale) if kind.bit_width == 256 else pa.decimal128(38, scale)
+    if pa.types.is_duration(kind) and statistic == "mean" and kind.unit != "ns":
+        return pa.duration("us")
+    return pa.int64() if is_integer else kind
+
+
+def _units_in_one(kind: pa.DataType) -> Fraction:
+    """How many of the type's stored units make 1, or one second."""
+    if pa.types.is_decimal(kind):
+        return Fraction(10) ** kind.scale
+    return Fraction(TICKS_A_SECOND[kind.unit] if hasattr(kind, "unit") else 1)
+
+
+def _rounded_quotients(dividends: ObjectArray, divisors: IntArray) -> ObjectArray:
+    """To the nearest integer, with ties to the even one."""
+    below = divisors.astype(object)
+    quotients, twice_rest = dividends // below, 2 * (dividends % below)
+    return quotients + ((twice_rest > below) | (twice_rest == below) & (quotients % 2 == 1))
