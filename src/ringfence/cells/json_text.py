@@ -5,7 +5,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ringfence.cells.columns import Column, flat_cells
-from ringfence.cells.geometry.wkb import flat_points, to_shapes
+from ringfence.cells.geometry.geometry_column import to_shapes
+from ringfence.cells.geometry.wkb import flat_points
 from ringfence.cells.text_buffers import LookedUp, bytes_of, joined
 from ringfence.cells.to_text import to_json, to_text
 from ringfence.core.arrays import FloatArray

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from duckdb.sqltypes import DuckDBPyType
 
 _PART_ROWS = 8 * BATCH_ROWS
-_MOST_IN_MEMORY = 2**30
+_MOST_HELD = 2**30
 
 # Types that lose something in Arrow, and so travel as text.
 _LOSSY = re.compile(r"\b(U?HUGEINT|BIT|BIGNUM|VARINT|TIME WITH TIME ZONE)\b")
@@ -46,7 +46,7 @@ class DuckDBEngine(NamedTuple):
         return _typed(table, self.relation.types)
 
     def tag(self, steps: TagSteps) -> "DuckDBPyRelation":
-        tagged = Spool(steps.in_order(self._parts(_PART_ROWS)), memory=_MOST_IN_MEMORY)
+        tagged = Spool(steps.in_order(self._parts(_PART_ROWS)), memory=_MOST_HELD)
         table = pa.concat_tables(tagged.mapped() or [steps.alone(self.empty())])
         return self._imported(table, self.relation.types)
 

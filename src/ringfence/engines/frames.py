@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from ringfence.cells import frames
 from ringfence.cells.columns import INT128, UINT128
+from ringfence.cells.geometry.geometry_column import geometry_column
 from ringfence.cells.names import find_column
 from ringfence.cells.take_cells import take_rows
 from ringfence.coordinates.resolve import (
@@ -27,7 +28,6 @@ from ringfence.coordinates.resolve import (
 )
 from ringfence.errors import InputError
 from ringfence.formats.metadata import nullable_name, true_metadata
-from ringfence.formats.parquet.geoparquet import geometry_column
 from ringfence.formats.source import Source, table_source
 
 if TYPE_CHECKING:

@@ -137,10 +137,10 @@ def value_columns(
     for at, statistic in options.statistics(names):
         wanted.setdefault(at, []).append(statistic)
     # A column whose own cells show no decimal mark has that of the other columns in use.
-    first_rows, semicolons = sample[:SAMPLE_ROWS], getattr(layout, "semicolons", False)
-    unsure = Notation(dot=None if semicolons else True)
+    first_rows = sample[:SAMPLE_ROWS]
+    unsure = Notation(dot=None if layout.semicolons else True)
     usual = _notation(first_rows, (layout.columns or ())[:2], unsure)
-    if semicolons and usual.comma is False:
+    if layout.semicolons and usual.comma is False:
         # Such files come from where a comma is the decimal mark, and programs write coordinates.
         usual = usual._replace(comma=None)
     usual = _notation(first_rows, list(wanted), usual)
