@@ -198,15 +198,19 @@ def test_duckdb_results_leave_the_catalog_alone(config, monkeypatch):
         """CREATE TABLE ringfence_result AS SELECT 1 + i / 7 AS lon, 1 AS lat,
         ['NULL', NULL, ' a, ''b" \\ ]', '', 'é'][i + 1] AS s, {'k': [s, NULL]} AS nested,
         '\\x00\\xFF'::BLOB AS b, [1e-320, 'nan', '-inf', 0.1][i + 1]::DOUBLE AS f,
+        MAP {i: [1.23456789012345678901]} AS m, [i, 2]::INT[2] AS a,
+        union_value(n := i)::UNION(t TEXT, n BIGINT) AS u,
+        'POINT (0.30000000000000004 1)'::GEOMETRY AS g,
         'a'::ENUM('a', 'b') AS e, TIMESTAMP_NS '2024-01-01 00:00:00.123456789' AS t
         FROM range(5) t(i)"""
     )
     given = database.table("ringfence_result")
     expected = given.project("COLUMNS(*)::VARCHAR, '0'").fetchall()
-    tagged, nothing = rf.tag(given, BOXES), rf.tag(given.limit(0), BOXES)
+    tagged, nothing = (rf.tag(rows, BOXES, x="lon", y="lat") for rows in (given, given.limit(0)))
     assert tagged.types == nothing.types == [*given.types, tagged.types[-1]]
     database.execute("DROP TABLE ringfence_result")
     assert tagged.project("COLUMNS(*)::VARCHAR").fetchall() == expected
+    assert tagged.project("union_tag(u)").fetchone() == ("n",)
     assert nothing.fetchall() == database.sql("SHOW ALL TABLES").fetchall() == []
 
 

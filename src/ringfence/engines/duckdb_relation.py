@@ -33,6 +33,7 @@ _ARROW_TYPES = {"HUGEINT": INT128, "UHUGEINT": UINT128} | {
     name: pa.opaque(pa.large_string(), name, "DuckDB")
     for name in ("UUID", "BIT", "BIGNUM", "TIME WITH TIME ZONE")
 }
+_SQL_TYPES = {str(kind): name for name, kind in _ARROW_TYPES.items()}
 
 
 class DuckDBEngine(NamedTuple):
@@ -73,19 +74,13 @@ class DuckDBEngine(NamedTuple):
         self, table: pa.Table, types: Sequence["DuckDBPyType"] = ()
     ) -> "DuckDBPyRelation":
         """The table as a relation of the same connection, whose first columns have these types."""
-        marked = {str(kind): name for name, kind in _ARROW_TYPES.items()}
-        wanted = [
-            *map(str, types),
-            *(marked.get(str(f.type)) for f in list(table.schema)[len(types) :]),
-        ]
         columns = {f"c{at}": _untyped(table, at) for at in range(table.num_columns)}
         found = _relation_of(pa.table(columns), beside=self.relation)
-        cells = [
-            f"#{at + 1}{'' if kind in (None, str(now)) else f'::{kind}'} AS {_quoted(name)}"
-            for at, (name, kind, now) in enumerate(
-                zip(table.column_names, wanted, found.types, strict=True)
-            )
-        ]
+        cells = []
+        for at, (field, now) in enumerate(zip(table.schema, found.types, strict=True)):
+            kind = str(types[at]) if at < len(types) else _SQL_TYPES.get(str(field.type))
+            cast = "" if kind in (None, str(now)) else f"::{kind}"
+            cells.append(f"#{at + 1}{cast} AS {_quoted(field.name)}")
         return found.project(", ".join(cells))
 
 
@@ -110,31 +105,54 @@ def _relation_of(table: pa.Table, beside: "DuckDBPyRelation") -> "DuckDBPyRelati
     A relation does not give out its connection, so `from_arrow` cannot be called. SQL can scan a
     Python object in place, but not if the connection forbids it. The rows then go as constants.
     """
-    allowed = (
-        "current_setting('enable_external_access'), current_setting('python_enable_replacements')"
-    )
-    if all(_query(beside, f"SELECT {allowed}").fetchall()[0]):
-        name = _unique_name()
-        return _query(beside, f"FROM {name}", **{name: table})
+    settings = ("enable_external_access", "python_enable_replacements")
+    allowed = " AND ".join(f"current_setting('{name}')" for name in settings)
+    if not _query(beside, f"SELECT {allowed}").fetchall()[0][0]:
+        return _from_constants(table, beside)
+    name = _unique_name()
+    return _query(beside, f"FROM {name}", **{name: table})
+
+
+def _from_constants(table: pa.Table, beside: "DuckDBPyRelation") -> "DuckDBPyRelation":
+    """Another connection writes each column of each batch as a JSON list of its values' text.
+
+    JSON's own numbers would round decimals, and DuckDB's text for nested lists loses backslashes.
+    """
     import duckdb
 
-    # DuckDB writes each column of each batch as the text of a list, and reads that back exactly.
-    with duckdb.connect() as own:
-        source = own.from_arrow(table.slice(0, 0))
-        types = [duckdb.list_type(kind) for kind in source.types]
-        lists = ", ".join(f"list({name})::VARCHAR" for name in table.column_names)
-        own.execute("SET threads = 1")  # So that a list keeps the rows' order.
-        texts = [
-            own.from_arrow(table.slice(start, BATCH_ROWS)).aggregate(lists).fetchall()[0]
+    names = table.column_names
+    with duckdb.connect(config={"threads": 1}) as writer:  # One thread keeps the rows' order.
+        types = writer.from_arrow(table[:0]).types
+        as_text = list(map(_with_text_values, types))
+        lists = ", ".join(map("to_json(list({}::{}))".format, names, as_text))
+        batches = [
+            writer.from_arrow(table.slice(start, BATCH_ROWS)).aggregate(lists).fetchall()[0]
             for start in range(0, max(len(table), 1), BATCH_ROWS)
         ]
-    batches = _query(beside, "SELECT 1").project(
-        *(
-            duckdb.FunctionExpression("unnest", duckdb.ConstantExpression(list(column))).alias(name)
-            for name, column in zip(table.column_names, zip(*texts, strict=True), strict=True)
-        )
-    )
-    return batches.project(", ".join(map("unnest({}::{})".format, table.column_names, types)))
+    constants = [duckdb.ConstantExpression(list(texts)) for texts in zip(*batches, strict=True)]
+    columns = [
+        duckdb.FunctionExpression("unnest", constant).alias(name)
+        for name, constant in zip(names, constants, strict=True)
+    ]
+    cells = map("unnest({}::JSON::{}[])::{}".format, names, as_text, types)
+    return _query(beside, "SELECT 1").project(*columns).project(", ".join(cells))
+
+
+def _with_text_values(kind: "DuckDBPyType") -> str:
+    """The type with the same nesting, and text for every value."""
+    import duckdb
+
+    children = kind.children if kind.id in ("list", "array", "map", "struct", "union") else []
+    inner = {
+        name: _with_text_values(child)
+        for name, child in children
+        if isinstance(child, duckdb.sqltypes.DuckDBPyType) and name  # Not a size, or a union's tag.
+    }
+    if kind.id in ("struct", "union"):
+        return f"{kind.id}({', '.join(f'{_quoted(name)} {text}' for name, text in inner.items())})"
+    if kind.id == "map":
+        return f"MAP(VARCHAR, {inner['value']})"
+    return f"{inner['child']}[]" if inner else "VARCHAR"
 
 
 def _query(relation: "DuckDBPyRelation", sql: str, **tables: pa.Table) -> "DuckDBPyRelation":

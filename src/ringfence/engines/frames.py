@@ -247,7 +247,7 @@ def _to_pandas(table: pa.Table, *, nullable: bool) -> "pandas.DataFrame":
         table = table.set_column(at, table.column_names[at], pa.nulls(len(table)))
     frame = table.to_pandas(types_mapper=_nullable_type if nullable else None)
     for at, values in objects.items():
-        frame.isetitem(at, values)
+        frame.isetitem(at, sys.modules["pandas"].Series(values, dtype=object))
     return frame
 
 
