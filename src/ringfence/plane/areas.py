@@ -1,16 +1,16 @@
-"""The area of what `covers` reports, also where rings cross themselves and parts overlap."""
+"""The area, length and centroid of what zones cover, also where rings cross and parts overlap."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from ringfence.cells.geometry.geometries import outlines_from_shapely
-from ringfence.core.arrays import BoolArray, FloatArray, IntArray, ObjectArray, frozen
+from ringfence.core.arrays import FloatArray, IntArray, frozen
 from ringfence.core.outlines import Outlines
-from ringfence.core.ragged import Rings, reduce_runs, take_zones, to_shapely
+from ringfence.core.ragged import Rings
 from ringfence.kernels.measure.area import KEY_WORDS, fill_areas
-from ringfence.kernels.measure.centroid import fill_lengths
-from ringfence.plane.rtree import locate_in_zones, part_tree_of
+from ringfence.kernels.measure.centroid import centroid_of, fill_lengths
+from ringfence.plane.overlay import untangled, zone_totals
 
 
 class Areas(NamedTuple):
@@ -61,39 +61,11 @@ def ranked(values: FloatArray, doubt: FloatArray, keys: IntArray | None = None) 
     return Areas(frozen(values), frozen(ranks))
 
 
-def zone_totals(reducer: np.ufunc, values: FloatArray, outlines: Outlines) -> FloatArray:
-    """Reduce one value a vertex over each zone."""
-    starts = outlines.ring_starts[outlines.part_starts[outlines.zone_starts]]
-    return reduce_runs(reducer, values, starts, 0)
-
-
-def untangled(outlines: Outlines) -> tuple[Outlines, BoolArray]:
-    """The same regions as parts that do not overlap, with shells counter-clockwise and holes
-    clockwise; and which zones had to be taken apart for that."""
-    import shapely
-
-    with np.errstate(all="ignore"):
-        shapes = to_shapely(outlines)
-        tangled = ~shapely.is_valid(shapes)
-        if not tangled.any() and np.diff(outlines.ring_starts).all():  # Only the windings change.
-            vertices = shapely.get_coordinates(shapely.orient_polygons(shapes))
-            return outlines._replace(vertices=frozen(vertices)), tangled
-        if tangled.any():
-            shapes[tangled] = _covered_faces(take_zones(outlines, np.flatnonzero(tangled)))
-        return outlines_from_shapely(shapely.orient_polygons(shapes)), tangled
-
-
-def _covered_faces(outlines: Outlines) -> ObjectArray:
-    """Of the faces into which each zone's edges cut the plane, those that the zone covers."""
-    import shapely
-
-    networks = shapely.union_all(shapely.boundary(to_shapely(outlines))[:, None], axis=1)
-    faces, zones = shapely.get_parts(shapely.polygonize(networks[:, None]), return_index=True)
-    spots = shapely.point_on_surface(faces)
-    trees = part_tree_of(outlines)
-    x, y = shapely.get_x(spots), shapely.get_y(spots)
-    covered = locate_in_zones(trees, outlines.zone_starts, x, y, zones) > 0
-    regions = np.full(outlines.zone_count, shapely.MultiPolygon())
-    if covered.any():
-        shapely.multipolygons(faces[covered], indices=zones[covered], out=regions)
-    return regions
+def centroid(outlines: Outlines, simple: Rings) -> tuple[float, float]:
+    """Of one zone's area, given as `untangled` rings; with none, of its edges or its points."""
+    found = centroid_of.unchecked(*simple, False)
+    if not math.isfinite(found[0]):
+        found = centroid_of(*outlines[:2], True)
+    if math.isnan(found[0]) and len(outlines.vertices):
+        found = tuple(outlines.edges()[:, :2].mean(axis=0).tolist())
+    return found

@@ -1,15 +1,17 @@
 """Nearest points, rays, room and overlap, on the edges of a shape or of many zones."""
 
 import functools
+from collections.abc import Callable
 from functools import partial
 from typing import Protocol
 
 import numpy as np
 
+from ringfence.core.answers import Pair
 from ringfence.core.arrays import BoolArray, FloatArray, IntArray, frozen
 from ringfence.core.lazy import lazy_property
 from ringfence.core.outlines import Outlines, outlines_of_parts
-from ringfence.core.ragged import Rings, offsets, owners, ring_zones
+from ringfence.core.ragged import Rings, owners, spread
 from ringfence.core.threads import run_interruptibly
 from ringfence.kernels.boundary import clamp, intersects, nearest_point, raycast
 from ringfence.kernels.boundary.edges import Boundary, fit_ring
@@ -18,7 +20,8 @@ from ringfence.kernels.distance.tree_walk import EdgeRuns
 from ringfence.kernels.index.packed_rtree import FAN, RTree
 from ringfence.kernels.index.part_tree import PartTree
 from ringfence.plane.nearest_edge import EDGES_A_LEAF, EdgeTree, edge_chunk
-from ringfence.plane.rtree import part_tree_of
+from ringfence.plane.rtree import part_tree_of, search_part_tree
+from ringfence.plane.walls import source_rows, walls_of
 
 # A ring of this many edges fills one node of the tree, and so needs no sorting.
 _SMALL_RING = FAN * EDGES_A_LEAF
@@ -27,35 +30,46 @@ _WHOLE_TREE = np.empty(0, np.int64)
 Rays = tuple[FloatArray, FloatArray, FloatArray, FloatArray]
 
 
-class Outline(Protocol):
-    """What answers for a boundary, straight or round. Each call takes up to `chunk` points.
+class Walls(Protocol):
+    """A shape's boundary, straight or round. Each call takes up to `chunk` points.
 
     `floats` gets rows of x, y, the distance or time, and the normal; `ints`, the edge and zone.
     """
 
-    chunk: int
-
+    @property
+    def chunk(self) -> int: ...
     def distances(self, x: FloatArray, y: FloatArray) -> FloatArray: ...
     def nearest(self, x: FloatArray, y: FloatArray, floats: FloatArray, ints: IntArray) -> None: ...
     def cast(self, rays: Rays, floats: FloatArray, ints: IntArray) -> None: ...
     def clamp(self, radius: float, x: FloatArray, y: FloatArray, out: FloatArray) -> bool: ...
-    def meets(self, other: PartTree, zones: int) -> BoolArray: ...
 
 
 class Edges:
-    """An `Outline` of straight edges. It also has a function for one point or ray of each kind,
-    with no Python in its way."""
+    """`Walls` of straight edges. It also has a function for one point or ray of each kind, with
+    no Python in its way."""
 
-    def __init__(self, arrays: Boundary) -> None:
-        self.arrays = arrays
-        self.chunk = edge_chunk(len(arrays.runs.vertices))
+    def __init__(self, arrays: Boundary, outlines: Outlines | None = None) -> None:
+        """`outlines` are those that the arrays hold, if some of their edges may be buried."""
+        self.arrays, self._outlines = arrays, outlines
+
+    @property
+    def chunk(self) -> int:
+        return edge_chunk(len(self.arrays.runs.vertices))
 
     @classmethod
     def of(cls, outlines: Outlines) -> "Edges":
+        """Every edge, buried or not."""
         if len(outlines.vertices) <= _SMALL_RING and len(outlines.ring_starts) == 2:
             if len(outlines.part_starts) == len(outlines.zone_starts) == 2:
                 return cls(_small_boundary(outlines.vertices))
-        return cls(boundary_of(outlines, Rings.of(outlines), outlines.ring_starts[:-1]))
+        return cls(boundary_of(outlines), outlines)
+
+    def walls(self) -> "Edges":
+        """Only those stretches that are walls. Mostly that is these edges themselves."""
+        source = self._outlines
+        if source is None or (walls := walls_of(source)) is source:
+            return self
+        return MergedWalls(boundary_of(walls, source=source), self)
 
     @lazy_property
     def distance_one(self) -> "partial[float]":
@@ -70,7 +84,7 @@ class Edges:
         return partial(raycast.cast_one.unchecked, self.arrays)
 
     @lazy_property
-    def clamp_one(self) -> "partial[tuple[float, float]]":
+    def clamp_one(self) -> Callable[[float, float, float], Pair]:
         return partial(clamp.clamp_one.unchecked, self.arrays)
 
     def distances(self, x: FloatArray, y: FloatArray) -> FloatArray:
@@ -93,19 +107,55 @@ class Edges:
         return met.view(np.bool_)
 
 
-def boundary_of(outlines: Outlines, lines: Rings, origins: IntArray) -> Boundary:
-    """The boundary that is made of `lines`. Each runs along the rings of `outlines`, from the edge
-    that starts at its vertex in `origins`."""
-    sizes, zones = Rings.of(outlines).sizes, ring_zones(outlines)
-    first_edges = offsets(np.maximum(sizes - 1, 0))
-    shifts = first_edges[:-1] - first_edges[outlines.part_starts[outlines.zone_starts[zones]]]
-    shifts -= outlines.ring_starts[:-1]
-    rings = np.searchsorted(outlines.ring_starts[:-1], origins, "right") - 1
+class MergedWalls(Edges):
+    """The walls of a shape that has buried edges. Their new vertices are rounded, so it is left
+    to the shape's own `edges` to say what is covered."""
+
+    def __init__(self, arrays: Boundary, edges: Edges) -> None:
+        super().__init__(arrays)
+        self._edges = edges
+
+    @lazy_property
+    def clamp_one(self) -> Callable[[float, float, float], Pair]:
+        to_room, to_cover = partial(clamp.clamp_one.unchecked, self.arrays), self._edges.clamp_one
+        return lambda radius, x, y: to_cover(0, *(to_room(radius, x, y) if radius else (x, y)))
+
+    def clamp(self, radius: float, x: FloatArray, y: FloatArray, out: FloatArray) -> bool:
+        if radius:
+            if not super().clamp(radius, x, y, out):
+                return False
+            x, y = out.T.copy()
+        return self._edges.clamp(0, x, y, out)
+
+    def encloses(self, x: FloatArray, y: FloatArray) -> BoolArray:
+        """Which points are strictly within the walls."""
+        return search_part_tree(self.arrays.trees, x, y)[1] > 0
+
+
+def boundary_of(
+    outlines: Outlines,
+    lines: Rings | None = None,
+    origins: IntArray | None = None,
+    *,
+    source: Outlines | None = None,
+) -> Boundary:
+    """The boundary that is all the rings of `outlines`, or only `lines`. Each of those runs along
+    a ring, from the edge that starts at its vertex in `origins`.
+
+    If the outlines are the walls of a `source`, edges are numbered as there.
+    """
+    rows = source_rows(outlines, outlines if source is None else source)
+    parts = owners(outlines.part_starts)
+    if lines is None or origins is None:
+        lines = Rings.of(outlines)
+    else:
+        rows = rows.take(spread(origins, lines.sizes), mode="clip")
+        parts = parts[np.searchsorted(outlines.ring_starts[:-1], origins, "right") - 1]
     return Boundary(
-        EdgeTree(lines, np.arange(len(origins))).runs,
+        EdgeTree(lines, np.arange(len(parts))).runs,
         run_interruptibly(lambda: part_tree_of(outlines), size=len(outlines.vertices)),
-        owners(outlines.part_starts)[rings],
-        shifts[rings] + origins - lines.starts[:-1],
+        parts,
+        rows,
     )
 
 
@@ -125,6 +175,6 @@ def _small_boundary(ring: FloatArray) -> Boundary:
 @functools.cache
 def _small_layout(size: int) -> tuple[tuple[EdgeRuns, PartTree, IntArray, IntArray], list[int]]:
     outlines = outlines_of_parts([[np.zeros((size, 2))]])
-    runs, trees, *lines = boundary_of(outlines, Rings.of(outlines), np.zeros(1, np.int64))
+    runs, trees, *lines = boundary_of(outlines)
     rows = [len(tree.boxes) for tree in (runs.tree, trees.parts, trees.runs)]
     return (runs, trees, frozen(lines[0]), frozen(lines[1])), np.cumsum(rows).tolist()

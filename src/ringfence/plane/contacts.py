@@ -1,17 +1,19 @@
-"""Run batches of points and rays against an `Outline`, and shape the answers like the input."""
+"""Run batches of points and rays against `Walls`, and shape the answers like the input."""
 
 import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ringfence.coordinates.points import Plane, Points, plain_point
-from ringfence.core.answers import Hit, Nearest
+from ringfence.core.answers import Hit, ManyHits, ManyNearest, Nearest, OneHit, OneNearest, Pair
 from ringfence.core.arrays import FloatArray, IntArray
 from ringfence.core.threads import run_ranges
 from ringfence.errors import InputError
-from ringfence.plane.boundary import Edges, Outline, Rays
+from ringfence.kernels.boundary.nearest_point import SMALLEST
+from ringfence.plane.boundary import Edges, MergedWalls, Rays, Walls
 
 Caster = Callable[[Rays, FloatArray, IntArray], None]
 
@@ -19,34 +21,55 @@ Caster = Callable[[Rays, FloatArray, IntArray], None]
 _CLAMP_COST = 16
 
 
-def nearest_points(outline: Outline, points: Points, threads: int | None) -> Any:
+def signed_distances(
+    walls: Walls, points: Points, locations: NDArray[np.int8], threads: int | None
+) -> float | FloatArray:
+    """Each distance takes the sign of the point's location, if need be by the smallest float."""
+    distances = np.empty(points.size)
+
+    def work(start: int, stop: int) -> None:
+        (x, y), signs = points.columns(start, stop), locations[start:stop]
+        if isinstance(walls, MergedWalls):  # An edge that two parts share is within the walls.
+            on_edge = signs == 0
+            signs[on_edge] = walls.encloses(x[on_edge], y[on_edge])
+        distances[start:stop] = signs * np.maximum(walls.distances(x, y), SMALLEST)
+
+    run_ranges(work, points.size, chunk=walls.chunk, threads=threads)
+    return points.shaped(distances)
+
+
+def nearest_points(walls: Walls, points: Points, threads: int | None) -> OneNearest | ManyNearest:
     floats, ints = np.empty((points.size, 5)), np.empty((points.size, 1), np.int64)
 
     def work(start: int, stop: int) -> None:
-        outline.nearest(*points.columns(start, stop), floats[start:stop], ints[start:stop])
+        walls.nearest(*points.columns(start, stop), floats[start:stop], ints[start:stop])
 
-    run_ranges(work, points.size, chunk=outline.chunk, threads=threads)
+    run_ranges(work, points.size, chunk=walls.chunk, threads=threads)
     point, normal = _pairs(floats[:, :2], points), _pairs(floats[:, 3:], points)
     return Nearest(point, points.shaped(floats[:, 2]), points.shaped(ints[:, 0]), normal)
 
 
-def clamp_points(outline: Outline, points: Points, radius: float, threads: int | None) -> Any:
+def clamp_points(
+    walls: Walls, points: Points, radius: float, threads: int | None
+) -> Pair | FloatArray:
     out = np.empty((points.size, 2))
 
     def work(start: int, stop: int) -> None:
-        if not outline.clamp(radius, *points.columns(start, stop), out[start:stop]):
+        if not walls.clamp(radius, *points.columns(start, stop), out[start:stop]):
             raise InputError(
                 f"there is no room for radius {radius!r}: no point of the shape is that far from "
-                "every edge"
+                "every wall"
                 if radius
                 else "the shape is empty, so there is nowhere to clamp to"
             )
 
-    run_ranges(work, points.size, chunk=max(outline.chunk // _CLAMP_COST, 1), threads=threads)
+    run_ranges(work, points.size, chunk=max(walls.chunk // _CLAMP_COST, 1), threads=threads)
     return _pairs(out, points)
 
 
-def cast_rays(cast: Caster, chunk: int, starts: Points, ends: Points, threads: int | None) -> Any:
+def cast_rays(
+    cast: Caster, chunk: int, starts: Points, ends: Points, threads: int | None
+) -> OneHit | ManyHits | None:
     starts, ends = starts.spread_with(ends.shape, "ends"), ends.spread_with(starts.shape, "starts")
     floats, ints = np.empty((starts.size, 5)), np.empty((starts.size, 2), np.int64)
 
@@ -69,7 +92,7 @@ def _pairs(rows: FloatArray, points: Points) -> Any:
     return rows.reshape(*points.shape, 2) if points.shape else tuple(rows[0].tolist())
 
 
-def cast_plain_ray(edges: Edges, start: Any, end: Any, plane: Plane) -> Any:
+def cast_plain_ray(edges: Edges, start: object, end: object, plane: Plane) -> Any:
     """The answer for one finite ray of plain numbers, and `NotImplemented` for any other."""
     if (a := plain_point(start, None, plane)) and (b := plain_point(end, None, plane)):
         hit = edges.cast_one(a[0], a[1], b[0], b[1])

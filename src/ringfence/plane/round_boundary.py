@@ -4,6 +4,7 @@ import math
 from fractions import Fraction
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ringfence.core.arrays import BoolArray, FloatArray, IntArray
 from ringfence.core.ragged import Rings, owners
@@ -15,7 +16,7 @@ from ringfence.plane.rtree import locate_in_zones
 
 
 class RoundBoundary:
-    """An `Outline` that is one round edge, with the number 0."""
+    """`Walls` that are one round edge, with the number 0."""
 
     chunk = CHUNK
 
@@ -88,7 +89,7 @@ class RoundBoundary:
         return steps / np.hypot(*steps.T)[:, None]
 
 
-def _locate(disk: Disk, x: FloatArray, y: FloatArray) -> np.ndarray:
+def _locate(disk: Disk, x: FloatArray, y: FloatArray) -> NDArray[np.int8]:
     locations = np.empty(len(x), np.int8)
     locate_many_in_disk(disk, (-1, 0, 1), x, y, locations)
     return locations

@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +15,7 @@ from ringfence.core.outlines import Outlines, small_ring
 from ringfence.core.warm_up import LARGE, note_shape
 from ringfence.errors import InputError
 from ringfence.kernels.measure.rings import transform
+from ringfence.plane.overlay import without_holes
 from ringfence.shapes.region import Region
 from ringfence.shapes.ring_inputs import read_rings
 
@@ -26,8 +26,8 @@ _ZERO, _ONE = (0.0, 0.0), (1.0, 1.0)
 class Polygon(Region):
     """An immutable polygon that locates points exactly.
 
-    A point is inside if a ray from it crosses the rings an odd number of times, so holes and
-    rings that cross themselves need no repair. A ring with no area has a boundary and no inside,
+    A point is inside if a ray from it crosses the ring an odd number of times, so a ring that
+    crosses itself needs no repair. A ring with no area has a boundary and no inside,
     and one with no vertices covers nothing.
 
     Parameters
@@ -36,7 +36,8 @@ class Polygon(Region):
         The outer ring, as `x, y` or (n, 2): in either winding, open or closed. It may also be an
         OpenCV contour, a COCO ring or segmentation, a `pygame.Rect`, or any other shape.
     holes
-        More rings, in the same forms.
+        Rings to take away, in the same forms. They may overlap or stick out, and then the
+        polygon's rings are those of what is left.
     plane
         "xy" or "xz", if points have three components. Later points are read the same way.
 
@@ -66,10 +67,12 @@ class Polygon(Region):
                 return
             plane, points = plane or points.plane, _one_ring(points)
         rings = (_one_ring(hole) if isinstance(hole, Region) else hole for hole in holes)
-        self._set(read_rings(points, y, rings, plane), plane)
+        outlines = read_rings(points, y, rings, plane)
+        has_holes = len(outlines.ring_starts) > len(outlines.part_starts)
+        self._set(without_holes(outlines) if has_holes else outlines, plane)
 
-    @classmethod
-    def from_geometry(cls, geometry: GeometryLike, *, plane: Plane = None) -> Self:
+    @staticmethod
+    def from_geometry(geometry: GeometryLike, *, plane: Plane = None) -> "Polygon":
         """Read a GeoJSON mapping, anything with `__geo_interface__`, WKT or WKB.
 
         A multipolygon or collection is the union of its polygons. Altitudes are ignored, so
@@ -82,18 +85,13 @@ class Polygon(Region):
         True
         """
         if isinstance(geometry, Region):
-            return cls.from_outlines(geometry.outlines, plane=plane or geometry.plane)
-        return cls.from_outlines(outlines_from_geometry(geometry), plane=plane)
+            return polygon_of(geometry.outlines, check_plane(plane) or geometry.plane)
+        return polygon_of(outlines_from_geometry(geometry), check_plane(plane))
 
     @classmethod
-    def from_outlines(cls, outlines: Outlines, *, plane: Plane = None) -> Self:
-        """Wrap the flat arrays of one zone.
-
-        :meta private:
-        """
-        polygon = cls.__new__(cls)
-        polygon._set(outlines, check_plane(plane))
-        return polygon
+    def from_outlines(cls, outlines: Outlines, *, plane: Plane = None) -> "Polygon":
+        """:meta private:"""
+        return polygon_of(outlines, plane)
 
     def _set(self, outlines: Outlines, plane: Plane) -> None:
         self._outlines, self._plane = outlines, plane
@@ -158,8 +156,8 @@ class Polygon(Region):
         self._index.for_total(math.inf)
         self.distance(0.0, 0.0)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return partial(self.from_outlines, plane=self._plane), (self._outlines,)
+    def __reduce__(self) -> tuple[object, ...]:
+        return polygon_of, (self._outlines, self._plane)
 
     @property
     def __geo_interface__(self) -> dict[str, Any]:
@@ -174,6 +172,13 @@ class Polygon(Region):
         facts += [f"parts={parts}"] * (parts > 1) + [f"holes={rings - parts}"] * (rings > parts)
         facts += [f"plane={self._plane!r}"] * bool(self._plane)
         return f"<Polygon: {', '.join(facts)}, bounds={self.bounds}>"
+
+
+def polygon_of(outlines: Outlines, plane: Plane = None) -> Polygon:
+    """Wrap the flat arrays of one zone."""
+    polygon = object.__new__(Polygon)
+    polygon._set(outlines, plane)
+    return polygon
 
 
 def _cosine_and_sine(degrees: float) -> tuple[float, float]:

@@ -1,49 +1,283 @@
-"""What every single shape answers: a polygon, a hull, a rectangle or a circle."""
+"""What every single shape answers: a polygon, a hull, a rectangle or a circle.
+
+The queries repeat the test for one point, since one more Python call would cost as much as the
+answer.
+"""
 
 # One point is also "points", so the overloads overlap by design.
 # mypy: disable-error-code="overload-overlap"
 
-import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from numbers import Real
 from typing import TYPE_CHECKING, Any, TypeAlias, Union, Unpack, overload
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ringfence.coordinates.forms import GeometryLike, Number, PointLike, PointsLike, Query
 from ringfence.coordinates.point_objects import is_rect
-from ringfence.coordinates.points import Plane, plain_point, read_number, read_points
-from ringfence.core.answers import ManyHits, ManyNearest, Nearest, OneHit, OneNearest, Pair
-from ringfence.core.arrays import BoolArray, FloatArray
+from ringfence.coordinates.points import Plane, Points, plain_point, read_number, read_points
+from ringfence.core.answers import (
+    Location,
+    ManyHits,
+    ManyNearest,
+    Nearest,
+    OneHit,
+    OneNearest,
+    Pair,
+)
+from ringfence.core.arrays import BoolArray, FloatArray, frozen
 from ringfence.core.lazy import lazy_property
-from ringfence.core.outlines import join_outlines
-from ringfence.core.resources import SMALL, available_bytes
-from ringfence.core.threads import run_ranges
+from ringfence.core.outlines import Bounds, Outlines, join_outlines
+from ringfence.core.ragged import Rings
 from ringfence.errors import InputError
 from ringfence.kernels.boundary.intersects import meet_shape
-from ringfence.plane.boundary import Edges, Outline
-from ringfence.plane.contacts import cast_plain_ray, cast_rays, clamp_points, nearest_points
+from ringfence.kernels.boundary.nearest_point import SMALLEST
+from ringfence.kernels.index.part_tree import PartTree
+from ringfence.kernels.locate.ray_crossing import Answers
+from ringfence.plane import areas
+from ringfence.plane.boundary import Edges, MergedWalls, Walls
+from ringfence.plane.contacts import (
+    cast_plain_ray,
+    cast_rays,
+    clamp_points,
+    nearest_points,
+    signed_distances,
+)
+from ringfence.plane.locate import locate_points
+from ringfence.plane.overlay import Operation, overlay, untangled
+from ringfence.plane.raster.fill import fill_mask
+from ringfence.plane.raster.pixel_grid import PixelGrid, ShapeLike, TransformLike
 from ringfence.plane.rtree import part_tree_of
-from ringfence.shapes.base import Shape, one_answer
-from ringfence.shapes.measurable import Measurable
+from ringfence.plane.sampling import Trapezoids, empty_sample, generator_of
+from ringfence.plane.strategy import PolygonIndex, small_path
+from ringfence.plane.walls import walls_of
 from ringfence.shapes.ring_inputs import read_outlines
+from ringfence.shapes.svg import svg_of
 
 if TYPE_CHECKING:
-    from ringfence.shapes.zone_list import ZoneList
+    from matplotlib.axes import Axes
+
+    from ringfence.shapes.polygon import Polygon
+    from ringfence.shapes.zones import Zones
 
 Seed: TypeAlias = Union["np.random.Generator", int, None]
 
-_SMALLEST = math.ulp(0.0)
+# Indexed by location, so that -1 is the last.
+_LOCATIONS = (Location.BOUNDARY, Location.INSIDE, Location.OUTSIDE)
 _new = tuple.__new__  # A named tuple's own constructor takes as long as the answer.
 
 
-class Region(Measurable):
+class Region:
     """A part of the plane with an inside, a boundary and an outside. It is a value: two are equal
-    if they have the same rings, vertex for vertex, and both or neither are on the xz plane."""
+    if they have the same rings, vertex for vertex, and both or neither are on the xz plane.
 
-    #: Whether `_outline` is `_edges`, so that one point can go straight to a kernel.
+    `a | b`, `a - b` and `a & b` give the union, difference and intersection of two shapes' areas,
+    as a `Polygon`. New vertices are rounded once, and answers on the result are exact.
+    """
+
+    # A subclass gives `_plane` and `outlines`.
+    _plane: Plane
+    # Whether `outlines` are the shape itself. A circle's only enclose it.
     _is_straight = True
+    # Once it is settled, the function that locates one point, with no Python in its way.
+    _compiled: Callable[[float, float], int] | None = None
+
+    @property
+    def plane(self) -> Plane:
+        """How points of three components are read: "xy", "xz", or None to refuse them."""
+        return self._plane
+
+    @property
+    def outlines(self) -> Outlines:
+        """The rings as flat, read-only arrays."""
+        raise NotImplementedError
+
+    @property
+    def vertices(self) -> FloatArray:
+        """(n, 2) rows, ring after ring, with no closing points. Vertex `i` starts edge `i`."""
+        rings = Rings.of(self.outlines)
+        return frozen(rings.vertices[rings.edge_starts()])
+
+    @property
+    def edges(self) -> FloatArray:
+        """(n, 4) rows of x1, y1, x2, y2, in input order, with each ring's closing edge."""
+        return frozen(self.outlines.edges())
+
+    @property
+    def bounds(self) -> Bounds:
+        """The bounding box: least x, least y, greatest x and greatest y. NaN if it is empty."""
+        return self.outlines.bounds()
+
+    @property
+    def area(self) -> float:
+        """The area that is covered: holes are out, and parts that overlap count once."""
+        return self._area
+
+    @property
+    def perimeter(self) -> float:
+        """The length of all the walls, those of holes included."""
+        return self._perimeter
+
+    @property
+    def centroid(self) -> tuple[float, float]:
+        """The centre of mass of the area; with no area, of the edges. NaN if it is empty.
+
+        It may lie outside a concave shape, and `clamp` brings it in.
+        """
+        return self._centroid
+
+    @overload
+    def locate(
+        self, points: PointLike, y: Number | None = None, **options: Unpack[Query]
+    ) -> Location: ...
+    @overload
+    def locate(
+        self, points: PointsLike, y: ArrayLike | None = None, **options: Unpack[Query]
+    ) -> NDArray[np.int8]: ...
+    def locate(
+        self,
+        points: Any,
+        y: ArrayLike | None = None,
+        *,
+        plane: Plane = None,
+        threads: int | None = None,
+    ) -> Any:
+        """Whether each point is inside (1), on the boundary (0) or outside (-1).
+
+        Parameters
+        ----------
+        points, y
+            `x, y` as numbers or arrays, one pair, an (n, 2) array, or a table, which is read by
+            its column names if those name the axes. `x, y` from xarray are broadcast by name, and
+            give a `DataArray`.
+        plane
+            How to read three components, if not as this shape was built.
+        threads
+            The most threads to use.
+
+        Returns
+        -------
+        location
+            A `Location` for one point, else an int8 array of the points' shape. A point that is
+            NaN, infinite or null is outside, and so is every point of an empty shape.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> rf.Polygon([(0, 0), (4, 0), (0, 4)]).locate([(1, 1), (2, 2), (3, 3)])
+        array([ 1,  0, -1], dtype=int8)
+        """
+        u, v = points if y is None and type(points) is tuple and len(points) == 2 else (points, y)
+        if type(u) is float and type(v) is float:
+            return _LOCATIONS[(self._compiled or self._locate_one)(u, v)]
+        if pair := plain_point(points, y, plane or self._plane):
+            return _LOCATIONS[(self._compiled or self._locate_one)(pair[0], pair[1])]
+        found = self._answer((-1, 0, 1), np.int8, points, y, plane, threads)
+        return _LOCATIONS[found] if isinstance(found, int) else found
+
+    @overload
+    def contains(
+        self, points: PointLike, y: Number | None = None, **options: Unpack[Query]
+    ) -> bool: ...
+    @overload
+    def contains(
+        self, points: PointsLike, y: ArrayLike | None = None, **options: Unpack[Query]
+    ) -> BoolArray: ...
+    def contains(
+        self,
+        points: Any,
+        y: ArrayLike | None = None,
+        *,
+        plane: Plane = None,
+        threads: int | None = None,
+    ) -> Any:
+        """Whether each point is strictly inside: a bool, or a bool array.
+
+        The parameters are those of `locate`. A shape with no area contains nothing.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> rf.Polygon([(0, 0), (4, 0), (0, 4)]).contains([(1, 1), (2, 2)])
+        array([ True, False])
+        """
+        u, v = points if y is None and type(points) is tuple and len(points) == 2 else (points, y)
+        if type(u) is float and type(v) is float:
+            return (self._compiled or self._locate_one)(u, v) > 0
+        if pair := plain_point(points, y, plane or self._plane):
+            return (self._compiled or self._locate_one)(pair[0], pair[1]) > 0
+        return self._answer((0, 0, 1), np.bool_, points, y, plane, threads)
+
+    @overload
+    def covers(
+        self, points: PointLike, y: Number | None = None, **options: Unpack[Query]
+    ) -> bool: ...
+    @overload
+    def covers(
+        self, points: PointsLike, y: ArrayLike | None = None, **options: Unpack[Query]
+    ) -> BoolArray: ...
+    def covers(
+        self,
+        points: Any,
+        y: ArrayLike | None = None,
+        *,
+        plane: Plane = None,
+        threads: int | None = None,
+    ) -> Any:
+        """Whether each point is inside or on the boundary: a bool, or a bool array.
+
+        The parameters are those of `locate`. A shape with no area covers its outline.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> rf.Polygon([(0, 0), (4, 0), (0, 4)]).covers(2, 2)
+        True
+        """
+        u, v = points if y is None and type(points) is tuple and len(points) == 2 else (points, y)
+        if type(u) is float and type(v) is float:
+            return (self._compiled or self._locate_one)(u, v) >= 0
+        if pair := plain_point(points, y, plane or self._plane):
+            return (self._compiled or self._locate_one)(pair[0], pair[1]) >= 0
+        return self._answer((0, 1, 1), np.bool_, points, y, plane, threads)
+
+    def mask(
+        self, shape: ShapeLike, transform: TransformLike = None, *, threads: int | None = None
+    ) -> BoolArray:
+        """An image that is true where this shape `covers` the pixel's centre.
+
+        Parameters
+        ----------
+        shape
+            The image's height and width.
+        transform
+            What takes a centre, `(column + 0.5, row + 0.5)`, to x and y: an `affine.Affine` or its
+            six numbers, as in rasterio. By default it stays as it is.
+        threads
+            The most threads to use.
+
+        Returns
+        -------
+        mask
+            A shape with no area has only the pixels whose centres are on it.
+
+        Raises
+        ------
+        MemoryError
+            If the image would not fit in memory.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> rf.Polygon([(0, 0), (3, 0), (0, 3)]).mask((3, 4)).astype(int)
+        array([[1, 1, 1, 0],
+               [1, 1, 0, 0],
+               [1, 0, 0, 0]])
+        """
+        grid = PixelGrid(shape, transform)
+        grid.require_memory(np.bool_)
+        return self._scan(grid, threads)
 
     @overload
     def distance(
@@ -54,12 +288,19 @@ class Region(Measurable):
         self, points: PointsLike, y: ArrayLike | None = None, **options: Unpack[Query]
     ) -> FloatArray: ...
     def distance(
-        self, points: Any, y: Any = None, *, plane: Plane = None, threads: int | None = None
+        self,
+        points: Any,
+        y: ArrayLike | None = None,
+        *,
+        plane: Plane = None,
+        threads: int | None = None,
     ) -> Any:
-        """The distance to the nearest edge: positive inside, 0 on the boundary, negative outside.
+        """The distance to the nearest wall: positive inside, 0 on a wall, negative outside.
 
-        Its sign always equals `locate`, if need be by the smallest float. A point that is not
-        finite is at `-inf`, and so is every point from an empty shape.
+        A stretch of edge that lies inside another part, or that two parts share, is no wall. On a
+        shared one the distance is positive. Elsewhere its sign equals `locate`, if need be by the
+        smallest float. A point that is not finite is at `-inf`, and so is every point from an empty
+        shape.
 
         Examples
         --------
@@ -69,17 +310,13 @@ class Region(Measurable):
         """
         if (pair := plain_point(points, y, plane or self._plane)) and self._is_straight:
             location = (self._compiled or self._locate_one)(*pair)
-            return location * max(self._edges.distance_one(*pair), _SMALLEST) if location else 0.0
+            if location:
+                return location * (self._straight_walls.distance_one(*pair) or SMALLEST)
+            if not isinstance(self._straight_walls, MergedWalls):
+                return 0.0
         source = read_points(points, y, plane=plane or self._plane)
         locations = self._locate_many(source, (-1, 0, 1), threads)
-        outline, distances = self._outline, np.empty(source.size)
-
-        def work(start: int, stop: int) -> None:
-            lengths = outline.distances(*source.columns(start, stop))
-            distances[start:stop] = locations[start:stop] * np.maximum(lengths, _SMALLEST)
-
-        run_ranges(work, source.size, chunk=outline.chunk, threads=threads)
-        return source.shaped(distances)
+        return signed_distances(self._walls, source, locations, threads)
 
     @overload
     def nearest(
@@ -90,9 +327,14 @@ class Region(Measurable):
         self, points: PointsLike, y: ArrayLike | None = None, **options: Unpack[Query]
     ) -> ManyNearest: ...
     def nearest(
-        self, points: Any, y: Any = None, *, plane: Plane = None, threads: int | None = None
+        self,
+        points: Any,
+        y: ArrayLike | None = None,
+        *,
+        plane: Plane = None,
+        threads: int | None = None,
     ) -> Any:
-        """The nearest point of the boundary, from inside or outside, as a `Nearest`.
+        """The nearest point of a wall, from inside or outside, as a `Nearest`.
 
         Which edge that is on is exact. Of equally near places, the one with the least x and then y
         is given, and of the edges there, the first. The parameters are those of `locate`.
@@ -104,9 +346,9 @@ class Region(Measurable):
         Nearest(point=(3.0, 0.0), distance=1.0, edge=0, normal=(0.0, -1.0))
         """
         if (pair := plain_point(points, y, plane or self._plane)) and self._is_straight:
-            return _new(Nearest, self._edges.nearest_one(*pair))
+            return _new(Nearest, self._straight_walls.nearest_one(*pair))
         source = read_points(points, y, plane=plane or self._plane)
-        return nearest_points(self._outline, source, threads)
+        return nearest_points(self._walls, source, threads)
 
     @overload
     def clamp(
@@ -129,18 +371,18 @@ class Region(Measurable):
     def clamp(
         self,
         points: Any,
-        y: Any = None,
+        y: ArrayLike | None = None,
         *,
         radius: float = 0,
         plane: Plane = None,
         threads: int | None = None,
     ) -> Any:
-        """The nearest point that `covers` accepts, and that is `radius` or more from every edge.
+        """The nearest point that `covers` accepts, and that is `radius` or more from every wall.
 
         Parameters
         ----------
         radius
-            The room that a round thing needs.
+            The room that a disk round the point needs.
         points, y, plane, threads
             As for `locate`.
 
@@ -165,13 +407,13 @@ class Region(Measurable):
         if type(radius) not in (int, float) or not 0 <= radius < 2**53:
             radius = read_number(radius, "radius", least=0)
         if (pair := plain_point(points, y, plane or self._plane)) and self._is_straight:
-            found = self._edges.clamp_one(radius, *pair)
+            found = self._straight_walls.clamp_one(radius, *pair)
             if found[0] == found[0]:  # Else it is NaN, and the long way says why.
                 return found
         if isinstance(y, Real) and (hasattr(points, "x") or np.shape(points)[-1:] in ((2,), (3,))):
             raise InputError(f"{y!r} could be a y or a radius: write radius={y!r}, or give rows")
         source = read_points(points, y, plane=plane or self._plane)
-        return clamp_points(self._outline, source, radius, threads)
+        return clamp_points(self._walls, source, radius, threads)
 
     @overload
     def raycast(
@@ -182,10 +424,11 @@ class Region(Measurable):
     def raycast(
         self, start: Any, end: Any, *, plane: Plane = None, threads: int | None = None
     ) -> Any:
-        """Where the segment from `start` to `end` first meets an edge, from either side.
+        """Where the segment from `start` to `end` first meets a wall, from either side.
 
         Whether it does, and which edge comes first, are exact. Touching counts, so a ray that
-        starts on the boundary hits at once. Of edges that are met together, the first is given.
+        starts on a wall hits at once. Of edges that are met at one point, the one that faces the
+        ray most is given.
 
         Parameters
         ----------
@@ -210,16 +453,18 @@ class Region(Measurable):
         """
         plane = plane or self._plane
         if self._is_straight:
-            if (hit := cast_plain_ray(self._edges, start, end, plane)) is not NotImplemented:
+            if (
+                hit := cast_plain_ray(self._straight_walls, start, end, plane)
+            ) is not NotImplemented:
                 return hit
         ends = (
             read_points(start, plane=plane, what="start"),
             read_points(end, plane=plane, what="end"),
         )
-        return cast_rays(self._outline.cast, self._outline.chunk, *ends, threads)
+        return cast_rays(self._walls.cast, self._walls.chunk, *ends, threads)
 
     @overload
-    def intersects(self, other: "ZoneList | Sequence[Region]") -> BoolArray: ...
+    def intersects(self, other: "Zones | Sequence[Region]") -> BoolArray: ...
     @overload
     def intersects(self, other: "Region | GeometryLike | PointsLike") -> bool: ...
     def intersects(self, other: Any) -> Any:
@@ -240,29 +485,14 @@ class Region(Measurable):
         """
         if isinstance(other, Region):
             return self._meets(other)
-        if isinstance(other, Shape):
-            return self._outline.meets(other._edges.arrays.trees, other.outlines.zone_count)
+        if hasattr(other, "outlines"):
+            return self._meets_zones(part_tree_of(other.outlines), other.outlines.zone_count)
         if isinstance(other, list | tuple) and all(map(_is_shape, other)):
             return self._meets_each(other)
         if pair := plain_point(other, None, self._plane):
             return self.covers(*pair)
         outlines = read_outlines(other, self._plane)
-        return self._outline.meets(Edges.of(outlines).arrays.trees, 1).item()
-
-    def _meets_each(self, shapes: Sequence[Any]) -> BoolArray:
-        pieces = [
-            each.outlines if isinstance(each, Region) else read_outlines(each, self._plane)
-            for each in shapes
-        ]
-        met = self._outline.meets(part_tree_of(join_outlines(pieces)), len(shapes))
-        for at in met.nonzero()[0].tolist():  # A circle's outline is a little too large.
-            met[at] = getattr(shapes[at], "_is_straight", True) or self._meets(shapes[at])
-        return met
-
-    def _meets(self, other: "Region") -> bool:
-        if other._is_straight:
-            return meet_shape.unchecked(self._edges.arrays, other._edges.arrays)
-        return other._meets(self)
+        return self._meets_zones(Edges.of(outlines).arrays.trees, 1).item()
 
     def sample(self, n: int, rng: Seed = None) -> FloatArray:
         """Points drawn uniformly from the area, as (n, 2) rows. `covers` accepts every one.
@@ -286,15 +516,7 @@ class Region(Measurable):
         >>> pond.covers(pond.sample(3, rng=1))
         array([ True,  True,  True])
         """
-        if not isinstance(n, int | np.integer) or n < 0:
-            raise InputError(f"n must be a whole number of 0 or more, not {n!r:.60}")
-        if (needed := 18 * int(n)) > SMALL and needed > available_bytes():
-            raise MemoryError(f"{n:,} points do not fit in the free memory")
-        try:
-            generator = np.random.default_rng(rng)
-        except (TypeError, ValueError):
-            raise InputError(f"rng must be a NumPy Generator or a seed, not {rng!r:.60}") from None
-        points = np.empty((n, 2))
+        points, generator = empty_sample(n), generator_of(rng)
         if n:
             self._draw(generator, points)
             strays = ~self.covers(points)  # Rounding can leave one a hair outside.
@@ -302,9 +524,31 @@ class Region(Measurable):
                 points[strays] = self.clamp(points[strays])
         return points
 
-    @lazy_property
-    def _outline(self) -> Outline:
-        return self._edges
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw on matplotlib axes, new ones by default, and return them.
+
+        It needs the `plot` extra. An empty shape draws nothing.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> from matplotlib.figure import Figure
+        >>> ax = Figure().subplots()
+        >>> rf.Polygon([(0, 0), (4, 0), (0, 4)]).plot(ax) is ax
+        True
+        """
+        from ringfence.plot.shapes import draw
+
+        return draw(self, ax, corners=self._marked_corners())
+
+    def __or__(self, other: "Region") -> "Polygon":
+        return self._overlay("union", other)
+
+    def __sub__(self, other: "Region") -> "Polygon":
+        return self._overlay("difference", other)
+
+    def __and__(self, other: "Region") -> "Polygon":
+        return self._overlay("intersection", other)
 
     def __contains__(self, point: PointLike) -> bool:
         return one_answer(self.covers(point))
@@ -312,10 +556,145 @@ class Region(Measurable):
     def __eq__(self, other: object) -> bool:
         if not (isinstance(other, Region) and other._is_straight):
             return NotImplemented
-        return self._has_outlines_of(other)
+        if (self._plane == "xz") != (other._plane == "xz"):
+            return False
+        return self is other or all(map(np.array_equal, self.outlines, other.outlines))
 
     def __hash__(self) -> int:
         return self._hash
+
+    @property
+    def drawn(self) -> Outlines:
+        return self.outlines
+
+    def _repr_svg_(self) -> str | None:
+        return svg_of(self.outlines) if len(self.outlines.vertices) else None
+
+    # What is worked out on first use.
+
+    @lazy_property
+    def _index(self) -> PolygonIndex:
+        return PolygonIndex(self.outlines)
+
+    @lazy_property
+    def _edges(self) -> Edges:
+        return Edges.of(self.outlines)
+
+    @lazy_property
+    def _straight_walls(self) -> Edges:
+        return self._edges.walls()
+
+    @lazy_property
+    def _simple_rings(self) -> Rings:
+        """The same region in rings that do not cross, and have the inside on their left."""
+        return Rings.of(untangled(self.outlines)[0])
+
+    @lazy_property
+    def _area(self) -> float:
+        rings = self._simple_rings
+        return areas.shoelace(rings, np.array([0, len(rings.starts) - 1]))[0].item()
+
+    @lazy_property
+    def _perimeter(self) -> float:
+        rings = Rings.of(walls_of(self.outlines))
+        return areas.perimeters(rings, np.array([0, len(rings.starts) - 1])).item()
+
+    @lazy_property
+    def _centroid(self) -> Pair:
+        return areas.centroid(self.outlines, self._simple_rings)
+
+    @lazy_property
+    def _trapezoids(self) -> Trapezoids:
+        return Trapezoids.of(self._simple_rings)
+
+    @lazy_property
+    def _hash(self) -> int:
+        return hash((self.outlines.vertices + 0.0).tobytes())  # Adding 0 turns -0 into 0.
+
+    # What a subclass may do in its own way.
+
+    @property
+    def _walls(self) -> Walls:
+        return self._straight_walls
+
+    def _locate_many(
+        self, points: Points, answers: Answers, threads: int | None
+    ) -> NDArray[np.int8]:
+        return locate_points(self._index, points, answers, threads)
+
+    def _locate_one(self, x: float, y: float) -> int:
+        small = small_path(self.outlines)
+        locate, is_final = (small, True) if small else self._index.one_point_path()
+        if is_final:
+            self._compiled = locate
+        return locate(x, y)
+
+    def _scan(self, grid: PixelGrid, threads: int | None) -> BoolArray:
+        return fill_mask(self._index, grid, threads)
+
+    def _meets(self, other: "Region") -> bool:
+        if other._is_straight:
+            return meet_shape.unchecked(self._edges.arrays, other._edges.arrays)
+        return other._meets(self)
+
+    def _meets_zones(self, trees: PartTree, count: int) -> BoolArray:
+        return self._edges.meets(trees, count)
+
+    def _draw(self, rng: "np.random.Generator", out: FloatArray) -> None:
+        self._trapezoids.draw(rng, out)
+
+    def _as_zone(self) -> Outlines:
+        return self.outlines
+
+    def _marked_corners(self) -> FloatArray | None:
+        """The vertices that a picture shows as dots."""
+        return None
+
+    # The work of the public methods.
+
+    def _answer(
+        self,
+        answers: Answers,
+        dtype: DTypeLike,
+        points: PointsLike,
+        y: ArrayLike | None,
+        plane: Plane,
+        threads: int | None,
+    ) -> Any:
+        source = read_points(points, y, plane=plane or self._plane)
+        return source.shaped(self._locate_many(source, answers, threads).view(dtype))
+
+    def _meets_each(self, shapes: Sequence[Any]) -> BoolArray:
+        pieces = [
+            each.outlines if isinstance(each, Region) else read_outlines(each, self._plane)
+            for each in shapes
+        ]
+        met = self._meets_zones(part_tree_of(join_outlines(pieces)), len(shapes))
+        for at in met.nonzero()[0].tolist():  # A circle's outline is a little too large.
+            met[at] = getattr(shapes[at], "_is_straight", True) or self._meets(shapes[at])
+        return met
+
+    def _overlay(self, operation: Operation, other: "Region") -> "Polygon":
+        from ringfence.shapes.polygon import polygon_of
+
+        if not isinstance(other, Region):
+            return NotImplemented
+        if {self._plane, other._plane} == {"xy", "xz"}:
+            raise InputError("one shape is on the xy plane, and the other on the xz plane")
+        outlines = overlay(operation, self.outlines, other.outlines)
+        return polygon_of(outlines, self._plane or other._plane)
+
+
+def zone_outlines(shape: Region) -> Outlines:
+    """A shape as one zone. A circle is the polygon that `radius=` makes."""
+    return shape._as_zone()
+
+
+def one_answer(answer: object) -> bool:
+    """What `in` says, which is about one point."""
+    if not isinstance(answer, bool):
+        raise InputError("`in` takes one point: for many, use covers or lookup")
+    return answer
 
 
 def _is_shape(value: Any) -> bool:

@@ -15,14 +15,15 @@ from ringfence.plane.locate import locate_points
 from ringfence.plane.raster.fill import fill_mask
 from ringfence.plane.raster.pixel_grid import PixelGrid
 from ringfence.plane.strategy import PolygonIndex
-from ringfence.shapes.polygon import Polygon
+from ringfence.shapes.polygon import Polygon, polygon_of
 
 
 def zone_polygon(cut: Outlines, uncut: Outlines, plane: Plane) -> Polygon:
     """A zone from its outlines as they are drawn, and as they are queried."""
     if np.array_equal(cut.vertices, uncut.vertices):
-        return Polygon.from_outlines(cut, plane=plane)
-    polygon = SeamPolygon.from_outlines(cut, plane=plane)
+        return polygon_of(cut, plane)
+    polygon = object.__new__(SeamPolygon)
+    polygon._set(cut, plane)
     polygon._uncut = uncut
     return polygon
 
@@ -57,7 +58,7 @@ class SeamPolygon(Polygon):
             rows[strays] = super().clamp(rows[strays], radius=SLIVER)
         return tuple(rows[0].tolist()) if isinstance(found, tuple) else rows.reshape(found.shape)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return zone_polygon, (self._outlines, self._uncut, self._plane)
 
 

@@ -161,7 +161,7 @@ def follow(runs: EdgeRuns, wanted: Wanted, curve: Curve, step: float, best: Best
         elif curve.is_arc:  # All its points that have room are on one side of the boundary.
             break
         else:  # Only past an edge can the line be inside.
-            _, time, start, _ = first_edge(runs, point + place_on(curve, curve.last)[0])
+            _, time, start, _, _ = first_edge(runs, point + place_on(curve, curve.last)[0])
             if start < 0:
                 break
             onward += time * (curve.last - length)

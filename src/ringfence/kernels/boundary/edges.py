@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from ringfence.kernels.distance.tree_walk import EdgeRuns
+from ringfence.kernels.index.packed_rtree import RTree
 from ringfence.kernels.index.part_tree import RUN_BITS, PartTree, bound_runs, skip_far_runs
 from ringfence.kernels.locate.ray_crossing import OUTSIDE
 from ringfence.kernels.locate.tree_query import locate_in_part
@@ -17,20 +18,20 @@ Vector = tuple[float, float]
 
 
 class Boundary(NamedTuple):
-    """`runs.zones` numbers lines, each of which is a ring or a piece of one. A line has a part in
-    `trees`, and a shift that takes its vertices' positions to their edges' numbers."""
+    """`runs.zones` numbers lines, each of which is a ring or a piece of one, and has a part in
+    `trees`. `edge_rows` has the number to report for the edge from each of `runs.vertices`."""
 
     runs: EdgeRuns
     trees: PartTree
     line_parts: Ints
-    line_shifts: Ints
+    edge_rows: Ints
 
 
 @helper
-def next_part_in(trees: PartTree, box: Box, leaf: int) -> int:
-    """The first leaf of `trees.parts` from `leaf` on that overlaps a box, or one past them all."""
-    while leaf < len(trees.leaf_parts):
-        skipped = skip_far_runs(trees.parts, box, leaf << RUN_BITS) >> RUN_BITS
+def next_leaf_in(tree: RTree, box: Box, leaf: int) -> int:
+    """The first leaf from `leaf` on that overlaps a box, or a number past them all."""
+    while leaf < tree.level_starts[1]:
+        skipped = skip_far_runs(tree, box, leaf << RUN_BITS) >> RUN_BITS
         if skipped == leaf:
             break
         leaf = skipped
@@ -45,11 +46,11 @@ def location_in(trees: PartTree, part: int, x: float, y: float) -> int:
 @helper
 def covers(trees: PartTree, x: float, y: float) -> bool:
     """Whether any part covers a point."""
-    leaf = next_part_in(trees, (x, y, x, y), 0)
+    leaf = next_leaf_in(trees.parts, (x, y, x, y), 0)
     while leaf < len(trees.leaf_parts):
         if location_in(trees, trees.leaf_parts[leaf], x, y) != OUTSIDE:
             return True
-        leaf = next_part_in(trees, (x, y, x, y), leaf + 1)
+        leaf = next_leaf_in(trees.parts, (x, y, x, y), leaf + 1)
     return False
 
 

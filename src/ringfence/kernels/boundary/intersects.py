@@ -1,17 +1,19 @@
-"""Whether shapes share a point, and whether a ring meets itself. Both are exact."""
+"""Whether shapes share a point, exactly.
+
+They do if two of their edges meet, or if either covers a vertex of the other. Touching counts, and
+an empty shape meets nothing.
+"""
 
 import numpy as np
 
-from ringfence.kernels.boundary.edges import Boundary, covers, location_in, next_part_in
-from ringfence.kernels.boundary.raycast import first_edge, gate_of
+from ringfence.kernels.boundary.edges import Boundary, covers, location_in, next_leaf_in
+from ringfence.kernels.boundary.raycast import first_edge
 from ringfence.kernels.index.part_tree import PartTree, skip_far_runs
 from ringfence.kernels.locate.ray_crossing import OUTSIDE
-from ringfence.kernels.measure.rings import precedes
-from ringfence.kernels.motion.segment_crossings import side_of
 from ringfence.kernels.primitives import Box, box_at, box_of_edge, edge_at, overlap
 from ringfence.native.compiler import brief_kernel, helper, kernel
 from ringfence.native.intrinsics import stack_array
-from ringfence.native.types import FloatRows, OutInt8s
+from ringfence.native.types import OutInt8s
 
 
 @helper
@@ -37,12 +39,12 @@ def reaches_into(boundary: Boundary, bounds: Box, other: PartTree, part: int) ->
 def flag_zones(boundary: Boundary, other: PartTree, met: OutInt8s) -> None:
     own = boundary.trees
     bounds = box_at(own.parts.boxes, len(own.parts.boxes) - 1)
-    leaf = next_part_in(other, bounds, 0)
+    leaf = next_leaf_in(other.parts, bounds, 0)
     while leaf < len(other.leaf_parts):
         part = other.leaf_parts[leaf]
         if not met[other.part_zones[part]]:
             met[other.part_zones[part]] = reaches_into(boundary, bounds, other, part)
-        leaf = next_part_in(other, bounds, leaf + 1)
+        leaf = next_leaf_in(other.parts, bounds, leaf + 1)
 
     # Where no edges meet, a ring is wholly in a zone or wholly out, so one vertex tells.
     for ring in range(len(own.ring_starts) - 1):
@@ -50,12 +52,12 @@ def flag_zones(boundary: Boundary, other: PartTree, met: OutInt8s) -> None:
         if start == own.ring_starts[ring + 1]:
             continue
         x, y = own.vertices[start, 0], own.vertices[start, 1]
-        leaf = next_part_in(other, (x, y, x, y), 0)
+        leaf = next_leaf_in(other.parts, (x, y, x, y), 0)
         while leaf < len(other.leaf_parts):
             part = other.leaf_parts[leaf]
             if not met[other.part_zones[part]]:
                 met[other.part_zones[part]] = location_in(other, part, x, y) != OUTSIDE
-            leaf = next_part_in(other, (x, y, x, y), leaf + 1)
+            leaf = next_leaf_in(other.parts, (x, y, x, y), leaf + 1)
 
 
 @kernel
@@ -73,21 +75,3 @@ def meet_shape(boundary: Boundary, other: Boundary) -> bool:
     met[0] = 0
     flag_zones(boundary, other.trees, met)
     return met[0] != 0
-
-
-@brief_kernel
-def simple_winding(ring: FloatRows) -> int:
-    """+1 or -1 if a short ring runs counter-clockwise or clockwise, and only neighbouring edges
-    meet; else 0. It tries every pair of edges."""
-    edges, lowest = len(ring) - 1, 0
-    if edges < 3:
-        return 0
-    for first in range(edges):
-        edge = edge_at(ring, first)
-        for second in range(first + 2, edges - (first == 0)):
-            other = edge_at(ring, second)
-            if overlap(box_of_edge(edge), box_of_edge(other)) and gate_of(other, edge)[1]:
-                return 0
-        if precedes(edge[0], edge[1], ring[lowest, 0], ring[lowest, 1]):
-            lowest = first
-    return side_of(edge_at(ring, (lowest - 1) % edges), ring[lowest + 1, 0], ring[lowest + 1, 1])

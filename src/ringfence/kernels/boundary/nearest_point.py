@@ -1,4 +1,10 @@
-"""The nearest point of a boundary, with its edge and the outward normal there."""
+"""The nearest point of a boundary, with its edge and the outward normal there.
+
+The edge is exact: distances that rounding cannot tell apart are compared in long integers. The
+point, distance and normal are rounded. A point that is not finite, or an empty boundary, gives NaN
+and edge -1. The search is branch and bound down an R-tree, as in Roussopoulos, Kelley and Vincent,
+"Nearest neighbor queries" (1995).
+"""
 
 import math
 
@@ -25,7 +31,7 @@ from ringfence.kernels.distance.nearest_edge import (
     doubt_at,
     node_distance,
 )
-from ringfence.kernels.distance.tree_walk import ALL_LEAVES, EdgeRuns, nearest_first
+from ringfence.kernels.distance.tree_walk import ALL_LEAVES, EdgeRuns, leaves_for, nearest_first
 from ringfence.kernels.distance.within_distance import is_ahead
 from ringfence.kernels.locate.ray_crossing import BOUNDARY, INSIDE
 from ringfence.kernels.measure.rings import precedes
@@ -33,7 +39,7 @@ from ringfence.kernels.motion.segment_crossings import side_of
 from ringfence.kernels.primitives import Segment, edge_at
 from ringfence.native.compiler import brief_kernel, helper, inlined, kernel
 from ringfence.native.intrinsics import greater, lesser
-from ringfence.native.types import Column, OutFloatRows, OutIntRows
+from ringfence.native.types import Column, Ints, OutFloatRows, OutIntRows, OutInts
 
 SMALLEST = 5e-324
 
@@ -41,6 +47,7 @@ SMALLEST = 5e-324
 Best = tuple[float, float, int, int]
 # The point, its distance, its edge's number, and the normal.
 Nearest = tuple[Vector, float, int, Vector]
+NO_EDGE = (np.inf, np.inf, -1, -1)
 
 
 @helper
@@ -108,10 +115,10 @@ def nearest_point(boundary: Boundary, x: float, y: float) -> Nearest:
     runs = boundary.runs
     if not (math.isfinite(x) and math.isfinite(y) and len(runs.starts)):
         return (np.nan, np.nan), np.inf, -1, (np.nan, np.nan)
-    query, nothing = (x, y, doubt_at(runs, x, y)), (np.inf, np.inf, -1, -1)
-    _, distance, start, line = walk_to_nearest(runs, query, nothing, ALL_LEAVES)
+    query = (x, y, doubt_at(runs, x, y))
+    _, distance, start, line = walk_to_nearest(runs, query, NO_EDGE, ALL_LEAVES)
     edge, part = edge_at(runs.vertices, start), boundary.line_parts[line]
-    number, location = start + boundary.line_shifts[line], location_in(boundary.trees, part, x, y)
+    number, location = boundary.edge_rows[start], location_in(boundary.trees, part, x, y)
     if location == BOUNDARY:
         return (x, y), 0.0, number, outward_at(boundary.trees, part, edge, x, y)
     foot, is_end = foot_on(edge, x, y)
@@ -138,3 +145,11 @@ def nearest_many(
         point, floats[i, 2], ints[i, 0], normal = nearest_point(boundary, x[i], y[i])
         floats[i, 0], floats[i, 1] = point
         floats[i, 3], floats[i, 4] = normal
+
+
+@kernel
+def fill_nearest_edges(runs: EdgeRuns, x: Column, y: Column, spans: Ints, starts: OutInts) -> None:
+    """Write the first vertex of each finite point's nearest edge, among its span of leaves."""
+    for i in range(len(starts)):
+        query = (x[i], y[i], doubt_at(runs, x[i], y[i]))
+        starts[i] = walk_to_nearest(runs, query, NO_EDGE, leaves_for(spans, i))[2]

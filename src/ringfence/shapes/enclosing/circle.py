@@ -20,11 +20,14 @@ from ringfence.core.lazy import lazy_property
 from ringfence.core.outlines import Bounds, Outlines, outlines_of_parts
 from ringfence.core.threads import CHUNK
 from ringfence.errors import InputError
+from ringfence.globe.circles import planar_circles
 from ringfence.kernels.boundary.circle import disks_meet, locate_many_in_disk, locate_one_in_disk
+from ringfence.kernels.index.part_tree import PartTree
 from ringfence.kernels.locate.ray_crossing import Answers
 from ringfence.plane.locate import locate_with
 from ringfence.plane.raster.pixel_grid import PixelGrid
 from ringfence.plane.round_boundary import RoundBoundary
+from ringfence.plane.sampling import NO_AREA
 from ringfence.shapes.region import Region
 
 SIDES = 64
@@ -33,8 +36,9 @@ SIDES = 64
 class Circle(Region):
     """A circle: your own, or the least round some points, from `Hull.min_circle`.
 
-    It answers what a `Polygon` does, as a true circle whose one edge is number 0. As a zone, or
-    as a `Polygon`, it is its `outline`. It is equal to any with the same center and radius.
+    It answers what a `Polygon` does, as a true circle whose one edge is number 0. As a `Polygon`,
+    a hole or a side of `|`, `-` or `&`, it is its `outline`. As a zone it is a polygon that is true
+    to 0.01%. It is equal to any circle with the same center and radius.
 
     Parameters
     ----------
@@ -101,7 +105,7 @@ class Circle(Region):
         return outlines_of_parts([[read_vertices(self.outline(), what="the circle's vertex")]])
 
     @lazy_property
-    def _outline(self) -> RoundBoundary:
+    def _walls(self) -> RoundBoundary:
         return RoundBoundary((*self._center, self._radius))
 
     def _locate_one(self, x: float, y: float) -> int:
@@ -119,12 +123,25 @@ class Circle(Region):
 
     def _meets(self, other: Region) -> bool:
         if not isinstance(other, Circle):
-            return self._outline.meets(other._edges.arrays.trees, 1).item()
+            return self._meets_zones(other._edges.arrays.trees, 1).item()
         return disks_meet((*self._center, self._radius), (*other._center, other._radius))
+
+    def _meets_zones(self, trees: PartTree, count: int) -> BoolArray:
+        return self._walls.meets(trees, count)
+
+    def _as_zone(self) -> Outlines:
+        return self._zone
+
+    @lazy_property
+    def _zone(self) -> Outlines:
+        with np.errstate(over="ignore", invalid="ignore"):
+            return planar_circles(
+                np.array([self._center]), np.array([self._radius], float)
+            ).as_zones()
 
     def _draw(self, rng: "np.random.Generator", out: FloatArray) -> None:
         if not self._radius:
-            raise InputError("the shape has no area to draw points from")
+            raise InputError(NO_AREA)
         shares, turns = rng.random(out=out).T
         reach, angles = self._radius * np.sqrt(shares), math.tau * turns
         out[:, 0], out[:, 1] = reach * np.cos(angles), reach * np.sin(angles)
