@@ -65,7 +65,7 @@ def test_planar_areas_rank_exactly(scale):
     ]
     zones, exact = rf.Zones(boxes), list(map(exact_area, boxes))
     assert zones.areas == pytest.approx(list(map(float, exact)), rel=3e-16, abs=0)
-    assert zones._areas.ranks.tolist() == list(map(sorted(set(exact)).index, exact))
+    assert zones._map.areas.ranks.tolist() == list(map(sorted(set(exact)).index, exact))
 
 
 def test_a_long_ring_far_from_the_origin_keeps_its_digits():

@@ -15,7 +15,6 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ringfence.coordinates.forms import GeometryLike, Number, PointLike, PointsLike, Query
-from ringfence.coordinates.point_objects import is_rect
 from ringfence.coordinates.points import Plane, Points, plain_point, read_number, read_points
 from ringfence.core.answers import (
     Location,
@@ -28,7 +27,7 @@ from ringfence.core.answers import (
 )
 from ringfence.core.arrays import BoolArray, FloatArray, frozen
 from ringfence.core.lazy import lazy_property
-from ringfence.core.outlines import Bounds, Outlines, join_outlines
+from ringfence.core.outlines import Bounds, Outlines
 from ringfence.core.ragged import Rings
 from ringfence.errors import InputError
 from ringfence.kernels.boundary.intersects import meet_shape
@@ -52,8 +51,10 @@ from ringfence.plane.rtree import part_tree_of
 from ringfence.plane.sampling import Trapezoids, empty_sample, generator_of
 from ringfence.plane.strategy import PolygonIndex, small_path
 from ringfence.plane.walls import walls_of
-from ringfence.shapes.ring_inputs import read_outlines
+from ringfence.shapes.ring_inputs import is_one_shape, read_outlines
 from ringfence.shapes.svg import svg_of
+from ringfence.shapes.zone_inputs import PolygonsLike, listed, read_features
+from ringfence.shapes.zone_map import zone_map
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -474,7 +475,8 @@ class Region:
         ----------
         other
             A shape, or what `Polygon` or `Polygon.from_geometry` takes. Two points are a segment.
-            `Zones`, or a list of shapes, give an array with an answer for each.
+            `Zones`, or what `Zones` takes, give an array with an answer for each. A list of objects
+            with x and y is refused, since it could be a ring or many points.
 
         Examples
         --------
@@ -485,14 +487,15 @@ class Region:
         """
         if isinstance(other, Region):
             return self._meets(other)
-        if hasattr(other, "outlines"):
-            return self._meets_zones(part_tree_of(other.outlines), other.outlines.zone_count)
-        if isinstance(other, list | tuple) and all(map(_is_shape, other)):
-            return self._meets_each(other)
+        if (zones := zone_map(other)) is not None:
+            return self._meets_zones(zones.part_tree, len(zones))
         if pair := plain_point(other, None, self._plane):
             return self.covers(*pair)
-        outlines = read_outlines(other, self._plane)
-        return self._meets_zones(Edges.of(outlines).arrays.trees, 1).item()
+        if is_one_shape(other):
+            return self._meets_zones(
+                Edges.of(read_outlines(other, self._plane)).arrays.trees, 1
+            ).item()
+        return self._meets_each(listed(other))
 
     def sample(self, n: int, rng: Seed = None) -> FloatArray:
         """Points drawn uniformly from the area, as (n, 2) rows. `covers` accepts every one.
@@ -539,7 +542,7 @@ class Region:
         """
         from ringfence.plot.shapes import draw
 
-        return draw(self, ax, corners=self._marked_corners())
+        return draw(self.outlines, ax, plane=self._plane, corners=self._marked_corners())
 
     def __or__(self, other: "Region") -> "Polygon":
         return self._overlay("union", other)
@@ -562,10 +565,6 @@ class Region:
 
     def __hash__(self) -> int:
         return self._hash
-
-    @property
-    def drawn(self) -> Outlines:
-        return self.outlines
 
     def _repr_svg_(self) -> str | None:
         return svg_of(self.outlines) if len(self.outlines.vertices) else None
@@ -643,7 +642,8 @@ class Region:
     def _draw(self, rng: "np.random.Generator", out: FloatArray) -> None:
         self._trapezoids.draw(rng, out)
 
-    def _as_zone(self) -> Outlines:
+    @property
+    def _zone_outlines(self) -> Outlines:
         return self.outlines
 
     def _marked_corners(self) -> FloatArray | None:
@@ -664,14 +664,22 @@ class Region:
         source = read_points(points, y, plane=plane or self._plane)
         return source.shaped(self._locate_many(source, answers, threads).view(dtype))
 
-    def _meets_each(self, shapes: Sequence[Any]) -> BoolArray:
-        pieces = [
-            each.outlines if isinstance(each, Region) else read_outlines(each, self._plane)
-            for each in shapes
-        ]
-        met = self._meets_zones(part_tree_of(join_outlines(pieces)), len(shapes))
-        for at in met.nonzero()[0].tolist():  # A circle's outline is a little too large.
-            met[at] = getattr(shapes[at], "_is_straight", True) or self._meets(shapes[at])
+    def _meets_each(self, shapes: PolygonsLike) -> BoolArray:
+        circles = {}
+        if isinstance(shapes, list | tuple):
+            # A circle's outline encloses it, so only those whose outline is met need the true test.
+            circles = {
+                at: each
+                for at, each in enumerate(shapes)
+                if not getattr(each, "_is_straight", True)
+            }
+            shapes = [
+                each.outlines.vertices if at in circles else each for at, each in enumerate(shapes)
+            ]
+        outlines = read_features(shapes, plane=self._plane).outlines
+        met = self._meets_zones(part_tree_of(outlines), outlines.zone_count)
+        for at, circle in circles.items():
+            met[at] = met[at] and self._meets(circle)
         return met
 
     def _overlay(self, operation: Operation, other: "Region") -> "Polygon":
@@ -685,18 +693,8 @@ class Region:
         return polygon_of(outlines, self._plane or other._plane)
 
 
-def zone_outlines(shape: Region) -> Outlines:
-    """A shape as one zone. A circle is the polygon that `radius=` makes."""
-    return shape._as_zone()
-
-
 def one_answer(answer: object) -> bool:
     """What `in` says, which is about one point."""
     if not isinstance(answer, bool):
         raise InputError("`in` takes one point: for many, use covers or lookup")
     return answer
-
-
-def _is_shape(value: Any) -> bool:
-    """Whether an item of a list is a whole shape, and not a point of a ring."""
-    return is_rect(value) or (hasattr(value, "__geo_interface__") and not hasattr(value, "x"))

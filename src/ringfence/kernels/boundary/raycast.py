@@ -164,8 +164,8 @@ def try_edge(runs: EdgeRuns, ray: Segment, start: int, line: int, best: Best) ->
         if time - error <= best[0]:
             other = edge_at(runs.vertices, best[2])
             order = compare_hits(edge, other, ray)
-            # Two copies of an edge, as on every border of a map, leave nothing to choose.
-            is_tied = order == 0 and (best[4] or not is_same(edge, other))
+            # Two copies of an edge, as on every border of a map, leave a ray no choice.
+            is_tied = order == 0 and (best[4] or time <= error or not is_same(edge, other))
             if order < 0 or (order == 0 and start < best[2]):
                 return time + error, time - error, start, line, is_tied
             return best[0], best[1], best[2], best[3], best[4] or is_tied
@@ -220,14 +220,14 @@ def hit_on(boundary: Boundary, start: int, line: int, ray: Segment) -> Hit:
 def next_tie(runs: EdgeRuns, ray: Segment, first: Segment, box: Box, after: Place) -> Place:
     """The next edge with a length that a ray meets together with `first`, within a box. The
     search starts after `BEFORE_ALL`, and ends with a vertex of -1."""
-    leaf, start = after
-    while (leaf := next_leaf_in(runs.tree, box, leaf)) < len(runs.starts):
+    leaf, start = next_leaf_in(runs.tree, box, after[0]), after[1]
+    while leaf < len(runs.starts):
         for vertex in range(max(start + 1, runs.starts[leaf]), runs.stops[leaf]):
             edge = edge_at(runs.vertices, vertex)
             if overlap(box, box_of_edge(edge)) and not is_point(edge):
                 if crossing_line(edge, ray)[1] and compare_hits(edge, first, ray) == 0:
                     return leaf, vertex
-        leaf, start = leaf + 1, -1
+        leaf, start = next_leaf_in(runs.tree, box, leaf + 1), -1
     return BEFORE_ALL
 
 
@@ -255,7 +255,7 @@ def is_shared(boundary: Boundary, ray: Segment, edge: Segment, box: Box, hit: Hi
 @helper
 def break_tie(boundary: Boundary, ray: Segment, first: Segment, hit: Hit) -> Hit:
     """The best of the hits at the point of `hit`, which is on the edge `first`."""
-    runs, along = boundary.runs, direction(ray)
+    runs, along = boundary.runs, (0.0, 0.0) if is_point(ray) else direction(ray)
     point, _, is_exact = place_of_hit(first, ray)
     box = point + point if is_exact else box_of_edge(first)
     best, best_edge = (True, np.inf, hit[4], hit[3]), first

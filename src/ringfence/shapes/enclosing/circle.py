@@ -129,11 +129,8 @@ class Circle(Region):
     def _meets_zones(self, trees: PartTree, count: int) -> BoolArray:
         return self._walls.meets(trees, count)
 
-    def _as_zone(self) -> Outlines:
-        return self._zone
-
     @lazy_property
-    def _zone(self) -> Outlines:
+    def _zone_outlines(self) -> Outlines:
         with np.errstate(over="ignore", invalid="ignore"):
             return planar_circles(
                 np.array([self._center]), np.array([self._radius], float)
