@@ -109,3 +109,19 @@ def test_one_zone_agrees_with_the_map_at_the_antimeridian():
     assert zones[0].contains(180, 3) and zones[1].covers(-180, 25)
     assert not zones[0].covers(180.5, 3)  # A polygon is planar.
     assert zones[0].bounds[::2] == (-180, 180)
+
+
+@pytest.mark.parametrize("west", [-540, -380, 20, 180])
+def test_longitudes_up_to_540_are_places(countries, west):
+    home = countries.rasterize((180, 360), (1, 0, -180, 0, -1, 90))
+    expected = np.roll(home, -180 - west, axis=1)
+    x, y = np.meshgrid(np.arange(west + 0.5, west + 360), np.arange(89.5, -90, -1))
+    assert np.array_equal(countries.rasterize((180, 360), (1, 0, west, 0, -1, 90)), expected)
+    assert np.array_equal(countries.lookup(x, y), expected)
+    assert list(map(countries.lookup, x[44].tolist(), y[44].tolist())) == expected[44].tolist()
+
+
+def test_a_zone_may_lie_past_360():
+    zones = rf.read_zones([shapely.box(350, 0, 380, 9), shapely.box(500, 0, 540, 9)])
+    assert zones.geographic
+    assert zones.lookup([-5, 15, 375, 170, -180, 541], 5).tolist() == [0, 0, 0, 1, 1, -1]

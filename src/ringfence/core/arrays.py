@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Set
 from decimal import Decimal
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ FloatArray = NDArray[np.float64]
 IntArray = NDArray[np.int64]
 BoolArray = NDArray[np.bool_]
 ObjectArray = NDArray[np.object_]
+Array = TypeVar("Array", bound=NDArray[Any])
 
 # Names the value at a flat position, for an error message.
 Namer = Callable[[int], str]
@@ -22,7 +23,7 @@ Namer = Callable[[int], str]
 EXACT_INTEGERS = 2**53
 
 
-def as_array(values: Any) -> NDArray[Any]:
+def as_array(values: object) -> NDArray[Any]:
     """`values` as an array of real numbers or of objects, without a needless copy."""
     if type(values) is np.ndarray:  # Before `np.ma` is touched, which takes a while to load.
         array = values
@@ -68,7 +69,7 @@ def as_floats(values: NDArray[Any], name: Namer) -> FloatArray:
     return floats
 
 
-def _as_float(value: Any, name: Namer, at: int) -> float:
+def _as_float(value: object, name: Namer, at: int) -> float:
     if isinstance(value, Integral):
         whole = int(value)
         if whole.bit_length() > 1024 or (whole and whole // (whole & -whole)).bit_length() > 53:
@@ -81,7 +82,7 @@ def _as_float(value: Any, name: Namer, at: int) -> float:
     raise InputError(f"{name(at)}: coordinates must be real numbers, not {value!r:.60}")
 
 
-def frozen(array: NDArray[Any]) -> NDArray[Any]:
+def frozen(array: Array) -> Array:
     """Make an array that we own read-only."""
     array.setflags(write=False)
     return array

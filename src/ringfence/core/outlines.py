@@ -4,10 +4,11 @@ import functools
 import math
 import struct
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from ringfence.core.arrays import EXACT_INTEGERS, FloatArray, IntArray, frozen
 from ringfence.errors import InputError
@@ -32,7 +33,7 @@ class Outlines(NamedTuple):
     part_starts: Ints
     zone_starts: Ints
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[Callable[..., "Outlines"], tuple[object, ...]]:
         return frozen_outlines, tuple(self)
 
     @property
@@ -79,7 +80,7 @@ def overall_bounds(vertices: FloatArray) -> Bounds:
     return tuple(bounds_of_runs(vertices, _span(len(vertices)))[0].tolist())
 
 
-def frozen_outlines(*arrays: Any) -> Outlines:
+def frozen_outlines(*arrays: NDArray[Any]) -> Outlines:
     """Outlines from arrays that we own and know to be sound."""
     return Outlines(*map(frozen, arrays))
 
@@ -92,7 +93,9 @@ def check_limits(*, vertices: int = 0, zones: int = 0) -> None:
         raise InputError(f"there are more zones than the limit of {MAX_ZONES:,}")
 
 
-def make_outlines(vertices: Any, ring_starts: Any, part_starts: Any, zone_starts: Any) -> Outlines:
+def make_outlines(
+    vertices: FloatArray, ring_starts: ArrayLike, part_starts: ArrayLike, zone_starts: IntArray
+) -> Outlines:
     """Check ragged arrays, close their rings, and take them over from the caller."""
     check_limits(vertices=len(vertices), zones=len(zone_starts) - 1)
     vertices = np.ascontiguousarray(vertices, np.float64).reshape(-1, 2)
@@ -122,9 +125,9 @@ def outlines_of_parts(parts: Sequence[Sequence[FloatArray]]) -> Outlines:
     return frozen_outlines(np.concatenate(pieces), *starts)
 
 
-def small_ring(points: Any) -> Outlines | None:
-    """A few plain pairs as one zone, read in less time than NumPy takes to start. None for any
-    other form, and for numbers that need a closer look."""
+def small_ring(points: object) -> Outlines | None:
+    """A few pairs of numbers as one zone, read in less time than NumPy takes to start. None for
+    any other form, and for numbers that need a closer look."""
     if type(points) is np.ndarray and points.ndim == 2 and len(points) <= _SMALL_RING:
         points = points.tolist()
     if type(points) is not list or not 2 <= len(points) <= _SMALL_RING:
@@ -142,7 +145,9 @@ def small_ring(points: Any) -> Outlines | None:
 
 
 @functools.cache
-def _ring_layout(size: int) -> tuple[Any, ...]:
+def _ring_layout(
+    size: int,
+) -> tuple[Callable[..., bytes], tuple[int, int], IntArray, IntArray, IntArray]:
     one = frozen(_span(1))
     return struct.Struct(f"{2 * size}d").pack, (size, 2), frozen(_span(size)), one, one
 

@@ -1,16 +1,19 @@
 """Many rings in two flat arrays, and the array work that reshapes them without a Python loop."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from ringfence.core.arrays import BoolArray, FloatArray, IntArray, ObjectArray
 from ringfence.core.outlines import Outlines, frozen_outlines, make_outlines
 from ringfence.kernels.measure.rings import copy_runs
 
+Scalar = TypeVar("Scalar", bound=np.generic)
 
-def offsets(sizes: Any) -> IntArray:
+
+def offsets(sizes: ArrayLike) -> IntArray:
     """Where each of several runs starts, and where the last one ends.
 
     >>> offsets([2, 0, 3])
@@ -28,17 +31,19 @@ def owners(starts: IntArray) -> IntArray:
     return np.arange(len(starts) - 1).repeat(starts[1:] - starts[:-1])
 
 
-def spread(firsts: Any, sizes: IntArray) -> IntArray:
+def spread(firsts: IntArray | int, sizes: IntArray) -> IntArray:
     """The ranges from each of `firsts`, one after another.
 
-    >>> spread([10, 20], np.array([2, 3]))
+    >>> spread(np.array([10, 20]), np.array([2, 3]))
     array([10, 11, 20, 21, 22])
     """
     starts = offsets(sizes)
     return np.repeat(firsts - starts[:-1], sizes) + np.arange(starts[-1])
 
 
-def reduce_runs(reducer: np.ufunc, values: Any, starts: IntArray, empty: float) -> Any:
+def reduce_runs(
+    reducer: np.ufunc, values: NDArray[Scalar], starts: IntArray, empty: float
+) -> NDArray[Scalar]:
     """`reducer` over each run of `values`, and `empty` for a run of none."""
     result = np.full(len(starts) - 1, empty, dtype=values.dtype)
     filled = starts[:-1] < starts[1:]

@@ -66,23 +66,23 @@ def run_ranges(
         return [work(0, size)] if size else []
     starts = range(0, size, chunk)
     results: list[Any] = [None] * len(starts)
-    turns = iter(range(len(starts)))
+    chunks = iter(range(len(starts)))
     failed: list[BaseException] = []
 
-    def take_turns() -> None:
+    def take_chunks() -> None:
         try:
-            for turn in turns:
+            for number in chunks:
                 if failed:
                     return
-                results[turn] = work(starts[turn], min(starts[turn] + chunk, size))
+                results[number] = work(starts[number], min(starts[number] + chunk, size))
         except BaseException as error:
             failed.append(error)
 
     helpers = []
     for _ in range(min(thread_count(threads), len(starts)) - 1):
         with contextlib.suppress(RuntimeError):  # No thread can start, or Python is exiting.
-            helpers.append(_pool.submit(take_turns))
-    take_turns()
+            helpers.append(_pool.submit(take_chunks))
+    take_chunks()
     for helper in helpers:
         if not helper.cancel() and not failed:
             helper.result()

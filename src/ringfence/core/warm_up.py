@@ -3,7 +3,7 @@
 import contextlib
 import importlib
 import weakref
-from typing import Any
+from typing import Protocol
 
 from ringfence.core.lazy import delaying_fork
 from ringfence.native.compiler import all_kernels
@@ -16,11 +16,18 @@ _LIBRARIES = ("numpy.random", "shapely")
 # Indexing a shape with fewer vertices takes too little of a frame to notice.
 LARGE = 1000
 
+
+class Indexed(Protocol):
+    """A shape that builds its indexes on first use."""
+
+    def _warm_up(self) -> None: ...
+
+
 # By identity: hashing a shape reads all its vertices.
-_unindexed: "weakref.WeakValueDictionary[int, Any]" = weakref.WeakValueDictionary()
+_unindexed: "weakref.WeakValueDictionary[int, Indexed]" = weakref.WeakValueDictionary()
 
 
-def note_shape(shape: Any, vertices: int) -> None:
+def note_shape(shape: Indexed, vertices: int) -> None:
     """Have the next `warm_up` index a new shape, if it is large and still in use."""
     if vertices > LARGE:
         _unindexed[id(shape)] = shape

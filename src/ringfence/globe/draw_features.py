@@ -1,30 +1,41 @@
-"""Zones from features that are not plain polygons: circles, closed lines and geodesic edges."""
+"""Outlines for features that are circles or closed lines, or whose edges are geodesics."""
 
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
 from ringfence.cells.geometry.features import Features, with_closed_lines
-from ringfence.coordinates.crs import WGS84, Reprojection, in_degrees, is_on_globe, parse_crs
+from ringfence.coordinates.crs import (
+    MAX_LONGITUDE,
+    WGS84,
+    CrsLike,
+    Reprojection,
+    in_degrees,
+    is_on_globe,
+    parse_crs,
+)
 from ringfence.coordinates.points import Plane
 from ringfence.core.arrays import FloatArray, IntArray
-from ringfence.core.outlines import Outlines, check_limits
+from ringfence.core.outlines import Outlines, check_limits, overall_bounds
 from ringfence.core.ragged import Rings, assemble, owners, ring_zones
 from ringfence.errors import InputError, Note, Option, counted
-from ringfence.globe.antimeridian.unwrap import Way
+from ringfence.globe.antimeridian.unwrap import Way, box_fits_degrees, fits_degrees
 from ringfence.globe.circles import SIDES, geodesic_circles, planar_circles
 from ringfence.globe.ellipsoid import ellipsoid_of
 from ringfence.globe.geodesic_edges import TOLERANCE, densify, refuse_inside_out
 from ringfence.globe.radii import Radii, read_radii
 from ringfence.shapes.zone_inputs import PolygonsLike, read_features, read_zone_inputs
 
+#: The option `geographic` of `read_zones`.
+Geographic = bool | Literal["declared"] | None
+
 
 def draw_features(
     features: Features,
     *,
-    crs: Any = None,
+    crs: CrsLike | None = None,
     radius: float | str | None = None,
-    geographic: Any = None,
+    geographic: Geographic = None,
     antimeridian: Way = None,
 ) -> tuple[Features, Way]:
     """Features whose outlines are all that they cover, and the way that their long edges go.
@@ -42,7 +53,12 @@ def draw_features(
 
 
 def draw_zone_inputs(
-    polygons: PolygonsLike, plane: Plane, *, crs: Any, geographic: Any, antimeridian: Way
+    polygons: PolygonsLike,
+    plane: Plane,
+    *,
+    crs: CrsLike | None,
+    geographic: Geographic,
+    antimeridian: Way,
 ) -> tuple[Features, Plane, Way]:
     """`draw_features` for any form that `Zones` takes, other than `Zones` itself."""
     if (features := read_features(polygons, crs)) is None:
@@ -58,7 +74,7 @@ def draw_zone_inputs(
 
 def _with_geodesic_edges(features: Features) -> Features:
     crs = features.crs or WGS84
-    if not (in_degrees(crs) and _fit_degrees(features.outlines.vertices)):
+    if not (in_degrees(crs) and fits_degrees(features.outlines)):
         raise InputError(f"its edges are declared {features.edges}, but it is not in degrees")
     body = ellipsoid_of(crs)
     is_sphere = features.edges == "spherical"
@@ -71,10 +87,10 @@ def _with_geodesic_edges(features: Features) -> Features:
 
 
 def _with_circles(
-    features: Features, points: FloatArray, radii: Radii, geographic: Any
+    features: Features, points: FloatArray, radii: Radii, geographic: Geographic
 ) -> Features:
     rows = np.flatnonzero(np.isfinite(points).all(axis=1) & ~np.isnan(radii.values))
-    centers, sizes = points[rows], radii.values[rows]
+    centers, sizes = np.ascontiguousarray(points[rows]), radii.values[rows]
     if not len(rows) and not features.has_polygons:
         raise InputError("it has no polygons, and no point with a radius")
     check_limits(vertices=len(features.outlines.vertices) + (SIDES + 1) * len(rows))
@@ -89,9 +105,11 @@ def _with_circles(
     return features._replace(outlines=outlines, crs=crs or features.crs).noting(note)
 
 
-def _globe_crs(features: Features, centers: FloatArray, has_unit: bool, geographic: Any) -> Any:
+def _globe_crs(
+    features: Features, centers: FloatArray, has_unit: bool, geographic: Geographic
+) -> CrsLike | None:
     """The CRS in which the circles are geodesic, or None if they are on a plane."""
-    fit = _fit_degrees(features.outlines.vertices) and _fit_degrees(centers)
+    fit = fits_degrees(features.outlines) and box_fits_degrees(overall_bounds(centers))
     if features.crs is not None and is_on_globe(features.crs):
         if has_unit or geographic is not False or not in_degrees(features.crs):
             return features.crs
@@ -111,7 +129,7 @@ def _globe_crs(features: Features, centers: FloatArray, has_unit: bool, geograph
     return None
 
 
-def _on_globe(centers: FloatArray, metres: FloatArray, zones: IntArray, crs: Any) -> Rings:
+def _on_globe(centers: FloatArray, metres: FloatArray, zones: IntArray, crs: CrsLike) -> Rings:
     body = ellipsoid_of(crs)
     largest = 1.5 * body.radius  # Past a quarter of the way round, a ring's inside is in doubt.
     for row in np.flatnonzero(metres > largest)[:1]:
@@ -120,7 +138,7 @@ def _on_globe(centers: FloatArray, metres: FloatArray, zones: IntArray, crs: Any
     degrees = crs if in_degrees(crs) else parse_crs(crs).geodetic_crs
     degrees = degrees if in_degrees(degrees) else body.degrees_crs
     lonlat = np.column_stack(Reprojection(crs, degrees)(*centers.T))
-    for row in np.flatnonzero(~(np.abs(lonlat) <= (360, 90)).all(axis=1))[:1]:
+    for row in np.flatnonzero(~(np.abs(lonlat) <= (MAX_LONGITUDE, 90)).all(axis=1))[:1]:
         raise InputError(f"zone {zones[row]} has its centre off the globe: {centers[row].tolist()}")
     rings = geodesic_circles(lonlat, metres, body)
     return Rings(np.column_stack(Reprojection(degrees, crs)(*rings.vertices.T)), rings.starts)
@@ -131,7 +149,3 @@ def _with_rings(outlines: Outlines, rings: Rings, zones: IntArray) -> Outlines:
     parts = np.concatenate([owners(outlines.part_starts), zones])
     every = np.concatenate([ring_zones(outlines), zones])
     return assemble(Rings.joined([Rings.of(outlines), rings]), parts, every, outlines.zone_count)
-
-
-def _fit_degrees(points: FloatArray) -> bool:
-    return bool((np.abs(points) <= (360.01, 90.01)).all())

@@ -1,11 +1,26 @@
-"""Metres on an ellipsoid, along edges that are straight in longitude and latitude."""
+"""Metres on an ellipsoid, along edges that are straight in longitude and latitude.
+
+A length is the integral of the speed along each edge. An area is the integral of the strip between
+each edge and the equator, by Green's theorem. Both use Gauss-Legendre quadrature. Rings must be
+closed, and may run along a pole. Projected rings are first densified in degrees.
+
+Source of the formulas for the radii and the strip: Snyder, Map Projections: A Working Manual,
+USGS Professional Paper 1395 (1987), chapters 3 and 4.
+"""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ringfence.coordinates.crs import WGS84, Reprojection, in_degrees, is_wgs84_name, parse_crs
+from ringfence.coordinates.crs import (
+    WGS84,
+    CrsLike,
+    Reprojection,
+    in_degrees,
+    is_wgs84_name,
+    parse_crs,
+)
 from ringfence.core.arrays import FloatArray, IntArray
 from ringfence.core.lazy import delaying_fork
 from ringfence.core.outlines import Outlines, make_outlines
@@ -13,6 +28,9 @@ from ringfence.core.ragged import Rings, offsets, owners, reduce_runs
 from ringfence.globe.antimeridian.cut import cut
 from ringfence.globe.antimeridian.unwrap import wrap
 from ringfence.plane.areas import Areas, ranked, untangled, zone_totals
+
+if TYPE_CHECKING:
+    import pyproj
 
 # Three-point Gauss-Legendre quadrature on 0..1, for edges of at most this many degrees.
 _NODES = 0.5 + np.sqrt(0.15) * np.array([-1.0, 0.0, 1.0])
@@ -50,7 +68,7 @@ class Ellipsoid(NamedTuple):
             return WGS84
         return f"+proj=longlat +a={self.radius!r} +f={self.flattening!r} +type=crs"
 
-    def geodesics(self) -> Any:
+    def geodesics(self) -> "pyproj.Geod":
         """pyproj's solver for shortest paths."""
         with delaying_fork():
             from pyproj import Geod
@@ -61,7 +79,7 @@ class Ellipsoid(NamedTuple):
 EARTH = Ellipsoid(6_378_137.0, 1 / 298.257223563)
 
 
-def ellipsoid_of(crs: Any) -> Ellipsoid:
+def ellipsoid_of(crs: CrsLike | None) -> Ellipsoid:
     """WGS 84's for every datum on Earth, and the CRS's own for any other body."""
     own = None if crs is None or is_wgs84_name(crs) else parse_crs(crs).ellipsoid
     if own is None or abs(own.semi_major_metre / EARTH.radius - 1) < _EARTH_LIKE:
@@ -158,16 +176,17 @@ def to_degrees(
 
 def _bow(start: FloatArray, end: FloatArray, middle: FloatArray) -> FloatArray:
     """About how many degrees of arc `middle` is from halfway along the short way."""
-    east = _short_way(middle[:, 0] - start[:, 0] - _short_way(end[:, 0] - start[:, 0]) / 2)
+    east = short_way(middle[:, 0] - start[:, 0] - short_way(end[:, 0] - start[:, 0]) / 2)
     north = middle[:, 1] - (start[:, 1] + end[:, 1]) / 2
     return np.hypot(east * np.cos(np.radians(middle[:, 1])), north)
 
 
-def _short_way(step: FloatArray) -> FloatArray:
+def short_way(step: FloatArray) -> FloatArray:
+    """A step in longitude, taken the short way round."""
     return step - 360 * np.round(step / 360)
 
 
-def projected_rings(rings: Rings, crs: Any) -> Rings:
+def projected_rings(rings: Rings, crs: CrsLike) -> Rings:
     """Closed rings of any CRS in longitude and latitude, true to a centimetre."""
     body = ellipsoid_of(crs)
     move = Reprojection(crs, body.degrees_crs)
@@ -191,7 +210,7 @@ def short_way_lengths(rings: Rings, body: Ellipsoid) -> FloatArray:
     )
 
 
-def areas_on_globe(outlines: Outlines, crs: Any) -> Areas:
+def areas_on_globe(outlines: Outlines, crs: CrsLike) -> Areas:
     """What each zone covers on the ellipsoid. Zones in degrees must lie within -180..180."""
     body, simple = ellipsoid_of(crs), untangled(outlines)[0]
     if not in_degrees(crs):

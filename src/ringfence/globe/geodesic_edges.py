@@ -1,4 +1,10 @@
-"""Edges that are great circles or geodesics, as chains of edges that are straight in degrees."""
+"""Edges that are great circles or geodesics, as chains of edges that are straight in degrees.
+
+Each edge is halved until its middle is within the tolerance of the true path. Neighbours cut a
+shared edge at the same points, so no gap opens between them. An edge between antipodes is refused.
+
+The paths are pyproj's, from Karney, "Algorithms for geodesics", Journal of Geodesy 87 (2013).
+"""
 
 import numpy as np
 
@@ -6,7 +12,7 @@ from ringfence.core.arrays import BoolArray, FloatArray
 from ringfence.core.outlines import Outlines, check_limits, make_outlines
 from ringfence.core.ragged import Rings, reduce_runs, ring_zones
 from ringfence.errors import InputError
-from ringfence.globe.ellipsoid import Ellipsoid
+from ringfence.globe.ellipsoid import Ellipsoid, short_way
 
 TOLERANCE = 10.0  # Metres.
 
@@ -44,7 +50,7 @@ def refuse_inside_out(outlines: Outlines) -> None:
     """Refuse densified outlines if the left of any shell is the larger side of the globe."""
     shells = Rings.of(outlines).take(outlines.part_starts[:-1])
     east, north = shells.steps().T
-    east = _short_way(east)
+    east = short_way(east)
     heights = np.sin(np.radians(shells.vertices[:, 1] + north / 2))
     turns = np.round(reduce_runs(np.add, east, shells.starts, 0) / 360)
     # The area on the left, in a unit of which the sphere has 720. It is negative for the outside.
@@ -75,14 +81,10 @@ def _is_bowed(
     first: FloatArray, second: FloatArray, middles: FloatArray, body: Ellipsoid
 ) -> BoolArray:
     step = second - first
-    step[:, 0] = _short_way(step[:, 0])
+    step[:, 0] = short_way(step[:, 0])
     # Half the tolerance, as the middle need not be where an edge strays most.
     strays = _degrees_apart(first + step / 2, middles) * body.metres_a_degree > TOLERANCE / 2
     return strays | (_degrees_apart(first, second) > _LONGEST_STEP)
-
-
-def _short_way(east: FloatArray) -> FloatArray:
-    return east - 360 * np.round(east / 360)
 
 
 def _degrees_apart(first: FloatArray, second: FloatArray) -> FloatArray:

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -11,10 +11,14 @@ from ringfence.core.arrays import FloatArray
 from ringfence.errors import InputError, Option
 from ringfence.globe.units import Distance, parse_distance
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
 _UNIT_WORD = re.compile(
     r"(?i)(?:(?P<km>kilomet(?:er|re))|(?P<m>met(?:er|re))|(?P<ft>feet|foot)|(?P<mi>mile)"
     r"|(?P<yd>yard))s?$"
 )
+_NO_VALUE = r"^(|null|na|#?n/a|nan|none|\\n)$"
 
 
 class Radii(NamedTuple):
@@ -50,18 +54,19 @@ def _field_radii(features: Features, name: str, *, strict: bool) -> Radii | None
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    from ringfence.cells.geometry.geometry_column import plain_cells, tidy_text
+    from ringfence.cells.columns import flat_cells
 
     assert features.points is not None and features.attributes is not None
     column = features.attributes.column(features.attributes.column_names.index(name))
     if pa.types.is_nested(column.type):
         column = pa.nulls(len(column))
-    text = tidy_text(plain_cells(column).cast(pa.large_string()))
+    text = pc.utf8_trim_whitespace(flat_cells(column).cast(pa.large_string()))
+    text = pc.if_else(pc.match_substring_regex(text, _NO_VALUE, ignore_case=True), None, text)
     text = pc.if_else(np.isnan(features.points).any(axis=1), None, text)
     text = _with_decimal_point(text, features.attributes)
     for other in features.attributes.column_names:
         if re.fullmatch(rf"(?i){re.escape(name)}[ _]?units?", other):
-            units = plain_cells(features.attributes[other]).cast(text.type).fill_null("")
+            units = flat_cells(features.attributes[other]).cast(text.type).fill_null("")
             text = pc.binary_join_element_wise(text, units, pa.scalar("", text.type))
     is_bare = pc.match_substring_regex(text, r"^\+?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$")
     values = pc.if_else(is_bare, text, None).cast(pa.float64()).to_numpy(False).copy()
@@ -76,7 +81,7 @@ def _field_radii(features: Features, name: str, *, strict: bool) -> Radii | None
     return Radii(values, unit.has_unit or bool(np.isfinite(parsed).any()), f"the field {name!r}")
 
 
-def _with_decimal_point(text: Any, table: Any) -> Any:
+def _with_decimal_point(text: "pa.Array", table: "pa.Table") -> "pa.Array":
     """Where a table's coordinates have decimal commas, 2.000 is two thousand and 1,5 is not 15."""
     import pyarrow as pa
     import pyarrow.compute as pc

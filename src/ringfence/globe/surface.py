@@ -18,8 +18,8 @@ from ringfence.globe.ellipsoid import (
 )
 from ringfence.kernels.distance.nearest_edge_ellipsoid import (
     LONGEST_EDGE,
-    Globe,
-    fill_spots,
+    GeocentricEdges,
+    fill_positions,
     nearest_places,
 )
 from ringfence.kernels.distance.tree_walk import EdgeRuns
@@ -86,9 +86,11 @@ class GeodesicTree:
         self._edges = EdgeTree(rings, zones, by_zone=by_zone)
         self._runs = self._edges.runs
         self._radius, self._geodesics = body.radius, body.geodesics()
-        spots = np.empty((len(rings.vertices), 4))
-        fill_spots(self._runs.vertices, body.flattening, spots)
-        self._globe = Globe(frozen(_boxes(self._runs, spots)), frozen(spots), body.flattening)
+        positions = np.empty((len(rings.vertices), 4))
+        fill_positions(self._runs.vertices, body.flattening, positions)
+        self._geocentric = GeocentricEdges(
+            frozen(_boxes(self._runs, positions)), frozen(positions), body.flattening
+        )
 
     def nearest(
         self,
@@ -110,7 +112,7 @@ class GeodesicTree:
             rows, places = slice(start, stop), np.empty((stop - start, 2))
             spans = self._edges.spans(None if own is None else own[rows])
             nearest_places(
-                self._runs, self._globe, x[rows], y[rows], spans, longest, zones[rows], places
+                self._runs, self._geocentric, x[rows], y[rows], spans, longest, zones[rows], places
             )
             found = zones[rows] >= 0
             ends = x[rows][found], y[rows][found], places[found, 0], places[found, 1].clip(-90, 90)
@@ -120,13 +122,13 @@ class GeodesicTree:
         return np.where(distances <= limit, zones, -1), distances
 
 
-def _boxes(runs: EdgeRuns, spots: FloatArray) -> FloatArray:
+def _boxes(runs: EdgeRuns, positions: FloatArray) -> FloatArray:
     """The box in space of each node of the tree, level by level."""
     if not len(runs.starts):
         return np.zeros((1, 6))
     sizes = runs.stops - runs.starts
     edges = spread(runs.starts, sizes)
-    first, second = spots.take(edges, axis=0), spots.take(edges + 1, axis=0)[:, :3]
+    first, second = positions.take(edges, axis=0), positions.take(edges + 1, axis=0)[:, :3]
     bows = first[:, 3:]
     low, high = np.minimum(first[:, :3], second) - bows, np.maximum(first[:, :3], second) + bows
     levels, starts = [], offsets(sizes)[:-1]

@@ -2,9 +2,9 @@
 
 import math
 import re
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from ringfence.coordinates.crs import in_degrees, parse_crs
+from ringfence.coordinates.crs import CrsLike, in_degrees, parse_crs
 from ringfence.errors import InputError, Option
 
 _METRES = {"m": 1, "km": 1000, "cm": 0.01, "ft": 0.3048, "yd": 0.9144, "mi": 1609.344, "nmi": 1852}
@@ -38,7 +38,7 @@ def parse_distance(text: float | str, *, option: str = "max_distance") -> Distan
     return Distance(value, bool(unit))
 
 
-def distance_limit(text: float | str, crs: Any, *, in_metres: bool) -> float:
+def distance_limit(text: float | str, crs: CrsLike | None, *, in_metres: bool) -> float:
     """A greatest distance, in the unit of some zones' distances: metres, or else their own."""
     distance = parse_distance(text)
     if in_metres or not distance.has_unit:

@@ -35,7 +35,7 @@ FEWEST_CELLS, USUAL_CELLS, MOST_CELLS = 16, 1 << 18, 1 << 22
 POINTS_A_CELL = 8
 # Parts of so few edges have long ones, which no split can part. Only finer top cells help there,
 # so those repay sooner. At this many for each part, a sixth of a map of districts is lists.
-PLAIN_EDGES, CELLS_A_PLAIN_PART, POINTS_A_PLAIN_CELL = 32, 256, 3
+FEW_EDGES, CELLS_A_SMALL_PART, POINTS_A_FURTHER_CELL = 32, 256, 3
 # With as many points as edges, lists this long cost as much to query as to split.
 LIST_BALANCE = 32
 SHORTEST_LIST = 4
@@ -77,8 +77,8 @@ def plan_for(outlines: Outlines, points: float) -> Plan:
     edges, parts = len(outlines.vertices), len(outlines.part_starts) - 1
     finest = max(USUAL_CELLS, edges // 2)
     cells = min(max(points / POINTS_A_CELL, min(edges / 16, points), FEWEST_CELLS), finest)
-    if edges <= PLAIN_EDGES * parts:
-        cells = max(cells, min(points / POINTS_A_PLAIN_CELL, CELLS_A_PLAIN_PART * parts))
+    if edges <= FEW_EDGES * parts:
+        cells = max(cells, min(points / POINTS_A_FURTHER_CELL, CELLS_A_SMALL_PART * parts))
     return Plan(
         int(min(cells, MOST_CELLS)), max(SHORTEST_LIST, int(LIST_BALANCE * edges / max(points, 1)))
     )

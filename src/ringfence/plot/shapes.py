@@ -1,6 +1,7 @@
 """Polygons, zones and hulls on matplotlib axes."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,6 +15,10 @@ from ringfence.globe.antimeridian.cut import by_parity
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.path import Path
+
+#: One colour's name, several, or rows of red, green, blue and alpha.
+Colours = str | Sequence[str] | FloatArray
 
 PALETTE = (
     *("#2b7bba", "#e8792b", "#2e9e6b", "#d1435b", "#8663c4"),
@@ -67,13 +72,13 @@ def add_zones(
     ax: "Axes",
     outlines: Outlines,
     *,
-    faces: Any,
-    edges: Any,
+    faces: Colours,
+    edges: Colours,
     width: float,
     alpha: float = 1,
     turns: tuple[int, ...] = (0,),
 ) -> None:
-    """Fill and outline zones, with the first on top, once for each of `turns` of 360 along x.
+    """Fill and outline zones, with the first on top, once at each of `turns` times 360 along x.
 
     The colours repeat if there are fewer than zones.
     """
@@ -81,7 +86,7 @@ def add_zones(
     from matplotlib.colors import to_rgba_array
     from matplotlib.transforms import Affine2D
 
-    def each(colours: Any, opacity: float) -> Any:
+    def each(colours: Colours, opacity: float) -> FloatArray:
         return np.resize(to_rgba_array(colours, opacity), (outlines.zone_count, 4))[::-1]
 
     fills = {"facecolors": each(faces, alpha), "edgecolors": "none", "zorder": 1}
@@ -94,7 +99,7 @@ def add_zones(
             ax.add_collection(collection, autolim=False)
 
 
-def _paths(outlines: Outlines) -> list[Any]:
+def _paths(outlines: Outlines) -> "list[Path]":
     from matplotlib.path import Path
 
     starts = outlines.ring_starts

@@ -27,9 +27,8 @@ from ringfence.globe.antimeridian.unwrap import fits_degrees as fits_degrees
 from ringfence.globe.draw_features import draw_zone_inputs
 from ringfence.plane import locate
 from ringfence.plane.contacts import cast_plain_ray, cast_rays
-from ringfence.plane.raster.fill import fill_zones
+from ringfence.plane.raster.fill import fill_zones, zone_dtype
 from ringfence.plane.raster.pixel_grid import PixelGrid, ShapeLike, TransformLike
-from ringfence.plane.raster.rasterize import zone_dtype
 from ringfence.shapes.base import Shape
 from ringfence.shapes.placement import check_point, one_point_lookup, place_points
 from ringfence.shapes.polygon import Polygon

@@ -136,3 +136,20 @@ def test_memory_is_the_image_and_a_buffer(countries, shape):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < image.nbytes + 3e6
+
+
+@pytest.mark.parametrize("transform", [(1, 0, 0, 0, 1, 0), (0.8, 0.3, -2, -0.3, 0.8, 9)])
+def test_the_smallest_zone_wins_on_request(transform):
+    rng = np.random.default_rng(5)
+    corners, sizes = rng.integers(0, 20, (30, 2)) + 0.5, rng.integers(1, 9, (30, 2))
+    zones = rf.Zones([None, *shapely.box(*corners.T, *(corners + sizes).T)])
+    x, y = rasters.centres((30, 30), transform)
+    expected = np.full(x.size, -1)
+    for point, zone in sorted(zones.join(x, y).T, key=lambda p: (-zones.areas[p[1]], -p[1])):
+        expected[point] = zone
+    image = zones.rasterize((30, 30), transform, overlap="smallest")
+    assert image.ravel().tolist() == expected.tolist() != zones.lookup(x, y).ravel().tolist()
+    assert np.array_equal(image, zones.lookup(x, y, overlap="smallest"))
+    assert zones.lookup(x.item(400), y.item(400), overlap="smallest") == expected[400]
+    with pytest.raises(rf.InputError, match="overlap= must be one of first, smallest"):
+        zones.lookup(1.0, 1.0, overlap="all")

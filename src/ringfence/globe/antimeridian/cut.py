@@ -1,12 +1,14 @@
-"""Wrapped outlines cut at the sides of the map, as RFC 7946 asks, to be written or measured."""
+"""Wrapped outlines cut at the sides of the map, to be written or measured.
 
-from typing import Any
+A part that lies within ±180° keeps its vertices. Any other is clipped by shapely, which rounds the
+new vertices on the antimeridian. RFC 7946, section 3.1.9, asks this of GeoJSON.
+"""
 
 import numpy as np
 
 from ringfence.cells.geometry.geometries import outlines_from_shapely
 from ringfence.core.arrays import IntArray, ObjectArray
-from ringfence.core.outlines import Outlines
+from ringfence.core.outlines import Bounds, Outlines
 from ringfence.core.ragged import Rings, assemble, owners, ring_zones, spread, to_shapely
 
 WORLD = (-180, -90, 180, 90)
@@ -35,7 +37,7 @@ def cut(wrapped: Outlines) -> Outlines:
     )
 
 
-def by_parity(rings: Rings, sizes: IntArray, *, within: Any = None) -> ObjectArray:
+def by_parity(rings: Rings, sizes: IntArray, *, within: Bounds | None = None) -> ObjectArray:
     """Valid shapely geometry for what each run of rings covers, by the rule of odd crossings."""
     import shapely
 

@@ -1,9 +1,9 @@
-"""Outlines on a world whose east and west sides meet.
+"""Outlines on a world whose east and west sides meet, at a seam along 180°.
 
-Nothing is cut at 180°, since a cut would round the edges that cross and add a boundary where there
-is none. A ring that reaches the antimeridian is instead made continuous and copied 360° away, so
-part of each copy lies outside ±180°. Points are brought within ±180°, and are then located on a
-plane. A ring that circles the globe is closed over the nearer pole.
+Nothing is cut at the seam, since a cut would round the edges that cross and add a boundary where
+there is none. A ring that reaches it is instead made continuous and copied 360° away, so part of
+each copy lies outside ±180°. Points are brought within ±180°, and are then located on a plane. A
+ring that circles the globe is closed over the nearer pole.
 
 Taking 360 off a longitude from 180 to 720 is exact in floating point (Sterbenz, Floating-Point
 Computation, 1974), so no point, and no vertex that ends up on the map, is moved by rounding.
@@ -15,7 +15,7 @@ import numpy as np
 
 from ringfence.coordinates.crs import MAX_LONGITUDE
 from ringfence.core.arrays import BoolArray, FloatArray, IntArray
-from ringfence.core.outlines import Outlines, bounds_of_runs
+from ringfence.core.outlines import Bounds, Outlines, bounds_of_runs
 from ringfence.core.ragged import Rings, assemble, offsets, owners, reduce_runs, ring_zones, spread
 from ringfence.errors import InputError, Option
 from ringfence.kernels.measure.rings import all_within
@@ -47,7 +47,12 @@ def fold(longitudes: FloatArray) -> FloatArray:
 
 def fits_degrees(outlines: Outlines) -> bool:
     """Whether the coordinates could be longitudes and latitudes."""
-    west, south, east, north = outlines.bounds()
+    return box_fits_degrees(outlines.bounds())
+
+
+def box_fits_degrees(box: Bounds) -> bool:
+    """The same for a bounding box. That of no points fits."""
+    west, south, east, north = box
     too_far = max(-west, east) > MAX_LONGITUDE + OVERSTEP or max(-south, north) > 90 + OVERSTEP
     return not (too_far or east - west > WIDEST_MAP)
 
@@ -65,26 +70,26 @@ def wrap(outlines: Outlines, way: Way = None, *, frames: bool = True) -> Outline
         return outlines
 
     parts, zones = owners(outlines.part_starts), ring_zones(outlines)
-    plain, chosen = np.flatnonzero(~reaching), np.flatnonzero(reaching)
+    unchanged, chosen = np.flatnonzero(~reaching), np.flatnonzero(reaching)
     loops = _without_repeats(rings.take(chosen))
-    hops = _crossings(loops, way, zones[chosen], _frames(loops) & frames)
+    hops = seam_crossings(loops, way, zones[chosen], frame_edges(loops) & frames)
     copies = _lay_out(loops, hops)
     sources = chosen[copies.sources]
 
     # Where a ring crosses, all of its part combines by parity. Copies of any other part are parts
     # of their own, so that a map which oversteps the seam does not cancel itself there.
     crossing = np.isin(parts[sources], parts[chosen[owners(loops.starts)[hops != 0]]])
-    copy = np.where(crossing, 0, copies.turns % 5)  # Turns run from -2 to 2.
+    copy = np.where(crossing, 0, copies.turns % 5)  # A part has under five copies.
     laid_out = _trimmed(copies.rings)
     filled = np.flatnonzero(laid_out.sizes)
-    every = np.concatenate([plain, sources[filled]])
+    every = np.concatenate([unchanged, sources[filled]])
     return assemble(
         Rings.joined([rings, laid_out.take(filled).closed()]),
-        5 * parts[every] + np.pad(copy[filled], (len(plain), 0)),
+        5 * parts[every] + np.pad(copy[filled], (len(unchanged), 0)),
         zones[every],
         outlines.zone_count,
         rank=every,  # A shell stays ahead of its holes.
-        chosen=np.concatenate([plain, len(reaching) + np.arange(len(filled))]),
+        chosen=np.concatenate([unchanged, len(reaching) + np.arange(len(filled))]),
     )
 
 
@@ -97,7 +102,7 @@ def _without_repeats(closed: Rings) -> Rings:
     return closed.keep(differs)
 
 
-def _frames(loops: Rings) -> BoolArray:
+def frame_edges(loops: Rings) -> BoolArray:
     """Whether the edge from each vertex spans the map, with both its neighbours along the seam."""
     before, after = loops.neighbours()
     span = np.abs(loops.vertices[after, 0] - loops.vertices[:, 0])
@@ -105,7 +110,7 @@ def _frames(loops: Rings) -> BoolArray:
     return spans_map & (span[before] <= ROUNDING) & (span[after] <= ROUNDING)
 
 
-def _crossings(loops: Rings, way: Way, zones: IntArray, frame: BoolArray) -> IntArray:
+def seam_crossings(loops: Rings, way: Way, zones: IntArray, frame: BoolArray) -> IntArray:
     """For the edge from each vertex: 1 if it crosses the seam eastwards, -1 if westwards, or 0."""
     x = loops.vertices[:, 0]
     after = loops.neighbours()[1]

@@ -1,7 +1,11 @@
-"""The shortest way between two places on an ellipsoid, by Vincenty's series of 1975.
+"""The length and heading of the shortest way between two places on an ellipsoid.
 
 On the Earth it is good to a tenth of a millimetre. Lengths here are in equatorial radii, and
-angles in radians.
+angles in radians. Equal places give 0. Near the antipode the published iteration fails to
+converge, so there the longitude on the auxiliary sphere is found by bisection.
+
+Source: Vincenty, "Direct and inverse solutions of geodesics on the ellipsoid with application of
+nested equations", Survey Review 23 (1975).
 """
 
 import math
@@ -12,7 +16,7 @@ from ringfence.native.compiler import helper, inlined
 Reduced = tuple[float, float]
 
 # A step gains two digits or more, except near the antipode, where halving takes over.
-PLAIN_STEPS, MOST_STEPS = 12, 70
+FIXED_POINT_STEPS, MOST_STEPS = 12, 70
 
 
 @inlined
@@ -54,7 +58,7 @@ def geodesic(a: Reduced, b: Reduced, gap: float, flattening: float) -> tuple[flo
         if abs(better - turn) <= 2.0**-44 * turn:
             break
         low, high = (turn, high) if better > turn else (low, turn)
-        turn = better if step < PLAIN_STEPS and low < better < high else (low + high) / 2
+        turn = better if step < FIXED_POINT_STEPS and low < better < high else (low + high) / 2
     heading = math.copysign(east / sine, gap), north / sine
     return arc_length(arc, sine, cosine, middle, tilt, f), heading[0], heading[1]
 

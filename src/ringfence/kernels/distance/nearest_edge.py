@@ -1,4 +1,9 @@
-"""The nearest edge to a point, by a walk down an R-tree over short runs of edges."""
+"""The nearest edge to a point on a plane, by a walk down an R-tree over short runs of edges.
+
+Distances are rounded, but which zone is nearest, and whether it is within a limit, are exact: a
+close call is walked again in long integers. Ties go to the first zone. An edge of no length is a
+point. A point that is not finite has no nearest edge. The walk is that of `tree_walk`.
+"""
 
 import math
 

@@ -1,8 +1,13 @@
 """The nearest edge on an ellipsoid, for edges that are straight in longitude and latitude.
 
-The tree bounds the edges in three dimensions, where there is no seam, no pole and no trigonometry.
-A first walk finds the edge nearest by the chord through the body. A second measures the geodesic
-to each edge that could still be nearer than that one. Lengths are in equatorial radii.
+The tree bounds the edges in geocentric coordinates, where there is no antimeridian, no pole and no
+trigonometry. A first walk finds the edge nearest by the chord through the body. A second measures
+the geodesic to each edge that could still be nearer, since a chord is never longer than its
+geodesic. The nearest place on an edge is found by the method of false position.
+
+Lengths are in equatorial radii. Those that differ only by rounding are a tie, which goes to the
+first zone. A point off the globe has no nearest edge. The walk is that of `tree_walk`, and the
+lengths are those of `geodesic`.
 """
 
 import math
@@ -19,27 +24,27 @@ from ringfence.native.intrinsics import greater, lesser, unsigned
 from ringfence.native.types import Column, FloatRows, Ints, OutFloatRows, OutInts
 
 # Along an edge of at most this many degrees, the approach to a point is so nearly linear that
-# each step of the secant method gains two digits or more.
+# each step of false position gains two digits or more.
 LONGEST_EDGE = 1.0
-SECANT_STEPS = 4
+REFINING_STEPS = 4
 # What rounding can do to a length: 0.1 µm on the Earth. Lengths closer than this are a tie.
 ROUNDING = 2.0**-46
 
 Vector = tuple[float, float, float]
 
 
-class Globe(NamedTuple):
+class GeocentricEdges(NamedTuple):
     """The edges in space. `boxes` has the least and the greatest corner for each row of the tree.
-    `spots` has each vertex, and how far the edge from it may bow away from its chord."""
+    `positions` has each vertex, and how far the edge from it may bow away from its chord."""
 
     boxes: FloatRows
-    spots: FloatRows
+    positions: FloatRows
     flattening: float
 
 
 class Target(NamedTuple):
-    globe: Globe
-    spot: Vector
+    edges: GeocentricEdges
+    position: Vector
     longitude: float
     latitude: Reduced
 
@@ -50,30 +55,32 @@ Best = tuple[float, float, int, float, float]
 
 
 @inlined
-def spot_of(longitude: float, latitude: Reduced, flattening: float) -> Vector:
+def geocentric(longitude: float, latitude: Reduced, flattening: float) -> Vector:
     east = math.radians(longitude)
     sine, cosine = latitude
     return cosine * math.cos(east), cosine * math.sin(east), (1 - flattening) * sine
 
 
 @kernel
-def fill_spots(vertices: FloatRows, flattening: float, spots: OutFloatRows) -> None:
-    """Write the rows of `Globe.spots`."""
+def fill_positions(vertices: FloatRows, flattening: float, positions: OutFloatRows) -> None:
+    """Write the rows of `GeocentricEdges.positions`."""
     for i in range(len(vertices)):
         latitude = reduced(math.radians(vertices[i, 1]), flattening)
-        spots[i, 0], spots[i, 1], spots[i, 2] = spot_of(vertices[i, 0], latitude, flattening)
+        positions[i, 0], positions[i, 1], positions[i, 2] = geocentric(
+            vertices[i, 0], latitude, flattening
+        )
         after = min(i + 1, len(vertices) - 1)
         span = abs(vertices[after, 0] - vertices[i, 0]) + abs(vertices[after, 1] - vertices[i, 1])
         # A curve bows by an eighth of its second derivative, which flattening raises a little.
-        spots[i, 3] = math.radians(span) ** 2 / 8 / (1 - flattening) ** 3 + ROUNDING
+        positions[i, 3] = math.radians(span) ** 2 / 8 / (1 - flattening) ** 3 + ROUNDING
 
 
 @inlined
 def box_chord(runs: EdgeRuns, target: Target, row: int) -> float:
-    box, total = target.globe.boxes[unsigned(row)], 0.0
+    box, total = target.edges.boxes[unsigned(row)], 0.0
     for axis in range(3):
         gap = greater(
-            greater(box[axis] - target.spot[axis], target.spot[axis] - box[axis + 3]), 0.0
+            greater(box[axis] - target.position[axis], target.position[axis] - box[axis + 3]), 0.0
         )
         total += gap * gap
     return math.sqrt(total)
@@ -82,9 +89,9 @@ def box_chord(runs: EdgeRuns, target: Target, row: int) -> float:
 @inlined
 def edge_chord(target: Target, start: int) -> tuple[float, float]:
     """The distance to the chord of an edge, and how far the edge may be from that chord."""
-    a, b = target.globe.spots[unsigned(start)], target.globe.spots[unsigned(start + 1)]
+    a, b = target.edges.positions[unsigned(start)], target.edges.positions[unsigned(start + 1)]
     ex, ey, ez = b[0] - a[0], b[1] - a[1], b[2] - a[2]
-    dx, dy, dz = target.spot[0] - a[0], target.spot[1] - a[1], target.spot[2] - a[2]
+    dx, dy, dz = target.position[0] - a[0], target.position[1] - a[1], target.position[2] - a[2]
     along, square = dx * ex + dy * ey + dz * ez, ex * ex + ey * ey + ez * ez
     share = lesser(along / square, 1.0) if along > 0 else 0.0
     dx, dy, dz = dx - share * ex, dy - share * ey, dz - share * ez
@@ -109,9 +116,11 @@ def longest_chord(length: float, flattening: float) -> float:
 
 
 @helper
-def sight(target: Target, x: float, y: float, dx: float, dy: float) -> tuple[float, float]:
+def length_and_rate(
+    target: Target, x: float, y: float, dx: float, dy: float
+) -> tuple[float, float]:
     """The length from a place to the target, and a rate that is positive if going on nears it."""
-    flattening, gap = target.globe.flattening, target.longitude - x
+    flattening, gap = target.edges.flattening, target.longitude - x
     gap -= math.copysign(360, gap) if abs(gap) > 180 else 0.0
     here = reduced(math.radians(y), flattening)
     length, east, north = geodesic(here, target.latitude, math.radians(gap), flattening)
@@ -128,16 +137,16 @@ def edge_length(edge: Segment, target: Target) -> Vector:
     if precedes(x2, y2, x1, y1):  # So that two zones agree about the edge that they share.
         x1, y1, x2, y2 = x2, y2, x1, y1
     dx, dy = x2 - x1, y2 - y1
-    first, low_rate = sight(target, x1, y1, dx, dy)
-    last, high_rate = sight(target, x2, y2, dx, dy)
+    first, low_rate = length_and_rate(target, x1, y1, dx, dy)
+    last, high_rate = length_and_rate(target, x2, y2, dx, dy)
     best = (first, x1, y1) if first <= last else (last, x2, y2)
     low, high = 0.0, 1.0
-    for _ in range(SECANT_STEPS):
+    for _ in range(REFINING_STEPS):
         if not low_rate > 0 > high_rate:
             break
         share = low + (high - low) * low_rate / (low_rate - high_rate)
         x, y = x1 + share * dx, y1 + share * dy
-        length, rate = sight(target, x, y, dx, dy)
+        length, rate = length_and_rate(target, x, y, dx, dy)
         has_settled = abs(length - best[0]) <= ROUNDING / 16
         if length < best[0]:
             best = (length, x, y)
@@ -154,7 +163,7 @@ def edge_length(edge: Segment, target: Target) -> Vector:
 def measure_edge(runs: EdgeRuns, target: Target, start: int, zone: int, best: Best) -> Best:
     length, x, y = edge_length(edge_at(runs.vertices, start), target)
     least = min(length, best[1])
-    reach = longest_chord(least, target.globe.flattening)
+    reach = longest_chord(least, target.edges.flattening)
     is_level = length <= best[1] + ROUNDING
     if best[2] < 0:
         wins = is_level
@@ -190,7 +199,7 @@ walk_geodesics = nearest_first(box_chord_again, try_geodesic)
 @kernel
 def nearest_places(
     runs: EdgeRuns,
-    globe: Globe,
+    edges: GeocentricEdges,
     x: Column,
     y: Column,
     spans: Ints,
@@ -199,12 +208,12 @@ def nearest_places(
     places: OutFloatRows,
 ) -> None:
     """Write the zone and the place of each point's nearest edge within `limit`, or zone -1."""
-    reach = longest_chord(limit, globe.flattening)
+    reach = longest_chord(limit, edges.flattening)
     for i in range(len(zones)):
         best = (reach, limit, -1, np.nan, np.nan)
         if abs(x[i]) <= 180 and abs(y[i]) <= 90:
-            latitude = reduced(math.radians(y[i]), globe.flattening)
-            target = Target(globe, spot_of(x[i], latitude, globe.flattening), x[i], latitude)
+            latitude = reduced(math.radians(y[i]), edges.flattening)
+            target = Target(edges, geocentric(x[i], latitude, edges.flattening), x[i], latitude)
             leaves = leaves_for(spans, i)
             _, start, zone = walk_chords(runs, target, (reach, -1, -1), leaves)
             if start >= 0:

@@ -1,7 +1,13 @@
-"""The branch-and-bound walk down an R-tree that every search for a nearest edge makes."""
+"""The branch-and-bound walk down an R-tree that every search for a nearest edge makes.
+
+It goes depth first, into the nearest child first, and skips a node that is farther than the best
+edge so far. A node at exactly that distance is still visited, so the caller sees every tie.
+
+Source: Roussopoulos, Kelley and Vincent, "Nearest neighbor queries", SIGMOD 1995.
+"""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -22,6 +28,9 @@ from ringfence.native.types import FloatRows, Ints, OutFloatRows
 Leaves = tuple[int, int]  # The first and the last leaf to search.
 ALL_LEAVES = (0, 2**62)
 
+Query = TypeVar("Query")
+Best = TypeVar("Best", bound=tuple[float, *tuple[object, ...]])
+
 
 class EdgeRuns(NamedTuple):
     """Leaf `i` of `tree` holds the edges that start at vertices `starts[i]` up to `stops[i]`."""
@@ -40,10 +49,10 @@ def leaves_for(spans: Ints, point: int) -> Leaves:
 
 
 def nearest_first(
-    node_distance: Callable[..., float],
-    try_edge: Callable[..., Any],
-    may_matter: Callable[..., bool] | None = None,
-) -> Any:
+    node_distance: Callable[[EdgeRuns, Query, int], float],
+    try_edge: Callable[[EdgeRuns, Query, int, int, Best], Best],
+    may_matter: Callable[[EdgeRuns, Query, int], bool] | None = None,
+) -> Callable[[EdgeRuns, Query, Best, Leaves], Best]:
     """Compile the walk for one way of measuring.
 
     It carries a tuple, `best`, whose first item is how far away an edge may be and still matter.
@@ -54,7 +63,7 @@ def nearest_first(
     is_sifted = may_matter is not None
     sift = may_matter or node_distance
 
-    def walk(runs: EdgeRuns, query: Any, best: Any, leaves: Leaves) -> Any:
+    def walk(runs: EdgeRuns, query: Query, best: Best, leaves: Leaves) -> Best:
         tree = runs.tree
         nodes, distances = stack_array(MAX_WALK, np.int64), stack_array(MAX_WALK, np.float64)
         nodes[0], distances[0] = len(tree.level_starts) - 2, 0.0

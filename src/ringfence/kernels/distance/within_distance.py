@@ -1,4 +1,12 @@
-"""Where a point or a straight move is within a margin of an edge."""
+"""Where a point or a straight move is within a margin of an edge.
+
+For a point on a plane the answer is exact, and a point at exactly the margin is within it. Three
+stages each prove their answer or pass it on: floats with an error bound, pairs of floats, and long
+integers. The times of a move, and metres on the globe, are rounded. An edge may have no length.
+
+Source of the stages: Shewchuk, "Adaptive precision floating-point arithmetic and fast robust
+geometric predicates", Discrete & Computational Geometry 18 (1997).
+"""
 
 import math
 

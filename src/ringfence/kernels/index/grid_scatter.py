@@ -1,4 +1,9 @@
-"""Spread one cell's item list over a finer grid. The whole map is the first such cell."""
+"""Spread one cell's item list over a finer grid. The whole map is the first such cell.
+
+Each edge is listed in every cell that it touches, and perhaps in a neighbour too, which changes no
+answer. For the cells to its left, it flips a parity bit in place of being listed. A sweep of each
+row then gives every cell the parity of its unlisted edges. `grid_layout` describes the lists.
+"""
 
 from typing import NamedTuple
 

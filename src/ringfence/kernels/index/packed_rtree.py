@@ -1,4 +1,10 @@
-"""A Hilbert-packed R-tree: each level bounds runs of eight boxes of the level below."""
+"""A Hilbert-packed R-tree: each level bounds runs of eight boxes of the level below.
+
+The leaves are sorted along a Hilbert curve through their centres. Boxes are closed, so those that
+only touch overlap. An empty box is inside out, and overlaps nothing. A tree may have no leaves.
+
+Source: Kamel and Faloutsos, "On packing R-trees", CIKM 1993.
+"""
 
 from typing import NamedTuple
 

@@ -1,7 +1,11 @@
 """The all-edges sign test for a small convex polygon, vectorised across points.
 
-A point is inside if it is left of every counter-clockwise edge. This asks that in float32,
-32 points at a time, and passes on whatever lies within its error bound of an edge.
+A point is inside if it is left of every counter-clockwise edge, and on the boundary if it is right
+of none and on the line of one. This asks that in float32, 32 points at a time. What lies within
+the error bound of an edge goes to the exact predicate, as does every point if the polygon is too
+large or too small for floats. A point that is not finite is outside.
+
+Source: the exterior edge test of Haines, "Point in polygon strategies", Graphics Gems IV (1994).
 """
 
 import math

@@ -1,8 +1,11 @@
-"""Query the cell index.
+"""Query the cell index, which `grid_layout` describes.
 
-A block of points goes through it a stage at a time: cell numbers, then the top grid, then each
-finer level, then the lists. No stage but the last branches on the data, so the processor keeps
-many loads in flight.
+The answers are exactly those of `ray_crossing` on every edge. A zone covers its boundary, and a
+point that is not finite is in no zone.
+
+A block of points goes through the index a stage at a time: cell numbers, then the top grid, then
+each finer level, then the lists. No stage but the last branches on the data, so the processor
+keeps many loads in flight.
 """
 
 import numpy as np

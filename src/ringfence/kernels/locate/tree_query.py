@@ -1,4 +1,8 @@
-"""Point in polygon through the R-trees of a `PartTree`."""
+"""Point in polygon through the R-trees of a `PartTree`.
+
+The answers are exactly those of `ray_crossing` on every edge. One tree finds the parts whose boxes
+hold the point, and the other skips the runs of edges that its ray cannot meet.
+"""
 
 import math
 

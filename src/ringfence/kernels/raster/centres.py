@@ -3,7 +3,7 @@
 import numpy as np
 
 from ringfence.kernels.primitives import edge_at
-from ringfence.kernels.raster.scanline import Canvas, paint
+from ringfence.kernels.raster.scanline import Image, paint
 from ringfence.native.compiler import inlined, kernel
 from ringfence.native.intrinsics import greater, lesser, unsigned
 from ringfence.native.types import FloatRows, Ints, OutFloats, OutInts
@@ -84,7 +84,7 @@ def centres_between(low: float, high: float, count: int) -> tuple[int, int]:
 
 @kernel
 def mark_near_edges(
-    vertices: FloatRows, ring_starts: Ints, doubt: float, height: int, canvas: Canvas
+    vertices: FloatRows, ring_starts: Ints, doubt: float, height: int, image: Image
 ) -> None:
     """Mark the centres within `doubt` of an edge along both axes. The vertices are in pixels."""
     for ring in range(len(ring_starts) - 1):
@@ -99,19 +99,19 @@ def mark_near_edges(
                 until = lesser((row + 0.5 + doubt - y1) / abs(y2 - y1), 1.0)
                 a, b = x1 + since * (x2 - x1), x1 + until * (x2 - x1)
                 left, right = centres_between(
-                    lesser(a, b) - doubt, greater(a, b) + doubt, canvas.stride
+                    lesser(a, b) - doubt, greater(a, b) + doubt, image.stride
                 )
                 if left < right:
-                    paint(canvas, row, left, right, DOUBTFUL)
+                    paint(image, row, left, right, DOUBTFUL)
 
 
 @kernel
-def mark_far_columns(transform: Affine, limit: float, height: int, canvas: Canvas) -> None:
+def mark_far_columns(transform: Affine, limit: float, height: int, image: Image) -> None:
     """Mark the centres whose x may be over `limit` in size. They are at the ends of the rows."""
     a, b, c = transform[:3]
     for row in range(height):
         origin = (row + 0.5) * b + c
         one, other = (-limit - origin) / a, (limit - origin) / a
-        left, right = centres_between(lesser(one, other), greater(one, other), canvas.stride)
-        paint(canvas, row, 0, left, DOUBTFUL)
-        paint(canvas, row, right, canvas.stride, DOUBTFUL)
+        left, right = centres_between(lesser(one, other), greater(one, other), image.stride)
+        paint(image, row, 0, left, DOUBTFUL)
+        paint(image, row, right, image.stride, DOUBTFUL)

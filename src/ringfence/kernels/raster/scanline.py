@@ -1,8 +1,13 @@
 """Scanline fill by the even-odd rule, with each crossing settled by the exact predicate.
 
+A pixel is painted exactly when a part covers its centre, so a centre on an edge is painted. Of
+parts that overlap, the first wins.
+
 Where an edge crosses a row, it flips one bit: that of the first pixel whose centre is not left of
 it. A part's spans then run from one set bit to the next, so crossings are never sorted, and any
 number of them fits the same buffer. A centre on an edge sets a bit of another kind.
+
+Source: Ackland and Weste, "The edge flag algorithm", IEEE Transactions on Computers 30 (1981).
 """
 
 from typing import Annotated, NamedTuple
@@ -62,7 +67,7 @@ class Axis(NamedTuple):
     density: float
 
 
-class Canvas(NamedTuple):
+class Image(NamedTuple):
     """The flat image, in whichever of these is not empty, and where a tile's rows start."""
 
     int8s: OutInt8s
@@ -81,17 +86,17 @@ def fill(pixels: NDArray[np.signedinteger], start: int, stop: int, value: int) -
 
 
 @inlined
-def paint(canvas: Canvas, row: int, start: int, stop: int, value: int) -> None:
-    first = canvas.start + row * canvas.stride
+def paint(image: Image, row: int, start: int, stop: int, value: int) -> None:
+    first = image.start + row * image.stride
     start, stop = first + start, first + stop
-    if len(canvas.int8s):
-        fill(canvas.int8s, start, stop, value)
-    elif len(canvas.int16s):
-        fill(canvas.int16s, start, stop, value)
-    elif len(canvas.int32s):
-        fill(canvas.int32s, start, stop, value)
+    if len(image.int8s):
+        fill(image.int8s, start, stop, value)
+    elif len(image.int16s):
+        fill(image.int16s, start, stop, value)
+    elif len(image.int32s):
+        fill(image.int32s, start, stop, value)
     else:
-        fill(canvas.int64s, start, stop, value)
+        fill(image.int64s, start, stop, value)
 
 
 @inlined
@@ -179,7 +184,7 @@ def scan_edge(edge: Segment, columns: Axis, rows: Axis, flips: Flips) -> None:
 
 
 @inlined
-def paint_spans(flips: Flips, row: int, canvas: Canvas, value: int) -> None:
+def paint_spans(flips: Flips, row: int, image: Image, value: int) -> None:
     """Paint between each pair of a row's crossings, and forget them.
 
     A bare row gets the background in the gaps, so that no pixel is written twice.
@@ -195,14 +200,14 @@ def paint_spans(flips: Flips, row: int, canvas: Canvas, value: int) -> None:
             while bits:
                 column = (word << 6) + lowest_bit(bits)
                 if inside or bare:
-                    paint(canvas, row, start, column, value if inside else canvas.background)
+                    paint(image, row, start, column, value if inside else image.background)
                 start, inside, bits = column, not inside, bits & bits - 1
     if bare:
-        paint(canvas, row, start, bare, canvas.background)
+        paint(image, row, start, bare, image.background)
 
 
 @inlined
-def paint_boundary(flips: Flips, row: int, canvas: Canvas, value: int) -> None:
+def paint_boundary(flips: Flips, row: int, image: Image, value: int) -> None:
     """Paint a row's centres that are on edges, and forget them and its used words."""
     at = unsigned(row)
     flips.has_touches[at] = False
@@ -213,7 +218,7 @@ def paint_boundary(flips: Flips, row: int, canvas: Canvas, value: int) -> None:
             bits, flips.touched[unsigned(word), at] = flips.touched[unsigned(word), at], 0
             while bits:
                 column, bits = (word << 6) + lowest_bit(bits), bits & bits - 1
-                paint(canvas, row, column, column + 1, value)
+                paint(image, row, column, column + 1, value)
 
 
 @inlined
@@ -222,7 +227,7 @@ def mirrored(axis: Axis, low: float, high: float) -> tuple[float, float]:
 
 
 @inlined
-def paint_band(parts: Parts, columns: Axis, rows: Axis, flips: Flips, canvas: Canvas) -> None:
+def paint_band(parts: Parts, columns: Axis, rows: Axis, flips: Flips, image: Image) -> None:
     """Paint the parts from the last to the first, so that the first wins."""
     vertices, ring_starts, part_starts, boxes, values = parts
     xs, ys = columns.centres, rows.centres
@@ -243,9 +248,9 @@ def paint_band(parts: Parts, columns: Axis, rows: Axis, flips: Flips, canvas: Ca
                     scan_edge(edge, columns, rows, flips)
         row = first_from(rows, bottom)
         while row < len(ys) and ys[unsigned(row)] <= top:
-            paint_spans(flips, row, canvas, values[part])
+            paint_spans(flips, row, image, values[part])
             if flips.has_touches[unsigned(row)]:
-                paint_boundary(flips, row, canvas, values[part])
+                paint_boundary(flips, row, image, values[part])
             row += 1
 
 
@@ -255,7 +260,7 @@ def paint_tile(
     columns: Axis,
     rows: Axis,
     flips: Flips,
-    canvas: Canvas,
+    image: Image,
     clear: bool,
 ) -> None:
     """Paint the pixels that each part covers and, with `clear`, the background.
@@ -263,14 +268,14 @@ def paint_tile(
     It takes as many rows at a time as `flips` has, so that they stay in the cache.
     `flips` needs one bit more than there are columns.
     """
-    int8s, int16s, int32s, int64s, start, stride, background = canvas
+    int8s, int16s, int32s, int64s, start, stride, background = image
     height = len(flips.bare)
     for top in range(0, len(rows.centres), height):
         band = Axis(rows.centres[top : top + height], rows.sign, rows.density)
-        canvas = Canvas(int8s, int16s, int32s, int64s, start + top * stride, stride, background)
+        image = Image(int8s, int16s, int32s, int64s, start + top * stride, stride, background)
         for row in range(len(band.centres) if clear else 0):
             flips.bare[row] = len(columns.centres)
-        paint_band(parts, columns, band, flips, canvas)
+        paint_band(parts, columns, band, flips, image)
         for row in range(len(band.centres)):
-            paint(canvas, row, 0, flips.bare[row], background)
+            paint(image, row, 0, flips.bare[row], background)
             flips.bare[row] = 0

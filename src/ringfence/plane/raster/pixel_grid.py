@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
-from typing import Any, SupportsIndex, TypeAlias
+from typing import SupportsIndex, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -83,7 +83,7 @@ class PixelGrid(Points):
             )
 
 
-def _read_shape(shape: Any) -> tuple[int, int]:
+def _read_shape(shape: ShapeLike) -> tuple[int, int]:
     try:
         height, width = map(operator.index, shape)
         if height >= 0 and width >= 0:
@@ -95,7 +95,7 @@ def _read_shape(shape: Any) -> tuple[int, int]:
     )
 
 
-def _read_transform(transform: Any) -> Affine:
+def _read_transform(transform: Iterable[Number]) -> Affine:
     is_affine = hasattr(transform, "to_gdal")
     try:
         given = list(transform if is_affine else np.ravel(list(transform)).tolist())
