@@ -14,7 +14,6 @@ from ringfence.coordinates.crs import (
     is_on_globe,
     parse_crs,
 )
-from ringfence.coordinates.points import Plane
 from ringfence.core.arrays import FloatArray, IntArray
 from ringfence.core.outlines import Outlines, check_limits, overall_bounds
 from ringfence.core.ragged import Rings, assemble, owners, ring_zones
@@ -24,7 +23,6 @@ from ringfence.globe.circles import SIDES, geodesic_circles, planar_circles
 from ringfence.globe.ellipsoid import ellipsoid_of
 from ringfence.globe.geodesic_edges import TOLERANCE, densify, refuse_inside_out
 from ringfence.globe.radii import Radii, read_radii
-from ringfence.shapes.zone_inputs import PolygonsLike, read_features, read_zone_inputs
 
 #: The option `geographic` of `read_zones`.
 Geographic = bool | Literal["declared"] | None
@@ -50,26 +48,6 @@ def draw_features(
     if features.points is not None and (radii := read_radii(features, radius)):
         features = _with_circles(features, features.points, radii, geographic)
     return features, antimeridian
-
-
-def draw_zone_inputs(
-    polygons: PolygonsLike,
-    plane: Plane,
-    *,
-    crs: CrsLike | None,
-    geographic: Geographic,
-    antimeridian: Way,
-) -> tuple[Features, Plane, Way]:
-    """`draw_features` for any form that `Zones` takes, other than `Zones` itself."""
-    if (features := read_features(polygons, crs)) is None:
-        outlines, plane, fields, own_crs = read_zone_inputs(polygons, plane)
-        return Features(outlines, fields, own_crs if crs is None else crs), plane, antimeridian
-    features, way = draw_features(
-        features, crs=crs, geographic=geographic, antimeridian=antimeridian
-    )
-    if features.outlines.zone_count and not features.has_polygons:
-        raise InputError("the features hold no polygons")
-    return features, plane, way
 
 
 def _with_geodesic_edges(features: Features) -> Features:

@@ -230,7 +230,7 @@ def _unplaced(zones: ZoneMap) -> InputError:
 
 def place_points(zones: ZoneMap, points: Points, crs: CrsLike | None) -> Points:
     """The points of a query on `Zones`, in the zones' coordinates. `crs` is the query's option."""
-    if crs is None and zones.crs is None and not getattr(points, "is_table", False):
+    if crs is None and zones.crs is None and not points.is_table:
         return points
     try:
         move, notes = _move_for(zones, points, crs)
@@ -258,7 +258,7 @@ def _move_for(
     if crs is not None:
         move = Reprojection(crs, zones.crs)
         return move or None, tuple(move.warnings)
-    if getattr(points, "is_table", False) and points.shape:
+    if points.is_table and points.shape:
         placement = _place_by_values(zones, points.columns(0, SAMPLE_POINTS), None)
         tallies = (placement.tally(x, y) for x, y in _batches(points))
         placement.confirm(_total(tallies))

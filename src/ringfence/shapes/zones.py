@@ -24,7 +24,7 @@ from ringfence.core.warm_up import note_shape
 from ringfence.errors import InputError, Option, warn_all
 from ringfence.globe.antimeridian.unwrap import Way
 from ringfence.globe.antimeridian.unwrap import fits_degrees as fits_degrees
-from ringfence.globe.draw_features import draw_zone_inputs
+from ringfence.globe.draw_features import draw_features
 from ringfence.plane import locate
 from ringfence.plane.contacts import cast_plain_ray, cast_rays
 from ringfence.plane.raster.fill import fill_zones, zone_dtype
@@ -35,7 +35,7 @@ from ringfence.shapes.polygon import Polygon
 from ringfence.shapes.region import Region
 from ringfence.shapes.seam_polygon import zone_polygon
 from ringfence.shapes.svg import svg_of
-from ringfence.shapes.zone_inputs import PolygonsLike, are_polygons, common_plane
+from ringfence.shapes.zone_inputs import PolygonsLike, common_plane, read_features
 from ringfence.shapes.zone_map import Overlap, ZoneMap, zone_map
 
 if TYPE_CHECKING:
@@ -92,7 +92,12 @@ class Zones(Shape):
         antimeridian: Way = None,
     ) -> None:
         plane = check_plane(plane)
-        if crs is None and geographic is None and antimeridian is None and are_polygons(polygons):
+        has_options = not (crs is None and geographic is None and antimeridian is None)
+        if (
+            isinstance(polygons, (list, tuple))
+            and not has_options
+            and set(map(type, polygons)) == {Polygon}
+        ):
             self._polygons, self._plane = tuple(polygons), common_plane(polygons, plane)
             vertices = sum([len(polygon._outlines.vertices) for polygon in polygons])
             check_limits(vertices=vertices, zones=len(polygons))
@@ -103,13 +108,18 @@ class Zones(Shape):
             if plane not in (None, zones.plane):
                 zones = ZoneMap(zones.stored, zones.attributes, plane, zones.reference)
         else:
-            features, plane, way = draw_zone_inputs(
-                polygons, plane, crs=crs, geographic=geographic, antimeridian=antimeridian
+            features, way = draw_features(
+                read_features(polygons, plane=plane, crs=crs),
+                geographic=geographic,
+                antimeridian=antimeridian,
             )
+            has_other_shapes = features.points is not None or features.loops is not None
+            if has_other_shapes and features.outlines.zone_count and not features.has_polygons:
+                raise InputError("the features hold no polygons")
             zones = ZoneMap.of(
                 features.outlines,
                 features.attributes,
-                plane,
+                features.plane,
                 crs=features.crs,
                 geographic=geographic,
                 antimeridian=way,
@@ -564,7 +574,7 @@ class Zones(Shape):
         # The starts settle the CRS. A ray may well end off the map.
         starts = self._points(read_points(start, plane=plane, what="start"), None, crs, plane)
         ends = read_points(end, plane=plane, what="end")
-        is_bare = crs is None and not getattr(ends, "is_table", False)
+        is_bare = crs is None and not ends.is_table
         ends = zones.points(ends) if is_bare else self._points(ends, None, crs, plane)
         return cast_rays(zones.cast, zones.edges.chunk, starts, ends, threads)
 
@@ -751,9 +761,7 @@ def _field_of(table: "pa.Table | None", field: str, zones: Any) -> Any:
     column = table.column(at)
     if isinstance(zones, int):
         return None if zones < 0 else column[zones].as_py()
-    if column.type == pa.string_view():  # Arrow cannot take from those.
-        column = column.cast(pa.large_string())
-    values = take_cells(column.combine_chunks(), as_indices(np.asarray(zones).ravel()))
+    values = take_cells(column, as_indices(np.asarray(zones).ravel()))
     if isinstance(zones, np.ndarray):
         return values
     if pa.types.is_dictionary(values.type):  # NumPy would get a category in place of a null.
