@@ -94,7 +94,7 @@ def test_a_row_without_a_radius_or_a_centre_keeps_its_number():
         ({}, {"radius": "inf"}, "limit"),
         ({}, {"radius": "10000km"}, "over the limit of 9,567,206 m"),
         ({}, {"radius": 5, "geographic": "declared"}, "metres or in the units of x and y"),
-        ({"x": [500]}, {"radius": "5m"}, "needs a CRS"),
+        ({"x": [600]}, {"radius": "5m"}, "needs a CRS"),
         ({"x": ["POLYGON ((0 0, 1 0, 0 1))"]}, {"radius": 5}, "there are none"),
     ],
 )

@@ -761,7 +761,9 @@ def _field_of(table: "pa.Table | None", field: str, zones: Any) -> Any:
     column = table.column(at)
     if isinstance(zones, int):
         return None if zones < 0 else column[zones].as_py()
-    values = take_cells(column, as_indices(np.asarray(zones).ravel()))
+    if column.type == pa.string_view():  # Arrow cannot take from those.
+        column = column.cast(pa.large_string())
+    values = take_cells(column.combine_chunks(), as_indices(np.asarray(zones).ravel()))
     if isinstance(zones, np.ndarray):
         return values
     if pa.types.is_dictionary(values.type):  # NumPy would get a category in place of a null.
