@@ -10,7 +10,7 @@ import pygame.freetype
 
 from ringfence.core.arrays import FloatArray
 from ringfence.core.outlines import Outlines
-from ringfence.shapes.polygon import Polygon
+from ringfence.shapes.polygon import polygon_of
 from ringfence.trace.drawing.canvas import DASH, DASH_GAP, Box, Canvas, Pixel
 from ringfence.trace.drawing.palette import Colour
 
@@ -33,7 +33,7 @@ class PygameCanvas(Canvas):
         corners = outlines.vertices.min(axis=0), outlines.vertices.max(axis=0) + 1
         (left, top), (right, bottom) = np.clip(corners, 0, self.box[2:]).astype(int).tolist()
         if left < right and top < bottom:
-            mask = Polygon.from_outlines(outlines).mask(
+            mask = polygon_of(outlines).mask(
                 (bottom - top, right - left), transform=(1, 0, left - 0.5, 0, 1, top - 0.5)
             )
             layer = pygame.image.frombytes(mask.tobytes(), mask.shape[::-1], "P")
