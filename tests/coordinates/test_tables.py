@@ -16,6 +16,7 @@ import pyarrow.parquet as pq
 import pyproj
 import pytest
 import shapely
+import xarray
 
 import ringfence as rf
 
@@ -75,6 +76,15 @@ def test_hulls_polygons_and_circles_read_it_so_too(row):
 def test_columns_of_any_shape_keep_it():
     grid = {"Longitude (W)": np.full((2, 3), 9.5), "Latitude": np.full((2, 3), -45.25)}
     assert ZONES.lookup(grid).tolist() == [[1] * 3] * 2
+    dataset = xarray.Dataset({name: (("row", "column"), cells) for name, cells in grid.items()})
+    assert ZONES.lookup(dataset).tolist() == [[1] * 3] * 2
+    assert ZONES.lookup(grid | {"Latitude": -45.25, "name": "a"}).tolist() == [[1] * 3] * 2
+
+
+def test_a_dict_of_points_by_name_is_no_table():
+    for point in (1, 1), {"x": 1, "y": 1}, POINT:
+        with pytest.raises(rf.InputError, match="no two keys name the axes"):
+            ZONES.lookup({"a": point, "b": point})
 
 
 def test_a_cell_that_is_no_point_is_told_of_and_a_null_is_not():

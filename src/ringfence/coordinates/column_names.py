@@ -106,14 +106,19 @@ def columns_to_sample(names: Sequence[str], choice: ColumnChoice) -> set[int] | 
 
 
 @functools.lru_cache(maxsize=64)
-def settled_by_names(names: tuple[str, ...], choice: ColumnChoice) -> Columns | None:
+def settled_by_names(
+    names: tuple[str, ...], choice: ColumnChoice, *, has_crs: bool = False
+) -> Columns | None:
     """The two columns that are x and y just as they stand, if they hold numbers.
 
     None if it takes the cells to tell, as under Longitude (W) or beside a column of hemispheres.
+    Under other names than those of degrees, that can be so only if the user gave a CRS.
     """
-    if len(columns_to_sample(names, choice) or ()) != 2:
+    if not choice.fits(names) or (choice.x is not None and choice.x == choice.y):
         return None
     columns = choice.find(names)
+    if (columns.lonlat or has_crs) and possible_parts(names, columns):
+        return None
     backwards = any(is_positive_backwards(names[at], axis) for axis, at in enumerate(columns[:2]))
     return None if backwards else columns
 

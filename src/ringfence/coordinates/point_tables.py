@@ -7,13 +7,15 @@ Beyond what a job takes, a table may be one row, may have three components, and 
 has just two or three columns of numbers.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence, Sized
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ringfence.cells.geometry.features import CrsLike, Plane
+from ringfence.cells.geometry.geojson import is_geojson
 from ringfence.cells.names import listing
 from ringfence.coordinates.axis_names import axis_pairs
 from ringfence.coordinates.column_names import ColumnChoice, NoCoordinatesError, settled_by_names
@@ -76,7 +78,8 @@ def _named_parts(table: Any) -> tuple[Sequence[object] | None, ColumnGetter]:
         is_row = table.index.dtype.kind == "O" and axis_pairs(list(map(str, table.index[:99])))
         return table.index if is_row else None, table.iloc.__getitem__
     if isinstance(table, Mapping):
-        labels: Any = list(table)
+        is_shape = isinstance(table.get("type"), str) and is_geojson(table)
+        labels: Any = None if is_shape else list(table)
     elif isinstance(table, np.ndarray | np.void):
         labels = table.dtype.names
     elif hasattr(table, "column_names"):
@@ -104,7 +107,7 @@ def _read_columns(
     if len(upright) == len(ground) == 1 and upright[0].x == ground[0].x:
         positions: Sequence[int] = (upright[0].x, upright[0].y, ground[0].y)
     elif not ground and (not upright or (plane == "xz" and len(names) == 3)):
-        is_bare = len(names) in (2, 3) and not isinstance(table, Mapping)
+        is_bare = len(names) in (2, 3) and (bool(upright) or not isinstance(table, Mapping))
         positions = range(len(names) if is_bare else 0)
         choice = _CHOICES[plane if plane and not upright else "xy"]
     elif settled := settled_by_names(names, choice):
@@ -116,7 +119,7 @@ def _read_columns(
         return PointTable(numbers, lonlat)
     if hasattr(type(table), "columns") and hasattr(table, "__len__"):
         return _resolved(table, choice)
-    return _resolved_arrays(table, names, column, choice)
+    return _resolved_arrays(names, column, choice)
 
 
 def _numbers(values: Any) -> NDArray[Any] | None:
@@ -133,23 +136,28 @@ def _numbers(values: Any) -> NDArray[Any] | None:
 
 
 def _resolved_arrays(
-    table: Any, names: tuple[str, ...], column: ColumnGetter, choice: ColumnChoice
+    names: tuple[str, ...], column: ColumnGetter, choice: ColumnChoice
 ) -> PointTable:
     """`_resolved` for one row, or for columns that may have any shape, which the result keeps."""
     values = [column(at) for at in range(len(names))]
-    first = values[choice.find(names).x] if choice.fits(names) else next(iter(values), None)
-    is_row = isinstance(first, _NOT_NUMBERS) or not hasattr(first, "__len__")
+    values = [each.to_numpy() if hasattr(each, "dims") else each for each in values]  # xarray's.
+    first: Any = values[choice.find(names).x] if choice.fits(names) else next(iter(values), None)
+    is_row = _is_one_cell(first)
     if is_row and not (choice.fits(names) or "geometry" in names):
         choice.find(names)  # Raises, since a dict of points by their names is no row.
-    if is_row:
-        flat = [[each] for each in values]
-    else:
-        flat = [each.reshape(-1) if isinstance(each, np.ndarray) else each for each in values]
-        if not choice.fits(names) and not all(hasattr(each, "__len__") for each in flat):
-            choice.find(names)
-    found = _resolved(dict(zip(names, flat, strict=True)), choice)
-    shape = () if is_row else first.shape if isinstance(first, np.ndarray) else (-1,)
+    shape = () if is_row else first.shape if isinstance(first, np.ndarray) else (len(first),)
+
+    def cells(value: Any) -> Any:
+        if is_row or _is_one_cell(value):
+            return [value] * math.prod(shape)
+        return value.reshape(-1) if isinstance(value, np.ndarray) else value
+
+    found = _resolved(dict(zip(names, map(cells, values), strict=True)), choice)
     return found._replace(columns=[axis.reshape(shape) for axis in found.columns])
+
+
+def _is_one_cell(value: object) -> bool:
+    return isinstance(value, (*_NOT_NUMBERS, Mapping)) or not isinstance(value, Sized)
 
 
 def _resolved(table: Any, choice: ColumnChoice) -> PointTable:

@@ -219,7 +219,7 @@ def _are_mostly_not_degrees(x: FloatArray, y: FloatArray) -> bool:
     """A marker for a missing position, such as -999, -999, repeats and so counts once."""
     fitting = _fit_as_lonlat(x, y) | _fit_as_lonlat(y, x)
     others = np.unique((x + 1j * y)[~fitting & np.isfinite(x) & np.isfinite(y)])
-    return len(others) > max(np.count_nonzero(fitting), _FEW_BAD_ROWS)
+    return len(others) > max(int(fitting.sum()), _FEW_BAD_ROWS)
 
 
 def _text(column: Column) -> pa.Array:

@@ -214,7 +214,7 @@ def types_settle(frame: Frame, options: ReadOptions) -> bool:
     """Whether a table can be laid out with no rows: by a declared geometry, or two number types."""
     if options.columns.x is None and frame.geometry():
         return True
-    columns = settled_by_names(tuple(frame.names), options.columns)
+    columns = settled_by_names(tuple(frame.names), options.columns, has_crs=options.crs is not None)
     numbers = (pa.types.is_floating, pa.types.is_integer, pa.types.is_decimal)
     return columns is not None and all(
         any(test(frame.column(at).type) for test in numbers) for at in columns[:2]

@@ -34,7 +34,8 @@ from ringfence.errors import InputError
 # shapely's numbers for geometry types. From the last on, all are collections.
 _LINES, _POLYGON, _MULTILINE = (1, 2), 3, 5
 
-_ENCODED = (str, bytes, bytearray, memoryview)
+_BYTES = (bytes, bytearray, memoryview)
+_ENCODED = (str, *_BYTES)
 _MISSING = ("", "null", "na", "n/a", "#n/a", "nan", "none", "\\n")
 # How each form starts. WKB has its byte order, and then a type with flags for Z, M and SRID.
 _TEXT_START = re.compile(
@@ -42,7 +43,7 @@ _TEXT_START = re.compile(
     r"(?P<wkt>((MULTI)?(POINT|LINESTRING|POLYGON|SURFACE|CURVE)|LINEARRING|GEOMETRYCOLLECTION"
     r"|CURVEPOLYGON|CIRCULARSTRING|COMPOUNDCURVE)\s*Z?M?\s*(\(|EMPTY))"
     r"|(?P<wkb>(01[0-9a-f]{4}00[2468ace0]0|00[2468ace0]000[0-9a-f]{4})[0-9a-f]{8})"
-    r'|(?P<geojson>\{.*?"(coordinates|geometries|geometry)"))'
+    r'|(?P<geojson>\{.*?"(coordinates|geometries|geometry|features)"))'
 )
 _BYTES_START = re.compile(rb"(?s)(\x01..\x00.|\x00.\x00..)....")
 # GEOS parses collections by recursion, and crashes on many thousands of levels.
@@ -102,7 +103,7 @@ def decode(
                 srids.add(int(start["srid"] or 0))
             elif text.lower() not in _MISSING:
                 encoded["other"][row] = text
-        elif isinstance(value, _ENCODED):
+        elif isinstance(value, _BYTES):
             geometries[row] = None
             if data := bytes(value):
                 encoded["wkb"][row] = _not_too_deep(data, _DEEP_BYTES)
