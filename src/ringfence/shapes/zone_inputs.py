@@ -126,14 +126,14 @@ def _read_shapes(shapes: list[Any], plane: Plane, keys: Sequence[object] = ()) -
     kinds = set(map(type, shapes))
     if (outlines := _read_at_once(shapes, kinds)) is not None:
         return Features(outlines, plane=plane)
-    own = tuple(kind for kind in kinds if hasattr(kind, "covers") and hasattr(kind, "outlines"))
+    own = {kind for kind in kinds if hasattr(kind, "_zone_outlines")}
     if own:
-        plane = common_plane([shape for shape in shapes if isinstance(shape, own)], plane)
+        plane = common_plane((shape for shape in shapes if type(shape) in own), plane)
     geometries, crss, damaged = decode(shapes)
 
     def read(at: int) -> Outlines:
-        if isinstance(geometries[at], own):
-            return getattr(geometries[at], "_zone_outlines", None) or geometries[at].outlines
+        if type(geometries[at]) in own:
+            return geometries[at]._zone_outlines
         try:
             if damaged and at == damaged[0]:
                 raise damaged_value(shapes[at])
