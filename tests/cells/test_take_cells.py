@@ -28,3 +28,8 @@ def test_cells_are_those_that_arrow_takes(column, rows):
     taken.validate(full=True)
     assert taken.type == column.type
     assert taken.to_pylist() == column.take(pa.array(keys, mask=keys < 0)).to_pylist()
+
+
+def test_views_can_be_taken():
+    taken = take_cells(pa.array(TEXTS, pa.string_view()), as_indices(np.array([4, -1])))
+    assert taken.to_pylist() == [TEXTS[4], None]

@@ -59,6 +59,10 @@ def is_text(kind: pa.DataType) -> bool:
     return kind in _TEXT
 
 
+def is_view(kind: pa.DataType) -> bool:
+    return kind in (pa.string_view(), pa.binary_view())
+
+
 def holds_text(kind: pa.DataType) -> bool:
     return is_text(value_type(kind))
 

@@ -6,6 +6,7 @@ small call slower.
 """
 
 import contextlib
+import json
 import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal
@@ -160,7 +161,13 @@ def _from_objects(cells: ObjectArray) -> Column:
             return pa.array(cells, INT128)
         if libraries == {"pandas"}:  # Periods and intervals.
             return pa.array(sys.modules["pandas"].array(cells))
-    return pa.array([None if cell is None else str(cell) for cell in cells], pa.large_string())
+    return pa.array(list(map(_as_text, cells)), pa.large_string())
+
+
+def _as_text(cell: object) -> str | None:
+    if isinstance(cell, dict):  # It may be GeoJSON.
+        return json.dumps(cell, ensure_ascii=False, default=str, skipkeys=True)
+    return None if cell is None else str(cell)
 
 
 def _as_wkb(shapes: ObjectArray) -> pa.Array:

@@ -16,7 +16,8 @@ from ringfence.core.arrays import IntArray, ObjectArray
 from ringfence.errors import InputError
 from ringfence.kernels.grouping import number_groups
 
-_TEXT_TYPES = ("str", "string", "large_string")  # As pandas, Polars and Arrow name them.
+# The types that may hold text, as pandas, Polars and Arrow name them.
+_TEXT_TYPES = ("str", "large_string", "categor", "dictionary", "enum")
 
 
 def number_labels(groups: ArrayLike, size: int) -> tuple[np.ndarray, IntArray]:
@@ -40,12 +41,19 @@ def _declared_type(groups: object) -> str:
 
 def _number_text_column(groups: object) -> tuple[ObjectArray, IntArray] | None:
     """A data frame's column of text is numbered by Arrow, with no Python string made for a row."""
-    if "pyarrow" not in sys.modules or _declared_type(groups) not in _TEXT_TYPES:
+    if "pyarrow" not in sys.modules or not _declared_type(groups).startswith(_TEXT_TYPES):
         return None
-    from ringfence.cells.columns import flat_cells
-    from ringfence.cells.frames import to_column
+    import pyarrow as pa
 
-    coded = flat_cells(to_column(groups)).dictionary_encode()
+    from ringfence.cells.columns import flat_cells, holds_text
+
+    try:
+        column = pa.chunked_array([groups] if isinstance(groups, pa.Array) else groups)
+    except (TypeError, ValueError):  # Such as categories of mixed types.
+        return None
+    if not holds_text(column.type):
+        return None
+    coded = flat_cells(column).dictionary_encode()
     if coded.null_count:  # Each library has its own value for a missing label.
         return None
     return coded.dictionary.to_numpy(False), coded.indices.to_numpy().astype(np.int64)

@@ -10,6 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from ringfence.cells.frames import table_of
 from ringfence.cells.geometry.geojson import as_pairs
 from ringfence.errors import InputError
 
@@ -47,14 +48,14 @@ class ColumnType:
             return pa.float64()
         return pa.string()
 
-    def array(self, values: Sequence[Any]) -> pa.Array:
+    def array(self, values: Sequence[object]) -> pa.Array:
         try:
             return pa.array(values if self.is_scalar else list(map(_text, values)), self.type)
         except UnicodeEncodeError as error:
             raise InputError(f"the text {error.object[:40]!r} is not valid Unicode") from error
 
 
-def columns_of(rows: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
+def columns_of(rows: Sequence[Mapping[str, object]]) -> dict[str, list[object]]:
     """Each name's value in every row, with None where a row lacks it."""
     names = dict.fromkeys(chain.from_iterable(rows))
     if len(names) > 1 and set(map(len, rows)) == {len(names)}:  # Each row is then fetched once.
@@ -64,8 +65,8 @@ def columns_of(rows: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
 
 
 def properties_of(
-    features: Sequence[Any], first: int = 0
-) -> tuple[list[Any], dict[str, list[Any]]]:
+    features: Sequence[Mapping[str, Any]], first: int = 0
+) -> tuple[list[object], dict[str, list[object]]]:
     """The features' ids, and their properties by name. `first` is the first one's number."""
     rows = [feature.get("properties") or {} for feature in features]
     if set(map(type, rows)) - {dict}:
@@ -83,7 +84,7 @@ def id_name(properties: Container[object]) -> str:
     return name
 
 
-def attribute_table(features: Sequence[Any]) -> pa.Table:
+def attribute_table(features: Sequence[Mapping[str, Any]]) -> pa.Table:
     """The features' properties, led by their `id` if they have one."""
     ids, columns = properties_of(features)
     if ids.count(None) < len(ids):
@@ -92,24 +93,19 @@ def attribute_table(features: Sequence[Any]) -> pa.Table:
     return table_of(list(arrays.values()), list(arrays), len(features))
 
 
-def table_of(columns: Sequence[Any], names: Sequence[str], rows: int) -> pa.Table:
-    """A table that has this many rows even if it has no columns."""
-    return pa.table(columns, names) if columns else pa.table({"": pa.nulls(rows)}).select([])
-
-
-def column_name(name: Any) -> str:
+def column_name(name: object) -> str:
     """The name as text, if Arrow can hold it."""
     return ColumnType().array([str(name)])[0].as_py()
 
 
-def _column(values: list[Any]) -> pa.Array:
+def _column(values: list[object]) -> pa.Array:
     if set(map(type, values)) - _JSON_TYPES:  # A mapping in memory may hold dates, or NumPy's.
         with contextlib.suppress(pa.ArrowException, OverflowError, TypeError):
             return pa.array(values)
     return ColumnType().see(values).array(values)
 
 
-def _text(value: Any) -> str | None:
+def _text(value: object) -> str | None:
     if value is None or isinstance(value, str):
         return value
     if type(value) not in _JSON_TYPES:
@@ -117,5 +113,5 @@ def _text(value: Any) -> str | None:
     return json.dumps(value, ensure_ascii=False, default=_unpacked)
 
 
-def _unpacked(value: Any) -> Any:
+def _unpacked(value: object) -> object:
     return as_pairs(value).tolist() if isinstance(value, array) else str(value)

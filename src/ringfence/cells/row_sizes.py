@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ringfence.cells.columns import is_view
 from ringfence.core.arrays import FloatArray
 
 MOST_BATCH_BYTES = 2**24
@@ -41,11 +42,7 @@ def bounded_slices(table: pa.Table, rows: int) -> Iterator[pa.Table]:
 def _shares_values(kind: pa.DataType) -> bool:
     """Whether many cells can point at the same bytes."""
     children = (kind.field(at).type for at in range(kind.num_fields))
-    return pa.types.is_dictionary(kind) or _is_view(kind) or any(map(_shares_values, children))
-
-
-def _is_view(kind: pa.DataType) -> bool:
-    return kind in (pa.string_view(), pa.binary_view())
+    return pa.types.is_dictionary(kind) or is_view(kind) or any(map(_shares_values, children))
 
 
 def _cell_bytes(cells: pa.Array) -> FloatArray:
@@ -58,7 +55,7 @@ def _cell_bytes(cells: pa.Array) -> FloatArray:
         return sizes[cells.indices.cast(pa.int64()).fill_null(-1).to_numpy()]
     if kind in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary()):
         return pc.binary_length(cells).fill_null(0).to_numpy() + 4.0
-    if _is_view(kind):  # Each view is 16 bytes, and starts with its length.
+    if is_view(kind):  # Each view is 16 bytes, and starts with its length.
         views = np.frombuffer(cells.buffers()[1], np.uint32, 4 * len(cells), 16 * cells.offset)
         return views[::4] * cells.is_valid().to_numpy(zero_copy_only=False) + 4.0
     if isinstance(cells, pa.StructArray):

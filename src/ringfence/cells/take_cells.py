@@ -3,19 +3,17 @@
 Arrow's `take` branches on each null, and is several times slower where some points have no zone.
 """
 
-from typing import Any
-
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from ringfence.cells.columns import Column, flat_cells, is_text, is_view
+from ringfence.cells.parsers.join_rows import find_ends, take_texts
 from ringfence.cells.parsers.spans import WINDOW
-from ringfence.cells.parsers.take_texts import find_ends, take_texts
-from ringfence.cells.text_buffers import as_texts, new_offsets, one_array, scratch
+from ringfence.cells.text_buffers import as_texts, new_offsets, scratch
 from ringfence.core.arrays import IntArray
 
 _FEW_ROWS = 512  # Arrow takes so many in less time than the calls below need to start.
-_TEXT = (pa.string(), pa.large_string())
 
 
 def as_indices(keys: NDArray[np.integer]) -> pa.Array:
@@ -23,17 +21,18 @@ def as_indices(keys: NDArray[np.integer]) -> pa.Array:
     return _array(pa.int64(), len(keys), _bits(keys >= 0), np.ascontiguousarray(keys, np.int64))
 
 
-def take_cells(column: pa.Array | pa.ChunkedArray, indices: pa.Array) -> Any:
-    """`column.take(indices)`, for the result of `as_indices`.
+def take_cells(column: Column, indices: pa.Array) -> Column:
+    """`column.take(indices)`, for the result of `as_indices`. Views come back in large types.
 
     >>> take_cells(pa.array(["a", "b"]), as_indices(np.array([1, -1, 0]))).to_pylist()
     ['b', None, 'a']
     """
+    column = flat_cells(column) if is_view(column.type) else column
     kind, rows = column.type, len(indices)
     is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind)
-    if not (0 < len(column) <= rows - _FEW_ROWS and (is_number or kind in _TEXT)):
+    if not (0 < len(column) <= rows - _FEW_ROWS and (is_number or is_text(kind))):
         return column.take(indices)
-    cells, (valid, data) = one_array(column), indices.buffers()
+    cells, (valid, data) = flat_cells(column), indices.buffers()
     keys = np.frombuffer(data, np.int64)
     if cells.null_count:
         valid = _bits(_gather(cells.is_valid().to_numpy(False), keys) & (keys >= 0))
@@ -47,7 +46,7 @@ def take_cells(column: pa.Array | pa.ChunkedArray, indices: pa.Array) -> Any:
     return taken if kind == taken.type else taken.cast(kind)
 
 
-def _gather(values: NDArray[Any], keys: IntArray) -> NDArray[Any]:
+def _gather(values: np.ndarray, keys: IntArray) -> np.ndarray:
     """Left to clip -1 itself, NumPy would branch too. In its default mode it would copy `out`."""
     out = scratch(len(keys), values.dtype.type)
     return values.take(np.maximum(keys, 0), out=out, mode="clip")
@@ -57,11 +56,11 @@ def _bits(flags: NDArray[np.bool_]) -> NDArray[np.uint8]:
     return np.packbits(flags, bitorder="little")
 
 
-def _array(kind: pa.DataType, rows: int, *buffers: Any) -> pa.Array:
+def _array(kind: pa.DataType, rows: int, *buffers: pa.Buffer | np.ndarray) -> pa.Array:
     return pa.Array.from_buffers(kind, rows, list(map(pa.py_buffer, buffers)))
 
 
-def take_rows(column: Any, rows: NDArray[np.integer]) -> Any:
+def take_rows(column: Column, rows: NDArray[np.integer]) -> Column:
     """`take`, also for the types with string views, which Polars writes and Arrow cannot take."""
     try:
         return column.take(rows)

@@ -26,13 +26,6 @@ def scratch(count: int, dtype: type[np.generic] = np.uint8) -> np.ndarray:
     return np.frombuffer(pa.allocate_buffer(int(count) * np.dtype(dtype).itemsize), dtype)
 
 
-def one_array(column: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """`combine_chunks` would copy even a single chunk."""
-    if not isinstance(column, pa.ChunkedArray):
-        return column
-    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-
-
 def as_texts(cells: pa.Array) -> Texts:
     """The buffers of strings or large strings. A null cell may hold anything."""
     if not len(cells):
@@ -75,7 +68,11 @@ def joined(parts: Sequence[str | pa.Array | LookedUp], rows: int) -> pa.Array:
             glue[-1] += part.encode()
             continue
         if isinstance(part, LookedUp):
-            lookup, keys, place = as_texts(part.texts), part.keys.astype(np.int64), len(columns)
+            lookup, keys, place = (
+                as_texts(part.texts),
+                np.ascontiguousarray(part.keys, np.int64),
+                len(columns),
+            )
             size = _most_bytes(lookup.offsets, keys)
         else:
             columns.append(part)

@@ -74,8 +74,8 @@ class DuckDBEngine(NamedTuple):
         self, table: pa.Table, types: Sequence["DuckDBPyType"] = ()
     ) -> "DuckDBPyRelation":
         """The table as a relation of the same connection, whose first columns have these types."""
-        columns = {f"c{at}": _untyped(table, at) for at in range(table.num_columns)}
-        found = _relation_of(pa.table(columns), beside=self.relation)
+        numbered = _untyped(table).rename_columns([f"c{at}" for at in range(table.num_columns)])
+        found = _relation_of(numbered, beside=self.relation)
         cells = []
         for at, (field, now) in enumerate(zip(table.schema, found.types, strict=True)):
             kind = str(types[at]) if at < len(types) else _SQL_TYPES.get(str(field.type))
@@ -92,11 +92,12 @@ def _typed(table: pa.Table, types: Sequence["DuckDBPyType"]) -> pa.Table:
     return table
 
 
-def _untyped(table: pa.Table, at: int) -> pa.ChunkedArray:
-    column = table.column(at)
-    if isinstance(column.type, pa.OpaqueType) and column.type in _ARROW_TYPES.values():
-        return pa.chunked_array([chunk.storage for chunk in column.chunks], pa.large_string())
-    return large_integers_as_text(table.column_names[at], column)
+def _untyped(table: pa.Table) -> pa.Table:
+    table = large_integers_as_text(table)
+    for at, field in enumerate(table.schema):
+        if str(field.type) in _SQL_TYPES:
+            table = table.set_column(at, field.name, flat_cells(table.column(at)))
+    return table
 
 
 def _relation_of(table: pa.Table, beside: "DuckDBPyRelation") -> "DuckDBPyRelation":

@@ -208,28 +208,27 @@ def is_instance(value: Any, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
-def large_integers_as_text(name: str, column: pa.ChunkedArray) -> pa.ChunkedArray:
+def large_integers_as_text(table: pa.Table) -> pa.Table:
     """Polars and DuckDB cannot read the decimals that stand for 128-bit integers."""
-    if column.type not in (INT128, UINT128):
-        return column
-    least, most = (end or 0 for end in pc.min_max(column).as_py().values())
-    limit = 2**127 if column.type == INT128 else 2**128
-    if least < -limit or most >= limit:
-        raise InputError(f"column {name!r} has a value that is too large for 128 bits")
-    return column.cast(pa.large_string())
+    for at, field in enumerate(table.schema):
+        if field.type in (INT128, UINT128):
+            least, most = (int(end or 0) for end in pc.min_max(table.column(at)).as_py().values())
+            if least < -(2**127) or most >= (2**127 if field.type == INT128 else 2**128):
+                raise InputError(f"column {field.name!r} has a value too large for 128 bits")
+            table = table.set_column(at, field.name, table.column(at).cast(pa.large_string()))
+    return table
 
 
 def _to_polars(table: pa.Table) -> "polars.DataFrame":
     import polars
 
-    dtypes = {INT128: "Int128", UINT128: "UInt128"}
     large = {
-        f.name: getattr(polars, dtypes[f.type]) for f in table.schema if f.type in (INT128, UINT128)
+        field.name: polars.Int128 if field.type == INT128 else polars.UInt128
+        for field in table.schema
+        if field.type in (INT128, UINT128)
     }
-    if not large:
-        return polars.DataFrame(table)
-    columns = list(map(large_integers_as_text, table.column_names, table.columns))
-    return polars.DataFrame(pa.table(columns, table.column_names)).cast(large)
+    frame = polars.DataFrame(large_integers_as_text(table))
+    return frame.cast(large) if large else frame
 
 
 def _to_pandas(table: pa.Table, *, nullable: bool) -> "pandas.DataFrame":

@@ -1,4 +1,4 @@
-"""Putting columns of text together as lines."""
+"""Copying cells of text: joined as lines, quoted for CSV, or picked by their numbers."""
 
 from ringfence.cells.parsers.spans import QUOTE, WINDOW, Texts, copy, places_of, places_of_marks
 from ringfence.native.compiler import inlined, kernel
@@ -61,3 +61,28 @@ def quote_cells(cells: Texts, delimiter: int, out: OutBytes, ends: OutInts) -> N
         out[unsigned(at)] = QUOTE
         at += marks != 0
         ends[row] = at
+
+
+@inlined
+def _span(texts: Texts, key: int) -> tuple[int, int]:
+    """Where a key's cell starts and stops. The key -1 has an empty one, with no branch."""
+    return texts.offsets[unsigned(key + (key < 0))], texts.offsets[unsigned(key + 1)]
+
+
+@kernel
+def find_ends(texts: Texts, keys: Ints, ends: OutInts) -> None:
+    """Where each key's cell will end, when they are laid end to end."""
+    end = 0
+    for row in range(len(keys)):
+        start, stop = _span(texts, keys[row])
+        end += stop - start
+        ends[row] = end
+
+
+@kernel
+def take_texts(texts: Texts, keys: Ints, out: OutBytes) -> None:
+    """Lay the keys' cells end to end. `out` needs `WINDOW` spare bytes."""
+    at = 0
+    for key in keys:
+        start, stop = _span(texts, key)
+        at = copy(texts.data, start, stop, out, at)

@@ -143,7 +143,8 @@ def value_columns(
     if layout.semicolons and usual.comma is False:
         # Such files come from where a comma is the decimal mark, and programs write coordinates.
         usual = usual._replace(comma=None)
-    usual = _notation(first_rows, list(wanted), usual)
+    if len(wanted) > 1:
+        usual = _notation(first_rows, list(wanted), usual)
     columns = []
     for at, statistics in wanted.items():
         cells, only_ordered = sample.column(at), not {"sum", "mean"} & set(statistics)
