@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from benchmarks.commands import RINGFENCE, random_points, seconds
 from benchmarks.data import fetch
-from ringfence.engines.dask_cluster import local_cluster
+from ringfence.jobs.cluster import local_cluster
 
 FILE_ROWS = 2_500_000
 

@@ -134,8 +134,8 @@ def test_output_through_a_link_keeps_the_link_and_the_mode(run, write):
 def test_a_url_is_not_opened(run, name):
     with socket.create_server(("127.0.0.1", 0)) as server:
         url = f"http://127.0.0.1:{server.getsockname()[1]}/{name}"
-        assert run("hull", url).refused("local files")
-        assert run("hull", f"/vsicurl/{url}").refused("local files")
+        assert run("hull", url).refused("not a local file")
+        assert run("hull", f"/vsicurl/{url}").refused("not a local file")
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()

@@ -1,11 +1,11 @@
+from ringfence.cli.console import Console
 from ringfence.cli.process import say
-from ringfence.cli.report import Report
 from ringfence.native import notice
 
 
 def test_compiling_is_announced_once_unless_quiet(capsys):
     for quiet, announcements in ((False, 1), (True, 0)):
-        with Report(quiet=quiet).watching():
+        with Console(quiet=quiet):
             notice.announce("one reason"), notice.announce("another")
         assert capsys.readouterr().err.count("Compiling") == announcements
 

@@ -13,7 +13,7 @@ from distributed import Client
 
 import ringfence as rf
 from ringfence.cli import main
-from ringfence.engines.dask_cluster import local_cluster
+from ringfence.jobs.cluster import local_cluster
 
 PARTS = 12
 

@@ -9,7 +9,7 @@ from ringfence.coordinates.resolve import Batch, PointSchema
 from ringfence.errors import InputError
 from ringfence.formats.source import LazyBatch, Source
 from ringfence.jobs import stream
-from ringfence.jobs.stream import BATCH_ROWS, reading_early
+from ringfence.jobs.stream import BATCH_ROWS, Preview
 
 
 def counting_source(batches, *, bad=None):
@@ -31,12 +31,13 @@ def counting_source(batches, *, bad=None):
 
 @pytest.mark.parametrize("rows", [30, BATCH_ROWS])
 def test_early_reading_is_bounded_and_keeps_every_row_in_order(monkeypatch, rows):
-    monkeypatch.setattr(stream, "_EARLY_BYTES", 5000)
+    monkeypatch.setattr(stream, "_PREVIEW_BYTES", 5000)
     source, loaded = counting_source(9)
-    with reading_early(source, threads=2) as early:
+    preview = Preview(source, None)
+    with preview.reading_ahead():
         assert loaded[2].wait(10)
         assert not loaded[3].wait(0.05)
-        batches = [piece.load() for piece in early.pieces(rows, None)]
+        batches = [piece.load() for piece in preview.source().pieces(rows, None)]
     assert max(len(batch.x) for batch in batches) <= rows
     assert [x for batch in batches for x in batch.table["x"].to_pylist()] == list(range(900))
     assert np.concatenate([-batch.y for batch in batches]).tolist() == list(range(900))
@@ -44,9 +45,10 @@ def test_early_reading_is_bounded_and_keeps_every_row_in_order(monkeypatch, rows
 
 def test_a_fault_that_is_met_early_comes_after_the_rows_before_it():
     source, loaded = counting_source(9, bad=1)
-    with reading_early(source, threads=2) as early:
+    preview = Preview(source, None)
+    with preview.reading_ahead():
         assert loaded[1].wait(10)
-        pieces = early.pieces(BATCH_ROWS, None)
+        pieces = preview.source().pieces(BATCH_ROWS, None)
         assert next(pieces).load().x[0] == 0
         with pytest.raises(InputError, match="damaged"):
             next(pieces)

@@ -2,11 +2,13 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from ringfence.cli import process
-from ringfence.cli.arguments import as_flag, parse_arguments
+from ringfence.cli.arguments import PlayOptions, as_flag, parse_arguments
+from ringfence.cli.console import Console
 from ringfence.errors import InputError, MissingExtraError
+from ringfence.jobs.options import JOBS
 
 _CLOSED_PIPE = 141  # As if ended by SIGPIPE, like other commands before `| head`.
 
@@ -30,7 +32,7 @@ def _run(arguments: Sequence[str], *, own_process: bool) -> int:
     elif own_process and scheduler == "local":
         process.shield_children()
     try:
-        _command(options.command)(options)
+        _dispatch(options)
     except BrokenPipeError:
         return _CLOSED_PIPE
     except InputError as error:
@@ -44,18 +46,20 @@ def _run(arguments: Sequence[str], *, own_process: bool) -> int:
     return 0
 
 
-def _command(name: str) -> Callable[[Namespace], None]:
-    if name == "play":
+def _dispatch(flags: Namespace) -> None:
+    if flags.command == "play":
         from ringfence.cli.play import play
 
-        return play
-    if name == "visits":
-        from ringfence.cli.visits import visits
+        play(flags.scene, flags.file, PlayOptions.from_flags(vars(flags)))
+        return
+    kind, given = JOBS[flags.command], vars(flags)
+    options, output = kind.options.from_flags(given), kind.output_options.from_flags(given)
 
-        return visits
-    from ringfence.cli import commands
+    from ringfence.jobs.runner import run_to_files
 
-    return getattr(commands, name)
+    with Console(quiet=output.quiet) as console:
+        report = run_to_files(kind, flags.points, given.get("zones"), options, output, console)
+    console.summarise(report, [str(path) for path in (output.output, output.plot) if path])
 
 
 def _fail(message: str, *, status: int) -> int:

@@ -1,16 +1,14 @@
 """`ringfence play`: load the user's file, if there is one, and open the playground."""
 
 import contextlib
-from argparse import Namespace
 from pathlib import Path
 
 import numpy as np
 
 from ringfence.cells.geometry.features import with_closed_lines
-from ringfence.cli.arguments import SCENES, as_flag
+from ringfence.cli.arguments import SCENES, PlayOptions, as_flag
+from ringfence.cli.console import Console
 from ringfence.cli.process import say
-from ringfence.cli.report import Report
-from ringfence.cli.session import input_files, job_options
 from ringfence.coordinates.resolve import Batch
 from ringfence.core.arrays import FloatArray
 from ringfence.core.ragged import Rings
@@ -18,21 +16,20 @@ from ringfence.errors import InputError, counted
 from ringfence.formats.atomic import check_output, staged
 from ringfence.formats.dataset import open_points, read_file
 from ringfence.formats.paths import STDIN, display_name, find_files, is_table
-from ringfence.jobs.options import PlaneOptions
-from ringfence.jobs.run_stats import RunStats
+from ringfence.jobs.report import Report
+from ringfence.jobs.runner import input_files
 from ringfence.jobs.stream import Run
 from ringfence.plane.areas import planar_areas
 from ringfence.playground import app
 
 
-def play(options: Namespace) -> None:
-    scene, file = options.scene, options.file
-    if scene not in (None, *SCENES):
+def play(scene: str | None, file: str | None, options: PlayOptions) -> None:
+    if scene is not None and scene not in SCENES:
         if file is not None or not (Path(scene).suffix or Path(scene).exists()):
             raise InputError(f"there is no scene {scene!r}: choose {', '.join(SCENES)}")
         scene, file = None, scene
     with contextlib.ExitStack() as stack:
-        stack.enter_context(Report(quiet=False).watching())
+        stack.enter_context(Console(quiet=False))
         screenshot = options.screenshot
         if screenshot:
             check_output(screenshot, input_files([file] if file else []))
@@ -52,7 +49,7 @@ def play(options: Namespace) -> None:
         )
 
 
-def _read(file: str, options: Namespace) -> tuple[FloatArray, bool]:
+def _read(file: str, options: PlayOptions) -> tuple[FloatArray, bool]:
     """The file's points or largest ring, and whether it is a ring. A table is tried for points
     first, and a map for polygons."""
     first, second = (_points, _largest_ring) if is_table(file) else (_largest_ring, _points)
@@ -65,7 +62,7 @@ def _read(file: str, options: Namespace) -> tuple[FloatArray, bool]:
         raise
 
 
-def _largest_ring(file: str, options: Namespace) -> FloatArray:
+def _largest_ring(file: str, options: PlayOptions) -> FloatArray:
     """The outer ring of greatest area, without its closing point."""
     features, _ = read_file(file, layer=options.points_layer, encoding=options.encoding)
     vertices, starts, parts, _ = with_closed_lines(features).outlines
@@ -76,23 +73,21 @@ def _largest_ring(file: str, options: Namespace) -> FloatArray:
     return shells.take(np.array([largest])).vertices[:-1]
 
 
-def _points(pattern: str, options: Namespace) -> FloatArray:
+def _points(pattern: str, options: PlayOptions) -> FloatArray:
     run = Run()
-    with open_points(
-        find_files(pattern), job_options(PlaneOptions, options).reading(), root=pattern
-    ) as source:
+    with open_points(find_files(pattern), options.reading(), root=pattern) as source:
 
-        def usable_rows(batch: Batch, stats: RunStats) -> FloatArray:
-            usable = stats.screen(batch, source.layout, degrees=False)
+        def usable_rows(batch: Batch, report: Report) -> FloatArray:
+            usable = report.screen(batch, source.layout, degrees=False)
             return np.column_stack([batch.x, batch.y])[slice(None) if usable is None else usable]
 
         parts = list(run.map(usable_rows, source, keep=()))
         for note in source.notes:
             say(note.spelled(as_flag))
-    run.stats.refuse_totals_row()
-    if not run.stats.usable:
+    run.report.refuse_totals_row()
+    if not run.report.usable:
         raise InputError(f"{display_name(pattern)}: no row has usable coordinates")
-    if run.stats.unusable:
-        skipped = counted(run.stats.unusable, "row")
-        say(f"Skipped {skipped} without usable coordinates, from {run.stats.examples[0]}")
+    if run.report.unusable:
+        skipped = counted(run.report.unusable, "row")
+        say(f"Skipped {skipped} without usable coordinates, from {run.report.examples[0]}")
     return np.concatenate(parts)

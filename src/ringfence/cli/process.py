@@ -10,10 +10,11 @@ import sys
 import threading
 from typing import NoReturn
 
-from ringfence.cli.block_imports import skip_unused_imports
 from ringfence.formats.atomic import abandon_all
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+_REMOTE_FILE_SYSTEMS = tuple(f"pyarrow._{name}" for name in ("azurefs", "gcsfs", "hdfs", "s3fs"))
+_UNUSED = ("pandas", "geopandas", *_REMOTE_FILE_SYSTEMS)
 
 
 def say(message: str) -> None:
@@ -31,6 +32,25 @@ def start_lean() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ["PROJ_NETWORK"] = "OFF"  # Spares `offline_proj` its child process.
     gc.set_threshold(200_000, 100)  # Importing makes many objects and almost no garbage.
+
+
+def skip_unused_imports() -> None:
+    """Stop pyarrow and pyogrio from importing large libraries only because they are installed.
+
+    They remember the result for the life of the process, so library code must never call this.
+    """
+    sys.meta_path.insert(0, _Unused())
+
+
+class _Unused:
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name in _UNUSED or (name == "pyproj" and _pyogrio_is_probing()):
+            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+
+
+def _pyogrio_is_probing() -> bool:
+    probe = sys.modules.get("pyogrio._compat")
+    return probe is not None and not hasattr(probe, "HAS_PYPROJ")
 
 
 def stop_on_signals() -> None:

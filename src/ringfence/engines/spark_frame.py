@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from ringfence.cells.columns import value_type
 from ringfence.engines.steps import SummarySteps, TagSteps
 from ringfence.jobs.stream import BATCH_ROWS
 
@@ -67,7 +68,7 @@ def _spark_field(field: pa.Field) -> Any:
     from pyspark.sql.pandas.types import from_arrow_type
     from pyspark.sql.types import StructField
 
-    kind = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
+    kind = value_type(field.type)
     spark_type = from_arrow_type(_STAND_INS.get(kind, kind), prefer_timestamp_ntz=True)
     return StructField(field.name, spark_type)
 

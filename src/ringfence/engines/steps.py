@@ -4,23 +4,28 @@ A part is a table in memory. The steps can be pickled, and any thread may call t
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
+import pyarrow as pa
+
+from ringfence.cells.frames import Frame, as_frame
 from ringfence.cells.names import find_column
-from ringfence.coordinates.resolve import PointSchema
-from ringfence.engines.frames import Finished, as_laid_out, wrap
-from ringfence.errors import InputError, InputWarning, Note, Option, counted, warn_all
+from ringfence.coordinates.resolve import PointSchema, padded_table
+from ringfence.engines.frames import Finished, appended, summarised
+from ringfence.errors import InputError, InputWarning, Option
+from ringfence.formats.results.convert import converted
+from ringfence.formats.results.result import Summary
 from ringfence.formats.source import LazyBatch, Source, table_source
-from ringfence.jobs.assign_zones import JobOptions
-from ringfence.jobs.conversions import summary_table
-from ringfence.jobs.hull_options import HullOptions
-from ringfence.jobs.options import CountOptions
-from ringfence.jobs.run_stats import RunStats
-from ringfence.jobs.stream import BATCH_ROWS, Job, Run
-from ringfence.jobs.tag import TagJob
+from ringfence.jobs.job import SummaryJob
+from ringfence.jobs.options import JobOptions
+from ringfence.jobs.report import Report
+from ringfence.jobs.stream import Run
+
+if TYPE_CHECKING:
+    from ringfence.jobs.tag import TagJob
 
 Found = TypeVar("Found")
-Options = JobOptions | HullOptions
+Part = TypeVar("Part")
 
 _PARTITION = "a partition"
 
@@ -28,88 +33,90 @@ _PARTITION = "a partition"
 class Engine(Protocol):
     """A table that is read in parts. Its results are tables of the same kind."""
 
-    def empty(self) -> Any:
+    def empty(self) -> object:
         """A part with no rows, found without running the table's query."""
 
-    def head(self, rows: int) -> Any:
+    def head(self, rows: int) -> object:
         """A part with the first rows, which are still there to be read afterwards."""
 
-    def tag(self, steps: "TagSteps") -> Any: ...
+    def tag(self, steps: "TagSteps") -> object: ...
 
-    def summarise(self, steps: "SummarySteps[Any]") -> Any: ...
+    def summarise(self, steps: "SummarySteps[Any]") -> object: ...
 
 
 class TagSteps:
-    def __init__(self, job: TagJob, layout: PointSchema, threads: int) -> None:
-        self._job, self._layout, self._threads = job, layout, threads
+    """`told` are the messages that were known, and given, before any part was read."""
 
-    def alone(self, part: Any, *, threaded: bool = False) -> Any:
+    def __init__(self, job: "TagJob", threads: int, *, told: Sequence[InputWarning]) -> None:
+        self._job, self._threads, self._told = job, threads, {each.parts for each in told}
+        self._used = _used_columns(job.layout, ())
+
+    def alone(self, part: Part, *, threaded: bool = False) -> Part:
         """One part, tagged with no knowledge of the others."""
-        tagged, stats = self._tagged(part, _PARTITION, self._threads if threaded else 1)
-        stats.notes = []  # They are about the whole table, and were told at the call.
-        report(stats, stats.warnings(self._layout), stacklevel=1)
+        tagged, report = self._tagged(part, _PARTITION, self._threads if threaded else 1)
+        self._job.finish(report, whole=False)
+        self._warn(report)
         return tagged
 
-    def in_order(self, parts: Iterable[Any]) -> Iterator[Any]:
+    def in_order(self, parts: Iterable[Part]) -> Iterator[Part]:
         """Every part of the table. The warnings come once, at the end."""
-        total = RunStats()
+        total = Report()
         for part in parts:
             place = f"the batch from row {total.rows + 1:,}" if total.rows else ""
-            tagged, stats = self._tagged(part, place, self._threads)
-            stats.examples = [e._replace(file="", row=total.rows + e.row) for e in stats.examples]
-            total.merge(stats)
+            tagged, report = self._tagged(part, place, self._threads)
+            report.locate("", total.rows)
+            total.merge(report)
             yield tagged
-        total.notes, told = [], self._job.assigner.notes
-        report(total, [w for w in self._job.warnings(total) if w not in told], stacklevel=2)
+        self._job.finish(total)
+        self._warn(total)
 
-    def _tagged(self, part: Any, place: str, threads: int) -> tuple[Any, RunStats]:
-        frame, used = wrap(part), used_columns(self._layout)
-        table = as_laid_out(self._layout, {at: frame.column(at) for at in used})
-        source = _placed(table_source(table, self._layout), place)
-        run = Run(threads_for(source, threads))
-        return frame.appended(*self._job.columns(source, run)), run.stats
+    def _tagged(self, part: Part, place: str, threads: int) -> tuple[Part, Report]:
+        frame, run = frame_of(part), Run(threads)
+        table = padded_table(
+            self._job.layout.schema.names, {at: frame.column(at) for at in self._used}
+        )
+        source = _source(self._job.layout, [table], place)._replace(rows=len(table))
+        return appended(frame, *self._job.columns(source, run)), run.report
+
+    def _warn(self, report: Report) -> None:
+        report.messages = [each for each in report.messages if each.parts not in self._told]
+        report.warn(stacklevel=3)
 
 
 class SummarySteps(Generic[Found]):
     """The parts given to `gather` hold only the table's columns at the positions in `used`."""
 
-    def __init__(
-        self, job: Job[Found], layout: PointSchema, options: Options, threads: int
-    ) -> None:
-        self._job, self._layout, self._options, self._threads = job, layout, options, threads
-        self.used = used_columns(layout, job.keep)
+    def __init__(self, job: SummaryJob[Any, Found], threads: int) -> None:
+        self._job, self._threads = job, threads
+        self.used = _used_columns(job.layout, job.keep or ())
 
-    def gather(self, parts: Iterable[Any], *, whole: bool = False) -> tuple[Found, RunStats]:
+    def gather(self, parts: Iterable[object], *, whole: bool = False) -> tuple[Found, Report]:
         """What the job finds in one partition's parts, or in those of the `whole` table."""
+        layout, run = self._job.layout, Run(self._threads if whole else 1)
+        tables = (
+            padded_table(
+                layout.schema.names, {at: frame.column(own) for own, at in enumerate(self.used)}
+            )
+            for frame in map(frame_of, parts)
+        )
+        found = self._job.gather(_source(layout, tables, "" if whole else _PARTITION), run)
+        return found, run.report
 
-        def pieces(rows: int, keep: Sequence[str] | None) -> Iterator[LazyBatch]:
-            for frame in map(wrap, parts):
-                columns = {at: frame.column(own) for own, at in enumerate(self.used)}
-                table = as_laid_out(self._layout, columns)
-                yield from table_source(table, self._layout).pieces(rows, keep)
-
-        source = _placed(Source(self._layout, pieces), "" if whole else _PARTITION)
-        run = Run(self._threads if whole else 1)
-        return self._job.gather(source, run), run.stats
-
-    def merge(self, gathered: Sequence[tuple[Found, RunStats]]) -> tuple[Found, RunStats]:
-        total = RunStats()
-        for _, stats in gathered:
-            total.merge(stats)
+    def merge(self, gathered: Sequence[tuple[Found, Report]]) -> tuple[Found, Report]:
+        total = Report()
+        for _, report in gathered:
+            total.merge(report)
         return self._job.merge([found for found, _ in gathered]), total
 
-    def finish(self, gathered: tuple[Found, RunStats], like: Any) -> Any:
+    def finish(self, gathered: tuple[Found, Report], like: Part) -> Part:
         """The result, as a table in memory of the same kind as `like`."""
-        found, stats = gathered
-        summary = finished(self._job, found, stats, self._options)
-        stats.add_notes(self._layout.notes)
-        report(stats, self._job.warnings(stats, found), stacklevel=1)
-        return wrap(like).summarised(summary)
+        result = self._result(*gathered, like)
+        gathered[1].warn(stacklevel=1)
+        return result
 
-    def blank(self, like: Any) -> Any:
+    def blank(self, like: Part) -> Part:
         """The result for no points, which shows a lazy engine its columns."""
-        options = self._options
-        if isinstance(options, CountOptions | HullOptions) and options.by and options.infer_types:
+        if self._job.options.infer_types and getattr(self._job.options, "by", None):
             raise InputError(
                 "a lazy result's types are fixed before its groups are known, so ",
                 Option("infer_types"),
@@ -117,37 +124,44 @@ class SummarySteps(Generic[Found]):
                 Option("by"),
                 ". Cast the result's columns instead",
             )
-        return wrap(like).summarised(finished(self._job, *self.gather([]), options))
+        return self._result(*self.gather([]), like)
+
+    def _result(self, found: Found, report: Report, like: Part) -> Part:
+        summary = self._job.finish(found, Run(report=report)).summary
+        return summarised(frame_of(like), finished(summary, self._job.options, report))
 
 
-def finished(job: Job[Found], found: Found, stats: RunStats, options: Options) -> Finished:
-    summary = job.summary(found, stats)
-    crs = summary.crs if options.to_crs is None else options.to_crs
-    has_geometry = "geometry" in summary.measures.column_names
-    return Finished(summary_table(summary, options, stats), has_geometry, crs)
+def finished(summary: Summary, options: JobOptions, report: Report) -> Finished:
+    """A summary, converted as a writer would convert it."""
+    table, has_geometry = summary.table(), "geometry" in summary.measures.column_names
+    table, notes = converted(
+        table,
+        geometry=table.num_columns - 1 if has_geometry else None,
+        crs=summary.crs,
+        to_crs=options.to_crs,
+        infer_types=options.infer_types,
+    )
+    report.add(notes)
+    return Finished(table, has_geometry, summary.crs if options.to_crs is None else options.to_crs)
 
 
-def used_columns(layout: PointSchema, keep: Sequence[str] = ()) -> list[int]:
+def frame_of(part: object) -> Frame:
+    frame = as_frame(part)
+    assert frame is not None
+    return frame
+
+
+def _used_columns(layout: PointSchema, keep: Sequence[str]) -> list[int]:
     kept = (find_column(layout.schema.names, name) for name in keep)
     return sorted({at for at in (*layout.positions, *kept) if at is not None})
 
 
-def threads_for(source: Source, threads: int) -> int:
-    """One batch is done sooner than threads are started."""
-    return 1 if 0 < source.rows <= BATCH_ROWS // 2 else threads
+def _source(layout: PointSchema, tables: Iterable[pa.Table], place: str) -> Source:
+    """Tables as one. Messages say that their row numbers count from `place`."""
 
+    def pieces(rows: int, keep: Sequence[str] | None) -> Iterator[LazyBatch]:
+        for table in tables:
+            for piece in table_source(table, layout).pieces(rows, keep):
+                yield piece._replace(file=place)
 
-def report(stats: RunStats, warnings: list[InputWarning], *, stacklevel: int) -> None:
-    """Warn of all that the command's summary would say."""
-    skipped = []
-    if stats.unusable:
-        rows = counted(stats.unusable, "row")
-        skipped.append(Note(f"No usable coordinates in {rows}, first in {stats.examples[0]}."))
-    warn_all([*warnings, *skipped, *stats.notes], stacklevel=stacklevel + 1)
-
-
-def _placed(source: Source, place: str) -> Source:
-    """Messages then say what their row numbers count from."""
-    return source._replace(
-        pieces=lambda *how: (piece._replace(file=place) for piece in source.pieces(*how))
-    )
+    return Source(layout, pieces, layout.notes)

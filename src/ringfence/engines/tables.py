@@ -1,109 +1,105 @@
-"""A job on any kind of table: a path, a frame in memory, or an engine's table."""
+"""Getting any kind of table into a job, and the result out as a table of the same kind.
 
-import contextlib
+No engine's library is imported until the caller has handed over one of its tables.
+"""
+
 import os
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, cast
 
 import pyarrow as pa
 
-from ringfence.coordinates.axis_names import other_words
-from ringfence.coordinates.resolve import PointSchema, ReadOptions, columns_to_sample
-from ringfence.core.threads import thread_count
-from ringfence.engines.choose import engine_of
-from ringfence.engines.frames import Frame, in_memory, source_of, wrap
-from ringfence.engines.steps import (
-    Engine,
-    Options,
-    SummarySteps,
-    TagSteps,
-    finished,
-    report,
-    threads_for,
-)
-from ringfence.errors import warn_all
-from ringfence.formats.dataset import find_files, open_points
-from ringfence.formats.source import Source
-from ringfence.jobs.stream import SAMPLE_POINTS, Job, Run
-from ringfence.jobs.tag import TagJob
+from ringfence.cells.frames import Frame, as_frame, is_instance
+from ringfence.coordinates.resolve import types_settle
+from ringfence.engines.frames import appended, summarised
+from ringfence.engines.steps import Engine, SummarySteps, TagSteps, finished, frame_of
+from ringfence.formats.paths import find_files
+from ringfence.formats.source import Source, frame_source
+from ringfence.jobs.job import Inputs, SummaryJob, ZonesLike
+from ringfence.jobs.options import JobKind, JobOptions
+from ringfence.jobs.runner import Runner, job_class, on_files, on_table
+from ringfence.shapes.placement import SAMPLE_POINTS
 
-_CALLER = 4  # Frames up from a method of `OpenTable`: the function, its wrapper, and their caller.
+if TYPE_CHECKING:
+    from ringfence.jobs.tag import TagJob
+
+_CALLER = 4  # Frames up from `run_on_table`: the function, its wrapper, and their caller.
 
 
-class OpenTable(NamedTuple):
-    """A file, a `frame` or an `engine`'s table. Of the last, `source` has only a sample.
-
-    A job is made from `source`. The methods take the source that is left after that.
-    """
-
-    source: Source
-    options: Options
-    threads: int
-    frame: Frame | None = None
-    engine: Engine | None = None
-
-    def tag(self, job: TagJob, source: Source) -> Any:
-        if self.engine is not None:
-            warn_all([*job.assigner.notes, *source.notes], stacklevel=_CALLER)
-            return self.engine.tag(TagSteps(job, source.layout, self.threads))
-        run = Run(threads_for(source, self.threads))
-        if self.frame is None:
-            result = job.table(source, run)
-        else:
-            result = self.frame.appended(*job.columns(source, run))
-        report(run.stats, job.warnings(run.stats), stacklevel=_CALLER)
-        return result
-
-    def summarise(self, job: Job[Any], source: Source) -> Any:
-        if self.engine is not None:
-            return self.engine.summarise(
-                SummarySteps(job, source.layout, self.options, self.threads)
-            )
-        run = Run(threads_for(source, self.threads))
-        found = job.gather(source, run)
-        summary = finished(job, found, run.stats, self.options)
-        report(run.stats, job.warnings(run.stats, found), stacklevel=_CALLER)
-        return summary.table if self.frame is None else self.frame.summarised(summary)
-
-
-@contextlib.contextmanager
-def open_table(
-    table: Any,
-    options: Options,
-    *,
-    keep: Callable[[list[str]], Sequence[str]] = lambda names: (),
-    needs_rows: Callable[[PointSchema], bool] = lambda layout: False,
-) -> Iterator[OpenTable]:
-    """Open a table for a job.
-
-    `keep` picks, from the table's names, the columns that the job may read besides coordinates.
-    An engine is asked for its first rows only if they tell how to read the coordinates, or if
-    `needs_rows` says that making the job takes them.
-    """
-    reading, count = options.reading(), thread_count(options.threads)
+def run_on_table(
+    kind: JobKind, table: object, zones: "ZonesLike | None", options: JobOptions
+) -> object:
+    inputs = Inputs(zones, as_map=options.to_crs is not None)
     if isinstance(table, str | os.PathLike):
-        pattern = os.fspath(table)
-        with open_points(find_files(pattern), reading, root=pattern) as source:
-            yield OpenTable(source, options, count)
-    elif (frame := in_memory(table)) is not None:
-        yield OpenTable(source_of(frame, reading, keep(frame.names)), options, count, frame)
+        path = os.fspath(table)
+        with on_files(kind, options, find_files(path), inputs._replace(file=path)) as runner:
+            result = _in_memory(runner, None)
+    elif (frame := as_frame(table)) is not None:
+        runner = on_table(kind, options, _source(kind, options, frame), inputs)
+        result = _in_memory(runner, frame)
     else:
-        engine = engine_of(table)
-        empty = wrap(engine.empty())
-        kept = keep(empty.names)
-        sample = source_of(empty, reading, kept) if _types_tell(empty, reading) else None
-        if sample is None or needs_rows(sample.layout):
-            sample = source_of(wrap(engine.head(SAMPLE_POINTS)), reading, kept)
-        yield OpenTable(sample, options, count, engine=engine)
+        engine = _engine_of(table)
+        sample = _sample(kind, options, engine)
+        runner = on_table(kind, options, sample, inputs._replace(fixed_types=True))
+        result = _in_parts(runner, engine)
+    runner.run.report.warn(stacklevel=_CALLER)
+    return result
 
 
-def _types_tell(frame: Frame, reading: ReadOptions) -> bool:
-    """Whether the points are a declared geometry, or two columns of numbers."""
-    if reading.columns.x is None and frame.geometry()[0] is not None:
-        return True
-    used = columns_to_sample(frame.names, reading.columns) or set()
-    if any(other_words(frame.names[at], axis) for at in used for axis in range(2)):
-        return False  # Under a name such as "Longitude (W)", the values tell the sign.
-    kinds = [frame.column(at).type for at in used]
-    numbers = (pa.types.is_floating, pa.types.is_integer, pa.types.is_decimal)
-    return len(kinds) == 2 and all(any(test(kind) for test in numbers) for kind in kinds)
+def _in_memory(runner: Runner, frame: Frame | None) -> object:
+    """The result as a table like `frame`, or else as Arrow's."""
+    report = runner.run.report
+    if isinstance(runner.job, SummaryJob):
+        summary = finished(runner.summarise().summary, runner.job.options, report)
+        return summary.table if frame is None else summarised(frame, summary)
+    job = cast("TagJob", runner.job)
+    if frame is None:
+        result = job.table(runner.source, runner.run)
+    else:
+        result = appended(frame, *job.columns(runner.source, runner.run))
+    job.finish(report)
+    return result
+
+
+def _in_parts(runner: Runner, engine: Engine) -> object:
+    """The engine runs the job later, on its own parts. The runner's table is only a sample."""
+    if isinstance(runner.job, SummaryJob):
+        return engine.summarise(SummarySteps(runner.job, runner.run.threads))
+    job = cast("TagJob", runner.job)
+    runner.run.report.add([*job.assigner.notes, *runner.source.notes])
+    return engine.tag(TagSteps(job, runner.run.threads, told=runner.run.report.messages))
+
+
+def _source(kind: JobKind, options: JobOptions, frame: Frame) -> Source:
+    keep = job_class(kind).columns_read(options, frame.names)
+    return frame_source(frame, options.reading(), keep or ())
+
+
+def _sample(kind: JobKind, options: JobOptions, engine: Engine) -> Source:
+    """The engine's first rows. It is not asked for them if the columns' types tell enough."""
+    empty = frame_of(engine.empty())
+    if types_settle(empty, options.reading()):
+        source = _source(kind, options, empty)
+        if not job_class(kind).needs_rows(options, source.layout):
+            return source
+    return _source(kind, options, frame_of(engine.head(SAMPLE_POINTS)))
+
+
+def _engine_of(table: object) -> Engine:
+    from ringfence.engines.duckdb_relation import DuckDBEngine
+    from ringfence.engines.lazy_tables import DaskEngine, PolarsEngine, StreamEngine
+    from ringfence.engines.spark_frame import SparkEngine
+
+    for module, name, engine in [
+        ("dask.dataframe", "DataFrame", DaskEngine),
+        ("polars", "LazyFrame", PolarsEngine),
+        ("duckdb", "DuckDBPyRelation", DuckDBEngine),
+        ("pyspark.sql", "DataFrame", SparkEngine),
+    ]:
+        if is_instance(table, module, name):
+            return cast(Engine, engine(table))
+    if hasattr(table, "__arrow_c_stream__"):
+        return StreamEngine(pa.RecordBatchReader.from_stream(table))
+    raise TypeError(
+        "expected a pandas, Polars, Arrow, Dask, DuckDB or Spark table, or an Arrow stream, "
+        f"not {type(table).__name__}"
+    )

@@ -1,36 +1,42 @@
-"""Deciding each row's zone: the step that tagging and counting share."""
+"""Deciding each row's zone: the step that the jobs with zones share."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from ringfence.cells.names import find_column, matching_columns
-from ringfence.coordinates.crs import in_degrees, is_on_globe
+from ringfence.coordinates.points import Points
 from ringfence.coordinates.resolve import Batch, PointSchema
-from ringfence.core.arrays import FloatArray, IntArray
-from ringfence.core.ragged import offsets
-from ringfence.errors import InputWarning, Note, Option
-from ringfence.formats.read_zones import read_map
+from ringfence.core.arrays import BoolArray, FloatArray, IntArray
+from ringfence.core.ragged import offsets, to_shapely
+from ringfence.errors import InputWarning, Note, Option, counted
+from ringfence.formats.read_zones import read_zone_map
 from ringfence.formats.source import Source
-from ringfence.globe.ellipsoid import ellipsoid_of
 from ringfence.globe.units import parse_distance
 from ringfence.jobs.choose_zones import chosen_zones
-from ringfence.jobs.options import CountOptions, Names, TagOptions, conditions_of, split_names
-from ringfence.jobs.run_stats import RunStats
-from ringfence.jobs.stream import BATCH_ROWS, RowError, first_points
-from ringfence.jobs.visits.options import VisitOptions
-from ringfence.shapes.align_crs import align, xy_are_degrees
-from ringfence.shapes.zones import Zones
+from ringfence.jobs.job import Figure, Inputs, about
+from ringfence.jobs.options import Names, ZoneOptions, conditions_of, split_names
+from ringfence.jobs.report import Report
+from ringfence.jobs.sample import NEAR, SEVERAL, PointSample
+from ringfence.jobs.stream import Preview, RowError, Run
+from ringfence.plane.locate import count_in_every
+from ringfence.shapes.placement import SAMPLE_POINTS, Fit, place_table
 
-JobOptions = TagOptions | CountOptions | VisitOptions
+Rule = Literal["each", "first", "smallest", "all", "error"]
 
-_NEAR = 3  # How a picture marks a point that took the nearest zone. 0 to 2 count covering zones.
+_OUTCOMES = {
+    "first": "took the first",
+    "smallest": "took the smallest",
+    "each": "were counted in each that has them inside",
+    "all": "were used once for each",
+}
+# Where zones overlap, so few of the rows that several cover nearly always show it.
+_FEW_SHARED = 64
 
 
 class Assignment(NamedTuple):
@@ -43,36 +49,212 @@ class Assignment(NamedTuple):
     distances: FloatArray | None = None
 
 
-def open_assigner(zones: Any, source: Source, options: JobOptions) -> "tuple[ZoneAssigner, Source]":
-    """Read the zones and settle the points' CRS. Read on from the source that is returned."""
-    layout = source.layout
-    distance = None if options.max_distance is None else parse_distance(options.max_distance)
-    keep, sample = None, None
-    if isinstance(options, CountOptions):
-        keep = options.columns_read(layout.schema.names)
-        sample, source = _first_rows(source, keep) if keep else (None, source)
-    zones, notes = read_map(
-        zones,
-        layer=options.layer,
-        crs=options.zones_crs,
-        encoding=options.zones_encoding,
-        radius=options.radius,
-        # Plain x and y say nothing of the Earth, so only the zones themselves can.
-        geographic=None if layout.lonlat or layout.crs is not None else "declared",
-        antimeridian=options.antimeridian,
-        planar_points=options.points_crs is not None and layout.crs is None,
-        pick=partial(_fields_used, options),
-    )
-    if is_undeclared(layout, options):
-        x, y, source = first_points(source, keep=keep)
-        if xy_are_degrees(zones, x, y, distance):
-            layout = replace(layout, crs=ellipsoid_of(zones.crs_as_given).degrees_crs)
-            guess = "x and y were read as longitude and latitude; "
-            notes.append(Note(guess, Option("points_crs"), " changes that."))
-    return ZoneAssigner(zones, layout, options, notes, sample), source
+def is_undeclared(options: ZoneOptions, layout: PointSchema) -> bool:
+    """Whether only their values can tell what the coordinates are."""
+    return options.points_crs is None and layout.crs is None and not layout.lonlat
 
 
-def _fields_used(options: JobOptions, names: list[str]) -> set[int] | None:
+class ZoneAssigner:
+    """Reads the zones, settles the points' CRS, and then looks batches up.
+
+    `overlap` is the user's rule for a point in several zones, and `default` the job's own. A point
+    in none takes the nearest within `max_distance`.
+    """
+
+    def __init__(
+        self,
+        options: ZoneOptions,
+        points: Preview,
+        inputs: Inputs,
+        *,
+        overlap: Rule | None,
+        default: Rule = "first",
+        max_distance: float | str | None,
+    ) -> None:
+        layout = points.layout
+        distance = None if max_distance is None else parse_distance(max_distance)
+        zones, notes = read_zone_map(
+            inputs.zones,
+            layer=options.layer,
+            crs=options.zones_crs,
+            encoding=options.zones_encoding,
+            radius=options.radius,
+            # Bare x and y say nothing of the Earth, so only the zones themselves can.
+            geographic=None if layout.lonlat or layout.crs is not None else "declared",
+            antimeridian=options.antimeridian,
+            planar_points=options.points_crs is not None and layout.crs is None,
+            pick=partial(_fields_used, options),
+        )
+        first_rows = _first_points(points) if is_undeclared(options, layout) else None
+        self._placement = placement = place_table(
+            zones,
+            crs=layout.crs,
+            lonlat=layout.lonlat,
+            first_rows=first_rows,
+            distance=distance,
+        )
+        self._first_fit = Fit() if first_rows is None else placement.tally(*first_rows)
+        self.move, self.degrees = placement.move, placement.degrees
+        self.layout = layout if placement.crs is layout.crs else replace(layout, crs=placement.crs)
+        self.notes = [*notes, *placement.notes]
+        self.chosen = chosen_zones(placement.zones.attributes, options.where)
+        self.zones = placement.zones if self.chosen is None else placement.zones.only(self.chosen)
+        with about(inputs.zones if isinstance(inputs.zones, str) else None):
+            self.fields = _zone_fields(self.zones.attributes, len(self.zones), options.fields)
+        self.overlap, self._has_rule = overlap or default, overlap is not None
+        self._limit = None if max_distance is None else self.zones.distance_limit(max_distance)
+        if max_distance is not None:
+            self.note_distance_unit()
+
+    def note_distance_unit(self) -> None:
+        """Say which unit distances are in, where the coordinates could suggest another."""
+        if self.zones.is_on_globe and not self.zones.geographic:
+            unit = "Distances are in metres on the ground, not in the units of the zones' CRS."
+            self.notes.append(Note(unit))
+
+    def prepare(self, source: Source, run: Run) -> None:
+        """Build the index that suits so many rows, on all the threads."""
+        self.zones.index.for_total(source.rows, run.threads)
+
+    def screen(self, batch: Batch, report: Report) -> BoolArray | None:
+        """Count a batch's rows, and return which have usable coordinates: None if all do."""
+        report.fit = self._placement.tally(batch.x, batch.y)
+        return report.screen(batch, self.layout, degrees=self.degrees)
+
+    def assign(self, batch: Batch, report: Report) -> Assignment:
+        """Under the rules that give a row several zones, this has the first of them."""
+        usable = self.screen(batch, report)
+        x, y = self.move(batch.x if usable is None else np.where(usable, batch.x, np.nan), batch.y)
+        found = Assignment(*self.zones.match(self.zones.points(x, y)), x, y)
+        shared = np.flatnonzero(found.covering > 1)
+        report.matched, report.several = int(np.count_nonzero(found.covering)), len(shared)
+        report.in_box = report.matched > 0 or self.zones.any_in_box(x, y)
+        if len(shared):
+            self._settle_overlaps(found, shared, report)
+        if self._limit is not None:
+            distances, lost = np.zeros(len(x)), np.flatnonzero(found.zones < 0)
+            found.zones[lost], distances[lost] = self.zones.nearest(
+                self.at(found, lost), self._limit
+            )
+            report.near = int(np.count_nonzero(found.zones >= 0)) - report.matched
+            found = found._replace(distances=distances)
+        if report.sample is not None:
+            is_near = (found.covering == 0) & (found.zones >= 0)
+            report.sample.add(x, y, np.where(is_near, NEAR, np.minimum(found.covering, SEVERAL)))
+        return found
+
+    def _settle_overlaps(self, found: Assignment, shared: IntArray, report: Report) -> None:
+        if self.overlap == "error":
+            first, second, *_ = self.zones.join(self.at(found, shared[:1]))[1]
+            cause = f"is in zones {first} and {second}. Choose between them with "
+            raise RowError(int(shared[0]), cause, Option("overlap", "first"), ", smallest or all")
+        if self.overlap == "smallest":
+            found.zones[shared] = self.zones.lookup(self.at(found, shared), "smallest")
+        if not self._has_rule:
+            # By the rule "each", a row counts more than once only if it is inside several zones.
+            parts = filter(len, np.split(shared, [_FEW_SHARED]))
+            report.overlapping = any(
+                self.totals(found, rows, "each").sum() > len(rows) for rows in parts
+            )
+
+    def at(self, found: Assignment, rows: IntArray | BoolArray | slice) -> Points:
+        """These rows' points, as the zones' queries take them."""
+        return self.zones.points(found.x[rows], found.y[rows])
+
+    def totals(self, found: Assignment, rows: IntArray | BoolArray, rule: Rule) -> IntArray:
+        """How many of these rows each zone gets, under the rule "each" or "all"."""
+        return count_in_every(self.zones.index, self.at(found, rows), rule == "all", 1)
+
+    def pairs(self, found: Assignment, most: int) -> Iterator[tuple[IntArray, IntArray]]:
+        """Rows, each once for every zone that covers it, and those zones: about `most` at once."""
+        copies = np.maximum(found.covering, 1)
+        for start, stop in _ranges_of(copies, most):
+            rows = np.arange(start, stop).repeat(copies[start:stop])
+            shared, zones = start + np.flatnonzero(copies[start:stop] > 1), found.zones[rows]
+            zones[copies[rows] > 1] = self.zones.join(self.at(found, shared))[1]
+            yield rows, zones
+
+    def counted(self, found: Assignment, most: int) -> Iterator[tuple[IntArray, IntArray]]:
+        """Each row and zone that `count` counts, in no order: about `most` at once."""
+        several = (found.covering > 1) & (self.overlap in ("each", "all"))
+        single, shared = np.flatnonzero((found.zones >= 0) & ~several), np.flatnonzero(several)
+        yield single, found.zones[single]
+        join = self.zones.join_as_counted if self.overlap == "each" else self.zones.join
+        for start, stop in _ranges_of(found.covering[shared], most):
+            rows = shared[start:stop]
+            points, zones = join(self.at(found, rows))
+            yield rows[points], zones
+
+    def outlines(self) -> pa.ChunkedArray:
+        """Each zone's outline, as WKB."""
+        import shapely
+
+        return pa.chunked_array(
+            [pa.array(shapely.to_wkb(to_shapely(self.zones.drawn)), pa.binary())]
+        )
+
+    def finish(self, report: Report, *, whole: bool = True) -> None:
+        """Refuse rows that contradict the first ones, and add the signs of a wrong result.
+
+        If the report is not of the `whole` table, it is of one partition.
+        """
+        self._placement.confirm(report.fit if whole else self._first_fit + report.fit)
+        warnings = report.coordinate_warnings(
+            self.layout, swapped=whole and self._look_swapped(report)
+        )
+        if report.usable and not (warnings or report.in_box or report.near):
+            warnings.append(self._far_away(whole=whole))
+        report.add([*warnings, *self.notes])
+
+    def count_matches(self, report: Report) -> None:
+        """Put into words how many rows got a zone."""
+        near = f" ({report.near:,} by distance)" if report.near else ""
+        matched = report.matched + report.near
+        outcome = f" and {_OUTCOMES[self.overlap]}" if report.several else ""
+        hint = " (see --overlap)" if report.several and self.overlap == "first" else ""
+        report.headline = (
+            f"{counted(report.rows, 'row')}: {matched:,} matched{near}, "
+            f"{report.usable - matched:,} unmatched, {report.unusable:,} without usable "
+            f"coordinates. {report.several:,} lay in several zones{outcome}{hint}."
+        )
+        if report.overlapping:
+            several = f"{counted(report.several, 'row')} lay in several zones{outcome}; "
+            report.overlap_note = Note(several, Option("overlap"), " chooses the rule.")
+
+    def draw(self, report: Report, figure: Figure) -> None:
+        from ringfence.plot.job_figures import save_tag
+
+        save_tag(figure, self.zones, report.sample or PointSample())
+
+    def _look_swapped(self, report: Report) -> bool:
+        """Whether at most 5% of the rows match, but a quarter of a sample would if swapped."""
+        if report.matched + report.near > 0.05 * report.usable:
+            return False
+        x, y = report.probes[np.isfinite(report.probes).all(axis=1)].T.copy()
+        if not len(x):
+            return False
+        return bool(np.mean(self.zones.lookup(self.zones.points(*self.move(y, x))) >= 0) >= 0.25)
+
+    def _far_away(self, *, whole: bool) -> InputWarning:
+        """One partition of a sound table may well be far away, so that gets only a `Note`."""
+        west, south, east, north = self.zones.box
+        box = f"({west:.7g}, {south:.7g}) to ({east:.7g}, {north:.7g})"
+        kind, rows = (InputWarning, "row") if whole else (Note, "row of a partition")
+        cause = f"No {rows} lies in the zones' bounding box, {box}. If a CRS is wrong, give "
+        return kind(cause, Option("points_crs"), " or ", Option("zones_crs"), ".")
+
+
+def _first_points(points: Preview) -> tuple[FloatArray, FloatArray]:
+    x, y = np.empty(0), np.empty(0)
+    for batch in points.batches():
+        usable = np.flatnonzero(np.isfinite(batch.x))[: SAMPLE_POINTS - len(x)]
+        x, y = np.append(x, batch.x[usable]), np.append(y, batch.y[usable])
+        if len(x) == SAMPLE_POINTS:
+            break
+    return x, y
+
+
+def _fields_used(options: ZoneOptions, names: list[str]) -> set[int] | None:
     """None for all: circles look to other fields for their units, and a refusal lists them all."""
     if options.fields is None or options.radius is not None or matching_columns(names, "radius"):
         return None
@@ -81,139 +263,9 @@ def _fields_used(options: JobOptions, names: list[str]) -> set[int] | None:
     return {at for at, *_ in found} if all(len(each) == 1 for each in found) else None
 
 
-def _first_rows(source: Source, keep: Sequence[str]) -> tuple[pa.Table | None, Source]:
-    """The first batch, and a source that still has all the rows."""
-    pieces = source.pieces(BATCH_ROWS, keep)
-    if (piece := next(pieces, None)) is None:
-        return None, source._replace(pieces=lambda *_: pieces)
-    batch = piece.load()
-    first = piece._replace(load=partial(Batch, *batch))
-    return batch.table, source._replace(pieces=lambda *_: chain([first], pieces))
-
-
-def is_undeclared(layout: PointSchema, options: JobOptions) -> bool:
-    """Whether only their values can tell what the coordinates are."""
-    return options.points_crs is None and layout.crs is None and not layout.lonlat
-
-
-class ZoneAssigner:
-    def __init__(
-        self,
-        zones: Zones,
-        layout: PointSchema,
-        options: JobOptions,
-        notes: list[InputWarning],
-        sample: pa.Table | None = None,
-    ) -> None:
-        self.zones, self.move = align(zones, lonlat=layout.lonlat, points_crs=layout.crs)
-        self.chosen = chosen_zones(self.zones.attributes, options.where)
-        if self.chosen is not None:
-            self.zones = self.zones.only(self.chosen)
-        self.layout, self.options = layout, options
-        self.sample = layout.schema.empty_table() if sample is None else sample
-        self.overlap, self.max_distance = options.overlap, options.max_distance
-        self.notes = [*notes, *self.move.warnings, *self._unit_notes()]
-        stated = layout.crs is not None
-        self.degrees = in_degrees(layout.crs) if stated else layout.lonlat or self.zones.geographic
-
-    def assign(self, batch: Batch, stats: RunStats) -> Assignment:
-        """Under the rules that give a row several zones, this has the first of them."""
-        usable = stats.screen(batch, self.layout, degrees=self.degrees)
-        x, y = self.move(batch.x if usable is None else np.where(usable, batch.x, np.nan), batch.y)
-        zones, covering = self.zones.match(x, y, threads=1)
-        shared = np.flatnonzero(covering > 1)
-        stats.matched, stats.several = int(np.count_nonzero(covering)), len(shared)
-        if len(shared) and self.overlap == "error":
-            raise self._overlap_error(int(shared[0]), x, y)
-        if len(shared) and self.overlap == "smallest":
-            zones[shared] = self.zones.smallest(x[shared], y[shared])
-        distances = None
-        if self.max_distance is not None:
-            distances = self._take_nearest(x, y, zones, self.max_distance)
-            stats.near = int(np.count_nonzero(zones >= 0)) - stats.matched
-        if stats.picture is not None:
-            kinds = np.where((covering == 0) & (zones >= 0), _NEAR, np.minimum(covering, 2))
-            stats.picture.add(x, y, kinds)
-        return Assignment(zones, covering, x, y, distances)
-
-    def pairs(self, found: Assignment, most: int) -> Iterator[tuple[IntArray, IntArray]]:
-        """Rows, each once for every zone that covers it, and those zones: about `most` at once."""
-        copies = np.maximum(found.covering, 1)
-        for start, stop in _ranges_of(copies, most):
-            rows = np.arange(start, stop).repeat(copies[start:stop])
-            shared, zones = start + np.flatnonzero(copies[start:stop] > 1), found.zones[rows]
-            zones[copies[rows] > 1] = self.zones.join(found.x[shared], found.y[shared], threads=1)[
-                1
-            ]
-            yield rows, zones
-
-    def counted(self, found: Assignment, most: int) -> Iterator[tuple[IntArray, IntArray]]:
-        """Each row and zone that `count` counts, in no order: about `most` at once."""
-        several = (found.covering > 1) & (self.overlap in ("each", "all"))
-        single, shared = np.flatnonzero((found.zones >= 0) & ~several), np.flatnonzero(several)
-        yield single, found.zones[single]
-        join = (
-            self.zones.join_as_counted
-            if self.overlap == "each"
-            else partial(self.zones.join, threads=1)
-        )
-        for start, stop in _ranges_of(found.covering[shared], most):
-            rows = shared[start:stop]
-            points, zones = join(found.x[rows], found.y[rows])
-            yield rows[points], zones
-
-    def warnings(self, stats: RunStats) -> list[InputWarning]:
-        return stats.warnings(self.layout, swapped=self._look_swapped(stats)) + self.notes
-
-    def _unit_notes(self) -> list[InputWarning]:
-        """Say which unit distances are in, where the coordinates could suggest another."""
-        crs = self.zones.crs_as_given
-        if self.max_distance is not None:  # This refuses a unit with no meaning.
-            self.zones.nearest([], [], max_distance=self.max_distance)
-        elif not (isinstance(self.options, TagOptions) and self.options.border_distance):
-            return []
-        if in_degrees(crs) or not is_on_globe(crs):
-            return []
-        return [Note("Distances are in metres on the ground, not in the units of the zones' CRS.")]
-
-    def _take_nearest(
-        self, x: FloatArray, y: FloatArray, zones: IntArray, limit: float | str
-    ) -> FloatArray:
-        """Give unmatched points their nearest zone, in place, and return every row's distance."""
-        distances, lost = np.zeros(len(zones)), np.flatnonzero(zones < 0)
-        found = self.zones.nearest(x[lost], y[lost], max_distance=limit, threads=1)
-        zones[lost], distances[lost] = found
-        return distances
-
-    def _overlap_error(self, row: int, x: FloatArray, y: FloatArray) -> RowError:
-        first, second, *_ = self.zones.join(x[row], y[row], threads=1)[1]
-        return RowError(
-            row,
-            f"is in zones {first} and {second}. Choose between them with ",
-            Option("overlap", "first"),
-            ", smallest or all",
-        )
-
-    def _look_swapped(self, stats: RunStats) -> bool:
-        """Whether at most 5% of the rows match, but a quarter of a sample would if swapped."""
-        if stats.matched + stats.near > 0.05 * stats.usable:
-            return False
-        x, y = stats.probes[np.isfinite(stats.probes).all(axis=1)].T.copy()
-        return bool(len(x) and np.mean(self.zones.lookup(*self.move(y, x), threads=1) >= 0) >= 0.25)
-
-
-def _ranges_of(copies: NDArray[np.integer], most: int) -> Iterator[tuple[int, int]]:
-    """Consecutive ranges of rows, each of one row or with at most `most` copies in all."""
-    totals, start = offsets(copies), 0
-    while start < len(copies):
-        stop = max(int(np.searchsorted(totals, totals[start] + most, "right")) - 1, start + 1)
-        yield start, stop
-        start = stop
-
-
-def zone_fields(zones: Zones, fields: Names) -> pa.Table:
+def _zone_fields(attributes: pa.Table | None, zones: int, fields: Names) -> pa.Table:
     """`zone_index` and the chosen fields, one row a zone. None chooses them all."""
-    table = pa.table({}) if zones.attributes is None else zones.attributes
+    table = pa.table({}) if attributes is None else attributes
     known = table.column_names
     chosen: Sequence[int] = range(len(known))
     if fields is not None:
@@ -224,4 +276,13 @@ def zone_fields(zones: Zones, fields: Names) -> pa.Table:
         for column in map(table.column, chosen)
     ]
     names = ["zone_index", *(known[at] for at in chosen)]
-    return pa.table([pa.array(np.arange(len(zones))), *columns], names=names)
+    return pa.table([pa.array(np.arange(zones)), *columns], names=names)
+
+
+def _ranges_of(copies: NDArray[np.integer], most: int) -> Iterator[tuple[int, int]]:
+    """Consecutive ranges of rows, each of one row or with at most `most` copies in all."""
+    totals, start = offsets(copies), 0
+    while start < len(copies):
+        stop = max(int(np.searchsorted(totals, totals[start] + most, "right")) - 1, start + 1)
+        yield start, stop
+        start = stop

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import closing
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from ringfence.cells.names import find_column
+from ringfence.cells.to_text import to_text
 from ringfence.coordinates.column_names import added_names
-from ringfence.coordinates.crs import WGS84, in_degrees, is_on_globe, parse_crs
-from ringfence.coordinates.resolve import Batch, PointSchema
+from ringfence.coordinates.crs import MAX_LONGITUDE, WGS84, in_degrees, is_on_globe, parse_crs
+from ringfence.coordinates.resolve import Batch
 from ringfence.core.arrays import FloatArray, IntArray
 from ringfence.core.ragged import offsets
 from ringfence.errors import InputError, InputWarning, Note, Option, counted
@@ -25,18 +27,23 @@ from ringfence.globe.enclose.groups import (
     enclose,
     groups_far_from_origin,
 )
+from ringfence.globe.units import parse_distance
 from ringfence.jobs.group_keys import encode_labels, lookalikes, tidy_labels
-from ringfence.jobs.hull_options import (
-    AREA_UNITS,
-    HullOptions,
-    erosion_of,
-    read_percents,
-    require_known_unit,
-)
-from ringfence.jobs.options import split_names
-from ringfence.jobs.run_stats import Example, Picture, RunStats
-from ringfence.jobs.stream import Run
+from ringfence.jobs.job import Figure, Inputs, Outcome, SummaryJob, about
+from ringfence.jobs.options import HullOptions, read_percents, split_names
+from ringfence.jobs.report import Example, Report
+from ringfence.jobs.sample import PointSample
+from ringfence.jobs.stream import Preview, Run
+from ringfence.plane.hull.carve import read_erosion
 
+# Each unit's name, and its square metres. The acre and the mile are the international ones.
+_AREA_UNITS = {
+    "m2": ("square metres", 1.0),
+    "km2": ("square kilometres", 1e6),
+    "ha": ("hectares", 1e4),
+    "acre": ("acres", 4046.8564224),
+    "mi2": ("square miles", 2_589_988.110336),
+}
 _LEAST_BACKLOG = 2**16
 # Of so few points a third are corners, so finding those early saves little and costs a second hull.
 _FEW_A_GROUP, _MOST_UNPRUNED = 24, 2**19
@@ -59,33 +66,64 @@ class Groups(NamedTuple):
     zeros: IntArray  # How many of each group's `counts` are at 0, 0.
     first_zeros: IntArray  # The row of each group's first.
     rows: int
-    picture: Picture | None = None
+    sample: PointSample | None = None
 
 
-class HullJob:
-    def __init__(self, layout: PointSchema, options: HullOptions) -> None:
-        self.layout = layout
-        self.shape = options.shape
-        self.percents = read_percents(options.percent)
+class HullJob(SummaryJob[HullOptions, Groups]):
+    default_suffix = ".geojson"
+
+    def __init__(self, options: HullOptions, points: Preview, inputs: Inputs) -> None:
+        super().__init__(options, points, inputs)
+        layout, self.shape = self.layout, options.shape
+        self.percents = read_percents(options.percent or 100)
         # Which points are far, or on a concave outline, is known only at the end.
         self.holds_all = self.percents != [100] or self.shape == "concave"
-        self._erosion = erosion_of(options.shape, options.ratio, options.max_edge)
-        self._options = options
-        by = split_names(options.by, layout.schema.names)
         self.crs = layout.crs or (WGS84 if layout.lonlat else None)
         self.geographic = layout.lonlat if layout.crs is None else in_degrees(layout.crs)
+        edge = (
+            None
+            if options.max_edge is None
+            else parse_distance(options.max_edge, option="max_edge")
+        )
+        self._erosion = read_erosion(options.ratio, None if edge is None else edge.value)
+        self._by = [find_column(layout.schema.names, name) for name in self.keep or ()]
+        with about(inputs.file):
+            if options.area_unit:
+                self._require_unit(Option("area_unit", options.area_unit))
+            if edge is not None and edge.has_unit:
+                self._require_unit(Option("max_edge", options.max_edge))
+            for field in map(layout.schema.field, self._by):
+                if pa.types.is_nested(field.type):
+                    raise InputError(
+                        f"column {field.name!r} holds {field.type}, which names no group"
+                    )
+
+    @staticmethod
+    def columns_read(options: HullOptions, names: Sequence[str]) -> list[str]:
+        used = dict.fromkeys(find_column(names, name) for name in split_names(options.by, names))
+        return [names[at] for at in used]
+
+    def _require_unit(self, option: Option) -> None:
         if not is_on_globe(self.crs):
-            require_known_unit(options.area_unit, options.max_edge)
-        self._by = list(dict.fromkeys(find_column(layout.schema.names, name) for name in by))
-        self.keep = [layout.schema.names[at] for at in self._by]
-        for field in map(layout.schema.field, self._by):
-            if pa.types.is_nested(field.type):
-                raise InputError(f"column {field.name!r} holds {field.type}, which names no group")
+            raise InputError(
+                option,
+                " needs coordinates whose unit is known: name their CRS with ",
+                Option("points_crs"),
+                ", or their columns with ",
+                Option("lon"),
+                " and ",
+                Option("lat"),
+            )
 
     def gather(self, source: Source, run: Run) -> Groups:
+        if self.holds_all:
+            cause, size = (
+                ("--shape concave", 300) if self.shape == "concave" else ("--percent", 160)
+            )
+            run.announce(f"{cause} holds every point in memory: about {size} bytes a row.")
         with closing(run.map(self._groups, source, keep=self.keep)) as parts:
             groups = self.merge(parts)
-        run.stats.refuse_totals_row()
+        run.report.refuse_totals_row()
         return groups
 
     def merge(self, parts: Iterable[Groups]) -> Groups:
@@ -94,7 +132,7 @@ class HullJob:
         waiting = 0
         for part in parts:
             backlog.append(part)
-            waiting += len(part.x) + (_LEAST_BACKLOG // 8 if part.picture else 1)
+            waiting += len(part.x) + (_LEAST_BACKLOG // 8 if part.sample else 1)
             if waiting > max(2 * len(backlog[0].x), _LEAST_BACKLOG):
                 backlog = [self._merged(backlog)]
                 waiting = len(backlog[0].x)
@@ -102,8 +140,27 @@ class HullJob:
             return backlog[0]
         return self._merged(backlog) if backlog else self._no_groups()
 
-    def warnings(self, stats: RunStats, groups: Groups) -> list[InputWarning]:
-        warnings = stats.warnings(self.layout)
+    def finish(self, groups: Groups, run: Run) -> Outcome:
+        summary, shapes = self._enclose(groups, run.report)
+        run.report.add(self._warnings(groups, run.report))
+        run.report.headline = self._headline(run.report, len(summary.measures))
+        return Outcome(summary, partial(self._draw, summary, shapes, groups.sample))
+
+    def _draw(
+        self, summary: Summary, shapes: Enclosures, sample: PointSample | None, figure: Figure
+    ) -> None:
+        from ringfence.plot.job_figures import save_hull
+
+        labels = (column[:: len(self.percents)] for column in summary.labels)
+        columns = [to_text(column).fill_null("").to_pylist() for column in labels]
+        names = [", ".join(row) for row in zip(*columns, strict=True)] if columns else None
+        axes = ("x", "z" if self.options.plane == "xz" else "y")
+        save_hull(
+            figure, shapes, names, sample or PointSample(), geographic=self.geographic, axes=axes
+        )
+
+    def _warnings(self, groups: Groups, report: Report) -> list[InputWarning]:
+        warnings = report.coordinate_warnings(self.layout)
         if pair := lookalikes(groups.labels):
             warnings.append(
                 InputWarning(
@@ -114,7 +171,7 @@ class HullJob:
             few = f" keeps only {least:g}% of the points. For {100 * least:g}%, give "
             given, meant = Option("percent", f"{least:g}"), f"{100 * least:g}."
             warnings.append(InputWarning(given, few, meant))
-        named = self._options.plane or self._options.x
+        named = self.options.plane or self.options.x
         if not (named or self.crs) and {"z", "Z"} & set(self.layout.schema.names):
             unused = "Column z was not used. For the ground of a y-up engine, add "
             warnings.append(Note(unused, Option("plane", "xz"), "."))
@@ -123,8 +180,12 @@ class HullJob:
     def _unit_notes(self, groups: Groups) -> list[InputWarning]:
         """Where the measures are not in the unit that the caller may think."""
         if self.crs is None:
-            fits = len(groups.x) and np.abs(groups.x).max() <= 360 and np.abs(groups.y).max() <= 90
-            options = self._options
+            fits = (
+                len(groups.x)
+                and np.abs(groups.x).max() <= MAX_LONGITUDE
+                and np.abs(groups.y).max() <= 90
+            )
+            options = self.options
             if not fits or options.plane or options.points_crs is not None:
                 return []
             planar = "x and y were taken as planar. If they are degrees, name them with "
@@ -132,27 +193,24 @@ class HullJob:
         if self.geographic or not is_on_globe(self.crs):
             return []
         axis = parse_crs(self.crs).axis_info[0]
-        if axis.unit_name == "metre" or self._options.area_unit:
+        if axis.unit_name == "metre" or self.options.area_unit:
             return []
         return [Note(f"The CRS's unit is the {axis.unit_name}, but the measures are in metres.")]
 
     def _area_unit(self) -> tuple[str, float]:
-        return AREA_UNITS[self._options.area_unit or "m2"]
+        return _AREA_UNITS[self.options.area_unit or "m2"]
 
-    def headline(self, stats: RunStats, outlines: int) -> str:
+    def _headline(self, report: Report, outlines: int) -> str:
         units = f"{self._area_unit()[0]} and metres"
         units = units if is_on_globe(self.crs) else "the coordinates' own units"
         return (
-            f"{counted(stats.rows, 'row')}: {counted(outlines, 'outline')}, {stats.unusable:,} "
+            f"{counted(report.rows, 'row')}: {counted(outlines, 'outline')}, {report.unusable:,} "
             f"skipped without usable coordinates. Area and perimeter are in {units}."
         )
 
-    def summary(self, groups: Groups, stats: RunStats) -> Summary:
-        return self.enclose(groups, stats)[0]
-
-    def enclose(self, groups: Groups, stats: RunStats) -> tuple[Summary, Enclosures]:
+    def _enclose(self, groups: Groups, report: Report) -> tuple[Summary, Enclosures]:
         """One row for each group and percent, group by group."""
-        points = self._with_real_zeros(groups, stats)
+        points = self._with_real_zeros(groups, report)
         each = [self._outlined(percent, *points) for percent in self.percents]
         shapes = alternated([shapes for shapes, _ in each])
         columns = {
@@ -177,16 +235,16 @@ class HullJob:
             kept = central_rows(x, y, codes, percent, geographic=self.geographic)
             codes, x, y = codes[kept], x[kept], y[kept]
             counts = np.bincount(codes, minlength=len(counts))
-        threads = self._options.threads
+        threads = self.options.threads
         shapes = enclose(
             x, y, codes, shape=self.shape, erosion=self._erosion, crs=self.crs, threads=threads
         )
         return shapes, counts[shapes.groups]
 
     def _with_real_zeros(
-        self, groups: Groups, stats: RunStats
+        self, groups: Groups, report: Report
     ) -> tuple[IntArray, FloatArray, FloatArray, IntArray]:
-        """The codes, x, y and counts. Failed fixes go to `stats`, and other zeros are put back."""
+        """The codes, x, y and counts. Failed fixes go to `report`, and other zeros are put back."""
         codes, x, y, zeros = groups.codes, groups.x, groups.y, groups.zeros.copy()
         if not zeros.any():
             return codes, x, y, groups.counts
@@ -197,35 +255,35 @@ class HullJob:
         cause = "0, 0, which is over 1,000 km from the rest of its group"
         rows = np.sort(groups.first_zeros[failed])[:3].tolist()
         examples = [Example("", row + 1, cause) for row in rows]
-        stats.merge(RunStats(unusable=int(zeros[failed].sum()), examples=examples))
+        report.merge(Report(unusable=int(zeros[failed].sum()), examples=examples))
         zeros[failed] = 0
-        wants_all = self.holds_all or groups.picture is not None
+        wants_all = self.holds_all or groups.sample is not None
         real = np.arange(len(zeros)).repeat(zeros if wants_all else zeros > 0)
-        if groups.picture is not None:
-            groups.picture.add(np.zeros(len(real)), np.zeros(len(real)), real)
+        if groups.sample is not None:
+            groups.sample.add(np.zeros(len(real)), np.zeros(len(real)), real)
         return np.append(codes, real), np.pad(x, (0, len(real))), np.pad(y, (0, len(real))), counts
 
-    def _groups(self, batch: Batch, stats: RunStats) -> Groups:
-        usable = stats.screen(batch, self.layout, degrees=self.geographic)
+    def _groups(self, batch: Batch, report: Report) -> Groups:
+        usable = report.screen(batch, self.layout, degrees=self.geographic)
         labels, codes = encode_labels(self._labels(batch.table), len(batch.x))
         x, y, size = batch.x, batch.y, len(labels) if self._by else 1
         at_zero = np.flatnonzero((x == 0) & (y == 0) if self.geographic else False)
         zeros, first_zeros = np.bincount(codes[at_zero], minlength=size), np.full(size, _NO_ROW)
         np.minimum.at(first_zeros, codes[at_zero], at_zero)
-        picture, stats.picture = stats.picture, None  # Its kinds are renumbered with the groups.
+        sample, report.sample = report.sample, None  # Its kinds are renumbered with the groups.
         if len(at_zero):
             usable = np.ones(len(x), bool) if usable is None else usable
             usable[at_zero] = False
         if usable is not None:
             codes, x, y = codes[usable], x[usable], y[usable]
-        if picture is not None:
-            picture.add(x, y, codes)
+        if sample is not None:
+            sample.add(x, y, codes)
         counts = np.bincount(codes, minlength=size) + zeros
-        found = Groups(labels, counts, codes, x, y, zeros, first_zeros, len(batch.x), picture)
+        found = Groups(labels, counts, codes, x, y, zeros, first_zeros, len(batch.x), sample)
         return self._pruned(found)
 
     def _labels(self, table: pa.Table) -> pa.Table:
-        names = [name.strip() for name in self.keep]
+        names = [self.layout.schema.names[at].strip() for at in self._by]
         return pa.table([tidy_labels(table.column(at)) for at in self._by], names=names)
 
     def _merged(self, parts: Sequence[Groups]) -> Groups:
@@ -238,18 +296,18 @@ class HullJob:
         before, first_zeros = offsets([part.rows for part in parts]), np.full(len(zeros), _NO_ROW)
         firsts = np.concatenate([part.first_zeros for part in parts]) + before[:-1].repeat(sizes)
         np.minimum.at(first_zeros, merged, firsts)
-        codes, picture = [], None
+        codes, sample = [], None
         for part, renumber in zip(parts, np.split(merged, np.cumsum(sizes)[:-1]), strict=True):
             codes.append(renumber[part.codes])
-            if part.picture is not None:
-                picture = picture or type(part.picture)()
-                picture.merge(part.picture, renumber)
+            if part.sample is not None:
+                sample = sample or PointSample()
+                sample.merge(part.sample, renumber)
         x, y = (
             np.concatenate([part.x for part in parts]),
             np.concatenate([part.y for part in parts]),
         )
         found = labels, counts, np.concatenate(codes), x, y, zeros, first_zeros, int(before[-1])
-        return self._pruned(Groups(*found, picture))
+        return self._pruned(Groups(*found, sample))
 
     def _pruned(self, groups: Groups) -> Groups:
         if self.holds_all:
@@ -262,4 +320,4 @@ class HullJob:
         return groups._replace(codes=groups.codes[kept], x=groups.x[kept], y=groups.y[kept])
 
     def _no_groups(self) -> Groups:
-        return self._groups(self.layout.batch(self.layout.schema.empty_table()), RunStats())
+        return self._groups(self.layout.batch(self.layout.schema.empty_table()), Report())

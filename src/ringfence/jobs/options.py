@@ -1,42 +1,157 @@
-"""Each job's options. The command and the `rf.` function fill in the same class."""
+"""The jobs and their options, for the command and the `rf.` functions alike.
 
-from collections.abc import Mapping, Sequence
+To add an option, declare it here and use it in its job. The flag, the keyword, their help and
+their checks follow. `--help` loads this module, so it imports neither NumPy nor Arrow.
+"""
+# ruff: noqa: RUF009  # `option` gives a dataclass field, and no shared default.
+
+import math
+import operator
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, get_args
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple, TypeAlias, get_args
 
 from ringfence.cells.names import find_column
-from ringfence.coordinates.column_names import ColumnChoice
-from ringfence.coordinates.crs import CrsLike
-from ringfence.coordinates.points import Plane
-from ringfence.coordinates.resolve import ReadOptions
 from ringfence.errors import InputError, Option
-from ringfence.globe.antimeridian.unwrap import Way
+from ringfence.jobs.declare import Check, Options, option
 
-Names = str | Sequence[str] | None
-Where = Mapping[str, object] | Names
-Keep = Literal["all", "inside", "outside"]
+if TYPE_CHECKING:
+    from ringfence.coordinates.column_names import ColumnChoice
+    from ringfence.coordinates.crs import CrsLike
+    from ringfence.coordinates.resolve import ReadOptions
+
+Names: TypeAlias = str | Sequence[str] | None
+Where: TypeAlias = Mapping[str, object] | Names
+Percents: TypeAlias = float | str | Sequence[float | str]
+Duration: TypeAlias = float | str | timedelta
 Period = Literal["hour", "day", "month", "year"]
-TagOverlap = Literal["first", "smallest", "all", "error"]
-CountOverlap = Literal["each", "first", "smallest", "all", "error"]
+
+_SECONDS = {"ms": 0.001, "s": 1, "min": 60, "h": 3600, "d": 86400}
+
+
+def split_names(names: Names, known: Sequence[str]) -> list[str]:
+    """The names in a list. Commas part them too, except in a name that is known to hold one.
+
+    >>> split_names(["a,b", "c, d"], known=["a", "b", "c, d"])
+    ['a', 'b', 'c, d']
+    """
+    listed = [names] if isinstance(names, str) else map(str, names or ())
+    parted = ([text] if text in known else filter(str.strip, text.split(",")) for text in listed)
+    return [name for part in parted for name in part]
+
+
+def conditions_of(where: Where) -> list[tuple[str, object]]:
+    """Each field, and the value or values that it may have.
+
+    >>> conditions_of(["name=A,B", "kind=x=y"]), conditions_of({"code": [1, 2]})
+    ([('name', 'A,B'), ('kind', 'x=y')], [('code', [1, 2])])
+    """
+    if isinstance(where, Mapping):
+        return [(str(field), values) for field, values in where.items()]
+    texts = [where] if isinstance(where, str) else where or ()
+    parted = [str(text).partition("=") for text in texts]
+    for field, sign, _ in parted:
+        if not sign:
+            raise InputError(Option("where", field), " needs a field and values, as in name=A,B")
+    return [(field, values) for field, _, values in parted]
+
+
+def read_percents(given: Percents) -> list[float]:
+    """The distinct percents, in the order given.
+
+    >>> read_percents("50, 95"), read_percents([95, "50,95"])
+    ([50.0, 95.0], [95.0, 50.0])
+    """
+    listed = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    parted = (each.split(",") if isinstance(each, str) else [each] for each in listed)
+    percents = [float(each) for part in parted for each in part]
+    _require(bool(percents) and all(0 < each <= 100 for each in percents))
+    return list(dict.fromkeys(percents))
+
+
+def read_seconds(given: Duration) -> float:
+    """A duration in seconds, which is also what a bare number means.
+
+    >>> read_seconds("1.5 min"), read_seconds(timedelta(seconds=2))
+    (90.0, 2.0)
+    """
+    text = str(given.total_seconds() if isinstance(given, timedelta) else given).strip().lower()
+    found = re.fullmatch(rf"(.+?)\s*({'|'.join(_SECONDS)})?", text)
+    seconds = float(found[1]) * _SECONDS[found[2] or "s"] if found else math.nan
+    _require(seconds >= 0)
+    return seconds
+
+
+def _read_count(given: int | str) -> int:
+    count = int(given) if isinstance(given, str) else operator.index(given)
+    _require(count >= 1)
+    return count
+
+
+def _read_ratio(given: float | str) -> float:
+    _require(0 <= float(given) <= 1)
+    return float(given)
+
+
+def _read_delimiter(given: str) -> str:
+    character = {"tab": "\t", r"\t": "\t", "space": " "}.get(given, given)
+    _require(len(character) == 1 and str.isascii(character) and character not in '"\r\n')
+    return character
+
+
+def _read_picture(given: str | Path) -> Path:
+    _require(Path(given).suffix.lower() in (".png", ".svg"))
+    return Path(given)
+
+
+def _require(condition: bool) -> None:
+    if not condition:
+        raise ValueError
+
+
+COUNT = Check("a whole number of 1 or more", _read_count)
+RATIO = Check("a number from 0 to 1", _read_ratio)
+PATH = Check("a path", Path)
+_DURATION = Check(f"a duration of 0 or more, bare or in {', '.join(_SECONDS)}", read_seconds)
+_TIME_FORMAT = (
+    "How times are written: the codes of strptime, as in '%d/%m/%Y %H:%M', or for numbers their "
+    "unit, which is s, ms, us or ns."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
-class PointOptions:
-    """How to find and read a table's coordinates."""
+class PointOptions(Options):
+    section: ClassVar[str] = "points (found from the table unless given)"
 
-    lon: str | None = None
-    lat: str | None = None
-    x: str | None = None
-    y: str | None = None
-    points_crs: CrsLike | None = None
-    points_layer: str | None = None
-    encoding: str | None = None
-    delimiter: str | None = None
-    decimal: Literal[".", ","] | None = None
-    no_header: bool = False
-    threads: int | None = None
+    lon: str | None = option(None, "The longitude column.", "COL")
+    lat: str | None = option(None, "The latitude column.", "COL")
+    x: str | None = option(None, "The x column, for planar coordinates.", "COL")
+    y: str | None = option(None, "The y column.", "COL")
+    points_crs: "CrsLike | None" = option(
+        None,
+        "The points' CRS, such as EPSG:32633, or 'none' to take the coordinates as they are. "
+        "Longitude and latitude are otherwise WGS 84, and x and y in the zones' coordinates.",
+        "CRS",
+    )
+    points_layer: str | None = option(None, "The layer or sheet that holds the points.", "NAME")
+    encoding: str | None = option(None, "The text encoding of a file, such as cp1252.", "NAME")
+    delimiter: str | None = option(
+        None,
+        "What separates a file's cells: a punctuation mark, 'tab' or 'space'.",
+        "CHAR",
+        check=Check("one punctuation mark, tab or space", _read_delimiter),
+    )
+    decimal: Literal[".", ","] | None = option(
+        None, "The decimal mark of numbers that are held as text: '.' or ','.", "MARK"
+    )
+    no_header: bool = option(False, "The file has no header, and its columns are numbered from 1.")
 
-    def reading(self) -> ReadOptions:
+    def reading(self) -> "ReadOptions":
+        from ringfence.coordinates.resolve import ReadOptions
+
         return ReadOptions(
             self._columns(),
             crs=self.points_crs,
@@ -47,80 +162,133 @@ class PointOptions:
             no_header=self.no_header,
         )
 
-    def _columns(self) -> ColumnChoice:
-        return ColumnChoice.from_options(x=self.x, y=self.y, lon=self.lon, lat=self.lat)
+    def _columns(self, **more: str | None) -> "ColumnChoice":
+        from ringfence.coordinates.column_names import ColumnChoice
+
+        return ColumnChoice.from_options(x=self.x, y=self.y, lon=self.lon, lat=self.lat, **more)
 
 
 @dataclass(frozen=True, kw_only=True)
 class PlaneOptions(PointOptions):
     """The same, for points that may have three components."""
 
-    plane: Plane = None
-    z: str | None = None
+    plane: Literal["xy", "xz"] | None = option(
+        None, "'xz' reads columns x and z, the ground of a y-up engine such as Unity."
+    )
+    z: str | None = option(None, "The z column, with `x` and `plane`.", "COL")
 
-    def _columns(self) -> ColumnChoice:
-        return ColumnChoice.from_options(
-            x=self.x, y=self.y, z=self.z, lon=self.lon, lat=self.lat, plane=self.plane
-        )
-
-
-@dataclass(frozen=True, kw_only=True)
-class ZoneOptions(PointOptions):
-    """How to read zones, and which to give a point."""
-
-    fields: Names = None
-    where: Where = None
-    max_distance: float | str | None = None
-    layer: str | None = None
-    zones_crs: CrsLike | None = None
-    zones_encoding: str | None = None
-    radius: float | str | None = None
-    antimeridian: Way = None
+    def _columns(self, **more: str | None) -> "ColumnChoice":
+        return super()._columns(z=self.z, plane=self.plane)
 
 
 @dataclass(frozen=True, kw_only=True)
-class ResultOptions:
-    """How to convert a result."""
+class JobOptions(PointOptions):
+    """What every job takes."""
 
-    to_crs: CrsLike | None = None
-    infer_types: bool = False
+    section: ClassVar[str] = "result"
+
+    to_crs: "CrsLike | None" = option(None, "Give the result a geometry, in this CRS.", "CRS")
+    infer_types: bool = option(
+        False,
+        "Make numbers of text columns that hold only plain numbers. The columns of a table in "
+        "memory stay as they are.",
+    )
+    threads: int | None = option(
+        None, "The most threads, or local workers, to use. All CPUs by default.", "N", check=COUNT
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
-class TagOptions(ResultOptions, ZoneOptions):
-    overlap: TagOverlap = "first"
-    prefix: str | None = None
-    keep: Keep = "all"
-    border_distance: bool = False
+class ZoneOptions(JobOptions):
+    """What every job with zones takes."""
+
+    section: ClassVar[str] = "zones"
+
+    fields: Names = option(None, "The zone fields to write. All by default.", "A,B", repeats=True)
+    where: Where = option(
+        None,
+        "Use only the zones that have one of these values, as in name=A,B. They keep their "
+        "numbers.",
+        "FIELD=A,B",
+        repeats=True,
+    )
+    layer: str | None = option(None, "The layer of the zones' file, if it has several.", "NAME")
+    zones_crs: "CrsLike | None" = option(None, "The zones' CRS, if it is missing or wrong.", "CRS")
+    zones_encoding: str | None = option(None, "The encoding of the zones' text.", "NAME")
+    radius: float | str | None = option(
+        None, "Make a circle round each point of the zones: a column, or as in 500m.", "COLUMN|D"
+    )
+    antimeridian: Literal["short", "long"] | None = option(
+        None, "Which way round the globe an edge of over 180 degrees goes."
+    )
 
     def __post_init__(self) -> None:
-        check_choice("overlap", self.overlap, TagOverlap)
-        check_choice("keep", self.keep, Keep)
+        super().__post_init__()
         conditions_of(self.where)
 
-    def _columns(self) -> ColumnChoice:
+
+@dataclass(frozen=True, kw_only=True)
+class MatchOptions(ZoneOptions):
+    """What the jobs that give each point a zone take."""
+
+    max_distance: float | str | None = option(
+        None,
+        "Give an unmatched point the nearest zone within this distance, such as 100m or 25km. "
+        "A bare number is metres wherever there is a CRS.",
+        "D",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class TagOptions(MatchOptions):
+    section: ClassVar[str] = "rows and columns"
+
+    overlap: Literal["first", "smallest", "all", "error"] | None = option(
+        None,
+        "For a point in several zones, take the 'first' (the default) or the 'smallest', repeat "
+        "the row for 'all', or stop with an 'error'.",
+    )
+    prefix: str | None = option(
+        None,
+        "Goes before every added name, as in pickup_. It also picks among several pairs of "
+        "coordinate columns.",
+        "P",
+    )
+    keep: Literal["all", "inside", "outside"] = option(
+        "all", "Keep 'all' the rows, those that get a zone ('inside'), or the others ('outside')."
+    )
+    border_distance: bool = option(
+        False, "Add the distance to the outline of the point's zone, or else of the nearest."
+    )
+
+    def _columns(self, **more: str | None) -> "ColumnChoice":
         return replace(super()._columns(), prefix=self.prefix or "")
 
 
 @dataclass(frozen=True, kw_only=True)
-class CountOptions(ResultOptions, ZoneOptions):
-    overlap: CountOverlap = "each"
-    by: Names = None
-    sum: Names = None
-    mean: Names = None
-    min: Names = None
-    max: Names = None
-    time_format: str | None = None
-    geometry: bool = False
+class CountOptions(MatchOptions):
+    section: ClassVar[str] = "groups and sums"
 
-    def __post_init__(self) -> None:
-        check_choice("overlap", self.overlap, CountOverlap)
-        conditions_of(self.where)
-
-    @property
-    def needs_sample(self) -> bool:
-        """Whether the first rows are wanted, to tell how times and numbers are written."""
-        return any(each is not None for each in (self.by, self.sum, self.mean, self.min, self.max))
+    overlap: Literal["each", "first", "smallest", "all", "error"] | None = option(
+        None,
+        "With 'each', the default, a point counts in every zone that has it inside, and one that "
+        "is only on borders counts once. 'all' counts it on every border too. 'first' and "
+        "'smallest' count it once, and 'error' stops at a point in several zones.",
+    )
+    by: Names = option(
+        None,
+        "Give a row to each zone and value of these columns. time:day groups times as they are "
+        f"written, by one of {', '.join(get_args(Period))}.",
+        "COL[:PERIOD]",
+        repeats=True,
+    )
+    sum: Names = option(None, "Add the sum of these columns.", "A,B", repeats=True)
+    mean: Names = option(None, "Add the mean of these columns.", "A,B", repeats=True)
+    min: Names = option(None, "Add the least value of these columns.", "A,B", repeats=True)
+    max: Names = option(None, "Add the greatest value of these columns.", "A,B", repeats=True)
+    time_format: str | None = option(None, _TIME_FORMAT, "FORMAT")
+    # In the command, the output's format decides.
+    geometry: bool = option(False, "Add each zone's outline.", has_flag=False)
 
     def groups(self, names: Sequence[str]) -> list[tuple[int, str | None]]:
         """The position of each column in `by`, and its period if it has one."""
@@ -136,11 +304,6 @@ class CountOptions(ResultOptions, ZoneOptions):
         )
         return list(dict.fromkeys(asked))
 
-    def columns_read(self, names: Sequence[str]) -> list[str]:
-        """The columns that the job reads, besides the coordinates."""
-        used = dict.fromkeys(at for at, _ in [*self.groups(names), *self.statistics(names)])
-        return [names[at] for at in used]
-
 
 def _group(text: str, names: Sequence[str]) -> tuple[int, str | None]:
     name, colon, period = text.rpartition(":")
@@ -153,37 +316,135 @@ def _group(text: str, names: Sequence[str]) -> tuple[int, str | None]:
     return at, period
 
 
-def check_choice(name: str, value: object, choices: object) -> None:
-    """Refuse a value that is not one of a `Literal`'s."""
-    if value not in get_args(choices):
-        raise InputError(
-            Option(name), f" must be one of {', '.join(get_args(choices))}, not {value!r}"
-        )
+@dataclass(frozen=True, kw_only=True)
+class HullOptions(JobOptions, PlaneOptions):
+    section: ClassVar[str] = "outlines"
+
+    by: Names = option(
+        None,
+        "Draw an outline for each value of these columns. Without it there is one group.",
+        "A,B",
+        repeats=True,
+    )
+    shape: Literal["hull", "concave", "box", "rectangle", "circle"] = option(
+        "hull",
+        "The convex 'hull' (the default), the 'concave' hull, the bounding 'box', the "
+        "minimum-area 'rectangle' or the minimum enclosing 'circle'.",
+    )
+    ratio: float | None = option(
+        None,
+        "How concave, from 0 to 1, which is convex. By default the points' spacing decides.",
+        "R",
+        check=RATIO,
+    )
+    max_edge: float | str | None = option(
+        None,
+        "In place of `ratio`, remove the outer edges that are longer than this, such as 500m. "
+        "A bare number is metres wherever there is a CRS.",
+        "D",
+    )
+    percent: Percents | None = option(
+        None,
+        "Outline only this share of each group, nearest its mean: the minimum convex polygon. "
+        "Several, as in 50,95, give a row each. Every point is held in memory.",
+        "P",
+        check=Check("above 0 and at most 100", read_percents),
+        repeats=True,
+    )
+    area_unit: Literal["m2", "km2", "ha", "acre", "mi2"] | None = option(
+        None, "The unit of the area, for points with a CRS. The perimeter stays in metres."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.shape != "concave" and (self.ratio is not None or self.max_edge is not None):
+            given = Option("max_edge" if self.ratio is None else "ratio")
+            raise InputError(given, " is for concave hulls: add ", Option("shape", "concave"))
 
 
-def conditions_of(where: Where) -> list[tuple[str, object]]:
-    """Each field, and the value or values that it may have.
+@dataclass(frozen=True, kw_only=True)
+class VisitOptions(ZoneOptions):
+    section: ClassVar[str] = "tracks"
 
-    >>> conditions_of(["name=A,B", "kind=x=y"]), conditions_of({"code": [1, 2]})
-    ([('name', 'A,B'), ('kind', 'x=y')], [('code', [1, 2])])
-    """
-    if isinstance(where, Mapping):
-        return [(str(field), values) for field, values in where.items()]
-    parted = [
-        str(text).partition("=") for text in ([where] if isinstance(where, str) else where or ())
-    ]
-    for field, sign, _ in parted:
-        if not sign:
-            raise InputError(Option("where", field), " needs a field and values, as in name=A,B")
-    return [(field, values) for field, _, values in parted]
+    id: Names = option(
+        None,
+        "The columns that name a track, or 'none' for a single track. By default the column is "
+        "found by its name, such as vehicle_id.",
+        "COL",
+        repeats=True,
+    )
+    time: Names = option(
+        None,
+        "The column of ISO 8601 text, timestamps or seconds, or a date's and a time's. By default "
+        "it is found by its name, such as timestamp.",
+        "COL",
+    )
+    time_format: str | None = option(None, _TIME_FORMAT, "FORMAT")
+    max_gap: Duration | None = option(
+        None, "Do not follow a move that takes longer, such as 5min or 2h.", "T", check=_DURATION
+    )
+    min_stay: Duration = option(0, "Leave out shorter stays, such as 30s.", "T", check=_DURATION)
+    margin: float | str = option(0, "End a stay only this far outside its zone, as in 20m.", "D")
 
 
-def split_names(names: Names, known: Sequence[str]) -> list[str]:
-    """The names in a list. Commas part them too, except in a name that is known to hold one.
+@dataclass(frozen=True, kw_only=True)
+class OutputOptions(Options):
+    """What only the command takes, since a function returns its result."""
 
-    >>> split_names(["a,b", "c, d"], known=["a", "b", "c, d"])
-    ['a', 'b', 'c, d']
-    """
-    listed = [names] if isinstance(names, str) else map(str, names or ())
-    parted = ([text] if text in known else filter(str.strip, text.split(",")) for text in listed)
-    return [name for part in parted for name in part]
+    section: ClassVar[str] = "output and running"
+
+    output: Path | None = option(
+        None,
+        "The file to write, whose extension gives the format: .csv, .parquet, .xlsx, .geojson, "
+        ".gpkg, .shp, .kml and more. By default the result goes to standard output.",
+        "OUT",
+        check=Check("a path", lambda given: None if given == "-" else Path(given)),
+        short="-o",
+    )
+    plot: Path | None = option(
+        None,
+        "Also draw the result.",
+        "OUT.png|svg",
+        check=Check("the name of a .png or .svg file", _read_picture),
+    )
+    scheduler: str | None = option(
+        None, "Run on this Dask cluster, or on a new 'local' one.", "ADDRESS"
+    )
+    quiet: bool = option(False, "Print only warnings and errors.", short="-q")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CountOutputOptions(OutputOptions):
+    plot_value: str | None = option(None, "Colour `plot` by this column, not the count.", "COLUMN")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.plot_value is not None and self.plot is None:
+            cause = " colours a picture. Name one with "
+            raise InputError(Option("plot_value"), cause, Option("plot"))
+
+
+class JobKind(NamedTuple):
+    job: str  # Its class, by name, so that a run loads only its own job.
+    options: type[JobOptions]
+    purpose: str
+    output_options: type[OutputOptions] = OutputOptions
+
+
+JOBS = {
+    "tag": JobKind(
+        "ringfence.jobs.tag:TagJob", TagOptions, "append to each row the zone that its point is in"
+    ),
+    "count": JobKind(
+        "ringfence.jobs.count.job:CountJob",
+        CountOptions,
+        "count the points in each zone, and sum their columns",
+        CountOutputOptions,
+    ),
+    "hull": JobKind("ringfence.jobs.hull:HullJob", HullOptions, "outline each group of points"),
+    "visits": JobKind(
+        "ringfence.jobs.visits.job:VisitsJob",
+        VisitOptions,
+        "list each stay of a track in a zone, with its times",
+    ),
+}

@@ -4,27 +4,23 @@ import contextlib
 import itertools
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Protocol, TypeVar
-
-import numpy as np
+from typing import Protocol, TypeVar
 
 from ringfence.coordinates.resolve import Batch
-from ringfence.core.arrays import FloatArray
-from ringfence.errors import InputError, InputWarning, Part
-from ringfence.formats.results.result import Summary
+from ringfence.errors import InputError, Part
 from ringfence.formats.source import LazyBatch, Source
-from ringfence.jobs.run_stats import Picture, RunStats
+from ringfence.jobs.report import Report
+from ringfence.jobs.sample import PointSample
 
 Result = TypeVar("Result")
 
 BATCH_ROWS = 2**17
-SAMPLE_POINTS = 10_000
 _BATCH_BYTES = 2**25
-_EARLY_BYTES = 3 * 2**24  # More gains a little time, and costs twice its size in peak memory.
+_PREVIEW_BYTES = 3 * 2**24  # More gains a little time, and costs twice its size in peak memory.
 _MOST_WORKERS = 6  # One reader and one writer keep no more busy, and each holds a batch.
 
 
@@ -36,122 +32,143 @@ class RowError(InputError):
         self.row = row
 
 
+class Listener(Protocol):
+    """Whoever is waiting for a run."""
+
+    def progress(self, rows: int, share: float | None) -> None: ...
+
+    def note(self, message: str) -> None: ...
+
+
 @dataclass
 class Run:
-    """One pass over a table. `stats` grows as the results are taken."""
+    """One pass over a table. `report` grows as the results are taken."""
 
     threads: int = 1
-    new_picture: Callable[[], Picture] | None = None
-    on_progress: Callable[[int, float | None], None] | None = None
-    stats: RunStats = field(default_factory=RunStats)
+    samples: bool = False  # Whether to keep a sample of the points, for drawing.
+    listener: Listener | None = None
+    report: Report = field(default_factory=Report)
 
     def map(
         self,
-        work: Callable[[Batch, RunStats], Result],
+        work: Callable[[Batch, Report], Result],
         source: Source,
         *,
         keep: Sequence[str] | None = None,
         added_row_bytes: int = 0,
     ) -> Generator[Result, None, None]:
-        """Call `work` on each batch, with empty stats for it to fill.
+        """Call `work` on each batch, with an empty report for it to fill.
 
         A caller that stops early must close this before the source, which a thread is reading.
         """
 
-        def process(piece: LazyBatch) -> tuple[Result, RunStats]:
-            stats = RunStats(picture=self.new_picture() if self.new_picture else None)
-            return work(piece.load(), stats), stats
+        def process(piece: LazyBatch) -> tuple[Result, Report]:
+            report = Report(sample=PointSample() if self.samples else None)
+            return work(piece.load(), report), report
 
+        # One batch is done sooner than threads are started.
+        threads = 1 if 0 < source.rows <= BATCH_ROWS // 2 else self.threads
         # More workers hold more batches at once, so each gets a smaller one.
-        rows = batch_rows(added_row_bytes * max(min(self.threads, _MOST_WORKERS), 2) // 2)
+        rows = batch_rows(added_row_bytes * max(min(threads, _MOST_WORKERS), 2) // 2)
         file, before = "", 0
-        for piece, outcome in _in_order(process, source.pieces(rows, keep), self.threads):
+        for piece, outcome in _in_order(process, source.pieces(rows, keep), threads):
             if piece.file != file:
                 file, before = piece.file, 0
             try:
-                result, stats = outcome()
+                result, report = outcome()
             except RowError as error:
                 numbered = InputError(f"row {before + error.row + 1} ", *error.parts)
                 raise (numbered.about(file) if file else numbered) from None
-            stats.examples = [e._replace(file=file, row=before + e.row) for e in stats.examples]
-            before += stats.rows
-            self.absorb(stats, piece.progress)
+            report.locate(file, before)
+            before += report.rows
+            self.absorb(report, piece.progress)
             yield result
-        self.stats.add_notes(source.notes)
+        self.report.add(source.notes)
 
-    def absorb(self, stats: RunStats, progress: float | None) -> None:
-        self.stats.merge(stats)
-        if self.on_progress:
-            self.on_progress(self.stats.rows, progress)
+    def absorb(self, report: Report, progress: float | None) -> None:
+        self.report.merge(report)
+        if self.listener:
+            self.listener.progress(self.report.rows, progress)
 
-
-class Job(Protocol[Result]):
-    """A job that sums a table up. What it finds merges across batches, threads and machines."""
-
-    @property
-    def keep(self) -> Sequence[str]:
-        """The columns that it reads, besides the coordinates."""
-
-    def gather(self, source: Source, run: Run) -> Result: ...
-
-    def merge(self, parts: Iterable[Result]) -> Result: ...
-
-    def summary(self, found: Result, stats: RunStats) -> Summary:
-        """The finished table. What only the whole can show is added to `stats`."""
-
-    def warnings(self, stats: RunStats, found: Result) -> list[InputWarning]: ...
+    def announce(self, message: str) -> None:
+        """Say now, and not in the report, why the work may take much memory."""
+        if self.listener:
+            self.listener.note(message)
 
 
-def first_points(
-    source: Source, *, keep: Sequence[str] | None
-) -> tuple[FloatArray, FloatArray, Source]:
-    """A sample from the start of a table, and a source that still has all the rows."""
-    pieces, taken = source.pieces(BATCH_ROWS // 2, keep), []
-    x, y, size = np.empty(0), np.empty(0), 0
-    while len(x) < SAMPLE_POINTS and size < _BATCH_BYTES and (piece := next(pieces, None)):
-        batch = piece.load()
-        taken.append(piece._replace(load=partial(Batch, *batch)))
-        usable = np.flatnonzero(np.isfinite(batch.x))[: SAMPLE_POINTS - len(x)]
-        x, y = np.append(x, batch.x[usable]), np.append(y, batch.y[usable])
-        size += batch.table.nbytes
-    return x, y, source._replace(pieces=lambda *_: itertools.chain(taken, pieces))
+class Preview:
+    """A look at the first batches of a table that can be read only once.
 
-
-@contextlib.contextmanager
-def reading_early(source: Source, threads: int) -> Iterator[Source]:
-    """The same table, whose first batches another thread loads until they are asked for.
-
-    That gives an idle core work while the map is read and indexed. All columns are kept.
+    The batches that were looked at are kept, up to a limit, and `source` gives them again.
     """
-    if threads == 1 or source.rows < 4 * BATCH_ROWS:  # A pipe, which may block, tells no rows.
-        yield source
-        return
-    rest, wanted = source.pieces(BATCH_ROWS, None), threading.Event()
-    loaded: deque[LazyBatch] = deque()
 
-    def read() -> None:
-        size = 0
-        while size < _EARLY_BYTES and not wanted.is_set() and (piece := next(rest, None)):
-            batch = piece.load()
-            loaded.append(piece._replace(load=partial(Batch, *batch)))
-            size += batch.table.get_total_buffer_size() + 2 * batch.x.nbytes
+    def __init__(self, source: Source, keep: Sequence[str] | None) -> None:
+        self.layout, self.keep, self._source = source.layout, keep, source
+        self._rest: Iterator[LazyBatch] | None = None
+        self._loaded: deque[LazyBatch] = deque()
+        self._bytes = 0
+        self._error: Exception | None = None
+        self._is_over = False
+        self._lock = threading.Lock()
 
-    def pieces(rows: int, keep: Sequence[str] | None) -> Iterator[LazyBatch]:
-        wanted.set()
-        error = reading.exception()
-        early = (loaded.popleft() for _ in range(len(loaded)))
-        for piece in early if error else itertools.chain(early, rest):
+    def batches(self) -> Iterator[Batch]:
+        """The first batches, each read only when it is asked for."""
+        for number in itertools.count():
+            if not self._load(number):
+                break
+            yield self._loaded[number].load()
+        if self._error:
+            raise self._error
+
+    @contextlib.contextmanager
+    def reading_ahead(self) -> Iterator[None]:
+        """Have another thread load batches, until `source` is read."""
+        if self._source.rows < 4 * BATCH_ROWS:  # A pipe, which may block, tells no rows.
+            yield
+            return
+        with ThreadPoolExecutor(1) as reader:
+            reader.submit(all, map(self._load, itertools.count()))
+            try:
+                yield
+            finally:
+                self._is_over = True
+
+    def source(self) -> Source:
+        """The whole table. Reading it ends the preview."""
+        return self._source._replace(pieces=self._pieces)
+
+    def _load(self, number: int) -> bool:
+        """Whether the preview has the batch with this number, which is at most the next one."""
+        with self._lock:
+            if number < len(self._loaded):
+                return not self._is_over
+            if self._is_over or self._error or self._bytes >= _PREVIEW_BYTES:
+                return False
+            try:
+                self._rest = self._rest or self._source.pieces(BATCH_ROWS, self.keep)
+                if (piece := next(self._rest, None)) is None:
+                    return False
+                batch = piece.load()
+            except Exception as error:
+                self._error = error
+                return False
+            self._loaded.append(piece._replace(load=partial(Batch, *batch)))
+            self._bytes += batch.table.nbytes + 2 * batch.x.nbytes
+            return True
+
+    def _pieces(self, rows: int, keep: Sequence[str] | None) -> Iterator[LazyBatch]:
+        self._is_over = True
+        with self._lock:  # Wait for a batch that is being loaded.
+            rest = iter(()) if self._error else self._rest
+        if rest is None:
+            yield from self._source.pieces(rows, keep)
+            return
+        loaded = (self._loaded.popleft() for _ in range(len(self._loaded)))
+        for piece in itertools.chain(loaded, rest):
             fits = (piece.most_rows or BATCH_ROWS) <= 2 * rows
             yield from [piece] if fits else _cut(piece, rows)
-        if error:  # Only now, so that a fault in an earlier row is the one that is told.
-            raise error
-
-    with ThreadPoolExecutor(1) as reader:
-        reading = reader.submit(read)
-        try:
-            yield source._replace(pieces=pieces)
-        finally:
-            wanted.set()
+        if self._error:  # Only now, so that a fault in an earlier row is the one that is told.
+            raise self._error
 
 
 def _cut(piece: LazyBatch, rows: int) -> Iterator[LazyBatch]:
@@ -180,7 +197,8 @@ def _in_order(
             piece = next(pieces, None)
             return None if piece is None else (piece, workers.submit(process, piece).result)
 
-        ahead: deque[Future[Any]] = deque(reader.submit(read) for _ in range(count + 1))
+        ahead: deque[Future[tuple[LazyBatch, Callable[[], Result]] | None]]
+        ahead = deque(reader.submit(read) for _ in range(count + 1))
         try:
             while started := ahead.popleft().result():
                 ahead.append(reader.submit(read))

@@ -1,47 +1,53 @@
 """Tag: every input row, with its zone's fields appended."""
 
 import sys
+import uuid
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from ringfence.cells.geometry.wkb import encode_points, holds_wkb
+from ringfence.cells.columns import holds_bytes
+from ringfence.cells.geometry.wkb import encode_points
 from ringfence.cells.take_cells import as_indices, take_cells, take_rows
 from ringfence.coordinates.column_names import added_names
 from ringfence.coordinates.resolve import Batch
 from ringfence.core.arrays import BoolArray, IntArray
-from ringfence.errors import InputError, InputWarning, Option
-from ringfence.formats.by_extension import Format
+from ringfence.errors import InputError, Option
+from ringfence.formats.output import OutputFormat
+from ringfence.formats.results.convert import converted
 from ringfence.formats.results.infer_types import inferred_schema, with_numbers
 from ringfence.formats.results.result import ResultSchema, Rows
 from ringfence.formats.source import Source
 from ringfence.globe.ellipsoid import ellipsoid_of
-from ringfence.jobs.assign_zones import Assignment, ZoneAssigner, zone_fields
-from ringfence.jobs.conversions import convert_table
-from ringfence.jobs.options import Names, TagOptions
-from ringfence.jobs.run_stats import RunStats
-from ringfence.jobs.stream import Run, batch_rows
+from ringfence.jobs.assign_zones import Assignment, ZoneAssigner, is_undeclared
+from ringfence.jobs.job import Inputs, Job
+from ringfence.jobs.options import TagOptions
+from ringfence.jobs.report import Report
+from ringfence.jobs.stream import Preview, Run, batch_rows
 
 
-class TagJob:
-    """`as_map` asks for a geometry on every row, which is made from the coordinates if need be."""
+class TagJob(Job[TagOptions]):
+    """`write`, `table` or `columns` gives the rows of a table or of a part. `finish` comes last."""
 
-    def __init__(self, assigner: ZoneAssigner, fields: Names, *, as_map: bool) -> None:
-        self.assigner = assigner
-        layout, options = assigner.layout, assigner.options
-        assert isinstance(options, TagOptions)
-        self._options = options
-        own = layout.geometry is not None and holds_wkb(layout.schema.types[layout.geometry])
-        self._adds_points = (as_map or options.to_crs is not None) and not own
-        lookup, prefix = zone_fields(assigner.zones, fields), options.prefix or ""
+    needs_rows = staticmethod(is_undeclared)
+
+    def __init__(self, options: TagOptions, points: Preview, inputs: Inputs) -> None:
+        super().__init__(options, points, inputs)
+        self.assigner = assigner = ZoneAssigner(
+            options, points, inputs, overlap=options.overlap, max_distance=options.max_distance
+        )
+        if options.border_distance:
+            assigner.note_distance_unit()
+        layout = assigner.layout
+        own = layout.geometry is not None and holds_bytes(layout.schema.types[layout.geometry])
+        self._adds_points = inputs.as_map and not own
+        lookup, prefix = assigner.fields, options.prefix or ""
         asked = {
-            "zone_distance": assigner.max_distance is not None,
+            "zone_distance": options.max_distance is not None,
             "border_distance": options.border_distance,
         }
         measures = {prefix + name: pa.float64() for name in asked if asked[name]}
@@ -51,7 +57,7 @@ class TagJob:
         index, *names = added_names(layout.schema.names, [index, *measures, *chosen])
         geometry, crs = (layout.geometry, layout.geometry_crs) if own else (None, None)
         if self._adds_points:
-            geometry, zones_crs = len(layout.schema) + len(names), assigner.zones.crs_as_given
+            geometry, zones_crs = len(layout.schema) + len(names), assigner.zones.crs
             crs = layout.crs or (
                 ellipsoid_of(zones_crs).degrees_crs if layout.lonlat else zones_crs
             )
@@ -63,78 +69,95 @@ class TagJob:
             crs,
         )
 
-    def write(self, source: Source, run: Run, file_format: Format, path: Path | None) -> None:
+    def write(self, source: Source, run: Run, file_format: OutputFormat, path: Path | None) -> None:
         writer = file_format.writer(self.form)
 
-        def work(batch: Batch, stats: RunStats) -> Iterator[object]:
-            encoded = map(writer.encode, self._slices(batch, stats, writer.row_bytes))
+        def work(batch: Batch, report: Report) -> Iterator[object]:
+            encoded = map(writer.encode, self._slices(batch, report, writer.row_bytes))
             # Most batches are one slice. Any more wait for the writer, or memory would grow.
             return chain(list(islice(encoded, 1)), encoded)
 
-        self.assigner.zones.expect(source.rows, threads=run.threads)
+        self.assigner.prepare(source, run)
         with closing(run.map(work, source, added_row_bytes=writer.row_bytes)) as batches:
             notes = writer.save(chain.from_iterable(batches), path)
-        run.stats.add_notes(notes)
+        run.report.add(notes)
 
-    def warnings(self, stats: RunStats) -> list[InputWarning]:
-        return self.assigner.warnings(stats)
+    def write_part(self, file_format: OutputFormat, folder: Path, source: Source, run: Run) -> Path:
+        """Write under a name of its own, so that a worker's retry shares no file."""
+        path = folder / f"{uuid.uuid4().hex}{file_format.suffix}"
+        self.write(source, run, file_format, path)
+        return path
+
+    def finish(self, report: Report, *, whole: bool = True) -> None:
+        """Complete the report of the `whole` table or of one partition, or refuse."""
+        self.assigner.finish(report, whole=whole)
+        self.assigner.count_matches(report)
 
     def table(self, source: Source, run: Run) -> pa.Table:
         """The whole result, in memory."""
 
-        def work(batch: Batch, stats: RunStats) -> list[pa.Table]:
-            return list(map(self.form.table, self._slices(batch, stats, 0)))
+        def work(batch: Batch, report: Report) -> list[pa.Table]:
+            return list(map(self.form.table, self._slices(batch, report, 0)))
 
-        self.assigner.zones.expect(source.rows, threads=run.threads)
+        self.assigner.prepare(source, run)
         tables = chain.from_iterable(run.map(work, source))
         whole = pa.concat_tables([self.form.schema.empty_table(), *tables])
-        return convert_table(whole, self.form.geometry, self.form.crs, self._options, run.stats)
+        return self._converted(whole, self.form.geometry, run, infer=self.options.infer_types)
 
     def columns(self, source: Source, run: Run) -> tuple[pa.Table, IntArray | None]:
         """Only the appended columns, and the input row of each if any is repeated or left out."""
         lookup = self._appended_lookup()
         schema = pa.schema([*lookup.schema, *self.form.measures])
 
-        def work(batch: Batch, stats: RunStats) -> tuple[pa.Table, Any, int]:
-            found = self.assigner.assign(batch, stats)
-            ((rows, zones),) = self._kept(found, stats, sys.maxsize // 4)
+        def work(batch: Batch, report: Report) -> tuple[pa.Table, IntArray | int, int]:
+            found = self.assigner.assign(batch, report)
+            ((rows, zones),) = self._kept(found, report, sys.maxsize // 4)
             copies = np.maximum(found.covering, 1) if self.assigner.overlap == "all" else 1
-            if self._options.keep != "all":
+            if self.options.keep != "all":
                 copies = copies * self._is_kept(found.zones)
             indices = as_indices(zones)  # These are `zone_index` too.
             fields = [take_cells(column, indices) for column in lookup.columns[1:]]
             added = [indices, *fields, *self._measures(batch, found, rows, zones)]
             return pa.Table.from_arrays(added, schema=schema), copies, len(batch.x)
 
-        self.assigner.zones.expect(source.rows, threads=run.threads)
+        self.assigner.prepare(source, run)
         parts = list(run.map(work, source))
         added = pa.concat_tables([part[0] for part in parts] or [schema.empty_table()])
-        options = replace(self._options, infer_types=False)
-        added = convert_table(added, added.num_columns - 1, self.form.crs, options, run.stats)
-        if len(added) == run.stats.rows and (self._options.keep == "all" or not parts):
+        added = self._converted(added, added.num_columns - 1, run, infer=False)
+        if len(added) == run.report.rows and (self.options.keep == "all" or not parts):
             return added, None
         copies = np.concatenate([np.broadcast_to(*part[1:]) for part in parts])
-        return added, np.repeat(np.arange(run.stats.rows), copies)
+        return added, np.repeat(np.arange(run.report.rows), copies)
+
+    def _converted(
+        self, table: pa.Table, geometry: int | None, run: Run, *, infer: bool
+    ) -> pa.Table:
+        crs, to_crs = self.form.crs, self.options.to_crs
+        table, notes = converted(
+            table, geometry=geometry, crs=crs, to_crs=to_crs, infer_types=infer
+        )
+        run.report.add(notes)
+        return table
 
     def _appended_lookup(self) -> pa.Table:
         """Types are inferred from all the zones, so that every partition gets the same."""
         lookup = self.form.lookup
-        if self._options.to_crs is not None and not self._adds_points:
+        if self.options.to_crs is not None and not self._adds_points:
             raise InputError(
                 "a table keeps its own geometry, so ",
                 Option("to_crs"),
                 " has none to write. Reproject the table, or pass its file's path",
             )
-        if self._options.infer_types:
+        if self.options.infer_types:
             lookup = with_numbers(lookup, inferred_schema(lookup.schema, [lookup], but=None))
         return lookup
 
-    def _slices(self, batch: Batch, stats: RunStats, added_row_bytes: int) -> Iterator[Rows]:
+    def _slices(self, batch: Batch, report: Report, added_row_bytes: int) -> Iterator[Rows]:
         """A batch's results, in slices of bounded size however many zones overlap."""
-        found = self.assigner.assign(batch, stats)
-        if stats.several and self.assigner.overlap == "all":
+        found = self.assigner.assign(batch, report)
+        if report.several and self.assigner.overlap == "all":
             added_row_bytes += batch.table.nbytes // len(batch.x)
-        for rows, zones in self._kept(found, stats, 2 * batch_rows(added_row_bytes)):
+        for rows, zones in self._kept(found, report, 2 * batch_rows(added_row_bytes)):
             if not len(zones):
                 continue
             if isinstance(rows, slice):
@@ -144,31 +167,32 @@ class TagJob:
             yield Rows(own, zones, self._measures(batch, found, rows, zones))
 
     def _kept(
-        self, found: Assignment, stats: RunStats, most: int
+        self, found: Assignment, report: Report, most: int
     ) -> Iterator[tuple[IntArray | slice, IntArray]]:
         """The rows to write and their zones, about `most` at once, in one piece at least."""
-        if stats.several and self.assigner.overlap == "all":
+        if report.several and self.assigner.overlap == "all":
             for rows, zones in self.assigner.pairs(found, most):
                 kept = self._is_kept(zones)
                 yield rows[kept], zones[kept]
             return
         for start in range(0, max(len(found.zones), 1), most):
             zones = found.zones[start : start + most]
-            if self._options.keep == "all":
+            if self.options.keep == "all":
                 yield slice(start, start + len(zones)), zones
             else:
                 rows = np.flatnonzero(self._is_kept(zones))
                 yield start + rows, zones[rows]
 
     def _is_kept(self, zones: IntArray) -> BoolArray:
-        return np.where(zones >= 0, self._options.keep != "outside", self._options.keep != "inside")
+        return np.where(zones >= 0, self.options.keep != "outside", self.options.keep != "inside")
 
     def _measures(
         self, batch: Batch, found: Assignment, rows: IntArray | slice, zones: IntArray
     ) -> list[pa.Array]:
         distances = [] if found.distances is None else [found.distances[rows]]
-        if self._options.border_distance:
-            x, y = found.x[rows], found.y[rows]
-            distances.append(self.assigner.zones.border_distances(x, y, zones))
+        if self.options.border_distance:
+            distances.append(
+                self.assigner.zones.border_distances(self.assigner.at(found, rows), zones)
+            )
         points = [encode_points(batch.x[rows], batch.y[rows])] if self._adds_points else []
         return [pa.array(each, from_pandas=True) for each in distances] + points

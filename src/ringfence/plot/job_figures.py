@@ -1,27 +1,27 @@
 """The pictures of `tag`, `count` and `hull`."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ringfence.cells.geometry.geometries import outlines_from_shapely
 from ringfence.core.arrays import FloatArray
-from ringfence.errors import counted, import_extra
+from ringfence.errors import counted
 from ringfence.globe.antimeridian.unwrap import fold
 from ringfence.globe.enclose.groups import Enclosures
+from ringfence.jobs.job import Figure
+from ringfence.jobs.sample import MATCHED, NEAR, SEVERAL, UNMATCHED, PointSample
 from ringfence.plot.page import MUTED, View, add_legend, page
-from ringfence.plot.sample import PointSample
 from ringfence.plot.shapes import PALETTE, add_zones, edge_width
-from ringfence.shapes.zones import Zones
+from ringfence.shapes.zone_map import ZoneMap
 from ringfence.trace.drawing.literal import literal
 
-__all__ = [
-    *("MATCHED", "NEAR", "SEVERAL", "UNMATCHED"),
-    *("PointSample", "require", "save_count", "save_hull", "save_tag"),
-]
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.cm import ScalarMappable
 
-UNMATCHED, MATCHED, SEVERAL, NEAR = range(4)
 _OUTCOMES = {
     MATCHED: ("in a zone", "#2b7bba"),
     SEVERAL: ("in several zones", "#8663c4"),
@@ -31,12 +31,7 @@ _OUTCOMES = {
 _LAND, _BORDER = "#e9e6dc", "#8f959b"
 
 
-def require() -> None:
-    """Say how to install matplotlib now, rather than after the work is done."""
-    import_extra("matplotlib", extra="plot")
-
-
-def save_tag(path: Any, format: str, zones: Zones, sample: PointSample, *, title: str) -> None:
+def save_tag(figure: Figure, zones: ZoneMap, sample: PointSample) -> None:
     """Draw the zones, and the points coloured by outcome."""
     x = fold(sample.x) if zones.geographic else sample.x
     view = _view_of_matches(zones, np.column_stack([x, sample.y]))
@@ -45,7 +40,7 @@ def save_tag(path: Any, format: str, zones: Zones, sample: PointSample, *, title
     if not view.shows(x, sample.y).all():
         caption += "; some points are out of view"
     kinds = [kind for kind in _OUTCOMES if counts[kind]]
-    with page(path, format, view, title=title, caption=caption) as ax:
+    with page(figure.path, figure.format, view, title=figure.title, caption=caption) as ax:
         width = edge_width(zones.drawn)
         add_zones(ax, zones.drawn, faces=_LAND, edges=_BORDER, width=width, turns=view.turns)
         for kind in sorted(kinds, key=lambda kind: -counts[kind]):  # The rarest goes on top.
@@ -56,13 +51,7 @@ def save_tag(path: Any, format: str, zones: Zones, sample: PointSample, *, title
 
 
 def save_count(
-    path: Any,
-    format: str,
-    zones: Zones,
-    counts: FloatArray,
-    *,
-    title: str,
-    value: tuple[str, FloatArray] | None = None,
+    figure: Figure, zones: ZoneMap, counts: FloatArray, value: tuple[str, FloatArray] | None = None
 ) -> None:
     """Draw the zones, coloured by a named `value`, or else by how many points each has.
 
@@ -75,7 +64,9 @@ def save_count(
     caption = f"{counted(int(used.sum()), 'point')} in {counted(len(used), 'zone')}"
     if known.sum() < len(used):
         caption += "; grey zones have " + ("no value" if value else "none")
-    with page(path, format, view, title=title, caption=caption, labels=[label]) as ax:
+    with page(
+        figure.path, figure.format, view, title=figure.title, caption=caption, labels=[label]
+    ) as ax:
         faces = np.tile((0.86, 0.87, 0.88, 1), (len(values), 1))
         scale = _add_scale(ax, values[known], label, from_zero=value is None)
         faces[known] = scale.to_rgba(values[known])
@@ -84,14 +75,12 @@ def save_count(
 
 
 def save_hull(
-    path: Any,
-    format: str,
+    figure: Figure,
     enclosures: Enclosures,
     labels: Sequence[str] | None,
     sample: PointSample,
     *,
     geographic: bool,
-    title: str,
     axes: tuple[str, str] = ("x", "y"),
 ) -> None:
     """Draw each group's outlines and points in a colour of its own. `labels` has one a group."""
@@ -107,8 +96,8 @@ def save_hull(
     if 0 < len(names) < len(groups):
         caption += f", of which the first {len(names)} are named"
     axis_names = [literal(name) for name in axes]
-    text = {"title": title, "caption": caption + _sampled(sample)}
-    with page(path, format, view, **text, labels=names + axis_names) as ax:
+    text = {"title": figure.title, "caption": caption + _sampled(sample)}
+    with page(figure.path, figure.format, view, **text, labels=names + axis_names) as ax:
         colours = _group_colours(len(groups), named=bool(names))
         _add_outlines(ax, shapes, colours[owners], view)
         codes = max(groups.max(initial=0) + 1, len(sample.counts))
@@ -125,7 +114,7 @@ def _sampled(sample: PointSample) -> str:
     return "" if sample.is_complete else f"; a sample of {len(sample.x):,} points is drawn"
 
 
-def _view_of_matches(zones: Zones, points: FloatArray) -> View:
+def _view_of_matches(zones: ZoneMap, points: FloatArray) -> View:
     """The zones and the points near them, closing in where the points keep to a small part."""
     vertices, geographic = zones.drawn.vertices, zones.geographic
     whole = View.round(vertices, geographic=geographic)
@@ -140,7 +129,9 @@ def _view_of_matches(zones: Zones, points: FloatArray) -> View:
     return View.round(np.concatenate([vertices, near]), geographic=geographic)
 
 
-def _add_points(ax: Any, x: FloatArray, y: FloatArray, colour: Any, total: int) -> None:
+def _add_points(
+    ax: "Axes", x: FloatArray, y: FloatArray, colour: str | FloatArray, total: int
+) -> None:
     """Smaller dots for a fuller picture, though a little less so for the few among many."""
     size = np.clip(250 / (total**0.4 * len(x) ** 0.1 + 1), 0.7, 18)
     ax.scatter(x, y, size, color=colour, linewidths=0, zorder=3, rasterized=len(x) > 5000)
@@ -160,7 +151,7 @@ def _group_colours(count: int, *, named: bool) -> FloatArray:
     return colours
 
 
-def _add_outlines(ax: Any, shapes: Any, colours: FloatArray, view: View) -> None:
+def _add_outlines(ax: "Axes", shapes: NDArray[np.object_], colours: FloatArray, view: View) -> None:
     """Draw polygons, and the lines that stand for groups with no area."""
     import shapely
     from matplotlib.collections import LineCollection
@@ -180,7 +171,7 @@ def _add_outlines(ax: Any, shapes: Any, colours: FloatArray, view: View) -> None
         ax.add_collection(LineCollection(segments, colors=colours, lw=width))
 
 
-def _add_scale(ax: Any, values: FloatArray, label: str, *, from_zero: bool) -> Any:
+def _add_scale(ax: "Axes", values: FloatArray, label: str, *, from_zero: bool) -> "ScalarMappable":
     """Add a colour bar, logarithmic where positive values differ widely, and return its mapping."""
     from matplotlib import cm, colormaps, colors, ticker
 

@@ -1,23 +1,22 @@
 """Count: one row a zone, or a zone and group, with the number of its points and their sums."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
+from functools import partial
 from itertools import chain
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from ringfence.cells.columns import holds_numbers, holds_text
 from ringfence.cells.names import find_column
-from ringfence.cells.numbers import DEGREES, holds_numbers, holds_text, to_floats
 from ringfence.coordinates.column_names import added_names
-from ringfence.coordinates.resolve import Batch
+from ringfence.coordinates.resolve import Batch, PointSchema
 from ringfence.core.arrays import FloatArray, IntArray
-from ringfence.core.ragged import to_shapely
-from ringfence.errors import InputWarning, Note, counted
+from ringfence.errors import InputWarning, Note, counted, within
 from ringfence.formats.results.result import Summary
 from ringfence.formats.source import Source
-from ringfence.jobs.assign_zones import ZoneAssigner, zone_fields
+from ringfence.jobs.assign_zones import ZoneAssigner, is_undeclared
 from ringfence.jobs.count.columns import (
     GroupColumn,
     Numbers,
@@ -27,51 +26,74 @@ from ringfence.jobs.count.columns import (
     value_columns,
 )
 from ringfence.jobs.count.tally import ColumnTally, Skipped, Tally, merge_tallies
-from ringfence.jobs.group_keys import encode_labels, lookalikes
-from ringfence.jobs.options import CountOptions, Names
-from ringfence.jobs.run_stats import RunStats
-from ringfence.jobs.stream import BATCH_ROWS, Run
+from ringfence.jobs.group_keys import encode_labels, label_order, lookalikes
+from ringfence.jobs.job import Figure, Inputs, Outcome, SummaryJob, about
+from ringfence.jobs.options import CountOptions, CountOutputOptions
+from ringfence.jobs.report import Report
+from ringfence.jobs.stream import BATCH_ROWS, Preview, Run
 
 
-class CountJob:
-    """`fixed_types` is for an engine that must be told the result's types before the work."""
+class CountJob(SummaryJob[CountOptions, Tally]):
+    draws_points = False
 
-    def __init__(
-        self,
-        assigner: ZoneAssigner,
-        fields: Names,
-        *,
-        as_map: bool = False,
-        fixed_types: bool = False,
-    ) -> None:
-        options, sample = assigner.options, assigner.sample
-        assert isinstance(options, CountOptions)
-        self.assigner = assigner
-        self._as_map = as_map or options.geometry or options.to_crs is not None
-        self._fields = zone_fields(assigner.zones, fields)
-        self._groups = group_columns(sample, options)
-        self._values = value_columns(sample, assigner.layout, options, fixed_types=fixed_types)
-        self.keep = options.columns_read(sample.column_names)
-        assigner.sample = sample.schema.empty_table()  # Workers need not be sent the rows.
+    def __init__(self, options: CountOptions, points: Preview, inputs: Inputs) -> None:
+        super().__init__(options, points, inputs)
+        self.assigner = assigner = ZoneAssigner(
+            options,
+            points,
+            inputs,
+            overlap=options.overlap,
+            default="each",
+            max_distance=options.max_distance,
+        )
+        self.crs, self._fields = assigner.zones.crs, assigner.fields
+        self._as_map = inputs.as_map or options.geometry
+        first = next(points.batches(), None) if self.keep else None
+        sample = self.layout.schema.empty_table() if first is None else first.table
+        with about(inputs.file):
+            self._groups = group_columns(sample, options)
+            self._values = value_columns(
+                sample, assigner.layout, options, fixed_types=inputs.fixed_types
+            )
+        self._plotted = "count"
+        if isinstance(inputs.output, CountOutputOptions) and inputs.output.plot_value:
+            self._plotted = self._plottable(inputs.output.plot_value)
         every = np.ones(len(assigner.zones), bool)
         self._chosen = every if assigner.chosen is None else assigner.chosen
 
+    @staticmethod
+    def columns_read(options: CountOptions, names: Sequence[str]) -> list[str]:
+        used = dict.fromkeys(at for at, _ in [*options.groups(names), *options.statistics(names)])
+        return [names[at] for at in used]
+
+    @staticmethod
+    def needs_rows(options: CountOptions, layout: PointSchema) -> bool:
+        """The first rows also tell how times and numbers are written."""
+        reads_cells = bool(CountJob.columns_read(options, layout.schema.names))
+        return reads_cells or is_undeclared(options, layout)
+
     def gather(self, source: Source, run: Run) -> Tally:
-        self.assigner.zones.expect(source.rows, threads=run.threads)
+        self.assigner.prepare(source, run)
         if self.keep:
             nothing = Batch(source.layout.schema.empty_table(), np.empty(0), np.empty(0))
             with closing(run.map(self._tally, source, keep=self.keep)) as parts:
-                tally = merge_tallies(chain([self._tally(nothing, RunStats())], parts))
+                tally = merge_tallies(chain([self._tally(nothing, Report())], parts))
         else:
             tally = self._count_only(source, run)
-        run.stats.refuse_totals_row()
+        run.report.refuse_totals_row()
         return tally
 
     def merge(self, parts: Iterable[Tally]) -> Tally:
         return merge_tallies(parts)
 
-    def warnings(self, stats: RunStats, tally: Tally) -> list[InputWarning]:
-        warnings, matched = self.assigner.warnings(stats), stats.matched + stats.near
+    def finish(self, tally: Tally, run: Run) -> Outcome:
+        self.assigner.finish(run.report)
+        self.assigner.count_matches(run.report)
+        run.report.add(self._warnings(tally, run.report))
+        return Outcome(self._summary(tally), partial(self._draw, tally))
+
+    def _warnings(self, tally: Tally, report: Report) -> list[InputWarning]:
+        warnings, matched = [], report.matched + report.near
         read: list[GroupColumn | ValueColumn] = [*self._groups, *self._values]
         for column, skipped in zip(read, tally.skipped, strict=True):
             if skipped.cells:
@@ -80,31 +102,45 @@ class CountJob:
             warnings.append(InputWarning("{!r} and {!r} were counted apart.".format(*pair)))
         return warnings
 
-    def summary(self, tally: Tally, stats: RunStats) -> Summary:
+    def _summary(self, tally: Tally) -> Summary:
         """Rows are in order of zone, and then of their labels."""
         tally = tally if self._groups else tally.by_zone(self._chosen)
-        order = _order(tally.keys)
+        order = label_order(tally.keys)
         keys, measures = tally.keys.take(order), pa.table(self._measures(tally)).take(order)
         if self._as_map:
-            measures = measures.append_column("geometry", self._outlines().take(keys.column(0)))
+            measures = measures.append_column(
+                "geometry", self.assigner.outlines().take(keys.column(0))
+            )
         labels = list(map(GroupColumn.labels, self._groups, keys.columns[1:]))
         index, *fields = self._fields.column_names
         taken = [index, *measures.column_names]
         titles = added_names(taken, [group.title for group in self._groups], prefix="group_")
         names = [index, *added_names(taken + titles, fields), *titles]
         lookup = pa.table([*self._fields.take(keys.column(0)).columns, *labels], names=names)
-        return Summary(lookup, measures, self.assigner.zones.crs_as_given if self._as_map else None)
+        return Summary(lookup, measures, self.crs if self._as_map else None)
 
-    def plottable(self, name: str) -> str:
+    def _draw(self, tally: Tally, figure: Figure) -> None:
+        from ringfence.plot.job_figures import save_count
+
+        name = self._plotted
+        value = None if name == "count" else (name, self._by_zone(tally, name))
+        save_count(figure, self.assigner.zones, self._by_zone(tally, "count"), value)
+
+    def _plottable(self, name: str) -> str:
         """The measure, or numeric field of the zones, that this name means."""
         fields = [
             f.name for f in self._fields.schema if holds_numbers(f.type) and not holds_text(f.type)
         ]
-        names = list(dict.fromkeys(["count", *self._statistics(), *fields[1:]]))
+        statistics = [
+            each
+            for each, (at, _) in self._statistics().items()
+            if not pa.types.is_temporal(self._values[at].kind)
+        ]
+        names = list(dict.fromkeys(["count", *statistics, *fields[1:]]))
         return names[find_column(names, name, what="column to plot called")]
 
-    def by_zone(self, tally: Tally, name: str) -> FloatArray:
-        """A `plottable` column over all of each zone's groups: NaN where it has no value."""
+    def _by_zone(self, tally: Tally, name: str) -> FloatArray:
+        """A column to plot, over all of each zone's groups: NaN where it has no value."""
         measures = self._measures(tally.by_zone(np.ones_like(self._chosen)))
         column = measures[name] if name in measures else self._fields[name]
         values = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
@@ -117,16 +153,11 @@ class CountJob:
         return dict(zip(added_names([], wanted, prefix="_"), pairs, strict=True))
 
     def _measures(self, tally: Tally) -> dict[str, pa.Array]:
-        return {"count": pa.array(tally.counts)} | {
-            name: tally.columns[at].statistic(each)
-            for name, (at, each) in self._statistics().items()
-        }
-
-    def _outlines(self) -> pa.ChunkedArray:
-        import shapely
-
-        shapes = shapely.to_wkb(to_shapely(self.assigner.zones.drawn))
-        return pa.chunked_array([pa.array(shapes, pa.binary())])
+        measures = {"count": pa.array(tally.counts)}
+        for name, (at, each) in self._statistics().items():
+            with within(f"column {self._values[at].name!r}"):
+                measures[name] = tally.columns[at].statistic(each)
+        return measures
 
     def _count_only(self, source: Source, run: Run) -> Tally:
         counts = np.zeros(len(self.assigner.zones) + 1, np.int64)  # The last takes zone -1.
@@ -137,19 +168,16 @@ class CountJob:
         filled = np.flatnonzero(counts[:-1])
         return Tally(pa.table({"zone": filled}), counts[filled])
 
-    def _count(self, batch: Batch, stats: RunStats) -> tuple[IntArray, IntArray | None]:
+    def _count(self, batch: Batch, report: Report) -> tuple[IntArray, IntArray | None]:
         """The zone of each row that counts once, and the totals of those that may count more."""
-        found, rule = self.assigner.assign(batch, stats), self.assigner.overlap
-        if not stats.several or rule not in ("each", "all"):
+        found, rule = self.assigner.assign(batch, report), self.assigner.overlap
+        if not report.several or rule not in ("each", "all"):
             return found.zones, None
         shared = found.covering > 1
-        totals = self.assigner.zones.count(
-            found.x[shared], found.y[shared], overlap=rule, threads=1
-        )
-        return found.zones[~shared], totals
+        return found.zones[~shared], self.assigner.totals(found, shared, rule)
 
-    def _tally(self, batch: Batch, stats: RunStats) -> Tally:
-        found, table = self.assigner.assign(batch, stats), batch.table
+    def _tally(self, batch: Batch, report: Report) -> Tally:
+        found, table = self.assigner.assign(batch, report), batch.table
         groups = [group.read(table) for group in self._groups]
         numbers = [value.read(table) for value in self._values]
         keys = pa.table({str(at): keys for at, (keys, _) in enumerate(groups)})
@@ -179,20 +207,11 @@ class CountJob:
             zones, own = np.divmod(coded.dictionary.to_numpy(), groups)
             keys = {"zone": zones} | {name: labels[name].take(own) for name in labels.column_names}
             columns = []
-            for column, (values, valid, whole) in zip(self._values, numbers, strict=True):
+            for column, (values, valid, kind) in zip(self._values, numbers, strict=True):
                 has = valid[rows]
                 used = values[rows[has]], cells[has]
-                columns.append(ColumnTally.of(*used, size, column.statistics, whole))
+                columns.append(ColumnTally.of(*used, size, column.statistics, kind))
             yield Tally(pa.table(keys), np.bincount(cells, minlength=size), columns)
-
-
-def _order(keys: pa.Table) -> pa.Array:
-    """Text that holds numbers goes by their values, so that 2 comes before 10."""
-    columns = []
-    for column in keys.columns:
-        columns += [to_floats(column, DEGREES), column] if holds_text(column.type) else [column]
-    table = pa.table({str(at): column for at, column in enumerate(columns)})
-    return pc.sort_indices(table, [(name, "ascending") for name in table.column_names])
 
 
 def _skipped_note(

@@ -1,25 +1,22 @@
 """Which columns name a fix's track and give its time, and how to read and write those times."""
 
-import itertools
 import re
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ringfence.cells.columns import flat_cells
 from ringfence.cells.names import find_column, listing
-from ringfence.cells.numbers import as_strings
-from ringfence.cells.times import UNITS, TimeReader, Times, choose_time_reader
-from ringfence.coordinates.resolve import Batch, PointSchema
+from ringfence.cells.times import SECOND, UNITS, TimeReader, Times, choose_time_reader
+from ringfence.coordinates.resolve import PointSchema
 from ringfence.core.arrays import IntArray
-from ringfence.errors import InputError, Option
-from ringfence.formats.source import Source
-from ringfence.jobs.options import Names, split_names
-from ringfence.jobs.stream import BATCH_ROWS
-from ringfence.jobs.visits.options import VisitOptions
+from ringfence.errors import InputError, InputWarning, Option
+from ringfence.jobs.options import Names, VisitOptions, split_names
+from ringfence.jobs.stream import BATCH_ROWS, Preview
+from ringfence.plane.motion.stays import Fixes
 
 # Patterns for names without their case and punctuation. The first that fits any name decides.
 _ID_NAMES = (
@@ -35,7 +32,10 @@ _TIME_NAMES = (
     ".*(timestamp|datetime)",
     "date",
 )
-_SAMPLE_BATCHES = 16
+_HOUR = 3600 * SECOND
+_DAY = 24 * _HOUR
+_SUNDAY = 3  # Days from a Thursday, as 1 January 1970 was.
+_MONTHS = (3, 9, 10)  # April, October and November, from 0.
 
 
 class TrackColumns(NamedTuple):
@@ -62,15 +62,17 @@ def wanted_names(names: Sequence[str], options: VisitOptions) -> list[str]:
     return [names[at] for at in dict.fromkeys([*ids, *times])]
 
 
-def open_columns(source: Source, options: VisitOptions) -> tuple[TrackColumns, Source]:
-    """Find the columns, and how to read the times. Read on from the source that is returned."""
-    names = source.layout.schema.names
+def find_columns(points: Preview, options: VisitOptions) -> TrackColumns:
+    """Find the columns, and how to read the times."""
+    names = points.layout.schema.names
     ids, times = _ids(names, options.id), _times(names, options.time)
     if not ids and options.id is None:
-        _refuse_other_columns(source.layout, times)
-    sample, source = _first_times(source, times[-1], wanted_names(names, options))
+        _refuse_other_columns(points.layout, times)
+    sample = _first_times(points, times[-1])
     if len(times) == 2 and options.time is None:
-        is_clock = pc.match_substring_regex(as_strings(sample.column(times[1])), r"^\s*\d\d?:\d\d")
+        is_clock = pc.match_substring_regex(
+            flat_cells(sample.column(times[1]), pa.string()), r"^\s*\d\d?:\d\d"
+        )
         times = times if pc.any(is_clock).as_py() else times[1:]
     cells = _time_cells(sample, times)
     reader = choose_time_reader(cells, options.time_format, name=names[times[-1]])
@@ -80,7 +82,32 @@ def open_columns(source: Source, options: VisitOptions) -> tuple[TrackColumns, S
         zone = (
             "UTC" if not reader.unit and reader.read(cells[: 2 * BATCH_ROWS]).zoned.any() else None
         )
-    return TrackColumns(ids, times, reader, pa.timestamp("us", zone)), source
+    return TrackColumns(ids, times, reader, pa.timestamp("us", zone))
+
+
+def repeated_hour(fixes: Fixes) -> list[InputWarning]:
+    """Warn of local times, written with no offset, that run through the end of summer time.
+
+    The sign is a track that, in the rows' order, steps back only once, in an hour when clocks do.
+    """
+    if (fixes.times[1:] >= fixes.times[:-1]).all():
+        return []
+    days, clock = np.divmod(fixes.times, _DAY)
+    night = fixes.take(np.flatnonzero((clock < 5 * _HOUR) & (days % 7 == _SUNDAY)))
+    night = night.take(np.argsort(night.tracks, kind="stable"))
+    steps, same = np.diff(night.times), np.diff(night.tracks) == 0
+    back = np.flatnonzero(same & (steps < 0))
+    tracks, times = night.tracks[back], night.times[back]
+    found = times[
+        (np.bincount(tracks)[tracks] == 1)
+        & (times // _HOUR == night.times[back + 1] // _HOUR)
+        & np.isin(times.view("M8[us]").astype("M8[M]").view(np.int64) % 12, _MONTHS)
+    ]
+    if not len(found):
+        return []
+    day = found.view("M8[us]")[0].astype("M8[D]")
+    cause = f"Times step back early on {day}, as clocks do when summer time ends, so two hours' "
+    return [InputWarning(cause, "fixes may be mixed. Write times with their offsets, or in UTC.")]
 
 
 def _ids(names: Sequence[str], given: Names) -> list[int]:
@@ -101,12 +128,12 @@ def _times(names: Sequence[str], given: Names) -> list[int]:
     found = _usual(names, _TIME_NAMES, "time")
     if not found:
         raise InputError(f"no time column among {listing(names)}. Name it with ", Option("time"))
-    return _usual(names, ["date"], "time") + found if _plain(names[found[0]]) == "time" else found
+    return _usual(names, ["date"], "time") + found if _letters(names[found[0]]) == "time" else found
 
 
 def _usual(names: Sequence[str], patterns: Sequence[str], option: str) -> list[int]:
     for pattern in patterns:
-        found = [at for at, name in enumerate(names) if re.fullmatch(pattern, _plain(name))]
+        found = [at for at, name in enumerate(names) if re.fullmatch(pattern, _letters(name))]
         if len(found) > 1:
             fitting = listing([names[at] for at in found])
             raise InputError(f"the {option} could be any of {fitting}. Pick with ", Option(option))
@@ -115,7 +142,7 @@ def _usual(names: Sequence[str], patterns: Sequence[str], option: str) -> list[i
     return []
 
 
-def _plain(name: str) -> str:
+def _letters(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
 
 
@@ -135,20 +162,18 @@ def _refuse_other_columns(layout: PointSchema, times: list[int]) -> None:
 def _time_cells(table: pa.Table, times: list[int]) -> pa.Array | pa.ChunkedArray:
     if len(times) == 1:
         return table.column(times[0])
-    date, clock = (pc.utf8_trim_whitespace(as_strings(table.column(at))) for at in times)
+    date, clock = (
+        pc.utf8_trim_whitespace(flat_cells(table.column(at), pa.string())) for at in times
+    )
     if pa.types.is_timestamp(table.column(times[0]).type):
         date = pc.utf8_slice_codeunits(date, 0, 10)
     return pc.binary_join_element_wise(date, clock, " ")
 
 
-def _first_times(source: Source, time: int, keep: list[str]) -> tuple[pa.Table, Source]:
-    """The first batch that has a time, and a source that still has all the rows."""
-    pieces, taken = source.pieces(BATCH_ROWS, keep), []
-    sample = source.layout.schema.empty_table()
-    for piece in itertools.islice(pieces, _SAMPLE_BATCHES):
-        batch = piece.load()
-        taken.append(piece._replace(load=partial(Batch, *batch)))
-        sample = batch.table
-        if np.isfinite(batch.x).any() and sample.column(time).null_count < len(sample):
+def _first_times(points: Preview, time: int) -> pa.Table:
+    """The first batch that has a time."""
+    sample = points.layout.schema.empty_table()
+    for sample, x, _ in points.batches():
+        if np.isfinite(x).any() and sample.column(time).null_count < len(sample):
             break
-    return sample, source._replace(pieces=lambda *_: itertools.chain(taken, pieces))
+    return sample

@@ -1,57 +1,66 @@
 """The job: read each row's track, time and place, and then follow the tracks."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import shapely
 
-from ringfence.cells.numbers import is_text
+from ringfence.cells.columns import is_text
 from ringfence.cells.times import SECOND, Times
 from ringfence.coordinates.column_names import added_names
-from ringfence.coordinates.resolve import Batch
+from ringfence.coordinates.resolve import Batch, PointSchema
 from ringfence.core.arrays import BoolArray
-from ringfence.core.ragged import to_shapely
 from ringfence.errors import InputError, InputWarning, Note, Option, counted
 from ringfence.formats.results.result import Summary
 from ringfence.formats.source import Source
-from ringfence.jobs.assign_zones import ZoneAssigner, open_assigner, zone_fields
+from ringfence.globe.units import parse_distance
+from ringfence.jobs.assign_zones import ZoneAssigner
 from ringfence.jobs.group_keys import encode_labels, lookalikes, tidy_labels
-from ringfence.jobs.run_stats import RunStats
-from ringfence.jobs.stream import RowError, Run
-from ringfence.jobs.visits.clock_changes import repeated_hour
-from ringfence.jobs.visits.columns import TrackColumns, open_columns
+from ringfence.jobs.job import Inputs, Outcome, SummaryJob
+from ringfence.jobs.options import Duration, VisitOptions, read_seconds
+from ringfence.jobs.report import Report
+from ringfence.jobs.stream import Preview, RowError, Run
+from ringfence.jobs.visits.columns import find_columns, repeated_hour, wanted_names
 from ringfence.jobs.visits.fix_log import FixLog, Labelled, merge_logs
 from ringfence.jobs.visits.follow import follow_log, margin_of
-from ringfence.jobs.visits.options import VisitOptions
 from ringfence.plane.motion.stays import Fixes, StayFinder, Stays
+from ringfence.shapes.zones import Zones
+
+_SORTING = "The rows are not in time order, so they are sorted in memory: about 80 bytes a row."
 
 
-def open_visits(
-    zones: Any, source: Source, options: VisitOptions, *, as_map: bool = False
-) -> "tuple[VisitsJob, Source]":
-    """Make the job for a table. Read on from the source that is returned."""
-    columns, source = open_columns(source, options)
-    try:
-        assigner, source = open_assigner(zones, source, options)
-        return VisitsJob(assigner, columns, options, as_map=as_map), source
-    except InputError as error:
-        raise error.rename(max_distance="margin") from None
+class VisitsJob(SummaryJob[VisitOptions, FixLog]):
+    def __init__(self, options: VisitOptions, points: Preview, inputs: Inputs) -> None:
+        super().__init__(options, points, inputs)
+        margin = parse_distance(options.margin, option="margin")
+        if margin.value == math.inf:
+            raise InputError(Option("margin"), " must be finite")
+        self._columns, self._as_map = find_columns(points, options), inputs.as_map
+        # A margin's unit tells what bare x and y are, as that of any distance does.
+        reach = options.margin if margin.value or margin.has_unit else None
+        try:
+            self.assigner = ZoneAssigner(options, points, inputs, overlap="all", max_distance=reach)
+            self._margin = margin_of(options.margin, Zones(self.assigner.zones))
+        except InputError as error:
+            raise error.rename(max_distance="margin") from None
+        self.crs, self._fields = self.assigner.zones.crs, self.assigner.fields
+        self._names = self.layout.schema.names
+        self._max_gap = math.inf if options.max_gap is None else _ticks(options.max_gap)
+        self._min_stay = _ticks(options.min_stay)
+        self._no_labels = self._labels(self.layout.schema.empty_table())
 
+    @staticmethod
+    def columns_read(options: VisitOptions, names: Sequence[str]) -> list[str]:
+        return wanted_names(names, options)
 
-class VisitsJob:
-    def __init__(
-        self, assigner: ZoneAssigner, columns: TrackColumns, options: VisitOptions, *, as_map: bool
-    ) -> None:
-        self.assigner, self._columns, self._as_map = assigner, columns, as_map
-        self._names = assigner.layout.schema.names
-        self.keep = [self._names[at] for at in dict.fromkeys([*columns.ids, *columns.times])]
-        self._fields = zone_fields(assigner.zones, options.fields)
-        self._max_gap, self._min_stay = options.durations()
-        self._margin = margin_of(options.margin, assigner.zones)
-        self._no_labels = self._labels(assigner.layout.schema.empty_table())
+    @staticmethod
+    def needs_rows(options: VisitOptions, layout: PointSchema) -> bool:
+        """The first rows tell how times are written."""
+        return True
 
     def gather(self, source: Source, run: Run) -> FixLog:
         skipped = np.zeros(2, np.int64)
@@ -68,21 +77,41 @@ class VisitsJob:
     def merge(self, parts: Iterable[FixLog]) -> FixLog:
         return merge_logs(self._no_labels, parts)
 
-    def summary(self, log: FixLog, stats: RunStats) -> Summary:
-        finder = follow_log(log, self.assigner, self._margin, self._max_gap)
+    def finish(self, log: FixLog, run: Run) -> Outcome:
+        report, assigner = run.report, self.assigner
+        if not log.in_order:
+            run.announce(_SORTING)
+        finder = follow_log(
+            log,
+            SimpleNamespace(
+                zones=Zones(assigner.zones), move=assigner.move, degrees=assigner.degrees
+            ),
+            self._margin,
+            self._max_gap,
+        )
         stays = finder.finish()
-        stats.matched = min(int(stays.points.sum()), stats.usable)
-        stats.add_notes(self._notes(log, finder))
+        report.matched = min(int(stays.points.sum()), report.usable)
+        # A move may cross a zone although no fix is near it.
+        report.in_box = len(stays.points) > 0 or any(
+            assigner.zones.any_in_box(*assigner.move(fixes.x, fixes.y)) for fixes in log.batches()
+        )
+        assigner.finish(report)
+        report.add([*self._notes(log, finder), *self._warnings(log, report)])
         if self._min_stay:
             kept = stays.leaves - stays.enters >= self._min_stay
             stays = Stays._make(column[kept] for column in stays)
-        return self._table(log, stays)
+        report.headline = (
+            f"{counted(report.rows, 'row')}: {counted(len(stays.points), 'visit')} by "
+            f"{counted(log.tracks, 'track')}, {report.unusable + log.failed:,} without usable "
+            "coordinates."
+        )
+        return Outcome(self._table(log, stays), partial(assigner.draw, report))
 
-    def warnings(self, stats: RunStats, log: FixLog) -> list[InputWarning]:
-        found = self.assigner.warnings(stats)
+    def _warnings(self, log: FixLog, report: Report) -> list[InputWarning]:
+        found = []
         if log.timeless:
             name = self._names[self._columns.times[-1]]
-            kind = InputWarning if 100 * log.timeless > stats.usable else Note
+            kind = InputWarning if 100 * log.timeless > report.usable else Note
             skipped = f"Skipped {counted(log.timeless, 'row')} with no readable time in {name!r}; "
             found.append(kind(skipped, Option("time_format"), " describes another form."))
         if log.tracks == len(log) > 2:
@@ -92,12 +121,12 @@ class VisitsJob:
             found.append(InputWarning(f"{pair[0]!r} and {pair[1]!r} are taken as two tracks."))
         return found
 
-    def _read(self, batch: Batch, stats: RunStats) -> tuple[Labelled, tuple[int, int]]:
+    def _read(self, batch: Batch, report: Report) -> tuple[Labelled, tuple[int, int]]:
         """A batch's usable fixes, and how many other rows have no time, and no id."""
         assigner, size = self.assigner, len(batch.x)
-        if stats.picture is not None:
-            assigner.assign(batch, stats)
-        usable = stats.screen(batch, assigner.layout, degrees=assigner.degrees)
+        if report.sample is not None:
+            assigner.assign(batch, report)
+        usable = assigner.screen(batch, report)
         usable = np.ones(size, bool) if usable is None else usable
         labels, tracks = encode_labels(self._labels(batch.table), size)
         times = self._columns.read_times(batch.table)
@@ -107,7 +136,7 @@ class VisitsJob:
         fixes = Fixes(tracks, times.instants.view(np.int64), batch.x, batch.y)
         fixes = fixes if named.all() else fixes.take(named)
         if not (self._columns.reader.unit or self._columns.kind.tz):
-            stats.add_notes(repeated_hour(fixes))
+            report.add(repeated_hour(fixes))
         counts = [int(np.count_nonzero(rows)) for rows in (usable, timed, named)]
         return (labels, fixes), (counts[0] - counts[1], counts[1] - counts[2])
 
@@ -135,7 +164,6 @@ class VisitsJob:
             yield Note(f"{moves} took no time. Fixes at one time were taken in the rows' order.")
 
     def _table(self, log: FixLog, stays: Stays) -> Summary:
-        zones = self.assigner.zones
         measures = {
             "enter": self._columns.written(stays.enters),
             "leave": self._columns.written(stays.leaves),
@@ -145,14 +173,20 @@ class VisitsJob:
             "left": pa.array(stays.left),
         }
         if self._as_map:
-            outlines = pa.array(shapely.to_wkb(to_shapely(zones.drawn)), pa.large_binary())
-            measures["geometry"] = outlines.take(stays.zones)
+            measures["geometry"] = (
+                self.assigner.outlines().cast(pa.large_binary()).take(stays.zones)
+            )
         index, *fields = self._fields.column_names
         ids = added_names([index, *measures], log.labels.column_names, prefix="track_")
         names = [*ids, index, *added_names([*ids, index, *measures], fields)]
         columns = [column.take(stays.tracks) for column in log.labels.columns]
         labels = pa.table(columns + self._fields.take(stays.zones).columns, names=names)
-        return Summary(labels, pa.table(measures), zones.crs_as_given if self._as_map else None)
+        return Summary(labels, pa.table(measures), self.crs if self._as_map else None)
+
+
+def _ticks(duration: Duration) -> float:
+    """Whole microseconds, or infinity."""
+    return round(read_seconds(duration) * SECOND, 0)
 
 
 def _are_blank(labels: pa.Table) -> BoolArray:
@@ -161,3 +195,8 @@ def _are_blank(labels: pa.Table) -> BoolArray:
         empty = pc.equal(column, "") if is_text(column.type) else column.is_null(nan_is_null=True)
         blank &= empty.fill_null(True).to_numpy()
     return blank
+
+
+def open_visits(zones, source, options):
+    points = Preview(source, wanted_names(source.layout.schema.names, options))
+    return VisitsJob(options, points, Inputs(zones)), points.source()

@@ -2,7 +2,7 @@ import pickle
 
 import numpy as np
 
-from ringfence.plot.sample import SAMPLE_SIZE, PointSample
+from ringfence.jobs.sample import SAMPLE_SIZE, PointSample
 
 
 def contents(sample):

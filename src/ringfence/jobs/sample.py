@@ -4,6 +4,8 @@ import numpy as np
 
 from ringfence.core.arrays import BoolArray, FloatArray, IntArray
 
+# The kinds of points that were looked up in zones. The first three count the covering zones.
+UNMATCHED, MATCHED, SEVERAL, NEAR = range(4)
 SAMPLE_SIZE = 100_000
 # The first few kinds keep this many each, so that a rare outcome is still seen.
 _RARE_KINDS, _RARE_SIZE = 10, 500

@@ -1,0 +1,139 @@
+"""Jobs on a Dask frame, a Polars `LazyFrame` and an Arrow stream."""
+
+import uuid
+from collections import deque
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import pyarrow as pa
+
+from ringfence.engines.steps import SummarySteps, TagSteps
+from ringfence.jobs.stream import BATCH_ROWS
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
+
+_FAN_IN = 8
+
+
+class DaskEngine(NamedTuple):
+    """A job holds the zones, so it is one node of the graph, on which every task depends.
+
+    Dask then sends it once to each worker, where it keeps its index.
+    """
+
+    frame: Any
+
+    def empty(self) -> "pd.DataFrame":
+        return self.frame._meta
+
+    def head(self, rows: int) -> "pd.DataFrame":
+        parts = (self.frame.partitions[at].compute() for at in range(self.frame.npartitions))
+        return next(filter(len, parts), self.empty()).iloc[:rows]
+
+    def tag(self, steps: TagSteps) -> Any:
+        meta = steps.alone(self.empty())
+        return self.frame.map_partitions(
+            _tag_partition, _shared(steps), meta=meta, enforce_metadata=False
+        )
+
+    def summarise(self, steps: SummarySteps[Any]) -> Any:
+        """A frame of one partition, from the partitions' results merged in order as a tree."""
+        import dask
+        import dask.dataframe
+
+        narrow = self.frame[list(self.frame.columns[steps.used])]
+        shared, step = _shared(steps), dask.delayed(_step)
+        level = [step(shared, "gather", [part]) for part in narrow.to_delayed()]
+        while len(level) > 1:
+            starts = range(0, len(level), _FAN_IN)
+            level = [step(shared, "merge", level[at : at + _FAN_IN]) for at in starts]
+        result, meta = step(shared, "finish", level[0], self.empty()), steps.blank(self.empty())
+        # Dask would otherwise turn a column of shapely objects into text.
+        with dask.config.set({"dataframe.convert-string": False}):
+            return dask.dataframe.from_delayed([result], meta=meta, verify_meta=False)
+
+
+def _shared(value: object) -> Any:
+    import dask
+
+    return dask.delayed(value, name=f"ringfence-job-{uuid.uuid4().hex}", traverse=False)
+
+
+def _tag_partition(partition: "pd.DataFrame", steps: TagSteps) -> "pd.DataFrame":
+    return steps.alone(partition)
+
+
+def _step(steps: SummarySteps[Any], name: str, *arguments: object) -> object:
+    return getattr(steps, name)(*arguments)
+
+
+class PolarsEngine(NamedTuple):
+    frame: "pl.LazyFrame"
+
+    def empty(self) -> "pl.DataFrame":
+        return self.frame.collect_schema().to_frame()
+
+    def head(self, rows: int) -> "pl.DataFrame":
+        return self.frame.head(rows).collect(engine="streaming")
+
+    def tag(self, steps: TagSteps) -> "pl.LazyFrame":
+        # A filter or slice on the result may be about the added columns, so none is pushed down.
+        return self.frame.map_batches(
+            partial(_tag_batch, steps),
+            schema=steps.alone(self.empty()).schema,
+            streamable=True,
+            predicate_pushdown=False,
+            projection_pushdown=False,
+            slice_pushdown=False,
+        )
+
+    def summarise(self, steps: SummarySteps[Any]) -> "pl.LazyFrame":
+        import polars
+
+        narrow, like = self.frame.select(polars.nth(steps.used)), polars.DataFrame()
+
+        def result() -> "pl.DataFrame":
+            parts = narrow.collect_batches(chunk_size=BATCH_ROWS, engine="streaming")
+            return steps.finish(steps.gather(parts, whole=True), like)
+
+        return polars.defer(result, schema=steps.blank(like).schema)
+
+
+def _tag_batch(steps: TagSteps, part: "pl.DataFrame") -> "pl.DataFrame":
+    """The streaming engine has its own threads. The in-memory one hands over all rows at once."""
+    return steps.alone(part, threaded=len(part) > 8 * BATCH_ROWS)
+
+
+class StreamEngine:
+    """A stream can be read once, so the batches that `head` takes are kept."""
+
+    def __init__(self, reader: pa.RecordBatchReader) -> None:
+        self._reader = reader
+        self._ahead: deque[pa.RecordBatch] = deque()
+
+    def empty(self) -> pa.Table:
+        return pa.Table.from_batches([], self._reader.schema)
+
+    def head(self, rows: int) -> pa.Table:
+        held = sum(map(len, self._ahead))
+        while held < rows and (batch := next(self._reader, None)) is not None:
+            self._ahead.append(batch)
+            held += len(batch)
+        return pa.Table.from_batches(self._ahead, self._reader.schema)[:rows]
+
+    def tag(self, steps: TagSteps) -> pa.RecordBatchReader:
+        tagged = steps.in_order(pa.Table.from_batches([batch]) for batch in self._batches())
+        batches = (batch for table in tagged for batch in table.to_batches())
+        return pa.RecordBatchReader.from_batches(steps.alone(self.empty()).schema, batches)
+
+    def summarise(self, steps: SummarySteps[Any]) -> pa.RecordBatchReader:
+        gathered = steps.gather((batch.select(steps.used) for batch in self._batches()), whole=True)
+        return steps.finish(gathered, self.empty()).to_reader()
+
+    def _batches(self) -> Iterator[pa.RecordBatch]:
+        while self._ahead:
+            yield self._ahead.popleft()
+        yield from self._reader

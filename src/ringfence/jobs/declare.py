@@ -1,0 +1,113 @@
+"""How an option is declared: once, as a field of a dataclass.
+
+The field's name is the keyword and the flag, and its annotation is what editors and mypy see. A
+`Literal` gives the choices, and a `bool` is a switch. `option` adds the help and any other check.
+`--help` loads this module, so it imports neither NumPy nor Arrow.
+"""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar, cast, get_args, get_origin
+
+from ringfence.errors import InputError, Option
+
+Value = TypeVar("Value")
+
+
+class Check(NamedTuple):
+    """`read` gives a value, or the command line's text for it, in the form that a job uses.
+
+    It raises `ValueError` or `TypeError` for a value that is not what `wanted` describes.
+    """
+
+    wanted: str
+    read: Callable[[Any], object]
+
+
+class Declared(NamedTuple):
+    """All that is known of one option."""
+
+    help: str  # Sentences that suit a flag and a keyword alike. Another option goes in backticks.
+    metavar: str | None = None
+    check: Check | None = None
+    repeats: bool = False  # Whether the flag's values add up to a list.
+    short: str | None = None
+    has_flag: bool = True
+    # The rest comes from the field.
+    name: str = ""
+    section: str = ""
+    is_switch: bool = False
+
+
+def option(
+    default: Value,
+    help: str,
+    metavar: str | None = None,
+    *,
+    check: Check | None = None,
+    repeats: bool = False,
+    short: str | None = None,
+    has_flag: bool = True,
+) -> Value:
+    declared = Declared(help, metavar, check, repeats, short, has_flag)
+    return cast(Value, dataclasses.field(default=default, metadata={"declared": declared}))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """A set of options, which are checked as it is made."""
+
+    #: The heading, in `--help`, of the options that this class adds.
+    section: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        for name, declared in declarations(type(self)).items():
+            value = getattr(self, name)
+            if declared.check is None or value is getattr(type(self), name):
+                continue
+            try:
+                object.__setattr__(self, name, declared.check.read(value))
+            except InputError:
+                raise
+            except (TypeError, ValueError, OverflowError):
+                wanted = declared.check.wanted
+                raise InputError(Option(name), f" must be {wanted}, not {value!r:.60}") from None
+
+    @classmethod
+    def from_flags(cls, flags: Mapping[str, Any]) -> Self:
+        """The options among a parsed command line's. Those not given keep their defaults."""
+        given = (name for name in declarations(cls) if flags.get(name) is not None)
+        return cls(**{name: flags[name] for name in given})
+
+
+@functools.cache
+def declarations(options: type[Options]) -> dict[str, Declared]:
+    """Each option by its name, starting with the class's own and ending with the most general."""
+    fields, found = {field.name: field for field in dataclasses.fields(options)}, {}
+    for owner in options.__mro__:
+        for name, annotation in inspect.get_annotations(owner).items():
+            if name not in fields:
+                continue
+            declared = fields[name].metadata["declared"]
+            if choices := _choices(annotation):
+                metavar = declared.metavar or "|".join(choices)
+                declared = declared._replace(metavar=metavar, check=_one_of(choices))
+            section = cast(type[Options], owner).section
+            found[name] = declared._replace(
+                name=name, section=section, is_switch=annotation is bool
+            )
+    return found
+
+
+def _choices(annotation: object) -> tuple[str, ...]:
+    """The values of a `Literal`, which may be optional."""
+    literals = [each for each in (annotation, *get_args(annotation)) if get_origin(each) is Literal]
+    return get_args(literals[0]) if literals else ()
+
+
+def _one_of(choices: tuple[str, ...]) -> Check:
+    names = [choice if choice.isalnum() else repr(choice) for choice in choices]
+    return Check(f"one of {', '.join(names)}", lambda value: choices[choices.index(value)])

@@ -1,0 +1,96 @@
+"""What a job is to the runner.
+
+A job is made once, from its options and the table's first rows. After that it does not change, so
+it can be pickled, and any thread may use it. `tag` gives rows as it reads them. The other jobs are
+`SummaryJob`s.
+"""
+
+import contextlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Generic, NamedTuple, TypeAlias, TypeVar
+
+from ringfence.coordinates.resolve import PointSchema
+from ringfence.formats.dataset import blaming
+from ringfence.formats.results.result import Summary
+from ringfence.formats.source import Source
+from ringfence.jobs.options import JobOptions, OutputOptions
+from ringfence.jobs.stream import Preview, Run
+
+if TYPE_CHECKING:
+    from ringfence.coordinates.crs import CrsLike
+    from ringfence.shapes.zone_inputs import PolygonsLike
+    from ringfence.shapes.zones import Zones
+
+ZonesLike: TypeAlias = "Zones | PolygonsLike | str | PathLike[str]"
+Settings = TypeVar("Settings", bound=JobOptions)
+Found = TypeVar("Found")
+
+
+class Inputs(NamedTuple):
+    """What a job is made from, besides its options and the table's first rows."""
+
+    zones: "ZonesLike | None"
+    file: str | None = None  # The points' path, for messages.
+    as_map: bool = False  # Whether every row of the result needs a geometry.
+    fixed_types: bool = False  # Whether an engine must be told the result's types before the work.
+    output: OutputOptions = OutputOptions()
+
+
+def about(file: str | None) -> contextlib.AbstractContextManager[None]:
+    """Put the name of an input's file, if it has one, before the message of an error."""
+    return contextlib.nullcontext() if file is None else blaming(file)
+
+
+class Figure(NamedTuple):
+    """Where to draw a result. The path is a draft's, so `format` says "png" or "svg"."""
+
+    path: Path
+    format: str
+    title: str
+
+
+class Outcome(NamedTuple):
+    summary: Summary
+    draw: Callable[[Figure], None]
+
+
+class Job(ABC, Generic[Settings]):
+    #: The format that goes to standard output.
+    default_suffix: ClassVar[str] = ".csv"
+    #: Whether its figure shows the points, so that a sample of them must be kept.
+    draws_points: ClassVar[bool] = True
+
+    def __init__(self, options: Settings, points: Preview, inputs: Inputs) -> None:
+        self.options, self.layout, self.keep = options, points.layout, points.keep
+
+    @staticmethod
+    def columns_read(options: Settings, names: Sequence[str]) -> Sequence[str] | None:
+        """The columns that it reads besides the coordinates, or None if it passes them all on."""
+        return None
+
+    @staticmethod
+    def needs_rows(options: Settings, layout: PointSchema) -> bool:
+        """Whether making it takes the first rows. If not, a lazy table's query is not run."""
+        return False
+
+
+class SummaryJob(Job[Settings], Generic[Settings, Found]):
+    """A job that sums a table up. What it finds merges across batches, threads and machines."""
+
+    #: Of the result's geometry.
+    crs: "CrsLike | None"
+
+    @abstractmethod
+    def gather(self, source: Source, run: Run) -> Found:
+        """What is in a table, or in one of its parts."""
+
+    @abstractmethod
+    def merge(self, parts: Iterable[Found]) -> Found:
+        """What is in consecutive parts, taken together."""
+
+    @abstractmethod
+    def finish(self, found: Found, run: Run) -> Outcome:
+        """The result for the whole table. It also completes the run's report, or refuses."""

@@ -1,0 +1,192 @@
+"""A job's one report, which the command prints and the library warns from.
+
+Each batch fills a report of its own. They merge across threads and machines, and the job's
+`finish` adds what only the whole table can show.
+"""
+
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from ringfence.cells.columns import is_text
+from ringfence.coordinates.crs import MAX_LONGITUDE
+from ringfence.coordinates.resolve import Batch, PointSchema
+from ringfence.core.arrays import BoolArray, FloatArray
+from ringfence.errors import InputError, InputWarning, Note, Option, Part, counted, warn_all
+from ringfence.jobs.sample import PointSample
+from ringfence.kernels.measure.rings import all_within
+from ringfence.shapes.placement import Fit
+
+_EXAMPLES = 3
+_PROBES = 2000
+_TOTAL = re.compile(r"\W*((grand )?totals?|sum|summe|gesamt|합계|총계)\W*", re.IGNORECASE)
+
+
+class Example(NamedTuple):
+    """A row without usable coordinates."""
+
+    file: str
+    row: int  # From 1, not counting the header or blank rows.
+    cells: str
+
+    def __str__(self) -> str:
+        return f"row {self.row:,}{f' of {self.file}' if self.file else ''}: {self.cells}"
+
+
+class Totals(NamedTuple):
+    """What shows a spreadsheet's last row of sums, which is no point.
+
+    That is the sum of x, and the last row's x if that row is usable and says "Total".
+    """
+
+    sum_x: float = 0.0
+    last_x: float | None = None
+
+    @classmethod
+    def of(cls, batch: Batch, *, last_is_usable: bool) -> "Totals":
+        if not any(map(is_text, batch.table.schema.types)):
+            return cls()
+        with np.errstate(over="ignore", invalid="ignore"):
+            sum_x = batch.x.sum().item()
+            if not math.isfinite(sum_x):
+                sum_x = batch.x.sum(where=np.isfinite(batch.x)).item()
+        return cls(sum_x, batch.x[-1] if last_is_usable and _says_total(batch) else None)
+
+    def followed_by(self, later: "Totals") -> "Totals":
+        return Totals(self.sum_x + later.sum_x, later.last_x)
+
+    def refuse(self, last_row: int) -> None:
+        """The word alone could be a place's name, so the sum must be right too."""
+        if self.last_x and math.isclose(2 * self.last_x, self.sum_x, rel_tol=1e-3):
+            raise InputError(f"the last row, {last_row:,}, holds totals and is no point. Remove it")
+
+
+def _says_total(batch: Batch) -> bool:
+    cells = (column[-1].as_py() for column in batch.table.columns if is_text(column.type))
+    return any(cell and _TOTAL.fullmatch(cell) for cell in cells)
+
+
+@dataclass
+class Report:
+    rows: int = 0
+    unusable: int = 0
+    beyond_pole: int = 0
+    matched: int = 0  # Rows that a zone covers.
+    near: int = 0  # Other rows, which took the nearest zone.
+    several: int = 0  # Rows that several zones cover, if only on their borders.
+    overlapping: bool = False  # Whether a row lay inside several, and no rule for that was given.
+    in_box: bool = False  # Whether any row lay in the zones' bounding box.
+    fit: Fit = field(default_factory=Fit)
+    examples: list[Example] = field(default_factory=list)
+    probes: FloatArray = field(default_factory=lambda: np.empty((0, 2)))  # To try swapped.
+    totals: Totals = field(default_factory=Totals)
+    sample: PointSample | None = None  # To draw.
+    messages: list[InputWarning] = field(default_factory=list)  # Warnings, guesses and other notes.
+    headline: str = ""  # The counts, in a sentence or two.
+    overlap_note: Note | None = None  # For the library, which has no headline to say it in.
+
+    @property
+    def usable(self) -> int:
+        return self.rows - self.unusable
+
+    def screen(self, batch: Batch, layout: PointSchema, *, degrees: bool) -> BoolArray | None:
+        """Count a batch's rows, and return which have usable coordinates: None if all do."""
+        x, y = batch.x, batch.y
+        self.rows = len(x)
+        if not len(x):
+            return None
+        x_limit, y_limit = (float(MAX_LONGITUDE), 90.0) if degrees else (np.finfo(float).max,) * 2
+        all_usable = all_within(x, x_limit) and all_within(y, y_limit)
+        step = len(x) // _PROBES + 1
+        self.probes = np.column_stack([x[::step], y[::step]])
+        last_is_usable = abs(x[-1]) <= x_limit and abs(y[-1]) <= y_limit
+        self.totals = Totals.of(batch, last_is_usable=last_is_usable)
+        if all_usable:
+            return None
+        usable = (np.abs(x) <= x_limit) & (np.abs(y) <= y_limit)
+        bad = np.flatnonzero(~usable)
+        self.unusable = len(bad)
+        self.beyond_pole = int(np.count_nonzero(np.isfinite(y[bad]) & (np.abs(y[bad]) > y_limit)))
+        self.examples = [
+            Example("", row + 1, layout.describe(batch, row)) for row in bad[:_EXAMPLES].tolist()
+        ]
+        return usable
+
+    def locate(self, file: str, rows_before: int) -> None:
+        """Number the examples from the start of their file, and not of their batch."""
+        self.examples = [e._replace(file=file, row=rows_before + e.row) for e in self.examples]
+
+    def merge(self, later: "Report") -> None:
+        self.rows += later.rows
+        self.unusable += later.unusable
+        self.beyond_pole += later.beyond_pole
+        self.matched += later.matched
+        self.several += later.several
+        self.near += later.near
+        self.overlapping |= later.overlapping
+        self.in_box |= later.in_box
+        self.fit += later.fit
+        if later.rows:
+            self.totals = self.totals.followed_by(later.totals)
+        self.examples = (self.examples + later.examples)[:_EXAMPLES]
+        if len(self.probes) < _PROBES:
+            self.probes = np.concatenate([self.probes, later.probes])
+        if self.sample is None:
+            self.sample = later.sample
+        elif later.sample is not None:
+            self.sample.merge(later.sample)
+        self.add(later.messages)
+
+    def add(self, messages: Iterable[InputWarning]) -> None:
+        """Keep each message once."""
+        self.messages = list({each.parts: each for each in [*self.messages, *messages]}.values())
+
+    def warn(self, *, stacklevel: int) -> None:
+        """Warn of all that the command's summary would say, and of the gravest first."""
+        messages = [*self.messages, *filter(None, [self.overlap_note])]
+        if self.unusable:
+            rows = counted(self.unusable, "row")
+            messages.insert(
+                0, Note(f"No usable coordinates in {rows}, first in {self.examples[0]}.")
+            )
+        messages.sort(key=lambda message: isinstance(message, Note))
+        warn_all(messages, stacklevel=stacklevel + 1)
+
+    def refuse_totals_row(self) -> None:
+        if self.usable > 2:
+            self.totals.refuse(self.rows)
+
+    def coordinate_warnings(
+        self, layout: PointSchema, *, swapped: bool = False
+    ) -> list[InputWarning]:
+        """Signs that the coordinates were misread."""
+        if swapped:
+            cause = "Almost no point matches, but many would with the coordinates swapped. "
+            return [InputWarning(cause, *_swap_advice(layout))]
+        if self.beyond_pole:
+            return [
+                InputWarning(
+                    f"Latitude is beyond \N{PLUS-MINUS SIGN}90 in {self.beyond_pole:,} of "
+                    f"{self.rows:,} rows. ",
+                    *_swap_advice(layout),
+                    " If they are not degrees, give ",
+                    Option("points_crs"),
+                    ", as a code or none.",
+                )
+            ]
+        if self.rows and not self.usable:
+            first = self.examples[0].cells
+            return [InputWarning(f"No row has usable coordinates. The first has {first}.")]
+        return []
+
+
+def _swap_advice(layout: PointSchema) -> list[Part]:
+    if layout.columns is None:
+        return ["The geometry may have its axes swapped."]
+    x, y = (layout.schema.names[at].strip() for at in layout.columns[:2])
+    first, second = ("lon", "lat") if layout.lonlat else ("x", "y")
+    return ["If the columns are swapped, give ", Option(first, y), " ", Option(second, x), "."]
