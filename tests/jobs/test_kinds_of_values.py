@@ -190,6 +190,11 @@ def test_labels_agree_with_pandas(labels):
     assert dict(hulls.dropna()[["v", "points"]].to_numpy()) == expected.to_dict()
 
 
+def test_periods_have_minima():
+    result = rf.count(pd.DataFrame(in_first_box(MONTHS.dropna())), BOXES, min="v")
+    assert result["v_min"].tolist() == [pd.Period("2024-02"), pd.NaT]
+
+
 @pytest.mark.parametrize("config", [{}, LOCKED, {"python_enable_replacements": False}])
 def test_duckdb_results_leave_the_catalog_alone(config, monkeypatch):
     monkeypatch.setattr("ringfence.engines.duckdb_relation.BATCH_ROWS", 2)

@@ -34,6 +34,8 @@ def to_integers(cells: pa.Array) -> Integers:
 
 def from_integers(values: Integers, kind: pa.DataType, missing: BoolArray | None) -> pa.Array:
     """The inverse of `to_integers`. It raises `OverflowError` if a value does not fit."""
+    if isinstance(kind, pa.ExtensionType):
+        return kind.wrap_array(from_integers(values, kind.storage_type, missing))
     if not pa.types.is_decimal(kind):
         storage = _storage(kind) if pa.types.is_temporal(kind) else kind
         return pa.array(values.astype(storage.to_pandas_dtype()), mask=missing).view(kind)

@@ -90,7 +90,7 @@ class ValueColumn(NamedTuple):
             if is_text(cells.type) or pa.types.is_floating(cells.type):
                 return self._floats(cells)
             cells = to_durations(cells) if pa.types.is_interval(cells.type) else cells
-            kind = cells.type
+            kind = self.kind if _is_period(self.kind) else cells.type
             if pa.types.is_boolean(kind) or (pa.types.is_integer(kind) and kind != pa.uint64()):
                 kind = pa.int64()
             return Numbers(to_integers(cells), np.asarray(cells.is_valid(), bool), kind)
@@ -167,13 +167,17 @@ def _check_type(schema: pa.Schema, at: int, *, only_ordered: bool) -> None:
         kind = value_type(kind)
         is_length = pa.types.is_duration(kind) or pa.types.is_interval(kind)
         has_sums = holds_numbers(kind) or pa.types.is_boolean(kind) or is_length
-        return bool(has_sums or (only_ordered and pa.types.is_temporal(kind)))
+        return bool(has_sums or (only_ordered and (pa.types.is_temporal(kind) or _is_period(kind))))
 
     if not fits((field := schema.field(at)).type):
         others = listing([other.name for other in schema if fits(other.type)])
         raise InputError(
             f"column {field.name!r} holds {field.type}, not numbers. Choose among {others}"
         )
+
+
+def _is_period(kind: pa.DataType) -> bool:
+    return getattr(kind, "extension_name", None) == "pandas.period"
 
 
 def _has_dates(cells: pa.Array) -> bool:
