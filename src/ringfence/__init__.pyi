@@ -6,7 +6,7 @@ from .core.warm_up import warm_up as warm_up
 from .engines.api import count as count
 from .engines.api import hull as hull
 from .engines.api import tag as tag
-from .engines.visits import visits as visits
+from .engines.api import visits as visits
 from .errors import InputError as InputError
 from .errors import InputWarning as InputWarning
 from .errors import Note as Note
