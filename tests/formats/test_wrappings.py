@@ -103,3 +103,15 @@ def test_the_table_names_each_suffix_once_and_only_code_that_exists():
     for each in registry.FORMATS:
         for reference in filter(None, (each.rows, each.layers, each.writer)):
             assert callable(registry.load(reference))
+
+
+def test_a_header_is_not_taken_for_a_formats_magic(tmp_path):
+    (path := tmp_path / "a.csv").write_text("PARENT_ID,x,y\n7,1,2\n")
+    assert read_points(path)[1] == [[1, 2]]
+
+
+def test_a_table_of_zones_has_no_layers_and_no_field_for_a_closing_delimiter(tmp_path):
+    (path := tmp_path / "a.csv").write_text(f'name,wkt,\na,"{BOXES[0].wkt}",\n')
+    assert rf.read_zones(path).attributes.to_pydict() == {"name": ["a"]}
+    with pytest.raises(rf.InputError, match="has no layers: leave out layer="):
+        rf.read_zones(path, layer="parks")

@@ -20,14 +20,7 @@ from ringfence.errors import InputError, InputWarning, naming
 from ringfence.formats.encodings import codec_named
 from ringfence.formats.input_file import InputFile
 from ringfence.formats.layers import FieldPicker, Kind, Layer, choose_layer, zone_kinds
-from ringfence.formats.paths import (
-    STDIN,  # noqa: F401
-    display_name,
-    find_files,
-    folder_keys,
-    is_parquet,  # noqa: F401
-    is_table,
-)
+from ringfence.formats.paths import display_name, find_files, folder_keys, is_table
 from ringfence.formats.registry import load
 from ringfence.formats.source import LazyBatch, Source
 from ringfence.formats.table_layer import TableLayer

@@ -39,7 +39,7 @@ def find_files(pattern: str, *, prefer_maps: bool = False) -> list[str]:
     files are its layers. `prefer_maps` settles a folder that has both.
     """
     path = Path(pattern)
-    if "://" in pattern or pattern.startswith("/vsi"):
+    if "://" in pattern or (pattern.startswith("/vsi") and not is_table(pattern)):
         raise InputError(f"{pattern} is not a local file: download it first")
     if pattern == STDIN or (path.exists() and not is_folder(path)):
         return [pattern]

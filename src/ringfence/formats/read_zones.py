@@ -146,11 +146,6 @@ def read_zone_map(
     return zones, [*(note.rename(**_AS_IN_JOBS) for note in features.notes), *notes]
 
 
-def read_map(source, **options):  # Until the jobs take a ZoneMap.
-    zones, notes = read_zone_map(source, **options)
-    return Zones(zones), notes
-
-
 def _no_polygons(features: Features) -> InputError:
     if features.points is None:
         return InputError("it has no polygons")

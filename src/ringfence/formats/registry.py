@@ -172,7 +172,8 @@ FORMATS = (
         _XML + b".*<OGRVRTDataSource",
         refusal="it refers to another data source, which is never followed. Give that file",
     ),
-    Format((), b"PARE", refusal="it is encrypted Parquet, which is not read"),
+    # A header such as PARENT_ID starts with these letters too.
+    Format((), rb"PARE(?![\w ,;\t]{2})", refusal="it is encrypted Parquet, which is not read"),
     Format((), b"FEA1", refusal="it is Feather version 1. Save it again as Feather or Parquet"),
     Format((), rb"\xfd7zXZ", refusal="it is packed with xz. Unpack it first"),
     Format((), rb"7z\xbc\xaf", refusal="it is packed with 7-Zip. Unpack it first"),

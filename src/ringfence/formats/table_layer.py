@@ -8,7 +8,7 @@ from ringfence.cells.geometry.features import Features
 from ringfence.coordinates.crs import CrsLike
 from ringfence.coordinates.resolve import ReadOptions
 from ringfence.core.outlines import check_limits
-from ringfence.errors import InputWarning
+from ringfence.errors import InputError, InputWarning, Option
 from ringfence.formats import unpack
 from ringfence.formats.layers import FieldPicker, Kind, Layer
 from ringfence.formats.registry import EXCEL, load
@@ -46,7 +46,12 @@ class TableLayer(Layer):
         )
 
     def features(self, *, crs: CrsLike | None, circles: bool, pick: FieldPicker | None) -> Features:
+        if self.part and self.file.format is not EXCEL and not self.is_called(self.part):
+            raise InputError("it is one table, and has no layers: leave out ", Option("layer"))
         table, notes = self.read_whole()
+        # A delimiter at the end of every line makes a column with no name and no cells.
+        if table.column_names[-1:] == [""] and table.columns[-1].unique().to_pylist() == [""]:
+            table = table.remove_column(table.num_columns - 1)
         return features_of_table(table, circles=circles).noting(*notes)
 
     def read_whole(self) -> tuple[pa.Table, list[InputWarning]]:

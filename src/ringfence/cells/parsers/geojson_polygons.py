@@ -1,4 +1,8 @@
-"""Lift the coordinates of polygons out of GeoJSON, and leave the rest to a JSON parser."""
+"""Lift the coordinates of polygons out of GeoJSON, and leave the rest to a JSON parser.
+
+Every member called `coordinates` must be a Polygon's or a MultiPolygon's arrays, with none empty.
+Anything else rejects the whole file, which the caller then parses in the ordinary way.
+"""
 
 import math
 from typing import NamedTuple
@@ -13,7 +17,7 @@ from ringfence.native.types import OutBytes, OutFloatRows, OutInts
 
 # How deep the numbers lie in the coordinates of a Polygon and of a MultiPolygon.
 POLYGON_DEPTH, MULTIPOLYGON_DEPTH = 3, 4
-NOT_PLAIN = -1
+REJECTED = -1
 
 _OPEN, _CLOSE, _COMMA, _COLON, _BACKSLASH, _MINUS, _ZERO, _NINE = b"[],:\\-09"
 _KEY = np.frombuffer(b'"coordinates"', np.uint8)
@@ -23,8 +27,8 @@ _IN_NUMBER = np.isin(np.arange(256), list(b"0123456789+-.eE"))
 class Lifted(NamedTuple):
     """Flat outlines, a zone for each member called `coordinates`, and what is left of the text.
 
-    In `rest`, each such member has its depth for a value. A coordinate that is no plain decimal
-    is NaN in `vertices`, and has its text, and a comma, in `unread`.
+    In `rest`, each such member has its depth for a value. A coordinate that the kernel cannot
+    read exactly is NaN in `vertices`, and has its text, and a comma, in `unread`.
     """
 
     vertices: OutFloatRows
@@ -76,7 +80,7 @@ def _read_position(data: Bytes, at: int, out: Lifted, vertex: int, unread: int) 
     while True:
         value, stop = _number_at(data, at)
         if stop == at or (axis >= 2 and math.isnan(value)):
-            return NOT_PLAIN, unread
+            return REJECTED, unread
         if math.isnan(value):
             unread = copy(data, at, stop, out.unread, unread) + 1
             out.unread[unread - 1] = _COMMA
@@ -84,7 +88,7 @@ def _read_position(data: Bytes, at: int, out: Lifted, vertex: int, unread: int) 
             out.vertices[vertex, axis] = value
         at, axis = _past_blanks(data, stop), axis + 1
         if _byte_at(data, at) != _COMMA:
-            return at if axis >= 2 else NOT_PLAIN, unread
+            return at if axis >= 2 else REJECTED, unread
         at = _past_blanks(data, at + 1)
 
 
@@ -98,10 +102,10 @@ def _read_arrays(data: Bytes, at: int, out: Lifted, counts: Counts) -> tuple[int
             at, level = _past_blanks(data, at + 1), level + 1
         depth = depth or level
         if level != depth or not POLYGON_DEPTH <= depth <= MULTIPOLYGON_DEPTH:
-            return NOT_PLAIN, 0, counts
+            return REJECTED, 0, counts
         at, unread = _read_position(data, at, out, vertices, unread)
-        if at == NOT_PLAIN:
-            return NOT_PLAIN, 0, counts
+        if at == REJECTED:
+            return REJECTED, 0, counts
         vertices += 1
         while level and _byte_at(data, at) == _CLOSE:
             at, level = _past_blanks(data, at + 1), level - 1
@@ -114,7 +118,7 @@ def _read_arrays(data: Bytes, at: int, out: Lifted, counts: Counts) -> tuple[int
         if not level:
             return at, depth, (vertices, rings, parts, unread)
         if _byte_at(data, at) != _COMMA:
-            return NOT_PLAIN, 0, counts
+            return REJECTED, 0, counts
         at = _past_blanks(data, at + 1)
 
 
@@ -132,7 +136,7 @@ def _past_string(data: Bytes, start: int) -> tuple[int, bool]:
 
 @kernel
 def lift_polygons(data: Bytes, out: Lifted) -> tuple[int, int, int]:
-    """Returns the zones, or `NOT_PLAIN` if any is no polygon, and the bytes of `rest` and `unread`.
+    """Returns the zones, or `REJECTED` if any is no polygon, and the bytes of `rest` and `unread`.
 
     Those two need room for all of `data`, and `WINDOW` spare bytes.
     """
@@ -146,8 +150,8 @@ def lift_polygons(data: Bytes, out: Lifted) -> tuple[int, int, int]:
         colon = _past_blanks(data, at)
         if is_key and _byte_at(data, colon) == _COLON:
             at, depth, counts = _read_arrays(data, _past_blanks(data, colon + 1), out, counts)
-            if at == NOT_PLAIN:
-                return NOT_PLAIN, 0, 0
+            if at == REJECTED:
+                return REJECTED, 0, 0
             kept = copy(data, copied, colon + 1, out.rest, kept) + 2
             out.rest[kept - 2], out.rest[kept - 1] = _ZERO + depth, SPACE
             copied, zones = at, zones + 1

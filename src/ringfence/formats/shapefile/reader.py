@@ -79,7 +79,7 @@ class ShapefileLayer(GdalLayer):
     @cached_property
     def _table(self) -> Dbf | None:
         path = sidecar(self.path, ".dbf")
-        return path and Dbf.open(path)
+        return Dbf.open(path) if path else None
 
     @cached_property
     def _codec(self) -> str:
