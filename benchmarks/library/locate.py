@@ -9,6 +9,7 @@ import shapely
 import ringfence as rf
 from benchmarks import inputs
 from benchmarks.timing import agree, figure, heading, one_pass, race, row
+from ringfence.shapes.polygon import polygon_of
 from ringfence.shapes.zone_map import ZoneMap
 
 COLUMNS = (
@@ -31,7 +32,7 @@ class OnePolygon:
 
     @staticmethod
     def from_outlines(outlines, x, y):
-        return rf.Polygon.from_outlines(outlines).covers(x, y, threads=1)
+        return polygon_of(outlines, None).covers(x, y, threads=1)
 
     @staticmethod
     def peer(geometry, prepared=True):

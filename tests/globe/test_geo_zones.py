@@ -123,3 +123,18 @@ def test_mirror_images_tie():
     zones = rf.read_zones([[(11, 3), (12, 5), (13, 1)], [(9, 3), (8, 5), (7, 1)]])
     for each in zones, rf.read_zones(list(zones)[::-1]):
         assert not each.nearest(10, np.linspace(-40, 40, 400))[0].any()
+
+
+@pytest.mark.parametrize(
+    ("crs", "east", "metres"), [(None, 0, 1), (32631, 5e5, 1 / 0.9996), (4326, 171, 110_600)]
+)
+def test_edges_within_a_zone_are_no_walls(crs, east, metres):
+    """Two rooms overlap. On the globe, their doorway lies on the antimeridian."""
+    rooms = [shapely.box(east, -1, east + 9.5, 1), shapely.box(east + 8.5, -1, east + 20, 1)]
+    zones = rf.Zones([shapely.MultiPolygon(rooms)], crs=crs)
+    assert zones.raycast((east + 2, 0.5), (east + 18, 0.5)) is None
+    hit = zones.raycast((east + 2, 0.5), (east + 38, 0.5))
+    assert (hit.fraction, hit.normal) == (pytest.approx(0.5), (1, 0))
+    assert zones[0].edges[hit.edge][::2].tolist() == [hit.point[0]] * 2
+    tagged = rf.tag({"x": [east + 9], "y": [0]}, zones, border_distance=True, points_crs=crs)
+    assert tagged["border_distance"][0].as_py() == pytest.approx(metres, rel=1e-3)

@@ -27,7 +27,8 @@ from ringfence.core.outlines import Outlines, make_outlines
 from ringfence.core.ragged import Rings, offsets, owners, reduce_runs
 from ringfence.globe.antimeridian.cut import cut
 from ringfence.globe.antimeridian.unwrap import wrap
-from ringfence.plane.areas import Areas, ranked, untangled, zone_totals
+from ringfence.plane.areas import Areas, ranked
+from ringfence.plane.overlay import untangled, zone_totals
 
 if TYPE_CHECKING:
     import pyproj

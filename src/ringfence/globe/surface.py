@@ -26,6 +26,7 @@ from ringfence.kernels.distance.tree_walk import EdgeRuns
 from ringfence.kernels.index.packed_rtree import FAN
 from ringfence.plane.areas import Areas
 from ringfence.plane.nearest_edge import EdgeTree
+from ringfence.plane.walls import walls_of
 
 _CHUNK = 1024  # A point at the antipode can take milliseconds, and Ctrl-C waits for the chunk.
 _SERIES_ERROR = 1e-9  # Of the kernel's lengths. pyproj's decide what is within the limit.
@@ -61,19 +62,19 @@ class GlobeSurface:
     @lazy_property
     def _edges(self) -> "GeodesicTree":
         with delaying_fork():
-            degrees = self._in_degrees()
+            degrees = self._in_degrees(self._outlines)
             return GeodesicTree(Rings.of(degrees), ring_zones(degrees), self._body)
 
     @lazy_property
     def _walls(self) -> "GeodesicTree":
         with delaying_fork():
-            lines, zones, _ = true_borders(self._in_degrees())
+            lines, zones, _ = true_borders(self._in_degrees(walls_of(self._outlines)))
             return GeodesicTree(lines, zones, self._body, by_zone=True)
 
-    def _in_degrees(self) -> Outlines:
+    def _in_degrees(self, outlines: Outlines) -> Outlines:
         if not self._is_projected:
-            return self._outlines
-        return laid_flat(projected_rings(Rings.of(self._outlines), self._crs), self._outlines)
+            return outlines
+        return laid_flat(projected_rings(Rings.of(outlines), self._crs), outlines)
 
 
 class GeodesicTree:

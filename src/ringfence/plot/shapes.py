@@ -40,8 +40,6 @@ def draw(
     corners: FloatArray | None = None,
 ) -> "Axes":
     """Draw outlines to scale, with dots at `corners`, on new axes by default. Return the axes."""
-    if not isinstance(outlines, Outlines):  # OLD
-        outlines, plane = outlines.drawn, outlines.plane  # OLD
     import_extra("matplotlib", extra="plot")
     if ax is None:
         from matplotlib import pyplot

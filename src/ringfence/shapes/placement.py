@@ -12,7 +12,7 @@ What most of the points are decides, so that a few bad rows do not. A table gets
 its first rows may show that its x and y are longitude and latitude.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -230,54 +230,51 @@ def _unplaced(zones: ZoneMap) -> InputError:
 
 def place_points(zones: ZoneMap, points: Points, crs: CrsLike | None) -> Points:
     """The points of a query on `Zones`, in the zones' coordinates. `crs` is the query's option."""
-    if crs is None and zones.crs is None and not points.is_table:
-        return points
     try:
+        if crs is None and not (points.is_table and (points.shape or points.lonlat)):
+            if zones.crs is None:
+                return points
+            _check_points(zones, points)
+            return zones.points(points)
         move, notes = _move_for(zones, points, crs)
     except InputError as error:
         error.rename(points_crs="crs", zones_crs="crs")
         raise
-    if notes:
-        warn_all([note.rename(points_crs="crs") for note in notes], stacklevel=4)
+    warn_all([note.rename(points_crs="crs") for note in notes], stacklevel=4)
     return zones.points(points.moved(move) if move else points)
 
 
 def _move_for(
     zones: ZoneMap, points: Points, crs: CrsLike | None
-) -> tuple[Reprojection | None, tuple[InputWarning, ...]]:
+) -> tuple[Reprojection, Sequence[InputWarning]]:
+    """What moves a table, or points with a `crs`, to the zones, and what to tell the user."""
     if isinstance(crs, str) and crs.lower() == "none":
-        return None, ()
-    if crs is not None and zones.crs is None:
-        raise InputError("the zones have no CRS to move points into: make them with crs=")
-    if crs is None and (points.lonlat or points.crs is not None):
-        if points.lonlat or in_degrees(points.crs):
-            _require_place_on_globe(zones)
-        if zones.crs is None:
-            return None, ()
-        crs = ellipsoid_of(zones.crs).degrees_crs if points.crs is None else points.crs
-    if crs is not None:
-        move = Reprojection(crs, zones.crs)
-        return move or None, tuple(move.warnings)
-    if points.is_table and points.shape:
+        return Reprojection(), ()
+    if crs is None and points.crs is None and not points.lonlat:
         placement = _place_by_values(zones, points.columns(0, SAMPLE_POINTS), None)
-        tallies = (placement.tally(x, y) for x, y in _batches(points))
-        placement.confirm(_total(tallies))
-        return placement.move or None, placement.notes
-    if zones.crs is not None:
-        _check_points(zones, points)
-    return None, ()
+        placement.confirm(_total(placement.tally(x, y) for x, y in _batches(points)))
+        return placement.move, placement.notes
+    if crs is None:
+        crs = ellipsoid_of(zones.crs).degrees_crs if points.crs is None else points.crs
+        if in_degrees(crs):
+            _require_place_on_globe(zones)
+    elif zones.crs is None:
+        raise InputError("the zones have no CRS to move points into: make them with crs=")
+    move = Reprojection(crs, zones.crs)
+    return move, move.warnings
 
 
 def _check_points(zones: ZoneMap, points: Points) -> None:
+    """Apply the rule to bare numbers or a grid. Mostly a few of the points show that they fit."""
     if isinstance(points, PixelGrid):
         _refuse_misfit(zones, _fit_of_grid(zones, points), is_table=False)
-        return
-    if points.size > _PROBES:
-        if zones.any_in_box(*points.take(np.arange(0, points.size, points.size // _PROBES | 1))):
-            return
-    if not any(zones.any_in_box(x, y) for x, y in _batches(points)):
-        fit = _total(_fit_of(zones, x, y) for x, y in _batches(points))
-        _refuse_misfit(zones, fit, is_table=False)
+    elif not zones.any_in_box(*points.columns(0, _PROBES)):
+        x, y = points.take(np.arange(0, points.size, points.size // _PROBES | 1))
+        degrees, others, _, _ = count_by_size(x, y, float(MAX_LONGITUDE), _PROJECTED_SIZE)
+        alike, unlike = (degrees, others) if zones.geographic else (others, degrees)
+        if (unlike or not alike) and not zones.any_in_box(x, y):
+            fit = _total(_fit_of(zones, x, y) for x, y in _batches(points))
+            _refuse_misfit(zones, fit, is_table=False)
 
 
 def _batches(points: Points) -> Iterator[Columns]:
@@ -297,12 +294,13 @@ def _fit_of_grid(zones: ZoneMap, grid: PixelGrid) -> Fit:
     """A grid fits as its points nearest to the middle of the zones do, so no pixel is read."""
     if not grid.size:
         return Fit()
-    left, bottom, right, top = grid.extent()
+    (left, bottom, right, top), (west, south, east, north) = grid.extent(), zones.box
+    if left <= east and west <= right and bottom <= north and south <= top:
+        return Fit(in_box=True)
 
     def nearest_to(x: FloatArray, y: FloatArray) -> Columns:
         return x.clip(left, right), y.clip(bottom, top)
 
-    west, south, east, north = zones.box
     middle = np.array([west / 2 + east / 2]), np.array([south / 2 + north / 2])
     fit = _fit_of(zones, *nearest_to(*middle))
     could_be_degrees = max(-left, right) <= MAX_LONGITUDE and bottom < 90 and top > -90

@@ -19,7 +19,7 @@ from ringfence.core.outlines import Bounds, Outlines, frozen_outlines
 from ringfence.core.ragged import offsets, take_zones
 from ringfence.core.threads import run_interruptibly
 from ringfence.errors import InputError, Option
-from ringfence.globe.antimeridian.borders import cast_on_globe, edges_on_globe
+from ringfence.globe.antimeridian.borders import cast_on_globe, walls_on_globe
 from ringfence.globe.antimeridian.cut import cut
 from ringfence.globe.antimeridian.unwrap import Way, fits_degrees, fold, wrap
 from ringfence.globe.surface import GlobeSurface
@@ -32,6 +32,7 @@ from ringfence.plane.boundary import Edges, Rays
 from ringfence.plane.nearest_edge import EdgeTree
 from ringfence.plane.rtree import part_tree_of
 from ringfence.plane.strategy import GrowingIndex
+from ringfence.plane.walls import walls_of
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -110,7 +111,7 @@ class PlaneSurface:
 
     @lazy_property
     def _walls(self) -> EdgeTree:
-        return EdgeTree.of(self._outlines, by_zone=True)
+        return EdgeTree.of(walls_of(self._outlines), by_zone=True)
 
 
 class ZoneMap:
@@ -240,9 +241,9 @@ class ZoneMap:
             return self._surface.areas()
 
     @lazy_property
-    def edges(self) -> Edges:
-        """The walls that rays meet."""
-        return edges_on_globe(self.drawn) if self.geographic else Edges.of(self.outlines)
+    def walls(self) -> Edges:
+        """The outline of what each zone covers, which is what rays meet."""
+        return walls_on_globe(self.drawn) if self.geographic else Edges.of(self.outlines).walls()
 
     @lazy_property
     def part_tree(self) -> PartTree:
@@ -308,9 +309,9 @@ class ZoneMap:
     def cast(self, rays: Rays, floats: FloatArray, ints: IntArray) -> None:
         """`Edges.cast`. On a geographic map each ray goes the short way round."""
         if self.geographic:
-            cast_on_globe(self.edges, rays, floats, ints)
+            cast_on_globe(self.walls, rays, floats, ints)
         else:
-            self.edges.cast(rays, floats, ints)
+            self.walls.cast(rays, floats, ints)
 
 
 def zone_map(zones: object) -> ZoneMap | None:

@@ -29,10 +29,9 @@ from ringfence.plane import locate
 from ringfence.plane.contacts import cast_plain_ray, cast_rays
 from ringfence.plane.raster.fill import fill_zones, zone_dtype
 from ringfence.plane.raster.pixel_grid import PixelGrid, ShapeLike, TransformLike
-from ringfence.shapes.base import Shape
 from ringfence.shapes.placement import check_point, one_point_lookup, place_points
-from ringfence.shapes.polygon import Polygon
-from ringfence.shapes.region import Region
+from ringfence.shapes.polygon import Polygon, polygon_of
+from ringfence.shapes.region import Region, one_answer
 from ringfence.shapes.seam_polygon import zone_polygon
 from ringfence.shapes.svg import svg_of
 from ringfence.shapes.zone_inputs import PolygonsLike, common_plane, read_features
@@ -46,7 +45,7 @@ if TYPE_CHECKING:
 CountRule = Literal["each", "first", "smallest", "all"]
 
 
-class Zones(Shape):
+class Zones:
     """An immutable sequence of polygons that says which one each point is in.
 
     A zone covers its boundary. Zones may overlap, and an empty or missing one keeps its number
@@ -567,7 +566,7 @@ class Zones(Shape):
         """
         zones, plane = self._map, plane or self._plane
         if crs is None and not zones.geographic:
-            if (hit := cast_plain_ray(zones.edges, start, end, plane)) is not NotImplemented:
+            if (hit := cast_plain_ray(zones.walls, start, end, plane)) is not NotImplemented:
                 if hit is None and zones.crs is not None:
                     check_point(zones, *plain_point(start, None, plane) or (0, 0))
                 return hit
@@ -576,7 +575,7 @@ class Zones(Shape):
         ends = read_points(end, plane=plane, what="end")
         is_bare = crs is None and not ends.is_table
         ends = zones.points(ends) if is_bare else self._points(ends, None, crs, plane)
-        return cast_rays(zones.cast, zones.edges.chunk, starts, ends, threads)
+        return cast_rays(zones.cast, zones.walls.chunk, starts, ends, threads)
 
     def rasterize(
         self,
@@ -649,7 +648,7 @@ class Zones(Shape):
         zones, number = self._map, number % len(self)
         if zones.geographic:
             return zone_polygon(zones.drawn.zone(number), zones.outlines.zone(number), self._plane)
-        return Polygon.from_outlines(zones.outlines.zone(number), plane=self._plane)
+        return polygon_of(zones.outlines.zone(number), self._plane)
 
     def __iter__(self) -> Iterator[Polygon]:
         return map(self.__getitem__, range(len(self)))
@@ -658,9 +657,7 @@ class Zones(Shape):
         """Whether a zone covers this point, or is this shape."""
         if isinstance(item, Region):
             return any(item == zone for zone in self)
-        if not isinstance(zone := self.lookup(item), int):
-            raise InputError("`in` takes one point: for many, use covers or lookup")
-        return zone >= 0
+        return one_answer(self.lookup(item) >= 0)
 
     @property
     def __geo_interface__(self) -> dict[str, Any]:
@@ -716,7 +713,7 @@ class Zones(Shape):
     # OLD-BEGIN: these go as soon as their callers use ZoneMap.
     drawn = property(lambda self: self._map.drawn)
     crs_as_given = property(lambda self: self._map.crs)
-    _edges = property(lambda self: self._map.edges)
+    _edges = property(lambda self: self._map.walls)
     _index = property(lambda self: self._map.index)
     _stored = property(lambda self: self._map.stored)
     _options = property(lambda self: vars(self._map.reference))

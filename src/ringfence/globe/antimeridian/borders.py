@@ -13,6 +13,7 @@ from ringfence.core.outlines import Outlines
 from ringfence.core.ragged import Rings, owners, ring_zones
 from ringfence.globe.antimeridian.cut import SLIVER
 from ringfence.plane.boundary import Edges, Rays, boundary_of
+from ringfence.plane.walls import walls_of
 
 
 class Borders(NamedTuple):
@@ -59,10 +60,11 @@ def _one_sided(
     return Rings(vertices, 2 * np.arange(len(kept) + 1)), order[np.where(east[kept], *latest)]
 
 
-def edges_on_globe(drawn: Outlines) -> Edges:
-    """The borders, as rays meet them."""
-    lines, _, origins = true_borders(drawn)
-    return Edges(boundary_of(drawn, lines, origins))
+def walls_on_globe(drawn: Outlines) -> Edges:
+    """The borders of what each zone covers, as rays meet them."""
+    walls = walls_of(drawn)
+    lines, _, origins = true_borders(walls)
+    return Edges(boundary_of(walls, lines, origins, source=drawn))
 
 
 def cast_on_globe(edges: Edges, rays: Rays, floats: FloatArray, ints: IntArray) -> None:

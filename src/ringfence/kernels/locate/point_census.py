@@ -1,6 +1,6 @@
 """What the values of points say about their CRS. Codes for a missing position say nothing."""
 
-import math
+import numpy as np
 
 from ringfence.kernels.primitives import Box
 from ringfence.native.compiler import inlined, kernel
@@ -14,10 +14,9 @@ FILL_VALUE = 1e9
 def is_nines(value: float) -> bool:
     """Whether this is a code such as -999, 9999 or -9999.99."""
     size = abs(value)
-    whole = math.floor(size)
-    if 0 < size - whole < 0.89:
-        return False
-    return whole == 999 or whole == 9_999 or whole == 99_999 or whole == 999_999
+    whole = np.floor(size)
+    nines = (whole == 999) | (whole == 9_999) | (whole == 99_999) | (whole == 999_999)
+    return nines and not 0 < size - whole < 0.89
 
 
 @inlined
