@@ -713,8 +713,6 @@ class Zones:
     # OLD-BEGIN: these go as soon as their callers use ZoneMap.
     drawn = property(lambda self: self._map.drawn)
     crs_as_given = property(lambda self: self._map.crs)
-    _edges = property(lambda self: self._map.walls)
-    _index = property(lambda self: self._map.index)
     _stored = property(lambda self: self._map.stored)
     _options = property(lambda self: vars(self._map.reference))
 
@@ -723,18 +721,6 @@ class Zones:
         chosen = None if geographic == "declared" else geographic
         zones = ZoneMap.of(outlines, attributes, geographic=chosen, **options)
         return cls(zones if geographic == "declared" else zones.assuming_degrees())
-
-    def border_distances(self, x, y, own):
-        return self._map.border_distances(self._map.points(x, y), own)
-
-    def smallest(self, x, y):
-        return self._map.lookup(self._map.points(x, y), "smallest")
-
-    def join_as_counted(self, x, y):
-        return self._map.join_as_counted(self._map.points(x, y))
-
-    def only(self, chosen):
-        return Zones(self._map.only(chosen))
 
 
 Geographic = bool | Literal["declared"] | None

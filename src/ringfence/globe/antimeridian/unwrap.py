@@ -164,13 +164,18 @@ def _lay_out(loops: Rings, hops: IntArray) -> _Copies:
     )
 
 
+def nearer_pole(unrolled: FloatArray, y: FloatArray, winding: int) -> float:
+    """The latitude at which to close an open ring that circles the globe."""
+    steps = np.diff(unrolled, append=unrolled[0] + 360 * winding)
+    heights = np.sin(np.radians(y + np.roll(y, -1)) / 2)
+    return float(np.copysign(PAST_POLE, (steps * heights).sum() * winding))
+
+
 def _cap(vertices: FloatArray, turns: IntArray, winding: int) -> Rings:
     """A ring that circles the globe, repeated from side to side and closed over the nearer pole."""
     x, y = vertices.T
     unrolled = x + 360 * turns
-    steps = np.diff(unrolled, append=unrolled[0] + 360 * winding)
-    heights = np.sin(np.radians(y + np.roll(y, -1)) / 2)
-    pole = np.copysign(PAST_POLE, (steps * heights).sum() * winding)
+    pole = nearer_pole(unrolled, y, winding)
 
     reach = int((np.abs(unrolled).max() + 180) // (360 * abs(winding))) + 1
     laps = np.arange(-reach, reach + 1)[:, None] * winding

@@ -1,1 +1,0 @@
-from ringfence.shapes.zones import Zones as ZoneList  # noqa: F401
