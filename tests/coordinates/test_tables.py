@@ -125,6 +125,7 @@ assert "pyarrow" not in sys.modules"""
             ["4530.0", "N", "0930.0", "E"],
             "DDMM",
         ),
+        (["x", "y"], ["1.5", "1.234"], ["1,5", "1.234"], "decimal"),
         (["p"], ["POINT (1 2)"], ["SRID=3857;POINT (1 2)"], "several CRSs"),
     ],
 )
@@ -141,6 +142,12 @@ def test_pairs_that_stop_being_degrees_are_refused_but_markers_are_not():
         rf.count({"p": first + [f"({700 + at}, 800)" for at in range(2000)]}, ZONES)
     counts = rf.count({"p": first + ["(-999, -999)"] * 2000}, ZONES)
     assert counts["count"].to_pylist() == [1000, 0]
+
+
+def test_a_guessed_decimal_comma_is_told():
+    with pytest.warns(rf.Note, match="decimal comma"):
+        corners = rf.convex_hull({"x": ["1,5"], "y": ["1.234"]}).corners
+    assert corners.tolist() == [[1.5, 1234]]
 
 
 def test_the_epoch_of_a_dynamic_crs_is_given_to_proj(tmp_path):

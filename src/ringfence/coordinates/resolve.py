@@ -74,7 +74,6 @@ class NumberColumns(NamedTuple):
     x: int
     y: int
     notation: Notation
-    guessed: bool = False
 
     @property
     def positions(self) -> list[int]:
@@ -85,7 +84,7 @@ class NumberColumns(NamedTuple):
         return x, y
 
     def notes(self, names: list[str]) -> list[Note]:
-        commas = self.guessed and self.notation.comma
+        commas = self.notation.guessed and self.notation.comma
         return [Note("The coordinates were read with a decimal comma.")] if commas else []
 
 
@@ -178,7 +177,7 @@ def lay_out(
         notation = Notation(dot=None if dots_may_group else True)
         if texts:
             notation = notation_of(pa.concat_arrays(texts), otherwise=notation)
-        reader = NumberColumns(columns.x, columns.y, notation, guessed=True)
+        reader = NumberColumns(columns.x, columns.y, notation)
     return layout(reader, crs, columns.lonlat, columns, geometry, geometry_crs)
 
 

@@ -34,7 +34,7 @@ class OwnShape(Protocol):
     def _zone_outlines(self) -> Outlines: ...
 
 
-def _read_features(
+def read_features(
     polygons: PolygonsLike, plane: Plane = None, crs: CrsLike | None = None, circles: bool = False
 ) -> Features:
     """One zone a shape or row, with the fields, CRS and plane that came with them.
@@ -164,18 +164,6 @@ def _read_at_once(shapes: list[Any], kinds: set[type]) -> Outlines | None:
 
 
 # OLD NAMES
-def read_zone_inputs(polygons: Any, plane: Plane) -> Any:
-    features = _read_features(polygons, plane)
-    return features.outlines, features.plane, features.attributes, features.crs
-
-
-def read_features(polygons: Any, *args: Any, **options: Any) -> Any:
-    if len(args) != 1 or options:
-        return _read_features(polygons, *args, **options)
-    has_rows = not hasattr(polygons, "lookup") and (_is_collection(polygons) or is_table(polygons))
-    return _read_features(polygons, None, *args) if has_rows else None
-
-
 def read_polygons(polygons: Any, plane: Plane) -> tuple[Outlines, Plane]:
     from ringfence.cells.geometry.features import with_closed_lines
 
@@ -183,9 +171,3 @@ def read_polygons(polygons: Any, plane: Plane) -> tuple[Outlines, Plane]:
         return polygons.drawn, plane or polygons.plane
     features = with_closed_lines(read_features(listed(polygons), plane=plane))
     return features.outlines, features.plane
-
-
-def are_polygons(zones: Any) -> bool:
-    from ringfence.shapes.polygon import Polygon
-
-    return isinstance(zones, list | tuple) and set(map(type, zones)) == {Polygon}

@@ -238,11 +238,4 @@ def _parse_nested(column: pa.Array, encoding: str) -> ObjectArray:
 
 
 # OLD NAMES
-LONLAT, parse_cells, plain_cells = WGS84, to_shapes, flat_cells
-
-
-def tidy_text(cells: pa.Array) -> pa.Array:
-    cells = pc.utf8_trim_whitespace(pc.replace_substring(cells, "\xa0", " "))
-    start = pc.utf8_lower(pc.utf8_slice_codeunits(cells, 0, 5))
-    missing = ["", "null", "na", "n/a", "#n/a", "nan", "none", "\\n"]
-    return pc.if_else(pc.is_in(start, pa.array(missing, cells.type)), None, cells)
+LONLAT = WGS84

@@ -127,9 +127,3 @@ def to_shapes(column):
 
 def plain_wkb(column):
     return flat_cells(column, pa.binary())
-
-
-def holds_wkb(kind):
-    from ringfence.cells.columns import holds_bytes
-
-    return holds_bytes(kind)
