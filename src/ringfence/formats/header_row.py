@@ -3,9 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ringfence.coordinates.resolve import ReadOptions
-from ringfence.errors import InputError, Option
+from ringfence.errors import InputError, InputWarning, Note, Option
 
 MAX_TITLE_ROWS = 100
 
@@ -15,6 +16,19 @@ _FRACTION = re.compile(r"\s*[+-]?\d+[.,]\d+\s*|\s*[NSEW]?\d+°\s*\d.*")
 def numbered(width: int) -> list[str]:
     """The names of the columns of a table without a header."""
     return [str(number) for number in range(1, width + 1)]
+
+
+def with_numbered_axes(options: ReadOptions) -> ReadOptions:
+    """The options for two or three numbered columns, which are x, y and z."""
+    second = "3" if options.columns.plane == "xz" else "2"
+    return replace(options, columns=replace(options.columns, x="1", y=second))
+
+
+def title_notes(above: int, unit: str, options: ReadOptions) -> list[InputWarning]:
+    """What to say of the rows or lines above a table, if there are any."""
+    what = "The table starts" if options.no_header else "The header is"
+    place = f"{'on' if unit == 'line' else 'in'} {unit} {above + 1}"
+    return [Note(f"{what} {place}, and the {unit}s above it were left out.")] if above else []
 
 
 def first_full_row(rows: Sequence[Sequence[str]]) -> int:

@@ -77,10 +77,13 @@ class Spool(Generic[T]):
         return Spool, (list(self),)
 
 
+def folder_beside(output: Path | None) -> Path | None:
+    """A writer's scratch files go beside its draft, since the temporary folder may be memory."""
+    return None if output is None or output.exists() else output.parent  # A pipe exists already.
+
+
 def spool_beside(output: Path | None, tables: Iterable[pa.Table]) -> Spool[pa.Table]:
-    """A writer's rows, beside the draft of its output, since the temporary folder may be memory."""
-    is_draft = output is not None and not output.exists()  # A pipe or a device exists already.
-    return Spool(tables, folder=output.parent if output and is_draft else None)
+    return Spool(tables, folder=folder_beside(output))
 
 
 def _size_of(item: object) -> int:

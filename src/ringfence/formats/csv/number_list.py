@@ -15,7 +15,7 @@ from ringfence.coordinates.resolve import ReadOptions, lay_out
 from ringfence.errors import InputError, InputWarning, Note
 from ringfence.formats.csv.blocks import MAX_RECORD
 from ringfence.formats.decode import SAMPLE_BYTES, Text
-from ringfence.formats.header_row import MAX_TITLE_ROWS, numbered
+from ringfence.formats.header_row import MAX_TITLE_ROWS, numbered, with_numbered_axes
 from ringfence.formats.source import LazyBatch, Source
 
 _NUMBER = "[+\N{MINUS SIGN}-]?" + r"(?:\d+(?:[%s]\d*)?|[%s]\d+)(?:[eE][+-]?\d+)?"
@@ -114,10 +114,10 @@ def _columns(found: NumberList, options: ReadOptions) -> tuple[list[str], ReadOp
     if choice.plane == "xz" and choice.x is None and found.width == 2:
         raise InputError("its lines have two numbers, and the xz plane needs three")
     if choice.x is None and options.no_header:
-        choice = replace(choice, x="1", y="3" if choice.plane == "xz" else "2")
+        options = with_numbered_axes(options)
     by_number = options.no_header or (choice.x or "").isdigit()
     names = numbered(found.width) if by_number else list(_AXES[: found.width])
-    return names, replace(options, columns=choice)
+    return names, options
 
 
 def _lines(text: Text, found: NumberList) -> Iterator[pa.Array]:

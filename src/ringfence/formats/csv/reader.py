@@ -15,6 +15,7 @@ from ringfence.formats.csv.cells import parse_block
 from ringfence.formats.csv.header import Header, likeliest_header, named_header
 from ringfence.formats.csv.number_list import find_list, open_list
 from ringfence.formats.decode import SAMPLE_BYTES, Text
+from ringfence.formats.header_row import title_notes
 from ringfence.formats.source import LazyBatch, Source, without_blank_rows
 
 _MOST_BLOCK_BYTES = 2**21
@@ -50,10 +51,7 @@ def _open_table(
     body, line = text.sample[header.stop :], 1 + count_lines(text.sample, header.stop)
     row_bytes = len(body) // (count_lines(body) + 1) + 1
     notes = text.notes  # The same list, since an encoding may come to light later.
-    if header.start:
-        what = "The table starts" if options.no_header else "The header is"
-        above = count_lines(text.sample, header.start)
-        notes.append(Note(f"{what} on line {above + 1}, and the lines above it were left out."))
+    notes += title_notes(count_lines(text.sample, header.start), "line", options)
 
     def parse(block: Block) -> pa.Table:
         table, was_short = parse_block(block, header.names, header.dialect)

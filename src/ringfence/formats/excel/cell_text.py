@@ -3,7 +3,6 @@
 import datetime
 import functools
 import re
-from typing import Any
 
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
 _TOKEN = re.compile(r'"[^"]*"|\\.|[_*].|\[[^\]]*\]|.', re.DOTALL)
@@ -11,17 +10,16 @@ _CONDITION = re.compile(r"\[(<=|>=|<|>|=)(\d+)\]")
 _MARKS = set("-() +:")
 
 
-def cell_text(value: Any, number_format: str) -> str:
+def cell_text(value: object, number_format: str) -> str:
     if value is None:
         return ""
-    kind = type(value)
-    if kind is str:
+    if isinstance(value, str):
         return unescaped(value) if "_x" in value else value
-    if kind is float or kind is int:
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, float | int):
         is_code = number_format != "General" and value >= 0 and value % 1 == 0
         return (is_code and as_code(int(value), number_format)) or str(value)
-    if kind is bool:
-        return str(value).upper()
     if isinstance(value, datetime.timedelta):
         minutes, rest = divmod(abs(value), datetime.timedelta(minutes=1))
         sign = "-" if value.days < 0 else ""

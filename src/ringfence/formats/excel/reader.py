@@ -3,22 +3,22 @@
 import contextlib
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
-from typing import IO, Any
+from typing import IO
 
 import pyarrow as pa
 
 from ringfence.cells.names import find_column, listing
 from ringfence.coordinates.resolve import Batch, PointSchema, ReadOptions, lay_out
-from ringfence.errors import InputError, Note, Option
-from ringfence.formats.excel.plain_sheet import plain_tables
-from ringfence.formats.excel.workbook import Row, merged_ranges, open_sheets, sheet_rows
+from ringfence.errors import InputError, Option
+from ringfence.formats.excel.workbook import Row, Workbook
 from ringfence.formats.header_row import (
     MAX_TITLE_ROWS,
     first_full_row,
     numbered,
     refuse_data_as_header,
+    title_notes,
+    with_numbered_axes,
 )
 from ringfence.formats.source import LazyBatch, Source, without_blank_rows
 
@@ -29,50 +29,40 @@ _BATCH_CHARACTERS = 2**22
 
 @contextlib.contextmanager
 def open_xlsx(file: IO[bytes], options: ReadOptions) -> Iterator[Source]:
-    with open_sheets(file) as sheets:
-        sheet = _choose_sheet(sheets, options)
-        merged = merged_ranges(sheet)
-        rows = sheet_rows(sheet, merged)
+    book = Workbook(file)
+    title = _choose_sheet(book, options)
+    with contextlib.closing(book.rows(title, book.merged_ranges(title))) as rows:
         top = _top(rows)
         start, names = _header(top, options)
-        above = start if options.no_header else start - 1
         if options.no_header and options.columns.x is None and len(names) in (2, 3):
-            second = "3" if options.columns.plane == "xz" else "2"
-            options = replace(options, columns=replace(options.columns, x="1", y=second))
+            options = with_numbered_axes(options)
         layout = lay_out(_table(top[start:], names, start + 1), options)
 
-        def tables(count: int) -> Iterator[pa.Table]:
-            yield from _in_tables(iter(top[start:]), names, start + 1, count)
-            done: int | None = len(top)
-            if len(top) == _TOP_ROWS and all(bottom <= len(top) for *_, bottom in merged):
-                done = yield from plain_tables(sheet, names, len(top), count)
-            if done is not None:
-                rest = itertools.islice(rows, done - len(top), None)
-                yield from _in_tables(rest, names, done + 1, count)
-
         def pieces(count: int, keep: Sequence[str] | None) -> Iterator[LazyBatch]:
-            return (LazyBatch(partial(_load, table, layout)) for table in tables(count))
+            body, number = itertools.chain(top[start:], rows), start + 1
+            while some := _take(body, min(count, _BATCH_ROWS), len(names)):
+                yield LazyBatch(partial(_load, _table(some, names, number), layout))
+                number += len(some)
 
-        what = "The table starts" if options.no_header else "The header is"
-        titles = [Note(f"{what} in row {above + 1}, and the rows above it were left out.")]
-        yield Source(layout, pieces, titles if above else [])
+        above = start if options.no_header else start - 1
+        yield Source(layout, pieces, title_notes(above, "row", options))
 
 
-def _choose_sheet(sheets: list[Any], options: ReadOptions) -> Any:
-    option = Option("layer" if options.cells_only else "points_layer")
+def _choose_sheet(book: Workbook, options: ReadOptions) -> str:
+    titles = book.titles
     if options.layer is not None:
-        return sheets[find_column([sheet.title for sheet in sheets], options.layer, what="sheet")]
-    if not sheets:
+        return titles[find_column(titles, options.layer, what="sheet")]
+    if not titles:
         raise InputError("the workbook has no sheet of cells")
-    if len(sheets) == 1:
-        return sheets[0]
-    tops = {sheet: [row.typed for row in _top(sheet_rows(sheet))] for sheet in sheets}
-    fitting = [sheet for sheet in sheets if any(map(options.columns.fits, tops[sheet]))]
+    if len(titles) == 1:
+        return titles[0]
+    tops = {title: [row.typed for row in _top(book.rows(title))] for title in titles}
+    fitting = [title for title in titles if any(map(options.columns.fits, tops[title]))]
     if len(fitting) > 1:
-        titles = listing([sheet.title for sheet in fitting])
-        raise InputError(f"several sheets hold points: {titles}. Pick one with ", option)
-    tables = [sheet for sheet in sheets if any(len(row) > 1 for row in tops[sheet])]
-    return (fitting or tables or sheets)[0]
+        option = Option("layer" if options.cells_only else "points_layer")
+        raise InputError(f"several sheets hold points: {listing(fitting)}. Pick one with ", option)
+    tables = [title for title in titles if any(len(row) > 1 for row in tops[title])]
+    return (fitting or tables or titles)[0]
 
 
 def _top(rows: Iterator[Row]) -> list[Row]:
@@ -100,14 +90,6 @@ def _once(row: Row) -> list[str]:
         "" if at and name == row.filled[at - 1] and name not in row.typed[at : at + 1] else name
         for at, name in enumerate(row.filled)
     ]
-
-
-def _in_tables(
-    rows: Iterator[Row], names: list[str], number: int, count: int
-) -> Iterator[pa.Table]:
-    while some := _take(rows, min(count, _BATCH_ROWS), len(names)):
-        yield _table(some, names, number)
-        number += len(some)
 
 
 def _take(rows: Iterator[Row], count: int, width: int) -> list[Row]:

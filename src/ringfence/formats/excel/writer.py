@@ -1,41 +1,55 @@
-"""Writing an Excel workbook of one sheet. The libraries for it take a Python call for each cell."""
+"""Writing an Excel workbook of one sheet, with XlsxWriter.
 
-import zipfile
-from collections.abc import Iterable, Iterator
+A cell is a number, a date, a boolean or text, and never a formula. A value that Excel would change
+is written as text, and text becomes a number or a date only if it reads back the same.
+"""
+
+import contextlib
+import re
+from collections.abc import Iterable
 from pathlib import Path
+from typing import IO, NamedTuple
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from xlsxwriter import Workbook
+from xlsxwriter.exceptions import FileCreateError
+from xlsxwriter.worksheet import Worksheet
 
 from ringfence.cells.json_text import to_wkt
 from ringfence.cells.names import listing
-from ringfence.cells.text_buffers import bytes_of
+from ringfence.cells.numbers import holds_text
 from ringfence.cells.to_text import to_text
 from ringfence.errors import InputError, InputWarning, Note
-from ringfence.formats.atomic import open_output
-from ringfence.formats.excel.cells import Style, cells_of, text_cells
-from ringfence.formats.kml.markup import glued
+from ringfence.formats.atomic import open_output, scratch_folder
 from ringfence.formats.results.result import ResultSchema, Rows
-from ringfence.formats.spool import spool_beside
+from ringfence.formats.spool import folder_beside, spool_beside
 
 MOST_ROWS = 2**20 - 1  # Below the header.
 MOST_COLUMNS = 2**14
 MOST_CHARACTERS = 2**15 - 1
-_CELLS_AT_ONCE = 2**17
-_MOST_CELL_BYTES, _MOST_GROWTH = 150, 7  # Of a cell's markup, and of its text by escaping.
 
-_HEAD = '<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\n'
-_SCHEMAS = "http://schemas.openxmlformats.org"
-_MAIN = f'xmlns="{_SCHEMAS}/spreadsheetml/2006/main"'
-_LINKS = f"{_SCHEMAS}/officeDocument/2006/relationships"
-_TYPE = "application/vnd.openxmlformats-"
-_FORMATS = {
-    Style.INTEGER: "0",
-    Style.DATE: r"yyyy\-mm\-dd",
-    Style.DATE_TIME: r"yyyy\-mm\-dd\ hh:mm:ss",
-    Style.MILLISECONDS: r"yyyy\-mm\-dd\ hh:mm:ss.000",
-    Style.TIME: "hh:mm:ss",
+_CELLS_AT_ONCE = 2**16
+_DAY = 86_400_000  # Milliseconds.
+_EPOCH = 25_569  # Excel's number for 1970-01-01.
+_FIRST_DAY, _LAST_DAY = 61, 2_958_465  # Before March 1900, Excel's calendar is a day out.
+_DIGITS = 15  # Excel turns any more to zeros.
+_NUMBER = r"^(0|-?[1-9]\d{0,14}|-?(0|[1-9]\d{0,14})\.\d{0,19}[1-9])$"
+_DATES = {
+    "%Y-%m-%d": (r"^[12]\d{3}-\d\d-\d\d$", pa.date32()),
+    "%Y-%m-%d %H:%M:%S": (r"^[12]\d{3}-\d\d-\d\d \d\d:\d\d:\d\d$", pa.timestamp("s")),
+}
+# What XML cannot hold, and an underscore that Excel would take for the start of an escape.
+_TO_ESCAPE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
+# With `quote_prefix`, text stays text even when someone edits the cell.
+_STYLES: dict[str, dict[str, str | bool]] = {
+    "header": {"quote_prefix": True, "bold": True},
+    "text": {"quote_prefix": True},
+    "integer": {"num_format": "0"},
+    "date": {"num_format": r"yyyy\-mm\-dd"},
+    "seconds": {"num_format": r"yyyy\-mm\-dd\ hh:mm:ss"},
+    "milliseconds": {"num_format": r"yyyy\-mm\-dd\ hh:mm:ss.000"},
+    "time": {"num_format": "hh:mm:ss"},
 }
 
 
@@ -58,168 +72,193 @@ class XlsxWriter:
         self.row_bytes = 2 * form.lookup_row_bytes()
 
     def encode(self, rows: Rows) -> pa.Table:
-        return self._prepared(self._form.table(rows))
+        table, at = self._form.table(rows), self._form.geometry
+        if at is None:
+            return table
+        return table.set_column(at, table.column_names[at], to_wkt(table.column(at)))
 
     def save(self, encoded: Iterable[pa.Table], path: Path | None) -> list[InputWarning]:
-        empty = self._prepared(self._form.schema.empty_table())
-        size = _Size(empty.column_names)
-        # Rows come far faster than they are packed, so a result that is too large is soon refused.
+        size = _SheetSize(self._form.schema.names)
+        # Rows come far faster than they are written, so a result that is too large is soon refused.
         tables = spool_beside(path, map(size.add, encoded))
-        with (
-            open_output(path) as file,
-            zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book,
-        ):
-            parts = {name: [(_HEAD + xml).encode()] for name, xml in _fixed_parts().items()}
-            for name, pieces in (
-                parts | {"xl/worksheets/sheet1.xml": _sheet(tables, size)}
-            ).items():
-                large = name not in parts and size.most_bytes >= zipfile.ZIP64_LIMIT
-                with book.open(name, "w", force_zip64=large) as part:
-                    part.writelines(pieces)
-        return _time_notes(self._form.schema, size.fine_times)
-
-    def _prepared(self, table: pa.Table) -> pa.Table:
-        columns = table.columns
-        for at, column in enumerate(columns):
-            if at == self._form.geometry:
-                columns[at] = to_wkt(column)
-            elif pa.types.is_nested(column.type) or "binary" in str(column.type):
-                columns[at] = to_text(column)
-        return pa.table(columns, names=table.column_names)
+        with scratch_folder(folder_beside(path)) as folder, open_output(path) as file:
+            _write_workbook(file, folder, tables, size)
+        notes: list[InputWarning] = [
+            Note(f"Excel has no time zones, so {field.name!r} has the clock time in {zone}.")
+            for field in self._form.schema
+            if (zone := getattr(field.type, "tz", None))
+        ]
+        if names := list(size.fine_times):
+            notes.append(InputWarning(f"Excel cuts the times in {listing(names)} to milliseconds."))
+        return notes
 
 
-class _Size:
-    """What the top of a sheet says of the rest, and the limits that the rest must keep."""
+class _SheetSize:
+    """The columns' widths, measured while the rows are checked against Excel's limits."""
 
     def __init__(self, names: list[str]) -> None:
-        self.names, self.rows, self.most_bytes = names, 0, 2**24
+        self.names, self.rows = names, 0
         self.widths = [len(name) for name in names]
         self.fine_times: dict[str, None] = {}
 
     def add(self, table: pa.Table) -> pa.Table:
         check_rows(self.rows + len(table))
         for at, column in enumerate(table.columns):
-            if pa.types.is_floating(column.type):
-                self.widths[at] = max(self.widths[at], 11)
-            else:
-                self._measure(at, to_text(column))
-            if getattr(column.type, "unit", "") in ("us", "ns") and "time" in str(column.type):
+            is_float = pa.types.is_floating(column.type)
+            width = 11 if is_float else self._longest(to_text(column), self.names[at])
+            self.widths[at] = max(self.widths[at], width)
+            if pa.types.is_timestamp(column.type) or pa.types.is_time(column.type):
                 if pc.max(pc.add(pc.microsecond(column), pc.nanosecond(column))).as_py():
                     self.fine_times[self.names[at]] = None
         self.rows += len(table)
-        self.most_bytes += _MOST_CELL_BYTES * len(table) * table.num_columns
         return table
 
-    def _measure(self, at: int, text: pa.Array) -> None:
-        longest = pc.max(pc.utf8_length(text)).as_py() or 0
-        self.widths[at] = max(self.widths[at], longest)
-        self.most_bytes += _MOST_GROWTH * text.nbytes
-        if 2 * longest <= MOST_CHARACTERS:
-            return
+    def _longest(self, text: pa.Array, name: str) -> int:
         pairs = pc.count_substring_regex(text, r"[\x{10000}-\x{10FFFF}]")  # Two each, in UTF-16.
-        too_long = pc.greater(pc.add(pc.utf8_length(text), pairs), MOST_CHARACTERS)
-        if (row := pc.index(too_long, True).as_py()) >= 0:
+        lengths = pc.add(pc.utf8_length(text), pairs)
+        if (row := pc.index(pc.greater(lengths, MOST_CHARACTERS), True).as_py()) >= 0:
             raise InputError(
-                f"row {self.rows + row + 1} of column {self.names[at]!r} has more than the "
+                f"row {self.rows + row + 1} of column {name!r} has more than the "
                 f"{MOST_CHARACTERS:,} characters that a cell in Excel holds. Write .csv or .parquet"
             )
+        return pc.max(lengths).as_py() or 0
 
 
-def _sheet(tables: Iterable[pa.Table], size: _Size) -> Iterator[bytes]:
-    letters = [_letters(at) for at in range(len(size.names))]
-    widths = "".join(
-        f'<col min="{at}" max="{at}" width="{min(max(width, 7), 50) + 2}" customWidth="1"/>'
-        for at, width in enumerate(size.widths, 1)
-    )
-    yield (
-        f'{_HEAD}<worksheet {_MAIN}><dimension ref="A1:{letters[-1]}{size.rows + 1}"/>'
-        '<sheetViews><sheetView workbookViewId="0"><pane ySplit="1" topLeftCell="A2" '
-        f'activePane="bottomLeft" state="frozen"/></sheetView></sheetViews><cols>{widths}</cols>'
-        "<sheetData>"
-    ).encode()
-    header = text_cells(pa.array(size.names, pa.large_string()), Style.HEADER)
-    yield _rows([header[at : at + 1] for at in range(len(header))], letters, 1)
-    first = 2
-    for table in tables:
-        for batch in table.to_batches(max(_CELLS_AT_ONCE // len(letters), 256)):
-            yield _rows(list(map(cells_of, batch.columns)), letters, first)
-            first += len(batch)
-    yield b"</sheetData></worksheet>"
+class _ExactFloat(float):
+    """XlsxWriter formats a number to 16 digits, and some need 17."""
+
+    def __format__(self, _: str) -> str:
+        return repr(self).removesuffix(".0")
 
 
-def _rows(columns: list[pa.Array], letters: list[str], first: int) -> bytes:
-    numbers = to_text(pa.array(np.arange(first, first + len(columns[0]))))
-    cells = [
-        glued(f'<c r="{letter}', numbers, '"', column).fill_null("")
-        for letter, column in zip(letters, columns, strict=True)
-    ]
-    return bytes_of(glued('<row r="', numbers, '">', *cells, "</row>")).tobytes()
+class _Sheet(Worksheet):
+    """XlsxWriter's own escapes garble `_x0041_x0042_`, and pandas reads its CR as `_x000D_`."""
+
+    def _escape_control_characters(self, data: object) -> str:
+        return _TO_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", str(data))
+
+    def _escape_data(self, data: str) -> str:
+        return super()._escape_data(data).replace("\r", "&#13;")
 
 
-def _letters(column: int) -> str:
-    """A column's name.
+class _ZipOutput:
+    """A file that ignores writes once it is dropped.
 
-    >>> [_letters(at) for at in (0, 25, 26, 16383)]
-    ['A', 'Z', 'AA', 'XFD']
+    After a failure XlsxWriter leaves its `ZipFile` open, which writes again when it is collected.
     """
-    return (_letters(column // 26 - 1) if column >= 26 else "") + chr(ord("A") + column % 26)
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self.file: IO[bytes] | None = file
+
+    def write(self, data: bytes) -> int:
+        return self.file.write(data) if self.file else len(data)
+
+    def flush(self) -> None:
+        pass
 
 
-def _time_notes(schema: pa.Schema, fine: Iterable[str]) -> list[InputWarning]:
-    notes: list[InputWarning] = [
-        Note(f"Excel has no time zones, so {field.name!r} has the clock time in {field.type.tz}.")
-        for field in schema
-        if getattr(field.type, "tz", None)
-    ]
-    if names := list(fine):
-        notes.append(InputWarning(f"Excel cuts the times in {listing(names)} to milliseconds."))
-    return notes
+def _write_workbook(
+    file: IO[bytes], folder: Path, tables: Iterable[pa.Table], size: _SheetSize
+) -> None:
+    output = _ZipOutput(file)
+    book = Workbook(output, {"constant_memory": True, "tmpdir": folder, "use_zip64": True})
+    sheet = book.add_worksheet(worksheet_class=_Sheet)
+    styles = {name: book.add_format(style) for name, style in _STYLES.items()}
+    try:
+        sheet.freeze_panes(1, 0)
+        for at, (name, width) in enumerate(zip(size.names, size.widths, strict=True)):
+            sheet.set_column(at, at, min(max(width, 7), 50) + 2)
+            sheet.write_string(0, at, name, styles["header"])
+        step = max(_CELLS_AT_ONCE // len(size.names), 256)
+        batches = (batch for table in tables for batch in table.to_batches(step))
+        rows = (row for batch in batches for row in zip(*map(_cells, batch.columns), strict=True))
+        for number, row in enumerate(rows, 1):
+            for at, (value, style) in enumerate(row):
+                if isinstance(value, str):
+                    sheet.write_string(number, at, value, styles["text"])
+                elif isinstance(value, bool):
+                    sheet.write_boolean(number, at, value)
+                elif value is not None:
+                    sheet.write_number(number, at, _ExactFloat(value), styles.get(style))
+        book.close()
+    except FileCreateError as error:
+        raise error.args[0] from None  # The system's own error, such as a full disk.
+    finally:
+        output.file = None
+        for scratch in sheet.row_data_fh, sheet.fh:
+            with contextlib.suppress(OSError):
+                scratch.close()
 
 
-def _fixed_parts() -> dict[str, str]:
-    def links(**targets: str) -> str:
-        each = "".join(
-            f'<Relationship Id="{kind}" Type="{_LINKS}/{kind}" Target="{target}"/>'
-            for kind, target in targets.items()
-        )
-        return (
-            f'<Relationships xmlns="{_SCHEMAS}/package/2006/relationships">{each}</Relationships>'
-        )
+class _Numbers(NamedTuple):
+    """Cells as Excel's numbers, with null for those that are none, and their styles' names."""
 
-    kinds = {"workbook": "sheet.main", "worksheets/sheet1": "worksheet", "styles": "styles"}
-    overrides = "".join(
-        f'<Override PartName="/xl/{part}.xml" '
-        f'ContentType="{_TYPE}officedocument.spreadsheetml.{kind}+xml"/>'
-        for part, kind in kinds.items()
-    )
-    return {
-        "[Content_Types].xml": f'<Types xmlns="{_SCHEMAS}/package/2006/content-types">'
-        f'<Default Extension="rels" ContentType="{_TYPE}package.relationships+xml"/>'
-        f'<Default Extension="xml" ContentType="application/xml"/>{overrides}</Types>',
-        "_rels/.rels": links(officeDocument="xl/workbook.xml"),
-        "xl/workbook.xml": f'<workbook {_MAIN} xmlns:r="{_LINKS}"><bookViews><workbookView/>'
-        '</bookViews><sheets><sheet name="Sheet1" sheetId="1" r:id="worksheet"/></sheets>'
-        "</workbook>",
-        "xl/_rels/workbook.xml.rels": links(worksheet="worksheets/sheet1.xml", styles="styles.xml"),
-        "xl/styles.xml": _styles(),
-    }
+    values: pa.Array
+    styles: pa.Array
 
 
-def _styles() -> str:
-    """With `quotePrefix`, text stays text even when someone edits the cell."""
-    codes = "".join(f'<numFmt numFmtId="{164 + s}" formatCode="{c}"/>' for s, c in _FORMATS.items())
-    cells = "".join(
-        f'<xf numFmtId="{164 + style if style in _FORMATS else 0}" '
-        f'fontId="{style == Style.HEADER:d}" fillId="0" borderId="0" xfId="0" applyFont="1" '
-        f'applyNumberFormat="1" quotePrefix="{style in (Style.TEXT, Style.HEADER):d}"/>'
-        for style in Style
-    )
-    font = '<sz val="11"/><name val="Calibri"/></font>'
-    return (
-        f"<styleSheet {_MAIN}><numFmts>{codes}</numFmts><fonts><font>{font}<font><b/>{font}</fonts>"
-        '<fills><fill><patternFill patternType="none"/></fill>'
-        '<fill><patternFill patternType="gray125"/></fill></fills><borders><border/></borders>'
-        '<cellStyleXfs><xf numFmtId="0" fontId="0" fillId="0" borderId="0"/></cellStyleXfs>'
-        f"<cellXfs>{cells}</cellXfs>"
-        '<cellStyles><cellStyle name="Normal" xfId="0" builtinId="0"/></cellStyles></styleSheet>'
-    )
+def _cells(column: pa.Array) -> list[tuple[str | float | bool | None, str]]:
+    """Each cell's value, and its style if it is a number."""
+    if pa.types.is_dictionary(column.type) and not holds_text(column.type):
+        column = column.dictionary_decode()
+    if pa.types.is_boolean(column.type):
+        return [(value, "") for value in column.to_pylist()]
+    if pa.types.is_floating(column.type):
+        column = pc.if_else(pc.is_nan(column), None, column)
+    text = to_text(column)
+    numbers, styles = _as_numbers(column, text)
+    cells = zip(numbers.to_pylist(), styles.to_pylist(), text.to_pylist(), strict=True)
+    return [(cell or None, "") if n is None else (n, style) for n, style, cell in cells]
+
+
+def _as_numbers(column: pa.Array, text: pa.Array) -> _Numbers:
+    kind = column.type
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind) or pa.types.is_time(kind):
+        return _days(column)
+    if pa.types.is_floating(kind):
+        return _quantities(text, pc.is_finite(column.cast(pa.float64())))
+    if pa.types.is_integer(kind) or pa.types.is_decimal(kind):
+        digits = pc.replace_substring_regex(pc.ascii_ltrim(text, "-0."), r"\.(\d*[1-9])?0*$", r"\1")
+        return _quantities(text, pc.less_equal(pc.binary_length(digits), _DIGITS))
+    if holds_text(kind):
+        return _numbers_in_text(text)
+    return _Numbers(pa.nulls(len(text)), pa.nulls(len(text)))
+
+
+def _quantities(text: pa.Array, fits: pa.Array) -> _Numbers:
+    values = pc.if_else(fits, text, None).cast(pa.float64())
+    # The general format shows twelve digits or more as 1.23457E+11.
+    is_long = pc.match_substring_regex(text, r"^(-\d{11,}|\d{12,})$")
+    return _Numbers(values, pc.if_else(is_long, "integer", "general"))
+
+
+def _numbers_in_text(text: pa.Array) -> _Numbers:
+    """The cells that a number or a date spells in just the same way."""
+    values, styles = _quantities(text, pc.match_substring_regex(text, _NUMBER))
+    is_whole = pc.invert(pc.match_substring(text, "."))
+    values = pc.if_else(pc.or_(is_whole, pc.equal(to_text(values), text)), values, None)
+    for form, (pattern, kind) in _DATES.items():
+        likely = pc.if_else(pc.match_substring_regex(text, pattern), text, None)
+        times = pc.strptime(likely, form, "s", error_is_null=True).cast(kind)
+        days = _days(pc.if_else(pc.equal(to_text(times), text), times, None))
+        styles = pc.if_else(days.values.is_valid(), days.styles, styles)
+        values = pc.coalesce(values, days.values)
+    return _Numbers(values, styles)
+
+
+def _days(column: pa.Array) -> _Numbers:
+    """Days since Excel's epoch, by the clock of the column's own zone. Null past its calendar."""
+    kind = column.type
+    if pa.types.is_time(kind):
+        ticks = column.cast(pa.time64("ns")).view(pa.int64()).cast(pa.float64())
+        return _Numbers(pc.divide(ticks, _DAY * 1e6), pa.repeat("time", len(column)))
+    if pa.types.is_date(kind):
+        ticks, a_day = column.cast(pa.date32(), safe=False).view(pa.int32()), 1.0
+        styles = pa.repeat("date", len(column))
+    else:
+        ticks = (pc.local_timestamp(column) if kind.tz else column).view(pa.int64())
+        a_day = _DAY * {"s": 1e-3, "ms": 1, "us": 1e3, "ns": 1e6}[kind.unit]
+        styles = pc.if_else(pc.equal(pc.subsecond(column), 0), "seconds", "milliseconds")
+    days = pc.add(pc.divide(ticks.cast(pa.float64(), safe=False), a_day), _EPOCH)
+    fits = pc.and_(pc.greater_equal(days, _FIRST_DAY), pc.less(days, _LAST_DAY + 1 - 1 / _DAY))
+    return _Numbers(pc.if_else(fits, days, None), styles)

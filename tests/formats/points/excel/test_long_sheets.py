@@ -1,4 +1,4 @@
-"""Reading a sheet in bulk, against reading it a cell at a time."""
+"""Long sheets from two programs, whole and with their XML edited."""
 
 import datetime
 import io
@@ -11,7 +11,6 @@ import xlsxwriter
 
 from ringfence.coordinates.resolve import ReadOptions
 from ringfence.errors import InputError
-from ringfence.formats.excel import plain_sheet, reader
 from ringfence.formats.excel.reader import open_xlsx
 
 VALUES = [None, 0, -7, 501, 10**19, 2.5, 1e-7, 1 / 3, True, "é", " a ", "a<b&c", "_x0041_", "a\nb"]
@@ -68,28 +67,54 @@ def rows(file):
         return str(error)
 
 
-@pytest.mark.parametrize("make", [with_inline_text, with_shared_text])
+@pytest.fixture(params=[with_inline_text, with_shared_text])
+def book(request):
+    return request.param()
+
+
+def test_every_cell_is_read(book):
+    found = rows(book)
+    cells = [cell[2:] for cell in random_cells()][4:]
+    assert [float(row[axis]) for row in found for axis in "xy"] == pytest.approx(
+        [value for at, (value, _) in enumerate(cells) if at % 4 < 2], rel=1e-15
+    )
+    texts = [(row["a"], value) for row, (value, _) in zip(found, cells[2::4], strict=True)]
+    assert all(text == value for text, value in texts if value in ("é", " a ", "a<b&c", "a\nb"))
+
+
+def test_escapes_in_shared_text_are_decoded_once():
+    given = [cell[2] for cell in random_cells()][6::4]
+    found = [row["a"] for row in rows(with_shared_text())]
+    assert found.count("_x0041_") == given.count("_x0041_") > 0
+
+
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        (b"<row ", b"<row "),
         (b"<row ", b'<!-- <row r="699"><c r="A699"><v>1</v></c></row> --><row '),
-        (b"</row>", b"<c><v>1</v></c></row>"),
-        (b"</row>", b'<c r="F1"><v>1</v></c></row>'),
-        (b"</row>", b'<c r="A1"><v>1</v></c></row>'),
-        (b"</v>", b"</w>"),
         (b"</row>", b"</row>" + b"".join(b'<row r="%d"></row>' % n for n in range(800, 3000))),
-        (b"</sheetData>", b'</sheetData><mergeCells><mergeCell ref="C500:D600"/></mergeCells>'),
+        (b'<dimension ref="A1:D', b'<dimension ref="A1:A'),
     ],
     ids=lambda xml: xml[:40],
 )
-def test_bulk_reading_gives_the_same_cells_or_error(monkeypatch, make, old, new):
-    file, slow, table = edited(make(), old, new), [], reader._table
-    monkeypatch.setattr(plain_sheet, "_CHUNK_BYTES", 2**14)
-    monkeypatch.setattr(reader, "_table", lambda *given: slow.append(given[2]) or table(*given))
-    found = rows(file)
-    if old == new:
-        assert len(found) == 600
-        assert max(slow) <= 200
-    monkeypatch.setattr(plain_sheet, "_chunks", lambda _: plain_sheet._expect(False))
-    assert found == rows(file)
+def test_comments_empty_rows_and_a_wrong_size_change_nothing(book, old, new):
+    assert rows(edited(book, old, new)) == rows(book)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (b"</row>", b"<c><v>1</v></c></row>", "beyond the header"),
+        (b"</row>", b'<c r="F1"><v>1</v></c></row>', "beyond the header"),
+        (b"</v>", b"</w>", "not a readable .xlsx"),
+    ],
+)
+def test_a_late_fault_is_refused(book, old, new, message):
+    assert message in rows(edited(book, old, new))
+
+
+def test_a_late_merged_cell_fills_its_range(book):
+    merge = b'</sheetData><mergeCells><mergeCell ref="A%d:A700"/></mergeCells>'
+    top = next(row for row, *_ in random_cells() if row >= 600) + 1
+    found = rows(edited(book, b"</sheetData>", merge % top))
+    assert len({row["x"] for row in found[-50:]}) == 1
