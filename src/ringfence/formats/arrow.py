@@ -10,20 +10,26 @@ from typing import IO
 
 import pyarrow as pa
 
-from ringfence.cells.geometry.wkb import plain_wkb
-from ringfence.cells.numbers import as_strings, holds_text
+from ringfence.cells.columns import Column, flat_cells, holds_text
+from ringfence.cells.geometry.geometry_column import geometry_column
 from ringfence.cells.row_sizes import bounded_slices
-from ringfence.cells.to_text import Column
 from ringfence.coordinates.column_names import distinct_names
 from ringfence.coordinates.resolve import SAMPLE_ROWS, PointSchema, ReadOptions, lay_out
 from ringfence.errors import InputError, InputWarning
 from ringfence.formats.atomic import open_output
-from ringfence.formats.metadata import declaring, retyped
-from ringfence.formats.parquet.geoparquet import geometry_column
+from ringfence.formats.input_file import InputFile
+from ringfence.formats.metadata import retyped
+from ringfence.formats.parquet.geoparquet import as_geoarrow
 from ringfence.formats.results.result import ResultSchema, Rows
 from ringfence.formats.source import LazyBatch, Source
 
 _LACKING = re.compile(r"not (yet )?(supported|implemented|built)|unsupported|encrypt", re.I)
+
+
+def open_rows(file: InputFile, options: ReadOptions) -> Source:
+    if not file.stream.peek().startswith(b"ARROW1"):
+        return open_arrow_stream(file.stream, options)
+    return open_arrow_file(file.stack.enter_context(pa.OSFile(bytes(file.on_disk()))), options)
 
 
 def open_arrow_file(file: pa.NativeFile, options: ReadOptions) -> Source:
@@ -93,16 +99,16 @@ class ArrowWriter:
     def __init__(self, form: ResultSchema) -> None:
         names = distinct_names(form.schema.names)
         schema = pa.schema(map(pa.Field.with_name, form.schema, names), form.schema.metadata)
-        plain = {at: _uncoded(kind) for at, kind in enumerate(schema.types)}
-        schema = retyped(schema, {at: t for at, t in plain.items() if t != schema.field(at).type})
+        kinds = {at: _uncoded(kind) for at, kind in enumerate(schema.types)}
+        schema = retyped(schema, {at: t for at, t in kinds.items() if t != schema.field(at).type})
         if form.geometry is not None:
-            schema = declaring(schema, form.geometry, form.crs, moved=False)
+            schema = as_geoarrow(schema, form.geometry, form.crs)
         self._form, self._schema = form, schema
         self.row_bytes = form.lookup_row_bytes()
 
     def encode(self, rows: Rows) -> pa.Table:
         columns = [
-            plain_wkb(column) if at == self._form.geometry else _decoded(column)
+            flat_cells(column, pa.binary()) if at == self._form.geometry else _decoded(column)
             for at, column in enumerate(self._form.table(rows).columns)
         ]
         return pa.Table.from_arrays(columns, schema=self._schema)
@@ -116,7 +122,7 @@ class ArrowWriter:
 
 def _decoded(column: Column) -> Column:
     is_category = pa.types.is_dictionary(column.type) and holds_text(column.type)
-    return as_strings(column) if is_category else column
+    return flat_cells(column, pa.string()) if is_category else column
 
 
 def _uncoded(kind: pa.DataType) -> pa.DataType:

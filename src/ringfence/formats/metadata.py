@@ -3,12 +3,11 @@
 import contextlib
 import json
 from collections.abc import Callable
-from typing import Any
 
 import pyarrow as pa
 
-from ringfence.cells.numbers import is_text
-from ringfence.coordinates.crs import parse_crs
+from ringfence.cells.columns import is_text
+from ringfence.formats.parquet.geoparquet import JsonObject, correct_geo
 
 Metadata = dict[bytes, bytes]
 
@@ -40,7 +39,7 @@ _STALE = (
     b"writer.model.name",
 )
 # Where pandas and Spark list the columns. `true_metadata` lists anew any that are missing.
-_COLUMN_LISTS = {b"pandas": "columns", b"org.apache.spark.sql.parquet.row.metadata": "fields"}
+_COLUMN_LISTS = {b"pandas": "columns", _SPARK: "fields"}
 
 
 def true_metadata(schema: pa.Schema, rows: int | None) -> Metadata:
@@ -48,9 +47,9 @@ def true_metadata(schema: pa.Schema, rows: int | None) -> Metadata:
     given = schema.metadata or {}
     metadata = {key: value for key, value in given.items() if not key.startswith(_STALE)}
     metadata.pop(b"r", None)  # R's attributes, with row names and groups.
-    corrections: dict[bytes, Callable[[Any], None]] = {
+    corrections: dict[bytes, Callable[[JsonObject], None]] = {
         b"pandas": lambda found: _correct_pandas(found, schema, rows),
-        b"geo": lambda found: _correct_geo(found, schema),
+        b"geo": lambda found: correct_geo(found, schema),
         _SPARK: lambda found: _correct_spark(found, schema),
     }
     for key in corrections.keys() & metadata.keys():
@@ -64,7 +63,7 @@ def true_metadata(schema: pa.Schema, rows: int | None) -> Metadata:
     return dict(sorted(metadata.items()))
 
 
-def _correct_spark(found: dict[str, Any], schema: pa.Schema) -> None:
+def _correct_spark(found: JsonObject, schema: pa.Schema) -> None:
     """Only here does it say that a timestamp is an instant, so this is worth keeping."""
     known = {field["name"]: field for field in found["fields"]}
     found["fields"] = [
@@ -74,8 +73,8 @@ def _correct_spark(found: dict[str, Any], schema: pa.Schema) -> None:
     ]
 
 
-def _correct_pandas(found: dict[str, Any], schema: pa.Schema, rows: int | None) -> None:
-    def is_true(index: Any) -> bool:
+def _correct_pandas(found: JsonObject, schema: pa.Schema, rows: int | None) -> None:
+    def is_true(index: str | JsonObject) -> bool:
         if isinstance(index, str):
             return index in schema.names
         if rows is None:  # pandas makes the plain numbering by itself.
@@ -90,7 +89,7 @@ def _correct_pandas(found: dict[str, Any], schema: pa.Schema, rows: int | None) 
         found["column_indexes"] = []  # The added names are neither numbers nor tuples.
 
 
-def _pandas_column(field: pa.Field) -> dict[str, Any]:
+def _pandas_column(field: pa.Field) -> JsonObject:
     """Nullable types keep integers and booleans what they are beside a row with no zone."""
     kind, stored = "unicode" if is_text(field.type) else "object", "object"
     if pa.types.is_integer(field.type) or pa.types.is_boolean(field.type):
@@ -106,17 +105,8 @@ def nullable_name(kind: pa.DataType) -> str:
     return "boolean" if pa.types.is_boolean(kind) else str(kind).title().replace("Ui", "UI")
 
 
-def _correct_geo(found: dict[str, Any], schema: pa.Schema) -> None:
-    found["version"] = "1.1.0"  # Version 2 promises Parquet's GEOMETRY type.
-    for name, column in found["columns"].items():
-        schema.field(name)  # Raises if the column has been dropped.
-        column.pop("bbox", None)  # These two are those of the first input file only.
-        column["geometry_types"] = []
-        if isinstance(column.get("crs"), str):
-            column["crs"] = parse_crs(column["crs"]).to_json_dict()
-
-
 def retyped(schema: pa.Schema, types: dict[int, pa.DataType]) -> pa.Schema:
+    """The schema with other types for the columns at these positions."""
     if not types:
         return schema
     names, metadata = {schema.field(at).name for at in types}, dict(schema.metadata or {})
@@ -129,20 +119,3 @@ def retyped(schema: pa.Schema, types: dict[int, pa.DataType]) -> pa.Schema:
             metadata[key] = json.dumps(found).encode()
     fields = [pa.field(f.name, types[at]) if at in types else f for at, f in enumerate(schema)]
     return pa.schema(fields, true_metadata(pa.schema(fields, metadata), None))
-
-
-def declaring(schema: pa.Schema, geometry: int, crs: Any, *, moved: bool) -> pa.Schema:
-    """The schema with this column as WKB in this CRS, for readers of GeoArrow and of GeoParquet."""
-    name, metadata = schema.field(geometry).name, dict(schema.metadata or {})
-    described = None if crs is None else parse_crs(crs).to_json_dict()
-    geo = json.loads(metadata.get(b"geo", '{"version": "1.1.0", "columns": {}}'))
-    geo.setdefault("primary_column", name)
-    # Of a geometry that has moved, the column of bounding boxes is no longer true.
-    kept = {} if moved else geo["columns"].get(name, {})
-    geo["columns"][name] = kept | {"encoding": "WKB", "geometry_types": [], "crs": described}
-    marks = {
-        "ARROW:extension:name": "geoarrow.wkb",
-        "ARROW:extension:metadata": json.dumps({"crs": described} if described else {}),
-    }
-    schema = schema.set(geometry, pa.field(name, pa.binary(), metadata=marks))
-    return schema.with_metadata(metadata | {b"geo": json.dumps(geo).encode()})

@@ -1,14 +1,12 @@
 """Geometry in another CRS. Edges gain the vertices that keep them where they were on the ground."""
 
-from typing import Any
-
 import numpy as np
 import pyarrow as pa
 import shapely
 
 from ringfence.cells.geometry.geometries import outlines_from_shapely
 from ringfence.cells.geometry.wkb import are_plain_points, decode_points, encode_points, to_shapes
-from ringfence.coordinates.crs import Reprojection, in_degrees, parse_crs
+from ringfence.coordinates.crs import CrsLike, Reprojection, in_degrees, parse_crs
 from ringfence.core.arrays import BoolArray, FloatArray, ObjectArray
 from ringfence.core.ragged import Rings, owners, to_shapely
 from ringfence.globe.antimeridian.cut import WORLD, cut
@@ -28,7 +26,7 @@ _POLYGONS = (shapely.GeometryType.POLYGON, shapely.GeometryType.MULTIPOLYGON)
 class ShapeReprojection:
     """Takes WKB from one CRS to another. A geometry with no image becomes null."""
 
-    def __init__(self, source: Any, target: Any) -> None:
+    def __init__(self, source: CrsLike, target: CrsLike) -> None:
         self._source, self._target = parse_crs(source), parse_crs(target)
         self._move = Reprojection(source, target)
         self._same = self._source.equals(self._target, ignore_axis_order=True)

@@ -4,7 +4,8 @@ import pyarrow as pa
 import pytest
 
 import ringfence as rf
-from ringfence.formats.json import flat_lines, stream
+from ringfence.formats.json import rows as json_rows
+from ringfence.formats.json import stream
 from ringfence.formats.json.rows import JsonTable, open_json_table
 
 FIRST = b'{"n": 1, "x": 0.5, "day": "2024-01-02", "ok": true, "none": null}\n'
@@ -39,7 +40,7 @@ BROKEN = [b'{"day": "\xff"}', b'{"day": "\\udc00"}', b'{"n": 1', b"7", b'{"n": 0
 @pytest.fixture
 def read(tmp_path, monkeypatch):
     monkeypatch.setattr(stream, "_CHUNK", 200)
-    monkeypatch.setattr(flat_lines, "_BLOCK", 150)
+    monkeypatch.setattr(json_rows, "_ARROW_BLOCK_BYTES", 150)
 
     def read(line, end=FIRST):
         (path := tmp_path / "rows.jsonl").write_bytes(FIRST * 8 + line + b"\n" + end)
@@ -48,7 +49,7 @@ def read(tmp_path, monkeypatch):
         ) as rows:
             table = pa.concat_tables(rows.tables())
         assert len(table) == rows.rows
-        return isinstance(rows, flat_lines.FlatLines), (table.schema, repr(table.to_pydict()))
+        return rows._by_arrow is not None, (table.schema, repr(table.to_pydict()))
 
     return read
 
@@ -58,7 +59,7 @@ def test_both_readers_give_one_table(read, monkeypatch, line):
     by_arrow, table = read(line)
     if line not in BY_VERSION:
         assert by_arrow == (line in FITTING)
-    monkeypatch.setattr(JsonTable, "flat_schema", lambda _: None)
+    monkeypatch.setattr(JsonTable, "read_by_arrow", lambda *_: False)
     assert read(line) == (False, table)
 
 

@@ -3,7 +3,7 @@ import pyarrow as pa
 import pytest
 import shapely
 
-from ringfence.formats.by_extension import CSV, format_of
+from ringfence.formats.output import output_format
 from ringfence.formats.results.result import ResultSchema, Rows
 
 
@@ -18,7 +18,7 @@ def save(tmp_path):
             table = table.append_column("geometry", pa.array(wkb, pa.binary()))
         geometry = None if shapes is None else table.num_columns - 1
         form = ResultSchema(table.schema, pa.table({}), pa.schema([]), geometry, crs)
-        writer = format_of(path, default=CSV, **conversions).writer(form)
+        writer = output_format(path, default=".csv", **conversions).writer(form)
         parts = (table[start : start + batch] for start in range(0, len(table), batch))
         rows = (Rows(part.columns, np.full(len(part), -1), []) for part in parts)
         return path, " ".join(map(str, writer.save(map(writer.encode, rows), path)))

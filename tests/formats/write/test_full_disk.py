@@ -11,8 +11,7 @@ import pytest
 import shapely
 
 from ringfence.cli import main
-from ringfence.formats.gdal.check_written import is_whole
-from ringfence.formats.gdal.writer import write_layer
+from ringfence.formats.gdal.writer import is_whole, write_layer
 
 resource = pytest.importorskip("resource")
 

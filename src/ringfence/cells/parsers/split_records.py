@@ -23,10 +23,10 @@ def _ends_cell(byte: int, delimiter: int) -> bool:
 
 
 @kernel
-def has_plain_quotes(data: Bytes, delimiter: int) -> bool:
+def has_regular_quotes(data: Bytes, delimiter: int) -> bool:
     """Whether, in these whole lines, each cell that starts with a quote ends with its partner.
 
-    Spaces before an opening quote are not plain, nor are tabs or line ends in quotes between tabs.
+    Spaces before an opening quote are irregular, as are tabs or line ends in quotes between tabs.
     """
     inside, doubled = False, -1
     for window in range(0, len(data), WINDOW):
@@ -59,7 +59,7 @@ def has_plain_quotes(data: Bytes, delimiter: int) -> bool:
 
 @kernel
 def find_cells(data: Bytes, delimiter: int, spans: OutInt32s, sizes: OutInts) -> int:
-    """Note where each cell starts and stops, in whole lines that have plain quotes.
+    """Note where each cell starts and stops, in whole lines that have regular quotes.
 
     A stop is negated if the cell has doubled quotes. `sizes` has a zero for each column, and gets
     its bytes. Returns the number of rows, or -1 if one has too many or too few cells, or `spans`

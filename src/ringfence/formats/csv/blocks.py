@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ringfence.cells.parsers.split_records import has_plain_quotes
-from ringfence.errors import InputError
-from ringfence.formats.csv.bare_quotes import QUOTED, quote_bare_cells
+from ringfence.cells.parsers.split_records import has_regular_quotes
+from ringfence.errors import InputError, InputWarning
+from ringfence.formats.csv.bare_quotes import QUOTED, TabQuotes
 
 MAX_RECORD = 16 * 2**20  # Characters: room for a large WKT outline in one cell.
 
@@ -21,7 +21,7 @@ class Block(NamedTuple):
     data: bytes  # UTF-8.
     first_line: int
     lines: int = 1
-    is_plain: bool = False  # It is whole lines, and `has_plain_quotes`.
+    is_regular: bool = False  # It is whole lines, and `has_regular_quotes`.
 
 
 class Dialect(NamedTuple):
@@ -35,17 +35,27 @@ class Dialect(NamedTuple):
 
 
 def whole_records(
-    texts: Iterable[bytes], dialect: Dialect, line: int, width: int
+    texts: Iterable[bytes], dialect: Dialect, line: int, width: int, notes: list[InputWarning]
 ) -> Iterator[Block]:
     """Regroup pieces of UTF-8 so that each ends where a record of `width` cells does."""
-    rest, pieces = "", iter(texts)
+    rest, pieces, tab_quotes = "", iter(texts), TabQuotes(width - 1, notes)
+
+    def standardised(text: str, *, is_all: bool) -> tuple[str, int]:
+        if dialect.delimiter != "\t":
+            return text, len(text)
+        return tab_quotes.standardised(text, line, is_all=is_all)
+
     while piece := _at_least(min(len(rest), MAX_RECORD - len(rest)) + 1, pieces):
-        held = rest.encode() + piece
-        stop = held.rfind(b"\n") + 1
-        stop = held.rfind(b"\r", stop, len(held) - 1) + 1 or stop
-        data, rest = held[:stop], held[stop:].decode()
-        if not (is_plain := _is_plain(data, dialect)):
-            text, settled = _requoted(held.decode(), dialect, width, is_all=False)
+        unread = rest.encode() + piece
+        stop = unread.rfind(b"\n") + 1
+        stop = unread.rfind(b"\r", stop, len(unread) - 1) + 1 or stop
+        data, rest = unread[:stop], unread[stop:].decode()
+        if not (is_regular := _is_regular(data, dialect)):
+            text, settled = standardised(unread.decode(), is_all=False)
+            if len(text) - settled > MAX_RECORD:  # A quote that stays open for so long is bare.
+                last = text.rfind("\n") + 1
+                whole, settled = standardised(text[:last], is_all=True)
+                text = whole + text[last:]
             stop = _whole_part(text, settled, dialect, line)
             data, rest = text[:stop].encode(), text[stop:]
         # NumPy counts several times faster than `str` does, and lets other threads run.
@@ -56,10 +66,10 @@ def whole_records(
                 f"{MAX_RECORD:,} characters, which is the limit. Is a closing quote missing?"
             )
         if data:
-            yield Block(data, line, lines, is_plain)
+            yield Block(data, line, lines, is_regular)
             line += lines
     if rest:
-        rest, _ = _requoted(rest, dialect, width, is_all=True)
+        rest, _ = standardised(rest, is_all=True)
         if (stop := _whole_part(rest + "\n", len(rest) + 1, dialect, line)) < len(rest):
             raise _bad_quote(line + count_lines(rest, stop))
         yield Block(rest.encode(), line)
@@ -95,18 +105,12 @@ def _at_least(size: int, pieces: Iterator[bytes]) -> bytes:
     return b"".join(taken)
 
 
-def _is_plain(lines: bytes, dialect: Dialect) -> bool:
-    """Whether these lines are plainly whole records. Most text is so."""
+def _is_regular(lines: bytes, dialect: Dialect) -> bool:
+    """Whether these lines are whole records that the kernels can split. Most text is so."""
     if b'"' not in lines:
         return True
     mark = dialect.delimiter
-    return mark.isascii() and has_plain_quotes(np.frombuffer(lines, np.uint8), ord(mark))
-
-
-def _requoted(text: str, dialect: Dialect, width: int, *, is_all: bool) -> tuple[str, int]:
-    if dialect.delimiter != "\t" or '"' not in text:
-        return text, len(text)
-    return quote_bare_cells(text, width - 1, is_all=is_all)
+    return mark.isascii() and has_regular_quotes(np.frombuffer(lines, np.uint8), ord(mark))
 
 
 def _cell_patterns(dialect: Dialect) -> tuple[str, str]:

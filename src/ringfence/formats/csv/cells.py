@@ -17,7 +17,7 @@ _MOST_MISSING_CELLS = 2**25  # In one block.
 
 def parse_block(block: Block, names: list[str], dialect: Dialect) -> tuple[pa.Table, bool]:
     """The cells, and whether any row was short of some."""
-    if block.is_plain and (columns := _plain_columns(block, len(names), dialect)):
+    if block.is_regular and (columns := _regular_columns(block, len(names), dialect)):
         return pa.table(columns, names=names), False
     text = without_padding(block.data.decode(), dialect)
     try:
@@ -27,7 +27,7 @@ def parse_block(block: Block, names: list[str], dialect: Dialect) -> tuple[pa.Ta
         return _read(evened, names, dialect), was_short
 
 
-def _plain_columns(block: Block, width: int, dialect: Dialect) -> list[pa.Array] | None:
+def _regular_columns(block: Block, width: int, dialect: Dialect) -> list[pa.Array] | None:
     """The columns, if no row needs mending. This is several times faster than Arrow's reader."""
     if dialect.spaced or not dialect.delimiter.isascii():
         return None

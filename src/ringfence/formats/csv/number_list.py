@@ -31,6 +31,7 @@ _NOTATIONS = (
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)")
 _COUNT = re.compile(r"\s*(\d{1,18})[\s,;]*")
 _NOTHING = r"^[\s,;\x1a]*(#|$)"
+_ANY_NUMBERS = r"^\W*\d[\d.eE+-]*([\s,;|\"]+[.+-]*\d[\d.eE+-]*)+\W*$"  # Two or more.
 _AXES = "xyz"
 
 
@@ -143,7 +144,13 @@ def _split(text: str) -> pa.Array:
 
 
 def _parse(lines: pa.Array, found: NumberList, names: list[str]) -> pa.Table:
-    """A line of anything else stays whole in the first cell, as a row without coordinates."""
+    """A line that is not numbers stays whole in the first cell, as a row without coordinates."""
     lines = lines.filter(pc.invert(pc.match_substring_regex(lines, _NOTHING)))
     first, *others = pc.extract_regex(lines, found.pattern).flatten()
+    strays = lines.filter(first.is_null())
+    if len(strays := strays.filter(pc.match_substring_regex(strays, _ANY_NUMBERS))):
+        raise InputError(
+            f"the line {strays[0].as_py()[:60]!r} is not written like the first ones, which have "
+            f"{found.width} numbers with {found.decimal!r} as their decimal mark. Write all alike"
+        )
     return pa.table([pc.coalesce(first, lines), *(c.fill_null("") for c in others)], names=names)

@@ -8,6 +8,7 @@ from functools import partial
 import pyarrow as pa
 
 from ringfence.cells.row_sizes import bounded_slices
+from ringfence.coordinates.column_names import NoCoordinatesError
 from ringfence.coordinates.resolve import Batch, ReadOptions, lay_out
 from ringfence.errors import InputError, Note, Option
 from ringfence.formats.csv.blocks import Block, count_lines, whole_records
@@ -16,12 +17,17 @@ from ringfence.formats.csv.header import Header, likeliest_header, named_header
 from ringfence.formats.csv.number_list import find_list, open_list
 from ringfence.formats.decode import SAMPLE_BYTES, Text
 from ringfence.formats.header_row import title_notes
+from ringfence.formats.input_file import InputFile
 from ringfence.formats.source import LazyBatch, Source, without_blank_rows
 
 _MOST_BLOCK_BYTES = 2**21
 _SHORT_ROWS = Note(
     "Some rows have fewer cells than the header. Their last ones were taken as empty."
 )
+
+
+def open_rows(file: InputFile, options: ReadOptions) -> Source:
+    return open_csv(file.stream, options, size=file.size)
 
 
 def open_csv(file: io.BufferedReader, options: ReadOptions, *, size: int | None) -> Source:
@@ -35,8 +41,8 @@ def open_csv(file: io.BufferedReader, options: ReadOptions, *, size: int | None)
     header = header or likeliest_header(text.sample, options)
     try:
         return _open_table(file, text, header, options, size)
-    except InputError as error:
-        if len(header.names) > 1 or not str(error).startswith("no c"):
+    except NoCoordinatesError:
+        if len(header.names) > 1:
             raise
         raise InputError(
             f"no header of separate columns in {text.sample[:60]!r}. A table needs a row of "
@@ -61,7 +67,7 @@ def _open_table(
 
     block_bytes = SAMPLE_BYTES
     texts = itertools.chain([body.encode()], iter(lambda: text.read_utf8(block_bytes), None))
-    blocks = whole_records(texts, header.dialect, line, len(header.names))
+    blocks = whole_records(texts, header.dialect, line, len(header.names), notes)
     sample = parse(next(blocks, Block(b"\n", line)))
     layout = lay_out(sample, options, dots_may_group=header.dialect.delimiter == ";")
 

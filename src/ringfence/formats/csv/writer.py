@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ringfence.cells.columns import Column
 from ringfence.cells.json_text import to_wkt
 from ringfence.cells.parsers.join_rows import quote_cells
 from ringfence.cells.parsers.spans import WINDOW
@@ -24,7 +25,7 @@ from ringfence.cells.text_buffers import (
     new_offsets,
     scratch,
 )
-from ringfence.cells.to_text import Column, to_text
+from ringfence.cells.to_text import to_text
 from ringfence.errors import InputWarning, Note
 from ringfence.formats.atomic import open_output
 from ringfence.formats.results.result import ResultSchema, Rows

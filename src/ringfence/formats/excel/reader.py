@@ -20,11 +20,17 @@ from ringfence.formats.header_row import (
     title_notes,
     with_numbered_axes,
 )
+from ringfence.formats.input_file import InputFile
 from ringfence.formats.source import LazyBatch, Source, without_blank_rows
 
 _TOP_ROWS = 2 * MAX_TITLE_ROWS
 _BATCH_ROWS = 10_000
 _BATCH_CHARACTERS = 2**22
+
+
+def open_rows(file: InputFile, options: ReadOptions) -> Source:
+    seekable = file.stack.enter_context(file.on_disk().open("rb"))
+    return file.stack.enter_context(open_xlsx(seekable, options))
 
 
 @contextlib.contextmanager

@@ -16,9 +16,9 @@ from xlsxwriter import Workbook
 from xlsxwriter.exceptions import FileCreateError
 from xlsxwriter.worksheet import Worksheet
 
+from ringfence.cells.columns import holds_text
 from ringfence.cells.json_text import to_wkt
 from ringfence.cells.names import listing
-from ringfence.cells.numbers import holds_text
 from ringfence.cells.to_text import to_text
 from ringfence.errors import InputError, InputWarning, Note
 from ringfence.formats.atomic import open_output, scratch_folder

@@ -2,21 +2,21 @@
 
 import contextlib
 import errno
+import sqlite3
+import struct
 import textwrap
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ringfence.cells.geometry.wkb import plain_wkb
-from ringfence.cells.to_text import plain_cells, to_text
+from ringfence.cells.columns import flat_cells, holds_bytes
+from ringfence.cells.to_text import to_text
 from ringfence.coordinates.column_names import added_names, distinct_names
-from ringfence.coordinates.crs import parse_crs
+from ringfence.coordinates.crs import CrsLike, parse_crs
 from ringfence.errors import InputError, InputWarning
 from ringfence.formats.atomic import scratch_folder
-from ringfence.formats.gdal.check_written import is_whole
 from ringfence.formats.results.result import ResultSchema, Rows
 
 _NO_CRS = 'LOCAL_CS["Undefined Cartesian SRS"]'
@@ -43,9 +43,9 @@ class _LayerWriter:
         for at, (name, column) in enumerate(zip(self._names, table.columns, strict=True)):
             declared = None
             if pa.types.is_dictionary(column.type):
-                column = plain_cells(column)
+                column = flat_cells(column)
             if at == self._form.geometry:
-                column = plain_wkb(column)
+                column = flat_cells(column, pa.binary())
             elif kind := _time_type(column.type, self.date_type):
                 text = _times(column, name, self.name)
                 if kind == "Date":  # GDAL takes text for a time, but not for a date.
@@ -53,8 +53,8 @@ class _LayerWriter:
                 else:
                     # From Arrow's own times, it drops named zones, and milliseconds before 1970.
                     column, declared = text, {"GDAL:OGR:type": kind}
-            elif _is_bytes(column.type):
-                column = column.cast(pa.binary())
+            elif holds_bytes(column.type) or pa.types.is_fixed_size_binary(column.type):
+                column = flat_cells(column, pa.binary())
             elif pa.types.is_float16(column.type):
                 column = column.cast(pa.float32())
             elif not _is_storable(column.type):
@@ -111,9 +111,10 @@ def write_layer(
     schema: pa.Schema,
     tables: Iterable[pa.Table],
     *,
-    crs: Any,
+    crs: CrsLike | None,
     geometry_type: str = "Unknown",
-    **options: Any,
+    driver: str,
+    **options: object,
 ) -> None:
     """Stream tables to GDAL. The options are those of `pyogrio.write_arrow`."""
     import pyogrio
@@ -133,14 +134,16 @@ def write_layer(
     reader = pa.RecordBatchReader.from_batches(schema, batches())
     try:
         wkt = _NO_CRS if crs is None else parse_crs(crs).to_wkt()
-        pyogrio.write_arrow(reader, path, crs=wkt, geometry_type=geometry_type, **options)
+        pyogrio.write_arrow(
+            reader, path, driver=driver, crs=wkt, geometry_type=geometry_type, **options
+        )
     except (RuntimeError, UnicodeEncodeError) as error:
         # SQLite's reason comes after the whole statement, which may be pages long.
         reason = textwrap.shorten(str(error).rpartition(" failed: ")[2], 200)
         raise OSError(errno.EIO, f"GDAL could not write it: {reason}") from error
     if failures:
         raise failures[0]
-    if not is_whole(path, options["driver"], rows):
+    if not is_whole(path, driver, rows):
         raise OSError(errno.EIO, "GDAL could not finish it. The disk may be full")
 
 
@@ -174,11 +177,65 @@ def _times(column: pa.ChunkedArray, name: str, format_name: str) -> pa.Array:
     return text
 
 
-def _is_bytes(kind: pa.DataType) -> bool:
-    sized = pa.types.is_fixed_size_binary(kind)
-    return sized or kind in (pa.binary(), pa.large_binary(), pa.binary_view())
-
-
 def _is_storable(kind: pa.DataType) -> bool:
     numbers = (pa.bool_(), pa.uint8(), pa.uint16(), pa.uint32(), pa.float32(), pa.float64())
     return kind in numbers or pa.types.is_signed_integer(kind)
+
+
+def is_whole(path: Path, driver: str, rows: int) -> bool:
+    """Whether GDAL left a whole file. It writes much on closing, and pyogrio ignores a failure."""
+    check = {
+        "GPKG": _is_whole_geopackage,
+        "FlatGeobuf": _is_whole_flatgeobuf,
+        "ESRI Shapefile": _is_whole_shapefile,
+    }[driver]
+    try:
+        return check(path, rows)
+    except (OSError, RuntimeError, sqlite3.Error, struct.error):
+        return False
+
+
+def _is_whole_geopackage(path: Path, rows: int) -> bool:
+    """SQLite undoes a step that fails, so the file is sound but lacks what that step made."""
+    with contextlib.closing(sqlite3.connect(path)) as database:
+        layer = database.execute(
+            "SELECT table_name, column_name, feature_count, min_x FROM gpkg_contents "
+            "JOIN gpkg_ogr_contents USING (table_name) "
+            "JOIN gpkg_extensions USING (table_name) WHERE extension_name = 'gpkg_rtree_index'"
+        ).fetchone()
+        if layer is None:
+            return False
+        table, column, count, west = layer
+        index = f"rtree_{table}_{column}"
+        made = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
+        triggers = {f"trigger_{change}_feature_count_{table}" for change in ("insert", "delete")}
+        if count != rows or not made >= {index, f"{index}_delete", *triggers}:
+            return False
+        # The index's own table can be read by an SQLite that was built without R-trees.
+        entries = f"{index}_rowid".replace('"', '""')
+        indexed = database.execute(f'SELECT 1 FROM "{entries}" LIMIT 1').fetchone()
+        return west is None or indexed is not None
+
+
+def _is_whole_flatgeobuf(path: Path, rows: int) -> bool:
+    """The header and each feature follow their sizes, and the last must end where the file does."""
+    end = len(b"fgb\3fgb\0")
+    with path.open("rb") as file:
+        for _ in range(1 + rows):
+            file.seek(end)
+            end += 4 + struct.unpack("<I", file.read(4))[0]
+    return end == path.stat().st_size
+
+
+def _is_whole_shapefile(path: Path, rows: int) -> bool:
+    index, crs = path.with_suffix(".shx"), path.with_suffix(".prj")
+    for part in (path, index):
+        with part.open("rb") as file:
+            (words,) = struct.unpack(">24xI", file.read(28))
+        if 2 * words != part.stat().st_size:
+            return False
+    if crs.exists():
+        marks = b"".join(crs.read_bytes().split(b'"')[::2])  # A name may hold a bracket.
+        if not 0 < marks.count(b"[") == marks.count(b"]"):
+            return False
+    return index.stat().st_size == 100 + 8 * rows

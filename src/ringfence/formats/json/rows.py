@@ -1,21 +1,20 @@
 """A JSON file as a table, with memory for only a batch of it.
 
-The last row can add a column or change one's type. So the file is parsed once, into a scratch
-file of columns, and the batches are made from that.
+The last row can add a column or change one's type. So the file is parsed once, into a spool of
+columns, and the batches are made from that.
 """
 
 import contextlib
 import json
-import pickle
-import tempfile
-from collections.abc import Iterator
-from itertools import zip_longest
+from collections.abc import Collection, Iterator
+from itertools import chain, zip_longest
 from operator import itemgetter, methodcaller
 from pathlib import Path
-from typing import IO, Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ringfence.cells.geometry.geojson import (
     as_feature,
@@ -27,76 +26,140 @@ from ringfence.cells.geometry.geojson import (
 )
 from ringfence.cells.geometry.wkb import encode_points
 from ringfence.cells.properties import ColumnType, column_name, columns_of, id_name, properties_of
+from ringfence.core.arrays import EXACT_INTEGERS
 from ringfence.errors import InputError
-from ringfence.formats.json.flat_lines import FlatLines
 from ringfence.formats.json.stream import Piece, stream_rows
+from ringfence.formats.spool import Spool
 
-_SPOOL_BYTES = 2**22
 _PIECES_A_BATCH = 16
+_CELLS_A_BATCH = 2**21
+_MOST_CELLS_A_VALUE = 16  # A table of records with different keys is mostly nulls.
+_ARROW_BLOCK_BYTES = 2**22
+_MOST_ARROW_COLUMNS = 2**8  # Arrow fills every column of a block, however few values it has.
 _ID = None  # The key of the features' ids among the columns, which no property can have.
 
+JsonObject = dict[str, Any]
 Columns = dict[Any, list[Any]]
+
+
+class _Part(NamedTuple):
+    """Rows as columns of Python's values. `share` is how much they are of their piece."""
+
+    rows: int
+    columns: Columns
+    wkb: pa.Array | None
+    share: float
 
 
 class JsonTable:
     """Features, records or lists of numbers. Features have their geometry last, as WKB."""
 
-    def __init__(self, spool: IO[bytes], *, numbered: bool, read_crs: bool) -> None:
+    def __init__(self, *, numbered: bool, read_crs: bool) -> None:
         self.rows = 0
         self.crs_names: set[str] = set()
         self.has_geometry = False
-        self._spool, self._pieces = spool, 0
+        self._parts: Spool[_Part] = Spool()
+        self._by_arrow: Spool[pa.Table] | None = None
         self._numbered, self._read_crs = numbered, read_crs
         self._types: dict[str | None, ColumnType] = {}
         self._header: list[str] | None = None  # For rows that are lists.
 
     def add(self, piece: Piece) -> None:
-        rows, wkb = piece.rows, None
-        if not self.rows and self._header is None:
-            rows = self._begin(piece)
+        rows = self._begin(piece) if not self.rows and self._header is None else piece.rows
         if self._read_crs and self.has_geometry:
             self.crs_names |= named_crss(piece.containers)
         if not rows:
             return
         if self.has_geometry:
-            columns, wkb = self._features(rows)
+            self._add_rows(self._as_features(rows), 1)
         elif self._header is None:
-            columns = columns_of(self._all(dict, rows, "an object"))
+            self._add_rows(self._all(dict, rows, "an object"), 1)
         else:
-            columns = self._lists(self._all(list, rows, "a list"))
+            self._add_rows(self._all(list, rows, "a list"), 1)
+
+    def read_by_arrow(self, path: Path) -> bool:
+        """Whether Arrow could read all of a UTF-8 file whose first lines have been added.
+
+        It makes no Python object for a row, but takes only records of scalars. It is told each
+        column's type, since it would take text for timestamps and round large integers.
+        """
+        is_flat = all(kind.is_scalar for kind in self._types.values())
+        is_records = not self.has_geometry and self._header is None
+        if not (is_flat and is_records and 0 < len(self._types) <= _MOST_ARROW_COLUMNS):
+            return False
+        schema = pa.schema((column_name(name), kind.type) for name, kind in self._types.items())
+        tables: Spool[pa.Table] = Spool()
+        rows = 0
+        with path.open("rb") as file:
+            while block := file.read(_ARROW_BLOCK_BYTES) + file.readline(_ARROW_BLOCK_BYTES):
+                if (table := _parse_lines(block, schema)) is None:
+                    return False
+                tables.append(table)
+                rows += len(table)
+        self._by_arrow, self.rows = tables, rows
+        return True
+
+    def tables(self, keep: Collection[str] | None = None) -> Iterator[pa.Table]:
+        """The rows in batches, at least one. Properties that are not in `keep` may be all null."""
+        if self._by_arrow is not None:
+            yield from self._by_arrow
+            return
+        names: dict[str | None, str] = {_ID: id_name(self._types)} if _ID in self._types else {}
+        names |= {key: column_name(key) for key in self._types if key is not _ID}
+        wanted = {key for key, name in names.items() if keep is None or name in keep}
+        parts: list[_Part] = []
+        rows, pieces = 0, 0.0
+        for part in self._parts:
+            if pieces >= _PIECES_A_BATCH or rows * len(wanted) >= _CELLS_A_BATCH:
+                yield self._table(parts, names, wanted)
+                parts, rows, pieces = [], 0, 0.0
+            parts.append(part)
+            rows, pieces = rows + part.rows, pieces + part.share
+        yield self._table(parts, names, wanted)
+
+    def _table(
+        self, parts: list[_Part], names: dict[str | None, str], wanted: set[str | None]
+    ) -> pa.Table:
+        filled = wanted.intersection(chain.from_iterable(part.columns for part in parts))
+        rows, kinds = sum(part.rows for part in parts), [self._types[key].type for key in names]
+        nulls = {kind: pa.nulls(rows, kind) for kind in set(kinds)}
+        columns = [
+            self._column(key, parts) if key in filled else nulls[kind]
+            for key, kind in zip(names, kinds, strict=True)
+        ]
+        if not self.has_geometry:
+            return pa.table(columns, list(names.values()))
+        wkb = pa.chunked_array([part.wkb for part in parts], pa.binary()).combine_chunks()
+        name = "wkb_geometry" if "geometry" in names else "geometry"
+        return pa.table([*columns, wkb], [*names.values(), name])
+
+    def _column(self, key: str | None, parts: list[_Part]) -> pa.Array:
+        values: list[object] = []
+        for part in parts:
+            values += part.columns.get(key) or [None] * part.rows
+        return self._types[key].array(values)
+
+    def _add_rows(self, rows: list[Any], share: float) -> None:
+        """Rows that share few keys are halved, so that the nulls grow no faster than the values."""
+        if self._is_sparse(rows):
+            self._add_rows(rows[: len(rows) // 2], share / 2)
+            self._add_rows(rows[len(rows) // 2 :], share / 2)
+            return
+        wkb = None
+        if self.has_geometry:
+            columns, wkb = self._features(rows)
+        else:
+            columns = columns_of(rows) if self._header is None else self._lists(rows)
         for name, values in columns.items():
             self._types.setdefault(name, ColumnType()).see(values)
-        pickle.dump((len(rows), columns, wkb), self._spool)
-        self.rows, self._pieces = self.rows + len(rows), self._pieces + 1
+        self._parts.append(_Part(len(rows), columns, wkb, share))
+        self.rows += len(rows)
 
-    def tables(self) -> Iterator[pa.Table]:
-        """The rows in batches, of which there is at least one."""
-        ids = [_ID] if _ID in self._types else []
-        keys = ids + [key for key in self._types if key is not _ID]
-        names = [id_name(self._types) if key is _ID else column_name(key) for key in keys]
-        self._spool.seek(0)
-        for start in range(0, max(self._pieces, 1), _PIECES_A_BATCH):
-            count = min(_PIECES_A_BATCH, self._pieces - start)
-            pieces = [pickle.load(self._spool) for _ in range(count)]
-            table = pa.table([self._column(key, pieces) for key in keys], names)
-            if self.has_geometry:
-                wkb = pa.chunked_array([piece[2] for piece in pieces], pa.binary())
-                name = "wkb_geometry" if "geometry" in names else "geometry"
-                table = pa.table([*table.columns, wkb.combine_chunks()], [*names, name])
-            yield table
-
-    def flat_schema(self) -> pa.Schema | None:
-        """The columns so far, if the rows are records whose fields each hold one kind of scalar."""
-        is_flat = self._types and all(kind.is_scalar for kind in self._types.values())
-        if self.has_geometry or self._header is not None or not is_flat:
-            return None
-        return pa.schema((column_name(name), kind.type) for name, kind in self._types.items())
-
-    def _column(self, key: str | None, pieces: list[Any]) -> pa.Array:
-        values: list[Any] = []
-        for rows, columns, _ in pieces:
-            values += columns.get(key) or [None] * rows
-        return self._types[key].array(values)
+    def _is_sparse(self, rows: list[Any]) -> bool:
+        if self.has_geometry:
+            rows = [each for row in rows if type(each := row.get("properties") or {}) is dict]
+        width = len(set().union(*rows)) if self._header is None else max(map(len, rows))
+        return width * len(rows) > _MOST_CELLS_A_VALUE * (sum(map(len, rows)) + len(rows))
 
     def _begin(self, piece: Piece) -> list[Any]:
         """Learn the kind of rows from the first, and return those that are no header."""
@@ -117,17 +180,20 @@ class JsonTable:
                 raise InputError(f"it is JSON, but no table: item {number} is not {name}")
         return [row or kind() for row in rows]
 
-    def _lists(self, rows: list[list[Any]]) -> Columns:
+    def _lists(self, rows: list[list[object]]) -> Columns:
         header = self._header or []
         return {
             header[at] if at < len(header) else str(at + 1): list(values)
             for at, values in enumerate(zip_longest(*rows))
         }
 
-    def _features(self, rows: list[Any]) -> tuple[Columns, pa.Array]:
+    def _as_features(self, rows: list[Any]) -> list[JsonObject]:
         features = self._all(dict, rows, "a feature")
         if list(map(methodcaller("get", "type"), features)).count("Feature") < len(features):
             features = [as_feature(feature or {"geometry": None}) for feature in features]
+        return features
+
+    def _features(self, features: list[JsonObject]) -> tuple[Columns, pa.Array]:
         geometries = list(map(methodcaller("get", "geometry"), features))
         if self._read_crs:
             self.crs_names |= named_crss(features + geometries)
@@ -139,23 +205,39 @@ class JsonTable:
 @contextlib.contextmanager
 def open_json_table(
     path: Path, *, layer: str | None, encoding: str | None, numbered: bool, read_crs: bool
-) -> Iterator[JsonTable | FlatLines]:
+) -> Iterator[JsonTable]:
     """`numbered` calls the items of lists 1, 2, 3. Without `read_crs`, `crs` members are unread."""
-    pieces = stream_rows(path, layer=layer, encoding=encoding)
-    with tempfile.SpooledTemporaryFile(_SPOOL_BYTES) as spool, contextlib.closing(pieces):
-        table = JsonTable(spool, numbered=numbered, read_crs=read_crs)
+    table = JsonTable(numbered=numbered, read_crs=read_crs)
+    with contextlib.closing(stream_rows(path, layer=layer, encoding=encoding)) as pieces:
         table.add(first := next(pieces))
-        if encoding in (None, "utf-8") and not first.containers and (schema := table.flat_schema()):
-            with tempfile.SpooledTemporaryFile(_SPOOL_BYTES) as other:
-                if (lines := FlatLines(other)).read(path, schema):
-                    yield lines
-                    return
-        for piece in pieces:
-            table.add(piece)
-        yield table
+        is_lines = encoding in (None, "utf-8") and not first.containers
+        if not (is_lines and table.read_by_arrow(path)):
+            for piece in pieces:
+                table.add(piece)
+    yield table
 
 
-def _is_word(value: Any) -> bool:
+def _parse_lines(block: bytes, schema: pa.Schema) -> pa.Table | None:
+    """None if any line strays from the schema."""
+    import pyarrow.json
+
+    if not block.lstrip().startswith(b"{"):  # A first line that is null crashes Arrow 21.
+        return None
+    try:
+        table = pyarrow.json.read_json(
+            pa.BufferReader(block),
+            pyarrow.json.ReadOptions(use_threads=False, block_size=2 * _ARROW_BLOCK_BYTES),
+            pyarrow.json.ParseOptions(schema, unexpected_field_behavior="error"),
+        )
+        table.validate(full=True)
+    except pa.ArrowException:
+        return None
+    floats = (column for column in table.columns if column.type == pa.float64())
+    may_be_rounded = any((pc.max(pc.abs(each)).as_py() or 0) >= EXACT_INTEGERS for each in floats)
+    return None if may_be_rounded else table
+
+
+def _is_word(value: object) -> bool:
     return isinstance(value, str) and value.strip()[:1].isalpha()
 
 
@@ -186,8 +268,8 @@ def _to_wkb(geometries: list[Any], first: int) -> pa.Array:
     return pa.array(shapely.to_wkb(shapes, flavor="iso"), pa.binary())
 
 
-def _point_size(geometry: Any) -> int:
-    """How many coordinates a plain point has, or 0 for anything else."""
+def _point_size(geometry: object) -> int:
+    """How many coordinates a GeoJSON point has, or 0 for anything else."""
     if type(geometry) is not dict or geometry.get("type") != "Point":
         return 0
     position = geometry.get("coordinates")

@@ -4,13 +4,15 @@ A long array is cut at a comma, and closed, which makes a short document that `j
 The text before the array is kept, so that the rest of the file is such a document too.
 """
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ringfence.cells.geometry.geojson import is_geojson, json_list, refuse_incomplete
+from ringfence.core.arrays import IntArray
 from ringfence.errors import InputError, Option
 from ringfence.formats.json.documents import (
     NESTING,
@@ -19,8 +21,10 @@ from ringfence.formats.json.documents import (
     open_text,
     parse_values,
 )
+from ringfence.formats.registry import JSON_LINES, format_named
 
 MAX_ROW_CHARACTERS = 2**28
+MAX_ROW_MARKS = 2**23  # Brackets and commas. Each may stand for an object of 60 bytes or more.
 LINE_SUFFIXES = (".geojsonl", ".geojsons", ".ndjson", ".jsonl")
 
 # Small enough that parsed rows are gone before the garbage collector counts them as old.
@@ -39,12 +43,11 @@ def stream_rows(
     path: Path, *, layer: str | None, encoding: str | None
 ) -> Generator[Piece, None, None]:
     """The items of the file's array, or else its values. `layer` names one of several arrays."""
-    cutter = _Cutter(layer, is_lines=path.suffix.lower() in LINE_SUFFIXES)
+    cutter = _Cutter(layer, is_lines=format_named(path) is JSON_LINES)
     with open_text(path, encoding) as file:
         while more := file.read(max(_CHUNK, len(cutter.text))):
             cutter.text += more
-            if piece := cutter.cut():
-                yield piece
+            yield from cutter.cut()
     yield cutter.finish()
 
 
@@ -56,10 +59,25 @@ class _Cutter:
         self._is_sequence = is_lines
         self._key: str | None = None  # The array that is being cut.
 
-    def cut(self) -> Piece | None:
-        """Take out of the text as many rows as are whole."""
-        at, marks, depth = _structure(self.text)
-        check_depth(int(depth.max(initial=0)))
+    def cut(self) -> Iterator[Piece]:
+        """Take out of the text as many rows as are whole. No piece is over the limit for a row."""
+        while True:
+            at, marks, depth = _structure(self.text)
+            check_depth(int(depth.max(initial=0)))
+            if piece := self._piece(*(each[:MAX_ROW_MARKS] for each in (at, marks, depth))):
+                yield piece
+            if len(at) <= MAX_ROW_MARKS:
+                break
+            if piece is None:
+                raise InputError(
+                    f"a row is over the limit of {MAX_ROW_MARKS:,} brackets and commas"
+                )
+        if piece is None:
+            self._check_start(at[-1] + 1 if len(at) else 0)
+
+    def _piece(
+        self, at: IntArray, marks: NDArray[np.uint8], depth: NDArray[np.int32]
+    ) -> Piece | None:
         if len(ends := at[:-1][depth[:-1] <= 0]):
             return self._whole(ends[-1] + 1, more=True)
         # The rows are the items of the outermost array, or of one that is a member of an object.
@@ -68,9 +86,8 @@ class _Cutter:
         if len(opening) and marks[opening[0]] == ord("["):
             inside = slice(opening[0], None)
             commas = at[inside][(marks[inside] == ord(",")) & (depth[inside] == level)]
-            if len(commas) and (piece := self._part(at[opening[0]] + 1, commas[-1], level)):
-                return piece
-        self._check_start(at[-1] + 1 if len(at) else 0)
+            if len(commas):
+                return self._part(at[opening[0]] + 1, commas[-1], level)
         return None
 
     def finish(self) -> Piece:
@@ -101,7 +118,7 @@ class _Cutter:
         self._drop(start, comma + 1)
         return Piece(items, [document])
 
-    def _items(self, value: Any, *, partial: bool = False) -> list[Any] | None:
+    def _items(self, value: object, *, partial: bool = False) -> list[Any] | None:
         """The rows in a value, or None if it is a row itself."""
         if not isinstance(value, dict):
             return value if value == [] or _holds_rows(value) else None
@@ -142,7 +159,7 @@ class _Cutter:
         self.text = self.text[:start] + self.text[end:]
 
 
-def _structure(text: str) -> tuple[Any, Any, Any]:
+def _structure(text: str) -> tuple[IntArray, NDArray[np.uint8], NDArray[np.int32]]:
     """Where the brackets and commas outside strings are, which they are, and the depth after."""
     data = text.encode("ascii", "replace")  # One byte a character.
     if b"\\" in data:
@@ -160,7 +177,7 @@ def _is_collection(value: dict[str, Any]) -> bool:
     return has_features or value.get("type") == "FeatureCollection"
 
 
-def _holds_rows(value: Any) -> bool:
+def _holds_rows(value: object) -> bool:
     return isinstance(value, list) and bool(value) and isinstance(value[0], dict | list)
 
 

@@ -6,9 +6,10 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ringfence.cells.columns import Column
 from ringfence.cells.json_text import geojson_parts, json_parts
 from ringfence.cells.text_buffers import LookedUp, bytes_of, joined
-from ringfence.cells.to_text import Column, to_json
+from ringfence.cells.to_text import to_json
 from ringfence.coordinates.column_names import distinct_names
 from ringfence.coordinates.crs import WGS84, parse_crs
 from ringfence.errors import InputWarning

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import shapely
 
-from ringfence.cells.geometry.wkb import are_plain_points, decode_points, plain_wkb, to_shapes
+from ringfence.cells.columns import flat_cells, holds_text
+from ringfence.cells.geometry.wkb import are_plain_points, decode_points, to_shapes
 from ringfence.cells.names import listing
-from ringfence.cells.numbers import holds_text
 from ringfence.cells.text_buffers import bytes_of
 from ringfence.cells.to_text import to_text
 from ringfence.coordinates.column_names import distinct_names
@@ -100,7 +100,7 @@ class KmlWriter:
             '<styleUrl>#shape</styleUrl><ExtendedData><SchemaData schemaUrl="#fields">',
             *(cells.fill_null("") for cells in data),
             "</SchemaData></ExtendedData>",
-            _geometries(plain_wkb(batch.column(self._geometry))).fill_null(""),
+            _geometries(flat_cells(batch.column(self._geometry), pa.binary())).fill_null(""),
             "</Placemark>\n",
         )
 

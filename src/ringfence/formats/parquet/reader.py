@@ -1,6 +1,5 @@
 """Reading points from Parquet and GeoParquet. Columns keep their types."""
 
-import json
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -13,7 +12,8 @@ from ringfence.cells.row_sizes import MOST_BATCH_BYTES, bounded_slices
 from ringfence.coordinates.resolve import SAMPLE_ROWS, PointSchema, ReadOptions
 from ringfence.errors import InputWarning
 from ringfence.formats.arrow import damage_named, lay_out_typed
-from ringfence.formats.parquet.geoparquet import parquet_geometry
+from ringfence.formats.input_file import InputFile
+from ringfence.formats.parquet.geoparquet import declared_schema
 from ringfence.formats.source import LazyBatch, Source
 
 # A file does not say how large its next cells are once they are decoded, since one long text may be
@@ -23,12 +23,16 @@ _MOST_PLAIN_BYTES = 2**26
 _FLAT_ENCODINGS = {"PLAIN", "PLAIN_DICTIONARY", "RLE_DICTIONARY", "RLE", "BIT_PACKED"}
 
 
+def open_rows(content: InputFile, options: ReadOptions) -> Source:
+    return open_parquet(content.stack.enter_context(pa.OSFile(bytes(content.on_disk()))), options)
+
+
 def open_parquet(file: pa.NativeFile, options: ReadOptions) -> Source:
     with damage_named():
         parquet, notes = _with_true_times(file)
         step = _step_rows(parquet.metadata)
         first = next(parquet.iter_batches(min(SAMPLE_ROWS, step), use_threads=False), None)
-    schema = _schema(parquet)
+    schema = declared_schema(parquet)
     sample = pa.Table.from_batches([first] if first else [], schema)
     layout = lay_out_typed(sample, options)
     row_bytes = sample.nbytes // max(len(sample), 1) + 1
@@ -94,18 +98,6 @@ def _times(parquet: pq.ParquetFile, columns: list[str]) -> Iterator[np.ndarray]:
                 yield array.drop_null().view(pa.int64()).to_numpy()
 
 
-def _schema(parquet: pq.ParquetFile) -> pa.Schema:
-    """Arrow reads the GEOMETRY type as plain bytes, so it is restated as GeoParquet's metadata."""
-    schema = parquet.schema_arrow
-    metadata = schema.metadata or {}
-    if b"geo" in metadata or not (column := parquet_geometry(parquet)) or column.encoding != "wkb":
-        return schema
-    edges = "planar" if column.edges == "planar" else "spherical"
-    columns = {column.name: {"encoding": "WKB", "crs": column.crs, "edges": edges}}
-    geo = {"primary_column": column.name, "columns": columns}
-    return schema.with_metadata(metadata | {b"geo": json.dumps(geo).encode()})
-
-
 def _step_rows(metadata: pq.FileMetaData) -> int:
     groups = map(metadata.row_group, range(metadata.num_row_groups))
     row_bytes = max(
@@ -160,18 +152,18 @@ def _has_fixed_width(kind: pa.DataType) -> bool:
 
 
 def _put_together(steps: Iterator[pa.RecordBatch], rows: int) -> Iterator[pa.Table]:
-    held: list[pa.RecordBatch] = []
+    waiting: list[pa.RecordBatch] = []
     count = size = 0
     with damage_named():
         for batch in steps:
-            held.append(batch)
+            waiting.append(batch)
             last = batch.get_total_buffer_size()
             count, size = count + len(batch), size + last
             if count + len(batch) > rows or size + last > MOST_BATCH_BYTES:
-                yield pa.Table.from_batches(held)
-                held, count, size = [], 0, 0
-    if held:
-        yield pa.Table.from_batches(held)
+                yield pa.Table.from_batches(waiting)
+                waiting, count, size = [], 0, 0
+    if waiting:
+        yield pa.Table.from_batches(waiting)
 
 
 def _needed(layout: PointSchema, keep: Sequence[str]) -> list[str] | None:

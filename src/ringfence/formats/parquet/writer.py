@@ -1,24 +1,22 @@
 """Writing Parquet, and GeoParquet when the result has a geometry."""
 
 import base64
-import json
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from ringfence.cells.numbers import is_text
+from ringfence.cells.columns import is_text
 from ringfence.cells.take_cells import as_indices, take_cells
 from ringfence.coordinates.column_names import distinct_names
-from ringfence.coordinates.crs import parse_crs
 from ringfence.errors import InputWarning
 from ringfence.formats.atomic import open_output
-from ringfence.formats.metadata import Metadata, true_metadata
+from ringfence.formats.metadata import true_metadata
 from ringfence.formats.parquet.footer import MAGIC, RowGroup, file_end
+from ringfence.formats.parquet.geoparquet import as_geoparquet
 from ringfence.formats.results.result import ResultSchema, Rows
 
 _MOST_CODED_ZONES = 2**13  # Each row group repeats the whole dictionary.
@@ -31,15 +29,16 @@ class ParquetWriter:
     def __init__(self, form: ResultSchema) -> None:
         names = distinct_names(form.schema.names)
         fields = [field.with_name(name) for field, name in zip(form.schema, names, strict=True)]
-        if form.geometry is not None:
-            fields[form.geometry] = _plain_wkb(fields[form.geometry])
         self._form = form
-        self._schema = pa.schema(fields, form.own.metadata)
+        self._schema = pa.schema(fields, form.schema.metadata)
+        if form.geometry is not None:
+            self._schema = as_geoparquet(self._schema, form.geometry, form.crs)
+        fields = list(self._schema)
         self._added = names[len(form.own) : len(form.own) + form.lookup.num_columns]
         coded = len(form.lookup) <= _MOST_CODED_ZONES
         self._lookup = [_Field(column, coded=coded) for column in form.lookup.columns]
-        plain = [at for at, kind in enumerate(form.lookup.schema.types) if not is_text(kind)]
-        taken = replace(form, lookup=form.lookup.select(plain)) if coded else form
+        uncoded = [at for at, kind in enumerate(form.lookup.schema.types) if not is_text(kind)]
+        taken = replace(form, lookup=form.lookup.select(uncoded)) if coded else form
         self.row_bytes = 2 * len(self._lookup) + taken.lookup_row_bytes()
         for at, field in enumerate(self._lookup, len(form.own)):
             fields[at] = fields[at].with_type(field.type)
@@ -80,8 +79,8 @@ class ParquetWriter:
         """A file with the schema and metadata for so many rows."""
         file = pa.BufferOutputStream()
         with pq.ParquetWriter(file, self._stored, store_schema=False) as writer:
-            # Readers take the types from here, so they see plain text and not our dictionaries.
-            schema = self._schema.with_metadata(_metadata(self._schema, self._form, rows))
+            # Readers take the types from here, so they see strings and not our dictionaries.
+            schema = self._schema.with_metadata(true_metadata(self._schema, rows))
             types = {b"ARROW:schema": base64.b64encode(schema.serialize())}
             writer.add_key_value_metadata((schema.metadata or {}) | types)
         return file.getvalue()
@@ -111,23 +110,3 @@ def _repeats(column: pa.ChunkedArray) -> bool:
         return 2 * len(pc.unique(sample)) <= len(sample)
     except pa.ArrowNotImplementedError:
         return False
-
-
-def _plain_wkb(field: pa.Field) -> pa.Field:
-    """Without GeoArrow's marks, whose CRS an option may have overruled. `geo` has the true one."""
-    marks = (b"ARROW:extension:name", b"ARROW:extension:metadata")
-    kept = {key: value for key, value in (field.metadata or {}).items() if key not in marks}
-    kind = getattr(field.type, "storage_type", field.type)
-    return pa.field(field.name, kind, field.nullable, kept or None)
-
-
-def _metadata(schema: pa.Schema, form: ResultSchema, rows: int) -> Metadata:
-    metadata = true_metadata(schema, rows)
-    if form.geometry is None:
-        return metadata
-    name = schema.names[form.geometry]
-    geo: dict[str, Any] = {"version": "1.1.0", "primary_column": name, "columns": {}}
-    geo = json.loads(metadata[b"geo"]) if b"geo" in metadata else geo
-    crs = None if form.crs is None else parse_crs(form.crs).to_json_dict()
-    geo["columns"].setdefault(name, {}).update(encoding="WKB", geometry_types=[], crs=crs)
-    return metadata | {b"geo": json.dumps(geo).encode()}

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from ringfence.cells.geometry.wkb import plain_wkb
-from ringfence.coordinates.crs import is_on_globe, parse_crs
+from ringfence.cells.columns import flat_cells
+from ringfence.cells.geometry.features import CrsAtEpoch
+from ringfence.coordinates.crs import CrsLike, epoch_of, is_on_globe, parse_crs
 from ringfence.errors import InputError, InputWarning, Option, counted
-from ringfence.formats.metadata import declaring
+from ringfence.formats.parquet.geoparquet import as_reprojected
 from ringfence.formats.results.infer_types import inferred_schema, with_numbers
 from ringfence.formats.results.result import ResultSchema, Rows, Writer
 from ringfence.formats.spool import spool_beside
@@ -20,23 +20,28 @@ NewWriter = Callable[[ResultSchema], Writer]
 
 
 def converted(
-    table: pa.Table, *, geometry: int | str | None, crs: Any, to_crs: Any, infer_types: bool
+    table: pa.Table,
+    *,
+    geometry: int | str | None,
+    crs: CrsLike | None,
+    to_crs: CrsLike | None,
+    infer_types: bool,
 ) -> tuple[pa.Table, list[InputWarning]]:
     """A whole result as the writers would convert it. `geometry` is its column of WKB in `crs`."""
     at = table.column_names.index(geometry) if isinstance(geometry, str) else geometry
     notes: list[InputWarning] = []
     if to_crs is not None:
-        mover = _Mover(at, crs, to_crs)
+        reprojection = _GeometryReprojection(at, crs, to_crs)
         columns = table.columns
-        columns[mover.at], lost = mover.move(columns[mover.at])
-        schema = declaring(table.schema, mover.at, to_crs, moved=True)
-        table, notes = pa.Table.from_arrays(columns, schema=schema), mover.warnings(lost)
+        columns[reprojection.at], lost = reprojection.move(columns[reprojection.at])
+        schema = as_reprojected(table.schema, reprojection.at, _with_epoch(to_crs, crs))
+        table, notes = pa.Table.from_arrays(columns, schema=schema), reprojection.warnings(lost)
     if infer_types:
         table = with_numbers(table, inferred_schema(table.schema, [table], but=at))
     return table, notes
 
 
-def check_target(to_crs: Any) -> None:
+def check_target(to_crs: CrsLike) -> None:
     """Refuse what is no CRS of a map."""
     try:
         target = parse_crs(to_crs)
@@ -50,7 +55,7 @@ def check_target(to_crs: Any) -> None:
         )
 
 
-def check_source(crs: Any, to_crs: Any) -> None:
+def check_source(crs: CrsLike | None, to_crs: CrsLike) -> None:
     """Refuse a geometry that cannot be reprojected."""
     if not is_on_globe(crs):
         raise InputError(
@@ -62,8 +67,8 @@ def check_source(crs: Any, to_crs: Any) -> None:
         )
 
 
-class _Mover:
-    def __init__(self, geometry: int | None, crs: Any, to_crs: Any) -> None:
+class _GeometryReprojection:
+    def __init__(self, geometry: int | None, crs: CrsLike | None, to_crs: CrsLike) -> None:
         from ringfence.globe.reproject import ShapeReprojection  # It loads shapely.
 
         check_target(to_crs)
@@ -75,50 +80,60 @@ class _Mover:
 
     def move(self, column: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, int]:
         """The column, and how many of its geometries have no image."""
-        moved = self._reproject(plain_wkb(column))
+        moved = self._reproject(flat_cells(column, pa.binary()))
         return moved, moved.null_count - column.null_count
 
     def warnings(self, lost: int) -> list[InputWarning]:
         rows = f"The geometry of {counted(lost, 'row')} has no place in {self._name}"
-        return self._reproject.warnings + [InputWarning(f"{rows}, and was left empty.")] * (
-            lost > 0
-        )
+        emptied = [InputWarning(f"{rows}, and was left empty.")] if lost else []
+        return self._reproject.warnings + emptied
 
 
-def reprojected_form(form: ResultSchema, to_crs: Any) -> ResultSchema:
+def reprojected_form(form: ResultSchema, to_crs: CrsLike) -> ResultSchema:
     assert form.geometry is not None
+    to_crs = _with_epoch(to_crs, form.crs)
     if form.geometry >= len(form.own):
         return replace(form, crs=to_crs)
-    return replace(form, own=declaring(form.own, form.geometry, to_crs, moved=True), crs=to_crs)
+    return replace(form, own=as_reprojected(form.own, form.geometry, to_crs), crs=to_crs)
+
+
+def _with_epoch(target: CrsLike, source: CrsLike | None) -> CrsLike:
+    """Coordinates in a dynamic CRS hold at the epoch of those that they were made from."""
+    epoch, datum = epoch_of(source), parse_crs(target).datum
+    if epoch is None or datum is None or not datum.type_name.startswith("Dynamic"):
+        return target
+    return CrsAtEpoch.of(parse_crs(target).to_wkt(), epoch)
 
 
 class ReprojectingWriter:
-    def __init__(self, form: ResultSchema, *, new_writer: NewWriter, to_crs: Any) -> None:
-        self._mover = _Mover(form.geometry, form.crs, to_crs)
+    """Reprojects the geometry, and passes the rows on to another writer."""
+
+    def __init__(self, form: ResultSchema, *, new_writer: NewWriter, to_crs: CrsLike) -> None:
+        self._reprojection = _GeometryReprojection(form.geometry, form.crs, to_crs)
         self._writer = new_writer(reprojected_form(form, to_crs))
         self._first_measure = len(form.own) + form.lookup.num_columns
         self.row_bytes = self._writer.row_bytes + 100
 
-    def encode(self, rows: Rows) -> tuple[Any, int]:
-        own, measures, at = list(rows.own), list(rows.measures), self._mover.at
+    def encode(self, rows: Rows) -> tuple[object, int]:
+        own, measures, at = list(rows.own), list(rows.measures), self._reprojection.at
         if at < len(own):
-            moved, lost = self._mover.move(own[at])
+            moved, lost = self._reprojection.move(own[at])
             own[at] = pa.chunked_array([moved])
         else:
             at -= self._first_measure
-            measures[at], lost = self._mover.move(measures[at])
+            measures[at], lost = self._reprojection.move(measures[at])
         return self._writer.encode(rows._replace(own=own, measures=measures)), lost
 
-    def save(self, encoded: Iterable[tuple[Any, int]], path: Path | None) -> list[InputWarning]:
+    def save(self, encoded: Iterable[tuple[object, int]], path: Path | None) -> list[InputWarning]:
         lost = 0
 
-        def tallied() -> Iterator[Any]:
+        def tallied() -> Iterator[object]:
             nonlocal lost
             for rows, count in encoded:
                 lost += count
                 yield rows
 
-        return self._writer.save(tallied(), path) + self._mover.warnings(lost)
+        return self._writer.save(tallied(), path) + self._reprojection.warnings(lost)
 
 
 class InferringWriter:

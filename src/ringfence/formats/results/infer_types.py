@@ -1,16 +1,16 @@
-"""Text columns that hold only plain numbers, as numbers. Every row has a say in the type."""
+"""Text columns that hold only numbers, as numbers. Every row has a say in the type."""
 
 from collections.abc import Iterable
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ringfence.cells.numbers import holds_text
-from ringfence.cells.to_text import Column, to_text
+from ringfence.cells.columns import Column, holds_text
+from ringfence.cells.to_text import to_text
 from ringfence.formats.metadata import retyped
 
 # No leading zero or plus sign, as in postal codes and telephone numbers, and no code like 12E3.
-_PLAIN = r"^-?((0|[1-9]\d*)(\.\d+)?|\.\d+)([eE][+-]\d\d?)?$"
+_NUMBER = r"^-?((0|[1-9]\d*)(\.\d+)?|\.\d+)([eE][+-]\d\d?)?$"
 _INTEGER = r"^(0|-?[1-9]\d*)$"
 _NOT_SIGNIFICANT = r"^[-0.]+|\.?0*([eE].*)?$|\."
 _FLOAT_DIGITS = 17
@@ -47,7 +47,7 @@ def _cells(column: Column) -> pa.Array:
 
 
 def _types_that_hold(cells: pa.Array) -> list[pa.DataType]:
-    if not pc.all(pc.match_substring_regex(cells, _PLAIN)).as_py():
+    if not pc.all(pc.match_substring_regex(cells, _NUMBER)).as_py():
         return []
     whole = pc.match_substring_regex(cells, _INTEGER)
     try:

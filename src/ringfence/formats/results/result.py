@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ringfence.cells.row_sizes import row_bytes
 from ringfence.cells.take_cells import as_indices, take_cells
+from ringfence.coordinates.crs import CrsLike
 from ringfence.errors import InputWarning
 from ringfence.formats.metadata import true_metadata
 
@@ -37,7 +38,7 @@ class ResultSchema:
     lookup: pa.Table
     measures: pa.Schema
     geometry: int | None = None
-    crs: Any = None
+    crs: CrsLike | None = None
     schema: pa.Schema = field(init=False)
 
     def __post_init__(self) -> None:
@@ -74,7 +75,7 @@ class Summary(NamedTuple):
 
     labels: pa.Table
     measures: pa.Table
-    crs: Any = None
+    crs: CrsLike | None = None
 
     def table(self) -> pa.Table:
         names = self.labels.column_names + self.measures.column_names

@@ -9,8 +9,9 @@ from typing import IO
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ringfence.cells.columns import Column, value_type
 from ringfence.cells.text_buffers import bytes_of, joined
-from ringfence.cells.to_text import Column, to_text
+from ringfence.cells.to_text import to_text
 from ringfence.errors import InputWarning, counted
 
 MOST_FIELDS = 255
@@ -31,7 +32,7 @@ class _Field:
 
     @classmethod
     def of(cls, field: pa.Field) -> "_Field":
-        kind = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
+        kind = value_type(field.type)
         if pa.types.is_floating(kind):
             return cls(field.name, "N", _DECIMALS, _FLOAT_WIDTH)
         if pa.types.is_decimal(kind) or pa.types.is_integer(kind):

@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 import shapely
 
-from ringfence.cells.geometry.wkb import are_plain_points, plain_wkb, to_shapes
+from ringfence.cells.columns import flat_cells
+from ringfence.cells.geometry.wkb import are_plain_points, to_shapes
 from ringfence.core.arrays import ObjectArray
 from ringfence.errors import InputError, InputWarning, counted
 from ringfence.formats.atomic import scratch_folder
@@ -47,7 +48,7 @@ class ShapefileWriter:
 
         def measured(table: pa.Table) -> pa.Table:
             fields.measure(table.remove_column(at))
-            shapes.measure(plain_wkb(table.column(at)))
+            shapes.measure(flat_cells(table.column(at), pa.binary()))
             if max(fields.size, shapes.size) > MOST_BYTES:
                 raise InputError(
                     f"the result passes a Shapefile's limit of 2 GB within {fields.rows:,} rows. "
@@ -60,7 +61,12 @@ class ShapefileWriter:
             write_layer(
                 folder / "layer.shp",
                 pa.schema({"geometry": pa.binary()}),
-                (pa.table({"geometry": shapes.held(plain_wkb(t.column(at)))}) for t in tables),
+                (
+                    pa.table(
+                        {"geometry": shapes.as_one_kind(flat_cells(t.column(at), pa.binary()))}
+                    )
+                    for t in tables
+                ),
                 driver="ESRI Shapefile",
                 geometry_name="geometry",
                 geometry_type=shapes.kind + (" Z" if shapes.has_z else ""),
@@ -107,16 +113,16 @@ class _Shapes:
             self._counts[kind] += count
             self.size += count * _RECORD_BYTES.get(kind, 52)
 
-    def held(self, wkb: pa.Array) -> pa.Array:
+    def as_one_kind(self, wkb: pa.Array) -> pa.Array:
         """The geometries as the file's type, with null for those of another."""
         if self.kind == "Point" and are_plain_points(wkb):
             return wkb
         shapes = to_shapes(wkb)
         kinds = _kinds(shapes)
-        held = np.where(kinds == self.kind, shapes, np.array(None))
+        kept = np.where(kinds == self.kind, shapes, np.array(None))
         if self.kind == "MultiPoint":
-            held[kinds == "Point"] = shapely.multipoints(shapes[kinds == "Point", None])
-        return pa.array(shapely.to_wkb(held, flavor="iso"), pa.binary())
+            kept[kinds == "Point"] = shapely.multipoints(shapes[kinds == "Point", None])
+        return pa.array(shapely.to_wkb(kept, flavor="iso"), pa.binary())
 
     def warnings(self) -> list[InputWarning]:
         others = [

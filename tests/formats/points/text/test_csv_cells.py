@@ -33,7 +33,7 @@ def random_text(rng, width, delimiter):
 def cells(text, width, dialect):
     names = list("abcd"[:width])
     try:
-        blocks = whole_records([text.encode()], dialect, 1, width)
+        blocks = whole_records([text.encode()], dialect, 1, width, [])
         tables = [csv_cells.parse_block(block, names, dialect)[0] for block in blocks]
     except InputError as error:
         return str(error)
@@ -50,7 +50,7 @@ def test_plain_blocks_give_what_the_general_reader_gives(delimiter, monkeypatch)
     monkeypatch.setattr(csv_cells, "_read", lambda *given: general.append(1) or read(*given))
     fast = [cells(text, width, dialect) for text, width in cases]
     assert len(general) < 0.8 * len(cases)
-    monkeypatch.setattr(csv_blocks, "_is_plain", lambda *_: False)
+    monkeypatch.setattr(csv_blocks, "_is_regular", lambda *_: False)
     for (text, width), found in zip(cases, fast, strict=True):
         assert found == cells(text, width, dialect), text
 

@@ -72,7 +72,8 @@ def test_ragged_rows(read):
 
 def split(text, size, width):
     pieces = [text[at : at + size].encode() for at in range(0, len(text), size)]
-    whole = "".join(block.data.decode() for block in whole_records(pieces, Dialect("\t"), 1, width))
+    blocks = whole_records(pieces, Dialect("\t"), 1, width, [])
+    whole = "".join(block.data.decode() for block in blocks)
     return list(csv.reader(io.StringIO(whole, newline=""), delimiter="\t"))
 
 
