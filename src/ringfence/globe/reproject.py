@@ -5,7 +5,8 @@ import pyarrow as pa
 import shapely
 
 from ringfence.cells.geometry.geometries import outlines_from_shapely
-from ringfence.cells.geometry.wkb import are_plain_points, decode_points, encode_points, to_shapes
+from ringfence.cells.geometry.geometry_column import decode_points, to_shapes
+from ringfence.cells.geometry.wkb import are_plain_points, encode_points
 from ringfence.coordinates.crs import CrsLike, Reprojection, in_degrees, parse_crs
 from ringfence.core.arrays import BoolArray, FloatArray, ObjectArray
 from ringfence.core.ragged import Rings, owners, to_shapely

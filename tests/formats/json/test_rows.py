@@ -1,5 +1,6 @@
 import json
 
+import pyarrow as pa
 import pytest
 import shapely
 from hypothesis import given, settings
@@ -9,6 +10,7 @@ import ringfence as rf
 from ringfence.coordinates.resolve import ReadOptions
 from ringfence.formats.dataset import open_points
 from ringfence.formats.json import stream
+from ringfence.formats.json.rows import open_json_table
 from tests.formats.layer_samples import DATA, read_points
 
 SQUARE = {"type": "Polygon", "coordinates": [[[0, 0], [4, 0], [4, 4], [0, 0]]]}
@@ -172,6 +174,30 @@ def test_a_crs_counts_wherever_it_stands(file):
     assert (crs_of(point()), crs_of(point(640, 480))) == ("EPSG:4326", None)
     with pytest.raises(rf.InputError, match="mixes the CRSs"):
         crs_of(collection(own, crs="EPSG:4326"))
+
+
+@pytest.mark.parametrize("before", ["", "a" * 2000])
+def test_a_row_of_too_many_values_is_refused_but_many_rows_are_not(file, monkeypatch, before):
+    monkeypatch.setattr(stream, "MAX_ROW_MARKS", 100)
+    first = {"x": 1, "y": 2, "text": before}
+    assert len(read_points(file([first] + [{"x": 1, "y": 2}] * 300))[1]) == 301
+    with pytest.raises(rf.InputError, match="limit of 100 brackets"):
+        read_points(file([first | {"a": [[]] * 40}]))
+
+
+@pytest.mark.parametrize("as_features", [False, True])
+def test_records_with_different_keys_keep_their_values_in_little_memory(tmp_path, as_features):
+    rows = [{"x": 1, "y": 2, f"k{at}": at} for at in range(3000)]
+    rows = [point() | {"properties": row} for row in rows] if as_features else rows
+    (path := tmp_path / "p.json").write_text(json.dumps(rows))
+    with open_json_table(path, layer=None, encoding=None, numbered=False, read_crs=True) as table:
+        (narrow,), whole = table.tables({"x", "k7"}), list(table.tables())
+    assert narrow.get_total_buffer_size() < 2**18
+    assert max(part.get_total_buffer_size() for part in whole) < 2**23
+    assert narrow["k7"].to_pylist() == [None] * 7 + [7] + [None] * 2992
+    columns = pa.concat_tables(whole).columns[2:3002]
+    assert [column[at].as_py() for at, column in enumerate(columns)] == list(range(3000))
+    assert {column.null_count for column in columns} == {2999}
 
 
 def test_encodings(file):

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -7,6 +9,7 @@ import pytest
 import shapely
 
 import ringfence as rf
+from ringfence.cli import main
 from ringfence.formats.results.convert import converted
 
 
@@ -139,3 +142,18 @@ def test_heights_stay_and_what_has_no_image_is_counted():
 def test_coordinates_without_a_crs_are_refused():
     with pytest.raises(rf.InputError, match="points_crs="):
         moved(["POINT (1 2)"], None, 4326)
+
+
+@pytest.mark.parametrize("name", ["o.parquet", "o.arrow"])
+@pytest.mark.parametrize(("to_crs", "epoch"), [(None, 2005.5), (8999, 2005.5), (7844, None)])
+def test_the_epoch_is_written_while_the_crs_is_dynamic(tmp_path, monkeypatch, name, to_crs, epoch):
+    monkeypatch.chdir(tmp_path)
+    column = {"encoding": "WKB", "crs": pyproj.CRS(9000).to_json_dict(), "epoch": 2005.5}
+    geo = {"version": "1.1.0", "primary_column": "geometry", "columns": {"geometry": column}}
+    table = pa.table({"geometry": [shapely.Point(151.2, -33.8).wkb]})
+    pq.write_table(table.replace_schema_metadata({"geo": json.dumps(geo)}), "p.parquet")
+    (tmp_path / "z.geojson").write_text(shapely.to_geojson(shapely.box(151, -34, 152, -33)))
+    target = ["--to-crs", f"EPSG:{to_crs}"] if to_crs else []
+    assert main(["tag", "p.parquet", "z.geojson", "-o", name, *target]) == 0
+    schema = pq.read_schema(name) if name == "o.parquet" else pa.ipc.open_file(name).schema
+    assert json.loads(schema.metadata[b"geo"])["columns"]["geometry"].get("epoch") == epoch

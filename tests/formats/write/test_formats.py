@@ -10,7 +10,7 @@ import pytest
 import shapely
 
 import ringfence as rf
-from ringfence.formats.by_extension import CSV, format_of
+from ringfence.formats.output import output_format
 from ringfence.formats.shapefile import writer as shapefile
 from tests.file_formats import RESULT_READERS, read_kml, read_layer
 
@@ -153,9 +153,9 @@ def test_flatgeobuf_counts_its_features(save):
 )
 def test_a_mistaken_option_is_refused_before_there_is_a_writer(name, to_crs, words):
     with pytest.raises(rf.InputError, match=words):
-        format_of(Path(name), default=CSV, to_crs=to_crs)
+        output_format(Path(name), default=".csv", to_crs=to_crs)
 
 
 def test_a_format_can_travel_to_a_worker():
-    found = format_of(Path("a.shp"), default=CSV, to_crs="EPSG:3857", infer_types=True)
+    found = output_format(Path("a.shp"), default=".csv", to_crs="EPSG:3857", infer_types=True)
     assert pickle.loads(pickle.dumps(found)) == found

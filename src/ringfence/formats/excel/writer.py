@@ -137,8 +137,8 @@ class _Sheet(Worksheet):
     def _escape_control_characters(self, data: object) -> str:
         return _TO_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", str(data))
 
-    def _escape_data(self, data: str) -> str:
-        return super()._escape_data(data).replace("\r", "&#13;")
+    def _escape_data(self, data: object) -> str:
+        return super()._escape_data(str(data)).replace("\r", "&#13;")
 
 
 class _ZipOutput:

@@ -70,7 +70,7 @@ class _Cutter:
                 break
             if piece is None:
                 raise InputError(
-                    f"a row is over the limit of {MAX_ROW_MARKS:,} brackets and commas"
+                    f"a row is over the limit of {MAX_ROW_MARKS:,} brackets and commas",
                 )
         if piece is None:
             self._check_start(at[-1] + 1 if len(at) else 0)

@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 import shapely
 
 from ringfence.cells.columns import flat_cells, holds_text
-from ringfence.cells.geometry.wkb import are_plain_points, decode_points, to_shapes
+from ringfence.cells.geometry.geometry_column import decode_points, to_shapes
+from ringfence.cells.geometry.wkb import are_plain_points
 from ringfence.cells.names import listing
 from ringfence.cells.text_buffers import bytes_of
 from ringfence.cells.to_text import to_text

@@ -7,21 +7,21 @@ import pyarrow as pa
 
 from ringfence.errors import InputWarning
 from ringfence.formats.atomic import part_name, renames
-from ringfence.formats.by_extension import Format
-from ringfence.formats.results.convert import reprojected_form, save_typed
+from ringfence.formats.output import OutputFormat
+from ringfence.formats.results.convert import ReprojectingWriter, reprojected_form, save_typed
 from ringfence.formats.results.infer_types import inferred_schema
-from ringfence.formats.results.result import ResultSchema, Rows
+from ringfence.formats.results.result import ResultSchema, Rows, Writer
 
 
-def draft_format(final: Format) -> Format:
+def draft_format(final: OutputFormat) -> OutputFormat:
     """What workers write. All the parts have one schema, so types are inferred after the last."""
     if not final.infer_types:
         return final
-    return final._replace(suffix=".spool", plain_writer=_SpoolWriter, infer_types=False)
+    return _UntypedDraft(".arrows", final.to_crs)
 
 
 def place_parts(
-    drafts: Iterable[Path], folder: Path, final: Format, form: ResultSchema
+    drafts: Iterable[Path], folder: Path, final: OutputFormat, form: ResultSchema
 ) -> list[InputWarning]:
     """Make the files that were written in `draft_format` the folder's parts, in order."""
     if final.infer_types:
@@ -33,15 +33,16 @@ def place_parts(
 
 
 def _save_inferred(
-    drafts: Iterable[Path], folder: Path, final: Format, form: ResultSchema
+    drafts: Iterable[Path], folder: Path, final: OutputFormat, form: ResultSchema
 ) -> list[InputWarning]:
     form = form if final.to_crs is None else reprojected_form(form, final.to_crs)
-    final.plain_writer(form)  # It may refuse the form, and the work has not yet begun.
+    new_writer = OutputFormat(final.suffix).writer
+    new_writer(form)  # It may refuse the form, and the work has not yet begun.
     drafts, notes = list(drafts), []
     schema = inferred_schema(form.schema, _tables(drafts), but=form.geometry)
     for number, draft in enumerate(drafts):
         path = folder / part_name(number, final.suffix)
-        notes += save_typed(_tables([draft]), schema, form, final.plain_writer, path)
+        notes += save_typed(_tables([draft]), schema, form, new_writer, path)
         draft.unlink()
     return notes
 
@@ -52,7 +53,16 @@ def _tables(drafts: Iterable[Path]) -> Iterator[pa.Table]:
             yield from map(pa.table, pa.ipc.open_stream(file))
 
 
-class _SpoolWriter:
+class _UntypedDraft(OutputFormat):
+    """An Arrow stream, which unlike an Arrow file keeps every column exactly as it is."""
+
+    def writer(self, form: ResultSchema) -> Writer:
+        if self.to_crs is None:
+            return _StreamWriter(form)
+        return ReprojectingWriter(form, new_writer=_StreamWriter, to_crs=self.to_crs)
+
+
+class _StreamWriter:
     def __init__(self, form: ResultSchema) -> None:
         self._form = form
         self.row_bytes = form.lookup_row_bytes()

@@ -9,7 +9,8 @@ import pyarrow as pa
 import shapely
 
 from ringfence.cells.columns import flat_cells
-from ringfence.cells.geometry.wkb import are_plain_points, to_shapes
+from ringfence.cells.geometry.geometry_column import to_shapes
+from ringfence.cells.geometry.wkb import are_plain_points
 from ringfence.core.arrays import ObjectArray
 from ringfence.errors import InputError, InputWarning, counted
 from ringfence.formats.atomic import scratch_folder

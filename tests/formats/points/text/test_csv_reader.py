@@ -111,7 +111,7 @@ def test_a_long_record_is_read_and_an_endless_one_refused_early():
             yield "a" * 2**22
 
     with pytest.raises(InputError, match=r"line 2 .* limit"):
-        list(whole_records(map(str.encode, endless()), Dialect(","), 2, 2))
+        list(whole_records(map(str.encode, endless()), Dialect(","), 2, 2, []))
     assert sum(taken) <= MAX_RECORD + 2**22
 
 
@@ -120,7 +120,7 @@ def test_blocks_end_where_records_do(rows, size):
     text = io.StringIO()
     csv.writer(text).writerows(rows)
     pieces = [text.getvalue()[at : at + size] for at in range(0, text.tell(), size)]
-    blocks = whole_records(map(str.encode, pieces), Dialect(","), 1, 2)
+    blocks = whole_records(map(str.encode, pieces), Dialect(","), 1, 2, [])
     found = [
         tuple(row) for b in blocks for row in csv.reader(io.StringIO(b.data.decode(), newline=""))
     ]

@@ -84,12 +84,13 @@ bare = st.text('a "', max_size=5).filter(
 
 
 @given(st.lists(st.tuples(bare, bare, st.just('5"') | bare), min_size=1), st.integers(1, 40))
-def test_each_line_with_the_headers_tabs_is_a_row(rows, size):
+def test_once_standard_quoting_is_ruled_out_each_line_is_a_row(rows, size):
+    rows = [('"Alte Aue" bank', "", ""), *rows]
     text = "".join("\t".join(row) + "\n" for row in rows)
     assert split(text, size, 3) == list(map(list, rows))
 
 
-quoted = st.text('a "\n', max_size=5)
+quoted = st.text('a "\n\t', max_size=5)
 
 
 @given(st.lists(st.tuples(quoted, st.text('a\t"', max_size=3), quoted)), st.integers(1, 40))
@@ -98,6 +99,33 @@ def test_a_spreadsheets_quotes_are_still_quotes(rows, size):
     rows = [[first, "1", "2", "3", "4", "5", middle, last] for first, middle, last in rows]
     csv.writer(text, delimiter="\t").writerows(rows)
     assert split(text.getvalue(), size, 8) == rows
+
+
+def test_standard_quoting_wins_where_the_lines_could_be_rows(read):
+    found = read('x\ty\tnote\n1\t1\t"Order:\n2\t3\tboxes\n4\t5\tbags"\n2\t2\tok\n')
+    assert found.table["note"].to_pylist() == ["Order:\n2\t3\tboxes\n4\t5\tbags", "ok"]
+    assert "one cell" in found.notes
+
+
+@pytest.mark.parametrize("between", [0, 60_000])
+@pytest.mark.parametrize("order", [1, -1])
+def test_quotes_that_are_used_in_both_ways_are_refused(read, between, order):
+    first, last = ['1\t1\t"two\nlines"\n', '2\t2\t"Alte Aue" bank\n'][::order]
+    with pytest.raises(InputError, match=f"line {between + 3 + (order == 1)}: quotes enclose"):
+        read("x\ty\tnote\n" + first + "3\t3\tok\n" * between + last)
+
+
+def test_a_bare_quote_may_come_late_and_never_be_closed(read, monkeypatch):
+    monkeypatch.setattr("ringfence.formats.csv.blocks.MAX_RECORD", 2**17)
+    rows = "3\t3\tok\n" * 100_000
+    notes = read(f'x\ty\tnote\n{rows}1\t1\t"Old mill\n{rows}').table["note"].to_pylist()
+    assert notes == ["ok"] * 100_000 + ['"Old mill'] + ["ok"] * 100_000
+
+
+@pytest.mark.parametrize("line", ["1,5 2,5", "1.5;2.5", "(1.5, -2.5, 3e1)"])
+def test_a_list_that_changes_its_notation_is_refused(read, line):
+    with pytest.raises(InputError, match="not written like the first"):
+        read("1.25 2.5\n" * 200 + line + "\n")
 
 
 def test_bare_quotes_in_ragged_rows(read):
