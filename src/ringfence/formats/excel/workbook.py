@@ -18,7 +18,6 @@ from openpyxl.xml.functions import iterparse
 
 from ringfence.errors import InputError
 from ringfence.formats.excel.cell_text import cell_text
-from ringfence.formats.unpack import check_sizes
 
 _MOST_ROWS = 2**20
 _MERGE = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3}\d{1,7}:[A-Z]{1,3}\d{1,7})["']""")
@@ -48,7 +47,6 @@ class Workbook(ExcelReader):
     def __init__(self, file: IO[bytes]) -> None:
         with _damage_named(), warnings.catch_warnings(action="ignore"):  # They are about styles.
             super().__init__(file, read_only=True, data_only=True, keep_links=False)
-            check_sizes(self.archive.infolist())
             self.read()
             self._parts = {sheet.name: link.target for sheet, link in self.parser.find_sheets()}
         self.titles: list[str] = [sheet.title for sheet in self.wb.worksheets]
