@@ -187,7 +187,14 @@ def test_rings_as_people_hold_them(ring):
     room = rf.Polygon(ROOM)
     assert rf.Polygon(ring) == rf.Zones([ring])[0] == room
     assert rf.Polygon(ring, plane="xz").contains((4, 99, 3))
-    assert room.transformed(translate=(8, 6)).intersects(ring)
+    corner = room.transformed(translate=(8, 6))
+    first = next(iter(ring))
+    if isinstance(first, dict | SimpleNamespace | shapely.Point):
+        with pytest.raises(rf.InputError, match="corners of one shape, or many points"):
+            corner.intersects(ring)
+        assert corner.intersects(rf.Polygon(ring))
+    else:
+        assert corner.intersects(ring)
     assert rf.Trigger([ring]).update("duck", (1, 1))
 
 

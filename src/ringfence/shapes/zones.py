@@ -716,12 +716,6 @@ class Zones:
     _stored = property(lambda self: self._map.stored)
     _options = property(lambda self: vars(self._map.reference))
 
-    @classmethod
-    def from_outlines(cls, outlines, *, attributes=None, geographic=None, **options):
-        chosen = None if geographic == "declared" else geographic
-        zones = ZoneMap.of(outlines, attributes, geographic=chosen, **options)
-        return cls(zones if geographic == "declared" else zones.assuming_degrees())
-
 
 Geographic = bool | Literal["declared"] | None
 
