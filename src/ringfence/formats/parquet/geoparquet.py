@@ -43,7 +43,10 @@ def parquet_geometry(file: "ParquetFile") -> GeometryColumn | None:
         return declared
     try:
         own = json.loads(typed[name].to_json())
-        column = declared or GeometryColumn(name, crs=_crs(own.get("crs"), file.metadata.metadata))
+        if declared and b"geo" in (file.schema_arrow.metadata or {}):
+            column = declared
+        else:  # Arrow's own marks repeat the type's CRS, without resolving it.
+            column = GeometryColumn(name, crs=_crs(own.get("crs"), file.metadata.metadata))
     except (ValueError, LookupError, TypeError) as error:
         raise InputError(f"the CRS of its column {name!r} cannot be read") from error
     if typed[name].type == "GEOMETRY":
