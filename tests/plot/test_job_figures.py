@@ -7,9 +7,9 @@ from matplotlib import font_manager, image
 
 import ringfence as rf
 from ringfence.globe.enclose.groups import enclose
-from ringfence.jobs.job import Figure
 from ringfence.jobs.sample import PointSample
-from ringfence.plot import job_figures, page
+from ringfence.plot import page
+from ringfence.plot.job_figures import Figure
 from ringfence.shapes.zone_map import zone_map
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -32,12 +32,12 @@ def save_groups(path, labels, rows, crs=None):
     x, y, groups = np.array(rows, float).reshape(-1, 3).T
     enclosures = enclose(x, y, groups.astype(int), crs=crs)
     figure = Figure(path, path.suffix[1:], "$title$")
-    job_figures.save_hull(figure, enclosures, labels, sample_of(*rows), geographic=crs is not None)
+    figure.draw_outlines(enclosures, labels, sample_of(*rows), geographic=crs is not None)
 
 
 def test_tag_shows_outcomes_and_stays_whole_across_the_seam(tmp_path):
     sample = sample_of((176, -17, 1), (182, -17, 1), (180, -17, 0), (0, 0, 0), (174.9, -17, 3))
-    job_figures.save_tag(Figure(tmp_path / "a.svg", "svg", "Fiji"), MAP, sample)
+    Figure(tmp_path / "a.svg", "svg", "Fiji").draw_matches(MAP, sample)
     shown = texts(tmp_path / "a.svg")
     assert {"Fiji", "in a zone: 2", "in no zone: 2", "near a zone: 1", "180°"} <= set(shown)
     assert "5 points, 3 zones; some points are out of view" in shown
@@ -46,8 +46,7 @@ def test_tag_shows_outcomes_and_stays_whole_across_the_seam(tmp_path):
 
 @pytest.mark.parametrize("counts", [[0, 0, 0], [1, 3, 0], [1, 2, 10**7]])
 def test_count_has_a_scale(tmp_path, counts):
-    job_figures.save_count(
-        Figure(tmp_path / "a.svg", "svg", ""),
+    Figure(tmp_path / "a.svg", "svg", "").draw_counts(
         MAP,
         np.array(counts, float),
     )
@@ -70,7 +69,7 @@ def test_a_long_legend_says_that_it_is_cut(tmp_path):
 
 def test_no_points_still_make_a_picture(tmp_path):
     save_groups(tmp_path / "a.svg", [], [], "EPSG:4326")
-    job_figures.save_tag(Figure(tmp_path / "b.svg", "svg", ""), MAP, sample_of())
+    Figure(tmp_path / "b.svg", "svg", "").draw_matches(MAP, sample_of())
     assert "0 points, 0 groups" in texts(tmp_path / "a.svg")
     assert "0 points, 3 zones" in texts(tmp_path / "b.svg")
 

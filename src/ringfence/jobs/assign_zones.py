@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -19,13 +19,17 @@ from ringfence.formats.read_zones import read_zone_map
 from ringfence.formats.source import Source
 from ringfence.globe.units import parse_distance
 from ringfence.jobs.choose_zones import chosen_zones
-from ringfence.jobs.job import Figure, Inputs, about
+from ringfence.jobs.job import Inputs, about
 from ringfence.jobs.options import Names, ZoneOptions, conditions_of, split_names
 from ringfence.jobs.report import Report
 from ringfence.jobs.sample import NEAR, SEVERAL, PointSample
 from ringfence.jobs.stream import Preview, RowError, Run
 from ringfence.plane.locate import count_in_every
 from ringfence.shapes.placement import SAMPLE_POINTS, Fit, place_table
+
+if TYPE_CHECKING:
+    from ringfence.plot.job_figures import Figure
+
 
 Rule = Literal["each", "first", "smallest", "all", "error"]
 
@@ -221,10 +225,8 @@ class ZoneAssigner:
             several = f"{counted(report.several, 'row')} lay in several zones{outcome}; "
             report.overlap_note = Note(several, Option("overlap"), " chooses the rule.")
 
-    def draw(self, report: Report, figure: Figure) -> None:
-        from ringfence.plot.job_figures import save_tag
-
-        save_tag(figure, self.zones, report.sample or PointSample())
+    def draw(self, report: Report, figure: "Figure") -> None:
+        figure.draw_matches(self.zones, report.sample or PointSample())
 
     def _look_swapped(self, report: Report) -> bool:
         """Whether at most 5% of the rows match, but a quarter of a sample would if swapped."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -29,12 +29,16 @@ from ringfence.globe.enclose.groups import (
 )
 from ringfence.globe.units import parse_distance
 from ringfence.jobs.group_keys import encode_labels, lookalikes, tidy_labels
-from ringfence.jobs.job import Figure, Inputs, Outcome, SummaryJob, about
+from ringfence.jobs.job import Inputs, Outcome, SummaryJob, about
 from ringfence.jobs.options import HullOptions, read_percents, split_names
 from ringfence.jobs.report import Example, Report
 from ringfence.jobs.sample import PointSample
 from ringfence.jobs.stream import Preview, Run
 from ringfence.plane.hull.carve import read_erosion
+
+if TYPE_CHECKING:
+    from ringfence.plot.job_figures import Figure
+
 
 # Each unit's name, and its square metres. The acre and the mile are the international ones.
 _AREA_UNITS = {
@@ -147,16 +151,14 @@ class HullJob(SummaryJob[HullOptions, Groups]):
         return Outcome(summary, partial(self._draw, summary, shapes, groups.sample))
 
     def _draw(
-        self, summary: Summary, shapes: Enclosures, sample: PointSample | None, figure: Figure
+        self, summary: Summary, shapes: Enclosures, sample: PointSample | None, figure: "Figure"
     ) -> None:
-        from ringfence.plot.job_figures import save_hull
-
         labels = (column[:: len(self.percents)] for column in summary.labels)
         columns = [to_text(column).fill_null("").to_pylist() for column in labels]
         names = [", ".join(row) for row in zip(*columns, strict=True)] if columns else None
         axes = ("x", "z" if self.options.plane == "xz" else "y")
-        save_hull(
-            figure, shapes, names, sample or PointSample(), geographic=self.geographic, axes=axes
+        figure.draw_outlines(
+            shapes, names, sample or PointSample(), geographic=self.geographic, axes=axes
         )
 
     def _warnings(self, groups: Groups, report: Report) -> list[InputWarning]:

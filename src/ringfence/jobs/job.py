@@ -9,7 +9,6 @@ import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Generic, NamedTuple, TypeAlias, TypeVar
 
 from ringfence.coordinates.resolve import PointSchema
@@ -21,6 +20,7 @@ from ringfence.jobs.stream import Preview, Run
 
 if TYPE_CHECKING:
     from ringfence.coordinates.crs import CrsLike
+    from ringfence.plot.job_figures import Figure
     from ringfence.shapes.zone_inputs import PolygonsLike
     from ringfence.shapes.zones import Zones
 
@@ -44,17 +44,9 @@ def about(file: str | None) -> contextlib.AbstractContextManager[None]:
     return contextlib.nullcontext() if file is None else blaming(file)
 
 
-class Figure(NamedTuple):
-    """Where to draw a result. The path is a draft's, so `format` says "png" or "svg"."""
-
-    path: Path
-    format: str
-    title: str
-
-
 class Outcome(NamedTuple):
     summary: Summary
-    draw: Callable[[Figure], None]
+    draw: Callable[["Figure"], None]
 
 
 class Job(ABC, Generic[Settings]):

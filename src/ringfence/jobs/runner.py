@@ -5,7 +5,6 @@ paths first, and its outputs appear only if the job succeeds.
 """
 
 import contextlib
-import os
 import pkgutil
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -25,14 +24,13 @@ from ringfence.formats.dataset import open_points
 from ringfence.formats.output import OutputFormat, output_format
 from ringfence.formats.paths import (
     STDIN,
-    display_name,
     files_read,
     find_files,
     is_parquet,
     is_table,
 )
 from ringfence.formats.source import Source
-from ringfence.jobs.job import Figure, Inputs, Job, Outcome, SummaryJob, about
+from ringfence.jobs.job import Inputs, Job, Outcome, SummaryJob, about
 from ringfence.jobs.options import JobKind, JobOptions, OutputOptions, TagOptions
 from ringfence.jobs.report import Report
 from ringfence.jobs.stream import Listener, Preview, Run
@@ -40,6 +38,7 @@ from ringfence.jobs.stream import Listener, Preview, Run
 if TYPE_CHECKING:
     from ringfence.jobs.cluster import FileSet
     from ringfence.jobs.tag import TagJob
+    from ringfence.plot.job_figures import Figure
 
 
 class Runner(NamedTuple):
@@ -106,6 +105,7 @@ def run_to_files(
     options: JobOptions,
     output: OutputOptions,
     listener: Listener,
+    new_figure: Callable[[Path], "Figure"],
 ) -> Report:
     files = find_files(points)
     as_parts, file_format = _output_form(kind, options, output, files)
@@ -133,8 +133,8 @@ def run_to_files(
         else:
             _check_rows(runner, files, file_format)
             draw = _write_rows(runner, file_set, file_format, path)
-        if picture and output.plot:
-            draw(Figure(picture, output.plot.suffix[1:].lower(), _title(points, zones)))
+        if picture:
+            draw(new_figure(picture))
     return run.report
 
 
@@ -184,7 +184,7 @@ def _check_rows(runner: Runner, files: list[str], file_format: OutputFormat) -> 
 
 def _write_rows(
     runner: Runner, files: "FileSet | None", file_format: OutputFormat, path: Path | None
-) -> Callable[[Figure], None]:
+) -> Callable[["Figure"], None]:
     """Write `tag`'s rows to one file, or to a folder with a part for each of `files`."""
     job, run = cast("TagJob", runner.job), runner.run
     if files is None:
@@ -201,8 +201,3 @@ def _write_rows(
                 run.report.add(place_parts(drafts, path, file_format, job.form))
     job.finish(run.report)
     return partial(job.assigner.draw, run.report)
-
-
-def _title(points: str, zones: str | None) -> str:
-    title = Path(display_name(points)).name + (f" in {Path(zones).name}" if zones else "")
-    return os.fsencode(title).decode(errors="replace")  # A file's name need not be valid text.

@@ -1,7 +1,8 @@
 """The pictures of `tag`, `count` and `hull`."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,6 @@ from ringfence.core.arrays import FloatArray
 from ringfence.errors import counted
 from ringfence.globe.antimeridian.unwrap import fold
 from ringfence.globe.enclose.groups import Enclosures
-from ringfence.jobs.job import Figure
 from ringfence.jobs.sample import MATCHED, NEAR, SEVERAL, UNMATCHED, PointSample
 from ringfence.plot.page import MUTED, View, add_legend, page
 from ringfence.plot.shapes import PALETTE, add_zones, edge_width
@@ -31,83 +31,92 @@ _OUTCOMES = {
 _LAND, _BORDER = "#e9e6dc", "#8f959b"
 
 
-def save_tag(figure: Figure, zones: ZoneMap, sample: PointSample) -> None:
-    """Draw the zones, and the points coloured by outcome."""
-    x = fold(sample.x) if zones.geographic else sample.x
-    view = _view_of_matches(zones, np.column_stack([x, sample.y]))
-    counts = np.pad(sample.counts, (0, len(_OUTCOMES)))
-    caption = f"{counted(counts.sum(), 'point')}, {counted(len(zones), 'zone')}{_sampled(sample)}"
-    if not view.shows(x, sample.y).all():
-        caption += "; some points are out of view"
-    kinds = [kind for kind in _OUTCOMES if counts[kind]]
-    with page(figure.path, figure.format, view, title=figure.title, caption=caption) as ax:
-        width = edge_width(zones.drawn)
-        add_zones(ax, zones.drawn, faces=_LAND, edges=_BORDER, width=width, turns=view.turns)
-        for kind in sorted(kinds, key=lambda kind: -counts[kind]):  # The rarest goes on top.
-            own = sample.kinds == kind
-            _add_points(ax, view.place(x[own]), sample.y[own], _OUTCOMES[kind][1], len(x))
-        labels = [f"{_OUTCOMES[kind][0]}: {counts[kind]:,}" for kind in kinds]
-        add_legend(ax, [_OUTCOMES[kind][1] for kind in kinds], labels)
+class Figure(NamedTuple):
+    """A picture for a job to draw. The path is a draft's, so `format` says "png" or "svg"."""
 
+    path: Path
+    format: str
+    title: str
 
-def save_count(
-    figure: Figure, zones: ZoneMap, counts: FloatArray, value: tuple[str, FloatArray] | None = None
-) -> None:
-    """Draw the zones, coloured by a named `value`, or else by how many points each has.
+    def draw_matches(self, zones: ZoneMap, sample: PointSample) -> None:
+        """Draw the zones, and the points coloured by outcome."""
+        x = fold(sample.x) if zones.geographic else sample.x
+        view = _view_of_matches(zones, np.column_stack([x, sample.y]))
+        counts = np.pad(sample.counts, (0, len(_OUTCOMES)))
+        caption = (
+            f"{counted(counts.sum(), 'point')}, {counted(len(zones), 'zone')}{_sampled(sample)}"
+        )
+        if not view.shows(x, sample.y).all():
+            caption += "; some points are out of view"
+        kinds = [kind for kind in _OUTCOMES if counts[kind]]
+        with page(self.path, self.format, view, title=self.title, caption=caption) as ax:
+            width = edge_width(zones.drawn)
+            add_zones(ax, zones.drawn, faces=_LAND, edges=_BORDER, width=width, turns=view.turns)
+            for kind in sorted(kinds, key=lambda kind: -counts[kind]):  # The rarest goes on top.
+                own = sample.kinds == kind
+                _add_points(ax, view.place(x[own]), sample.y[own], _OUTCOMES[kind][1], len(x))
+            labels = [f"{_OUTCOMES[kind][0]}: {counts[kind]:,}" for kind in kinds]
+            add_legend(ax, [_OUTCOMES[kind][1] for kind in kinds], labels)
 
-    A zone that was left out has a count of NaN.
-    """
-    view = View.round(zones.drawn.vertices, geographic=zones.geographic)
-    used = counts[~np.isnan(counts)]
-    label, values = value or ("points in zone", np.where(counts > 0, counts, np.nan))
-    known, label = np.isfinite(values), literal(label)
-    caption = f"{counted(int(used.sum()), 'point')} in {counted(len(used), 'zone')}"
-    if known.sum() < len(used):
-        caption += "; grey zones have " + ("no value" if value else "none")
-    with page(
-        figure.path, figure.format, view, title=figure.title, caption=caption, labels=[label]
-    ) as ax:
-        faces = np.tile((0.86, 0.87, 0.88, 1), (len(values), 1))
-        scale = _add_scale(ax, values[known], label, from_zero=value is None)
-        faces[known] = scale.to_rgba(values[known])
-        width = edge_width(zones.drawn)
-        add_zones(ax, zones.drawn, faces=faces, edges=MUTED, width=width, turns=view.turns)
+    def draw_counts(
+        self, zones: ZoneMap, counts: FloatArray, value: tuple[str, FloatArray] | None = None
+    ) -> None:
+        """Draw the zones, coloured by a named `value`, or else by how many points each has.
 
+        A zone that was left out has a count of NaN.
+        """
+        view = View.round(zones.drawn.vertices, geographic=zones.geographic)
+        used = counts[~np.isnan(counts)]
+        label, values = value or ("points in zone", np.where(counts > 0, counts, np.nan))
+        known, label = np.isfinite(values), literal(label)
+        caption = f"{counted(int(used.sum()), 'point')} in {counted(len(used), 'zone')}"
+        if known.sum() < len(used):
+            caption += "; grey zones have " + ("no value" if value else "none")
+        with page(
+            self.path, self.format, view, title=self.title, caption=caption, labels=[label]
+        ) as ax:
+            faces = np.tile((0.86, 0.87, 0.88, 1), (len(values), 1))
+            scale = _add_scale(ax, values[known], label, from_zero=value is None)
+            faces[known] = scale.to_rgba(values[known])
+            width = edge_width(zones.drawn)
+            add_zones(ax, zones.drawn, faces=faces, edges=MUTED, width=width, turns=view.turns)
 
-def save_hull(
-    figure: Figure,
-    enclosures: Enclosures,
-    labels: Sequence[str] | None,
-    sample: PointSample,
-    *,
-    geographic: bool,
-    axes: tuple[str, str] = ("x", "y"),
-) -> None:
-    """Draw each group's outlines and points in a colour of its own. `labels` has one a group."""
-    import shapely
+    def draw_outlines(
+        self,
+        enclosures: Enclosures,
+        labels: Sequence[str] | None,
+        sample: PointSample,
+        *,
+        geographic: bool,
+        axes: tuple[str, str] = ("x", "y"),
+    ) -> None:
+        """Draw each group's outlines and points in a colour of its own. `labels` has one a group."""
+        import shapely
 
-    shapes = shapely.from_wkb(enclosures.geometries.to_numpy())
-    x = fold(sample.x) if geographic else sample.x
-    spots = np.concatenate([shapely.get_coordinates(shapes), np.column_stack([x, sample.y])])
-    view = View.round(spots[np.isfinite(spots[:, 0])], geographic=geographic)
-    groups, owners = np.unique(enclosures.groups, return_inverse=True)
-    caption = f"{counted(sample.counts.sum(), 'point')}, {counted(len(groups), 'group')}"
-    names = [literal(str(label)) for label in ([] if labels is None else labels[: len(PALETTE)])]
-    if 0 < len(names) < len(groups):
-        caption += f", of which the first {len(names)} are named"
-    axis_names = [literal(name) for name in axes]
-    text = {"title": figure.title, "caption": caption + _sampled(sample)}
-    with page(figure.path, figure.format, view, **text, labels=names + axis_names) as ax:
-        colours = _group_colours(len(groups), named=bool(names))
-        _add_outlines(ax, shapes, colours[owners], view)
-        codes = max(groups.max(initial=0) + 1, len(sample.counts))
-        by_code = np.tile(_rgba([MUTED]), (codes, 1))
-        by_code[groups] = colours
-        _add_points(ax, view.place(x), sample.y, by_code[sample.kinds], len(x))
-        if names:
-            add_legend(ax, list(PALETTE[: len(names)]), names)
-        if not geographic:
-            ax.set(xlabel=axis_names[0], ylabel=axis_names[1])
+        shapes = shapely.from_wkb(enclosures.geometries.to_numpy())
+        x = fold(sample.x) if geographic else sample.x
+        spots = np.concatenate([shapely.get_coordinates(shapes), np.column_stack([x, sample.y])])
+        view = View.round(spots[np.isfinite(spots[:, 0])], geographic=geographic)
+        groups, owners = np.unique(enclosures.groups, return_inverse=True)
+        caption = f"{counted(sample.counts.sum(), 'point')}, {counted(len(groups), 'group')}"
+        names = [
+            literal(str(label)) for label in ([] if labels is None else labels[: len(PALETTE)])
+        ]
+        if 0 < len(names) < len(groups):
+            caption += f", of which the first {len(names)} are named"
+        axis_names = [literal(name) for name in axes]
+        text = {"title": self.title, "caption": caption + _sampled(sample)}
+        with page(self.path, self.format, view, **text, labels=names + axis_names) as ax:
+            colours = _group_colours(len(groups), named=bool(names))
+            _add_outlines(ax, shapes, colours[owners], view)
+            codes = max(groups.max(initial=0) + 1, len(sample.counts))
+            by_code = np.tile(_rgba([MUTED]), (codes, 1))
+            by_code[groups] = colours
+            _add_points(ax, view.place(x), sample.y, by_code[sample.kinds], len(x))
+            if names:
+                add_legend(ax, list(PALETTE[: len(names)]), names)
+            if not geographic:
+                ax.set(xlabel=axis_names[0], ylabel=axis_names[1])
 
 
 def _sampled(sample: PointSample) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
 from itertools import chain
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -27,10 +28,13 @@ from ringfence.jobs.count.columns import (
 )
 from ringfence.jobs.count.tally import ColumnTally, Skipped, Tally, merge_tallies
 from ringfence.jobs.group_keys import encode_labels, label_order, lookalikes
-from ringfence.jobs.job import Figure, Inputs, Outcome, SummaryJob, about
+from ringfence.jobs.job import Inputs, Outcome, SummaryJob, about
 from ringfence.jobs.options import CountOptions, CountOutputOptions
 from ringfence.jobs.report import Report
 from ringfence.jobs.stream import BATCH_ROWS, Preview, Run
+
+if TYPE_CHECKING:
+    from ringfence.plot.job_figures import Figure
 
 
 class CountJob(SummaryJob[CountOptions, Tally]):
@@ -119,12 +123,10 @@ class CountJob(SummaryJob[CountOptions, Tally]):
         lookup = pa.table([*self._fields.take(keys.column(0)).columns, *labels], names=names)
         return Summary(lookup, measures, self.crs if self._as_map else None)
 
-    def _draw(self, tally: Tally, figure: Figure) -> None:
-        from ringfence.plot.job_figures import save_count
-
+    def _draw(self, tally: Tally, figure: "Figure") -> None:
         name = self._plotted
         value = None if name == "count" else (name, self._by_zone(tally, name))
-        save_count(figure, self.assigner.zones, self._by_zone(tally, "count"), value)
+        figure.draw_counts(self.assigner.zones, self._by_zone(tally, "count"), value)
 
     def _plottable(self, name: str) -> str:
         """The measure, or numeric field of the zones, that this name means."""

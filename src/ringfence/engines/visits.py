@@ -1,1 +1,0 @@
-from ringfence.engines.api import visits as visits
