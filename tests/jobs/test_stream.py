@@ -1,5 +1,6 @@
 import threading
 from functools import partial
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -52,3 +53,13 @@ def test_a_fault_that_is_met_early_comes_after_the_rows_before_it():
         assert next(pieces).load().x[0] == 0
         with pytest.raises(InputError, match="damaged"):
             next(pieces)
+
+
+def test_a_preview_reads_only_what_is_asked_for_and_gives_it_again():
+    source, loaded = counting_source(4)
+    preview = Preview(source, None)
+    for _ in range(2):
+        assert [batch.x[0] for batch in islice(preview.batches(), 2)] == [0, 100]
+    assert not loaded[2].is_set()
+    pieces = preview.source().pieces(BATCH_ROWS, None)
+    assert [piece.load().x[0] for piece in pieces] == [0, 100, 200, 300]

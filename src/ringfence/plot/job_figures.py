@@ -90,7 +90,7 @@ class Figure(NamedTuple):
         geographic: bool,
         axes: tuple[str, str] = ("x", "y"),
     ) -> None:
-        """Draw each group's outlines and points in a colour of its own. `labels` has one a group."""
+        """Draw each group's outlines and points in its own colour. `labels` has one a group."""
         import shapely
 
         shapes = shapely.from_wkb(enclosures.geometries.to_numpy())
