@@ -25,7 +25,8 @@ def named_axes(point: Any) -> str:
         return ""
     if type(point).__name__ in ("Rect", "FRect") and is_rect(point):
         raise InputError("a Rect is a shape, not a point: give its center, or use intersects")
-    return "xy" if getattr(point, "z", None) is None else "xyz"
+    # shapely's points raise an error for a z that they lack, and their altitude is ignored.
+    return "xy" if is_shapely(point) or getattr(point, "z", None) is None else "xyz"
 
 
 def object_columns(points: Sequence[Any]) -> list[NDArray[Any]] | None:
