@@ -87,3 +87,13 @@ def order_by_group(groups: Ints, starts: OutInts, order: OutInts) -> None:
         order[unsigned(place)] = i
         previous, place = groups[i], place + 1
         starts[unsigned(previous + 1)] = place
+
+
+def sort_by_group(groups: Ints, count: int) -> tuple[Ints, Ints]:
+    """Sort rows stably by their groups, which are numbered below `count`.
+
+    Returns where each group starts, and the rows in that order.
+    """
+    starts, order = np.zeros(count + 2, np.int64), np.empty(len(groups), np.int64)
+    order_by_group(np.ascontiguousarray(groups, np.int64), starts, order)
+    return starts[:-1], order

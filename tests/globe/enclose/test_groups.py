@@ -298,7 +298,37 @@ def test_percent_on_a_plane_is_exact(scale):
         exact = np.vectorize(Fraction)(points)
         squares = ((exact - exact.sum(axis=0) / 10) ** 2).sum(axis=1)
         rows = central_rows(*points.T, np.zeros(10, int), 50, geographic=False)
-        assert sorted(rows) == np.flatnonzero(squares <= sorted(squares)[4]).tolist()
+        third_place = sorted(dict(zip(map(tuple, points), squares, strict=True)).values())[2]
+        cutoff = max(sorted(squares)[4], third_place)
+        assert sorted(rows) == np.flatnonzero(squares <= cutoff).tolist()
+
+
+@pytest.mark.parametrize("axes", [("x", "y"), ("lon", "lat")])
+@pytest.mark.parametrize("percent", [29, 50, 95, 99.5])
+def test_percent_keeps_the_points_within_the_quantile(percent, axes):
+    sizes = np.array([10, 11, 20, 21, 30, 101])
+    groups = np.arange(len(sizes)).repeat(sizes)
+    points = np.random.default_rng(1).normal((10, 50), 2, (len(groups), 2))
+    found = rf.hull(
+        {"animal": groups, **dict(zip(axes, points.T, strict=True))},
+        by="animal",
+        percent=percent,
+        points_crs="none" if "x" in axes else None,
+    )
+    places = points if "x" in axes else reference_globe.vectors(points)
+    for group, count in enumerate(found["points"].to_pylist()):
+        own = places[groups == group]
+        distances = np.linalg.norm(own - own.mean(axis=0), axis=1)
+        assert count == np.count_nonzero(distances <= np.percentile(distances, percent) + 1e-12)
+
+
+@pytest.mark.parametrize("geographic", [False, True])
+def test_percent_leaves_three_distinct_points_if_there_are_three(geographic):
+    den = [(0, 0)] * 20 + [(1, 0)] * 3 + [(0, 2), (-4, -4)]
+    pair = [(5, 5)] * 9 + [(6, 5)]
+    x, y = np.array(den + pair, float).T
+    rows = central_rows(x, y, np.repeat([0, 1], [25, 10]), 50, geographic=geographic)
+    assert set(range(35)) - set(rows.tolist()) == {24}
 
 
 def test_percent_on_the_globe_keeps_ties_in_any_order():

@@ -1,4 +1,3 @@
-import pickle
 import random
 from datetime import UTC, datetime, timedelta
 
@@ -11,11 +10,8 @@ import pytest
 import shapely
 
 import ringfence as rf
-from ringfence.engines.frames import source_of, wrap
 from ringfence.jobs import stream
-from ringfence.jobs.visits import columns, fix_log
-from ringfence.jobs.visits.job import open_visits
-from ringfence.jobs.visits.options import VisitOptions
+from ringfence.jobs.visits import fix_log
 from ringfence.plane.motion.still_edges import NO_GRID
 from tests.reference import visits as reference_visits
 
@@ -36,8 +32,8 @@ def stays(rows, zones=SQUARE, **options):
 @pytest.fixture(params=["whole", "in small batches on disk"])
 def batches(request, monkeypatch):
     if request.param != "whole":
-        for module in stream, columns, fix_log:
-            monkeypatch.setattr(module, "BATCH_ROWS", 16 if module is columns else 5)
+        for module in stream, fix_log:
+            monkeypatch.setattr(module, "BATCH_ROWS", 5)
         monkeypatch.setattr(fix_log, "_IN_MEMORY", 300)
 
 
@@ -85,17 +81,9 @@ def test_a_track_that_grazes_a_slanted_border_has_exact_times():
 
 @pytest.mark.parametrize("seed", range(4))
 def test_merged_parts_give_the_result_of_the_whole(seed, batches):
-    table, options = table_of(random_case(seed)[0]), VisitOptions(max_gap=9)
-    zones = [shapely.box(2, 2, 4, 5)]
-
-    def source(part):
-        return source_of(wrap(part), options.reading(), ["id", "time"])
-
-    job, _ = open_visits(zones, source(table), options)
-    logs = [job.gather(source(table[a : a + 15]), stream.Run()) for a in (0, 15, 30, 45)]
-    merged = job.merge(pickle.loads(pickle.dumps(logs)))
-    assert merged.in_order == bool(seed % 2)
-    assert job.summary(merged, stream.RunStats()).table() == rf.visits(table, zones, max_gap=9)
+    frame, zones = table_of(random_case(seed)[0]).to_pandas(), [shapely.box(2, 2, 4, 5)]
+    merged = rf.visits(dd.from_pandas(frame, npartitions=4), zones, max_gap=9).compute()
+    assert merged.to_dict("records") == rf.visits(frame, zones, max_gap=9).to_dict("records")
 
 
 def test_a_move_goes_the_short_way_over_the_antimeridian():

@@ -26,8 +26,8 @@ from ringfence.globe.enclose.spherical_hulls import hulls_of, unit_vectors
 from ringfence.globe.enclose.wkb import interleaved
 from ringfence.kernels.hull.uncovered import list_uncovered
 from ringfence.plane.hull.carve import Erosion, carve_hulls
+from ringfence.plane.hull.measures import polygon_areas, polygon_perimeters
 from ringfence.plane.rtree import part_tree_of
-from ringfence.shapes.enclosing.concave_hull import polygon_areas, polygon_perimeters
 
 # The share of its area by which densifying may change an outline.
 _AREA_ERROR = 5e-5
@@ -57,17 +57,17 @@ def concave_on_globe(
     hulls, whole = hulls_of(unit_vectors(x, y), starts)
     areas, perimeters = hulls.measure(body)
     has_area = extremes_of(x, y, starts, any_width=False).places > 2
-    is_plain = whole | ~has_area | (areas <= _LEAST_BREADTH * perimeters)
-    plain, rest = np.flatnonzero(is_plain), np.flatnonzero(~is_plain)
+    is_convex = whole | ~has_area | (areas <= _LEAST_BREADTH * perimeters)
+    convex, rest = np.flatnonzero(is_convex), np.flatnonzero(~is_convex)
     outlines = []
-    if len(plain):
-        found = enclose_on_globe(*_chosen(x, y, starts, is_plain), "hull", body)
-        wkb, areas[plain], perimeters[plain] = found
-        outlines.append((plain, wkb))
+    if len(convex):
+        found = enclose_on_globe(*_chosen(x, y, starts, is_convex), "hull", body)
+        wkb, areas[convex], perimeters[convex] = found
+        outlines.append((convex, wkb))
     if len(rest):
         u, v, w = first_centres(hulls.take(rest))
         centres = np.degrees([np.arctan2(v, u), np.arctan2(w, np.hypot(u, v))])
-        points = _chosen(x, y, starts, ~is_plain)
+        points = _chosen(x, y, starts, ~is_convex)
         found = _on_local_maps(*points, centres.round(_CENTRE_PLACES), erosion, body)
         wkb, areas[rest], perimeters[rest] = found
         outlines.append((rest, wkb))
@@ -91,8 +91,8 @@ def _on_local_maps(
     body: Ellipsoid,
 ) -> Measured:
     geodesics, groups = body.geodesics(), owners(starts)
-    named = _one_name_a_place(x, y, starts)
-    azimuths, _, metres = geodesics.inv(*centres[:, groups], named, y)
+    canonical = _canonical_longitudes(x, y, starts)
+    azimuths, _, metres = geodesics.inv(*centres[:, groups], canonical, y)
     east, north = metres * np.sin(np.radians(azimuths)), metres * np.cos(np.radians(azimuths))
     carved, _ = carve_hulls(east, north, np.arange(len(x)), starts, erosion, 1)
     zones = np.arange(len(starts))
@@ -100,7 +100,7 @@ def _on_local_maps(
 
     def unproject(points: FloatArray, rings: IntArray) -> FloatArray:
         if points is on_maps.vertices:  # These need no rounding.
-            return carved.outlines(named, y, zones).vertices
+            return carved.outlines(canonical, y, zones).vertices
         bearings = np.degrees(np.arctan2(*points.T))
         return np.column_stack(geodesics.fwd(*centres[:, rings], bearings, np.hypot(*points.T))[:2])
 
@@ -110,11 +110,11 @@ def _on_local_maps(
     flat = laid_flat(degrees, on_maps)
     areas = zone_areas(flat, ring_areas(Rings.of(flat), body))
     areas = np.where(np.maximum.reduceat(metres, starts[:-1]) < _FLAT_REACH, sizes, areas)
-    return _written(flat, x, y, named, groups), areas, short_way_lengths(degrees, body)
+    return _written(flat, x, y, canonical, groups), areas, short_way_lengths(degrees, body)
 
 
-def _one_name_a_place(x: FloatArray, y: FloatArray, starts: IntArray) -> FloatArray:
-    """Longitudes, with each group's greatest for all its points at a pole, or on the seam."""
+def _canonical_longitudes(x: FloatArray, y: FloatArray, starts: IntArray) -> FloatArray:
+    """One longitude for a group's points at a pole, and one for those on ±180°: the greatest."""
     for is_alias in np.abs(x) == 180, np.abs(y) == 90:
         if is_alias.any():
             greatest = np.maximum.reduceat(np.where(is_alias, x, -180), starts[:-1])
@@ -123,7 +123,7 @@ def _one_name_a_place(x: FloatArray, y: FloatArray, starts: IntArray) -> FloatAr
 
 
 def _written(
-    outlines: Outlines, x: FloatArray, y: FloatArray, named: FloatArray, groups: IntArray
+    outlines: Outlines, x: FloatArray, y: FloatArray, canonical: FloatArray, groups: IntArray
 ) -> pa.Array:
     """Valid WKB that covers each group's points.
 
@@ -137,7 +137,7 @@ def _written(
     missed = missed[: list_uncovered(trees, outlines.zone_starts, x, y, groups, missed)]
     broken = np.union1d(groups[missed], np.flatnonzero(~shapely.is_valid(shapes)))
     if len(broken):
-        links = _links(x[missed], y[missed], named[missed], shapes[groups[missed]])
+        links = _links(x[missed], y[missed], canonical[missed], shapes[groups[missed]])
         pieces = np.concatenate([shapely.make_valid(shapes[broken]), links])
         places = np.append(np.arange(len(broken)), broken.searchsorted(groups[missed]))
         order = places.argsort(kind="stable")
@@ -149,14 +149,14 @@ def _written(
     return pa.array(shapely.to_wkb(shapely.orient_polygons(shapes)), pa.large_binary())
 
 
-def _links(x: FloatArray, y: FloatArray, named: FloatArray, shapes: ObjectArray) -> ObjectArray:
-    """The line from each point to its outline, or the point alone if the seam parts them.
+def _links(x: FloatArray, y: FloatArray, canonical: FloatArray, shapes: ObjectArray) -> ObjectArray:
+    """The line from each point to its outline, or the point alone if they are across ±180°.
 
     From a pole it first runs along the edge of the world, to the longitude that the outline used.
     """
     import shapely
 
-    via = np.where(np.abs(y) == 90, named, x)
+    via = np.where(np.abs(y) == 90, canonical, x)
     points, beyond = shapely.points(via, y), shapely.points(via - np.copysign(360, via), y)
     is_joined = shapely.distance(points, shapes) <= shapely.distance(beyond, shapes)
     ends = shapely.get_coordinates(shapely.shortest_line(points, shapes)).reshape(-1, 2, 2)

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from ringfence.coordinates.crs import CrsLike, in_degrees
+from ringfence.coordinates.points import read_points
 from ringfence.core.arrays import FloatArray, IntArray
 from ringfence.core.threads import run_ranges
 from ringfence.errors import InputError
@@ -18,8 +19,9 @@ from ringfence.globe.enclose.on_globe import enclose_on_globe
 from ringfence.globe.enclose.on_plane import concave_on_plane, enclose_on_plane
 from ringfence.globe.enclose.percent import is_central
 from ringfence.globe.enclose.spherical_hulls import hull_corners, hulls_of, unit_vectors
+from ringfence.kernels.grouping import sort_by_group
 from ringfence.plane.hull.carve import Erosion
-from ringfence.shapes.enclosing.hulls import convex_hulls, runs_of
+from ringfence.plane.hull.find_corners import corners_of_groups
 
 Shape = Literal["hull", "concave", "box", "rectangle", "circle"]
 
@@ -67,7 +69,7 @@ class _Runs(NamedTuple):
 
 
 def _sorted(x: FloatArray, y: FloatArray, groups: IntArray, *, geographic: bool) -> _Runs:
-    starts, rows = runs_of(groups, groups.max(initial=-1) + 1)
+    starts, rows = sort_by_group(groups, groups.max(initial=-1) + 1)
     filled = np.flatnonzero(np.diff(starts))
     x, y = x.take(rows), y.take(rows)
     if geographic and len(x):
@@ -82,7 +84,9 @@ def candidate_rows(
 ) -> IntArray:
     """The rows that can still matter to `enclose`, whatever rows follow. Groups count from 0."""
     if not geographic:
-        return convex_hulls(x, y, groups=groups).indices
+        starts, order = sort_by_group(groups, groups.max(initial=-1) + 1)
+        filled = np.unique(starts)
+        return corners_of_groups(read_points(x, y), filled, order, clockwise=False, threads=None)[0]
     runs = _sorted(x, y, groups, geographic=True)
     needed = extremes_of(runs.x, runs.y, runs.starts, any_width=shape == "box").needed
     needed[hull_corners(unit_vectors(runs.x, runs.y), runs.starts)[0]] = True
@@ -92,7 +96,7 @@ def candidate_rows(
 def central_rows(
     x: FloatArray, y: FloatArray, groups: IntArray, percent: float, *, geographic: bool
 ) -> IntArray:
-    """The rows of the `percent` of each group that lie nearest to the group's mean."""
+    """The rows that each group's minimum convex polygon of this `percent` keeps."""
     runs = _sorted(x, y, groups, geographic=geographic)
     return runs.rows[is_central(runs.x, runs.y, runs.starts, percent, geographic=geographic)]
 

@@ -13,8 +13,15 @@ from ringfence.core.arrays import BoolArray, FloatArray
 from ringfence.core.ragged import Rings
 from ringfence.globe.ellipsoid import Ellipsoid
 from ringfence.globe.enclose.spherical_hulls import SphericalPolygons, normalized
-from ringfence.shapes.enclosing.circle import SIDES, circle_outlines
-from ringfence.shapes.enclosing.hulls import hulls_of_runs
+from ringfence.kernels.enclose.min_rectangle import CENTER, LENGTH
+from ringfence.plane.hull.find_corners import hulls_of_runs
+from ringfence.plane.hull.measures import (
+    SIDES,
+    circle_outlines,
+    circles,
+    rectangle_corners,
+    rectangles,
+)
 
 # A centre is moved until that would change a length by less than this share, or this many times.
 _SETTLED, _MOST_MOVES = 1e-5, 30
@@ -113,9 +120,9 @@ def _farthest(hulls: SphericalPolygons, centres: FloatArray) -> FloatArray:
 def _rectangles(
     hulls: SphericalPolygons, maps: _LocalMaps
 ) -> tuple[FloatArray, FloatArray, BoolArray]:
-    fitted = hulls_of_runs(Rings(maps.project(hulls), hulls.starts)).min_rectangles()
-    corners = maps.unproject(fitted.corners)
-    shifts = np.hypot(*fitted.centers.T) * fitted.lengths
+    fitted = rectangles(hulls_of_runs(Rings(maps.project(hulls), hulls.starts)))
+    corners = maps.unproject(rectangle_corners(fitted))
+    shifts = np.hypot(fitted[:, CENTER], fitted[:, CENTER + 1]) * fitted[:, LENGTH]
     return corners, normalized(corners.sum(axis=2)), shifts > _SETTLED
 
 
@@ -124,13 +131,13 @@ def _circles(
 ) -> tuple[FloatArray, FloatArray, BoolArray]:
     """The next centre comes from an azimuthal equidistant map, where no move can overshoot."""
     east, north, up = maps.directions(hulls)
-    circles = hulls_of_runs(Rings(np.column_stack([east / up, north / up]), hulls.starts))
-    fitted = circles.min_circles()
-    corners = maps.unproject(circle_outlines(fitted.centers, fitted.radii, SIDES))
+    fitted = circles(hulls_of_runs(Rings(np.column_stack([east / up, north / up]), hulls.starts)))
+    centers, radii = fitted[:, :2], fitted[:, 2]
+    corners = maps.unproject(circle_outlines(centers, radii))
 
     stretch = 1 / np.sinc(np.arctan2(np.hypot(east, north), up) / np.pi)
     true = np.column_stack([east, north]) * (stretch / np.sqrt(east**2 + north**2 + up**2))[:, None]
-    steps = hulls_of_runs(Rings(true, hulls.starts)).min_circles().centers
+    steps = circles(hulls_of_runs(Rings(true, hulls.starts)))[:, :2]
     angles = np.hypot(*steps.T)
     steps = steps * (np.sinc(angles / np.pi) / np.cos(angles))[:, None]
-    return corners, maps.unproject(steps[:, None])[..., 0], angles * fitted.radii > _SETTLED
+    return corners, maps.unproject(steps[:, None])[..., 0], angles * radii > _SETTLED

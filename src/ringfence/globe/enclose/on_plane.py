@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from ringfence.coordinates.crs import CrsLike, Reprojection, is_on_globe, parse_crs
+from ringfence.coordinates.crs import CrsLike, is_on_globe
 from ringfence.core.arrays import FloatArray, IntArray
 from ringfence.core.outlines import bounds_of_runs
 from ringfence.core.ragged import Rings
@@ -16,10 +16,11 @@ from ringfence.globe.ellipsoid import (
     zone_areas,
 )
 from ringfence.globe.enclose.wkb import POLYGON, to_wkb
+from ringfence.globe.map_scale import ground_scales
+from ringfence.plane.hull import measures
 from ringfence.plane.hull.carve import Erosion, carve_hulls
-from ringfence.shapes.enclosing.circle import SIDES, circle_outlines
-from ringfence.shapes.enclosing.concave_hull import polygon_areas, polygon_perimeters
-from ringfence.shapes.enclosing.hulls import Hulls, hulls_of_runs
+from ringfence.plane.hull.find_corners import hulls_of_runs
+from ringfence.plane.hull.measures import polygon_areas, polygon_perimeters
 
 
 def enclose_on_plane(
@@ -32,9 +33,9 @@ def enclose_on_plane(
         corners = _fitted(hulls, shape)
         fitted = Rings(corners.reshape(-1, 2), np.arange(len(starts)) * corners.shape[1])
         hulls = hulls_of_runs(fitted)
-    rings = Rings(np.asarray(hulls.vertices, np.float64), hulls.starts)
-    measures = _on_ground(rings, crs) if is_on_globe(crs) else (hulls.areas, hulls.perimeters)
-    return _written(rings), *measures
+    if is_on_globe(crs):
+        return _written(hulls), *_on_ground(hulls, crs)
+    return _written(hulls), *measures.areas_and_perimeters(hulls)
 
 
 def concave_on_plane(
@@ -42,25 +43,15 @@ def concave_on_plane(
 ) -> tuple[pa.Array, FloatArray, FloatArray]:
     """The same for concave hulls. With a CRS, `max_edge` is in metres on the ground."""
     if is_on_globe(crs) and not np.isnan(erosion.max_edge):
-        erosion = erosion._replace(max_edge=erosion.max_edge / _scales(x, y, starts, crs))
+        left, bottom, right, top = bounds_of_runs(np.column_stack([x, y]), starts).T
+        scales = ground_scales((left + right) / 2, (bottom + top) / 2, crs)
+        erosion = erosion._replace(max_edge=erosion.max_edge / scales)
     carved, _ = carve_hulls(x, y, np.arange(len(x)), starts, erosion, 1)
     rings = Rings(np.column_stack([x[carved.indices], y[carved.indices]]) + 0.0, carved.ring_starts)
     if is_on_globe(crs):
         return _written(rings), *_on_ground(rings, crs)
     outlines = rings.as_zones()
     return _written(rings), polygon_areas(outlines), polygon_perimeters(outlines)
-
-
-def _scales(x: FloatArray, y: FloatArray, starts: IntArray, crs: CrsLike | None) -> FloatArray:
-    """The metres on the ground in one unit of the map, at the middle of each group."""
-    left, bottom, right, top = bounds_of_runs(np.column_stack([x, y]), starts).T
-    u, v, body = (left + right) / 2, (bottom + top) / 2, ellipsoid_of(crs)
-    unit = parse_crs(crs).axis_info[0].unit_conversion_factor
-    move, geodesics = Reprojection(crs, body.degrees_crs), body.geodesics()
-    steps = move(u + 1 / unit, v), move(u, v + 1 / unit)
-    across, up = (geodesics.inv(*move(u, v), *step)[2] for step in steps)
-    # A middle may be off the globe, in a gap of an interrupted map.
-    return unit * np.where(across * up > 0, np.sqrt(across * up), 1)
 
 
 def _written(rings: Rings) -> pa.Array:
@@ -76,11 +67,11 @@ def _on_ground(rings: Rings, crs: CrsLike | None) -> tuple[FloatArray, FloatArra
     return areas, short_way_lengths(degrees, body)
 
 
-def _fitted(hulls: Hulls, shape: str) -> FloatArray:
+def _fitted(hulls: Rings, shape: str) -> FloatArray:
     """The (n, k, 2) corners of each shape."""
     if shape == "box":
-        return hulls.bounds[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
+        return bounds_of_runs(*hulls)[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
     if shape == "circle":
-        circles = hulls.min_circles()
-        return circle_outlines(circles.centers, circles.radii, SIDES)
-    return hulls.min_rectangles().corners
+        circles = measures.circles(hulls)
+        return measures.circle_outlines(circles[:, :2], circles[:, 2])
+    return measures.rectangle_corners(measures.rectangles(hulls))

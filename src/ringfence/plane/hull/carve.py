@@ -1,10 +1,9 @@
 """Run the kernels that cut shapes from a Delaunay triangulation, and put their rings in order."""
 
 import functools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ringfence.coordinates.points import Points, read_number
 from ringfence.core.arrays import BoolArray, FloatArray, IntArray
@@ -126,15 +125,17 @@ def _eroded(
     starts: IntArray,
     largest: int,
     erosion: Erosion,
-    *outputs: NDArray[Any],
+    ring_counts: IntArray,
+    limits: FloatArray,
 ) -> _Piece:
-    """`outputs` get each group's number of rings, and its limit."""
+    """Writes each group's number of rings, and its limit on edges."""
     total, rule = starts.item(-1) - starts.item(0), Rule(erosion.ratio, erosion.allow_holes)
     seeds = _new_heap(2 * largest * erosion.allow_holes)
     room = Room(new_mesh(largest), _new_heap(largest), seeds, np.empty((largest, 3)), curve())
     out = new_rings(total, len(starts) + total // 3)
     count = run_interruptibly(
-        lambda: concave_groups(x, y, order, starts, rule, room, out, *outputs), size=_COST * total
+        lambda: concave_groups(x, y, order, starts, rule, room, out, ring_counts, limits),
+        size=_COST * total,
     )
     return _written(out, count)
 

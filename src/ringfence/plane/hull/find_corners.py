@@ -1,13 +1,27 @@
-"""Find the corners of one hull: filter out the inner points, sort the rest, and chain them."""
+"""Find the corners of convex hulls: filter out the inner points, sort the rest, and chain them.
+
+The corners are exactly those of the true hull, with no repeats and no collinear points. They start
+at the lowest y, then the lowest x. The filter is Akl and Toussaint's heuristic (1978) with more
+sides, and the chain is Andrew's (1979).
+"""
 
 import numpy as np
 
-from ringfence.coordinates.points import Points
+from ringfence.coordinates.points import Points, read_points
 from ringfence.core.arrays import FloatArray, IntArray
+from ringfence.core.ragged import Rings, offsets
+from ringfence.core.threads import CHUNK as GROUPS_CHUNK
 from ringfence.core.threads import run_interruptibly, run_ranges, thread_count
 from ringfence.kernels.hull.interior_filter import MAX_SAMPLE, filter_interior, grow_inner_ring
 from ringfence.kernels.hull.monotone_chain import chain_hull
-from ringfence.kernels.hull.small_groups import SMALL_HULL, small_hull
+from ringfence.kernels.hull.small_groups import (
+    ROOM,
+    SMALL_HULL,
+    GroupRoom,
+    hull_small_groups,
+    pack_corners,
+    small_hull,
+)
 from ringfence.kernels.hull.sort_by_x import fill_sort_keys, gather_sorted
 from ringfence.kernels.locate.convex_sign_test import MAX_SIDES
 
@@ -39,6 +53,49 @@ def corner_indices(points: Points, *, clockwise: bool, threads: int | None) -> I
         points.require_finite(x, y)
         corners = run_interruptibly(lambda: _chain(x, y, clockwise), size=len(x))
     return corners if kept is None else kept[corners]
+
+
+def corners_of_groups(
+    points: Points, starts: IntArray, order: IntArray, *, clockwise: bool, threads: int | None
+) -> tuple[IntArray, IntArray]:
+    """The indices of every group's corners, and where each group's start among them.
+
+    A group is a run of `order`, which is overwritten. No group may be empty.
+    """
+    x, y = points.columns(0, points.size)
+    counts = np.empty(len(starts) - 1, np.int64)
+
+    def work(start: int, stop: int) -> None:
+        """Move each group's corners to the front of its run."""
+        first, last = np.searchsorted(starts[:-1], (start, stop))
+        shapes = ((4, np.float64), (3, np.int64), (2, np.float32))
+        room = GroupRoom._make(tuple(np.empty((rows, ROOM), dtype)) for rows, dtype in shapes)
+        these = counts[first:last]
+        hull_small_groups(x, y, starts[first : last + 1], clockwise, room, order, these)
+        for group in first + np.flatnonzero(these == 0):  # Too large for that kernel.
+            rows = order[starts[group] : starts[group + 1]]
+            members = Points([x[rows], y[rows]], None, points.what)
+            points.require_finite(*members.columns(0, members.size))
+            corners = corner_indices(members, clockwise=clockwise, threads=1)
+            counts[group], rows[: len(corners)] = len(corners), rows[corners]
+
+    run_ranges(work, points.size, chunk=GROUPS_CHUNK, threads=threads)
+    corner_starts = offsets(counts)
+    indices = np.empty(corner_starts[-1], np.int64)
+    pack_corners(order, starts, corner_starts, indices)
+    return indices, corner_starts
+
+
+def corners_of_runs(runs: Rings) -> tuple[IntArray, IntArray]:
+    """`corners_of_groups` for consecutive runs of points, counter-clockwise and on this thread."""
+    points, order = read_points(runs.vertices), np.arange(len(runs.vertices))
+    return corners_of_groups(points, runs.starts, order, clockwise=False, threads=1)
+
+
+def hulls_of_runs(runs: Rings) -> Rings:
+    """The convex hull of each run of points, as an open ring."""
+    indices, starts = corners_of_runs(runs)
+    return Rings(runs.vertices.take(indices, axis=0), starts)
 
 
 def _few_corners(x: FloatArray, y: FloatArray, clockwise: bool) -> IntArray:

@@ -1,19 +1,26 @@
-"""Measure, or fit a shape round, each of many hulls. One hull is a run of corners."""
+"""Measure, or fit a shape round, each of many hulls.
 
+A convex hull is an open ring of corners, as `find_corners` gives it.
+"""
+
+import math
 from collections.abc import Callable
 
 import numpy as np
 
 from ringfence.coordinates.points import Plane
 from ringfence.core.arrays import FloatArray, IntArray, frozen
+from ringfence.core.outlines import Outlines
 from ringfence.core.ragged import Rings
 from ringfence.core.threads import run_interruptibly, run_ranges
-from ringfence.kernels.enclose.min_rectangle import RECTANGLE_WORDS, fill_rectangles
+from ringfence.kernels.enclose.min_rectangle import CENTER, RECTANGLE_WORDS, fill_rectangles
 from ringfence.kernels.enclose.rotating_calipers import fill_diameters, fill_widths
 from ringfence.kernels.enclose.welzl_circle import fill_circles
 from ringfence.kernels.measure.rings import measure_hulls
-from ringfence.shapes.enclosing.circle import Circles
-from ringfence.shapes.enclosing.rectangle import Rectangles
+from ringfence.plane.areas import perimeters, shoelace
+
+# The sides of the polygon that is written for a circle.
+SIDES = 64
 
 _HULLS_AT_ONCE = 4096
 # Where coordinates span the whole range of floats, a corner costs as much as this many points.
@@ -23,9 +30,9 @@ _Fill = Callable[[FloatArray, IntArray, FloatArray], None]
 
 
 def areas_and_perimeters(hulls: Rings) -> tuple[FloatArray, FloatArray]:
-    areas, perimeters = np.empty((2, len(hulls.starts) - 1))
-    run_interruptibly(lambda: measure_hulls(*hulls, areas, perimeters), size=len(hulls.vertices))
-    return frozen(areas), frozen(perimeters)
+    areas, lengths = np.empty((2, len(hulls.starts) - 1))
+    run_interruptibly(lambda: measure_hulls(*hulls, areas, lengths), size=len(hulls.vertices))
+    return frozen(areas), frozen(lengths)
 
 
 def diameters(hulls: Rings, plane: Plane) -> FloatArray:
@@ -36,22 +43,47 @@ def widths(hulls: Rings, plane: Plane) -> FloatArray:
     return _each(fill_widths, hulls, plane, (), None)
 
 
-def rectangles(hulls: Rings, plane: Plane, threads: int | None = None) -> Rectangles:
-    """No hull may be empty."""
+def rectangles(hulls: Rings, plane: Plane = None, threads: int | None = None) -> FloatArray:
+    """A row for each hull, as `kernels.enclose.min_rectangle` lays it out. No hull may be empty."""
 
     def fill(corners: FloatArray, starts: IntArray, out: FloatArray) -> None:
         fill_rectangles(corners, starts, plane == "xz", out)
 
-    return Rectangles(_each(fill, hulls, plane, (RECTANGLE_WORDS,), threads), plane)
+    return _each(fill, hulls, plane, (RECTANGLE_WORDS,), threads)
 
 
-def circles(hulls: Rings, plane: Plane, threads: int | None = None) -> Circles:
-    """No hull may be empty. They may wind either way."""
+def rectangle_corners(rows: FloatArray) -> FloatArray:
+    """The (n, 4, 2) corners in the rows of `rectangles`."""
+    return rows[:, :CENTER].reshape(-1, 4, 2)
+
+
+def circles(hulls: Rings, threads: int | None = None) -> FloatArray:
+    """Rows of x, y and radius. No hull may be empty, and they may wind either way."""
 
     def fill(corners: FloatArray, starts: IntArray, out: FloatArray) -> None:
         fill_circles(corners, starts, np.empty(starts[-1] - starts[0], np.int64), out)
 
-    return Circles(_each(fill, hulls, None, (3,), threads), plane)
+    return _each(fill, hulls, None, (3,), threads)
+
+
+def circle_outlines(centers: FloatArray, radii: FloatArray, sides: int = SIDES) -> FloatArray:
+    """The (n, sides, 2) corners of regular polygons that cover circles, counter-clockwise."""
+    angles = (2 * np.arange(sides) + 1) * (math.pi / sides)
+    with np.errstate(over="ignore", invalid="ignore"):
+        # Rounding the angles, their cosines and the sums moves a corner by less than this.
+        slack = 16 * np.spacing(radii) + 2 * np.spacing(np.abs(centers).max(axis=1))
+        reach = np.where(radii > 0, (radii + np.nan_to_num(slack)) / math.cos(math.pi / sides), 0)
+        rays = np.column_stack([np.cos(angles), np.sin(angles)])
+        return centers[:, None] + reach[:, None, None] * rays
+
+
+def polygon_areas(outlines: Outlines) -> FloatArray:
+    """The area of each concave hull: one part, whose holes wind against its shell."""
+    return np.abs(shoelace(Rings.of(outlines), outlines.part_starts)[0])
+
+
+def polygon_perimeters(outlines: Outlines) -> FloatArray:
+    return perimeters(Rings.of(outlines), outlines.part_starts)
 
 
 def _each(

@@ -1,17 +1,14 @@
 """Outlines that follow a set of points: the concave hull and the alpha shape."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ringfence.coordinates.forms import PointsLike
 from ringfence.coordinates.points import Plane, read_points
-from ringfence.core.arrays import FloatArray, IntArray, frozen
+from ringfence.core.arrays import IntArray, frozen
 from ringfence.core.lazy import lazy_property
 from ringfence.core.outlines import Outlines, outlines_of_parts
 from ringfence.core.ragged import Rings
-from ringfence.plane.areas import perimeters, shoelace
 from ringfence.plane.hull.carve import (
     carve_alpha,
     carve_hull,
@@ -84,7 +81,7 @@ class ConcaveHull(Polygon):
         return len(self._indices)
 
     @property
-    def __geo_interface__(self) -> dict[str, Any]:
+    def __geo_interface__(self) -> dict[str, object]:
         if len(self) > 2:
             return super().__geo_interface__
         corners = self._outlines.vertices[: len(self)]
@@ -96,18 +93,9 @@ class ConcaveHull(Polygon):
         facts += [f"max_edge={self._max_edge:g}", *[f"plane={self._plane!r}"] * bool(self._plane)]
         return f"<ConcaveHull: {', '.join(facts)}>"
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         arrays = self._outlines, self._indices, self._given
         return ConcaveHull, (*arrays, self._max_edge, self._plane)
-
-
-def polygon_areas(outlines: Outlines) -> FloatArray:
-    """The area of each part, whose holes wind against its shell."""
-    return np.abs(shoelace(Rings.of(outlines), outlines.part_starts)[0])
-
-
-def polygon_perimeters(outlines: Outlines) -> FloatArray:
-    return perimeters(Rings.of(outlines), outlines.part_starts)
 
 
 def concave_hull(

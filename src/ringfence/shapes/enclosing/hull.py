@@ -126,7 +126,8 @@ class Hull(Region):
             row = np.empty(RECTANGLE_WORDS)
             small_rectangle.unchecked(self._found, self._count, row)
             return Rectangle(row, self._plane)
-        return measures.rectangles(self._ring(to_fit="rectangle"), self._plane)[0]
+        rows = measures.rectangles(self._ring(to_fit="rectangle"), self._plane)
+        return Rectangle(rows[0], self._plane)
 
     def min_circle(self) -> Circle:
         """The minimum enclosing circle, rounded outwards to hold every point.
@@ -149,7 +150,8 @@ class Hull(Region):
         if 0 < self._count <= FEW_CORNERS:
             center, radius = small_circle.unchecked(self._found, self._count)
             return fitted_circle(center, radius, self._plane)
-        return measures.circles(self._ring(to_fit="circle"), self._plane)[0]
+        x, y, radius = measures.circles(self._ring(to_fit="circle"))[0].tolist()
+        return fitted_circle((x, y), radius, self._plane)
 
     def _ring(self, *, to_fit: str = "") -> Rings:
         if to_fit and not self._count:

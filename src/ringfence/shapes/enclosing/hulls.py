@@ -1,25 +1,98 @@
-"""The convex hull of each group of points."""
+"""The convex hull, or the concave hull, of each group of points."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from typing import TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ringfence.cells.group_labels import label_key, number_labels
 from ringfence.coordinates.forms import PointsLike
-from ringfence.coordinates.points import Plane, Points, read_points
-from ringfence.core.arrays import FloatArray, IntArray
-from ringfence.core.outlines import bounds_of_runs
-from ringfence.core.ragged import Rings, offsets
-from ringfence.core.threads import CHUNK, run_interruptibly, run_ranges
-from ringfence.kernels.grouping import order_by_group
-from ringfence.kernels.hull.small_groups import ROOM, GroupRoom, hull_small_groups, pack_corners
+from ringfence.coordinates.points import Plane, read_points
+from ringfence.core.arrays import FloatArray, IntArray, frozen
+from ringfence.core.outlines import Outlines, bounds_of_runs
+from ringfence.core.ragged import Rings
+from ringfence.core.threads import run_interruptibly
+from ringfence.kernels.grouping import sort_by_group
 from ringfence.plane.hull import measures
-from ringfence.plane.hull.find_corners import corner_indices
-from ringfence.shapes.enclosing.by_label import ByLabel, Labels
+from ringfence.plane.hull.carve import carve_hulls, finite_columns, read_erosion
+from ringfence.plane.hull.find_corners import corners_of_groups
+from ringfence.plane.hull.measures import polygon_areas, polygon_perimeters
 from ringfence.shapes.enclosing.circle import Circles
-from ringfence.shapes.enclosing.hull import Hull, hull_of_corners
+from ringfence.shapes.enclosing.concave_hull import ConcaveHull
+from ringfence.shapes.enclosing.hull import Hull, Rows, hull_of_corners
 from ringfence.shapes.enclosing.rectangle import Rectangles
+
+Labels = NDArray[np.generic]
+HullType = TypeVar("HullType", bound=Hull | ConcaveHull)
+
+
+class ByLabel(Mapping[Hashable, HullType]):
+    """What `Hulls` and `ConcaveHulls` share: a mapping from label to hull, kept as flat arrays."""
+
+    _places: dict[Hashable, int] | None = None  # Found when it is first needed.
+
+    def __init__(
+        self,
+        labels: Labels,
+        counts: IntArray,
+        starts: IntArray,
+        indices: IntArray,
+        vertices: Rows,
+        plane: Plane,
+    ) -> None:
+        self._labels, self._counts, self._starts = frozen(labels), frozen(counts), frozen(starts)
+        self._indices, self._vertices, self._plane = frozen(indices), frozen(vertices), plane
+
+    @property
+    def labels(self) -> Labels:
+        """Each group's label. Missing labels form one group."""
+        return self._labels
+
+    @property
+    def counts(self) -> IntArray:
+        """How many points each group has."""
+        return self._counts
+
+    @property
+    def indices(self) -> IntArray:
+        """The corners of all the hulls, one after another, as positions in the input."""
+        return self._indices
+
+    @property
+    def vertices(self) -> Rows:
+        """The input's own rows at `indices`."""
+        return self._vertices
+
+    @property
+    def starts(self) -> IntArray:
+        """Where each hull starts in `indices`, and then where the last one ends."""
+        return self._starts
+
+    def _positions(self) -> dict[Hashable, int]:
+        if self._places is None:
+            labels = self._labels if self._labels.dtype.kind in "Mm" else self._labels.tolist()
+            self._places = {label_key(label): position for position, label in enumerate(labels)}
+        return self._places
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return iter(self._positions())
+
+    def __len__(self) -> int:
+        return len(self._labels)
+
+    @property
+    def __geo_interface__(self) -> dict[str, object]:
+        features = [
+            {"type": "Feature", "properties": {"label": label}, "geometry": hull.__geo_interface__}
+            for label, hull in self.items()
+        ]
+        return {"type": "FeatureCollection", "features": features}
+
+    def __repr__(self) -> str:
+        return (
+            f"<{type(self).__name__}: {len(self):,} groups of {self._counts.sum():,} points in all>"
+        )
 
 
 class Hulls(ByLabel[Hull]):
@@ -83,7 +156,7 @@ class Hulls(ByLabel[Hull]):
         >>> hulls.min_rectangles().areas
         array([12.,  0.])
         """
-        return measures.rectangles(self._corners(), self._plane, threads)
+        return Rectangles(measures.rectangles(self._corners(), self._plane, threads), self._plane)
 
     def min_circles(self, *, threads: int | None = None) -> Circles:
         """The `Hull.min_circle` of every group, as arrays.
@@ -103,7 +176,7 @@ class Hulls(ByLabel[Hull]):
         >>> convex_hulls([(0, 0), (8, 6), (9, 9)], groups=[1, 1, 2]).min_circles().radii
         array([5., 0.])
         """
-        return measures.circles(self._corners(), self._plane, threads)
+        return Circles(measures.circles(self._corners(), threads), self._plane)
 
     def _corners(self) -> Rings:
         if self._rings is None:
@@ -158,68 +231,120 @@ def convex_hulls(
     (array([2., 0.]), array([4, 1]))
     """
     source = read_points(points, y, plane=plane)
-    return _hulls(source, *labelled_runs(groups, source.size), plane, threads)
+    labels, starts, order = _labelled_runs(groups, source.size)
+    indices, corner_starts = corners_of_groups(
+        source, starts, order, clockwise=plane == "xz", threads=threads
+    )
+    return Hulls(labels, np.diff(starts), corner_starts, indices, source.rows(indices), plane)
 
 
-def labelled_runs(
+class ConcaveHulls(ByLabel[ConcaveHull]):
+    """The result of `concave_hulls`: a read-only mapping from label to `ConcaveHull`.
+
+    The arrays have one entry a group, in order of first appearance. No hull is empty, and no
+    points give no groups. Each measure is what `ConcaveHull` has under the singular name.
+
+    Examples
+    --------
+    >>> hulls = concave_hulls([(0, 0), (4, 0), (0, 3), (9, 9)], groups=["fox", "fox", "fox", "owl"])
+    >>> list(hulls), hulls.counts, hulls.perimeters, len(hulls["owl"])
+    (['fox', 'owl'], array([3, 1]), array([12.,  0.]), 1)
+    """
+
+    def __init__(
+        self,
+        arrays: tuple[Labels, IntArray, IntArray, IntArray, Rows],
+        outlines: Outlines,
+        max_edges: FloatArray,
+        plane: Plane,
+    ) -> None:
+        super().__init__(*arrays, plane)
+        self._outlines, self._max_edges = outlines, frozen(max_edges)
+
+    @property
+    def max_edges(self) -> FloatArray:
+        """The limit on each group's edges. Unless it was given, each group has its own."""
+        return self._max_edges
+
+    @property
+    def areas(self) -> FloatArray:
+        """0 for a hull of fewer than three vertices."""
+        return polygon_areas(self._outlines)
+
+    @property
+    def perimeters(self) -> FloatArray:
+        """The length of each hull's rings. For two vertices that is there and back."""
+        return polygon_perimeters(self._outlines)
+
+    @property
+    def bounds(self) -> FloatArray:
+        """(n, 4) rows of least x, least y, greatest x and greatest y."""
+        return self._outlines.part_bounds()
+
+    def __getitem__(self, label: Hashable) -> ConcaveHull:
+        position = self._positions()[label_key(label)]
+        run = slice(self._starts[position], self._starts[position + 1])
+        arrays = self._outlines.zone(position), self._indices[run], self._vertices[run]
+        return ConcaveHull(*arrays, self._max_edges[position].item(), self._plane)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        arrays = self._labels, self._counts, self._starts, self._indices, self._vertices
+        return ConcaveHulls, (arrays, self._outlines, self._max_edges, self._plane)
+
+
+def concave_hulls(
+    points: PointsLike,
+    y: ArrayLike | None = None,
+    *,
+    groups: ArrayLike | Iterable[Hashable],
+    ratio: float | None = None,
+    max_edge: float | None = None,
+    allow_holes: bool = False,
+    plane: Plane = None,
+    threads: int | None = None,
+) -> ConcaveHulls:
+    """The `concave_hull` of each group of points.
+
+    Parameters
+    ----------
+    points, y, ratio, max_edge, allow_holes, plane
+        As for `concave_hull`.
+    groups
+        One label a point, of any hashable type and in any order.
+    threads
+        The most threads to use. Each group runs on one.
+
+    Returns
+    -------
+    ConcaveHulls
+        Each hull's `indices` are into the whole input. No points give no groups.
+
+    Examples
+    --------
+    >>> points = [(9, 9), (0, 0), (8, 0), (4, 1), (4, 6)]
+    >>> hulls = concave_hulls(points, groups=["owl", "fox", "fox", "fox", "fox"], max_edge=7.5)
+    >>> hulls.areas, hulls["fox"].indices
+    (array([ 0., 20.]), array([1, 3, 2, 4]))
+    """
+    erosion = read_erosion(ratio, max_edge, allow_holes)
+    source = read_points(points, y, plane=plane)
+    u, v = finite_columns(source)
+    labels, starts, order = _labelled_runs(groups, source.size)
+    carved, limits = carve_hulls(u, v, order, starts, erosion, threads)
+    carved = carved.reversed() if plane == "xz" else carved
+    rows, row_starts = carved.indices, carved.ring_starts[carved.part_starts]
+    arrays = labels, np.diff(starts), row_starts, rows, source.rows(rows)
+    outlines = carved.outlines(u, v, np.arange(len(starts)))
+    return ConcaveHulls(arrays, outlines, limits, plane)
+
+
+def _labelled_runs(
     groups: ArrayLike | Iterable[Hashable], size: int
 ) -> tuple[Labels, IntArray, IntArray]:
-    """The distinct labels of `size` points, and their `runs_of`."""
+    """The distinct labels of `size` points, where each group starts, and the rows by group."""
 
     def gather() -> tuple[Labels, IntArray, IntArray]:
         labels, numbers = number_labels(groups, size)
-        return labels, *runs_of(numbers, len(labels))
+        return labels, *sort_by_group(numbers, len(labels))
 
     return run_interruptibly(gather, size=size)
-
-
-def runs_of(groups: IntArray, count: int) -> tuple[IntArray, IntArray]:
-    """Sort rows by their groups' numbers: where each group starts, and the rows in that order."""
-    starts, order = np.zeros(count + 2, np.int64), np.empty(len(groups), np.int64)
-    order_by_group(np.ascontiguousarray(groups, np.int64), starts, order)
-    return starts[:-1], order
-
-
-def hulls_of_runs(runs: Rings) -> Hulls:
-    """The hull of each run of points, on this thread. No run may be empty."""
-    labels, order = np.arange(len(runs.starts) - 1), np.arange(len(runs.vertices))
-    return _hulls(read_points(runs.vertices), labels, runs.starts, order, None, 1)
-
-
-def _hulls(
-    source: Points,
-    labels: Labels,
-    starts: IntArray,
-    order: IntArray,
-    plane: Plane,
-    threads: int | None,
-) -> Hulls:
-    corner_counts = _find_corners(source, starts, order, plane == "xz", threads)
-    packed_starts = offsets(corner_counts)
-    indices = np.empty(packed_starts[-1], np.int64)
-    pack_corners(order, starts, packed_starts, indices)
-    return Hulls(labels, np.diff(starts), packed_starts, indices, source.rows(indices), plane)
-
-
-def _find_corners(
-    points: Points, starts: IntArray, order: IntArray, clockwise: bool, threads: int | None
-) -> IntArray:
-    """Move each group's corners to the front of its run of `order`, and return their numbers."""
-    x, y = points.columns(0, points.size)
-    counts = np.empty(len(starts) - 1, np.int64)
-
-    def work(start: int, stop: int) -> None:
-        first, last = np.searchsorted(starts[:-1], (start, stop))
-        shapes = ((4, np.float64), (3, np.int64), (2, np.float32))
-        room = GroupRoom._make(tuple(np.empty((rows, ROOM), dtype)) for rows, dtype in shapes)
-        these = counts[first:last]
-        hull_small_groups(x, y, starts[first : last + 1], clockwise, room, order, these)
-        for group in first + np.flatnonzero(these == 0):
-            rows = order[starts[group] : starts[group + 1]]
-            members = Points([x[rows], y[rows]], None, points.what)
-            points.require_finite(*members.columns(0, members.size))
-            corners = corner_indices(members, clockwise=clockwise, threads=1)
-            counts[group], rows[: len(corners)] = len(corners), rows[corners]
-
-    run_ranges(work, points.size, chunk=CHUNK, threads=threads)
-    return counts

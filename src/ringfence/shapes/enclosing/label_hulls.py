@@ -1,17 +1,19 @@
 """The convex hull of each region of a label image."""
 
 import operator
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ringfence.core.arrays import IntArray
+from ringfence.core.arrays import BoolArray, IntArray
 from ringfence.core.ragged import Rings
 from ringfence.errors import InputError
 from ringfence.kernels.raster.centres import count_centres
-from ringfence.shapes.enclosing.hulls import Hulls, hulls_of_runs
+from ringfence.plane.hull.find_corners import corners_of_runs
+from ringfence.shapes.enclosing.hulls import Hulls
 
+Pixels = NDArray[np.integer | np.bool_]
 Enclose = Literal["corners", "midpoints", "centers"]
 
 # The points of a region's row that can be corners of its hull: 0 for the row's first pixel or 1
@@ -98,13 +100,14 @@ def label_hulls(
     points[..., 1] = ends[:, :1] // width + candidates[:, 2]
 
     starts = np.append(np.flatnonzero(regions[rows]), len(rows)) * len(sides)
-    hulls = hulls_of_runs(Rings(points.reshape(-1, 2), starts))
-    row, candidate = np.divmod(hulls.indices, len(sides))
+    points = points.reshape(-1, 2)
+    corners, corner_starts = corners_of_runs(Rings(points, starts))
+    row, candidate = np.divmod(corners, len(sides))
     indices = ends[row, sides[candidate]]
-    return LabelHulls(values[regions], counts, hulls.starts, indices, hulls.vertices, None)
+    return LabelHulls(values[regions], counts, corner_starts, indices, points[corners], None)
 
 
-def _read_image(image: Any) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
+def _read_image(image: ArrayLike) -> tuple[Pixels, BoolArray | None]:
     try:
         pixels = np.asarray(image)
     except ValueError:
@@ -116,7 +119,7 @@ def _read_image(image: Any) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
     return pixels, np.ma.getmaskarray(image) if hasattr(image, "filled") else None
 
 
-def _read_background(background: Any) -> int | None:
+def _read_background(background: int | None) -> int | None:
     try:
         return None if background is None else operator.index(background)
     except TypeError:
@@ -124,8 +127,8 @@ def _read_background(background: Any) -> int | None:
 
 
 def _runs(
-    pixels: NDArray[Any], masked: NDArray[np.bool_] | None, background: int | None
-) -> tuple[NDArray[Any], IntArray, IntArray]:
+    pixels: Pixels, masked: BoolArray | None, background: int | None
+) -> tuple[Pixels, IntArray, IntArray]:
     """The label, first pixel and last pixel of each run along a row: by label, then in order."""
     firsts = np.flatnonzero(
         _changes(pixels) if masked is None else _changes(pixels) | _changes(masked)
@@ -138,7 +141,7 @@ def _runs(
     return values[order], firsts[order], lasts[order]
 
 
-def _changes(values: NDArray[Any]) -> NDArray[np.bool_]:
+def _changes(values: Pixels) -> BoolArray:
     """Whether each value is the first of its row, or differs from the one before."""
     changes = np.empty(values.shape, np.bool_)
     changes[..., :1] = True

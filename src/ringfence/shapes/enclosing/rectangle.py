@@ -10,6 +10,7 @@ from ringfence.core.lazy import lazy_property
 from ringfence.core.outlines import Outlines, outlines_of_parts
 from ringfence.errors import InputError
 from ringfence.kernels.enclose.min_rectangle import ANGLE, AREA, CENTER, LENGTH, WIDTH
+from ringfence.plane.hull.measures import rectangle_corners
 from ringfence.shapes.region import Region
 
 
@@ -116,7 +117,7 @@ class Rectangles:
     @property
     def corners(self) -> FloatArray:
         """Of shape (n, 4, 2), rounded outwards."""
-        return self._rows[:, :CENTER].reshape(-1, 4, 2)
+        return rectangle_corners(self._rows)
 
     @property
     def centers(self) -> FloatArray:
