@@ -3,6 +3,7 @@ import pickle
 import geopandas
 import numpy as np
 import pytest
+import shapely
 from pyproj import Geod
 
 import ringfence as rf
@@ -38,7 +39,7 @@ def test_longitudes_a_turn_apart_are_one_place(countries):
 
 def test_a_crowd_ends_in_the_zones_that_cover_it(countries):
     trigger, rng, inside = rf.Trigger(countries), np.random.default_rng(3), set()
-    corners = countries.drawn.vertices
+    corners = shapely.get_coordinates([shapely.geometry.shape(zone) for zone in countries])
     for _ in range(4):
         points = np.vstack(
             [rng.uniform((-360, -90), (360, 90), (300, 2)), rng.choice(corners, 200)]
@@ -124,3 +125,57 @@ def test_zones_that_move_over_the_antimeridian_give_the_events_of_a_plane():
         assert round_.update(range(60), points, zones=zones) == events
         total += len(events)
     assert total > 500
+
+
+def cap(latitude, east=0):
+    return [((x + east + 180) % 360 - 180, latitude) for x in range(-175, 180, 10)]
+
+
+@pytest.mark.parametrize(
+    "band",
+    [
+        lambda south, _: box(-180, south, 180, south + 1),
+        lambda south, east: box(40 + east, south, 200 + east, south + 1),
+        lambda south, east: shapely.Polygon(cap(south, east), [cap(south + 1, -east)]),
+    ],
+    ids=["from side to side", "wide", "two rings round the pole"],
+)
+def test_a_wide_zone_sweeps_what_it_passes_over(band):
+    trigger = rf.Trigger(on_globe([band(80, 0)]))
+    ids, points = ["west", "on", "east"], [(-175, 75), (180, 75), (100, 75)]
+    assert trigger.update(ids, points) == []
+    swept = [(id_, 0, kind) for id_ in ids for kind in ("enter", "leave")]
+    for south, east in (70, 12), (80, 3):
+        assert trigger.update(ids, points, zones=[band(south, east)]) == swept
+
+
+def test_a_polar_cap_is_followed_as_it_turns():
+    def ice(east):
+        """It reaches 70° at one longitude, and 80° elsewhere."""
+        return [*cap(80, east)[:-1], cap(70, east)[-1]]
+
+    trigger, events = rf.Trigger(on_globe([ice(0)])), []
+    for east in range(0, 721, 40):
+        events += trigger.update(["pole", "ship"], [(17, 85), (-165, 75)], zones=[ice(east)])
+    assert events == [("pole", 0, "enter")] + [("ship", 0, "enter"), ("ship", 0, "leave")] * 2
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_moves_over_the_antimeridian_give_the_events_of_a_plane(seed):
+    """On a small grid, many pass through corners, and between parts that touch."""
+    rng = np.random.default_rng(seed)
+    triangles = shapely.polygons(rng.integers((177, 17), (184, 23), (8, 3, 3, 2)))
+    zones = [shapely.MultiPolygon(list(parts)) for parts in triangles]
+    flat, round_ = rf.Trigger(zones), rf.Trigger(on_globe(zones))
+    for points in rng.integers((176, 16), (185, 24), (20, 100, 2)):
+        assert round_.update(range(100), points) == flat.update(range(100), points)
+
+
+def test_a_move_between_parts_that_touch_beside_the_antimeridian_is_one_stay():
+    parts = (
+        [(181, 20), (179, 22), (177, 18), (180, 18)],
+        [(183, 20), (182, 19), (178, 19), (183, 21)],
+    )
+    zones = on_globe([shapely.MultiPolygon(map(shapely.Polygon, parts))])
+    assert walk(rf.Trigger(zones), (-178, 21), (179, 17)) == ["", "+0 -0"]
+    assert len(rf.visits({"time": [10, 20], "lon": [-178, 179], "lat": [21, 17]}, zones)) == 1

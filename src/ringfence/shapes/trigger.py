@@ -1,33 +1,60 @@
-"""A trigger on a plane or, where its zones are in longitude and latitude, on the globe."""
+"""Enter and leave events for objects that move among zones, on a plane or on the globe."""
 
-from collections.abc import Iterable
-from typing import Any
+import copy
+import operator
+from collections.abc import Hashable, Iterable
+from itertools import repeat
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from ringfence.coordinates.forms import PointsLike
 from ringfence.coordinates.points import Plane, check_plane, read_number
-from ringfence.core.arrays import BoolArray, FloatArray
-from ringfence.core.outlines import Outlines, bounds_of_runs, join_outlines
-from ringfence.core.ragged import owners, reduce_runs
+from ringfence.core.arrays import IntArray
+from ringfence.core.warm_up import compile_frame_kernels
 from ringfence.errors import InputError
-from ringfence.globe.antimeridian.unwrap import fold, wrap
-from ringfence.globe.ellipsoid import ellipsoid_of
+from ringfence.globe.tracks import onto_map
 from ringfence.globe.units import parse_distance
-from ringfence.plane.motion.moving_zones import MovingZones
-from ringfence.plane.motion.zone_store import take_zones
-from ringfence.shapes.planar_trigger import BaseTrigger
-from ringfence.shapes.zone_inputs import listed, read_polygons
-from ringfence.shapes.zones import Zones, fits_degrees
+from ringfence.kernels.motion.movers import Targets
+from ringfence.kernels.motion.zone_states import EVENT_SHARE
+from ringfence.plane.motion.tracker import Tracker
+from ringfence.plane.motion.update_inputs import Slots, list_ids, read_positions, read_radii
+from ringfence.shapes.trigger_zones import TriggerZones
+from ringfence.shapes.zone_inputs import PolygonsLike
 
-# A part this wide, with its middle on the map, stays within 256°. Up to there, adding a turn to a
-# longitude is exact.
-WIDEST_PART = 150.0
+_KINDS = ("leave", "enter")
 
 
-class Trigger(BaseTrigger):
-    """Reports when moving things enter and leave zones: a geofence, or a game's trigger areas.
+class Event(NamedTuple):
+    """An object entered or left a zone.
 
-    It follows each thing's straight move since its last update, and the zones' moves with it, so a
+    Attributes
+    ----------
+    id
+        The object's id, as it was given.
+    zone
+        The zone's number.
+    kind
+        "enter" or "leave". For one object and one zone they alternate, starting with "enter".
+
+    Examples
+    --------
+    >>> import ringfence as rf
+    >>> (event,) = rf.Trigger([[(0, 0), (4, 0), (0, 4)]]).update("duck", (1, 1))
+    >>> event.id, event.zone, event.kind
+    ('duck', 0, 'enter')
+    """
+
+    id: Hashable
+    zone: int
+    kind: Literal["enter", "leave"]
+
+
+class Trigger:
+    """Reports when moving objects enter and leave zones: a geofence, or a game's trigger areas.
+
+    It follows each object's straight move since its last update, and the zones' moves with it, so a
     fast one that jumps a thin zone gets both events. The boundary counts as in. On geographic zones
     a move goes the short way round, and distances are in metres.
 
@@ -39,7 +66,7 @@ class Trigger(BaseTrigger):
     zones
         `Zones`, or what `Zones` takes. There may be none, and an empty one covers nothing.
     margin
-        A thing leaves only once it is more than this far outside, which stops flicker on an edge.
+        An object leaves only once it is more than this far outside, which stops flicker on an edge.
         On geographic zones it may have a unit, as in "2km".
     plane
         How to read points of three components. By default, as the zones do.
@@ -54,70 +81,186 @@ class Trigger(BaseTrigger):
     """
 
     def __init__(
-        self, zones: Iterable[object], *, margin: float | str = 0, plane: Plane = None
+        self, zones: PolygonsLike, *, margin: float | str = 0, plane: Plane = None
     ) -> None:
-        zones = _as_map(zones, check_plane(plane))
-        is_on_globe = isinstance(zones, Zones) and zones.geographic
-        if is_on_globe and isinstance(margin, str):
+        self._zones = TriggerZones(zones, check_plane(plane))
+        if self._zones.geographic and isinstance(margin, str):
             margin = parse_distance(margin, option="margin").value
-        margin = read_number(margin, "margin", least=0)
-        super().__init__((GlobeZones if is_on_globe else MovingZones)(zones, plane), margin)
+        self._margin = read_number(margin, "margin", least=0)
+        self._margins = np.array([self._margin], np.float64)
+        self._tracker, self._slots = Tracker(self._zones.store), Slots()
+        # Updates are numbered from 1. `_seen` is the last that gave every id a position.
+        self._updates = self._seen = 0
+        compile_frame_kernels()
+
+    @property
+    def margin(self) -> float:
+        """How far outside a zone an object must be to leave it. On the globe, in metres."""
+        return self._margin
+
+    def update(
+        self,
+        ids: Hashable | Iterable[Hashable],
+        points: PointsLike,
+        y: ArrayLike | None = None,
+        *,
+        zones: PolygonsLike | None = None,
+        radius: ArrayLike = 0,
+    ) -> list[Event]:
+        """Move objects to new positions, and return the events.
+
+        Parameters
+        ----------
+        ids
+            A distinct hashable name for each point, or just one for one point. A new id enters
+            the zones that cover it. One that is left out, or at NaN, keeps its state.
+        points, y
+            As for `Polygon.locate`.
+        zones
+            Every zone in order, where it now stands, if any has moved: None for one that is gone.
+            A zone that kept its number of vertices is followed, each vertex in a straight line.
+            Any other has jumped, and only where objects end counts.
+        radius
+            One number, or one for each object. A round object is in a zone that it touches. A
+            radius that differs from the object's last one changes evenly over the move.
+
+        Returns
+        -------
+        list of Event
+            Object by object, in the order met. Empty if there are no objects or no zones.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> blade = rf.Polygon([(0, 0), (1, 0), (1, 9), (0, 9)])
+        >>> trigger = rf.Trigger([blade])
+        >>> trigger.update("player", (4, 3))
+        []
+        >>> trigger.update("player", (4, 3), zones=[blade.transformed(translate=(6, 0))])
+        [Event(id='player', zone=0, kind='enter'), Event(id='player', zone=0, kind='leave')]
+        >>> trigger.update("ball", (4, 3), radius=2)
+        [Event(id='ball', zone=0, kind='enter')]
+        """
+        (x, y), is_one = read_positions(points, y, self._zones.plane)
+        names = ids if type(ids) is list else [ids] if is_one else list_ids(ids)
+        if len(names) != len(x):
+            raise InputError(f"there are {len(names):,} ids for {len(x):,} points")
+        radii = read_radii(radius, len(names), self._margin)
+        if self._zones.geographic:
+            x, y = onto_map(x, y)
+        targets = Targets(self._slots.assign(names, self._tracker), x, y, radii, self._margins)
+        self._updates += 1
+        if zones is not None:
+            self._zones.move(zones, self._updates, self._seen)
+        self._zones.store.expect(len(names), self._updates)
+        found, unplaced = self._tracker.advance(targets, self._updates)
+        if len(names) - unplaced == len(self._slots.of):
+            self._seen = self._updates
+        return _as_events(found, names) if len(found) else []
+
+    def add(self, shape: object) -> int:
+        """Add a zone, and return its number.
+
+        It stands there from now on, so objects that are in it enter at their next update. On
+        average this takes time in proportion to the zone, however large the map is.
+
+        Parameters
+        ----------
+        shape
+            One zone in any form that `Zones` takes. An empty one, or None, covers nothing.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> trigger = rf.Trigger([])
+        >>> trigger.add([(0, 0), (4, 0), (0, 4)])
+        0
+        >>> trigger.update("duck", (1, 1))
+        [Event(id='duck', zone=0, kind='enter')]
+        """
+        self._updates += 1
+        return self._zones.add(shape, self._updates)
+
+    def discard(self, number: int) -> list[Event]:
+        """Take a zone away for good, and return a leave event for each object that was in it.
+
+        Its number is never used again, and its place in `zones=` is ignored. As with a set, a
+        number that is not there gives no events and no error.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> trigger = rf.Trigger([[(0, 0), (4, 0), (0, 4)]])
+        >>> _ = trigger.update("duck", (1, 1))
+        >>> trigger.discard(0), trigger.discard(0)
+        ([Event(id='duck', zone=0, kind='leave')], [])
+        """
+        try:
+            zone = operator.index(number)
+        except TypeError:
+            raise InputError(f"discard takes a zone's number, not {number!r:.60}") from None
+        if not 0 <= zone < self._zones.store.count:
+            return []
+        self._zones.discard(zone, self._updates)
+        slots = self._tracker.evict(zone).tolist()
+        return [Event(self._slots.ids[slot], zone, "leave") for slot in slots]
+
+    def remove(self, ids: Hashable | Iterable[Hashable]) -> list[Event]:
+        """Forget one id or several, and return a leave event for each zone that they were in.
+
+        An unknown id gives none. Remove an object before it teleports, so that it is not followed.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> trigger = rf.Trigger([[(0, 0), (4, 0), (0, 4)]])
+        >>> _ = trigger.update("duck", (1, 1))
+        >>> trigger.remove(["duck", "goose"])
+        [Event(id='duck', zone=0, kind='leave')]
+        """
+        is_one = isinstance(ids, Hashable) and ids in self._slots.of
+        events = []
+        for id_ in [ids] if is_one else list_ids(ids):
+            events += [Event(id_, zone, "leave") for zone in self.zones_of(id_)]
+            self._slots.release(id_, self._tracker)
+        return events
+
+    def zones_of(self, id: Hashable) -> list[int]:
+        """The zones that an object is now in, in order. An unknown one is in none.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> trigger = rf.Trigger([[(0, 0), (4, 0), (0, 4)]])
+        >>> _ = trigger.update("duck", (1, 1))
+        >>> trigger.zones_of("duck"), trigger.zones_of("goose")
+        ([0], [])
+        """
+        slot = self._slots.of.get(id)
+        return [] if slot is None else self._tracker.zones_of(slot)
+
+    def __repr__(self) -> str:
+        zones, ids = len(self._zones), len(self._slots.of)
+        margin = f"{self._margin:g}" + (" m, geographic" if self._zones.geographic else "")
+        return f"<Trigger: {zones:,} zones, {ids:,} things, margin={margin}>"
+
+    def __copy__(self) -> Self:
+        """A copy never shares state, so it is as good as a deep one."""
+        twin = object.__new__(type(self))
+        vars(twin).update(copy.deepcopy(vars(self)))
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        return self.__copy__()
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        """A trigger that is unpickled in a new process must not stall its first frame either."""
+        vars(self).update(state)
+        compile_frame_kernels()
 
 
-class GlobeZones(MovingZones):
-    """Zones in longitude and latitude.
-
-    Each part is stored once and in one piece, and the kernel also looks for it a turn away. So its
-    vertices still pair up after it has moved over the antimeridian. A zone that reaches there and
-    is too wide for that, as one round a pole is, is stored framed: as `Zones` lays it out.
-    """
-
-    def __init__(self, zones: Zones, plane: Plane) -> None:
-        body = ellipsoid_of(zones.crs_as_given)
-        self.globe = body.radius, body.eccentricity_squared
-        self._way = zones._options["antimeridian"]
-        super().__init__(zones, plane)
-
-    def read(self, zones: Any) -> tuple[Outlines, BoolArray, Plane]:
-        zones = _as_map(zones, self.plane)
-        if isinstance(zones, Zones) and zones.geographic:
-            stored = zones._stored or zones.outlines
-            return *_in_one_piece(stored, zones.outlines), self.plane or zones.plane
-        stored, plane = read_polygons(zones, self.plane)
-        if not fits_degrees(stored):
-            raise InputError(
-                "this trigger's zones are in longitude and latitude, and these are not"
-            )
-        return *_in_one_piece(stored, wrap(stored, self._way)), plane
-
-    def placed(self, x: FloatArray, y: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """A place that is not on the globe is no position."""
-        return fold(x), np.where(np.abs(y) <= 90, y, np.nan)
-
-
-def _as_map(zones: Any, plane: Plane) -> Any:
-    """`Zones`, from any form that could declare a CRS."""
-    zones = listed(zones)
-    return zones if isinstance(zones, list | tuple | Zones) else Zones(zones, plane=plane)
-
-
-def _in_one_piece(stored: Outlines, laid_out: Outlines) -> tuple[Outlines, BoolArray]:
-    """Each zone with its parts in one piece or else as laid out, and which are laid out."""
-    west, _, east, _ = bounds_of_runs(laid_out.vertices, laid_out.ring_starts).T
-    rings = laid_out.part_starts[laid_out.zone_starts]
-    is_wide = reduce_runs(np.logical_or, east - west > WIDEST_PART, rings, False)
-    reaches = reduce_runs(np.logical_or, (west <= -180) | (east >= 180), rings, False)
-
-    x, starts = stored.vertices[:, 0], stored.ring_starts[stored.part_starts]
-    parts, zones = owners(starts), owners(stored.zone_starts)
-    turns = -np.round((x - x[starts[parts]]) / 360)
-    west = reduce_runs(np.minimum, x + 360 * turns, starts, 0)
-    east = reduce_runs(np.maximum, x + 360 * turns, starts, 0)
-    turns -= np.round((west + east) / 720)[parts]
-    is_wide[zones[east - west > WIDEST_PART]] = True
-    whole = stored._replace(vertices=np.column_stack([x + 360 * turns, stored.vertices[:, 1]]))
-
-    if is_wide.any():
-        numbers = np.arange(len(is_wide)) + len(is_wide) * is_wide
-        whole = take_zones(join_outlines([whole, laid_out]), numbers)
-    return whole, is_wide & reaches
+def _as_events(found: IntArray, ids: list[Hashable]) -> list[Event]:
+    rows, zones, kinds = found[:, :EVENT_SHARE].T.tolist()
+    fields = zip(map(ids.__getitem__, rows), zones, map(_KINDS.__getitem__, kinds), strict=True)
+    # Event's own constructor is Python code, and would be most of a busy frame.
+    return list(map(tuple.__new__, repeat(Event), fields))

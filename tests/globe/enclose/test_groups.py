@@ -14,7 +14,7 @@ from ringfence.globe.enclose.groups import (
     candidate_rows,
     central_rows,
     enclose,
-    groups_far_from_origin,
+    groups_far_from_null_island,
 )
 from tests.reference import globe as reference_globe
 from tests.reference.globe import GEOD, hull_measures, written_area
@@ -185,7 +185,7 @@ def test_the_distance_to_the_origin_is_to_the_nearest_edge(bearing):
         for turn in (-90, 90):
             place = GEOD.fwd(*foot, back + turn, 100_000)
             x.append(place[0]), y.append(place[1])
-    assert groups_far_from_origin(np.array(x), np.array(y), groups, 1e6, EARTH).tolist() == [1]
+    assert groups_far_from_null_island(np.array(x), np.array(y), groups, EARTH).tolist() == [1]
 
 
 @settings(max_examples=300)

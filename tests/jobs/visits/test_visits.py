@@ -12,7 +12,7 @@ import shapely
 import ringfence as rf
 from ringfence.jobs import stream
 from ringfence.jobs.visits import fix_log
-from ringfence.plane.motion.still_edges import NO_GRID
+from ringfence.plane.motion.tracker import NO_GRID
 from tests.reference import visits as reference_visits
 
 pytestmark = pytest.mark.filterwarnings("ignore::ringfence.Note")
@@ -109,6 +109,17 @@ def test_a_margin_is_in_metres_on_the_ground(crs, batches):
     assert stays(rows, zones, margin="100m") == [(0, pytest.approx(615, abs=0.1), 7, False, True)]
 
 
+@pytest.mark.parametrize("latitude", [-50, 0, 70])
+def test_a_margin_is_in_metres_all_over_a_projected_map(latitude):
+    import geopandas
+
+    boxes = [shapely.box(10, north - 1, 11, north) for north in (-50, 0, 70)]
+    zones = geopandas.GeoSeries(boxes, crs=4326).to_crs(3857)
+    north = [-500, 980, -500, 1020, -500]
+    rows = [("a", 100 * n, 10.5, latitude + metres / 111_200) for n, metres in enumerate(north)]
+    assert [stay[2] for stay in stays(rows, zones, margin="1km")] == [3, 1]
+
+
 def test_short_stays_are_left_out():
     rows = [("a", 0, 9, 41), ("a", 60, 15, 41), ("a", 90, 9, 41)]
     assert stays(rows, min_stay=timedelta(seconds=40)) == [(10, 50, 0, True, True)]
@@ -121,6 +132,21 @@ def test_only_zeros_far_from_both_neighbours_are_failed_fixes(batches):
     rows = sorted([*far, *near, ("alone", 3, 0, 0)], key=lambda row: row[1])
     with pytest.warns(rf.Note, match="Skipped 18 rows at 0, 0"):
         assert stays(rows, zones) == [(0, 18.5, 19, False, True), (3, 3, 1, False, False)]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_each_run_of_zeros_is_judged_by_its_own_neighbours(seed, batches):
+    chance = random.Random(seed)
+    places = chance.choices([(0, 0), (2, 0), (30, 30)], [8, 1, 3], k=150)
+    rows = [(chance.choice("abc"), time, *place) for time, place in enumerate(places)]
+
+    def is_believed(track, time):
+        others = [row for row in rows if row[0] == track and row[2]]
+        before, after = [r for r in others if r[1] < time], [r for r in others if r[1] > time]
+        return any(row[2] == 2 for row in before[-1:] + after[:1])
+
+    believed = sum(is_believed(*row[:2]) for row in rows if not row[2])
+    assert sum(stay[2] for stay in stays(rows, [shapely.box(-1, -1, 1, 1)])) == believed
 
 
 def test_offsets_order_the_hour_that_comes_twice():

@@ -4,6 +4,7 @@ from fractions import Fraction
 import numpy as np
 import pygame
 import pytest
+import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -208,3 +209,15 @@ def test_positions_are_read_alike_on_the_quick_way_and_off_it(plane, points):
     assert trigger.update(["in", "out"], points) == [("in", 0, "enter")]
     with pytest.raises(ValueError, match="same number of coordinates"):
         trigger.update(["in", "out"], [(1.0, 2.0), (1.0, 2.0, 3.0)])
+
+
+@pytest.mark.parametrize(("margin", "radius"), [(1.5, 0), (0, 1.5), (0.5, 1)])
+def test_buried_edges_change_no_event(margin, radius):
+    rooms = [shapely.box(0, 0, 10, 10), shapely.box(8, 2, 20, 8), shapely.box(20, 0, 24, 12)]
+    parts = rf.Trigger([shapely.MultiPolygon(rooms)], margin=margin)
+    union, total = rf.Trigger([shapely.union_all(rooms)], margin=margin), 0
+    for points in np.random.default_rng(0).uniform((-4, -4), (28, 16), (20, 50, 2)):
+        events = union.update(range(50), points, radius=radius)
+        assert parts.update(range(50), points, radius=radius) == events
+        total += len(events)
+    assert total > 500

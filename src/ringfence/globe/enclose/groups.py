@@ -104,12 +104,18 @@ def central_rows(
 def groups_far_from_origin(
     x: FloatArray, y: FloatArray, groups: IntArray, metres: float, body: Ellipsoid
 ) -> IntArray:
-    """The groups whose hull is over this far from longitude 0, latitude 0."""
+    return groups_far_from_null_island(x, y, groups, body)
+
+
+def groups_far_from_null_island(
+    x: FloatArray, y: FloatArray, groups: IntArray, body: Ellipsoid
+) -> IntArray:
+    """The groups in which a point at 0, 0 would be a failed fix, given their other points."""
     if not len(x):
         return groups
     runs = _sorted(x, y, groups, geographic=True)
     hulls, whole = hulls_of(unit_vectors(runs.x, runs.y), runs.starts)
-    return runs.groups[~whole & (hulls.distances_from_origin(body) > metres)]
+    return runs.groups[~(whole | hulls.reach_null_island(body))]
 
 
 def enclose(

@@ -8,12 +8,13 @@ from ringfence.core.arrays import BoolArray, FloatArray, IntArray
 from ringfence.core.ragged import Rings, offsets, owners, spread
 from ringfence.core.threads import run_interruptibly
 from ringfence.globe.ellipsoid import Ellipsoid
+from ringfence.globe.failed_fixes import are_near_null_island
 from ringfence.kernels.enclose.spherical_measures import measure_polygons
 from ringfence.kernels.enclose.unit_vectors import fill_vectors
 from ringfence.kernels.hull.spherical_quickhull import Links, spherical_hulls
 
 _SERIES_TERMS = 200  # Enough for a body twice as wide as it is tall.
-# Radians short of half a turn for an edge, and of a whole turn for a perimeter. On Earth, either
+# Radians short of 180° for an edge, and of 360° for a perimeter. On Earth, either
 # means that the points are within a few metres of fitting in no hemisphere.
 _NEARLY_OPPOSITE, _NEARLY_ROUND = 1e-7, 1e-12
 
@@ -49,8 +50,8 @@ class SphericalPolygons(NamedTuple):
         measure_polygons(*self, e2, series, areas, lengths)
         return areas * body.radius**2, lengths * body.radius
 
-    def distances_from_origin(self, body: Ellipsoid) -> FloatArray:
-        """The metres from longitude 0, latitude 0 to each polygon, which is 0 from inside."""
+    def reach_null_island(self, body: Ellipsoid) -> BoolArray:
+        """Whether each polygon comes near enough to 0, 0 to vouch for a fix there."""
         # This squeeze keeps great circles, and makes the sphere's angles true at the equator.
         squeeze = np.array([[1], [1], [1 - body.eccentricity_squared]])
         a, b = normalized(self.corners * squeeze), normalized(self.following() * squeeze)
@@ -59,9 +60,9 @@ class SphericalPolygons(NamedTuple):
         is_between = (np.cross(normals, a, axis=0)[0] > 0) & (np.cross(b, normals, axis=0)[0] > 0)
         x, y, z = np.where(is_between, feet, a) / squeeze
         nearest = np.degrees([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))])
-        metres = body.geodesics().inv(np.zeros(len(x)), np.zeros(len(x)), *nearest)[2]
+        is_near = are_near_null_island(nearest[0], nearest[1], body)
         is_inside = np.bincount(owners(self.starts), normals[0] <= 0) == 0
-        return np.where(is_inside, 0, np.minimum.reduceat(metres, self.starts[:-1]))
+        return is_inside | np.logical_or.reduceat(is_near, self.starts[:-1])
 
 
 def unit_vectors(longitudes: FloatArray, latitudes: FloatArray) -> FloatArray:

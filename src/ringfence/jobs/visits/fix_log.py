@@ -1,20 +1,17 @@
 """The fixes of a table, kept on disk until the last row has shown whether they are in order."""
 
-import tempfile
-import weakref
+import sys
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from ringfence.core.arrays import BoolArray
+from ringfence.formats.spool import Spool
 from ringfence.jobs.group_keys import encode_labels
 from ringfence.jobs.stream import BATCH_ROWS
-from ringfence.plane.motion.stays import Fixes, order_by
+from ringfence.plane.motion.stays import Fixes
 
 _IN_MEMORY = 2**25  # Bytes. A million fixes never touch the disk.
-_TYPES: tuple[Any, ...] = (np.int64, np.int64, np.float64, np.float64)
 _NO_TIME = np.iinfo(np.int64).min
 
 # Some tracks' ids, a row each, and fixes that are numbered by those rows.
@@ -28,10 +25,9 @@ class FixLog:
         self.labels, self.in_order = labels, True
         #: Rows with a place but no time, those with no id, and failed fixes.
         self.timeless = self.nameless = self.failed = 0
-        self._sizes: list[int] = []
         self._latest = np.empty(0, np.int64)
-        self._memory: list[Fixes] = []
-        self._file: Any = None
+        self._batches: Spool[Fixes] = Spool(memory=_IN_MEMORY)
+        self._size = 0
         waiting, rows = [], 0
         for part in parts:
             waiting.append(part)
@@ -46,25 +42,19 @@ class FixLog:
         return len(self._latest)
 
     def __len__(self) -> int:
-        return sum(self._sizes)
+        return self._size
 
     def batches(self) -> Iterator[Fixes]:
-        yield from self._memory
-        place = 0
-        for size in self._sizes[len(self._memory) :]:
-            self._file.seek(place)
-            columns = [np.frombuffer(self._file.read(8 * size), kind) for kind in _TYPES]
-            place += 32 * size
-            yield Fixes(*columns)
+        return iter(self._batches)
 
-    def by_time(self) -> Iterator[Fixes]:
-        """Batches in which each track runs forwards. Unless the rows did, this holds them all."""
-        if self.in_order:
-            yield from self.batches()
-            return
-        fixes = in_track_order(Fixes.join(list(self.batches())), self.tracks)
-        for start in range(0, len(fixes.x), BATCH_ROWS):
-            yield fixes.take(slice(start, start + BATCH_ROWS))
+    def sort(self) -> None:
+        """Make each track run forwards through the batches. Unless it did, that takes memory for
+        all the fixes at once."""
+        if not self.in_order:
+            fixes = Fixes.join(list(self._batches)).in_track_order(self.tracks)
+            starts = range(0, self._size, BATCH_ROWS)
+            batches = (fixes.take(slice(start, start + BATCH_ROWS)) for start in starts)
+            self._batches, self.in_order = Spool(batches, memory=sys.maxsize), True
 
     def _write(self, parts: list[Labelled]) -> None:
         if not parts:
@@ -74,18 +64,12 @@ class FixLog:
         self._latest = np.append(self._latest, np.full(more, _NO_TIME))
         if not len(fixes.x):
             return
-        fixes = in_track_order(fixes, self.tracks)
+        fixes = fixes.in_track_order(self.tracks)
         heads, tails = fixes.track_ends()
         self.in_order &= bool((fixes.times[heads] >= self._latest[fixes.tracks[heads]]).all())
         self._latest[fixes.tracks[tails]] = fixes.times[tails]
-        self._sizes.append(len(fixes.x))
-        if self._file is None and 32 * len(self) <= _IN_MEMORY:
-            self._memory.append(fixes)
-            return
-        if self._file is None:
-            self._file = tempfile.TemporaryFile(prefix="ringfence-")  # noqa: SIM115
-            weakref.finalize(self, self._file.close)
-        self._file.writelines(np.ascontiguousarray(column).data for column in fixes)
+        self._size += len(fixes.x)
+        self._batches.append(fixes)
 
     def _numbered(self, parts: list[Labelled]) -> Fixes:
         if not self.labels.num_columns:
@@ -96,9 +80,6 @@ class FixLog:
         _, *own = np.split(numbers, np.cumsum([len(table) for table in tables[:-1]]))
         pairs = zip(own, parts, strict=True)
         return Fixes.join([f._replace(tracks=new[f.tracks]) for new, (_, f) in pairs])
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_memory": list(self.batches()), "_file": None}
 
 
 def merge_logs(labels: pa.Table, logs: Iterable[FixLog]) -> FixLog:
@@ -117,17 +98,3 @@ def merge_logs(labels: pa.Table, logs: Iterable[FixLog]) -> FixLog:
     merged = FixLog(labels, parts())
     merged.timeless, merged.nameless = skipped.tolist()
     return merged
-
-
-def in_track_order(fixes: Fixes, tracks: int) -> Fixes:
-    """Sorted by track and time. Fixes at one time keep their order."""
-    if (fixes.tracks[1:] < fixes.tracks[:-1]).any():
-        fixes = fixes.take(order_by(fixes.tracks, tracks))
-    if not _steps_back(fixes).any():
-        return fixes
-    order = np.argsort(fixes.times, kind="stable")
-    return fixes.take(order[order_by(fixes.tracks[order], tracks)])
-
-
-def _steps_back(fixes: Fixes) -> BoolArray:
-    return (fixes.times[1:] < fixes.times[:-1]) & (fixes.tracks[1:] == fixes.tracks[:-1])

@@ -1,1 +1,1 @@
-"""Where moving things cross edges, and the events that this makes."""
+"""Where moving movers cross edges, and the events that this makes."""

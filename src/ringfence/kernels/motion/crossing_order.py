@@ -1,8 +1,9 @@
-"""The moments of a move at which a zone's hold on the thing changes, and their order.
+"""The crossings of a move: the times at which a mover may enter or leave a zone, and their order.
 
-A contact is where the thing meets an edge. It is kept as that edge and one of its roots, so that
-two contacts can be ordered exactly. Where the thing comes within its radius or the margin of an
-edge, or leaves it, there is only a rounded time.
+A contact is where the mover's centre meets an edge. It is kept as that edge and one of the roots of
+`contact_times`, so two contacts are ordered exactly: by their rounded times if the error bounds
+allow, and otherwise in integers. Where the mover comes within its radius or margin of an edge, or
+leaves it, there is only a rounded time. Crossings at the same time make one "moment".
 """
 
 from typing import NamedTuple
@@ -15,8 +16,9 @@ from ringfence.native.compiler import helper, inlined
 from ringfence.native.intrinsics import unsigned
 from ringfence.native.types import OutFloatRows, OutIntRows, OutInts
 
-# What a crossing does, as bits: the thing touches the zone, changes sides of the outline, starts
-# or stops touching it for a while, and comes into or out of the margin.
+# What happens at a crossing, as bits. The mover touches an edge (TOUCH), passes to the other side
+# of the outline (CROSS), starts or stops a lasting contact such as sliding along an edge (JOIN,
+# QUIT), or comes into or out of an edge's margin.
 TOUCH, CROSS, JOIN, QUIT, JOIN_MARGIN, QUIT_MARGIN = (1 << bit for bit in range(6))
 # When it is.
 AT_START, DURING, AT_END = range(3)

@@ -1,7 +1,8 @@
-"""A bitmap of the cells that an edge passes through, or a zone has changed in.
+"""A bitmap of the cells that an edge passes through, or that a zone has changed in.
 
-A move whose box is on clear cells changes nothing, and most are. The outer cells reach to
-infinity, and a cell that is set needlessly only costs a search.
+This is the broad phase of a game's frame: a move whose box is on clear cells causes no event, and
+most are. It is conservative. The outer cells reach to infinity, and a cell that is set needlessly
+only costs a search.
 """
 
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from ringfence.native.compiler import helper, inlined, kernel
 from ringfence.native.intrinsics import greater, lesser, unsigned
 from ringfence.native.types import Ints, OutInts
 
-# Cells on a side. The bitmap is 32 kB, which a first-level cache holds.
+# Cells on a side. The bitmap is 32 kB, which fits a first-level cache.
 SIDE = 512
 WORDS = SIDE * SIDE // 64
 # In cells: far more than rounding moves a point of an edge.

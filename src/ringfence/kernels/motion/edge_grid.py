@@ -1,8 +1,8 @@
-"""A grid of the edges of zones that stand still, for the many short moves of a recorded track.
+"""A uniform grid of the edges of zones that stand still, for the many short moves of a track.
 
-Most moves meet no edge, or cross a few cleanly: away from their ends, and so that floats can tell.
-Each such crossing takes the thing into or out of that edge's zone. Any other move is left to
-`enter_leave`.
+Most moves meet no edge, or cross a few properly: at a point inside both segments, as the
+floating-point filter of the orientation test can prove. Each such crossing takes the mover into or
+out of that edge's zone. Any other move is left to `enter_leave`, so the grid changes no event.
 """
 
 import math
@@ -15,16 +15,17 @@ from ringfence.kernels.motion.edge_bitmap import SLACK, in_cells
 from ringfence.kernels.motion.movers import (
     COUNT,
     FIRST,
+    MARGIN,
     NEVER,
     UPDATED_AT,
-    Batch,
     Movers,
+    Targets,
     X,
     Y,
     keep_memberships,
     target_of,
 )
-from ringfence.kernels.motion.moves import TURN, Globe, reach_of
+from ringfence.kernels.motion.moves import Spheroid, is_off_map, reach_of
 from ringfence.kernels.motion.segment_crossings import FINE_TIME, is_aside, time_of
 from ringfence.kernels.motion.zone_states import (
     ENTER,
@@ -40,7 +41,7 @@ from ringfence.native.compiler import helper, inlined, kernel
 from ringfence.native.intrinsics import greater, lesser, stack_array, unsigned
 from ringfence.native.types import FloatRows, Ints, OutFloats, OutInt32s, OutIntRows, OutInts
 
-# The most crossings of one move, and zones that a thing is in, that are dealt with here.
+# The most crossings of one move, and zones that a mover is in, that are dealt with here.
 MOST = 16
 MOST_MEMBERS = 2 * MOST
 # Past so many edges and rows of cells, the R-tree is quicker.
@@ -52,7 +53,7 @@ UNSURE = -1
 class EdgeGrid(NamedTuple):
     """Each cell's run of `edges`, row by row. An edge is the number of its first vertex, and
     `zones` has the zone of each. `frame` is as for `EdgeBitmap`, and the outer cells reach to
-    infinity. The grid holds only between the two `sides`: beyond are zones seen a turn away."""
+    infinity. It is complete only between the longitudes `sides`, as it has no shifted parts."""
 
     starts: OutInt32s
     edges: OutInt32s
@@ -102,8 +103,10 @@ def list_edges(vertices: FloatRows, ring_starts: Ints, grid: EdgeGrid, most: int
 
 
 @helper
-def clean_time(edge: Segment, path: Segment) -> float:
-    """When a path crosses an edge, given that neither is surely aside. NaN if it is not clean."""
+def proper_time(edge: Segment, path: Segment) -> float:
+    """When a path crosses an edge, or NaN unless it surely does so properly.
+
+    Neither may be surely on one side of the other."""
     x0, y0, x1, y1 = path
     _, first_sure = filtered_determinant(x0, y0, x1, y1, edge[0], edge[1])
     side, second_sure = filtered_determinant(x0, y0, x1, y1, edge[2], edge[3])
@@ -115,7 +118,7 @@ def clean_time(edge: Segment, path: Segment) -> float:
 
 
 @helper
-def add_clean(
+def add_proper(
     zones: OutInt32s, edge: int, time: float, edges: OutInts, times: OutFloats, count: int
 ) -> int:
     """Keep crossings by time and zone. Returns their new count, or -1 if this one is in doubt."""
@@ -136,18 +139,18 @@ def add_clean(
 
 
 @inlined
-def find_clean(
+def find_proper(
     vertices: FloatRows,
     grid: EdgeGrid,
     path: Segment,
     reach: Box,
-    held: OutInts,
+    inside: OutInts,
     edges: OutInts,
     times: OutFloats,
 ) -> int:
-    """List a move's crossings, and return how many. That is -1 unless all are clean.
+    """List a move's crossings, and return how many. That is -1 unless all are proper.
 
-    It is -1 too if an edge in reach is of a zone in `held`, whose margin may keep the thing.
+    It is -1 too if an edge in reach is of a zone in `inside`, whose margin may delay a leave.
     """
     first, low, last, high = cells_of(grid, in_cells(grid.frame, reach))
     count, budget = 0, BUDGET
@@ -162,19 +165,19 @@ def find_clean(
             edge = edge_at(vertices, number)
             if not overlap(reach, box_of_edge(edge)):
                 continue
-            for member in held:
+            for member in inside:
                 if grid.zones[number] == member or grid.zones[number] == UNSURE:
                     return -1
             if is_aside(path, edge) | is_aside(edge, path):
                 continue
-            count = add_clean(grid.zones, number, clean_time(edge, path), edges, times, count)
+            count = add_proper(grid.zones, number, proper_time(edge, path), edges, times, count)
             if count < 0:
                 return -1
     return count
 
 
 @helper
-def report_clean(
+def report_proper(
     zones: OutInt32s,
     edges: OutInts,
     times: OutFloats,
@@ -183,7 +186,7 @@ def report_clean(
     has_margin: bool,
     events: OutIntRows,
 ) -> bool:
-    """Write an event for each crossing, and keep the thing's zones.
+    """Write an event for each crossing, and keep the mover's zones.
 
     False if they do not fit, or if a margin would put off a leave.
     """
@@ -208,41 +211,40 @@ def report_clean(
 
 
 @helper
-def pass_clean(
+def follow_proper_moves(
     vertices: FloatRows,
     grid: EdgeGrid,
     movers: Movers,
-    batch: Batch,
+    targets: Targets,
     rows: tuple[int, int],
-    margin: float,
-    globe: Globe,
+    globe: Spheroid,
     events: OutIntRows,
     made: int,
 ) -> tuple[int, int]:
-    """Move things of no radius, up to the first whose move is not clean.
+    """Make moves of no radius, up to the first with a crossing that is not surely proper.
 
     Returns its row, and the new number of events.
     """
     edges, times = stack_array(MOST, np.int64), stack_array(MOST, np.float64)
     floats, (west, east) = movers.floats, grid.sides
     for i in range(rows[0], rows[1]):
-        slot, x, y, _ = target_of(batch, i)
+        slot, x, y, _, margin = target_of(targets, i)
         path = floats[slot, X], floats[slot, Y], x, y
-        reach = reach_of(path, margin, globe)
-        is_plain = (west < reach[0]) & (reach[2] < east) & math.isfinite(x + y)
-        goes_round = globe[0] and abs(x - path[0]) > TURN / 2
-        if movers.ints[slot, UPDATED_AT] == NEVER or goes_round or not is_plain:
+        reach = reach_of(path, greater(floats[slot, MARGIN], margin), globe)
+        is_on_grid = (west < reach[0]) & (reach[2] < east) & math.isfinite(x + y)
+        goes_round = is_off_map(x - path[0], globe)
+        if movers.ints[slot, UPDATED_AT] == NEVER or goes_round or not is_on_grid:
             return i, made
         first = movers.ints[slot, FIRST]
-        held = movers.memberships[first : first + movers.ints[slot, COUNT] * (margin > 0)]
-        count = find_clean(vertices, grid, path, reach, held, edges, times)
+        inside = movers.memberships[first : first + movers.ints[slot, COUNT] * (margin > 0)]
+        count = find_proper(vertices, grid, path, reach, inside, edges, times)
         if count:
-            if count < 0 or not report_clean(
+            if count < 0 or not report_proper(
                 grid.zones, edges[:count], times, movers, slot, margin > 0, events[made:]
             ):
                 return i, made
             for event in range(made, made + count):
                 events[event, EVENT_ROW] = i
             made += count
-        floats[slot, X], floats[slot, Y] = x, y
+        floats[slot, X], floats[slot, Y], floats[slot, MARGIN] = x, y, margin
     return rows[1], made

@@ -1,4 +1,18 @@
-"""Move things among zones, and turn the crossings of each move into enter and leave events."""
+"""Follow movers among zones, and report each time that one enters or leaves a zone.
+
+This is continuous collision detection, in the two phases of Ericson's "Real-Time Collision
+Detection" (2005). The broad phase finds the parts in reach of a move, through a bitmap or a grid of
+the edges, and then an R-tree. The narrow phase lists the move's crossings with those parts' edges,
+which `zone_states` sorts by time and turns into events.
+
+- A zone covers its boundary, and is the union of its parts. Within a part, rings are even-odd.
+- A mover enters a zone when it touches it, and leaves once it is more than the margin away. Edges
+  that are buried in a zone lie within what it covers, so they change neither time.
+- For one mover and one zone, events alternate and start with an enter.
+- A zone that jumped is tested only at the end of the move.
+- A move over the antimeridian is not cut there, since the cut would be rounded. It is followed on
+  past ±180°, and each part is also looked for 360° east and west of where it is stored.
+"""
 
 import math
 
@@ -15,37 +29,37 @@ from ringfence.kernels.motion.crossing_order import (
     add_crossing,
 )
 from ringfence.kernels.motion.edge_bitmap import EdgeBitmap
-from ringfence.kernels.motion.edge_grid import EdgeGrid, pass_clean
+from ringfence.kernels.motion.edge_grid import EdgeGrid, follow_proper_moves
 from ringfence.kernels.motion.movers import (
     COUNT,
     FIRST,
+    MARGIN,
     NEVER,
-    PROGRESS,
     RADIUS,
     UPDATED_AT,
-    Batch,
     Movers,
+    Targets,
     X,
     Y,
     keep_memberships,
-    pass_calm,
+    skip_clear_moves,
     target_of,
 )
 from ringfence.kernels.motion.moves import (
-    TURN,
-    Globe,
+    PERIOD,
     Move,
-    between,
-    leg_to_antimeridian,
+    Spheroid,
+    clearance_of,
+    is_off_map,
     move_of,
 )
-from ringfence.kernels.motion.part_crossings import View, follow_part, may_sweep
+from ringfence.kernels.motion.part_crossings import follow_part, may_sweep
 from ringfence.kernels.motion.segment_crossings import may_reach_part
 from ringfence.kernels.motion.zone_poses import (
     ADDED_AT,
     CHANGED_AT,
     FIRST_PART,
-    IS_FRAMED,
+    IS_PERIODIC,
     JUMPED_AT,
     STOP_PART,
     Poses,
@@ -62,39 +76,40 @@ from ringfence.kernels.motion.zone_states import (
     involve,
     report_crossings,
     report_end,
-    settle,
+    reset_states,
 )
 from ringfence.native.compiler import inlined, kernel
-from ringfence.native.intrinsics import greater, unsigned
+from ringfence.native.intrinsics import unsigned
 from ringfence.native.types import OutIntRows, OutInts
 
 # Why `advance` stopped: it is done, or a buffer is too small.
 DONE, NEEDS_CROSSINGS, NEEDS_EVENTS, NEEDS_MEMBERSHIPS = range(4)
 
-# Flags below the number of a part in reach: it is seen a turn away, or can cause no event.
+# An entry in the list of parts in reach is the part's number above these flags: it is shifted by
+# 360° to the west, or to the east, or it can cause no event.
 WEST, EAST, IDLE = 1, 2, 4
 FLAG_BITS = 3
 
 
 @inlined
-def list_parts(trees: PartTree, move: Move, parts: OutInts) -> int:
-    """List the parts in reach: with their flags."""
+def list_parts(trees: PartTree, poses: Poses, move: Move, parts: OutInts) -> int:
+    """List the parts in reach of a move, with their flags, and return how many."""
     found, (left, bottom, right, top) = 0, move.reach
     for side in range(3 if move.globe[0] else 1):
-        # The box errs outwards, by a little more than adding a turn rounds.
+        # The box errs outwards, by a little more than adding 360° rounds.
         shift, slack = shift_of(side), side * 2.0**-40
         box = (left - shift - slack, bottom, right - shift + slack, top)
-        first, found = found, found + list_overlapping(trees.parts, box, parts[found:])
-        for at in range(first, found):
-            parts[unsigned(at)] = (
-                trees.leaf_parts[unsigned(parts[unsigned(at)])] << FLAG_BITS | side
-            )
+        for at in range(found, found + list_overlapping(trees.parts, box, parts[found:])):
+            part = trees.leaf_parts[unsigned(parts[unsigned(at)])]
+            if not (side and poses.zones[trees.part_zones[part], IS_PERIODIC]):
+                parts[unsigned(found)] = part << FLAG_BITS | side
+                found += 1
     return found
 
 
 @inlined
 def shift_of(entry: int) -> float:
-    return TURN * (int(entry & EAST != 0) - int(entry & WEST != 0))
+    return PERIOD * (int(entry & EAST != 0) - int(entry & WEST != 0))
 
 
 @inlined
@@ -106,7 +121,7 @@ def may_change(
     A part that is a whole zone, and that cannot, is flagged as `IDLE`.
     """
     since, first, may = movers.ints[slot, UPDATED_AT], movers.ints[slot, FIRST], False
-    distance = greater(move.radii[0], move.radii[1]) + move.margin
+    distance = clearance_of(move.radii, move.margins)
     distance = np.inf if move.globe[0] and distance else distance
     for at in range(len(parts)):
         part = parts[unsigned(at)] >> FLAG_BITS
@@ -128,23 +143,22 @@ def may_change(
 
 
 @inlined
-def survey(
+def collect_crossings(
     trees: PartTree,
     poses: Poses,
     move: Move,
     since: int,
-    window: tuple[float, float],
     found: int,
     buffers: tuple[Crossings, MoveScratch],
     involved: int,
 ) -> tuple[int, int]:
-    """Collect the crossings of the parts in reach, and what holds the thing at the start.
+    """Collect the crossings of the parts in reach, and each zone's state at the start.
 
     Returns the number of crossings, and of zones involved.
     """
     (crossings, scratch), count = buffers, 0
-    x, y, radius = move.path[2], move.path[3], move.radii[1]
-    at_end = move_of((x, y, x, y), (radius, radius), move.margin, move.globe)
+    x, y, radius, margin = move.path[2], move.path[3], move.radii[1], move.margins[1]
+    at_end = move_of((x, y, x, y), (radius, radius), (margin, margin), move.globe)
     for at in range(found):
         entry, first = scratch.parts[at], count
         zone = trees.part_zones[entry >> FLAG_BITS]
@@ -152,15 +166,13 @@ def survey(
             scratch.zones[zone, NEAR] = scratch.zones[zone, IS_IN]
             continue
         has_jumped = poses.zones[zone, JUMPED_AT] > since
-        if has_jumped and window[1] < 1:
-            continue
         pose = 0 if has_jumped else pose_at(poses, zone, since)
-        view = View(pose, window, shift_of(entry), poses.zones[zone, IS_FRAMED] != 0)
         count, odd, touching, near = follow_part(
             trees,
             poses.vertices,
             entry >> FLAG_BITS,
-            view,
+            pose,
+            shift_of(entry),
             at_end if has_jumped else move,
             crossings,
             count,
@@ -177,11 +189,10 @@ def survey(
 
 
 @inlined
-def follow(
+def follow_move(
     trees: PartTree,
     poses: Poses,
     move: Move,
-    window: tuple[float, float],
     found: int,
     movers: Movers,
     slot: int,
@@ -194,10 +205,8 @@ def follow(
     for at in range(movers.ints[slot, COUNT]):
         zone = movers.memberships[movers.ints[slot, FIRST] + at]
         involved = involve(scratch, involved, zone)
-        # A zone that jumped keeps the thing until the last leg.
-        scratch.zones[zone, NEAR] = window[1] < 1 and poses.zones[zone, JUMPED_AT] > since
         scratch.zones[zone, IS_IN] = 1
-    count, involved = survey(trees, poses, move, since, window, found, buffers, involved)
+    count, involved = collect_crossings(trees, poses, move, since, found, buffers, involved)
 
     need = DONE
     if max(count, involved) > len(crossings.order):
@@ -207,7 +216,7 @@ def follow(
     else:
         made = report_crossings(crossings, count, move.path, scratch, events, made)
         made = report_end(crossings, involved, move.path, scratch, events, made)
-    members = settle(scratch, involved)
+    members = reset_states(scratch, involved)
     if need == DONE and not keep_memberships(movers, slot, scratch.involved, members):
         need = NEEDS_MEMBERSHIPS
     return made, need
@@ -222,58 +231,56 @@ def advance(
     movers: Movers,
     buffers: tuple[Crossings, MoveScratch],
     events: OutIntRows,
-    batch: Batch,
+    targets: Targets,
     rows: tuple[int, int],
     updates: tuple[int, int],
-    margin: float,
-    globe: Globe,
+    globe: Spheroid,
 ) -> tuple[int, int, int, int]:
-    """Move a range of the batch in turn, writing `events` as `zone_states` lays them out.
+    """Make a range of the moves in order, writing `events` as `zone_states` lays them out.
 
-    `updates` has the first update that a thing must have seen to go by the bitmap, and this one.
+    `updates` has the first update that a mover must have seen to go by the bitmap, and this one.
     A `grid` with cells takes the bitmap's place, for zones that never change.
-    Returns the row that it got to, the number of events, how many things had no position, and why
-    it stopped. A thing that does not fit the buffers is left as it was.
+    Returns the row that it got to, the number of events, how many rows had no position, and why
+    it stopped. A mover whose move does not fit the buffers is left as it was.
     """
     floats, parts = movers.floats, buffers[1].parts
     i, stop, made, lost = rows[0], rows[1], 0, 0
     while i < stop:
         if len(grid.starts):
-            i, made = pass_clean(
-                trees.vertices, grid, movers, batch, (i, stop), margin, globe, events, made
+            i, made = follow_proper_moves(
+                trees.vertices, grid, movers, targets, (i, stop), globe, events, made
             )
         else:
-            i = pass_calm(movers, bitmap, batch, (i, stop), updates, margin)
+            i = skip_clear_moves(movers, bitmap, targets, (i, stop), updates)
         if i == stop:
             break
-        slot, x, y, radius = target_of(batch, i)
+        slot, x, y, radius, margin = target_of(targets, i)
         if not (math.isfinite(x) and math.isfinite(y)):
             i, lost = i + 1, lost + 1
             continue
-        if movers.ints[slot, UPDATED_AT] == NEVER:
-            floats[slot, X], floats[slot, Y], floats[slot, RADIUS] = x, y, radius
-        path, window = (floats[slot, X], floats[slot, Y], x, y), (floats[slot, PROGRESS], 1.0)
-        is_last_leg = not (globe[0] and abs(x - path[0]) > TURN / 2)
-        if not is_last_leg:
-            path, share = leg_to_antimeridian(path)
-            window = 0.0, min(share, 1 - 2.0**-53)  # Only the last leg ends at 1.
-            radius = between(floats[slot, RADIUS], radius, share)
-        move = move_of(path, (floats[slot, RADIUS], radius), margin, globe)
-        found = list_parts(trees, move, parts)
-        if may_change(trees, poses, move, parts[:found], movers, slot):
+        # Adding 360° may have rounded the end of a move past ±180°. So the mover then takes the
+        # same row again, at rest in its true position.
+        is_new = movers.ints[slot, UPDATED_AT] == NEVER
+        is_arriving = not is_new and is_off_map(floats[slot, X], globe)
+        start = floats[slot, X], floats[slot, Y], floats[slot, RADIUS], floats[slot, MARGIN]
+        if is_new or is_arriving:
+            start = x, y, radius, margin
+        if is_off_map(x - start[X], globe):
+            x += math.copysign(PERIOD, start[X])
+        path = start[X], start[Y], x, y
+        move = move_of(path, (start[RADIUS], radius), (start[MARGIN], margin), globe)
+        found = list_parts(trees, poses, move, parts)
+        if may_change(trees, poses, move, parts[:found], movers, slot) or is_arriving:
             first = made
-            made, need = follow(
-                trees, poses, move, window, found, movers, slot, buffers, events, made
-            )
+            made, need = follow_move(trees, poses, move, found, movers, slot, buffers, events, made)
             if need != DONE:
                 return i, first, lost, need
             for event in range(first, made):
-                share = between(window[0], window[1], events[event, EVENT_SHARE] / WHOLE_MOVE)
-                events[event, EVENT_ROW], events[event, EVENT_SHARE] = i, int(share * WHOLE_MOVE)
-        floats[slot, Y], floats[slot, RADIUS] = path[3], radius
-        if is_last_leg:
-            floats[slot, X], floats[slot, PROGRESS] = x, 0.0
-            movers.ints[slot, UPDATED_AT], i = updates[1], i + 1
-        else:
-            floats[slot, X], floats[slot, PROGRESS] = -path[2], window[1]
+                events[event, EVENT_ROW] = i
+                if is_arriving:
+                    events[event, EVENT_SHARE] = int(WHOLE_MOVE)
+        floats[slot, X], floats[slot, Y] = x, y
+        floats[slot, RADIUS], floats[slot, MARGIN] = radius, margin
+        movers.ints[slot, UPDATED_AT] = updates[1]
+        i += not is_off_map(x, globe)
     return stop, made, lost, DONE

@@ -1,4 +1,4 @@
-"""The things that move: where each was last, and the zones that it is in."""
+"""The state of each mover: where it was last, and the zones that it is in."""
 
 import math
 from typing import NamedTuple
@@ -9,17 +9,16 @@ from ringfence.native.compiler import helper, inlined
 from ringfence.native.intrinsics import greater, unsigned
 from ringfence.native.types import Column, Ints, OutFloatRows, OutIntRows, OutInts
 
-# The columns of `Movers.floats`. `PROGRESS` is the share of its move that a thing has made, which
-# is 0 but between the two legs of a move over the antimeridian.
-X, Y, RADIUS, PROGRESS = range(4)
+# The columns of `Movers.floats`, as of the mover's last update.
+X, Y, RADIUS, MARGIN = range(4)
 # The columns of `Movers.ints`: the last update that placed it, and its run of `memberships`.
 UPDATED_AT, FIRST, COUNT, ROOM = range(4)
-# Before the update in which any zone was placed.
+# `UPDATED_AT` of a mover with no position yet. It is before the update that placed any zone.
 NEVER = -1
 
 
 class Movers(NamedTuple):
-    """A row for each thing, and runs of the zones that they are in. `memberships[0]` is where the
+    """A row for each mover, and runs of the zones that they are in. `memberships[0]` is where the
     free room starts."""
 
     floats: OutFloatRows
@@ -27,41 +26,45 @@ class Movers(NamedTuple):
     memberships: OutInts
 
 
-class Batch(NamedTuple):
-    """Where things go in one update. `radii` may have one value for all."""
+class Targets(NamedTuple):
+    """Where movers go, a row for each move. `radii` and `margins` may have one value for all."""
 
     slots: Ints
     x: Column
     y: Column
     radii: Column
+    margins: Column
 
 
 @inlined
-def target_of(batch: Batch, i: int) -> tuple[int, float, float, float]:
-    """A thing's slot, and its new position and radius."""
-    radius, row = batch.radii[unsigned(min(i, len(batch.radii) - 1))], unsigned(i)
-    return unsigned(batch.slots[row]), batch.x[row], batch.y[row], radius
+def target_of(targets: Targets, i: int) -> tuple[int, float, float, float, float]:
+    """A mover's slot, and its new x, y, radius and margin."""
+    radius = targets.radii[unsigned(min(i, len(targets.radii) - 1))]
+    margin = targets.margins[unsigned(min(i, len(targets.margins) - 1))]
+    row = unsigned(i)
+    return unsigned(targets.slots[row]), targets.x[row], targets.y[row], radius, margin
 
 
 @helper
-def pass_calm(
+def skip_clear_moves(
     movers: Movers,
     bitmap: EdgeBitmap,
-    batch: Batch,
+    targets: Targets,
     rows: tuple[int, int],
     updates: tuple[int, int],
-    margin: float,
 ) -> int:
-    """Move things that stay on clear cells, up to the first that does not. Returns its row."""
-    floats, (drawn_at, update) = movers.floats, updates
+    """Make the moves that stay on clear cells, up to the first that does not. Returns its row.
+
+    Only a trigger has a bitmap, and its margin never changes.
+    """
+    floats, (drawn_at, update), margin = movers.floats, updates, targets.margins[0]
     for i in range(rows[0], rows[1]):
-        slot, x, y, radius = target_of(batch, i)
+        slot, x, y, radius, _ = target_of(targets, i)
         if movers.ints[slot, UPDATED_AT] < drawn_at or not math.isfinite(x + y):
             return i
-        distance = greater(floats[slot, RADIUS], radius) + margin
-        if not is_clear(
-            bitmap, reach_of((floats[slot, X], floats[slot, Y], x, y), distance, PLANE)
-        ):
+        clearance = greater(floats[slot, RADIUS], radius) + margin
+        reach = reach_of((floats[slot, X], floats[slot, Y], x, y), clearance, PLANE)
+        if not is_clear(bitmap, reach):
             return i
         floats[slot, X], floats[slot, Y], floats[slot, RADIUS] = x, y, radius
         movers.ints[slot, UPDATED_AT] = update
@@ -70,7 +73,7 @@ def pass_calm(
 
 @inlined
 def keep_memberships(movers: Movers, slot: int, zones: OutInts, count: int) -> bool:
-    """Store the zones that a thing is in, in a new run if need be. False if none fits."""
+    """Store the zones that a mover is in, in a new run if need be. False if none fits."""
     ints, memberships = movers.ints, movers.memberships
     if count > ints[slot, ROOM]:
         if memberships[0] + count + 1 > len(memberships):

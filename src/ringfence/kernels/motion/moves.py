@@ -1,6 +1,7 @@
-"""A thing's straight move, and an edge that moves in the same time.
+"""A mover's straight move, and an edge that moves in the same time.
 
-Time runs from 0 to 1 over a move.
+A mover is a point, or a disk if it has a radius. Time runs from 0 to 1 over a move. On a globe a
+move is straight in longitude and latitude, and radii and margins are in metres.
 """
 
 import math
@@ -14,10 +15,11 @@ from ringfence.native.intrinsics import greater, lesser
 # An edge at times 0 and 1. Each of its ends goes in a straight line.
 MovingEdge = tuple[Segment, Segment]
 # The radius of the equator in metres, and the eccentricity squared. On a plane both are 0.
-Globe = tuple[float, float]
+Spheroid = tuple[float, float]
 
 PLANE = (0.0, 0.0)
-TURN = 360.0
+# Degrees: longitudes this far apart are one place.
+PERIOD = 360.0
 LARGEST = sys.float_info.max
 # No degree on a globe is shorter than this share of the rule that `reach_of` goes by.
 SHORTEST_DEGREE = 0.99
@@ -26,15 +28,15 @@ SHORTEST_DEGREE = 0.99
 class Move(NamedTuple):
     """A path, the line that it is on, and the box that a zone must meet to matter.
 
-    `radii` are the thing's at its two ends. On a globe, they and `margin` are in metres.
+    `radii` and `margins` are those at its two ends, and change evenly in between.
     """
 
     path: Segment
     line: Segment
     reach: Box
     radii: tuple[float, float]
-    margin: float
-    globe: Globe
+    margins: tuple[float, float]
+    globe: Spheroid
 
 
 @inlined
@@ -59,8 +61,8 @@ def seen_from(edge: Segment, x: float, y: float) -> Segment:
 
 
 @inlined
-def reach_of(path: Segment, distance: float, globe: Globe) -> Box:
-    """A box that holds all within `distance` of a path. It is finite, so it meets no empty box."""
+def reach_of(path: Segment, distance: float, globe: Spheroid) -> Box:
+    """A box round all that is within `distance` of a path. It is finite, so meets no empty box."""
     x0, y0, x1, y1 = path
     box = lesser(x0, x1), lesser(y0, y1), greater(x0, x1), greater(y0, y1)
     if distance == 0:
@@ -69,24 +71,29 @@ def reach_of(path: Segment, distance: float, globe: Globe) -> Box:
     if globe[0]:
         dy = math.degrees(distance / (globe[0] * (1 - globe[1]))) / SHORTEST_DEGREE
         farthest = lesser(greater(-box[1], box[3]) + dy, 90.0)
-        dx = lesser(dy / math.cos(math.radians(farthest)), TURN / 2)
+        dx = lesser(dy / math.cos(math.radians(farthest)), PERIOD / 2)
     left, bottom = greater(box[0] - dx, -LARGEST), greater(box[1] - dy, -LARGEST)
     return left, bottom, lesser(box[2] + dx, LARGEST), lesser(box[3] + dy, LARGEST)
 
 
 @inlined
-def move_of(path: Segment, radii: tuple[float, float], margin: float, globe: Globe) -> Move:
+def clearance_of(radii: tuple[float, float], margins: tuple[float, float]) -> float:
+    """An edge that is farther than this from a path cannot affect the move."""
+    return greater(radii[0], radii[1]) + greater(margins[0], margins[1])
+
+
+@inlined
+def move_of(
+    path: Segment, radii: tuple[float, float], margins: tuple[float, float], globe: Spheroid
+) -> Move:
     x0, y0, x1, y1 = path
-    # A thing at rest is on every line through it, so any will do.
+    # A mover at rest is on every line through it, so any will do.
     line = path if x0 != x1 or y0 != y1 else (x0, y0, 0.0 if x0 else 1.0, y0)
-    reach = reach_of(path, greater(radii[0], radii[1]) + margin, globe)
-    return Move(path, line, reach, radii, margin, globe)
+    reach = reach_of(path, clearance_of(radii, margins), globe)
+    return Move(path, line, reach, radii, margins, globe)
 
 
-@helper
-def leg_to_antimeridian(path: Segment) -> tuple[Segment, float]:
-    """The short way of a path of over half a turn, as far as 180°, and its share of the whole."""
-    x0, y0, x1, y1 = path
-    side = math.copysign(TURN / 2, x0)
-    share = (side - x0) / ((side - x0) + (x1 + side)) if x0 != side else 0.0
-    return (x0, y0, side, between(y0, y1, share)), share
+@inlined
+def is_off_map(longitude: float, globe: Spheroid) -> bool:
+    """Whether a longitude, or a difference of two, is beyond ±180°. Never so on a plane."""
+    return globe[0] != 0 and abs(longitude) > PERIOD / 2

@@ -1,9 +1,9 @@
-"""Find exactly where a moving thing meets a moving edge: continuous collision detection.
+"""Find exactly where a moving mover meets a moving edge: continuous collision detection.
 
-This is ray casting in time. Whether an edge crosses the thing's ray towards +x, and whether the
-thing is on it, follow from the signs of the five polynomials of `contact_times`. So the roots are
+This is ray casting in time. Whether an edge crosses the mover's ray towards +x, and whether the
+mover is on it, follow from the signs of the five polynomials of `contact_times`. So the roots are
 sorted, and each moment is judged by the signs before, at and after it. A vertex that is hit, an
-edge that is grazed and one that slides along the thing need no cases of their own.
+edge that is grazed and one that slides along the mover need no cases of their own.
 """
 
 import math
@@ -77,7 +77,7 @@ def judge_in_floats(edge: MovingEdge, path: Segment) -> tuple[int, float]:
     """`MISSES`, `UNSURE`, or the root and time of one clean pass between the edge's ends.
 
     A quadratic keeps its sign if its three Bernstein coefficients share it. The cross product says
-    which side of the edge the thing is on, and the dot product whether it is beyond an end.
+    which side of the edge the mover is on, and the dot product whether it is beyond an end.
     """
     ax, ay, bx, by = seen_from(edge[0], path[0], path[1])
     cx, cy, dx, dy = seen_from(edge[1], path[2], path[3])
@@ -118,7 +118,7 @@ def kind_of(before: Signs, at: Signs, after: Signs, when: int) -> int:
         return 0
     start = at if when == AT_START else before
     flips = crosses_ray(start) != crosses_ray(after)
-    # A vertex that passes through the ray flips both its edges. The other may not touch the thing,
+    # A vertex that passes through the ray flips both its edges. The other may not touch the mover,
     # and then records nothing, so each edge leaves that flip out.
     passes = (start[0] ^ after[0]) >> 1 & at[0]
     flips ^= (passes & X1 != 0) != (passes & X2 != 0)
@@ -160,7 +160,7 @@ def cross_moving_edge(
     crossings: Crossings, first: int, edge: MovingEdge, path: Segment
 ) -> tuple[int, int]:
     """Add an edge's contacts, among rows of kind 0 that do nothing. Returns the new count, and 1
-    if the thing was on the edge just before the start."""
+    if the mover was on the edge just before the start."""
     root, time = judge_in_floats(edge, path)
     if root == MISSES:
         return first, 0

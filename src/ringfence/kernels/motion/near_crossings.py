@@ -1,6 +1,9 @@
-"""Find when a moving thing comes within a distance of an edge, and when it leaves.
+"""Find when a mover comes within a distance of an edge, and when it leaves.
 
-Whether each end of a move is within it is exact on a plane. The times in between are rounded.
+On a plane, whether each end of a move is within the distance is exact. The times in between are
+rounded. For an edge at rest they have a closed form: the region is a strip with a disk on each end.
+Otherwise the distance is reached only at roots of three quartics, one for each end of the edge and
+one for its line. Those are isolated by the roots of their derivatives, and bracket each change.
 """
 
 import math
@@ -24,7 +27,7 @@ from ringfence.kernels.motion.crossing_order import (
     Crossings,
     add_crossing,
 )
-from ringfence.kernels.motion.moves import Globe, Move, MovingEdge, between, edge_when, seen_from
+from ringfence.kernels.motion.moves import Move, MovingEdge, Spheroid, between, edge_when, seen_from
 from ringfence.kernels.primitives import Segment
 from ringfence.native.compiler import helper, inlined
 from ringfence.native.intrinsics import greater, stack_array
@@ -35,27 +38,25 @@ HALVINGS = 48
 # Three quartics and their derivatives have ten roots each at most, and the move has two ends.
 MOST_TIMES = 32
 BINOMIALS = np.array([[float(math.comb(power, order)) for power in range(5)] for order in range(4)])
-# The west and east of what counts as outline: a map of the globe has scraps beyond its sides.
-Sides = tuple[float, float]
+# The distance that counts as within reach, at the start of a move and at its end.
+Reach = tuple[float, float]
 # The coefficients of 1, time, and time squared.
 Quadratic = tuple[float, float, float]
 
 
 @helper
-def gap_at(
-    edge: MovingEdge, path: Segment, reach: Sides, globe: Globe, sides: Sides, time: float
-) -> float:
-    """How far the thing is from being within reach of the edge."""
+def gap_at(edge: MovingEdge, path: Segment, reach: Reach, globe: Spheroid, time: float) -> float:
+    """How far the mover is from being within reach of the edge."""
     x, y = between(path[0], path[2], time), between(path[1], path[3], time)
     now, allowed = edge_when(edge, time), between(reach[0], reach[1], time)
     if globe[0]:
-        return globe_distance(now, x, y, globe, sides) - allowed
+        return globe_distance(now, x, y, globe, (-np.inf, np.inf)) - allowed
     return edge_distance(now[0], now[1], now[2], now[3], x, y) - allowed
 
 
 @inlined
 def product(a: float, a_end: float, b: float, b_end: float) -> Quadratic:
-    """Of two values that change evenly."""
+    """The product of two values that each change evenly from time 0 to time 1."""
     return a * b, a * (b_end - b) + b * (a_end - a), (a_end - a) * (b_end - b)
 
 
@@ -109,23 +110,23 @@ def add_turning_times(terms: OutFloats, times: OutFloats, count: int) -> int:
 
 
 @inlined
-def list_times(edge: MovingEdge, move: Move, reach: Sides, times: OutFloats) -> int:
-    """The times at which being within reach may change: where the thing is that far from either
+def list_times(edge: MovingEdge, move: Move, reach: Reach, times: OutFloats) -> int:
+    """The times at which being within reach may change: where the mover is that far from either
     end of the edge, or from its line. A globe is taken as flat round each of the three."""
-    path, (radius, squeeze) = move.path, move.globe
+    path, (radius, e2) = move.path, move.globe
     a, b = seen_from(edge[0], path[0], path[1]), seen_from(edge[1], path[2], path[3])
     size = reach[0] + reach[1] if not radius else 1.0
     for axis in range(4):
         size = greater(size, greater(abs(a[axis]), abs(b[axis])))
     terms, one = stack_array(5, np.float64), (1.0, 0.0, 0.0)
     times[0], times[1], count = 0.0, 1.0, 2
-    for piece in range(3):
+    for piece in range(3):  # The edge's first end, its second end, and its line.
         sx = sy = unit = 1 / size
         if radius:
             at = edge[1][2 * piece + 1] if piece < 2 else (path[1] + path[3]) / 2
             north = math.radians(at)
             sx, unit = sx * math.cos(north), math.degrees(unit / radius)
-            sy *= 1 - squeeze * math.cos(north) ** 2
+            sy *= 1 - e2 * math.cos(north) ** 2
         x, x_end, y, y_end = a[0] * sx, b[0] * sx, a[1] * sy, b[1] * sy
         u, u_end, v, v_end = a[2] * sx, b[2] * sx, a[3] * sy, b[3] * sy
         allowed = product(reach[0] * unit, reach[1] * unit, reach[0] * unit, reach[1] * unit)
@@ -164,23 +165,23 @@ def most_change(edge: MovingEdge, move: Move) -> tuple[float, float]:
 def time_of_change(
     edge: MovingEdge,
     move: Move,
-    reach: Sides,
-    sides: Sides,
+    reach: Reach,
     times: tuple[float, float],
     within: bool,
     error: float,
 ) -> float:
-    """When, between two times, the thing stops being `within` reach, or starts.
+    """When, between two times, the mover stops being `within` reach, or starts.
 
-    By bisection or, as a distance on a globe is dear, by the Illinois method there.
+    By bisection or, on a globe, where a distance is slow to find, by the Illinois variant of
+    regula falsi (Dowell and Jarratt, 1971).
     """
     (low, high), path, globe, moved = times, move.path, move.globe, 0
-    early = gap_at(edge, path, reach, globe, sides, low) if globe[0] else np.nan
-    late = gap_at(edge, path, reach, globe, sides, high) if globe[0] else np.nan
+    early = gap_at(edge, path, reach, globe, low) if globe[0] else np.nan
+    late = gap_at(edge, path, reach, globe, high) if globe[0] else np.nan
     for _ in range(HALVINGS):
         middle = low + (high - low) * early / (early - late)
         middle = middle if low < middle < high else (low + high) / 2
-        gap = gap_at(edge, path, reach, globe, sides, middle)
+        gap = gap_at(edge, path, reach, globe, middle)
         if globe[0] and abs(gap) <= error:
             return middle
         if (gap <= 0) == within:
@@ -193,16 +194,18 @@ def time_of_change(
 
 @inlined
 def cross_near(
-    crossings: Crossings, count: int, edge: MovingEdge, move: Move, sides: Sides, margin: float
+    crossings: Crossings, count: int, edge: MovingEdge, move: Move, with_margin: bool
 ) -> tuple[int, int]:
-    """Add the crossings of the thing's radius or, given a margin, of the two together.
+    """Add the crossings of the mover's radius, or of its radius and margin together.
 
     Returns the new count, and 1 if the move starts within reach.
     """
-    path, globe, reach = move.path, move.globe, (move.radii[0] + margin, move.radii[1] + margin)
-    join, quit_ = (JOIN_MARGIN, QUIT_MARGIN) if margin else (TOUCH | JOIN, QUIT)
-    first = gap_at(edge, path, reach, globe, sides, 0.0)
-    last = gap_at(edge, path, reach, globe, sides, 1.0)
+    path, globe, reach = move.path, move.globe, move.radii
+    if with_margin:
+        reach = reach[0] + move.margins[0], reach[1] + move.margins[1]
+    join, quit_ = (JOIN_MARGIN, QUIT_MARGIN) if with_margin else (TOUCH | JOIN, QUIT)
+    first = gap_at(edge, path, reach, globe, 0.0)
+    last = gap_at(edge, path, reach, globe, 1.0)
     at_start = first <= 0 if globe[0] else is_within(edge[0], path[0], path[1], reach[0])
     at_end = last <= 0 if globe[0] else is_within(edge[1], path[2], path[3], reach[1])
     change, error = most_change(edge, move)
@@ -222,11 +225,11 @@ def cross_near(
     steps, within, low = 2 * list_times(edge, move, reach, times) - 2, at_start, 0.0
     for step in range(1, steps + 1):  # Each time, and halfway to the next.
         high = time = (times[step >> 1] + times[step + 1 >> 1]) / 2
-        gap = gap_at(edge, path, reach, globe, sides, time)
+        gap = gap_at(edge, path, reach, globe, time)
         if step < steps and not abs(gap) > error:  # Too close to call, so it would only flicker.
             continue
         if (gap < 0 if step < steps else at_end) != within:
-            high = time_of_change(edge, move, reach, sides, (low, high), within, error)
+            high = time_of_change(edge, move, reach, (low, high), within, error)
             count = add_crossing(crossings, count, quit_ if within else join, DURING, high)
             within = not within
         low = time

@@ -1,16 +1,22 @@
 """Read a frame's positions straight from a list of tuples of floats.
 
 Any reading in Python takes longer than the rest of the frame. This one looks at CPython's objects
-in place, as a kernel's entry point does, and holds the GIL so that nothing changes under it.
+in place, as a kernel's entry point does, and keeps the GIL so that nothing changes under it.
 """
 
 import ctypes
-from typing import Any
+from typing import TYPE_CHECKING
 
 from ringfence.native.compiler import brief_kernel
 from ringfence.native.deferred import types
 from ringfence.native.intrinsics import intrinsic
 from ringfence.native.types import OutIntRows
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from llvmlite import ir
+    from numba.core.typing import Signature
 
 _WORD, _HEADER = ctypes.sizeof(ctypes.c_void_p), object.__basicsize__
 # Offsets in `PyObject`, `PyVarObject`, `PyFloatObject`, `PyListObject` and `PyTupleObject`.
@@ -22,10 +28,12 @@ CLASSES = id(list), id(tuple), id(float)
 
 
 @intrinsic
-def word_at(_: Any, address: Any) -> Any:
+def word_at(_: object, address: object) -> "tuple[Signature, Callable[..., ir.Value]]":
     """The 64 bits at an address."""
 
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+    def generate(
+        _context: object, builder: "ir.IRBuilder", _signature: object, arguments: "list[ir.Value]"
+    ) -> "ir.Value":
         return builder.load(builder.inttoptr(arguments[0], arguments[0].type.as_pointer()))
 
     return types.int64(types.int64), generate

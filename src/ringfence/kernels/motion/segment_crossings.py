@@ -1,7 +1,9 @@
-"""Find where a straight move meets the edges of a part that stands still.
+"""Find exactly where a straight move meets the edges of a part that stands still.
 
-This is ray casting along the move's own line: edges met behind the start give the parity there,
-and those on the move become crossings.
+This is the crossing-number test (Shimrat, 1962), with the move's own line as the ray. Edges that
+are met behind the start give the parity there, and those on the move become crossings. A vertex on
+the line counts as right of it, so it is crossed once or not at all, and an edge along the line is a
+lasting contact from one of its ends to the other.
 """
 
 import numpy as np

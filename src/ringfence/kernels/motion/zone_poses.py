@@ -1,4 +1,9 @@
-"""Zones that move: where each stands, and where it stood at the updates that things last saw."""
+"""Zones that move: where each stands, and where it stood at the updates that movers last saw.
+
+A pose is the positions of a zone's vertices after one update. A mover that missed some updates sees
+the zone come straight from the pose that it last saw, so the latest poses are kept in a ring
+buffer. A zone has "jumped" for a mover if that pose is gone, or had other rings.
+"""
 
 from typing import Annotated, NamedTuple
 
@@ -22,13 +27,13 @@ from ringfence.native.types import Array, FloatRows, Ints, OutFloatRows, OutIntR
 
 OutPoses = Annotated[NDArray[np.float64], Array("float64", 3, writable=True)]
 
-# How many of a zone's past poses are kept for things that are left out of updates.
+# How many of a zone's past poses are kept for movers that are left out of updates.
 MOST_POSES = 16
 
 # The columns of `Poses.zones`: its parts; the last update that changed it, the one that added it,
 # and the last through which it cannot be followed; how many poses it has left behind; and whether
-# it is laid out to be right only from -180 to 180.
-FIRST_PART, STOP_PART, CHANGED_AT, ADDED_AT, JUMPED_AT, MOVES, IS_FRAMED = range(7)
+# it is stored with its own copies 360° apart, so that it must not be shifted.
+FIRST_PART, STOP_PART, CHANGED_AT, ADDED_AT, JUMPED_AT, MOVES, IS_PERIODIC = range(7)
 ZONE_COLUMNS = 7
 
 
@@ -54,25 +59,43 @@ def pose_at(poses: Poses, zone: int, update: int) -> int:
 
 
 @inlined
-def turns_behind(vertices: OutPoses, pose: int, first: int, turn: float) -> float:
-    """What to add to a part's past longitudes, for it to have come the short way round."""
-    if not turn:
+def short_way_shift(vertices: OutPoses, pose: int, first: int, period: float) -> float:
+    """What to add to a ring's past longitudes, for it to have come the short way round."""
+    if not period:
         return 0.0
     step = vertices[0, unsigned(first), 0] - vertices[unsigned(pose), unsigned(first), 0]
-    return turn * (int(step > turn / 2) - int(step < -turn / 2))
+    return period * (int(step > period / 2) - int(step < -period / 2))
 
 
 @helper
 def bounds_of_poses(
-    vertices: OutPoses, moves: int, first: int, start: int, stop: int, turn: float
+    vertices: OutPoses, moves: int, first: int, start: int, stop: int, period: float
 ) -> Box:
-    """The box of some vertices of the part that begins at `first`, through all its poses."""
+    """The box of some vertices of the ring that begins at `first`, through all its poses."""
     box = EMPTY
     for pose in range(1 + min(moves, MOST_POSES)):
         left, bottom, right, top = bounds_of(vertices[pose], start, stop)
-        shift = turns_behind(vertices, pose, first, turn)
+        shift = short_way_shift(vertices, pose, first, period)
         box = union(box, (left + shift, bottom, right + shift, top))
     return box
+
+
+@inlined
+def refit_runs(
+    vertices: OutPoses, moves: int, rows: tuple[int, int], period: float, boxes: OutFloatRows
+) -> Box:
+    """Bound anew the runs of one ring's vertices, and return the ring's box."""
+    (first, stop), whole = rows, EMPTY
+    if first == stop:
+        return whole
+    for run in range(first >> RUN_BITS, (stop - 1 >> RUN_BITS) + 1):
+        start, end = max(run * RUN, first), min(run * RUN + RUN + 1, stop)
+        box = bounds_of_poses(vertices, moves, first, start, end, period)
+        whole = union(whole, box)
+        if end - start <= RUN:  # Another ring may share the run, so its box only grows.
+            box = union(box, box_at(boxes, run))
+        store_box(boxes, run, box)
+    return whole
 
 
 @brief_kernel
@@ -81,12 +104,13 @@ def refit_zones(
     poses: Poses,
     numbers: Ints,
     part_leaves: Ints,
-    turn: float,
+    period: float,
     part_boxes: OutFloatRows,
     run_boxes: OutFloatRows,
     bitmap: EdgeBitmap,
 ) -> None:
-    """Bound anew the parts and runs of some zones, and the nodes above them. Set their cells."""
+    """Bound anew the parts and runs of some zones, and the nodes above them, and mark their
+    cells in the bitmap. `period` is 360 on a globe, and 0 on a plane."""
     for zone in numbers:
         moves = poses.zones[zone, MOVES]
         for part in range(poses.zones[zone, FIRST_PART], poses.zones[zone, STOP_PART]):
@@ -94,13 +118,9 @@ def refit_zones(
             if first == stop:
                 continue
             whole = EMPTY
-            for run in range(first >> RUN_BITS, (stop - 1 >> RUN_BITS) + 1):
-                start, end = max(run * RUN, first), min(run * RUN + RUN + 1, stop)
-                box = bounds_of_poses(poses.vertices, moves, first, start, end, turn)
-                whole = union(whole, box)
-                if end - start <= RUN:  # Another part may share the run, so its box only grows.
-                    box = union(box, box_at(run_boxes, run))
-                store_box(run_boxes, run, box)
+            for ring in range(trees.part_starts[part], trees.part_starts[part + 1]):
+                rows = trees.ring_starts[ring], trees.ring_starts[ring + 1]
+                whole = union(whole, refit_runs(poses.vertices, moves, rows, period, run_boxes))
             refit_above(trees.runs.level_starts, run_boxes, first >> RUN_BITS, stop - 1 >> RUN_BITS)
             set_cells(bitmap.words, in_cells(bitmap.frame, whole))
             store_box(part_boxes, part_leaves[part], whole)
@@ -111,7 +131,7 @@ def refit_zones(
 def move_zones(
     trees: PartTree, poses: Poses, numbers: OutInts, vertices: FloatRows, update: int, seen: int
 ) -> int:
-    """Give zones new vertices, which come one zone after another. Every thing has seen update
+    """Give zones new vertices, which come one zone after another. Every mover has seen update
     `seen`. Returns how many zones moved, and leaves those at the front of `numbers`."""
     zones, now, row, moved = poses.zones, poses.vertices[0], 0, 0
     for zone in numbers:
@@ -134,8 +154,6 @@ def move_zones(
             now[i, 0], now[i, 1] = vertices[i + offset, 0], vertices[i + offset, 1]
         zones[zone, MOVES], zones[zone, CHANGED_AT] = moves + 1, update
         poses.left_at[layer, zone] = update
-        if zones[zone, IS_FRAMED]:  # Its vertices are not the map's own, so they do not pair up.
-            zones[zone, JUMPED_AT] = update
         numbers[moved] = zone
         moved += 1
     return moved

@@ -1,4 +1,10 @@
-"""Walk the crossings of one move, and report each zone that the thing enters or leaves."""
+"""Sweep the crossings of one move in time order, and report each zone entered or left.
+
+Each zone has two counters. One counts the parts that contain the mover and the edges that it is
+touching, and the other the edges that have it within their margin. The mover enters at any touch,
+and leaves when both are zero after all the crossings of a moment. So passing between two parts that
+touch gives no event, and at a shared border the enter comes before the leave.
+"""
 
 from typing import NamedTuple
 
@@ -26,13 +32,13 @@ from ringfence.native.compiler import inlined
 from ringfence.native.types import OutIntRows, OutInts
 
 LEAVE, ENTER = 0, 1
-# The columns of an event: the batch's row, the zone, `LEAVE` or `ENTER`, and how far through the
-# move it is, in parts of `WHOLE_MOVE`.
+# The columns of an event: the row of the targets, the zone, `LEAVE` or `ENTER`, and how far
+# through the move it is, in parts of `WHOLE_MOVE`.
 EVENT_ROW, EVENT_ZONE, EVENT_KIND, EVENT_SHARE = range(4)
 EVENT_COLUMNS = 4
 WHOLE_MOVE = 2.0**62
 
-# The columns of `MoveScratch.zones`: how many parts and edges have the thing inside or touch it,
+# The columns of `MoveScratch.zones`: how many parts and edges have the mover inside or touch it,
 # how many have it in their margin, whether it is in, and whether the zone is in `involved`.
 INSIDE, NEAR, IS_IN, IS_INVOLVED = range(4)
 STATE_COLUMNS = 4
@@ -50,6 +56,7 @@ class MoveScratch(NamedTuple):
 
 @inlined
 def involve(scratch: MoveScratch, involved: int, zone: int) -> int:
+    """Add a zone to the first `involved` of that list, if it is new. Returns the new length."""
     if scratch.zones[zone, IS_INVOLVED]:
         return involved
     scratch.zones[zone, IS_INVOLVED], scratch.involved[involved] = 1, zone
@@ -60,7 +67,7 @@ def involve(scratch: MoveScratch, involved: int, zone: int) -> int:
 def report(
     states: OutIntRows, zone: int, kind: int, time: float, events: OutIntRows, made: int
 ) -> int:
-    """Put the thing in or out of a zone, with an event if that is a change."""
+    """Put the mover in or out of a zone, with an event if that is a change."""
     if states[zone, IS_IN] == kind:
         return made
     states[zone, IS_IN] = kind
@@ -119,14 +126,14 @@ def report_end(
     events: OutIntRows,
     made: int,
 ) -> int:
-    """Report what holds where the move ends: leaves first, then enters, each in zone order."""
+    """Report the changes at the end of the move: leaves first, then enters, each in zone order."""
     states = scratch.zones
     for kind in range(2):
         count = 0
         for at in range(involved):
             zone = scratch.involved[at]
-            holds = states[zone, INSIDE] + (states[zone, NEAR] if kind == LEAVE else 0)
-            if states[zone, IS_IN] != kind and (holds > 0) == kind:
+            covering = states[zone, INSIDE] + (states[zone, NEAR] if kind == LEAVE else 0)
+            if states[zone, IS_IN] != kind and (covering > 0) == kind:
                 crossings.ints[count, ZONE] = zone
                 count = add_crossing(crossings, count, 0, AT_END, 1.0)
         if count:
@@ -138,8 +145,8 @@ def report_end(
 
 
 @inlined
-def settle(scratch: MoveScratch, involved: int) -> int:
-    """Wipe the states. Leaves the zones that the thing is in at the front of `involved`."""
+def reset_states(scratch: MoveScratch, involved: int) -> int:
+    """Wipe the states. Leaves the zones that the mover is in at the front of `involved`."""
     members = 0
     for at in range(involved):
         zone = scratch.involved[at]

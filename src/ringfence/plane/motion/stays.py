@@ -1,23 +1,20 @@
 """Follow tracks through zones that stand still, and pair their enters and leaves into stays."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from ringfence.core.arrays import BoolArray, FloatArray, IntArray
-from ringfence.core.ragged import spread
-from ringfence.kernels.grouping import order_by_group
-from ringfence.kernels.motion import enter_leave
-from ringfence.kernels.motion.movers import COUNT, FIRST, NEVER, ROOM, UPDATED_AT, Batch, Movers
-from ringfence.kernels.motion.zone_states import ENTER, EVENT_COLUMNS, WHOLE_MOVE
-from ringfence.plane.motion.moving_zones import MovingZones
-from ringfence.plane.motion.still_edges import NO_GRID, grid_of
-from ringfence.plane.motion.things import Things
-from ringfence.shapes.planar_trigger import crossings_for
+from ringfence.kernels.grouping import sort_by_group
+from ringfence.kernels.motion.movers import Targets
+from ringfence.kernels.motion.zone_states import ENTER, WHOLE_MOVE
+from ringfence.plane.motion.tracker import NO_GRID, Tracker, grid_of
+from ringfence.plane.motion.update_inputs import NO_RADIUS
+from ringfence.plane.motion.zone_store import ZoneStore
 
-_CHUNK = 2**15  # Fixes to a call, so that Ctrl-C is seen.
+Values = TypeVar("Values", IntArray, FloatArray)
+
 _EDGES_A_FIX = 16  # With fewer fixes, the grid of edges costs more than it saves.
-_NO_RADIUS = np.zeros(1)
 
 
 class Fixes(NamedTuple):
@@ -41,6 +38,17 @@ class Fixes(NamedTuple):
         """The first and last row of each track. There is a row, and they are sorted by track."""
         changes = np.flatnonzero(self.tracks[1:] != self.tracks[:-1])
         return np.append(0, changes + 1), np.append(changes, len(self.tracks) - 1)
+
+    def in_track_order(self, tracks: int) -> "Fixes":
+        """Sorted by track and time, of so many tracks. Fixes at one time keep their order."""
+        fixes = self
+        if (fixes.tracks[1:] < fixes.tracks[:-1]).any():
+            fixes = fixes.take(_order_by(fixes.tracks, tracks))
+        steps_back = (fixes.times[1:] < fixes.times[:-1]) & (fixes.tracks[1:] == fixes.tracks[:-1])
+        if not steps_back.any():
+            return fixes
+        order = np.argsort(fixes.times, kind="stable")
+        return fixes.take(order[_order_by(fixes.tracks[order], tracks)])
 
 
 NO_FIXES = Fixes(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0), np.empty(0))
@@ -86,60 +94,60 @@ class StayFinder:
 
     def __init__(
         self,
-        zones: MovingZones,
+        store: ZoneStore,
         tracks: int,
         *,
-        margin: float = 0.0,
         max_gap: float = np.inf,
         max_width: float = np.inf,
     ) -> None:
-        self._zones, self._margin = zones, margin
         self._max_gap, self._max_width = max_gap, max_width
-        self._things, self._grid = Things(), NO_GRID
-        self._fixes_before_grid = len(zones.store.trees.vertices) // _EDGES_A_FIX
+        self._tracker, self._grid = Tracker(store), NO_GRID
+        self._fixes_before_grid = len(store.trees.vertices) // _EDGES_A_FIX
         self._counts, self._last_times = np.zeros((2, tracks), np.int64)
         self._last_x, self._last_y = np.zeros((2, tracks))
-        self._crossings = crossings_for(64)
-        self._events = np.empty((_CHUNK, EVENT_COLUMNS), np.int64)
         self._enters: list[_Ends] = []
         self._leaves: list[_Ends] = []
-        self._make_slots(tracks)
+        self._tracker.reserve(tracks)
         #: How many moves were not followed, and how many went somewhere in no time.
         self.gaps = self.jumps = 0
 
-    def follow(self, fixes: Fixes) -> None:
-        """Take finite fixes that are sorted by track and time."""
+    def follow(self, fixes: Fixes, margins: FloatArray) -> None:
+        """Take finite fixes that are sorted by track and time, with one margin or one for each."""
         if not len(fixes.tracks):
             return
         heads, tails = fixes.track_ends()
         tracks, times = fixes.tracks[heads], fixes.times
-        earlier = _previous(times, heads, self._last_times[tracks])
+        earlier = previous_in_track(times, heads, self._last_times[tracks])
         fresh = self._fresh_starts(fixes, heads, times - earlier)
         starts, restarts = np.union1d(heads, np.flatnonzero(fresh)), np.flatnonzero(fresh)
         slots = np.where(fresh[starts], len(self._counts) + np.cumsum(fresh[starts]) - 1, 0)
         slots += np.where(fresh[starts], 0, fixes.tracks[starts])
-        self._make_slots(len(self._counts) + len(restarts))
+        self._tracker.reserve(len(self._counts) + len(restarts))
         slots = slots.repeat(np.diff(starts, append=len(times)))
 
         def before(rows: IntArray) -> IntArray:
+            """How many fixes of its track come before each of these."""
             return self._counts[fixes.tracks[rows]] + rows - heads[_run_of(rows, heads)]
 
-        rows, zones, kinds, shares = self._advance(Batch(slots, fixes.x, fixes.y, _NO_RADIUS)).T
+        if 0 <= self._fixes_before_grid < len(slots):
+            self._grid = grid_of(self._tracker.store)
+        self._fixes_before_grid -= len(slots)
+        targets = Targets(slots, fixes.x, fixes.y, NO_RADIUS, margins)
+        rows, zones, kinds, shares = self._tracker.advance(targets, 1, self._grid)[0].T
         span = np.where(fresh[rows], 0, times[rows] - earlier[rows])
         when = times[rows] - span + np.rint(shares / WHOLE_MOVE * span).astype(np.int64)
         ends = _Ends(fixes.tracks[rows], zones, when, before(rows), ~fresh[rows])
         self._enters.append(ends.take(np.flatnonzero(kinds == ENTER)))
         leaves = ends.take(np.flatnonzero(kinds != ENTER))
 
-        ended = _previous(slots, heads, tracks)[restarts] if len(restarts) else restarts
+        ended = previous_in_track(slots, heads, tracks)[restarts] if len(restarts) else restarts
         cuts = self._cut(ended, fixes.tracks[restarts], earlier[restarts], before(restarts))
         if len(cuts.zones):
             leaves = _Ends.join([leaves, cuts])
             leaves = leaves.take(np.lexsort((leaves.before, leaves.tracks)))
         self._leaves.append(leaves)
-        floats, ints, _ = self._things.movers
-        floats[tracks], ints[tracks] = floats[slots[tails]], ints[slots[tails]]
-        self._clear_slots(len(self._counts))
+        self._tracker.transfer(slots[tails], tracks)
+        self._tracker.reset(slice(len(self._counts), None))
         self._counts[tracks] += tails - heads + 1
         self._last_times[tracks] = times[tails]
         self._last_x[tracks], self._last_y[tracks] = fixes.x[tails], fixes.y[tails]
@@ -151,12 +159,12 @@ class StayFinder:
         enters = _Ends.join([cuts.take(tracks[:0]), *self._enters])
         leaves = _Ends.join([*self._leaves, cuts])
         enters, outs = (
-            enters.take(order_by(enters.tracks, len(tracks))),
-            order_by(leaves.tracks, len(tracks)),
+            enters.take(_order_by(enters.tracks, len(tracks))),
+            _order_by(leaves.tracks, len(tracks)),
         )
         # In one track and zone they alternate, so the same place in either order is one stay.
-        zones, partners = self._zones.store.count, np.empty_like(outs)
-        partners[order_by(enters.zones, zones)] = outs[order_by(leaves.zones[outs], zones)]
+        zones, partners = self._tracker.store.count, np.empty_like(outs)
+        partners[_order_by(enters.zones, zones)] = outs[_order_by(leaves.zones[outs], zones)]
         leaves = leaves.take(partners)
         return Stays(
             enters.tracks,
@@ -176,8 +184,8 @@ class StayFinder:
         at_once = spans == 0
         at_once[firsts] = False
         if self._max_width < np.inf or at_once.any():
-            dx = fixes.x - _previous(fixes.x, heads, self._last_x[tracks])
-            dy = fixes.y - _previous(fixes.y, heads, self._last_y[tracks])
+            dx = fixes.x - previous_in_track(fixes.x, heads, self._last_x[tracks])
+            dy = fixes.y - previous_in_track(fixes.y, heads, self._last_y[tracks])
             self.jumps += int(np.count_nonzero(at_once & ((dx != 0) | (dy != 0))))
             fresh |= np.abs(dx) > self._max_width
         fresh[firsts] = True
@@ -186,62 +194,18 @@ class StayFinder:
 
     def _cut(self, slots: IntArray, tracks: IntArray, times: IntArray, before: IntArray) -> _Ends:
         """The ends of the stays that are open in these slots."""
-        _, ints, memberships = self._things.movers
-        sizes = ints[slots, COUNT]
-        zones = memberships[spread(ints[slots, FIRST], sizes)]
+        zones, sizes = self._tracker.memberships(slots)
         tracks, times, before = (column.repeat(sizes) for column in (tracks, times, before))
         return _Ends(tracks, zones, times, before, np.zeros(len(zones), bool))
 
-    def _make_slots(self, count: int) -> None:
-        floats, ints, memberships = self._things.movers
-        if count > len(ints):
-            more = (0, count - len(ints)), (0, 0)
-            self._things.movers = Movers(np.pad(floats, more), np.pad(ints, more), memberships)
-            self._clear_slots(len(ints))
 
-    def _clear_slots(self, first: int) -> None:
-        ints = self._things.movers.ints[first:]
-        ints[:, UPDATED_AT], ints[:, COUNT], ints[:, ROOM] = NEVER, 0, 0
-
-    def _advance(self, batch: Batch) -> IntArray:
-        store, start, found = self._zones.store, 0, []
-        if 0 <= self._fixes_before_grid < len(batch.slots):
-            self._grid = grid_of(store, on_globe=bool(self._zones.globe[0]))
-        self._fixes_before_grid -= len(batch.slots)
-        while start < len(batch.slots):
-            start, made, _, need = enter_leave.advance(
-                store.trees,
-                store.poses,
-                store.bitmap,
-                self._grid,
-                self._things.movers,
-                (self._crossings, store.scratch),
-                self._events,
-                batch,
-                (start, min(start + _CHUNK, len(batch.slots))),
-                (store.drawn_at, 1),
-                self._margin,
-                self._zones.globe,
-            )
-            found.append(self._events[:made].copy())
-            if need == enter_leave.NEEDS_CROSSINGS:
-                self._crossings = crossings_for(4 * len(self._crossings.order))
-            elif need == enter_leave.NEEDS_EVENTS and not made:
-                self._events = np.empty((4 * len(self._events), EVENT_COLUMNS), np.int64)
-            elif need == enter_leave.NEEDS_MEMBERSHIPS:
-                self._things.make_room(len(self._crossings.order))
-        return np.concatenate(found)
+def _order_by(groups: IntArray, count: int) -> IntArray:
+    return sort_by_group(groups, count)[1]
 
 
-def order_by(groups: IntArray, count: int) -> IntArray:
-    """The stable order of rows that are each in one of `count` groups."""
-    order = np.empty(len(groups), np.int64)
-    order_by_group(groups, np.zeros(count + 2, np.int64), order)
-    return order
-
-
-def _previous(values: np.ndarray, heads: IntArray, carried: np.ndarray) -> np.ndarray:
-    """For each row, the value in its track's row before."""
+def previous_in_track(values: Values, heads: IntArray, carried: Values) -> Values:
+    """For each row, the value in its track's row before. Each track's first row, which is in
+    `heads`, gets the value that was `carried` from the last batch."""
     shifted = np.roll(values, 1)
     shifted[heads] = carried
     return shifted

@@ -4,22 +4,23 @@ A new zone goes after the last, and a dropped one leaves a gap. When the room ru
 are laid out afresh with half as much again, so on average a change costs what its zones do.
 """
 
-from typing import Any
+import copy
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ringfence.core.arrays import FloatArray, IntArray
+from ringfence.core.arrays import BoolArray, FloatArray, IntArray
 from ringfence.core.outlines import Outlines
-from ringfence.core.ragged import offsets, owners, spread
+from ringfence.core.ragged import offsets, owners, reduce_runs, spread, take_zones
 from ringfence.kernels.index.packed_rtree import FAN, RTree, stack_levels
 from ringfence.kernels.index.part_tree import EMPTY, RUN, PartTree
 from ringfence.kernels.motion.edge_bitmap import SIDE, WORDS, EdgeBitmap, draw_edges
+from ringfence.kernels.motion.moves import PERIOD, PLANE, Spheroid
 from ringfence.kernels.motion.zone_poses import (
     ADDED_AT,
     CHANGED_AT,
     FIRST_PART,
-    IS_FRAMED,
+    IS_PERIODIC,
     JUMPED_AT,
     MOST_POSES,
     MOVES,
@@ -38,11 +39,14 @@ SPARE = 16
 INDEX_COST, INDEX_COST_A_PART = 400_000, 100
 # More vertices would leave few cells of the bitmap clear.
 MOST_DRAWN = 50_000
-# An update that no thing has seen.
+# An update that no mover has seen.
 _UNDRAWN = 1 << 62
 
+# The zones, their rows of `Poses.zones`, their past poses, and the updates that ended those.
+_Compacted = tuple[Outlines, IntArray, FloatArray, IntArray]
 
-def gather(source: Outlines | PartTree, firsts: IntArray, stops: IntArray) -> Outlines:
+
+def _gather(source: PartTree, firsts: IntArray, stops: IntArray) -> Outlines:
     """The zones that have these ranges of parts."""
     parts = spread(firsts, stops - firsts)
     part_sizes = source.part_starts[parts + 1] - source.part_starts[parts]
@@ -53,14 +57,11 @@ def gather(source: Outlines | PartTree, firsts: IntArray, stops: IntArray) -> Ou
     return Outlines(source.vertices.take(rows, axis=0), *starts)
 
 
-def take_zones(outlines: Outlines, numbers: IntArray) -> Outlines:
-    return gather(outlines, outlines.zone_starts[numbers], outlines.zone_starts[numbers + 1])
-
-
 class ZoneStore:
-    """What `enter_leave.advance` reads. `turn` is 360 on a globe, and 0 on a plane.
+    """What `enter_leave.advance` reads. `periodic` marks the zones on a globe that come with their
+    own copies 360° apart, as `globe.tracks` makes them.
 
-    `bitmap` holds for things that have seen update `drawn_at`.
+    `bitmap` is valid for movers that have seen update `drawn_at`.
     """
 
     drawn_at: int
@@ -68,17 +69,19 @@ class ZoneStore:
     _used: tuple[int, int, int]  # Vertices, rings and parts, gaps included.
     _unsorted: int  # Parts that were added since the tree was sorted.
 
-    def __init__(self, outlines: Outlines, framed: NDArray[np.bool_] | bool, turn: float) -> None:
-        self.count, self._turn = outlines.zone_count, turn
+    def __init__(
+        self, outlines: Outlines, periodic: BoolArray | bool = False, globe: Spheroid = PLANE
+    ) -> None:
+        self.count, self.globe = outlines.zone_count, globe
         table = np.zeros((self.count, ZONE_COLUMNS), np.int64)
-        table[:, IS_FRAMED] = framed
+        table[:, IS_PERIODIC] = periodic
         self._lay_out(outlines, table, np.empty((1, 0, 2)), np.zeros((1, self.count), np.int64))
 
     def outlines_of(self, numbers: IntArray) -> Outlines:
-        return gather(self.trees, *self.poses.zones[numbers].T[[FIRST_PART, STOP_PART]])
+        return _gather(self.trees, *self.poses.zones[numbers].T[[FIRST_PART, STOP_PART]])
 
     def move(self, numbers: IntArray, vertices: FloatArray, update: int, seen: int) -> None:
-        """Give zones as many new vertices as they have. Every thing has seen update `seen`."""
+        """Give zones as many new vertices as they have. Every mover has seen update `seen`."""
         layers = 2 if seen >= self._moved_at else 1 + MOST_POSES
         if layers > len(self.poses.vertices):
             self._deepen(layers)
@@ -86,8 +89,20 @@ class ZoneStore:
             self._moved_at = update
             self._refit(numbers[:moved])
 
+    def replace(
+        self, numbers: IntArray, outlines: Outlines, periodic: BoolArray, update: int, seen: int
+    ) -> None:
+        """`move` those zones whose vertices pair up with their new ones, and `place` the others."""
+        follows = _have_same_rings(outlines, self.outlines_of(numbers))
+        follows &= periodic == self.poses.zones[numbers, IS_PERIODIC]
+        if not follows.all():
+            jumps = np.flatnonzero(~follows)
+            self.place(numbers[jumps], take_zones(outlines, jumps), periodic[jumps], update)
+            outlines = take_zones(outlines, np.flatnonzero(follows))
+        self.move(numbers[follows], outlines.vertices, update, seen)
+
     def place(
-        self, numbers: IntArray, outlines: Outlines, framed: NDArray[np.bool_] | bool, update: int
+        self, numbers: IntArray, outlines: Outlines, periodic: BoolArray | bool, update: int
     ) -> None:
         """Put new outlines in place of some zones, which thereby jump, or after the last zone."""
         is_new = numbers >= self.count
@@ -100,7 +115,10 @@ class ZoneStore:
         if count > len(self.poses.zones) or (np.add(self._used, sizes) > rooms).any():
             self._lay_out(*self._compacted(), extra=sizes)
         parts, self.count = self._append(numbers, outlines), count
-        self.poses.zones[numbers, CHANGED_AT], self.poses.zones[numbers, IS_FRAMED] = update, framed
+        self.poses.zones[numbers, CHANGED_AT], self.poses.zones[numbers, IS_PERIODIC] = (
+            update,
+            periodic,
+        )
         self.poses.zones[numbers, ADDED_AT] = update
         self._unsorted += parts
         self._refit(numbers)
@@ -123,7 +141,7 @@ class ZoneStore:
 
     def _draw(self, update: int) -> None:
         self.drawn_at, self._is_undrawn = _UNDRAWN, False
-        if self._turn or self._used[0] > MOST_DRAWN:
+        if self.globe[0] or self._used[0] > MOST_DRAWN:
             return
         left, bottom, right, top = self.trees.parts.boxes[-1].tolist()
         if all(2.0**-500 < side < 2.0**500 for side in (right - left, top - bottom)):
@@ -199,8 +217,8 @@ class ZoneStore:
     def _refit(self, numbers: IntArray) -> None:
         trees = self.trees
         boxes = trees.parts.boxes, trees.runs.boxes
-        leaves, turn = self._part_leaves, self._turn
-        refit_zones.unchecked(trees, self.poses, numbers, leaves, turn, *boxes, self.bitmap)
+        leaves, period = self._part_leaves, PERIOD if self.globe[0] else 0.0
+        refit_zones.unchecked(trees, self.poses, numbers, leaves, period, *boxes, self.bitmap)
 
     def _sort(self) -> None:
         tree, leaf_parts, parts = self.trees.parts, self.trees.leaf_parts, self._used[2]
@@ -228,20 +246,38 @@ class ZoneStore:
         self.poses = Poses(table, vertices, np.pad(left_at, ((0, layers - len(old)), (0, 0))))
         self.trees = self.trees._replace(vertices=vertices[0])
 
-    def _compacted(self) -> tuple[Outlines, IntArray, FloatArray, IntArray]:
+    def _compacted(self) -> _Compacted:
         """All that `_lay_out` needs, with no gaps and no spare room."""
         table, vertices, left_at = self.poses
         outlines, past = self.outlines_of(np.arange(self.count)), vertices[:, self._moved_rows()]
         return outlines, table[: self.count], past, left_at[:, : self.count]
 
-    def __getstate__(self) -> tuple[Any, ...]:
-        return self.count, self._turn, self._compacted()
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        """Setting the state lays the zones out in new arrays, so it need not be copied first."""
+        return copy.copy(self)
 
-    def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self.count, self._turn, zones = state
+    def __getstate__(self) -> tuple[int, Spheroid, _Compacted]:
+        return self.count, self.globe, self._compacted()
+
+    def __setstate__(self, state: tuple[int, Spheroid, _Compacted]) -> None:
+        self.count, self.globe, zones = state
         self._lay_out(*zones)
 
 
 def _empty_tree(leaves: int) -> RTree:
     tree = pack(np.broadcast_to(EMPTY, (leaves, 4)))
     return tree._replace(boxes=tree.boxes.copy())
+
+
+def _have_same_rings(new: Outlines, old: Outlines) -> BoolArray:
+    """For each zone, whether both have as many parts, rings in each, and vertices in each ring."""
+    if all(map(np.array_equal, new[1:], old[1:])):
+        return np.ones(new.zone_count, bool)
+    same = np.diff(new.zone_starts) == np.diff(old.zone_starts)
+    for level in ("part_starts", "ring_starts"):
+        alike = np.flatnonzero(same)
+        ours, theirs = take_zones(new, alike), take_zones(old, alike)
+        equal = np.diff(getattr(ours, level)) == np.diff(getattr(theirs, level))
+        starts = ours.zone_starts if level == "part_starts" else ours.part_starts[ours.zone_starts]
+        same[alike] = reduce_runs(np.logical_and, equal, starts, True)
+    return same

@@ -17,7 +17,7 @@ from ringfence.plane.hull.carve import (
     read_length,
 )
 from ringfence.shapes.enclosing.hull import Rows, hull_of_corners
-from ringfence.shapes.polygon import Polygon
+from ringfence.shapes.polygon import Polygon, polygon_of
 
 
 class ConcaveHull(Polygon):
@@ -39,14 +39,6 @@ class ConcaveHull(Polygon):
     ) -> None:
         self._indices, self._given, self._max_edge = frozen(indices), frozen(given), max_edge
         self._set(outlines, plane)
-
-    @classmethod
-    def from_outlines(cls, outlines: Outlines, *, plane: Plane = None) -> Polygon:  # type: ignore[override]
-        """A plain `Polygon`, since outlines alone have no `indices`.
-
-        :meta private:
-        """
-        return Polygon.from_outlines(outlines, plane=plane)
 
     @property
     def indices(self) -> IntArray:
@@ -187,4 +179,4 @@ def alpha_shape(
     carved = carved.reversed() if plane == "xz" else carved
     parts = np.array([0, len(carved.part_starts) - 1])
     outlines = carved.outlines(u, v, parts)
-    return Polygon.from_outlines(outlines, plane=plane)
+    return polygon_of(outlines, plane)
