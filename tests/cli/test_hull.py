@@ -53,7 +53,9 @@ def test_a_failed_fix_is_unusable_only_far_from_its_group(run, monkeypatch, opti
     table = [{"id": id, "lon": x, "lat": y} for id, points in groups.items() for x, y in points]
     pq.write_table(pa.Table.from_pylist(table), "p.parquet")
     outcome = run(f"hull p.parquet --by id {options}")
-    assert [row["points"] for row in properties(outcome)] == [3, 3, 4, 4, 2]
+    # The quantile drops the farthest of "round". In "beside", two tie for that.
+    kept = [3, 3, 3 if "percent" in options else 4, 4, 2]
+    assert [row["points"] for row in properties(outcome)] == kept
     assert properties(outcome)[0]["area"] < 4e7
     assert "2 skipped" in outcome.err
     assert "row 3: 0, 0" in outcome.err

@@ -16,7 +16,7 @@ from ringfence.coordinates.crs import CrsLike
 from ringfence.core.arrays import BoolArray, FloatArray, IntArray
 from ringfence.core.outlines import Outlines
 from ringfence.core.ragged import Rings, assemble, offsets, owners, reduce_runs, ring_zones, spread
-from ringfence.globe.antimeridian.unwrap import PAST_POLE, Way, fold, frame_edges, seam_crossings
+from ringfence.globe.antimeridian.unwrap import Way, fold, frame_edges, nearer_pole, seam_crossings
 from ringfence.globe.ellipsoid import ellipsoid_of
 from ringfence.plane.motion.zone_store import ZoneStore
 
@@ -114,9 +114,3 @@ def _cap(vertices: FloatArray, laps: IntArray, winding: int) -> Rings:
     line = np.column_stack([(x + 360 * (laps + repeats)).ravel(), np.tile(y, len(repeats))])
     ring = np.concatenate([line, [[line[-1, 0], pole], [line[0, 0], pole], line[0]]])
     return Rings(ring, offsets([len(ring)]))
-
-
-def nearer_pole(unrolled: FloatArray, y: FloatArray, winding: int) -> float:
-    steps = np.diff(unrolled, append=unrolled[0] + 360 * winding)
-    heights = np.sin(np.radians(y + np.roll(y, -1)) / 2)
-    return float(np.copysign(PAST_POLE, (steps * heights).sum() * winding))
