@@ -25,7 +25,6 @@ from ringfence.formats.registry import JSON_LINES, format_named
 
 MAX_ROW_CHARACTERS = 2**28
 MAX_ROW_MARKS = 2**23  # Brackets and commas. Each may stand for an object of 60 bytes or more.
-LINE_SUFFIXES = (".geojsonl", ".geojsons", ".ndjson", ".jsonl")
 
 # Small enough that parsed rows are gone before the garbage collector counts them as old.
 _CHUNK = 2**17

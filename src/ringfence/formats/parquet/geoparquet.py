@@ -24,13 +24,13 @@ _NAME, _DETAILS = b"ARROW:extension:name", b"ARROW:extension:metadata"
 
 def declared_schema(file: "ParquetFile") -> pa.Schema:
     """The file's schema. Arrow reads GEOMETRY and GEOGRAPHY as bytes, so `geo` restates them."""
-    schema, column = file.schema_arrow, parquet_geometry(file)
+    schema, column = file.schema_arrow, _declared_geometry(file)
     if column is None or column.encoding != "wkb" or column == geometry_column(schema):
         return schema
     return _updated(schema, column.name, {"edges": column.edges}, {"crs": column.crs})
 
 
-def parquet_geometry(file: "ParquetFile") -> GeometryColumn | None:
+def _declared_geometry(file: "ParquetFile") -> GeometryColumn | None:
     """What a file declares: in its metadata, or by the types GEOMETRY and GEOGRAPHY."""
     declared = geometry_column(file.schema_arrow)
     typed = {

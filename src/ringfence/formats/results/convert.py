@@ -102,7 +102,7 @@ def _with_epoch(target: CrsLike, source: CrsLike | None) -> CrsLike:
     epoch, datum = epoch_of(source), parse_crs(target).datum
     if epoch is None or datum is None or not datum.type_name.startswith("Dynamic"):
         return target
-    return CrsAtEpoch.of(parse_crs(target).to_wkt(), epoch)
+    return CrsAtEpoch.of(parse_crs(target).to_json(), epoch)
 
 
 class ReprojectingWriter:
