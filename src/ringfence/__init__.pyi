@@ -17,18 +17,18 @@ from .shapes.enclosing.circle import Circles as Circles
 from .shapes.enclosing.concave_hull import ConcaveHull as ConcaveHull
 from .shapes.enclosing.concave_hull import alpha_shape as alpha_shape
 from .shapes.enclosing.concave_hull import concave_hull as concave_hull
-from .shapes.enclosing.concave_hulls import ConcaveHulls as ConcaveHulls
-from .shapes.enclosing.concave_hulls import concave_hulls as concave_hulls
 from .shapes.enclosing.hull import Hull as Hull
 from .shapes.enclosing.hull import convex_hull as convex_hull
+from .shapes.enclosing.hulls import ConcaveHulls as ConcaveHulls
 from .shapes.enclosing.hulls import Hulls as Hulls
+from .shapes.enclosing.hulls import concave_hulls as concave_hulls
 from .shapes.enclosing.hulls import convex_hulls as convex_hulls
 from .shapes.enclosing.label_hulls import LabelHulls as LabelHulls
 from .shapes.enclosing.label_hulls import label_hulls as label_hulls
 from .shapes.enclosing.rectangle import Rectangle as Rectangle
 from .shapes.enclosing.rectangle import Rectangles as Rectangles
-from .shapes.planar_trigger import Event as Event
 from .shapes.polygon import Polygon as Polygon
+from .shapes.trigger import Event as Event
 from .shapes.trigger import Trigger as Trigger
 from .shapes.zones import Zones as Zones
 
