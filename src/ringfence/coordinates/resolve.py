@@ -21,8 +21,7 @@ from ringfence.cells.names import find_column
 from ringfence.cells.numbers import MARKS, Notation, notation_of, to_floats
 from ringfence.coordinates.angle_columns import find_angles
 from ringfence.coordinates.axis_names import Columns
-from ringfence.coordinates.column_names import ColumnChoice, settled_by_names
-from ringfence.coordinates.column_names import columns_to_sample as columns_to_sample
+from ringfence.coordinates.column_names import ColumnChoice, columns_to_sample, settled_by_names
 from ringfence.coordinates.crs import CrsLike, in_degrees, parse_crs
 from ringfence.coordinates.position_column import GeometryCells, find_position, geometry_cells
 from ringfence.core.arrays import FloatArray

@@ -43,7 +43,7 @@ def read_features(
     a table may hold centres. A row that is no polygon keeps its number, but in a list of shapes a
     point or a line is refused.
     """
-    if is_named(polygons):
+    if _is_named(polygons):
         features = _read_named(polygons, plane)
     elif _is_collection(polygons) or is_table(polygons):
         features = _read_rows(polygons, crs, circles)._replace(plane=plane)
@@ -52,7 +52,7 @@ def read_features(
     return features if crs is None else features._replace(crs=crs)
 
 
-def is_named(polygons: object) -> bool:
+def _is_named(polygons: object) -> bool:
     """Whether this is a dict of shapes, and not GeoJSON."""
     if not isinstance(polygons, Mapping):
         return False
@@ -62,7 +62,7 @@ def is_named(polygons: object) -> bool:
 
 def listed(polygons: Any) -> Any:
     """The shapes of a dict, without their names. Any other form as it is."""
-    return list(polygons.values()) if is_named(polygons) else polygons
+    return list(polygons.values()) if _is_named(polygons) else polygons
 
 
 def common_plane(shapes: Iterable[OwnShape], plane: Plane) -> Plane:
@@ -161,13 +161,3 @@ def _read_at_once(shapes: list[Any], kinds: set[type]) -> Outlines | None:
     from ringfence.cells.geometry.wkb import plain_polygons
 
     return plain_polygons(pa.array(shapes, pa.large_binary()))
-
-
-# OLD NAMES
-def read_polygons(polygons: Any, plane: Plane) -> tuple[Outlines, Plane]:
-    from ringfence.cells.geometry.features import with_closed_lines
-
-    if hasattr(polygons, "lookup"):
-        return polygons.drawn, plane or polygons.plane
-    features = with_closed_lines(read_features(listed(polygons), plane=plane))
-    return features.outlines, features.plane

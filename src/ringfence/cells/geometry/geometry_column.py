@@ -235,7 +235,3 @@ def _parse_nested(column: pa.Array, encoding: str) -> ObjectArray:
         raise InputError(f"its geometry is not the {encoding} that it claims ({error})") from error
     geometries[column.is_null().to_numpy(False)] = None
     return geometries
-
-
-# OLD NAMES
-LONLAT = WGS84

@@ -110,20 +110,3 @@ def plain_polygons(cells: pa.Array) -> Outlines | None:
     parts = parts[: zones[-1] + 1].copy()
     rings = rings[: parts[-1] + 1].copy()
     return make_outlines(vertices[: rings[-1]], rings, parts, zones)
-
-
-# OLD NAMES
-def decode_points(column):
-    from ringfence.cells.geometry import geometry_column
-
-    return geometry_column.decode_points(column)
-
-
-def to_shapes(column):
-    from ringfence.cells.geometry import geometry_column
-
-    return geometry_column.to_shapes(column)
-
-
-def plain_wkb(column):
-    return flat_cells(column, pa.binary())
