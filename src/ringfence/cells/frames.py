@@ -28,7 +28,7 @@ _NO_ARROW_TYPE = (pa.ArrowException, OverflowError, TypeError)
 
 
 class Frame:
-    """A table in memory, of any of the libraries. A column is converted only when it is asked for."""
+    """A table in memory. A column is converted only when it is asked for."""
 
     def __init__(self, table: Any, library: Library) -> None:
         self.table, self.library = table, library

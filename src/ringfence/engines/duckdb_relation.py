@@ -10,6 +10,7 @@ import uuid
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from ringfence.cells.columns import INT128, UINT128, flat_cells
@@ -123,18 +124,15 @@ def _from_constants(table: pa.Table, beside: "DuckDBPyRelation") -> "DuckDBPyRel
 
     names = table.column_names
     with duckdb.connect(config={"threads": 1}) as writer:  # One thread keeps the rows' order.
-        types = writer.from_arrow(table[:0]).types
+        rows = writer.from_arrow(
+            table.append_column("batch", [np.arange(len(table)) // BATCH_ROWS])
+        )
+        types = rows.types[:-1]
         as_text = list(map(_with_text_values, types))
-        lists = ", ".join(map("to_json(list({}::{}))".format, names, as_text))
-        batches = [
-            writer.from_arrow(table.slice(start, BATCH_ROWS)).aggregate(lists).fetchall()[0]
-            for start in range(0, max(len(table), 1), BATCH_ROWS)
-        ]
-    constants = [duckdb.ConstantExpression(list(texts)) for texts in zip(*batches, strict=True)]
-    columns = [
-        duckdb.FunctionExpression("unnest", constant).alias(name)
-        for name, constant in zip(names, constants, strict=True)
-    ]
+        lists = ", ".join(map("to_json(list({0}::{1})) AS {0}".format, names, as_text))
+        texts = rows.aggregate(f"batch, {lists}", "batch").order("batch").fetchnumpy()
+    constants = {name: duckdb.ConstantExpression(texts[name].tolist()) for name in names}
+    columns = [duckdb.FunctionExpression("unnest", constants[name]).alias(name) for name in names]
     cells = map("unnest({}::JSON::{}[])::{}".format, names, as_text, types)
     return _query(beside, "SELECT 1").project(*columns).project(", ".join(cells))
 
