@@ -6,7 +6,7 @@ import pytest
 import ringfence as rf
 from ringfence.formats.json import rows as json_rows
 from ringfence.formats.json import stream
-from ringfence.formats.json.rows import JsonTable, open_json_table
+from ringfence.formats.json.rows import JsonTable, read_json_table
 
 FIRST = b'{"n": 1, "x": 0.5, "day": "2024-01-02", "ok": true, "none": null}\n'
 FITTING = [
@@ -44,10 +44,8 @@ def read(tmp_path, monkeypatch):
 
     def read(line, end=FIRST):
         (path := tmp_path / "rows.jsonl").write_bytes(FIRST * 8 + line + b"\n" + end)
-        with open_json_table(
-            path, layer=None, encoding=None, numbered=False, read_crs=True
-        ) as rows:
-            table = pa.concat_tables(rows.tables())
+        rows = read_json_table(path, layer=None, encoding=None, numbered=False, read_crs=True)
+        table = pa.concat_tables(rows.tables())
         assert len(table) == rows.rows
         return rows._by_arrow is not None, (table.schema, repr(table.to_pydict()))
 

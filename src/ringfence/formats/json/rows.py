@@ -6,7 +6,8 @@ columns, and the batches are made from that.
 
 import contextlib
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 from itertools import chain, zip_longest
 from operator import itemgetter, methodcaller
 from pathlib import Path
@@ -26,9 +27,12 @@ from ringfence.cells.geometry.geojson import (
 )
 from ringfence.cells.geometry.wkb import encode_points
 from ringfence.cells.properties import ColumnType, column_name, columns_of, id_name, properties_of
+from ringfence.cells.row_sizes import bounded_slices
+from ringfence.coordinates.resolve import PointSchema
 from ringfence.core.arrays import EXACT_INTEGERS
 from ringfence.errors import InputError
 from ringfence.formats.json.stream import Piece, stream_rows
+from ringfence.formats.source import LazyBatch, Source
 from ringfence.formats.spool import Spool
 
 _PIECES_A_BATCH = 16
@@ -98,6 +102,19 @@ class JsonTable:
                 rows += len(table)
         self._by_arrow, self.rows = tables, rows
         return True
+
+    def source(self, layout: PointSchema) -> Source:
+        """The rows as points. Only the columns that a job uses are filled."""
+        axes = [layout.schema.names[at] for at in layout.positions if at is not None]
+
+        def pieces(most: int, keep: Sequence[str] | None) -> Iterator[LazyBatch]:
+            done = 0
+            for whole in self.tables(None if keep is None else {*keep, *axes}):
+                for table in bounded_slices(whole, most):
+                    done += len(table)
+                    yield LazyBatch(partial(layout.batch, table), done / self.rows)
+
+        return Source(layout, pieces, rows=self.rows)
 
     def tables(self, keep: Collection[str] | None = None) -> Iterator[pa.Table]:
         """The rows in batches, at least one. Properties that are not in `keep` may be all null."""
@@ -202,10 +219,9 @@ class JsonTable:
         return own | columns, _to_wkb(geometries, self.rows)
 
 
-@contextlib.contextmanager
-def open_json_table(
+def read_json_table(
     path: Path, *, layer: str | None, encoding: str | None, numbered: bool, read_crs: bool
-) -> Iterator[JsonTable]:
+) -> JsonTable:
     """`numbered` calls the items of lists 1, 2, 3. Without `read_crs`, `crs` members are unread."""
     table = JsonTable(numbered=numbered, read_crs=read_crs)
     with contextlib.closing(stream_rows(path, layer=layer, encoding=encoding)) as pieces:
@@ -214,7 +230,12 @@ def open_json_table(
         if not (is_lines and table.read_by_arrow(path)):
             for piece in pieces:
                 table.add(piece)
-    yield table
+    return table
+
+
+@contextlib.contextmanager
+def open_json_table(path, **options):
+    yield read_json_table(path, **options)
 
 
 def _parse_lines(block: bytes, schema: pa.Schema) -> pa.Table | None:
