@@ -19,7 +19,7 @@ _INTERVAL = np.dtype([("months", "i4"), ("days", "i4"), ("nanoseconds", "i8")])
 
 
 def to_integers(cells: pa.Array) -> Integers:
-    """Any value stands for a null.
+    """A null gives an arbitrary number.
 
     >>> to_integers(pa.array(["1.50", "-2"]).cast(pa.decimal128(5, 2))).tolist()
     [150, -200]

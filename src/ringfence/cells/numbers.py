@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ringfence.cells.angles import parse_angles
-from ringfence.cells.columns import Column, flat_cells, holds_numbers, holds_text, is_text  # noqa: F401
+from ringfence.cells.columns import Column, flat_cells, holds_text, is_text
 from ringfence.cells.parsers.decimals import read_decimals
 from ringfence.cells.text_buffers import as_texts, bytes_of, scratch
 from ringfence.core.arrays import FloatArray
@@ -85,10 +85,6 @@ def to_degrees(column: Column, axis: int) -> FloatArray:
             degrees = degrees.copy()
             degrees[rest] = parse_angles(cells, axis)
     return degrees
-
-
-def as_strings(column: Column) -> pa.Array:
-    return flat_cells(column, pa.string())
 
 
 def _read(cells: pa.Array, notation: Notation) -> FloatArray:

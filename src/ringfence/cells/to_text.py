@@ -101,9 +101,6 @@ def _list_ends(lists: pa.Array) -> IntArray:
     return offsets(pc.list_value_length(lists).fill_null(0).to_numpy())
 
 
-plain_cells = flat_cells
-
-
 def suffixed(text: pa.Array, suffix: str) -> pa.Array:
     end, nothing = (pa.scalar(part, pa.large_string()) for part in (suffix, ""))
     return pc.binary_join_element_wise(text, end, nothing)
