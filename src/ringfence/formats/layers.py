@@ -1,6 +1,5 @@
 """What every reader gives, which is layers, and the choice of one where there are several."""
 
-import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -108,18 +107,17 @@ def choose_layer(
 
 
 def source_of(
-    tables: Iterable[pa.Table],
-    lay_out: Callable[[pa.Table], PointSchema],
+    layout: PointSchema,
+    tables: Callable[[Collection[str] | None], Iterable[pa.Table]],
     size: int | None,
     notes: Iterable[InputWarning] = (),
 ) -> Source:
-    """A layer's rows, from at least one table. `size` counts them, if that is known."""
-    first = next(rest := iter(tables))
-    layout = lay_out(first)
+    """A layer's rows. `tables` is told which columns are needed, and `size` counts the rows."""
 
-    def pieces(most: int, _keep: Sequence[str] | None) -> Iterator[LazyBatch]:
+    def pieces(most: int, keep: Sequence[str] | None) -> Iterator[LazyBatch]:
+        coordinates = (layout.schema.names[at] for at in layout.positions)
         done = 0
-        for whole in itertools.chain([first], rest):
+        for whole in tables(None if keep is None else {*keep, *coordinates}):
             for table in bounded_slices(whole, most):
                 done += len(table)
                 yield LazyBatch(partial(layout.batch, table), done / size if size else None)

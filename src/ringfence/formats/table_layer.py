@@ -37,7 +37,7 @@ class TableLayer(Layer):
         elif file.format.is_text and not options.cells_only:
             unpack.allow_streaming(file)
         options = replace(options, layer=self.part, encoding=file.encoding)
-        source: Source = _open_rows(file, options)
+        source: Source = load(str(file.format.rows))(file, options)
         return source._replace(
             pieces=lambda rows, keep: (
                 piece._replace(progress=piece.progress or file.progress())
@@ -68,16 +68,3 @@ class TableLayer(Layer):
             if size > _ALWAYS_HELD_BYTES and (stored := unpack.stored_size(self.file)):
                 unpack.check_ratio(size, stored)  # Parquet and Arrow are compressed within.
         return pa.concat_tables([schema.empty_table(), *tables]), list(source.notes)
-
-
-def _open_rows(file, options):  # Until the readers have `open_rows`.
-    module = str(file.format.rows).split(":")[0]
-    if module == "csv.reader":
-        return load("csv.reader:open_csv")(file.stream, options, size=file.size)
-    enter = file.stack.enter_context
-    if module == "excel.reader":
-        return enter(load("excel.reader:open_xlsx")(enter(file.on_disk().open("rb")), options))
-    if module == "arrow" and not file.stream.peek().startswith(b"ARROW1"):
-        return load("arrow:open_arrow_stream")(file.stream, options)
-    name = "arrow:open_arrow_file" if module == "arrow" else "parquet.reader:open_parquet"
-    return load(name)(enter(pa.OSFile(bytes(file.on_disk()))), options)

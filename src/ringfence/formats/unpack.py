@@ -89,10 +89,6 @@ def check_workbook(file: InputFile) -> None:
     _check_members(file, _open_zip(file).infolist())
 
 
-def check_sizes(members: list[zipfile.ZipInfo]) -> None:
-    check_ratio(sum(m.file_size for m in members), sum(m.compress_size for m in members))
-
-
 def _standard_input() -> io.BufferedReader:
     if sys.stdin is None or sys.stdin.closed:
         raise InputError("it is closed. Pipe a table in, or name a file")

@@ -24,7 +24,7 @@ SCRIPT = """
 import resource, sys
 resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
 resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
-from ringfence.cli.block_imports import skip_unused_imports
+from ringfence.cli.process import skip_unused_imports
 skip_unused_imports()
 import ringfence as rf
 for path in sys.argv[1:]:

@@ -255,7 +255,7 @@ def test_kml_is_refused_where_gdal_would_drop_its_fields(tmp_path, monkeypatch):
 def test_the_command_line_reads_wgs84_without_pandas_or_pyproj(tmp_path):
     script = f"""
 import sys
-from ringfence.cli.block_imports import skip_unused_imports
+from ringfence.cli.process import skip_unused_imports
 skip_unused_imports()
 import ringfence as rf
 assert len(rf.read_zones({str(write(tmp_path / "a.shp"))!r})) == 2

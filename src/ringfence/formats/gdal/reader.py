@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from ringfence.cells.geometry.features import Features
 from ringfence.cells.geometry.geometry_column import CurveError, GeometryColumn, to_shapes
 from ringfence.coordinates.crs import CrsLike
-from ringfence.coordinates.resolve import PointSchema, ReadOptions, lay_out
+from ringfence.coordinates.resolve import ReadOptions, lay_out
 from ringfence.core.outlines import check_limits
 from ringfence.errors import InputError
 from ringfence.formats.gdal.external_sources import check_json, vet
@@ -101,12 +101,11 @@ class GdalLayer(Layer):
             table.set_column(at, name, table[at].cast(pa.binary()))
             for table in itertools.chain(map(pa.table, layer.batches), [layer.schema.empty_table()])
         )
-
-        def layout(sample: pa.Table) -> PointSchema:
-            crs = json_crs(sample[at], layer.crs) if self.driver else layer.crs
-            return lay_out(sample, options, geometry=at, geometry_crs=crs)
-
-        return source_of(tables, layout, layer.size, self.file.notes)
+        sample = next(tables)
+        crs = json_crs(sample[at], layer.crs) if self.driver else layer.crs
+        layout = lay_out(sample, options, geometry=at, geometry_crs=crs)
+        whole = itertools.chain([sample], tables)
+        return source_of(layout, lambda _needed: whole, layer.size, self.file.notes)
 
     def features(self, *, crs: CrsLike | None, circles: bool, pick: FieldPicker | None) -> Features:
         with self.open(BATCH_ZONES, pick) as layer:

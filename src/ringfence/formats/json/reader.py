@@ -20,7 +20,7 @@ from ringfence.cells.geometry.geojson import (
     simple_geometries,
 )
 from ringfence.coordinates.crs import WGS84, CrsLike
-from ringfence.coordinates.resolve import PointSchema, ReadOptions, lay_out
+from ringfence.coordinates.resolve import ReadOptions, lay_out
 from ringfence.core.outlines import Outlines, check_limits
 from ringfence.errors import InputError
 from ringfence.formats.input_file import InputFile, read_head
@@ -84,15 +84,14 @@ class JsonLayer(Layer):
             table = self.file.stack.enter_context(opening)
         except InputError as error:
             raise error.rename(zones_crs="points_crs") from None
-
-        def layout(sample: pa.Table) -> PointSchema:
-            if not table.has_geometry:
-                return lay_out(sample, options)
+        sample = next(table.tables())
+        if table.has_geometry:
             at = sample.num_columns - 1
             crs = json_crs(sample[at], only_crs(table.crs_names) or WGS84)
-            return lay_out(sample, options, geometry=at, geometry_crs=crs)
-
-        return source_of(table.tables(), layout, table.rows)
+            layout = lay_out(sample, options, geometry=at, geometry_crs=crs)
+        else:
+            layout = lay_out(sample, options)
+        return source_of(layout, table.tables, table.rows)
 
     def features(self, *, crs: CrsLike | None, circles: bool, pick: FieldPicker | None) -> Features:
         with collector_paused():
