@@ -15,8 +15,9 @@ from ringfence.core.arrays import BoolArray, FloatArray, IntArray
 from ringfence.globe.ellipsoid import Ellipsoid
 from ringfence.plane.motion.stays import Fixes, previous_in_track
 
-#: Metres.
-BELIEVED_WITHIN = 1_000_000
+_BELIEVED_WITHIN = 1_000_000  # Metres.
+#: The rule, for messages.
+TOO_FAR = f"over {_BELIEVED_WITHIN // 1000:,} km"
 
 
 def at_null_island(x: FloatArray, y: FloatArray) -> BoolArray:
@@ -29,7 +30,7 @@ def are_near_null_island(x: FloatArray, y: FloatArray, body: Ellipsoid) -> BoolA
     if not len(x):
         return np.zeros(0, bool)
     metres = body.geodesics().inv(np.zeros(len(x)), np.zeros(len(x)), x, y)[2]
-    return np.asarray(metres) <= BELIEVED_WITHIN
+    return np.asarray(metres) <= _BELIEVED_WITHIN
 
 
 def without_failed_fixes(

@@ -25,8 +25,9 @@ from ringfence.globe.enclose.groups import (
     candidate_rows,
     central_rows,
     enclose,
-    groups_far_from_origin,
+    groups_far_from_null_island,
 )
+from ringfence.globe.failed_fixes import TOO_FAR, at_null_island
 from ringfence.globe.units import parse_distance
 from ringfence.jobs.group_keys import encode_labels, lookalikes, tidy_labels
 from ringfence.jobs.job import Inputs, Outcome, SummaryJob, about
@@ -51,8 +52,6 @@ _AREA_UNITS = {
 _LEAST_BACKLOG = 2**16
 # Of so few points a third are corners, so finding those early saves little and costs a second hull.
 _FEW_A_GROUP, _MOST_UNPRUNED = 24, 2**19
-# Metres. A receiver with no fix writes 0, 0, so that is believed only this near its group.
-_NEAR_ORIGIN = 1_000_000
 _NO_ROW = 2**62
 
 
@@ -251,10 +250,10 @@ class HullJob(SummaryJob[HullOptions, Groups]):
         if not zeros.any():
             return codes, x, y, groups.counts
         rest, body = zeros[codes] > 0, ellipsoid_of(self.crs)
-        failed = groups_far_from_origin(x[rest], y[rest], codes[rest], _NEAR_ORIGIN, body)
+        failed = groups_far_from_null_island(x[rest], y[rest], codes[rest], body)
         counts = groups.counts.copy()
         counts[failed] -= zeros[failed]
-        cause = "0, 0, which is over 1,000 km from the rest of its group"
+        cause = f"0, 0, which is {TOO_FAR} from the rest of its group"
         rows = np.sort(groups.first_zeros[failed])[:3].tolist()
         examples = [Example("", row + 1, cause) for row in rows]
         report.merge(Report(unusable=int(zeros[failed].sum()), examples=examples))
@@ -269,7 +268,7 @@ class HullJob(SummaryJob[HullOptions, Groups]):
         usable = report.screen(batch, self.layout, degrees=self.geographic)
         labels, codes = encode_labels(self._labels(batch.table), len(batch.x))
         x, y, size = batch.x, batch.y, len(labels) if self._by else 1
-        at_zero = np.flatnonzero((x == 0) & (y == 0) if self.geographic else False)
+        at_zero = np.flatnonzero(at_null_island(x, y) if self.geographic else False)
         zeros, first_zeros = np.bincount(codes[at_zero], minlength=size), np.full(size, _NO_ROW)
         np.minimum.at(first_zeros, codes[at_zero], at_zero)
         sample, report.sample = report.sample, None  # Its kinds are renumbered with the groups.

@@ -101,12 +101,6 @@ def central_rows(
     return runs.rows[is_central(runs.x, runs.y, runs.starts, percent, geographic=geographic)]
 
 
-def groups_far_from_origin(
-    x: FloatArray, y: FloatArray, groups: IntArray, metres: float, body: Ellipsoid
-) -> IntArray:
-    return groups_far_from_null_island(x, y, groups, body)
-
-
 def groups_far_from_null_island(
     x: FloatArray, y: FloatArray, groups: IntArray, body: Ellipsoid
 ) -> IntArray:

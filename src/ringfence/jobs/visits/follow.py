@@ -4,23 +4,20 @@ import math
 
 import numpy as np
 
-from ringfence.coordinates.crs import is_on_globe
 from ringfence.globe.ellipsoid import ellipsoid_of
 from ringfence.globe.failed_fixes import without_failed_fixes
 from ringfence.globe.map_scale import nominal_scale, scale_table
 from ringfence.globe.tracks import onto_map
-from ringfence.globe.units import distance_limit
 from ringfence.jobs.assign_zones import ZoneAssigner
 from ringfence.jobs.visits.fix_log import FixLog
 from ringfence.plane.motion.stays import StayFinder
 from ringfence.shapes.trigger_zones import store_of
-from ringfence.shapes.zone_map import ZoneMap, zone_map
 
 
 def follow_log(log: FixLog, assigner: ZoneAssigner, margin: float, max_gap: float) -> StayFinder:
-    """`margin` is from `margin_of`. This also counts the log's failed fixes."""
-    zones = zone_map(assigner.zones)
-    body, is_projected = ellipsoid_of(zones.crs), _is_projected(zones)
+    """`margin` is in metres if the zones have a CRS. This also counts the log's failed fixes."""
+    zones = assigner.zones
+    body, is_projected = ellipsoid_of(zones.crs), zones.is_on_globe and not zones.geographic
     # A move across over half of a world map went out at one side and in at the other.
     max_width = math.pi * body.radius / nominal_scale(zones.crs) if is_projected else math.inf
     scales = scale_table(zones.bounds, zones.crs) if is_projected and margin else None
@@ -39,13 +36,3 @@ def follow_log(log: FixLog, assigner: ZoneAssigner, margin: float, max_gap: floa
         fixes = fixes if np.isfinite(x).all() else fixes.take(np.isfinite(x))
         finder.follow(fixes, margin / scales(fixes.x, fixes.y) if scales else np.array([margin]))
     return finder
-
-
-def margin_of(given: float | str, zones: ZoneMap) -> float:
-    """In metres if the zones have a CRS, and otherwise in their own units."""
-    zones = zone_map(zones)
-    return distance_limit(given, zones.crs, in_metres=zones.geographic or is_on_globe(zones.crs))
-
-
-def _is_projected(zones: ZoneMap) -> bool:
-    return not zones.geographic and is_on_globe(zones.crs)

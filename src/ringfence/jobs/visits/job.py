@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from types import SimpleNamespace
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +16,7 @@ from ringfence.core.arrays import BoolArray
 from ringfence.errors import InputError, InputWarning, Note, Option, counted
 from ringfence.formats.results.result import Summary
 from ringfence.formats.source import Source
+from ringfence.globe.failed_fixes import TOO_FAR
 from ringfence.globe.units import parse_distance
 from ringfence.jobs.assign_zones import ZoneAssigner
 from ringfence.jobs.group_keys import encode_labels, lookalikes, tidy_labels
@@ -26,9 +26,8 @@ from ringfence.jobs.report import Report
 from ringfence.jobs.stream import Preview, RowError, Run
 from ringfence.jobs.visits.columns import find_columns, repeated_hour, wanted_names
 from ringfence.jobs.visits.fix_log import FixLog, Labelled, merge_logs
-from ringfence.jobs.visits.follow import follow_log, margin_of
+from ringfence.jobs.visits.follow import follow_log
 from ringfence.plane.motion.stays import Fixes, StayFinder, Stays
-from ringfence.shapes.zones import Zones
 
 _SORTING = "The rows are not in time order, so they are sorted in memory: about 80 bytes a row."
 
@@ -44,7 +43,7 @@ class VisitsJob(SummaryJob[VisitOptions, FixLog]):
         reach = options.margin if margin.value or margin.has_unit else None
         try:
             self.assigner = ZoneAssigner(options, points, inputs, overlap="all", max_distance=reach)
-            self._margin = margin_of(options.margin, Zones(self.assigner.zones))
+            self._margin = self.assigner.zones.distance_limit(options.margin)
         except InputError as error:
             raise error.rename(max_distance="margin") from None
         self.crs, self._fields = self.assigner.zones.crs, self.assigner.fields
@@ -81,14 +80,7 @@ class VisitsJob(SummaryJob[VisitOptions, FixLog]):
         report, assigner = run.report, self.assigner
         if not log.in_order:
             run.announce(_SORTING)
-        finder = follow_log(
-            log,
-            SimpleNamespace(
-                zones=Zones(assigner.zones), move=assigner.move, degrees=assigner.degrees
-            ),
-            self._margin,
-            self._max_gap,
-        )
+        finder = follow_log(log, assigner, self._margin, self._max_gap)
         stays = finder.finish()
         report.matched = min(int(stays.points.sum()), report.usable)
         # A move may cross a zone although no fix is near it.
@@ -157,7 +149,7 @@ class VisitsJob(SummaryJob[VisitOptions, FixLog]):
         if log.nameless:
             yield Note(f"Skipped {counted(log.nameless, 'row')} with no track id.")
         if log.failed:
-            where = "at 0, 0, over 1,000 km from the fixes before and after"
+            where = f"at 0, 0, {TOO_FAR} from the fixes before and after"
             yield Note(f"Skipped {counted(log.failed, 'row')} {where}.")
         if finder.jumps:
             moves = counted(finder.jumps, "move")
@@ -195,8 +187,3 @@ def _are_blank(labels: pa.Table) -> BoolArray:
         empty = pc.equal(column, "") if is_text(column.type) else column.is_null(nan_is_null=True)
         blank &= empty.fill_null(True).to_numpy()
     return blank
-
-
-def open_visits(zones, source, options):
-    points = Preview(source, wanted_names(source.layout.schema.names, options))
-    return VisitsJob(options, points, Inputs(zones)), points.source()
