@@ -97,6 +97,7 @@ def outcome(call):
     [
         (projected(), "xy", [IN_FEET], (1, 0)),
         (projected(), "xy", [IN_DEGREES, (-999, -999)], (1, 1)),
+        (projected(), "xy", [(np.nan, np.nan)] * 10_000 + [IN_DEGREES], (1, 1)),
         (projected(), "xy", [LOS_ANGELES] * 10_000 + [IN_DEGREES], "would lie among them"),
         (projected(), "xy", [IN_DEGREES] * 10_000 + [IN_FEET], "could be degrees, or"),
         (geographic(), "xy", [IN_FEET], "are not degrees"),
@@ -144,6 +145,11 @@ def test_a_grid_in_another_crs_is_refused_or_reprojected(make, transform, crs):
     image = zones.rasterize((100, 100), transform, crs=crs)
     assert (image == 0).sum() > 200
     assert np.array_equal(image, zones.lookup(u * a + v * b + c, u * d + v * e + f, crs=crs))
+
+
+def test_a_grid_in_metres_round_the_origin_is_refused():
+    with pytest.raises(rf.InputError, match="are not degrees"):
+        geographic().rasterize((40, 40), (1e6, 0, -2e7, 0, -1e6, 2e7))
 
 
 def test_a_grid_that_only_misses_the_zones_is_empty():

@@ -42,7 +42,8 @@ def _unprojected(centers: FloatArray, metres: FloatArray, body: Ellipsoid, refin
 
     def unproject(points: FloatArray, circles: IntArray) -> FloatArray:
         azimuths, distances = np.degrees(np.arctan2(*points.T)), np.hypot(*points.T)
-        return np.column_stack(geodesics.fwd(*centers[circles].T, azimuths, distances)[:2])
+        longitudes, latitudes = centers[circles].T
+        return np.column_stack(geodesics.fwd(longitudes, latitudes, azimuths, distances)[:2])
 
     flat = planar_circles(np.zeros_like(centers), metres)
     if refine:

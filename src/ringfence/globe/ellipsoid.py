@@ -133,7 +133,7 @@ def _along_edges(
         weight * rate(start + node * north, east, north)
         for node, weight in zip(_NODES, _WEIGHTS, strict=True)
     )
-    return reduce_runs(np.add, total, rings.starts, 0)
+    return reduce_runs(np.add, np.asarray(total), rings.starts, 0)
 
 
 def _area_from_equator(latitude: FloatArray, body: Ellipsoid) -> FloatArray:

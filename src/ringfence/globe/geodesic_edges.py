@@ -71,7 +71,7 @@ def _middles(first: FloatArray, second: FloatArray, body: Ellipsoid) -> FloatArr
     start, end = np.where(swap, second, first), np.where(swap, first, second)
     geodesics = body.geodesics()
     azimuths, _, metres = geodesics.inv(*start.T, *end.T)
-    middles = np.column_stack(geodesics.fwd(*start.T, azimuths, metres / 2)[:2])
+    middles = np.column_stack(geodesics.fwd(start[:, 0], start[:, 1], azimuths, metres / 2)[:2])
     # Rounding must not push an edge along 180° to the other side of the map.
     middles[:, 0] = np.where(start[:, 0] == end[:, 0], start[:, 0], middles[:, 0])
     return middles

@@ -1,7 +1,7 @@
 """Polygons, zones and hulls on matplotlib axes."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -47,7 +47,7 @@ def draw(
         ax = pyplot.subplots()[1]
     add_zones(ax, outlines, faces=PALETTE, edges=INK, alpha=0.5, width=edge_width(outlines))
     if corners is not None:
-        ax.scatter(*corners.T, s=18, color=INK, zorder=3)
+        ax.scatter(corners[:, 0], corners[:, 1], s=18, color=INK, zorder=3)
     ax.update_datalim(outlines.vertices)
     ax.autoscale_view()
     ax.set_aspect(map_aspect(*outlines.bounds()[1::2]) if geographic else 1)
@@ -87,7 +87,7 @@ def add_zones(
     def each(colours: Colours, opacity: float) -> FloatArray:
         return np.resize(to_rgba_array(colours, opacity), (outlines.zone_count, 4))[::-1]
 
-    fills = {"facecolors": each(faces, alpha), "edgecolors": "none", "zorder": 1}
+    fills: dict[str, Any] = {"facecolors": each(faces, alpha), "edgecolors": "none", "zorder": 1}
     lines = {"facecolors": "none", "edgecolors": each(edges, 1), "linewidths": width, "zorder": 2}
     for paths, style in (_paths(_fillable(outlines)), fills), (_paths(outlines), lines):
         for turn in turns:

@@ -12,6 +12,7 @@ What most of the points are decides, so that a few bad rows do not. A table gets
 its first rows may show that its x and y are longitude and latitude.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -142,16 +143,16 @@ def _zones_for(zones: ZoneMap, points_crs: CrsLike | None) -> ZoneMap:
 
 
 def _require_place_on_globe(zones: ZoneMap) -> None:
-    if not (zones.is_on_globe or fits_degrees(zones.stored)):
-        if zones.crs is None or in_degrees(zones.crs):
-            raise _unplaced(zones)
+    needs_degrees = not zones.geographic and (zones.crs is None or in_degrees(zones.crs))
+    if needs_degrees and not fits_degrees(zones.stored):
+        raise _unplaced(zones)
 
 
 def _place_by_values(zones: ZoneMap, first_rows: Columns, distance: Distance | None) -> Placement:
-    fit, is_projected = _fit_of(zones, *first_rows), zones.is_on_globe and not zones.geographic
-    if fit.mostly_degrees and fit.in_box_as_degrees and fit.in_box:
-        raise _doubt(_EITHER_WAY)
+    fit = _fit_of(zones, *first_rows)
     are_degrees = fit.mostly_degrees and fit.in_box_as_degrees
+    if are_degrees and fit.in_box:
+        raise _doubt(_EITHER_WAY)
     if distance is not None and zones.may_be_degrees and fit.degrees >= fit.others:
         are_degrees = _unit_means_degrees(distance)
     if not are_degrees:
@@ -160,7 +161,8 @@ def _place_by_values(zones: ZoneMap, first_rows: Columns, distance: Distance | N
     zones, crs = zones.assuming_degrees(), ellipsoid_of(zones.crs).degrees_crs
     move = Reprojection(crs, zones.crs)
     guess = "x and y were read as longitude and latitude; ", Option("points_crs"), " changes that."
-    return Placement(zones, crs, True, move, (Note(*guess), *move.warnings), is_projected)
+    notes = Note(*guess), *move.warnings
+    return Placement(zones, crs, True, move, notes, is_provisional=zones.is_projected)
 
 
 def _unit_means_degrees(distance: Distance) -> bool:
@@ -179,7 +181,7 @@ def _unit_means_degrees(distance: Distance) -> bool:
 def _fit_of(zones: ZoneMap, x: FloatArray, y: FloatArray) -> Fit:
     degrees, others, large, row = count_by_size(x, y, float(MAX_LONGITUDE), _PROJECTED_SIZE)
     as_degrees = False
-    if degrees and zones.is_on_globe and not zones.geographic:
+    if degrees and zones.is_projected:
         rows = (np.abs(y) <= 90) & ((x != 0) | (y != 0))
         move = Reprojection(ellipsoid_of(zones.crs).degrees_crs, zones.crs)
         as_degrees = zones.any_in_box(*move(x[rows], y[rows]))
@@ -251,7 +253,7 @@ def _move_for(
     if isinstance(crs, str) and crs.lower() == "none":
         return Reprojection(), ()
     if crs is None and points.crs is None and not points.lonlat:
-        placement = _place_by_values(zones, points.columns(0, SAMPLE_POINTS), None)
+        placement = _place_by_values(zones, _first_rows(points), None)
         placement.confirm(_total(placement.tally(x, y) for x, y in _batches(points)))
         return placement.move, placement.notes
     if crs is None:
@@ -271,10 +273,23 @@ def _check_points(zones: ZoneMap, points: Points) -> None:
     elif not zones.any_in_box(*points.columns(0, _PROBES)):
         x, y = points.take(np.arange(0, points.size, points.size // _PROBES | 1))
         degrees, others, _, _ = count_by_size(x, y, float(MAX_LONGITUDE), _PROJECTED_SIZE)
+        # If a sample is all of the zones' own kind, degrees or not, most of the points are.
         alike, unlike = (degrees, others) if zones.geographic else (others, degrees)
         if (unlike or not alike) and not zones.any_in_box(x, y):
             fit = _total(_fit_of(zones, x, y) for x, y in _batches(points))
             _refuse_misfit(zones, fit, is_table=False)
+
+
+def _first_rows(points: Points) -> Columns:
+    """The sample that a job would take, which leaves out rows with no x."""
+    x, y = np.empty(0), np.empty(0)
+    for start in range(0, points.size, SAMPLE_POINTS):
+        more_x, more_y = points.columns(start, start + SAMPLE_POINTS)
+        usable = np.isfinite(more_x)
+        x, y = np.append(x, more_x[usable]), np.append(y, more_y[usable])
+        if len(x) >= SAMPLE_POINTS:
+            break
+    return x[:SAMPLE_POINTS], y[:SAMPLE_POINTS]
 
 
 def _batches(points: Points) -> Iterator[Columns]:
@@ -291,10 +306,16 @@ def _total(fits: Iterator[Fit]) -> Fit:
 
 
 def _fit_of_grid(zones: ZoneMap, grid: PixelGrid) -> Fit:
-    """A grid fits as its points nearest to the middle of the zones do, so no pixel is read."""
+    """How a grid fits, judged by its extent, so that no pixel is read.
+
+    The extent meets a box exactly if its point nearest to the middle of the box lies in it.
+    """
     if not grid.size:
         return Fit()
     (left, bottom, right, top), (west, south, east, north) = grid.extent(), zones.box
+    if zones.geographic and max(-left, -bottom, right, top) >= _PROJECTED_SIZE:
+        # A grid in metres may surround the origin, and so the zones, with no centre among them.
+        return _fit_of(zones, np.array([left, right]), np.array([bottom, top]))
     if left <= east and west <= right and bottom <= north and south <= top:
         return Fit(in_box=True)
 
@@ -302,10 +323,9 @@ def _fit_of_grid(zones: ZoneMap, grid: PixelGrid) -> Fit:
         return x.clip(left, right), y.clip(bottom, top)
 
     middle = np.array([west / 2 + east / 2]), np.array([south / 2 + north / 2])
-    fit = _fit_of(zones, *nearest_to(*middle))
     could_be_degrees = max(-left, right) <= MAX_LONGITUDE and bottom < 90 and top > -90
-    if fit.in_box or zones.geographic or not (could_be_degrees and zones.is_on_globe):
-        return fit
+    if not (could_be_degrees and zones.is_projected):
+        return _fit_of(zones, *nearest_to(*middle))
     x, y = Reprojection(zones.crs, ellipsoid_of(zones.crs).degrees_crs)(*middle)
     return _fit_of(zones, *nearest_to(x + np.array([0, -360, 360]), y.repeat(3)))
 
@@ -315,7 +335,7 @@ def check_point(zones: ZoneMap, x: float, y: float) -> None:
     could_be_degrees = abs(y) <= 90 and abs(x) <= MAX_LONGITUDE
     if zones.crs is not None and could_be_degrees != zones.geographic:
         west, south, east, north = zones.box
-        if not (west <= x <= east and south <= y <= north) and x == x and y == y:
+        if not ((west <= x <= east and south <= y <= north) or math.isnan(x + y)):
             place_points(zones, Points([np.array([x]), np.array([y])], None, "point"), None)
 
 

@@ -225,9 +225,13 @@ class ZoneMap:
         return self.crs is None and not self.reference.stays_planar and fits_degrees(self.stored)
 
     @lazy_property
+    def is_projected(self) -> bool:
+        return is_on_globe(self.crs) and not in_degrees(self.crs)
+
+    @property
     def is_on_globe(self) -> bool:
         """Whether the zones are geographic or projected, and so are measured in metres."""
-        return self.geographic or (is_on_globe(self.crs) and not in_degrees(self.crs))
+        return self.geographic or self.is_projected
 
     @lazy_property
     def _surface(self) -> PlaneSurface | GlobeSurface:

@@ -107,6 +107,7 @@ class Zones:
             if plane not in (None, zones.plane):
                 zones = ZoneMap(zones.stored, zones.attributes, plane, zones.reference)
         else:
+            assert not isinstance(polygons, ZoneMap)
             features, way = draw_features(
                 read_features(polygons, plane=plane, crs=crs),
                 geographic=geographic,
@@ -697,7 +698,7 @@ class Zones:
         if self.attributes is not None:
             names = self.attributes.column_names
             facts.append(f"fields={names}" if len(names) <= 6 else f"{len(names)} fields")
-        is_projected = self._map.is_on_globe
+        is_projected = self._map.is_projected
         facts.append("geographic" if self.geographic else "projected" if is_projected else "planar")
         if self.crs is not None:
             facts.append(f"crs={self.crs.name!r}")

@@ -48,7 +48,7 @@ LEAST_BAND, MOST_BAND, BAND_BYTES_A_VERTEX = 1 << 18, 1 << 22, 1 << 9
 # From this size on, zeros come from the system, and cost nothing until they are painted.
 LAZY_ZEROS = 1 << 25
 
-_SIGNED = tuple(map(np.dtype, (np.int8, np.int16, np.int32, np.int64)))
+_SIGNED: list[PixelType] = [np.dtype(kind) for kind in (np.int8, np.int16, np.int32, np.int64)]
 _UNUSED = tuple(np.empty(0, dtype) for dtype in _SIGNED)
 
 
@@ -159,7 +159,7 @@ def zone_dtype(count: int, dtype: DTypeLike | None) -> PixelType:
     try:
         chosen = fitting[0] if dtype is None else np.dtype(dtype)
         if chosen in fitting:
-            return chosen
+            return fitting[fitting.index(chosen)]
     except (TypeError, ValueError):
         chosen = dtype  # type: ignore[assignment]
     raise InputError(
