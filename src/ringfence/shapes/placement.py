@@ -232,8 +232,10 @@ def _unplaced(zones: ZoneMap) -> InputError:
 
 def place_points(zones: ZoneMap, points: Points, crs: CrsLike | None) -> Points:
     """The points of a query on `Zones`, in the zones' coordinates. `crs` is the query's option."""
+    # One row with x and y, such as a game's dict, is a point and no table.
+    is_declared = points.lonlat or points.crs is not None
     try:
-        if crs is None and not (points.is_table and (points.shape or points.lonlat)):
+        if crs is None and not (points.is_table and (points.shape or is_declared)):
             if zones.crs is None:
                 return points
             _check_points(zones, points)

@@ -23,7 +23,6 @@ from ringfence.core.outlines import Bounds, Outlines, check_limits, join_outline
 from ringfence.core.warm_up import note_shape
 from ringfence.errors import InputError, Option, warn_all
 from ringfence.globe.antimeridian.unwrap import Way
-from ringfence.globe.antimeridian.unwrap import fits_degrees as fits_degrees
 from ringfence.globe.draw_features import draw_features
 from ringfence.plane import locate
 from ringfence.plane.contacts import cast_plain_ray, cast_rays
@@ -710,15 +709,6 @@ class Zones:
     def _warm_up(self) -> None:
         self.expect(math.inf)
         self.raycast((0, 0), (0, 0))
-
-    # OLD-BEGIN: these go as soon as their callers use ZoneMap.
-    drawn = property(lambda self: self._map.drawn)
-    crs_as_given = property(lambda self: self._map.crs)
-    _stored = property(lambda self: self._map.stored)
-    _options = property(lambda self: vars(self._map.reference))
-
-
-Geographic = bool | Literal["declared"] | None
 
 
 def as_zones(zones, *, geographic=None, **options):
