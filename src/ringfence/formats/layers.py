@@ -1,9 +1,8 @@
 """What every reader gives, which is layers, and the choice of one where there are several."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -11,12 +10,11 @@ import pyarrow as pa
 
 from ringfence.cells.geometry.features import Features
 from ringfence.cells.geometry.geometry_column import decode_points
-from ringfence.cells.row_sizes import bounded_slices
 from ringfence.coordinates.crs import CrsLike, in_degrees
-from ringfence.coordinates.resolve import PointSchema, ReadOptions
-from ringfence.errors import InputError, InputWarning, Option, naming
+from ringfence.coordinates.resolve import ReadOptions
+from ringfence.errors import InputError, Option, naming
 from ringfence.formats.input_file import InputFile
-from ringfence.formats.source import LazyBatch, Source
+from ringfence.formats.source import Source
 
 Kind = Literal["point", "line", "polygon"]
 #: From the names of a layer's fields, the positions of those that are needed, or None for all.
@@ -104,25 +102,6 @@ def choose_layer(
     if not empty:
         raise InputError(f"{label} has no {kinds[0]}s")
     return empty[0]
-
-
-def source_of(
-    layout: PointSchema,
-    tables: Callable[[Collection[str] | None], Iterable[pa.Table]],
-    size: int | None,
-    notes: Iterable[InputWarning] = (),
-) -> Source:
-    """A layer's rows. `tables` is told which columns are needed, and `size` counts the rows."""
-
-    def pieces(most: int, keep: Sequence[str] | None) -> Iterator[LazyBatch]:
-        coordinates = (layout.schema.names[at] for at in layout.positions)
-        done = 0
-        for whole in tables(None if keep is None else {*keep, *coordinates}):
-            for table in bounded_slices(whole, most):
-                done += len(table)
-                yield LazyBatch(partial(layout.batch, table), done / size if size else None)
-
-    return Source(layout, pieces, notes, size or 0)
 
 
 def json_crs(geometries: pa.ChunkedArray, crs: CrsLike | None) -> CrsLike | None:

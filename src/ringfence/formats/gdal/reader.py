@@ -3,8 +3,9 @@
 import contextlib
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
@@ -14,6 +15,7 @@ import pyarrow.compute as pc
 
 from ringfence.cells.geometry.features import Features
 from ringfence.cells.geometry.geometry_column import CurveError, GeometryColumn, to_shapes
+from ringfence.cells.row_sizes import bounded_slices
 from ringfence.coordinates.crs import CrsLike
 from ringfence.coordinates.resolve import ReadOptions, lay_out
 from ringfence.core.outlines import check_limits
@@ -21,8 +23,8 @@ from ringfence.errors import InputError
 from ringfence.formats.gdal.external_sources import check_json, vet
 from ringfence.formats.gdal.settings import calling_gdal
 from ringfence.formats.input_file import InputFile
-from ringfence.formats.layers import FieldPicker, Kind, Layer, json_crs, source_of
-from ringfence.formats.source import Source
+from ringfence.formats.layers import FieldPicker, Kind, Layer, json_crs
+from ringfence.formats.source import LazyBatch, Source
 from ringfence.shapes.zone_tables import BATCH_ZONES, gather
 
 _AUTOMATIC_KEYS = ("fid", "ogc_fid", "objectid")  # Primary keys that programs add by themselves.
@@ -104,8 +106,16 @@ class GdalLayer(Layer):
         sample = next(tables)
         crs = json_crs(sample[at], layer.crs) if self.driver else layer.crs
         layout = lay_out(sample, options, geometry=at, geometry_crs=crs)
-        whole = itertools.chain([sample], tables)
-        return source_of(layout, lambda _needed: whole, layer.size, self.file.notes)
+
+        def pieces(most: int, _keep: Sequence[str] | None) -> Iterator[LazyBatch]:
+            done = 0
+            for whole in itertools.chain([sample], tables):
+                for table in bounded_slices(whole, most):
+                    done += len(table)
+                    progress = done / layer.size if layer.size else None
+                    yield LazyBatch(partial(layout.batch, table), progress)
+
+        return Source(layout, pieces, self.file.notes, layer.size or 0)
 
     def features(self, *, crs: CrsLike | None, circles: bool, pick: FieldPicker | None) -> Features:
         with self.open(BATCH_ZONES, pick) as layer:

@@ -26,7 +26,7 @@ from ringfence.errors import InputError
 from ringfence.formats.input_file import InputFile, read_head
 from ringfence.formats.json.documents import collector_paused, read_json
 from ringfence.formats.json.geojson_polygons import lift_geojson
-from ringfence.formats.json.rows import open_json_table
+from ringfence.formats.json.rows import read_json_table
 from ringfence.formats.json.stream import stream_rows
 from ringfence.formats.json.tiled import is_tiled, read_tiled
 from ringfence.formats.json.topojson import read_topojson, topojson_layers
@@ -36,7 +36,6 @@ from ringfence.formats.layers import (
     Layer,
     choose_layer,
     json_crs,
-    source_of,
     zone_kinds,
 )
 from ringfence.formats.source import Source
@@ -62,7 +61,7 @@ class JsonLayer(Layer):
 
     @property
     def is_wgs84_by_default(self) -> bool:
-        return not self._is_records()
+        return not self._is_records
 
     def holds(self, kind: Kind) -> bool:
         if kind == "point":
@@ -70,18 +69,17 @@ class JsonLayer(Layer):
             return any(_may_be_point(row) for piece in pieces for row in piece.rows)
         if objects := self.topology_objects():
             return any(each.holds(kind) for each in objects)
-        return not self._is_records() and _has(self, kind)
+        return not self._is_records and _has(self, kind)
 
     def rows(self, options: ReadOptions) -> Source:
-        opening = open_json_table(
-            self.file.on_disk(),
-            layer=self.part,
-            encoding=self.file.encoding,
-            numbered=options.no_header,
-            read_crs=options.crs is None,
-        )
         try:
-            table = self.file.stack.enter_context(opening)
+            table = read_json_table(
+                self.file.on_disk(),
+                layer=self.part,
+                encoding=self.file.encoding,
+                numbered=options.no_header,
+                read_crs=options.crs is None,
+            )
         except InputError as error:
             raise error.rename(zones_crs="points_crs") from None
         sample = next(table.tables())
@@ -91,18 +89,18 @@ class JsonLayer(Layer):
             layout = lay_out(sample, options, geometry=at, geometry_crs=crs)
         else:
             layout = lay_out(sample, options)
-        return source_of(layout, table.tables, table.rows)
+        return table.source(layout)
 
     def features(self, *, crs: CrsLike | None, circles: bool, pick: FieldPicker | None) -> Features:
         with collector_paused():
-            documents, outlines = self._parsed
+            if self._is_records:
+                return self._read_records(circles)
             if objects := self.topology_objects():
                 chosen = choose_layer(self.file.label, objects, self.part, zone_kinds(circles))
                 return chosen.features(crs=crs, circles=circles, pick=pick)
+            documents, outlines = self._parsed
             if is_tiled(documents[0]):
                 return read_tiled(documents[0], self.part)
-            if self._is_records():
-                return self._read_records(circles)
             own = documents[0].get("name") if isinstance(documents[0], dict) else None
             if self.part not in (None, self.name, own):
                 raise InputError(f"it has no layer {self.part!r}, only {own or self.name!r}")
@@ -126,6 +124,7 @@ class JsonLayer(Layer):
                 raise InputError("it is empty")
         return documents, None
 
+    @cached_property
     def _is_records(self) -> bool:
         match self._parsed[0]:
             case [{"type": "Topology"}]:
@@ -138,11 +137,12 @@ class JsonLayer(Layer):
 
     def _read_records(self, circles: bool) -> Features:
         path, encoding = self.file.on_disk(), self.file.encoding
-        with open_json_table(
+        del self._parsed  # Records are read again, as a table, and need not be held twice.
+        table = read_json_table(
             path, layer=self.part, encoding=encoding, numbered=False, read_crs=False
-        ) as table:
-            check_limits(zones=table.rows)
-            return features_of_table(pa.concat_tables(table.tables()), circles=circles)
+        )
+        check_limits(zones=table.rows)
+        return features_of_table(pa.concat_tables(table.tables()), circles=circles)
 
 
 @dataclass
