@@ -150,11 +150,14 @@ def test_a_guessed_decimal_comma_is_told():
     assert corners.tolist() == [[1.5, 1234]]
 
 
-def test_the_epoch_of_a_dynamic_crs_is_given_to_proj(tmp_path):
+@pytest.mark.parametrize(
+    "crs", [pyproj.CRS(9000).to_json_dict(), "EPSG:9000"], ids=["projjson", "code"]
+)
+def test_the_epoch_of_a_dynamic_crs_is_given_to_proj(tmp_path, crs):
     to_gda2020 = pyproj.Transformer.from_crs(9000, 7844, always_xy=True)
     place = shapely.Point(to_gda2020.transform(151.2, -33.8, 0, 2005.0)[:2])
     zones = rf.Zones([place.buffer(3e-6)], crs=7844)
-    column = {"encoding": "WKB", "crs": pyproj.CRS(9000).to_json_dict(), "epoch": 2005.0}
+    column = {"encoding": "WKB", "crs": crs, "epoch": 2005.0}
     geo = json.dumps({"primary_column": "geometry", "columns": {"geometry": column}})
     table = pa.table({"geometry": [shapely.Point(151.2, -33.8).wkb]}, metadata={"geo": geo})
     pq.write_table(table, tmp_path / "p.parquet")

@@ -28,6 +28,8 @@ def parse_crs(crs: CrsLike) -> "pyproj.CRS":
     >>> parse_crs("epsg:2263").name
     'NAD83 / New York Long Island (ftUS)'
     """
+    if isinstance(crs, str):
+        crs = str(crs)  # pyproj refuses a subclass, such as `CrsAtEpoch`.
     return _parse_text(crs) if isinstance(crs, str | int) else _parse(crs)
 
 

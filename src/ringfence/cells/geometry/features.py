@@ -78,7 +78,7 @@ class Features(NamedTuple):
 
 def no_outlines(zones: int) -> Outlines:
     """Zones that cover nothing."""
-    return make_outlines([], [0], [0], np.zeros(zones + 1, np.int64))
+    return make_outlines(np.empty((0, 2)), [0], [0], np.zeros(zones + 1, np.int64))
 
 
 def join_features(pieces: Sequence[Features]) -> Features:
