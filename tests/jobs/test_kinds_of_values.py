@@ -209,7 +209,7 @@ def test_duckdb_results_leave_the_catalog_alone(config, monkeypatch):
         'a'::ENUM('a', 'b') AS e, TIMESTAMP_NS '2024-01-01 00:00:00.123456789' AS t
         FROM range(5) t(i)"""
     )
-    given = database.table("ringfence_result")
+    given = database.table("ringfence_result").project("*, row(lat, s) AS unnamed")
     expected = given.project("COLUMNS(*)::VARCHAR, '0'").fetchall()
     tagged, nothing = (rf.tag(rows, BOXES, x="lon", y="lat") for rows in (given, given.limit(0)))
     assert tagged.types == nothing.types == [*given.types, tagged.types[-1]]

@@ -8,7 +8,7 @@ the call, and the result is a relation of the same connection over the finished 
 import re
 import uuid
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
@@ -80,8 +80,8 @@ class DuckDBEngine(NamedTuple):
         cells = []
         for at, (field, now) in enumerate(zip(table.schema, found.types, strict=True)):
             kind = str(types[at]) if at < len(types) else _SQL_TYPES.get(str(field.type))
-            cast = "" if kind in (None, str(now)) else f"::{kind}"
-            cells.append(f"#{at + 1}{cast} AS {_quoted(field.name)}")
+            as_kind = "" if kind in (None, str(now)) else f"::{kind}"
+            cells.append(f"#{at + 1}{as_kind} AS {_quoted(field.name)}")
         return found.project(", ".join(cells))
 
 
@@ -133,25 +133,28 @@ def _from_constants(table: pa.Table, beside: "DuckDBPyRelation") -> "DuckDBPyRel
         texts = rows.aggregate(f"batch, {lists}", "batch").order("batch").fetchnumpy()
     constants = {name: duckdb.ConstantExpression(texts[name].tolist()) for name in names}
     columns = [duckdb.FunctionExpression("unnest", constants[name]).alias(name) for name in names]
-    cells = map("unnest({}::JSON::{}[])::{}".format, names, as_text, types)
-    return _query(beside, "SELECT 1").project(*columns).project(", ".join(cells))
+    cells = [
+        duckdb.SQLExpression(f"unnest({name}::JSON::{text}[])").cast(kind)
+        for name, text, kind in zip(names, as_text, types, strict=True)
+    ]
+    return _query(beside, "SELECT 1").project(*columns).project(*cells)
 
 
 def _with_text_values(kind: "DuckDBPyType") -> str:
     """The type with the same nesting, and text for every value."""
-    import duckdb
-
-    children = kind.children if kind.id in ("list", "array", "map", "struct", "union") else []
-    inner = {
-        name: _with_text_values(child)
-        for name, child in children
-        if isinstance(child, duckdb.sqltypes.DuckDBPyType) and name  # Not a size, or a union's tag.
-    }
-    if kind.id in ("struct", "union"):
-        return f"{kind.id}({', '.join(f'{_quoted(name)} {text}' for name, text in inner.items())})"
+    if kind.id not in ("list", "array", "map", "struct", "union"):
+        return "VARCHAR"
+    children = cast("list[tuple[str, DuckDBPyType]]", kind.children)
+    if kind.id in ("list", "array"):
+        return f"{_with_text_values(children[0][1])}[]"
     if kind.id == "map":
-        return f"MAP(VARCHAR, {inner['value']})"
-    return f"{inner['child']}[]" if inner else "VARCHAR"
+        return f"MAP(VARCHAR, {_with_text_values(children[1][1])})"
+    members = children[1:] if kind.id == "union" else children  # A union's tag is first.
+    fields = [
+        f"{_quoted(name or f'v{at}')} {_with_text_values(member)}"
+        for at, (name, member) in enumerate(members)
+    ]
+    return f"{kind.id}({', '.join(fields)})"
 
 
 def _query(relation: "DuckDBPyRelation", sql: str, **tables: pa.Table) -> "DuckDBPyRelation":
