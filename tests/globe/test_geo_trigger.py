@@ -149,6 +149,14 @@ def test_a_wide_zone_sweeps_what_it_passes_over(band):
         assert trigger.update(ids, points, zones=[band(south, east)]) == swept
 
 
+def test_a_zone_is_followed_as_it_grows_wide_and_shrinks():
+    trigger = rf.Trigger(on_globe([box(150, 0, 190, 1)]))
+    trigger.update("ship", (-175, 5))
+    for west, south in (30, 10), (170, 0), (20, 10):
+        events = trigger.update("ship", (-175, 5), zones=[box(west, south, 190, south + 1)])
+        assert events == [("ship", 0, "enter"), ("ship", 0, "leave")]
+
+
 def test_a_polar_cap_is_followed_as_it_turns():
     def ice(east):
         """It reaches 70° at one longitude, and 80° elsewhere."""

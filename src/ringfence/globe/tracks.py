@@ -18,6 +18,7 @@ from ringfence.core.outlines import Outlines
 from ringfence.core.ragged import Rings, assemble, offsets, owners, reduce_runs, ring_zones, spread
 from ringfence.globe.antimeridian.unwrap import Way, fold, frame_edges, nearer_pole, seam_crossings
 from ringfence.globe.ellipsoid import ellipsoid_of
+from ringfence.kernels.motion.zone_poses import CHANGED_AT, IS_PERIODIC
 from ringfence.plane.motion.zone_store import ZoneStore
 
 # A part this wide, with its middle on the map, stays within ±232°. Up to there it is exact to add
@@ -33,13 +34,35 @@ def store_on_globe(stored: Outlines, way: Way, crs: CrsLike | None) -> ZoneStore
     return ZoneStore(*unroll(stored, way), (body.radius, body.eccentricity_squared))
 
 
+def move_on_globe(
+    store: ZoneStore, numbers: IntArray, stored: Outlines, way: Way, update: int, seen: int
+) -> None:
+    """`ZoneStore.replace`, for zones in degrees.
+
+    A periodic zone stays so, and one that has grown wide first gets the copies of its last pose.
+    So a change of width never keeps the vertices from pairing up.
+    """
+    table = store.poses.zones[numbers]
+    was_periodic = table[:, IS_PERIODIC] != 0
+    outlines, periodic = unroll(stored, way, was_periodic)
+    for at in np.flatnonzero(periodic & ~was_periodic):
+        zone = numbers[at : at + 1]
+        store.place(zone, *unroll(store.outlines_of(zone), None, True), int(table[at, CHANGED_AT]))
+    store.replace(numbers, outlines, periodic, update, seen)
+
+
 def onto_map(x: FloatArray, y: FloatArray) -> tuple[FloatArray, FloatArray]:
     """Longitudes within ±180°. A place that is not on the globe gets a NaN."""
     return fold(x), np.where(np.abs(y) <= 90, y, np.nan)
 
 
-def unroll(stored: Outlines, way: Way) -> tuple[Outlines, BoolArray]:
-    """The outlines to store, and which zones are periodic. `way` is as for `wrap`."""
+def unroll(
+    stored: Outlines, way: Way, forced: BoolArray | bool = False
+) -> tuple[Outlines, BoolArray]:
+    """The outlines to store, and which zones are periodic: the wide ones, and the `forced`.
+
+    `way` is as for `wrap`.
+    """
     rings, starts = Rings.of(stored), stored.ring_starts[stored.part_starts]
     x, crossings = stored.vertices[:, 0], _crossings(stored, way)
     crosses = reduce_runs(np.logical_or, crossings != 0, starts, False)
@@ -55,6 +78,7 @@ def unroll(stored: Outlines, way: Way) -> tuple[Outlines, BoolArray]:
     laps -= _whole_laps(middles).repeat(np.diff(starts))
 
     periodic = reduce_runs(np.logical_or, widths > _WIDEST_NARROW, stored.zone_starts, False)
+    periodic |= forced
     if not periodic.any():
         vertices = np.column_stack([x + 360 * laps, stored.vertices[:, 1]])
         return stored._replace(vertices=vertices), periodic

@@ -9,12 +9,12 @@ from typing import Self
 import numpy as np
 
 from ringfence.coordinates.points import Plane
-from ringfence.core.arrays import BoolArray
+from ringfence.core.arrays import IntArray
 from ringfence.core.outlines import Outlines
 from ringfence.core.ragged import take_zones
 from ringfence.errors import InputError
-from ringfence.globe.antimeridian.unwrap import fits_degrees
-from ringfence.globe.tracks import store_on_globe, unroll
+from ringfence.globe.antimeridian.unwrap import Way, fits_degrees
+from ringfence.globe.tracks import move_on_globe, store_on_globe, unroll
 from ringfence.plane.motion.zone_store import ZoneStore
 from ringfence.shapes.polygon import Polygon
 from ringfence.shapes.zone_inputs import PolygonsLike, listed
@@ -45,22 +45,26 @@ class TriggerZones:
     def __len__(self) -> int:
         return self.store.count - len(self._discarded)
 
-    def _read(self, zones: PolygonsLike) -> tuple[Outlines, BoolArray, Plane]:
-        """Outlines to store, which of them are periodic (see `globe.tracks`), and their plane."""
-        given = _map_of(zones, self.plane, None if self.geographic else False)
-        plane = self.plane or given.plane
+    def _read(self, zones: PolygonsLike) -> ZoneMap:
         if not self.geographic:
-            return given.drawn, np.zeros(len(given), bool), plane
+            return _map_of(zones, self.plane, geographic=False)
+        given = _map_of(zones, self.plane)
         if not (given.geographic or fits_degrees(given.stored)):
             raise InputError(
                 "this trigger's zones are in longitude and latitude, and these are not"
             )
-        way = given.reference.antimeridian if given.geographic else self._way
-        return *unroll(given.stored, way), plane
+        return given
+
+    def _way_of(self, given: ZoneMap) -> Way:
+        return given.reference.antimeridian if given.geographic else self._way
 
     def add(self, shape: object, update: int) -> int:
-        outlines, periodic, self.plane = self._read([shape])
-        self.store.place(np.array([self.store.count]), outlines, periodic, update)
+        given, number = self._read([shape]), np.array([self.store.count])
+        if self.geographic:
+            self.store.place(number, *unroll(given.stored, self._way_of(given)), update)
+        else:
+            self.store.place(number, given.drawn, False, update)
+        self.plane = self.plane or given.plane
         self._polygons += _immutable([shape], 1)
         return self.store.count - 1
 
@@ -82,15 +86,13 @@ class TriggerZones:
                 return
             if shapes is zones and self._move_few(shapes, changed, update, seen):
                 return
-        outlines, periodic, _ = self._read(zones)
-        if outlines.zone_count != len(known):
+        given = self._read(zones)
+        if len(given) != len(known):
             raise InputError(
-                f"zones= has {outlines.zone_count} zones, but the trigger has {len(known)}: "
+                f"zones= has {len(given)} zones, but the trigger has {len(known)}: "
                 "keep each zone's number, with None for one that is gone"
             )
-        numbers = np.delete(np.arange(len(known)), list(self._discarded))
-        outlines = take_zones(outlines, numbers) if self._discarded else outlines
-        self.store.replace(numbers, outlines, periodic[numbers], update, seen)
+        self._replace(np.delete(np.arange(len(known)), list(self._discarded)), given, update, seen)
         self._polygons = _immutable(zones, len(known))
 
     def _move_polygons(
@@ -121,13 +123,23 @@ class TriggerZones:
         """Read only the zones that may have changed."""
         news = [zones[zone] for zone in changed]
         try:
-            outlines, periodic, _ = self._read(news)
+            given = self._read(news)
         except InputError:
             return False  # Reading them all will name the zone by its own number.
-        self.store.replace(np.array(changed, np.int64), outlines, periodic, update, seen)
+        self._replace(np.array(changed, np.int64), given, update, seen)
         for zone, polygon in zip(changed, _immutable(news, len(news)), strict=True):
             self._polygons[zone] = polygon
         return True
+
+    def _replace(self, numbers: IntArray, given: ZoneMap, update: int, seen: int) -> None:
+        """`given` has either just these zones, or all of them."""
+        outlines = given.stored if self.geographic else given.drawn
+        if len(given) > len(numbers):
+            outlines = take_zones(outlines, numbers)
+        if self.geographic:
+            move_on_globe(self.store, numbers, outlines, self._way_of(given), update, seen)
+        else:
+            self.store.replace(numbers, outlines, np.zeros(len(numbers), bool), update, seen)
 
     def __deepcopy__(self, memo: dict[int, object]) -> Self:
         """Polygons are immutable, so a copy shares them."""

@@ -113,7 +113,7 @@ def test_a_ball_that_rolls_on_a_moving_platform_stays_in():
         (-1, "radius must be a finite number of 0 or more"),
         ([1, np.nan], "radius 1 must be a finite number"),
         ([1], "1 radii for 2 points"),
-        (["a", "b"], "radius must be a number, or one for each thing"),
+        (["a", "b"], "radius must be a number, or one for each object"),
     ],
 )
 def test_a_bad_radius_is_refused(radius, message):

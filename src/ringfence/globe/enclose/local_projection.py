@@ -1,7 +1,7 @@
 """Rectangles and circles on the globe.
 
 Each is fitted on a gnomonic map about its own centre. Great circles are straight there, so a
-shape that holds a hull's corners holds the whole hull, and its own edges are great circles too.
+shape that covers a hull's corners covers the whole hull, and its own edges are great circles too.
 The map's axes are scaled by the ellipsoid's curvature, which makes it true in metres at its centre.
 """
 

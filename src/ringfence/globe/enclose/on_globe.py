@@ -1,4 +1,10 @@
-"""The outline round each group of longitudes and latitudes."""
+"""The outline round each group of longitudes and latitudes.
+
+The hull is the spherical convex hull, whose edges are great circles, and the rectangle and circle
+are fitted round it. The area and perimeter are those of that true shape. The written outline is
+densified on its outer side, so it covers every point. A group with no area is a point or a line,
+and one that fits in no open hemisphere is the whole world.
+"""
 
 from collections.abc import Callable
 
@@ -16,7 +22,12 @@ from ringfence.globe.enclose.spherical_hulls import (
     unit_vectors,
 )
 from ringfence.globe.enclose.wkb import LINE, POLYGON, interleaved, to_wkb
-from ringfence.kernels.hull.spherical_outline import MARGIN, Room, outline_arcs, outline_polygons
+from ringfence.kernels.hull.spherical_outline import (
+    MARGIN,
+    OutlineScratch,
+    outline_arcs,
+    outline_polygons,
+)
 
 # The share of a polygon's area that densifying may add. Half of what is promised, as it is an
 # estimate, and the margin adds some.
@@ -96,11 +107,11 @@ def _tolerances(areas: FloatArray, perimeters: FloatArray) -> FloatArray:
 
 def _outline_polygons(polygons: SphericalPolygons, tolerances: FloatArray) -> pa.Array:
     size = 2 * polygons.sizes.max(initial=0) + 4
-    room = Room(new_links(size), np.empty((3, size)), np.empty(size, np.int64))
+    scratch = OutlineScratch(new_links(size), np.empty((3, size)), np.empty(size, np.int64))
 
     def write(first: int, out: FloatArray, sizes: IntArray) -> int:
         starts = polygons.starts[first:]
-        return outline_polygons(polygons.corners, starts, tolerances[first:], room, out, sizes)
+        return outline_polygons(polygons.corners, starts, tolerances[first:], scratch, out, sizes)
 
     return to_wkb(*_written(write, len(tolerances)), POLYGON)
 

@@ -52,13 +52,13 @@ class SphericalPolygons(NamedTuple):
 
     def reach_null_island(self, body: Ellipsoid) -> BoolArray:
         """Whether each polygon comes near enough to 0, 0 to vouch for a fix there."""
-        # This squeeze keeps great circles, and makes the sphere's angles true at the equator.
-        squeeze = np.array([[1], [1], [1 - body.eccentricity_squared]])
-        a, b = normalized(self.corners * squeeze), normalized(self.following() * squeeze)
+        # This scaling keeps great circles, and makes the sphere's angles true at the equator.
+        scaling = np.array([[1], [1], [1 - body.eccentricity_squared]])
+        a, b = normalized(self.corners * scaling), normalized(self.following() * scaling)
         normals = normalized(np.cross(a, b - a, axis=0))
         feet = np.array([[1], [0], [0]]) - normals[0] * normals
         is_between = (np.cross(normals, a, axis=0)[0] > 0) & (np.cross(b, normals, axis=0)[0] > 0)
-        x, y, z = np.where(is_between, feet, a) / squeeze
+        x, y, z = np.where(is_between, feet, a) / scaling
         nearest = np.degrees([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))])
         is_near = are_near_null_island(nearest[0], nearest[1], body)
         is_inside = np.bincount(owners(self.starts), normals[0] <= 0) == 0

@@ -108,33 +108,27 @@ def span_within(edge: Segment, move: Segment, margin: float) -> tuple[float, flo
 
 
 @inlined
-def on_meridian(latitude: float, radius: float, squeeze: float) -> Segment:
+def on_meridian(latitude: float, radius: float, e2: float) -> Segment:
     """A place's distances from the axis and the equator's plane, and how fast a radian northwards
     changes each."""
     sine, cosine = sine_cosine(latitude)
-    normal = radius / math.sqrt(1 - squeeze * sine * sine)
-    meridional = normal * (1 - squeeze) / (1 - squeeze * sine * sine)
-    return normal * cosine, normal * (1 - squeeze) * sine, -meridional * sine, meridional * cosine
+    normal = radius / math.sqrt(1 - e2 * sine * sine)
+    meridional = normal * (1 - e2) / (1 - e2 * sine * sine)
+    return normal * cosine, normal * (1 - e2) * sine, -meridional * sine, meridional * cosine
 
 
 @inlined
-def globe_distance(
-    edge: Segment, x: float, y: float, globe: tuple[float, float], sides: tuple[float, float]
-) -> float:
-    """Metres to the stretch between two meridians of an edge that is straight in degrees.
+def globe_distance(edge: Segment, x: float, y: float, globe: tuple[float, float]) -> float:
+    """Metres from a point to an edge that is straight in degrees.
 
     `globe` is the radius and the eccentricity squared. The nearest place on a flat map is refined
     by Gauss-Newton steps on the chord, which is then bent into an arc.
     """
     dx, dy = edge[2] - edge[0], edge[3] - edge[1]
-    first, last = span_between(edge[0], dx, sides[0], sides[1])
-    first, last = greater(first, 0.0), lesser(last, 1.0)
-    if first > last:
-        return np.inf
     out, up, _, _ = on_meridian(y, globe[0], globe[1])
     flat = (out / globe[0]) ** 2
     share = ((x - edge[0]) * dx * flat + (y - edge[1]) * dy) / (dx * dx * flat + dy * dy)
-    share, chord = lesser(greater(share, first), last), np.inf  # NaN, for no length, is `first`.
+    share, chord = lesser(greater(share, 0.0), 1.0), np.inf  # NaN, for no length, becomes 0.
     for _ in range(NEWTON_STEPS):
         here = on_meridian(edge[1] + share * dy, globe[0], globe[1])
         sine, cosine = sine_cosine(x - edge[0] - share * dx)
@@ -142,7 +136,7 @@ def globe_distance(
         chord = lesser(math.sqrt(east * east + away * away + rise * rise), chord)
         pace = (here[0] * dx) ** 2 + (here[2] * dy) ** 2 + (here[3] * dy) ** 2
         step = math.degrees(east * here[0] * dx + (away * here[2] + rise * here[3]) * dy) / pace
-        before, share = share, lesser(greater(share + step, first), last)
+        before, share = share, lesser(greater(share + step, 0.0), 1.0)
         if math.radians(share - before) ** 2 * pace <= ROUNDOFF * chord * chord:
             break  # A step across the chord this short changes no digit of it.
     return 2 * globe[0] * math.asin(lesser(chord / (2 * globe[0]), 1.0))

@@ -1,7 +1,9 @@
-"""An eastward great-circle arc as straight steps in longitude and latitude.
+"""Approximate an eastward great-circle arc by steps that are straight in longitude and latitude.
 
 On that map an arc bows towards its nearer pole. So chords lie south of it in the north, and
-tangents lie south of it in the south. A line of those never passes north of the arc.
+tangents lie south of it in the south. A line of those never passes north of the arc. Steps are
+split until the line is within a tolerance of the arc, so the south side of a polygon can be drawn
+to cover it. The north side is drawn with the globe upside down.
 """
 
 import math

@@ -1,4 +1,8 @@
-"""Means and distances from them, summed with no rounding so that row order cannot matter."""
+"""Means and distances from them, summed with no rounding so that row order cannot matter.
+
+They serve the minimum convex polygon, which ranks points by their distance from the mean. Values
+must be finite, and no run may be empty.
+"""
 
 import numpy as np
 

@@ -1,4 +1,9 @@
-"""The calipers' best frame as floats: its measures, and four corners that hold the hull."""
+"""The minimum-area rectangle round a convex hull, as floats.
+
+`rotating_calipers` finds the exact rectangle, which it calls a frame. Its centre and measures are
+rounded to nearest. Its corners are rounded outwards, until exact tests show that they contain the
+frame. A hull that is a point or a line gives width 0 and repeated corners.
+"""
 
 import math
 
@@ -122,7 +127,7 @@ def heading_of(a: Segment) -> tuple[float, float]:
 
 
 @inlined
-def holds_frame(corners: FloatRows, frame: Frame, box: OutFloats) -> bool:
+def contains_frame(corners: FloatRows, frame: Frame, box: OutFloats) -> bool:
     """Whether `box` is convex and has both ends of each side on or beyond the frame's side."""
     direction = edge_from(corners, frame[0])
     for side in range(4):
@@ -152,7 +157,7 @@ def spacing(a: float, b: float, c: float, d: float) -> float:
 
 @helper
 def round_outwards(corners: FloatRows, frame: Frame, box: OutFloats) -> None:
-    """Push the corners out, half a float at a time, until they hold the frame or overflow.
+    """Push the corners out, half a float at a time, until they cover the frame or overflow.
 
     A step is the gap between floats as seen along each side, so a long thin hull stays thin.
     """
@@ -169,7 +174,7 @@ def round_outwards(corners: FloatRows, frame: Frame, box: OutFloats) -> None:
     step_across = abs(uy) * grain_x + abs(ux) * grain_y
 
     steps, finite = 0.0, gap < np.inf
-    while finite and not holds_frame(corners, frame, box):
+    while finite and not contains_frame(corners, frame, box):
         steps += 0.5
         for corner in range(4):
             along = steps * (step_along if 1 <= corner <= 2 else -step_along)

@@ -1,8 +1,12 @@
-"""Rotating calipers (Shamos, Toussaint): a hull's diameter, width and least rectangle.
+"""Rotating calipers (Shamos, 1978; Toussaint, 1983): a hull's diameter, width and least rectangle.
 
-A frame of four lines rests on each edge in turn. The corners that its other three sides touch
-only ever move forwards, so one turn takes linear time. Corners run counter-clockwise, and there
-are at least two, but the kernels take hulls of any size.
+The least rectangle has a side along an edge of the hull (Freeman and Shapira, 1975), and so has the
+narrowest strip. So a frame, the bounding rectangle along one edge, rests on each edge in turn. The
+corners that its other three sides touch only ever move forwards, so this takes linear time.
+
+Frames are compared exactly: in floats, then in twice the precision, then in big numbers. Of equal
+ones, that with the least angle wins. Corners run counter-clockwise. The helpers need at least two,
+but the kernels take hulls of any size.
 """
 
 import math
@@ -93,7 +97,7 @@ def exact_sides(arena: OutInts, corners: FloatRows, frame: Frame) -> tuple[BigNu
 
 @inlined
 def rough_measure(corners: FloatRows, frame: Frame, by_area: bool) -> tuple[float, float]:
-    """`estimate` in plain floats, and a bound on its error. Each term has under 16 roundings."""
+    """`estimate` in float64, and a bound on its error. Each term has under 16 roundings."""
     ((ex, _), (ey, _)), edge_size = pair_step(edge_from(corners, frame[0]))
     ((ux, _), (uy, _)), rise_size = pair_step(arrow(corners, frame[0], frame[2]))
     ((vx, _), (vy, _)), run_size = pair_step(arrow(corners, frame[3], frame[1]))
@@ -120,6 +124,7 @@ def estimate(corners: FloatRows, frame: Frame, by_area: bool) -> Estimate:
 
 @helper
 def compare_estimates(a: Estimate, b: Estimate) -> int:
+    """The sign of one `estimate` less another, or `UNDECIDED`."""
     left, right = double_double.times(a[0], b[1]), double_double.times(b[0], a[1])
     return double_double.compare(left, right, a[2] * b[3] + b[2] * a[3])
 

@@ -3,6 +3,8 @@
 With z the sine of the latitude, the ellipsoid stretches the unit sphere's area by
 `(1 - e2) / (1 - e2 * z**2)**2`. Its mean times the spherical excess is most of the area. What is
 left is a divergence, and so an integral along the edges.
+
+One corner has no length, and two have no area: their perimeter is there and back.
 """
 
 import math
@@ -20,7 +22,7 @@ LONGEST_ARC = 0.05
 
 @helper
 def spherical_excess(corners: FloatRows, start: int, stop: int) -> float:
-    """A fan of triangles, each by the formula of Van Oosterom and Strackee."""
+    """A fan of triangles, each by the formula of Van Oosterom and Strackee (1983)."""
     a, excess = vector_at(corners, start), 0.0
     for corner in range(start + 1, stop - 1):
         b, c = vector_at(corners, corner), vector_at(corners, corner + 1)

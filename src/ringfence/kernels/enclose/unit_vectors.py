@@ -1,4 +1,8 @@
-"""Longitude and latitude as directions in space, and back."""
+"""Longitude and latitude as directions in space, and back.
+
+A place's vector is the normal of the ellipsoid there, also called its n-vector. x points to 0, 0
+and z to the north pole. ±180° give one vector, and so do all the longitudes of a pole.
+"""
 
 import math
 

@@ -1,7 +1,10 @@
-"""The smallest enclosing circle (Welzl), in expected linear time.
+"""The smallest enclosing circle (Welzl, 1991), in expected linear time.
 
 Take the points in random order. One that falls outside the circle so far must lie on the next
-circle, so pin it there and go through the earlier points again, pinning up to three.
+circle, so fix it there and go through the earlier points again, fixing up to three.
+
+The points are a hull's corners, and one alone gives radius 0. Which of them define the circle is
+exact. The centre is rounded to nearest, and the radius up until the circle covers every point.
 """
 
 import math
@@ -117,7 +120,7 @@ def exceeds(arena: OutInts, ax: float, ay: float, bx: float, by: float, radius: 
 
 @helper
 def radius_about(arena: OutInts, points: FloatRows, x: float, y: float, on_circle: int) -> float:
-    """A radius that holds the points: exactly, and as a caller's floats measure them."""
+    """A radius that covers the points: exactly, and as a caller's floats measure them."""
     radius = math.hypot(points[on_circle, 0] - x, points[on_circle, 1] - y)
     for row in range(len(points)):
         dx, dy = points[row, 0] - x, points[row, 1] - y

@@ -2,7 +2,8 @@
 
 A big number is a run of digits in an arena. Each operation writes its result after the
 last one, and `arena[0]` marks the first free word. Digits are balanced about zero, so the top one
-gives the sign.
+gives the sign. The arithmetic is the schoolbook kind (Knuth, The Art of Computer Programming,
+section 4.3.1). Inputs must be finite, and the caller makes sure that the arena is large enough.
 """
 
 import math

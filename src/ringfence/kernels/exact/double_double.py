@@ -1,7 +1,9 @@
-"""Arithmetic in twice the precision, as a filter before big numbers.
+"""Double-double arithmetic (Dekker, 1971): twice the precision, as a filter before big numbers.
+
+A number is an unevaluated sum of two floats. A comparison gives the exact sign, or `UNDECIDED`.
 
 Points sampled from a circle make every rectangle and circle tie to within rounding, so a filter
-in plain floats would give up on all of them.
+in float64 would give up on all of them.
 """
 
 from ringfence.kernels.exact.orientation import ROUNDOFF, UNDECIDED, two_difference

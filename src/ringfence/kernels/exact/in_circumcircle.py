@@ -1,6 +1,7 @@
-"""The two tests on a triangle's circumcircle: whether it holds a point, and how large it is.
+"""The two tests on a triangle's circumcircle: whether a point is in it, and how large it is.
 
-Both are exact for all finite floats. Each tries plain floats with an error bound first.
+Both are exact for all finite floats. Each tries float64 with an error bound first, as Shewchuk's
+predicates do (1997). The triangle must run counter-clockwise.
 """
 
 import numpy as np

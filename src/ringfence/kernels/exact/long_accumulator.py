@@ -1,7 +1,8 @@
 """Sums of products of floats with no rounding at all, for every finite float64.
 
-A float is an integer times a power of two, so a sum of products is one long fixed-point number.
-It is kept as signed 27-bit digits in 64-bit words, which leaves room to carry only at the end.
+A float is an integer times a power of two, so a sum of products is one long fixed-point number:
+Kulisch's long accumulator. It is kept as signed 27-bit digits in 64-bit words, which leaves room to
+carry only at the end.
 """
 
 import numpy as np

@@ -1,7 +1,8 @@
 """The orientation predicate, on which every answer rests. It is exact for all finite floats.
 
 Three stages, each run only if the one before gives up: plain floats with an error bound, floats
-with their rounding errors added back, and integers.
+with their rounding errors added back, and integers. The staging follows Shewchuk, "Adaptive
+Precision Floating-Point Arithmetic and Fast Robust Geometric Predicates" (1997).
 """
 
 import numpy as np

@@ -1,4 +1,7 @@
-"""The interior filter of Akl and Toussaint: drop the points inside a ring of a few of them.
+"""The interior filter (Akl and Toussaint, 1978): drop the points inside a ring of a few of them.
+
+It never drops a corner of the hull. A point goes only if it is left of every edge by more than the
+error bound, so points on or near the ring stay, and so do those that are not finite.
 
 For a large set the ring grows from a sample as Quickhull does, by the largest triangle first.
 Rounding there can cost speed only: any ring of input points is a safe filter.
@@ -41,6 +44,7 @@ def farthest_outside(x: Floats, y: Floats, a: int, b: int) -> tuple[int, int, in
 
 @helper
 def extremes_of(values: Floats) -> tuple[int, int]:
+    """The positions of the least value and of the greatest."""
     least, most = (values[0], 0), (values[0], 0)
     for i in range(len(values)):
         least = (values[i], i) if values[i] < least[0] else least
@@ -109,7 +113,7 @@ def filter_interior(ring: FloatRows, x: Column, y: Column, kept: OutInts) -> int
     """List the points that are not provably left of every edge, and return how many.
 
     The ring winds round each of the others, convex or not, so none is a corner of any hull that
-    holds the ring. Points that are not finite are kept.
+    contains the ring. Points that are not finite are kept.
     """
     lines = stack_array(LINE_WORDS, np.float32)
     scale, sides = fit_sides(ring, lines)

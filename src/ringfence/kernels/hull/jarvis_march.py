@@ -1,8 +1,9 @@
-"""Jarvis's gift wrapping, as a filter for the hull of a few points.
+"""Gift wrapping (Jarvis, 1973), as a fast path for the hull of a few points.
 
-It guesses each next corner in float32 lanes, and then proves the edge: every other point must be
-left of it by more than the error bound. On a tie, or near one, it gives up. Unlike the chain it
-has no branch that depends on a point.
+It gives the exact hull or none. It guesses each next corner in float32 vector lanes, and then
+proves the edge: every other point must be left of it by more than the error bound. It gives up on
+repeated or nearly collinear points along an edge, and the caller then uses the monotone chain.
+Unlike the chain, it has no branch that depends on a point.
 """
 
 import numpy as np

@@ -1,4 +1,9 @@
-"""Andrew's monotone chain: the exact hull of points sorted by x."""
+"""The monotone chain (Andrew, 1979): the exact convex hull of points that are sorted by x.
+
+The points are split by the line from the least x to the greatest, and each half is reduced to a
+convex chain in linear time. Points of equal x may come in any order. Collinear points are not
+corners, and of equal points the first is used.
+"""
 
 from ringfence.kernels.exact.orientation import orientation
 from ringfence.native.compiler import helper, inlined, kernel
@@ -8,6 +13,7 @@ from ringfence.native.types import Floats, OutInts
 
 @inlined
 def turn_of(x: Floats, y: Floats, a: int, b: int, c: int) -> int:
+    """The `orientation` of three of the points."""
     a, b, c = unsigned(a), unsigned(b), unsigned(c)
     return orientation(x[a], y[a], x[b], y[b], x[c], y[c])
 

@@ -1,4 +1,8 @@
-"""The hulls of many small groups of points, in one call."""
+"""The exact convex hulls of many small groups of points, in one call.
+
+Each group tries `jarvis_march`. Where that gives up, it gets the interior filter, a sort and the
+monotone chain. A group that is too large, or has a point that is not finite, is left to the caller.
+"""
 
 from typing import Annotated, NamedTuple
 
@@ -37,7 +41,7 @@ StridedRows = Annotated[NDArray[np.float64], Array("float64", 2, "A")]
 
 
 class GroupRoom(NamedTuple):
-    """To work in. Each array has `LANES` more entries than the largest group has points."""
+    """Scratch arrays. Each has `LANES` more entries than the largest group has points."""
 
     floats: tuple[OutFloats, OutFloats, OutFloats, OutFloats]
     ints: tuple[OutInts, OutInts, OutInts]
@@ -84,15 +88,15 @@ def chain_group(room: GroupRoom, size: int, clockwise: bool, out: OutInts) -> in
 def gather_group(x: Column, y: Column, members: OutInts, room: GroupRoom) -> tuple[Box, int, bool]:
     """Copy a group's points. Returns their box, a lowest one, and whether all are finite."""
     xs, ys, rows = room.floats[0], room.floats[1], room.ints[0]
-    box, lowest, poison = (np.inf, np.inf, -np.inf, -np.inf), 0, 0.0
+    box, lowest, nan_unless_finite = (np.inf, np.inf, -np.inf, -np.inf), 0, 0.0
     for k in range(len(members)):
         row = members[k]
         point_x, point_y = x[unsigned(row)], y[unsigned(row)]
         rows[k], xs[k], ys[k] = row, point_x, point_y
         lowest += (k - lowest) * (point_y < box[1])
         box = union(box, (point_x, point_y, point_x, point_y))
-        poison += point_x * 0 * point_y
-    return box, lowest, poison == 0
+        nan_unless_finite += point_x * 0 * point_y
+    return box, lowest, nan_unless_finite == 0
 
 
 @inlined

@@ -1,4 +1,8 @@
-"""Put points in order of x. Points of equal x keep their order."""
+"""Put finite points in order of x. Points of equal x keep their order.
+
+NumPy sorts integer keys, each a coarse x above the point's index. An insertion sort then mends the
+order among points whose coarse x is equal, or gives up if they are too many.
+"""
 
 from ringfence.native.compiler import helper, kernel
 from ringfence.native.intrinsics import greater, lesser, prefetch, unsigned

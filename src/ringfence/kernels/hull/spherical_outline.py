@@ -39,8 +39,8 @@ CLEAR_EDGE = 1e-11
 NEAR_POLE = math.nextafter(90.0, 0.0)
 
 
-class Room(NamedTuple):
-    """To work in. Each has twice as many entries as the largest polygon has corners, and 4 more."""
+class OutlineScratch(NamedTuple):
+    """Each array has twice as many entries as the largest polygon has corners, and 4 more."""
 
     links: Links
     grown: OutFloatRows
@@ -48,8 +48,8 @@ class Room(NamedTuple):
 
 
 @helper
-def grow(corners: FloatRows, start: int, stop: int, room: Room) -> int:
-    """Fill `room.ring` with the corners of the grown polygon. Returns 0 for the whole sphere."""
+def grow(corners: FloatRows, start: int, stop: int, scratch: OutlineScratch) -> int:
+    """Fill `scratch.ring` with the corners of the grown polygon. Returns 0 for the whole sphere."""
     count, is_convex = 0, stop - start > 2
     here = vector_at(corners, start)
     if stop - start == 1:  # Any direction will do for an edge of no length.
@@ -64,58 +64,62 @@ def grow(corners: FloatRows, start: int, stop: int, room: Room) -> int:
         bluntness = 1 + dot(behind, ahead)
         if bluntness > SHARPEST:
             mitre = moved(here, -MARGIN / bluntness, moved(behind, 1.0, ahead))
-            store_vector(room.grown, count, mitre)
+            store_vector(scratch.grown, count, mitre)
             count += 1
         else:
             for normal, tip in ((behind, cross(behind, here)), (ahead, cross(here, ahead))):
-                store_vector(room.grown, count, moved(here, MARGIN, moved(tip, -1.0, normal)))
+                store_vector(scratch.grown, count, moved(here, MARGIN, moved(tip, -1.0, normal)))
                 count += 1
             is_convex = False
         here, behind = following, ahead
 
-    a, b = vector_at(room.grown, count - 2), vector_at(room.grown, count - 1)
+    a, b = vector_at(scratch.grown, count - 2), vector_at(scratch.grown, count - 1)
     for corner in range(count):
-        room.ring[corner], c = corner, vector_at(room.grown, corner)
+        scratch.ring[corner], c = corner, vector_at(scratch.grown, corner)
         is_convex = is_convex and height(a, b, cross(a, b), c) > 0
         a, b = b, c
     if is_convex:
         return count
-    first = list_range(room.links.queue, 0, count, 1)
-    count, whole = quickhull(room.grown, room.links, first, room.ring)
+    first = list_range(scratch.links.queue, 0, count, 1)
+    count, whole = quickhull(scratch.grown, scratch.links, first, scratch.ring)
     return 0 if whole else count
 
 
 @inlined
-def turned(room: Room, size: int, corner: int, side: float) -> Vector:
+def corner_of(scratch: OutlineScratch, size: int, corner: int, side: float) -> Vector:
     """A corner of the ring, with the globe upside down if `side` is -1."""
-    x, y, z = vector_at(room.grown, room.ring[corner if corner < size else corner % size])
+    x, y, z = vector_at(scratch.grown, scratch.ring[corner if corner < size else corner % size])
     return x, side * y, side * z
 
 
 @inlined
-def runs_east(room: Room, size: int, edge: int, side: float) -> bool:
-    a, b = turned(room, size, edge, side), turned(room, size, edge + 1, side)
+def runs_east(scratch: OutlineScratch, size: int, edge: int, side: float) -> bool:
+    """Whether longitude increases along an edge, exactly."""
+    a, b = corner_of(scratch, size, edge, side), corner_of(scratch, size, edge + 1, side)
     return minor(a[0], b[1], a[1], b[0]) > 0
 
 
 @helper
-def eastward_edges(room: Room, size: int, side: float) -> tuple[int, int]:
+def eastward_edges(scratch: OutlineScratch, size: int, side: float) -> tuple[int, int]:
     """The first of the edges that run east, and how many do."""
-    first, count, last_did = 0, 0, runs_east(room, size, size - 1, side)
+    first, count, last_did = 0, 0, runs_east(scratch, size, size - 1, side)
     for edge in range(size):
-        does = runs_east(room, size, edge, side)
+        does = runs_east(scratch, size, edge, side)
         first, count, last_did = edge if does and not last_did else first, count + does, does
     return first, count
 
 
 @inlined
-def holds_pole(room: Room, size: int) -> bool:
-    return max(eastward_edges(room, size, 1.0)[1], eastward_edges(room, size, -1.0)[1]) == size
+def contains_pole(scratch: OutlineScratch, size: int) -> bool:
+    """A convex ring goes round a pole if all its edges run east, or all run west."""
+    return (
+        max(eastward_edges(scratch, size, 1.0)[1], eastward_edges(scratch, size, -1.0)[1]) == size
+    )
 
 
 @helper
 def south_side(
-    room: Room,
+    scratch: OutlineScratch,
     size: int,
     side: float,
     west: float,
@@ -124,18 +128,18 @@ def south_side(
     out: OutFloatRows,
 ) -> int:
     """Write the south side between two meridians, and return its number of vertices."""
-    first, edges = eastward_edges(room, size, side) if size else (0, 0)
+    first, edges = eastward_edges(scratch, size, side) if size else (0, 0)
     count = 0
     if not edges:
         steps = math.ceil((east - west) / LONGEST_STEP)
         for step in range(steps):
             count = add_vertex(out, count, west + (east - west) * step / steps, -90.0)
         return add_vertex(out, count, east, -90.0)
-    a = turned(room, size, first, side)
+    a = corner_of(scratch, size, first, side)
     start = longitude_of(a)
     start -= 360 * math.ceil((start - west) / 360)
     for edge in range(first, first + (2 * size + 1 if edges == size else edges)):
-        b = turned(room, size, edge + 1, side)
+        b = corner_of(scratch, size, edge + 1, side)
         stop = longitude_of(b)
         stop = max(stop + 360 * np.rint((start + 90 - stop) / 360), start)
         if stop > west:
@@ -155,14 +159,19 @@ def south_side(
 
 @helper
 def write_piece(
-    room: Room, size: int, west: float, east: float, tolerance: float, out: OutFloatRows
+    scratch: OutlineScratch,
+    size: int,
+    west: float,
+    east: float,
+    tolerance: float,
+    out: OutFloatRows,
 ) -> int:
     """Write the closed ring between two meridians. It fills `out` only if it does not fit."""
     count, shift = 0, 360.0 if west >= 180 else 0.0
     for side in (1.0, -1.0):
         line = out[count:]
         start, stop = (west, east) if side > 0 else (-east, -west)
-        length = south_side(room, size, side, start, stop, tolerance, line)
+        length = south_side(scratch, size, side, start, stop, tolerance, line)
         if length >= len(line) - 1:
             return len(out)
         length -= line[length - 2, 0] == stop  # It would lie along the closing edge.
@@ -193,7 +202,7 @@ def outline_polygons(
     corners: FloatRows,
     starts: Ints,
     tolerances: Floats,
-    room: Room,
+    scratch: OutlineScratch,
     out: OutFloatRows,
     sizes: OutIntRows,
 ) -> int:
@@ -204,14 +213,14 @@ def outline_polygons(
     count = 0
     for polygon in range(len(sizes)):
         start, stop = starts[polygon], starts[polygon + 1]
-        size = grow(corners, start, stop, room)
+        size = grow(corners, start, stop, scratch)
         west, east = -180.0, 180.0
-        if size and not holds_pole(room, size):
+        if size and not contains_pole(scratch, size):
             west, east = span_of(corners, start, stop)
         sizes[polygon, 0] = sizes[polygon, 1] = 0
         for piece in range(2 if east > 180 else 1):
             left, right = (180.0, east) if piece else (west, min(east, 180.0))
-            length = write_piece(room, size, left, right, tolerances[polygon], out[count:])
+            length = write_piece(scratch, size, left, right, tolerances[polygon], out[count:])
             sizes[polygon, piece], count = length, count + length
             if count == len(out):
                 return polygon

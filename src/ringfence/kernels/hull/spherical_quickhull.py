@@ -1,9 +1,12 @@
 """Quickhull on the sphere: the hull of unit vectors, whose edges are great circles.
 
-Each point outside the ring so far waits on one edge that it can see. The farthest of an edge's
+Each point outside the ring so far is listed with an edge that it sees. The farthest of an edge's
 points joins the ring, and those of the edges that it hides move to its two new edges, or drop out.
 Every decision is an exact sign, and none needs a projection or a centre. A point that sees every
-edge is opposite a point of the hull, so then no open hemisphere holds them all.
+edge is opposite a point of the hull, so then they fit in no open hemisphere.
+
+For Quickhull and its outside sets, see Barber, Dobkin and Huhdanpaa (1996). One place gives one
+corner, and points on one arc give its two ends.
 """
 
 from typing import NamedTuple
@@ -28,19 +31,21 @@ class Links(NamedTuple):
 
     after: OutInts
     before: OutInts
-    waiting: OutInts  # The first, and farthest, of the points that wait on an edge.
+    outside: OutInts  # The first, and farthest, point of an edge's outside set.
     queue: OutInts  # The next point of the same list.
 
 
 @inlined
 def height_over(points: FloatRows, a: int, b: int, point: int) -> float:
+    """How far a point is left of the arc from corner `a` to corner `b`. The sign is exact."""
     start, end = vector_at(points, a), vector_at(points, b)
     return height(start, end, cross(start, end), vector_at(points, point))
 
 
 @inlined
 def join(links: Links, a: int, b: int) -> None:
-    links.after[unsigned(a)], links.before[unsigned(b)], links.waiting[unsigned(a)] = b, a, END
+    """Make an edge from corner `a` to corner `b`, with an empty outside set."""
+    links.after[unsigned(a)], links.before[unsigned(b)], links.outside[unsigned(a)] = b, a, END
 
 
 @helper
@@ -63,7 +68,7 @@ def claim(points: FloatRows, links: Links, edge: int, point: int) -> int:
         point = following
     if farthest != END:
         queue[unsigned(farthest)] = claimed
-    links.waiting[unsigned(edge)] = farthest
+    links.outside[unsigned(edge)] = farthest
     return others
 
 
@@ -112,16 +117,16 @@ def first_corners(points: FloatRows, point: int, queue: OutInts) -> tuple[int, i
 def insert_farthest(points: FloatRows, links: Links, edge: int) -> int:
     """Add an edge's farthest point to the ring. Returns the corner before it, or `END` if it sees
     every edge."""
-    point = links.waiting[unsigned(edge)]
+    point = links.outside[unsigned(edge)]
     orphans, left, right = links.queue[unsigned(point)], edge, links.after[unsigned(edge)]
     while height_over(points, right, links.after[unsigned(right)], point) <= 0:
-        orphans = prepend(links, links.waiting[unsigned(right)], orphans)
+        orphans = prepend(links, links.outside[unsigned(right)], orphans)
         right = links.after[unsigned(right)]
         if right == edge:
             return END
     while height_over(points, links.before[unsigned(left)], left, point) <= 0:
         left = links.before[unsigned(left)]
-        orphans = prepend(links, links.waiting[unsigned(left)], orphans)
+        orphans = prepend(links, links.outside[unsigned(left)], orphans)
     join(links, left, point)
     join(links, point, right)
     if orphans != END:
@@ -159,7 +164,7 @@ def quickhull(points: FloatRows, links: Links, first: int, out: OutInts) -> tupl
 
     edge = settled = a
     while True:
-        if links.waiting[unsigned(edge)] == END:
+        if links.outside[unsigned(edge)] == END:
             edge = links.after[unsigned(edge)]
             if edge == settled:
                 return write_ring(points, links, edge, out), False
@@ -167,13 +172,14 @@ def quickhull(points: FloatRows, links: Links, first: int, out: OutInts) -> tupl
             left = insert_farthest(points, links, edge)
             if left == END:
                 count = write_ring(points, links, edge, out)
-                out[count] = links.waiting[edge]
+                out[count] = links.outside[edge]
                 return count + 1, True
             edge = settled = left
 
 
 @inlined
 def list_range(queue: OutInts, start: int, stop: int, step: int) -> int:
+    """Link a range of points into a list, and return its first."""
     first = END
     for point in range(start, stop, step):
         queue[unsigned(point)], first = first, point
@@ -205,6 +211,7 @@ def list_outer(points: FloatRows, ring: OutInts, start: int, stop: int, queue: O
 def hull_of_range(
     points: FloatRows, links: Links, start: int, stop: int, out: OutInts
 ) -> tuple[int, bool]:
+    """`quickhull` of a range of points, after the interior filter if they are many."""
     if stop - start > WORTH_FILTERING:
         step = max(8, (stop - start) // MAX_SAMPLE)
         count, whole = quickhull(points, links, list_range(links.queue, start, stop, step), out)

@@ -50,7 +50,7 @@ def gap_at(edge: MovingEdge, path: Segment, reach: Reach, globe: Spheroid, time:
     x, y = between(path[0], path[2], time), between(path[1], path[3], time)
     now, allowed = edge_when(edge, time), between(reach[0], reach[1], time)
     if globe[0]:
-        return globe_distance(now, x, y, globe, (-np.inf, np.inf)) - allowed
+        return globe_distance(now, x, y, globe) - allowed
     return edge_distance(now[0], now[1], now[2], now[3], x, y) - allowed
 
 

@@ -1,4 +1,9 @@
-"""The alpha shape: the Delaunay triangles whose circumradius is within a limit."""
+"""The alpha shape (Edelsbrunner, Kirkpatrick and Seidel, 1983), in its regularised form.
+
+It is the union of the Delaunay triangles whose circumradius is at most a limit, compared exactly.
+Lone points and edges are left out, so collinear points give nothing. Triangles that share an edge
+are one part, and parts may touch at a vertex.
+"""
 
 import numpy as np
 

@@ -1,7 +1,9 @@
 """The concave hull: a Delaunay triangulation less its long outer edges, longest first.
 
-It is the chi-shape of Duckham, Kulik, Worboys and Galton. A triangle goes only if its third vertex
-is not yet on the outline, so what is left is one simple polygon that has every vertex.
+It is the chi-shape of Duckham, Kulik, Worboys and Galton (2008). A triangle goes only if its third
+vertex is not yet on the outline, so what is left is one simple polygon that covers every point.
+Holes, if allowed, are eroded by the same rule. Equal lengths are ordered by position, so the order
+of the points decides nothing. Collinear points give their two ends.
 """
 
 from typing import NamedTuple
@@ -79,6 +81,7 @@ def expose(mesh: Mesh, heap: Heap, size: int, edge: int, limit: float) -> int:
 
 @helper
 def erode(mesh: Mesh, heap: Heap, size: int, limit: float) -> None:
+    """Remove the triangles behind the edges in the heap, longest first, while the rule allows."""
     while size:
         _, edge = entry_at(heap, as_word(0))
         size = pop(mesh, heap, size)
@@ -98,7 +101,7 @@ def erode(mesh: Mesh, heap: Heap, size: int, limit: float) -> None:
 
 
 @inlined
-def is_inland(mesh: Mesh, edge: int) -> bool:
+def is_interior(mesh: Mesh, edge: int) -> bool:
     """Whether an edge's triangle is in the shape and touches no outline."""
     a, b, c = corners(mesh, edge)
     return part_at(mesh, edge) != OUTSIDE and not mesh.marks[a] | mesh.marks[b] | mesh.marks[c]
@@ -106,13 +109,13 @@ def is_inland(mesh: Mesh, edge: int) -> bool:
 
 @inlined
 def open_holes(room: Room, end: int, limit: float, sign: float) -> None:
-    """Start a hole at each inland triangle with too long an edge, and erode it.
+    """Start a hole at each interior triangle with too long an edge, and erode it.
 
     The longest goes first, or with a `sign` of -1 the shortest.
     """
     mesh, seeds = room.mesh, as_word(0)
     for triangle in range(0, end, WORDS):
-        if is_inland(mesh, triangle):
+        if is_interior(mesh, triangle):
             longest = measured(mesh, triangle)
             for edge in range(triangle + 1, triangle + 3):
                 entry = measured(mesh, edge)
@@ -122,7 +125,7 @@ def open_holes(room: Room, end: int, limit: float, sign: float) -> None:
     while seeds:
         _, edge = entry_at(room.seeds, as_word(0))
         seeds, size = pop(mesh, room.seeds, seeds), as_word(0)
-        if is_inland(mesh, edge):
+        if is_interior(mesh, edge):
             set_part(mesh, edge, OUTSIDE)
             for side in edge, after(edge), before(edge):
                 size = expose(mesh, room.outline, size, twin(mesh, side), limit)

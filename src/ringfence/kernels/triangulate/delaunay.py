@@ -1,7 +1,12 @@
-"""The Delaunay triangulation, by Bowyer and Watson's insertion, with exact predicates.
+"""The Delaunay triangulation, by incremental insertion (Bowyer, 1981; Watson, 1981).
 
-Points go in by rounds, each a denser sample along a Hilbert curve. The curve keeps the walk to the
-next point short, and the rounds keep each cavity small, also on a grid, a line or a circle.
+The predicates are exact, and ties among cocircular points are broken by symbolic perturbation
+(Edelsbrunner and Mücke, 1990), so the result does not depend on the order of the points. Equal
+points become one vertex, and collinear points give no triangles.
+
+Points go in by rounds, each a denser sample along a Hilbert curve, much as in the biased randomised
+insertion order of Amenta, Choi and Rote (2003). The curve keeps the walk to the next point short,
+and the rounds keep each cavity small, also on a grid, a line or a circle.
 """
 
 from ringfence.kernels.exact.in_circumcircle import in_circle

@@ -1,4 +1,7 @@
-"""The length above which a concave hull's edges are too long, from a ratio or from the spacing."""
+"""The length above which a concave hull's edges are too long, from a ratio or from the spacing.
+
+The ratio is that of JTS and GEOS. The rule for the spacing is our own: see `limit_by_spacing`.
+"""
 
 import numpy as np
 

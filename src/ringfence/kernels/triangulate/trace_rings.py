@@ -1,4 +1,9 @@
-"""The boundary of the triangles that are in a shape, as simple rings."""
+"""The boundary of the triangles that are in a shape, as simple rings.
+
+Each ring starts at its lowest vertex and has the shape on its left, so shells run counter-clockwise
+and holes clockwise. A boundary that touches itself at a vertex is split there, as OGC validity
+requires.
+"""
 
 from typing import NamedTuple
 

@@ -105,7 +105,7 @@ def _radius_array(radius: ArrayLike, size: int) -> FloatArray:
         radii = as_floats(given.reshape(-1), "radius {}".format)
     except InputError:
         raise InputError(
-            f"radius must be a number, or one for each thing, not {radius!r:.60}"
+            f"radius must be a number, or one for each object, not {radius!r:.60}"
         ) from None
     if given.ndim and len(radii) != size:
         raise InputError(f"there are {len(radii):,} radii for {size:,} points")

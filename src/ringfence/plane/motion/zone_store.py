@@ -94,7 +94,6 @@ class ZoneStore:
     ) -> None:
         """`move` those zones whose vertices pair up with their new ones, and `place` the others."""
         follows = _have_same_rings(outlines, self.outlines_of(numbers))
-        follows &= periodic == self.poses.zones[numbers, IS_PERIODIC]
         if not follows.all():
             jumps = np.flatnonzero(~follows)
             self.place(numbers[jumps], take_zones(outlines, jumps), periodic[jumps], update)

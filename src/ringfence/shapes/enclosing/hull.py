@@ -101,11 +101,11 @@ class Hull(Region):
 
     @property
     def width(self) -> float:
-        """The least gap between two parallel lines that hold the points. 0 if they are in line."""
+        """The least gap between two parallel lines that span the points. 0 if they are in line."""
         return measures.widths(self._ring(), self._plane).item()
 
     def min_rectangle(self) -> Rectangle:
-        """The minimum-area rectangle, at any angle, rounded outwards to hold every point.
+        """The minimum-area rectangle, at any angle, rounded outwards to cover every point.
 
         Returns
         -------
@@ -130,7 +130,7 @@ class Hull(Region):
         return Rectangle(rows[0], self._plane)
 
     def min_circle(self) -> Circle:
-        """The minimum enclosing circle, rounded outwards to hold every point.
+        """The minimum enclosing circle, rounded outwards to cover every point.
 
         Returns
         -------
@@ -194,7 +194,7 @@ def convex_hull(
     plane: Plane = None,
     threads: int | None = None,
 ) -> Hull:
-    """The smallest convex polygon that holds the points, with exactly the right corners.
+    """The smallest convex polygon that covers the points, with exactly the right corners.
 
     Parameters
     ----------

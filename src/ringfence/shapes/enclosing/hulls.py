@@ -134,7 +134,7 @@ class Hulls(ByLabel[Hull]):
 
     @property
     def widths(self) -> FloatArray:
-        """The least gap between two parallel lines that hold each group."""
+        """The least gap between two parallel lines that span each group."""
         return measures.widths(self._corners(), self._plane)
 
     def min_rectangles(self, *, threads: int | None = None) -> Rectangles:

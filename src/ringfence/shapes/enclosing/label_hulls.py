@@ -66,7 +66,7 @@ def label_hulls(
         A 2-D array of integers or bools. The pixels of one label need not touch, and masked ones
         are in no region.
     enclose
-        What a hull holds of each pixel: its "corners", and so all of it, the "midpoints" of its
+        What a hull covers of each pixel: its "corners", and so all of it, the "midpoints" of its
         sides, as in scikit-image, or only the pixels' "centers", as in OpenCV.
     background
         The label that gets no hull, or None.

@@ -50,7 +50,7 @@ class Rectangle(Region):
     def corners(self) -> FloatArray:
         """A read-only (4, 2) array that starts and winds like the hull.
 
-        They are rounded outwards, so they hold every point exactly. On xz they are (x, z) pairs.
+        They are rounded outwards, so they cover every point exactly. On xz they are (x, z) pairs.
         """
         return frozen(self._row[:CENTER].reshape(4, 2))
 

@@ -1,5 +1,0 @@
-"""Moved."""
-
-from ringfence.shapes.trigger import Event
-
-__all__ = ["Event"]
