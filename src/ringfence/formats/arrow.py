@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import IO
 
 import pyarrow as pa
 
@@ -27,22 +26,16 @@ _LACKING = re.compile(r"not (yet )?(supported|implemented|built)|unsupported|enc
 
 
 def open_rows(file: InputFile, options: ReadOptions) -> Source:
-    if not file.stream.peek().startswith(b"ARROW1"):
-        return open_arrow_stream(file.stream, options)
-    return open_arrow_file(file.stack.enter_context(pa.OSFile(bytes(file.on_disk()))), options)
-
-
-def open_arrow_file(file: pa.NativeFile, options: ReadOptions) -> Source:
+    """An Arrow file, which knows how many batches it has, or a stream."""
     with damage_named():
-        reader = pa.ipc.open_file(file)
-    count = reader.num_record_batches
-    return _source(reader.schema, map(reader.get_batch, range(count)), options, count)
-
-
-def open_arrow_stream(stream: IO[bytes], options: ReadOptions) -> Source:
-    with damage_named():
-        reader = pa.ipc.open_stream(stream)
-    return _source(reader.schema, iter(reader), options, None)
+        if file.stream.peek().startswith(b"ARROW1"):
+            reader = pa.ipc.open_file(file.stack.enter_context(pa.OSFile(bytes(file.on_disk()))))
+            count = reader.num_record_batches
+            batches = map(reader.get_batch, range(count))
+        else:
+            reader = pa.ipc.open_stream(file.stream)
+            count, batches = None, reader
+    return _source(reader.schema, iter(batches), options, count)
 
 
 def lay_out_typed(sample: pa.Table, options: ReadOptions) -> PointSchema:

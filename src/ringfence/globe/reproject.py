@@ -144,6 +144,7 @@ class ShapeReprojection:
     def _split_at_seam(self, shapes: ObjectArray) -> ObjectArray:
         """By way of longitude and latitude, where the meridian opposite the centre is straight."""
         globe, projection = self._target.geodetic_crs, self._target.to_2d().coordinate_operation
+        assert globe is not None
         centres = [
             np.degrees(float(each.value) * each.unit_conversion_factor)
             for each in (projection.params if projection else [])

@@ -1,6 +1,5 @@
 """Reading points from delimited text. Every cell stays text."""
 
-import io
 import itertools
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -27,12 +26,8 @@ _SHORT_ROWS = Note(
 
 
 def open_rows(file: InputFile, options: ReadOptions) -> Source:
-    return open_csv(file.stream, options, size=file.size)
-
-
-def open_csv(file: io.BufferedReader, options: ReadOptions, *, size: int | None) -> Source:
-    """Read the header and a sample. `size` is the length of the file, if it has one."""
-    text = Text(file, options.encoding)
+    """Read the header and a sample."""
+    text = Text(file.stream, options.encoding)
     header = None if options.no_header else named_header(text.sample, options)
     # A row such as 2,1 fits the columns 1 and 2. No column is number 0: that is pandas' header.
     if header is None or all(name.strip().isdigit() and int(name) for name in header.names):
@@ -40,7 +35,7 @@ def open_csv(file: io.BufferedReader, options: ReadOptions, *, size: int | None)
             return open_list(text, found, options)
     header = header or likeliest_header(text.sample, options)
     try:
-        return _open_table(file, text, header, options, size)
+        return _open_table(file, text, header, options)
     except NoCoordinatesError:
         if len(header.names) > 1:
             raise
@@ -51,9 +46,8 @@ def open_csv(file: io.BufferedReader, options: ReadOptions, *, size: int | None)
         ) from None
 
 
-def _open_table(
-    file: io.BufferedReader, text: Text, header: Header, options: ReadOptions, size: int | None
-) -> Source:
+def _open_table(file: InputFile, text: Text, header: Header, options: ReadOptions) -> Source:
+    size = file.size
     body, line = text.sample[header.stop :], 1 + count_lines(text.sample, header.stop)
     row_bytes = len(body) // (count_lines(body) + 1) + 1
     notes = text.notes  # The same list, since an encoding may come to light later.
@@ -78,11 +72,11 @@ def _open_table(
         nonlocal block_bytes
         block_bytes = max(min(rows * row_bytes, _MOST_BLOCK_BYTES), 2**16)
         for part in bounded_slices(sample, rows):
-            yield LazyBatch(partial(load, part), file.tell() / size if size else None)
+            yield LazyBatch(partial(load, part), file.stream.tell() / size if size else None)
         for block in blocks:
             # Rows may turn out shorter than the sample's, and each gets a zone's fields.
             for part in [block] if block.lines <= 2 * rows else bounded_slices(parse(block), rows):
-                progress = file.tell() / size if size else None
+                progress = file.stream.tell() / size if size else None
                 yield LazyBatch(partial(load, part), progress, most_rows=block.lines + 1)
 
     return Source(layout, pieces, notes, (size or 0) // row_bytes)

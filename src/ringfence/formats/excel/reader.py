@@ -4,7 +4,6 @@ import contextlib
 import itertools
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import IO
 
 import pyarrow as pa
 
@@ -29,29 +28,23 @@ _BATCH_CHARACTERS = 2**22
 
 
 def open_rows(file: InputFile, options: ReadOptions) -> Source:
-    seekable = file.stack.enter_context(file.on_disk().open("rb"))
-    return file.stack.enter_context(open_xlsx(seekable, options))
-
-
-@contextlib.contextmanager
-def open_xlsx(file: IO[bytes], options: ReadOptions) -> Iterator[Source]:
-    book = Workbook(file)
+    book = Workbook(file.stack.enter_context(file.on_disk().open("rb")))
     title = _choose_sheet(book, options)
-    with contextlib.closing(book.rows(title, book.merged_ranges(title))) as rows:
-        top = _top(rows)
-        start, names = _header(top, options)
-        if options.no_header and options.columns.x is None and len(names) in (2, 3):
-            options = with_numbered_axes(options)
-        layout = lay_out(_table(top[start:], names, start + 1), options)
+    rows = file.stack.enter_context(contextlib.closing(book.rows(title, book.merged_ranges(title))))
+    top = _top(rows)
+    start, names = _header(top, options)
+    if options.no_header and options.columns.x is None and len(names) in (2, 3):
+        options = with_numbered_axes(options)
+    layout = lay_out(_table(top[start:], names, start + 1), options)
 
-        def pieces(count: int, keep: Sequence[str] | None) -> Iterator[LazyBatch]:
-            body, number = itertools.chain(top[start:], rows), start + 1
-            while some := _take(body, min(count, _BATCH_ROWS), len(names)):
-                yield LazyBatch(partial(_load, _table(some, names, number), layout))
-                number += len(some)
+    def pieces(count: int, keep: Sequence[str] | None) -> Iterator[LazyBatch]:
+        body, number = itertools.chain(top[start:], rows), start + 1
+        while some := _take(body, min(count, _BATCH_ROWS), len(names)):
+            yield LazyBatch(partial(_load, _table(some, names, number), layout))
+            number += len(some)
 
-        above = start if options.no_header else start - 1
-        yield Source(layout, pieces, title_notes(above, "row", options))
+    above = start if options.no_header else start - 1
+    return Source(layout, pieces, title_notes(above, "row", options))
 
 
 def _choose_sheet(book: Workbook, options: ReadOptions) -> str:

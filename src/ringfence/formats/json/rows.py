@@ -233,11 +233,6 @@ def read_json_table(
     return table
 
 
-@contextlib.contextmanager
-def open_json_table(path, **options):
-    yield read_json_table(path, **options)
-
-
 def _parse_lines(block: bytes, schema: pa.Schema) -> pa.Table | None:
     """None if any line strays from the schema."""
     import pyarrow.json

@@ -63,7 +63,9 @@ class _Cutter:
         while True:
             at, marks, depth = _structure(self.text)
             check_depth(int(depth.max(initial=0)))
-            if piece := self._piece(*(each[:MAX_ROW_MARKS] for each in (at, marks, depth))):
+            if piece := self._piece(
+                at[:MAX_ROW_MARKS], marks[:MAX_ROW_MARKS], depth[:MAX_ROW_MARKS]
+            ):
                 yield piece
             if len(at) <= MAX_ROW_MARKS:
                 break
@@ -120,7 +122,7 @@ class _Cutter:
     def _items(self, value: object, *, partial: bool = False) -> list[Any] | None:
         """The rows in a value, or None if it is a row itself."""
         if not isinstance(value, dict):
-            return value if value == [] or _holds_rows(value) else None
+            return value if isinstance(value, list) and (not value or _holds_rows(value)) else None
         keys = [key for key, member in value.items() if _holds_rows(member)]
         if _is_collection(value):
             keys = ["features"] if "features" in value or not partial else []

@@ -23,11 +23,8 @@ _MOST_PLAIN_BYTES = 2**26
 _FLAT_ENCODINGS = {"PLAIN", "PLAIN_DICTIONARY", "RLE_DICTIONARY", "RLE", "BIT_PACKED"}
 
 
-def open_rows(content: InputFile, options: ReadOptions) -> Source:
-    return open_parquet(content.stack.enter_context(pa.OSFile(bytes(content.on_disk()))), options)
-
-
-def open_parquet(file: pa.NativeFile, options: ReadOptions) -> Source:
+def open_rows(given: InputFile, options: ReadOptions) -> Source:
+    file = given.stack.enter_context(pa.OSFile(bytes(given.on_disk())))
     with damage_named():
         parquet, notes = _with_true_times(file)
         step = _step_rows(parquet.metadata)

@@ -75,6 +75,7 @@ class _GeometryReprojection:
         if geometry is None:
             raise InputError("the result has no geometry for ", Option("to_crs"), " to reproject")
         check_source(crs, to_crs)
+        assert crs is not None
         self.at, self._name = geometry, parse_crs(to_crs).name
         self._reproject = ShapeReprojection(crs, to_crs)
 

@@ -9,9 +9,9 @@ import openpyxl
 import pytest
 import xlsxwriter
 
-from ringfence.coordinates.resolve import ReadOptions
 from ringfence.errors import InputError
-from ringfence.formats.excel.reader import open_xlsx
+from ringfence.formats.excel.reader import open_rows
+from tests.formats.points.in_memory import opened
 
 VALUES = [None, 0, -7, 501, 10**19, 2.5, 1e-7, 1 / 3, True, "é", " a ", "a<b&c", "_x0041_", "a\nb"]
 VALUES += [datetime.datetime(2024, 5, 1, 9, 30), "=1+1"]
@@ -59,7 +59,7 @@ def edited(file, old, new):
 
 def rows(file):
     try:
-        with open_xlsx(file, ReadOptions()) as source:
+        with opened(open_rows, file.getvalue()) as source:
             return [
                 row for piece in source.pieces(50, None) for row in piece.load().table.to_pylist()
             ]

@@ -4,15 +4,15 @@ import io
 import openpyxl
 import pytest
 
-from ringfence.coordinates.resolve import ReadOptions
 from ringfence.errors import InputError
-from ringfence.formats.excel.reader import open_xlsx
+from ringfence.formats.excel.reader import open_rows
+from tests.formats.points.in_memory import opened
 
 
 def read(book, **options):
     file = io.BytesIO()
     book.save(file)
-    with open_xlsx(file, ReadOptions(**options)) as source:
+    with opened(open_rows, file.getvalue(), **options) as source:
         (piece,) = source.pieces(1000, None)
     return piece.load()
 
@@ -47,7 +47,7 @@ def test_several_sheets_of_points_need_a_choice():
 
 
 def test_a_workbook_from_another_program(faults):
-    with (faults / "x.xlsx").open("rb") as file, open_xlsx(file, ReadOptions()) as source:
+    with opened(open_rows, (faults / "x.xlsx").read_bytes()) as source:
         last = next(source.pieces(9, None)).load().table.to_pylist()[-1]
     assert list(last.values())[2:] == [
         *("2020-01-02", "a\r\nb", "00501", "36:00:00", "0.25", "owl", "00501-1234")

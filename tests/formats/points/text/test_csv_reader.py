@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ringfence.coordinates.resolve import ReadOptions
 from ringfence.errors import InputError
 from ringfence.formats.csv.blocks import MAX_RECORD, Dialect, whole_records
-from ringfence.formats.csv.reader import open_csv
+from ringfence.formats.csv.reader import open_rows
 from ringfence.formats.csv.writer import CsvWriter
 from ringfence.formats.results.result import ResultSchema, Rows
+from tests.formats.points.in_memory import opened
 
 CLEAN = 'name,lon,lat\nZürich,8.5,47.375\n"a, ""b""\nc",-3.125,4\n'
 NAMES = ["Zürich", 'a, "b"\nc']
@@ -21,8 +21,8 @@ cells = st.text('ab ,;"\n\ré', max_size=6)
 
 def read(data, **options):
     data = data.encode() if isinstance(data, str) else data
-    source = open_csv(io.BufferedReader(io.BytesIO(data)), ReadOptions(**options), size=None)
-    batches = [piece.load() for piece in source.pieces(1000, None)]
+    with opened(open_rows, data, **options) as source:
+        batches = [piece.load() for piece in source.pieces(1000, None)]
     table = pa.concat_tables(batch.table for batch in batches)
     return table, [point for b in batches for point in zip(b.x, b.y, strict=True)]
 
