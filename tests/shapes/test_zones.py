@@ -130,7 +130,7 @@ def test_threads_build_an_index_that_gives_the_same_answers(threads, monkeypatch
     points = np.concatenate([walks.reshape(-1, 2), random.normal(0, 15, (20_000, 2))])
     alone, shared = rf.Zones(list(walks)), rf.Zones(list(walks))
     assert np.array_equal(alone.join(points, threads=1), shared.join(points, threads=threads))
-    assert len(shared._index.for_points(0).words) > len(alone._index.for_points(0).words)
+    assert len(shared._map.index.for_points(0).words) > len(alone._map.index.for_points(0).words)
 
 
 def test_a_join_too_large_for_memory_is_refused(monkeypatch):

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
 from itertools import pairwise
+from typing import cast
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -159,7 +160,7 @@ def zone_dtype(count: int, dtype: DTypeLike | None) -> PixelType:
     try:
         chosen = fitting[0] if dtype is None else np.dtype(dtype)
         if chosen in fitting:
-            return fitting[fitting.index(chosen)]
+            return cast(PixelType, chosen)
     except (TypeError, ValueError):
         chosen = dtype  # type: ignore[assignment]
     raise InputError(
