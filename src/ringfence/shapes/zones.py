@@ -251,7 +251,7 @@ class Zones:
         Raises
         ------
         InputError
-            If the points have no CRS and are plainly not in the zones', as when they are degrees
+            If the points have no CRS and clearly are not in the zones', as when they are degrees
             and the zones are in feet.
 
         Examples
@@ -267,12 +267,10 @@ class Zones:
             zones = self.lookup(points, y, overlap=overlap, crs=crs, plane=plane, threads=threads)
             return _field_of(self.attributes, field, zones)
         if crs is None and overlap == "first":
-            if type(points) is float and type(y) is float:
-                return self._lookup_one(points, y)
-            if y is None and type(points) is tuple and len(points) == 2:
-                u, v = points
-                if type(u) is float and type(v) is float:
-                    return self._lookup_one(u, v)
+            is_pair = y is None and type(points) is tuple and len(points) == 2
+            u, v = points if is_pair else (points, y)
+            if type(u) is float and type(v) is float:
+                return self._lookup_one(u, v)
             if pair := plain_point(points, y, plane or self._plane):
                 return self._lookup_one(pair[0], pair[1])
         source = self._points(points, y, crs, plane)
