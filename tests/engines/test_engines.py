@@ -110,3 +110,22 @@ def test_a_geodataframe_gives_outlines_with_their_crs(zones):
 def test_a_lazy_result_cannot_infer_the_types_of_its_groups():
     with pytest.raises(rf.InputError, match=r"infer_types.* cannot go with .*by"):
         rf.hull(pl.from_arrow(TABLE).lazy(), by=ODD, infer_types=True)
+
+
+def test_reprojecting_on_another_librarys_threads_does_not_crash(zones):
+    projected, frame = zones.to_crs(3857), pl.from_arrow(TABLE).lazy()
+    expected = rf.tag(TABLE, projected, overlap="first")["zone_index"].to_pylist()
+    for _ in range(4):
+        tagged = rf.tag(frame, projected, overlap="first")
+        assert tagged.collect(engine="streaming")["zone_index"].to_list() == expected
+        assert rf.count(frame, projected, overlap="first").collect()["count"][0] == expected.count(
+            0
+        )
+        stream = rf.tag(TABLE.to_reader(70), projected, overlap="first")
+        assert duckdb.from_arrow(stream).to_arrow_table()["zone_index"].to_pylist() == expected
+
+
+def test_a_lazy_sum_that_outgrows_its_promised_type_is_refused(zones):
+    frame = pl.LazyFrame({"lon": [1.0] * 2, "lat": [41.0] * 2, "n": [2**62] * 2})
+    with pytest.raises(rf.InputError, match="'n_sum' is too large for 64-bit integers"):
+        rf.count(frame, zones, sum="n").collect()

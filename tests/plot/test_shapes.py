@@ -6,7 +6,6 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 import ringfence as rf
-from ringfence.shapes.zones import as_zones
 
 
 def square(low, high):
@@ -37,7 +36,7 @@ def test_what_is_filled_is_what_is_inside(parts, points):
 
 
 def test_a_zone_across_the_seam_is_drawn_at_both_sides_and_to_scale():
-    zones = as_zones([shapely.box(150, 20, 210, 80)])
+    zones = rf.read_zones([shapely.box(150, 20, 210, 80)])
     assert painted(zones, [(165, 50), (-165, 50), (0, 50)]) == [True, True, False]
     assert zones.plot(Figure().subplots()).get_aspect() == pytest.approx(1 / np.cos(np.radians(50)))
 

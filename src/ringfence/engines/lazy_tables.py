@@ -1,10 +1,13 @@
 """Jobs on a Dask frame, a Polars `LazyFrame` and an Arrow stream."""
 
+import os
+import threading
 import uuid
 from collections import deque
-from collections.abc import Iterator
-from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import pyarrow as pa
 
@@ -15,7 +18,27 @@ if TYPE_CHECKING:
     import pandas as pd
     import polars as pl
 
+Result = TypeVar("Result")
+
 _FAN_IN = 8
+_MOST_THREADS = 1024  # They start only as needed. One may wait for another, in a nested query.
+
+
+def _on_python_thread(work: Callable[..., Result], *arguments: object) -> Result:
+    """Do work that Polars, or whatever reads a stream, may ask for on a thread of its own.
+
+    Python forgets such a thread's state after each call. That frees the thread's PROJ context,
+    which pyproj then uses again, and the process crashes.
+    """
+    if not isinstance(threading.current_thread(), threading._DummyThread):
+        return work(*arguments)
+    return _python_threads(os.getpid()).submit(work, *arguments).result()
+
+
+@cache
+def _python_threads(process: int) -> ThreadPoolExecutor:
+    """They last, and so do their PROJ contexts. A forked process needs its own."""
+    return ThreadPoolExecutor(_MOST_THREADS)
 
 
 class DaskEngine(NamedTuple):
@@ -82,7 +105,7 @@ class PolarsEngine(NamedTuple):
     def tag(self, steps: TagSteps) -> "pl.LazyFrame":
         # A filter or slice on the result may be about the added columns, so none is pushed down.
         return self.frame.map_batches(
-            partial(_tag_batch, steps),
+            partial(_on_python_thread, _tag_batch, steps),
             schema=steps.alone(self.empty()).schema,
             streamable=True,
             predicate_pushdown=False,
@@ -97,9 +120,9 @@ class PolarsEngine(NamedTuple):
 
         def result() -> "pl.DataFrame":
             parts = narrow.collect_batches(chunk_size=BATCH_ROWS, engine="streaming")
-            return steps.finish(steps.gather(parts, whole=True), like)
+            return steps.finish(steps.gather(parts, whole=True), like, as_blank=True)
 
-        return polars.defer(result, schema=steps.blank(like).schema)
+        return polars.defer(partial(_on_python_thread, result), schema=steps.blank(like).schema)
 
 
 def _tag_batch(steps: TagSteps, part: "pl.DataFrame") -> "pl.DataFrame":
@@ -126,7 +149,8 @@ class StreamEngine:
 
     def tag(self, steps: TagSteps) -> pa.RecordBatchReader:
         tagged = steps.in_order(pa.Table.from_batches([batch]) for batch in self._batches())
-        batches = (batch for table in tagged for batch in table.to_batches())
+        tables = iter(partial(_on_python_thread, next, tagged, None), None)
+        batches = (batch for table in tables for batch in table.to_batches())
         return pa.RecordBatchReader.from_batches(steps.alone(self.empty()).schema, batches)
 
     def summarise(self, steps: SummarySteps[Any]) -> pa.RecordBatchReader:

@@ -5,9 +5,9 @@ index for its later tasks. Columns go by position, since Spark reads dots and ba
 """
 
 import pickle
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import pyarrow as pa
 
@@ -15,6 +15,12 @@ from ringfence.cells.columns import value_type
 from ringfence.engines.steps import SummarySteps, TagSteps
 from ringfence.jobs.stream import BATCH_ROWS
 
+if TYPE_CHECKING:
+    from pyspark import Broadcast
+    from pyspark.sql import DataFrame
+    from pyspark.sql.types import StructField
+
+Steps = TypeVar("Steps")
 Batches = Iterator[pa.RecordBatch]
 
 _PART_BYTES = 2**25
@@ -32,7 +38,7 @@ _STAND_INS = {
 
 
 class SparkEngine(NamedTuple):
-    frame: Any
+    frame: "DataFrame"
 
     def empty(self) -> pa.Table:
         from pyspark.sql.pandas.types import to_arrow_schema
@@ -42,29 +48,29 @@ class SparkEngine(NamedTuple):
     def head(self, rows: int) -> pa.Table:
         return self._numbered().limit(rows).toArrow().rename_columns(self.frame.columns)
 
-    def tag(self, steps: TagSteps) -> Any:
+    def tag(self, steps: TagSteps) -> "DataFrame":
         own, schema = self.frame.schema.fields, steps.alone(self.empty()).schema
         fields = [*own, *map(_spark_field, list(schema)[len(own) :])]
         return _mapped(self._numbered(), partial(_tag, self._shared(steps), len(own)), fields)
 
-    def summarise(self, steps: SummarySteps[Any]) -> Any:
+    def summarise(self, steps: SummarySteps[Any]) -> "DataFrame":
         shared, narrow = self._shared(steps), self._numbered().select(*_names(steps.used))
         gathered = narrow.mapInArrow(partial(_gather, shared), _GATHERED).repartition(1)
         fields = list(map(_spark_field, steps.blank(pa.table({})).schema))
         return _mapped(gathered, partial(_finish, shared), fields)
 
-    def _numbered(self) -> Any:
+    def _numbered(self) -> "DataFrame":
         return self.frame.toDF(*_names(range(len(self.frame.columns))))
 
-    def _shared(self, steps: Any) -> Any:
+    def _shared(self, steps: Steps) -> "Broadcast[Steps]":
         return self.frame.sparkSession.sparkContext.broadcast(steps)
 
 
-def _names(positions: Any) -> list[str]:
+def _names(positions: Iterable[int]) -> list[str]:
     return [f"c{at}" for at in positions]
 
 
-def _spark_field(field: pa.Field) -> Any:
+def _spark_field(field: pa.Field) -> "StructField":
     from pyspark.sql.pandas.types import from_arrow_type
     from pyspark.sql.types import StructField
 
@@ -73,7 +79,9 @@ def _spark_field(field: pa.Field) -> Any:
     return StructField(field.name, spark_type)
 
 
-def _mapped(frame: Any, stage: Any, fields: list[Any]) -> Any:
+def _mapped(
+    frame: "DataFrame", stage: Callable[[pa.Schema, Batches], Batches], fields: list["StructField"]
+) -> "DataFrame":
     """Run a stage, which is told the Arrow types that Spark expects of it."""
     from pyspark.sql.pandas.types import to_arrow_schema
     from pyspark.sql.types import StructField, StructType
@@ -84,24 +92,25 @@ def _mapped(frame: Any, stage: Any, fields: list[Any]) -> Any:
     return mapped.toDF(*(field.name for field in fields))
 
 
-def _tag(shared: Any, own: int, schema: pa.Schema, batches: Batches) -> Batches:
+def _tag(shared: "Broadcast[TagSteps]", own: int, schema: pa.Schema, batches: Batches) -> Batches:
     for part in _joined(batches):
         yield from _conformed(shared.value.alone(part), schema, own)
 
 
-def _gather(shared: Any, batches: Batches) -> Batches:
+def _gather(shared: "Broadcast[SummarySteps[Any]]", batches: Batches) -> Batches:
     from pyspark import TaskContext
 
-    task: Any = TaskContext.get()
+    task = TaskContext.get()
+    assert task is not None
     found = pickle.dumps(shared.value.gather(_joined(batches)))
     yield pa.record_batch({"part": [task.partitionId()], "found": [found]})
 
 
-def _finish(shared: Any, schema: pa.Schema, batches: Batches) -> Batches:
+def _finish(shared: "Broadcast[SummarySteps[Any]]", schema: pa.Schema, batches: Batches) -> Batches:
     steps = shared.value
     parts = sorted((row["part"], row["found"]) for batch in batches for row in batch.to_pylist())
     gathered = steps.merge([pickle.loads(found) for _, found in parts] or [steps.gather([])])
-    yield from _conformed(steps.finish(gathered, pa.table({})), schema, 0)
+    yield from _conformed(steps.finish(gathered, pa.table({}), as_blank=True), schema, 0)
 
 
 def _joined(batches: Batches) -> Iterator[pa.Table]:

@@ -108,11 +108,19 @@ class SummarySteps(Generic[Found]):
             total.merge(report)
         return self._job.merge([found for found, _ in gathered]), total
 
-    def finish(self, gathered: tuple[Found, Report], like: Part) -> Part:
-        """The result, as a table in memory of the same kind as `like`."""
-        result = self._result(*gathered, like)
+    def finish(self, gathered: tuple[Found, Report], like: Part, *, as_blank: bool = False) -> Part:
+        """The result, as a table in memory of the same kind as `like`.
+
+        `as_blank` says that the engine holds it to the types of `blank`.
+        """
+        result = self._result(*gathered)
+        promised = self._result(*self.gather([])).table.schema if as_blank else ()
+        for was, now in zip(promised, result.table.schema, strict=False):
+            if pa.types.is_integer(was.type) and pa.types.is_decimal(now.type):
+                cause = "is too large for 64-bit integers. Cast the summed column to a decimal type"
+                raise InputError(f"column {now.name!r} {cause}")
         gathered[1].warn(stacklevel=1)
-        return result
+        return summarised(frame_of(like), result)
 
     def blank(self, like: Part) -> Part:
         """The result for no points, which shows a lazy engine its columns."""
@@ -124,11 +132,11 @@ class SummarySteps(Generic[Found]):
                 Option("by"),
                 ". Cast the result's columns instead",
             )
-        return self._result(*self.gather([]), like)
+        return summarised(frame_of(like), self._result(*self.gather([])))
 
-    def _result(self, found: Found, report: Report, like: Part) -> Part:
+    def _result(self, found: Found, report: Report) -> Finished:
         summary = self._job.finish(found, Run(report=report)).summary
-        return summarised(frame_of(like), finished(summary, self._job.options, report))
+        return finished(summary, self._job.options, report)
 
 
 def finished(summary: Summary, options: JobOptions, report: Report) -> Finished:

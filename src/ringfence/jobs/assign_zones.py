@@ -1,6 +1,6 @@
 """Deciding each row's zone: the step that the jobs with zones share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Literal, NamedTuple
@@ -9,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ringfence.cells.names import find_column, matching_columns
 from ringfence.coordinates.points import Points
 from ringfence.coordinates.resolve import Batch, PointSchema
 from ringfence.core.arrays import BoolArray, FloatArray, IntArray
@@ -18,9 +17,9 @@ from ringfence.errors import InputWarning, Note, Option, counted
 from ringfence.formats.read_zones import read_zone_map
 from ringfence.formats.source import Source
 from ringfence.globe.units import parse_distance
-from ringfence.jobs.choose_zones import chosen_zones
+from ringfence.jobs.choose_zones import chosen_zones, fields_used, zone_fields
 from ringfence.jobs.job import Inputs, about
-from ringfence.jobs.options import Names, ZoneOptions, conditions_of, split_names
+from ringfence.jobs.options import ZoneOptions
 from ringfence.jobs.report import Report
 from ringfence.jobs.sample import NEAR, SEVERAL, PointSample
 from ringfence.jobs.stream import Preview, RowError, Run
@@ -87,7 +86,7 @@ class ZoneAssigner:
             geographic=None if layout.lonlat or layout.crs is not None else "declared",
             antimeridian=options.antimeridian,
             planar_points=options.points_crs is not None and layout.crs is None,
-            pick=partial(_fields_used, options),
+            pick=partial(fields_used, options),
         )
         first_rows = _first_points(points) if is_undeclared(options, layout) else None
         self._placement = placement = place_table(
@@ -104,7 +103,7 @@ class ZoneAssigner:
         self.chosen = chosen_zones(placement.zones.attributes, options.where)
         self.zones = placement.zones if self.chosen is None else placement.zones.only(self.chosen)
         with about(inputs.zones if isinstance(inputs.zones, str) else None):
-            self.fields = _zone_fields(self.zones.attributes, len(self.zones), options.fields)
+            self.fields = zone_fields(self.zones.attributes, len(self.zones), options.fields)
         self.overlap, self._has_rule = overlap or default, overlap is not None
         self._limit = None if max_distance is None else self.zones.distance_limit(max_distance)
         if max_distance is not None:
@@ -254,31 +253,6 @@ def _first_points(points: Preview) -> tuple[FloatArray, FloatArray]:
         if len(x) == SAMPLE_POINTS:
             break
     return x, y
-
-
-def _fields_used(options: ZoneOptions, names: list[str]) -> set[int] | None:
-    """None for all: circles look to other fields for their units, and a refusal lists them all."""
-    if options.fields is None or options.radius is not None or matching_columns(names, "radius"):
-        return None
-    wanted = [*split_names(options.fields, names), *dict(conditions_of(options.where))]
-    found = [matching_columns(names, name) for name in wanted]
-    return {at for at, *_ in found} if all(len(each) == 1 for each in found) else None
-
-
-def _zone_fields(attributes: pa.Table | None, zones: int, fields: Names) -> pa.Table:
-    """`zone_index` and the chosen fields, one row a zone. None chooses them all."""
-    table = pa.table({}) if attributes is None else attributes
-    known = table.column_names
-    chosen: Sequence[int] = range(len(known))
-    if fields is not None:
-        wanted = split_names(fields, known)
-        chosen = list(dict.fromkeys(find_column(known, name, what="field") for name in wanted))
-    columns = [
-        column.cast(pa.large_string()) if column.type == pa.string_view() else column
-        for column in map(table.column, chosen)
-    ]
-    names = ["zone_index", *(known[at] for at in chosen)]
-    return pa.table([pa.array(np.arange(zones)), *columns], names=names)
 
 
 def _ranges_of(copies: NDArray[np.integer], most: int) -> Iterator[tuple[int, int]]:

@@ -1,4 +1,4 @@
-"""`where`: which zones a job uses."""
+"""`where` and `fields`: which zones a job uses, and which of their fields."""
 
 from collections.abc import Mapping, Sequence
 
@@ -6,13 +6,38 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ringfence.cells.names import find_column
+from ringfence.cells.names import find_column, matching_columns
 from ringfence.cells.numbers import MARKS, to_floats
 from ringfence.cells.to_text import to_text
 from ringfence.core.arrays import BoolArray
 from ringfence.errors import InputError, Option
 from ringfence.jobs.group_keys import tidy_labels
-from ringfence.jobs.options import Where, conditions_of, split_names
+from ringfence.jobs.options import Names, Where, ZoneOptions, conditions_of, split_names
+
+
+def fields_used(options: ZoneOptions, names: list[str]) -> set[int] | None:
+    """None for all: circles look to other fields for their units, and a refusal lists them all."""
+    if options.fields is None or options.radius is not None or matching_columns(names, "radius"):
+        return None
+    wanted = [*split_names(options.fields, names), *dict(conditions_of(options.where))]
+    found = [matching_columns(names, name) for name in wanted]
+    return {at for at, *_ in found} if all(len(each) == 1 for each in found) else None
+
+
+def zone_fields(attributes: pa.Table | None, zones: int, fields: Names) -> pa.Table:
+    """`zone_index` and the chosen fields, one row a zone. None chooses them all."""
+    table = pa.table({}) if attributes is None else attributes
+    known = table.column_names
+    chosen: Sequence[int] = range(len(known))
+    if fields is not None:
+        wanted = split_names(fields, known)
+        chosen = list(dict.fromkeys(find_column(known, name, what="field") for name in wanted))
+    columns = [
+        column.cast(pa.large_string()) if column.type == pa.string_view() else column
+        for column in map(table.column, chosen)
+    ]
+    names = ["zone_index", *(known[at] for at in chosen)]
+    return pa.table([pa.array(np.arange(zones)), *columns], names=names)
 
 
 def chosen_zones(attributes: pa.Table | None, where: Where) -> BoolArray | None:
