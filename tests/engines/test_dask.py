@@ -14,6 +14,7 @@ from distributed import Client
 import ringfence as rf
 from ringfence.cli import main
 from ringfence.jobs.cluster import local_cluster
+from ringfence.shapes.zone_map import zone_map
 
 PARTS = 12
 
@@ -71,7 +72,7 @@ def test_zones_reach_each_worker_once(client, points, countries, tmp_path):
         return Witness()
 
     zones = rf.read_zones(countries)
-    vars(zones)["witness"] = Witness()
+    vars(zone_map(zones).reference)["witness"] = Witness()
     tagged = rf.tag(dd.from_pandas(points, npartitions=3 * PARTS), zones)
     assert tagged["zone_index"].count().compute() > 0
     arrivals = [tmp_path / str(pid) for pid in client.run(os.getpid).values()]

@@ -62,3 +62,8 @@ def test_help_loads_neither_numpy_nor_arrow():
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()
     assert "argparse" in imports
     assert not {"numpy", "pyarrow"} & set(imports)
+
+
+def test_an_option_for_files_is_not_passed_over_in_silence():
+    with pytest.warns(rf.Note, match="delimiter= is for a file"):
+        rf.tag(POINTS, ZONES, delimiter=";")

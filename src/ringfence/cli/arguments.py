@@ -7,14 +7,15 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, NoReturn
+from typing import ClassVar, Literal, NoReturn, get_args
 
 import ringfence
 from ringfence.errors import Option
 from ringfence.jobs.declare import Options, declarations, option
 from ringfence.jobs.options import COUNT, JOBS, PATH, RATIO, PlaneOptions, ZoneOptions
 
-SCENES = ("ray", "ccw", "hull", "concave")
+Scene = Literal["ray", "ccw", "hull", "concave"]
+SCENES: tuple[Scene, ...] = get_args(Scene)
 
 _EXAMPLES = """examples:
   ringfence tag stops.csv districts.geojson --fields name -o tagged.csv

@@ -19,7 +19,7 @@ from ringfence.formats.source import LazyBatch, Source, table_source
 from ringfence.jobs.job import SummaryJob
 from ringfence.jobs.options import JobOptions
 from ringfence.jobs.report import Report
-from ringfence.jobs.stream import Run
+from ringfence.jobs.stream import Run, threads_for
 
 if TYPE_CHECKING:
     from ringfence.jobs.tag import TagJob
@@ -71,7 +71,8 @@ class TagSteps:
         self._warn(total)
 
     def _tagged(self, part: Part, place: str, threads: int) -> tuple[Part, Report]:
-        frame, run = frame_of(part), Run(threads)
+        frame = frame_of(part)
+        run = Run(threads_for(len(frame), threads))
         table = padded_table(
             self._job.layout.schema.names, {at: frame.column(at) for at in self._used}
         )

@@ -10,8 +10,10 @@ import pyarrow as pa
 
 from ringfence.cells.frames import Frame, as_frame, is_instance
 from ringfence.coordinates.resolve import types_settle
+from ringfence.core.threads import thread_count
 from ringfence.engines.frames import appended, summarised
 from ringfence.engines.steps import Engine, SummarySteps, TagSteps, finished, frame_of
+from ringfence.errors import Note, Option
 from ringfence.formats.paths import find_files
 from ringfence.formats.source import Source, frame_source
 from ringfence.jobs.job import Inputs, SummaryJob, ZonesLike
@@ -22,6 +24,7 @@ from ringfence.shapes.placement import SAMPLE_POINTS
 if TYPE_CHECKING:
     from ringfence.jobs.tag import TagJob
 
+_FOR_FILES = ("points_layer", "encoding", "delimiter", "no_header")
 _CALLER = 4  # Frames up from `run_on_table`: the function, its wrapper, and their caller.
 
 
@@ -41,6 +44,9 @@ def run_on_table(
         sample = _sample(kind, options, engine)
         runner = on_table(kind, options, sample, inputs._replace(fixed_types=True))
         result = _in_parts(runner, engine)
+    if runner.file is None:
+        unused = (Option(name) for name in _FOR_FILES if getattr(options, name))
+        runner.run.report.add(Note(each, " is for a file, and was not used.") for each in unused)
     runner.run.report.warn(stacklevel=_CALLER)
     return result
 
@@ -62,11 +68,12 @@ def _in_memory(runner: Runner, frame: Frame | None) -> object:
 
 def _in_parts(runner: Runner, engine: Engine) -> object:
     """The engine runs the job later, on its own parts. The runner's table is only a sample."""
+    threads = thread_count(runner.job.options.threads)
     if isinstance(runner.job, SummaryJob):
-        return engine.summarise(SummarySteps(runner.job, runner.run.threads))
+        return engine.summarise(SummarySteps(runner.job, threads))
     job = cast("TagJob", runner.job)
     runner.run.report.add([*job.assigner.notes, *runner.source.notes])
-    return engine.tag(TagSteps(job, runner.run.threads, told=runner.run.report.messages))
+    return engine.tag(TagSteps(job, threads, told=runner.run.report.messages))
 
 
 def _source(kind: JobKind, options: JobOptions, frame: Frame) -> Source:

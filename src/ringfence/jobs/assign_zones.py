@@ -74,6 +74,7 @@ class ZoneAssigner:
         default: Rule = "first",
         max_distance: float | str | None,
     ) -> None:
+        assert inputs.zones is not None
         layout = points.layout
         distance = None if max_distance is None else parse_distance(max_distance)
         zones, notes = read_zone_map(

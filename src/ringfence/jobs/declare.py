@@ -84,8 +84,8 @@ class Options:
 
 
 @functools.cache
-def declarations(options: type[Options]) -> dict[str, Declared]:
-    """Each option by its name, starting with the class's own and ending with the most general."""
+def declarations(options: type) -> dict[str, Declared]:
+    """Each option of an `Options` class by name, from its own to the most general."""
     fields, found = {field.name: field for field in dataclasses.fields(options)}, {}
     for owner in options.__mro__:
         for name, annotation in inspect.get_annotations(owner).items():

@@ -81,6 +81,11 @@ class HullJob(SummaryJob[HullOptions, Groups]):
         self.percents = read_percents(options.percent or 100)
         # Which points are far, or on a concave outline, is known only at the end.
         self.holds_all = self.percents != [100] or self.shape == "concave"
+        if self.holds_all:
+            cause, size = (
+                ("--shape concave", 300) if self.shape == "concave" else ("--percent", 160)
+            )
+            self.memory_note = f"{cause} holds every point in memory: about {size} bytes a row."
         self.crs = layout.crs or (WGS84 if layout.lonlat else None)
         self.geographic = layout.lonlat if layout.crs is None else in_degrees(layout.crs)
         edge = (
@@ -119,11 +124,6 @@ class HullJob(SummaryJob[HullOptions, Groups]):
             )
 
     def gather(self, source: Source, run: Run) -> Groups:
-        if self.holds_all:
-            cause, size = (
-                ("--shape concave", 300) if self.shape == "concave" else ("--percent", 160)
-            )
-            run.announce(f"{cause} holds every point in memory: about {size} bytes a row.")
         with closing(run.map(self._groups, source, keep=self.keep)) as parts:
             groups = self.merge(parts)
         run.report.refuse_totals_row()

@@ -74,6 +74,8 @@ class SummaryJob(Job[Settings], Generic[Settings, Found]):
 
     #: Of the result's geometry.
     crs: "CrsLike | None"
+    #: What to say before the work, if its memory grows with the rows.
+    memory_note = ""
 
     @abstractmethod
     def gather(self, source: Source, run: Run) -> Found:

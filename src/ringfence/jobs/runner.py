@@ -33,7 +33,7 @@ from ringfence.formats.source import Source
 from ringfence.jobs.job import Inputs, Job, Outcome, SummaryJob, about
 from ringfence.jobs.options import JobKind, JobOptions, OutputOptions, TagOptions
 from ringfence.jobs.report import Report
-from ringfence.jobs.stream import Listener, Preview, Run
+from ringfence.jobs.stream import Listener, Preview, Run, threads_for
 
 if TYPE_CHECKING:
     from ringfence.jobs.cluster import FileSet
@@ -53,6 +53,8 @@ class Runner(NamedTuple):
         """Run a `SummaryJob` on the table, or else on each of its `files`."""
         job, run = self.job, self.run
         assert isinstance(job, SummaryJob)
+        if job.memory_note:
+            run.announce(job.memory_note)
         if files is None:
             with about(self.file):
                 found = job.gather(self.source, run)
@@ -71,7 +73,8 @@ def on_table(kind: JobKind, options: JobOptions, source: Source, inputs: Inputs)
     """Make a job for a table in memory."""
     preview = _preview(kind, options, source)
     job = job_class(kind)(options, preview, inputs)
-    return Runner(job, preview.source(), Run(thread_count(options.threads)))
+    threads = threads_for(source.rows, thread_count(options.threads))
+    return Runner(job, preview.source(), Run(threads))
 
 
 @contextlib.contextmanager

@@ -66,12 +66,10 @@ class Run:
             report = Report(sample=PointSample() if self.samples else None)
             return work(piece.load(), report), report
 
-        # One batch is done sooner than threads are started.
-        threads = 1 if 0 < source.rows <= BATCH_ROWS // 2 else self.threads
         # More workers hold more batches at once, so each gets a smaller one.
-        rows = batch_rows(added_row_bytes * max(min(threads, _MOST_WORKERS), 2) // 2)
+        rows = batch_rows(added_row_bytes * max(min(self.threads, _MOST_WORKERS), 2) // 2)
         file, before = "", 0
-        for piece, outcome in _in_order(process, source.pieces(rows, keep), threads):
+        for piece, outcome in _in_order(process, source.pieces(rows, keep), self.threads):
             if piece.file != file:
                 file, before = piece.file, 0
             try:
@@ -176,6 +174,11 @@ def _cut(piece: LazyBatch, rows: int) -> Iterator[LazyBatch]:
     size = -(-len(x) // -(-len(x) // rows)) if len(x) else 1  # Even shares.
     for part in (slice(start, start + size) for start in range(0, len(x), size)):
         yield piece._replace(load=partial(Batch, table[part], x[part], y[part]))
+
+
+def threads_for(rows: int, threads: int) -> int:
+    """For a table in memory. One batch is done sooner than threads are started."""
+    return 1 if rows <= BATCH_ROWS // 2 else threads
 
 
 def batch_rows(added_row_bytes: int) -> int:

@@ -194,7 +194,7 @@ def _add_scale(ax: "Axes", values: FloatArray, label: str, *, from_zero: bool) -
         norm, colors.ListedColormap(colormaps["YlGnBu"](np.linspace(0.06, 0.95, 128)))
     )
     ticks = ticker.LogLocator() if is_skewed else ticker.MaxNLocator(6, integer=from_zero)
-    side = ax.inset_axes((1.03, 0.15, 0.2 / ax.figure.get_figwidth(), 0.7))
+    side = ax.inset_axes((1.03, 0.15, 0.2 * ax.figure.dpi / ax.figure.bbox.width, 0.7))
     bar = ax.figure.colorbar(scale, cax=side, ticks=ticks, format="{x:,.12g}", label=label)
     bar.minorticks_off()
     return scale

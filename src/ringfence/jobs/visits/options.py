@@ -1,1 +1,0 @@
-from ringfence.jobs.options import VisitOptions as VisitOptions
