@@ -79,6 +79,8 @@ class Zones:
     #: The polygons that it was made from, if they are all ours. A trigger reads only those that
     #: moved, so a game that makes new zones each frame need not pay for joining them.
     _polygons: tuple[Polygon, ...] | None = None
+    #: Looks up one point. As a `lazy_property` it would add a tenth to the time of each call.
+    _lookup_one: Callable[[float, float], int] | None = None
 
     def __init__(
         self,
@@ -124,7 +126,7 @@ class Zones:
                 antimeridian=way,
             )
             warn_all(features.notes, stacklevel=2)
-        vars(self).update(_map=zones, _plane=zones.plane)
+        self._map, self._plane = zones, zones.plane
         note_shape(self, len(zones.outlines.vertices))
 
     @lazy_property
@@ -270,15 +272,15 @@ class Zones:
             is_pair = y is None and type(points) is tuple and len(points) == 2
             u, v = points if is_pair else (points, y)
             if type(u) is float and type(v) is float:
-                return self._lookup_one(u, v)
+                return (self._lookup_one or self._first_lookup)(u, v)
             if pair := plain_point(points, y, plane or self._plane):
-                return self._lookup_one(pair[0], pair[1])
+                return (self._lookup_one or self._first_lookup)(pair[0], pair[1])
         source = self._points(points, y, crs, plane)
         return source.shaped(self._map.lookup(source, overlap, threads))
 
-    @lazy_property
-    def _lookup_one(self) -> Callable[[float, float], int]:
-        return one_point_lookup(self._map)
+    def _first_lookup(self, x: float, y: float) -> int:
+        self._lookup_one = one_point_lookup(self._map)
+        return self._lookup_one(x, y)
 
     def _points(self, points: object, y: object, crs: CrsLike | None, plane: Plane) -> Points:
         return place_points(self._map, read_points(points, y, plane=plane or self._plane), crs)
