@@ -53,7 +53,8 @@ def lift_geojson(path: Path) -> tuple[list[Any], Outlines] | None:
         return None
     if None in filled or filled.count(True) != zones:
         return None
-    return documents, make_outlines(corners, rings, parts, out.zone_starts[offsets(filled)])
+    zone_starts = out.zone_starts[offsets(np.array(filled, bool))]
+    return documents, make_outlines(corners, rings, parts, zone_starts)
 
 
 def _has_polygon(feature: Any) -> bool | None:
