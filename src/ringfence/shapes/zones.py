@@ -711,13 +711,6 @@ class Zones:
         self.raycast((0, 0), (0, 0))
 
 
-def as_zones(zones, *, geographic=None, **options):
-    chosen = None if geographic == "declared" else geographic
-    found = Zones(zones, geographic=chosen, **options)._map
-    return Zones(found.as_declared() if geographic == "declared" else found.assuming_degrees())
-    # OLD-END
-
-
 def _field_of(table: "pa.Table | None", field: str, zones: Any) -> Any:
     """A field of these zones, with null for -1. A `DataArray` of zones gives another."""
     import pyarrow as pa
