@@ -11,10 +11,13 @@ from pygame import Vector2
 
 import ringfence as rf
 
-WALLS = [40, 60, 330, 60, 400, 190, 470, 60, 760, 60, 760, 400, 660, 560, 450, 560]
-WALLS += [450, 470, 330, 470, 330, 560, 40, 560, 40, 370, 130, 310, 40, 250]
-CRATE, WEDGE = pygame.Rect(150, 150, 90, 50), [(560, 170), (660, 150), (630, 240)]
-VAULT = rf.Polygon(WALLS, holes=[CRATE, WEDGE, rf.Circle((400, 330), 34)])
+WEST = rf.Polygon([(40, 60), (330, 60), (400, 190), (330, 560), (40, 560)])
+EAST = rf.Polygon([(400, 190), (470, 60), (760, 60), (760, 400), (660, 560), (450, 560)])
+PASSAGE = rf.Polygon(pygame.Rect(300, 190, 200, 280))
+BUTTRESS = rf.Polygon([(10, 230), (130, 310), (10, 390)])
+CRATES = rf.Polygon(pygame.Rect(150, 150, 90, 50)) | rf.Polygon(pygame.Rect(205, 135, 45, 35))
+WEDGE = rf.Polygon([(560, 170), (660, 150), (630, 240)])
+VAULT = (WEST | PASSAGE | EAST) - BUTTRESS - CRATES - WEDGE - rf.Circle((400, 330), 34)
 BLADE = rf.Polygon(pygame.Rect(-70, -5, 140, 10))
 HUBS, SPINS = [(215, 420), (590, 400)], [110, -130]
 GEM = rf.Polygon([(0, -13), (10, 0), (0, 13), (-10, 0)])

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import ringfence as rf
+from ringfence.plane.walls import walls_of
 from tests import reference
 from tests.paths import polygon_of
 from tests.reference import boundary
@@ -19,11 +20,22 @@ def is_close(point, wanted, *coordinates):
     return all(abs(Fraction(a) - b) <= room for a, b in zip(point, wanted, strict=True))
 
 
+def dissolved(parts):
+    """The same shape with no buried edges. Its new vertices are rounded, and answers on it are
+    exact. tests/shapes/test_walls.py checks that step itself."""
+    walls = walls_of(polygon_of(parts).outlines)
+    return [[list(map(tuple, ring.tolist())) for ring in part] for part in walls.parts()]
+
+
 def check_nearest(parts, points):
     """The nearest edge is exact, and what `clamp` returns is covered."""
     polygon, edges, points = polygon_of(parts), boundary.edges_of(parts), points[:16]
     if not edges:
         return
+    for point, clamped in zip(points, polygon.clamp(points).tolist(), strict=True):
+        assert reference.locate(parts, clamped) >= 0
+        assert (tuple(clamped) == point) == (reference.locate(parts, point) >= 0)
+    polygon, edges = polygon_of(parts := dissolved(parts)), boundary.edges_of(parts)
     found = polygon.nearest(points)
     for point, place, distance, edge, normal in zip(points, *found, strict=True):
         squares = [boundary.squared_distance(*each, point) for each in edges]
@@ -32,12 +44,10 @@ def check_nearest(parts, points):
         assert is_close(place, boundary.foot(*edges[edge], point), point, *edges[edge])
         assert math.hypot(*normal) == pytest.approx(1)
         assert polygon.nearest(point) == (tuple(place), distance, edge, tuple(normal))
-    for point, clamped in zip(points, polygon.clamp(points).tolist(), strict=True):
-        assert reference.locate(parts, clamped) >= 0
-        assert (tuple(clamped) == point) == (reference.locate(parts, point) >= 0)
 
 
 def check_rays(zones, points, random):
+    zones = list(map(dissolved, zones))
     shapes = rf.Zones(list(map(polygon_of, zones)))
     starts, ends = random.choices(points, k=12), random.choices(points, k=12)
     for start, end, *hit in zip(starts, ends, *shapes.raycast(starts, ends), strict=True):
@@ -46,10 +56,8 @@ def check_rays(zones, points, random):
         if not hits:
             assert (edge, zone, shapes.raycast(start, end)) == (-1, -1, None)
             continue
-        time, first_zone, first_edge = hits[0]
-        a, b = boundary.edges_of(zones[first_zone])[first_edge]
-        assert zone == first_zone
-        assert edge == first_edge or (a == b and (time, zone, edge) in hits)
+        time = hits[0][0]
+        assert (time, zone, edge) in hits
         assert abs(Fraction(fraction) - time) < 1e-13
         ways = zip(reference.exact(start), reference.exact(end), strict=True)
         assert is_close(point, [s + time * (e - s) for s, e in ways], start, end)
@@ -65,7 +73,7 @@ def check_intersects(zones):
 
 def check_room(parts, points, share):
     """What `clamp` returns has room for this share of the shape's size."""
-    polygon = polygon_of(parts)
+    polygon, walls = polygon_of(parts), dissolved(parts)
     left, bottom, right, top = polygon.bounds
     if not (radius := share * min(right / 2 - left / 2, top / 2 - bottom / 2)) > 0:
         return
@@ -73,7 +81,8 @@ def check_room(parts, points, share):
         try:
             clamped = polygon.clamp(point, radius=radius)
         except rf.InputError:
-            assert not boundary.has_room(parts, point, radius) or polygon.distance(point) < radius
+            assert not boundary.has_room(walls, point, radius) or polygon.distance(point) < radius
         else:
-            assert boundary.has_room(parts, clamped, radius)
+            assert boundary.has_room(walls, clamped, radius)
+            assert reference.locate(parts, clamped) >= 0
             assert polygon.distance(clamped) >= radius

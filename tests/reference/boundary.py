@@ -55,6 +55,39 @@ def hits(zones, start, end):
     return sorted(each for each in times if each[0] is not None)
 
 
+def walls(parts):
+    """The row, the two ends and the number of covered sides of each stretch of edge that does not
+    have the shape on both sides. The vertices must be small whole numbers."""
+    edges, found = edges_of(parts), []
+    for row, (a, b) in enumerate(edges):
+        times = {0, 1, *(first_time(*other, a, b) for other in edges)}
+        times |= {first_time(c, c, a, b) for c, _ in edges}
+        (x, y), (dx, dy) = exact(a), (Fraction(b[0] - a[0]), Fraction(b[1] - a[1]))
+        for start, stop in itertools.pairwise(sorted(times - {None})):
+            middle, hair = Fraction(start + stop) / 2, Fraction(1, 10**20)
+            sides = sum(
+                is_within(parts, x + middle * dx - off * dy, y + middle * dy + off * dx)
+                for off in (hair, -hair)
+            )
+            if sides < 2:
+                ends = [(x + time * dx, y + time * dy) for time in (start, stop)]
+                found.append((row, *ends, sides))
+    return found
+
+
+def is_within(parts, x, y):
+    """For a point in fractions that is on no edge."""
+    for part in parts:
+        edges = ((*exact(a), *exact(b)) for a, b in edges_of([part]))
+        crossed = sum(
+            (y1 > y) != (y2 > y) and x < x1 + (y - y1) * (x2 - x1) / (y2 - y1)
+            for x1, y1, x2, y2 in edges
+        )
+        if crossed % 2:
+            return True
+    return False
+
+
 def intersect(parts, others):
     pairs = itertools.product(edges_of(parts), edges_of(others))
     if any(first_time(*edge, *other) is not None for edge, other in pairs):

@@ -8,6 +8,7 @@ import pytest
 import shapely
 
 import ringfence as rf
+from ringfence.plane.overlay import sweep
 
 SQUARE = [(0, 0), (4, 0), (4, 4), (0, 4)]
 BOW_TIE = [(0, 0), (4, 4), (4, 0), (0, 4)]
@@ -34,8 +35,10 @@ def squared_distance(ring, point):
         (BOW_TIE, 8),
         (SQUARE * 2, 0),
         (rf.Polygon(SQUARE, holes=[[(1, 1), (2, 1), (2, 2), (1, 2)]]), 15),
-        (rf.Polygon(SQUARE, holes=[[(3, 3), (5, 3), (5, 5), (3, 5)]]), 18),
-        (rf.Polygon(SQUARE, holes=[[(6, 0), (7, 0), (7, 1), (6, 1)]]), 17),
+        (rf.Polygon(SQUARE, holes=[[(3, 3), (5, 3), (5, 5), (3, 5)]]), 15),
+        (shapely.Polygon(SQUARE, [[(3, 3), (5, 3), (5, 5), (3, 5)]]), 18),
+        (rf.Polygon(SQUARE, holes=[[(6, 0), (7, 0), (7, 1), (6, 1)]]), 16),
+        (shapely.Polygon(SQUARE, [[(6, 0), (7, 0), (7, 1), (6, 1)]]), 17),
         (shapely.MultiPolygon([shapely.box(0, 0, 4, 4), shapely.box(2, 2, 6, 6)]), 28),
         (shapely.MultiPolygon([shapely.box(0, 0, 4, 4)] * 2), 16),
         ([(0, 0), (1, 1)], 0),
@@ -80,6 +83,49 @@ def test_of_equal_zones_the_first_wins_whatever_the_winding(crs):
     for corners in random.uniform(-8, 8, (60, 3, 2)) + random.uniform(-70, 70, (60, 1, 2)):
         zones = rf.Zones([corners, corners[::-1], np.roll(corners, 1, axis=0)], crs=crs)
         assert zones.count([corners.mean(axis=0)], overlap="smallest").tolist() == [1, 0, 0]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_sweep_passes_only_valid_zones_and_all_that_touch_nowhere(seed):
+    rng = np.random.default_rng(seed)
+
+    def ring(corners, size):
+        points = rng.integers(0, size, (rng.integers(3, corners), 2)) + rng.integers(
+            0, 20 - size, 2
+        )
+        if rng.random() < 0.7:
+            points = points[np.argsort(np.arctan2(*(points - points.mean(axis=0)).T))]
+        return points[:: rng.choice([1, -1])]
+
+    shapes = [
+        shapely.MultiPolygon(
+            [(ring(12, 18), [ring(5, 4)] * rng.integers(2))] + [(ring(5, 4), [])] * rng.integers(2)
+        )
+        for _ in range(1500)
+    ]
+    zones = rf.Zones(shapes)
+    is_simple, is_valid = sweep(zones.outlines)[0], shapely.is_valid(shapes)
+    assert is_valid[is_simple].all()
+    assert is_simple[is_valid & shapely.is_simple(shapely.boundary(shapes))].all()
+    assert 300 < is_simple.sum() < 1200
+    assert zones.areas[is_valid].tolist() == shapely.area(shapes)[is_valid].tolist()
+
+
+def test_a_long_spiky_ring_needs_no_help_from_shapely(monkeypatch):
+    monkeypatch.delattr(shapely, "is_valid")
+    angles, reach = np.linspace(0, 2 * np.pi, 100_000, endpoint=False), np.tile([1, 100], 50_000)
+    star = rf.Polygon(reach * np.cos(angles), reach * np.sin(angles))
+    assert star.area == pytest.approx(100 * np.pi)
+
+
+def test_a_ring_that_crosses_itself_past_the_limit_is_refused():
+    scribble = rf.Polygon(np.random.default_rng(0).random((2000, 2)))
+    with pytest.raises(rf.InputError, match=r"too tangled to measure.* 52,001 crossings"):
+        _ = scribble.area
+    with pytest.raises(rf.InputError, match="zone 2 is too tangled"):
+        _ = rf.Zones([SQUARE, BOW_TIE, scribble]).areas
+    assert scribble.perimeter > 1000
+    assert abs(scribble.distance(0.5, 0.5)) < 0.01
 
 
 def test_the_nearest_planar_zone_is_exact():

@@ -198,6 +198,16 @@ def test_intersects_takes_any_shape():
     assert room.intersects(others).tolist() == [True, False]
 
 
+def test_intersects_reads_many_shapes_as_zones_does():
+    room, rings = rf.Polygon(ROOM), np.array([PILLAR, np.add(PILLAR, 20)])
+    for many in (rings, list(rings), rings.reshape(2, 8).tolist(), dict(enumerate(rings))):
+        assert room.intersects(many).tolist() == [True, False]
+    circles = {"touching": rf.Circle((9, 3), 1), "all but": rf.Circle((9, 3), 0.999999)}
+    assert room.intersects(circles).tolist() == [True, False]
+    with pytest.raises(rf.InputError, match="objects with x and y"):
+        room.intersects([pygame.Vector2(-50, -5), pygame.Vector2(50, -5), pygame.Vector2(0, 99)])
+
+
 def test_each_point_against_its_own_zone():
     zones = rf.Zones([ROOM, PILLAR, None])
     points = [(3, 3), (3, 3), (3, 3), (3, 3), (np.nan, 3)]

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 
 import ringfence as rf
 from ringfence.core.outlines import MAX_VERTICES
-from tests import paths, reference, strategies
+from tests import contacts, paths, reference, strategies
 from tests.reference import trigger as reference_trigger
 
 SQUARE, HOLE = [(0, 0), (4, 0), (4, 4), (0, 4)], [(1, 1), (2, 1), (1, 2)]
@@ -140,9 +140,13 @@ def test_distance_has_the_sign_of_locate_and_the_right_size(case):
     polygon, points = paths.polygon_of(parts), points[:25]
     distances = polygon.distance(points).tolist()
     assert distances == [polygon.distance(point) for point in points]
-    assert np.sign(distances).tolist() == [reference.locate(parts, point) for point in points]
+    walls = contacts.dissolved(parts)
+    assert np.sign(distances).tolist() == [
+        reference.locate(parts, point) or int(reference.locate(walls, point) > 0)
+        for point in points
+    ]
     for point, distance in zip(points, distances, strict=True) if parts else ():
-        exact = reference_trigger.squared_distance(parts, point)
+        exact = reference_trigger.squared_distance(walls, point)
         if math.isinf(distance):
             assert exact > Fraction(1.79e308) ** 2
             continue

@@ -24,13 +24,12 @@ from ringfence.globe.circles import planar_circles
 from ringfence.kernels.boundary.circle import disks_meet, locate_many_in_disk, locate_one_in_disk
 from ringfence.kernels.index.part_tree import PartTree
 from ringfence.kernels.locate.ray_crossing import Answers
+from ringfence.plane.hull.measures import SIDES, circle_outlines
 from ringfence.plane.locate import locate_with
 from ringfence.plane.raster.pixel_grid import PixelGrid
 from ringfence.plane.round_boundary import RoundBoundary
 from ringfence.plane.sampling import NO_AREA
 from ringfence.shapes.region import Region
-
-SIDES = 64
 
 
 class Circle(Region):
@@ -237,14 +236,3 @@ def fitted_circle(center: tuple[float, float], radius: float, plane: Plane) -> C
     circle = object.__new__(Circle)
     circle._center, circle._radius, circle._plane = center, radius, plane
     return circle
-
-
-def circle_outlines(centers: FloatArray, radii: FloatArray, sides: int) -> FloatArray:
-    """`Circle.outline` of many circles, as an (n, sides, 2) array."""
-    angles = (2 * np.arange(sides) + 1) * (math.pi / sides)
-    with np.errstate(over="ignore", invalid="ignore"):
-        # Rounding the angles, their cosines and the sums moves a corner by less than this.
-        slack = 16 * np.spacing(radii) + 2 * np.spacing(np.abs(centers).max(axis=1))
-        reach = np.where(radii > 0, (radii + np.nan_to_num(slack)) / math.cos(math.pi / sides), 0)
-        rays = np.column_stack([np.cos(angles), np.sin(angles)])
-        return centers[:, None] + reach[:, None, None] * rays
