@@ -49,7 +49,7 @@ def perimeters(rings: Rings, starts: IntArray) -> FloatArray:
 
 
 def ranked(values: FloatArray, doubt: FloatArray, keys: IntArray | None = None) -> Areas:
-    """Rank areas that rounding may have moved by `doubt`. Where it could, it decides nothing."""
+    """Rank areas that rounding may have moved by `doubt`. Those that close share a rank."""
     order = np.argsort(values, kind="stable") if keys is None else np.lexsort(keys.T[::-1])
     room = doubt[order][1:] + doubt[order][:-1]
     with np.errstate(invalid="ignore"):

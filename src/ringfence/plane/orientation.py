@@ -1,4 +1,4 @@
-"""The CCW test."""
+"""The CCW test on users' points. The predicate is in kernels/exact/orientation.py."""
 
 # One point is also "points", so the overloads overlap by design.
 # mypy: disable-error-code="overload-overlap"

@@ -522,7 +522,7 @@ class Region:
         points, generator = empty_sample(n), generator_of(rng)
         if n:
             self._draw(generator, points)
-            strays = ~self.covers(points)  # Rounding can leave one a hair outside.
+            strays = ~self.covers(points)  # Rounding can leave one just outside.
             if strays.any():
                 points[strays] = self.clamp(points[strays])
         return points

@@ -41,10 +41,10 @@ class SeamPolygon(Polygon):
     def _locate_many(
         self, points: Points, answers: Answers, threads: int | None
     ) -> NDArray[np.int8]:
-        return locate_points(self._uncut_index, points.moved(_on_the_map), answers, threads)
+        return locate_points(self._uncut_index, points.moved(_within_180), answers, threads)
 
     def _scan(self, grid: PixelGrid, threads: int | None) -> BoolArray:
-        return fill_mask(self._uncut_index, grid.moved(_on_the_map), threads)
+        return fill_mask(self._uncut_index, grid.moved(_within_180), threads)
 
     def _locate_one(self, x: float, y: float) -> int:
         return self._uncut_index.one_point_path()[0](x, y) if abs(x) <= 180 else OUTSIDE
@@ -62,5 +62,5 @@ class SeamPolygon(Polygon):
         return zone_polygon, (self._outlines, self._uncut, self._plane)
 
 
-def _on_the_map(x: FloatArray, y: FloatArray) -> tuple[FloatArray, FloatArray]:
+def _within_180(x: FloatArray, y: FloatArray) -> tuple[FloatArray, FloatArray]:
     return np.where(np.abs(x) <= 180, x, np.nan), y

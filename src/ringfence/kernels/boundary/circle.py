@@ -1,4 +1,9 @@
-"""Points and segments against a true circle, exactly."""
+"""Points, segments and disks against a true circle, exactly.
+
+Floats decide where their error bound allows, and otherwise squared distances are compared in long
+integers: the filter of Fortune and Van Wyk, "Efficient exact arithmetic for computational
+geometry" (1993). A radius of 0 is one point, and what is not finite is outside.
+"""
 
 import math
 

@@ -2,7 +2,11 @@
 
 If a point has no such room itself, the answer is on one of the `offset_curves`. They are searched
 nearest edge first, and each is followed past the edges that block it. Rounded arithmetic proposes
-points, and one is taken only if exact tests accept it.
+points, and one is taken only if exact tests accept it. So room that is only a few floats wide can
+be missed. A point that has the room stays where it is, and with no room anywhere the answer is NaN.
+
+The points with room are the free space of a disk: de Berg and others, "Computational Geometry"
+(2008), chapter 13.
 """
 
 import math
@@ -188,7 +192,7 @@ def covered_near(runs: EdgeRuns, wanted: Wanted, edge: Segment) -> Vector:
 
 
 @inlined
-def may_hold(wanted: Wanted, least: float, most: float, best: Best) -> bool:
+def may_improve(wanted: Wanted, least: float, most: float, best: Best) -> bool:
     """Whether a curve that is between these distances from the point is worth following."""
     return not (least > best[1] or most < wanted.floor)
 
@@ -203,7 +207,7 @@ def try_sides(
     first, farthest = min(max(along, 0.0), length), max(along, length - along)
     for side in (-1, 1):
         height = across - side * radius
-        if may_hold(wanted, length_of(along - first, height), length_of(farthest, height), best):
+        if may_improve(wanted, length_of(along - first, height), length_of(farthest, height), best):
             forth = side_line(edge, (ux, uy), side, radius, first, length)
             back = side_line(flipped(edge), (-ux, -uy), -side, radius, length - first, length)
             best = follow(runs, wanted, back, step, follow(runs, wanted, forth, step, best))
@@ -219,7 +223,7 @@ def try_corner(
     if not (is_point(edge) or is_point(before)):
         turn = direction(before), direction(edge)
         least, most = corner_range(turn[0], turn[1], radius, x - edge[0], y - edge[1])
-        if not may_hold(wanted, least, most, best):
+        if not may_improve(wanted, least, most, best):
             return best
     for way in (-1, 1):
         best = follow(runs, wanted, half_circle((edge[0], edge[1]), way, radius, x, y), step, best)

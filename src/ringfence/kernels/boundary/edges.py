@@ -122,7 +122,7 @@ def outward_at(trees: PartTree, part: int, edge: Segment, x: float, y: float) ->
     """The normal that leaves a part, at a point that is exactly on one of its edges.
 
     A ring that crosses itself has its inside now left and now right of an edge. So this casts a
-    ray along the edge, from just past the point and a hair to the left.
+    ray along the edge, from just past the point and infinitely little to the left.
     """
     if x == edge[2] and y == edge[3]:
         edge = flipped(edge)

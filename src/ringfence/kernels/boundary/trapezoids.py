@@ -1,6 +1,10 @@
 """Cut a region into trapezoids by a sweep upwards, and draw uniform points from them.
 
-The rings must not cross, and must have the inside on their left.
+The rings must not cross, and must have the inside on their left. Level edges are left out, and
+the trapezoids' corners are rounded.
+
+de Berg and others, "Computational Geometry" (2008), chapter 6; Turk, "Generating random points in
+triangles", in Graphics Gems (1990).
 """
 
 import math
@@ -66,9 +70,8 @@ def cut_trapezoids(
         row, is_top = event % len(edges), event < len(edges)
         edge = flipped(upward(edges, row)) if is_top else upward(edges, row)
         at, y = place_among(edges, active, count, row, edge), edge[1]
-        while is_top and (
-            at == count or active[at] != row
-        ):  # Only where rounding made edges cross.
+        # The search misses an edge only where rounding made edges cross.
+        while is_top and (at == count or active[at] != row):
             at = (at + 1) % (count + 1)
         for gap in range(max(at - 1, 0), min(at + is_top, count)):
             west = active[gap]

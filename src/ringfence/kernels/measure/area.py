@@ -1,4 +1,9 @@
-"""The planar area within rings, by the shoelace formula, with no rounding until the end."""
+"""The planar area within rings, by the shoelace formula, with no rounding until the end.
+
+Holes must wind against their shells, and no rings may cross. The products are summed in a long
+accumulator, so no coordinate is too large or too far from the origin: Kulisch and Miranker, "The
+arithmetic of the digital computer: a new approach" (1986).
+"""
 
 import math
 

@@ -1,4 +1,8 @@
-"""The length of rings, and the centroid of what they enclose."""
+"""The length of rings, and the centroid of what they enclose. Both are rounded.
+
+The centroid is the mean of those of a fan of triangles, weighted by their signed areas: Bashein
+and Detmer, "Centroid of a polygon", in Graphics Gems IV (1994).
+"""
 
 import math
 

@@ -78,6 +78,7 @@ def convex_winding(ring: FloatRows) -> int:
     """+1 for a convex counter-clockwise ring, -1 for a convex clockwise one, else 0.
 
     Repeated vertices and straight angles are allowed. A ring with no area is not convex.
+    Schorn and Fisher, "Testing the convexity of a polygon", in Graphics Gems IV (1994).
     """
     edges = len(ring) - 1
     previous = edges - 1
