@@ -88,11 +88,6 @@ class Polygon(Region):
             return polygon_of(geometry.outlines, check_plane(plane) or geometry.plane)
         return polygon_of(outlines_from_geometry(geometry), check_plane(plane))
 
-    @classmethod
-    def from_outlines(cls, outlines: Outlines, *, plane: Plane = None) -> "Polygon":
-        """:meta private:"""
-        return polygon_of(outlines, plane)
-
     def _set(self, outlines: Outlines, plane: Plane) -> None:
         self._outlines, self._plane = outlines, plane
         if len(outlines[0]) > LARGE:
