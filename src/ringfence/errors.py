@@ -14,7 +14,7 @@ from typing import NamedTuple, Self
 
 
 class Option(NamedTuple):
-    """An option that a message names, by its keyword in `rf.tag`, `rf.count` or `rf.hull`."""
+    """An option that a message names, by its keyword in a job such as `rf.tag`."""
 
     name: str
     value: object = None

@@ -1,17 +1,15 @@
 """The command line's grammar and help, which follow from the options' declarations."""
-# ruff: noqa: RUF009  # `option` gives a dataclass field, and no shared default.
 
 import argparse
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Literal, NoReturn, get_args
 
 import ringfence
 from ringfence.errors import Option
-from ringfence.jobs.declare import Options, declarations, option
+from ringfence.jobs.declare import Options, option
 from ringfence.jobs.options import COUNT, JOBS, PATH, RATIO, PlaneOptions, ZoneOptions
 
 Scene = Literal["ray", "ccw", "hull", "concave"]
@@ -26,7 +24,6 @@ _POINTS = "CSV, Parquet, .xlsx or a point layer; a folder or glob; or - for stan
 _ZONES = "GeoJSON, Shapefile, GeoPackage, GeoParquet, KML, TopoJSON"
 
 
-@dataclass(frozen=True, kw_only=True)
 class PlayOptions(PlaneOptions):
     section: ClassVar[str] = "playground"
 
@@ -110,7 +107,7 @@ def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
 
 def _add_flags(parser: argparse.ArgumentParser, *classes: type[Options]) -> None:
     """Values stay text, or None if they are not given. The options' classes check them."""
-    options = {name: each for kind in classes for name, each in declarations(kind).items()}
+    options = {name: each for kind in classes for name, each in kind.declared.items()}
     titles = dict.fromkeys(each.section for each in options.values())
     sections = {title: parser.add_argument_group(title) for title in titles}
     for name, declared in options.items():

@@ -9,7 +9,7 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any, ParamSpec, Protocol, TypeAlias, TypeVar, cast, overload
 
 from ringfence.errors import InputError
-from ringfence.jobs.declare import Options, declarations
+from ringfence.jobs.declare import Options
 from ringfence.jobs.options import JOBS
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ def with_zones(
 def _with_keywords(options: type[Options], job: Callable[..., object]) -> Any:
     """`job`, with keywords in place of its last parameter, and their help in its docstring."""
     *inputs, _ = inspect.signature(job).parameters.values()
-    names, declared = [each.name for each in inputs], declarations(options)
+    names, declared = [each.name for each in inputs], options.declared
 
     @functools.wraps(job)
     def call(*arguments: object, **keywords: Any) -> object:
@@ -98,10 +98,10 @@ def _indented(text: str) -> str:
 
 def _unknown(name: str, function: str) -> KeywordError:
     kind = JOBS[function]
-    own, message = list(declarations(kind.options)), f"rf.{function}() has no option {name}=."
-    if owners := [job for job, each in JOBS.items() if name in declarations(each.options)]:
+    own, message = list(kind.options.declared), f"rf.{function}() has no option {name}=."
+    if owners := [job for job, each in JOBS.items() if name in each.options.declared]:
         message += f" It belongs to {' and '.join(f'rf.{job}()' for job in owners)}."
-    elif name in declarations(kind.output_options):
+    elif name in kind.output_options.declared:
         message += " Only the command takes it: the function returns its result."
     longer = [each for each in own if name in each.split("_")]
     if likely := longer or difflib.get_close_matches(name, own, 1, 0.7):

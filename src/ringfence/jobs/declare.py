@@ -6,11 +6,20 @@ The field's name is the keyword and the flag, and its annotation is what editors
 """
 
 import dataclasses
-import functools
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar, cast, get_args, get_origin
+from typing import (
+    Any,
+    ClassVar,
+    Literal,
+    NamedTuple,
+    Self,
+    TypeVar,
+    cast,
+    dataclass_transform,
+    get_args,
+    get_origin,
+)
 
 from ringfence.errors import InputError, Option
 
@@ -56,15 +65,22 @@ def option(
     return cast(Value, dataclasses.field(default=default, metadata={"declared": declared}))
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass_transform(kw_only_default=True, frozen_default=True)
 class Options:
-    """A set of options, which are checked as it is made."""
+    """A set of options, which are checked as it is made. Each subclass is a frozen dataclass."""
 
     #: The heading, in `--help`, of the options that this class adds.
     section: ClassVar[str]
+    #: Each option by its name, from the class's own to the most general.
+    declared: ClassVar[dict[str, Declared]]
+
+    def __init_subclass__(cls) -> None:
+        # Each method that is left out saves a little of every command's start.
+        dataclasses.dataclass(frozen=True, kw_only=True, eq=False, repr=False)(cls)
+        cls.declared = _declarations(cls)
 
     def __post_init__(self) -> None:
-        for name, declared in declarations(type(self)).items():
+        for name, declared in self.declared.items():
             value = getattr(self, name)
             if declared.check is None or value is getattr(type(self), name):
                 continue
@@ -79,13 +95,11 @@ class Options:
     @classmethod
     def from_flags(cls, flags: Mapping[str, Any]) -> Self:
         """The options among a parsed command line's. Those not given keep their defaults."""
-        given = (name for name in declarations(cls) if flags.get(name) is not None)
+        given = (name for name in cls.declared if flags.get(name) is not None)
         return cls(**{name: flags[name] for name in given})
 
 
-@functools.cache
-def declarations(options: type) -> dict[str, Declared]:
-    """Each option of an `Options` class by name, from its own to the most general."""
+def _declarations(options: type) -> dict[str, Declared]:
     fields, found = {field.name: field for field in dataclasses.fields(options)}, {}
     for owner in options.__mro__:
         for name, annotation in inspect.get_annotations(owner).items():

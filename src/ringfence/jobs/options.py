@@ -3,13 +3,12 @@
 To add an option, declare it here and use it in its job. The flag, the keyword, their help and
 their checks follow. `--help` loads this module, so it imports neither NumPy nor Arrow.
 """
-# ruff: noqa: RUF009  # `option` gives a dataclass field, and no shared default.
 
 import math
 import operator
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple, TypeAlias, get_args
@@ -122,7 +121,6 @@ _TIME_FORMAT = (
 )
 
 
-@dataclass(frozen=True, kw_only=True)
 class PointOptions(Options):
     section: ClassVar[str] = "points (found from the table unless given)"
 
@@ -168,7 +166,6 @@ class PointOptions(Options):
         return ColumnChoice.from_options(x=self.x, y=self.y, lon=self.lon, lat=self.lat, **more)
 
 
-@dataclass(frozen=True, kw_only=True)
 class PlaneOptions(PointOptions):
     """The same, for points that may have three components."""
 
@@ -181,7 +178,6 @@ class PlaneOptions(PointOptions):
         return super()._columns(z=self.z, plane=self.plane)
 
 
-@dataclass(frozen=True, kw_only=True)
 class JobOptions(PointOptions):
     """What every job takes."""
 
@@ -198,7 +194,6 @@ class JobOptions(PointOptions):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class ZoneOptions(JobOptions):
     """What every job with zones takes."""
 
@@ -227,7 +222,6 @@ class ZoneOptions(JobOptions):
         conditions_of(self.where)
 
 
-@dataclass(frozen=True, kw_only=True)
 class MatchOptions(ZoneOptions):
     """What the jobs that give each point a zone take."""
 
@@ -239,7 +233,6 @@ class MatchOptions(ZoneOptions):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
 class TagOptions(MatchOptions):
     section: ClassVar[str] = "rows and columns"
 
@@ -265,7 +258,6 @@ class TagOptions(MatchOptions):
         return replace(super()._columns(), prefix=self.prefix or "")
 
 
-@dataclass(frozen=True, kw_only=True)
 class CountOptions(MatchOptions):
     section: ClassVar[str] = "groups and sums"
 
@@ -316,7 +308,6 @@ def _group(text: str, names: Sequence[str]) -> tuple[int, str | None]:
     return at, period
 
 
-@dataclass(frozen=True, kw_only=True)
 class HullOptions(JobOptions, PlaneOptions):
     section: ClassVar[str] = "outlines"
 
@@ -362,7 +353,6 @@ class HullOptions(JobOptions, PlaneOptions):
             raise InputError(given, " is for concave hulls: add ", Option("shape", "concave"))
 
 
-@dataclass(frozen=True, kw_only=True)
 class VisitOptions(ZoneOptions):
     section: ClassVar[str] = "tracks"
 
@@ -387,7 +377,6 @@ class VisitOptions(ZoneOptions):
     margin: float | str = option(0, "End a stay only this far outside its zone, as in 20m.", "D")
 
 
-@dataclass(frozen=True, kw_only=True)
 class OutputOptions(Options):
     """What only the command takes, since a function returns its result."""
 
@@ -413,7 +402,6 @@ class OutputOptions(Options):
     quiet: bool = option(False, "Print only warnings and errors.", short="-q")
 
 
-@dataclass(frozen=True, kw_only=True)
 class CountOutputOptions(OutputOptions):
     plot_value: str | None = option(None, "Colour `plot` by this column, not the count.", "COLUMN")
 
