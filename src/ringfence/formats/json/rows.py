@@ -91,7 +91,7 @@ class JsonTable:
         is_records = not self.has_geometry and self._header is None
         if not (is_flat and is_records and 0 < len(self._types) <= _MOST_ARROW_COLUMNS):
             return False
-        schema = pa.schema((column_name(name), kind.type) for name, kind in self._types.items())
+        schema = pa.schema((name, kind.type) for name, kind in self._types.items())
         tables: Spool[pa.Table] = Spool()
         rows = 0
         with path.open("rb") as file:
@@ -122,7 +122,7 @@ class JsonTable:
             yield from self._by_arrow
             return
         names: dict[str | None, str] = {_ID: id_name(self._types)} if _ID in self._types else {}
-        names |= {key: column_name(key) for key in self._types if key is not _ID}
+        names |= {key: key for key in self._types if key is not _ID}
         wanted = {key for key, name in names.items() if keep is None or name in keep}
         parts: list[_Part] = []
         rows, pieces = 0, 0.0
@@ -168,7 +168,9 @@ class JsonTable:
         else:
             columns = columns_of(rows) if self._header is None else self._lists(rows)
         for name, values in columns.items():
-            self._types.setdefault(name, ColumnType()).see(values)
+            if name not in self._types:
+                self._types[name if name is _ID else column_name(name)] = ColumnType()
+            self._types[name].see(values)
         self._parts.append(_Part(len(rows), columns, wkb, share))
         self.rows += len(rows)
 

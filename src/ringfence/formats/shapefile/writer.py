@@ -8,9 +8,7 @@ import numpy as np
 import pyarrow as pa
 import shapely
 
-from ringfence.cells.columns import flat_cells
 from ringfence.cells.geometry.geometry_column import to_shapes
-from ringfence.cells.geometry.wkb import are_plain_points
 from ringfence.core.arrays import ObjectArray
 from ringfence.errors import InputError, InputWarning, counted
 from ringfence.formats.atomic import scratch_folder
@@ -49,7 +47,7 @@ class ShapefileWriter:
 
         def measured(table: pa.Table) -> pa.Table:
             fields.measure(table.remove_column(at))
-            shapes.measure(flat_cells(table.column(at), pa.binary()))
+            shapes.measure(table.column(at))
             if max(fields.size, shapes.size) > MOST_BYTES:
                 raise InputError(
                     f"the result passes a Shapefile's limit of 2 GB within {fields.rows:,} rows. "
@@ -62,12 +60,7 @@ class ShapefileWriter:
             write_layer(
                 folder / "layer.shp",
                 pa.schema({"geometry": pa.binary()}),
-                (
-                    pa.table(
-                        {"geometry": shapes.as_one_kind(flat_cells(t.column(at), pa.binary()))}
-                    )
-                    for t in tables
-                ),
+                (pa.table({"geometry": shapes.as_one_kind(t.column(at))}) for t in tables),
                 driver="ESRI Shapefile",
                 geometry_name="geometry",
                 geometry_type=shapes.kind + (" Z" if shapes.has_z else ""),
@@ -96,17 +89,13 @@ class _Shapes:
     def kind(self) -> str:
         return next((kind for kind in _BY_PRECEDENCE if self._counts[kind]), "Point")
 
-    def measure(self, wkb: pa.Array) -> None:
-        if are_plain_points(wkb):
-            kinds = np.where(wkb.is_valid().to_numpy(False), "Point", "")
-            self.size += 16 * (len(wkb) - wkb.null_count)
-        else:
-            shapes = to_shapes(wkb)
-            kinds, parts = _kinds(shapes), shapely.get_parts(shapes)
-            self.has_z |= bool(shapely.has_z(shapes).any())
-            rings = len(parts) + shapely.get_num_interior_rings(parts).sum()
-            vertices = shapely.get_num_coordinates(shapes).sum()
-            self.size += int((24 if self.has_z else 16) * vertices + 4 * rings)
+    def measure(self, wkb: pa.ChunkedArray) -> None:
+        shapes = to_shapes(wkb)
+        kinds, parts = _kinds(shapes), shapely.get_parts(shapes)
+        self.has_z |= bool(shapely.has_z(shapes).any())
+        rings = shapely.get_num_interior_rings(parts) + (shapely.get_dimensions(parts) > 0)
+        vertices = shapely.get_num_coordinates(shapes).sum()
+        self.size += int((24 if self.has_z else 16) * vertices + 4 * rings.sum())
         before = self._counts.total()
         found = np.unique(kinds, return_index=True, return_counts=True)
         for kind, first, count in zip(*(each.tolist() for each in found), strict=True):
@@ -114,10 +103,8 @@ class _Shapes:
             self._counts[kind] += count
             self.size += count * _RECORD_BYTES.get(kind, 52)
 
-    def as_one_kind(self, wkb: pa.Array) -> pa.Array:
+    def as_one_kind(self, wkb: pa.ChunkedArray) -> pa.Array:
         """The geometries as the file's type, with null for those of another."""
-        if self.kind == "Point" and are_plain_points(wkb):
-            return wkb
         shapes = to_shapes(wkb)
         kinds = _kinds(shapes)
         kept = np.where(kinds == self.kind, shapes, np.array(None))
