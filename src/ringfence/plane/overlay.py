@@ -8,6 +8,7 @@ GEOS multiplies three coordinates together, so each zone is first scaled to abou
 two. Its time grows with the crossings and with the edges whose boxes overlap, and both are limited.
 """
 
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -29,6 +30,7 @@ Operation = Literal["union", "difference", "intersection"]
 # GEOS takes a few seconds at either limit. Each also allows for the zone's size.
 MAX_CROSSINGS, CROSSINGS_A_VERTEX = 50_000, 1
 MAX_NEAR_PAIRS, NEAR_PAIRS_A_VERTEX = 20_000_000, 50
+_SHORT_RING = 256
 
 
 def overlay(operation: Operation, a: Outlines, b: Outlines) -> Outlines:
@@ -78,6 +80,20 @@ def untangled(outlines: Outlines) -> tuple[Outlines, BoolArray]:
     return with_zones(wound, others, scaled(redone, exponents)), was_tangled
 
 
+def simple_rings(zone: Outlines) -> Rings:
+    """One zone's `untangled` rings. A game measures short rings anew each frame, so those skip
+    the array work."""
+    vertices, starts = zone[:2]
+    if len(starts) == len(zone.part_starts) == 2 and len(vertices) < _SHORT_RING:
+        is_simple, inside_side = np.empty(1, np.int8), np.zeros(1, np.int8)
+        sweep_zones.unchecked(
+            *zone, np.empty((_SHORT_RING, CHAIN_COLUMNS), np.int64), is_simple, inside_side
+        )
+        if is_simple[0]:
+            return Rings(vertices if inside_side[0] > 0 else vertices[::-1].copy(), starts)
+    return Rings.of(untangled(zone)[0])
+
+
 def sweep(outlines: Outlines) -> tuple[BoolArray, NDArray[np.int8]]:
     """Which zones are surely simple; and for each of their rings, 1 if the inside is on its left
     and -1 if on its right."""
@@ -86,7 +102,9 @@ def sweep(outlines: Outlines) -> tuple[BoolArray, NDArray[np.int8]]:
     chains = np.empty((largest + 1, CHAIN_COLUMNS), np.int64)
     is_simple = np.empty(outlines.zone_count, np.int8)
     inside_sides = np.zeros(len(outlines.ring_starts) - 1, np.int8)
-    run_interruptibly(lambda: sweep_zones(*outlines, chains, is_simple, inside_sides), size=size)
+    run_interruptibly(
+        partial(sweep_zones.unchecked, *outlines, chains, is_simple, inside_sides), size=size
+    )
     return is_simple.view(np.bool_), inside_sides
 
 

@@ -65,6 +65,8 @@ def _left_over(
 
 def edge_rows(outlines: Outlines) -> IntArray:
     """For each vertex, the row in its zone's `edges` of the edge that it starts."""
+    if len(outlines.ring_starts) == 2:
+        return np.arange(len(outlines.vertices))
     sizes = Rings.of(outlines).sizes
     first_edges = offsets(np.maximum(sizes - 1, 0))
     zone_edges = first_edges[outlines.part_starts[outlines.zone_starts[ring_zones(outlines)]]]

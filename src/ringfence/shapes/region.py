@@ -44,7 +44,7 @@ from ringfence.plane.contacts import (
     signed_distances,
 )
 from ringfence.plane.locate import locate_points
-from ringfence.plane.overlay import Operation, overlay, untangled
+from ringfence.plane.overlay import Operation, overlay, simple_rings
 from ringfence.plane.raster.fill import fill_mask
 from ringfence.plane.raster.pixel_grid import PixelGrid, ShapeLike, TransformLike
 from ringfence.plane.rtree import part_tree_of
@@ -586,7 +586,7 @@ class Region:
     @lazy_property
     def _simple_rings(self) -> Rings:
         """The same region in rings that do not cross, and have the inside on their left."""
-        return Rings.of(untangled(self.outlines)[0])
+        return simple_rings(self.outlines)
 
     @lazy_property
     def _area(self) -> float:
