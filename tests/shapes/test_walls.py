@@ -65,6 +65,13 @@ def test_far_from_ordinary_numbers(scale):
         assert union.perimeter / scale == pytest.approx(18 + 8**0.5)
 
 
+def test_a_shape_a_few_floats_wide_keeps_its_walls():
+    outer = [(2, -6), (0, 0), (-4, 2), (0, -8), (-2, -6), (4, 2), (-8, -4), (4, -2)]
+    hole = [(6, 2), (-8, 4), (6, 6), (-4, -8), (8, 6), (2, -2)]
+    speck = polygon_of([[np.array(ring) * 2.0**-31 + 2**22 for ring in (outer, hole)]])
+    assert speck.distance(2**22 + 1, 2**22) == pytest.approx(-1)
+
+
 @pytest.mark.parametrize("seed", range(60))
 def test_walls_are_those_of_the_exact_reference(seed):
     rng = np.random.default_rng(seed)

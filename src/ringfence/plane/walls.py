@@ -10,7 +10,7 @@ import numpy as np
 from ringfence.cells.geometry.geometries import outlines_from_shapely
 from ringfence.core.arrays import FloatArray, IntArray, ObjectArray
 from ringfence.core.lazy import delaying_fork
-from ringfence.core.outlines import Outlines
+from ringfence.core.outlines import Outlines, bounds_of_runs
 from ringfence.core.ragged import Rings, assemble, offsets, owners, ring_zones, spread, take_zones
 from ringfence.kernels.boundary.nearest_point import fill_nearest_edges
 from ringfence.plane import overlay
@@ -27,7 +27,18 @@ def walls_of(outlines: Outlines) -> Outlines:
         return outlines
     unit, exponents = overlay.near_one(take_zones(outlines, zones))
     with delaying_fork():
-        return overlay.with_zones(outlines, zones, overlay.scaled(_dissolved(unit), exponents))
+        walls = _dissolved(unit)
+    # Where noding fails, GEOS snaps vertices together, and a zone that is only a few floats wide
+    # can collapse. Its own edges are then nearer the truth.
+    kept = np.flatnonzero(_spans(walls) >= _spans(unit) / 2)
+    walls = overlay.scaled(take_zones(walls, kept), exponents[kept])
+    return overlay.with_zones(outlines, zones[kept], walls)
+
+
+def _spans(outlines: Outlines) -> FloatArray:
+    """The longer side of each zone's box, or -inf if it is empty."""
+    bounds = bounds_of_runs(outlines.vertices, overlay.vertex_starts(outlines))
+    return (bounds[:, 2:] - bounds[:, :2]).max(axis=1)
 
 
 def _dissolved(outlines: Outlines) -> Outlines:
