@@ -46,7 +46,6 @@ class Declared(NamedTuple):
     short: str | None = None
     has_flag: bool = True
     # The rest comes from the field.
-    name: str = ""
     section: str = ""
     is_switch: bool = False
 
@@ -86,8 +85,6 @@ class Options:
                 continue
             try:
                 object.__setattr__(self, name, declared.check.read(value))
-            except InputError:
-                raise
             except (TypeError, ValueError, OverflowError):
                 wanted = declared.check.wanted
                 raise InputError(Option(name), f" must be {wanted}, not {value!r:.60}") from None
@@ -110,9 +107,7 @@ def _declarations(options: type) -> dict[str, Declared]:
                 metavar = declared.metavar or "|".join(choices)
                 declared = declared._replace(metavar=metavar, check=_one_of(choices))
             section = cast(type[Options], owner).section
-            found[name] = declared._replace(
-                name=name, section=section, is_switch=annotation is bool
-            )
+            found[name] = declared._replace(section=section, is_switch=annotation is bool)
     return found
 
 

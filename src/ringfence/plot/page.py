@@ -3,13 +3,18 @@
 import contextlib
 import warnings
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from ringfence.core.arrays import BoolArray, FloatArray
 from ringfence.plot.shapes import INK, map_aspect
 from ringfence.trace.drawing.literal import literal
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.ft2font import FT2Font
 
 MUTED = "#66727d"
 _STYLE: dict[Any, Any] = {
@@ -77,8 +82,8 @@ class View(NamedTuple):
 
 @contextlib.contextmanager
 def page(
-    path: Any, format: str, view: View, *, title: str, caption: str, labels: Iterable[str] = ()
-) -> Iterator[Any]:
+    path: Path, format: str, view: View, *, title: str, caption: str, labels: Iterable[str] = ()
+) -> Iterator["Axes"]:
     """Axes to draw on, which are then saved. `labels` is the other text that needs a font."""
     from matplotlib import style
     from matplotlib.figure import Figure
@@ -102,7 +107,7 @@ def page(
         figure.savefig(path, format=format, dpi=_DOTS_AN_INCH, **options)
 
 
-def add_legend(ax: Any, colours: list[str], labels: list[str]) -> None:
+def add_legend(ax: "Axes", colours: list[str], labels: list[str]) -> None:
     from matplotlib.lines import Line2D
 
     dots = [Line2D([], [], marker="o", linestyle="", color=colour) for colour in colours]
@@ -113,7 +118,7 @@ def add_legend(ax: Any, colours: list[str], labels: list[str]) -> None:
         text.set_text(label)  # Given at the start, one that begins with "_" could be left out.
 
 
-def _mark_axes(ax: Any, view: View, width: float) -> None:
+def _mark_axes(ax: "Axes", view: View, width: float) -> None:
     from matplotlib.ticker import MaxNLocator
 
     steps = [1, 2, 3, 6, 10] if view.geographic and view.area > 60**2 else [1, 2, 5, 10]
@@ -134,7 +139,7 @@ def _fonts_for(text: str) -> list[str]:
     """matplotlib's own font, then installed ones for the characters that it lacks."""
     from matplotlib import font_manager
 
-    def lacking(characters: set[str], font: Any) -> set[str]:
+    def lacking(characters: set[str], font: "FT2Font") -> set[str]:
         return {each for each in characters if not font.get_char_index(ord(each))}
 
     families = ["DejaVu Sans"]
