@@ -82,7 +82,7 @@ def _zero_runs(batches: Iterable[Fixes], tracks: int) -> Iterator[_ZeroRuns]:
         # Each row gets the latest run to begin in its track, which may be from an earlier batch.
         begun = np.cumsum(begins)
         sizes = tails - heads + 1
-        is_carried = begun == (begun[heads] - begins[heads]).repeat(sizes)
+        is_carried: BoolArray = begun == (begun[heads] - begins[heads]).repeat(sizes)
         runs = np.where(is_carried, last_runs[own].repeat(sizes), count + begun - 1)
         count += begun[-1]
         last_x[own], last_y[own], last_runs[own] = x[tails], y[tails], runs[tails]

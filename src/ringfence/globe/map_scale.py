@@ -14,12 +14,12 @@ from ringfence.globe.ellipsoid import ellipsoid_of
 _CELLS = 128
 
 
-def nominal_scale(crs: CrsLike | None) -> float:
+def nominal_scale(crs: CrsLike) -> float:
     """The metres in the CRS's unit, such as 0.3048 for a foot."""
     return float(parse_crs(crs).axis_info[0].unit_conversion_factor)
 
 
-def ground_scales(x: FloatArray, y: FloatArray, crs: CrsLike | None) -> FloatArray:
+def ground_scales(x: FloatArray, y: FloatArray, crs: CrsLike) -> FloatArray:
     """The metres on the ground in one unit of the map, at each point.
 
     Where the map stretches x and y differently, this is their geometric mean. Off the globe, as in
@@ -32,9 +32,7 @@ def ground_scales(x: FloatArray, y: FloatArray, crs: CrsLike | None) -> FloatArr
     return unit * np.where(across * up > 0, np.sqrt(across * up), 1)
 
 
-def scale_table(
-    bounds: Bounds, crs: CrsLike | None
-) -> Callable[[FloatArray, FloatArray], FloatArray]:
+def scale_table(bounds: Bounds, crs: CrsLike) -> Callable[[FloatArray, FloatArray], FloatArray]:
     """A quick `ground_scales` for many finite points, interpolated bilinearly within a box.
 
     A point outside the box gets the scale of the nearest place in it.

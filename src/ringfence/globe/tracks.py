@@ -91,7 +91,7 @@ def _crossings(stored: Outlines, way: Way) -> IntArray:
     """For the edge from each vertex: 1 if it crosses 180° eastwards, -1 if westwards, or 0."""
     rings, crossings = Rings.of(stored), np.zeros(len(stored.vertices), np.int64)
     if (np.abs(np.diff(rings.vertices[:, 0]))[rings.edge_starts()[:-1]] > 180).any():
-        has_length = rings.steps().any(axis=1)
+        has_length = np.logical_or(*(rings.steps() != 0).T)
         loops = rings.keep(has_length)
         crossings[has_length] = seam_crossings(loops, way, ring_zones(stored), frame_edges(loops))
     return crossings

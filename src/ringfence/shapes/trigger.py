@@ -142,7 +142,7 @@ class Trigger:
         [Event(id='ball', zone=0, kind='enter')]
         """
         (x, y), is_one = read_positions(points, y, self._zones.plane)
-        names = ids if type(ids) is list else [ids] if is_one else list_ids(ids)
+        names = ids if type(ids) is list else list_ids(ids, is_one=is_one)
         if len(names) != len(x):
             raise InputError(f"there are {len(names):,} ids for {len(x):,} points")
         radii = read_radii(radius, len(names), self._margin)
@@ -220,7 +220,7 @@ class Trigger:
         """
         is_one = isinstance(ids, Hashable) and ids in self._slots.of
         events = []
-        for id_ in [ids] if is_one else list_ids(ids):
+        for id_ in list_ids(ids, is_one=is_one):
             events += [Event(id_, zone, "leave") for zone in self.zones_of(id_)]
             self._slots.release(id_, self._tracker)
         return events

@@ -168,9 +168,10 @@ def _map_of(zones: PolygonsLike, plane: Plane, geographic: bool | None = None) -
 
 def _shapes_of(zones: PolygonsLike) -> Sequence[object] | None:
     """One object for each zone, if they came so: as a list, a dict, or `Zones` of polygons."""
-    if type(zones) is not list:
-        zones = zones._polygons if isinstance(zones, Zones) else listed(zones)
-    return zones if isinstance(zones, list | tuple) else None
+    if type(zones) is list:
+        return zones
+    shapes = zones._polygons if isinstance(zones, Zones) else listed(zones)
+    return shapes if isinstance(shapes, list | tuple) else None
 
 
 def _immutable(zones: PolygonsLike, size: int) -> list[object]:

@@ -120,6 +120,13 @@ def test_a_margin_is_in_metres_all_over_a_projected_map(latitude):
     assert [stay[2] for stay in stays(rows, zones, margin="1km")] == [3, 1]
 
 
+@pytest.mark.parametrize("zones", [[None], [shapely.box(0, 0, 0, 0)]])
+@pytest.mark.filterwarnings("ignore::ringfence.InputWarning")
+def test_a_margin_on_a_projected_map_with_no_extent(zones):
+    rows = [("a", 0, 9, 41), ("a", 60, 15, 41)]
+    assert stays(rows, rf.Zones(zones, crs=3857), margin=5) == []
+
+
 def test_short_stays_are_left_out():
     rows = [("a", 0, 9, 41), ("a", 60, 15, 41), ("a", 90, 9, 41)]
     assert stays(rows, min_stay=timedelta(seconds=40)) == [(10, 50, 0, True, True)]

@@ -92,7 +92,7 @@ def _on_local_maps(
 ) -> Measured:
     geodesics, groups = body.geodesics(), owners(starts)
     canonical = _canonical_longitudes(x, y, starts)
-    azimuths, _, metres = geodesics.inv(*centres[:, groups], canonical, y)
+    azimuths, _, metres = geodesics.inv(centres[0, groups], centres[1, groups], canonical, y)
     east, north = metres * np.sin(np.radians(azimuths)), metres * np.cos(np.radians(azimuths))
     carved, _ = carve_hulls(east, north, np.arange(len(x)), starts, erosion, 1)
     zones = np.arange(len(starts))
@@ -102,7 +102,8 @@ def _on_local_maps(
         if points is on_maps.vertices:  # These need no rounding.
             return carved.outlines(canonical, y, zones).vertices
         bearings = np.degrees(np.arctan2(*points.T))
-        return np.column_stack(geodesics.fwd(*centres[:, rings], bearings, np.hypot(*points.T))[:2])
+        lon, lat = centres[:, rings]
+        return np.column_stack(geodesics.fwd(lon, lat, bearings, np.hypot(*points.T))[:2])
 
     sizes, lengths = polygon_areas(on_maps), polygon_perimeters(on_maps)
     tolerances = np.maximum(_AREA_ERROR * sizes / lengths, _LEAST_ERROR * lengths)

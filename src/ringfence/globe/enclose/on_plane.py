@@ -33,7 +33,7 @@ def enclose_on_plane(
         corners = _fitted(hulls, shape)
         fitted = Rings(corners.reshape(-1, 2), np.arange(len(starts)) * corners.shape[1])
         hulls = hulls_of_runs(fitted)
-    if is_on_globe(crs):
+    if crs is not None and is_on_globe(crs):
         return _written(hulls), *_on_ground(hulls, crs)
     return _written(hulls), *measures.areas_and_perimeters(hulls)
 
@@ -42,13 +42,13 @@ def concave_on_plane(
     x: FloatArray, y: FloatArray, starts: IntArray, erosion: Erosion, crs: CrsLike | None
 ) -> tuple[pa.Array, FloatArray, FloatArray]:
     """The same for concave hulls. With a CRS, `max_edge` is in metres on the ground."""
-    if is_on_globe(crs) and not np.isnan(erosion.max_edge):
+    if crs is not None and is_on_globe(crs) and not np.isnan(erosion.max_edge):
         left, bottom, right, top = bounds_of_runs(np.column_stack([x, y]), starts).T
         scales = ground_scales((left + right) / 2, (bottom + top) / 2, crs)
         erosion = erosion._replace(max_edge=erosion.max_edge / scales)
     carved, _ = carve_hulls(x, y, np.arange(len(x)), starts, erosion, 1)
     rings = Rings(np.column_stack([x[carved.indices], y[carved.indices]]) + 0.0, carved.ring_starts)
-    if is_on_globe(crs):
+    if crs is not None and is_on_globe(crs):
         return _written(rings), *_on_ground(rings, crs)
     outlines = rings.as_zones()
     return _written(rings), polygon_areas(outlines), polygon_perimeters(outlines)
@@ -60,7 +60,7 @@ def _written(rings: Rings) -> pa.Array:
     return to_wkb(written.vertices, written.sizes[:, None], np.minimum(rings.sizes, POLYGON))
 
 
-def _on_ground(rings: Rings, crs: CrsLike | None) -> tuple[FloatArray, FloatArray]:
+def _on_ground(rings: Rings, crs: CrsLike) -> tuple[FloatArray, FloatArray]:
     degrees, body = projected_rings(rings.closed(), crs), ellipsoid_of(crs)
     flat = laid_flat(degrees, rings.as_zones())
     areas = np.where(rings.sizes > 2, zone_areas(flat, ring_areas(Rings.of(flat), body)), 0)

@@ -17,10 +17,13 @@ from ringfence.shapes.trigger_zones import store_of
 def follow_log(log: FixLog, assigner: ZoneAssigner, margin: float, max_gap: float) -> StayFinder:
     """`margin` is in metres if the zones have a CRS. This also counts the log's failed fixes."""
     zones = assigner.zones
-    body, is_projected = ellipsoid_of(zones.crs), zones.is_on_globe and not zones.geographic
-    # A move across over half of a world map went out at one side and in at the other.
-    max_width = math.pi * body.radius / nominal_scale(zones.crs) if is_projected else math.inf
-    scales = scale_table(zones.bounds, zones.crs) if is_projected and margin else None
+    body, max_width, scales = ellipsoid_of(zones.crs), math.inf, None
+    if zones.crs is not None and zones.is_on_globe and not zones.geographic:
+        # A move across over half of a world map went out at one side and in at the other.
+        max_width = math.pi * body.radius / nominal_scale(zones.crs)
+        scales = (
+            scale_table(zones.bounds, zones.crs) if margin and len(zones.stored.vertices) else None
+        )
     finder = StayFinder(store_of(zones), log.tracks, max_gap=max_gap, max_width=max_width)
 
     log.sort()

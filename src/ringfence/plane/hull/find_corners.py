@@ -13,7 +13,7 @@ from ringfence.core.ragged import Rings, offsets
 from ringfence.core.threads import CHUNK as GROUPS_CHUNK
 from ringfence.core.threads import run_interruptibly, run_ranges, thread_count
 from ringfence.kernels.hull.interior_filter import MAX_SAMPLE, filter_interior, grow_inner_ring
-from ringfence.kernels.hull.monotone_chain import chain_hull
+from ringfence.kernels.hull.monotone_chain import chain_hull, fill_sort_keys, gather_sorted
 from ringfence.kernels.hull.small_groups import (
     ROOM,
     SMALL_HULL,
@@ -22,7 +22,6 @@ from ringfence.kernels.hull.small_groups import (
     pack_corners,
     small_hull,
 )
-from ringfence.kernels.hull.sort_by_x import fill_sort_keys, gather_sorted
 from ringfence.kernels.locate.convex_sign_test import MAX_SIDES
 
 # Fewer points than this are sorted sooner than a filter is made.

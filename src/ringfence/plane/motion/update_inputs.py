@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from itertools import filterfalse
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -80,9 +80,10 @@ def read_positions(
     return source.columns(0, source.size), not source.shape
 
 
-def list_ids(ids: Hashable | Iterable[Hashable]) -> list[Hashable]:
-    if isinstance(ids, str | bytes) or not isinstance(ids, Iterable):
-        return [ids]
+def list_ids(ids: Hashable | Iterable[Hashable], *, is_one: bool) -> list[Hashable]:
+    """`is_one` says that there is one id, even if it is a tuple."""
+    if is_one or isinstance(ids, str | bytes) or not isinstance(ids, Iterable):
+        return [cast(Hashable, ids)]
     return ids.tolist() if hasattr(ids, "tolist") else list(ids)
 
 

@@ -1,7 +1,7 @@
 """The convex hull, or the concave hull, of each group of points."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -344,7 +344,7 @@ def _labelled_runs(
     """The distinct labels of `size` points, where each group starts, and the rows by group."""
 
     def gather() -> tuple[Labels, IntArray, IntArray]:
-        labels, numbers = number_labels(groups, size)
+        labels, numbers = number_labels(cast(ArrayLike, groups), size)
         return labels, *sort_by_group(numbers, len(labels))
 
     return run_interruptibly(gather, size=size)

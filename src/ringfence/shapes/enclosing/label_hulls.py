@@ -100,11 +100,11 @@ def label_hulls(
     points[..., 1] = ends[:, :1] // width + candidates[:, 2]
 
     starts = np.append(np.flatnonzero(regions[rows]), len(rows)) * len(sides)
-    points = points.reshape(-1, 2)
-    corners, corner_starts = corners_of_runs(Rings(points, starts))
+    flat = points.reshape(-1, 2)
+    corners, corner_starts = corners_of_runs(Rings(flat, starts))
     row, candidate = np.divmod(corners, len(sides))
     indices = ends[row, sides[candidate]]
-    return LabelHulls(values[regions], counts, corner_starts, indices, points[corners], None)
+    return LabelHulls(values[regions], counts, corner_starts, indices, flat[corners], None)
 
 
 def _read_image(image: ArrayLike) -> tuple[Pixels, BoolArray | None]:
@@ -116,7 +116,7 @@ def _read_image(image: ArrayLike) -> tuple[Pixels, BoolArray | None]:
         raise InputError(f"a label image must have the shape (height, width), not {pixels.shape}")
     if pixels.dtype.kind not in "iub":
         raise InputError(f"a label image must hold integers or bools, not {pixels.dtype.name}")
-    return pixels, np.ma.getmaskarray(image) if hasattr(image, "filled") else None
+    return pixels, np.ma.getmaskarray(np.asanyarray(image)) if hasattr(image, "filled") else None
 
 
 def _read_background(background: int | None) -> int | None:
