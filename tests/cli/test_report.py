@@ -1,5 +1,5 @@
-from ringfence.cli.console import Console
 from ringfence.cli.process import say
+from ringfence.cli.run_job import Console
 from ringfence.native import notice
 
 

@@ -1,21 +1,13 @@
 """The `ringfence` command. Nothing heavy is imported until the arguments are known to be good."""
 
-import os
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
-from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ringfence.cli import process
 from ringfence.cli.arguments import PlayOptions, as_flag, parse_arguments
-from ringfence.cli.console import Console
 from ringfence.errors import InputError, MissingExtraError
 from ringfence.jobs.options import JOBS
-
-if TYPE_CHECKING:
-    from ringfence.plot.job_figures import Figure
 
 _CLOSED_PIPE = 141  # As if ended by SIGPIPE, like other commands before `| head`.
 
@@ -62,29 +54,9 @@ def _dispatch(flags: Namespace) -> None:
     kind, given = JOBS[flags.command], vars(flags)
     options, output = kind.options.from_flags(given), kind.output_options.from_flags(given)
 
-    from ringfence.jobs.runner import run_to_files
+    from ringfence.cli.run_job import run_job
 
-    with Console(quiet=output.quiet) as console:
-        report = run_to_files(
-            kind,
-            flags.points,
-            given.get("zones"),
-            options,
-            output,
-            console,
-            partial(_figure, flags),
-        )
-    console.summarise(report, [str(path) for path in (output.output, output.plot) if path])
-
-
-def _figure(flags: Namespace, draft: Path) -> "Figure":
-    from ringfence.formats.paths import display_name
-    from ringfence.plot.job_figures import Figure
-
-    names = [flags.points, *([flags.zones] if "zones" in flags else [])]
-    title = " in ".join(Path(display_name(name)).name for name in names)
-    text = os.fsencode(title).decode(errors="replace")  # A file's name need not be valid text.
-    return Figure(draft, Path(flags.plot).suffix[1:].lower(), text)
+    run_job(kind, flags.points, given.get("zones"), options, output)
 
 
 def _fail(message: str, *, status: int) -> int:

@@ -7,8 +7,8 @@ import numpy as np
 
 from ringfence.cells.geometry.features import with_closed_lines
 from ringfence.cli.arguments import SCENES, PlayOptions, as_flag
-from ringfence.cli.console import Console
 from ringfence.cli.process import say
+from ringfence.cli.run_job import input_files
 from ringfence.coordinates.resolve import Batch
 from ringfence.core.arrays import FloatArray
 from ringfence.core.ragged import Rings
@@ -17,8 +17,8 @@ from ringfence.formats.atomic import check_output, staged
 from ringfence.formats.dataset import open_points, read_file
 from ringfence.formats.paths import STDIN, display_name, find_files, is_table
 from ringfence.jobs.report import Report
-from ringfence.jobs.runner import input_files
 from ringfence.jobs.stream import Run
+from ringfence.native import notice
 from ringfence.plane.areas import planar_areas
 from ringfence.playground import app
 
@@ -29,7 +29,7 @@ def play(scene: str | None, file: str | None, options: PlayOptions) -> None:
             raise InputError(f"there is no scene {scene!r}: choose {', '.join(SCENES)}")
         scene, file = None, scene
     with contextlib.ExitStack() as stack:
-        stack.enter_context(Console(quiet=False))
+        stack.enter_context(notice.sent_to(say))
         screenshot = options.screenshot
         if screenshot:
             check_output(screenshot, input_files([file] if file else []))

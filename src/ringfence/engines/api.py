@@ -1,12 +1,39 @@
 """The commands as functions on data frames and files.
 
-Their keywords, and those entries of their docstrings, come from `jobs.options`.
+Their keywords, and those entries of their docstrings, come from `jobs.options`. No engine's library
+is imported until the caller has handed over one of its tables.
 """
 
+import os
+from collections.abc import Callable
+from typing import Any
+
+import pyarrow as pa
+
+from ringfence.cells.frames import Frame, as_frame, is_instance
+from ringfence.coordinates.resolve import types_settle
+from ringfence.core.threads import thread_count
+from ringfence.engines.frames import appended, summarised
 from ringfence.engines.signatures import with_table, with_zones
-from ringfence.engines.tables import run_on_table
-from ringfence.jobs.job import ZonesLike
-from ringfence.jobs.options import JOBS, CountOptions, HullOptions, TagOptions, VisitOptions
+from ringfence.engines.steps import Engine, SummarySteps, TagSteps, finished, frame_of
+from ringfence.errors import Note, Option
+from ringfence.formats.paths import find_files
+from ringfence.formats.source import Source, frame_source
+from ringfence.jobs.job import AnyJob, Inputs, SummaryJob, ZonesLike, about, new_job, open_job
+from ringfence.jobs.options import (
+    JOBS,
+    CountOptions,
+    HullOptions,
+    JobKind,
+    JobOptions,
+    TagOptions,
+    VisitOptions,
+)
+from ringfence.jobs.stream import Preview, Run, threads_for
+from ringfence.shapes.placement import SAMPLE_POINTS
+
+_FOR_FILES = ("points_layer", "encoding", "delimiter", "no_header")
+_CALLER = 4  # Frames up from `_run`: the function, its wrapper, and their caller.
 
 
 @with_zones(TagOptions)
@@ -39,7 +66,7 @@ def tag(table: object, zones: ZonesLike, options: TagOptions) -> object:
     >>> rf.tag(pa.table({"x": [1, 9], "y": [1, 1]}), zones).to_pydict()
     {'x': [1, 9], 'y': [1, 1], 'zone_index': [0, None]}
     """
-    return run_on_table(JOBS["tag"], table, zones, options)
+    return _run("tag", table, zones, options)
 
 
 @with_zones(CountOptions)
@@ -66,7 +93,7 @@ def count(table: object, zones: ZonesLike, options: CountOptions) -> object:
     >>> rf.count(pa.table({"x": [1, 2, 9], "y": [1, 1, 1]}), zones).to_pydict()
     {'zone_index': [0], 'count': [2]}
     """
-    return run_on_table(JOBS["count"], table, zones, options)
+    return _run("count", table, zones, options)
 
 
 @with_table(HullOptions)
@@ -92,7 +119,7 @@ def hull(table: object, options: HullOptions) -> object:
     >>> rf.hull(table).drop_columns("geometry").to_pylist()
     [{'points': 4, 'area': 60000.0, 'perimeter': 1200.0}]
     """
-    return run_on_table(JOBS["hull"], table, None, options)
+    return _run("hull", table, None, options)
 
 
 @with_zones(VisitOptions)
@@ -123,4 +150,93 @@ def visits(table: object, zones: ZonesLike, options: VisitOptions) -> object:
     >>> rf.visits(track, zones).select(["enter", "leave", "points"]).to_pylist()
     [{'enter': 10.0, 'leave': 50.0, 'points': 0}]
     """
-    return run_on_table(JOBS["visits"], table, zones, options)
+    return _run("visits", table, zones, options)
+
+
+def _run(name: str, table: object, zones: "ZonesLike | None", options: JobOptions) -> object:
+    """Get any kind of table into a job, and the result out as a table of the same kind."""
+    kind, run = JOBS[name], Run(thread_count(options.threads))
+    inputs = Inputs(zones, as_map=options.to_crs is not None)
+    if isinstance(table, str | os.PathLike):
+        path = os.fspath(table)
+        inputs, files = inputs._replace(file=path), find_files(path)
+        with open_job(kind, options, files, inputs, read_ahead=run.threads > 1) as (job, source):
+            result = _at_once(job, source, run, file=path)
+    else:
+        if (frame := as_frame(table)) is not None:
+            points = _points(kind, options, frame)
+            run.threads = threads_for(len(frame), run.threads)
+            result = _at_once(new_job(kind, options, points, inputs), points.source(), run, frame)
+        else:
+            engine = _engine_of(table)
+            points = _first_points(kind, options, engine)
+            job = new_job(kind, options, points, inputs._replace(fixed_types=True))
+            result = _in_parts(job, engine, run)
+        unused = (Option(name) for name in _FOR_FILES if getattr(options, name))
+        run.report.add(Note(each, " is for a file, and was not used.") for each in unused)
+    run.report.warn(stacklevel=_CALLER)
+    return result
+
+
+def _at_once(
+    job: AnyJob, source: Source, run: Run, frame: Frame | None = None, file: str | None = None
+) -> object:
+    """The result as a table like `frame`, or else as Arrow's."""
+    if isinstance(job, SummaryJob):
+        with about(file):
+            summary = job.finish(job.gather(source, run), run).summary
+        result = finished(summary, job.options, run.report)
+        return result.table if frame is None else summarised(frame, result)
+    rows = job.table(source, run) if frame is None else appended(frame, *job.columns(source, run))
+    job.finish(run.report)
+    return rows
+
+
+def _in_parts(job: AnyJob, engine: Engine, run: Run) -> object:
+    """The engine runs the job later, on its own parts."""
+    if isinstance(job, SummaryJob):
+        return engine.summarise(SummarySteps(job, run.threads))
+    run.report.add([*job.assigner.notes, *job.layout.notes])
+    return engine.tag(TagSteps(job, run.threads, told=run.report.messages))
+
+
+def _points(kind: JobKind, options: JobOptions, frame: Frame) -> Preview:
+    keep = kind.load().columns_read(options, frame.names)
+    return Preview(frame_source(frame, options.reading(), keep or ()), keep)
+
+
+def _first_points(kind: JobKind, options: JobOptions, engine: Engine) -> Preview:
+    """If the columns' types tell enough, the engine's query runs only if the job asks for rows."""
+
+    def head() -> Preview:
+        return _points(kind, options, frame_of(engine.head(SAMPLE_POINTS)))
+
+    empty = frame_of(engine.empty())
+    if not types_settle(empty, options.reading()):
+        return head()
+    points = _points(kind, options, empty)
+    if points.keep and kind.load().samples_cells:
+        return head()
+    return Preview(Source(points.layout, lambda *how: head().source().pieces(*how)), points.keep)
+
+
+def _engine_of(table: object) -> Engine:
+    from ringfence.engines.duckdb_relation import DuckDBEngine
+    from ringfence.engines.lazy_tables import DaskEngine, PolarsEngine, StreamEngine
+    from ringfence.engines.spark_frame import SparkEngine
+
+    engines: list[tuple[str, str, Callable[[Any], Engine]]] = [
+        ("dask.dataframe", "DataFrame", DaskEngine),
+        ("polars", "LazyFrame", PolarsEngine),
+        ("duckdb", "DuckDBPyRelation", DuckDBEngine),
+        ("pyspark.sql", "DataFrame", SparkEngine),
+    ]
+    for module, name, engine in engines:
+        if is_instance(table, module, name):
+            return engine(table)
+    if hasattr(table, "__arrow_c_stream__"):
+        return StreamEngine(pa.RecordBatchReader.from_stream(table))
+    raise TypeError(
+        "expected a pandas, Polars, Arrow, Dask, DuckDB or Spark table, or an Arrow stream, "
+        f"not {type(table).__name__}"
+    )

@@ -68,12 +68,12 @@ class DaskEngine(NamedTuple):
         import dask.dataframe
 
         narrow = self.frame[list(self.frame.columns[steps.used])]
-        shared, step = _shared(steps), dask.delayed(_step)
-        level = [step(shared, "gather", [part]) for part in narrow.to_delayed()]
+        shared = _shared(steps)
+        level = [shared.gather([part]) for part in narrow.to_delayed()]
         while len(level) > 1:
             starts = range(0, len(level), _FAN_IN)
-            level = [step(shared, "merge", level[at : at + _FAN_IN]) for at in starts]
-        result, meta = step(shared, "finish", level[0], self.empty()), steps.blank(self.empty())
+            level = [shared.merge(level[at : at + _FAN_IN]) for at in starts]
+        result, meta = shared.finish(level[0], self.empty()), steps.blank(self.empty())
         # Dask would otherwise turn a column of shapely objects into text.
         with dask.config.set({"dataframe.convert-string": False}):
             return dask.dataframe.from_delayed([result], meta=meta, verify_meta=False)
@@ -87,10 +87,6 @@ def _shared(value: object) -> Any:
 
 def _tag_partition(partition: "pd.DataFrame", steps: TagSteps) -> "pd.DataFrame":
     return steps.alone(partition)
-
-
-def _step(steps: SummarySteps[Any], name: str, *arguments: object) -> object:
-    return getattr(steps, name)(*arguments)
 
 
 class PolarsEngine(NamedTuple):

@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ringfence.coordinates.points import Points
-from ringfence.coordinates.resolve import Batch, PointSchema
+from ringfence.coordinates.resolve import Batch
 from ringfence.core.arrays import BoolArray, FloatArray, IntArray
 from ringfence.core.ragged import offsets, to_shapely
 from ringfence.errors import InputWarning, Note, Option, counted
@@ -52,11 +52,6 @@ class Assignment(NamedTuple):
     distances: FloatArray | None = None
 
 
-def is_undeclared(options: ZoneOptions, layout: PointSchema) -> bool:
-    """Whether only their values can tell what the coordinates are."""
-    return options.points_crs is None and layout.crs is None and not layout.lonlat
-
-
 class ZoneAssigner:
     """Reads the zones, settles the points' CRS, and then looks batches up.
 
@@ -89,7 +84,8 @@ class ZoneAssigner:
             planar_points=options.points_crs is not None and layout.crs is None,
             pick=partial(fields_used, options),
         )
-        first_rows = _first_points(points) if is_undeclared(options, layout) else None
+        is_undeclared = options.points_crs is None and layout.crs is None and not layout.lonlat
+        first_rows = _first_points(points) if is_undeclared else None
         self._placement = placement = place_table(
             zones,
             crs=layout.crs,

@@ -4,7 +4,7 @@ import contextlib
 import logging
 import operator
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
@@ -17,10 +17,9 @@ from ringfence.jobs.report import Report
 from ringfence.jobs.stream import Run
 
 if TYPE_CHECKING:
-    from distributed import Client, LocalCluster
+    from distributed import LocalCluster
 
 Result = TypeVar("Result")
-Task = Callable[[str], tuple[Result, Report]]
 
 _CONNECT_SECONDS = 10
 
@@ -34,76 +33,53 @@ class FileSet(NamedTuple):
     layout: PointSchema
     scheduler: str | None
 
-    @contextlib.contextmanager
-    def map(self, step: Callable[[Source, Run], Result], run: Run) -> Iterator[Iterator[Result]]:
+    def map(self, step: Callable[[Source, Run], Result], run: Run) -> Generator[Result, None, None]:
         """The step's result for each file, in order. Their reports are merged into `run`'s."""
-        root, files, threads = self.root, self.files, run.threads
-        if self.scheduler is not None:  # A worker has one thread, and its own working folder.
-            root, *files = (str(Path(name).absolute()) for name in [root, *files])
-            threads = 1
-        task = partial(_perform, step, root, self.options, self.layout, threads, run.samples)
-
-        def merged(outcomes: Iterator[tuple[Result, Report]]) -> Iterator[Result]:
+        if self.scheduler is None:
+            outcomes = (self._perform(step, run.threads, run.samples, file) for file in self.files)
+        else:  # A worker has one thread, and its own working folder.
+            root, *files = (str(Path(name).absolute()) for name in [self.root, *self.files])
+            task = partial(self._replace(root=root)._perform, step, 1, run.samples)
+            outcomes = _on_cluster(task, files, self.scheduler, workers=run.threads)
+        with contextlib.closing(outcomes):
             for number, (result, report) in enumerate(outcomes, 1):
-                run.absorb(report, number / len(files))
+                run.report.merge(report)
+                run.progress(run.report.rows, number / len(self.files))
                 yield result
 
-        if self.scheduler is None:
-            yield merged(map(task, files))
-            return
-        with _connect(self.scheduler, workers=run.threads) as client:
-            yield merged(_on_cluster(client, task, files))
-
-
-def _perform(
-    step: Callable[[Source, Run], Result],
-    root: str,
-    options: ReadOptions,
-    layout: PointSchema,
-    threads: int,
-    samples: bool,
-    file: str,
-) -> tuple[Result, Report]:
-    run = Run(threads, samples)
-    with open_points([file], options, root=root, like=layout) as source:
-        return step(source, run), run.report
+    def _perform(
+        self, step: Callable[[Source, Run], Result], threads: int, samples: bool, file: str
+    ) -> tuple[Result, Report]:
+        run = Run(threads, samples)
+        with open_points([file], self.options, root=self.root, like=self.layout) as source:
+            return step(source, run), run.report
 
 
 def _on_cluster(
-    client: "Client", task: Task[Result], files: list[str]
-) -> Iterator[tuple[Result, Report]]:
-    from distributed import KilledWorker
-
-    # The task holds the zones, so it travels once to each worker, as another task's result:
-    # scattered data would die with its worker, but the scheduler can make a result again.
-    shared = client.submit(operator.call, lambda: task, pure=False)
-    futures = deque(client.submit(operator.call, shared, file, pure=False) for file in files)
-    try:
-        for file in files:
-            try:
-                yield futures.popleft().result()
-            except KilledWorker as error:
-                cause = "workers kept dying on it. Give them more memory"
-                raise InputError(f"{file}: {cause}") from error
-    finally:
-        client.cancel(list(futures))
-
-
-@contextlib.contextmanager
-def _connect(address: str, *, workers: int) -> Iterator["Client"]:
-    """A client of the scheduler at `address`, or of a new cluster on this machine for `local`."""
+    task: Callable[[str], Result], files: list[str], address: str, *, workers: int
+) -> Generator[Result, None, None]:
+    """Use the scheduler at `address`, or a new cluster on this machine for `local`."""
     distributed = import_extra("distributed", extra="dask")
     settings = {"distributed.admin.large-graph-warning-threshold": "1 TB"}  # Zones are large.
     with contextlib.ExitStack() as stack:
         stack.enter_context(import_extra("dask", extra="dask").config.set(settings))
-        target = address
-        if address == "local":
-            target = stack.enter_context(local_cluster(workers))
+        target = stack.enter_context(local_cluster(workers)) if address == "local" else address
         try:
             client = distributed.Client(target, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"no Dask scheduler answers at {address}: {error}") from error
-        yield stack.enter_context(client)
+        stack.enter_context(client)
+        # The task holds the zones, so it travels once to each worker, as another task's result:
+        # scattered data would die with its worker, but the scheduler can make a result again.
+        shared = client.submit(operator.call, lambda: task, pure=False)
+        futures = deque(client.submit(operator.call, shared, file, pure=False) for file in files)
+        stack.callback(lambda: client.cancel(list(futures)))
+        for file in files:
+            try:
+                yield futures.popleft().result()
+            except distributed.KilledWorker as error:
+                cause = "workers kept dying on it. Give them more memory"
+                raise InputError(f"{file}: {cause}") from error
 
 
 def local_cluster(workers: int) -> "LocalCluster":

@@ -74,6 +74,7 @@ class Groups(NamedTuple):
 
 class HullJob(SummaryJob[HullOptions, Groups]):
     default_suffix = ".geojson"
+    samples_cells = False
 
     def __init__(self, options: HullOptions, points: Preview, inputs: Inputs) -> None:
         super().__init__(options, points, inputs)

@@ -1,4 +1,4 @@
-"""What a job is to the runner.
+"""What a job is, and how one is started, for the command and the library alike.
 
 A job is made once, from its options and the table's first rows. After that it does not change, so
 it can be pickled, and any thread may use it. `tag` gives rows as it reads them. The other jobs are
@@ -7,24 +7,26 @@ it can be pickled, and any thread may use it. `tag` gives rows as it reads them.
 
 import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from os import PathLike
-from typing import TYPE_CHECKING, ClassVar, Generic, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeAlias, TypeVar, cast
 
-from ringfence.coordinates.resolve import PointSchema
-from ringfence.formats.dataset import blaming
+from ringfence.formats.dataset import blaming, open_points
+from ringfence.formats.paths import is_table
 from ringfence.formats.results.result import Summary
 from ringfence.formats.source import Source
-from ringfence.jobs.options import JobOptions, OutputOptions
+from ringfence.jobs.options import JobKind, JobOptions
 from ringfence.jobs.stream import Preview, Run
 
 if TYPE_CHECKING:
     from ringfence.coordinates.crs import CrsLike
+    from ringfence.jobs.tag import TagJob
     from ringfence.plot.job_figures import Figure
     from ringfence.shapes.zone_inputs import PolygonsLike
     from ringfence.shapes.zones import Zones
 
 ZonesLike: TypeAlias = "Zones | PolygonsLike | str | PathLike[str]"
+AnyJob: TypeAlias = "TagJob | SummaryJob[Any, Any]"
 Settings = TypeVar("Settings", bound=JobOptions)
 Found = TypeVar("Found")
 
@@ -36,7 +38,7 @@ class Inputs(NamedTuple):
     file: str | None = None  # The points' path, for messages.
     as_map: bool = False  # Whether every row of the result needs a geometry.
     fixed_types: bool = False  # Whether an engine must be told the result's types before the work.
-    output: OutputOptions = OutputOptions()
+    plot_value: str | None = None
 
 
 def about(file: str | None) -> contextlib.AbstractContextManager[None]:
@@ -54,6 +56,8 @@ class Job(ABC, Generic[Settings]):
     default_suffix: ClassVar[str] = ".csv"
     #: Whether its figure shows the points, so that a sample of them must be kept.
     draws_points: ClassVar[bool] = True
+    #: Whether it learns from the first rows how the cells of `columns_read` are written.
+    samples_cells: ClassVar[bool] = True
 
     def __init__(self, options: Settings, points: Preview, inputs: Inputs) -> None:
         self.options, self.layout, self.keep = options, points.layout, points.keep
@@ -62,11 +66,6 @@ class Job(ABC, Generic[Settings]):
     def columns_read(options: Settings, names: Sequence[str]) -> Sequence[str] | None:
         """The columns that it reads besides the coordinates, or None if it passes them all on."""
         return None
-
-    @staticmethod
-    def needs_rows(options: Settings, layout: PointSchema) -> bool:
-        """Whether making it takes the first rows. If not, a lazy table's query is not run."""
-        return False
 
 
 class SummaryJob(Job[Settings], Generic[Settings, Found]):
@@ -88,3 +87,22 @@ class SummaryJob(Job[Settings], Generic[Settings, Found]):
     @abstractmethod
     def finish(self, found: Found, run: Run) -> Outcome:
         """The result for the whole table. It also completes the run's report, or refuses."""
+
+
+def new_job(kind: JobKind, options: JobOptions, points: Preview, inputs: Inputs) -> AnyJob:
+    return cast(AnyJob, kind.load()(options, points, inputs))
+
+
+@contextlib.contextmanager
+def open_job(
+    kind: JobKind, options: JobOptions, files: list[str], inputs: Inputs, *, read_ahead: bool
+) -> Iterator[tuple[AnyJob, Source]]:
+    """A job for the files that `inputs.file` stands for, and their rows, to be read once."""
+    with contextlib.ExitStack() as stack:
+        source = stack.enter_context(open_points(files, options.reading(), root=inputs.file))
+        with about(inputs.file):
+            points = Preview(source, kind.load().columns_read(options, source.layout.schema.names))
+        # Whole rows are slow to read, so begin while the zones load. GDAL cannot do both at once.
+        if read_ahead and points.keep is None and is_table(files[0]):
+            stack.enter_context(points.reading_ahead())
+        yield new_job(kind, options, points, inputs), points.source()

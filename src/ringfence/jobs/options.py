@@ -11,16 +11,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple, TypeAlias, get_args
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, TypeAlias, get_args
 
 from ringfence.cells.names import find_column
 from ringfence.errors import InputError, Option
 from ringfence.jobs.declare import Check, Options, option
 
 if TYPE_CHECKING:
-    from ringfence.coordinates.column_names import ColumnChoice
     from ringfence.coordinates.crs import CrsLike
     from ringfence.coordinates.resolve import ReadOptions
+    from ringfence.jobs.job import Job
 
 Names: TypeAlias = str | Sequence[str] | None
 Where: TypeAlias = Mapping[str, object] | Names
@@ -148,10 +148,13 @@ class PointOptions(Options):
     no_header: bool = option(False, "The file has no header, and its columns are numbered from 1.")
 
     def reading(self) -> "ReadOptions":
+        from ringfence.coordinates.column_names import ColumnChoice
         from ringfence.coordinates.resolve import ReadOptions
 
+        # Only some subclasses have `z`, `plane` and `prefix`.
+        named = {name: getattr(self, name, None) for name in ("x", "y", "z", "lon", "lat", "plane")}
         return ReadOptions(
-            self._columns(),
+            replace(ColumnChoice.from_options(**named), prefix=getattr(self, "prefix", None) or ""),
             crs=self.points_crs,
             layer=self.points_layer,
             encoding=self.encoding,
@@ -159,11 +162,6 @@ class PointOptions(Options):
             decimal=self.decimal,
             no_header=self.no_header,
         )
-
-    def _columns(self, **more: str | None) -> "ColumnChoice":
-        from ringfence.coordinates.column_names import ColumnChoice
-
-        return ColumnChoice.from_options(x=self.x, y=self.y, lon=self.lon, lat=self.lat, **more)
 
 
 class PlaneOptions(PointOptions):
@@ -173,9 +171,6 @@ class PlaneOptions(PointOptions):
         None, "'xz' reads columns x and z, the ground of a y-up engine such as Unity."
     )
     z: str | None = option(None, "The z column, with `x` and `plane`.", "COL")
-
-    def _columns(self, **more: str | None) -> "ColumnChoice":
-        return super()._columns(z=self.z, plane=self.plane)
 
 
 class JobOptions(PointOptions):
@@ -253,9 +248,6 @@ class TagOptions(MatchOptions):
     border_distance: bool = option(
         False, "Add the distance to the outline of the point's zone, or else of the nearest."
     )
-
-    def _columns(self, **more: str | None) -> "ColumnChoice":
-        return replace(super()._columns(), prefix=self.prefix or "")
 
 
 class CountOptions(MatchOptions):
@@ -417,6 +409,12 @@ class JobKind(NamedTuple):
     options: type[JobOptions]
     purpose: str
     output_options: type[OutputOptions] = OutputOptions
+
+    def load(self) -> "type[Job[Any]]":
+        from pkgutil import resolve_name
+
+        found: type[Job[Any]] = resolve_name(self.job)
+        return found
 
 
 JOBS = {

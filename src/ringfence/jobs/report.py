@@ -37,32 +37,10 @@ class Example(NamedTuple):
         return f"row {self.row:,}{f' of {self.file}' if self.file else ''}: {self.cells}"
 
 
-class Totals(NamedTuple):
-    """What shows a spreadsheet's last row of sums, which is no point.
-
-    That is the sum of x, and the last row's x if that row is usable and says "Total".
-    """
-
-    sum_x: float = 0.0
-    last_x: float | None = None
-
-    @classmethod
-    def of(cls, batch: Batch, *, last_is_usable: bool) -> "Totals":
-        if not any(map(is_text, batch.table.schema.types)):
-            return cls()
-        with np.errstate(over="ignore", invalid="ignore"):
-            sum_x = batch.x.sum().item()
-            if not math.isfinite(sum_x):
-                sum_x = batch.x.sum(where=np.isfinite(batch.x)).item()
-        return cls(sum_x, batch.x[-1] if last_is_usable and _says_total(batch) else None)
-
-    def followed_by(self, later: "Totals") -> "Totals":
-        return Totals(self.sum_x + later.sum_x, later.last_x)
-
-    def refuse(self, last_row: int) -> None:
-        """The word alone could be a place's name, so the sum must be right too."""
-        if self.last_x and math.isclose(2 * self.last_x, self.sum_x, rel_tol=1e-3):
-            raise InputError(f"the last row, {last_row:,}, holds totals and is no point. Remove it")
+def _finite_sum(x: FloatArray) -> float:
+    with np.errstate(over="ignore", invalid="ignore"):
+        total = float(x.sum())
+        return total if math.isfinite(total) else float(x.sum(where=np.isfinite(x)))
 
 
 def _says_total(batch: Batch) -> bool:
@@ -83,7 +61,9 @@ class Report:
     fit: Fit = field(default_factory=Fit)
     examples: list[Example] = field(default_factory=list)
     probes: FloatArray = field(default_factory=lambda: np.empty((0, 2)))  # To try swapped.
-    totals: Totals = field(default_factory=Totals)
+    # These show a spreadsheet's last row of sums, which is no point.
+    sum_x: float = 0.0
+    total_x: float | None = None  # The last row's x, if that row is usable and says "Total".
     sample: PointSample | None = None  # To draw.
     messages: list[InputWarning] = field(default_factory=list)  # Warnings, guesses and other notes.
     headline: str = ""  # The counts, in a sentence or two.
@@ -103,8 +83,10 @@ class Report:
         all_usable = all_within(x, x_limit) and all_within(y, y_limit)
         step = len(x) // _PROBES + 1
         self.probes = np.column_stack([x[::step], y[::step]])
-        last_is_usable = abs(x[-1]) <= x_limit and abs(y[-1]) <= y_limit
-        self.totals = Totals.of(batch, last_is_usable=last_is_usable)
+        if any(map(is_text, batch.table.schema.types)):
+            self.sum_x = _finite_sum(x)
+            if abs(x[-1]) <= x_limit and abs(y[-1]) <= y_limit and _says_total(batch):
+                self.total_x = x[-1]
         if all_usable:
             return None
         usable = (np.abs(x) <= x_limit) & (np.abs(y) <= y_limit)
@@ -130,8 +112,8 @@ class Report:
         self.overlapping |= later.overlapping
         self.in_box |= later.in_box
         self.fit += later.fit
-        if later.rows:
-            self.totals = self.totals.followed_by(later.totals)
+        self.sum_x += later.sum_x
+        self.total_x = later.total_x if later.rows else self.total_x
         self.examples = (self.examples + later.examples)[:_EXAMPLES]
         if len(self.probes) < _PROBES:
             self.probes = np.concatenate([self.probes, later.probes])
@@ -157,8 +139,12 @@ class Report:
         warn_all(messages, stacklevel=stacklevel + 1)
 
     def refuse_totals_row(self) -> None:
-        if self.usable > 2:
-            self.totals.refuse(self.rows)
+        """The word alone could be a place's name, so the sum must be right too."""
+        total = self.total_x
+        if self.usable > 2 and total and math.isclose(2 * total, self.sum_x, rel_tol=1e-3):
+            raise InputError(
+                f"the last row, {self.rows:,}, holds totals and is no point. Remove it"
+            )
 
     def coordinate_warnings(
         self, layout: PointSchema, *, swapped: bool = False

@@ -8,7 +8,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 from ringfence.coordinates.resolve import Batch
 from ringfence.errors import InputError, Part
@@ -32,21 +32,15 @@ class RowError(InputError):
         self.row = row
 
 
-class Listener(Protocol):
-    """Whoever is waiting for a run."""
-
-    def progress(self, rows: int, share: float | None) -> None: ...
-
-    def note(self, message: str) -> None: ...
-
-
 @dataclass
 class Run:
     """One pass over a table. `report` grows as the results are taken."""
 
     threads: int = 1
     samples: bool = False  # Whether to keep a sample of the points, for drawing.
-    listener: Listener | None = None
+    progress: Callable[[int, float | None], None] = lambda rows, share: None
+    # Says at once, and not in the report, why the work may take much memory.
+    announce: Callable[[str], None] = lambda message: None
     report: Report = field(default_factory=Report)
 
     def map(
@@ -79,19 +73,10 @@ class Run:
                 raise (numbered.about(file) if file else numbered) from None
             report.locate(file, before)
             before += report.rows
-            self.absorb(report, piece.progress)
+            self.report.merge(report)
+            self.progress(self.report.rows, piece.progress)
             yield result
         self.report.add(source.notes)
-
-    def absorb(self, report: Report, progress: float | None) -> None:
-        self.report.merge(report)
-        if self.listener:
-            self.listener.progress(self.report.rows, progress)
-
-    def announce(self, message: str) -> None:
-        """Say now, and not in the report, why the work may take much memory."""
-        if self.listener:
-            self.listener.note(message)
 
 
 class Preview:

@@ -4,7 +4,7 @@ import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,7 @@ from ringfence.cells.take_cells import as_indices, take_cells, take_rows
 from ringfence.coordinates.column_names import added_names
 from ringfence.coordinates.resolve import Batch
 from ringfence.core.arrays import BoolArray, IntArray
+from ringfence.core.ragged import offsets
 from ringfence.errors import InputError, Option
 from ringfence.formats.output import OutputFormat
 from ringfence.formats.results.convert import converted
@@ -23,7 +24,7 @@ from ringfence.formats.results.infer_types import inferred_schema, with_numbers
 from ringfence.formats.results.result import ResultSchema, Rows
 from ringfence.formats.source import Source
 from ringfence.globe.ellipsoid import ellipsoid_of
-from ringfence.jobs.assign_zones import Assignment, ZoneAssigner, is_undeclared
+from ringfence.jobs.assign_zones import Assignment, ZoneAssigner
 from ringfence.jobs.job import Inputs, Job
 from ringfence.jobs.options import TagOptions
 from ringfence.jobs.report import Report
@@ -32,8 +33,6 @@ from ringfence.jobs.stream import Preview, Run, batch_rows
 
 class TagJob(Job[TagOptions]):
     """`write`, `table` or `columns` gives the rows of a table or of a part. `finish` comes last."""
-
-    needs_rows = staticmethod(is_undeclared)
 
     def __init__(self, options: TagOptions, points: Preview, inputs: Inputs) -> None:
         super().__init__(options, points, inputs)
@@ -109,25 +108,22 @@ class TagJob(Job[TagOptions]):
         lookup = self._appended_lookup()
         schema = pa.schema([*lookup.schema, *self.form.measures])
 
-        def work(batch: Batch, report: Report) -> tuple[pa.Table, IntArray | int, int]:
+        def work(batch: Batch, report: Report) -> tuple[pa.Table, IntArray | slice, int]:
             found = self.assigner.assign(batch, report)
             ((rows, zones),) = self._kept(found, report, sys.maxsize // 4)
-            copies = np.maximum(found.covering, 1) if self.assigner.overlap == "all" else 1
-            if self.options.keep != "all":
-                copies = copies * self._is_kept(found.zones)
             indices = as_indices(zones)  # These are `zone_index` too.
             fields = [take_cells(column, indices) for column in lookup.columns[1:]]
             added = [indices, *fields, *self._measures(batch, found, rows, zones)]
-            return pa.Table.from_arrays(added, schema=schema), copies, len(batch.x)
+            return pa.Table.from_arrays(added, schema=schema), rows, len(batch.x)
 
         self.assigner.prepare(source, run)
         parts = list(run.map(work, source))
-        added = pa.concat_tables([part[0] for part in parts] or [schema.empty_table()])
+        added = pa.concat_tables([table for table, _, _ in parts] or [schema.empty_table()])
         added = self._converted(added, added.num_columns - 1, run, infer=False)
-        if len(added) == run.report.rows and (self.options.keep == "all" or not parts):
+        if all(isinstance(rows, slice) for _, rows, _ in parts):
             return added, None
-        copies = np.concatenate([np.broadcast_to(*part[1:]) for part in parts])
-        return added, np.repeat(np.arange(run.report.rows), copies)
+        ranges = pairwise(offsets([size for _, _, size in parts]))
+        return added, np.concatenate([np.arange(*next(ranges))[rows] for _, rows, _ in parts])
 
     def _converted(
         self, table: pa.Table, geometry: int | None, run: Run, *, infer: bool

@@ -12,12 +12,12 @@ import pyarrow as pa
 from ringfence.cells.columns import holds_numbers, holds_text
 from ringfence.cells.names import find_column
 from ringfence.coordinates.column_names import added_names
-from ringfence.coordinates.resolve import Batch, PointSchema
+from ringfence.coordinates.resolve import Batch
 from ringfence.core.arrays import FloatArray, IntArray
 from ringfence.errors import InputWarning, Note, counted, within
 from ringfence.formats.results.result import Summary
 from ringfence.formats.source import Source
-from ringfence.jobs.assign_zones import ZoneAssigner, is_undeclared
+from ringfence.jobs.assign_zones import ZoneAssigner
 from ringfence.jobs.count.columns import (
     GroupColumn,
     Numbers,
@@ -29,7 +29,7 @@ from ringfence.jobs.count.columns import (
 from ringfence.jobs.count.tally import ColumnTally, Skipped, Tally, merge_tallies
 from ringfence.jobs.group_keys import encode_labels, label_order, lookalikes
 from ringfence.jobs.job import Inputs, Outcome, SummaryJob, about
-from ringfence.jobs.options import CountOptions, CountOutputOptions
+from ringfence.jobs.options import CountOptions
 from ringfence.jobs.report import Report
 from ringfence.jobs.stream import BATCH_ROWS, Preview, Run
 
@@ -59,9 +59,7 @@ class CountJob(SummaryJob[CountOptions, Tally]):
             self._values = value_columns(
                 sample, assigner.layout, options, fixed_types=inputs.fixed_types
             )
-        self._plotted = "count"
-        if isinstance(inputs.output, CountOutputOptions) and inputs.output.plot_value:
-            self._plotted = self._plottable(inputs.output.plot_value)
+        self._plotted = self._plottable(inputs.plot_value) if inputs.plot_value else "count"
         every = np.ones(len(assigner.zones), bool)
         self._chosen = every if assigner.chosen is None else assigner.chosen
 
@@ -69,12 +67,6 @@ class CountJob(SummaryJob[CountOptions, Tally]):
     def columns_read(options: CountOptions, names: Sequence[str]) -> list[str]:
         used = dict.fromkeys(at for at, _ in [*options.groups(names), *options.statistics(names)])
         return [names[at] for at in used]
-
-    @staticmethod
-    def needs_rows(options: CountOptions, layout: PointSchema) -> bool:
-        """The first rows also tell how times and numbers are written."""
-        reads_cells = bool(CountJob.columns_read(options, layout.schema.names))
-        return reads_cells or is_undeclared(options, layout)
 
     def gather(self, source: Source, run: Run) -> Tally:
         self.assigner.prepare(source, run)

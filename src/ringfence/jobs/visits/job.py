@@ -11,12 +11,15 @@ import pyarrow.compute as pc
 from ringfence.cells.columns import is_text
 from ringfence.cells.times import SECOND, Times
 from ringfence.coordinates.column_names import added_names
-from ringfence.coordinates.resolve import Batch, PointSchema
+from ringfence.coordinates.resolve import Batch
 from ringfence.core.arrays import BoolArray
 from ringfence.errors import InputError, InputWarning, Note, Option, counted
 from ringfence.formats.results.result import Summary
 from ringfence.formats.source import Source
-from ringfence.globe.failed_fixes import TOO_FAR
+from ringfence.globe.ellipsoid import ellipsoid_of
+from ringfence.globe.failed_fixes import TOO_FAR, without_failed_fixes
+from ringfence.globe.map_scale import nominal_scale, scale_table
+from ringfence.globe.tracks import onto_map
 from ringfence.globe.units import parse_distance
 from ringfence.jobs.assign_zones import ZoneAssigner
 from ringfence.jobs.group_keys import encode_labels, lookalikes, tidy_labels
@@ -26,8 +29,8 @@ from ringfence.jobs.report import Report
 from ringfence.jobs.stream import Preview, RowError, Run
 from ringfence.jobs.visits.columns import find_columns, repeated_hour, wanted_names
 from ringfence.jobs.visits.fix_log import FixLog, Labelled, merge_logs
-from ringfence.jobs.visits.follow import follow_log
 from ringfence.plane.motion.stays import Fixes, StayFinder, Stays
+from ringfence.shapes.trigger_zones import store_of
 
 _SORTING = "The rows are not in time order, so they are sorted in memory: about 80 bytes a row."
 
@@ -56,11 +59,6 @@ class VisitsJob(SummaryJob[VisitOptions, FixLog]):
     def columns_read(options: VisitOptions, names: Sequence[str]) -> list[str]:
         return wanted_names(names, options)
 
-    @staticmethod
-    def needs_rows(options: VisitOptions, layout: PointSchema) -> bool:
-        """The first rows tell how times are written."""
-        return True
-
     def gather(self, source: Source, run: Run) -> FixLog:
         skipped = np.zeros(2, np.int64)
 
@@ -80,7 +78,7 @@ class VisitsJob(SummaryJob[VisitOptions, FixLog]):
         report, assigner = run.report, self.assigner
         if not log.in_order:
             run.announce(_SORTING)
-        finder = follow_log(log, assigner, self._margin, self._max_gap)
+        finder = _follow(log, assigner, self._margin, self._max_gap)
         stays = finder.finish()
         report.matched = min(int(stays.points.sum()), report.usable)
         # A move may cross a zone although no fix is near it.
@@ -187,3 +185,30 @@ def _are_blank(labels: pa.Table) -> BoolArray:
         empty = pc.equal(column, "") if is_text(column.type) else column.is_null(nan_is_null=True)
         blank &= empty.fill_null(True).to_numpy()
     return blank
+
+
+def _follow(log: FixLog, assigner: ZoneAssigner, margin: float, max_gap: float) -> StayFinder:
+    """`margin` is in metres if the zones have a CRS. This also counts the log's failed fixes."""
+    zones = assigner.zones
+    body, max_width, scales = ellipsoid_of(zones.crs), math.inf, None
+    if zones.crs is not None and zones.is_on_globe and not zones.geographic:
+        # A move across over half of a world map went out at one side and in at the other.
+        max_width = math.pi * body.radius / nominal_scale(zones.crs)
+        scales = (
+            scale_table(zones.bounds, zones.crs) if margin and len(zones.stored.vertices) else None
+        )
+    finder = StayFinder(store_of(zones), log.tracks, max_gap=max_gap, max_width=max_width)
+
+    log.sort()
+    batches = log.batches()
+    if assigner.degrees:
+        batches = without_failed_fixes(log.batches, log.tracks, body)
+    log.failed = len(log)
+    for fixes in batches:
+        log.failed -= len(fixes.x)
+        x, y = assigner.move(fixes.x, fixes.y)
+        x, y = onto_map(x, y) if zones.geographic else (x, y)
+        fixes = fixes._replace(x=x, y=y)
+        fixes = fixes if np.isfinite(x).all() else fixes.take(np.isfinite(x))
+        finder.follow(fixes, margin / scales(fixes.x, fixes.y) if scales else np.array([margin]))
+    return finder
