@@ -165,3 +165,60 @@ def test_the_epoch_of_a_dynamic_crs_is_given_to_proj(tmp_path, crs):
     assert zones.lookup(table).tolist() == [0]
     circle = pickle.loads(pickle.dumps(rf.read_zones(table, radius="0.3m")))
     assert circle.lookup(place, crs=7844) == 0
+
+
+@pytest.mark.parametrize(
+    ("first", "stray"),
+    [
+        ([45.5, 9.5], [4530.0, 930.0]),
+        ([4530.0, 930.0], [45.5, 9.5]),
+        (["4530.0", "00930.0"], ["45.5", "9.5"]),
+        (["45.5", "9.5"], ["0030.0", "00030.0"]),
+    ],
+)
+@pytest.mark.parametrize("before", [5, 2000])
+def test_one_row_that_is_packed_otherwise_is_refused(first, stray, before):
+    frame = pd.DataFrame([first] * before + [stray] + [first] * 50, columns=["lat", "lon"])
+    with pytest.raises(rf.InputError, match=f"DDMM.*{float(stray[0])}"):
+        ZONES.lookup(frame.assign(ns="N", ew="E"))
+
+
+def test_a_packed_track_may_cross_the_equator_and_have_markers():
+    track = {"lat": [230.0] * 1000 + [30.0, 9999.99], "lon": [3615.0] * 1001 + [99999.99]}
+    near_equator = rf.Zones([shapely.Point(36.25, 0.5).buffer(1e-6)], crs=4326)
+    found = near_equator.lookup(pd.DataFrame(track).assign(ns="N", ew="E"))
+    assert np.flatnonzero(found == 0).tolist() == [1000]
+
+
+def test_one_pair_that_is_not_degrees_is_refused():
+    pairs = ["(10.5, 20.5)"] * 1000 + ["(700, 800)"] + ["(10.5, 20.5)"] * 1000
+    with pytest.raises(rf.InputError, match=r"such as '\(700, 800\)'.*points_crs"):
+        rf.count({"p": pairs}, ZONES)
+    for name, crs in ("lat_lon", None), ("p", 4326):
+        assert rf.count({name: pairs}, ZONES, points_crs=crs)["count"].to_pylist() == [2000, 0]
+
+
+SHAPES = [shapely.box(0, 0, 1, 1), shapely.MultiPolygon([shapely.box(2, 0, 3 + 4e-16, 1)])]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [shape.__geo_interface__ for shape in SHAPES],
+        [SHAPES[0].__geo_interface__, SHAPES[1]],
+        [{"type": "Feature", "geometry": shape.__geo_interface__} for shape in SHAPES],
+    ],
+)
+def test_zones_from_a_column_of_mixed_shapes(cells):
+    column = pd.Series([*cells, np.nan], name="geometry")
+    for source in column, column.to_frame():
+        zones = rf.read_zones(source)
+        assert (len(zones), zones.lookup([0.5, 3 + 4e-16], 0.5).tolist()) == (3, [0, 1])
+
+
+def test_geopandas_shapes_keep_their_crs_in_any_holder():
+    shapes = geopandas.GeoSeries(SHAPES, crs=3857)
+    frame = pd.DataFrame({"crs": ["a", "b"], "geometry": shapes})
+    for source in shapes, shapes.array, pd.Series(shapes), frame:
+        for zones in rf.Zones(source), rf.read_zones(source):
+            assert (zones.crs, zones.lookup(2.5, 0.5)) == (3857, 1)

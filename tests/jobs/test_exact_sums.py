@@ -4,7 +4,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from ringfence.jobs.count.exact_sums import ExactSums
+from ringfence.jobs.count.tally import ExactSums
 
 
 @pytest.mark.parametrize("powers", [(0, 5), (-60, 60), (-1074, -1000), (-1074, 1000)])

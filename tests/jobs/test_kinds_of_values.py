@@ -15,6 +15,7 @@ import pytest
 import shapely
 
 import ringfence as rf
+from ringfence.cells.to_text import to_text
 from ringfence.jobs import stream
 
 BOXES = [shapely.box(0, 0, 4, 4), shapely.box(4, 0, 8, 4)]
@@ -224,3 +225,12 @@ def test_a_read_only_database(tmp_path):
         database.execute("CREATE TABLE t AS SELECT 1 lon, 1 lat")
     with duckdb.connect(tmp_path / "a.db", read_only=True) as database:
         assert rf.tag(database.table("t"), BOXES).fetchall() == [(1, 1, 0)]
+
+
+@pytest.mark.parametrize(
+    "unit", ["Y", "Y-JUN", "Q", "Q-MAR", "M", "2M", "W", "W-WED", "D", "h", "min", "s", "ms", "ns"]
+)
+def test_periods_are_written_as_pandas_writes_them(unit):
+    periods = pd.PeriodIndex(["2024-10-05 13:01:02.5", "1960-02-29", None], freq=unit)
+    assert to_text(pa.array(periods)).to_pylist() == [*map(str, periods[:2]), None]
+    assert to_text(pa.array(periods[:0])).to_pylist() == []

@@ -8,6 +8,7 @@ small call slower.
 import contextlib
 import json
 import sys
+from array import array
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -72,7 +73,7 @@ class Frame:
         if self.library == "arrow":
             return geometry_column(table.schema)
         if self.library == "polars":
-            marked = [name for name, kind in table.schema.items() if _is_extension(kind)]
+            marked = [n for n, kind in table.schema.items() if type(kind).__name__ == "Extension"]
             return geometry_column(table[marked].clear().to_arrow().schema) if marked else None
         if is_instance(table, "geopandas", "GeoDataFrame"):
             name = table.active_geometry_name
@@ -146,10 +147,6 @@ def is_instance(value: object, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
-def _is_extension(dtype: object) -> bool:
-    return type(dtype).__name__ == "Extension"
-
-
 def _from_objects(cells: ObjectArray) -> Column:
     """Python objects for which Arrow finds no type by itself."""
     kinds = set(map(type, cells)) - {type(None)}
@@ -161,13 +158,24 @@ def _from_objects(cells: ObjectArray) -> Column:
             return pa.array(cells, INT128)
         if libraries == {"pandas"}:  # Periods and intervals.
             return pa.array(sys.modules["pandas"].array(cells))
-    return pa.array(list(map(_as_text, cells)), pa.large_string())
+    # GeoJSON keeps every digit of a shape, and its `str` does not.
+    texts = [object_text(getattr(cell, "__geo_interface__", cell)) for cell in cells]
+    return pa.array(texts, pa.large_string())
 
 
-def _as_text(cell: object) -> str | None:
-    if isinstance(cell, dict):  # It may be GeoJSON.
-        return json.dumps(cell, ensure_ascii=False, default=str, skipkeys=True)
-    return None if cell is None else str(cell)
+def object_text(value: object) -> str | None:
+    """A value of a column of mixed types. JSON's own values are written as JSON."""
+    if value is None or isinstance(value, str):
+        return value
+    if not isinstance(value, dict) and type(value) not in (bool, float, list):
+        return str(value)
+    return json.dumps(value, ensure_ascii=False, default=_unpacked, skipkeys=True)
+
+
+def _unpacked(value: object) -> object:
+    if isinstance(value, array):  # A ring that `pack_polygons` found in a feature's properties.
+        value = np.reshape(value, (-1, 2))
+    return value.tolist() if isinstance(value, np.ndarray | np.number) else str(value)
 
 
 def _as_wkb(shapes: ObjectArray) -> pa.Array:

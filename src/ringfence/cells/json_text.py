@@ -9,7 +9,7 @@ from ringfence.cells.geometry.geometry_column import to_shapes
 from ringfence.cells.geometry.wkb import flat_points
 from ringfence.cells.text_buffers import LookedUp, bytes_of, joined
 from ringfence.cells.to_text import to_json, to_text
-from ringfence.core.arrays import FloatArray
+from ringfence.core.arrays import BoolArray, FloatArray
 
 _QUOTE, _BACKSLASH = b'"\\'
 
@@ -51,7 +51,7 @@ def geojson_parts(wkb: Column) -> list[str | pa.Array]:
     import shapely
 
     # RFC 7946: outer rings run counterclockwise, and holes clockwise.
-    shapes = shapely.orient_polygons(_shapes(cells, ~is_point))
+    shapes = shapely.orient_polygons(to_shapes(cells.filter(~is_point)))
     others = pa.array(shapely.to_geojson(shapes), pa.large_string()).fill_null("null")
     return [_merged(is_point, joined(parts, len(x)), others)]
 
@@ -66,16 +66,13 @@ def to_wkt(wkb: Column) -> pa.Array:
         return points
     import shapely
 
-    text = pc.ascii_upper(pa.array(shapely.to_geojson(_shapes(cells, ~is_point)), points.type))
+    shapes = to_shapes(cells.filter(~is_point))
+    text = pc.ascii_upper(pa.array(shapely.to_geojson(shapes), points.type))
     for pattern, replacement in _TO_WKT:
         text = pc.replace_substring_regex(text, pattern, replacement)
     for old, new in _TO_WKT_LITERALLY:
         text = pc.replace_substring(text, old, new)
     return _merged(is_point, points, text)
-
-
-def _shapes(wkb: pa.Array, chosen: np.ndarray) -> np.ndarray:
-    return to_shapes(wkb.filter(chosen))
 
 
 def float_text(values: FloatArray) -> pa.Array:
@@ -90,12 +87,11 @@ def float_text(values: FloatArray) -> pa.Array:
     if not is_odd.any():
         return text
     odd = values[is_odd]
-    spelled = pa.array(odd[np.isfinite(odd)].astype(str), text.type)
-    nulls = pa.repeat("null", len(odd) - len(spelled)).cast(text.type)
-    return pc.replace_with_mask(text, pa.array(is_odd), _merged(np.isfinite(odd), spelled, nulls))
+    spelled = pa.array(np.where(np.isfinite(odd), odd.astype(str), "null"), text.type)
+    return pc.replace_with_mask(text, pa.array(is_odd), spelled)
 
 
-def _merged(is_first: np.ndarray, first: pa.Array, second: pa.Array) -> pa.Array:
+def _merged(is_first: BoolArray, first: pa.Array, second: pa.Array) -> pa.Array:
     """Two arrays dealt into one, each in its order."""
     order = np.where(is_first, np.cumsum(is_first), len(first) + np.cumsum(~is_first)) - 1
     return pa.concat_arrays([first, second]).take(order)

@@ -1,8 +1,6 @@
 """JSON values as Arrow columns, with no value changed on the way."""
 
 import contextlib
-import json
-from array import array
 from collections.abc import Container, Mapping, Sequence
 from itertools import chain
 from operator import itemgetter, methodcaller
@@ -10,8 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from ringfence.cells.frames import table_of
-from ringfence.cells.geometry.geojson import as_pairs
+from ringfence.cells.frames import object_text, table_of
 from ringfence.errors import InputError
 
 _NULL = type(None)
@@ -50,7 +47,7 @@ class ColumnType:
 
     def array(self, values: Sequence[object]) -> pa.Array:
         try:
-            return pa.array(values if self.is_scalar else list(map(_text, values)), self.type)
+            return pa.array(values if self.is_scalar else list(map(object_text, values)), self.type)
         except UnicodeEncodeError as error:
             raise InputError(f"the text {error.object[:40]!r} is not valid Unicode") from error
 
@@ -103,15 +100,3 @@ def _column(values: list[object]) -> pa.Array:
         with contextlib.suppress(pa.ArrowException, OverflowError, TypeError):
             return pa.array(values)
     return ColumnType().see(values).array(values)
-
-
-def _text(value: object) -> str | None:
-    if value is None or isinstance(value, str):
-        return value
-    if type(value) not in _JSON_TYPES:
-        return str(value)
-    return json.dumps(value, ensure_ascii=False, default=_unpacked)
-
-
-def _unpacked(value: object) -> object:
-    return as_pairs(value).tolist() if isinstance(value, array) else str(value)

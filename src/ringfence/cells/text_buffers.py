@@ -27,11 +27,11 @@ def scratch(count: int, dtype: type[np.generic] = np.uint8) -> np.ndarray:
 
 
 def as_texts(cells: pa.Array) -> Texts:
-    """The buffers of strings or large strings. A null cell may hold anything."""
+    """The buffers of strings, large strings or large bytes. A null cell may hold anything."""
     if not len(cells):
         return _NOTHING
     _, offsets, data = cells.buffers()
-    kind = np.dtype(np.int64 if cells.type == pa.large_string() else np.int32)
+    kind = np.dtype(np.int32 if cells.type == pa.string() else np.int64)
     bounds = np.frombuffer(offsets, kind, len(cells) + 1, kind.itemsize * cells.offset)
     return Texts(np.frombuffer(data or b"", np.uint8), bounds.astype(np.int64, copy=False))
 
@@ -68,11 +68,8 @@ def joined(parts: Sequence[str | pa.Array | LookedUp], rows: int) -> pa.Array:
             glue[-1] += part.encode()
             continue
         if isinstance(part, LookedUp):
-            lookup, keys, place = (
-                as_texts(part.texts),
-                np.ascontiguousarray(part.keys, np.int64),
-                len(columns),
-            )
+            lookup, place = as_texts(part.texts), len(columns)
+            keys = np.ascontiguousarray(part.keys, np.int64)
             size = _most_bytes(lookup.offsets, keys)
         else:
             columns.append(part)

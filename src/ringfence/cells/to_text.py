@@ -8,12 +8,23 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ringfence.cells.columns import Column, flat_cells, is_pandas_type, is_text, value_type
-from ringfence.cells.integers import TICKS_A_SECOND
+from ringfence.cells.columns import (
+    INTERVAL,
+    PERIOD,
+    TICKS_A_SECOND,
+    Column,
+    extension_name,
+    flat_cells,
+    is_text,
+    value_type,
+)
 from ringfence.core.arrays import IntArray
 from ringfence.core.ragged import offsets
 
 _MOST_SECONDS = 9 * 10**11  # Arrow's years wrap round at 32767.
+_WEEKDAYS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
+# NumPy's names for pandas' units, where they differ. Most are those of pandas before 2.2.
+_UNITS = {"min": "m", "T": "m", "A": "Y", "H": "h", "S": "s", "L": "ms", "U": "us", "N": "ns"}
 
 
 def to_text(column: Column) -> pa.Array:
@@ -21,7 +32,11 @@ def to_text(column: Column) -> pa.Array:
     cells, declared = flat_cells(column), value_type(column.type)
     if is_text(cells.type):
         return cells
-    if is_pandas_type(declared):
+    if extension_name(declared) == PERIOD:
+        unit = json.loads(declared.__arrow_ext_serialize__())["freq"]
+        text = _periods_to_text(cells.fill_null(0).to_numpy(), unit)
+        return pa.array(text, pa.large_string(), mask=np.asarray(cells.is_null(), bool))
+    if extension_name(declared) == INTERVAL:
         values = declared.to_pandas_dtype().__from_arrow__(declared.wrap_array(cells.drop_null()))
         text = pa.array(list(map(str, values)), pa.large_string())
         return pc.replace_with_mask(pa.nulls(len(cells), text.type), cells.is_valid(), text)
@@ -35,7 +50,9 @@ def to_text(column: Column) -> pa.Array:
     elif "binary" in str(cells.type) or pa.types.is_interval(cells.type):
         text = [None if cell is None else _as_text(cell) for cell in cells.to_pylist()]
     elif pa.types.is_duration(cells.type):
-        return suffixed(cells.cast(pa.large_string()), cells.type.unit)
+        return pc.replace_substring_regex(
+            cells.cast(pa.large_string()), r"\d$", rf"\0{cells.type.unit}"
+        )
     else:
         return cells.cast(pa.large_string())
     return pa.array(text, pa.large_string())
@@ -49,6 +66,22 @@ def to_json(value: object) -> str:
         return _ENCODER.encode(_finite(value))
 
 
+def _periods_to_text(ordinals: IntArray, frequency: str) -> np.ndarray:
+    """As pandas writes them. It counts periods from 1970, as NumPy does."""
+    unit, _, end = frequency.lstrip("0123456789").partition("-")
+    if unit == "Q":
+        years, quarters = np.divmod(ordinals, 4)
+        return (1970 + years).astype(str) + "Q" + (quarters + 1).astype(str)
+    if unit == "W":
+        last = (7 * ordinals + _WEEKDAYS.index(end) - 4).astype("M8[D]")
+        return (last - 6).astype(str) + "/" + last.astype(str)
+    if unit == "B":
+        return np.busday_offset("1970-01-01", ordinals).astype(str)
+    times = ordinals.astype(f"M8[{_UNITS.get(unit, unit)}]")
+    text = np.datetime_as_string(times, "m" if unit in ("h", "H") else None)
+    return np.strings.replace(text, "T", " ") if len(text) else text
+
+
 def _times_to_text(times: pa.Array) -> pa.Array:
     """RFC 3339, with a space before the time, and with the offset if the column has a zone."""
     kind, ticks = times.type, times.view(pa.int64()).fill_null(0).to_numpy()
@@ -56,7 +89,7 @@ def _times_to_text(times: pa.Array) -> pa.Array:
     if not far.any():
         return _with_offsets(times)
     spelled = np.datetime_as_string(ticks[far].view(f"M8[{kind.unit}]"))
-    spelled = np.strings.add(np.strings.replace(spelled, "T", " "), "Z" if kind.tz else "")
+    spelled = np.strings.replace(spelled, "T", " ") + ("Z" if kind.tz else "")
     endless = [ticks[far] == 2**63 - 1, ticks[far] <= 1 - 2**63]  # As databases store them.
     spelled = np.select(endless, ["infinity", "-infinity"], spelled)
     text = _with_offsets(pc.if_else(far, None, times))
@@ -99,11 +132,6 @@ def _with_times_as_text(cells: pa.Array) -> pa.Array:
 
 def _list_ends(lists: pa.Array) -> IntArray:
     return offsets(pc.list_value_length(lists).fill_null(0).to_numpy())
-
-
-def suffixed(text: pa.Array, suffix: str) -> pa.Array:
-    end, nothing = (pa.scalar(part, pa.large_string()) for part in (suffix, ""))
-    return pc.binary_join_element_wise(text, end, nothing)
 
 
 def _as_text(value: object) -> str:

@@ -1,24 +1,73 @@
-"""Finding the coordinate columns of a table, and naming the columns that are added to it."""
+"""What the names of a table's columns say: which are coordinates, and which are parts of one.
+
+Also the names of the columns that are added to a table.
+"""
 
 import functools
 import re
+import unicodedata
 from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ringfence.cells.names import find_column, fold_name, listing, matching_columns
-from ringfence.coordinates.axis_names import (
-    Columns,
-    are_lonlat,
-    axis_pairs,
-    is_positive_backwards,
-    name_words,
-    possible_parts,
-)
 from ringfence.errors import InputError, Option, Part
 
 _XZ: tuple[Part, ...] = (Option("x"), " and ", Option("z"))
 _PAIRS = (Option("lon"), " and ", Option("lat"), ", or ", Option("x"), " and ", Option("y"))
 _LIKELY = re.compile(r"lat|lon|lng|coord|geo|pos|east|north|\b[xyz]\b")
+
+_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\da-zA-Z_]+")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_RUN_TOGETHER = re.compile(r"\b(lat|long?|lng)(deg|min|sec|hem|dir|ref|dd)\b")
+
+# Each pattern finds the word for one axis. Two columns pair up when the rest of their names agree.
+_LONGITUDE = r"longitude|longitud|경도|\b(?:long|lon|lng)\b"
+_LATITUDE = r"latitude|latitud|위도|\blat\b"
+_X = r"\b(?:x|easting)\b"
+_Y = r"\b(?:y|northing)\b"
+_Z = r"\bz\b"
+_OTHER_X = r"\b(?:eastings|rechtswert|xcoord|coordx|xpos|posx)\b"
+_OTHER_Y = r"\b(?:northings|hochwert|ycoord|coordy|ypos|posy)\b"
+_OTHER_Z = r"\b(?:zcoord|coordz|zpos|posz)\b"
+
+# These say again which axis it is, as in x_lon and Latitude (N).
+_REPEATS = r"\b(?:x|y|e|n|east|north)\b"
+
+# Longitude/latitude in other languages.
+_TRANSLATIONS = (
+    "längengrad/breitengrad, laengengrad/breitengrad, lengtegraad/breedtegraad, "
+    "længdegrad/breddegrad, lengdegrad/breddegrad, pituusaste/leveysaste, boylam/enlem, "
+    "bujur/lintang, kinh độ/vĩ độ, долгота/широта, довгота/широта, 经度/纬度, 經度/緯度, "
+    "経度/緯度, 东经/北纬, 東経/北緯, خط الطول/خط العرض, קו אורך/קו רוחב, देशांतर/अक्षांश, ลองจิจูด/ละติจูด"
+)
+# These are also the everyday words for length and width, so any other pair comes first.
+_LENGTH_AND_WIDTH = (
+    "länge/breite, laenge/breite, długość/szerokość, dlugosc/szerokosc, délka/šířka, "
+    "dĺžka/šírka, hosszúság/szélesség, μήκος/πλάτος"
+)
+
+# An angle may be spread over columns, such as lat_deg, lat_min and N/S.
+_PARTS = {
+    "degrees": "d|deg|degrees?|grad|grados?|graus?|degres?|도",
+    "minutes": "m|mins?|minut[eo]s?|minuten|분",
+    "seconds": "s|secs?|seconde?s?|seg|segundos?|sek|sekunden?|초",
+    "hemisphere": "h|hemi?|hemisphere|hemisferio|dir|direction|ref|cardinal|sign|ns|ew|n s|e w",
+    "maximum": "max|maximum",
+}
+_HEMISPHERE_NAMES = (
+    re.compile(r"(e ?w|w ?e|e or w|east west)( \w+)?|hemi(s[pf]\w+)?( \d)?"),
+    re.compile(r"(n ?s|s ?n|n or s|north south)( \w+)?|hemi(s[pf]\w+)?( \d)?"),
+)
+_BACKWARD_SIDES = ("w|west", "s|south")
+
+
+class Columns(NamedTuple):
+    """The positions of two coordinate columns, and whether they are longitude and latitude."""
+
+    x: int
+    y: int
+    lonlat: bool
 
 
 class NoCoordinatesError(InputError):
@@ -161,3 +210,152 @@ def _likeliest_first(names: Sequence[str], numeric: Container[int]) -> list[str]
         return bool(_LIKELY.search(name_words(names[at]))) + (at in numeric)
 
     return [names[at] for at in sorted(range(len(names)), key=signs, reverse=True)]
+
+
+def axis_pairs(names: Sequence[str], plane: str | None = None) -> list[Columns]:
+    """Every pair of columns whose names say, equally clearly, that they are coordinates.
+
+    A pair such as lat_min and lon_min is left out if it is part of another.
+
+    >>> axis_pairs(["id", "pickup_lat", "pickup_lon"])
+    [Columns(x=2, y=1, lonlat=True)]
+    >>> axis_pairs(["Breitengrad", "Längengrad", "accel_x", "accel_y"])
+    [Columns(x=1, y=0, lonlat=True)]
+    """
+    return _whole_pairs(tuple(names), plane)
+
+
+@functools.lru_cache(maxsize=64)  # A small call asks several times.
+def _whole_pairs(names: tuple[str, ...], plane: str | None) -> list[Columns]:
+    words = [name_words(name) for name in names]
+    pairs = _best_pairs(words, plane)
+    if not pairs and plane != "xz":
+        forwards = [re.sub(rf"\b({'|'.join(_BACKWARD_SIDES)})\b", "", each) for each in words]
+        pairs = [pair for pair in _best_pairs(forwards, None) if pair.lonlat]
+    if len(pairs) > 1:
+        whole = [pair for pair in pairs if _role(names[pair.x], 0)[0] == "degrees"]
+        parts = {at for pair in whole for at in named_parts(names, pair.x, 0).values()}
+        pairs = [pair for pair in pairs if pair.x not in parts]
+    return pairs
+
+
+def _best_pairs(words: list[str], plane: str | None) -> list[Columns]:
+    planar = _pair_up(words, _X, _Z if plane == "xz" else _Y, lonlat=False)
+    # Beside bare x and y, a pair like accel_x and accel_y is some other vector.
+    bare = [pair for pair in planar if re.fullmatch(_X, words[pair.x])]
+    if plane == "xz":
+        return bare or planar or _pair_up(words, _OTHER_X, _OTHER_Z, lonlat=False)
+    return (
+        _pair_up(words, _LONGITUDE, _LATITUDE, lonlat=True) + bare
+        or _pair_up(words, *_geographic_words(), lonlat=True, ignored=_REPEATS)
+        or planar
+        or _pair_up(words, _OTHER_X, _OTHER_Y, lonlat=False)
+        or _pair_up(words, *_patterns(_LENGTH_AND_WIDTH), lonlat=True)
+    )
+
+
+def are_lonlat(x: str, y: str) -> bool:
+    """Whether these are the names of a longitude and a latitude."""
+    return other_words(x, 0) is not None and other_words(y, 1) is not None
+
+
+def other_words(name: str, axis: int) -> list[str] | None:
+    """What a name has beside the word for longitude (axis 0) or latitude. None if it lacks that.
+
+    >>> other_words("GPSLatitudeRef", 1), other_words("GPSLatitudeRef", 0)
+    (['gps', 'ref'], None)
+    """
+    rest, found = re.subn(_geographic_words()[axis], " ", name_words(name))
+    return rest.split() if found else None
+
+
+def is_positive_backwards(name: str, axis: int) -> bool:
+    """Whether a name, such as Longitude (W), says that values are positive to the west or south."""
+    words = " ".join(other_words(name, axis) or ())
+    names_both_sides = re.search(r"\b[ne] [sw]$", words)
+    return not names_both_sides and bool(re.search(rf"\b({_BACKWARD_SIDES[axis]})$", words))
+
+
+def possible_parts(names: Sequence[str], columns: Columns) -> set[int]:
+    """The other columns that may hold minutes, seconds or a hemisphere."""
+    found = set(columns_after(names, columns))
+    for axis, at in enumerate(columns[:2]):
+        found |= {*named_parts(names, at, axis).values(), *hemisphere_columns(names, axis)}
+    return found
+
+
+def named_parts(names: Sequence[str], degrees: int, axis: int) -> dict[str, int]:
+    """The columns named as other parts: lat_min anywhere, or a bare Minutes straight after."""
+    parts = {}
+    for at, part in zip(range(degrees + 1, len(names)), ("minutes", "seconds"), strict=False):
+        if not re.fullmatch(rf"(?:{_PARTS[part]})( \d)?", name_words(names[at])):
+            break
+        parts[part] = at
+    stem = _role(names[degrees], axis)[1]
+    for at, name in enumerate(names):
+        role, rest = _role(name, axis)
+        if role not in (None, "degrees") and rest == stem and at != degrees:
+            parts[str(role)] = at
+    return parts
+
+
+def hemisphere_columns(names: Sequence[str], axis: int) -> list[int]:
+    """The columns with names such as N/S."""
+    pattern = _HEMISPHERE_NAMES[axis]
+    return [at for at, name in enumerate(names) if pattern.fullmatch(name_words(name))]
+
+
+def columns_after(names: Sequence[str], columns: Columns) -> list[int]:
+    """The column straight after each coordinate, if both have one."""
+    after = [columns.x + 1, columns.y + 1]
+    return after if max(after) < len(names) and not set(after) & set(columns[:2]) else []
+
+
+@functools.lru_cache(maxsize=4096)
+def _role(name: str, axis: int) -> tuple[str | None, str]:
+    """Which part of this axis a column holds, if any, and the rest of its name."""
+    words = other_words(name, axis)
+    if words is None:
+        return None, ""
+    for part, pattern in _PARTS.items():
+        rest, found = re.subn(rf"\b(?:{pattern})$|^(?:{pattern})\b", "", " ".join(words))
+        if found:
+            return part, rest.strip()
+    return "degrees", " ".join(words)
+
+
+@functools.lru_cache(maxsize=4096)
+def name_words(name: str) -> str:
+    """A name's words, in lower case and without accents.
+
+    >>> name_words("decimalLatitude (°N)")
+    'decimal latitude n'
+    """
+    bare = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", name)))
+    return _RUN_TOGETHER.sub(r"\1 \2", " ".join(_WORDS.findall(bare)).lower())
+
+
+def _pair_up(
+    words: list[str], first: str, second: str, *, lonlat: bool, ignored: str = " "
+) -> list[Columns]:
+    def stems(axis: str) -> list[tuple[int, str]]:
+        pattern = re.compile(axis)
+        rests = [(at, pattern.sub("", name)) for at, name in enumerate(words)]
+        fitting = [(at, rest) for at, rest in rests if rest != words[at]]
+        return [(at, re.sub(f"{ignored}| ", "", rest)) for at, rest in fitting]
+
+    seconds = stems(second)
+    pairs = [(x, y) for x, stem in stems(first) for y, other in seconds if stem == other]
+    return [Columns(x, y, lonlat) for x, y in pairs]
+
+
+@functools.cache
+def _geographic_words() -> tuple[str, str]:
+    longitude, latitude = _patterns(_TRANSLATIONS)
+    return f"{_LONGITUDE}|{longitude}", f"{_LATITUDE}|{latitude}"
+
+
+@functools.cache
+def _patterns(pairs: str) -> tuple[str, str]:
+    first, second = zip(*(pair.split("/") for pair in pairs.split(", ")), strict=True)
+    return "|".join(map(name_words, first)), "|".join(map(name_words, second))

@@ -11,14 +11,17 @@ import pickle
 import subprocess
 import sys
 import threading
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ringfence.core.lazy import delaying_fork
+
+if TYPE_CHECKING:
+    import pyproj
 
 _lock = threading.Lock()
 
 
-def call_transformer(source: str, target: str, method: str, *arguments: Any) -> Any:
+def call_transformer(source: str, target: str, method: str, *arguments: object) -> Any:
     """Call a method of the `pyproj.Transformer` between two CRSs, east first."""
     with delaying_fork():
         from pyproj import network
@@ -32,18 +35,18 @@ def call_transformer(source: str, target: str, method: str, *arguments: Any) -> 
     return result
 
 
-def _call_here(source: str, target: str, method: str, *arguments: Any) -> Any:
+def _call_here(source: str, target: str, method: str, *arguments: object) -> Any:
     return getattr(_transformer(source, target), method)(*arguments)
 
 
 @functools.lru_cache(maxsize=32)
-def _transformer(source: str, target: str) -> Any:
+def _transformer(source: str, target: str) -> "pyproj.Transformer":
     from pyproj import Transformer
 
     return Transformer.from_crs(source, target, always_xy=True)
 
 
-def _call_in_child(*request: Any) -> Any:
+def _call_in_child(*request: object) -> Any:
     child = _child_of(os.getpid())
     assert child.stdin is not None and child.stdout is not None
     try:

@@ -17,10 +17,13 @@ from numpy.typing import NDArray
 from ringfence.cells.geometry.features import CrsLike, Plane
 from ringfence.cells.geometry.geojson import is_geojson
 from ringfence.cells.names import listing
-from ringfence.coordinates.axis_names import axis_pairs
-from ringfence.coordinates.column_names import ColumnChoice, NoCoordinatesError, settled_by_names
-from ringfence.coordinates.point_objects import shapely_columns
-from ringfence.core.arrays import as_array
+from ringfence.coordinates.column_names import (
+    ColumnChoice,
+    NoCoordinatesError,
+    axis_pairs,
+    settled_by_names,
+)
+from ringfence.core.arrays import ObjectArray, as_array
 from ringfence.errors import InputError, InputWarning, Note, Option, counted
 
 _CHOICES = {"xy": ColumnChoice(), "xz": ColumnChoice(plane="xz")}
@@ -44,8 +47,10 @@ def read_table(table: Any, plane: Plane) -> PointTable | None:
     if type(table) is np.ndarray and table.dtype.names is None:
         return None
     if hasattr(type(table), "crs") and (shapes := getattr(table, "geometry", None)) is not None:
-        if (columns := shapely_columns(np.asarray(shapes))) is not None:
-            return PointTable(columns, crs=shapes.crs)
+        import shapely
+
+        if not (shapely.get_type_id(objects := np.asarray(shapes)) > 0).any():
+            return PointTable(shapely_columns(objects), crs=shapes.crs)
         table = shapes.to_frame("geometry")
     labels, column = _named_parts(table)
     if labels is None:
@@ -68,6 +73,14 @@ def read_table(table: Any, plane: Plane) -> PointTable | None:
         if isinstance(error, NoCoordinatesError) and len(names) != 2:
             cause += f". A table of points needs 2 columns, not {len(names)}"
         raise InputError(f"{cause}: pick x and y from it, as numbers") from None
+
+
+def shapely_columns(points: ObjectArray) -> list[NDArray[Any]]:
+    """x and y of shapely's points, with NaN for an empty or missing one."""
+    import shapely
+
+    points = np.where(shapely.is_empty(points), np.array(None), points)
+    return [shapely.get_x(points), shapely.get_y(points)]
 
 
 def _named_parts(table: Any) -> tuple[Sequence[object] | None, ColumnGetter]:

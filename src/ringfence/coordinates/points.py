@@ -3,9 +3,10 @@
 import math
 import struct
 import sys
-from collections.abc import Callable, Iterable, Iterator, Set, ValuesView
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set, ValuesView
 from functools import partial
 from itertools import starmap
+from operator import attrgetter, itemgetter
 from typing import Any, Self
 
 import numpy as np
@@ -13,9 +14,9 @@ from numpy.typing import NDArray
 
 from ringfence.cells.geometry.features import CrsLike
 from ringfence.cells.geometry.features import Plane as Plane
-from ringfence.coordinates.point_objects import named_axes, object_columns
-from ringfence.coordinates.point_tables import read_table
-from ringfence.core.arrays import EXACT_INTEGERS, FloatArray, IntArray, as_array, as_floats
+from ringfence.cells.geometry.geometries import is_shapely
+from ringfence.coordinates.point_tables import read_table, shapely_columns
+from ringfence.core.arrays import EXACT_INTEGERS, FloatArray, IntArray, Namer, as_array, as_floats
 from ringfence.errors import InputError, warn_all
 from ringfence.kernels.measure.rings import all_within
 
@@ -50,21 +51,28 @@ class Points:
         """The planar coordinates of a range of points. They may be the user's own memory."""
         return self._moved(*self._given(start, stop))
 
+    def _given(self, start: int, stop: int) -> tuple[FloatArray, FloatArray]:
+        return self._floats(slice(start, stop), lambda at: f"{self.what} {start + at}")
+
     def _moved(self, x: FloatArray, y: FloatArray) -> tuple[FloatArray, FloatArray]:
         for move in self._moves:
             x, y = move(x, y)
         return x, y
 
-    def _given(self, start: int, stop: int) -> tuple[FloatArray, FloatArray]:
-        def name(at: int) -> str:
-            return f"{self.what} {start + at}"
+    def take(self, indices: IntArray) -> tuple[FloatArray, FloatArray]:
+        """The planar coordinates of chosen points, as they were given."""
+        return self._floats(indices, lambda at: f"{self.what} {indices[at]}")
 
-        return as_floats(self._x[start:stop], name), as_floats(self._y[start:stop], name)
+    def _floats(self, rows: slice | IntArray, name: Namer) -> tuple[FloatArray, FloatArray]:
+        return as_floats(self._x[rows], name), as_floats(self._y[rows], name)
 
     def moved(self, move: Move) -> Self:
         """The same points, with `move` applied to each range that `columns` gives."""
+        return self._with(_moves=(*self._moves, move))
+
+    def _with(self, **changes: object) -> Self:
         points = object.__new__(type(self))
-        vars(points).update(vars(self), _moves=(*self._moves, move))
+        vars(points).update(vars(self), **changes)
         return points
 
     def spread_with(self, shape: tuple[int, ...], others: str) -> Self:
@@ -79,18 +87,7 @@ class Points:
         x, y = (
             _flat(_stretched(axis[:].reshape(self.shape), whole)) for axis in (self._x, self._y)
         )
-        points = object.__new__(type(self))
-        vars(points).update(vars(self), _x=x, _y=y, shape=whole, size=math.prod(whole))
-        points.labeller = None
-        return points
-
-    def take(self, indices: IntArray) -> tuple[FloatArray, FloatArray]:
-        """The planar coordinates of chosen points."""
-
-        def name(at: int) -> str:
-            return f"{self.what} {indices[at]}"
-
-        return as_floats(self._x[indices], name), as_floats(self._y[indices], name)
+        return self._with(_x=x, _y=y, shape=whole, size=math.prod(whole), labeller=None)
 
     def rows(self, indices: IntArray) -> NDArray[Any]:
         """Chosen points as they were given, with all their components."""
@@ -203,6 +200,23 @@ def read_number(value: Any, name: str, *, least: float = -math.inf) -> float:
     raise InputError(f"{name} must be a finite number{floor}, not {value!r:.60}")
 
 
+def is_rect(value: object) -> bool:
+    """Whether this is pygame's `Rect` or `FRect`, or is made from one."""
+    return hasattr(type(value), "topleft") and hasattr(type(value), "collidepoint")
+
+
+def named_axes(point: Any) -> str:
+    """The axes, "xy" or "xyz", that one point has as attributes or keys; else none."""
+    if isinstance(point, Mapping):
+        return "" if "x" not in point or "y" not in point else "xyz" if "z" in point else "xy"
+    if isinstance(point, np.ndarray) or not (hasattr(point, "x") and hasattr(point, "y")):
+        return ""
+    if type(point).__name__ in ("Rect", "FRect") and is_rect(point):
+        raise InputError("a Rect is a shape, not a point: give its center, or use intersects")
+    # shapely's points raise an error for a z that they lack, and their altitude is ignored.
+    return "xy" if is_shapely(point) or getattr(point, "z", None) is None else "xyz"
+
+
 def _is_vector(value: Any) -> bool:
     return type(value).__name__ in ("Vector2", "Vector3")
 
@@ -257,7 +271,7 @@ def _split(points: Any) -> list[NDArray[Any]]:
         if getattr(points, "geom_type", None).__class__ is str:
             points = _geometry_points(points)
         elif named_axes(points):
-            return [column.reshape(()) for column in object_columns([points]) or ()]
+            return [column.reshape(()) for column in _object_columns([points])]
         elif isinstance(points, Iterable) and (components := _objects_in(points)):
             return components
     array = as_array(points)
@@ -275,7 +289,27 @@ def _objects_in(points: Any) -> list[NDArray[Any]] | None:
         if str(getattr(points, "dtype", "")).lower() != "object" or np.ndim(points) != 1:
             return None
     listed = points if isinstance(points, list | tuple) else list(points)
-    return object_columns(listed) if len(listed) else None
+    are_objects = len(listed) and (is_shapely(listed[0]) or named_axes(listed[0]))
+    return _object_columns(listed) if are_objects else None
+
+
+def _object_columns(points: Sequence[Any]) -> list[NDArray[Any]]:
+    """The components of points that are objects or dicts, such as sprites and JSON records."""
+    if is_shapely(points[0]):
+        if others := set(map(type, points)) - {sys.modules["shapely"].Point, type(None)}:
+            at = next(at for at, point in enumerate(points) if type(point) in others)
+            if not is_shapely(points[at]):
+                raise InputError("shapely's points cannot be mixed with other forms")
+            raise InputError(f"expected points, but row {at} is a {points[at].geom_type}")
+        return shapely_columns(np.fromiter(points, object, len(points)))
+    axes, is_dict = named_axes(points[0]), isinstance(points[0], Mapping)
+    getter = itemgetter if is_dict else attrgetter
+    try:
+        return [as_array(list(map(getter(axis), points))) for axis in axes]
+    except (AttributeError, KeyError, TypeError):
+        alike = [isinstance(p, Mapping) == is_dict and axes in named_axes(p) for p in points]
+        at = alike.index(False)
+        raise InputError(f"point {at} has no {', '.join(axes)}, as the first has") from None
 
 
 def _float_columns(points: list[Any]) -> FloatArray | None:

@@ -8,24 +8,32 @@ as each batch is read.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ringfence.cells.angles import has_angle_marks
 from ringfence.cells.columns import Column, flat_cells, holds_numbers, holds_text
 from ringfence.cells.frames import Frame
 from ringfence.cells.names import find_column
-from ringfence.cells.numbers import MARKS, Notation, notation_of, to_floats
-from ringfence.coordinates.angle_columns import find_angles
-from ringfence.coordinates.axis_names import Columns
-from ringfence.coordinates.column_names import ColumnChoice, columns_to_sample, settled_by_names
+from ringfence.cells.numbers import MARKS, Notation, has_angle_marks, notation_of
+from ringfence.coordinates.column_names import (
+    ColumnChoice,
+    Columns,
+    columns_to_sample,
+    settled_by_names,
+)
 from ringfence.coordinates.crs import CrsLike, in_degrees, parse_crs
-from ringfence.coordinates.position_column import GeometryCells, find_position, geometry_cells
+from ringfence.coordinates.readers import (
+    Reader,
+    angle_reader,
+    geometry_reader,
+    number_reader,
+    position_reader,
+)
 from ringfence.core.arrays import FloatArray
-from ringfence.errors import InputError, InputWarning, Note
+from ringfence.errors import InputError, InputWarning
 
 PLANAR = "none"  # In place of a CRS: the coordinates are just numbers, whatever they look like.
 SAMPLE_ROWS = 1000
@@ -53,40 +61,6 @@ class Batch(NamedTuple):
     y: FloatArray
 
 
-class CoordinateReader(Protocol):
-    """One way in which columns hold a position."""
-
-    @property
-    def positions(self) -> list[int]:
-        """The columns that it reads."""
-
-    def read(self, table: pa.Table) -> tuple[FloatArray, FloatArray]:
-        """x and y. It refuses rows that contradict what was guessed from the first ones."""
-
-    def notes(self, names: list[str]) -> list[Note]:
-        """What it guessed."""
-
-
-class NumberColumns(NamedTuple):
-    """x and y as two columns of numbers, or of their text."""
-
-    x: int
-    y: int
-    notation: Notation
-
-    @property
-    def positions(self) -> list[int]:
-        return [self.x, self.y]
-
-    def read(self, table: pa.Table) -> tuple[FloatArray, FloatArray]:
-        x, y = (to_floats(table.column(at), self.notation) for at in self.positions)
-        return x, y
-
-    def notes(self, names: list[str]) -> list[Note]:
-        commas = self.notation.guessed and self.notation.comma
-        return [Note("The coordinates were read with a decimal comma.")] if commas else []
-
-
 @dataclass(frozen=True)
 class PointSchema:
     """A table's columns, and where its coordinates are: in `columns`, or else in `geometry`.
@@ -96,7 +70,7 @@ class PointSchema:
     """
 
     schema: pa.Schema
-    reader: CoordinateReader | None = None
+    reader: Reader | None = None
     crs: CrsLike | None = None
     lonlat: bool = False
     columns: Columns | None = None
@@ -112,7 +86,7 @@ class PointSchema:
 
     @property
     def notes(self) -> Sequence[InputWarning]:
-        return self.reader.notes(self.schema.names) if self.reader else []
+        return self.reader.notes if self.reader else []
 
     def batch(self, table: pa.Table) -> Batch:
         x, y = self.reader.read(table) if self.reader else np.full((2, len(table)), np.nan)
@@ -153,30 +127,26 @@ def lay_out(
     crs: CrsLike | None = None if planar or options.crs is None else parse_crs(options.crs)
     degrees = None if options.crs is None else in_degrees(crs)
     if geometry is None or options.columns.x is not None:
-        position = find_position(sample, options.columns, degrees=degrees)
+        reader = position_reader(sample, options.columns, degrees)
     else:
-        position = geometry_cells(sample, geometry, geometry_crs)
-    if isinstance(position, GeometryCells):
-        crs = position.crs if options.crs is None else crs
-        lonlat = options.columns.lonlat
-        return layout(position, crs, lonlat, None, position.at, crs)
-    if position is not None:
-        return layout(position, crs, position.lonlat, None, position.at, crs)
+        reader = geometry_reader(sample, geometry, geometry_crs)
+    if reader is not None:
+        crs = reader.crs if options.crs is None else crs
+        return layout(reader, crs, reader.lonlat, None, reader.positions[0], crs)
 
     columns = _coordinate_columns(sample, options.columns)
     texts = [flat_cells(c) for c in map(sample.column, columns[:2]) if holds_text(c.type)]
     marked = degrees is None and any(map(has_angle_marks, texts))
     columns = columns._replace(lonlat=not planar and (columns.lonlat or marked))
-    reader: CoordinateReader
     if columns.lonlat if degrees is None else degrees:
-        reader = find_angles(sample, columns)
+        reader = angle_reader(sample, columns)
     elif options.decimal:
-        reader = NumberColumns(columns.x, columns.y, MARKS[options.decimal])
+        reader = number_reader(columns, MARKS[options.decimal])
     else:
         notation = Notation(dot=None if dots_may_group else True)
         if texts:
             notation = notation_of(pa.concat_arrays(texts), otherwise=notation)
-        reader = NumberColumns(columns.x, columns.y, notation)
+        reader = number_reader(columns, notation)
     return layout(reader, crs, columns.lonlat, columns, geometry, geometry_crs)
 
 
@@ -231,10 +201,10 @@ def _coordinate_columns(sample: pa.Table, choice: ColumnChoice) -> Columns:
 
 def _with_fractions(sample: pa.Table) -> list[int]:
     """The columns that look most like coordinates, for a message that lists some."""
-    cells = {at: c for at, c in enumerate(sample[:20].columns) if holds_numbers(c.type)}
     fraction = r"^\s*-?\d+[.,]\d+\s*$"
-    matches = {
-        at: pc.match_substring_regex(flat_cells(c, pa.string()), fraction)
-        for at, c in cells.items()
-    }
-    return [at for at, found in matches.items() if pc.any(found).as_py()]
+    return [
+        at
+        for at, column in enumerate(sample[:20].columns)
+        if holds_numbers(column.type)
+        and pc.match_substring_regex(flat_cells(column, pa.string()), fraction).true_count
+    ]

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ringfence.cells.columns import INT128, UINT128
+from ringfence.cells.columns import INT128, INTERVAL, UINT128, extension_name
 from ringfence.cells.frames import Frame, is_instance
 from ringfence.cells.take_cells import take_rows
 from ringfence.coordinates.crs import CrsLike
@@ -100,7 +100,7 @@ def _to_pandas(table: pa.Table, *, nullable: bool) -> "pandas.DataFrame":
     for at, column in enumerate(table.columns):
         if column.type in (INT128, UINT128):
             values = np.fromiter(map(int, column.drop_null().to_pylist()), object)
-        elif getattr(column.type, "extension_name", "") == "pandas.interval" and column.null_count:
+        elif extension_name(column.type) == INTERVAL and column.null_count:
             values = column.drop_null().to_pandas().to_numpy(object)
         else:
             continue

@@ -10,8 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ringfence.cells.columns import Column, flat_cells, is_text, value_type
-from ringfence.cells.integers import interval_parts
+from ringfence.cells.columns import Column, flat_cells, interval_parts, is_text, value_type
 from ringfence.cells.numbers import DEGREES, to_floats
 from ringfence.cells.to_text import to_text
 from ringfence.core.arrays import IntArray

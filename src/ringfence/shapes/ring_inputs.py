@@ -9,8 +9,7 @@ import numpy as np
 
 from ringfence.cells.geometry.geojson import as_pairs, positions
 from ringfence.cells.geometry.geometries import is_geometry, outlines_from_geometry
-from ringfence.coordinates.point_objects import is_rect, named_axes
-from ringfence.coordinates.points import Plane, read_points, read_vertices
+from ringfence.coordinates.points import Plane, is_rect, named_axes, read_points, read_vertices
 from ringfence.core.arrays import EXACT_INTEGERS, FloatArray, as_array
 from ringfence.core.outlines import Outlines, check_limits, outlines_of_parts, small_ring
 from ringfence.core.ragged import Rings, offsets
@@ -28,7 +27,7 @@ def is_table(value: Any) -> bool:
     if hasattr(kind, "columns") or hasattr(kind, "schema"):
         return True
     is_geoarrow = hasattr(kind, "to_pylist") and hasattr(value.type, "extension_name")
-    is_geoseries = hasattr(kind, "crs") and hasattr(kind, "iloc")
+    is_geoseries = hasattr(kind, "isna") and str(value.dtype) == "geometry"
     return is_geoarrow or is_geoseries
 
 

@@ -16,7 +16,7 @@ from ringfence.cells.geometry.geometries import (
     is_geometry,
     outlines_from_shapely,
 )
-from ringfence.coordinates.point_objects import is_rect
+from ringfence.coordinates.points import is_rect
 from ringfence.core.outlines import Outlines, check_limits, join_outlines
 from ringfence.errors import InputError
 from ringfence.shapes.ring_inputs import is_table, read_outlines, rings_at_once
@@ -46,7 +46,12 @@ def read_features(
     if _is_named(polygons):
         features = _read_named(polygons, plane)
     elif _is_collection(polygons) or is_table(polygons):
-        features = _read_rows(polygons, crs, circles)._replace(plane=plane)
+        from ringfence.shapes.zone_tables import read_geojson, read_table  # These load Arrow.
+
+        if is_table(polygons):
+            features = read_table(polygons, circles=circles)._replace(plane=plane)
+        else:
+            features = read_geojson([polygons], crs)._replace(plane=plane)
     else:
         features = _read_shapes(_as_list(polygons), plane)
     return features if crs is None else features._replace(crs=crs)
@@ -78,22 +83,6 @@ def _is_collection(source: object) -> bool:
     return isinstance(source, Mapping) and source.get("type") == "FeatureCollection"
 
 
-def _read_rows(source: Any, crs: CrsLike | None, circles: bool) -> Features:
-    # Arrow is loaded only for zones that have fields.
-    import pyarrow as pa
-
-    from ringfence.cells.frames import to_arrow
-    from ringfence.shapes.zone_tables import features_of_table, read_geoframe, read_geojson
-
-    if _is_collection(source):
-        return read_geojson([source], crs)
-    if hasattr(source, "geometry") and hasattr(source, "crs"):
-        return read_geoframe(source)
-    is_array = isinstance(source, pa.Array | pa.ChunkedArray)
-    table = pa.table({"geometry": source}) if is_array else to_arrow(source)
-    return features_of_table(table, circles=circles)
-
-
 def _read_named(shapes: Any, plane: Plane) -> Features:
     import pyarrow as pa
 
@@ -118,6 +107,8 @@ def _as_list(polygons: Any) -> list[Any]:
             "x2, y2, give shapely.box(*rows[:, :4].T)"
         )
     check_limits(zones=operator.length_hint(polygons))
+    if hasattr(polygons, "isna"):  # pandas has NaN for a missing shape.
+        return list(polygons.to_numpy(object, na_value=None))
     return polygons.to_pylist() if hasattr(polygons, "to_pylist") else list(polygons)
 
 

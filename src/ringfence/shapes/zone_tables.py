@@ -1,13 +1,13 @@
 """Zones that have fields: GeoJSON's collections, and tables of geometry or of circles' centres."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from ringfence.cells.frames import table_of, to_arrow
-from ringfence.cells.geometry.features import WGS84, CrsLike, Features, join_features, no_outlines
+from ringfence.cells.frames import is_instance, table_of, to_arrow
+from ringfence.cells.geometry.features import WGS84, CrsLike, Features
 from ringfence.cells.geometry.geojson import (
     features_in,
     named_crss,
@@ -27,11 +27,8 @@ from ringfence.cells.properties import attribute_table
 from ringfence.coordinates.column_names import NoCoordinatesError
 from ringfence.coordinates.crs import epoch_of, same_crs
 from ringfence.coordinates.resolve import SAMPLE_ROWS, ReadOptions, lay_out
-from ringfence.core.outlines import Outlines, check_limits
+from ringfence.core.outlines import Outlines, check_limits, join_outlines, make_outlines
 from ringfence.errors import InputError, Option
-
-if TYPE_CHECKING:
-    import geopandas
 
 BATCH_ZONES = 4096  # Small, so that a map of too many vertices is found out early.
 
@@ -58,13 +55,26 @@ def read_geojson(
     return shapes._replace(attributes=attribute_table(features), crs=crs)
 
 
-def read_geoframe(frame: "geopandas.GeoDataFrame | geopandas.GeoSeries") -> Features:
-    """Its shapes are read as they are, which saves the way through WKB."""
-    features = features_of(frame.geometry.to_numpy())._replace(crs=frame.crs)
-    if frame.ndim == 1:
-        return features
-    fields = to_arrow(frame.loc[:, [str(dtype) != "geometry" for dtype in frame.dtypes]])
-    return features._replace(attributes=fields if fields.num_columns else None)
+def read_table(table: Any, *, circles: bool) -> Features:
+    """A data frame, a GeoSeries, an array of GeoArrow's, or anything else that `to_arrow` takes."""
+    if isinstance(table, pa.Array | pa.ChunkedArray):
+        return features_of_table(pa.table({"geometry": table}), circles=circles)
+    if hasattr(table, "isna") and table.ndim == 1:
+        return _from_geopandas(table, None)
+    if is_instance(table, "pandas", "DataFrame"):
+        are_shapes = np.array([str(dtype) == "geometry" for dtype in table.dtypes], bool)
+        is_declared = hasattr(type(table), "crs") and hasattr(table, "geometry")
+        if is_declared or are_shapes.sum() == 1:
+            shapes = table.geometry if is_declared else table.iloc[:, are_shapes.argmax()]
+            fields = to_arrow(table.loc[:, ~are_shapes])
+            return _from_geopandas(shapes, fields if fields.num_columns else None)
+    return features_of_table(to_arrow(table), circles=circles)
+
+
+def _from_geopandas(shapes: Any, fields: pa.Table | None) -> Features:
+    """Its array of shapes has their CRS, even in a plain frame, and saves the way through WKB."""
+    crs = getattr(shapes, "array", shapes).crs
+    return features_of(np.asarray(shapes))._replace(attributes=fields, crs=crs)
 
 
 def features_of_table(table: pa.Table, *, circles: bool = False) -> Features:
@@ -96,7 +106,8 @@ def features_of_table(table: pa.Table, *, circles: bool = False) -> Features:
     if np.isnan(points).any(axis=1).all():
         raise InputError("no row has usable coordinates")
     crs = layout.crs or (WGS84 if layout.lonlat else None)
-    return Features(no_outlines(len(table)), table, crs, points=points).noting(*layout.notes)
+    nothing = make_outlines(np.empty((0, 2)), [0], [0], np.zeros(len(table) + 1, np.int64))
+    return Features(nothing, table, crs, points=points).noting(*layout.notes)
 
 
 def _find_geometry(table: pa.Table) -> GeometryColumn | None:
@@ -132,7 +143,7 @@ def gather(
         vertices += len((piece.loops or piece.outlines).vertices)
         check_limits(zones=zones, vertices=vertices)
     fields = pa.Table.from_batches(rows, pa.schema([schema.field(at) for at in kept]))
-    return join_features(pieces)._replace(
+    return _joined(pieces)._replace(
         attributes=table_of(fields.combine_chunks().columns, fields.column_names, zones),
         crs=only_crs(crss) or geometry.crs,
         edges=geometry.edges,
@@ -155,11 +166,24 @@ def concatenated(pieces: Sequence[Features]) -> Features:
         fields = pa.concat_tables(tables, promote_options="permissive")
     except pa.ArrowException as error:
         raise InputError(f"its files' fields differ in type ({error})") from error
-    joined = join_features(pieces)
-    return first._replace(
-        outlines=joined.outlines,
-        loops=joined.loops,
-        points=joined.points,
-        attributes=fields if fields.num_columns else None,
-        notes=tuple(note for piece in pieces for note in piece.notes),
-    )
+    return _joined(pieces)._replace(attributes=fields if fields.num_columns else None)
+
+
+def _joined(pieces: Sequence[Features]) -> Features:
+    """The geometry and notes of all the pieces, with what the first declares."""
+    if len(pieces) == 1:
+        return pieces[0]
+    outlines = join_outlines([piece.outlines for piece in pieces])
+    loops = points = None
+    if not len(outlines.vertices):
+        loops = join_outlines([piece.loops or piece.outlines for piece in pieces])
+    if any(piece.points is not None for piece in pieces):
+        points = np.concatenate(
+            [
+                np.full((p.outlines.zone_count, 2), np.nan) if p.points is None else p.points
+                for p in pieces
+            ]
+        )
+    notes = tuple(note for piece in pieces for note in piece.notes)
+    first = pieces[0] if pieces else Features(outlines)
+    return first._replace(outlines=outlines, loops=loops, points=points, notes=notes)

@@ -1,12 +1,11 @@
 """What every reader of zones hands back, from a file or from memory."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple, Self, TypeAlias, Union
 
 import numpy as np
 
 from ringfence.core.arrays import FloatArray, IntArray
-from ringfence.core.outlines import Outlines, join_outlines, make_outlines
+from ringfence.core.outlines import Outlines
 from ringfence.core.ragged import Rings, assemble, owners, ring_zones
 from ringfence.errors import InputWarning, Note, counted
 
@@ -37,10 +36,7 @@ class CrsAtEpoch(str):
         return dated
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, CrsAtEpoch) and (str(self), self.epoch) == (
-            str(other),
-            other.epoch,
-        )
+        return str(self) == str(other) and self.epoch == getattr(other, "epoch", None)
 
     def __ne__(self, other: object) -> bool:
         return not self == other
@@ -74,27 +70,6 @@ class Features(NamedTuple):
 
     def noting(self, *notes: InputWarning) -> "Features":
         return self._replace(notes=(*self.notes, *notes))
-
-
-def no_outlines(zones: int) -> Outlines:
-    """Zones that cover nothing."""
-    return make_outlines(np.empty((0, 2)), [0], [0], np.zeros(zones + 1, np.int64))
-
-
-def join_features(pieces: Sequence[Features]) -> Features:
-    """The geometry of all the pieces, in order."""
-    if len(pieces) == 1 and pieces[0].has_polygons:
-        return Features(pieces[0].outlines, points=pieces[0].points)
-    joined = Features(join_outlines([piece.outlines for piece in pieces]))
-    if not joined.has_polygons:
-        joined = joined._replace(loops=join_outlines([p.loops or p.outlines for p in pieces]))
-    if all(piece.points is None for piece in pieces):
-        return joined
-    points = [
-        np.full((p.outlines.zone_count, 2), np.nan) if p.points is None else p.points
-        for p in pieces
-    ]
-    return joined._replace(points=np.concatenate(points))
 
 
 def closed_lines(lines: Rings, zones: IntArray, zone_count: int) -> Outlines:

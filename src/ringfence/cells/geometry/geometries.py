@@ -116,7 +116,11 @@ def decode(
             geometries[list(cells)], named = _parse(form, list(cells.values()), on_invalid)
             srids |= named
     damaged = sorted(row for cells in encoded.values() for row in cells if geometries[row] is None)
-    return Decoded(geometries, crss | {f"EPSG:{srid}" for srid in srids if srid > 0}, damaged)
+    return Decoded(geometries, crss | srid_names(srids), damaged)
+
+
+def srid_names(srids: set[int]) -> set[str]:
+    return {f"EPSG:{srid}" for srid in srids if srid > 0}
 
 
 def _tidy(text: str) -> str:

@@ -20,6 +20,7 @@ from ringfence.cells.geometry.geometries import (
     decode,
     features_of,
     points_of,
+    srid_names,
     starts_like_geometry,
     type_name,
 )
@@ -39,6 +40,9 @@ _WKT_POINT = (
 _SAMPLE_CELLS = 16
 _LONGEST_MISSING = len("null")
 
+#: x and y, which are NaN for a cell that is not one point, and the CRSs that the cells name.
+CellPoints = tuple[FloatArray, FloatArray, set[str]]
+
 
 class GeometryColumn(NamedTuple):
     """The main geometry of a table. `crs` is None where it is unknown.
@@ -53,14 +57,6 @@ class GeometryColumn(NamedTuple):
     covering: str | None = None
     edges: str = "planar"
     oriented: bool = False
-
-
-class CellPoints(NamedTuple):
-    """x and y, which are NaN for a cell that is not one point, and the CRSs that the cells name."""
-
-    x: FloatArray
-    y: FloatArray
-    crss: set[str]
 
 
 def geometry_column(schema: pa.Schema) -> GeometryColumn | None:
@@ -159,14 +155,14 @@ def column_points(column: Column) -> CellPoints:
     if pa.types.is_nested(cells.type) and not _holds_mappings(cells.type):
         if pa.types.is_list(cells.type) or pa.types.is_large_list(cells.type):
             raise InputError("its geometry is lists of coordinates, not single points")
-        return CellPoints(*_axes(cells), set())
+        return *_axes(cells), set()
     x, y, crss = _common_points(cells)
     if len(rest := np.flatnonzero(np.isnan(x))):
         rest = rest[cells.is_valid().to_numpy(False)[rest]]
         geometries, more, _ = _decode(cells.take(rest))
         x[rest], y[rest] = points_of(geometries).T
         crss |= more
-    return CellPoints(x, y, crss)
+    return x, y, crss
 
 
 def decode_points(column: Column) -> tuple[FloatArray, FloatArray]:
@@ -182,7 +178,8 @@ def to_shapes(column: Column) -> ObjectArray:
 def _holds_mappings(kind: pa.DataType) -> bool:
     """Whether this is what Arrow makes of GeoJSON's mappings."""
     kind = flat_type(kind)
-    return pa.types.is_struct(kind) and {"type", "coordinates"} <= set(kind.names)
+    names = set(kind.names if pa.types.is_struct(kind) else ())
+    return "type" in names and bool(names & {"coordinates", "geometries", "geometry"})
 
 
 def _decode(cells: pa.Array, encoding: str = "wkb") -> Decoded:
@@ -206,7 +203,7 @@ def _common_points(cells: pa.Array) -> CellPoints:
         srids = {int(code) for code in pc.unique(codes).to_pylist() if code}
     else:
         (x, y), srids = np.full((2, len(cells)), np.nan), set()
-    return CellPoints(x, y, {f"EPSG:{srid}" for srid in srids if srid > 0})
+    return x, y, srid_names(srids)
 
 
 def _axes(points: pa.Array) -> tuple[FloatArray, FloatArray]:

@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 
 from ringfence.cells.columns import flat_cells
 from ringfence.cells.parsers.wkb_polygons import RING_BYTES, VERTEX_BYTES, read_polygons
-from ringfence.core.arrays import BoolArray, FloatArray, IntArray
+from ringfence.cells.text_buffers import as_texts, bytes_of
+from ringfence.core.arrays import BoolArray, FloatArray
 from ringfence.core.outlines import Outlines, make_outlines
 
 _POINT = np.dtype([("order", "u1"), ("kind", "<u4"), ("x", "<f8"), ("y", "<f8")])
@@ -48,16 +49,16 @@ def uniform_points(wkb: pa.Array) -> tuple[FloatArray, FloatArray, set[int]]:
 
 def _points_like(wkb: pa.Array, head: bytes, size: int) -> tuple[FloatArray, FloatArray]:
     """x and y of the cells of this size that start with `head`, and NaN for the others."""
-    chosen = np.diff(_starts(wkb)) == size
+    chosen = np.diff(as_texts(wkb).offsets) == size
     if wkb.null_count:
         chosen &= wkb.is_valid().to_numpy(False)
     if not chosen.any():
         return np.full(len(wkb), np.nan), np.full(len(wkb), np.nan)
     cells = wkb if chosen.all() else wkb.filter(chosen)
-    data, start = cells.buffers()[2], _starts(cells)[0]
+    data, starts = as_texts(cells)
 
     def field(kind: str, at: int) -> np.ndarray:
-        return np.ndarray(len(cells), kind, data, start + at, (size,))
+        return np.ndarray(len(cells), kind, data, starts[0] + at, (size,))
 
     alike = field("u1", 0) == head[0]
     for at in range(1, len(head), 4):
@@ -77,15 +78,10 @@ def from_hex(text: pa.Array) -> pa.Array | None:
     if not fitting.true_count:
         return None
     digits = pc.replace_substring_regex(pc.if_else(fitting, text, ""), r"^.[xX]", "")
-    starts = _starts(digits)
-    data = bytes.fromhex(digits.buffers()[2][: starts[-1]].to_pybytes().decode())
+    starts = as_texts(digits).offsets
+    data = bytes.fromhex(bytes_of(digits).tobytes().decode())
     buffers = [fitting.buffers()[1], pa.py_buffer(starts // 2), pa.py_buffer(data)]
     return pa.Array.from_buffers(pa.large_binary(), len(text), buffers)
-
-
-def _starts(cells: pa.Array) -> IntArray:
-    """Where each cell of large text or bytes starts in its buffer, and where the last ends."""
-    return np.frombuffer(cells.buffers()[1], np.int64, len(cells) + 1, 8 * cells.offset)
 
 
 def are_plain_points(wkb: pa.Array) -> bool:
@@ -97,7 +93,7 @@ def plain_polygons(cells: pa.Array) -> Outlines | None:
     """One zone a cell. None unless all are polygons or multipolygons with no height or SRID."""
     if cells.type != pa.large_binary() or cells.null_count or not len(cells):
         return None
-    data, starts = cells.buffers()[2], _starts(cells)
+    data, starts = as_texts(cells)
     size = int(starts[-1] - starts[0])
     if not size:
         return None
@@ -105,7 +101,7 @@ def plain_polygons(cells: pa.Array) -> Outlines | None:
     rings, parts = np.empty((2, size // RING_BYTES + 1), np.int64)
     zones = np.empty(len(cells) + 1, np.int64)
     written = vertices.reshape(-1).view(np.uint8)
-    if not read_polygons(np.frombuffer(data, np.uint8), starts, written, rings, parts, zones):
+    if not read_polygons(data, starts, written, rings, parts, zones):
         return None
     parts = parts[: zones[-1] + 1].copy()
     rings = rings[: parts[-1] + 1].copy()

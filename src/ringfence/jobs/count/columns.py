@@ -7,8 +7,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ringfence.cells.columns import flat_cells, holds_numbers, holds_text, is_text, value_type
-from ringfence.cells.integers import to_durations, to_integers
+from ringfence.cells.columns import (
+    PERIOD,
+    extension_name,
+    flat_cells,
+    holds_numbers,
+    holds_text,
+    is_text,
+    to_durations,
+    to_integers,
+    value_type,
+)
 from ringfence.cells.names import listing
 from ringfence.cells.numbers import DEGREES, MARKS, Notation, notation_of, to_floats
 from ringfence.cells.times import TimeReader, choose_time_reader
@@ -90,7 +99,7 @@ class ValueColumn(NamedTuple):
             if is_text(cells.type) or pa.types.is_floating(cells.type):
                 return self._floats(cells)
             cells = to_durations(cells) if pa.types.is_interval(cells.type) else cells
-            kind = self.kind if _is_period(self.kind) else cells.type
+            kind = self.kind if extension_name(self.kind) == PERIOD else cells.type
             if pa.types.is_boolean(kind) or (pa.types.is_integer(kind) and kind != pa.uint64()):
                 kind = pa.int64()
             return Numbers(to_integers(cells), np.asarray(cells.is_valid(), bool), kind)
@@ -167,17 +176,14 @@ def _check_type(schema: pa.Schema, at: int, *, only_ordered: bool) -> None:
         kind = value_type(kind)
         is_length = pa.types.is_duration(kind) or pa.types.is_interval(kind)
         has_sums = holds_numbers(kind) or pa.types.is_boolean(kind) or is_length
-        return bool(has_sums or (only_ordered and (pa.types.is_temporal(kind) or _is_period(kind))))
+        is_time = pa.types.is_temporal(kind) or extension_name(kind) == PERIOD
+        return bool(has_sums or (only_ordered and is_time))
 
     if not fits((field := schema.field(at)).type):
         others = listing([other.name for other in schema if fits(other.type)])
         raise InputError(
             f"column {field.name!r} holds {field.type}, not numbers. Choose among {others}"
         )
-
-
-def _is_period(kind: pa.DataType) -> bool:
-    return getattr(kind, "extension_name", None) == "pandas.period"
 
 
 def _has_dates(cells: pa.Array) -> bool:
