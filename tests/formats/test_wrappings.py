@@ -12,7 +12,7 @@ import pytest
 import shapely
 
 import ringfence as rf
-from ringfence.formats import registry, unpack
+from ringfence.formats import input_file, registry
 from tests.formats.layer_samples import read_points, save
 
 pytestmark = pytest.mark.filterwarnings("ignore::ringfence.Note")
@@ -81,7 +81,7 @@ def test_the_parts_of_a_folder_are_one_map(tmp_path):
 
 
 def test_only_streamed_gzip_may_unpack_without_our_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr(unpack, "ALWAYS_UNPACKED_BYTES", 2**19)
+    monkeypatch.setattr(input_file, "ALWAYS_UNPACKED_BYTES", 2**19)
     path = tmp_path / "a.csv.gz"
     path.write_bytes(gzip.compress(b"x,y,radius\n" + (b"1,2,3" + b" " * 2000 + b"\n") * 2000))
     assert len(read_points(path)[1]) == 2000
@@ -90,7 +90,7 @@ def test_only_streamed_gzip_may_unpack_without_our_limit(tmp_path, monkeypatch):
 
 
 def test_zones_that_pack_a_hundred_times_are_read(tmp_path, monkeypatch):
-    monkeypatch.setattr(unpack, "ALWAYS_UNPACKED_BYTES", 2**16)
+    monkeypatch.setattr(input_file, "ALWAYS_UNPACKED_BYTES", 2**16)
     rows = "".join(f'{n},"{BOXES[0].wkt}",{"a" * 600}\n' for n in range(5000))
     (path := tmp_path / "a.csv.gz").write_bytes(gzip.compress(f"n,wkt,note\n{rows}".encode()))
     assert len(rows) > 100 * path.stat().st_size

@@ -2,27 +2,20 @@
 
 import contextlib
 import itertools
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import pyarrow as pa
 
 from ringfence.cells.columns import Column, flat_cells, holds_text
 from ringfence.cells.geometry.geometry_column import geometry_column
-from ringfence.cells.row_sizes import bounded_slices
-from ringfence.coordinates.column_names import distinct_names
 from ringfence.coordinates.resolve import SAMPLE_ROWS, PointSchema, ReadOptions, lay_out
 from ringfence.errors import InputError, InputWarning
 from ringfence.formats.atomic import open_output
-from ringfence.formats.input_file import InputFile
-from ringfence.formats.metadata import retyped
-from ringfence.formats.parquet.geoparquet import as_geoarrow
-from ringfence.formats.results.result import ResultSchema, Rows
-from ringfence.formats.source import LazyBatch, Source
-
-_LACKING = re.compile(r"not (yet )?(supported|implemented|built)|unsupported|encrypt", re.I)
+from ringfence.formats.input_file import InputFile, refusing
+from ringfence.formats.metadata import as_geoarrow, retyped
+from ringfence.formats.results.result import ResultSchema, Rows, Writer
+from ringfence.formats.source import Source, batches_of
 
 
 def open_rows(file: InputFile, options: ReadOptions) -> Source:
@@ -34,8 +27,15 @@ def open_rows(file: InputFile, options: ReadOptions) -> Source:
             batches = map(reader.get_batch, range(count))
         else:
             reader = pa.ipc.open_stream(file.stream)
-            count, batches = None, reader
-    return _source(reader.schema, iter(batches), options, count)
+            count, batches = 0, reader
+    tables = _validated(batches)
+    head = [reader.schema.empty_table()]
+    while sum(map(len, head)) < SAMPLE_ROWS and (table := next(tables, None)) is not None:
+        head.append(table)
+    layout = lay_out_typed(pa.concat_tables(head)[:SAMPLE_ROWS], options)
+    total = count * sum(map(len, head[:2]))
+    every = itertools.chain(iter(head), tables)
+    return Source(layout, lambda most, _keep: batches_of(layout, every, most, total), rows=total)
 
 
 def lay_out_typed(sample: pa.Table, options: ReadOptions) -> PointSchema:
@@ -49,60 +49,33 @@ def lay_out_typed(sample: pa.Table, options: ReadOptions) -> PointSchema:
     return lay_out(sample, options, geometry=position, geometry_crs=column.crs)
 
 
-@contextlib.contextmanager
-def damage_named() -> Iterator[None]:
+def damage_named() -> contextlib.AbstractContextManager[None]:
     """Name what Arrow raises while it reads a file that starts as one of its own."""
-    try:
-        yield
-    except (pa.ArrowException, OSError) as error:
-        if isinstance(error, MemoryError) or getattr(error, "errno", None):
-            raise
-        reason = str(error).strip()
-        if isinstance(error, NotImplementedError) or _LACKING.search(reason):
-            raise InputError(f"it uses a feature that Arrow does not read ({reason})") from error
-        raise InputError(f"cut off or damaged ({reason})") from error
+    cause = "it is cut off or damaged, or uses a feature that Arrow does not read"
+    return refusing((pa.ArrowException, OSError), cause)
 
 
-def _source(
-    schema: pa.Schema, batches: Iterator[pa.RecordBatch], options: ReadOptions, count: int | None
-) -> Source:
-    batches = _validated(batches)
-    head: list[pa.RecordBatch] = []
-    while sum(map(len, head)) < SAMPLE_ROWS and (batch := next(batches, None)) is not None:
-        head.append(batch)
-    layout = lay_out_typed(pa.Table.from_batches(head, schema)[:SAMPLE_ROWS], options)
-
-    def pieces(rows: int, keep: Sequence[str] | None) -> Iterator[LazyBatch]:
-        first = (head.pop(0) for _ in range(len(head)))
-        for done, batch in enumerate(itertools.chain(first, batches), 1):
-            for part in bounded_slices(pa.Table.from_batches([batch], schema), rows):
-                yield LazyBatch(partial(layout.batch, part), done / count if count else None)
-
-    return Source(layout, pieces, rows=len(head[0]) * count if head and count else 0)
-
-
-def _validated(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def _validated(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
     with damage_named():
         for batch in batches:
             batch.validate(full=True)  # The format has offsets, and Arrow trusts them.
-            yield batch
+            yield pa.Table.from_batches([batch])
 
 
-class ArrowWriter:
+class ArrowWriter(Writer):
     def __init__(self, form: ResultSchema) -> None:
-        names = distinct_names(form.schema.names)
-        schema = pa.schema(map(pa.Field.with_name, form.schema, names), form.schema.metadata)
+        super().__init__(form)
+        schema = form.with_distinct_names()
         kinds = {at: _uncoded(kind) for at, kind in enumerate(schema.types)}
         schema = retyped(schema, {at: t for at, t in kinds.items() if t != schema.field(at).type})
         if form.geometry is not None:
             schema = as_geoarrow(schema, form.geometry, form.crs)
-        self._form, self._schema = form, schema
-        self.row_bytes = form.lookup_row_bytes()
+        self._schema = schema
 
     def encode(self, rows: Rows) -> pa.Table:
         columns = [
-            flat_cells(column, pa.binary()) if at == self._form.geometry else _decoded(column)
-            for at, column in enumerate(self._form.table(rows).columns)
+            flat_cells(column, pa.binary()) if at == self.form.geometry else _decoded(column)
+            for at, column in enumerate(self.form.table(rows).columns)
         ]
         return pa.Table.from_arrays(columns, schema=self._schema)
 

@@ -33,10 +33,7 @@ def staged(path: Path) -> Iterator[Path]:
         draft = folder / path.name
         yield draft
         with _lock:
-            if _is_shapefile(draft):
-                _replace_shapefile(draft, target)
-            else:
-                _replace(draft, target, spare=folder / f"{path.name}~")
+            _replace(draft, target)
 
 
 @contextlib.contextmanager
@@ -136,32 +133,21 @@ def _check_sidecars(path: Path, inputs: Sequence[Path]) -> None:
             )
 
 
-def _replace_shapefile(draft: Path, target: Path) -> None:
-    """No call renames several files. The old .shp goes first, so no reader sees a mixture."""
-    earlier = [target] * target.exists() + sidecars(target)
-    aside = [(file, draft.with_name(f"{file.name}~")) for file in earlier]
+def _replace(draft: Path, target: Path) -> None:
     arriving = renames(draft, target)
     for file, _ in arriving if target.exists() else ():
         shutil.copymode(target, file)
+    if not (target.is_dir() or _is_shapefile(draft)):
+        draft.replace(target)
+        return
+    # No call replaces several files. An old .shp goes first, so that no reader sees a mixture.
+    earlier = [target] * target.exists() + sidecars(target)
+    aside = [(file, draft.with_name(f"{file.name}~")) for file in earlier]
     with contextlib.ExitStack() as undo:
         for source, place in aside + arriving:
             source.rename(place)
             undo.callback(place.rename, source)
         undo.pop_all()
-
-
-def _replace(draft: Path, target: Path, *, spare: Path) -> None:
-    if target.exists():
-        shutil.copymode(target, draft)
-    if not target.is_dir():
-        draft.replace(target)
-        return
-    target.rename(spare)  # No call replaces a folder that holds files.
-    try:
-        draft.rename(target)
-    except OSError:
-        spare.rename(target)
-        raise
 
 
 @contextlib.contextmanager

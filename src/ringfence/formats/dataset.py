@@ -1,7 +1,7 @@
 """The one way in to a file, for points and for zones.
 
-A file is unpacked (`unpack`), identified (`registry`) and split into layers, of which one is chosen
-(`layers`). That layer gives its rows in batches, or its features whole.
+A file is unpacked (`input_file`), identified (`registry`) and split into layers, of which one is
+chosen (`layers`). That layer gives its rows in batches, or its features whole.
 """
 
 import contextlib
@@ -18,13 +18,11 @@ from ringfence.coordinates.resolve import Batch, PointSchema, ReadOptions
 from ringfence.core.outlines import check_limits
 from ringfence.errors import InputError, InputWarning, naming
 from ringfence.formats.encodings import codec_named
-from ringfence.formats.input_file import InputFile
-from ringfence.formats.layers import FieldPicker, Kind, Layer, choose_layer, zone_kinds
+from ringfence.formats.input_file import InputFile, open_files, refusing
+from ringfence.formats.layers import FieldPicker, Kind, Layer, TableLayer, choose_layer, zone_kinds
 from ringfence.formats.paths import display_name, find_files, folder_keys, is_table
 from ringfence.formats.registry import load
 from ringfence.formats.source import LazyBatch, Source
-from ringfence.formats.table_layer import TableLayer
-from ringfence.formats.unpack import open_files
 from ringfence.shapes.zone_tables import concatenated
 
 
@@ -78,7 +76,10 @@ def read_file(
                 vertices += len(part.outlines.vertices)
                 check_limits(zones=zones, vertices=vertices)
             is_wgs84 = chosen.is_wgs84_by_default
-        parts.append(_with_folder_keys(part, file, pattern))
+        if (fields := part.attributes) is not None:
+            keys = folder_keys(file, pattern, fields.column_names)
+            part = part._replace(attributes=_with_keys(fields, keys))
+        parts.append(part)
     with blaming(pattern):
         return concatenated(parts), is_wgs84
 
@@ -108,13 +109,9 @@ def open_points(
 @contextlib.contextmanager
 def blaming(file: str) -> Iterator[None]:
     """`naming`, also for what Arrow raises."""
-    with naming(display_name(file)):
-        try:
-            yield
-        except (pa.ArrowException, OSError) as error:
-            if isinstance(error, MemoryError) or getattr(error, "errno", None):
-                raise
-            raise InputError(f"Arrow could not process it ({str(error).strip()})") from error
+    faults = pa.ArrowException, OSError
+    with naming(display_name(file)), refusing(faults, "Arrow could not process it"):
+        yield
 
 
 def _layers_of(file: InputFile) -> Sequence[Layer]:
@@ -123,13 +120,6 @@ def _layers_of(file: InputFile) -> Sequence[Layer]:
             return [TableLayer(file, file.name)]
         layers: Sequence[Layer] = load(file.format.layers)(file)
         return layers
-
-
-def _with_folder_keys(features: Features, file: str, root: str) -> Features:
-    if (table := features.attributes) is None:
-        return features
-    keys = folder_keys(file, root, table.column_names)
-    return features._replace(attributes=_with_keys(table, keys))
 
 
 def _with_keys(table: pa.Table, keys: dict[str, str | None]) -> pa.Table:

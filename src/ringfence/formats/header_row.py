@@ -31,7 +31,16 @@ def title_notes(above: int, unit: str, options: ReadOptions) -> list[InputWarnin
     return [Note(f"{what} {place}, and the {unit}s above it were left out.")] if above else []
 
 
-def first_full_row(rows: Sequence[Sequence[str]]) -> int:
+def likeliest_start(rows: Sequence[Sequence[str]], options: ReadOptions) -> int:
+    """Where no names show it: the header, or the first row of a table that has none."""
+    if options.no_header:
+        return next((at for at, row in enumerate(rows) if sum(map(bool, row)) > 1), 0)
+    header = _first_full_row(rows)
+    _refuse_data_as_header(rows[header], options)
+    return header
+
+
+def _first_full_row(rows: Sequence[Sequence[str]]) -> int:
     """The first row that is about as wide and as full as the rest, as a title is not."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     counts = Counter(count for count in filled if count)
@@ -42,7 +51,7 @@ def first_full_row(rows: Sequence[Sequence[str]]) -> int:
     return next(full, 0)
 
 
-def refuse_data_as_header(cells: Sequence[str], options: ReadOptions) -> None:
+def _refuse_data_as_header(cells: Sequence[str], options: ReadOptions) -> None:
     found = [(at, cell.strip()) for at, cell in enumerate(cells, 1) if _FRACTION.fullmatch(cell)]
     if len(found) >= 2 and not options.cells_only:
         shown = " and ".join(f"{cell[:40]!r} in column {at}" for at, cell in found[:2])

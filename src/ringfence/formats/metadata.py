@@ -1,14 +1,28 @@
-"""Keep a table's metadata in step with its columns, their types and their CRS."""
+"""Keep a table's metadata in step with its columns, their types and their CRS.
+
+Within Ringfence a table declares its geometry as GeoParquet does, in the schema's `geo` entry.
+`geometry_column` reads that. This module writes it, and GeoArrow's marks.
+"""
 
 import contextlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pyarrow as pa
 
 from ringfence.cells.columns import is_text
-from ringfence.formats.parquet.geoparquet import JsonObject, correct_geo
+from ringfence.cells.geometry.geometry_column import GeometryColumn, crs_text, geometry_column
+from ringfence.coordinates.crs import WGS84, CrsLike, epoch_of, parse_crs
+from ringfence.errors import InputError
 
+if TYPE_CHECKING:
+    from pyarrow.parquet import ParquetFile
+
+JsonObject: TypeAlias = dict[str, Any]
+
+_VERSION = "1.1.0"  # Version 2 promises Parquet's GEOMETRY type.
+_NAME, _DETAILS = b"ARROW:extension:name", b"ARROW:extension:metadata"
 Metadata = dict[bytes, bytes]
 
 _SPARK = b"org.apache.spark.sql.parquet.row.metadata"
@@ -38,19 +52,126 @@ _STALE = (
     b"thrift.",
     b"writer.model.name",
 )
-# Where pandas and Spark list the columns. `true_metadata` lists anew any that are missing.
-_COLUMN_LISTS = {b"pandas": "columns", _SPARK: "fields"}
 
 
-def true_metadata(schema: pa.Schema, rows: int | None) -> Metadata:
-    """The metadata of a result that has this schema and, if that is known, this many rows."""
+def declared_schema(file: "ParquetFile") -> pa.Schema:
+    """The file's schema. Arrow reads GEOMETRY and GEOGRAPHY as bytes, so `geo` restates them."""
+    schema, column = file.schema_arrow, _declared_geometry(file)
+    if column is None or column.encoding != "wkb" or column == geometry_column(schema):
+        return schema
+    return _updated(schema, column.name, {"edges": column.edges}, {"crs": column.crs})
+
+
+def _declared_geometry(file: "ParquetFile") -> GeometryColumn | None:
+    """What a file declares: in its metadata, or by the types GEOMETRY and GEOGRAPHY."""
+    declared = geometry_column(file.schema_arrow)
+    typed = {
+        column.path: column.logical_type
+        for column in file.schema
+        if column.logical_type.type in ("GEOMETRY", "GEOGRAPHY") and column.path == column.name
+    }
+    name = declared.name if declared else next(iter(typed), "")
+    if name not in typed:
+        return declared
+    try:
+        own = json.loads(typed[name].to_json())
+        if declared and b"geo" in (file.schema_arrow.metadata or {}):
+            column = declared
+        else:  # Arrow's own marks repeat the type's CRS, without resolving it.
+            column = GeometryColumn(name, crs=_crs(own.get("crs"), file.metadata.metadata))
+    except (ValueError, LookupError, TypeError) as error:
+        raise InputError(f"the CRS of its column {name!r} cannot be read") from error
+    if typed[name].type == "GEOMETRY":
+        return column
+    return column._replace(edges=own.get("algorithm", "spherical").lower())
+
+
+def as_geoparquet(schema: pa.Schema, at: int, crs: CrsLike | None) -> pa.Schema:
+    """The schema with this column as WKB in this CRS. What else `geo` says of it stays.
+
+    GeoArrow's marks are removed, since an option may have overruled their CRS.
+    """
+    field = schema.field(at)
+    kept = {k: v for k, v in (field.metadata or {}).items() if k not in (_NAME, _DETAILS)}
+    kind = getattr(field.type, "storage_type", field.type)
+    schema = schema.set(at, pa.field(field.name, kind, field.nullable, kept or None))
+    members: JsonObject = {"geometry_types": [], "crs": _projjson(crs)}
+    if (epoch := epoch_of(crs)) is not None:
+        members["epoch"] = epoch
+    return _updated(schema, field.name, members, {})
+
+
+def as_geoarrow(schema: pa.Schema, at: int, crs: CrsLike | None) -> pa.Schema:
+    """`as_geoparquet`, with the column marked for readers of GeoArrow too."""
+    details = {} if crs is None else {"crs": _projjson(crs)}
+    marks = {_NAME: "geoarrow.wkb", _DETAILS: json.dumps(details)}
+    field = pa.field(schema.field(at).name, pa.binary(), metadata=marks)
+    return as_geoparquet(schema, at, crs).set(at, field)
+
+
+def as_reprojected(schema: pa.Schema, at: int, crs: CrsLike) -> pa.Schema:
+    """`as_geoarrow`, without what was said of the geometry before, such as its bounding boxes."""
+    geo = _geo(schema)
+    geo["columns"].pop(schema.field(at).name, None)
+    return as_geoarrow(_with_geo(schema, geo), at, crs)
+
+
+def _correct_geo(geo: JsonObject, schema: pa.Schema) -> None:
+    """Make an input's `geo` true of a result. Raises KeyError if a geometry has been dropped."""
+    geo["version"] = _VERSION
+    for name, column in geo["columns"].items():
+        schema.field(name)
+        column.pop("bbox", None)  # These two are those of the first input file only.
+        column["geometry_types"] = []
+        if column.get("edges") not in (None, "planar"):
+            column["edges"] = "spherical"  # This version knows no ellipsoid.
+        if isinstance(column.get("crs"), str):
+            column["crs"] = _projjson(column["crs"])
+
+
+def _updated(schema: pa.Schema, name: str, members: JsonObject, defaults: JsonObject) -> pa.Schema:
+    """With these members set for a column of WKB. `defaults` are for one that `geo` lacks."""
+    geo = _geo(schema)
+    geo.setdefault("primary_column", name)
+    geo["columns"][name] = geo["columns"].get(name, defaults) | {"encoding": "WKB"} | members
+    return _with_geo(schema, geo)
+
+
+def _geo(schema: pa.Schema) -> JsonObject:
+    text = (schema.metadata or {}).get(b"geo")
+    return json.loads(text) if text else {"version": _VERSION, "columns": {}}
+
+
+def _with_geo(schema: pa.Schema, geo: JsonObject) -> pa.Schema:
+    return schema.with_metadata((schema.metadata or {}) | {b"geo": json.dumps(geo).encode()})
+
+
+def _projjson(crs: CrsLike | None) -> JsonObject | None:
+    return None if crs is None else parse_crs(crs).to_json_dict()
+
+
+def _crs(crs: object, metadata: dict[bytes, bytes]) -> str | None:
+    """The CRS of a GEOMETRY or GEOGRAPHY column, in any of the ways that Parquet spells it."""
+    scheme, _, rest = crs.partition(":") if isinstance(crs, str) else ("", "", "")
+    if scheme == "srid":
+        return None if rest == "0" else f"EPSG:{rest}"
+    if scheme == "projjson":
+        return crs_text(json.loads(metadata[rest.encode()]))
+    return crs_text(crs or WGS84)
+
+
+def true_metadata(schema: pa.Schema, rows: int | None, changed: Collection[str] = ()) -> Metadata:
+    """The metadata of a result that has this schema and, if that is known, this many rows.
+
+    Columns that are new, or whose types have `changed`, are described anew.
+    """
     given = schema.metadata or {}
     metadata = {key: value for key, value in given.items() if not key.startswith(_STALE)}
     metadata.pop(b"r", None)  # R's attributes, with row names and groups.
     corrections: dict[bytes, Callable[[JsonObject], None]] = {
-        b"pandas": lambda found: _correct_pandas(found, schema, rows),
-        b"geo": lambda found: correct_geo(found, schema),
-        _SPARK: lambda found: _correct_spark(found, schema),
+        b"pandas": lambda found: _correct_pandas(found, schema, rows, changed),
+        b"geo": lambda found: _correct_geo(found, schema),
+        _SPARK: lambda found: _correct_spark(found, schema, changed),
     }
     for key in corrections.keys() & metadata.keys():
         text = metadata.pop(key)
@@ -63,9 +184,9 @@ def true_metadata(schema: pa.Schema, rows: int | None) -> Metadata:
     return dict(sorted(metadata.items()))
 
 
-def _correct_spark(found: JsonObject, schema: pa.Schema) -> None:
+def _correct_spark(found: JsonObject, schema: pa.Schema, changed: Collection[str]) -> None:
     """Only here does it say that a timestamp is an instant, so this is worth keeping."""
-    known = {field["name"]: field for field in found["fields"]}
+    known = {field["name"]: field for field in found["fields"] if field["name"] not in changed}
     found["fields"] = [
         known.get(field.name)
         or {"name": field.name, "type": _SPARK_TYPES[field.type], "nullable": True, "metadata": {}}
@@ -73,7 +194,9 @@ def _correct_spark(found: JsonObject, schema: pa.Schema) -> None:
     ]
 
 
-def _correct_pandas(found: JsonObject, schema: pa.Schema, rows: int | None) -> None:
+def _correct_pandas(
+    found: JsonObject, schema: pa.Schema, rows: int | None, changed: Collection[str]
+) -> None:
     def is_true(index: str | JsonObject) -> bool:
         if isinstance(index, str):
             return index in schema.names
@@ -83,6 +206,7 @@ def _correct_pandas(found: JsonObject, schema: pa.Schema, rows: int | None) -> N
 
     found["index_columns"] = list(filter(is_true, found["index_columns"]))
     known = {column.get("field_name", column["name"]): column for column in found["columns"]}
+    known = {name: column for name, column in known.items() if name not in changed}
     found["columns"] = [known.get(field.name) or _pandas_column(field) for field in schema]
     labels = found.get("column_indexes", [])
     if len(labels) > 1 or any(label["pandas_type"] != "unicode" for label in labels):
@@ -109,13 +233,6 @@ def retyped(schema: pa.Schema, types: dict[int, pa.DataType]) -> pa.Schema:
     """The schema with other types for the columns at these positions."""
     if not types:
         return schema
-    names, metadata = {schema.field(at).name for at in types}, dict(schema.metadata or {})
-    for key in _COLUMN_LISTS.keys() & metadata.keys():
-        with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):
-            found, member = json.loads(metadata[key]), _COLUMN_LISTS[key]
-            found[member] = [
-                each for each in found[member] if each.get("field_name", each["name"]) not in names
-            ]
-            metadata[key] = json.dumps(found).encode()
+    changed = {schema.field(at).name for at in types}
     fields = [pa.field(f.name, types[at]) if at in types else f for at, f in enumerate(schema)]
-    return pa.schema(fields, true_metadata(pa.schema(fields, metadata), None))
+    return pa.schema(fields, true_metadata(pa.schema(fields, schema.metadata), None, changed))

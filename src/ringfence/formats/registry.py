@@ -48,9 +48,9 @@ TSV = CSV._replace(suffixes=(".tsv",), writer="csv.writer:TsvWriter", written_as
 PARQUET = Format(
     (".parquet", ".geoparquet", ".pq", ".parq"),
     b"PAR1",
-    rows="parquet.reader:open_rows",
+    rows="parquet:open_rows",
     counts_rows=True,
-    writer="parquet.writer:ParquetWriter",
+    writer="parquet:ParquetWriter",
     written_as=(".parquet", ".geoparquet"),
 )
 ARROW = Format(
@@ -87,7 +87,7 @@ JSON_LINES = JSON._replace(
 SHAPEFILE = Format(
     (".shp",),
     rb"\0\0\x27\x0a",
-    layers="shapefile.reader:shapefile_layers",
+    layers="shapefile:shapefile_layers",
     counts_rows=True,
     # Its own parts, then the indexes and notes that GIS programs add.
     sidecars=(
@@ -95,7 +95,7 @@ SHAPEFILE = Format(
         *(".qpj", ".qix", ".sbn", ".sbx", ".fbn", ".fbx", ".ain", ".aih", ".ixs", ".mxs"),
         ".shp.xml",
     ),
-    writer="shapefile.writer:ShapefileWriter",
+    writer="shapefile:ShapefileWriter",
     written_as=(".shp",),
     needs_geometry=True,
 )
@@ -140,9 +140,9 @@ FORMATS = (
     Format(
         (".kml",),
         _XML + b".*<kml",
-        layers="kml.reader:kml_layers",
+        layers="kml:kml_layers",
         is_text=True,
-        writer="kml.writer:KmlWriter",
+        writer="kml:KmlWriter",
         written_as=(".kml",),
         needs_geometry=True,
         only_crs="EPSG:4326",

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ringfence.cells.frames import Frame
+from ringfence.cells.row_sizes import bounded_slices
 from ringfence.coordinates.resolve import Batch, PointSchema, ReadOptions, lay_out_frame
 from ringfence.errors import InputWarning
 
@@ -33,6 +34,17 @@ class Source(NamedTuple):
     pieces: Callable[[int, Sequence[str] | None], Iterator[LazyBatch]]
     notes: Iterable[InputWarning] = ()  # More may come to light as it is read.
     rows: int = 0  # About how many, or 0 if nothing tells.
+
+
+def batches_of(
+    layout: PointSchema, tables: Iterable[pa.Table], most: int, total: int = 0
+) -> Iterator[LazyBatch]:
+    """A reader's tables, in batches of up to `most` rows. `total` counts the rows, if known."""
+    done = 0
+    for table in tables:
+        for part in bounded_slices(table, most):
+            done += len(part)
+            yield LazyBatch(partial(layout.batch, part), min(done / total, 1) if total else None)
 
 
 def table_source(table: pa.Table, layout: PointSchema) -> Source:

@@ -13,7 +13,7 @@ import pytest
 import shapely
 
 import ringfence as rf
-from ringfence.formats.gdal.settings import calling_gdal
+from ringfence.formats.gdal.safety import calling_gdal
 from tests.formats.layer_samples import DATA, read_points, save
 
 pytestmark = pytest.mark.filterwarnings("ignore::ringfence.Note")

@@ -4,8 +4,8 @@ import pyarrow as pa
 import pytest
 
 import ringfence as rf
+from ringfence.formats.json import documents
 from ringfence.formats.json import rows as json_rows
-from ringfence.formats.json import stream
 from ringfence.formats.json.rows import JsonTable, read_json_table
 
 FIRST = b'{"n": 1, "x": 0.5, "day": "2024-01-02", "ok": true, "none": null}\n'
@@ -39,7 +39,7 @@ BROKEN = [b'{"day": "\xff"}', b'{"day": "\\udc00"}', b'{"n": 1', b"7", b'{"n": 0
 
 @pytest.fixture
 def read(tmp_path, monkeypatch):
-    monkeypatch.setattr(stream, "_CHUNK", 200)
+    monkeypatch.setattr(documents, "_PIECE_CHARACTERS", 200)
     monkeypatch.setattr(json_rows, "_ARROW_BLOCK_BYTES", 150)
 
     def read(line, end=FIRST):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import ringfence as rf
 from ringfence.coordinates.resolve import ReadOptions
 from ringfence.formats.dataset import open_points
-from ringfence.formats.json import stream
+from ringfence.formats.json import documents
 from ringfence.formats.json.rows import read_json_table
 from tests.formats.layer_samples import DATA, read_points
 
@@ -27,7 +27,7 @@ def collection(*features, **members):
 
 @pytest.fixture(params=[7, 2**17], ids=["in pieces", "whole"])
 def file(request, tmp_path, monkeypatch):
-    monkeypatch.setattr(stream, "_CHUNK", request.param)
+    monkeypatch.setattr(documents, "_PIECE_CHARACTERS", request.param)
 
     def file(*values, name="p.json", encoding="utf-8"):
         lines = (v if isinstance(v, str) else json.dumps(v, ensure_ascii=False) for v in values)
@@ -66,7 +66,7 @@ def test_points_in_pieces_have_the_fields_that_zones_have(tmp_path_factory, rows
     path = tmp_path_factory.mktemp("json") / "p.json"
     path.write_text("\n".join(map(json.dumps, forms[form])))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(stream, "_CHUNK", chunk)
+        patch.setattr(documents, "_PIECE_CHARACTERS", chunk)
         table, points = read_points(path)
     zones = rf.Zones(collection(*(feature | {"geometry": SQUARE} for feature in features)))
     assert table.drop_columns("geometry").to_pydict() == zones.attributes.to_pydict()
@@ -132,7 +132,7 @@ def test_a_fault_deep_in_an_array_is_named_by_its_line(file):
 
 
 def test_a_broken_line_is_found_without_reading_on(file, monkeypatch):
-    monkeypatch.setattr(stream, "MAX_ROW_CHARACTERS", 1000)
+    monkeypatch.setattr(documents, "MAX_ROW_CHARACTERS", 1000)
     with pytest.raises(rf.InputError, match="line 2:"):
         read_points(file({"x": 1}, '{"x": ', *[{"x": 1}] * 50_000, name="p.jsonl"))
     with pytest.raises(rf.InputError, match="limit of 1,000 characters"):
@@ -178,7 +178,7 @@ def test_a_crs_counts_wherever_it_stands(file):
 
 @pytest.mark.parametrize("before", ["", "a" * 2000])
 def test_a_row_of_too_many_values_is_refused_but_many_rows_are_not(file, monkeypatch, before):
-    monkeypatch.setattr(stream, "MAX_ROW_MARKS", 100)
+    monkeypatch.setattr(documents, "MAX_ROW_MARKS", 100)
     first = {"x": 1, "y": 2, "text": before}
     assert len(read_points(file([first] + [{"x": 1, "y": 2}] * 300))[1]) == 301
     with pytest.raises(rf.InputError, match="limit of 100 brackets"):

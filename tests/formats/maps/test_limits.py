@@ -69,6 +69,10 @@ def one_nested_row(path):
     path.write_bytes(gzip.compress(b'[{"lon":1,"lat":1,"a":[') + gzip.compress(b"[]," * 10**6) * 40)
 
 
+def many_empty_lists(path):
+    path.write_bytes(gzip.compress(b"[" + b"[]," * 11 * 10**6 + b"[]]"))
+
+
 def packed_rows(path):
     row = b'"POLYGON ((0 0, 4 0, 0 4, 0 0))",' + b"a" * 990 + b"\n"
     path.write_bytes(gzip.compress(b"wkt,name\n") + gzip.compress(row * 2**12) * 170)
@@ -114,6 +118,7 @@ def test_refusals_need_little_memory_and_time(tmp_path):
         ("rows.parquet", too_many_rows, "more zones than the limit of 20,000,000"),
         ("a.geojson.gz", packed_spaces, "unpacks to more than the limit"),
         ("row.json.gz", one_nested_row, "limit of 200 times its size"),
+        ("lists.json.gz", many_empty_lists, "limit of 200 times its size"),
         ("rows.csv.gz", packed_rows, "limit of 200 times its size"),
         ("a.zip.gz", packed_twice, "limit of 200 times its size"),
         ("cells.parquet", one_long_cell_over_and_over, "limit of 200 times its size"),

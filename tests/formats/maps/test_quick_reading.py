@@ -11,7 +11,7 @@ import shapely
 import ringfence as rf
 from ringfence.formats.gdal import reader as gdal_reader
 from ringfence.formats.json import reader as json_reader
-from ringfence.formats.json.geojson_polygons import lift_geojson
+from ringfence.formats.json.reader import lift_geojson
 
 HOLED = shapely.box(0, 0, 4, 4).difference(shapely.box(1, 1, 2, 2))
 SHAPES = [HOLED, None, shapely.MultiPolygon([shapely.box(5, 0, 6.25, 1), HOLED]), HOLED.envelope]

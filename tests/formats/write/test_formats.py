@@ -10,8 +10,8 @@ import pytest
 import shapely
 
 import ringfence as rf
+from ringfence.formats import shapefile as shapefile
 from ringfence.formats.output import output_format
-from ringfence.formats.shapefile import writer as shapefile
 from tests.file_formats import RESULT_READERS, read_kml, read_layer
 
 NEW = ["out.shp", "out.fgb", "out.kml", "out.jsonl", "out.arrow", "out.xlsx"]

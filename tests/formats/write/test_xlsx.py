@@ -8,7 +8,7 @@ import pytest
 
 import ringfence as rf
 from ringfence.formats.excel import writer
-from ringfence.formats.excel.cell_text import cell_text
+from ringfence.formats.excel.reader import cell_text
 
 
 def cells(path):

@@ -2,21 +2,19 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ringfence.cells.row_sizes import bounded_slices
 from ringfence.coordinates.resolve import ReadOptions, lay_out
 from ringfence.errors import InputError, InputWarning, Note
-from ringfence.formats.csv.blocks import MAX_RECORD
-from ringfence.formats.decode import SAMPLE_BYTES, Text
+from ringfence.formats.csv.records import MAX_RECORD
+from ringfence.formats.encodings import SAMPLE_BYTES, Text
 from ringfence.formats.header_row import MAX_TITLE_ROWS, numbered, with_numbered_axes
-from ringfence.formats.source import LazyBatch, Source
+from ringfence.formats.source import Source, batches_of
 
 _NUMBER = "[+\N{MINUS SIGN}-]?" + r"(?:\d+(?:[%s]\d*)?|[%s]\d+)(?:[eE][+-]?\d+)?"
 # A decimal mark, and what may then part the numbers.
@@ -65,28 +63,23 @@ def find_list(sample: str, options: ReadOptions) -> NumberList | None:
 
 def open_list(text: Text, found: NumberList, options: ReadOptions) -> Source:
     names, reading = _columns(found, options)
-    chunks = _lines(text, found)
-    head = [_parse(next(chunks), found, names)]
-    layout = lay_out(head[0], replace(reading, decimal=options.decimal or found.decimal))
+    tables = (_parse(lines, found, names) for lines in _lines(text, found))
+    sample = next(tables)
+    layout = lay_out(sample, replace(reading, decimal=options.decimal or found.decimal))
     if not (found.names or options.columns.x or options.cells_only):
         axes = ", ".join(_AXES[: found.width])
         text.notes.append(Note(f"There is no header, so each line was read as {axes}."))
 
-    def pieces(rows: int, keep: Sequence[str] | None) -> Iterator[LazyBatch]:
-        count = 0
-        while head:
-            count += len(table := head.pop())
-            for part in bounded_slices(table, rows):
-                yield LazyBatch(partial(layout.batch, part))
-            if (lines := next(chunks, None)) is not None:
-                head.append(_parse(lines, found, names))
-        if found.stated_count not in (None, count):
-            wrong = (
-                f"The list starts with the count {found.stated_count:,}, but has {count:,} rows."
-            )
+    def counted() -> Iterator[pa.Table]:
+        count, stated = 0, found.stated_count
+        for table in itertools.chain([sample], tables):
+            count += len(table)
+            yield table
+        if stated not in (None, count):
+            wrong = f"The list starts with the count {stated:,}, but has {count:,} rows."
             text.notes.append(InputWarning(wrong))
 
-    return Source(layout, pieces, text.notes)
+    return Source(layout, lambda most, _keep: batches_of(layout, counted(), most), text.notes)
 
 
 def _notation(lines: list[str]) -> tuple[str, str, int] | None:

@@ -28,7 +28,7 @@ from ringfence.cells.text_buffers import (
 from ringfence.cells.to_text import to_text
 from ringfence.errors import InputWarning, Note
 from ringfence.formats.atomic import open_output
-from ringfence.formats.results.result import ResultSchema, Rows
+from ringfence.formats.results.result import ResultSchema, Rows, Writer
 
 _FORMULA = r"^\s*[=+\-@\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}]\s*\S|^[\t\r]"
 _NUMBER = r"^ *[+-]?((\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?|inf) *$"
@@ -36,11 +36,11 @@ _CELL_BYTES = 100  # A typical cell as text, quoted, gathered and joined, with i
 _GUARD_NOTE = "Added text that a spreadsheet would run as a formula got a leading apostrophe."
 
 
-class CsvWriter:
+class CsvWriter(Writer):
     delimiter = ","
 
     def __init__(self, form: ResultSchema) -> None:
-        self._form = form
+        super().__init__(form)
         self._guarded = np.zeros(len(form.lookup) + 1, bool)
         fields = []
         for column in form.lookup.columns:
@@ -49,24 +49,23 @@ class CsvWriter:
             fields.append(self._quoted(pa.concat_arrays([cells, pa.nulls(1, cells.type)])))
         # One text a zone, and a last one of empty cells for no zone.
         self._lookup = self._joined(fields, len(fields[0]), "") if fields else None
-        self.row_bytes = 2 * form.lookup_row_bytes() + _CELL_BYTES * len(form.own)
+        self.row_bytes += _CELL_BYTES * len(form.own)
 
     def encode(self, rows: Rows) -> tuple[pa.Buffer, bool]:
         own = [self._cells(column, at) for at, column in enumerate(rows.own)]
-        start = len(own) + self._form.lookup.num_columns
+        start = len(own) + self.form.lookup.num_columns
         measures = [self._cells(column, at) for at, column in enumerate(rows.measures, start)]
         if self._lookup is not None:
             own.append(LookedUp(self._lookup, rows.keys))
         lines = self._joined(own + measures, len(rows.keys), "\n")
-        return pa.py_buffer(bytes_of(lines)), bool(
-            self._guarded.any() and self._guarded[rows.keys].any()
-        )
+        has_formula = bool(self._guarded.any() and self._guarded[rows.keys].any())
+        return pa.py_buffer(bytes_of(lines)), has_formula
 
     def save(
         self, encoded: Iterable[tuple[pa.Buffer, bool]], path: Path | None
     ) -> list[InputWarning]:
-        own = pa.array(self._form.own.names, pa.large_string())
-        added, formulas = _defused(pa.array(self._form.schema.names[len(own) :], own.type))
+        own = pa.array(self.form.own.names, pa.large_string())
+        added, formulas = _defused(pa.array(self.form.schema.names[len(own) :], own.type))
         names = self._quoted(pa.concat_arrays([own, added])).to_pylist()
         guarded = formulas.any()
         pack = _gzipped if path and path.suffix.lower() == ".gz" else memoryview
@@ -78,7 +77,7 @@ class CsvWriter:
         return [Note(_GUARD_NOTE)] if guarded else []
 
     def _cells(self, column: Column, position: int) -> pa.Array:
-        return self._quoted(to_wkt(column) if position == self._form.geometry else to_text(column))
+        return self._quoted(to_wkt(column) if position == self.form.geometry else to_text(column))
 
     def _quoted(self, cells: pa.Array) -> pa.Array:
         cells = cells.fill_null("") if cells.null_count else cells

@@ -22,7 +22,7 @@ from ringfence.cells.names import listing
 from ringfence.cells.to_text import to_text
 from ringfence.errors import InputError, InputWarning, Note
 from ringfence.formats.atomic import open_output, scratch_folder
-from ringfence.formats.results.result import ResultSchema, Rows
+from ringfence.formats.results.result import ResultSchema, Rows, Writer
 from ringfence.formats.spool import folder_beside, spool_beside
 
 MOST_ROWS = 2**20 - 1  # Below the header.
@@ -61,31 +61,30 @@ def check_rows(rows: int) -> None:
         )
 
 
-class XlsxWriter:
+class XlsxWriter(Writer):
     def __init__(self, form: ResultSchema) -> None:
         if len(form.schema) > MOST_COLUMNS:
             raise InputError(
                 f"the result has {len(form.schema):,} columns, and an Excel sheet holds "
                 f"{MOST_COLUMNS:,}. Write .csv or .parquet"
             )
-        self._form = form
-        self.row_bytes = 2 * form.lookup_row_bytes()
+        super().__init__(form)
 
     def encode(self, rows: Rows) -> pa.Table:
-        table, at = self._form.table(rows), self._form.geometry
+        table, at = self.form.table(rows), self.form.geometry
         if at is None:
             return table
         return table.set_column(at, table.column_names[at], to_wkt(table.column(at)))
 
     def save(self, encoded: Iterable[pa.Table], path: Path | None) -> list[InputWarning]:
-        size = _SheetSize(self._form.schema.names)
+        size = _SheetSize(self.form.schema.names)
         # Rows come far faster than they are written, so a result that is too large is soon refused.
         tables = spool_beside(path, map(size.add, encoded))
         with scratch_folder(folder_beside(path)) as folder, open_output(path) as file:
             _write_workbook(file, folder, tables, size)
         notes: list[InputWarning] = [
             Note(f"Excel has no time zones, so {field.name!r} has the clock time in {zone}.")
-            for field in self._form.schema
+            for field in self.form.schema
             if (zone := getattr(field.type, "tz", None))
         ]
         if names := list(size.fine_times):
@@ -132,7 +131,10 @@ class _ExactFloat(float):
 
 
 class _Sheet(Worksheet):
-    """XlsxWriter's own escapes garble `_x0041_x0042_`, and pandas reads its CR as `_x000D_`."""
+    """XlsxWriter's own escapes garble `_x0041_x0042_`, and pandas reads its CR as `_x000D_`.
+
+    No public name changes them. These two are private, which is why its version is capped.
+    """
 
     def _escape_control_characters(self, data: object) -> str:
         return _TO_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", str(data))

@@ -12,12 +12,12 @@ from xml.parsers import expat
 
 from ringfence.cells.geometry.geojson import refuse_incomplete
 from ringfence.errors import InputError
+from ringfence.formats.dbf import deleted_rows
 from ringfence.formats.encodings import choose_encoding, code_page
-from ringfence.formats.gdal.external_sources import query_sqlite
 from ringfence.formats.gdal.reader import GdalLayer, gdal_layers
+from ringfence.formats.gdal.safety import query_sqlite
 from ringfence.formats.input_file import InputFile, read_head
 from ringfence.formats.paths import sidecar
-from ringfence.formats.shapefile.dbf_reader import Dbf
 
 _XML_ENCODING = re.compile(rb"""\s*<\?xml[^>]*?encoding\s*=\s*["']([^"']*)""")
 _XML_DECLARATION = re.compile(r"\A\ufeff?\s*(<\?xml[^>]*>)?")
@@ -33,10 +33,10 @@ def database_layers(file: InputFile) -> list[GdalLayer]:
 class _DatabaseLayer(GdalLayer):
     has_key = True
 
-    def true_count(self, stated: int) -> int:
+    def true_count(self, stated: int | None) -> int:
         """Only a GeoPackage states one, and not every editor keeps it up to date."""
         quoted = self.name.replace('"', '""')
-        return int(query_sqlite(self.path, f'SELECT count(*) FROM "{quoted}"')[0][0])
+        return query_sqlite(self.path, f'SELECT count(*) FROM "{quoted}"')[0][0] if stated else 0
 
 
 def xml_layers(file: InputFile) -> list[GdalLayer]:
@@ -87,18 +87,17 @@ def tab_layers(file: InputFile) -> list[GdalLayer]:
 
 
 class _TabLayer(GdalLayer):
-    def true_count(self, stated: int) -> int:
-        table = sidecar(self.path, ".dat")
-        return stated - (int(Dbf.open(table).deleted().sum()) if table else 0)
+    def true_count(self, stated: int | None) -> int:
+        return (stated or 0) - deleted_rows(sidecar(self.path, ".dat"))
 
 
 def mif_layers(file: InputFile) -> list[GdalLayer]:
     """MapInfo's text format, whose fields are in a .mid file."""
     fields = sidecar(file.on_disk(), ".mid")
-    parts = {".mif": file.on_disk().read_bytes()} | (
-        {".mid": fields.read_bytes()} if fields else {}
-    )
-    if fields is None and re.search(rb"(?im)^\s*Columns\s+[1-9]", parts[".mif"]):
+    parts = {".mif": file.on_disk().read_bytes()}
+    if fields:
+        parts[".mid"] = fields.read_bytes()
+    elif re.search(rb"(?im)^\s*Columns\s+[1-9]", parts[".mif"]):
         raise InputError("its .mid file is missing, which holds its fields")
     codec, notes = choose_encoding(parts.values, given=file.encoding)
     charset = _MIF_CHARSET.search(parts[".mif"])
@@ -113,7 +112,7 @@ def mif_layers(file: InputFile) -> list[GdalLayer]:
 
 
 class _MifLayer(GdalLayer):
-    def stated_count(self, header: int | None) -> int:
+    def true_count(self, stated: int | None) -> int:
         fields = sidecar(self.path, ".mid")
         return len(fields.read_bytes().rstrip(b"\x1a\r\n").splitlines()) if fields else 0
 

@@ -3,9 +3,8 @@
 import contextlib
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
@@ -15,16 +14,14 @@ import pyarrow.compute as pc
 
 from ringfence.cells.geometry.features import Features
 from ringfence.cells.geometry.geometry_column import CurveError, GeometryColumn, to_shapes
-from ringfence.cells.row_sizes import bounded_slices
 from ringfence.coordinates.crs import CrsLike
 from ringfence.coordinates.resolve import ReadOptions, lay_out
 from ringfence.core.outlines import check_limits
 from ringfence.errors import InputError
-from ringfence.formats.gdal.external_sources import check_json, vet
-from ringfence.formats.gdal.settings import calling_gdal
+from ringfence.formats.gdal.safety import calling_gdal, check_json, vet
 from ringfence.formats.input_file import InputFile
 from ringfence.formats.layers import FieldPicker, Kind, Layer, json_crs
-from ringfence.formats.source import LazyBatch, Source
+from ringfence.formats.source import Source, batches_of
 from ringfence.shapes.zone_tables import BATCH_ZONES, gather
 
 _AUTOMATIC_KEYS = ("fid", "ogc_fid", "objectid")  # Primary keys that programs add by themselves.
@@ -71,13 +68,9 @@ class GdalLayer(Layer):
     def decoded(self, column: pa.Array) -> pa.Array:
         return column
 
-    def stated_count(self, header: int | None) -> int:
-        """How many features the file says that it has, or 0."""
-        return header or 0
-
-    def true_count(self, stated: int) -> int:
-        """The same without deleted ones. It is asked only if GDAL gave fewer than were stated."""
-        return stated
+    def true_count(self, stated: int | None) -> int:
+        """How many features it should give. It is not asked if GDAL gave all that are `stated`."""
+        return stated or 0
 
     @property
     def is_wgs84_by_default(self) -> bool:
@@ -106,16 +99,10 @@ class GdalLayer(Layer):
         sample = next(tables)
         crs = json_crs(sample[at], layer.crs) if self.driver else layer.crs
         layout = lay_out(sample, options, geometry=at, geometry_crs=crs)
-
-        def pieces(most: int, _keep: Sequence[str] | None) -> Iterator[LazyBatch]:
-            done = 0
-            for whole in itertools.chain([sample], tables):
-                for table in bounded_slices(whole, most):
-                    done += len(table)
-                    progress = done / layer.size if layer.size else None
-                    yield LazyBatch(partial(layout.batch, table), progress)
-
-        return Source(layout, pieces, self.file.notes, layer.size or 0)
+        every, total = itertools.chain([sample], tables), layer.size or 0
+        return Source(
+            layout, lambda most, _: batches_of(layout, every, most, total), self.file.notes, total
+        )
 
     def features(self, *, crs: CrsLike | None, circles: bool, pick: FieldPicker | None) -> Features:
         with self.open(BATCH_ZONES, pick) as layer:
@@ -126,9 +113,8 @@ class GdalLayer(Layer):
         with self.open(_BATCH_ROWS, pick) as layer:
             table = pa.Table.from_batches(layer.batches, layer.schema)
         table = table.drop_columns(geometry.name).append_column(geometry.name, self._straightened())
-        return gather(table.schema, table.to_batches(BATCH_ZONES), geometry).noting(
-            *self.file.notes
-        )
+        features = gather(table.schema, table.to_batches(BATCH_ZONES), geometry)
+        return features.noting(*self.file.notes)
 
     @contextlib.contextmanager
     def open(self, batch_size: int, pick: FieldPicker | None = None) -> Iterator[OpenLayer]:
@@ -148,8 +134,7 @@ class GdalLayer(Layer):
                     rows += len(batch)
                     cells = map(self.decoded, _validated(batch.select(kept)).columns)
                     yield pa.record_batch(list(cells), schema=schema)
-                stated = self.stated_count(size)
-                if rows < stated and rows < (count := self.true_count(stated)):
+                if (size is None or rows < size) and rows < (count := self.true_count(size)):
                     raise InputError(
                         f"it is cut off or damaged after {rows:,} of {count:,} features"
                     )

@@ -17,26 +17,41 @@ from ringfence.coordinates.column_names import added_names, distinct_names
 from ringfence.coordinates.crs import CrsLike, parse_crs
 from ringfence.errors import InputError, InputWarning
 from ringfence.formats.atomic import scratch_folder
-from ringfence.formats.results.result import ResultSchema, Rows
+from ringfence.formats.gdal.safety import shared_settings
+from ringfence.formats.results.result import ResultSchema, Rows, Writer
 
 _NO_CRS = 'LOCAL_CS["Undefined Cartesian SRS"]'
 
 
-class _LayerWriter:
+class _LayerWriter(Writer):
     name: str
     date_type: str
 
     def __init__(self, form: ResultSchema) -> None:
         assert form.geometry is not None
-        self._form = form
+        super().__init__(form)
         # SQLite and GDAL compare names in any letter case.
         self._names = distinct_names(form.schema.names, fold=str.lower)
         self._geometry = self._names[form.geometry]
         self._schema = self._storable(form.schema.empty_table()).schema
-        self.row_bytes = 100 + 2 * form.lookup_row_bytes()
+        self.row_bytes += 100
 
     def encode(self, rows: Rows) -> pa.Table:
-        return self._storable(self._form.table(rows))
+        return self._storable(self.form.table(rows))
+
+    def _write(
+        self, tables: Iterable[pa.Table], path: Path, driver: str, layer: str, **options: str
+    ) -> None:
+        write_layer(
+            path,
+            self._schema,
+            tables,
+            crs=self.form.crs,
+            driver=driver,
+            layer=layer,
+            geometry_name=self._geometry,
+            layer_options=options,
+        )
 
     def _storable(self, table: pa.Table) -> pa.Table:
         fields, columns = [], []
@@ -44,7 +59,7 @@ class _LayerWriter:
             declared = None
             if pa.types.is_dictionary(column.type):
                 column = flat_cells(column)
-            if at == self._form.geometry:
+            if at == self.form.geometry:
                 column = flat_cells(column, pa.binary())
             elif kind := _time_type(column.type, self.date_type):
                 text = _times(column, name, self.name)
@@ -70,17 +85,9 @@ class GeoPackageWriter(_LayerWriter):
     def save(self, encoded: Iterable[pa.Table], path: Path | None) -> list[InputWarning]:
         assert path is not None
         (row_id,) = added_names(self._names, ["fid"])
-        with _gdal_option("OGR_GPKG_MAX_RAM_USAGE_RTREE", str(2**25)):
-            write_layer(
-                path,
-                self._schema,
-                encoded,
-                driver="GPKG",
-                layer="ringfence" if path.stem.lower().startswith("gpkg") else path.stem,
-                geometry_name=self._geometry,
-                crs=self._form.crs,
-                layer_options={"FID": row_id, "GEOMETRY_NAME": self._geometry},
-            )
+        layer = "ringfence" if path.stem.lower().startswith("gpkg") else path.stem
+        with shared_settings({"OGR_GPKG_MAX_RAM_USAGE_RTREE": str(2**25)}):
+            self._write(encoded, path, "GPKG", layer, FID=row_id, GEOMETRY_NAME=self._geometry)
         return []
 
 
@@ -91,17 +98,8 @@ class FlatGeobufWriter(_LayerWriter):
         assert path is not None
         with scratch_folder(path.parent) as folder:
             draft = folder / "layer.fgb"  # Under any other extension, even .FGB, it makes a folder.
-            write_layer(
-                draft,
-                self._schema,
-                encoded,
-                driver="FlatGeobuf",
-                layer=path.stem,
-                geometry_name=self._geometry,
-                crs=self._form.crs,
-                # The index would sort the rows, and allows none without a geometry.
-                layer_options={"SPATIAL_INDEX": "NO"},
-            )
+            # The index would sort the rows, and allows none without a geometry.
+            self._write(encoded, draft, "FlatGeobuf", path.stem, SPATIAL_INDEX="NO")
             draft.rename(path)
         return []
 
@@ -145,18 +143,6 @@ def write_layer(
         raise failures[0]
     if not is_whole(path, driver, rows):
         raise OSError(errno.EIO, "GDAL could not finish it. The disk may be full")
-
-
-@contextlib.contextmanager
-def _gdal_option(name: str, value: str) -> Iterator[None]:
-    import pyogrio
-
-    earlier = pyogrio.get_gdal_config_option(name)
-    pyogrio.set_gdal_config_options({name: value})
-    try:
-        yield
-    finally:
-        pyogrio.set_gdal_config_options({name: earlier})
 
 
 def _time_type(kind: pa.DataType, date_type: str) -> str | None:

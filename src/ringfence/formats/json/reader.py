@@ -3,31 +3,47 @@
 Rows are streamed, since there may be any number. Features are parsed whole.
 """
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from ringfence.cells.geometry.features import Features
 from ringfence.cells.geometry.geojson import (
     as_feature,
+    features_in,
     is_geojson,
     only_crs,
     pack_polygons,
     simple_geometries,
 )
+from ringfence.cells.parsers.geojson_polygons import (
+    MULTIPOLYGON_DEPTH,
+    POLYGON_DEPTH,
+    Lifted,
+    lift_polygons,
+)
+from ringfence.cells.parsers.spans import WINDOW
 from ringfence.coordinates.crs import WGS84, CrsLike
 from ringfence.coordinates.resolve import ReadOptions, lay_out
-from ringfence.core.outlines import Outlines, check_limits
+from ringfence.core.outlines import Outlines, check_limits, make_outlines
+from ringfence.core.ragged import offsets
 from ringfence.errors import InputError
 from ringfence.formats.input_file import InputFile, read_head
-from ringfence.formats.json.documents import collector_paused, read_json
-from ringfence.formats.json.geojson_polygons import lift_geojson
+from ringfence.formats.json.documents import (
+    check_text,
+    collector_paused,
+    parse_values,
+    read_json,
+    stream_rows,
+)
 from ringfence.formats.json.rows import read_json_table
-from ringfence.formats.json.stream import stream_rows
 from ringfence.formats.json.tiled import is_tiled, read_tiled
 from ringfence.formats.json.topojson import read_topojson, topojson_layers
 from ringfence.formats.layers import (
@@ -44,6 +60,11 @@ from ringfence.shapes.zone_tables import features_of_table, read_geojson
 _ESRI = re.compile(rb'"geometryType"\s*:\s*"esri')
 _TOPOLOGY = re.compile(rb'"type"\s*:\s*"Topology"')
 _UNREAD_CRS = "unread"  # In place of a CRS, where the file's own does not matter.
+_KINDS = (("Polygon", POLYGON_DEPTH), ("MultiPolygon", MULTIPOLYGON_DEPTH))
+# The shortest text of a vertex, and of a ring, a part and a zone that hold one.
+_LEAST_BYTES = tuple(map(len, ("[0,0],", "[[0,0]],", "[[[0,0]]],", '"coordinates":[[[0,0]]]')))
+# Room for the worst case is seven times the file. Up to here, no map has too many vertices.
+_MOST_LIFTED_BYTES = 2**29
 
 
 def json_layers(file: InputFile) -> Sequence[Layer]:
@@ -189,3 +210,44 @@ def _may_be_point(row: object) -> bool:
         return True
     members = simple_geometries(as_feature(row).get("geometry"))
     return any(member["type"].endswith("Point") for member in members)
+
+
+def lift_geojson(path: Path) -> tuple[list[Any], Outlines] | None:
+    """The file's values, without their coordinates, and the outlines of their features.
+
+    No Python object is made for a vertex or a ring. It gives None unless the file is sound UTF-8,
+    and each feature has a polygon or no geometry.
+    """
+    if (size := path.stat().st_size) > _MOST_LIFTED_BYTES:
+        return None
+    vertices, *levels = (size // least + 2 for least in _LEAST_BYTES)
+    starts = (np.empty(room, np.int64) for room in levels)
+    texts = np.empty((2, size + WINDOW), np.uint8)
+    out = Lifted._make([np.empty((vertices, 2)), *starts, *texts])
+    zones, kept, unread = lift_polygons(np.memmap(path, mode="r"), out)
+    if zones <= 0:
+        return None
+    parts = out.part_starts[: out.zone_starts[zones] + 1].copy()
+    rings = out.ring_starts[: parts[-1] + 1].copy()
+    corners = out.vertices[: rings[-1]]
+    try:
+        if unread:
+            corners[np.isnan(corners)] = json.loads(b"[%b]" % out.unread[: unread - 1].tobytes())
+        check_text([text := str(out.rest[:kept].data, "utf-8")])
+        documents = parse_values(text)
+        filled = [_has_polygon(each) for document in documents for each in features_in(document)]
+    except (InputError, ValueError, OverflowError):  # The whole text tells better what is wrong.
+        return None
+    if None in filled or filled.count(True) != zones:
+        return None
+    zone_starts = out.zone_starts[offsets(np.array(filled, bool))]
+    return documents, make_outlines(corners, rings, parts, zone_starts)
+
+
+def _has_polygon(feature: Any) -> bool | None:
+    """None for what has some other geometry, or is no feature."""
+    if type(feature) is not dict:
+        return None
+    if type(geometry := feature.get("geometry")) is not dict:
+        return False if geometry is None else None
+    return (geometry.get("type"), geometry.get("coordinates")) in _KINDS or None

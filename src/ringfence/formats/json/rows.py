@@ -7,7 +7,6 @@ columns, and the batches are made from that.
 import contextlib
 import json
 from collections.abc import Collection, Iterator, Sequence
-from functools import partial
 from itertools import chain, zip_longest
 from operator import itemgetter, methodcaller
 from pathlib import Path
@@ -27,12 +26,12 @@ from ringfence.cells.geometry.geojson import (
 )
 from ringfence.cells.geometry.wkb import encode_points
 from ringfence.cells.properties import ColumnType, column_name, columns_of, id_name, properties_of
-from ringfence.cells.row_sizes import bounded_slices
 from ringfence.coordinates.resolve import PointSchema
 from ringfence.core.arrays import EXACT_INTEGERS
 from ringfence.errors import InputError
-from ringfence.formats.json.stream import Piece, stream_rows
-from ringfence.formats.source import LazyBatch, Source
+from ringfence.formats.json.documents import Piece, stream_rows
+from ringfence.formats.metadata import JsonObject
+from ringfence.formats.source import LazyBatch, Source, batches_of
 from ringfence.formats.spool import Spool
 
 _PIECES_A_BATCH = 16
@@ -42,7 +41,6 @@ _ARROW_BLOCK_BYTES = 2**22
 _MOST_ARROW_COLUMNS = 2**8  # Arrow fills every column of a block, however few values it has.
 _ID = None  # The key of the features' ids among the columns, which no property can have.
 
-JsonObject = dict[str, Any]
 Columns = dict[Any, list[Any]]
 
 
@@ -75,11 +73,11 @@ class JsonTable:
         if not rows:
             return
         if self.has_geometry:
-            self._add_rows(self._as_features(rows), 1)
+            self._add_rows(self._as_features(rows))
         elif self._header is None:
-            self._add_rows(self._all(dict, rows, "an object"), 1)
+            self._add_rows(self._all(dict, rows, "an object"))
         else:
-            self._add_rows(self._all(list, rows, "a list"), 1)
+            self._add_rows(self._all(list, rows, "a list"))
 
     def read_by_arrow(self, path: Path) -> bool:
         """Whether Arrow could read all of a UTF-8 file whose first lines have been added.
@@ -108,11 +106,8 @@ class JsonTable:
         axes = [layout.schema.names[at] for at in layout.positions if at is not None]
 
         def pieces(most: int, keep: Sequence[str] | None) -> Iterator[LazyBatch]:
-            done = 0
-            for whole in self.tables(None if keep is None else {*keep, *axes}):
-                for table in bounded_slices(whole, most):
-                    done += len(table)
-                    yield LazyBatch(partial(layout.batch, table), done / self.rows)
+            tables = self.tables(None if keep is None else {*keep, *axes})
+            return batches_of(layout, tables, most, self.rows)
 
         return Source(layout, pieces, rows=self.rows)
 
@@ -156,7 +151,7 @@ class JsonTable:
             values += part.columns.get(key) or [None] * part.rows
         return self._types[key].array(values)
 
-    def _add_rows(self, rows: list[Any], share: float) -> None:
+    def _add_rows(self, rows: list[Any], share: float = 1) -> None:
         """Rows that share few keys are halved, so that the nulls grow no faster than the values."""
         if self._is_sparse(rows):
             self._add_rows(rows[: len(rows) // 2], share / 2)

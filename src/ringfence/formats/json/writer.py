@@ -12,21 +12,22 @@ from ringfence.coordinates.column_names import distinct_names
 from ringfence.coordinates.crs import WGS84, CrsLike, parse_crs, same_crs
 from ringfence.errors import InputWarning
 from ringfence.formats.atomic import open_output
-from ringfence.formats.results.result import ResultSchema, Rows
+from ringfence.formats.results.result import ResultSchema, Rows, Writer
 
 # Typical sizes, with the parts that are in memory before they are joined.
 _ROW_BYTES, _CELL_BYTES = 300, 100
 
 
-class GeoJsonWriter:
+class GeoJsonWriter(Writer):
     """One feature a line, with every digit of every number. GDAL's writer rounds them."""
 
     def __init__(self, form: ResultSchema) -> None:
-        self._form, self._crs = form, _crs_member(form.crs)
+        super().__init__(form)
+        self._crs = _crs_member(form.crs)
         names = distinct_names(form.schema.names)
         self._keys = {at: to_json(name) for at, name in enumerate(names) if at != form.geometry}
         keys = sum(len(key) + _CELL_BYTES for key in self._keys.values())
-        self.row_bytes = _ROW_BYTES + len(self._crs) + keys + 2 * form.lookup_row_bytes()
+        self.row_bytes += _ROW_BYTES + len(self._crs) + keys
 
     def encode(self, rows: Rows) -> pa.Buffer:
         """The features, each after a comma."""
@@ -42,14 +43,14 @@ class GeoJsonWriter:
 
     def _lines(self, rows: Rows, *, before: str, members: str, after: str) -> pa.Buffer:
         """Each row as a feature with these extra members, or as a record if it has no geometry."""
-        columns = self._form.table(rows).columns
+        columns = self.form.table(rows).columns
         parts = [
             part
             for at, key in self._keys.items()
             for part in (", ", f"{key}: ", *json_parts(columns[at]))
         ]
         parts = ["{", *parts[1:], "}"]
-        if (at := self._form.geometry) is not None:
+        if (at := self.form.geometry) is not None:
             start = f'{{"type": "Feature", {members}"properties": '
             parts = [start, *parts, ', "geometry": ', *geojson_parts(columns[at]), "}"]
         return pa.py_buffer(bytes_of(joined([before, *parts, after], len(rows.keys))))

@@ -1,17 +1,17 @@
 """`to_crs` and `infer_types`: for a whole table, and in front of any writer."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from ringfence.cells.columns import flat_cells
+from ringfence.cells.columns import Column, flat_cells
 from ringfence.cells.geometry.features import CrsAtEpoch
 from ringfence.coordinates.crs import CrsLike, epoch_of, is_on_globe, parse_crs
 from ringfence.errors import InputError, InputWarning, Option, counted
-from ringfence.formats.parquet.geoparquet import as_reprojected
+from ringfence.formats.metadata import as_reprojected
 from ringfence.formats.results.infer_types import inferred_schema, with_numbers
 from ringfence.formats.results.result import ResultSchema, Rows, Writer
 from ringfence.formats.spool import spool_beside
@@ -31,11 +31,11 @@ def converted(
     at = table.column_names.index(geometry) if isinstance(geometry, str) else geometry
     notes: list[InputWarning] = []
     if to_crs is not None:
-        reprojection = _GeometryReprojection(at, crs, to_crs)
+        reprojection = _Reprojection(at, crs, to_crs)
         columns = table.columns
-        columns[reprojection.at], lost = reprojection.move(columns[reprojection.at])
+        columns[reprojection.at] = reprojection.move(columns[reprojection.at])
         schema = as_reprojected(table.schema, reprojection.at, _with_epoch(to_crs, crs))
-        table, notes = pa.Table.from_arrays(columns, schema=schema), reprojection.warnings(lost)
+        table, notes = pa.Table.from_arrays(columns, schema=schema), reprojection.warnings()
     if infer_types:
         table = with_numbers(table, inferred_schema(table.schema, [table], but=at))
     return table, notes
@@ -67,7 +67,9 @@ def check_source(crs: CrsLike | None, to_crs: CrsLike) -> None:
         )
 
 
-class _GeometryReprojection:
+class _Reprojection:
+    """Moves the column at `at`, on any thread, and counts the geometries that have no image."""
+
     def __init__(self, geometry: int | None, crs: CrsLike | None, to_crs: CrsLike) -> None:
         from ringfence.globe.reproject import ShapeReprojection  # It loads shapely.
 
@@ -78,13 +80,15 @@ class _GeometryReprojection:
         assert crs is not None
         self.at, self._name = geometry, parse_crs(to_crs).name
         self._reproject = ShapeReprojection(crs, to_crs)
+        self._lost: list[int] = []
 
-    def move(self, column: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, int]:
-        """The column, and how many of its geometries have no image."""
+    def move(self, column: Column) -> pa.Array:
         moved = self._reproject(flat_cells(column, pa.binary()))
-        return moved, moved.null_count - column.null_count
+        self._lost.append(moved.null_count - column.null_count)
+        return moved
 
-    def warnings(self, lost: int) -> list[InputWarning]:
+    def warnings(self) -> list[InputWarning]:
+        lost = sum(self._lost)
         rows = f"The geometry of {counted(lost, 'row')} has no place in {self._name}"
         emptied = [InputWarning(f"{rows}, and was left empty.")] if lost else []
         return self._reproject.warnings + emptied
@@ -106,52 +110,40 @@ def _with_epoch(target: CrsLike, source: CrsLike | None) -> CrsLike:
     return CrsAtEpoch.of(parse_crs(target).to_json(), epoch)
 
 
-class ReprojectingWriter:
+class ReprojectingWriter(Writer):
     """Reprojects the geometry, and passes the rows on to another writer."""
 
     def __init__(self, form: ResultSchema, *, new_writer: NewWriter, to_crs: CrsLike) -> None:
-        self._reprojection = _GeometryReprojection(form.geometry, form.crs, to_crs)
+        super().__init__(form)
+        self._reprojection = _Reprojection(form.geometry, form.crs, to_crs)
         self._writer = new_writer(reprojected_form(form, to_crs))
-        self._first_measure = len(form.own) + form.lookup.num_columns
         self.row_bytes = self._writer.row_bytes + 100
 
-    def encode(self, rows: Rows) -> tuple[object, int]:
+    def encode(self, rows: Rows) -> object:
         own, measures, at = list(rows.own), list(rows.measures), self._reprojection.at
         if at < len(own):
-            moved, lost = self._reprojection.move(own[at])
-            own[at] = pa.chunked_array([moved])
+            own[at] = pa.chunked_array([self._reprojection.move(own[at])])
         else:
-            at -= self._first_measure
-            measures[at], lost = self._reprojection.move(measures[at])
-        return self._writer.encode(rows._replace(own=own, measures=measures)), lost
+            at -= len(own) + self.form.lookup.num_columns
+            measures[at] = self._reprojection.move(measures[at])
+        return self._writer.encode(rows._replace(own=own, measures=measures))
 
-    def save(self, encoded: Iterable[tuple[object, int]], path: Path | None) -> list[InputWarning]:
-        lost = 0
-
-        def tallied() -> Iterator[object]:
-            nonlocal lost
-            for rows, count in encoded:
-                lost += count
-                yield rows
-
-        return self._writer.save(tallied(), path) + self._reprojection.warnings(lost)
+    def save(self, encoded: Iterable[object], path: Path | None) -> list[InputWarning]:
+        return self._writer.save(encoded, path) + self._reprojection.warnings()
 
 
-class InferringWriter:
+class InferringWriter(Writer):
     """The last row can change a column's type, so the rows wait on disk until it has come."""
 
     def __init__(self, form: ResultSchema, *, new_writer: NewWriter) -> None:
-        self._form, self._new_writer = form, new_writer
+        super().__init__(form)
+        self._new_writer = new_writer
         self.row_bytes = max(new_writer(form).row_bytes, form.lookup_row_bytes())
 
-    def encode(self, rows: Rows) -> pa.Table:
-        return self._form.table(rows)
-
     def save(self, encoded: Iterable[pa.Table], path: Path | None) -> list[InputWarning]:
-        form = self._form
         tables = spool_beside(path, encoded)
-        schema = inferred_schema(form.schema, tables, but=form.geometry)
-        return save_typed(tables, schema, form, self._new_writer, path)
+        schema = inferred_schema(self.form.schema, tables, but=self.form.geometry)
+        return save_typed(tables, schema, self.form, self._new_writer, path)
 
 
 def save_typed(

@@ -7,17 +7,15 @@ import pyarrow as pa
 
 from ringfence.errors import InputWarning
 from ringfence.formats.atomic import part_name, renames
-from ringfence.formats.output import OutputFormat
-from ringfence.formats.results.convert import ReprojectingWriter, reprojected_form, save_typed
+from ringfence.formats.output import DRAFT_SUFFIX, OutputFormat
+from ringfence.formats.results.convert import reprojected_form, save_typed
 from ringfence.formats.results.infer_types import inferred_schema
-from ringfence.formats.results.result import ResultSchema, Rows, Writer
+from ringfence.formats.results.result import ResultSchema
 
 
 def draft_format(final: OutputFormat) -> OutputFormat:
     """What workers write. All the parts have one schema, so types are inferred after the last."""
-    if not final.infer_types:
-        return final
-    return _UntypedDraft(".arrows", final.to_crs)
+    return OutputFormat(DRAFT_SUFFIX, final.to_crs) if final.infer_types else final
 
 
 def place_parts(
@@ -51,28 +49,3 @@ def _tables(drafts: Iterable[Path]) -> Iterator[pa.Table]:
     for draft in drafts:
         with draft.open("rb") as file:
             yield from map(pa.table, pa.ipc.open_stream(file))
-
-
-class _UntypedDraft(OutputFormat):
-    """An Arrow stream, which unlike an Arrow file keeps every column exactly as it is."""
-
-    def writer(self, form: ResultSchema) -> Writer:
-        if self.to_crs is None:
-            return _StreamWriter(form)
-        return ReprojectingWriter(form, new_writer=_StreamWriter, to_crs=self.to_crs)
-
-
-class _StreamWriter:
-    def __init__(self, form: ResultSchema) -> None:
-        self._form = form
-        self.row_bytes = form.lookup_row_bytes()
-
-    def encode(self, rows: Rows) -> pa.Table:
-        return self._form.table(rows)
-
-    def save(self, encoded: Iterable[pa.Table], path: Path | None) -> list[InputWarning]:
-        assert path is not None
-        with path.open("wb") as file, pa.ipc.new_stream(file, self._form.schema) as stream:
-            for table in encoded:
-                stream.write_table(table)
-        return []

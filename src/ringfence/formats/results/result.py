@@ -1,9 +1,11 @@
 """What every writer takes: the form of a result, and its rows in batches."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +13,7 @@ from numpy.typing import NDArray
 
 from ringfence.cells.row_sizes import row_bytes
 from ringfence.cells.take_cells import as_indices, take_cells
+from ringfence.coordinates.column_names import distinct_names
 from ringfence.coordinates.crs import CrsLike
 from ringfence.errors import InputWarning
 from ringfence.formats.metadata import true_metadata
@@ -52,20 +55,30 @@ class ResultSchema:
         looked_up = [take_cells(column, indices) for column in self.lookup.columns]
         return pa.Table.from_arrays([*rows.own, *looked_up, *rows.measures], schema=self.schema)
 
+    def with_distinct_names(self) -> pa.Schema:
+        names = distinct_names(self.schema.names)
+        return pa.schema(map(pa.Field.with_name, self.schema, names), self.schema.metadata)
+
     def lookup_row_bytes(self) -> int:
         """The most that a zone's fields add to a row. Every point may fall in that zone."""
         return int(row_bytes(self.lookup).max(initial=0)) + 1
 
 
-class Writer(Protocol):
+class Writer(ABC):
     """Writes one format. `encode` may run on many threads; `save` takes its results in order."""
 
-    row_bytes: int  # What `encode` adds to a row, roughly.
+    def __init__(self, form: ResultSchema) -> None:
+        self.form = form
 
-    def __init__(self, form: ResultSchema) -> None: ...
+    @cached_property
+    def row_bytes(self) -> int:
+        """What `encode` adds to a row, roughly."""
+        return 2 * self.form.lookup_row_bytes()
 
-    def encode(self, rows: Rows) -> Any: ...
+    def encode(self, rows: Rows) -> Any:
+        return self.form.table(rows)
 
+    @abstractmethod
     def save(self, encoded: Iterable[Any], path: Path | None) -> list[InputWarning]:
         """Write to the path, or to standard output. Returns notes for the user."""
 

@@ -93,6 +93,7 @@ def test_escapes_in_shared_text_are_decoded_once():
     [
         (b"<row ", b'<!-- <row r="699"><c r="A699"><v>1</v></c></row> --><row '),
         (b"</row>", b"</row>" + b"".join(b'<row r="%d"></row>' % n for n in range(800, 3000))),
+        (b"</sheetData>", b'</sheetData><!-- <mergeCell ref="A1:A700"/> -->'),
         (b'<dimension ref="A1:D', b'<dimension ref="A1:A'),
     ],
     ids=lambda xml: xml[:40],
@@ -106,6 +107,9 @@ def test_comments_empty_rows_and_a_wrong_size_change_nothing(book, old, new):
     [
         (b"</row>", b"<c><v>1</v></c></row>", "beyond the header"),
         (b"</row>", b'<c r="F1"><v>1</v></c></row>', "beyond the header"),
+        (b"</row>", b'<c r="A1"><v>1</v></c></row>', "out of order"),
+        (b"</row>", b'</row><row r="5"><c r="A5"><v>1</v></c></row>', "out of order at row 5"),
+        (b"</row>", b'</row><row r="800"/><row r="800"><c><v>1</v></c></row>', "out of order"),
         (b"</v>", b"</w>", "not a readable .xlsx"),
     ],
 )

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from ringfence.errors import InputError
-from ringfence.formats.csv import blocks as csv_blocks
-from ringfence.formats.csv import cells as csv_cells
-from ringfence.formats.csv.blocks import Dialect, whole_records
+from ringfence.formats.csv import records as csv_blocks
+from ringfence.formats.csv import records as csv_cells
+from ringfence.formats.csv.records import Dialect, whole_records
 
 PIECES = ["a", "1.5", "é", "x" * 70, " ", '"', ",", ";", "\t", "\n", "\r\n", "\ufeff"]
 

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ringfence.errors import InputError
-from ringfence.formats.csv.blocks import MAX_RECORD, Dialect, whole_records
 from ringfence.formats.csv.reader import open_rows
+from ringfence.formats.csv.records import MAX_RECORD, Dialect, whole_records
 from ringfence.formats.csv.writer import CsvWriter
 from ringfence.formats.results.result import ResultSchema, Rows
 from tests.formats.points.in_memory import opened

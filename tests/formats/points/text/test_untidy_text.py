@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ringfence.errors import InputError
-from ringfence.formats.csv.blocks import Dialect, whole_records
+from ringfence.formats.csv.records import Dialect, whole_records
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,7 @@ def test_quotes_that_are_used_in_both_ways_are_refused(read, between, order):
 
 
 def test_a_bare_quote_may_come_late_and_never_be_closed(read, monkeypatch):
-    monkeypatch.setattr("ringfence.formats.csv.blocks.MAX_RECORD", 2**17)
+    monkeypatch.setattr("ringfence.formats.csv.records.MAX_RECORD", 2**17)
     rows = "3\t3\tok\n" * 100_000
     notes = read(f'x\ty\tnote\n{rows}1\t1\t"Old mill\n{rows}').table["note"].to_pylist()
     assert notes == ["ok"] * 100_000 + ['"Old mill'] + ["ok"] * 100_000

@@ -1,25 +1,116 @@
-"""A Shapefile's table. GDAL's writer keeps 15 decimals, and rewrites the file to widen a field."""
+"""dBASE tables, which hold the fields of a Shapefile or a MapInfo table."""
 
 import datetime
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import IO
+from pathlib import Path
+from typing import IO, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from ringfence.cells.columns import Column, value_type
 from ringfence.cells.text_buffers import bytes_of, joined
 from ringfence.cells.to_text import to_text
-from ringfence.errors import InputWarning, counted
+from ringfence.errors import InputError, InputWarning, counted
 
+_CHUNK_BYTES = 2**20
+
+# The language bytes of each code page, as dBASE, FoxPro and Esri assign them.
+_LANGUAGE_BYTES = {
+    "cp437": "01 09 0b 0d 0f 11 15 18 19 1b",
+    "cp737": "6a 86",
+    "cp850": "02 0a 0e 10 12 14 16 1a 1d 25 37",
+    "cp852": "1f 22 23 40 64 87",
+    "cp857": "6b 88",
+    "cp860": "24",
+    "cp861": "67",
+    "cp863": "1c 6c",
+    "cp865": "08 17 66",
+    "cp866": "26 65",
+    "cp874": "50 7c",
+    "cp932": "13 7b",
+    "cp949": "4e 79",
+    "cp950": "4f 78",
+    "cp1250": "c8",
+    "cp1251": "c9",
+    "cp1252": "03 58 59",
+    "cp1253": "cb",
+    "cp1254": "ca",
+    "cp1255": "7d",
+    "cp1256": "7e",
+    "cp1257": "cc",
+    "gb18030": "4d 7a",
+    "mac-cyrillic": "96",
+    "mac-greek": "98",
+    "mac-latin2": "97",
+    "mac-roman": "04",
+}
+CODE_PAGES = {byte: page for page, own in _LANGUAGE_BYTES.items() for byte in bytes.fromhex(own)}
+#: "The system's code page", which many programs write whatever the text.
+ANSI = 0x57
 MOST_FIELDS = 255
 _NAME_BYTES, _TEXT_BYTES = 10, 254
 _INTEGER_WIDTH = 18  # Readers take a wider number for a float.
 _FLOAT_WIDTH, _DECIMALS = 24, 15  # As GDAL declares them. The text has the digits that it needs.
 _BYTES_AT_ONCE = 2**24
 _HALF_A_CHARACTER = rb"([\xC0-\xFF]|[\xE0-\xFF][\x80-\xBF]|[\xF0-\xFF][\x80-\xBF]{2})$"
+
+
+class Dbf(NamedTuple):
+    """What GDAL does not tell of a table: its deleted rows, language byte and raw text."""
+
+    path: Path
+    rows: int
+    header_bytes: int
+    row_bytes: int
+    language: int  # The "language driver" byte, which stands for a code page.
+
+    @classmethod
+    def open(cls, path: Path) -> "Dbf":
+        with path.open("rb") as file:
+            table = cls(path, *struct.unpack("<4xIHH17xB", file.read(30).ljust(30, b"\xff")))
+        if path.stat().st_size < table.header_bytes + table.rows * table.row_bytes:
+            raise InputError(f"its {path.suffix} file is cut off")
+        return table
+
+    def deleted(self) -> NDArray[np.bool_]:
+        """Which rows an editor has marked as deleted, and left in place."""
+        marks = [rows[:, 0] == ord("*") for rows in self._chunks()]
+        return np.concatenate([np.zeros(0, bool), *marks])
+
+    def text(self) -> Iterator[bytes]:
+        """The fields' names, then the rows that are not all ASCII. A line ends each cell."""
+        names, ends = self._layout()
+        yield names
+        for rows in self._chunks():
+            if rows.max() > 127:
+                wanted = (rows.max(axis=1) > 127) & (rows[:, 0] != ord("*"))
+                yield np.insert(rows[wanted], ends, ord("\n"), axis=1).tobytes()
+
+    def _layout(self) -> tuple[bytes, NDArray[np.int64]]:
+        """The names of the fields, a line each, and where each ends in a row."""
+        with self.path.open("rb") as file:
+            header = file.read(self.header_bytes)
+        fields = [header[at : at + 32] for at in range(32, len(header) - 31, 32)]
+        fields = fields[: next((at for at, f in enumerate(fields) if f[0] == 13), len(fields))]
+        ends = np.minimum(1 + np.cumsum([field[16] for field in fields], dtype=int), self.row_bytes)
+        return b"".join(field[:11].partition(b"\0")[0] + b"\n" for field in fields), ends
+
+    def _chunks(self) -> Iterator[NDArray[np.uint8]]:
+        step = _CHUNK_BYTES // max(self.row_bytes, 1)
+        with self.path.open("rb") as file:
+            file.seek(self.header_bytes)
+            for start in range(0, self.rows if self.row_bytes else 0, step):
+                data = file.read(min(step, self.rows - start) * self.row_bytes)
+                yield np.frombuffer(data, np.uint8).reshape(-1, self.row_bytes)
+
+
+def deleted_rows(table: Path | None) -> int:
+    return int(Dbf.open(table).deleted().sum()) if table else 0
 
 
 @dataclass
@@ -71,8 +162,11 @@ class _Field:
         return pc.ascii_rpad(text.fill_null(""), self.size)
 
 
-class DbfTable:
-    """`measure` every row, and then `write` them."""
+class DbfWriter:
+    """`measure` every row, and then `write` them.
+
+    GDAL's writer keeps 15 decimals, and rewrites the file to widen a field.
+    """
 
     def __init__(self, schema: pa.Schema) -> None:
         self.rows = 0

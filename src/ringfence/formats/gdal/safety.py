@@ -1,22 +1,48 @@
-"""Files that would send GDAL to another source: a server, or any other file on this computer.
+"""Keeping GDAL to the file that it is given, with settings that other threads do not see.
 
-GDAL picks a driver by content, whatever the extension, and pyogrio cannot narrow that choice.
+A file could send GDAL to a server, or to any other file on this computer. GDAL picks a driver by
+content, whatever the extension, and pyogrio cannot narrow that choice. So each file is vetted.
 """
 
 import contextlib
+import ctypes
+import functools
 import json
 import mmap
 import re
 import shutil
 import sqlite3
+import threading
+import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+
+import pyarrow as pa
 
 from ringfence.cells.geometry.geojson import refuse_incomplete
 from ringfence.errors import InputError
 from ringfence.formats.input_file import InputFile, read_head
 from ringfence.formats.paths import sidecars
 
+KML_FIELDS = ("id", "Name", "description", "timestamp", "begin", "end", "snippet")
+KML_STYLE = ("altitudeMode", "tessellate", "extrude", "visibility", "drawOrder", "icon")
+_SETTINGS = {
+    # Under their usual names, these would swallow the values of a file's own fields.
+    **{f"LIBKML_{name.upper()}_FIELD": f"kml:{name}" for name in KML_FIELDS + KML_STYLE},
+    "GML_DOWNLOAD_SCHEMA": "NO",
+    "GML_DOWNLOAD_WFS_SCHEMA": "NO",  # Its older name.
+    "GML_REGISTRY": "/vsimem/none",  # The usual one lists schemas on the web.
+    "GML_SKIP_RESOLVE_ELEMS": "ALL",
+    "GML_FIELDTYPES": "ALWAYS_STRING",  # Or 001 would become 1.
+    "LIBKML_EXTERNAL_STYLE": "NO",
+    "LIBKML_LAUNDER_FIELD_NAMES": "NO",  # Or every letter outside ASCII would become _.
+    "LIBKML_READ_GROUND_OVERLAY": "NO",  # Or the frame of a picture would be a zone.
+    "OGR_FLATGEOBUF_STREAM_BASE_IMPL": "YES",  # Its own Arrow reader garbles a missing geometry.
+    "OGR_SQLITE_ALLOW_EXTERNAL_ACCESS": "NO",
+}
+_SHARED_SETTINGS_LOCK = threading.Lock()  # Taken only on Windows, which has no fork.
+_this_thread = threading.local()
 # How GDAL knows virtual layers, web services, command pipelines and planetary labels.
 _SIGNATURES = (
     b"<ogrvrtdatasource",
@@ -49,6 +75,92 @@ _LINKED_SRS = re.compile(
     rb"""srsName(?!\s*=\s*["'](?:(?:EPSG|CRS|urn):|http://www\.opengis\.net/def/crs/|(?=["'])))""",
     re.I,
 )
+
+
+@contextlib.contextmanager
+def calling_gdal() -> Iterator[None]:
+    """Our settings for the length of one call, no warnings, and failure as an `InputError`."""
+    with _settings(), _no_warnings():
+        try:
+            yield
+        except (InputError, MemoryError):
+            raise
+        except (RuntimeError, OSError, ValueError, pa.ArrowException) as error:
+            reason = str(error).partition("\n")[0].partition("; It might help")[0]
+            reason = re.sub(r"\S*\.ringfence-\w+[/\\]", "", reason)[:200]  # The folder of our copy.
+            raise InputError(
+                f"GDAL cannot read it, and it may be cut off or damaged ({reason})"
+            ) from error
+
+
+@contextlib.contextmanager
+def _settings() -> Iterator[None]:
+    # Setting one again frees its old value, to which an open driver may still point.
+    if getattr(_this_thread, "has_settings", False):
+        yield
+        return
+    with contextlib.ExitStack() as stack:
+        if gdal := _library():
+            ours = {name.encode(): value.encode() for name, value in _SETTINGS.items()}
+            for name, value in ours.items():
+                before = gdal.CPLGetThreadLocalConfigOption(name, None)
+                stack.callback(gdal.CPLSetThreadLocalConfigOption, name, before)
+                gdal.CPLSetThreadLocalConfigOption(name, value)
+        else:
+            stack.enter_context(_SHARED_SETTINGS_LOCK)
+            stack.enter_context(shared_settings(_SETTINGS))
+        _this_thread.has_settings = True
+        stack.callback(setattr, _this_thread, "has_settings", False)
+        yield
+
+
+@functools.cache
+def _library() -> ctypes.CDLL | None:
+    """pyogrio's own GDAL, whose settings for one thread pyogrio does not wrap."""
+    from pyogrio import _ogr
+
+    library = ctypes.CDLL(_ogr.__file__)
+    if not hasattr(library, "CPLSetThreadLocalConfigOption"):  # Windows looks in no dependency.
+        return None
+    library.CPLGetThreadLocalConfigOption.restype = ctypes.c_char_p
+    return library
+
+
+@contextlib.contextmanager
+def shared_settings(settings: dict[str, str]) -> Iterator[None]:
+    """Settings that every thread sees, GDAL's own among them."""
+    import pyogrio
+
+    before = {name: pyogrio.get_gdal_config_option(name) for name in settings}
+    try:
+        pyogrio.set_gdal_config_options(settings)
+        yield
+    finally:
+        pyogrio.set_gdal_config_options(before)
+
+
+class _OneThread:
+    """In place of a warnings filter's pattern: it matches whatever one thread warns of."""
+
+    def __init__(self) -> None:
+        self.thread: int | None = threading.get_ident()
+
+    def match(self, _message: str) -> bool:
+        return threading.get_ident() == self.thread
+
+
+@contextlib.contextmanager
+def _no_warnings() -> Iterator[None]:
+    """`catch_warnings` would silence every thread, and undo the filters that others add."""
+    filters: Any = warnings.filters
+    entry = ("ignore", pattern := _OneThread(), Warning, None, 0)
+    filters.insert(0, entry)
+    try:
+        yield
+    finally:
+        pattern.thread = None  # Another thread may have copied the list.
+        with contextlib.suppress(ValueError):
+            filters.remove(entry)
 
 
 def vet(file: InputFile) -> Path:
