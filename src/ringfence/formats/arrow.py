@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from ringfence.cells.columns import Column, flat_cells, holds_text
+from ringfence.cells.columns import Column, flat_cells, holds_text, register_periods
 from ringfence.cells.geometry.geometry_column import geometry_column
 from ringfence.coordinates.resolve import SAMPLE_ROWS, PointSchema, ReadOptions, lay_out
 from ringfence.errors import InputError, InputWarning
@@ -20,6 +20,7 @@ from ringfence.formats.source import Source, batches_of
 
 def open_rows(file: InputFile, options: ReadOptions) -> Source:
     """An Arrow file, which knows how many batches it has, or a stream."""
+    register_periods()
     with damage_named():
         if file.stream.peek().startswith(b"ARROW1"):
             reader = pa.ipc.open_file(file.stack.enter_context(pa.OSFile(bytes(file.on_disk()))))

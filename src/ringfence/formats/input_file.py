@@ -42,17 +42,16 @@ from ringfence.formats.registry import (
     unpacked_name,
 )
 
-MAX_SCRATCH_BYTES = 16 * 2**30
-
-HEAD_BYTES = 2**16  # GDAL identifies a file by its first kilobytes.
-_COPY_BYTES = 2**22
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
 # Real files pack up to about 100 times. What goes far past that is refused, once it is large.
 MAX_RATIO = 200
 ALWAYS_UNPACKED_BYTES = 2**22  # Parsed, JSON or XML may take 30 times as much.
+MAX_SCRATCH_BYTES = 16 * 2**30
 
+_HEAD_BYTES = 2**16  # GDAL identifies a file by its first kilobytes.
+_COPY_BYTES = 2**22
 _MAYBE_TABLES = (".txt", ".dat", ".xyz", ".wkt")
 _PAPERS = re.compile(r"read.?me|licen[cs]e|citation|rights|copying|terms", re.IGNORECASE)
 _FAULTS = (EOFError, OSError, UnicodeDecodeError, zlib.error, zipfile.BadZipFile, pa.ArrowInvalid)
@@ -137,7 +136,7 @@ def refusing(faults: tuple[type[Exception], ...], cause: str) -> Iterator[None]:
 
 def read_head(path: Path) -> bytes:
     with path.open("rb") as file:
-        return file.read(HEAD_BYTES)
+        return file.read(_HEAD_BYTES)
 
 
 def _check_scratch_size(size: int) -> None:

@@ -7,23 +7,18 @@ Within Ringfence a table declares its geometry as GeoParquet does, in the schema
 import contextlib
 import json
 from collections.abc import Callable, Collection
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
 import pyarrow as pa
 
 from ringfence.cells.columns import is_text
-from ringfence.cells.geometry.geometry_column import GeometryColumn, crs_text, geometry_column
-from ringfence.coordinates.crs import WGS84, CrsLike, epoch_of, parse_crs
-from ringfence.errors import InputError
+from ringfence.coordinates.crs import CrsLike, epoch_of, parse_crs
 
-if TYPE_CHECKING:
-    from pyarrow.parquet import ParquetFile
-
-JsonObject: TypeAlias = dict[str, Any]
+JsonObject = dict[str, Any]
+Metadata = dict[bytes, bytes]
 
 _VERSION = "1.1.0"  # Version 2 promises Parquet's GEOMETRY type.
 _NAME, _DETAILS = b"ARROW:extension:name", b"ARROW:extension:metadata"
-Metadata = dict[bytes, bytes]
 
 _SPARK = b"org.apache.spark.sql.parquet.row.metadata"
 _SPARK_TYPES = {
@@ -54,38 +49,6 @@ _STALE = (
 )
 
 
-def declared_schema(file: "ParquetFile") -> pa.Schema:
-    """The file's schema. Arrow reads GEOMETRY and GEOGRAPHY as bytes, so `geo` restates them."""
-    schema, column = file.schema_arrow, _declared_geometry(file)
-    if column is None or column.encoding != "wkb" or column == geometry_column(schema):
-        return schema
-    return _updated(schema, column.name, {"edges": column.edges}, {"crs": column.crs})
-
-
-def _declared_geometry(file: "ParquetFile") -> GeometryColumn | None:
-    """What a file declares: in its metadata, or by the types GEOMETRY and GEOGRAPHY."""
-    declared = geometry_column(file.schema_arrow)
-    typed = {
-        column.path: column.logical_type
-        for column in file.schema
-        if column.logical_type.type in ("GEOMETRY", "GEOGRAPHY") and column.path == column.name
-    }
-    name = declared.name if declared else next(iter(typed), "")
-    if name not in typed:
-        return declared
-    try:
-        own = json.loads(typed[name].to_json())
-        if declared and b"geo" in (file.schema_arrow.metadata or {}):
-            column = declared
-        else:  # Arrow's own marks repeat the type's CRS, without resolving it.
-            column = GeometryColumn(name, crs=_crs(own.get("crs"), file.metadata.metadata))
-    except (ValueError, LookupError, TypeError) as error:
-        raise InputError(f"the CRS of its column {name!r} cannot be read") from error
-    if typed[name].type == "GEOMETRY":
-        return column
-    return column._replace(edges=own.get("algorithm", "spherical").lower())
-
-
 def as_geoparquet(schema: pa.Schema, at: int, crs: CrsLike | None) -> pa.Schema:
     """The schema with this column as WKB in this CRS. What else `geo` says of it stays.
 
@@ -98,7 +61,7 @@ def as_geoparquet(schema: pa.Schema, at: int, crs: CrsLike | None) -> pa.Schema:
     members: JsonObject = {"geometry_types": [], "crs": _projjson(crs)}
     if (epoch := epoch_of(crs)) is not None:
         members["epoch"] = epoch
-    return _updated(schema, field.name, members, {})
+    return with_wkb_column(schema, field.name, members, {})
 
 
 def as_geoarrow(schema: pa.Schema, at: int, crs: CrsLike | None) -> pa.Schema:
@@ -129,8 +92,10 @@ def _correct_geo(geo: JsonObject, schema: pa.Schema) -> None:
             column["crs"] = _projjson(column["crs"])
 
 
-def _updated(schema: pa.Schema, name: str, members: JsonObject, defaults: JsonObject) -> pa.Schema:
-    """With these members set for a column of WKB. `defaults` are for one that `geo` lacks."""
+def with_wkb_column(
+    schema: pa.Schema, name: str, members: JsonObject, defaults: JsonObject
+) -> pa.Schema:
+    """With these members of `geo` set for the column. `defaults` are for one that it lacks."""
     geo = _geo(schema)
     geo.setdefault("primary_column", name)
     geo["columns"][name] = geo["columns"].get(name, defaults) | {"encoding": "WKB"} | members
@@ -148,16 +113,6 @@ def _with_geo(schema: pa.Schema, geo: JsonObject) -> pa.Schema:
 
 def _projjson(crs: CrsLike | None) -> JsonObject | None:
     return None if crs is None else parse_crs(crs).to_json_dict()
-
-
-def _crs(crs: object, metadata: dict[bytes, bytes]) -> str | None:
-    """The CRS of a GEOMETRY or GEOGRAPHY column, in any of the ways that Parquet spells it."""
-    scheme, _, rest = crs.partition(":") if isinstance(crs, str) else ("", "", "")
-    if scheme == "srid":
-        return None if rest == "0" else f"EPSG:{rest}"
-    if scheme == "projjson":
-        return crs_text(json.loads(metadata[rest.encode()]))
-    return crs_text(crs or WGS84)
 
 
 def true_metadata(schema: pa.Schema, rows: int | None, changed: Collection[str] = ()) -> Metadata:

@@ -1,6 +1,7 @@
 """Parquet and GeoParquet. Columns keep their types."""
 
 import base64
+import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -12,15 +13,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from ringfence.cells.columns import is_text
+from ringfence.cells.columns import is_text, register_periods
+from ringfence.cells.geometry.geometry_column import GeometryColumn, crs_text, geometry_column
 from ringfence.cells.row_sizes import MOST_BATCH_BYTES, bounded_slices
 from ringfence.cells.take_cells import as_indices, take_cells
+from ringfence.coordinates.crs import WGS84
 from ringfence.coordinates.resolve import SAMPLE_ROWS, PointSchema, ReadOptions
-from ringfence.errors import InputWarning
+from ringfence.errors import InputError, InputWarning
 from ringfence.formats.arrow import damage_named, lay_out_typed
 from ringfence.formats.atomic import open_output
 from ringfence.formats.input_file import InputFile
-from ringfence.formats.metadata import as_geoparquet, declared_schema, true_metadata
+from ringfence.formats.metadata import as_geoparquet, true_metadata, with_wkb_column
 from ringfence.formats.results.result import ResultSchema, Rows, Writer
 from ringfence.formats.source import LazyBatch, Source
 
@@ -29,7 +32,10 @@ from ringfence.formats.source import LazyBatch, Source
 _MOST_STEP_ROWS = 2**11
 _MOST_PLAIN_BYTES = 2**26
 _FLAT_ENCODINGS = {"PLAIN", "PLAIN_DICTIONARY", "RLE_DICTIONARY", "RLE", "BIT_PACKED"}
-MAGIC = b"PAR1"
+
+_MOST_CODED_ZONES = 2**13  # Each row group repeats the whole dictionary.
+_REPEATS_SAMPLE_ROWS = 2**13
+_MAGIC = b"PAR1"
 
 # A footer is in Thrift's compact protocol, and its fields are numbered as in parquet.thrift.
 _BYTE, _I16, _I32, _I64, _DOUBLE, _BINARY, _LIST, _STRUCT = 3, 4, 5, 6, 7, 8, 9, 12
@@ -39,17 +45,16 @@ _NUM_ROWS, _ROW_GROUPS = 3, 4
 _Fields = Mapping[int, "str | _Fields"]
 _COLUMN_METADATA: _Fields = {9: "offset", 10: "offset", 11: "offset"}
 _ROW_GROUP: _Fields = {1: {2: "offset", 3: _COLUMN_METADATA}, 5: "offset", 7: "ordinal"}
-_MOST_CODED_ZONES = 2**13  # Each row group repeats the whole dictionary.
-_SAMPLE_ROWS = 2**13
 
 
 def open_rows(given: InputFile, options: ReadOptions) -> Source:
+    register_periods()
     file = given.stack.enter_context(pa.OSFile(bytes(given.on_disk())))
     with damage_named():
         parquet, notes = _with_true_times(file)
         step = _step_rows(parquet.metadata)
         first = next(parquet.iter_batches(min(SAMPLE_ROWS, step), use_threads=False), None)
-    schema = declared_schema(parquet)
+    schema = _declared_schema(parquet)
     sample = pa.Table.from_batches([first] if first else [], schema)
     layout = lay_out_typed(sample, options)
     row_bytes = sample.nbytes // max(len(sample), 1) + 1
@@ -72,6 +77,48 @@ def open_rows(given: InputFile, options: ReadOptions) -> Source:
                 yield LazyBatch(partial(layout.batch, whole), done / parquet.metadata.num_rows)
 
     return Source(layout, pieces, notes, parquet.metadata.num_rows)
+
+
+def _declared_schema(file: pq.ParquetFile) -> pa.Schema:
+    """The file's schema. Arrow reads GEOMETRY and GEOGRAPHY as bytes, so `geo` restates them."""
+    schema, column = file.schema_arrow, _declared_geometry(file)
+    if column is None or column.encoding != "wkb" or column == geometry_column(schema):
+        return schema
+    return with_wkb_column(schema, column.name, {"edges": column.edges}, {"crs": column.crs})
+
+
+def _declared_geometry(file: pq.ParquetFile) -> GeometryColumn | None:
+    """What a file declares: in its metadata, or by the types GEOMETRY and GEOGRAPHY."""
+    declared = geometry_column(file.schema_arrow)
+    typed = {
+        column.path: column.logical_type
+        for column in file.schema
+        if column.logical_type.type in ("GEOMETRY", "GEOGRAPHY") and column.path == column.name
+    }
+    name = declared.name if declared else next(iter(typed), "")
+    if name not in typed:
+        return declared
+    try:
+        own = json.loads(typed[name].to_json())
+        if declared and b"geo" in (file.schema_arrow.metadata or {}):
+            column = declared
+        else:  # Arrow's own marks repeat the type's CRS, without resolving it.
+            column = GeometryColumn(name, crs=_crs(own.get("crs"), file.metadata.metadata))
+    except (ValueError, LookupError, TypeError) as error:
+        raise InputError(f"the CRS of its column {name!r} cannot be read") from error
+    if typed[name].type == "GEOMETRY":
+        return column
+    return column._replace(edges=own.get("algorithm", "spherical").lower())
+
+
+def _crs(crs: object, metadata: dict[bytes, bytes]) -> str | None:
+    """The CRS of a GEOMETRY or GEOGRAPHY column, in any of the ways that Parquet spells it."""
+    scheme, _, rest = crs.partition(":") if isinstance(crs, str) else ("", "", "")
+    if scheme == "srid":
+        return None if rest == "0" else f"EPSG:{rest}"
+    if scheme == "projjson":
+        return crs_text(json.loads(metadata[rest.encode()]))
+    return crs_text(crs or WGS84)
 
 
 def _opened(file: pa.NativeFile, int96_unit: str) -> pq.ParquetFile:
@@ -212,7 +259,7 @@ class RowGroup:
 
     def __init__(self, file: pa.Buffer, rows: int) -> None:
         self.rows = rows
-        self.pages, self._footer = _parts(file)
+        self.pages, self._footer = _pages_and_footer(file)
         self._numbers: list[_Number] = []
         fields = _top_fields(self._footer, self._numbers)
         start, self._stop = next(span for number, span in fields if number == _ROW_GROUPS)
@@ -224,16 +271,16 @@ class RowGroup:
         for meaning, start, stop, value in self._numbers:
             # An offset of zero stands for none, and an ordinal has 16 bits.
             moved = (
-                value and value + offset - len(MAGIC) if meaning == "offset" else ordinal % 2**15
+                value and value + offset - len(_MAGIC) if meaning == "offset" else ordinal % 2**15
             )
             parts += [self._footer[done:start], _varint(2 * moved)]
             done = stop
         return b"".join([*parts, self._footer[done : self._stop]])
 
 
-def file_end(empty_file: pa.Buffer, groups: list[bytes], rows: int) -> bytes:
+def _file_end(empty_file: pa.Buffer, groups: list[bytes], rows: int) -> bytes:
     """What follows the pages: the footer of a file without rows, with these row groups put in."""
-    footer = _parts(empty_file)[1]
+    footer = _pages_and_footer(empty_file)[1]
     spans = dict(_top_fields(footer, []))
     count = len(groups)
     length = bytes([min(count, 15) << 4 | _STRUCT]) + (_varint(count) if count >= 15 else b"")
@@ -247,13 +294,12 @@ def file_end(empty_file: pa.Buffer, groups: list[bytes], rows: int) -> bytes:
             footer[spans[_ROW_GROUPS][1] :],
         ]
     )
-    return footer + len(footer).to_bytes(4, "little") + MAGIC
+    return footer + len(footer).to_bytes(4, "little") + _MAGIC
 
 
-def _parts(file: pa.Buffer) -> tuple[pa.Buffer, bytes]:
-    """The pages and the footer."""
+def _pages_and_footer(file: pa.Buffer) -> tuple[pa.Buffer, bytes]:
     start = len(file) - 8 - int.from_bytes(file[-8:-4].to_pybytes(), "little")
-    return file[len(MAGIC) : start], file[start:-8].to_pybytes()
+    return file[len(_MAGIC) : start], file[start:-8].to_pybytes()
 
 
 def _top_fields(footer: bytes, found: list[_Number]) -> Iterator[tuple[int, tuple[int, int]]]:
@@ -326,7 +372,7 @@ class ParquetWriter(Writer):
         fields = list(self._schema)
         self._added = self._schema.names[len(form.own) : len(form.own) + form.lookup.num_columns]
         coded = len(form.lookup) <= _MOST_CODED_ZONES
-        self._lookup = [_Field(column, coded=coded) for column in form.lookup.columns]
+        self._lookup = [_ZoneField(column, coded=coded) for column in form.lookup.columns]
         uncoded = [at for at, kind in enumerate(form.lookup.schema.types) if not is_text(kind)]
         taken = replace(form, lookup=form.lookup.select(uncoded)) if coded else form
         self.row_bytes = 2 * len(self._lookup) + taken.lookup_row_bytes()
@@ -358,11 +404,11 @@ class ParquetWriter(Writer):
     def save(self, encoded: Iterable[RowGroup | None], path: Path | None) -> list[InputWarning]:
         groups: list[bytes] = []
         with open_output(path) as file:
-            rows, offset = 0, file.write(MAGIC)
+            rows, offset = 0, file.write(_MAGIC)
             for group in filter(None, encoded):
                 groups.append(group.described(offset, len(groups)))
                 rows, offset = rows + group.rows, offset + file.write(group.pages)
-            file.write(file_end(self._without_rows(rows), groups, rows))
+            file.write(_file_end(self._without_rows(rows), groups, rows))
         return []
 
     def _without_rows(self, rows: int) -> pa.Buffer:
@@ -376,7 +422,7 @@ class ParquetWriter(Writer):
         return file.getvalue()
 
 
-class _Field:
+class _ZoneField:
     """One field of the zones. If `coded`, text is given as codes, which Parquet stores unread."""
 
     def __init__(self, column: pa.ChunkedArray, *, coded: bool) -> None:
@@ -395,7 +441,7 @@ class _Field:
 
 def _repeats(column: pa.ChunkedArray) -> bool:
     """Whether a dictionary would pay. Trying one on coordinates doubles the time of a write."""
-    sample = column[:_SAMPLE_ROWS]
+    sample = column[:_REPEATS_SAMPLE_ROWS]
     try:
         return 2 * len(pc.unique(sample)) <= len(sample)
     except pa.ArrowNotImplementedError:

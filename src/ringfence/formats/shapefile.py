@@ -29,11 +29,12 @@ from ringfence.formats.results.result import ResultSchema, Writer
 from ringfence.formats.spool import spool_beside
 from ringfence.plane.rtree import locate_in_zones, part_tree_of
 
+MOST_BYTES = 2**31 - 1  # Of each of its files.
+
 _HEADER_BYTES = 100
 _VERTEX_BYTES = {5: 16, 15: 32, 25: 24}  # The most that a vertex takes, by type of polygon.
 _MOST_RECORD_BYTES = 88  # The most that a record takes besides its rings and vertices.
 _EMPTY_POLYGON_WORDS = 22  # A shape type, a box, and no parts or points.
-MOST_BYTES = 2**31 - 1  # Of each of its files.
 
 # What a Shapefile calls each of shapely's types, by their numbers. The last is for no geometry.
 _SINGLE_KINDS = ("Point", "LineString", "LineString", "Polygon")
@@ -191,7 +192,7 @@ class _Shapes:
     """A Shapefile has one type of geometry. That of the most dimensions is chosen."""
 
     def __init__(self) -> None:
-        self.size, self.has_z = 100, False
+        self.size, self.has_z = _HEADER_BYTES, False
         self._counts: Counter[str] = Counter()
         self._firsts: dict[str, int] = {}
 

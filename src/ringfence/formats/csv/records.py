@@ -18,20 +18,22 @@ from ringfence.cells.text_buffers import scratch
 from ringfence.errors import InputError, InputWarning, Note
 
 MAX_RECORD = 16 * 2**20  # Characters: room for a large WKT outline in one cell.
-QUOTED = r'"[^"]*+(?:""[^"]*+)*+"'
+_MOST_MISSING_CELLS = 2**25  # In one block.
 
+_QUOTED = r'"[^"]*+(?:""[^"]*+)*+"'
+
+# These are for tab-separated text alone.
 _WITHIN_CELL = r'[^"\t\r\n]*+(?:""[^"\t\r\n]*+)*+"'
 _UNLESS_SIMPLY_QUOTED = rf"(?!{_WITHIN_CELL} *+(?![^\t\r\n]))"
 _DOUBTFUL_CELL = re.compile(rf'(?<![^\t\r\n]) *+"{_UNLESS_SIMPLY_QUOTED}[^\t\r\n]*+')
 # Every such cell has one of these, and a search that starts with a literal is far quicker.
 _DOUBTFUL_QUOTE = re.compile(rf'"(?<![^\t\r\n ]"){_UNLESS_SIMPLY_QUOTED}')
-_CELL = rf'(?: *+{QUOTED} *+|(?! *+")[^\t\r\n]*+)'
+_CELL = rf'(?: *+{_QUOTED} *+|(?! *+")[^\t\r\n]*+)'
 _RECORD = re.compile(rf"(?:{_CELL}\t)*+{_CELL}(?![^\r\n])")
 _OPEN_RECORD = re.compile(rf'(?:{_CELL}\t)*+ *+"[^"]*+(?:""[^"]*+)*+\Z')
-_QUOTED_CELL = re.compile(rf"(?<![^\t]) *+{QUOTED}")
+_QUOTED_CELL = re.compile(rf"(?<![^\t]) *+{_QUOTED}")
 _TWO_LINES = re.compile(r"([^\r\n]*+)[\r\n]*+([^\r\n]*+)")
 _LINE_END = re.compile(r"\r\n?|\n")
-_MOST_MISSING_CELLS = 2**25  # In one block.
 
 
 class Block(NamedTuple):
@@ -55,7 +57,7 @@ def whole_records(
     texts: Iterable[bytes], dialect: Dialect, line: int, width: int, notes: list[InputWarning]
 ) -> Iterator[Block]:
     """Regroup pieces of UTF-8 so that each ends where a record of `width` cells does."""
-    rest, pieces, tab_quotes = "", iter(texts), TabQuotes(width - 1, notes)
+    rest, pieces, tab_quotes = "", iter(texts), _TabQuotes(width - 1, notes)
 
     def standardised(text: str, *, is_all: bool) -> tuple[str, int]:
         if dialect.delimiter != "\t":
@@ -92,7 +94,7 @@ def whole_records(
         yield Block(rest.encode(), line)
 
 
-def split_records(text: str, dialect: Dialect) -> list[str]:
+def _split_records(text: str, dialect: Dialect) -> list[str]:
     """The records of a block, each with its line end."""
     cell, cells = _cell_patterns(dialect)
     end = r"(?:\r\n?|\n|\Z)"
@@ -106,7 +108,7 @@ def without_padding(text: str, dialect: Dialect) -> str:
     cell_start = rf"(?<![^{re.escape(dialect.delimiter)}\r\n])"
     bare = "| ++" if dialect.spaced else ""
     pad = dialect.padding
-    return re.sub(rf"{cell_start}(?:{pad}({QUOTED}){pad}{bare})", r"\1", text)
+    return re.sub(rf"{cell_start}(?:{pad}({_QUOTED}){pad}{bare})", r"\1", text)
 
 
 def count_lines(text: str, stop: int | None = None) -> int:
@@ -133,7 +135,7 @@ def _is_regular(lines: bytes, dialect: Dialect) -> bool:
 def _cell_patterns(dialect: Dialect) -> tuple[str, str]:
     """One cell, and any number of cells with their delimiters."""
     delimiter, pad = re.escape(dialect.delimiter), dialect.padding
-    cell = rf'(?:{pad}{QUOTED}{pad}|(?!{pad}")[^{delimiter}\r\n]*+)'
+    cell = rf'(?:{pad}{_QUOTED}{pad}|(?!{pad}")[^{delimiter}\r\n]*+)'
     return cell, rf"(?:{cell}{delimiter})*+"
 
 
@@ -144,7 +146,7 @@ def _whole_part(text: str, stop: int, dialect: Dialect, line: int) -> int:
     cell, cells = _cell_patterns(dialect)
     records = re.compile(rf'(?:[^"\r\n]*+[\r\n]|{cells}{cell}[\r\n])*+').match(text, 0, stop)
     whole = records.end() if records else 0
-    closed_in_mid_cell = re.compile(rf"{cells}{pad}{QUOTED}{pad}[^{delimiter}\r\n]")
+    closed_in_mid_cell = re.compile(rf"{cells}{pad}{_QUOTED}{pad}[^{delimiter}\r\n]")
     if closed_in_mid_cell.match(text, whole, stop):
         raise _bad_quote(line + count_lines(text, whole))
     return whole
@@ -157,7 +159,7 @@ def _bad_quote(line: int) -> InputError:
     )
 
 
-class TabQuotes:
+class _TabQuotes:
     """Rewrites one file's bare quotes in standard quoting. `tabs` is the header's number.
 
     In tab-separated text a quote may be just a character, as in GBIF's and eBird's downloads.
@@ -274,7 +276,7 @@ def _read(data: bytes, names: list[str], dialect: Dialect) -> pa.Table:
 
 def _evened(block: Block, width: int, dialect: Dialect) -> tuple[bytes, bool]:
     """The records, with empty cells added to or dropped from their ends. Arrow takes no others."""
-    whole = split_records(block.data.decode(), dialect)
+    whole = _split_records(block.data.decode(), dialect)
     mark = dialect.delimiter
     coded = rf"\x{{{ord(mark):x}}}"
     records = pc.utf8_rtrim(pa.array(whole, pa.string()), "\r\n")

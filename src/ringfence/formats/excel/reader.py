@@ -2,14 +2,13 @@
 
 import contextlib
 import datetime
-import functools
 import itertools
 import re
 import warnings
 import zipfile
 import zlib
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import IO, NamedTuple
 from xml.parsers import expat
 
@@ -20,7 +19,7 @@ from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 from openpyxl.xml.functions import iterparse
 
 from ringfence.cells.names import find_column, listing
-from ringfence.coordinates.resolve import Batch, PointSchema, ReadOptions, lay_out
+from ringfence.coordinates.resolve import Batch, ReadOptions, lay_out
 from ringfence.errors import InputError, Option
 from ringfence.formats.header_row import (
     MAX_TITLE_ROWS,
@@ -32,15 +31,18 @@ from ringfence.formats.header_row import (
 from ringfence.formats.input_file import InputFile, refusing
 from ringfence.formats.source import LazyBatch, Source, without_blank_rows
 
+Range = tuple[int, int, int, int]  # Left, top, right and bottom, from 1.
+
 _MOST_ROWS = 2**20
+_TOP_ROWS = 2 * MAX_TITLE_ROWS
+_BATCH_ROWS = 10_000
+_BATCH_CHARACTERS = 2**22
+
 _ITEM, _TEXT, _RUN = (f"{{{SHEET_MAIN_NS}}}{tag}" for tag in ("si", "t", "r"))
 _ROW, _CELL, _MERGE = (f"{SHEET_MAIN_NS} {tag}" for tag in ("row", "c", "mergeCell"))
 _DAMAGE = (zipfile.BadZipFile, zlib.error, SyntaxError, LookupError, ValueError, EOFError, OSError)
 
-Range = tuple[int, int, int, int]  # Left, top, right and bottom, from 1.
-_TOP_ROWS = 2 * MAX_TITLE_ROWS
-_BATCH_ROWS = 10_000
-_BATCH_CHARACTERS = 2**22
+# For text's escapes, and for number formats.
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
 _TOKEN = re.compile(r'"[^"]*"|\\.|[_*].|\[[^\]]*\]|.', re.DOTALL)
 _CONDITION = re.compile(r"\[(<=|>=|<|>|=)(\d+)\]")
@@ -154,10 +156,13 @@ def open_rows(file: InputFile, options: ReadOptions) -> Source:
         options = with_numbered_axes(options)
     layout = lay_out(_table(top[start:], names, start + 1), options)
 
+    def load(table: pa.Table) -> Batch:
+        return without_blank_rows(layout.batch(table))
+
     def pieces(count: int, keep: Sequence[str] | None) -> Iterator[LazyBatch]:
         body, number = itertools.chain(top[start:], rows), start + 1
         while some := _take(body, min(count, _BATCH_ROWS), len(names)):
-            yield LazyBatch(partial(_load, _table(some, names, number), layout))
+            yield LazyBatch(partial(load, _table(some, names, number)))
             number += len(some)
 
     above = start if options.no_header else start - 1
@@ -225,15 +230,12 @@ def _table(rows: list[Row], names: list[str], first_number: int) -> pa.Table:
     return pa.table([pa.array(column, pa.string()) for column in columns], names=names)
 
 
-def _load(table: pa.Table, layout: PointSchema) -> Batch:
-    return without_blank_rows(layout.batch(table))
-
-
 def cell_text(value: object, number_format: str) -> str:
+    """A cell's whole value, in the form that its number format gives it."""
     if value is None:
         return ""
     if isinstance(value, str):
-        return unescaped(value) if "_x" in value else value
+        return _unescaped(value) if "_x" in value else value
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, float | int):
@@ -248,7 +250,7 @@ def cell_text(value: object, number_format: str) -> str:
     return str(value)
 
 
-def unescaped(text: str) -> str:
+def _unescaped(text: str) -> str:
     """Excel writes a carriage return as _x000D_, and that very text as _x005F_x000D_."""
     text = _ESCAPE.sub(lambda found: chr(int(found[1], 16)), text)
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
@@ -262,21 +264,13 @@ def as_code(number: int, number_format: str) -> str | None:
     """
     if not number_format.strip("0"):
         return str(number).zfill(len(number_format))
-    for condition, tokens in _sections(number_format):
-        if condition is None or _holds(number, *condition):
-            return _filled(number, tokens) if tokens else None
+    for section in number_format.split(";"):
+        if not (condition := _CONDITION.search(section)) or _holds(number, *condition.groups()):
+            return _filled(number, tokens) if (tokens := _code_tokens(section)) else None
     return None
 
 
-@functools.lru_cache(maxsize=256)
-def _sections(number_format: str) -> list[tuple[tuple[str, int] | None, list[str]]]:
-    sections = []
-    for section in number_format.split(";"):
-        found = _CONDITION.search(section)
-        sections.append(((found[1], int(found[2])) if found else None, _code_tokens(section)))
-    return sections
-
-
+@lru_cache(maxsize=256)
 def _code_tokens(section: str) -> list[str]:
     """Places for digits, and literal text after a backslash. Nothing for other formats."""
     tokens = []
@@ -293,8 +287,8 @@ def _code_tokens(section: str) -> list[str]:
     return tokens if is_parted or places.startswith("00") else []
 
 
-def _holds(number: int, relation: str, bound: int) -> bool:
-    return ("<" if number < bound else ">" if number > bound else "=") in relation
+def _holds(number: int, relation: str, bound: str) -> bool:
+    return ("<" if number < int(bound) else ">" if number > int(bound) else "=") in relation
 
 
 def _filled(number: int, tokens: list[str]) -> str:
