@@ -98,6 +98,7 @@ def try_blocker(
     return best
 
 
+# `node_distance` reads only the x and y that every kind of query starts with.
 walk_to_blocker = nearest_first(node_distance, try_blocker)
 
 
@@ -107,7 +108,7 @@ def blocker(runs: EdgeRuns, point: Vector, limit: float) -> int:
     rounds it; else -1."""
     doubt = doubt_at(runs, point[0], point[1])
     query = (point[0], point[1], doubt, limit)
-    return walk_to_blocker(runs, query, (limit * ROUNDING + doubt, -1), ALL_LEAVES)[1]
+    return walk_to_blocker(runs, query, (limit * ROUNDING + doubt, -1), ALL_LEAVES)[1]  # type: ignore[arg-type]
 
 
 @inlined
@@ -264,7 +265,7 @@ def clamp(boundary: Boundary, radius: float, x: float, y: float) -> Vector:
     step = spacing(abs(foot[0]) + radius), spacing(abs(foot[1]) + radius)
     found = settled(runs, wanted, point, (-nx, -ny), step)
     if math.isnan(found[0]):
-        return walk_to_room(runs, wanted, NOTHING, ALL_LEAVES)[2]
+        return walk_to_room(runs, wanted, NOTHING, ALL_LEAVES)[2]  # type: ignore[arg-type]
     return found
 
 
