@@ -65,6 +65,13 @@ def test_far_from_ordinary_numbers(scale):
         assert union.perimeter / scale == pytest.approx(18 + 8**0.5)
 
 
+@pytest.mark.parametrize("stray", [[(5, 5)], [(5, 5), (5, 6)], [(3, 5), (7, 5)], [(0, 0), (6, 6)]])
+def test_what_has_no_area_neither_fills_a_hole_nor_empties_a_room(stray):
+    room = box(0, 0, 10, 10)
+    assert polygon_of([[room, box(2, 2, 6, 6)], [stray]]).area == 64
+    assert polygon_of([[room, stray]]).area == 100
+
+
 def test_a_shape_a_few_floats_wide_keeps_its_walls():
     outer = [(2, -6), (0, 0), (-4, 2), (0, -8), (-2, -6), (4, 2), (-8, -4), (4, -2)]
     hole = [(6, 2), (-8, 4), (6, 6), (-4, -8), (8, 6), (2, -2)]

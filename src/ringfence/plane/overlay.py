@@ -153,13 +153,12 @@ def covered_faces(outlines: Outlines) -> tuple[ObjectArray, ObjectArray]:
         networks = shapely.union_all(lines[:, None], axis=1)
         faces, zones = shapely.get_parts(shapely.polygonize(networks[:, None]), return_index=True)
         spots = shapely.point_on_surface(faces)
-    # The spot of a sliver along a shared edge may be on that edge, so the boundary counts. A ring
-    # that is one point bounds no face, and must not count.
-    rings = Rings.of(outlines)
-    rings = rings.keep(np.repeat(~are_points(rings), rings.sizes))
-    trees = part_tree_of(Outlines(*rings, *outlines[2:]))
-    x, y = shapely.get_x(spots), shapely.get_y(spots)
-    covered = locate_in_zones(trees, outlines.zone_starts, x, y, zones) >= 0
+        room = shapely.distance(spots, shapely.boundary(faces))
+    # Spikes and lone points bound no face, and may well lie at its very middle. So each spot moves
+    # off that, by an uneven share of its room. One in a sliver along a shared edge has no room,
+    # and may be on that edge: there the boundary counts.
+    x, y = shapely.get_x(spots) + room / np.e, shapely.get_y(spots) + room / np.pi
+    covered = locate_in_zones(part_tree_of(outlines), outlines.zone_starts, x, y, zones) >= 0
     regions = np.full(outlines.zone_count, shapely.MultiPolygon())
     if covered.any():
         shapely.multipolygons(faces[covered], indices=zones[covered], out=regions)
@@ -172,12 +171,6 @@ def merged(faces: ObjectArray) -> ObjectArray:
 
     with np.errstate(all="ignore"):
         return shapely.union_all(faces[:, None], axis=1)
-
-
-def are_points(rings: Rings) -> BoolArray:
-    """Which rings are one point, repeated."""
-    (left, right), (bottom, top) = map(rings.extent, rings.vertices.T)
-    return (left == right) & (bottom == top)
 
 
 def vertex_starts(outlines: Outlines) -> IntArray:

@@ -59,7 +59,8 @@ def _left_over(
     """The two ends and the zone of each edge or lone point that is outside its zone's shape."""
     import shapely
 
-    is_point = overlay.are_points(Rings.of(outlines))
+    (left, right), (bottom, top) = map(Rings.of(outlines).extent, outlines.vertices.T)
+    is_point = (left == right) & (bottom == top)
     points = outlines.vertices[outlines.ring_starts[:-1][is_point]]
     point_zones = ring_zones(outlines)[is_point]
     with np.errstate(all="ignore"):
