@@ -89,6 +89,8 @@ def check_room(parts, points, share):
         except rf.InputError:
             assert not boundary.has_room(walls, point, radius) or polygon.distance(point) < radius
         else:
-            assert boundary.has_room(walls, clamped, radius)
             assert reference.locate(parts, clamped) >= 0
-            assert polygon.distance(clamped) >= radius
+            # A radius within the rounding of new vertices gives way to being covered.
+            if walls is parts or radius > np.abs(polygon.bounds).max() / 2**36:
+                assert boundary.has_room(walls, clamped, radius)
+                assert polygon.distance(clamped) >= radius

@@ -1,6 +1,7 @@
 """`nearest`, `clamp`, `raycast` and `intersects`."""
 
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pygame
@@ -205,7 +206,7 @@ def test_intersects_reads_many_shapes_as_zones_does():
     circles = {"touching": rf.Circle((9, 3), 1), "all but": rf.Circle((9, 3), 0.999999)}
     assert room.intersects(circles).tolist() == [True, False]
     with pytest.raises(rf.InputError, match="objects with x and y"):
-        room.intersects([pygame.Vector2(-50, -5), pygame.Vector2(50, -5), pygame.Vector2(0, 99)])
+        room.intersects([SimpleNamespace(x=x, y=y) for x, y in ((-50, -5), (50, -5), (0, 99))])
 
 
 def test_each_point_against_its_own_zone():

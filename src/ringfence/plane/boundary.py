@@ -109,7 +109,8 @@ class Edges:
 
 class MergedWalls(Edges):
     """The walls of a shape that has buried edges. Their new vertices are rounded, so it is left
-    to the shape's own `edges` to say what is covered."""
+    to the shape's own `edges` to say what is covered. A clamped point always is, even if that costs
+    it a radius as small as the rounding."""
 
     def __init__(self, arrays: Boundary, edges: Edges) -> None:
         super().__init__(arrays)
