@@ -3,6 +3,7 @@ import math
 import random
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 import shapely
@@ -41,6 +42,11 @@ def test_floats_are_written_as_repr_writes_them():
 def test_cells_are_written_as_json_writes_them(values):
     column = pa.chunked_array([pa.array(values)] * 2)[1:]
     assert as_json(column) == [json.dumps(v, ensure_ascii=False) for v in (values * 2)[1:]]
+
+
+def test_periods_and_intervals_are_quoted():
+    assert as_json(pa.array(pd.PeriodIndex(["2024-10", None], freq="M"))) == ['"2024-10"', "null"]
+    assert as_json(pa.array(pd.interval_range(0, 1).array)) == ['"(0, 1]"']
 
 
 SHAPES = [

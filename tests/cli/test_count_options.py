@@ -213,3 +213,14 @@ def test_later_rows_must_fit_the_decimal_mark_of_the_first(early, late):
     with pytest.raises(rf.InputError, match=f"'{late}' does not fit.*decimal="):
         rf.count(table, BOXES, sum="v")
     assert rf.count(table, BOXES, max="v", decimal=",")["v_max"][0].as_py() == 1234
+
+
+def test_pandas_periods_in_a_file_are_not_their_ordinals(tmp_path):
+    months = pd.PeriodIndex(["2024-10", "2024-01", "2024-10"], freq="M")
+    pd.DataFrame({"lon": 1.0, "lat": 1.0, "month": months}).to_parquet(tmp_path / "p.parquet")
+    (tmp_path / "z.csv").write_text('wkt\n"POLYGON ((0 0, 4 0, 0 4, 0 0))"\n')
+    # In a process of its own, since the command hides pandas.
+    command = [sys.executable, "-m", "ringfence", "count", "p.parquet", "z.csv", "--by", "month"]
+    command += ["--max", "month"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert result.stdout.splitlines()[1:] == ["0,2024-01,1,2024-01", "0,2024-10,2,2024-10"]

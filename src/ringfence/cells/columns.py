@@ -79,6 +79,12 @@ class _Period(pa.ExtensionType):
         self._details = details
         super().__init__(pa.int64(), PERIOD)
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Period) and self._details == other._details
+
+    def __hash__(self) -> int:
+        return hash(self._details)
+
     def __arrow_ext_serialize__(self) -> bytes:
         return self._details
 

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ringfence.cells.columns import Column, flat_cells
+from ringfence.cells.columns import INTERVAL, PERIOD, Column, extension_name, flat_cells, value_type
 from ringfence.cells.geometry.geometry_column import to_shapes
 from ringfence.cells.geometry.wkb import flat_points
 from ringfence.cells.text_buffers import LookedUp, bytes_of, joined
@@ -33,7 +33,8 @@ def json_parts(column: Column) -> list[str | pa.Array]:
     if pa.types.is_floating(cells.type):
         return [float_text(cells.cast(pa.float64()).to_numpy(zero_copy_only=False))]
     text, bare = to_text(column), (pa.types.is_integer, pa.types.is_boolean, pa.types.is_nested)
-    if any(test(cells.type) for test in bare):
+    is_pandas = extension_name(value_type(column.type)) in (PERIOD, INTERVAL)
+    if not is_pandas and any(test(cells.type) for test in bare):
         return [text.fill_null("null")]
     if not text.null_count:
         return ['"', _escaped(text), '"']

@@ -34,8 +34,8 @@ def to_text(column: Column) -> pa.Array:
         return cells
     if extension_name(declared) == PERIOD:
         unit = json.loads(declared.__arrow_ext_serialize__())["freq"]
-        text = _periods_to_text(cells.fill_null(0).to_numpy(), unit)
-        return pa.array(text, pa.large_string(), mask=np.asarray(cells.is_null(), bool))
+        periods = _periods_to_text(cells.fill_null(0).to_numpy(), unit)
+        return pa.array(periods, pa.large_string(), mask=np.asarray(cells.is_null(), bool))
     if extension_name(declared) == INTERVAL:
         values = declared.to_pandas_dtype().__from_arrow__(declared.wrap_array(cells.drop_null()))
         text = pa.array(list(map(str, values)), pa.large_string())
@@ -76,7 +76,7 @@ def _periods_to_text(ordinals: IntArray, frequency: str) -> np.ndarray:
         last = (7 * ordinals + _WEEKDAYS.index(end) - 4).astype("M8[D]")
         return (last - 6).astype(str) + "/" + last.astype(str)
     if unit == "B":
-        return np.busday_offset("1970-01-01", ordinals).astype(str)
+        return np.busday_offset(np.zeros(1, "M8[D]"), ordinals).astype(str)
     times = ordinals.astype(f"M8[{_UNITS.get(unit, unit)}]")
     text = np.datetime_as_string(times, "m" if unit in ("h", "H") else None)
     return np.strings.replace(text, "T", " ") if len(text) else text

@@ -107,7 +107,8 @@ def _as_list(polygons: Any) -> list[Any]:
             "x2, y2, give shapely.box(*rows[:, :4].T)"
         )
     check_limits(zones=operator.length_hint(polygons))
-    if hasattr(polygons, "isna"):  # pandas has NaN for a missing shape.
+    if hasattr(polygons, "isna") and hasattr(polygons, "to_numpy"):
+        # pandas has NaN for a missing shape.
         return list(polygons.to_numpy(object, na_value=None))
     return polygons.to_pylist() if hasattr(polygons, "to_pylist") else list(polygons)
 
