@@ -61,7 +61,11 @@ def test_a_lazy_frame_gives_the_same_results(client, points, countries):
         pd.testing.assert_series_equal(result.dtypes, job(points).dtypes)
 
 
-def test_zones_reach_each_worker_once(client, points, countries, tmp_path):
+def test_zones_reach_each_worker_once(client, points, countries, tmp_path, request):
+    # Every two seconds Dask drops an idle worker's copy, which it fetches again if it steals work.
+    client.amm.stop()
+    request.addfinalizer(client.amm.start)
+
     class Witness:
         def __reduce__(self):
             return arrive, ()

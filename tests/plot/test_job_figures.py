@@ -8,7 +8,7 @@ from matplotlib import font_manager, image
 import ringfence as rf
 from ringfence.globe.enclose.groups import enclose
 from ringfence.jobs.sample import PointSample
-from ringfence.plot import page
+from ringfence.plot import job_figures
 from ringfence.plot.job_figures import Figure
 from ringfence.shapes.zone_map import zone_map
 
@@ -77,5 +77,5 @@ def test_no_points_still_make_a_picture(tmp_path):
 def test_a_font_is_found_for_letters_that_the_usual_one_lacks(monkeypatch):
     fallback = font_manager.findfont("STIXGeneral")
     monkeypatch.setattr(font_manager, "findSystemFonts", lambda: [__file__, fallback])
-    assert page._fonts_for("plain") == ["DejaVu Sans"]
-    assert page._fonts_for("の") == ["DejaVu Sans", "STIXGeneral"]
+    assert job_figures._fonts_for("plain") == ["DejaVu Sans"]
+    assert job_figures._fonts_for("の") == ["DejaVu Sans", "STIXGeneral"]

@@ -49,16 +49,13 @@ def run_job(
     zone_files = [] if zones is None else find_files(zones, prefer_maps=True)
     _check_outputs(output, input_files([*files, *zone_files]), as_parts=as_parts)
 
-    inputs = Inputs(
-        zones, points, file_format.is_map, plot_value=getattr(output, "plot_value", None)
-    )
+    plot_value = getattr(output, "plot_value", None)  # Only count takes it.
+    inputs = Inputs(zones, points, as_map=file_format.is_map, plot_value=plot_value)
     run = Run(thread_count(options.threads), progress=console.progress, announce=console.note)
     opened = open_job(kind, options, files, inputs, read_ahead=run.threads > 1 and not in_parts)
-    with console, opened as (job, source), contextlib.ExitStack() as drafts:
+    with console, opened as (job, source), contextlib.ExitStack() as stack:
         run.samples = output.plot is not None and job.draws_points
-        path, picture = (
-            p and drafts.enter_context(staged(p)) for p in (output.output, output.plot)
-        )
+        path, picture = (p and stack.enter_context(staged(p)) for p in (output.output, output.plot))
         parts = FileSet(files, points, options.reading(), job.layout, output.scheduler)
         if isinstance(job, SummaryJob):
             file_format.check_crs(job.crs)
@@ -127,8 +124,11 @@ def _summarise(job: SummaryJob[Any, Any], table: Source | FileSet, run: Run, fil
     if isinstance(table, FileSet):
         with contextlib.closing(table.map(job.gather, run)) as parts:
             found = job.merge(parts)
+    else:
+        with about(file):
+            found = job.gather(table, run)
     with about(file):
-        return job.finish(job.gather(table, run) if isinstance(table, Source) else found, run)
+        return job.finish(found, run)
 
 
 def _write_parts(

@@ -193,11 +193,13 @@ def _at_once(
 
 
 def _in_parts(job: AnyJob, engine: Engine, run: Run) -> object:
-    """The engine runs the job later, on its own parts."""
+    """The engine runs the job later, on its own parts. What was guessed is said now, once."""
+    run.report.add(job.layout.notes)
     if isinstance(job, SummaryJob):
         return engine.summarise(SummarySteps(job, run.threads))
-    run.report.add([*job.assigner.notes, *job.layout.notes])
-    return engine.tag(TagSteps(job, run.threads, told=run.report.messages))
+    run.report.add(job.assigner.notes)
+    job.assigner.notes.clear()
+    return engine.tag(TagSteps(job, run.threads))
 
 
 def _points(kind: JobKind, options: JobOptions, frame: Frame) -> Preview:

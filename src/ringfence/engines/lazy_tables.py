@@ -44,7 +44,8 @@ def _python_threads(process: int) -> ThreadPoolExecutor:
 class DaskEngine(NamedTuple):
     """A job holds the zones, so it is one node of the graph, on which every task depends.
 
-    Dask then sends it once to each worker, where it keeps its index.
+    Dask then sends it once to each worker, where it keeps its index. It may drop the copy of a
+    worker that falls idle, and send it again.
     """
 
     frame: Any

@@ -12,7 +12,7 @@ from ringfence.cells.frames import Frame, as_frame
 from ringfence.cells.names import find_column
 from ringfence.coordinates.resolve import PointSchema, padded_table
 from ringfence.engines.frames import Finished, appended, summarised
-from ringfence.errors import InputError, InputWarning, Option
+from ringfence.errors import InputError, Option
 from ringfence.formats.results.convert import converted
 from ringfence.formats.results.result import Summary
 from ringfence.formats.source import LazyBatch, Source, table_source
@@ -45,17 +45,16 @@ class Engine(Protocol):
 
 
 class TagSteps:
-    """`told` are the messages that were known, and given, before any part was read."""
+    """The parts are whole rows, and come back with the zones' columns added."""
 
-    def __init__(self, job: "TagJob", threads: int, *, told: Sequence[InputWarning]) -> None:
-        self._job, self._threads, self._told = job, threads, {each.parts for each in told}
-        self._used = _used_columns(job.layout, ())
+    def __init__(self, job: "TagJob", threads: int) -> None:
+        self._job, self._threads, self._used = job, threads, _used_columns(job.layout, ())
 
     def alone(self, part: Part, *, threaded: bool = False) -> Part:
         """One part, tagged with no knowledge of the others."""
         tagged, report = self._tagged(part, _PARTITION, self._threads if threaded else 1)
         self._job.finish(report, whole=False)
-        self._warn(report)
+        report.warn(stacklevel=2)
         return tagged
 
     def in_order(self, parts: Iterable[Part]) -> Iterator[Part]:
@@ -68,20 +67,14 @@ class TagSteps:
             total.merge(report)
             yield tagged
         self._job.finish(total)
-        self._warn(total)
+        total.warn(stacklevel=2)
 
     def _tagged(self, part: Part, place: str, threads: int) -> tuple[Part, Report]:
         frame = frame_of(part)
         run = Run(threads_for(len(frame), threads))
-        table = padded_table(
-            self._job.layout.schema.names, {at: frame.column(at) for at in self._used}
-        )
-        source = _source(self._job.layout, [table], place)._replace(rows=len(table))
+        columns = {at: frame.column(at) for at in self._used}
+        source = _source(self._job.layout, [columns], place)._replace(rows=len(frame))
         return appended(frame, *self._job.columns(source, run)), run.report
-
-    def _warn(self, report: Report) -> None:
-        report.messages = [each for each in report.messages if each.parts not in self._told]
-        report.warn(stacklevel=3)
 
 
 class SummarySteps(Generic[Found]):
@@ -93,14 +86,12 @@ class SummarySteps(Generic[Found]):
 
     def gather(self, parts: Iterable[object], *, whole: bool = False) -> tuple[Found, Report]:
         """What the job finds in one partition's parts, or in those of the `whole` table."""
-        layout, run = self._job.layout, Run(self._threads if whole else 1)
-        tables = (
-            padded_table(
-                layout.schema.names, {at: frame.column(own) for own, at in enumerate(self.used)}
-            )
+        run, place = (Run(self._threads), "") if whole else (Run(), _PARTITION)
+        columns = (
+            {at: frame.column(own) for own, at in enumerate(self.used)}
             for frame in map(frame_of, parts)
         )
-        found = self._job.gather(_source(layout, tables, "" if whole else _PARTITION), run)
+        found = self._job.gather(_source(self._job.layout, columns, place), run)
         return found, run.report
 
     def merge(self, gathered: Sequence[tuple[Found, Report]]) -> tuple[Found, Report]:
@@ -165,12 +156,15 @@ def _used_columns(layout: PointSchema, keep: Sequence[str]) -> list[int]:
     return sorted({at for at in (*layout.positions, *kept) if at is not None})
 
 
-def _source(layout: PointSchema, tables: Iterable[pa.Table], place: str) -> Source:
-    """Tables as one. Messages say that their row numbers count from `place`."""
+def _source(
+    layout: PointSchema, parts: Iterable[dict[int, pa.Array | pa.ChunkedArray]], place: str
+) -> Source:
+    """Parts, as their columns by position, in one table. Messages count rows from `place`."""
 
     def pieces(rows: int, keep: Sequence[str] | None) -> Iterator[LazyBatch]:
-        for table in tables:
+        for columns in parts:
+            table = padded_table(layout.schema.names, columns)
             for piece in table_source(table, layout).pieces(rows, keep):
                 yield piece._replace(file=place)
 
-    return Source(layout, pieces, layout.notes)
+    return Source(layout, pieces)

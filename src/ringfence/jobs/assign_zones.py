@@ -1,25 +1,29 @@
-"""Deciding each row's zone: the step that the jobs with zones share."""
+"""What the jobs with zones share: choosing the zones and their fields, and each row's zone."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from ringfence.cells.names import find_column, matching_columns
+from ringfence.cells.numbers import MARKS, to_floats
+from ringfence.cells.to_text import to_text
 from ringfence.coordinates.points import Points
 from ringfence.coordinates.resolve import Batch
 from ringfence.core.arrays import BoolArray, FloatArray, IntArray
 from ringfence.core.ragged import offsets, to_shapely
-from ringfence.errors import InputWarning, Note, Option, counted
+from ringfence.errors import InputError, InputWarning, Note, Option, counted
 from ringfence.formats.read_zones import read_zone_map
 from ringfence.formats.source import Source
 from ringfence.globe.units import parse_distance
-from ringfence.jobs.choose_zones import chosen_zones, fields_used, zone_fields
+from ringfence.jobs.group_keys import tidy_labels
 from ringfence.jobs.job import Inputs, about
-from ringfence.jobs.options import ZoneOptions
+from ringfence.jobs.options import Names, Where, ZoneOptions, conditions_of, split_names
 from ringfence.jobs.report import Report
 from ringfence.jobs.sample import NEAR, SEVERAL, PointSample
 from ringfence.jobs.stream import Preview, RowError, Run
@@ -82,7 +86,7 @@ class ZoneAssigner:
             geographic=None if layout.lonlat or layout.crs is not None else "declared",
             antimeridian=options.antimeridian,
             planar_points=options.points_crs is not None and layout.crs is None,
-            pick=partial(fields_used, options),
+            pick=partial(_fields_used, options),
         )
         is_undeclared = options.points_crs is None and layout.crs is None and not layout.lonlat
         first_rows = _first_points(points) if is_undeclared else None
@@ -97,10 +101,10 @@ class ZoneAssigner:
         self.move, self.degrees = placement.move, placement.degrees
         self.layout = layout if placement.crs is layout.crs else replace(layout, crs=placement.crs)
         self.notes = [*notes, *placement.notes]
-        self.chosen = chosen_zones(placement.zones.attributes, options.where)
+        self.chosen = _chosen_zones(placement.zones.attributes, options.where)
         self.zones = placement.zones if self.chosen is None else placement.zones.only(self.chosen)
         with about(inputs.zones if isinstance(inputs.zones, str) else None):
-            self.fields = zone_fields(self.zones.attributes, len(self.zones), options.fields)
+            self.fields = _zone_fields(self.zones.attributes, len(self.zones), options.fields)
         self.overlap, self._has_rule = overlap or default, overlap is not None
         self._limit = None if max_distance is None else self.zones.distance_limit(max_distance)
         if max_distance is not None:
@@ -259,3 +263,68 @@ def _ranges_of(copies: NDArray[np.integer], most: int) -> Iterator[tuple[int, in
         stop = max(int(np.searchsorted(totals, totals[start] + most, "right")) - 1, start + 1)
         yield start, stop
         start = stop
+
+
+def _fields_used(options: ZoneOptions, names: list[str]) -> set[int] | None:
+    """None for all: circles look to other fields for their units, and a refusal lists them all."""
+    if options.fields is None or options.radius is not None or matching_columns(names, "radius"):
+        return None
+    wanted = [*split_names(options.fields, names), *dict(conditions_of(options.where))]
+    found = [matching_columns(names, name) for name in wanted]
+    return {at for at, *_ in found} if all(len(each) == 1 for each in found) else None
+
+
+def _zone_fields(attributes: pa.Table | None, zones: int, fields: Names) -> pa.Table:
+    """`zone_index` and the chosen fields, one row a zone. None chooses them all."""
+    table = pa.table({}) if attributes is None else attributes
+    known = table.column_names
+    chosen: Sequence[int] = range(len(known))
+    if fields is not None:
+        wanted = split_names(fields, known)
+        chosen = list(dict.fromkeys(find_column(known, name, what="field") for name in wanted))
+    columns = [
+        column.cast(pa.large_string()) if column.type == pa.string_view() else column
+        for column in map(table.column, chosen)
+    ]
+    names = ["zone_index", *(known[at] for at in chosen)]
+    return pa.table([pa.array(np.arange(zones)), *columns], names=names)
+
+
+def _chosen_zones(attributes: pa.Table | None, where: Where) -> BoolArray | None:
+    """Which zones have one of the values given for each field. None stands for all."""
+    table = pa.table({}) if attributes is None else attributes
+    wanted: dict[int, BoolArray] = {}
+    for field, values in conditions_of(where):
+        at = find_column(table.column_names, field, what="field")
+        found = _having(table.column(at), values, table.column_names[at])
+        wanted[at] = found | wanted.get(at, False)
+    if not wanted:
+        return None
+    chosen = np.logical_and.reduce(list(wanted.values()))
+    if not chosen.any():
+        raise InputError("no zone meets every condition of ", Option("where"))
+    return chosen
+
+
+def _having(column: pa.ChunkedArray, given: object, field: str) -> BoolArray:
+    cells = tidy_labels(to_text(column)).fill_null("")
+    known = cells.unique().to_pylist()
+    if isinstance(given, str):
+        given = split_names(given, known) or [""]
+    values = list(given) if np.iterable(given) and not isinstance(given, Mapping) else [given]
+    texts = _as_cells(values, column.type)
+    present = set(known)
+    what = f"zone with the {field}"
+    found = [
+        text if text in present else known[find_column(known, text, what=what)] for text in texts
+    ]
+    return np.asarray(pc.is_in(cells, pa.array(found, cells.type)))
+
+
+def _as_cells(values: Sequence[object], kind: pa.DataType) -> list[str]:
+    """The values as a field of this type is written, so that 7, "7" and "7.0" are one number."""
+    texts = pa.array(["" if value is None else str(value) for value in values], pa.large_string())
+    if pa.types.is_floating(kind) or pa.types.is_integer(kind):
+        numbers = to_floats(texts, MARKS["."])
+        texts = pc.if_else(np.abs(numbers) < 2**53, to_text(pa.array(numbers)), texts)
+    return tidy_labels(texts).to_pylist()

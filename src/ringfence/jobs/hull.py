@@ -89,18 +89,16 @@ class HullJob(SummaryJob[HullOptions, Groups]):
             self.memory_note = f"{cause} holds every point in memory: about {size} bytes a row."
         self.crs = layout.crs or (WGS84 if layout.lonlat else None)
         self.geographic = layout.lonlat if layout.crs is None else in_degrees(layout.crs)
-        edge = (
-            None
-            if options.max_edge is None
-            else parse_distance(options.max_edge, option="max_edge")
-        )
+        given = options.max_edge
+        edge = None if given is None else parse_distance(given, option="max_edge")
         self._erosion = read_erosion(options.ratio, None if edge is None else edge.value)
+        self._unit, self._unit_area = _AREA_UNITS[options.area_unit or "m2"]
         self._by = [find_column(layout.schema.names, name) for name in self.keep or ()]
         with about(inputs.file):
             if options.area_unit:
                 self._require_unit(Option("area_unit", options.area_unit))
             if edge is not None and edge.has_unit:
-                self._require_unit(Option("max_edge", options.max_edge))
+                self._require_unit(Option("max_edge", given))
             for field in map(layout.schema.field, self._by):
                 if pa.types.is_nested(field.type):
                     raise InputError(
@@ -164,11 +162,8 @@ class HullJob(SummaryJob[HullOptions, Groups]):
     def _warnings(self, groups: Groups, report: Report) -> list[InputWarning]:
         warnings = report.coordinate_warnings(self.layout)
         if pair := lookalikes(groups.labels):
-            warnings.append(
-                InputWarning(
-                    f"The labels {pair[0]!r} and {pair[1]!r} look alike, but are two groups."
-                )
-            )
+            alike = "The labels {!r} and {!r} look alike, but are two groups."
+            warnings.append(InputWarning(alike.format(*pair)))
         if (least := min(self.percents)) <= 1:
             few = f" keeps only {least:g}% of the points. For {100 * least:g}%, give "
             given, meant = Option("percent", f"{least:g}"), f"{100 * least:g}."
@@ -199,11 +194,8 @@ class HullJob(SummaryJob[HullOptions, Groups]):
             return []
         return [Note(f"The CRS's unit is the {axis.unit_name}, but the measures are in metres.")]
 
-    def _area_unit(self) -> tuple[str, float]:
-        return _AREA_UNITS[self.options.area_unit or "m2"]
-
     def _headline(self, report: Report, outlines: int) -> str:
-        units = f"{self._area_unit()[0]} and metres"
+        units = f"{self._unit} and metres"
         units = units if is_on_globe(self.crs) else "the coordinates' own units"
         return (
             f"{counted(report.rows, 'row')}: {counted(outlines, 'outline')}, {report.unusable:,} "
@@ -217,7 +209,7 @@ class HullJob(SummaryJob[HullOptions, Groups]):
         shapes = alternated([shapes for shapes, _ in each])
         columns = {
             "points": np.column_stack([counts for _, counts in each]).ravel(),
-            "area": shapes.areas / self._area_unit()[1],
+            "area": shapes.areas / self._unit_area,
             "perimeter": shapes.perimeters,
             "geometry": shapes.geometries,
         }
@@ -304,10 +296,8 @@ class HullJob(SummaryJob[HullOptions, Groups]):
             if part.sample is not None:
                 sample = sample or PointSample()
                 sample.merge(part.sample, renumber)
-        x, y = (
-            np.concatenate([part.x for part in parts]),
-            np.concatenate([part.y for part in parts]),
-        )
+        x = np.concatenate([part.x for part in parts])
+        y = np.concatenate([part.y for part in parts])
         found = labels, counts, np.concatenate(codes), x, y, zeros, first_zeros, int(before[-1])
         return self._pruned(Groups(*found, sample))
 
