@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
-from typing import ClassVar, Literal, NoReturn, get_args
+from typing import Literal, NoReturn, get_args
 
 import ringfence
 from ringfence.errors import Option
@@ -24,9 +24,7 @@ _POINTS = "CSV, Parquet, .xlsx or a point layer; a folder or glob; or - for stan
 _ZONES = "GeoJSON, Shapefile, GeoPackage, GeoParquet, KML, TopoJSON"
 
 
-class PlayOptions(PlaneOptions):
-    section: ClassVar[str] = "playground"
-
+class PlayOptions(PlaneOptions, section="playground"):
     depth: int | None = option(None, "Stop the hull's scan at K points.", "K", check=COUNT)
     ratio: float | None = option(
         None, "Start the concave hull at R, from 0 to 1.", "R", check=RATIO

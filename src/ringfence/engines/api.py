@@ -179,7 +179,7 @@ def _run(name: str, table: object, zones: "ZonesLike | None", options: JobOption
 
 
 def _at_once(
-    job: AnyJob, source: Source, run: Run, frame: Frame | None = None, file: str | None = None
+    job: AnyJob, source: Source, run: Run, frame: Frame | None = None, file: str = ""
 ) -> object:
     """The result as a table like `frame`, or else as Arrow's."""
     if isinstance(job, SummaryJob):

@@ -3,10 +3,10 @@
 import os
 import threading
 import uuid
-from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
+from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import pyarrow as pa
@@ -131,30 +131,26 @@ class StreamEngine:
     """A stream can be read once, so the batches that `head` takes are kept."""
 
     def __init__(self, reader: pa.RecordBatchReader) -> None:
-        self._reader = reader
-        self._ahead: deque[pa.RecordBatch] = deque()
+        self._schema = reader.schema
+        self._batches: Iterator[pa.RecordBatch] = iter(reader)
 
     def empty(self) -> pa.Table:
-        return pa.Table.from_batches([], self._reader.schema)
+        return pa.Table.from_batches([], self._schema)
 
     def head(self, rows: int) -> pa.Table:
-        held = sum(map(len, self._ahead))
-        while held < rows and (batch := next(self._reader, None)) is not None:
-            self._ahead.append(batch)
+        first, held = [], 0
+        while held < rows and (batch := next(self._batches, None)) is not None:
+            first.append(batch)
             held += len(batch)
-        return pa.Table.from_batches(self._ahead, self._reader.schema)[:rows]
+        self._batches = chain(iter(first), self._batches)
+        return pa.Table.from_batches(first, self._schema)[:rows]
 
     def tag(self, steps: TagSteps) -> pa.RecordBatchReader:
-        tagged = steps.in_order(pa.Table.from_batches([batch]) for batch in self._batches())
+        tagged = steps.in_order(pa.Table.from_batches([batch]) for batch in self._batches)
         tables = iter(partial(_on_python_thread, next, tagged, None), None)
         batches = (batch for table in tables for batch in table.to_batches())
         return pa.RecordBatchReader.from_batches(steps.alone(self.empty()).schema, batches)
 
     def summarise(self, steps: SummarySteps[Any]) -> pa.RecordBatchReader:
-        gathered = steps.gather((batch.select(steps.used) for batch in self._batches()), whole=True)
+        gathered = steps.gather((batch.select(steps.used) for batch in self._batches), whole=True)
         return steps.finish(gathered, self.empty()).to_reader()
-
-    def _batches(self) -> Iterator[pa.RecordBatch]:
-        while self._ahead:
-            yield self._ahead.popleft()
-        yield from self._reader

@@ -103,7 +103,7 @@ class ZoneAssigner:
         self.notes = [*notes, *placement.notes]
         self.chosen = _chosen_zones(placement.zones.attributes, options.where)
         self.zones = placement.zones if self.chosen is None else placement.zones.only(self.chosen)
-        with about(inputs.zones if isinstance(inputs.zones, str) else None):
+        with about(inputs.zones if isinstance(inputs.zones, str) else ""):
             self.fields = _zone_fields(self.zones.attributes, len(self.zones), options.fields)
         self.overlap, self._has_rule = overlap or default, overlap is not None
         self._limit = None if max_distance is None else self.zones.distance_limit(max_distance)

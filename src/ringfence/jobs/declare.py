@@ -73,10 +73,17 @@ class Options:
     #: Each option by its name, from the class's own to the most general.
     declared: ClassVar[dict[str, Declared]]
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, section: str | None = None) -> None:
         # Each method that is left out saves a little of every command's start.
-        dataclasses.dataclass(frozen=True, kw_only=True, eq=False, repr=False)(cls)
-        cls.declared = _declarations(cls)
+        made: Any = dataclasses.dataclass(frozen=True, kw_only=True, eq=False, repr=False)(cls)
+        fields = {field.name: field for field in dataclasses.fields(made)}
+        cls.section = section or cls.section
+        cls.declared = {
+            name: _completed(fields[name], owner.section)
+            for owner in cls.__mro__
+            if issubclass(owner, Options) and owner is not Options
+            for name in inspect.get_annotations(owner)
+        }
 
     def __post_init__(self) -> None:
         for name, declared in self.declared.items():
@@ -96,19 +103,12 @@ class Options:
         return cls(**{name: flags[name] for name in given})
 
 
-def _declarations(options: type) -> dict[str, Declared]:
-    fields, found = {field.name: field for field in dataclasses.fields(options)}, {}
-    for owner in options.__mro__:
-        for name, annotation in inspect.get_annotations(owner).items():
-            if name not in fields:
-                continue
-            declared = fields[name].metadata["declared"]
-            if choices := _choices(annotation):
-                metavar = declared.metavar or "|".join(choices)
-                declared = declared._replace(metavar=metavar, check=_one_of(choices))
-            section = cast(type[Options], owner).section
-            found[name] = declared._replace(section=section, is_switch=annotation is bool)
-    return found
+def _completed(field: "dataclasses.Field[Any]", section: str) -> Declared:
+    declared: Declared = field.metadata["declared"]
+    if choices := _choices(field.type):
+        metavar = declared.metavar or "|".join(choices)
+        declared = declared._replace(metavar=metavar, check=_one_of(choices))
+    return declared._replace(section=section, is_switch=field.type is bool)
 
 
 def _choices(annotation: object) -> tuple[str, ...]:

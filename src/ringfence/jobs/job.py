@@ -35,15 +35,15 @@ class Inputs(NamedTuple):
     """What a job is made from, besides its options and the table's first rows."""
 
     zones: "ZonesLike | None"
-    file: str | None = None  # The points' path, for messages.
+    file: str = ""  # The points' path, if they have one.
     as_map: bool = False  # Whether every row of the result needs a geometry.
     fixed_types: bool = False  # Whether an engine must be told the result's types before the work.
     plot_value: str | None = None
 
 
-def about(file: str | None) -> contextlib.AbstractContextManager[None]:
+def about(file: str) -> contextlib.AbstractContextManager[None]:
     """Put the name of an input's file, if it has one, before the message of an error."""
-    return contextlib.nullcontext() if file is None else blaming(file)
+    return blaming(file) if file else contextlib.nullcontext()
 
 
 class Outcome(NamedTuple):

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, TypeAlias, get_args
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, get_args
 
 from ringfence.cells.names import find_column
 from ringfence.errors import InputError, Option
@@ -121,9 +121,7 @@ _TIME_FORMAT = (
 )
 
 
-class PointOptions(Options):
-    section: ClassVar[str] = "points (found from the table unless given)"
-
+class PointOptions(Options, section="points (found from the table unless given)"):
     lon: str | None = option(None, "The longitude column.", "COL")
     lat: str | None = option(None, "The latitude column.", "COL")
     x: str | None = option(None, "The x column, for planar coordinates.", "COL")
@@ -173,10 +171,8 @@ class PlaneOptions(PointOptions):
     z: str | None = option(None, "The z column, with `x` and `plane`.", "COL")
 
 
-class JobOptions(PointOptions):
+class JobOptions(PointOptions, section="result"):
     """What every job takes."""
-
-    section: ClassVar[str] = "result"
 
     to_crs: "CrsLike | None" = option(None, "Give the result a geometry, in this CRS.", "CRS")
     infer_types: bool = option(
@@ -189,10 +185,8 @@ class JobOptions(PointOptions):
     )
 
 
-class ZoneOptions(JobOptions):
+class ZoneOptions(JobOptions, section="zones"):
     """What every job with zones takes."""
-
-    section: ClassVar[str] = "zones"
 
     fields: Names = option(None, "The zone fields to write. All by default.", "A,B", repeats=True)
     where: Where = option(
@@ -228,9 +222,7 @@ class MatchOptions(ZoneOptions):
     )
 
 
-class TagOptions(MatchOptions):
-    section: ClassVar[str] = "rows and columns"
-
+class TagOptions(MatchOptions, section="rows and columns"):
     overlap: Literal["first", "smallest", "all", "error"] | None = option(
         None,
         "For a point in several zones, take the 'first' (the default) or the 'smallest', repeat "
@@ -250,9 +242,7 @@ class TagOptions(MatchOptions):
     )
 
 
-class CountOptions(MatchOptions):
-    section: ClassVar[str] = "groups and sums"
-
+class CountOptions(MatchOptions, section="groups and sums"):
     overlap: Literal["each", "first", "smallest", "all", "error"] | None = option(
         None,
         "With 'each', the default, a point counts in every zone that has it inside, and one that "
@@ -300,9 +290,7 @@ def _group(text: str, names: Sequence[str]) -> tuple[int, str | None]:
     return at, period
 
 
-class HullOptions(JobOptions, PlaneOptions):
-    section: ClassVar[str] = "outlines"
-
+class HullOptions(JobOptions, PlaneOptions, section="outlines"):
     by: Names = option(
         None,
         "Draw an outline for each value of these columns. Without it there is one group.",
@@ -345,9 +333,7 @@ class HullOptions(JobOptions, PlaneOptions):
             raise InputError(given, " is for concave hulls: add ", Option("shape", "concave"))
 
 
-class VisitOptions(ZoneOptions):
-    section: ClassVar[str] = "tracks"
-
+class VisitOptions(ZoneOptions, section="tracks"):
     id: Names = option(
         None,
         "The columns that name a track, or 'none' for a single track. By default the column is "
@@ -369,10 +355,8 @@ class VisitOptions(ZoneOptions):
     margin: float | str = option(0, "End a stay only this far outside its zone, as in 20m.", "D")
 
 
-class OutputOptions(Options):
+class OutputOptions(Options, section="output and running"):
     """What only the command takes, since a function returns its result."""
-
-    section: ClassVar[str] = "output and running"
 
     output: Path | None = option(
         None,
