@@ -2,28 +2,29 @@
 
 import copy
 import operator
+from collections import Counter
 from collections.abc import Hashable, Iterable
-from itertools import repeat
-from typing import Literal, NamedTuple, Self
+from itertools import filterfalse, repeat
+from typing import Literal, NamedTuple, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ringfence.coordinates.forms import PointsLike
-from ringfence.coordinates.points import Plane, check_plane, read_number
-from ringfence.core.arrays import IntArray
+from ringfence.coordinates.points import Plane, check_plane, read_number, read_points
+from ringfence.core.arrays import FloatArray, IntArray, as_array, as_floats
 from ringfence.core.warm_up import compile_frame_kernels
 from ringfence.errors import InputError
 from ringfence.globe.tracks import onto_map
 from ringfence.globe.units import parse_distance
-from ringfence.kernels.motion.movers import Targets
-from ringfence.kernels.motion.zone_states import EVENT_SHARE
-from ringfence.plane.motion.tracker import Tracker
-from ringfence.plane.motion.update_inputs import Slots, list_ids, read_positions, read_radii
+from ringfence.kernels.motion.moves import EVENT_SHARE, Targets
+from ringfence.kernels.motion.read_tuples import CLASSES, copy_floats
+from ringfence.plane.motion.tracker import NO_RADIUS, Tracker
 from ringfence.shapes.trigger_zones import TriggerZones
 from ringfence.shapes.zone_inputs import PolygonsLike
 
 _KINDS = ("leave", "enter")
+_NO_SLOTS = np.empty(0, np.int64)
 
 
 class Event(NamedTuple):
@@ -88,7 +89,7 @@ class Trigger:
             margin = parse_distance(margin, option="margin").value
         self._margin = read_number(margin, "margin", least=0)
         self._margins = np.array([self._margin], np.float64)
-        self._tracker, self._slots = Tracker(self._zones.store), Slots()
+        self._tracker, self._slots = Tracker(self._zones.store), _Slots()
         # Updates are numbered from 1. `_seen` is the last that gave every id a position.
         self._updates = self._seen = 0
         compile_frame_kernels()
@@ -141,11 +142,11 @@ class Trigger:
         >>> trigger.update("ball", (4, 3), radius=2)
         [Event(id='ball', zone=0, kind='enter')]
         """
-        (x, y), is_one = read_positions(points, y, self._zones.plane)
-        names = ids if type(ids) is list else list_ids(ids, is_one=is_one)
+        (x, y), is_one = _read_positions(points, y, self._zones.plane)
+        names = ids if type(ids) is list else _list_ids(ids, is_one=is_one)
         if len(names) != len(x):
             raise InputError(f"there are {len(names):,} ids for {len(x):,} points")
-        radii = read_radii(radius, len(names), self._margin)
+        radii = _read_radii(radius, len(names), self._margin)
         if self._zones.geographic:
             x, y = onto_map(x, y)
         targets = Targets(self._slots.assign(names, self._tracker), x, y, radii, self._margins)
@@ -220,7 +221,7 @@ class Trigger:
         """
         is_one = isinstance(ids, Hashable) and ids in self._slots.of
         events = []
-        for id_ in list_ids(ids, is_one=is_one):
+        for id_ in _list_ids(ids, is_one=is_one):
             events += [Event(id_, zone, "leave") for zone in self.zones_of(id_)]
             self._slots.release(id_, self._tracker)
         return events
@@ -264,3 +265,99 @@ def _as_events(found: IntArray, ids: list[Hashable]) -> list[Event]:
     fields = zip(map(ids.__getitem__, rows), zones, map(_KINDS.__getitem__, kinds), strict=True)
     # Event's own constructor is Python code, and would be most of a busy frame.
     return list(map(tuple.__new__, repeat(Event), fields))
+
+
+class _Slots:
+    """Each id's slot in a `Tracker`. The slot of an id that is removed is used again."""
+
+    def __init__(self) -> None:
+        self.of: dict[Hashable, int] = {}
+        #: The id in each slot, or None.
+        self.ids: list[Hashable] = []
+        self._free: list[int] = []
+        self._last: tuple[list[Hashable], IntArray] = [], _NO_SLOTS
+
+    def assign(self, ids: list[Hashable], tracker: Tracker) -> IntArray:
+        """The slots of distinct ids, which may be new."""
+        try:
+            if ids == self._last[0]:  # As in most frames.
+                return self._last[1]
+            distinct = dict.fromkeys(ids)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"each id must be hashable: {error}") from None
+        if len(distinct) != len(ids):
+            raise InputError(f"id {Counter(ids).most_common(1)[0][0]!r} is given more than once")
+        new, size = list(filterfalse(self.of.__contains__, ids)), len(self.ids)
+        if len(new) > len(self._free):
+            self.ids += [None] * (size + len(new))
+            self._free += range(len(self.ids) - 1, size - 1, -1)
+            tracker.reserve(len(self.ids))
+        for id_ in new:
+            self.of[id_] = slot = self._free.pop()
+            self.ids[slot] = id_
+        self._last = list(ids), np.fromiter(map(self.of.__getitem__, ids), np.int64, len(ids))
+        return self._last[1]
+
+    def release(self, id_: Hashable, tracker: Tracker) -> None:
+        if (slot := self.of.pop(id_, None)) is not None:
+            tracker.reset(slot)
+            self._free.append(slot)
+            self.ids[slot], self._last = None, ([], _NO_SLOTS)
+
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        """Ids are names, so a copy shares them."""
+        twin = type(self)()
+        twin.of, twin.ids, twin._free = dict(self.of), list(self.ids), list(self._free)
+        twin._last = self._last
+        return twin
+
+
+def _read_positions(
+    points: PointsLike, y: ArrayLike | None, plane: Plane
+) -> tuple[tuple[FloatArray, FloatArray], bool]:
+    """x and y, and whether they were given as one point. A game's usual forms go the quick way."""
+    if y is None and type(points) is np.ndarray and points.shape[1:] == (2,):
+        if points.dtype == np.float64 and points.flags.aligned:
+            return (points[:, 0], points[:, 1]), False
+    if y is None and type(points) is list and points and type(points[0]) is tuple:
+        width, rows = 3 if plane and len(points[0]) == 3 else 2, np.empty((2, len(points)))
+        y_axis = width - 1 if plane == "xz" else 1
+        if copy_floats.unchecked(id(points), CLASSES, width, y_axis, rows.view(np.int64)):
+            return (rows[0], rows[1]), False
+    source = read_points(points, y, plane=plane)
+    return source.columns(0, source.size), not source.shape
+
+
+def _list_ids(ids: Hashable | Iterable[Hashable], *, is_one: bool) -> list[Hashable]:
+    """`is_one` says that there is one id, even if it is a tuple."""
+    if is_one or isinstance(ids, str | bytes) or not isinstance(ids, Iterable):
+        return [cast(Hashable, ids)]
+    return ids.tolist() if hasattr(ids, "tolist") else list(ids)
+
+
+def _read_radii(radius: ArrayLike, size: int, margin: float) -> FloatArray:
+    """One radius for all of so many movers, or one each."""
+    if type(radius) is int and not radius:
+        return NO_RADIUS
+    if isinstance(radius, str) or not isinstance(radius, Iterable):
+        radii = np.array([read_number(radius, "radius", least=0)])
+    else:
+        radii = _radius_array(radius, size)
+    if float(radii.max(initial=0)) + margin == np.inf:
+        raise InputError("radius and margin together are too large for float64")
+    return radii
+
+
+def _radius_array(radius: ArrayLike, size: int) -> FloatArray:
+    try:
+        given = as_array(radius)
+        radii = as_floats(given.reshape(-1), "radius {}".format)
+    except InputError:
+        raise InputError(
+            f"radius must be a number, or one for each object, not {radius!r:.60}"
+        ) from None
+    if given.ndim and len(radii) != size:
+        raise InputError(f"there are {len(radii):,} radii for {size:,} points")
+    for at in np.flatnonzero(~((radii >= 0) & (radii < np.inf)))[:1]:
+        read_number(radii[at].item(), f"radius {at}", least=0)
+    return radii

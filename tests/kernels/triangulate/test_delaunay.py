@@ -4,7 +4,7 @@ import random
 import numpy as np
 import pytest
 
-from ringfence.kernels.triangulate.hilbert_sort import SIDE, hilbert_curve
+from ringfence.kernels.triangulate.delaunay import SIDE, hilbert_curve
 from tests.reference import concave as reference_concave
 from tests.reference.concave import built_triangles, cross, in_circle, sides
 

@@ -6,22 +6,37 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ringfence.coordinates.crs import CrsLike, in_degrees
+from ringfence.coordinates.crs import CrsLike, in_degrees, is_on_globe
 from ringfence.coordinates.points import read_points
 from ringfence.core.arrays import FloatArray, IntArray
+from ringfence.core.outlines import bounds_of_runs
+from ringfence.core.ragged import Rings
 from ringfence.core.threads import run_ranges
 from ringfence.errors import InputError
 from ringfence.globe.antimeridian.unwrap import fold
-from ringfence.globe.ellipsoid import Ellipsoid, ellipsoid_of
-from ringfence.globe.enclose.boxes import extremes_of
-from ringfence.globe.enclose.concave_on_globe import concave_on_globe
-from ringfence.globe.enclose.on_globe import enclose_on_globe
-from ringfence.globe.enclose.on_plane import concave_on_plane, enclose_on_plane
+from ringfence.globe.ellipsoid import (
+    Ellipsoid,
+    ellipsoid_of,
+    laid_flat,
+    projected_rings,
+    ring_areas,
+    short_way_lengths,
+    zone_areas,
+)
+from ringfence.globe.enclose.on_globe import (
+    Measured,
+    concave_on_globe,
+    enclose_on_globe,
+    extremes_of,
+)
 from ringfence.globe.enclose.percent import is_central
 from ringfence.globe.enclose.spherical_hulls import hull_corners, hulls_of, unit_vectors
+from ringfence.globe.enclose.wkb import POLYGON, to_wkb
+from ringfence.globe.map_scale import ground_scales
 from ringfence.kernels.grouping import sort_by_group
-from ringfence.plane.hull.carve import Erosion
-from ringfence.plane.hull.find_corners import corners_of_groups
+from ringfence.plane.hull import measures
+from ringfence.plane.hull.carve import Erosion, carve_hulls
+from ringfence.plane.hull.find_corners import corners_of_groups, hulls_of_runs
 
 Shape = Literal["hull", "concave", "box", "rectangle", "circle"]
 
@@ -132,21 +147,16 @@ def enclose(
     runs, body = _sorted(x, y, groups, geographic=geographic), ellipsoid_of(crs)
     areas, perimeters = np.empty((2, len(runs.groups)))
 
-    def outline(
-        x: FloatArray, y: FloatArray, starts: IntArray
-    ) -> tuple[pa.Array, FloatArray, FloatArray]:
-        if shape == "concave" and geographic:
-            return concave_on_globe(x, y, starts, erosion, body)
-        if shape == "concave":
-            return concave_on_plane(x, y, starts, erosion, crs)
-        if geographic:
-            return enclose_on_globe(x, y, starts, shape, body)
-        return enclose_on_plane(x, y, starts, shape, crs)
-
     def work(first: int, last: int) -> pa.Array:
         starts = runs.starts[first : last + 1]
         points = runs.x[starts[0] : starts[-1]], runs.y[starts[0] : starts[-1]], starts - starts[0]
-        wkb, areas[first:last], perimeters[first:last] = outline(*points)
+        if not geographic:
+            measured = _enclose_on_plane(*points, shape, erosion, crs)
+        elif shape == "concave":
+            measured = concave_on_globe(*points, erosion, body)
+        else:
+            measured = enclose_on_globe(*points, shape, body)
+        wkb, areas[first:last], perimeters[first:last] = measured
         return wkb.cast(pa.binary())
 
     # Concave hulls have all their points here, so a few large groups are worth sharing out.
@@ -154,3 +164,58 @@ def enclose(
     chunk = min(_GROUPS_AT_ONCE, fewer) if shape == "concave" else _GROUPS_AT_ONCE
     chunks = run_ranges(work, len(areas), chunk=chunk, threads=threads)
     return Enclosures(runs.groups, pa.chunked_array(chunks, pa.binary()), areas, perimeters)
+
+
+def _enclose_on_plane(
+    x: FloatArray,
+    y: FloatArray,
+    starts: IntArray,
+    shape: Shape,
+    erosion: Erosion,
+    crs: CrsLike | None,
+) -> Measured:
+    """With a CRS on the globe, the measures and `max_edge` are in metres on the ground."""
+    ground = crs if crs is not None and is_on_globe(crs) else None
+    points = np.column_stack([x, y]) + 0.0
+    if shape == "concave":
+        if ground is not None and not np.isnan(erosion.max_edge):
+            left, bottom, right, top = bounds_of_runs(points, starts).T
+            scales = ground_scales((left + right) / 2, (bottom + top) / 2, ground)
+            erosion = erosion._replace(max_edge=erosion.max_edge / scales)
+        carved, _ = carve_hulls(x, y, np.arange(len(x)), starts, erosion, 1)
+        rings = Rings(points[carved.indices], carved.ring_starts)
+    else:
+        rings = _fitted(hulls_of_runs(Rings(points, starts)), shape)
+
+    closed = rings.closed()
+    written = closed.keep(closed.edge_starts() | (rings.sizes > 2).repeat(closed.sizes))
+    wkb = to_wkb(written.vertices, written.sizes[:, None], np.minimum(rings.sizes, POLYGON))
+    if ground is not None:
+        return wkb, *_on_ground(rings, ground)
+    if shape == "concave":
+        outlines = rings.as_zones()
+        return wkb, measures.polygon_areas(outlines), measures.polygon_perimeters(outlines)
+    return wkb, *measures.areas_and_perimeters(rings)
+
+
+def _on_ground(rings: Rings, crs: CrsLike) -> tuple[FloatArray, FloatArray]:
+    degrees, body = projected_rings(rings.closed(), crs), ellipsoid_of(crs)
+    flat = laid_flat(degrees, rings.as_zones())
+    areas = np.where(rings.sizes > 2, zone_areas(flat, ring_areas(Rings.of(flat), body)), 0)
+    return areas, short_way_lengths(degrees, body)
+
+
+def _fitted(hulls: Rings, shape: Shape) -> Rings:
+    """The convex shape round each hull."""
+    if shape == "hull":
+        return hulls
+    if shape == "box":
+        corners = bounds_of_runs(*hulls)[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
+    elif shape == "circle":
+        circles = measures.circles(hulls)
+        corners = measures.circle_outlines(circles[:, :2], circles[:, 2])
+    else:
+        corners = measures.rectangle_corners(measures.rectangles(hulls))
+    # The hull of a shape's corners has no repeats, and is a point or a line if the shape is.
+    starts = np.arange(len(hulls.starts)) * corners.shape[1]
+    return hulls_of_runs(Rings(corners.reshape(-1, 2), starts))

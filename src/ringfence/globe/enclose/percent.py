@@ -79,11 +79,7 @@ def _has_three_places(axes: Sequence[FloatArray], starts: IntArray, kept: BoolAr
 def _from_means(axes: Sequence[FloatArray], starts: IntArray) -> tuple[FloatArray, FloatArray]:
     """Each point's distance from its mean, and each mean's from zero. Both are divided by 4, so
     that none overflows."""
-    distances, sizes, means = (
-        np.zeros(starts[-1]),
-        np.zeros(len(starts) - 1),
-        np.empty(len(starts) - 1),
-    )
+    distances, (sizes, means) = np.zeros(starts[-1]), np.zeros((2, len(starts) - 1))
     for axis in axes:
         fill_means(axis, starts, means)
         distances = np.hypot(distances, axis / 4 - (means / 4).repeat(np.diff(starts)))

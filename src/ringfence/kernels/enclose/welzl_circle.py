@@ -13,6 +13,7 @@ import numpy as np
 
 from ringfence.kernels.exact import bignum, double_double
 from ringfence.kernels.exact.bignum import ARENA_WORDS
+from ringfence.kernels.exact.double_double import rounded_quotient
 from ringfence.kernels.exact.in_circle import (
     Equation,
     Support,
@@ -22,7 +23,6 @@ from ringfence.kernels.exact.in_circle import (
     rounded_side,
 )
 from ringfence.kernels.exact.orientation import ROUNDOFF, UNDECIDED, UNDERFLOW, orientation
-from ringfence.kernels.exact.rounded_quotient import rounded_quotient
 from ringfence.native.compiler import brief_kernel, helper, inlined, kernel
 from ringfence.native.intrinsics import stack_array
 from ringfence.native.types import FloatRows, Ints, OutFloatRows, OutInts

@@ -6,8 +6,10 @@ Points sampled from a circle make every rectangle and circle tie to within round
 in float64 would give up on all of them.
 """
 
+import numpy as np
+
 from ringfence.kernels.exact.orientation import ROUNDOFF, UNDECIDED, two_difference
-from ringfence.native.compiler import helper
+from ringfence.native.compiler import helper, inlined
 from ringfence.native.intrinsics import fma
 
 # A float, and what rounding to it lost.
@@ -59,3 +61,21 @@ def compare(a: Pair, b: Pair, size: float) -> int:
     if abs(difference) > ERROR * size:
         return 1 if difference > 0 else -1
     return UNDECIDED
+
+
+@inlined
+def rounded_quotient(
+    offset: float, top: Pair, top_size: float, bottom: Pair, bottom_size: float
+) -> float:
+    """The float nearest to `offset + top / bottom`, or NaN if that is in doubt.
+
+    Each size bounds the terms that made its number, as in `compare`.
+    """
+    inverse = 1 / bottom[0]
+    high = top[0] * inverse
+    low = (fma(-high, bottom[0], top[0]) + top[1] - high * bottom[1]) * inverse
+    value, rest = minus((offset, 0.0), (-high, -low))
+    doubt = bottom_size * abs(inverse)
+    error = 4 * ERROR * (abs(offset) + top_size * abs(inverse) * doubt * doubt)
+    is_sure = value + (rest + error) == value == value + (rest - error)
+    return value if is_sure and doubt < 2.0**40 and abs(value) < np.inf else np.nan

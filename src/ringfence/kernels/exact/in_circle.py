@@ -1,19 +1,33 @@
-"""Whether a point is outside the least circle through one, two or three others, exactly.
+"""Exact tests on the least circle through one, two or three points: what it holds, and its size.
 
 With the first of those at the origin, the circle is `weight * |p|**2 = pull . p`, and its centre
 is `pull / (2 * weight)`.
+
+The tests are exact for all finite floats. Those on a triangle, which must run counter-clockwise,
+try float64 with an error bound first, as Shewchuk's predicates do (1997).
 """
 
+import numpy as np
+
 from ringfence.kernels.exact import bignum, double_double
-from ringfence.kernels.exact.bignum import BigNum, BigVector
+from ringfence.kernels.exact.bignum import ARENA_WORDS, BigNum, BigVector
 from ringfence.kernels.exact.double_double import Pair, PairVector
+from ringfence.kernels.exact.orientation import ROUNDOFF, UNDECIDED, UNDERFLOW
 from ringfence.native.compiler import helper, inlined
+from ringfence.native.intrinsics import stack_array, unsigned
 from ringfence.native.types import OutFloatRows, OutInts
 
 # The rows of up to three points on the circle, and how many there are.
 Support = tuple[int, int, int, int]
 # Weight and pull, and a bound on the terms that made each.
 Equation = tuple[Pair, PairVector, float, float]
+# A term of the determinant carries 11 roundings. The terms add up to no more than the products of
+# the squared distances in pairs, since a cross product is at most the product of two lengths.
+IN_CIRCLE_ERROR = 16 * ROUNDOFF
+# The product of three squared lengths carries 14 roundings, and the other side of the test fewer.
+RADIUS_ERROR = 32 * ROUNDOFF
+# With squared lengths within this factor of 1, no product of three overflows or underflows.
+MODERATE = 2.0**300
 
 
 @inlined
@@ -72,3 +86,81 @@ def exact_side(arena: OutInts, points: OutFloatRows, support: Support, row: int)
     step = wide_step(arena, points, support[0], row)
     weighted = bignum.times(arena, weight, bignum.dot(arena, step, step))
     return bignum.sign(arena, bignum.minus(arena, weighted, bignum.dot(arena, pull, step)))
+
+
+@inlined
+def step_between(points: OutFloatRows, start: int, end: int) -> tuple[float, float]:
+    start, end = unsigned(start), unsigned(end)
+    return points[end, 0] - points[start, 0], points[end, 1] - points[start, 1]
+
+
+@inlined
+def in_circle(points: OutFloatRows, a: int, b: int, c: int, row: int) -> int:
+    """+1 if `row` is inside the circle through a, b and c, which turn left; 0 on it; -1 outside."""
+    ax, ay = step_between(points, row, a)
+    bx, by = step_between(points, row, b)
+    cx, cy = step_between(points, row, c)
+    aa, bb, cc = ax * ax + ay * ay, bx * bx + by * by, cx * cx + cy * cy
+    determinant = aa * (bx * cy - by * cx) + bb * (cx * ay - cy * ax) + cc * (ax * by - ay * bx)
+    # What underflow loses in one factor is multiplied by a squared distance at most.
+    bound = IN_CIRCLE_ERROR * (aa * bb + (aa + bb) * cc) + UNDERFLOW * (aa + bb + cc + 1)
+    if bound < abs(determinant) < np.inf:
+        return 1 if determinant > 0 else -1
+    return close_in_circle(points, a, b, c, row)
+
+
+@helper
+def is_upright_rectangle(points: OutFloatRows, a: int, b: int, c: int, d: int) -> bool:
+    """Whether the sides a to b, b to c, c to d and d to a are level and upright in turn."""
+    axis = int(points[a, 0] != points[b, 0])
+    shared = points[a, axis] == points[b, axis] and points[c, axis] == points[d, axis]
+    other = 1 - axis
+    return shared and points[b, other] == points[c, other] and points[d, other] == points[a, other]
+
+
+@helper
+def close_in_circle(points: OutFloatRows, a: int, b: int, c: int, row: int) -> int:
+    """`in_circle`, for when floats could not tell."""
+    for _ in range(3):  # Most ties on a grid end here, whatever its step.
+        if is_upright_rectangle(points, a, b, c, row):
+            return 0
+        a, b, c = b, c, a
+    support = a, b, c, int(np.int64(3))  # A literal would compile the helpers a second time.
+    side = rounded_side(points, a, rounded_equation(points, support), row)
+    if side == UNDECIDED:
+        side = exact_side(stack_array(ARENA_WORDS, np.int64), points, support, row)
+    return -side
+
+
+@inlined
+def fits_radius(points: OutFloatRows, a: int, b: int, c: int, radius: float) -> bool:
+    """Whether the circle through a, b and c, which turn left, has at most this radius.
+
+    Its diameter is the product of the sides over the cross product of two of them.
+    """
+    ux, uy = step_between(points, a, b)
+    vx, vy = step_between(points, a, c)
+    wx, wy = step_between(points, b, c)
+    uu, vv, ww = ux * ux + uy * uy, vx * vx + vy * vy, wx * wx + wy * wy
+    if min(uu, vv, ww) > 1 / MODERATE and max(uu, vv, ww) < MODERATE:
+        left, right = ux * vy, uy * vx
+        doubt = RADIUS_ERROR * (abs(left) + abs(right)) + UNDERFLOW
+        sides = np.sqrt(uu * vv * ww) / 2
+        if sides * (1 + RADIUS_ERROR) < radius * (left - right - doubt):
+            return True
+        if sides * (1 - RADIUS_ERROR) > radius * (left - right + doubt):
+            return False
+    return exactly_fits_radius(points, a, b, c, radius)
+
+
+@helper
+def exactly_fits_radius(points: OutFloatRows, a: int, b: int, c: int, radius: float) -> bool:
+    arena = stack_array(ARENA_WORDS, np.int64)
+    bignum.wipe(arena)
+    u, v = wide_step(arena, points, a, b), wide_step(arena, points, a, c)
+    w = wide_step(arena, points, b, c)
+    sides = bignum.times(arena, bignum.dot(arena, u, u), bignum.dot(arena, v, v))
+    sides = bignum.times(arena, sides, bignum.dot(arena, w, w))
+    half = bignum.times(arena, bignum.from_float(arena, radius), bignum.cross(arena, u, v))
+    limit = bignum.plus(arena, half, half)
+    return bignum.sign(arena, bignum.minus(arena, sides, bignum.times(arena, limit, limit))) <= 0

@@ -1,4 +1,4 @@
-"""A mover's straight move, and an edge that moves in the same time.
+"""Movers: their state, their straight moves, and the events that those cause.
 
 A mover is a point, or a disk if it has a radius. Time runs from 0 to 1 over a move. On a globe a
 move is straight in longitude and latitude, and radii and margins are in metres.
@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from ringfence.kernels.primitives import Box, Segment
 from ringfence.native.compiler import helper, inlined
-from ringfence.native.intrinsics import greater, lesser
+from ringfence.native.intrinsics import greater, lesser, unsigned
+from ringfence.native.types import Column, Ints, OutFloatRows, OutIntRows, OutInts
 
 # An edge at times 0 and 1. Each of its ends goes in a straight line.
 MovingEdge = tuple[Segment, Segment]
@@ -23,6 +24,19 @@ PERIOD = 360.0
 LARGEST = sys.float_info.max
 # No degree on a globe is shorter than this share of the rule that `reach_of` goes by.
 SHORTEST_DEGREE = 0.99
+# The columns of `Movers.floats`, as of the mover's last update.
+X, Y, RADIUS, MARGIN = range(4)
+# The columns of `Movers.ints`: the last update that placed it, and its run of `memberships`.
+UPDATED_AT, FIRST, COUNT, ROOM = range(4)
+# `UPDATED_AT` of a mover with no position yet. It is before the update that placed any zone.
+NEVER = -1
+
+LEAVE, ENTER = 0, 1
+# The columns of an event: the row of the targets, the zone, `LEAVE` or `ENTER`, and how far
+# through the move it is, in parts of `WHOLE_MOVE`.
+EVENT_ROW, EVENT_ZONE, EVENT_KIND, EVENT_SHARE = range(4)
+EVENT_COLUMNS = 4
+WHOLE_MOVE = 2.0**62
 
 
 class Move(NamedTuple):
@@ -97,3 +111,46 @@ def move_of(
 def is_off_map(longitude: float, globe: Spheroid) -> bool:
     """Whether a longitude, or a difference of two, is beyond ±180°. Never so on a plane."""
     return globe[0] != 0 and abs(longitude) > PERIOD / 2
+
+
+class Movers(NamedTuple):
+    """A row for each mover, and runs of the zones that they are in. `memberships[0]` is where the
+    free room starts."""
+
+    floats: OutFloatRows
+    ints: OutIntRows
+    memberships: OutInts
+
+
+class Targets(NamedTuple):
+    """Where movers go, a row for each move. `radii` and `margins` may have one value for all."""
+
+    slots: Ints
+    x: Column
+    y: Column
+    radii: Column
+    margins: Column
+
+
+@inlined
+def target_of(targets: Targets, i: int) -> tuple[int, float, float, float, float]:
+    """A mover's slot, and its new x, y, radius and margin."""
+    radius = targets.radii[unsigned(min(i, len(targets.radii) - 1))]
+    margin = targets.margins[unsigned(min(i, len(targets.margins) - 1))]
+    row = unsigned(i)
+    return unsigned(targets.slots[row]), targets.x[row], targets.y[row], radius, margin
+
+
+@inlined
+def keep_memberships(movers: Movers, slot: int, zones: OutInts, count: int) -> bool:
+    """Store the zones that a mover is in, in a new run if need be. False if none fits."""
+    ints, memberships = movers.ints, movers.memberships
+    if count > ints[slot, ROOM]:
+        if memberships[0] + count + 1 > len(memberships):
+            return False
+        ints[slot, FIRST], ints[slot, ROOM] = memberships[0], count + 1
+        memberships[0] += count + 1
+    ints[slot, COUNT] = count
+    for at in range(count):
+        memberships[ints[slot, FIRST] + at] = zones[at]
+    return True

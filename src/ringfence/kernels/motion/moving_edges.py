@@ -1,7 +1,7 @@
 """Find exactly where a moving mover meets a moving edge: continuous collision detection.
 
 This is ray casting in time. Whether an edge crosses the mover's ray towards +x, and whether the
-mover is on it, follow from the signs of the five polynomials of `contact_times`. So the roots are
+mover is on it, follow from the signs of the five polynomials of `crossings`. So the roots are
 sorted, and each moment is judged by the signs before, at and after it. A vertex that is hit, an
 edge that is grazed and one that slides along the mover need no cases of their own.
 """
@@ -10,31 +10,29 @@ import math
 
 from ringfence.kernels.exact import bignum
 from ringfence.kernels.exact.orientation import FILTER_ERROR, UNDERFLOW
-from ringfence.kernels.motion.contact_times import (
-    FALLING,
-    RISING,
-    ROOTS,
-    TIME_ROUNDING,
-    polynomial,
-    rounded,
-    sides_of_ends,
-    solve,
-)
-from ringfence.kernels.motion.crossing_order import (
+from ringfence.kernels.motion.crossings import (
     AT_END,
     AT_START,
     CROSS,
     DURING,
+    FALLING,
     JOIN,
     KIND,
     QUIT,
+    RISING,
     ROOT,
+    ROOTS,
+    TIME_ROUNDING,
     TOUCH,
     WHEN,
     Crossings,
     add_crossing,
     end_of_moment,
     make_exact,
+    polynomial,
+    rounded,
+    sides_of_ends,
+    solve,
     sort_crossings,
 )
 from ringfence.kernels.motion.moves import MovingEdge, seen_from

@@ -17,7 +17,7 @@ from ringfence.kernels.distance.within_distance import (
     is_within,
     span_within,
 )
-from ringfence.kernels.motion.crossing_order import (
+from ringfence.kernels.motion.crossings import (
     DURING,
     JOIN,
     JOIN_MARGIN,

@@ -17,12 +17,12 @@ from ringfence.kernels.exact.orientation import (
 )
 from ringfence.kernels.index.packed_rtree import FAN_BITS, RTree
 from ringfence.kernels.index.part_tree import RUN_BITS, PartTree, vertices_of
-from ringfence.kernels.motion.contact_times import FALLING
-from ringfence.kernels.motion.crossing_order import (
+from ringfence.kernels.motion.crossings import (
     AT_END,
     AT_START,
     CROSS,
     DURING,
+    FALLING,
     JOIN,
     QUIT,
     TOUCH,

@@ -19,7 +19,7 @@ from ringfence.kernels.index.part_tree import (
     vertices_of,
 )
 from ringfence.kernels.measure.rings import bounds_of
-from ringfence.kernels.motion.edge_bitmap import EdgeBitmap, in_cells, set_cells
+from ringfence.kernels.motion.broad_phase import EdgeBitmap, in_cells, set_cells
 from ringfence.kernels.primitives import Box, box_at, store_box, union
 from ringfence.native.compiler import brief_kernel, helper, inlined
 from ringfence.native.intrinsics import unsigned

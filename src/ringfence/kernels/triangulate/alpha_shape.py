@@ -7,21 +7,22 @@ are one part, and parts may touch at a vertex.
 
 import numpy as np
 
-from ringfence.kernels.exact.in_circumcircle import fits_radius
+from ringfence.kernels.exact.in_circle import fits_radius
 from ringfence.kernels.triangulate.delaunay import triangulate
 from ringfence.kernels.triangulate.mesh import (
     OUTSIDE,
     SPARE,
     WORDS,
     Mesh,
+    Traced,
     as_word,
     corners,
     part_at,
     set_part,
+    trace_rings,
     triangle_of,
     twin,
 )
-from ringfence.kernels.triangulate.trace_rings import Traced, trace_rings
 from ringfence.native.compiler import inlined, kernel
 from ringfence.native.intrinsics import unsigned
 from ringfence.native.types import Column, Int32s, Ints

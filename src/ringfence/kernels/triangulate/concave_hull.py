@@ -4,6 +4,9 @@ It is the chi-shape of Duckham, Kulik, Worboys and Galton (2008). A triangle goe
 vertex is not yet on the outline, so what is left is one simple polygon that covers every point.
 Holes, if allowed, are eroded by the same rule. Equal lengths are ordered by position, so the order
 of the points decides nothing. Collinear points give their two ends.
+
+The limit on edges is a given length, or comes from a ratio as in JTS and GEOS, or from the points'
+spacing. The rule for that is our own: see `limit_by_spacing`.
 """
 
 from typing import NamedTuple
@@ -11,13 +14,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ringfence.kernels.triangulate.delaunay import triangulate
-from ringfence.kernels.triangulate.edge_heap import Entry, Heap, entry_at, goes_first, pop, push
-from ringfence.kernels.triangulate.edge_limit import limit_by_ratio, limit_by_spacing
 from ringfence.kernels.triangulate.mesh import (
+    LEAST_SQUARE,
     OUTSIDE,
     SPARE,
     WORDS,
     Mesh,
+    Traced,
     after,
     as_word,
     before,
@@ -29,14 +32,154 @@ from ringfence.kernels.triangulate.mesh import (
     origin,
     part_at,
     set_part,
+    squared,
+    trace_rings,
     twin,
 )
-from ringfence.kernels.triangulate.trace_rings import Traced, trace_rings
 from ringfence.native.compiler import helper, inlined, kernel
-from ringfence.native.intrinsics import greater, unsigned
-from ringfence.native.types import Column, Int32s, Ints, OutFloatRows, OutFloats, OutInts
+from ringfence.native.intrinsics import greater, lesser, unsigned
+from ringfence.native.types import Column, Int32s, Ints, OutFloatRows, OutFloats, OutInt32s, OutInts
 
+# A length, and the edge that has it.
+Entry = tuple[float, int]
+# One point in so many may be a stray, and have no say in the limit.
+STRAYS = 50
+# For each vertex: the least length within which it has a triangle, and its two shortest edges.
+TRIANGLE, NEAREST, SECOND = range(3)
 INSIDE = 1
+
+
+class Heap(NamedTuple):
+    """A binary heap of edges, longest first. Its size is kept by the caller."""
+
+    lengths: OutFloats
+    edges: OutInt32s
+
+
+@inlined
+def entry_at(heap: Heap, at: int) -> Entry:
+    return heap.lengths[unsigned(at)], heap.edges[unsigned(at)] + 0
+
+
+@inlined
+def store(heap: Heap, at: int, entry: Entry) -> None:
+    heap.lengths[unsigned(at)], heap.edges[unsigned(at)] = entry
+
+
+@helper
+def is_lower_edge(mesh: Mesh, edge: int, other: int) -> bool:
+    """By where they start, and then by where they end."""
+    if origin(mesh, edge) == origin(mesh, other):
+        edge, other = after(edge), after(other)
+    return edge != other and is_lower(mesh, origin(mesh, edge), origin(mesh, other))
+
+
+@inlined
+def goes_first(mesh: Mesh, entry: Entry, other: Entry) -> bool:
+    if entry[0] == other[0]:
+        return is_lower_edge(mesh, entry[1], other[1])
+    return entry[0] > other[0]
+
+
+@inlined
+def push(mesh: Mesh, heap: Heap, size: int, entry: Entry) -> int:
+    """Add an entry, and return the new size."""
+    at = size
+    while at and goes_first(mesh, entry, entry_at(heap, at - 1 >> 1)):
+        store(heap, at, entry_at(heap, at - 1 >> 1))
+        at = at - 1 >> 1
+    store(heap, at, entry)
+    return size + 1
+
+
+@inlined
+def pop(mesh: Mesh, heap: Heap, size: int) -> int:
+    """Drop the first entry, and return the new size."""
+    size -= 1
+    at, child = 0, 1
+    while child < size:
+        child += goes_first(mesh, entry_at(heap, child + 1), entry_at(heap, child))
+        if child == size:
+            break
+        store(heap, at, entry_at(heap, child))
+        at, child = child, 2 * child + 1
+    # The last entry belongs near the leaves, so it is quicker to sink the gap and raise it there.
+    push(mesh, heap, at, entry_at(heap, size))
+    return size
+
+
+@inlined
+def extreme_squares(mesh: Mesh, end: int) -> tuple[float, float]:
+    """The least and the greatest squared length of an edge, which need no roots to find."""
+    least, greatest = np.inf, 0.0
+    for triangle in range(0, end, WORDS):
+        if part_at(mesh, triangle) != OUTSIDE:
+            a, b, c = corners(mesh, triangle)
+            ab, bc, ca = squared(mesh, a, b), squared(mesh, b, c), squared(mesh, c, a)
+            least = lesser(lesser(lesser(ab, bc), ca), least)
+            greatest = greater(greater(greater(ab, bc), ca), greatest)
+    return least, greatest
+
+
+@inlined
+def limit_by_ratio(mesh: Mesh, end: int, ratio: float) -> float:
+    """That share of the way from the shortest edge to the longest."""
+    if ratio == 0:
+        return 0.0
+    shortest, longest = extreme_squares(mesh, end)
+    if shortest > LEAST_SQUARE and longest < 1 / LEAST_SQUARE:
+        shortest, longest = np.sqrt(shortest), np.sqrt(longest)
+    else:
+        shortest, longest = np.inf, 0.0
+        for triangle in range(0, end, WORDS):
+            if part_at(mesh, triangle) != OUTSIDE:
+                for edge in range(triangle, triangle + 3):
+                    length = distance(mesh, origin(mesh, edge), origin(mesh, after(edge)))
+                    shortest, longest = lesser(length, shortest), greater(length, longest)
+    is_convex = ratio == 1 or longest == np.inf
+    return longest if is_convex else shortest + ratio * (longest - shortest)
+
+
+@inlined
+def measure_spacings(mesh: Mesh, end: int, spacings: OutFloatRows) -> None:
+    for triangle in range(0, end, WORDS):
+        size = 0.0
+        for edge in range(triangle, triangle + 3):
+            a, b = origin(mesh, edge), origin(mesh, after(edge))
+            length = distance(mesh, a, b) if a | b >= 0 else np.inf
+            size = greater(length, size)
+            if length < np.inf:
+                nearest, second = spacings[unsigned(a), NEAREST], spacings[unsigned(a), SECOND]
+                spacings[unsigned(a), NEAREST] = lesser(length, nearest)
+                spacings[unsigned(a), SECOND] = lesser(greater(length, nearest), second)
+        if size < np.inf:
+            for a in corners(mesh, triangle):
+                spacings[unsigned(a), TRIANGLE] = lesser(size, spacings[unsigned(a), TRIANGLE])
+
+
+@inlined
+def limit_by_spacing(mesh: Mesh, count: int, end: int, spacings: OutFloatRows, heap: Heap) -> float:
+    """A length that spans a triangle at nearly every point, with a few spacings to spare.
+
+    The triangle keeps the ground between survey lines. What is spare passes over the gaps that
+    chance leaves, which widen with the logarithm of the number of points. Spacing is taken from
+    the second nearest neighbour, since points often come in pairs.
+    """
+    for vertex in range(count):  # A repeat is in no triangle, so it stays infinite.
+        spacings[vertex, TRIANGLE] = spacings[vertex, NEAREST] = spacings[vertex, SECOND] = np.inf
+    measure_spacings(mesh, end, spacings)
+    # With its ghosts, a triangulation of n distinct points has 2 n - 2 triangles.
+    distinct, spare, size = end // WORDS // 2 + 1, 0.5, as_word(0)
+    wanted = distinct // STRAYS + 1
+    while distinct:
+        distinct, spare = distinct >> 1, spare + 1 / 8
+    for vertex in range(count):
+        reach = spacings[vertex, TRIANGLE] + spare * spacings[vertex, SECOND]
+        # Negated, so that the least of the greatest so far comes first.
+        if reach < np.inf and (size < wanted or -reach < heap.lengths[0]):
+            size = push(mesh, heap, size, (-reach, as_word(0)))
+            size = pop(mesh, heap, size) if size > wanted else size
+    return -heap.lengths[0] if size else np.inf
 
 
 class Rule(NamedTuple):

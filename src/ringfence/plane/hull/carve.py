@@ -14,11 +14,9 @@ from ringfence.core.threads import run_interruptibly, run_ranges
 from ringfence.errors import InputError, Option
 from ringfence.kernels.measure.rings import close_rings
 from ringfence.kernels.triangulate.alpha_shape import alpha_rings
-from ringfence.kernels.triangulate.concave_hull import Room, Rule, concave_groups
-from ringfence.kernels.triangulate.edge_heap import Heap
-from ringfence.kernels.triangulate.hilbert_sort import hilbert_curve
-from ringfence.kernels.triangulate.mesh import WORDS, Mesh
-from ringfence.kernels.triangulate.trace_rings import Traced
+from ringfence.kernels.triangulate.concave_hull import Heap, Room, Rule, concave_groups
+from ringfence.kernels.triangulate.delaunay import hilbert_curve
+from ringfence.kernels.triangulate.mesh import WORDS, Mesh, Traced
 
 _CHUNK = 1 << 14
 _BYTES_A_POINT = 180
@@ -90,13 +88,6 @@ def finite_columns(points: Points) -> tuple[FloatArray, FloatArray]:
     return x, y
 
 
-def carve_hull(x: FloatArray, y: FloatArray, erosion: Erosion) -> tuple[Carved, float]:
-    """The concave hull of at least one point, and its limit on edges."""
-    size, limits, counts = len(x), np.array([erosion.max_edge]), np.empty(1, np.int64)
-    piece = _eroded(x, y, np.arange(size), np.array([0, size]), size, erosion, counts, limits)
-    return _assembled(x, y, piece, counts), limits.item()
-
-
 def carve_hulls(
     x: FloatArray,
     y: FloatArray,
@@ -105,47 +96,34 @@ def carve_hulls(
     erosion: Erosion,
     threads: int | None,
 ) -> tuple[Carved, FloatArray]:
-    """The same for each run of `order`, none of them empty."""
-    sizes = np.diff(starts)
-    limits, counts = np.full(len(sizes), erosion.max_edge), np.empty_like(sizes)
+    """The concave hull of each run of `order`, none of them empty, and its limit on edges."""
+    sizes, rule = starts[1:] - starts[:-1], Rule(erosion.ratio, erosion.allow_holes)
+    limits, ring_counts = np.full(len(sizes), erosion.max_edge), np.empty_like(sizes)
+
+    def erode(groups: slice, total: int, largest: int) -> _Piece:
+        seeds = _new_heap(2 * largest * erosion.allow_holes)
+        room = Room(new_mesh(largest), _new_heap(largest), seeds, np.empty((largest, 3)), curve())
+        runs = starts[groups.start : groups.stop + 1]
+        out = new_rings(total, len(runs) + total // 3)
+        results = out, ring_counts[groups], limits[groups]
+        count = run_interruptibly(
+            lambda: concave_groups(x, y, order, runs, rule, room, *results), size=_COST * total
+        )
+        return _written(out, count)
 
     def work(start: int, stop: int) -> _Piece:
-        first, last = starts[:-1].searchsorted((start, stop))
-        these, largest = starts[first : last + 1], sizes[first:last].max(initial=0)
-        return _eroded(x, y, order, these, largest, erosion, counts[first:last], limits[first:last])
+        groups = slice(*starts[:-1].searchsorted((start, stop)))
+        return erode(groups, sizes[groups].sum(), sizes[groups].max(initial=0))
 
-    pieces = run_ranges(work, len(order), chunk=_CHUNK, threads=threads) or [work(0, 0)]
-    return _assembled(x, y, _joined(pieces), counts), limits
-
-
-def _eroded(
-    x: FloatArray,
-    y: FloatArray,
-    order: IntArray,
-    starts: IntArray,
-    largest: int,
-    erosion: Erosion,
-    ring_counts: IntArray,
-    limits: FloatArray,
-) -> _Piece:
-    """Writes each group's number of rings, and its limit on edges."""
-    total, rule = starts.item(-1) - starts.item(0), Rule(erosion.ratio, erosion.allow_holes)
-    seeds = _new_heap(2 * largest * erosion.allow_holes)
-    room = Room(new_mesh(largest), _new_heap(largest), seeds, np.empty((largest, 3)), curve())
-    out = new_rings(total, len(starts) + total // 3)
-    count = run_interruptibly(
-        lambda: concave_groups(x, y, order, starts, rule, room, out, ring_counts, limits),
-        size=_COST * total,
-    )
-    return _written(out, count)
-
-
-def _assembled(x: FloatArray, y: FloatArray, piece: _Piece, counts: IntArray) -> Carved:
-    indices, ring_starts, signs = piece
-    if len(signs) == len(counts):
-        return Carved(indices, ring_starts, np.arange(len(ring_starts)))
-    ranks = _ranks(x, y, indices, ring_starts)
-    return _in_order(indices, ring_starts, ranks, owners(offsets(counts)), signs > 0)
+    if len(sizes) > 1:
+        pieces = run_ranges(work, len(order), chunk=_CHUNK, threads=threads)
+        indices, ring_starts, signs = _joined(pieces)
+    else:
+        indices, ring_starts, signs = erode(slice(0, len(sizes)), len(order), len(order))
+    if len(signs) == len(sizes):  # There are no holes.
+        return Carved(indices, ring_starts, np.arange(len(ring_starts))), limits
+    ranks, parts = _ranks(x, y, indices, ring_starts), owners(offsets(ring_counts))
+    return _in_order(indices, ring_starts, ranks, parts, signs > 0), limits
 
 
 def carve_alpha(x: FloatArray, y: FloatArray, radius: float) -> Carved:

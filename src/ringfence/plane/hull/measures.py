@@ -13,8 +13,13 @@ from ringfence.core.arrays import FloatArray, IntArray, frozen
 from ringfence.core.outlines import Outlines
 from ringfence.core.ragged import Rings
 from ringfence.core.threads import run_interruptibly, run_ranges
-from ringfence.kernels.enclose.min_rectangle import CENTER, RECTANGLE_WORDS, fill_rectangles
-from ringfence.kernels.enclose.rotating_calipers import fill_diameters, fill_widths
+from ringfence.kernels.enclose.rotating_calipers import (
+    CENTER,
+    RECTANGLE_WORDS,
+    fill_diameters,
+    fill_rectangles,
+    fill_widths,
+)
 from ringfence.kernels.enclose.welzl_circle import fill_circles
 from ringfence.kernels.measure.rings import measure_hulls
 from ringfence.plane.areas import perimeters, shoelace
@@ -44,7 +49,7 @@ def widths(hulls: Rings, plane: Plane) -> FloatArray:
 
 
 def rectangles(hulls: Rings, plane: Plane = None, threads: int | None = None) -> FloatArray:
-    """A row for each hull, as `kernels.enclose.min_rectangle` lays it out. No hull may be empty."""
+    """A row for each hull, as `rotating_calipers` lays it out. No hull may be empty."""
 
     def fill(corners: FloatArray, starts: IntArray, out: FloatArray) -> None:
         fill_rectangles(corners, starts, plane == "xz", out)

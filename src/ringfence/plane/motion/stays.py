@@ -6,10 +6,8 @@ import numpy as np
 
 from ringfence.core.arrays import BoolArray, FloatArray, IntArray
 from ringfence.kernels.grouping import sort_by_group
-from ringfence.kernels.motion.movers import Targets
-from ringfence.kernels.motion.zone_states import ENTER, WHOLE_MOVE
-from ringfence.plane.motion.tracker import NO_GRID, Tracker, grid_of
-from ringfence.plane.motion.update_inputs import NO_RADIUS
+from ringfence.kernels.motion.moves import ENTER, WHOLE_MOVE, Targets
+from ringfence.plane.motion.tracker import NO_GRID, NO_RADIUS, Tracker, grid_of
 from ringfence.plane.motion.zone_store import ZoneStore
 
 Values = TypeVar("Values", IntArray, FloatArray)

@@ -7,16 +7,25 @@ import numpy as np
 from ringfence.core.arrays import IntArray
 from ringfence.core.outlines import bounds_of_runs
 from ringfence.core.ragged import offsets, owners, spread
-from ringfence.kernels.motion import contact_times, crossing_order, enter_leave
-from ringfence.kernels.motion.edge_grid import UNSURE, EdgeGrid, list_edges
-from ringfence.kernels.motion.movers import COUNT, FIRST, NEVER, ROOM, UPDATED_AT, Movers, Targets
-from ringfence.kernels.motion.moves import PERIOD
+from ringfence.kernels.motion import crossings, enter_leave
+from ringfence.kernels.motion.broad_phase import UNSURE, EdgeGrid, list_edges
+from ringfence.kernels.motion.moves import (
+    COUNT,
+    EVENT_COLUMNS,
+    FIRST,
+    NEVER,
+    PERIOD,
+    ROOM,
+    UPDATED_AT,
+    Movers,
+    Targets,
+)
 from ringfence.kernels.motion.zone_poses import FIRST_PART, IS_PERIODIC, STOP_PART
-from ringfence.kernels.motion.zone_states import EVENT_COLUMNS
 from ringfence.plane.motion.zone_store import ZoneStore
 
 # Moves to a call of the kernel, so that Ctrl-C is seen.
 CHUNK = 4096
+NO_RADIUS = np.zeros(1)
 _NO_EVENTS = np.empty((0, EVENT_COLUMNS), np.int64)
 
 _NONE = np.empty(0, np.int32)
@@ -85,7 +94,7 @@ class Tracker:
     def advance(
         self, targets: Targets, update: int, grid: EdgeGrid = NO_GRID
     ) -> tuple[IntArray, int]:
-        """Make the moves in order. Returns the events, as `zone_states` lays them out, and how many
+        """Make the moves in order. Returns the events, as `moves` lays them out, and how many
         rows had no position."""
         store, size = self.store, len(targets.slots)
         found, start, all_lost = [], 0, 0
@@ -128,12 +137,12 @@ class Tracker:
         self._movers = Movers(floats, ints, memberships)
 
 
-def _new_crossings(count: int) -> crossing_order.Crossings:
-    return crossing_order.Crossings(
-        np.empty((count, crossing_order.FLOAT_COLUMNS)),
-        np.empty((count, crossing_order.INT_COLUMNS), np.int64),
+def _new_crossings(count: int) -> crossings.Crossings:
+    return crossings.Crossings(
+        np.empty((count, crossings.FLOAT_COLUMNS)),
+        np.empty((count, crossings.INT_COLUMNS), np.int64),
         np.empty(count, np.int64),
-        np.empty(contact_times.ARENA_WORDS, np.int64),
+        np.empty(crossings.ARENA_WORDS, np.int64),
     )
 
 

@@ -14,7 +14,8 @@ from ringfence.core.outlines import Outlines
 from ringfence.core.ragged import offsets, owners, reduce_runs, spread, take_zones
 from ringfence.kernels.index.packed_rtree import FAN, RTree, stack_levels
 from ringfence.kernels.index.part_tree import EMPTY, RUN, PartTree
-from ringfence.kernels.motion.edge_bitmap import SIDE, WORDS, EdgeBitmap, draw_edges
+from ringfence.kernels.motion.broad_phase import SIDE, WORDS, EdgeBitmap, draw_edges
+from ringfence.kernels.motion.enter_leave import STATE_COLUMNS, MoveScratch
 from ringfence.kernels.motion.moves import PERIOD, PLANE, Spheroid
 from ringfence.kernels.motion.zone_poses import (
     ADDED_AT,
@@ -30,7 +31,6 @@ from ringfence.kernels.motion.zone_poses import (
     move_zones,
     refit_zones,
 )
-from ringfence.kernels.motion.zone_states import STATE_COLUMNS, MoveScratch
 from ringfence.plane.rtree import pack, pack_by_place
 
 # The least spare room, in zones, parts or rings.

@@ -11,7 +11,7 @@ from ringfence.core.outlines import Outlines, outlines_of_parts
 from ringfence.core.ragged import Rings
 from ringfence.plane.hull.carve import (
     carve_alpha,
-    carve_hull,
+    carve_hulls,
     finite_columns,
     read_erosion,
     read_length,
@@ -132,19 +132,17 @@ def concave_hull(
     >>> concave_hull(letter_l)
     <ConcaveHull: vertices=34, area=33, max_edge=2.66421>
     """
-    erosion, source = (
-        read_erosion(ratio, max_edge, allow_holes),
-        read_points(points, y, plane=plane),
-    )
+    erosion = read_erosion(ratio, max_edge, allow_holes)
+    source = read_points(points, y, plane=plane)
     u, v = finite_columns(source)
     if not source.size:
         none, nothing = np.empty(0, np.int64), outlines_of_parts([[np.empty((0, 2))]])
         return ConcaveHull(nothing, none, source.rows(none), float(max_edge or 0), plane)
-    carved, limit = carve_hull(u, v, erosion)
+    carved, limits = carve_hulls(u, v, np.arange(len(u)), np.array([0, len(u)]), erosion, 1)
     carved = carved.reversed() if plane == "xz" else carved
     rows = carved.indices
     outlines = carved.outlines(u, v, np.arange(2))
-    return ConcaveHull(outlines, rows, source.rows(rows), limit, plane)
+    return ConcaveHull(outlines, rows, source.rows(rows), limits.item(), plane)
 
 
 def alpha_shape(

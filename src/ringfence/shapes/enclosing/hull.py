@@ -9,7 +9,7 @@ from ringfence.core.arrays import FloatArray, IntArray, frozen
 from ringfence.core.outlines import Bounds, Outlines, outlines_of_parts, overall_bounds
 from ringfence.core.ragged import Rings
 from ringfence.errors import InputError
-from ringfence.kernels.enclose.min_rectangle import RECTANGLE_WORDS, small_rectangle
+from ringfence.kernels.enclose.rotating_calipers import RECTANGLE_WORDS, small_rectangle
 from ringfence.kernels.enclose.welzl_circle import FEW_CORNERS, small_circle
 from ringfence.kernels.hull.small_groups import SMALL_HULL, small_hull
 from ringfence.plane.hull import measures

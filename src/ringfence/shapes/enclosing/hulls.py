@@ -10,6 +10,7 @@ from ringfence.cells.group_labels import label_key, number_labels
 from ringfence.coordinates.forms import PointsLike
 from ringfence.coordinates.points import Plane, read_points
 from ringfence.core.arrays import FloatArray, IntArray, frozen
+from ringfence.core.lazy import lazy_property
 from ringfence.core.outlines import Outlines, bounds_of_runs
 from ringfence.core.ragged import Rings
 from ringfence.core.threads import run_interruptibly
@@ -29,8 +30,6 @@ HullType = TypeVar("HullType", bound=Hull | ConcaveHull)
 
 class ByLabel(Mapping[Hashable, HullType]):
     """What `Hulls` and `ConcaveHulls` share: a mapping from label to hull, kept as flat arrays."""
-
-    _places: dict[Hashable, int] | None = None  # Found when it is first needed.
 
     def __init__(
         self,
@@ -69,14 +68,13 @@ class ByLabel(Mapping[Hashable, HullType]):
         """Where each hull starts in `indices`, and then where the last one ends."""
         return self._starts
 
+    @lazy_property
     def _positions(self) -> dict[Hashable, int]:
-        if self._places is None:
-            labels = self._labels if self._labels.dtype.kind in "Mm" else self._labels.tolist()
-            self._places = {label_key(label): position for position, label in enumerate(labels)}
-        return self._places
+        labels = self._labels if self._labels.dtype.kind in "Mm" else self._labels.tolist()
+        return {label_key(label): position for position, label in enumerate(labels)}
 
     def __iter__(self) -> Iterator[Hashable]:
-        return iter(self._positions())
+        return iter(self._positions)
 
     def __len__(self) -> int:
         return len(self._labels)
@@ -108,34 +106,30 @@ class Hulls(ByLabel[Hull]):
     (['fox', 'owl'], array([3, 1]), array([5., 0.]), 1)
     """
 
-    # Each of these is found when it is first needed.
-    _rings: Rings | None = None
-    _measures: tuple[FloatArray, FloatArray] | None = None
-
     @property
     def areas(self) -> FloatArray:
         """0 for a hull of fewer than three corners."""
-        return self._measured()[0]
+        return self._measured[0]
 
     @property
     def perimeters(self) -> FloatArray:
         """The way round each hull. For two corners that is there and back."""
-        return self._measured()[1]
+        return self._measured[1]
 
     @property
     def bounds(self) -> FloatArray:
         """(n, 4) rows of least x, least y, greatest x and greatest y."""
-        return bounds_of_runs(*self._corners())
+        return bounds_of_runs(*self._corners)
 
     @property
     def diameters(self) -> FloatArray:
         """The greatest distance between two points of each group."""
-        return measures.diameters(self._corners(), self._plane)
+        return measures.diameters(self._corners, self._plane)
 
     @property
     def widths(self) -> FloatArray:
         """The least gap between two parallel lines that span each group."""
-        return measures.widths(self._corners(), self._plane)
+        return measures.widths(self._corners, self._plane)
 
     def min_rectangles(self, *, threads: int | None = None) -> Rectangles:
         """The `Hull.min_rectangle` of every group, as arrays.
@@ -156,7 +150,7 @@ class Hulls(ByLabel[Hull]):
         >>> hulls.min_rectangles().areas
         array([12.,  0.])
         """
-        return Rectangles(measures.rectangles(self._corners(), self._plane, threads), self._plane)
+        return Rectangles(measures.rectangles(self._corners, self._plane, threads), self._plane)
 
     def min_circles(self, *, threads: int | None = None) -> Circles:
         """The `Hull.min_circle` of every group, as arrays.
@@ -176,29 +170,27 @@ class Hulls(ByLabel[Hull]):
         >>> convex_hulls([(0, 0), (8, 6), (9, 9)], groups=[1, 1, 2]).min_circles().radii
         array([5., 0.])
         """
-        return Circles(measures.circles(self._corners(), threads), self._plane)
+        return Circles(measures.circles(self._corners, threads), self._plane)
 
+    @lazy_property
     def _corners(self) -> Rings:
-        if self._rings is None:
-            rows = self._vertices  # Already checked, so they convert with nothing lost.
-            planar = rows[:, :: rows.shape[1] - 1] if self._plane == "xz" else rows[:, :2]
-            self._rings = Rings(np.ascontiguousarray(planar, np.float64), self._starts)
-        return self._rings
+        rows = self._vertices  # Already checked, so they convert with nothing lost.
+        planar = rows[:, :: rows.shape[1] - 1] if self._plane == "xz" else rows[:, :2]
+        return Rings(np.ascontiguousarray(planar, np.float64), self._starts)
 
+    @lazy_property
     def _measured(self) -> tuple[FloatArray, FloatArray]:
-        if self._measures is None:
-            self._measures = measures.areas_and_perimeters(self._corners())
-        return self._measures
+        return measures.areas_and_perimeters(self._corners)
 
     def __getitem__(self, label: Hashable) -> Hull:
-        position = self._positions()[label_key(label)]
+        position = self._positions[label_key(label)]
         run = slice(self._starts[position], self._starts[position + 1])
-        corners = self._corners().vertices[run]
+        corners = self._corners.vertices[run]
         return hull_of_corners(corners, self._indices[run], self._vertices[run], self._plane)
 
     def __reduce__(self) -> tuple[object, ...]:
         arrays = self._labels, self._counts, self._starts, self._indices, self._vertices
-        return Hulls, (*arrays, self._plane)
+        return type(self), (*arrays, self._plane)
 
 
 def convex_hulls(
@@ -282,7 +274,7 @@ class ConcaveHulls(ByLabel[ConcaveHull]):
         return self._outlines.part_bounds()
 
     def __getitem__(self, label: Hashable) -> ConcaveHull:
-        position = self._positions()[label_key(label)]
+        position = self._positions[label_key(label)]
         run = slice(self._starts[position], self._starts[position + 1])
         arrays = self._outlines.zone(position), self._indices[run], self._vertices[run]
         return ConcaveHull(*arrays, self._max_edges[position].item(), self._plane)

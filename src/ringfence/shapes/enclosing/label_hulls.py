@@ -45,11 +45,8 @@ class LabelHulls(Hulls):
         With `enclose="midpoints"` this is scikit-image's `area_convex`.
         """
         counts = np.empty(len(self), np.int64)
-        count_centres(*self._corners(), counts)
+        count_centres(*self._corners, counts)
         return counts
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return LabelHulls, super().__reduce__()[1]
 
 
 def label_hulls(

@@ -9,7 +9,7 @@ from ringfence.core.arrays import FloatArray, frozen
 from ringfence.core.lazy import lazy_property
 from ringfence.core.outlines import Outlines, outlines_of_parts
 from ringfence.errors import InputError
-from ringfence.kernels.enclose.min_rectangle import ANGLE, AREA, CENTER, LENGTH, WIDTH
+from ringfence.kernels.enclose.rotating_calipers import ANGLE, AREA, CENTER, LENGTH, WIDTH
 from ringfence.plane.hull.measures import rectangle_corners
 from ringfence.shapes.region import Region
 

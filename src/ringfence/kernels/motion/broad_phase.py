@@ -1,5 +1,10 @@
-"""A uniform grid of the edges of zones that stand still, for the many short moves of a track.
+"""The broad phase: settle most moves by cells, with no search of the R-tree.
 
+A trigger has a bitmap of the cells that an edge passes through, or that a zone has changed in.
+A move whose box is on clear cells causes no event, and most are. The outer cells reach to infinity,
+and a cell that is set needlessly only costs a search.
+
+Recorded tracks, whose zones stand still, have a uniform grid that lists each cell's edges.
 Most moves meet no edge, or cross a few properly: at a point inside both segments, as the
 floating-point filter of the orientation test can prove. Each such crossing takes the mover into or
 out of that edge's zone. Any other move is left to `enter_leave`, so the grid changes no event.
@@ -11,36 +16,43 @@ from typing import NamedTuple
 import numpy as np
 
 from ringfence.kernels.exact.orientation import filtered_determinant
-from ringfence.kernels.motion.edge_bitmap import SLACK, in_cells
-from ringfence.kernels.motion.movers import (
+from ringfence.kernels.index.part_tree import PartTree
+from ringfence.kernels.motion.moves import (
     COUNT,
-    FIRST,
-    MARGIN,
-    NEVER,
-    UPDATED_AT,
-    Movers,
-    Targets,
-    X,
-    Y,
-    keep_memberships,
-    target_of,
-)
-from ringfence.kernels.motion.moves import Spheroid, is_off_map, reach_of
-from ringfence.kernels.motion.segment_crossings import FINE_TIME, is_aside, time_of
-from ringfence.kernels.motion.zone_states import (
     ENTER,
     EVENT_KIND,
     EVENT_ROW,
     EVENT_SHARE,
     EVENT_ZONE,
+    FIRST,
     LEAVE,
+    MARGIN,
+    NEVER,
+    PLANE,
+    RADIUS,
+    UPDATED_AT,
     WHOLE_MOVE,
+    Movers,
+    Spheroid,
+    Targets,
+    X,
+    Y,
+    is_off_map,
+    keep_memberships,
+    reach_of,
+    target_of,
 )
+from ringfence.kernels.motion.segment_crossings import FINE_TIME, is_aside, time_of
 from ringfence.kernels.primitives import Box, Segment, box_of_edge, edge_at, overlap
 from ringfence.native.compiler import helper, inlined, kernel
 from ringfence.native.intrinsics import greater, lesser, stack_array, unsigned
 from ringfence.native.types import FloatRows, Ints, OutFloats, OutInt32s, OutIntRows, OutInts
 
+# Cells on a side. The bitmap is 32 kB, which fits a first-level cache.
+SIDE = 512
+WORDS = SIDE * SIDE // 64
+# In cells: far more than rounding moves a point of an edge.
+SLACK = 2.0**-20
 # The most crossings of one move, and zones that a mover is in, that are dealt with here.
 MOST = 16
 MOST_MEMBERS = 2 * MOST
@@ -48,6 +60,123 @@ MOST_MEMBERS = 2 * MOST
 BUDGET = 400
 # The zone of an edge whose crossing may change nothing, as another part of that zone lies over it.
 UNSURE = -1
+
+
+class EdgeBitmap(NamedTuple):
+    """`frame` is the least x and y, and the cells to a unit of each. Words go column by column."""
+
+    words: OutInts
+    frame: Box
+
+
+@inlined
+def in_cells(frame: Box, box: Box) -> Box:
+    left, bottom, across, up = frame
+    return (
+        (box[0] - left) * across,
+        (box[1] - bottom) * up,
+        (box[2] - left) * across,
+        (box[3] - bottom) * up,
+    )
+
+
+@inlined
+def cells_of(box: Box, shape: tuple[int, int]) -> tuple[int, int, int, int]:
+    """The first and last column and row of a box that is measured in cells."""
+    right, top = shape[0] - 1.0, shape[1] - 1.0
+    return (
+        int(lesser(greater(box[0], 0.0), right)),
+        int(lesser(greater(box[1], 0.0), top)),
+        int(lesser(greater(box[2], 0.0), right)),
+        int(lesser(greater(box[3], 0.0), top)),
+    )
+
+
+@inlined
+def steps_along(edge: Segment) -> int:
+    """How many steps, each shorter than a cell, cover an edge that is measured in cells."""
+    return 1 + int(greater(abs(edge[2] - edge[0]), abs(edge[3] - edge[1])))
+
+
+@inlined
+def box_of_step(edge: Segment, step: int, steps: int) -> Box:
+    dx, dy = (edge[2] - edge[0]) / steps, (edge[3] - edge[1]) / steps
+    left, bottom = edge[0] + dx * step + lesser(dx, 0.0), edge[1] + dy * step + lesser(dy, 0.0)
+    return left - SLACK, bottom - SLACK, left + abs(dx) + SLACK, bottom + abs(dy) + SLACK
+
+
+@inlined
+def bits_from(first: int, last: int, word: int) -> int:
+    """The bits of one word of a row that are in a range of columns."""
+    return -1 << max(first - 64 * word, 0) & ~(-2 << min(last - 64 * word, 63))
+
+
+@inlined
+def is_clear(bitmap: EdgeBitmap, box: Box) -> bool:
+    """Whether a box is on clear cells. A wide one is not looked at."""
+    first, row, last, last_row = cells_of(in_cells(bitmap.frame, box), (SIDE, SIDE))
+    if (first ^ last) >> 6 == 0 and last_row - row < 4:  # As most are. A fixed count unrolls.
+        rows = 0
+        for step in range(4):
+            rows |= bitmap.words[unsigned((first >> 6) * SIDE + min(row + step, last_row))]
+        return not rows & -1 << (first & 63) & ~(-2 << (last & 63))
+    if last - first + last_row - row >= 64:
+        return False
+    for word in range(first >> 6, (last >> 6) + 1):
+        for at in range(word * SIDE + row, word * SIDE + last_row + 1):
+            if bitmap.words[unsigned(at)] & bits_from(first, last, word):
+                return False
+    return True
+
+
+@helper
+def set_cells(words: OutInts, cells: Box) -> None:
+    first, low, last, high = cells_of(cells, (SIDE, SIDE))
+    for word in range(first >> 6, (last >> 6) + 1):
+        for row in range(low, high + 1):
+            words[unsigned(word * SIDE + row)] |= bits_from(first, last, word)
+
+
+@kernel
+def draw_edges(trees: PartTree, rings: Ints, bitmap: EdgeBitmap) -> bool:
+    """Set the cells of some rings that are in the frame. False if too few could stay clear."""
+    budget = SIDE * SIDE // 2
+    for ring in rings:
+        for start in range(trees.ring_starts[ring], trees.ring_starts[ring + 1] - 1):
+            edge = in_cells(bitmap.frame, edge_at(trees.vertices, start))
+            steps = steps_along(edge)
+            budget -= steps
+            if budget < 0:
+                return False
+            for step in range(steps):
+                set_cells(bitmap.words, box_of_step(edge, step, steps))
+    return True
+
+
+@helper
+def skip_clear_moves(
+    movers: Movers,
+    bitmap: EdgeBitmap,
+    targets: Targets,
+    rows: tuple[int, int],
+    updates: tuple[int, int],
+) -> int:
+    """Make the moves that stay on clear cells, up to the first that does not. Returns its row.
+
+    Only a trigger has a bitmap, and its margin never changes.
+    """
+    floats, (drawn_at, update), margin = movers.floats, updates, targets.margins[0]
+    for i in range(rows[0], rows[1]):
+        slot, x, y, radius, _ = target_of(targets, i)
+        if movers.ints[slot, UPDATED_AT] < drawn_at or not math.isfinite(x + y):
+            return i
+        clearance = greater(floats[slot, RADIUS], radius) + margin
+        reach = reach_of((floats[slot, X], floats[slot, Y], x, y), clearance, PLANE)
+        if not is_clear(bitmap, reach):
+            return i
+        floats[slot, X], floats[slot, Y], floats[slot, RADIUS] = x, y, radius
+        movers.ints[slot, UPDATED_AT] = update
+    return rows[1]
 
 
 class EdgeGrid(NamedTuple):
@@ -63,18 +192,6 @@ class EdgeGrid(NamedTuple):
     sides: tuple[float, float]
 
 
-@inlined
-def cells_of(grid: EdgeGrid, box: Box) -> tuple[int, int, int, int]:
-    """The first and last column and row of a box that is measured in cells."""
-    right, top = grid.shape[0] - 1.0, grid.shape[1] - 1.0
-    return (
-        int(lesser(greater(box[0], 0.0), right)),
-        int(lesser(greater(box[1], 0.0), top)),
-        int(lesser(greater(box[2], 0.0), right)),
-        int(lesser(greater(box[3], 0.0), top)),
-    )
-
-
 @kernel
 def list_edges(vertices: FloatRows, ring_starts: Ints, grid: EdgeGrid, most: int) -> int:
     """Count each cell's edges in `starts`, and return the total, giving up once it is past `most`.
@@ -84,13 +201,10 @@ def list_edges(vertices: FloatRows, ring_starts: Ints, grid: EdgeGrid, most: int
     total, step_by = 0, -1 if len(grid.edges) else 1
     for ring in range(len(ring_starts) - 1):
         for edge in range(ring_starts[ring], ring_starts[ring + 1] - 1):
-            x, y, to_x, to_y = in_cells(grid.frame, edge_at(vertices, edge))
-            steps = 1 + int(greater(abs(to_x - x), abs(to_y - y)))
-            dx, dy = (to_x - x) / steps, (to_y - y) / steps
+            ends = in_cells(grid.frame, edge_at(vertices, edge))
+            steps = steps_along(ends)
             for step in range(steps):
-                left, bottom = x + dx * step + lesser(dx, 0.0), y + dy * step + lesser(dy, 0.0)
-                box = left - SLACK, bottom - SLACK, left + abs(dx) + SLACK, bottom + abs(dy) + SLACK
-                first, low, last, high = cells_of(grid, box)
+                first, low, last, high = cells_of(box_of_step(ends, step, steps), grid.shape)
                 for row in range(low, high + 1):
                     for cell in range(row * grid.shape[0] + first, row * grid.shape[0] + last + 1):
                         grid.starts[unsigned(cell)] += step_by
@@ -152,7 +266,7 @@ def find_proper(
 
     It is -1 too if an edge in reach is of a zone in `inside`, whose margin may delay a leave.
     """
-    first, low, last, high = cells_of(grid, in_cells(grid.frame, reach))
+    first, low, last, high = cells_of(in_cells(grid.frame, reach), grid.shape)
     count, budget = 0, BUDGET
     for row in range(low, high + 1):
         start = grid.starts[unsigned(row * grid.shape[0] + first)]
