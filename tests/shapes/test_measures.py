@@ -79,6 +79,16 @@ def test_samples_are_uniform(seed):
     assert polygon.area == pytest.approx(region.area)
 
 
+def test_the_spikes_of_a_star_are_sampled_by_their_areas():
+    rng, count = np.random.default_rng(0), 50_000
+    tips = rng.uniform(0.1, 1, 2000) * np.exp(2j * np.pi * np.arange(2000) / 2000)
+    x, y = rf.Polygon(tips.real, tips.imag).sample(count, rng).T
+    wedges = (tips.conj() * np.roll(tips, -1)).imag.reshape(50, -1).sum(axis=1)
+    counts = np.histogram(np.arctan2(y, x) % (2 * np.pi), 50, (0, 2 * np.pi))[0]
+    expected = count * wedges / wedges.sum()
+    assert (np.abs(counts - expected) <= 4.5 * np.sqrt(expected)).all()
+
+
 def test_a_sliver_is_sampled_along_its_length():
     sliver = rf.Polygon([(0, 0), (1e6, 1e6), (1e6, 1e6 + 1e-9), (0, 1e-9)])
     points = sliver.sample(4000, rng=0)

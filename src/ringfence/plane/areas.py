@@ -10,7 +10,7 @@ from ringfence.core.outlines import Outlines
 from ringfence.core.ragged import Rings
 from ringfence.kernels.measure.area import KEY_WORDS, fill_areas
 from ringfence.kernels.measure.centroid import centroid_of, fill_lengths
-from ringfence.plane.overlay import untangled, zone_totals
+from ringfence.plane.overlay import magnitudes, untangled, zone_totals
 
 
 class Areas(NamedTuple):
@@ -26,10 +26,9 @@ def planar_areas(outlines: Outlines) -> Areas:
     values, keys = shoelace(Rings.of(simple), simple.part_starts[simple.zone_starts])
     doubt = np.zeros(len(values))
     if was_tangled.any():
-        reach = zone_totals(np.maximum, np.abs(outlines.vertices).max(axis=1), outlines)
         length = zone_totals(np.add, np.abs(Rings.of(outlines).steps()).sum(axis=1), outlines)
         with np.errstate(over="ignore", invalid="ignore"):
-            doubt[was_tangled] = (np.spacing(reach) * length)[was_tangled]
+            doubt[was_tangled] = (np.spacing(magnitudes(outlines)) * length)[was_tangled]
     return ranked(values, doubt, keys)
 
 

@@ -118,7 +118,7 @@ class MergedWalls(Edges):
 
     @lazy_property
     def clamp_one(self) -> Callable[[float, float, float], Pair]:
-        to_room, to_cover = partial(clamp.clamp_one.unchecked, self.arrays), self._edges.clamp_one
+        to_room, to_cover = Edges(self.arrays).clamp_one, self._edges.clamp_one
         return lambda radius, x, y: to_cover(0, *(to_room(radius, x, y) if radius else (x, y)))
 
     def clamp(self, radius: float, x: FloatArray, y: FloatArray, out: FloatArray) -> bool:

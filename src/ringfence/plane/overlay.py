@@ -70,7 +70,8 @@ def untangled(outlines: Outlines) -> tuple[Outlines, BoolArray]:
     import shapely
 
     others = np.flatnonzero(~is_simple)
-    is_tangled = was_tangled[others] = ~_are_valid(outlines, others)
+    is_tangled = ~_are_valid(outlines, others)
+    was_tangled[others] = is_tangled
     unit, exponents = near_one(take_zones(outlines, others))
     with delaying_fork():
         shapes = to_shapely(unit)
@@ -183,11 +184,14 @@ def zone_totals(reducer: np.ufunc, values: FloatArray, outlines: Outlines) -> Fl
     return reduce_runs(reducer, values, vertex_starts(outlines), 0)
 
 
+def magnitudes(outlines: Outlines) -> FloatArray:
+    """Each zone's largest coordinate, without its sign."""
+    return zone_totals(np.maximum, np.abs(outlines.vertices).max(axis=1), outlines)
+
+
 def near_one(outlines: Outlines) -> tuple[Outlines, IntArray]:
     """Each zone scaled to about 1, and the powers of two that scale it back."""
-    exponents = np.frexp(zone_totals(np.maximum, np.abs(outlines.vertices).max(axis=1), outlines))[
-        1
-    ]
+    _, exponents = np.frexp(magnitudes(outlines))
     return scaled(outlines, -exponents), exponents
 
 

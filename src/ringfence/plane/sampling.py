@@ -10,6 +10,7 @@ from ringfence.core.ragged import Rings
 from ringfence.core.resources import SMALL, available_bytes
 from ringfence.core.threads import CHUNK, run_interruptibly
 from ringfence.errors import InputError
+from ringfence.kernels.boundary.sweep_line import LINK_COLUMNS
 from ringfence.kernels.boundary.trapezoids import TRAPEZOID_COLUMNS, cut_trapezoids, draw_points
 
 NO_AREA = "the shape has no area to draw points from"
@@ -26,10 +27,11 @@ class Trapezoids(NamedTuple):
     def of(cls, rings: Rings) -> "Trapezoids":
         """The rings must not cross, and must have the inside on their left."""
         starts = np.flatnonzero(rings.edge_starts()[:-1] & (np.diff(rings.vertices[:, 1]) != 0))
-        edges = np.hstack([rings.vertices[starts], rings.vertices[starts + 1]])
+        edges = np.zeros((len(starts) + 1, 4))  # The sweep keeps the first row for "no edge".
+        edges[1:, :2], edges[1:, 2:] = rings.vertices[starts], rings.vertices[starts + 1]
         levels = np.maximum(edges[:, 1], edges[:, 3]), np.minimum(edges[:, 1], edges[:, 3])
         events = np.argsort(np.concatenate(levels), kind="stable")
-        scratch = np.empty(len(edges), np.int64), np.empty(len(edges))
+        scratch = np.empty((len(edges), LINK_COLUMNS), np.int64), np.empty(len(edges))
         rows = np.empty((3 * len(edges), TRAPEZOID_COLUMNS))
         made = run_interruptibly(
             lambda: cut_trapezoids(edges, events, *scratch, rows), size=len(edges)

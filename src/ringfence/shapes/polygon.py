@@ -164,8 +164,12 @@ class Polygon(Region):
             return "<Polygon: empty>"
         rings, parts = len(ring_starts) - 1, len(part_starts) - 1
         facts = [f"edges={len(vertices) - int((ring_starts[1:] > ring_starts[:-1]).sum())}"]
-        facts += [f"parts={parts}"] * (parts > 1) + [f"holes={rings - parts}"] * (rings > parts)
-        facts += [f"plane={self._plane!r}"] * bool(self._plane)
+        if parts > 1:
+            facts.append(f"parts={parts}")
+        if rings > parts:
+            facts.append(f"holes={rings - parts}")
+        if self._plane:
+            facts.append(f"plane={self._plane!r}")
         return f"<Polygon: {', '.join(facts)}, bounds={self.bounds}>"
 
 

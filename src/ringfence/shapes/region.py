@@ -454,15 +454,12 @@ class Region:
         """
         plane = plane or self._plane
         if self._is_straight:
-            if (
-                hit := cast_plain_ray(self._straight_walls, start, end, plane)
-            ) is not NotImplemented:
+            hit = cast_plain_ray(self._straight_walls, start, end, plane)
+            if hit is not NotImplemented:
                 return hit
-        ends = (
-            read_points(start, plane=plane, what="start"),
-            read_points(end, plane=plane, what="end"),
-        )
-        return cast_rays(self._walls.cast, self._walls.chunk, *ends, threads)
+        starts = read_points(start, plane=plane, what="start")
+        ends = read_points(end, plane=plane, what="end")
+        return cast_rays(self._walls.cast, self._walls.chunk, starts, ends, threads)
 
     @overload
     def intersects(self, other: "Zones | Sequence[Region]") -> BoolArray: ...
@@ -492,9 +489,8 @@ class Region:
         if pair := plain_point(other, None, self._plane):
             return self.covers(*pair)
         if is_one_shape(other):
-            return self._meets_zones(
-                Edges.of(read_outlines(other, self._plane)).arrays.trees, 1
-            ).item()
+            trees = Edges.of(read_outlines(other, self._plane)).arrays.trees
+            return self._meets_zones(trees, 1).item()
         return self._meets_each(listed(other))
 
     def sample(self, n: int, rng: Seed = None) -> FloatArray:

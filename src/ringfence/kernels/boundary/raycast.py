@@ -200,7 +200,7 @@ def place_of_hit(edge: Segment, ray: Segment) -> tuple[Vector, float, bool]:
     return (min(max(x, left), right), min(max(y, bottom), top)), time, False
 
 
-@helper
+@inlined
 def hit_on(boundary: Boundary, start: int, line: int, ray: Segment) -> Hit:
     """The hit on an edge that a ray meets no later than any other."""
     trees, edge = boundary.trees, edge_at(boundary.runs.vertices, start)

@@ -6,12 +6,23 @@ O(n log n) time whatever their shape. Repeated vertices are skipped. A ring with
 rings that only touch may pass or fail.
 
 Vertices are swept by x and then y, so upright edges are no special case. The sweep line holds
-monotone chains, in a treap and in a linked list, and only neighbours on it are compared.
+monotone chains, and only neighbours on it are compared.
 
-Shamos and Hoey, "Geometric intersection problems" (1976); Seidel and Aragon, "Randomized search
-trees" (1996).
+Shamos and Hoey, "Geometric intersection problems" (1976).
 """
 
+from ringfence.kernels.boundary.sweep_line import (
+    ABOVE,
+    BELOW,
+    LINK_COLUMNS,
+    NONE,
+    ROOT,
+    child_at,
+    clear,
+    descend,
+    link,
+    unlink,
+)
 from ringfence.kernels.distance.tree_walk import EdgeRuns
 from ringfence.kernels.index.packed_rtree import list_overlapping
 from ringfence.kernels.measure.rings import is_repeat, precedes
@@ -20,14 +31,11 @@ from ringfence.kernels.primitives import Segment, box_at, box_of_edge, edge_at, 
 from ringfence.native.compiler import helper, inlined, kernel
 from ringfence.native.types import FloatRows, Ints, OutInt8s, OutIntRows, OutInts
 
-# A chain's row. Its edge on the sweep line runs from vertex TAIL to HEAD, and WAY is 1 if its ring
-# runs that way too, else -1. COVER is the part that covers the space just above it, or -1.
-TAIL, HEAD, WAY, RING, PART, COVER = range(6)
-# Its links in the treap and in the list. QUEUE is no part of a row: that column is a binary heap.
-LOWER, UPPER, PARENT, BELOW, ABOVE, QUEUE = range(6, 12)
-CHAIN_COLUMNS = 12
-# Row 0 stands for no chain, and its LOWER is the treap's root.
-NONE = 0
+# A chain's row, after its links. Its edge on the sweep line runs from vertex TAIL to HEAD, and WAY
+# is 1 if its ring runs that way too, else -1. COVER is the part that covers the space just above
+# it, or -1. QUEUE is no part of a row: that column is a binary heap.
+CHAIN_COLUMNS = LINK_COLUMNS + 7
+TAIL, HEAD, WAY, RING, PART, COVER, QUEUE = range(LINK_COLUMNS, CHAIN_COLUMNS)
 NOT_STARTED = -1
 
 
@@ -85,58 +93,20 @@ def meets_a_neighbour(vertices: FloatRows, chains: OutIntRows, chain: int) -> bo
     )
 
 
-@inlined
-def priority(chain: int) -> int:
-    """Knuth's multiplicative hash, in place of a random number. `NONE` has the least."""
-    return chain * 2654435761 & 0xFFFFFFFF
-
-
-@inlined
-def side_under_parent(chains: OutIntRows, chain: int) -> int:
-    return UPPER if chains[chains[chain, PARENT], UPPER] == chain else LOWER
-
-
-@helper
-def rotate_up(chains: OutIntRows, chain: int) -> None:
-    parent, side = chains[chain, PARENT], side_under_parent(chains, chain)
-    grandparent, inner = chains[parent, PARENT], chains[chain, LOWER + UPPER - side]
-    chains[grandparent, side_under_parent(chains, parent)] = chain
-    chains[parent, side], chains[inner, PARENT] = inner, parent
-    chains[chain, LOWER + UPPER - side], chains[parent, PARENT] = parent, chain
-    chains[chain, PARENT] = grandparent
-
-
 @helper
 def insert(vertices: FloatRows, chains: OutIntRows, chain: int) -> bool:
     """Put a chain on the sweep line. False if it meets another."""
     edge = edge_of(vertices, chains, chain)
-    parent, side, below, above = NONE, LOWER, NONE, NONE
-    while chains[parent, side] != NONE:
-        parent = chains[parent, side]
-        end = 2 if chains[parent, TAIL] == chains[chain, TAIL] else 0
-        turn = side_of(edge_of(vertices, chains, parent), edge[end], edge[end + 1])
+    slot = ROOT
+    while child_at(chains, slot) != NONE:
+        other = child_at(chains, slot)
+        end = 2 if chains[other, TAIL] == chains[chain, TAIL] else 0
+        turn = side_of(edge_of(vertices, chains, other), edge[end], edge[end + 1])
         if turn == 0:
             return False
-        side, below, above = (UPPER, parent, above) if turn > 0 else (LOWER, below, parent)
-    chains[parent, side], chains[chain, PARENT] = chain, parent
-    chains[chain, LOWER] = chains[chain, UPPER] = NONE
-    chains[chain, BELOW], chains[chain, ABOVE] = below, above
-    chains[below, ABOVE] = chains[above, BELOW] = chain
-    while chains[chain, PARENT] != NONE and priority(chain) > priority(chains[chain, PARENT]):
-        rotate_up(chains, chain)
+        slot = descend(slot, other, turn > 0)
+    link(chains, chain, slot)
     return not meets_a_neighbour(vertices, chains, chain)
-
-
-@helper
-def remove(vertices: FloatRows, chains: OutIntRows, chain: int) -> bool:
-    """Take a chain off the sweep line. False if those that it parted meet."""
-    while chains[chain, LOWER] != NONE or chains[chain, UPPER] != NONE:
-        lower, upper = chains[chain, LOWER], chains[chain, UPPER]
-        rotate_up(chains, lower if priority(lower) > priority(upper) else upper)
-    chains[chains[chain, PARENT], side_under_parent(chains, chain)] = NONE
-    below, above = chains[chain, BELOW], chains[chain, ABOVE]
-    chains[below, ABOVE], chains[above, BELOW] = above, below
-    return not chains_meet(vertices, chains, below, above)
 
 
 @helper
@@ -178,11 +148,8 @@ def nest_twins(part_starts: Ints, chains: OutIntRows, chain: int, inside_sides: 
     """Note what is covered round two chains that have just started. False if their ring is a
     shell within a part, or a hole that is not within its own."""
     lower, upper = (chain, chain + 1) if chains[chain, ABOVE] == chain + 1 else (chain + 1, chain)
-    ring, part, around = (
-        chains[chain, RING],
-        chains[chain, PART],
-        chains[chains[lower, BELOW], COVER],
-    )
+    ring, part = chains[chain, RING], chains[chain, PART]
+    around = chains[chains[lower, BELOW], COVER]
     chains[lower, COVER], chains[upper, COVER] = part if around < 0 else -1, around
     if inside_sides[ring]:
         return True
@@ -199,7 +166,8 @@ def sweep_zone(
     chains: OutIntRows,
     inside_sides: OutInt8s,
 ) -> bool:
-    chains[NONE, LOWER], chains[NONE, UPPER], chains[NONE, COVER] = NONE, NONE, -1
+    clear(chains)
+    chains[NONE, COVER] = -1
     size = 0
     for part in range(parts[0], parts[1]):
         for ring in range(part_starts[part], part_starts[part + 1]):
@@ -213,7 +181,8 @@ def sweep_zone(
         if is_before(vertices, onward, vertex):
             size -= 1
             requeue(vertices, chains, size, 0, chains[size, QUEUE])
-            if not remove(vertices, chains, chain):
+            unlink(chains, chain)
+            if chains_meet(vertices, chains, chains[chain, BELOW], chains[chain, ABOVE]):
                 return False
             continue
         is_start = chains[chain, TAIL] == NOT_STARTED

@@ -1,7 +1,7 @@
 """Cut a region into trapezoids by a sweep upwards, and draw uniform points from them.
 
 The rings must not cross, and must have the inside on their left. Level edges are left out, and
-the trapezoids' corners are rounded.
+the trapezoids' corners are rounded. It takes O(n log n) time for n edges.
 
 de Berg and others, "Computational Geometry" (2008), chapter 6; Turk, "Generating random points in
 triangles", in Graphics Gems (1990).
@@ -10,11 +10,23 @@ triangles", in Graphics Gems (1990).
 import math
 
 from ringfence.kernels.boundary.edges import between, flipped
+from ringfence.kernels.boundary.sweep_line import (
+    ABOVE,
+    BELOW,
+    NONE,
+    ROOT,
+    Slot,
+    child_at,
+    clear,
+    descend,
+    link,
+    unlink,
+)
 from ringfence.kernels.motion.segment_crossings import side_of
 from ringfence.kernels.primitives import Segment, box_at
 from ringfence.native.compiler import helper, inlined, kernel
 from ringfence.native.intrinsics import unsigned
-from ringfence.native.types import FloatRows, Floats, Ints, OutFloatRows, OutFloats, OutInts
+from ringfence.native.types import FloatRows, Floats, Ints, OutFloatRows, OutFloats, OutIntRows
 
 # A trapezoid's row: its lower y and the x of its two ends there, and the same for its upper side.
 TRAPEZOID_COLUMNS = 6
@@ -41,56 +53,60 @@ def x_at(edge: Segment, y: float) -> float:
 
 
 @helper
-def place_among(edges: FloatRows, active: OutInts, count: int, row: int, edge: Segment) -> int:
-    """How many of the active edges are left of one whose first point is on the sweep line. Where
-    two faces share an edge, the one ends before the other begins."""
-    low, high = 0, count
-    while low < high:
-        middle = (low + high) // 2
-        other = upward(edges, active[middle])
+def slot_for(edges: FloatRows, links: OutIntRows, row: int) -> Slot:
+    """Where an edge belongs whose bottom is on the sweep line. Where two faces share an edge, the
+    one ends before the other begins."""
+    edge, slot = upward(edges, row), ROOT
+    while child_at(links, slot) != NONE:
+        rival = child_at(links, slot)
+        other = upward(edges, rival)
         side = side_of(other, edge[0], edge[1]) or side_of(other, edge[2], edge[3])
-        if side < 0 or (side == 0 and is_west(edges, row) and not is_west(edges, active[middle])):
-            low = middle + 1
-        else:
-            high = middle
-    return low
+        is_after = side < 0 or (side == 0 and is_west(edges, row) and not is_west(edges, rival))
+        slot = descend(slot, rival, is_after)
+    return slot
+
+
+@helper
+def close_gap(
+    edges: FloatRows, west: int, east: int, y: float, since: OutFloats, out: OutFloatRows, made: int
+) -> int:
+    """End the gap between two neighbours at `y`. If it is inside, write its trapezoid after the
+    `made` that there are. Returns their new number."""
+    if west != NONE and east != NONE and since[west] < y and is_west(edges, west):
+        for column, level in ((0, since[west]), (3, y)):
+            out[made, column] = level
+            out[made, column + 1] = x_at(upward(edges, west), level)
+            out[made, column + 2] = x_at(upward(edges, east), level)
+        made += 1
+    since[west] = y
+    return made
 
 
 @kernel
 def cut_trapezoids(
-    edges: FloatRows, events: Ints, active: OutInts, since: OutFloats, out: OutFloatRows
+    edges: FloatRows, events: Ints, links: OutIntRows, since: OutFloats, out: OutFloatRows
 ) -> int:
     """Write at most three trapezoids an edge, and return how many.
 
-    No edge is level. Event `i` is the top of edge `i`, and event `len(edges) + i` its bottom. They
-    come by y, with tops first. `active` and `since` are scratch, of one value an edge.
+    No edge is level, and row `NONE` is no edge. Event `i` is the top of edge `i`, and event
+    `len(edges) + i` its bottom. They come by y, with tops first. `links` and `since` are scratch,
+    of one row an edge. On the sweep line, BELOW is to the west and ABOVE to the east.
     """
-    count = made = 0
+    clear(links)
+    made = 0
     for event in events:
-        row, is_top = event % len(edges), event < len(edges)
-        edge = flipped(upward(edges, row)) if is_top else upward(edges, row)
-        at, y = place_among(edges, active, count, row, edge), edge[1]
-        # The search misses an edge only where rounding made edges cross.
-        while is_top and (at == count or active[at] != row):
-            at = (at + 1) % (count + 1)
-        for gap in range(max(at - 1, 0), min(at + is_top, count)):
-            west = active[gap]
-            if gap + 1 < count and since[west] < y and is_west(edges, west):
-                sides = upward(edges, west), upward(edges, active[gap + 1])
-                for column, level in ((0, since[west]), (3, y)):
-                    out[made, column] = level
-                    out[made, column + 1] = x_at(sides[0], level)
-                    out[made, column + 2] = x_at(sides[1], level)
-                made += 1
-            since[west] = y
-        if is_top:
-            count -= 1
-            for place in range(at, count):
-                active[unsigned(place)] = active[unsigned(place + 1)]
+        row = event % len(edges)
+        if row == NONE:
+            continue
+        _, bottom, _, top = upward(edges, row)
+        if event < len(edges):
+            made = close_gap(edges, links[row, BELOW], row, top, since, out, made)
+            made = close_gap(edges, row, links[row, ABOVE], top, since, out, made)
+            unlink(links, row)
         else:
-            for place in range(count, at, -1):
-                active[unsigned(place)] = active[unsigned(place - 1)]
-            active[at], since[row], count = row, y, count + 1
+            link(links, row, slot_for(edges, links, row))
+            made = close_gap(edges, links[row, BELOW], links[row, ABOVE], bottom, since, out, made)
+            since[row] = bottom
     return made
 
 
