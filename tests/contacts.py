@@ -29,6 +29,10 @@ def dissolved(parts):
     return [[list(map(tuple, ring.tolist())) for ring in part] for part in walls.parts()]
 
 
+def vertices_of(parts):
+    return {tuple(vertex) for part in parts for ring in part for vertex in ring}
+
+
 def check_nearest(parts, points):
     """The nearest edge is exact, and what `clamp` returns is covered."""
     polygon, edges, points = polygon_of(parts), boundary.edges_of(parts), points[:16]
@@ -90,7 +94,9 @@ def check_room(parts, points, share):
             assert not boundary.has_room(walls, point, radius) or polygon.distance(point) < radius
         else:
             assert reference.locate(parts, clamped) >= 0
-            # A radius within the rounding of new vertices gives way to being covered.
-            if walls is parts or radius > np.abs(polygon.bounds).max() / 2**36:
-                assert boundary.has_room(walls, clamped, radius)
-                assert polygon.distance(clamped) >= radius
+            if polygon.distance(clamped) < radius or not boundary.has_room(walls, clamped, radius):
+                # Rounding a new vertex moves its walls by under one step between floats. Only a
+                # radius that small may give way to being covered.
+                new = vertices_of(walls) - vertices_of(parts)
+                assert new
+                assert radius < np.spacing(np.abs(list(new)).max())

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ringfence.coordinates.forms import PointLike, PointsLike, Query
-from ringfence.coordinates.points import Plane, Points, plain_point, read_points
+from ringfence.coordinates.points import Plane, plain_point, read_points
 from ringfence.core.threads import CHUNK, run_ranges
 from ringfence.errors import InputError
 from ringfence.kernels.exact.orientation import orient_many, orient_one
@@ -41,12 +41,18 @@ def orientation(a: Any, b: Any, c: Any, *, plane: Plane = None, threads: int | N
     if p and q and r and math.isfinite(sum(p + q + r)):
         return flip * orient_one.unchecked(*p, *q, *r)
 
-    corners = _broadcast(
-        [
-            read_points(p, plane=plane, what=f"{name}: point")
-            for name, p in zip("abc", (a, b, c), strict=True)
-        ]
-    )
+    corners = [
+        read_points(points, plane=plane, what=f"{name}: point")
+        for name, points in zip("abc", (a, b, c), strict=True)
+    ]
+    shapes = [corner.shape for corner in corners]
+    try:
+        shape = np.broadcast_shapes(*shapes)
+    except ValueError:
+        raise InputError(
+            f"a, b and c hold points in shapes that do not broadcast: {shapes}"
+        ) from None
+    corners = [corner.spread_with(shape, "the others") for corner in corners]
     signs = np.empty(corners[0].size, np.int8)
 
     def work(start: int, stop: int) -> None:
@@ -58,19 +64,3 @@ def orientation(a: Any, b: Any, c: Any, *, plane: Plane = None, threads: int | N
 
     run_ranges(work, len(signs), chunk=CHUNK, threads=threads)
     return corners[0].shaped(signs)
-
-
-def _broadcast(corners: list[Points]) -> list[Points]:
-    shapes = [corner.shape for corner in corners]
-    try:
-        shape = np.broadcast_shapes(*shapes)
-    except ValueError:
-        raise InputError(
-            f"a, b and c hold points in shapes that do not broadcast: {shapes}"
-        ) from None
-    return [corner if corner.shape == shape else _stretched(corner, shape) for corner in corners]
-
-
-def _stretched(corner: Points, shape: tuple[int, ...]) -> Points:
-    columns = [column.reshape(corner.shape) for column in corner.columns(0, corner.size)]
-    return Points([np.broadcast_to(column, shape) for column in columns], None, corner.what)

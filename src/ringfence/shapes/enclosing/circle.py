@@ -21,7 +21,12 @@ from ringfence.core.outlines import Bounds, Outlines, outlines_of_parts
 from ringfence.core.threads import CHUNK
 from ringfence.errors import InputError
 from ringfence.globe.circles import planar_circles
-from ringfence.kernels.boundary.circle import disks_meet, locate_many_in_disk, locate_one_in_disk
+from ringfence.kernels.boundary.circle import (
+    Disk,
+    disks_meet,
+    locate_many_in_disk,
+    locate_one_in_disk,
+)
 from ringfence.kernels.index.part_tree import PartTree
 from ringfence.kernels.locate.ray_crossing import Answers
 from ringfence.plane.hull.measures import SIDES, circle_outlines
@@ -99,22 +104,26 @@ class Circle(Region):
         """The closed ring of `outline()`, as flat, read-only arrays."""
         return self._outlines
 
+    @property
+    def _disk(self) -> Disk:
+        return *self._center, self._radius
+
     @lazy_property
     def _outlines(self) -> Outlines:
         return outlines_of_parts([[read_vertices(self.outline(), what="the circle's vertex")]])
 
     @lazy_property
     def _walls(self) -> RoundBoundary:
-        return RoundBoundary((*self._center, self._radius))
+        return RoundBoundary(self._disk)
 
     def _locate_one(self, x: float, y: float) -> int:
-        self._compiled = partial(locate_one_in_disk.unchecked, (*self._center, self._radius))
+        self._compiled = partial(locate_one_in_disk.unchecked, self._disk)
         return self._compiled(x, y)
 
     def _locate_many(
         self, points: Points, answers: Answers, threads: int | None
     ) -> NDArray[np.int8]:
-        kernel = partial(locate_many_in_disk, (*self._center, self._radius))
+        kernel = partial(locate_many_in_disk, self._disk)
         return locate_with(kernel, CHUNK, points, answers, threads)
 
     def _scan(self, grid: PixelGrid, threads: int | None) -> BoolArray:
@@ -123,17 +132,16 @@ class Circle(Region):
     def _meets(self, other: Region) -> bool:
         if not isinstance(other, Circle):
             return self._meets_zones(other._edges.arrays.trees, 1).item()
-        return disks_meet((*self._center, self._radius), (*other._center, other._radius))
+        return disks_meet(self._disk, other._disk)
 
     def _meets_zones(self, trees: PartTree, count: int) -> BoolArray:
         return self._walls.meets(trees, count)
 
     @lazy_property
     def _zone_outlines(self) -> Outlines:
+        center, radius = np.array([self._center]), np.array([self._radius], float)
         with np.errstate(over="ignore", invalid="ignore"):
-            return planar_circles(
-                np.array([self._center]), np.array([self._radius], float)
-            ).as_zones()
+            return planar_circles(center, radius).as_zones()
 
     def _draw(self, rng: "np.random.Generator", out: FloatArray) -> None:
         if not self._radius:
@@ -174,10 +182,10 @@ class Circle(Region):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Circle):
             return NotImplemented
-        return (self._center, self._radius) == (other._center, other._radius)
+        return self._disk == other._disk
 
     def __hash__(self) -> int:
-        return hash((self._center, self._radius))
+        return hash(self._disk)
 
     def __reduce__(self) -> tuple[object, ...]:
         return fitted_circle, (self._center, self._radius, self._plane)
