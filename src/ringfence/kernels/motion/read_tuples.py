@@ -13,10 +13,7 @@ from ringfence.native.intrinsics import intrinsic
 from ringfence.native.types import OutIntRows
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from llvmlite import ir
-    from numba.core.typing import Signature
 
 _WORD, _HEADER = ctypes.sizeof(ctypes.c_void_p), object.__basicsize__
 # Offsets in `PyObject`, `PyVarObject`, `PyFloatObject`, `PyListObject` and `PyTupleObject`.
@@ -28,7 +25,7 @@ CLASSES = id(list), id(tuple), id(float)
 
 
 @intrinsic
-def word_at(_: object, address: object) -> "tuple[Signature, Callable[..., ir.Value]]":
+def word_at(_: object, address: object) -> tuple[object, object]:
     """The 64 bits at an address."""
 
     def generate(

@@ -98,7 +98,8 @@ def carve_hulls(
 ) -> tuple[Carved, FloatArray]:
     """The concave hull of each run of `order`, none of them empty, and its limit on edges."""
     sizes, rule = starts[1:] - starts[:-1], Rule(erosion.ratio, erosion.allow_holes)
-    limits, ring_counts = np.full(len(sizes), erosion.max_edge), np.empty_like(sizes)
+    limits, ring_counts = np.empty(len(sizes)), np.empty_like(sizes)
+    limits[:] = erosion.max_edge
 
     def erode(groups: slice, total: int, largest: int) -> _Piece:
         seeds = _new_heap(2 * largest * erosion.allow_holes)
