@@ -342,7 +342,10 @@ def check_point(zones: ZoneMap, x: float, y: float) -> None:
 
 
 def one_point_lookup(zones: ZoneMap) -> Callable[[float, float], int]:
-    """A function that gives the first zone of one point. With no CRS, no Python is in its way."""
+    """A function that gives the first zone of one point.
+
+    On a plane it is the kernel itself, and the caller passes a miss to `check_point`.
+    """
     lookup = partial(lookup_one.unchecked, *zones.index.for_single_points().arrays)
 
     def geographic(x: float, y: float) -> int:
@@ -351,10 +354,4 @@ def one_point_lookup(zones: ZoneMap) -> Callable[[float, float], int]:
         check_point(zones, x, y)
         return lookup(fold(np.array([x], np.float64)).item(), y)
 
-    def projected(x: float, y: float) -> int:
-        zone = lookup(x, y)
-        if zone < 0 and -90.0 <= y <= 90.0:
-            check_point(zones, x, y)
-        return zone
-
-    return lookup if zones.crs is None else geographic if zones.geographic else projected
+    return geographic if zones.geographic else lookup

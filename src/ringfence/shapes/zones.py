@@ -269,16 +269,21 @@ class Zones:
             zones = self.lookup(points, y, overlap=overlap, crs=crs, plane=plane, threads=threads)
             return _field_of(self.attributes, field, zones)
         if crs is None and overlap == "first":
-            is_pair = y is None and type(points) is tuple and len(points) == 2
-            u, v = points if is_pair else (points, y)
-            if type(u) is float and type(v) is float:
-                return (self._lookup_one or self._first_lookup)(u, v)
-            if pair := plain_point(points, y, plane or self._plane):
-                return (self._lookup_one or self._first_lookup)(pair[0], pair[1])
+            u, v = points, y
+            if y is None and type(points) is tuple and len(points) == 2:
+                u, v = points
+            if type(u) is not float or type(v) is not float:
+                u, v = plain_point(points, y, plane or self._plane) or (None, None)
+            if u is not None:
+                zone = (self._lookup_one or self._first_lookup)(u, v)
+                if zone < 0 and self._is_projected and -90.0 <= v <= 90.0:
+                    check_point(self._map, u, v)
+                return zone
         source = self._points(points, y, crs, plane)
         return source.shaped(self._map.lookup(source, overlap, threads))
 
     def _first_lookup(self, x: float, y: float) -> int:
+        self._is_projected = self._map.is_projected
         self._lookup_one = one_point_lookup(self._map)
         return self._lookup_one(x, y)
 
