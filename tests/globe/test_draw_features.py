@@ -60,6 +60,12 @@ def test_ways_to_give_a_radius(columns, radius):
     assert zones.areas[0] == pytest.approx(np.pi * 1500**2, rel=1e-4)
 
 
+def test_a_typed_radius_is_not_read_with_the_decimal_commas_of_text():
+    table = pa.table({"lat": ["45,5"], "lon": ["9,25"], "radius": [1.125]})
+    with pytest.warns(rf.Note, match="Made 1 circle"):
+        assert rf.read_zones(table).areas[0] == pytest.approx(np.pi * 1.125**2, rel=1e-3)
+
+
 def test_circles_from_a_file():
     zones = rf.read_zones(DATA / "circles.csv", radius="radius_m")
     assert zones.lookup([(-73.98, 40.754), (-73.98, 40.755), (-73.78, 40.65)]).tolist() == [
@@ -89,6 +95,7 @@ def test_a_row_without_a_radius_or_a_centre_keeps_its_number():
     ("columns", "options", "cause"),
     [
         ({"radius": [-1]}, {}, "holds '-1', which is no radius"),
+        ({"radius": ["1,500"]}, {}, "decimal mark or between thousands"),
         ({"r": ["wide"]}, {"radius": "r"}, "holds 'wide'"),
         ({}, {"radius": "size"}, "neither a distance nor a field. The fields are 'x', 'y'"),
         ({}, {"radius": "inf"}, "limit"),

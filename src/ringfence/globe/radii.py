@@ -1,6 +1,5 @@
 """The radii of circles: from an option, or from a field of the features."""
 
-import contextlib
 import re
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -9,7 +8,7 @@ import numpy as np
 from ringfence.cells.geometry.features import Features
 from ringfence.core.arrays import FloatArray
 from ringfence.errors import InputError, Option
-from ringfence.globe.units import Distance, parse_distance
+from ringfence.globe.units import METRES, parse_distance
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -18,6 +17,7 @@ _UNIT_WORD = re.compile(
     r"(?i)(?:(?P<km>kilomet(?:er|re))|(?P<m>met(?:er|re))|(?P<ft>feet|foot)|(?P<mi>mile)"
     r"|(?P<yd>yard))s?$"
 )
+_NUMBER_AND_UNIT = r"(?s)^(?P<number>(?:.*[\d.]|inf)?)\s*(?P<unit>.*)$"
 _NO_VALUE = r"^(|null|na|#?n/a|nan|none|\\n)$"
 
 
@@ -54,65 +54,56 @@ def _field_radii(features: Features, name: str, *, strict: bool) -> Radii | None
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    from ringfence.cells.columns import flat_cells
+    from ringfence.cells.columns import flat_cells, holds_text
+    from ringfence.cells.numbers import MARKS, Notation, to_floats
 
-    assert features.points is not None and features.attributes is not None
-    column = features.attributes.column(features.attributes.column_names.index(name))
+    table = features.attributes
+    assert features.points is not None and table is not None
+    column = table.column(table.column_names.index(name))
     if pa.types.is_nested(column.type):
         column = pa.nulls(len(column))
     text = pc.utf8_trim_whitespace(flat_cells(column).cast(pa.large_string()))
-    text = pc.if_else(pc.match_substring_regex(text, _NO_VALUE, ignore_case=True), None, text)
-    text = pc.if_else(np.isnan(features.points).any(axis=1), None, text)
-    text = _with_decimal_point(text, features.attributes)
-    for other in features.attributes.column_names:
+    is_blank = pc.match_substring_regex(text, _NO_VALUE, ignore_case=True)
+    text = pc.if_else(pc.or_(is_blank, np.isnan(features.points).any(axis=1)), None, text)
+    for other in table.column_names:
         if re.fullmatch(rf"(?i){re.escape(name)}[ _]?units?", other):
-            units = flat_cells(features.attributes[other]).cast(text.type).fill_null("")
+            units = flat_cells(table[other]).cast(text.type).fill_null("")
             text = pc.binary_join_element_wise(text, units, pa.scalar("", text.type))
-    is_bare = pc.match_substring_regex(text, r"^\+?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$")
-    values = pc.if_else(is_bare, text, None).cast(pa.float64()).to_numpy(False).copy()
-    unit = _unit_of(name)
-    values *= unit.value
-    others = pc.dictionary_encode(pc.if_else(is_bare, None, text))
-    parsed = [_parse_cell(cell, name, strict) for cell in others.dictionary.to_pylist()]
-    rows = others.is_valid().to_numpy(False)
-    values[rows] = np.array(parsed)[others.indices.drop_null().to_numpy()]
-    if not strict and np.isnan(values).all():
-        return None
-    return Radii(values, unit.has_unit or bool(np.isfinite(parsed).any()), f"the field {name!r}")
 
-
-def _with_decimal_point(text: "pa.Array", table: "pa.Table") -> "pa.Array":
-    """Where a table's coordinates have decimal commas, 2.000 is two thousand and 1,5 is not 15."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    text = pc.replace_substring_regex(text, r"(\d)\pZ(\d{3})", r"\1\2")
-    cells = [c[:100] for c in table.columns if c.type in (pa.string(), pa.large_string())]
-    comma = r"^\s*-?\d+,(\d\d?|\d{4,})\s*$"
-    if sum(bool(pc.any(pc.match_substring_regex(c, comma)).as_py()) for c in cells) < 2:
-        return text
-    return pc.replace_substring(pc.replace_substring_regex(text, r"\.(\d{3})\b", r"\1"), ",", ".")
-
-
-def _parse_cell(cell: str, name: str, strict: bool) -> float:
+    numbers, units = pc.extract_regex(text.fill_null(""), _NUMBER_AND_UNIT).flatten()
+    has_commas = holds_text(column.type) and _has_decimal_commas(table)
     try:
-        return parse_distance(_UNIT_WORD.sub(_symbol, cell)).value
+        values = to_floats(numbers, MARKS[","] if has_commas else Notation())
     except InputError:
+        cause = "a comma that could be a decimal mark or between thousands: write 1.5 or 1500"
+        raise InputError(f"the field {name!r} has {cause}") from None
+    words = re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])", name.strip(" )]"))
+    named = _metres_in(words[-1]) if len(words) > 1 else None  # As in `Radius (miles)`.
+    units = units.dictionary_encode()
+    scales = [_metres_in(unit) if unit else named or 1 for unit in units.dictionary.to_pylist()]
+    values = values * np.array(scales, np.float64)[units.indices.to_numpy()]
+
+    for cell in text.filter(~(values >= 0)).drop_null().unique().to_pylist():
         if strict or re.match(r"[-+.\d]", cell):
             raise InputError(
                 f"the field {name!r} holds {cell[:40]!r}, which is no radius such as 500 or 1.5km"
-            ) from None
-    return np.nan
+            )
+    if not strict and np.isnan(values).all():
+        return None
+    has_unit = bool(named) or any(units.filter(values >= 0).unique().to_pylist())
+    return Radii(values, has_unit, f"the field {name!r}")
 
 
-def _unit_of(name: str) -> Distance:
-    """The unit that ends a name such as `radius_km` or `Radius (miles)`."""
-    words = re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])", name.strip(" )]"))
-    with contextlib.suppress(InputError):
-        if len(words) > 1 and words[-1].isalpha():
-            return parse_distance("1" + _UNIT_WORD.sub(_symbol, words[-1]))
-    return Distance(1)
+def _has_decimal_commas(table: "pa.Table") -> bool:
+    """Whether two columns, such as the coordinates, show that 2.000 is two thousand."""
+    from ringfence.cells.columns import is_text
+    from ringfence.cells.numbers import Notation, notation_of
+
+    texts = [column[:100] for column in table.columns if is_text(column.type)]
+    return sum(bool(notation_of(cells, otherwise=Notation()).comma) for cells in texts) >= 2
 
 
-def _symbol(word: re.Match[str]) -> str:
-    return str(word.lastgroup)
+def _metres_in(unit: str) -> float | None:
+    """The length of a unit, given by its symbol or its name."""
+    word = _UNIT_WORD.fullmatch(unit.strip())
+    return METRES.get(str(word.lastgroup) if word else unit.strip().lower())

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ringfence.coordinates.crs import CrsLike, in_degrees, parse_crs
 from ringfence.errors import InputError, Option
 
-_METRES = {"m": 1, "km": 1000, "cm": 0.01, "ft": 0.3048, "yd": 0.9144, "mi": 1609.344, "nmi": 1852}
+METRES = {"m": 1, "km": 1000, "cm": 0.01, "ft": 0.3048, "yd": 0.9144, "mi": 1609.344, "nmi": 1852}
 _QUANTITY = re.compile(r"(?P<number>.*?[\d.]|\+?inf(?:inity)?)\s*(?P<unit>[a-z]*)")
 
 
@@ -27,13 +27,13 @@ def parse_distance(text: float | str, *, option: str = "max_distance") -> Distan
     found = _QUANTITY.fullmatch(text.strip().lower()) if isinstance(text, str) else None
     number, unit = (found["number"], found["unit"]) if found else (text, "")
     try:
-        value = float(number) * (_METRES[unit] if unit else 1)
+        value = float(number) * (METRES[unit] if unit else 1)
     except (TypeError, ValueError, KeyError, OverflowError):
         value = math.nan
     if not value >= 0:
         raise InputError(
             Option(option),
-            f" must be a distance of 0 or more, bare or in {', '.join(_METRES)}, not {text!r:.60}",
+            f" must be a distance of 0 or more, bare or in {', '.join(METRES)}, not {text!r:.60}",
         )
     return Distance(value, bool(unit))
 
