@@ -138,3 +138,15 @@ def test_edges_within_a_zone_are_no_walls(crs, east, metres):
     assert zones[0].edges[hit.edge][::2].tolist() == [hit.point[0]] * 2
     tagged = rf.tag({"x": [east + 9], "y": [0]}, zones, border_distance=True, points_crs=crs)
     assert tagged["border_distance"][0].as_py() == pytest.approx(metres, rel=1e-3)
+
+
+@pytest.mark.parametrize("left", [0, -360])
+def test_the_mask_of_one_zone_refuses_a_grid_that_has_it_past_180(left):
+    east = [(50, 0), (60, 0), (60, 10), (50, 10)]
+    across = [(175, 0), (-175, 0), (-175, 10), (175, 10), (174, 5)]
+    zones = rf.Zones([east, [(-x, y) for x, y in east], across], geographic=True)
+    grid, shown = ((180, 360), (1, 0, left, 0, -1, 90)), int(left < 0)
+    assert zones[shown].mask(*grid).sum() == 100
+    for zone in zones[1 - shown], zones[2]:
+        with pytest.raises(rf.InputError, match=r"use zones\.rasterize"):
+            zone.mask(*grid)

@@ -9,30 +9,51 @@ from ringfence.coordinates.points import Plane, Points
 from ringfence.core.arrays import BoolArray, FloatArray
 from ringfence.core.lazy import lazy_property
 from ringfence.core.outlines import Outlines
+from ringfence.errors import InputError
 from ringfence.globe.antimeridian.cut import SLIVER
 from ringfence.kernels.locate.ray_crossing import OUTSIDE, Answers
 from ringfence.plane.locate import locate_points
 from ringfence.plane.raster.fill import fill_mask
 from ringfence.plane.raster.pixel_grid import PixelGrid
 from ringfence.plane.strategy import PolygonIndex
-from ringfence.shapes.polygon import Polygon, polygon_of
+from ringfence.shapes.polygon import Polygon
 
 
 def zone_polygon(cut: Outlines, uncut: Outlines, plane: Plane) -> Polygon:
     """A zone from its outlines as they are drawn, and as they are queried."""
-    if np.array_equal(cut.vertices, uncut.vertices):
-        return polygon_of(cut, plane)
-    polygon = object.__new__(SeamPolygon)
+    is_whole = np.array_equal(cut.vertices, uncut.vertices)
+    polygon = object.__new__(GeographicZone if is_whole else SeamPolygon)
     polygon._set(cut, plane)
     polygon._uncut = uncut
     return polygon
 
 
-class SeamPolygon(Polygon):
-    """Its rings are cut at 180°, which rounds the edges that cross and adds a false boundary. So
-    points on the map are located in the uncut rings."""
+class GeographicZone(Polygon):
+    """A planar polygon within ±180°. It refuses a grid that has it only on the far side of 180°."""
 
     _uncut: Outlines
+
+    def _scan(self, grid: PixelGrid, threads: int | None) -> BoolArray:
+        if grid.size:
+            (left, _, right, _), (west, _, east, _) = grid.extent(), self.bounds
+            pixel = abs(grid.transform[0]) + abs(grid.transform[1])
+            if west < min(left - pixel, right - 360) or east > max(right + pixel, left + 360):
+                raise InputError(
+                    f"the grid's longitudes run from {left:g} to {right:g}, but one zone is a "
+                    "planar polygon within -180 to 180: use zones.rasterize(...) == i"
+                )
+        return self._fill(grid, threads)
+
+    def _fill(self, grid: PixelGrid, threads: int | None) -> BoolArray:
+        return super()._scan(grid, threads)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return zone_polygon, (self._outlines, self._uncut, self._plane)
+
+
+class SeamPolygon(GeographicZone):
+    """Its rings are cut at 180°, which rounds the edges that cross and adds a false boundary. So
+    points on the map are located in the uncut rings."""
 
     @lazy_property
     def _uncut_index(self) -> PolygonIndex:
@@ -43,7 +64,7 @@ class SeamPolygon(Polygon):
     ) -> NDArray[np.int8]:
         return locate_points(self._uncut_index, points.moved(_within_180), answers, threads)
 
-    def _scan(self, grid: PixelGrid, threads: int | None) -> BoolArray:
+    def _fill(self, grid: PixelGrid, threads: int | None) -> BoolArray:
         return fill_mask(self._uncut_index, grid.moved(_within_180), threads)
 
     def _locate_one(self, x: float, y: float) -> int:
@@ -57,9 +78,6 @@ class SeamPolygon(Polygon):
         if strays.any():
             rows[strays] = super().clamp(rows[strays], radius=SLIVER)
         return tuple(rows[0].tolist()) if isinstance(found, tuple) else rows.reshape(found.shape)
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return zone_polygon, (self._outlines, self._uncut, self._plane)
 
 
 def _within_180(x: FloatArray, y: FloatArray) -> tuple[FloatArray, FloatArray]:

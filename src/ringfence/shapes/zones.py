@@ -81,6 +81,7 @@ class Zones:
     _polygons: tuple[Polygon, ...] | None = None
     #: Looks up one point. As a `lazy_property` it would add a tenth to the time of each call.
     _lookup_one: Callable[[float, float], int] | None = None
+    _is_projected: bool  # Set with `_lookup_one`.
 
     def __init__(
         self,

@@ -56,10 +56,15 @@ def test_neighbours_leave_no_gap():
         (1, 0, -0.5, 0, 1, -90.5),
         (-2.5, 0, 451.25, 0, -1, 90.5),
         (1, 0.1, 0, 0.1, -1, 70),
+        (1, 0.1, -190, 0.1, -1, 70),
     ],
 )
 def test_the_world(countries, transform):
     seam = [zone for zone in countries if zone.bounds[2] >= 180]
+    if -1 < transform[2] <= 0:  # The west is past 180°, where only the whole map reaches.
+        with pytest.raises(rf.InputError, match="within -180 to 180"):
+            seam[0].mask((181, 361), transform)
+        seam = [rf.Polygon.from_geometry(zone.__geo_interface__) for zone in seam]
     rasters.check(countries, (181, 361), transform, polygons=seam)
 
 

@@ -207,7 +207,7 @@ def _scan(
 
 
 def _views(image: Pixels) -> list[Pixels]:
-    """A flat image in its place among the first fields of a `Image`."""
+    """A flat image in its place among the first fields of an `Image`."""
     return [image if unused.dtype == image.dtype else unused for unused in _UNUSED]
 
 
