@@ -12,15 +12,16 @@ from ringfence.core.threads import CHUNK, run_ranges, thread_count
 from ringfence.errors import InputError
 from ringfence.kernels.index.grid_build import (
     ALLOWANCE,
+    OVER_BUDGET,
     START,
     STOP,
     WAITING_COLUMNS,
     Limits,
+    Scatter,
     Workspace,
     build_index,
 )
 from ringfence.kernels.index.grid_layout import MAX_SIDE, MAX_WORDS, Grid
-from ringfence.kernels.index.grid_scatter import OVER_BUDGET, Scatter
 from ringfence.native.types import FloatRows, Int32s
 
 # The budget, in words: 100 bytes an edge, plus 6 MB, plus 12 for each top cell past the usual.

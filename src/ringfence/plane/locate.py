@@ -12,8 +12,13 @@ from ringfence.core.arrays import FloatArray, IntArray
 from ringfence.core.threads import run_ranges
 from ringfence.kernels.index.grid_layout import NO_ZONE
 from ringfence.kernels.index.part_tree import PartTree
-from ringfence.kernels.locate.grid_query import list_pairs, lookup_many
-from ringfence.kernels.locate.overlap_rules import count_in_each, list_inside, take_least
+from ringfence.kernels.locate.grid_query import (
+    count_in_each,
+    list_inside,
+    list_pairs,
+    lookup_many,
+    take_least,
+)
 from ringfence.kernels.locate.ray_crossing import Answers
 from ringfence.plane.cell_grid import CellIndex
 from ringfence.plane.rtree import locate_in_zones, part_tree_chunk

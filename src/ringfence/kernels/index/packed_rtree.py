@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ringfence.kernels.primitives import Box, box_at, store_box, union
-from ringfence.native.compiler import inlined, kernel
+from ringfence.native.compiler import helper, inlined, kernel
 from ringfence.native.intrinsics import (
     greater,
     lesser,
@@ -26,6 +26,7 @@ FAN_BITS = 3
 FAN = 1 << FAN_BITS
 # A walk holds under `FAN` nodes a level, and no tree of 64-bit size has more than 22 levels.
 MAX_WALK = 22 * FAN
+EMPTY = (np.inf, np.inf, -np.inf, -np.inf)
 
 
 class RTree(NamedTuple):
@@ -55,17 +56,22 @@ def push_by_distance(
     return top + 1
 
 
+@helper
+def refit_above(level_starts: Ints, boxes: OutFloatRows, first: int, last: int) -> None:
+    """Bound anew the nodes above the leaves from `first` to `last`."""
+    for level in range(1, len(level_starts) - 1):
+        first, last = first >> FAN_BITS, last >> FAN_BITS
+        for node in range(first, last + 1):
+            child, box = level_starts[level - 1] + node * FAN, EMPTY
+            for member in range(child, min(child + FAN, level_starts[level])):
+                box = union(box, box_at(boxes, member))
+            store_box(boxes, level_starts[level] + node, box)
+
+
 @kernel
 def stack_levels(level_starts: Ints, boxes: OutFloatRows) -> None:
     """Fill in the levels above the leaves."""
-    for level in range(1, len(level_starts) - 1):
-        child = level_starts[level - 1]
-        for row in range(level_starts[level], level_starts[level + 1]):
-            box = (np.inf, np.inf, -np.inf, -np.inf)
-            for member in range(child, min(child + FAN, level_starts[level])):
-                box = union(box, box_at(boxes, member))
-            store_box(boxes, row, box)
-            child += FAN
+    refit_above(level_starts, boxes, 0, max(level_starts[1] - 1, 0))
 
 
 @inlined
@@ -91,7 +97,7 @@ def curve_cell(low: float, high: float, least: float, most: float) -> int:
 @kernel
 def fill_curve_keys(boxes: FloatRows, keys: OutInts) -> None:
     """Keys that sort near boxes together, with each box's row in the low 31 bits."""
-    whole = (np.inf, np.inf, -np.inf, -np.inf)
+    whole = EMPTY
     for row in range(len(boxes)):
         whole = union(whole, box_at(boxes, row))
     for row in range(len(boxes)):

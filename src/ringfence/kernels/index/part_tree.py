@@ -4,19 +4,19 @@ That suits a few points, and zones that move. The cell index answers far sooner 
 to build.
 """
 
-import math
 from typing import NamedTuple
 
-from ringfence.kernels.index.packed_rtree import FAN, FAN_BITS, RTree
+from ringfence.kernels.index.packed_rtree import EMPTY as EMPTY
+from ringfence.kernels.index.packed_rtree import FAN_BITS, RTree
+from ringfence.kernels.index.packed_rtree import refit_above as refit_above
 from ringfence.kernels.measure.rings import bounds_of
-from ringfence.kernels.primitives import Box, box_at, overlap, store_box, union
+from ringfence.kernels.primitives import Box, box_at, overlap, store_box
 from ringfence.native.compiler import helper, inlined, kernel
 from ringfence.native.intrinsics import unsigned
 from ringfence.native.types import FloatRows, Ints, OutFloatRows
 
 RUN_BITS = 4
 RUN = 1 << RUN_BITS
-EMPTY = (math.inf, math.inf, -math.inf, -math.inf)
 
 
 class PartTree(NamedTuple):
@@ -62,15 +62,3 @@ def skip_far_runs(runs: RTree, box: Box, start: int) -> int:
             break
         skipped, bits = start + (1 << bits), bits + FAN_BITS
     return skipped
-
-
-@helper
-def refit_above(level_starts: Ints, boxes: OutFloatRows, first: int, last: int) -> None:
-    """Bound anew the nodes above the leaves from `first` to `last`."""
-    for level in range(1, len(level_starts) - 1):
-        first, last = first >> FAN_BITS, last >> FAN_BITS
-        for node in range(first, last + 1):
-            child, box = level_starts[level - 1] + node * FAN, EMPTY
-            for member in range(child, min(child + FAN, level_starts[level])):
-                box = union(box, box_at(boxes, member))
-            store_box(boxes, level_starts[level] + node, box)
