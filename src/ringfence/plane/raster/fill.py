@@ -31,7 +31,7 @@ from ringfence.plane.strategy import GrowingIndex, PolygonIndex
 
 Pixels = NDArray[np.signedinteger]
 PixelType = np.dtype[np.signedinteger]
-Scan = Callable[[Outlines, PixelGrid], Pixels]
+Scan = Callable[[Outlines, "PixelGrid"], Pixels]
 Query = Callable[[Points], Pixels]
 
 # A centre, a moved vertex and a place along an edge are under 20 roundings in all.
