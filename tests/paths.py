@@ -7,7 +7,7 @@ from ringfence.coordinates.points import read_points
 from ringfence.kernels.locate import convex_sign_test, grid_query, ray_crossing
 from ringfence.plane import cell_grid, rtree
 from ringfence.plane.hull import find_corners
-from ringfence.plane.strategy import PolygonIndex
+from ringfence.plane.locate import PolygonIndex
 from tests.reference import trigger as reference_trigger
 
 # From one cell that holds everything, through deep splits, to a fine top grid.

@@ -4,7 +4,7 @@ from unittest import mock
 
 import numpy as np
 
-from ringfence.plane.raster import fill
+from ringfence.plane import raster
 
 
 def centres(shape, transform):
@@ -19,7 +19,7 @@ def check(zones, shape, transform, *, polygons=None, tile=None):
     x, y = centres(shape, transform)
     matrix = (*transform, 0, 0, 1)
     sizes = {"TILE_SIDE": tile, "MOST_BAND": 3 * tile, "LAZY_ZEROS": 8 * tile} if tile else {}
-    with mock.patch.dict(vars(fill), sizes):
+    with mock.patch.dict(vars(raster), sizes):
         np.testing.assert_array_equal(zones.rasterize(shape, matrix), zones.lookup(x, y))
         for polygon in zones if polygons is None else polygons:
             np.testing.assert_array_equal(polygon.mask(shape, matrix), polygon.covers(x, y))

@@ -34,7 +34,7 @@ from ringfence.formats.input_file import InputFile
 from ringfence.formats.layers import FieldPicker, Kind, Layer
 from ringfence.formats.results.result import ResultSchema, Writer
 from ringfence.formats.spool import spool_beside
-from ringfence.globe.antimeridian.unwrap import fold
+from ringfence.globe.antimeridian import fold
 
 _KINDS = {"Polygon": "polygon", "LineString": "line", "LinearRing": "line", "Point": "point"}
 _HOLES = re.compile(rb"<innerBoundaryIs\b[^>]*>.*?(?:</innerBoundaryIs>|\Z)", re.DOTALL)

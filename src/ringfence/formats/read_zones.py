@@ -10,7 +10,7 @@ from ringfence.errors import InputError, InputWarning, Note, Option, counted, na
 from ringfence.formats.dataset import read_file
 from ringfence.formats.layers import FieldPicker
 from ringfence.formats.paths import display_name
-from ringfence.globe.antimeridian.unwrap import Way
+from ringfence.globe.antimeridian import Way
 from ringfence.globe.draw_features import draw_features
 from ringfence.shapes.zone_inputs import PolygonsLike, read_features
 from ringfence.shapes.zone_map import ZoneMap, zone_map

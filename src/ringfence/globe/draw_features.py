@@ -27,7 +27,7 @@ from ringfence.core.arrays import BoolArray, FloatArray, IntArray
 from ringfence.core.outlines import Outlines, check_limits, make_outlines, overall_bounds
 from ringfence.core.ragged import Rings, assemble, owners, reduce_runs, ring_zones
 from ringfence.errors import InputError, Note, Option, counted
-from ringfence.globe.antimeridian.unwrap import Way, box_fits_degrees, fits_degrees
+from ringfence.globe.antimeridian import Way, box_fits_degrees, fits_degrees
 from ringfence.globe.circles import SIDES, geodesic_circles, planar_circles
 from ringfence.globe.ellipsoid import Ellipsoid, ellipsoid_of, short_way
 from ringfence.globe.units import METRES, parse_distance

@@ -25,8 +25,7 @@ from ringfence.core.arrays import FloatArray, IntArray
 from ringfence.core.lazy import delaying_fork
 from ringfence.core.outlines import Outlines, make_outlines
 from ringfence.core.ragged import Rings, offsets, owners, reduce_runs
-from ringfence.globe.antimeridian.cut import cut
-from ringfence.globe.antimeridian.unwrap import wrap
+from ringfence.globe.antimeridian import cut, wrap
 from ringfence.plane.areas import Areas, ranked
 from ringfence.plane.overlay import untangled, zone_totals
 

@@ -10,8 +10,7 @@ from ringfence.cells.geometry.wkb import are_plain_points, encode_points
 from ringfence.coordinates.crs import CrsLike, Reprojection, in_degrees, parse_crs
 from ringfence.core.arrays import BoolArray, FloatArray, ObjectArray
 from ringfence.core.ragged import Rings, owners, to_shapely
-from ringfence.globe.antimeridian.cut import WORLD, cut
-from ringfence.globe.antimeridian.unwrap import wrap
+from ringfence.globe.antimeridian import WORLD, cut, wrap
 
 TOLERANCE = 0.1  # Metres on the new map.
 _LONG_EDGE_TOLERANCE = 1e-7  # Of an edge's length, where that is more. It bounds the vertices.

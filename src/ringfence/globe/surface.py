@@ -8,7 +8,7 @@ from ringfence.core.lazy import delaying_fork, lazy_property
 from ringfence.core.outlines import Outlines
 from ringfence.core.ragged import Rings, offsets, ring_zones, spread
 from ringfence.core.threads import run_ranges
-from ringfence.globe.antimeridian.borders import true_borders
+from ringfence.globe.antimeridian import true_borders
 from ringfence.globe.ellipsoid import (
     Ellipsoid,
     areas_on_globe,
@@ -25,7 +25,7 @@ from ringfence.kernels.distance.nearest_edge_ellipsoid import (
 from ringfence.kernels.distance.tree_walk import EdgeRuns
 from ringfence.kernels.index.packed_rtree import FAN
 from ringfence.plane.areas import Areas
-from ringfence.plane.nearest_edge import EdgeTree
+from ringfence.plane.rtree import EdgeTree
 from ringfence.plane.walls import walls_of
 
 _CHUNK = 1024  # A point at the antipode can take milliseconds, and Ctrl-C waits for the chunk.

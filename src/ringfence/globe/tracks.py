@@ -16,7 +16,7 @@ from ringfence.coordinates.crs import CrsLike
 from ringfence.core.arrays import BoolArray, FloatArray, IntArray
 from ringfence.core.outlines import Outlines
 from ringfence.core.ragged import Rings, assemble, offsets, owners, reduce_runs, ring_zones, spread
-from ringfence.globe.antimeridian.unwrap import Way, fold, frame_edges, nearer_pole, seam_crossings
+from ringfence.globe.antimeridian import Way, fold, frame_edges, nearer_pole, seam_crossings
 from ringfence.globe.ellipsoid import ellipsoid_of
 from ringfence.kernels.motion.zone_poses import CHANGED_AT, IS_PERIODIC
 from ringfence.plane.motion.zone_store import ZoneStore

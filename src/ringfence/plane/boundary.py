@@ -17,10 +17,8 @@ from ringfence.kernels.boundary import clamp, intersects, nearest_point, raycast
 from ringfence.kernels.boundary.edges import Boundary, fit_ring
 from ringfence.kernels.distance.nearest_edge import distance_many, distance_one
 from ringfence.kernels.distance.tree_walk import EdgeRuns
-from ringfence.kernels.index.packed_rtree import FAN, RTree
-from ringfence.kernels.index.part_tree import PartTree
-from ringfence.plane.nearest_edge import EDGES_A_LEAF, EdgeTree, edge_chunk
-from ringfence.plane.rtree import part_tree_of, search_part_tree
+from ringfence.kernels.index.packed_rtree import FAN, PartTree, RTree
+from ringfence.plane.rtree import EDGES_A_LEAF, EdgeTree, edge_chunk, part_tree_of, search_part_tree
 from ringfence.plane.walls import source_rows, walls_of
 
 # A ring of this many edges fills one node of the tree, and so needs no sorting.

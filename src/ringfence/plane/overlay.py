@@ -22,8 +22,7 @@ from ringfence.core.ragged import Rings, reduce_runs, take_zones, to_shapely
 from ringfence.core.threads import run_interruptibly
 from ringfence.errors import InputError
 from ringfence.kernels.boundary.simplicity import CHAIN_COLUMNS, is_within_limits, sweep_zones
-from ringfence.plane.nearest_edge import EdgeTree
-from ringfence.plane.rtree import locate_in_zones, part_tree_of
+from ringfence.plane.rtree import EdgeTree, locate_in_zones, part_tree_of
 
 Operation = Literal["union", "difference", "intersection"]
 

@@ -10,7 +10,7 @@ from ringfence.core.arrays import BoolArray, FloatArray, IntArray
 from ringfence.core.ragged import Rings, owners
 from ringfence.core.threads import CHUNK
 from ringfence.kernels.boundary.circle import Disk, locate_many_in_disk, touch_disk
-from ringfence.kernels.index.part_tree import PartTree
+from ringfence.kernels.index.packed_rtree import PartTree
 from ringfence.plane.boundary import Rays
 from ringfence.plane.rtree import locate_in_zones
 

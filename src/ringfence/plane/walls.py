@@ -14,7 +14,7 @@ from ringfence.core.outlines import Outlines, bounds_of_runs
 from ringfence.core.ragged import Rings, assemble, offsets, owners, ring_zones, spread, take_zones
 from ringfence.kernels.boundary.nearest_point import fill_nearest_edges
 from ringfence.plane import overlay
-from ringfence.plane.nearest_edge import EdgeTree
+from ringfence.plane.rtree import EdgeTree
 
 
 def walls_of(outlines: Outlines) -> Outlines:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ringfence.cells.geometry.geometries import outlines_from_shapely
 from ringfence.core.arrays import BoolArray, FloatArray
 from ringfence.errors import counted
-from ringfence.globe.antimeridian.unwrap import fold
+from ringfence.globe.antimeridian import fold
 from ringfence.globe.enclose.groups import Enclosures
 from ringfence.jobs.sample import MATCHED, NEAR, SEVERAL, UNMATCHED, PointSample
 from ringfence.plot.shapes import INK, PALETTE, add_zones, edge_width, map_aspect

@@ -11,7 +11,7 @@ from ringfence.core.arrays import FloatArray
 from ringfence.core.outlines import Outlines
 from ringfence.core.ragged import Rings, assemble, owners, ring_zones, to_shapely
 from ringfence.errors import import_extra
-from ringfence.globe.antimeridian.cut import by_parity
+from ringfence.globe.antimeridian import by_parity
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -24,12 +24,12 @@ from ringfence.coordinates.points import Points
 from ringfence.core.arrays import FloatArray
 from ringfence.core.threads import CHUNK
 from ringfence.errors import InputError, InputWarning, Note, Option, warn_all
-from ringfence.globe.antimeridian.unwrap import fits_degrees, fold
+from ringfence.globe.antimeridian import fits_degrees, fold
 from ringfence.globe.ellipsoid import EARTH, ellipsoid_of
 from ringfence.globe.units import Distance
 from ringfence.kernels.locate.grid_query import lookup_one
 from ringfence.kernels.locate.point_census import count_by_size
-from ringfence.plane.raster.pixel_grid import PixelGrid
+from ringfence.plane.raster import PixelGrid
 from ringfence.shapes.zone_map import ZoneMap
 
 Columns = tuple[FloatArray, FloatArray]

@@ -32,7 +32,7 @@ from ringfence.core.ragged import Rings
 from ringfence.errors import InputError
 from ringfence.kernels.boundary.intersects import meet_shape
 from ringfence.kernels.boundary.nearest_point import SMALLEST
-from ringfence.kernels.index.part_tree import PartTree
+from ringfence.kernels.index.packed_rtree import PartTree
 from ringfence.kernels.locate.ray_crossing import Answers
 from ringfence.plane import areas
 from ringfence.plane.boundary import Edges, MergedWalls, Walls
@@ -43,13 +43,11 @@ from ringfence.plane.contacts import (
     nearest_points,
     signed_distances,
 )
-from ringfence.plane.locate import locate_points
+from ringfence.plane.locate import PolygonIndex, locate_points, small_path
 from ringfence.plane.overlay import Operation, overlay, simple_rings
-from ringfence.plane.raster.fill import fill_mask
-from ringfence.plane.raster.pixel_grid import PixelGrid, ShapeLike, TransformLike
+from ringfence.plane.raster import PixelGrid, ShapeLike, TransformLike, fill_mask
 from ringfence.plane.rtree import part_tree_of
 from ringfence.plane.sampling import Trapezoids, empty_sample, generator_of
-from ringfence.plane.strategy import PolygonIndex, small_path
 from ringfence.plane.walls import walls_of
 from ringfence.shapes.ring_inputs import is_one_shape, read_outlines
 from ringfence.shapes.svg import svg_of

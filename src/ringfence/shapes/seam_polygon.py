@@ -10,12 +10,10 @@ from ringfence.core.arrays import BoolArray, FloatArray
 from ringfence.core.lazy import lazy_property
 from ringfence.core.outlines import Outlines
 from ringfence.errors import InputError
-from ringfence.globe.antimeridian.cut import SLIVER
+from ringfence.globe.antimeridian import SLIVER
 from ringfence.kernels.locate.ray_crossing import OUTSIDE, Answers
-from ringfence.plane.locate import locate_points
-from ringfence.plane.raster.fill import fill_mask
-from ringfence.plane.raster.pixel_grid import PixelGrid
-from ringfence.plane.strategy import PolygonIndex
+from ringfence.plane.locate import PolygonIndex, locate_points
+from ringfence.plane.raster import PixelGrid, fill_mask
 from ringfence.shapes.polygon import Polygon
 
 

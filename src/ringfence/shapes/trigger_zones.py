@@ -13,7 +13,7 @@ from ringfence.core.arrays import IntArray
 from ringfence.core.outlines import Outlines
 from ringfence.core.ragged import take_zones
 from ringfence.errors import InputError
-from ringfence.globe.antimeridian.unwrap import Way, fits_degrees
+from ringfence.globe.antimeridian import Way, fits_degrees
 from ringfence.globe.tracks import move_on_globe, store_on_globe, unroll
 from ringfence.plane.motion.zone_store import ZoneStore
 from ringfence.shapes.polygon import Polygon

@@ -19,19 +19,24 @@ from ringfence.core.outlines import Bounds, Outlines, frozen_outlines
 from ringfence.core.ragged import offsets, take_zones
 from ringfence.core.threads import run_interruptibly
 from ringfence.errors import InputError, Option
-from ringfence.globe.antimeridian.borders import cast_on_globe, walls_on_globe
-from ringfence.globe.antimeridian.cut import cut
-from ringfence.globe.antimeridian.unwrap import Way, fits_degrees, fold, wrap
+from ringfence.globe.antimeridian import (
+    Way,
+    cast_on_globe,
+    cut,
+    fits_degrees,
+    fold,
+    walls_on_globe,
+    wrap,
+)
 from ringfence.globe.surface import GlobeSurface
 from ringfence.globe.units import distance_limit
-from ringfence.kernels.index.part_tree import PartTree
+from ringfence.kernels.index.packed_rtree import PartTree
 from ringfence.kernels.locate.point_census import any_in_box
 from ringfence.plane import locate
 from ringfence.plane.areas import Areas, planar_areas
 from ringfence.plane.boundary import Edges, Rays
-from ringfence.plane.nearest_edge import EdgeTree
-from ringfence.plane.rtree import part_tree_of
-from ringfence.plane.strategy import GrowingIndex
+from ringfence.plane.locate import GrowingIndex
+from ringfence.plane.rtree import EdgeTree, part_tree_of
 from ringfence.plane.walls import walls_of
 
 if TYPE_CHECKING:

@@ -22,12 +22,11 @@ from ringfence.core.lazy import lazy_property
 from ringfence.core.outlines import Bounds, Outlines, check_limits, join_outlines
 from ringfence.core.warm_up import note_shape
 from ringfence.errors import InputError, Option, warn_all
-from ringfence.globe.antimeridian.unwrap import Way
+from ringfence.globe.antimeridian import Way
 from ringfence.globe.draw_features import draw_features
 from ringfence.plane import locate
 from ringfence.plane.contacts import cast_plain_ray, cast_rays
-from ringfence.plane.raster.fill import fill_zones, zone_dtype
-from ringfence.plane.raster.pixel_grid import PixelGrid, ShapeLike, TransformLike
+from ringfence.plane.raster import PixelGrid, ShapeLike, TransformLike, fill_zones, zone_dtype
 from ringfence.shapes.placement import check_point, one_point_lookup, place_points
 from ringfence.shapes.polygon import Polygon, polygon_of
 from ringfence.shapes.region import Region, one_answer

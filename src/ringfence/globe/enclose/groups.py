@@ -13,7 +13,7 @@ from ringfence.core.outlines import bounds_of_runs
 from ringfence.core.ragged import Rings
 from ringfence.core.threads import run_ranges
 from ringfence.errors import InputError
-from ringfence.globe.antimeridian.unwrap import fold
+from ringfence.globe.antimeridian import fold
 from ringfence.globe.ellipsoid import (
     Ellipsoid,
     ellipsoid_of,

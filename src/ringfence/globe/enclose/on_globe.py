@@ -17,7 +17,7 @@ import pyarrow as pa
 from ringfence.core.arrays import BoolArray, FloatArray, IntArray, ObjectArray
 from ringfence.core.outlines import Outlines
 from ringfence.core.ragged import Rings, offsets, owners, to_shapely
-from ringfence.globe.antimeridian.cut import WORLD
+from ringfence.globe.antimeridian import WORLD
 from ringfence.globe.ellipsoid import (
     Ellipsoid,
     laid_flat,

@@ -51,7 +51,7 @@ from ringfence.kernels.distance.nearest_edge import (
 )
 from ringfence.kernels.distance.tree_walk import ALL_LEAVES, EdgeRuns, nearest_first
 from ringfence.kernels.distance.within_distance import compare_to_margin
-from ringfence.kernels.index.part_tree import PartTree
+from ringfence.kernels.index.packed_rtree import PartTree
 from ringfence.kernels.measure.rings import precedes
 from ringfence.kernels.primitives import Segment, box_of_edge, edge_at
 from ringfence.native.compiler import brief_kernel, helper, inlined, kernel

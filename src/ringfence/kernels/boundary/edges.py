@@ -4,8 +4,13 @@ import math
 from typing import NamedTuple
 
 from ringfence.kernels.distance.tree_walk import EdgeRuns
-from ringfence.kernels.index.packed_rtree import RTree
-from ringfence.kernels.index.part_tree import RUN_BITS, PartTree, bound_runs, skip_far_runs
+from ringfence.kernels.index.packed_rtree import (
+    RUN_BITS,
+    PartTree,
+    RTree,
+    bound_runs,
+    skip_far_runs,
+)
 from ringfence.kernels.locate.ray_crossing import OUTSIDE
 from ringfence.kernels.locate.tree_query import locate_in_part
 from ringfence.kernels.measure.rings import bounds_of

@@ -8,7 +8,7 @@ import numpy as np
 
 from ringfence.kernels.boundary.edges import Boundary, covers, location_in, next_leaf_in
 from ringfence.kernels.boundary.raycast import first_edge
-from ringfence.kernels.index.part_tree import PartTree, skip_far_runs
+from ringfence.kernels.index.packed_rtree import PartTree, skip_far_runs
 from ringfence.kernels.locate.ray_crossing import OUTSIDE
 from ringfence.kernels.primitives import Box, box_at, box_of_edge, edge_at, overlap
 from ringfence.native.compiler import brief_kernel, helper, kernel

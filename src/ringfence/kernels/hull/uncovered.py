@@ -1,6 +1,6 @@
 """Check outlines against the points that they were drawn round."""
 
-from ringfence.kernels.index.part_tree import PartTree
+from ringfence.kernels.index.packed_rtree import PartTree
 from ringfence.kernels.locate.ray_crossing import OUTSIDE
 from ringfence.kernels.locate.tree_query import locate_in_part
 from ringfence.native.compiler import kernel

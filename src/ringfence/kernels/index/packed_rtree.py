@@ -1,7 +1,11 @@
-"""A Hilbert-packed R-tree: each level bounds runs of eight boxes of the level below.
+"""A Hilbert-packed R-tree, and zones under two of them.
 
-The leaves are sorted along a Hilbert curve through their centres. Boxes are closed, so those that
-only touch overlap. An empty box is inside out, and overlaps nothing. A tree may have no leaves.
+Each level bounds runs of eight boxes of the level below. The leaves are sorted along a Hilbert
+curve through their centres. Boxes are closed, so those that only touch overlap. An empty box is
+inside out, and overlaps nothing. A tree may have no leaves.
+
+One pass over the vertices builds a `PartTree`. That suits a few points, and zones that move. The
+cell index answers far sooner but takes longer to build.
 
 Source: Kamel and Faloutsos, "On packing R-trees", CIKM 1993.
 """
@@ -10,7 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ringfence.kernels.primitives import Box, box_at, store_box, union
+from ringfence.kernels.measure.rings import bounds_of
+from ringfence.kernels.primitives import Box, box_at, overlap, store_box, union
 from ringfence.native.compiler import helper, inlined, kernel
 from ringfence.native.intrinsics import (
     greater,
@@ -27,6 +32,8 @@ FAN = 1 << FAN_BITS
 # A walk holds under `FAN` nodes a level, and no tree of 64-bit size has more than 22 levels.
 MAX_WALK = 22 * FAN
 EMPTY = (np.inf, np.inf, -np.inf, -np.inf)
+RUN_BITS = 4
+RUN = 1 << RUN_BITS
 
 
 class RTree(NamedTuple):
@@ -127,3 +134,48 @@ def list_overlapping(tree: RTree, box: Box, leaves: OutInts) -> int:
             leaves[unsigned(found)], walk[unsigned(waiting)] = child, child << 8 | level - 1
             found, waiting, hits = found + (level == 1), waiting + (level > 1), hits & hits - 1
     return found
+
+
+class PartTree(NamedTuple):
+    """Leaf `i` of `parts` bounds part `leaf_parts[i]`. Leaf `i` of `runs` bounds the edges that
+    start at the `RUN` vertices from `i * RUN` on: an outline's own order keeps them together."""
+
+    vertices: FloatRows
+    ring_starts: Ints
+    part_starts: Ints
+    part_zones: Ints
+    parts: RTree
+    leaf_parts: Ints
+    runs: RTree
+
+
+@inlined
+def vertices_of(trees: PartTree, part: int) -> tuple[int, int]:
+    """The range of a part's vertices."""
+    start = trees.ring_starts[unsigned(trees.part_starts[unsigned(part)])]
+    return start, trees.ring_starts[unsigned(trees.part_starts[unsigned(part + 1)])]
+
+
+@helper
+def bound_runs(vertices: FloatRows, boxes: OutFloatRows) -> None:
+    for run in range((len(vertices) + RUN - 1) >> RUN_BITS):
+        last = min(run * RUN + RUN + 1, len(vertices))
+        store_box(boxes, run, bounds_of(vertices, run * RUN, last))
+
+
+@kernel
+def fill_runs(vertices: FloatRows, boxes: OutFloatRows) -> None:
+    """Bound every run."""
+    bound_runs(vertices, boxes)
+
+
+@inlined
+def skip_far_runs(runs: RTree, box: Box, start: int) -> int:
+    """The vertex after the largest run from `start` on that misses a box, or else `start`."""
+    skipped, bits = start, RUN_BITS
+    for level in range(len(runs.level_starts) - 1):
+        row = runs.level_starts[unsigned(level)] + (start >> bits)
+        if start & ((1 << bits) - 1) or overlap(box, box_at(runs.boxes, row)):
+            break
+        skipped, bits = start + (1 << bits), bits + FAN_BITS
+    return skipped

@@ -7,8 +7,7 @@ hold the point, and the other skips the runs of edges that its ray cannot meet.
 import math
 
 from ringfence.kernels.index.grid_layout import NO_ZONE
-from ringfence.kernels.index.packed_rtree import FAN_BITS, list_overlapping
-from ringfence.kernels.index.part_tree import RUN_BITS, PartTree
+from ringfence.kernels.index.packed_rtree import FAN_BITS, RUN_BITS, PartTree, list_overlapping
 from ringfence.kernels.locate.ray_crossing import OUTSIDE, location_from, meet_edges
 from ringfence.kernels.primitives import box_at
 from ringfence.native.compiler import inlined, kernel

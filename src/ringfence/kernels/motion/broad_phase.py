@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ringfence.kernels.exact.orientation import filtered_determinant
-from ringfence.kernels.index.part_tree import PartTree
+from ringfence.kernels.index.packed_rtree import PartTree
 from ringfence.kernels.motion.moves import (
     COUNT,
     ENTER,

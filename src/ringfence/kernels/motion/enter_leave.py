@@ -24,8 +24,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ringfence.kernels.index.packed_rtree import list_overlapping
-from ringfence.kernels.index.part_tree import PartTree, skip_far_runs, vertices_of
+from ringfence.kernels.index.packed_rtree import (
+    PartTree,
+    list_overlapping,
+    skip_far_runs,
+    vertices_of,
+)
 from ringfence.kernels.motion.broad_phase import (
     EdgeBitmap,
     EdgeGrid,

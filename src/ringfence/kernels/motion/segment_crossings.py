@@ -15,8 +15,7 @@ from ringfence.kernels.exact.orientation import (
     orientation,
     refined_cross,
 )
-from ringfence.kernels.index.packed_rtree import FAN_BITS, RTree
-from ringfence.kernels.index.part_tree import RUN_BITS, PartTree, vertices_of
+from ringfence.kernels.index.packed_rtree import FAN_BITS, RUN_BITS, PartTree, RTree, vertices_of
 from ringfence.kernels.motion.crossings import (
     AT_END,
     AT_START,

@@ -10,7 +10,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ringfence.kernels.index.part_tree import (
+from ringfence.kernels.index.packed_rtree import (
     EMPTY,
     RUN,
     RUN_BITS,

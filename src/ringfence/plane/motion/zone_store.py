@@ -12,8 +12,7 @@ import numpy as np
 from ringfence.core.arrays import BoolArray, FloatArray, IntArray
 from ringfence.core.outlines import Outlines
 from ringfence.core.ragged import offsets, owners, reduce_runs, spread, take_zones
-from ringfence.kernels.index.packed_rtree import FAN, RTree, stack_levels
-from ringfence.kernels.index.part_tree import EMPTY, RUN, PartTree
+from ringfence.kernels.index.packed_rtree import EMPTY, FAN, RUN, PartTree, RTree, stack_levels
 from ringfence.kernels.motion.broad_phase import SIDE, WORDS, EdgeBitmap, draw_edges
 from ringfence.kernels.motion.enter_leave import STATE_COLUMNS, MoveScratch
 from ringfence.kernels.motion.moves import PERIOD, PLANE, Spheroid

@@ -27,11 +27,11 @@ from ringfence.kernels.boundary.circle import (
     locate_many_in_disk,
     locate_one_in_disk,
 )
-from ringfence.kernels.index.part_tree import PartTree
+from ringfence.kernels.index.packed_rtree import PartTree
 from ringfence.kernels.locate.ray_crossing import Answers
 from ringfence.plane.hull.measures import SIDES, circle_outlines
 from ringfence.plane.locate import locate_with
-from ringfence.plane.raster.pixel_grid import PixelGrid
+from ringfence.plane.raster import PixelGrid
 from ringfence.plane.round_boundary import RoundBoundary
 from ringfence.plane.sampling import NO_AREA
 from ringfence.shapes.region import Region

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from ringfence.core.arrays import BoolArray, IntArray
 from ringfence.core.ragged import Rings
 from ringfence.errors import InputError
-from ringfence.kernels.raster.centres import count_centres
+from ringfence.kernels.raster import count_centres
 from ringfence.plane.hull.find_corners import corners_of_runs
 from ringfence.shapes.enclosing.hulls import Hulls
 

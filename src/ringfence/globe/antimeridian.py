@@ -1,24 +1,40 @@
 """Outlines on a world whose east and west sides meet, at a seam along 180°.
 
-Nothing is cut at the seam, since a cut would round the edges that cross and add a boundary where
-there is none. A ring that reaches it is instead made continuous and copied 360° away, so part of
-each copy lies outside ±180°. Points are brought within ±180°, and are then located on a plane. A
-ring that circles the globe is closed over the nearer pole.
+For queries nothing is cut at the seam, since a cut would round the edges that cross and add a
+boundary where there is none. `wrap` instead makes a ring that reaches it continuous and copies it
+360° away, so part of each copy lies outside ±180°. Points are brought within ±180°, and are then
+located on a plane. A ring that circles the globe is closed over the nearer pole.
 
 Taking 360 off a longitude from 180 to 720 is exact in floating point (Sterbenz, Floating-Point
 Computation, 1974), so no point, and no vertex that ends up on the map, is moved by rounding.
+
+To be written or measured, outlines are `cut` by shapely, which rounds the new vertices. RFC 7946,
+section 3.1.9, asks this of GeoJSON. The edges that only close a cut zone at the sides of the map
+are no borders on the globe, so rays and distances use `true_borders`.
 """
 
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from ringfence.cells.geometry.geometries import outlines_from_shapely
 from ringfence.coordinates.crs import MAX_LONGITUDE
-from ringfence.core.arrays import BoolArray, FloatArray, IntArray
+from ringfence.core.arrays import BoolArray, FloatArray, IntArray, ObjectArray
 from ringfence.core.outlines import Bounds, Outlines, bounds_of_runs
-from ringfence.core.ragged import Rings, assemble, offsets, owners, reduce_runs, ring_zones, spread
+from ringfence.core.ragged import (
+    Rings,
+    assemble,
+    offsets,
+    owners,
+    reduce_runs,
+    ring_zones,
+    spread,
+    to_shapely,
+)
 from ringfence.errors import InputError, Option
 from ringfence.kernels.measure.rings import all_within
+from ringfence.plane.boundary import Edges, Rays, boundary_of
+from ringfence.plane.walls import walls_of
 
 Way = Literal["short", "long"] | None
 
@@ -30,6 +46,8 @@ LONGEST_CROSSING = 15.0
 WIDEST_MAP = 400
 # A cap is closed just past its pole, so that the pole is inside or outside and on no boundary.
 PAST_POLE = float(np.nextafter(90, 91))
+WORLD = (-180, -90, 180, 90)
+SLIVER = 1e-9  # Degrees. A part that is over the side by less is not worth cutting.
 
 
 def fold(longitudes: FloatArray) -> FloatArray:
@@ -196,3 +214,119 @@ def _trimmed(loops: Rings) -> Rings:
     drawn_in = np.where(ends_crossing, x[off], x[off].clip(-181, 181))
     trimmed.vertices[side[needed] != 0, 0] = drawn_in
     return trimmed
+
+
+def cut(wrapped: Outlines) -> Outlines:
+    """The result of `wrap` without what hangs over the sides. Other parts stay as they are."""
+    rings = Rings.of(wrapped)
+    west, _, east, _ = wrapped.part_bounds().T
+    whole = (west >= -180 - SLIVER) & (east <= 180 + SLIVER)
+    if whole.all():
+        return wrapped
+
+    parts, zones = owners(wrapped.part_starts), ring_zones(wrapped)
+    hanging = ~whole & (west < 180 - SLIVER) & (east > -180 + SLIVER)
+    kept, chosen = np.flatnonzero(whole[parts]), np.flatnonzero(hanging[parts])
+    regions = by_parity(rings.take(chosen), np.diff(wrapped.part_starts)[hanging], within=WORLD)
+    pieces = outlines_from_shapely(regions)
+    piece_zones = owners(wrapped.zone_starts)[hanging][ring_zones(pieces)]
+    return assemble(
+        Rings.joined([rings.take(kept), Rings.of(pieces)]),
+        np.concatenate([parts[kept], len(whole) + owners(pieces.part_starts)]),
+        np.concatenate([zones[kept], piece_zones]),
+        wrapped.zone_count,
+    )
+
+
+def by_parity(rings: Rings, sizes: IntArray, *, within: Bounds | None = None) -> ObjectArray:
+    """Valid shapely geometry for what each run of rings covers, by the rule of odd crossings."""
+    import shapely
+
+    regions = _areas_only(shapely.make_valid(to_shapely(rings.as_zones())))
+    if within is not None:
+        regions = _areas_only(shapely.intersection(regions, shapely.box(*within)))
+    return _combined(regions, sizes)
+
+
+def _areas_only(geometries: ObjectArray) -> ObjectArray:
+    return to_shapely(outlines_from_shapely(geometries))
+
+
+def _combined(regions: ObjectArray, sizes: IntArray) -> ObjectArray:
+    """What an odd number of each run of regions cover. Pairing them off keeps many holes quick."""
+    import shapely
+
+    while (sizes > 1).any():
+        place = spread(0, sizes)
+        second = np.flatnonzero(place % 2)
+        regions[second - 1] = shapely.symmetric_difference(regions[second - 1], regions[second])
+        regions, sizes = np.delete(regions, second), (sizes + 1) // 2
+    return regions
+
+
+class Borders(NamedTuple):
+    """Open lines. Each has a zone, and starts on the edge from its vertex in `origins`."""
+
+    lines: Rings
+    zones: IntArray
+    origins: IntArray
+
+
+def true_borders(drawn: Outlines) -> Borders:
+    """The borders of outlines that lie within -180..180.
+
+    An edge along a pole is no border. One along 180° is, where its zone lies on one side only.
+    """
+    rings, zones = Rings.of(drawn), ring_zones(drawn)
+    vertex_zones = zones[owners(rings.starts)]
+    x, y = rings.vertices.T
+    edges = np.flatnonzero(rings.edge_starts())
+    sides, poles = np.sign(x) * (abs(x) >= 180 - SLIVER), np.sign(y) * (abs(y) >= 90 - SLIVER)
+    seam, polar = (edges[at[edges] * at[edges + 1] > 0] for at in (sides, poles))
+    starts = np.unique(np.concatenate([rings.starts, seam + 1, polar + 1]))
+    lines, sources = _one_sided(y[seam], y[seam + 1], sides[seam] > 0, vertex_zones[seam])
+    origins = np.concatenate([starts[:-1], seam[sources]])
+    joined = Rings.joined([Rings(rings.vertices, starts), lines])
+    return Borders(joined, vertex_zones[origins], origins)
+
+
+def _one_sided(
+    starts: FloatArray, ends: FloatArray, is_east: BoolArray, zones: IntArray
+) -> tuple[Rings, IntArray]:
+    """The stretches of 180° where a zone has an edge on one side of the map but not the other,
+    and which of the edges each is on."""
+    y = np.concatenate([np.minimum(starts, ends), np.maximum(starts, ends)])
+    order = np.lexsort((y, np.tile(zones, 2)))
+    steps = np.repeat([1, -1], len(zones))[order]
+    y, is_east = y[order], np.tile(is_east, 2)[order]
+    east, west = np.cumsum(steps * is_east) > 0, np.cumsum(steps * ~is_east) > 0
+    kept = np.flatnonzero((east != west)[:-1] & (np.diff(y) > 0))
+    x = np.where(east[kept], 180.0, -180.0).repeat(2)
+    vertices = np.column_stack([x, y[kept[:, None] + (0, 1)].ravel()])
+    opens = np.arange(len(y)) * ((steps > 0) & np.tile(starts != ends, 2)[order])
+    latest = [np.maximum.accumulate(opens * side)[kept] for side in (is_east, ~is_east)]
+    return Rings(vertices, 2 * np.arange(len(kept) + 1)), order[np.where(east[kept], *latest)]
+
+
+def walls_on_globe(drawn: Outlines) -> Edges:
+    """The borders of what each zone covers, as rays meet them."""
+    walls = walls_of(drawn)
+    lines, _, origins = true_borders(walls)
+    return Edges(boundary_of(walls, lines, origins, source=drawn))
+
+
+def cast_on_globe(edges: Edges, rays: Rays, floats: FloatArray, ints: IntArray) -> None:
+    """`edges.cast`, for a map and rays within -180..180. A ray that leaves one side of the map
+    with no hit goes on from the other."""
+    x1, y1, x2, y2 = rays
+    ahead = np.where(np.abs(x2 - x1) > 180, x2 - np.copysign(360, x2 - x1), x2)
+    edges.cast((x1, y1, ahead, y2), floats, ints)
+
+    rows = np.flatnonzero((np.abs(ahead) >= 180) & (ints[:, 0] < 0))
+    x1, y1, ahead, y2 = x1[rows], y1[rows], ahead[rows], y2[rows]
+    side = np.copysign(180, ahead)
+    gone = np.divide(side - x1, ahead - x1, out=np.zeros(len(rows)), where=ahead != x1)
+    later, numbers = floats[rows], ints[rows]
+    edges.cast((-side, y1 + gone * (y2 - y1), ahead - 2 * side, y2), later, numbers)
+    later[:, 2] = gone + (1 - gone) * later[:, 2]
+    floats[rows], ints[rows] = later, numbers

@@ -1,1 +1,0 @@
-"""Outlines that cross 180° or contain a pole."""

@@ -1,1 +1,0 @@
-"""Polygons on grids of pixels."""

@@ -1,1 +1,0 @@
-"""Masks and rasters: what the point queries say of each pixel's centre."""
