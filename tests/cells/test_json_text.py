@@ -8,8 +8,8 @@ import pyarrow as pa
 import pytest
 import shapely
 
-from ringfence.cells.json_text import geojson_parts, json_parts, to_wkt
 from ringfence.cells.text_buffers import LookedUp, joined
+from ringfence.cells.to_text import geojson_parts, json_parts, to_wkt
 
 
 def as_json(column):

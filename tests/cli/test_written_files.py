@@ -19,7 +19,7 @@ import shapely
 
 import ringfence as rf
 from ringfence.cells.to_text import to_text
-from ringfence.formats.results.result import ResultSchema
+from ringfence.formats.result import ResultSchema
 
 FAULTS = Path(__file__).parents[1] / "data" / "faults"
 TIMES = [

@@ -52,7 +52,7 @@ def test_values_go_in_and_come_out():
     ],
 )
 def test_other_forms_of_the_same_values(changes):
-    assert probe.unchecked(*arguments(**changes).values()) == (-5.0, False)
+    assert probe.direct(*arguments(**changes).values()) == (-5.0, False)
 
 
 @pytest.mark.parametrize(
@@ -74,7 +74,7 @@ def test_other_forms_of_the_same_values(changes):
 )
 def test_memory_of_another_form_is_refused(position, changes):
     with pytest.raises(TypeError, match=f"argument {position} of probe must be"):
-        probe.unchecked(*arguments(**changes).values())
+        probe.direct(*arguments(**changes).values())
 
 
 def test_errors_reach_the_caller():

@@ -8,8 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ringfence.cells.columns import Column, flat_cells, is_text, is_view
-from ringfence.cells.parsers.join_rows import find_ends, take_texts
-from ringfence.cells.parsers.spans import WINDOW
+from ringfence.cells.parsers.spans import WINDOW, find_ends, take_texts
 from ringfence.cells.text_buffers import as_texts, new_offsets, scratch
 from ringfence.core.arrays import IntArray
 

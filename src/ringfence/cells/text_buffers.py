@@ -7,8 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ringfence.cells.parsers.join_rows import join_rows
-from ringfence.cells.parsers.spans import WINDOW, Texts
+from ringfence.cells.parsers.spans import WINDOW, Texts, join_rows
 from ringfence.core.arrays import IntArray
 
 _NOTHING = Texts(np.empty(0, np.uint8), np.zeros(1, np.int64))

@@ -134,7 +134,7 @@ def _summarise(job: SummaryJob[Any, Any], table: Source | FileSet, run: Run, fil
 def _write_parts(
     job: "TagJob", files: FileSet, run: Run, file_format: OutputFormat, folder: Path
 ) -> None:
-    from ringfence.formats.results.parts import draft_format, place_parts
+    from ringfence.formats.output import draft_format, place_parts
 
     folder.mkdir()
     # What a killed worker leaves half written stays in the scratch folder.

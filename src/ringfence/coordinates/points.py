@@ -1,4 +1,4 @@
-"""Every form in which users give points, read into two float64 columns."""
+"""Every form in which users give points, as types, and read into two float64 columns."""
 
 import math
 import struct
@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from functools import partial
 from itertools import starmap
 from operator import attrgetter, itemgetter
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, TypeAlias, TypedDict
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ringfence.cells.geometry.features import CrsLike
 from ringfence.cells.geometry.features import Plane as Plane
@@ -25,6 +25,8 @@ Labeller = Callable[[NDArray[Any]], Any]
 Move = Callable[[FloatArray, FloatArray], tuple[FloatArray, FloatArray]]
 
 _SHORT_LIST = 100_000
+if TYPE_CHECKING:
+    import pyproj
 
 
 class Points:
@@ -365,3 +367,40 @@ class _Unravelled:
                 rows = self._values[start // self._row : -(-stop // self._row)]
                 return rows.ravel()[start % self._row :][: stop - start]
         return self._values.flat[key]
+
+
+class HasXY(Protocol):
+    """One point as an object, such as a `pygame.Vector2` or a shapely `Point`."""
+
+    @property
+    def x(self) -> float: ...
+
+    @property
+    def y(self) -> float: ...
+
+
+class HasGeometry(Protocol):
+    @property
+    def __geo_interface__(self) -> Mapping[str, Any]: ...
+
+
+Number: TypeAlias = float | np.floating[Any] | np.integer[Any]
+#: One point, or its x.
+PointLike: TypeAlias = Number | Sequence[Number] | HasXY
+#: Rows of points, a table of them, or their x.
+PointsLike: TypeAlias = ArrayLike | Iterable[Any] | HasXY
+#: A GeoJSON mapping or text, WKT, WKB, or anything with `__geo_interface__`.
+GeometryLike: TypeAlias = str | bytes | bytearray | memoryview | Mapping[str, Any] | HasGeometry
+
+
+class Query(TypedDict, total=False):
+    """The options of a query."""
+
+    plane: Literal["xy", "xz"] | None
+    threads: int | None
+
+
+class ZoneQuery(Query, total=False):
+    """The options of a query on zones."""
+
+    crs: "str | int | pyproj.CRS | None"

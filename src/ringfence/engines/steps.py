@@ -13,8 +13,8 @@ from ringfence.cells.names import find_column
 from ringfence.coordinates.resolve import PointSchema, padded_table
 from ringfence.engines.frames import Finished, appended, summarised
 from ringfence.errors import InputError, Option
-from ringfence.formats.results.convert import converted
-from ringfence.formats.results.result import Summary
+from ringfence.formats.output import converted
+from ringfence.formats.result import Summary
 from ringfence.formats.source import LazyBatch, Source, table_source
 from ringfence.jobs.job import SummaryJob
 from ringfence.jobs.options import JobOptions

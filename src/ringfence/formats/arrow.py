@@ -14,7 +14,7 @@ from ringfence.errors import InputError, InputWarning
 from ringfence.formats.atomic import open_output
 from ringfence.formats.input_file import InputFile, refusing
 from ringfence.formats.metadata import as_geoarrow, retyped
-from ringfence.formats.results.result import ResultSchema, Rows, Writer
+from ringfence.formats.result import ResultSchema, Rows, Writer
 from ringfence.formats.source import Source, batches_of
 
 

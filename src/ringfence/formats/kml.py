@@ -32,7 +32,7 @@ from ringfence.formats.gdal.reader import GdalLayer, OpenLayer
 from ringfence.formats.gdal.safety import KML_FIELDS, KML_STYLE, calling_gdal, vet_kml
 from ringfence.formats.input_file import InputFile
 from ringfence.formats.layers import FieldPicker, Kind, Layer
-from ringfence.formats.results.result import ResultSchema, Writer
+from ringfence.formats.result import ResultSchema, Writer
 from ringfence.formats.spool import spool_beside
 from ringfence.globe.antimeridian import fold
 

@@ -24,7 +24,7 @@ from ringfence.formats.arrow import damage_named, lay_out_typed
 from ringfence.formats.atomic import open_output
 from ringfence.formats.input_file import InputFile
 from ringfence.formats.metadata import as_geoparquet, true_metadata, with_wkb_column
-from ringfence.formats.results.result import ResultSchema, Rows, Writer
+from ringfence.formats.result import ResultSchema, Rows, Writer
 from ringfence.formats.source import LazyBatch, Source
 
 # A file does not say how large its next cells are once they are decoded, since one long text may be

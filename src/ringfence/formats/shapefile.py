@@ -25,7 +25,7 @@ from ringfence.formats.gdal.writer import write_layer
 from ringfence.formats.input_file import InputFile, read_head
 from ringfence.formats.layers import FieldPicker
 from ringfence.formats.paths import sidecar
-from ringfence.formats.results.result import ResultSchema, Writer
+from ringfence.formats.result import ResultSchema, Writer
 from ringfence.formats.spool import spool_beside
 from ringfence.plane.rtree import locate_in_zones, part_tree_of
 

@@ -16,7 +16,7 @@ from ringfence.coordinates.resolve import Batch
 from ringfence.core.arrays import FloatArray, IntArray
 from ringfence.core.ragged import offsets
 from ringfence.errors import InputError, InputWarning, Note, Option, counted
-from ringfence.formats.results.result import Summary
+from ringfence.formats.result import Summary
 from ringfence.formats.source import Source
 from ringfence.globe.ellipsoid import ellipsoid_of
 from ringfence.globe.enclose.groups import (

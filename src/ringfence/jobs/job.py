@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeAlias,
 
 from ringfence.formats.dataset import blaming, open_points
 from ringfence.formats.paths import is_table
-from ringfence.formats.results.result import Summary
+from ringfence.formats.result import Summary
 from ringfence.formats.source import Source
 from ringfence.jobs.options import JobKind, JobOptions
 from ringfence.jobs.stream import Preview, Run

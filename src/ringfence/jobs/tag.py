@@ -18,10 +18,8 @@ from ringfence.coordinates.resolve import Batch
 from ringfence.core.arrays import BoolArray, IntArray
 from ringfence.core.ragged import offsets
 from ringfence.errors import InputError, Option
-from ringfence.formats.output import OutputFormat
-from ringfence.formats.results.convert import converted
-from ringfence.formats.results.infer_types import inferred_schema, with_numbers
-from ringfence.formats.results.result import ResultSchema, Rows
+from ringfence.formats.output import OutputFormat, converted, inferred_schema, with_numbers
+from ringfence.formats.result import ResultSchema, Rows
 from ringfence.formats.source import Source
 from ringfence.globe.ellipsoid import ellipsoid_of
 from ringfence.jobs.assign_zones import Assignment, ZoneAssigner

@@ -71,7 +71,7 @@ class Kernel(Generic[Arguments, Result]):
         return (self._entry or self.compile())(*args)
 
     @lazy_property
-    def unchecked(self) -> Callable[Arguments, Result]:
+    def direct(self) -> Callable[Arguments, Result]:
         """The machine code with no Python frame before it, which costs more than one point does.
 
         It takes no keywords.

@@ -62,7 +62,7 @@ def ranked(values: FloatArray, doubt: FloatArray, keys: IntArray | None = None) 
 
 def centroid(outlines: Outlines, simple: Rings) -> tuple[float, float]:
     """Of one zone's area, given as `untangled` rings; with none, of its edges or its points."""
-    found = centroid_of.unchecked(*simple, False)
+    found = centroid_of.direct(*simple, False)
     if not math.isfinite(found[0]):
         found = centroid_of(*outlines[:2], True)
     if math.isnan(found[0]) and len(outlines.vertices):

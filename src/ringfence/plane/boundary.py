@@ -71,19 +71,19 @@ class Edges:
 
     @lazy_property
     def distance_one(self) -> "partial[float]":
-        return partial(distance_one.unchecked, self.arrays.runs)
+        return partial(distance_one.direct, self.arrays.runs)
 
     @lazy_property
     def nearest_one(self) -> "partial[nearest_point.Nearest]":
-        return partial(nearest_point.nearest_one.unchecked, self.arrays)
+        return partial(nearest_point.nearest_one.direct, self.arrays)
 
     @lazy_property
     def cast_one(self) -> "partial[raycast.Hit]":
-        return partial(raycast.cast_one.unchecked, self.arrays)
+        return partial(raycast.cast_one.direct, self.arrays)
 
     @lazy_property
     def clamp_one(self) -> Callable[[float, float, float], Pair]:
-        return partial(clamp.clamp_one.unchecked, self.arrays)
+        return partial(clamp.clamp_one.direct, self.arrays)
 
     def distances(self, x: FloatArray, y: FloatArray) -> FloatArray:
         distances = np.empty(len(x))
@@ -166,7 +166,7 @@ def _small_boundary(ring: FloatArray) -> Boundary:
     parts = new(RTree, (boxes[first:second], trees.parts.level_starts))
     vertex_tree = new(RTree, (boxes[second:], trees.runs.level_starts))
     runs = new(EdgeRuns, (edge_tree, ring, *runs[2:]))
-    fit_ring.unchecked(runs, first, second, boxes)
+    fit_ring.direct(runs, first, second, boxes)
     trees = new(PartTree, (ring, *trees[1:4], parts, trees.leaf_parts, vertex_tree))
     return new(Boundary, (runs, trees, *lines))
 

@@ -151,8 +151,8 @@ class PolygonIndex(GrowingIndex):
         if (small := small_path(self.outlines)) is not None:
             return small, True
         if self._may_scan(1):
-            return partial(cast_one.unchecked, *self.outlines[:3]), False
-        return partial(locate_one.unchecked, *self.for_single_points().arrays), True
+            return partial(cast_one.direct, *self.outlines[:3]), False
+        return partial(locate_one.direct, *self.for_single_points().arrays), True
 
     def _may_scan(self, count: int) -> bool:
         """Try every edge until that has cost as much as an index would."""
@@ -167,8 +167,8 @@ def small_path(outlines: Outlines) -> Callable[[float, float], int] | None:
         return None
     if len(outlines.ring_starts) == 2:
         # A bound method passes its first argument sooner than `partial` does.
-        return MethodType(cast_one_in_ring.unchecked, outlines.vertices)
-    return partial(cast_one.unchecked, *outlines[:3])
+        return MethodType(cast_one_in_ring.direct, outlines.vertices)
+    return partial(cast_one.direct, *outlines[:3])
 
 
 def _look_up_in_trees(trees: PartTree, x: FloatArray, y: FloatArray, out: IntArray) -> None:

@@ -9,8 +9,14 @@ from typing import Any, Unpack, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from ringfence.coordinates.forms import PointLike, PointsLike, Query
-from ringfence.coordinates.points import Plane, plain_point, read_points
+from ringfence.coordinates.points import (
+    Plane,
+    PointLike,
+    PointsLike,
+    Query,
+    plain_point,
+    read_points,
+)
 from ringfence.core.threads import CHUNK, run_ranges
 from ringfence.errors import InputError
 from ringfence.kernels.exact.orientation import orient_many, orient_one
@@ -39,7 +45,7 @@ def orientation(a: Any, b: Any, c: Any, *, plane: Plane = None, threads: int | N
     flip = -1 if plane == "xz" else 1
     p, q, r = (plain_point(point, None, plane) for point in (a, b, c))
     if p and q and r and math.isfinite(sum(p + q + r)):
-        return flip * orient_one.unchecked(*p, *q, *r)
+        return flip * orient_one.direct(*p, *q, *r)
 
     corners = [
         read_points(points, plane=plane, what=f"{name}: point")

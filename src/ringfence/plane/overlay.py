@@ -86,7 +86,7 @@ def simple_rings(zone: Outlines) -> Rings:
     vertices, starts = zone[:2]
     if len(starts) == len(zone.part_starts) == 2 and len(vertices) < _SHORT_RING:
         is_simple, inside_side = np.empty(1, np.int8), np.zeros(1, np.int8)
-        sweep_zones.unchecked(
+        sweep_zones.direct(
             *zone, np.empty((_SHORT_RING, CHAIN_COLUMNS), np.int64), is_simple, inside_side
         )
         if is_simple[0]:
@@ -103,7 +103,7 @@ def sweep(outlines: Outlines) -> tuple[BoolArray, NDArray[np.int8]]:
     is_simple = np.empty(outlines.zone_count, np.int8)
     inside_sides = np.zeros(len(outlines.ring_starts) - 1, np.int8)
     run_interruptibly(
-        partial(sweep_zones.unchecked, *outlines, chains, is_simple, inside_sides), size=size
+        partial(sweep_zones.direct, *outlines, chains, is_simple, inside_sides), size=size
     )
     return is_simple.view(np.bool_), inside_sides
 

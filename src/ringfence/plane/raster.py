@@ -18,8 +18,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from ringfence.coordinates.crs import Reprojection
-from ringfence.coordinates.forms import Number
-from ringfence.coordinates.points import Points, read_number, read_points
+from ringfence.coordinates.points import Number, Points, read_number, read_points
 from ringfence.core import resources
 from ringfence.core.arrays import BoolArray, FloatArray, IntArray
 from ringfence.core.outlines import Bounds, Outlines

@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from ringfence.coordinates.forms import PointsLike
-from ringfence.coordinates.points import Plane, check_plane
+from ringfence.coordinates.points import Plane, PointsLike, check_plane
 from ringfence.errors import InputError
 from ringfence.playground.saving import USUAL_NAME, check_name
 from ringfence.playground.scenes import make_scenes

@@ -346,7 +346,7 @@ def one_point_lookup(zones: ZoneMap) -> Callable[[float, float], int]:
 
     On a plane it is the kernel itself, and the caller passes a miss to `check_point`.
     """
-    lookup = partial(lookup_one.unchecked, *zones.index.for_single_points().arrays)
+    lookup = partial(lookup_one.direct, *zones.index.for_single_points().arrays)
 
     def geographic(x: float, y: float) -> int:
         if -180.0 <= x <= 180.0 and -90.0 <= y <= 90.0:

@@ -8,8 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ringfence.cells.geometry.geometries import geojson_of, outlines_from_geometry
-from ringfence.coordinates.forms import GeometryLike, PointsLike
-from ringfence.coordinates.points import Plane, check_plane, read_number, read_pair
+from ringfence.coordinates.points import (
+    GeometryLike,
+    Plane,
+    PointsLike,
+    check_plane,
+    read_number,
+    read_pair,
+)
 from ringfence.core.arrays import FloatArray
 from ringfence.core.outlines import Outlines, small_ring
 from ringfence.core.warm_up import LARGE, note_shape
@@ -17,7 +23,7 @@ from ringfence.errors import InputError
 from ringfence.kernels.measure.rings import transform
 from ringfence.plane.overlay import without_holes
 from ringfence.shapes.region import Region
-from ringfence.shapes.ring_inputs import read_rings
+from ringfence.shapes.zone_inputs import read_rings
 
 _NO_HOLES = ()
 _ZERO, _ONE = (0.0, 0.0), (1.0, 1.0)
@@ -140,7 +146,7 @@ class Polygon(Region):
             centre = _ZERO  # Going to the origin and back would only round.
         old, rings, parts, zones = self._outlines
         new = np.empty(old.shape)
-        if not transform.unchecked(old, centre, factors, turn, shift, new):
+        if not transform.direct(old, centre, factors, turn, shift, new):
             raise InputError("the transformed polygon is too large for float64")
         new.setflags(write=False)
         moved = object.__new__(Polygon)

@@ -14,8 +14,18 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Union, Unpack, overload
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from ringfence.coordinates.forms import GeometryLike, Number, PointLike, PointsLike, Query
-from ringfence.coordinates.points import Plane, Points, plain_point, read_number, read_points
+from ringfence.coordinates.points import (
+    GeometryLike,
+    Number,
+    Plane,
+    PointLike,
+    Points,
+    PointsLike,
+    Query,
+    plain_point,
+    read_number,
+    read_points,
+)
 from ringfence.core.answers import (
     Location,
     ManyHits,
@@ -49,9 +59,14 @@ from ringfence.plane.raster import PixelGrid, ShapeLike, TransformLike, fill_mas
 from ringfence.plane.rtree import part_tree_of
 from ringfence.plane.sampling import Trapezoids, empty_sample, generator_of
 from ringfence.plane.walls import walls_of
-from ringfence.shapes.ring_inputs import is_one_shape, read_outlines
 from ringfence.shapes.svg import svg_of
-from ringfence.shapes.zone_inputs import PolygonsLike, listed, read_features
+from ringfence.shapes.zone_inputs import (
+    PolygonsLike,
+    is_one_shape,
+    listed,
+    read_features,
+    read_outlines,
+)
 from ringfence.shapes.zone_map import zone_map
 
 if TYPE_CHECKING:
@@ -627,7 +642,7 @@ class Region:
 
     def _meets(self, other: "Region") -> bool:
         if other._is_straight:
-            return meet_shape.unchecked(self._edges.arrays, other._edges.arrays)
+            return meet_shape.direct(self._edges.arrays, other._edges.arrays)
         return other._meets(self)
 
     def _meets_zones(self, trees: PartTree, count: int) -> BoolArray:

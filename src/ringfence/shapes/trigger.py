@@ -10,8 +10,7 @@ from typing import Literal, NamedTuple, Self, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ringfence.coordinates.forms import PointsLike
-from ringfence.coordinates.points import Plane, check_plane, read_number, read_points
+from ringfence.coordinates.points import Plane, PointsLike, check_plane, read_number, read_points
 from ringfence.core.arrays import FloatArray, IntArray, as_array, as_floats
 from ringfence.core.warm_up import compile_frame_kernels
 from ringfence.errors import InputError
@@ -322,7 +321,7 @@ def _read_positions(
     if y is None and type(points) is list and points and type(points[0]) is tuple:
         width, rows = 3 if plane and len(points[0]) == 3 else 2, np.empty((2, len(points)))
         y_axis = width - 1 if plane == "xz" else 1
-        if copy_floats.unchecked(id(points), CLASSES, width, y_axis, rows.view(np.int64)):
+        if copy_floats.direct(id(points), CLASSES, width, y_axis, rows.view(np.int64)):
             return (rows[0], rows[1]), False
     source = read_points(points, y, plane=plane)
     return source.columns(0, source.size), not source.shape

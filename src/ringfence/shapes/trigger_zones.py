@@ -179,7 +179,7 @@ def _immutable(zones: PolygonsLike, size: int) -> list[object]:
     shapes = _shapes_of(zones)
     if shapes is None:
         return [_UNKNOWN] * size
-    return [zone if zone is None or type(zone) is Polygon else _UNKNOWN for zone in shapes]
+    return [zone if zone is None or isinstance(zone, Polygon) else _UNKNOWN for zone in shapes]
 
 
 def _are_alike(new: Outlines, old: Outlines) -> bool:

@@ -14,8 +14,17 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from ringfence.cells.geometry.geometries import geojson_of
 from ringfence.cells.names import find_column
 from ringfence.coordinates.crs import CrsLike, parse_crs
-from ringfence.coordinates.forms import Number, PointLike, PointsLike, ZoneQuery
-from ringfence.coordinates.points import Plane, Points, check_plane, plain_point, read_points
+from ringfence.coordinates.points import (
+    Number,
+    Plane,
+    PointLike,
+    Points,
+    PointsLike,
+    ZoneQuery,
+    check_plane,
+    plain_point,
+    read_points,
+)
 from ringfence.core.answers import Location, ManyHits, OneHit
 from ringfence.core.arrays import FloatArray, IntArray
 from ringfence.core.lazy import lazy_property

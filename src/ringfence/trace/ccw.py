@@ -8,8 +8,7 @@ See O'Rourke, *Computational Geometry in C*, 2nd edition (1998), chapters 1 and 
 from dataclasses import dataclass
 from functools import partial
 
-from ringfence.coordinates.forms import GeometryLike, Number, PointsLike
-from ringfence.coordinates.points import Plane
+from ringfence.coordinates.points import GeometryLike, Number, Plane, PointsLike
 from ringfence.core.answers import Location
 from ringfence.errors import InputError
 from ringfence.trace.common import on_edge, read_point, read_polygon, turn

@@ -13,8 +13,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ringfence.coordinates.forms import PointsLike
-from ringfence.coordinates.points import Plane, read_vertices
+from ringfence.coordinates.points import Plane, PointsLike, read_vertices
 from ringfence.core.arrays import FloatArray, IntArray, frozen
 from ringfence.errors import InputError
 from ringfence.trace.common import Point, turn

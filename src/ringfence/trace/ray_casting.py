@@ -11,8 +11,7 @@ from functools import partial
 from itertools import count, pairwise
 from typing import NamedTuple
 
-from ringfence.coordinates.forms import GeometryLike, Number, PointsLike
-from ringfence.coordinates.points import Plane
+from ringfence.coordinates.points import GeometryLike, Number, Plane, PointsLike
 from ringfence.core.answers import Location
 from ringfence.trace.common import Point, on_edge, read_point, read_polygon, turn
 from ringfence.trace.record import PointTest

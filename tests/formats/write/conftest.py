@@ -4,7 +4,7 @@ import pytest
 import shapely
 
 from ringfence.formats.output import output_format
-from ringfence.formats.results.result import ResultSchema, Rows
+from ringfence.formats.result import ResultSchema, Rows
 
 
 @pytest.fixture

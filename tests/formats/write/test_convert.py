@@ -10,7 +10,7 @@ import shapely
 
 import ringfence as rf
 from ringfence.cli import main
-from ringfence.formats.results.convert import converted
+from ringfence.formats.output import converted
 
 
 def moved(shapes, source, target):

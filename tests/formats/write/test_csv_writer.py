@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from ringfence.formats.csv.writer import CsvWriter, TsvWriter
-from ringfence.formats.results.result import ResultSchema, Rows
+from ringfence.formats.result import ResultSchema, Rows
 
 
 @pytest.mark.parametrize("kind", [CsvWriter, TsvWriter])

@@ -5,7 +5,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from ringfence.formats.parquet import ParquetWriter
-from ringfence.formats.results.result import ResultSchema, Rows
+from ringfence.formats.result import ResultSchema, Rows
 
 
 @pytest.mark.parametrize("sizes", [[], [0], [1], [3000, 0, 5], [40] * 14, [40] * 15, [2] * 130])

@@ -13,9 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ringfence.cells.columns import Column
-from ringfence.cells.json_text import to_wkt
-from ringfence.cells.parsers.join_rows import quote_cells
-from ringfence.cells.parsers.spans import WINDOW
+from ringfence.cells.parsers.spans import WINDOW, quote_cells
 from ringfence.cells.text_buffers import (
     LookedUp,
     as_cells,
@@ -25,10 +23,10 @@ from ringfence.cells.text_buffers import (
     new_offsets,
     scratch,
 )
-from ringfence.cells.to_text import to_text
+from ringfence.cells.to_text import to_text, to_wkt
 from ringfence.errors import InputWarning, Note
 from ringfence.formats.atomic import open_output
-from ringfence.formats.results.result import ResultSchema, Rows, Writer
+from ringfence.formats.result import ResultSchema, Rows, Writer
 
 _FORMULA = r"^\s*[=+\-@\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}]\s*\S|^[\t\r]"
 _NUMBER = r"^ *[+-]?((\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?|inf) *$"

@@ -17,12 +17,11 @@ from xlsxwriter.exceptions import FileCreateError
 from xlsxwriter.worksheet import Worksheet
 
 from ringfence.cells.columns import holds_text
-from ringfence.cells.json_text import to_wkt
 from ringfence.cells.names import listing
-from ringfence.cells.to_text import to_text
+from ringfence.cells.to_text import to_text, to_wkt
 from ringfence.errors import InputError, InputWarning, Note
 from ringfence.formats.atomic import open_output, scratch_folder
-from ringfence.formats.results.result import ResultSchema, Rows, Writer
+from ringfence.formats.result import ResultSchema, Rows, Writer
 from ringfence.formats.spool import folder_beside, spool_beside
 
 MOST_ROWS = 2**20 - 1  # Below the header.

@@ -18,7 +18,7 @@ from ringfence.coordinates.crs import CrsLike, parse_crs
 from ringfence.errors import InputError, InputWarning
 from ringfence.formats.atomic import scratch_folder
 from ringfence.formats.gdal.safety import shared_settings
-from ringfence.formats.results.result import ResultSchema, Rows, Writer
+from ringfence.formats.result import ResultSchema, Rows, Writer
 
 _NO_CRS = 'LOCAL_CS["Undefined Cartesian SRS"]'
 

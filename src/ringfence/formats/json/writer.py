@@ -5,14 +5,13 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from ringfence.cells.json_text import geojson_parts, json_parts
 from ringfence.cells.text_buffers import bytes_of, joined
-from ringfence.cells.to_text import to_json
+from ringfence.cells.to_text import geojson_parts, json_parts, to_json
 from ringfence.coordinates.column_names import distinct_names
 from ringfence.coordinates.crs import WGS84, CrsLike, parse_crs, same_crs
 from ringfence.errors import InputWarning
 from ringfence.formats.atomic import open_output
-from ringfence.formats.results.result import ResultSchema, Rows, Writer
+from ringfence.formats.result import ResultSchema, Rows, Writer
 
 # Typical sizes, with the parts that are in memory before they are joined.
 _ROW_BYTES, _CELL_BYTES = 300, 100

@@ -43,7 +43,7 @@ from ringfence.kernels.hull.spherical_outline import (
     outline_arcs,
     outline_polygons,
 )
-from ringfence.kernels.hull.uncovered import list_uncovered
+from ringfence.kernels.locate.tree_query import list_uncovered
 from ringfence.plane.hull.carve import Erosion, carve_hulls
 from ringfence.plane.hull.measures import polygon_areas, polygon_perimeters
 from ringfence.plane.rtree import part_tree_of

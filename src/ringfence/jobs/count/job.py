@@ -15,7 +15,7 @@ from ringfence.coordinates.column_names import added_names
 from ringfence.coordinates.resolve import Batch
 from ringfence.core.arrays import FloatArray, IntArray
 from ringfence.errors import InputWarning, Note, counted, within
-from ringfence.formats.results.result import Summary
+from ringfence.formats.result import Summary
 from ringfence.formats.source import Source
 from ringfence.jobs.assign_zones import ZoneAssigner
 from ringfence.jobs.count.columns import (

@@ -14,7 +14,7 @@ from ringfence.coordinates.column_names import added_names
 from ringfence.coordinates.resolve import Batch
 from ringfence.core.arrays import BoolArray
 from ringfence.errors import InputError, InputWarning, Note, Option, counted
-from ringfence.formats.results.result import Summary
+from ringfence.formats.result import Summary
 from ringfence.formats.source import Source
 from ringfence.globe.ellipsoid import ellipsoid_of
 from ringfence.globe.failed_fixes import TOO_FAR, without_failed_fixes

@@ -99,7 +99,7 @@ class Tracker:
         store, size = self.store, len(targets.slots)
         found, start, all_lost = [], 0, 0
         while start < size:
-            start, made, lost, need = enter_leave.advance.unchecked(
+            start, made, lost, need = enter_leave.advance.direct(
                 store.trees,
                 store.poses,
                 store.bitmap,

@@ -84,7 +84,7 @@ class ZoneStore:
         layers = 2 if seen >= self._moved_at else 1 + MOST_POSES
         if layers > len(self.poses.vertices):
             self._deepen(layers)
-        if moved := move_zones.unchecked(self.trees, self.poses, numbers, vertices, update, seen):
+        if moved := move_zones.direct(self.trees, self.poses, numbers, vertices, update, seen):
             self._moved_at = update
             self._refit(numbers[:moved])
 
@@ -216,7 +216,7 @@ class ZoneStore:
         trees = self.trees
         boxes = trees.parts.boxes, trees.runs.boxes
         leaves, period = self._part_leaves, PERIOD if self.globe[0] else 0.0
-        refit_zones.unchecked(trees, self.poses, numbers, leaves, period, *boxes, self.bitmap)
+        refit_zones.direct(trees, self.poses, numbers, leaves, period, *boxes, self.bitmap)
 
     def _sort(self) -> None:
         tree, leaf_parts, parts = self.trees.parts, self.trees.leaf_parts, self._used[2]

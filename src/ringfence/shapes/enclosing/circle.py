@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from ringfence.coordinates.forms import PointLike
 from ringfence.coordinates.points import (
     Plane,
+    PointLike,
     Points,
     check_plane,
     read_number,
@@ -117,7 +117,7 @@ class Circle(Region):
         return RoundBoundary(self._disk)
 
     def _locate_one(self, x: float, y: float) -> int:
-        self._compiled = partial(locate_one_in_disk.unchecked, self._disk)
+        self._compiled = partial(locate_one_in_disk.direct, self._disk)
         return self._compiled(x, y)
 
     def _locate_many(

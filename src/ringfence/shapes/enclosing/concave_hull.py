@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ringfence.coordinates.forms import PointsLike
-from ringfence.coordinates.points import Plane, read_points
+from ringfence.coordinates.points import Plane, PointsLike, read_points
 from ringfence.core.arrays import IntArray, frozen
 from ringfence.core.lazy import lazy_property
 from ringfence.core.outlines import Outlines, outlines_of_parts

@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ringfence.coordinates.forms import PointsLike
-from ringfence.coordinates.points import Plane, read_points
+from ringfence.coordinates.points import Plane, PointsLike, read_points
 from ringfence.core.arrays import FloatArray, IntArray, frozen
 from ringfence.core.outlines import Bounds, Outlines, outlines_of_parts, overall_bounds
 from ringfence.core.ragged import Rings
@@ -124,7 +123,7 @@ class Hull(Region):
         """
         if 0 < self._count <= FEW_CORNERS and self._plane != "xz":
             row = np.empty(RECTANGLE_WORDS)
-            small_rectangle.unchecked(self._found, self._count, row)
+            small_rectangle.direct(self._found, self._count, row)
             return Rectangle(row, self._plane)
         rows = measures.rectangles(self._ring(to_fit="rectangle"), self._plane)
         return Rectangle(rows[0], self._plane)
@@ -148,7 +147,7 @@ class Hull(Region):
         Circle(center=(4.0, 3.0), radius=5.0)
         """
         if 0 < self._count <= FEW_CORNERS:
-            center, radius = small_circle.unchecked(self._found, self._count)
+            center, radius = small_circle.direct(self._found, self._count)
             return fitted_circle(center, radius, self._plane)
         x, y, radius = measures.circles(self._ring(to_fit="circle"))[0].tolist()
         return fitted_circle((x, y), radius, self._plane)
@@ -222,7 +221,7 @@ def convex_hull(
             if dtype is _FLOAT64 or dtype in _NARROW:
                 found = np.empty((shape[0], 3))
                 wide = points if dtype is _FLOAT64 else points.astype(_FLOAT64)
-                if count := small_hull.unchecked(wide, False, found):
+                if count := small_hull.direct(wide, False, found):
                     return Hull(found, count, dtype, None)
     source = read_points(points, y, plane=plane)
     indices = corner_indices(source, clockwise=plane == "xz", threads=threads)

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ringfence.cells.group_labels import label_key, number_labels
-from ringfence.coordinates.forms import PointsLike
-from ringfence.coordinates.points import Plane, read_points
+from ringfence.coordinates.points import Plane, PointsLike, read_points
 from ringfence.core.arrays import FloatArray, IntArray, frozen
 from ringfence.core.lazy import lazy_property
 from ringfence.core.outlines import Outlines, bounds_of_runs

@@ -10,7 +10,7 @@ from ringfence.errors import InputError
 from ringfence.formats.csv.reader import open_rows
 from ringfence.formats.csv.records import MAX_RECORD, Dialect, whole_records
 from ringfence.formats.csv.writer import CsvWriter
-from ringfence.formats.results.result import ResultSchema, Rows
+from ringfence.formats.result import ResultSchema, Rows
 from tests.formats.points.in_memory import opened
 
 CLEAN = 'name,lon,lat\nZürich,8.5,47.375\n"a, ""b""\nc",-3.125,4\n'

@@ -1,1 +1,0 @@
-"""A job's result on its way to any writer."""
