@@ -155,10 +155,12 @@ class Preview:
 
 
 def _cut(piece: LazyBatch, rows: int) -> Iterator[LazyBatch]:
-    table, x, y = piece.load()
-    size = -(-len(x) // -(-len(x) // rows)) if len(x) else 1  # Even shares.
-    for part in (slice(start, start + size) for start in range(0, len(x), size)):
-        yield piece._replace(load=partial(Batch, table[part], x[part], y[part]))
+    batch = piece.load()
+    total = len(batch.x)
+    size = -(-total // -(-total // rows)) if total else 1  # Even shares.
+    for start in range(0, total, size):
+        fields = (None if each is None else each[start : start + size] for each in batch)
+        yield piece._replace(load=partial(Batch, *fields))
 
 
 def threads_for(rows: int, threads: int) -> int:
