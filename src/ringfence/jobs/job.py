@@ -39,6 +39,7 @@ class Inputs(NamedTuple):
     as_map: bool = False  # Whether every row of the result needs a geometry.
     fixed_types: bool = False  # Whether an engine must be told the result's types before the work.
     plot_value: str | None = None
+    files: Sequence[str] = ()  # Those that `file` stands for.
 
 
 def about(file: str) -> contextlib.AbstractContextManager[None]:
@@ -105,4 +106,4 @@ def open_job(
         # Whole rows are slow to read, so begin while the zones load. GDAL cannot do both at once.
         if read_ahead and points.keep is None and is_table(files[0]):
             stack.enter_context(points.reading_ahead())
-        yield new_job(kind, options, points, inputs), points.source()
+        yield new_job(kind, options, points, inputs._replace(files=files)), points.source()

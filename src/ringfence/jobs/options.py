@@ -26,7 +26,7 @@ Names: TypeAlias = str | Sequence[str] | None
 Where: TypeAlias = Mapping[str, object] | Names
 Percents: TypeAlias = float | str | Sequence[float | str]
 Duration: TypeAlias = float | str | timedelta
-Period = Literal["hour", "day", "month", "year"]
+Period = Literal["hour", "day", "week", "month", "year", "weekday", "hour_of_day"]
 
 _SECONDS = {"ms": 0.001, "s": 1, "min": 60, "h": 3600, "d": 86400}
 
@@ -115,9 +115,9 @@ COUNT = Check("a whole number of 1 or more", _read_count)
 RATIO = Check("a number from 0 to 1", _read_ratio)
 PATH = Check("a path", Path)
 _DURATION = Check(f"a duration of 0 or more, bare or in {', '.join(_SECONDS)}", read_seconds)
-_TIME_FORMAT = (
-    "How times are written: the codes of strptime, as in '%d/%m/%Y %H:%M', or for numbers their "
-    "unit, which is s, ms, us or ns."
+_GAP = Check(
+    f"none, or {_DURATION.wanted}",
+    lambda given: math.inf if str(given).lower() == "none" else read_seconds(given),
 )
 
 
@@ -185,6 +185,21 @@ class JobOptions(PointOptions, section="result"):
     )
 
 
+class TimeOptions(Options, section="times"):
+    time_format: str | None = option(
+        None,
+        "How times are written: the codes of strptime, as in '%d/%m/%Y %H:%M', or for numbers "
+        "their unit, which is s, ms, us, ns or excel.",
+        "FORMAT",
+    )
+    time_zone: str | None = option(
+        None,
+        "Where times with no offset were taken, such as Europe/Berlin. Periods, and the times of "
+        "visits, are given in this zone.",
+        "NAME",
+    )
+
+
 class ZoneOptions(JobOptions, section="zones"):
     """What every job with zones takes."""
 
@@ -242,7 +257,7 @@ class TagOptions(MatchOptions, section="rows and columns"):
     )
 
 
-class CountOptions(MatchOptions, section="groups and sums"):
+class CountOptions(MatchOptions, TimeOptions, section="groups and sums"):
     overlap: Literal["each", "first", "smallest", "all", "error"] | None = option(
         None,
         "With 'each', the default, a point counts in every zone that has it inside, and one that "
@@ -251,8 +266,8 @@ class CountOptions(MatchOptions, section="groups and sums"):
     )
     by: Names = option(
         None,
-        "Give a row to each zone and value of these columns. time:day groups times as they are "
-        f"written, by one of {', '.join(get_args(Period))}.",
+        "Give a row to each zone and value of these columns. time:day groups times by day. The "
+        f"period is one of {', '.join(get_args(Period))}.",
         "COL[:PERIOD]",
         repeats=True,
     )
@@ -260,7 +275,6 @@ class CountOptions(MatchOptions, section="groups and sums"):
     mean: Names = option(None, "Add the mean of these columns.", "A,B", repeats=True)
     min: Names = option(None, "Add the least value of these columns.", "A,B", repeats=True)
     max: Names = option(None, "Add the greatest value of these columns.", "A,B", repeats=True)
-    time_format: str | None = option(None, _TIME_FORMAT, "FORMAT")
     # In the command, the output's format decides.
     geometry: bool = option(False, "Add each zone's outline.", has_flag=False)
 
@@ -290,11 +304,12 @@ def _group(text: str, names: Sequence[str]) -> tuple[int, str | None]:
     return at, period
 
 
-class HullOptions(JobOptions, PlaneOptions, section="outlines"):
+class HullOptions(JobOptions, PlaneOptions, TimeOptions, section="outlines"):
     by: Names = option(
         None,
-        "Draw an outline for each value of these columns. Without it there is one group.",
-        "A,B",
+        "Draw an outline for each value of these columns, or for each period of a time, as in "
+        "time:month. Without it there is one group.",
+        "COL[:PERIOD]",
         repeats=True,
     )
     shape: Literal["hull", "concave", "box", "rectangle", "circle"] = option(
@@ -333,11 +348,11 @@ class HullOptions(JobOptions, PlaneOptions, section="outlines"):
             raise InputError(given, " is for concave hulls: add ", Option("shape", "concave"))
 
 
-class VisitOptions(ZoneOptions, section="tracks"):
+class VisitOptions(ZoneOptions, TimeOptions, section="tracks"):
     id: Names = option(
         None,
-        "The columns that name a track, or 'none' for a single track. By default the column is "
-        "found by its name, such as vehicle_id.",
+        "The columns that name a track, 'file' for a track in each file, or 'none' for a single "
+        "track. By default the column is found by its name, such as vehicle_id.",
         "COL",
         repeats=True,
     )
@@ -347,9 +362,12 @@ class VisitOptions(ZoneOptions, section="tracks"):
         "it is found by its name, such as timestamp.",
         "COL",
     )
-    time_format: str | None = option(None, _TIME_FORMAT, "FORMAT")
     max_gap: Duration | None = option(
-        None, "Do not follow a move that takes longer, such as 5min or 2h.", "T", check=_DURATION
+        None,
+        "Do not follow a move that takes longer, such as 5min, or 'none' to follow every move. By "
+        "default a gap is a move of over 5 minutes and over ten times its track's median.",
+        "T",
+        check=_GAP,
     )
     min_stay: Duration = option(0, "Leave out shorter stays, such as 30s.", "T", check=_DURATION)
     margin: float | str = option(0, "End a stay only this far outside its zone, as in 20m.", "D")
