@@ -1,10 +1,9 @@
-"""`read_zones`: polygons, with their attributes and CRS, from a file or a data frame."""
+"""`read_zones`: zones, with their attributes and CRS, from a file or a data frame."""
 
 import contextlib
 import os
 from typing import Literal
 
-from ringfence.cells.geometry.features import Features
 from ringfence.coordinates.crs import CrsLike
 from ringfence.errors import InputError, InputWarning, Note, Option, counted, naming, warn_all
 from ringfence.formats.dataset import read_file
@@ -43,7 +42,8 @@ def read_zones(
         table with a column of WKT or WKB: CSV, Excel, Parquet, or any data frame. A file may be
         compressed or zipped, and a glob gives the zones of all its files.
     layer
-        Which layer, where several have polygons. Or a KML folder, or a workbook's sheet.
+        Which layer, where several could be meant. Or a KML folder, or a workbook's sheet. A layer
+        with no polygons gives its lines, or else its points.
     crs
         The CRS of the coordinates, in place of any that is declared.
     encoding
@@ -61,7 +61,7 @@ def read_zones(
     Raises
     ------
     InputError
-        If there is no polygon, closed line or circle at all, or the file is incomplete.
+        If there is no polygon, line or point at all, or the file is incomplete.
 
     Examples
     --------
@@ -118,7 +118,7 @@ def read_zone_map(
                 path, layer=layer, crs=crs, encoding=encoding, circles=circles, pick=pick
             )
         else:
-            name, features, is_wgs84 = None, read_features(source, crs=crs, circles=circles), True
+            name, features, is_wgs84 = None, read_features(source, crs=crs), True
     except InputError as error:
         error.rename(**_AS_IN_JOBS)
         raise
@@ -129,27 +129,14 @@ def read_zone_map(
         features, antimeridian = draw_features(
             features, crs=crs, radius=radius, geographic=on_globe, antimeridian=antimeridian
         )
-        if not features.has_polygons and (name or features.outlines.zone_count):
-            raise _no_polygons(features)
-        zones = ZoneMap.of(
-            features.outlines,
-            features.attributes,
-            features.plane,
-            crs=features.crs,
-            geographic=stated,
-            antimeridian=antimeridian,
-        )
+        if not len(features.outlines.vertices) and (name or features.outlines.zone_count):
+            raise InputError("it has no polygons, lines or points")
+        zones = ZoneMap.of_features(features, geographic=stated, antimeridian=antimeridian)
         if geographic != "declared":
             zones = zones.assuming_degrees()
     guessed = zones.geographic and features.crs is None and not is_wgs84
     notes = _notes(zones, name or "The map", guessed_crs=guessed)
     return zones, [*(note.rename(**_AS_IN_JOBS) for note in features.notes), *notes]
-
-
-def _no_polygons(features: Features) -> InputError:
-    if features.points is None:
-        return InputError("it has no polygons")
-    return InputError("it has no polygons. For circles round its points, give ", Option("radius"))
 
 
 def _notes(zones: ZoneMap, name: str, *, guessed_crs: bool) -> list[InputWarning]:
@@ -159,7 +146,8 @@ def _notes(zones: ZoneMap, name: str, *, guessed_crs: bool) -> list[InputWarning
         notes.append(Note(guess, Option("zones_crs"), "."))
     if zones.non_polygons:
         count = counted(zones.non_polygons, "feature")
+        kind = ("point", "line", "polygon")[zones.dimension]
         notes.append(
-            Note(f"{name} has {count} with no polygon, which keep their numbers and cover nothing.")
+            Note(f"{name} has {count} with no {kind}, which keep their numbers and cover nothing.")
         )
     return notes

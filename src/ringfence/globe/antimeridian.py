@@ -17,10 +17,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ringfence.cells.geometry.geometries import outlines_from_shapely
+from ringfence.cells.geometry.geometries import outlines_from_shapely, outlines_of_any
 from ringfence.coordinates.crs import MAX_LONGITUDE
 from ringfence.core.arrays import BoolArray, FloatArray, IntArray, ObjectArray
-from ringfence.core.outlines import Bounds, Outlines, bounds_of_runs
+from ringfence.core.lines import AREA, LINE, emptied, ring_dimensions, shapes_of, zone_dimensions
+from ringfence.core.outlines import Bounds, Outlines, bounds_of_runs, join_outlines
 from ringfence.core.ragged import (
     Rings,
     assemble,
@@ -98,7 +99,7 @@ def wrap(outlines: Outlines, way: Way = None, *, frames: bool = True) -> Outline
     # of their own, so that a map which oversteps the seam does not cancel itself there.
     crossing = np.isin(parts[sources], parts[chosen[owners(loops.starts)[hops != 0]]])
     copy = np.where(crossing, 0, copies.turns % 5)  # A part has under five copies.
-    laid_out = _trimmed(copies.rings)
+    laid_out = _trimmed(copies.rings, ring_dimensions(outlines)[sources] == AREA)
     filled = np.flatnonzero(laid_out.sizes)
     every = np.concatenate([unchanged, sources[filled]])
     return assemble(
@@ -136,7 +137,12 @@ def seam_crossings(loops: Rings, way: Way, zones: IntArray, frame: BoolArray) ->
     crosses = (np.abs(step) > 180) & ~frame & (way != "long")
     if way is None:
         ring = owners(loops.starts)
-        clear = (np.abs(360 - np.abs(step)) <= LONGEST_CROSSING) & (loops.sizes[ring] > 4)
+        gap = np.abs(360 - np.abs(step))
+        # A box from -179 to 179 may well span the map. A line is taken to hop the gap.
+        is_line = (
+            ring_dimensions(loops.closed().as_zones())[ring] == LINE if crosses.any() else False
+        )
+        clear = (gap <= LONGEST_CROSSING) & ((loops.sizes[ring] > 4) | (is_line & (gap > ROUNDING)))
         for edge in np.flatnonzero(crosses & ~clear)[:1]:
             raise InputError(
                 f"zone {zones[ring[edge]]} has an edge from longitude {x[edge]:g} to "
@@ -203,11 +209,14 @@ def _cap(vertices: FloatArray, turns: IntArray, winding: int) -> Rings:
     return Rings(ring, offsets([len(ring)]))
 
 
-def _trimmed(loops: Rings) -> Rings:
-    """The rings with what is off the map drawn in, where no point on the map can tell."""
+def _trimmed(loops: Rings, is_area: BoolArray) -> Rings:
+    """The rings with what is off the map drawn in, where no point on the map can tell.
+
+    Lines stay whole, so that each still returns the way that it went.
+    """
     x = loops.vertices[:, 0]
     before, after = loops.neighbours()
-    side = np.sign(x) * (np.abs(x) > 180)
+    side = np.sign(x) * (np.abs(x) > 180) * is_area.repeat(loops.sizes)
     needed = (side == 0) | (side != side[before]) | (side != side[after])
     trimmed, off = loops.keep(needed), np.flatnonzero(needed & (side != 0))
     ends_crossing = (side[off] * x[before[off]] < 180) | (side[off] * x[after[off]] < 180)
@@ -226,16 +235,27 @@ def cut(wrapped: Outlines) -> Outlines:
 
     parts, zones = owners(wrapped.part_starts), ring_zones(wrapped)
     hanging = ~whole & (west < 180 - SLIVER) & (east > -180 + SLIVER)
-    kept, chosen = np.flatnonzero(whole[parts]), np.flatnonzero(hanging[parts])
-    regions = by_parity(rings.take(chosen), np.diff(wrapped.part_starts)[hanging], within=WORLD)
-    pieces = outlines_from_shapely(regions)
-    piece_zones = owners(wrapped.zone_starts)[hanging][ring_zones(pieces)]
+    is_area = reduce_runs(np.maximum, ring_dimensions(wrapped), wrapped.part_starts, AREA) == AREA
+    areas, lines = hanging & is_area, np.flatnonzero((hanging & ~is_area)[parts])
+    kept, chosen = np.flatnonzero(whole[parts]), np.flatnonzero(areas[parts])
+    regions = by_parity(rings.take(chosen), np.diff(wrapped.part_starts)[areas], within=WORLD)
+    pieces = join_outlines([outlines_from_shapely(regions), _lines_on_map(rings.take(lines))])
+    piece_zones = np.append(owners(wrapped.zone_starts)[areas], zones[lines])[ring_zones(pieces)]
     return assemble(
         Rings.joined([rings.take(kept), Rings.of(pieces)]),
         np.concatenate([parts[kept], len(whole) + owners(pieces.part_starts)]),
         np.concatenate([zones[kept], piece_zones]),
         wrapped.zone_count,
     )
+
+
+def _lines_on_map(lines: Rings) -> Outlines:
+    """A zone for each line, of its pieces within -180..180."""
+    import shapely
+
+    pieces = shapely.intersection(shapes_of(lines.as_zones()), shapely.box(-180, -91, 180, 91))
+    outlines = outlines_of_any(pieces)
+    return emptied(outlines, zone_dimensions(outlines) == LINE)
 
 
 def by_parity(rings: Rings, sizes: IntArray, *, within: Bounds | None = None) -> ObjectArray:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
-from ringfence.cells.geometry.features import Features, with_closed_lines
+from ringfence.cells.geometry.features import Features, with_closed_lines, with_lines_or_points
 from ringfence.coordinates.crs import (
     MAX_LONGITUDE,
     WGS84,
@@ -24,6 +24,7 @@ from ringfence.coordinates.crs import (
     parse_crs,
 )
 from ringfence.core.arrays import BoolArray, FloatArray, IntArray
+from ringfence.core.lines import AREA, POINT, ring_dimensions
 from ringfence.core.outlines import Outlines, check_limits, make_outlines, overall_bounds
 from ringfence.core.ragged import Rings, assemble, owners, reduce_runs, ring_zones
 from ringfence.errors import InputError, Note, Option, counted
@@ -73,11 +74,14 @@ def draw_features(
     The options are those of `read_zones`.
     """
     features = with_closed_lines(features if crs is None else features._replace(crs=crs))
-    if features.edges != "planar" and features.has_polygons:
-        features, antimeridian = _with_geodesic_edges(features), "short"
     if radius is not None and features.points is None:
         raise InputError(Option("radius"), " makes circles of points, and there are none")
-    if features.points is not None and (radii := _read_radii(features, radius)):
+    radii = None if features.points is None else _read_radii(features, radius)
+    if radii is None:
+        features = with_lines_or_points(features)
+    if features.edges != "planar" and (ring_dimensions(features.outlines) > POINT).any():
+        features, antimeridian = _with_geodesic_edges(features), "short"
+    if radii is not None and features.points is not None:
         features = _with_circles(features, features.points, radii, geographic)
     return features, antimeridian
 
@@ -89,7 +93,7 @@ def _with_geodesic_edges(features: Features) -> Features:
     body = ellipsoid_of(crs)
     is_sphere = features.edges == "spherical"
     outlines = _densify(features.outlines, body._replace(flattening=0) if is_sphere else body)
-    if features.oriented:
+    if features.oriented and (ring_dimensions(outlines) == AREA).any():
         _refuse_inside_out(outlines)
     paths = "great circles" if is_sphere else "geodesics"
     note = Note(f"The zones' edges are {paths}, which are followed to within {TOLERANCE:g} m.")
@@ -112,7 +116,9 @@ def _with_circles(
     source = radii.source if radii.has_unit else f"{radii.source}, in {unit}"
     note = Note(f"Made {counted(len(rows), 'circle')}, with the radius from {source}.")
     outlines = _with_rings(features.outlines, rings, rows)
-    return features._replace(outlines=outlines, crs=crs or features.crs).noting(note)
+    every = np.full_like(points, np.nan)
+    every[rows] = centers
+    return features._replace(outlines=outlines, crs=crs or features.crs, centers=every).noting(note)
 
 
 def _globe_crs(

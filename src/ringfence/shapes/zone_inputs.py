@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence, Sized
 from enum import Enum
 from itertools import chain
 from numbers import Real
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, TypeGuard
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from ringfence.cells.geometry.geometries import (
     decode,
     is_geometry,
     outlines_from_geometry,
-    outlines_from_shapely,
+    outlines_of_any,
 )
 from ringfence.coordinates.points import Plane, is_rect, named_axes, read_points, read_vertices
 from ringfence.core.arrays import EXACT_INTEGERS, FloatArray, as_array
@@ -48,32 +48,44 @@ class OwnShape(Protocol):
     def _zone_outlines(self) -> Outlines: ...
 
 
+class ManyShapes(Protocol):
+    """Our hulls, rectangles or circles of many groups."""
+
+    _plane: Plane
+
+    @property
+    def _as_features(self) -> Features: ...
+
+
 def read_features(
-    polygons: PolygonsLike, plane: Plane = None, crs: CrsLike | None = None, circles: bool = False
+    polygons: PolygonsLike, plane: Plane = None, crs: CrsLike | None = None
 ) -> Features:
     """One zone a shape or row, with the fields, CRS and plane that came with them.
 
-    A `crs` that is given takes the place of theirs. `circles` says that a radius was given, so that
-    a table may hold centres. A row that is no polygon keeps its number, but in a list of shapes a
-    point or a line is refused.
+    A `crs` that is given takes the place of theirs. In a list, each shape is kept, whatever its
+    kind. A table or a collection is a layer, whose zones `draw_features` makes all of one kind.
     """
-    if _is_named(polygons):
+    if _is_many(polygons):
+        features = polygons._as_features._replace(plane=common_plane([polygons], plane))
+    elif _is_named(polygons):
         features = _read_named(polygons, plane)
     elif _is_collection(polygons) or is_table(polygons):
         from ringfence.shapes.zone_tables import read_geojson, read_table  # These load Arrow.
 
-        if is_table(polygons):
-            features = read_table(polygons, circles=circles)._replace(plane=plane)
-        else:
-            features = read_geojson([polygons], crs)._replace(plane=plane)
+        features = read_table(polygons) if is_table(polygons) else read_geojson([polygons], crs)
+        features = features._replace(plane=plane)
     else:
         features = _read_shapes(_as_list(polygons), plane)
     return features if crs is None else features._replace(crs=crs)
 
 
+def _is_many(shapes: object) -> TypeGuard[ManyShapes]:
+    return hasattr(type(shapes), "_as_features")
+
+
 def _is_named(polygons: object) -> bool:
     """Whether this is a dict of shapes, and not GeoJSON."""
-    if not isinstance(polygons, Mapping):
+    if not isinstance(polygons, Mapping) or _is_many(polygons):
         return False
     kind = polygons.get("type")
     return not (isinstance(kind, str) and kind.isalpha())
@@ -84,7 +96,7 @@ def listed(polygons: Any) -> Any:
     return list(polygons.values()) if _is_named(polygons) else polygons
 
 
-def common_plane(shapes: Iterable[OwnShape], plane: Plane) -> Plane:
+def common_plane(shapes: Iterable[OwnShape | ManyShapes], plane: Plane) -> Plane:
     planes = {plane, *map(operator.attrgetter("_plane"), shapes)} - {None}
     if len(planes) > 1:
         raise InputError('zones cannot mix plane="xy" and plane="xz"')
@@ -143,16 +155,17 @@ def _read_shapes(shapes: list[Any], plane: Plane, keys: Sequence[object] = ()) -
         try:
             if damaged and at == damaged[0]:
                 raise damaged_value(shapes[at])
-            return read_outlines(geometries[at], plane)
+            return read_outlines(geometries[at], plane, polygons_only=False)
         except InputError as error:
             raise error.at(f"zone {keys[at] if keys else at!r}") from None
 
-    if all_shapely(geometries):
-        outlines = outlines_from_shapely(geometries)
-        for at in np.flatnonzero(np.diff(outlines.zone_starts) == 0).tolist():
-            read(at)  # Refuses a point, a line or a damaged value.
+    if all_shapely(geometries) and not damaged:
+        outlines = outlines_of_any(geometries)
     else:
         outlines = join_outlines(list(map(read, range(len(shapes)))))
+    if circles := {kind for kind in own if hasattr(kind, "radius")}:
+        centers = [shape.center if type(shape) in circles else (np.nan, np.nan) for shape in shapes]
+        return Features(outlines, crs=only_crs(crss), plane=plane, centers=np.array(centers))
     return Features(outlines, crs=only_crs(crss), plane=plane)
 
 
@@ -184,10 +197,10 @@ def is_one_shape(value: Any) -> bool:
 
     A list of objects with x and y is refused, since it could be a ring or many sprites.
     """
+    if _is_many(value) or is_table(value):
+        return False
     if isinstance(value, Mapping):
         return isinstance(value.get("type"), str) and value["type"] != "FeatureCollection"
-    if is_table(value):
-        return False
     if is_rect(value) or is_geometry(value) or not isinstance(value, Iterable):
         return True
     if isinstance(value, np.ndarray) and value.dtype.kind != "O":
@@ -207,10 +220,10 @@ def is_one_shape(value: Any) -> bool:
     return isinstance(first, Real)
 
 
-def read_outlines(shape: Any, plane: Plane) -> Outlines:
+def read_outlines(shape: Any, plane: Plane, *, polygons_only: bool = True) -> Outlines:
     """One zone, from a geometry or from what `Polygon` takes."""
     if is_geometry(shape) and not _is_run_length(shape):
-        return outlines_from_geometry(shape)
+        return outlines_from_geometry(shape, polygons_only=polygons_only)
     return small_ring(shape) or read_rings(shape, None, (), plane)
 
 

@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ringfence.cells.geometry.features import Features
 from ringfence.coordinates.crs import WGS84, CrsLike, in_degrees, is_on_globe
 from ringfence.coordinates.points import Plane, Points, read_points
-from ringfence.core.arrays import BoolArray, FloatArray, IntArray
+from ringfence.core.arrays import BoolArray, FloatArray, IntArray, ObjectArray
 from ringfence.core.lazy import delaying_fork, lazy_property
-from ringfence.core.outlines import Bounds, Outlines, frozen_outlines
-from ringfence.core.ragged import offsets, take_zones
+from ringfence.core.lines import EMPTY, emptied, shapes_of, zone_dimensions
+from ringfence.core.outlines import Bounds, Outlines
 from ringfence.core.threads import run_interruptibly
 from ringfence.errors import InputError, Option
 from ringfence.globe.antimeridian import (
@@ -133,7 +134,10 @@ class ZoneMap:
         attributes: "pa.Table | None" = None,
         plane: Plane = None,
         reference: Georeference = PLANAR,
+        centers: FloatArray | None = None,
     ) -> None:
+        #: (n, 2), with NaN for a zone that is no circle. None if no zone is.
+        self.centers = centers
         self.stored, self.attributes, self.plane = stored, attributes, plane
         self.reference, self.crs, self.geographic = reference, reference.crs, reference.geographic
         self.outlines = wrap(stored, reference.antimeridian) if self.geographic else stored
@@ -154,6 +158,14 @@ class ZoneMap:
         """A map with the options of `Zones`."""
         reference = PLANAR.with_options(outlines, crs, geographic, antimeridian)
         return cls(outlines, attributes, plane, reference)
+
+    @classmethod
+    def of_features(cls, features: Features, *, geographic: bool | None, antimeridian: Way) -> Self:
+        """A map of what `draw_features` gave."""
+        reference = PLANAR.with_options(features.outlines, features.crs, geographic, antimeridian)
+        return cls(
+            features.outlines, features.attributes, features.plane, reference, features.centers
+        )
 
     def with_options(
         self,
@@ -184,7 +196,7 @@ class ZoneMap:
         for known in self, *self._other_readings:
             if known.reference == reference:
                 return known
-        other = ZoneMap(self.stored, self.attributes, self.plane, reference)
+        other = ZoneMap(self.stored, self.attributes, self.plane, reference, self.centers)
         if other.outlines is self.outlines:
             other.index = self.index
         self._other_readings.append(other)
@@ -192,14 +204,11 @@ class ZoneMap:
 
     def only(self, chosen: BoolArray) -> "ZoneMap":
         """This map, with all but the chosen zones emptied."""
-        kept = take_zones(self.stored, np.flatnonzero(chosen))
-        starts = offsets(np.diff(self.stored.zone_starts) * chosen)
-        return ZoneMap(
-            frozen_outlines(*kept[:3], starts), self.attributes, self.plane, self.reference
-        )
+        kept = emptied(self.stored, chosen)
+        return ZoneMap(kept, self.attributes, self.plane, self.reference, self.centers)
 
     def __reduce__(self) -> tuple[Callable[..., "ZoneMap"], tuple[object, ...]]:
-        return ZoneMap, (self.stored, self.attributes, self.plane, self.reference)
+        return ZoneMap, (self.stored, self.attributes, self.plane, self.reference, self.centers)
 
     def __len__(self) -> int:
         return self.outlines.zone_count
@@ -207,6 +216,20 @@ class ZoneMap:
     @property
     def non_polygons(self) -> int:
         return int(np.count_nonzero(np.diff(self.outlines.zone_starts) == 0))
+
+    @lazy_property
+    def dimensions(self) -> IntArray:
+        """For each zone: 2 if it has polygons, 1 for lines, 0 for points, and -1 if it is empty."""
+        return zone_dimensions(self.stored)
+
+    @lazy_property
+    def dimension(self) -> int:
+        """The greatest of `dimensions`."""
+        return int(self.dimensions.max(initial=EMPTY))
+
+    def shapes(self) -> ObjectArray:
+        """One shapely geometry a zone, for writing."""
+        return shapes_of(self.drawn)
 
     @lazy_property
     def drawn(self) -> Outlines:

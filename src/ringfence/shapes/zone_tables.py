@@ -1,4 +1,4 @@
-"""Zones that have fields: GeoJSON's collections, and tables of geometry or of circles' centres."""
+"""Zones that have fields: GeoJSON's collections, and tables of geometry or of coordinates."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from ringfence.cells.frames import is_instance, table_of, to_arrow
-from ringfence.cells.geometry.features import WGS84, CrsLike, Features
+from ringfence.cells.geometry.features import WGS84, CrsLike, Features, with_lines_or_points
 from ringfence.cells.geometry.geojson import (
     features_in,
     named_crss,
@@ -22,13 +22,13 @@ from ringfence.cells.geometry.geometry_column import (
     geometry_column,
     geometry_types,
 )
-from ringfence.cells.names import fold_name, listing
+from ringfence.cells.names import listing
 from ringfence.cells.properties import attribute_table
 from ringfence.coordinates.column_names import NoCoordinatesError
 from ringfence.coordinates.crs import epoch_of, same_crs
 from ringfence.coordinates.resolve import SAMPLE_ROWS, ReadOptions, lay_out
 from ringfence.core.outlines import Outlines, check_limits, join_outlines, make_outlines
-from ringfence.errors import InputError, Option
+from ringfence.errors import InputError
 
 BATCH_ZONES = 4096  # Small, so that a map of too many vertices is found out early.
 
@@ -55,10 +55,10 @@ def read_geojson(
     return shapes._replace(attributes=attribute_table(features), crs=crs)
 
 
-def read_table(table: Any, *, circles: bool) -> Features:
+def read_table(table: Any) -> Features:
     """A data frame, a GeoSeries, an array of GeoArrow's, or anything else that `to_arrow` takes."""
     if isinstance(table, pa.Array | pa.ChunkedArray):
-        return features_of_table(pa.table({"geometry": table}), circles=circles)
+        return features_of_table(pa.table({"geometry": table}))
     if hasattr(table, "isna") and table.ndim == 1:
         return _from_geopandas(table, None)
     if is_instance(table, "pandas", "DataFrame"):
@@ -68,7 +68,7 @@ def read_table(table: Any, *, circles: bool) -> Features:
             shapes = table.geometry if is_declared else table.iloc[:, are_shapes.argmax()]
             fields = to_arrow(table.loc[:, ~are_shapes])
             return _from_geopandas(shapes, fields if fields.num_columns else None)
-    return features_of_table(to_arrow(table), circles=circles)
+    return features_of_table(to_arrow(table))
 
 
 def _from_geopandas(shapes: Any, fields: pa.Table | None) -> Features:
@@ -78,30 +78,19 @@ def _from_geopandas(shapes: Any, fields: pa.Table | None) -> Features:
 
 
 def features_of_table(table: pa.Table, *, circles: bool = False) -> Features:
-    """The features of a table with a column of geometry, or else with the centres of circles.
-
-    `circles` says that a radius was given, which no column then need hold.
-    """
+    """The features of a table with a column of geometry, or else with the coordinates of points."""
     check_limits(zones=len(table))
     if geometry := geometry_column(table.schema) or _find_geometry(table):
         return gather(table.schema, table.to_batches(BATCH_ZONES), geometry)
     if not len(table):
         raise InputError("it has no rows")
-    circles = circles or "radius" in map(fold_name, table.column_names)
-    names = listing(table.column_names)
     try:
         layout = lay_out(table[:SAMPLE_ROWS], ReadOptions())
+    except NoCoordinatesError:
+        names, wanted = listing(table.column_names), "WKT or WKB, or a pair such as lon and lat"
+        raise InputError(f"it has no shapes: among {names}, no column holds {wanted}") from None
     except InputError as error:
-        if circles and not isinstance(error, NoCoordinatesError):
-            raise InputError(error.parts[0]) from None  # The options that it names are for points.
-        wanted = "a pair such as lon and lat" if circles else "WKT or WKB"
-        raise InputError(f"it has no polygons: among {names}, no column holds {wanted}") from None
-    if not circles:
-        raise InputError(
-            f"it has points and no polygons, in the columns {names}. POINTS comes before ZONES. "
-            "For circles round these points, give ",
-            Option("radius"),
-        )
+        raise InputError(error.parts[0]) from None  # The options that it names are for points.
     points = np.column_stack(layout.batch(table)[1:])
     if np.isnan(points).any(axis=1).all():
         raise InputError("no row has usable coordinates")
@@ -140,7 +129,7 @@ def gather(
         crss |= named
         rows.append(batch.select(kept))
         zones += len(batch)
-        vertices += len((piece.loops or piece.outlines).vertices)
+        vertices += len((piece.others or piece.outlines).vertices)
         check_limits(zones=zones, vertices=vertices)
     fields = pa.Table.from_batches(rows, pa.schema([schema.field(at) for at in kept]))
     return _joined(pieces)._replace(
@@ -174,9 +163,11 @@ def _joined(pieces: Sequence[Features]) -> Features:
     if len(pieces) == 1:
         return pieces[0]
     outlines = join_outlines([piece.outlines for piece in pieces])
-    loops = points = None
+    others = points = None
     if not len(outlines.vertices):
-        loops = join_outlines([piece.loops or piece.outlines for piece in pieces])
+        others = join_outlines(
+            [piece.others or with_lines_or_points(piece).outlines for piece in pieces]
+        )
     if any(piece.points is not None for piece in pieces):
         points = np.concatenate(
             [
@@ -186,4 +177,4 @@ def _joined(pieces: Sequence[Features]) -> Features:
         )
     notes = tuple(note for piece in pieces for note in piece.notes)
     first = pieces[0] if pieces else Features(outlines)
-    return first._replace(outlines=outlines, loops=loops, points=points, notes=notes)
+    return first._replace(outlines=outlines, others=others, points=points, notes=notes)

@@ -115,7 +115,9 @@ class Zones:
         if (known := zone_map(polygons)) is not None:
             zones = known.with_options(crs=crs, geographic=geographic, antimeridian=antimeridian)
             if plane not in (None, zones.plane):
-                zones = ZoneMap(zones.stored, zones.attributes, plane, zones.reference)
+                zones = ZoneMap(
+                    zones.stored, zones.attributes, plane, zones.reference, zones.centers
+                )
         else:
             assert not isinstance(polygons, ZoneMap)
             features, way = draw_features(
@@ -123,17 +125,7 @@ class Zones:
                 geographic=geographic,
                 antimeridian=antimeridian,
             )
-            has_other_shapes = features.points is not None or features.loops is not None
-            if has_other_shapes and features.outlines.zone_count and not features.has_polygons:
-                raise InputError("the features hold no polygons")
-            zones = ZoneMap.of(
-                features.outlines,
-                features.attributes,
-                features.plane,
-                crs=features.crs,
-                geographic=geographic,
-                antimeridian=way,
-            )
+            zones = ZoneMap.of_features(features, geographic=geographic, antimeridian=way)
             warn_all(features.notes, stacklevel=2)
         self._map, self._plane = zones, zones.plane
         note_shape(self, len(zones.outlines.vertices))

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, Self, TypeAlias, Union
 import numpy as np
 
 from ringfence.core.arrays import FloatArray, IntArray
-from ringfence.core.outlines import Outlines
+from ringfence.core.lines import LINE, emptied, paths_of, point_outlines, zone_dimensions
+from ringfence.core.outlines import Outlines, make_outlines
 from ringfence.core.ragged import Rings, assemble, owners, ring_zones
 from ringfence.errors import InputWarning, Note, counted
 
@@ -50,8 +51,8 @@ class Features(NamedTuple):
     outlines: Outlines
     attributes: "pa.Table | None" = None
     crs: CrsLike | None = None
-    #: Each feature's closed lines, which are looked for only where no feature has a polygon.
-    loops: Outlines | None = None
+    #: Each feature's lines, or else its points. They are looked for only if none has a polygon.
+    others: Outlines | None = None
     #: (n, 2), with NaN for a feature that is not one point. None if no feature is.
     points: FloatArray | None = None
     #: "planar", "spherical", or the name of a method for geodesics.
@@ -63,6 +64,9 @@ class Features(NamedTuple):
     notes: tuple[InputWarning, ...] = ()
     #: The plane that the shapes were given on.
     plane: Plane = None
+    #: (n, 2), with NaN for a zone that is no circle. None if no zone is.
+    centers: FloatArray | None = None
+    loops: Outlines | None = None
 
     @property
     def has_polygons(self) -> bool:
@@ -81,14 +85,34 @@ def closed_lines(lines: Rings, zones: IntArray, zone_count: int) -> Outlines:
 
 
 def with_closed_lines(features: Features) -> Features:
-    """Where no feature has a polygon, the areas within closed lines."""
-    loops = features.loops
-    if features.has_polygons or loops is None or not len(loops.vertices):
+    """Where there are no polygons, and every line is closed, the areas within the lines."""
+    shapes = features.outlines if features.has_polygons else features.others
+    if features.loops is not None and len(features.loops.vertices):
+        return features._replace(outlines=features.loops, loops=None)
+    if shapes is None or (dimensions := zone_dimensions(shapes)).max(initial=0) != LINE:
         return features
-    lines = counted(len(loops.ring_starts) - 1, "closed line")
-    note = Note(f"There are no polygons, so the zones are made from {lines}.")
+    shapes = emptied(shapes, dimensions == LINE)
+    lines = paths_of(shapes)
+    ends = lines.vertices[lines.starts[:-1]], lines.vertices[lines.starts[1:] - 1]
+    if lines.sizes.min() < 4 or (ends[0] != ends[1]).any():
+        return features
+    loops = make_outlines(*lines, shapes.part_starts, shapes.zone_starts)
+    count = counted(len(lines.sizes), "closed line")
+    note = Note(f"There are no polygons, so the zones are made from {count}.")
     among_others = np.flatnonzero(np.diff(loops.zone_starts)[ring_zones(loops)] > 1)
-    return features._replace(outlines=nest_rings(loops, among_others), loops=None).noting(note)
+    return features._replace(outlines=nest_rings(loops, among_others), others=None).noting(note)
+
+
+def with_lines_or_points(features: Features) -> Features:
+    """Where there are no polygons, the lines, or else the points."""
+    if features.has_polygons:
+        return features
+    if features.others is not None:
+        dimensions = zone_dimensions(features.others)
+        outlines = emptied(features.others, dimensions == dimensions.max(initial=0))
+    else:
+        outlines = features.outlines if features.points is None else point_outlines(features.points)
+    return features._replace(outlines=outlines, others=None)
 
 
 def nest_rings(outlines: Outlines, chosen: IntArray) -> Outlines:

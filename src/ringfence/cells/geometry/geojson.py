@@ -5,6 +5,7 @@ cannot tell whether a CRS was declared. So it has no part in this.
 """
 
 import contextlib
+import math
 from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
@@ -13,9 +14,10 @@ from typing import Any
 
 import numpy as np
 
-from ringfence.cells.geometry.features import Features, closed_lines
+from ringfence.cells.geometry.features import Features
 from ringfence.core.arrays import FloatArray, IntArray
-from ringfence.core.outlines import make_outlines
+from ringfence.core.lines import line_outlines
+from ringfence.core.outlines import Outlines, make_outlines
 from ringfence.core.ragged import Rings, offsets
 from ringfence.errors import InputError, Option
 
@@ -106,8 +108,8 @@ def polygons_of(members: Iterable[Member]) -> list[list["array[float]"]]:
     return without_empties(parts)
 
 
-def read_shapes(features: Sequence[Any]) -> Features:
-    """The geometry of `features_in`, as one zone each."""
+def read_shapes(features: Sequence[Any], *, mixed: bool = False) -> Features:
+    """The geometry of `features_in`, as one zone each. `mixed` reads `others` in any case."""
     zones: list[list[Any]] = []
     others: dict[int, list[Member]] = {}
     for number, feature in enumerate(features):
@@ -123,23 +125,41 @@ def read_shapes(features: Sequence[Any]) -> Features:
     parts = list(chain.from_iterable(zones))
     rings = joined(list(chain.from_iterable(parts)))
     outlines = make_outlines(*rings, starts_of(parts), starts_of(zones))
-    loops = None if parts else closed_lines(*_lines(others), len(zones))
-    return Features(outlines, loops=loops, points=lone_points(others, len(zones)))
+    rest = _lines_or_points(others, len(zones)) if mixed or not parts else None
+    return Features(outlines, others=rest, points=lone_points(others, len(zones)))
 
 
-def _lines(features: dict[int, list[Member]]) -> tuple[Rings, IntArray]:
-    lines: list[array[float]] = []
+def _lines_or_points(features: dict[int, list[Member]], count: int) -> Outlines:
+    runs: list[array[float]] = []
     numbers: list[int] = []
     for number, members in features.items():
-        for member in members:
-            if member["type"].endswith("LineString"):
-                try:
-                    own = coordinates_of(member)
-                    lines += map(positions, [own] if member["type"] == "LineString" else own)
-                except InputError as error:
-                    raise error.at(f"feature {number}") from None
-        numbers += [number] * (len(lines) - len(numbers))
-    return joined(lines), np.array(numbers, np.int64)
+        try:
+            runs += _lines_in(members) or points_in(members)
+        except InputError as error:
+            raise error.at(f"feature {number}") from None
+        numbers += [number] * (len(runs) - len(numbers))
+    return line_outlines(joined(runs), np.array(numbers, np.int64), count)
+
+
+def _lines_in(members: list[Member]) -> list["array[float]"]:
+    lines: list[array[float]] = []
+    for member in members:
+        if member["type"].endswith("LineString"):
+            own = coordinates_of(member)
+            lines += map(positions, [own] if member["type"] == "LineString" else own)
+    return list(filter(len, lines))
+
+
+def points_in(members: list[Member]) -> list["array[float]"]:
+    """The x and y of each finite point among simple geometries."""
+    flat = array("d")
+    for member in members:
+        if member["type"].endswith("Point"):
+            own = member.get("coordinates")
+            with contextlib.suppress(InputError):
+                flat += positions([own] if member["type"] == "Point" else own)
+    points = (flat[at : at + 2] for at in range(0, len(flat), 2))
+    return [point for point in points if all(map(math.isfinite, point))]
 
 
 def lone_points(features: dict[int, list[Member]], count: int) -> FloatArray | None:

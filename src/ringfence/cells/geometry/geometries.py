@@ -1,4 +1,4 @@
-"""The one decoder of geometry values, and what they hold: outlines, closed lines or points.
+"""The one decoder of geometry values, and what they hold: polygons, lines or points.
 
 A value is WKT or EWKT; WKB or EWKB, as bytes or as hexadecimal that may start with 0x or \\x;
 GeoJSON, as text or a mapping; a shapely geometry; or anything with `__geo_interface__`. Open rings
@@ -14,7 +14,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ringfence.cells.geometry.features import Features, closed_lines
+from ringfence.cells.geometry.features import Features
 from ringfence.cells.geometry.geojson import (
     MAX_NESTING,
     as_feature,
@@ -27,12 +27,13 @@ from ringfence.cells.geometry.geojson import (
     simple_geometries,
 )
 from ringfence.core.arrays import FloatArray, IntArray, ObjectArray
+from ringfence.core.lines import filled_in, line_outlines
 from ringfence.core.outlines import Outlines, check_limits, make_outlines, outlines_of_parts
 from ringfence.core.ragged import Rings, offsets
 from ringfence.errors import InputError
 
 # shapely's numbers for geometry types. From the last on, all are collections.
-_LINES, _POLYGON, _MULTILINE = (1, 2), 3, 5
+_POINT, _LINES, _POLYGON, _MULTIPOINT = 0, (1, 2), 3, 4
 
 _BYTES = (bytes, bytearray, memoryview)
 _ENCODED = (str, *_BYTES)
@@ -164,11 +165,22 @@ def all_shapely(geometries: ObjectArray) -> bool:
     return bool(kinds) and all(kind.__module__.startswith("shapely.geometry") for kind in kinds)
 
 
-def features_of(geometries: ObjectArray) -> Features:
-    """One zone for each decoded geometry, with the points and closed lines among them."""
-    if all_shapely(geometries):
-        return _features_from_shapely(geometries)
-    return read_shapes([as_feature(each) or {} for each in geometries])
+def features_of(geometries: ObjectArray, *, mixed: bool = False) -> Features:
+    """One zone for each decoded geometry. `mixed` reads `others` even if there are polygons."""
+    if not all_shapely(geometries):
+        return read_shapes([as_feature(each) or {} for each in geometries], mixed=mixed)
+    outlines, points = outlines_from_shapely(geometries), points_of(geometries)
+    others = None
+    if mixed or not len(outlines.vertices):
+        others = _lines_or_points(np.where(np.diff(outlines.zone_starts), None, geometries))
+    return Features(outlines, others=others, points=None if np.isnan(points).all() else points)
+
+
+def outlines_of_any(geometries: ObjectArray) -> Outlines:
+    """One zone for each decoded geometry: its polygons, or else its lines, or else its points."""
+    features = features_of(geometries, mixed=True)
+    assert features.others is not None
+    return filled_in(features.outlines, features.others)
 
 
 def points_of(geometries: ObjectArray) -> FloatArray:
@@ -201,8 +213,8 @@ def type_name(geometry: Any) -> str | None:
     return next((member["type"] for member in members if len(coordinates_of(member))), None)
 
 
-def outlines_from_geometry(geometry: object) -> Outlines:
-    """One zone, which is the union of all the polygons in a value. A point or line is refused."""
+def outlines_from_geometry(geometry: object, *, polygons_only: bool = True) -> Outlines:
+    """One zone, which is the union of all the polygons in a value, or else its lines or points."""
     if isinstance(geometry, _ENCODED):
         value = geometry if isinstance(geometry, str) else bytes(geometry)
         if (geometry := decode([value]).geometries[0]) is None:
@@ -217,7 +229,9 @@ def outlines_from_geometry(geometry: object) -> Outlines:
             return _one_zone([[shapely.get_coordinates(geometry)]])
         outlines = outlines_from_shapely([geometry])
     if not len(outlines.vertices) and (kind := type_name(geometry)) and "Polygon" not in kind:
-        raise InputError(f"expected a polygon, not a {kind}")
+        if polygons_only:
+            raise InputError(f"expected a polygon, not a {kind}")
+        return outlines_of_any(np.fromiter([geometry], object))
     return outlines
 
 
@@ -231,18 +245,15 @@ def _one_zone(parts: list[list[FloatArray]]) -> Outlines:
     return outlines_of_parts(parts)
 
 
-def _features_from_shapely(geometries: ObjectArray) -> Features:
+def _lines_or_points(geometries: ObjectArray) -> Outlines:
     import shapely
 
-    points = points_of(geometries)
-    features = Features(outlines_from_shapely(geometries))
-    if not np.isnan(points).all():
-        features = features._replace(points=points)
-    if features.has_polygons:
-        return features
-    lines, zones = _parts_in(geometries, _LINES)
-    rings = Rings(shapely.get_coordinates(lines), offsets(shapely.get_num_coordinates(lines)))
-    return features._replace(loops=closed_lines(rings, zones, len(geometries)))
+    parts, zones = _parts_in(geometries, (_POINT, *_LINES))
+    is_line, sizes = shapely.get_dimensions(parts) > 0, shapely.get_num_coordinates(parts)
+    runs = Rings(shapely.get_coordinates(parts), offsets(sizes))
+    is_finite = np.isfinite(runs.vertices[runs.starts[:-1]]).all(axis=1)
+    kept = np.flatnonzero(is_line | (is_finite & ~np.isin(zones, zones[is_line])))
+    return line_outlines(runs.take(kept), zones[kept], len(geometries))
 
 
 def outlines_from_shapely(shapes: Sequence[object] | ObjectArray) -> Outlines:
@@ -274,7 +285,7 @@ def _parts_in(geometries: ObjectArray, wanted: tuple[int, ...]) -> tuple[ObjectA
         kinds = shapely.get_type_id(geometries)
         fitting = (kinds >= wanted[0]) & (kinds <= wanted[-1]) & ~shapely.is_empty(geometries)
         found.append((geometries[fitting], owners[fitting]))
-        nested = kinds >= _MULTILINE
+        nested = kinds >= _MULTIPOINT
         if not nested.any():
             break
         geometries, parents = shapely.get_parts(geometries[nested], return_index=True)

@@ -19,6 +19,7 @@ from ringfence.cells.geometry.geometries import (
     Decoded,
     decode,
     features_of,
+    outlines_of_any,
     points_of,
     srid_names,
     starts_like_geometry,
@@ -26,6 +27,7 @@ from ringfence.cells.geometry.geometries import (
 )
 from ringfence.cells.geometry.wkb import from_hex, plain_polygons, uniform_points
 from ringfence.core.arrays import FloatArray, ObjectArray
+from ringfence.core.outlines import Outlines
 from ringfence.core.ragged import offsets
 from ringfence.errors import InputError, within
 
@@ -142,11 +144,20 @@ def column_features(column: Column, encoding: str, first_row: int) -> tuple[Feat
     with place:
         if (outlines := plain_polygons(cells)) is not None:
             return Features(outlines), set()
-        geometries, crss, damaged = _decode(cells, encoding)
+        geometries, crss, damaged = decode_cells(cells, encoding)
         if not damaged:
             return features_of(geometries), crss
     start = f": {cell[:40]!r}" if isinstance(cell := cells[damaged[0]].as_py(), str) else ""
     raise InputError(f"feature {first_row + damaged[0]} has a damaged geometry{start}")
+
+
+def column_outlines(column: Column, encoding: str = "wkb") -> tuple[Outlines, set[str]]:
+    """`outlines_of_any` for each cell, and the CRSs that they name. A damaged cell is empty."""
+    cells = flat_cells(column)
+    if (outlines := plain_polygons(cells)) is not None:
+        return outlines, set()
+    geometries, crss, _ = decode_cells(cells, encoding)
+    return outlines_of_any(geometries), crss
 
 
 def column_points(column: Column) -> CellPoints:
@@ -159,7 +170,7 @@ def column_points(column: Column) -> CellPoints:
     x, y, crss = _common_points(cells)
     if len(rest := np.flatnonzero(np.isnan(x))):
         rest = rest[cells.is_valid().to_numpy(False)[rest]]
-        geometries, more, _ = _decode(cells.take(rest))
+        geometries, more, _ = decode_cells(cells.take(rest))
         x[rest], y[rest] = points_of(geometries).T
         crss |= more
     return x, y, crss
@@ -172,7 +183,7 @@ def decode_points(column: Column) -> tuple[FloatArray, FloatArray]:
 
 def to_shapes(column: Column) -> ObjectArray:
     """WKB or WKT as shapely's geometries, with None for one that is missing or damaged."""
-    return _decode(flat_cells(column)).geometries
+    return decode_cells(flat_cells(column)).geometries
 
 
 def _holds_mappings(kind: pa.DataType) -> bool:
@@ -182,7 +193,8 @@ def _holds_mappings(kind: pa.DataType) -> bool:
     return "type" in names and bool(names & {"coordinates", "geometries", "geometry"})
 
 
-def _decode(cells: pa.Array, encoding: str = "wkb") -> Decoded:
+def decode_cells(cells: pa.Array, encoding: str = "wkb") -> Decoded:
+    """`decode` for flat cells, which may also be GeoArrow's lists."""
     if encoding in _NESTED:
         return Decoded(_parse_nested(cells, encoding), set(), [])
     kind = cells.type
