@@ -57,7 +57,7 @@ def test_typed_columns():
     ("cell", "time_format", "message"),
     [
         ("01/03/2024 10:20", None, "either way round. Give time_format='%d/%m/%Y %H:%M' or"),
-        (1709288430500, None, "unit there: s, ms"),
+        (50_000_000_000_000, None, "unit there: s, ms"),
         ("noon", None, "has 'noon', which is neither"),
         ("2024-03-01", "%d/%m/%Y", "does not fit time_format="),
         ("2024-03-01", "YYYY-MM-DD", "these codes"),

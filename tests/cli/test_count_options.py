@@ -134,7 +134,7 @@ def test_mistakes_are_refused_before_the_work(run, write, monkeypatch):
     monkeypatch.delattr(stream.Run, "map")
     for options, *words in [
         ("--sum fair", "Did you mean 'fare'"),
-        ("--by time:week", "hour, day, month, year"),
+        ("--by time:decade", "hour, day, week, month, year"),
         ("--by tme:day", "'lat', 'time'"),
         ("--by time:day", "either way", "--time-format"),
         ("--by time:day --time-format %Q", "%Y"),

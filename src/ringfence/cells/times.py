@@ -81,6 +81,11 @@ class TimeReader(NamedTuple):
     #: Whether the unit comes from the size of the first numbers, which later ones must bear out.
     checks_unit: bool = False
 
+    @property
+    def counts_ticks(self) -> bool:
+        """Whether the cells count the ticks of a clock that never changes for summer time."""
+        return self.unit in UNITS
+
     def read(self, column: Column) -> Times:
         column = flat_cells(column)
         if _is_temporal(column.type):
@@ -115,8 +120,7 @@ class TimeReader(NamedTuple):
                         "Write them in one unit, or name it with ",
                         Option("time_format"),
                     )
-        stamps = np.where(np.abs(ticks) < _LATEST, ticks, np.nan).astype("M8[us]")
-        return Times(stamps, stamps, ~np.isnat(stamps) & (unit != EXCEL), stamps)
+        return _unzoned(np.where(np.abs(ticks) < _LATEST, ticks, np.nan).astype("M8[us]"))
 
 
 def choose_time_reader(
@@ -185,7 +189,8 @@ def _doubt(reader: TimeReader, cells: pa.Array, name: str) -> tuple[str | Option
     rivals = [
         other
         for rival, other in _ORDERS.items()
-        if other != order and _score(rival, cells) == score
+        if other != order
+        and _score(rival, cells) == score
         # Any early day could be a year, as in 13/05/24. That is rare unless it has dashes, or
         # brings the times closer together.
         and (other != "ymd" or "-" in cell[:3] or _extent(rival, cells) < _extent(reader, cells))

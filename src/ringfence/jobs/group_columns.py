@@ -55,10 +55,10 @@ class GroupColumn(NamedTuple):
             return tidy_labels(table.column(self.at)), None
         times = self.times.read(table)
         first, last = times.wall, times.last
-        if self.zone and times.zoned.any():
-            instants = np.where(times.zoned, times.instants.view(np.int64), 0)
-            local = wall_times(instants, self.zone).view("M8[us]")
-            first = np.where(times.zoned, local, first)
+        if self.zone:
+            in_utc = ~np.isnat(first) if self.times.reader.counts_ticks else times.zoned
+            local = wall_times(np.where(in_utc, times.instants.view(np.int64), 0), self.zone)
+            first = np.where(in_utc, local.view("M8[us]"), first)
             last = first + (last - times.wall)
         keys, found = _numbers(first, self.period), ~np.isnat(first)
         if last is not first:
@@ -109,7 +109,9 @@ def group_columns(points: Preview, options: CountOptions | HullOptions) -> list[
     return columns
 
 
-def _asked(names: Sequence[str], options: CountOptions | HullOptions) -> list[tuple[int, str | None]]:
+def _asked(
+    names: Sequence[str], options: CountOptions | HullOptions
+) -> list[tuple[int, str | None]]:
     """The position of each column in `by`, and its period if it has one."""
     periods = get_args(Period)
     known = [*names, *(f"{name}:{period}" for name in names for period in periods)]

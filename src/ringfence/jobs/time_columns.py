@@ -73,7 +73,9 @@ def with_partner(names: Sequence[str], at: int) -> list[int]:
     clocks = [n for n, name in enumerate(folded) if re.search(f"{_TIME}|hhmm", name)]
     pairs = [(d, c) for d in dates for c in clocks if at in (d, c)]
     pairs = [(d, c) for d, c in pairs if d not in clocks and c not in dates]
-    alike = [(d, c) for d, c in pairs if re.sub(_DATE, "", folded[d]) == re.sub(_TIME, "", folded[c])]
+    alike = [
+        (d, c) for d, c in pairs if re.sub(_DATE, "", folded[d]) == re.sub(_TIME, "", folded[c])
+    ]
     usual = [
         (d, c)
         for d, c in pairs
@@ -95,7 +97,10 @@ def choose_time_column(
     digits = 0
     if len(positions) == 2:
         found = _clock_digits(sample, positions[1], is_named=alone is None)
-        positions, digits = ([alone] if found is None and alone is not None else positions), found or 0
+        positions, digits = (
+            ([alone] if found is None and alone is not None else positions),
+            found or 0,
+        )
     column = TimeColumn(positions, sample.column_names[positions[-1]], digits=digits)
     cells = column.cells(sample)
     reader = choose_time_reader(cells, time_format, name=column.name, periods=periods)

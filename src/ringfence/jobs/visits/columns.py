@@ -173,7 +173,7 @@ def _time_cells(table: pa.Table, times: list[int]) -> pa.Array | pa.ChunkedArray
 def _first_times(points: Preview, time: int) -> pa.Table:
     """The first batch that has a time."""
     sample = points.layout.schema.empty_table()
-    for sample, x, _ in points.batches():
+    for sample, x, *_ in points.batches():
         if np.isfinite(x).any() and sample.column(time).null_count < len(sample):
             break
     return sample
