@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ringfence.cells.names import find_column
 from ringfence.cells.to_text import to_text
 from ringfence.coordinates.column_names import added_names
 from ringfence.coordinates.crs import MAX_LONGITUDE, WGS84, in_degrees, is_on_globe, parse_crs
@@ -29,9 +28,10 @@ from ringfence.globe.enclose.groups import (
 )
 from ringfence.globe.failed_fixes import TOO_FAR, at_null_island
 from ringfence.globe.units import parse_distance
-from ringfence.jobs.group_keys import encode_labels, lookalikes, tidy_labels
+from ringfence.jobs.group_columns import group_columns, grouped_positions
+from ringfence.jobs.group_keys import encode_labels, lookalikes
 from ringfence.jobs.job import Inputs, Outcome, SummaryJob, about
-from ringfence.jobs.options import HullOptions, read_percents, split_names
+from ringfence.jobs.options import HullOptions, read_percents
 from ringfence.jobs.report import Example, Report
 from ringfence.jobs.sample import PointSample
 from ringfence.jobs.stream import Preview, Run
@@ -93,22 +93,16 @@ class HullJob(SummaryJob[HullOptions, Groups]):
         edge = None if given is None else parse_distance(given, option="max_edge")
         self._erosion = read_erosion(options.ratio, None if edge is None else edge.value)
         self._unit, self._unit_area = _AREA_UNITS[options.area_unit or "m2"]
-        self._by = [find_column(layout.schema.names, name) for name in self.keep or ()]
         with about(inputs.file):
             if options.area_unit:
                 self._require_unit(Option("area_unit", options.area_unit))
             if edge is not None and edge.has_unit:
                 self._require_unit(Option("max_edge", given))
-            for field in map(layout.schema.field, self._by):
-                if pa.types.is_nested(field.type):
-                    raise InputError(
-                        f"column {field.name!r} holds {field.type}, which names no group"
-                    )
+            self._by = group_columns(points, options)
 
     @staticmethod
     def columns_read(options: HullOptions, names: Sequence[str]) -> list[str]:
-        used = dict.fromkeys(find_column(names, name) for name in split_names(options.by, names))
-        return [names[at] for at in used]
+        return [names[at] for at in dict.fromkeys(grouped_positions(names, options))]
 
     def _require_unit(self, option: Option) -> None:
         if not is_on_globe(self.crs):
@@ -161,6 +155,11 @@ class HullJob(SummaryJob[HullOptions, Groups]):
 
     def _warnings(self, groups: Groups, report: Report) -> list[InputWarning]:
         warnings = report.coordinate_warnings(self.layout)
+        for group, labels in zip(self._by, groups.labels.columns, strict=False):
+            warnings += group.notes
+            if group.period and (rows := int(groups.counts[np.asarray(labels.is_null())].sum())):
+                unread = f"Column {group.name!r} has no time in {counted(rows, 'row')}."
+                warnings.append(Note(f"{unread} Their {group.period} is empty."))
         if pair := lookalikes(groups.labels):
             alike = "The labels {!r} and {!r} look alike, but are two groups."
             warnings.append(InputWarning(alike.format(*pair)))
@@ -277,8 +276,8 @@ class HullJob(SummaryJob[HullOptions, Groups]):
         return self._pruned(found)
 
     def _labels(self, table: pa.Table) -> pa.Table:
-        names = [self.layout.schema.names[at].strip() for at in self._by]
-        return pa.table([tidy_labels(table.column(at)) for at in self._by], names=names)
+        labels = [group.labels(group.read(table)[0]) for group in self._by]
+        return pa.table(labels, names=[group.title.strip() for group in self._by])
 
     def _merged(self, parts: Sequence[Groups]) -> Groups:
         sizes = [len(part.counts) for part in parts]

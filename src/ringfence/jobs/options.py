@@ -278,11 +278,6 @@ class CountOptions(MatchOptions, TimeOptions, section="groups and sums"):
     # In the command, the output's format decides.
     geometry: bool = option(False, "Add each zone's outline.", has_flag=False)
 
-    def groups(self, names: Sequence[str]) -> list[tuple[int, str | None]]:
-        """The position of each column in `by`, and its period if it has one."""
-        known = [*names, *(f"{name}:{period}" for name in names for period in get_args(Period))]
-        return list(dict.fromkeys(_group(text, names) for text in split_names(self.by, known)))
-
     def statistics(self, names: Sequence[str]) -> list[tuple[int, str]]:
         """The position of the column, and the statistic, for each that is asked for."""
         asked = (
@@ -291,17 +286,6 @@ class CountOptions(MatchOptions, TimeOptions, section="groups and sums"):
             for name in split_names(getattr(self, statistic), names)
         )
         return list(dict.fromkeys(asked))
-
-
-def _group(text: str, names: Sequence[str]) -> tuple[int, str | None]:
-    name, colon, period = text.rpartition(":")
-    if not colon or text in names:
-        return find_column(names, text), None
-    at, period = find_column(names, name), period.strip().lower()
-    if period not in get_args(Period):
-        periods = ", ".join(get_args(Period))
-        raise InputError(Option("by", text), f": after the colon comes one of {periods}")
-    return at, period
 
 
 class HullOptions(JobOptions, PlaneOptions, TimeOptions, section="outlines"):

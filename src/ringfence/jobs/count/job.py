@@ -18,15 +18,9 @@ from ringfence.errors import InputWarning, Note, counted, within
 from ringfence.formats.result import Summary
 from ringfence.formats.source import Source
 from ringfence.jobs.assign_zones import ZoneAssigner
-from ringfence.jobs.count.columns import (
-    GroupColumn,
-    Numbers,
-    ValueColumn,
-    group_columns,
-    skipped_cells,
-    value_columns,
-)
+from ringfence.jobs.count.columns import Numbers, ValueColumn, skipped_cells, value_columns
 from ringfence.jobs.count.tally import ColumnTally, Skipped, Tally, merge_tallies
+from ringfence.jobs.group_columns import GroupColumn, group_columns, grouped_positions
 from ringfence.jobs.group_keys import encode_labels, label_order, lookalikes
 from ringfence.jobs.job import Inputs, Outcome, SummaryJob, about
 from ringfence.jobs.options import CountOptions
@@ -55,7 +49,7 @@ class CountJob(SummaryJob[CountOptions, Tally]):
         first = next(points.batches(), None) if self.keep else None
         sample = self.layout.schema.empty_table() if first is None else first.table
         with about(inputs.file):
-            self._groups = group_columns(sample, options)
+            self._groups = group_columns(points, options)
             self._values = value_columns(
                 sample, assigner.layout, options, fixed_types=inputs.fixed_types
             )
@@ -65,8 +59,8 @@ class CountJob(SummaryJob[CountOptions, Tally]):
 
     @staticmethod
     def columns_read(options: CountOptions, names: Sequence[str]) -> list[str]:
-        used = dict.fromkeys(at for at, _ in [*options.groups(names), *options.statistics(names)])
-        return [names[at] for at in used]
+        summed = (at for at, _ in options.statistics(names))
+        return [names[at] for at in dict.fromkeys([*grouped_positions(names, options), *summed])]
 
     def gather(self, source: Source, run: Run) -> Tally:
         self.assigner.prepare(source, run)
@@ -89,7 +83,8 @@ class CountJob(SummaryJob[CountOptions, Tally]):
         return Outcome(self._summary(tally), partial(self._draw, tally))
 
     def _warnings(self, tally: Tally, report: Report) -> list[InputWarning]:
-        warnings, matched = [], report.matched + report.near
+        warnings: list[InputWarning] = [note for group in self._groups for note in group.notes]
+        matched = report.matched + report.near
         read: list[GroupColumn | ValueColumn] = [*self._groups, *self._values]
         for column, skipped in zip(read, tally.skipped, strict=True):
             if skipped.cells:
