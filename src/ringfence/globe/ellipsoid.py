@@ -212,11 +212,27 @@ def short_way_lengths(rings: Rings, body: Ellipsoid) -> FloatArray:
 
 def areas_on_globe(outlines: Outlines, crs: CrsLike) -> Areas:
     """What each zone covers on the ellipsoid. Zones in degrees must lie within -180..180."""
-    body, simple = ellipsoid_of(crs), untangled(outlines)[0]
-    if not in_degrees(crs):
-        simple = untangled(laid_flat(projected_rings(Rings.of(simple), crs), simple))[0]
-    rings = Rings.of(simple)
-    areas = signed_ring_areas(rings, body)
-    values = np.abs(reduce_runs(np.add, areas, simple.part_starts[simple.zone_starts], 0))
-    lengths = zone_totals(np.add, np.radians(np.abs(rings.steps()).sum(axis=1)), simple)
-    return ranked(values, _ROUNDING * body.radius**2 * lengths)
+    body, simple = ellipsoid_of(crs), _unprojected(untangled(outlines)[0], crs)
+    steps = np.radians(np.abs(Rings.of(simple).steps()).sum(axis=1))
+    doubt = _ROUNDING * body.radius**2 * zone_totals(np.add, steps, simple)
+    return ranked(ground_areas(simple, body.degrees_crs), doubt)
+
+
+def ground_areas(simple: Outlines, crs: CrsLike) -> FloatArray:
+    """The square metres of each zone, whose holes wind against its shells."""
+    simple = _unprojected(simple, crs)
+    areas = signed_ring_areas(Rings.of(simple), ellipsoid_of(crs))
+    return np.abs(reduce_runs(np.add, areas, simple.part_starts[simple.zone_starts], 0))
+
+
+def ground_lengths(lines: Rings, crs: CrsLike) -> FloatArray:
+    """The metres along each line."""
+    if in_degrees(crs):
+        return ring_lengths(lines, ellipsoid_of(crs))
+    return short_way_lengths(projected_rings(lines, crs), ellipsoid_of(crs))
+
+
+def _unprojected(simple: Outlines, crs: CrsLike) -> Outlines:
+    if in_degrees(crs):
+        return simple
+    return untangled(laid_flat(projected_rings(Rings.of(simple), crs), simple))[0]

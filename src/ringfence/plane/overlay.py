@@ -49,13 +49,19 @@ def _combined(operation: Operation, outlines: Outlines) -> Outlines:
     import shapely
 
     exponent = np.frexp(np.abs(outlines.vertices).max(initial=0))[1]
-    tangled, unit = invalid_zones(outlines), scaled(outlines, -exponent)
+    shapes = valid_shapes(scaled(outlines, -exponent))
+    result = getattr(shapely, operation)(shapes[0], shapely.union_all(shapes[1:]))
+    return scaled(outlines_from_shapely([shapely.orient_polygons(result)]), exponent)
+
+
+def valid_shapes(outlines: Outlines) -> ObjectArray:
+    """The area that each zone covers, as valid shapely geometry. The caller does the scaling."""
+    tangled = invalid_zones(outlines)
     with delaying_fork():
-        shapes = to_shapely(unit)
+        shapes = to_shapely(outlines)
         if len(tangled):
-            shapes[tangled] = merged(covered_faces(take_zones(unit, tangled))[0])
-        result = getattr(shapely, operation)(shapes[0], shapely.union_all(shapes[1:]))
-        return scaled(outlines_from_shapely([shapely.orient_polygons(result)]), exponent)
+            shapes[tangled] = merged(covered_faces(take_zones(outlines, tangled))[0])
+    return shapes
 
 
 def untangled(outlines: Outlines) -> tuple[Outlines, BoolArray]:
@@ -63,7 +69,7 @@ def untangled(outlines: Outlines) -> tuple[Outlines, BoolArray]:
     clockwise; and which zones had to be taken apart for that."""
     is_simple, inside_sides = sweep(outlines)
     was_tangled = np.zeros(len(is_simple), bool)
-    wound = _reversed(outlines, inside_sides < 0)
+    wound = reversed_rings(outlines, inside_sides < 0)
     if is_simple.all():
         return wound, was_tangled
     import shapely
@@ -207,7 +213,8 @@ def with_zones(outlines: Outlines, zones: IntArray, new: Outlines) -> Outlines:
     return take_zones(join_outlines([outlines, new]), chosen)
 
 
-def _reversed(outlines: Outlines, is_chosen: BoolArray) -> Outlines:
+def reversed_rings(outlines: Outlines, is_chosen: BoolArray) -> Outlines:
+    """The outlines with these rings running the other way."""
     if not is_chosen.any():
         return outlines
     starts, rows = outlines.ring_starts, np.arange(len(outlines.vertices))

@@ -75,6 +75,12 @@ def close_rings(
 
 @kernel
 def convex_winding(ring: FloatRows) -> int:
+    """`winding_if_convex`, for Python to call."""
+    return winding_if_convex(ring)
+
+
+@helper
+def winding_if_convex(ring: FloatRows) -> int:
     """+1 for a convex counter-clockwise ring, -1 for a convex clockwise one, else 0.
 
     Repeated vertices and straight angles are allowed. A ring with no area is not convex.

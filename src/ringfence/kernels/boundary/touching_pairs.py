@@ -1,0 +1,156 @@
+"""Every pair of a shape and a zone that share a point, exactly, and which lies in the other.
+
+Two parts share a point if two of their edges meet. Where none do, each ring is wholly inside the
+other part or wholly outside it, so one vertex tells. Rings may cross themselves or have no area,
+and an empty shape meets nothing. A part that touches the boundary of another is never reported as
+lying in it, even if it does.
+
+It is an index nested-loop join: an R-tree filters by boxes, and the edges refine. Jacox and Samet,
+"Spatial join techniques", ACM Transactions on Database Systems 32 (2007).
+"""
+
+from ringfence.kernels.boundary.simplicity import edges_meet
+from ringfence.kernels.index.packed_rtree import (
+    RUN,
+    RUN_BITS,
+    PartTree,
+    list_overlapping,
+    skip_far_runs,
+    vertices_of,
+)
+from ringfence.kernels.locate.ray_crossing import OUTSIDE
+from ringfence.kernels.locate.tree_query import locate_in_part
+from ringfence.kernels.measure.rings import bounds_of
+from ringfence.kernels.primitives import Box, Segment, box_at, box_of_edge, edge_at, overlap
+from ringfence.native.compiler import inlined, kernel
+from ringfence.native.intrinsics import unsigned
+from ringfence.native.types import Ints, OutInts
+
+# How a shape lies to a zone: it meets it in some other way, is within it, or contains it.
+MEETS, WITHIN, CONTAINS, APART = range(4)
+
+# A pair is one number, which sorts by shape and then by zone: the shape, the zone, the relation.
+RELATION_BITS, ZONE_BITS = 2, 25
+
+# What is known of a zone while one shape's parts are tried: two flags, and above them how many of
+# the first parts lie within it.
+IS_LISTED, IS_CONTAINED, A_PART_WITHIN = 1, 2, 4
+
+
+@inlined
+def next_edge_near(trees: PartTree, box: Box, start: int, stop: int) -> int:
+    """The first edge from `start` on whose box overlaps this one, or else `stop`."""
+    while start < stop:
+        run = start >> RUN_BITS
+        if stop - start > RUN and not overlap(box, box_at(trees.runs.boxes, run)):
+            start = skip_far_runs(trees.runs, box, run << RUN_BITS)
+            continue
+        end = min(start + RUN & -RUN, stop)
+        for edge in range(start, end):
+            if overlap(box, box_of_edge(edge_at(trees.vertices, edge))):
+                return edge
+        start = end
+    return stop
+
+
+@inlined
+def meets_edge(trees: PartTree, part: int, edge: Segment) -> bool:
+    box = box_of_edge(edge)
+    for ring in range(trees.part_starts[part], trees.part_starts[part + 1]):
+        start, stop = trees.ring_starts[ring], trees.ring_starts[ring + 1] - 1
+        while (start := next_edge_near(trees, box, start, stop)) < stop:
+            if edges_meet(edge, edge_at(trees.vertices, start)):
+                return True
+            start += 1
+    return False
+
+
+@inlined
+def boundaries_meet(shapes: PartTree, part: int, box: Box, zones: PartTree, other: int) -> bool:
+    for ring in range(zones.part_starts[other], zones.part_starts[other + 1]):
+        start, stop = zones.ring_starts[ring], zones.ring_starts[ring + 1] - 1
+        while (start := next_edge_near(zones, box, start, stop)) < stop:
+            if meets_edge(shapes, part, edge_at(zones.vertices, start)):
+                return True
+            start += 1
+    return False
+
+
+@inlined
+def rings_inside(
+    trees: PartTree, part: int, others: PartTree, other: int, other_box: Box
+) -> tuple[bool, bool]:
+    """Whether any of a part's rings are inside another part, and whether all are."""
+    some, every = False, True
+    for ring in range(trees.part_starts[part], trees.part_starts[part + 1]):
+        start = unsigned(trees.ring_starts[ring])
+        if trees.ring_starts[ring] < trees.ring_starts[ring + 1]:
+            x, y = trees.vertices[start, 0], trees.vertices[start, 1]
+            is_inside = (
+                overlap(other_box, (x, y, x, y)) and locate_in_part(others, other, x, y) != OUTSIDE
+            )
+            some, every = some | is_inside, every & is_inside
+    return some, every
+
+
+@inlined
+def relate(shapes: PartTree, part: int, box: Box, zones: PartTree, leaf: int) -> int:
+    """How a shape's part, in this box, lies to the zones' part at a leaf of their tree."""
+    other = zones.leaf_parts[leaf]
+    if boundaries_meet(shapes, part, box, zones, other):
+        return MEETS
+    some_in, all_in = rings_inside(shapes, part, zones, other, box_at(zones.parts.boxes, leaf))
+    some_held, all_held = rings_inside(zones, other, shapes, part, box)
+    if some_in and some_held:
+        return MEETS
+    if some_in:
+        return WITHIN if all_in else MEETS
+    if some_held:
+        return CONTAINS if all_held else MEETS
+    return APART
+
+
+@kernel
+def list_touching(
+    shapes: PartTree,
+    shape_starts: Ints,
+    zones: PartTree,
+    zone_starts: Ints,
+    first: int,
+    stop: int,
+    leaves: OutInts,
+    known: OutInts,
+    pairs: OutInts,
+) -> tuple[int, int]:
+    """List the pairs of the shapes from `first` on, as long as `pairs` has room for every zone.
+    Returns the shape that it stopped at, and how many pairs there are.
+
+    `leaves` is scratch, one longer than the zones have parts. `known` has a zero for each zone, and
+    is left so. Of `shapes`, the tree of parts is not read.
+    """
+    count = 0
+    for shape in range(first, stop):
+        if count + len(known) > len(pairs):
+            return shape, count
+        first_pair, parts = count, shape_starts[shape + 1] - shape_starts[shape]
+        for number in range(parts):
+            part = shape_starts[shape] + number
+            box = bounds_of(shapes.vertices, *vertices_of(shapes, part))
+            for leaf in leaves[: list_overlapping(zones.parts, box, leaves)]:
+                relation = relate(shapes, part, box, zones, leaf)
+                if relation == APART:
+                    continue
+                zone = zones.part_zones[zones.leaf_parts[leaf]]
+                if not known[zone]:
+                    known[zone], pairs[count] = IS_LISTED, zone
+                    count += 1
+                if relation == WITHIN and known[zone] // A_PART_WITHIN == number:
+                    known[zone] += A_PART_WITHIN
+                elif relation == CONTAINS and zone_starts[zone + 1] - zone_starts[zone] == 1:
+                    known[zone] |= IS_CONTAINED
+        for at in range(first_pair, count):
+            zone = pairs[at]
+            relation = CONTAINS if known[zone] & IS_CONTAINED else MEETS
+            relation = WITHIN if known[zone] // A_PART_WITHIN == parts else relation
+            known[zone], pairs[at] = 0, (shape << ZONE_BITS | zone) << RELATION_BITS | relation
+    return stop, count

@@ -1,0 +1,182 @@
+"""Which shapes touch which zones, and how much of each shape a zone covers.
+
+The pairs are exact. What a pair shares is clipped by a kernel if both are short convex rings, and
+otherwise by GEOS. The pieces are then measured by the caller's rule, on a plane or on the globe.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ringfence.cells.geometry.geometries import outlines_from_shapely
+from ringfence.core.arrays import BoolArray, FloatArray, IntArray, ObjectArray, frozen
+from ringfence.core.lines import AREA, paths_of, shapes_of, zone_dimensions
+from ringfence.core.outlines import Outlines, frozen_outlines
+from ringfence.core.ragged import Rings, offsets, owners, ring_zones, take_zones
+from ringfence.core.threads import run_ranges
+from ringfence.kernels.boundary.convex_clip import clip_pairs, fill_windings
+from ringfence.kernels.boundary.touching_pairs import MEETS, RELATION_BITS, ZONE_BITS, list_touching
+from ringfence.kernels.index.packed_rtree import PartTree
+from ringfence.plane.locate import PairTally
+from ringfence.plane.overlay import reversed_rings, valid_shapes
+from ringfence.plane.rtree import part_tree_of
+
+#: The area of each zone of some outlines whose holes wind against their shells.
+MeasureAreas = Callable[[Outlines], FloatArray]
+#: The length of each of some lines.
+MeasureLengths = Callable[[Rings], FloatArray]
+
+# Each is some milliseconds of work, after which Ctrl-C is seen.
+SHAPES_AT_ONCE, CONVEX_PAIRS_AT_ONCE, GEOS_PAIRS_AT_ONCE = 1 << 14, 1 << 14, 1 << 10
+
+
+class Pairs(NamedTuple):
+    """(2, m) numbers of shapes and of zones, sorted; and how each shape lies to its zone."""
+
+    numbers: IntArray
+    relations: NDArray[np.int8]
+
+    def with_touches(self, shapes: IntArray, zones: IntArray) -> "Pairs":
+        """These pairs and some more, which may be among them already."""
+        numbers = np.hstack([self.numbers, [shapes, zones]])
+        firsts = np.unique(numbers[0] << ZONE_BITS | numbers[1], return_index=True)[1]
+        relations = np.pad(self.relations, (0, len(shapes)), constant_values=MEETS)
+        return Pairs(frozen(numbers[:, firsts]), relations[firsts])
+
+
+def touching_pairs(
+    shapes: Outlines, zones: PartTree, zone_starts: IntArray, threads: int | None
+) -> Pairs:
+    """Every shape and zone that share a point."""
+    trees, tally, zone_count = part_tree_of(shapes), PairTally(), len(zone_starts) - 1
+
+    def work(first: int, stop: int) -> list[IntArray]:
+        leaves = np.empty(len(zones.leaf_parts) + 1, np.int64)
+        known, found = np.zeros(zone_count, np.int64), []
+        room = np.empty(zone_count + 2 * (stop - first), np.int64)
+        while first < stop:
+            first, count = list_touching(
+                trees, shapes.zone_starts, zones, zone_starts, first, stop, leaves, known, room
+            )
+            tally.add(np.array(count))
+            found.append(np.sort(room[:count]))
+        return found
+
+    chunks = run_ranges(work, shapes.zone_count, chunk=SHAPES_AT_ONCE, threads=threads)
+    keys = np.concatenate([np.empty(0, np.int64), *(keys for chunk in chunks for keys in chunk)])
+    numbers = np.stack(np.divmod(keys >> RELATION_BITS, 1 << ZONE_BITS))
+    return Pairs(frozen(numbers), (keys & (1 << RELATION_BITS) - 1).astype(np.int8))
+
+
+def among(outlines: Outlines, numbers: IntArray) -> tuple[Outlines, IntArray]:
+    """The zones that these numbers name, once each, and the numbers that they have there."""
+    is_named = np.zeros(outlines.zone_count, bool)
+    is_named[numbers] = True
+    if is_named.all():
+        return outlines, numbers
+    return take_zones(outlines, np.flatnonzero(is_named)), np.cumsum(is_named)[numbers] - 1
+
+
+def shared_areas(
+    outlines: Outlines,
+    firsts: IntArray,
+    seconds: IntArray,
+    measure: MeasureAreas,
+    threads: int | None,
+) -> FloatArray:
+    """The area that zone `firsts[i]` shares with zone `seconds[i]`."""
+    areas, is_done = np.empty(len(firsts)), np.zeros(len(firsts), bool)
+    wound, rings = _convex_rings(outlines)
+    convex = np.flatnonzero((rings[firsts] >= 0) & (rings[seconds] >= 0))
+
+    def clip(start: int, stop: int) -> None:
+        rows = convex[start:stop]
+        pieces, is_done[rows] = _clipped(wound, rings[firsts[rows]], rings[seconds[rows]])
+        areas[rows] = measure(pieces)
+
+    run_ranges(clip, len(convex), chunk=CONVEX_PAIRS_AT_ONCE, threads=threads)
+    if len(rest := np.flatnonzero(~is_done)):
+        import shapely
+
+        def measure_shapes(pieces: ObjectArray) -> FloatArray:
+            return measure(outlines_from_shapely(shapely.orient_polygons(pieces)))
+
+        needed, places = among(outlines, np.stack([firsts[rest], seconds[rest]]))
+        areas[rest] = _by_geos(*valid_shapes(needed)[places], measure_shapes, threads)
+    return areas
+
+
+def shared_lengths(
+    outlines: Outlines,
+    firsts: IntArray,
+    seconds: IntArray,
+    measure: MeasureLengths,
+    threads: int | None,
+) -> FloatArray:
+    """The length of the line `firsts[i]` that zone `seconds[i]` covers."""
+    import shapely
+
+    def measure_shapes(pieces: ObjectArray) -> FloatArray:
+        parts, rows = shapely.get_parts(pieces, return_index=True)
+        lines = Rings(shapely.get_coordinates(parts), offsets(shapely.get_num_coordinates(parts)))
+        return np.bincount(rows, measure(lines), len(pieces))
+
+    shapes = geos_shapes(outlines)
+    return _by_geos(shapes[firsts], shapes[seconds], measure_shapes, threads)
+
+
+def geos_shapes(outlines: Outlines) -> ObjectArray:
+    """Each zone's area as a valid shapely geometry, or else its lines or points."""
+    is_area = zone_dimensions(outlines) == AREA
+    shapes = np.empty(len(is_area), object)
+    for zones, convert in (is_area, valid_shapes), (~is_area, shapes_of):
+        if zones.any():
+            shapes[zones] = convert(take_zones(outlines, np.flatnonzero(zones)))
+    return shapes
+
+
+def edges_as_zones(outlines: Outlines) -> tuple[Outlines, IntArray]:
+    """Each edge or lone point as a line of its own, and the zone that it is from."""
+    paths = paths_of(outlines)
+    starts = np.flatnonzero(paths.edge_starts())
+    vertices = paths.vertices.take((starts[:, None] + (0, 1, 0)).ravel(), axis=0)
+    edges = Rings(vertices, 3 * np.arange(len(starts) + 1)).as_zones()
+    return edges, ring_zones(outlines)[owners(paths.starts)[starts]]
+
+
+def _convex_rings(outlines: Outlines) -> tuple[Rings, IntArray]:
+    """The rings, with the convex ones counter-clockwise. And for each zone its ring, if that is
+    all that it has and the kernel can clip it, or else -1."""
+    windings = np.zeros(len(outlines.ring_starts), np.int8)
+    fill_windings(*outlines[:2], windings[:-1])
+    starts = outlines.part_starts[outlines.zone_starts]
+    is_convex = (np.diff(starts) == 1) & (windings[starts[:-1]] != 0)
+    wound = reversed_rings(outlines, windings[:-1] < 0)
+    return Rings.of(wound), np.where(is_convex, starts[:-1], -1)
+
+
+def _clipped(rings: Rings, firsts: IntArray, seconds: IntArray) -> tuple[Outlines, BoolArray]:
+    """One zone for each pair of convex rings, and whether the kernel could finish it."""
+    ends, each = rings.starts, np.arange(len(firsts) + 1)
+    room = (ends[firsts + 1] - ends[firsts] + ends[seconds + 1] - ends[seconds]).sum()
+    vertices, starts = np.empty((room, 2)), np.empty_like(each)
+    is_done = np.empty(len(firsts), np.int8)
+    clip_pairs(*rings, firsts, seconds, vertices, starts, is_done)
+    return frozen_outlines(vertices[: starts[-1]], starts, each, each), is_done.view(np.bool_)
+
+
+def _by_geos(
+    firsts: ObjectArray,
+    seconds: ObjectArray,
+    measure: Callable[[ObjectArray], FloatArray],
+    threads: int | None,
+) -> FloatArray:
+    import shapely
+
+    def work(start: int, stop: int) -> FloatArray:
+        with np.errstate(all="ignore"):
+            return measure(shapely.intersection(firsts[start:stop], seconds[start:stop]))
+
+    return np.concatenate(run_ranges(work, len(firsts), chunk=GEOS_PAIRS_AT_ONCE, threads=threads))

@@ -1,0 +1,278 @@
+"""Shapes in zones: the pairs that touch, and how much they share.
+
+Both sides are taken as they are `drawn`, so on a geographic map an edge that crosses 180° is cut
+there at a rounded point.
+"""
+
+import numpy as np
+
+from ringfence.cells.geometry.geometries import outlines_of_any
+from ringfence.coordinates.crs import same_crs
+from ringfence.coordinates.points import read_points
+from ringfence.core.arrays import FloatArray, IntArray, frozen
+from ringfence.core.lazy import delaying_fork, lazy_property
+from ringfence.core.lines import AREA, LINE, zone_dimensions
+from ringfence.core.outlines import Outlines, join_outlines
+from ringfence.core.ragged import Rings, owners, take_zones
+from ringfence.errors import InputError
+from ringfence.globe.ellipsoid import ground_areas, ground_lengths
+from ringfence.kernels.boundary.touching_pairs import CONTAINS, MEETS, WITHIN
+from ringfence.plane.areas import perimeters, shoelace
+from ringfence.plane.intersections import (
+    Pairs,
+    among,
+    edges_as_zones,
+    geos_shapes,
+    shared_areas,
+    shared_lengths,
+    touching_pairs,
+)
+from ringfence.plane.overlay import scaled, untangled
+from ringfence.plane.rtree import part_tree_of
+from ringfence.shapes.placement import place_points
+from ringfence.shapes.zone_map import ZoneMap
+
+# GEOS multiplies three coordinates together, so maps beyond this power of two are scaled.
+_MODERATE_EXPONENT = 100
+
+
+class Overlaps:
+    """The result of `Zones.overlaps`: the shapes and zones that touch, and how much they share.
+
+    The arrays are read-only, with one entry a pair. Each measure is worked out on first use, and
+    is rounded. None is ever NaN or negative, and `share` and `iou` are at most 1.
+
+    Examples
+    --------
+    >>> import ringfence as rf
+    >>> zones = rf.Zones([[(0, 0), (4, 0), (4, 4), (0, 4)], [(4, 0), (8, 0), (8, 4), (4, 4)]])
+    >>> found = zones.overlaps([[(1, 0), (5, 0), (5, 2), (1, 2)]])
+    >>> found
+    <Overlaps: 2 pairs of 1 shapes and 2 zones>
+    >>> found.size, found.share
+    (array([6., 2.]), array([0.75, 0.25]))
+    """
+
+    def __init__(self, shapes: Outlines, zones: ZoneMap, threads: int | None) -> None:
+        self._shapes, self._zones, self._threads = shapes, zones, threads
+        self._pairs = _find_pairs(shapes, zones, threads)
+
+    @property
+    def pairs(self) -> IntArray:
+        """Sorted (2, m) numbers of a shape and of a zone that shares a point with it, exactly."""
+        return self._pairs.numbers
+
+    @property
+    def size(self) -> FloatArray:
+        """The area that the two share, the length for a line, or 0 for a point.
+
+        It is in square metres or metres on the ellipsoid if the zones have a CRS.
+        """
+        return self._size
+
+    @property
+    def share(self) -> FloatArray:
+        """`size` over that of the whole shape: 1 within the zone, and 0 if they only touch.
+
+        A point has 1, and a shape of several points has the share of them that the zone covers.
+        """
+        return self._share
+
+    @property
+    def iou(self) -> FloatArray:
+        """`size` over the area of the two together. 0 if either has no area."""
+        return self._iou
+
+    def __len__(self) -> int:
+        return self.pairs.shape[1]
+
+    def __repr__(self) -> str:
+        sides = f"{self._shapes.zone_count:,} shapes and {len(self._zones):,} zones"
+        return f"<Overlaps: {len(self):,} pairs of {sides}>"
+
+    @lazy_property
+    def _size(self) -> FloatArray:
+        sizes = self._ruler.unscaled(self._shared_areas, 2)
+        thin = np.flatnonzero(self._shape_areas == 0)
+        lines, places = among(self._shapes, self.pairs[0, thin])
+        lengths = self._ruler.zone_lengths(lines) * (zone_dimensions(lines) == LINE)
+        sizes[thin] = self._ruler.unscaled(lengths[places] * self._share[thin], 1)
+        return frozen(sizes)
+
+    @lazy_property
+    def _share(self) -> FloatArray:
+        """A shape that lies within its zone is not measured."""
+        shares, (shared, wholes) = np.ones(len(self)), self._cut_areas
+        shares[self._cut] = _ratio(shared, wholes)
+        if len(thin := self._cut[wholes == 0]):
+            shares[thin] = self._edge_shares(*self.pairs[:, thin])
+        return frozen(shares)
+
+    @lazy_property
+    def _iou(self) -> FloatArray:
+        zones = self._ruler.areas_among(self._zones.drawn, self.pairs[1])
+        shared = np.minimum(self._shared_areas, zones)
+        return frozen(_ratio(shared, self._shape_areas + (zones - shared)))
+
+    @lazy_property
+    def _ruler(self) -> "_Ruler":
+        return _Ruler(self._shapes, self._zones)
+
+    @lazy_property
+    def _shape_areas(self) -> FloatArray:
+        """For each pair, the area of its whole shape."""
+        areas, within = np.empty(len(self)), self._pairs.relations == WITHIN
+        areas[within] = self._ruler.areas_among(self._shapes, self.pairs[0, within])
+        areas[self._cut] = self._cut_areas[1]
+        return areas
+
+    @lazy_property
+    def _shared_areas(self) -> FloatArray:
+        areas = self._shape_areas.copy()
+        areas[self._cut] = self._cut_areas[0]
+        return areas
+
+    @lazy_property
+    def _cut(self) -> IntArray:
+        """The pairs whose shape may reach out of its zone."""
+        return np.flatnonzero(self._pairs.relations != WITHIN)
+
+    @lazy_property
+    def _cut_areas(self) -> tuple[FloatArray, FloatArray]:
+        """For each of those, the area that the two share, and that of the whole shape."""
+        ruler, relations = self._ruler, self._pairs.relations[self._cut]
+        shapes, zones = self.pairs[:, self._cut]
+        shared, wholes = np.zeros(len(shapes)), ruler.areas_among(self._shapes, shapes)
+        held, crossed = relations == CONTAINS, (relations == MEETS) & (wholes > 0)
+        shared[held] = ruler.areas_among(self._zones.drawn, zones[held])
+        sides = self._joined(self._shapes, shapes[crossed], zones[crossed])
+        shared[crossed] = shared_areas(*sides, ruler.areas, self._threads)
+        return np.minimum(shared, wholes), wholes
+
+    def _edge_shares(self, shapes: IntArray, zones: IntArray) -> FloatArray:
+        """The share of each of these pairs, whose shapes have no area.
+
+        Each edge is placed alone, so that a stretch that is travelled twice counts twice, and only
+        the edges that meet a border are clipped. In a shape of no length every edge counts alike.
+        """
+        lines, shapes = among(self._shapes, shapes)
+        edges, edge_shapes = edges_as_zones(lines)
+        weights = self._ruler.zone_lengths(edges)
+        is_points = (np.bincount(edge_shapes, weights) == 0)[edge_shapes]
+        weights[is_points] = 1
+        (met, met_zones), relations = _find_pairs(edges, self._zones, self._threads)
+        covered = weights[met]
+        if (cut := (relations != WITHIN) & ~is_points[met]).any():
+            sides = self._joined(edges, met[cut], met_zones[cut])
+            covered[cut] = shared_lengths(*sides, self._ruler.lengths, self._threads)
+        # The edges also meet the zones that their shapes lie within, and those are left out.
+        wanted = shapes * len(self._zones) + zones
+        found = edge_shapes[met] * len(self._zones) + met_zones
+        rows = np.searchsorted(wanted, found).clip(max=len(wanted) - 1)
+        shared = np.bincount(rows, covered * (wanted[rows] == found), len(wanted))
+        return _ratio(shared, np.bincount(edge_shapes, weights)[shapes])
+
+    def _joined(
+        self, outlines: Outlines, shapes: IntArray, zones: IntArray
+    ) -> tuple[Outlines, IntArray, IntArray]:
+        """The shapes and zones of some pairs as one map, and their numbers in it."""
+        (first, shapes), (second, zones) = among(outlines, shapes), among(self._zones.drawn, zones)
+        return self._ruler.scaled(join_outlines([first, second])), shapes, zones + first.zone_count
+
+
+class _Ruler:
+    """Measures on the zones' surface. A vast or tiny plane is first scaled by a power of two."""
+
+    def __init__(self, shapes: Outlines, zones: ZoneMap) -> None:
+        self._crs = zones.crs if zones.is_on_globe else None
+        largest = np.nan_to_num(np.abs([*shapes.bounds(), *zones.box])).max()
+        exponent = int(np.frexp(largest)[1])
+        self._exponent = exponent if abs(exponent) > _MODERATE_EXPONENT and not self._crs else 0
+
+    def scaled(self, outlines: Outlines) -> Outlines:
+        return scaled(outlines, np.array(-self._exponent)) if self._exponent else outlines
+
+    def unscaled(self, sizes: FloatArray, dimension: int) -> FloatArray:
+        with np.errstate(over="ignore"):
+            return np.ldexp(sizes, dimension * self._exponent)
+
+    def areas(self, simple: Outlines) -> FloatArray:
+        """Of zones that are `scaled` and `untangled`."""
+        if self._crs is not None:
+            return ground_areas(simple, self._crs)
+        return shoelace(Rings.of(simple), simple.part_starts[simple.zone_starts])[0]
+
+    def lengths(self, lines: Rings) -> FloatArray:
+        """Of lines that are `scaled`."""
+        if self._crs is not None:
+            return ground_lengths(lines, self._crs)
+        return perimeters(lines, np.arange(len(lines.starts)))
+
+    def areas_among(self, outlines: Outlines, numbers: IntArray) -> FloatArray:
+        """The area of each zone that is named, however it is drawn."""
+        named, places = among(outlines, numbers)
+        areas = np.zeros(named.zone_count)
+        if len(polygons := np.flatnonzero(zone_dimensions(named) == AREA)):
+            areas[polygons] = self.areas(untangled(self.scaled(among(named, polygons)[0]))[0])
+        return areas[places]
+
+    def zone_lengths(self, lines: Outlines) -> FloatArray:
+        """The length of each zone of lines, whose rings go out and back."""
+        lengths = self.lengths(Rings.of(self.scaled(lines)))
+        starts = lines.part_starts[lines.zone_starts]
+        return np.bincount(owners(starts), lengths, lines.zone_count) / 2
+
+
+def _ratio(parts: FloatArray, wholes: FloatArray) -> FloatArray:
+    return np.divide(parts, wholes, out=np.zeros(len(parts)), where=wholes > 0).clip(max=1)
+
+
+def overlaps_of(shapes: ZoneMap, zones: ZoneMap, threads: int | None = 1) -> Overlaps:
+    """Shapes with no CRS are taken to be in that of the zones. Others are moved into it."""
+    if shapes.crs is not None and zones.crs is not None and not same_crs(shapes.crs, zones.crs):
+        shapes = ZoneMap(_reprojected(shapes, zones))
+    if zones.geographic:
+        return Overlaps(shapes.with_options(crs=zones.crs).drawn, zones, threads)
+    return Overlaps(shapes.stored, zones, threads)
+
+
+def user_overlaps(shapes: ZoneMap, zones: ZoneMap, threads: int | None) -> Overlaps:
+    """`overlaps_of` for shapes that nothing has checked against the zones."""
+    if {shapes.plane, zones.plane} == {"xy", "xz"}:
+        raise InputError("the shapes and the zones are on different planes, xy and xz")
+    if shapes.crs is None:
+        place_points(zones, read_points(shapes.stored.vertices), None)
+    return overlaps_of(shapes, zones, threads)
+
+
+def _reprojected(shapes: ZoneMap, zones: ZoneMap) -> Outlines:
+    with delaying_fork():
+        import pyarrow as pa
+        import shapely
+
+        from ringfence.globe.reproject import ShapeReprojection
+
+        assert shapes.crs is not None
+        assert zones.crs is not None
+        wkb = pa.array(shapely.to_wkb(geos_shapes(shapes.drawn)), pa.binary())
+        moved = ShapeReprojection(shapes.crs, zones.crs)(wkb)
+        return outlines_of_any(shapely.from_wkb(moved.to_numpy(zero_copy_only=False)))
+
+
+def _find_pairs(shapes: Outlines, zones: ZoneMap, threads: int | None) -> Pairs:
+    """On a geographic map, what lies on one side of the map also touches the other side."""
+    drawn = zones.drawn
+    trees = zones.part_tree if drawn is zones.outlines else part_tree_of(drawn)
+    pairs = touching_pairs(shapes, trees, drawn.zone_starts, threads)
+    if not zones.geographic:
+        return pairs
+    for side in -180.0, 180.0:
+        at_side = np.flatnonzero(shapes.vertices[:, 0] == side)
+        if len(at_side):
+            starts = shapes.ring_starts[shapes.part_starts[shapes.zone_starts]]
+            numbers = np.unique(np.searchsorted(starts, at_side, "right") - 1)
+            copies = take_zones(shapes, numbers)
+            copies = copies._replace(vertices=frozen(copies.vertices - (2 * side, 0)))
+            more = touching_pairs(copies, trees, drawn.zone_starts, threads).numbers
+            pairs = pairs.with_touches(numbers[more[0]], more[1])
+    return pairs
