@@ -19,7 +19,7 @@ from ringfence.core.threads import run_ranges
 from ringfence.kernels.boundary.convex_clip import clip_pairs, fill_windings
 from ringfence.kernels.boundary.touching_pairs import MEETS, RELATION_BITS, ZONE_BITS, list_touching
 from ringfence.kernels.index.packed_rtree import PartTree
-from ringfence.plane.locate import PairTally
+from ringfence.plane.locate import _PairTally as PairTally
 from ringfence.plane.overlay import reversed_rings, valid_shapes
 from ringfence.plane.rtree import part_tree_of
 

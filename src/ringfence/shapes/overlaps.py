@@ -8,7 +8,7 @@ import numpy as np
 
 from ringfence.cells.geometry.geometries import outlines_of_any
 from ringfence.coordinates.crs import same_crs
-from ringfence.coordinates.points import read_points
+from ringfence.coordinates.points import Plane, read_points
 from ringfence.core.arrays import FloatArray, IntArray, frozen
 from ringfence.core.lazy import delaying_fork, lazy_property
 from ringfence.core.lines import AREA, LINE, zone_dimensions
@@ -30,6 +30,7 @@ from ringfence.plane.intersections import (
 from ringfence.plane.overlay import scaled, untangled
 from ringfence.plane.rtree import part_tree_of
 from ringfence.shapes.placement import place_points
+from ringfence.shapes.zone_inputs import is_one_shape, read_features
 from ringfence.shapes.zone_map import ZoneMap
 
 # GEOS multiplies three coordinates together, so maps beyond this power of two are scaled.
@@ -185,9 +186,11 @@ class _Ruler:
 
     def __init__(self, shapes: Outlines, zones: ZoneMap) -> None:
         self._crs = zones.crs if zones.is_on_globe else None
-        largest = np.nan_to_num(np.abs([*shapes.bounds(), *zones.box])).max()
-        exponent = int(np.frexp(largest)[1])
-        self._exponent = exponent if abs(exponent) > _MODERATE_EXPONENT and not self._crs else 0
+        sides = np.frexp(np.abs([shapes.bounds(), zones.box]).max(axis=1))[1]
+        # The smaller side bounds what the two share, but the larger must stay finite.
+        exponent = int(max(sides.min(), sides.max() - 1000))
+        is_scaled = self._crs is None and abs(exponent) > _MODERATE_EXPONENT
+        self._exponent = exponent if is_scaled else 0
 
     def scaled(self, outlines: Outlines) -> Outlines:
         return scaled(outlines, np.array(-self._exponent)) if self._exponent else outlines
@@ -243,6 +246,14 @@ def user_overlaps(shapes: ZoneMap, zones: ZoneMap, threads: int | None) -> Overl
     if shapes.crs is None:
         place_points(zones, read_points(shapes.stored.vertices), None)
     return overlaps_of(shapes, zones, threads)
+
+
+def one_shape(shape: object, plane: Plane) -> ZoneMap:
+    """A map of one shape of ours, a geometry or a ring."""
+    if not is_one_shape(shape):
+        raise InputError(f"expected one shape, not a {type(shape).__name__}: use Zones.overlaps")
+    features = read_features([shape], plane=getattr(shape, "_plane", None) or plane)
+    return ZoneMap.of(features.outlines, plane=features.plane, crs=features.crs)
 
 
 def _reprojected(shapes: ZoneMap, zones: ZoneMap) -> Outlines:

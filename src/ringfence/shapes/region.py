@@ -59,6 +59,7 @@ from ringfence.plane.raster import PixelGrid, ShapeLike, TransformLike, fill_mas
 from ringfence.plane.rtree import part_tree_of
 from ringfence.plane.sampling import Trapezoids, empty_sample, generator_of
 from ringfence.plane.walls import walls_of
+from ringfence.shapes.overlaps import one_shape, user_overlaps
 from ringfence.shapes.svg import svg_of
 from ringfence.shapes.zone_inputs import (
     PolygonsLike,
@@ -67,7 +68,7 @@ from ringfence.shapes.zone_inputs import (
     read_features,
     read_outlines,
 )
-from ringfence.shapes.zone_map import zone_map
+from ringfence.shapes.zone_map import ZoneMap, zone_map
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -505,6 +506,27 @@ class Region:
             trees = Edges.of(read_outlines(other, self._plane)).arrays.trees
             return self._meets_zones(trees, 1).item()
         return self._meets_each(listed(other))
+
+    def iou(self, other: "Region | GeometryLike | PointsLike") -> float:
+        """Intersection over union: the area that two shapes share, over the area of both together.
+
+        It is from 0 to 1, and is 0 if either has no area. A circle is measured as a polygon that is
+        true to 0.01%. For many shapes at once, use `Zones.overlaps`.
+
+        Parameters
+        ----------
+        other
+            A shape, or what `Polygon` or `Polygon.from_geometry` takes.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> box = rf.Rectangle.from_center((2, 1), (4, 2))
+        >>> box.iou([(1, 0), (5, 0), (5, 2), (1, 2)])
+        0.6
+        """
+        ours = ZoneMap(self._zone_outlines, plane=self._plane)
+        return user_overlaps(one_shape(other, self._plane), ours, 1).iou.sum().item()
 
     def sample(self, n: int, rng: Seed = None) -> FloatArray:
         """Points drawn uniformly from the area, as (n, 2) rows. `covers` accepts every one.

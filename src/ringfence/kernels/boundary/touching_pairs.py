@@ -58,8 +58,9 @@ def meets_edge(trees: PartTree, part: int, edge: Segment) -> bool:
     box = box_of_edge(edge)
     for ring in range(trees.part_starts[part], trees.part_starts[part + 1]):
         start, stop = trees.ring_starts[ring], trees.ring_starts[ring + 1] - 1
-        while (start := next_edge_near(trees, box, start, stop)) < stop:
-            if edges_meet(edge, edge_at(trees.vertices, start)):
+        while start < stop:
+            start = next_edge_near(trees, box, start, stop)
+            if start < stop and edges_meet(edge, edge_at(trees.vertices, start)):
                 return True
             start += 1
     return False
@@ -69,8 +70,9 @@ def meets_edge(trees: PartTree, part: int, edge: Segment) -> bool:
 def boundaries_meet(shapes: PartTree, part: int, box: Box, zones: PartTree, other: int) -> bool:
     for ring in range(zones.part_starts[other], zones.part_starts[other + 1]):
         start, stop = zones.ring_starts[ring], zones.ring_starts[ring + 1] - 1
-        while (start := next_edge_near(zones, box, start, stop)) < stop:
-            if meets_edge(shapes, part, edge_at(zones.vertices, start)):
+        while start < stop:
+            start = next_edge_near(zones, box, start, stop)
+            if start < stop and meets_edge(shapes, part, edge_at(zones.vertices, start)):
                 return True
             start += 1
     return False

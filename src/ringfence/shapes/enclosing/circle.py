@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from ringfence.cells.geometry.features import Features
 from ringfence.coordinates.points import (
     Plane,
     PointLike,
@@ -139,9 +140,7 @@ class Circle(Region):
 
     @lazy_property
     def _zone_outlines(self) -> Outlines:
-        center, radius = np.array([self._center]), np.array([self._radius], float)
-        with np.errstate(over="ignore", invalid="ignore"):
-            return planar_circles(center, radius).as_zones()
+        return _as_zones(np.array([self._center]), np.array([self._radius], float))
 
     def _draw(self, rng: "np.random.Generator", out: FloatArray) -> None:
         if not self._radius:
@@ -225,6 +224,10 @@ class Circles:
         """Those of the true circles."""
         return math.pi * self.radii * self.radii
 
+    @property
+    def _as_features(self) -> Features:
+        return Features(_as_zones(self.centers, self.radii), centers=self.centers.copy())
+
     def __getitem__(self, position: int) -> Circle:
         x, y, radius = self._rows[position].tolist()
         return fitted_circle((x, y), radius, self._plane)
@@ -237,6 +240,11 @@ class Circles:
 
     def __repr__(self) -> str:
         return f"<Circles: {len(self):,}>"
+
+
+def _as_zones(centers: FloatArray, radii: FloatArray) -> Outlines:
+    with np.errstate(over="ignore", invalid="ignore"):
+        return planar_circles(centers, radii).as_zones()
 
 
 def fitted_circle(center: tuple[float, float], radius: float, plane: Plane) -> Circle:

@@ -6,6 +6,7 @@ from typing import TypeVar, cast
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ringfence.cells.geometry.features import Features
 from ringfence.cells.group_labels import label_key, number_labels
 from ringfence.coordinates.points import Plane, PointsLike, read_points
 from ringfence.core.arrays import FloatArray, IntArray, frozen
@@ -177,6 +178,10 @@ class Hulls(ByLabel[Hull]):
         planar = rows[:, :: rows.shape[1] - 1] if self._plane == "xz" else rows[:, :2]
         return Rings(np.ascontiguousarray(planar, np.float64), self._starts)
 
+    @property
+    def _as_features(self) -> Features:
+        return Features(self._corners.closed().as_zones())
+
     @lazy_property
     def _measured(self) -> tuple[FloatArray, FloatArray]:
         return measures.areas_and_perimeters(self._corners)
@@ -222,7 +227,7 @@ def convex_hulls(
     (array([2., 0.]), array([4, 1]))
     """
     source = read_points(points, y, plane=plane)
-    labels, starts, order = _labelled_runs(groups, source.size)
+    labels, starts, order = labelled_runs(groups, source.size)
     indices, corner_starts = corners_of_groups(
         source, starts, order, clockwise=plane == "xz", threads=threads
     )
@@ -272,6 +277,10 @@ class ConcaveHulls(ByLabel[ConcaveHull]):
         """(n, 4) rows of least x, least y, greatest x and greatest y."""
         return self._outlines.part_bounds()
 
+    @property
+    def _as_features(self) -> Features:
+        return Features(self._outlines)
+
     def __getitem__(self, label: Hashable) -> ConcaveHull:
         position = self._positions[label_key(label)]
         run = slice(self._starts[position], self._starts[position + 1])
@@ -320,7 +329,7 @@ def concave_hulls(
     erosion = read_erosion(ratio, max_edge, allow_holes)
     source = read_points(points, y, plane=plane)
     u, v = finite_columns(source)
-    labels, starts, order = _labelled_runs(groups, source.size)
+    labels, starts, order = labelled_runs(groups, source.size)
     carved, limits = carve_hulls(u, v, order, starts, erosion, threads)
     carved = carved.reversed() if plane == "xz" else carved
     rows, row_starts = carved.indices, carved.ring_starts[carved.part_starts]
@@ -329,7 +338,7 @@ def concave_hulls(
     return ConcaveHulls(arrays, outlines, limits, plane)
 
 
-def _labelled_runs(
+def labelled_runs(
     groups: ArrayLike | Iterable[Hashable], size: int
 ) -> tuple[Labels, IntArray, IntArray]:
     """The distinct labels of `size` points, where each group starts, and the rows by group."""

@@ -1,21 +1,40 @@
-"""The minimum-area rectangles round hulls."""
+"""Rectangles at any angle, such as those of least area round hulls."""
 
 import operator
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ringfence.coordinates.points import Plane
-from ringfence.core.arrays import FloatArray, frozen
+from ringfence.cells.geometry.features import Features
+from ringfence.coordinates.points import (
+    Plane,
+    PointLike,
+    PointsLike,
+    check_plane,
+    read_number,
+    read_pair,
+    read_vertices,
+)
+from ringfence.core.arrays import FloatArray, as_array, as_floats, frozen
 from ringfence.core.lazy import lazy_property
 from ringfence.core.outlines import Outlines, outlines_of_parts
+from ringfence.core.ragged import Rings
 from ringfence.errors import InputError
-from ringfence.kernels.enclose.rotating_calipers import ANGLE, AREA, CENTER, LENGTH, WIDTH
+from ringfence.kernels.enclose.rotating_calipers import (
+    ANGLE,
+    AREA,
+    CENTER,
+    LENGTH,
+    RECTANGLE_WORDS,
+    WIDTH,
+)
 from ringfence.plane.hull.measures import rectangle_corners
 from ringfence.shapes.region import Region
 
 
 class Rectangle(Region):
-    """The minimum-area rectangle round some points, from `Hull.min_rectangle`.
+    """A rectangle at any angle: your own, from `from_center`, or the one of least area round some
+    points, from `Hull.min_rectangle`.
 
     Its measures are those of the exact rectangle, rounded. One point, or points in line, give
     width 0 and repeated corners. It answers what a `Polygon` of its `corners` would.
@@ -34,6 +53,32 @@ class Rectangle(Region):
         self._row = row
         self._plane = plane
 
+    @staticmethod
+    def from_center(
+        center: PointLike, size: PointLike, angle: float = 0, *, plane: Plane = None
+    ) -> "Rectangle":
+        """A rectangle in the form that OpenCV gives, as in `from_center(*cv2.minAreaRect(points))`.
+
+        Parameters
+        ----------
+        center
+            One point.
+        size
+            The side that lies along x before the turn, and then the other. Each is 0 or more.
+        angle
+            In degrees from +x towards +y (or +z), which is clockwise in an image.
+        plane
+            "xy" or "xz", if points have three components.
+
+        Examples
+        --------
+        >>> Rectangle.from_center((5, 5), (4, 2), 90).corners.tolist()
+        [[4.0, 3.0], [6.0, 3.0], [6.0, 7.0], [4.0, 7.0]]
+        """
+        centers = np.array([read_pair(center, check_plane(plane), "center")])
+        sizes, angles = np.array([read_pair(size, None, "size")]), read_number(angle, "angle")
+        return Rectangle(_rows_of(centers, sizes, np.array([angles]), plane)[0], plane)
+
     @property
     def outlines(self) -> Outlines:
         """The closed ring of `corners`, as flat, read-only arrays."""
@@ -50,7 +95,8 @@ class Rectangle(Region):
     def corners(self) -> FloatArray:
         """A read-only (4, 2) array that starts and winds like the hull.
 
-        They are rounded outwards, so they cover every point exactly. On xz they are (x, z) pairs.
+        Round a hull they are rounded outwards, so they cover every point exactly. On xz they are
+        (x, z) pairs.
         """
         return frozen(self._row[:CENTER].reshape(4, 2))
 
@@ -98,7 +144,7 @@ class Rectangle(Region):
 
 
 class Rectangles:
-    """The result of `Hulls.min_rectangles`: read-only arrays with one entry a group.
+    """Many rectangles as read-only arrays, from `Hulls.min_rectangles` or `from_centers`.
 
     Each is what `Rectangle` has under the singular name, and `rectangles[i]` is that `Rectangle`.
 
@@ -114,9 +160,37 @@ class Rectangles:
     def __init__(self, rows: FloatArray, plane: Plane = None) -> None:
         self._rows, self._plane = frozen(rows), plane
 
+    @staticmethod
+    def from_centers(
+        centers: PointsLike, sizes: PointsLike, angles: ArrayLike = 0, *, plane: Plane = None
+    ) -> "Rectangles":
+        """`Rectangle.from_center` for many, such as a detector's turned boxes.
+
+        Parameters
+        ----------
+        centers, sizes, angles
+            (n, 2) rows, (n, 2) rows and n degrees. One size or one angle serves for all.
+        plane
+            "xy" or "xz", if points have three components.
+
+        Examples
+        --------
+        >>> Rectangles.from_centers([(0, 0), (9, 9)], [(4, 2), (1, 3)], [0, 30]).angles
+        array([  0., 120.])
+        """
+        middles = read_vertices(centers, plane=check_plane(plane), what="center")
+        sides = read_vertices(sizes, what="size")
+        turns = as_floats(as_array(angles).ravel(), "angle {}".format)
+        for name, values in ("sizes", sides), ("angles", turns):
+            if len(values) not in (1, len(middles)):
+                raise InputError(f"there are {len(middles):,} centers but {len(values):,} {name}")
+        if not np.isfinite(turns).all():
+            raise InputError(f"angle {np.argmin(np.isfinite(turns))} is not finite")
+        return Rectangles(_rows_of(middles, sides, turns, plane), plane)
+
     @property
     def corners(self) -> FloatArray:
-        """Of shape (n, 4, 2), rounded outwards."""
+        """Of shape (n, 4, 2)."""
         return rectangle_corners(self._rows)
 
     @property
@@ -144,6 +218,11 @@ class Rectangles:
         """Length times width, rounded once."""
         return self._rows[:, AREA]
 
+    @property
+    def _as_features(self) -> Features:
+        closed = self.corners[:, [0, 1, 2, 3, 0]].reshape(-1, 2)
+        return Features(Rings(closed, 5 * np.arange(len(self) + 1)).as_zones())
+
     def __getitem__(self, position: int) -> Rectangle:
         return Rectangle(self._rows[operator.index(position)], self._plane)
 
@@ -155,3 +234,27 @@ class Rectangles:
 
     def __repr__(self) -> str:
         return f"<Rectangles: {len(self):,}>"
+
+
+def _rows_of(
+    centers: FloatArray, sizes: FloatArray, angles: FloatArray, plane: Plane
+) -> FloatArray:
+    """The rows that `rotating_calipers` would give. One size or angle serves for every centre."""
+    if (sizes < 0).any():
+        raise InputError(f"a rectangle's size must be 0 or more, not {sizes.min():g}")
+    # Whole quarter turns only swap the sides, so they round nothing.
+    quarters, rest = np.divmod(angles, 90)
+    along, across = np.where(quarters[:, None] % 2, sizes[:, ::-1], sizes).T
+    cosine, sine = np.cos(np.radians(rest)), np.sin(np.radians(rest))
+    # With under a quarter turn, the corner that was the lower left is still the lowest.
+    signs = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
+    u, v = signs[[0, 3, 2, 1] if plane == "xz" else [0, 1, 2, 3]].T[..., None]
+    rows = np.empty((len(centers), RECTANGLE_WORDS))
+    with np.errstate(over="ignore"):
+        rows[:, 0:CENTER:2] = (centers[:, 0] + (u * along * cosine - v * across * sine)).T
+        rows[:, 1:CENTER:2] = (centers[:, 1] + (u * along * sine + v * across * cosine)).T
+        rows[:, AREA] = along * across
+    rows[:, CENTER : CENTER + 2] = centers
+    rows[:, LENGTH], rows[:, WIDTH] = np.maximum(along, across), np.minimum(along, across)
+    rows[:, ANGLE] = (rest + 90 * (across > along)) % 180
+    return rows
