@@ -40,7 +40,9 @@ def test_commands(line):
 
 @pages_with(">>> ")
 def test_python_sessions(page):
-    results = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
+    results = doctest.testfile(
+        str(page), module_relative=False, encoding="utf-8", optionflags=doctest.ELLIPSIS
+    )
     assert results.attempted and not results.failed
 
 

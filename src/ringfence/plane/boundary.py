@@ -18,6 +18,8 @@ from ringfence.kernels.boundary.edges import Boundary, fit_ring
 from ringfence.kernels.distance.nearest_edge import distance_many, distance_one
 from ringfence.kernels.distance.tree_walk import EdgeRuns
 from ringfence.kernels.index.packed_rtree import FAN, PartTree, RTree
+from ringfence.plane.areas import shoelace
+from ringfence.plane.overlay import near_one
 from ringfence.plane.rtree import EDGES_A_LEAF, EdgeTree, edge_chunk, part_tree_of, search_part_tree
 from ringfence.plane.walls import source_rows, walls_of
 
@@ -67,7 +69,7 @@ class Edges:
         source = self._outlines
         if source is None or (walls := walls_of(source)) is source:
             return self
-        return MergedWalls(boundary_of(walls, source=source), self)
+        return MergedWalls(walls, source, self)
 
     @lazy_property
     def distance_one(self) -> "partial[float]":
@@ -110,25 +112,54 @@ class MergedWalls(Edges):
     to the shape's own `edges` to say what is covered. A clamped point always is, even if that costs
     it a radius as small as the rounding."""
 
-    def __init__(self, arrays: Boundary, edges: Edges) -> None:
-        super().__init__(arrays)
-        self._edges = edges
+    def __init__(self, walls: Outlines, source: Outlines, edges: Edges) -> None:
+        super().__init__(boundary_of(walls, source=source))
+        self._rings, self._source, self._edges = walls, source, edges
+
+    @lazy_property
+    def _too_wide(self) -> float:
+        """The radius of a disk with over three times the area of all the rings. Parts that cross
+        at shallow angles leave thousands of slivers, and searching them all for room is slow."""
+        unit, (exponent,) = near_one(self._rings)
+        areas, _ = shoelace(Rings.of(unit), np.arange(len(unit.ring_starts)))
+        area = np.abs(areas).sum() + 2.0**-1000  # With what may have underflowed.
+        with np.errstate(over="ignore"):
+            return float(np.ldexp(np.sqrt(area), exponent))
 
     @lazy_property
     def clamp_one(self) -> Callable[[float, float, float], Pair]:
         to_room, to_cover = Edges(self.arrays).clamp_one, self._edges.clamp_one
-        return lambda radius, x, y: to_cover(0, *(to_room(radius, x, y) if radius else (x, y)))
+
+        def clamp_one(radius: float, x: float, y: float) -> Pair:
+            if radius > self._too_wide:
+                return clamp.NOWHERE
+            return to_cover(0, *(to_room(radius, x, y) if radius else (x, y)))
+
+        return clamp_one
 
     def clamp(self, radius: float, x: FloatArray, y: FloatArray, out: FloatArray) -> bool:
         if radius:
-            if not super().clamp(radius, x, y, out):
+            if radius > self._too_wide or not super().clamp(radius, x, y, out):
                 return False
             x, y = out.T.copy()
         return self._edges.clamp(0, x, y, out)
 
-    def encloses(self, x: FloatArray, y: FloatArray) -> BoolArray:
-        """Which points are strictly within the walls."""
-        return search_part_tree(self.arrays.trees, x, y)[1] > 0
+    def are_on_shared_edges(self, x: FloatArray, y: FloatArray) -> BoolArray:
+        """Which points of the shape's boundary are on no wall. Rounding can leave a point of a
+        wall just within the walls, but only a point that is on two edges can be buried."""
+        within = search_part_tree(self.arrays.trees, x, y)[1] > 0
+        if within.any():
+            first, from_end = (search_part_tree(tree, x, y)[0] for tree in self._edge_trees)
+            within &= first + from_end < len(self._edge_trees[0].leaf_parts) - 1
+        return within
+
+    @lazy_property
+    def _edge_trees(self) -> list[PartTree]:
+        """Each of the shape's edges as a zone with no area: in order, and in reverse order."""
+        edges = self._source.edges()[:, [0, 1, 2, 3, 0, 1]]
+        starts = 3 * np.arange(len(edges) + 1)
+        orders = (Rings(each.reshape(-1, 2).copy(), starts) for each in (edges, edges[::-1]))
+        return [part_tree_of(rings.as_zones()) for rings in orders]
 
 
 def boundary_of(

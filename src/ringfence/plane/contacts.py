@@ -31,7 +31,7 @@ def signed_distances(
         (x, y), signs = points.columns(start, stop), locations[start:stop]
         if isinstance(walls, MergedWalls):  # An edge that two parts share is within the walls.
             on_edge = signs == 0
-            signs[on_edge] = walls.encloses(x[on_edge], y[on_edge])
+            signs[on_edge] = walls.are_on_shared_edges(x[on_edge], y[on_edge])
         distances[start:stop] = signs * np.maximum(walls.distances(x, y), SMALLEST)
 
     run_ranges(work, points.size, chunk=walls.chunk, threads=threads)
