@@ -31,7 +31,7 @@ def wall_times(instants: IntArray, zone: str) -> IntArray:
 def instants_of(wall: IntArray, zone: str) -> tuple[IntArray, IntArray, BoolArray]:
     """The first and the last instant when the zone's clocks showed each time, and if they ever did.
 
-    The two differ in the hour that occurs twice. There is at least one time.
+    The two differ in the hour that occurs twice.
 
     >>> night = np.array(["2024-10-27T01:30", "2024-10-27T02:30"], "M8[us]").view(np.int64)
     >>> first, last, _ = instants_of(night, "Europe/Berlin")
@@ -39,9 +39,9 @@ def instants_of(wall: IntArray, zone: str) -> tuple[IntArray, IntArray, BoolArra
     [0, 3600]
     """
     # Arrow is slow to look up each time, so it is asked only about the days when clocks change.
-    days = wall // DAY
-    mornings = np.arange(days.min(), days.max() + 1) * DAY
-    evenings, days = mornings + DAY - SECOND, days - days.min()
+    coded = pa.array(wall // DAY).dictionary_encode()
+    mornings, days = np.asarray(coded.dictionary) * DAY, np.asarray(coded.indices)
+    evenings = mornings + DAY - SECOND
     offsets = mornings - _assumed(mornings, zone, "earliest")
     changes = offsets != evenings - _assumed(evenings, zone, "latest")
     first, exists = wall - offsets[days], np.ones(len(wall), bool)

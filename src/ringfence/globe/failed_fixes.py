@@ -13,7 +13,7 @@ import numpy as np
 
 from ringfence.core.arrays import BoolArray, FloatArray, IntArray
 from ringfence.globe.ellipsoid import Ellipsoid
-from ringfence.plane.motion.stays import Fixes, previous_in_track
+from ringfence.plane.motion.fixes import Fixes, previous_in_track
 
 _BELIEVED_WITHIN = 1_000_000  # Metres.
 #: The rule, for messages.
@@ -55,7 +55,8 @@ def without_failed_fixes(
     for found in _zero_runs(batches(), tracks):
         kept = np.ones(len(found.fixes.x), bool)
         kept[found.zeros] = ~has_failed[found.runs]
-        yield found.fixes.take(kept)
+        if kept.any():
+            yield found.fixes.take(kept)
 
 
 class _ZeroRuns(NamedTuple):

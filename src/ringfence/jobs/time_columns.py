@@ -17,12 +17,12 @@ from ringfence.jobs.stream import Preview
 _DATE, _TIME = "date|datum|fecha", "time|uhrzeit|zeit|hora|heure"
 _QUALIFIER = "(local|utc|gmt|lmt|gps|fix|acq|event|ofday)?"
 DATE_NAME = f"{_QUALIFIER}({_DATE}){_QUALIFIER}"
-CLOCK_NAME = f"{_QUALIFIER}({_TIME}){_QUALIFIER}|hhmm(ss)?"
+CLOCK_NAME = f"{_QUALIFIER}({_TIME}){_QUALIFIER}|hhmm(ss)?|hour|clock"
 
 _CLOCK = r"^\d\d?:\d\d"
 _DIGITS = r"^(?P<digits>\d{1,6})(?P<fraction>(?:[.,]\d+)?Z?)$"
 # A spreadsheet or a database may give a date a time of midnight, and a time of day a first day.
-_MIDNIGHT = r"[T ]0?0:00(:00(\.0*)?)?(Z|[+-]\d\d:?\d\d)?$| 12:00(:00)? AM$"
+_MIDNIGHT = r"[T ]\d\d?:\d\d.*$"
 _NO_DAY = r"^(1899-12-3[01]|1900-01-01)[T ]"
 
 
@@ -70,7 +70,7 @@ def with_partner(names: Sequence[str], at: int) -> list[int]:
     """
     folded = list(map(letters, names))
     dates = [n for n, name in enumerate(folded) if re.search(_DATE, name)]
-    clocks = [n for n, name in enumerate(folded) if re.search(f"{_TIME}|hhmm", name)]
+    clocks = [n for n, name in enumerate(folded) if re.search(f"{_TIME}|{CLOCK_NAME}", name)]
     pairs = [(d, c) for d in dates for c in clocks if at in (d, c)]
     pairs = [(d, c) for d, c in pairs if d not in clocks and c not in dates]
     alike = [

@@ -1,4 +1,4 @@
-"""Which columns name a fix's track and give its time, and how to read and write those times."""
+"""Which columns name a fix's track and give its time, and how to write those times."""
 
 import re
 from collections.abc import Sequence
@@ -6,174 +6,201 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from ringfence.cells.columns import flat_cells
+from ringfence.cells.columns import value_type
 from ringfence.cells.names import find_column, listing
-from ringfence.cells.times import SECOND, UNITS, TimeReader, Times, choose_time_reader
+from ringfence.cells.numbers import DEGREES, to_floats
+from ringfence.cells.time_zones import check_zone
+from ringfence.cells.times import UNITS, sample_cells
 from ringfence.coordinates.resolve import PointSchema
 from ringfence.core.arrays import IntArray
-from ringfence.errors import InputError, InputWarning, Option
+from ringfence.errors import InputError, Note, Option, Part
+from ringfence.jobs.group_keys import encode_labels, tidy_labels
 from ringfence.jobs.options import Names, VisitOptions, split_names
 from ringfence.jobs.stream import BATCH_ROWS, Preview
-from ringfence.plane.motion.stays import Fixes
+from ringfence.jobs.time_columns import (
+    CLOCK_NAME,
+    DATE_NAME,
+    TimeColumn,
+    choose_time_column,
+    first_times,
+    letters,
+    with_partner,
+)
 
-# Patterns for names without their case and punctuation. The first that fits any name decides.
+# Columns that our readers add. The first two are GDAL's for GPX, and count from 0 in each file.
+_TRACK, _SEGMENT, _FILES = "track_fid", "track_seg_id", ("track_file", "file")
+
+# Patterns for names without their case and punctuation. The first that fits an id decides.
 _ID_NAMES = (
     "(track|trajectory|traj|vehicle|truck|van|bus|taxi|car|ship|vessel|device|tracker|asset|animal"
-    "|bird|individual|player)(id|fid|name|number|no)?|mmsi|imei|vin|icao24"
-    "|individuallocalidentifier",
+    "|bird|individual|player)(id|name|number|no)?|mmsi|imei|vin|icao24|individuallocalidentifier",
     "(trip|unit|user|driver|tag|object|entity|agent)(id)?|plate|callsign",
+    "(bike|bicycle|scooter|cab|train|tram|boat|aircraft|flight|drone|robot|collar|buoy|storm|person"
+    "|participant|subject|rider|courier|athlete|session|ride|journey)(id|number|no)|u?uid|tid",
+    letters(_TRACK),
     "id",
 )
 _TIME_NAMES = (
     "(gps|fix|base|event)?(timestamp|datetime)(utc)?|(gps|fix|event|utc)time|timeutc|recordedat",
     "time|ts|t|epoch|unixtime|seconds",
-    ".*(timestamp|datetime)",
-    "date",
+    ".*(timestamp|datetime)|timestampms",
+    DATE_NAME,
+    CLOCK_NAME,
 )
-_HOUR = 3600 * SECOND
-_DAY = 24 * _HOUR
-_SUNDAY = 3  # Days from a Thursday, as 1 January 1970 was.
-_MONTHS = (3, 9, 10)  # April, October and November, from 0.
+# What a receiver measures, which names no track.
+_MEASURES = "ele(vation)?|alt(itude)?|z|speed|heading|bearing|course|accuracy|[hvp]dop|sats?"
 
 
 class TrackColumns(NamedTuple):
-    """Positions. With no `ids` there is one track, and two `times` are a date and a time of day."""
+    """Positions of columns. With no `ids` there is one track."""
 
     ids: list[int]
-    times: list[int]
-    reader: TimeReader = TimeReader()
-    kind: pa.DataType = pa.float64()  # Of `enter` and `leave`.
-
-    def read_times(self, table: pa.Table) -> Times:
-        return self.reader.read(_time_cells(table, self.times))
+    #: Other ids, which divide the first rows in the same way, and so must divide them all so.
+    twins: list[int]
+    segments: list[int]
+    times: TimeColumn
+    kind: pa.DataType  # Of `enter` and `leave`, unless the times count ticks.
+    notes: list[Note]
 
     def written(self, ticks: IntArray) -> pa.Array:
         """Times in the form that the table has them."""
-        if self.reader.unit:
-            return pa.array(ticks / UNITS[self.reader.unit])
+        if unit := UNITS.get(self.times.reader.unit or ""):
+            return pa.array(ticks / unit)
         return pa.array(ticks, self.kind)
+
+    def read_segments(self, table: pa.Table) -> IntArray | None:
+        """A number that changes wherever a column of `segments` does."""
+        found = None
+        for at in self.segments:
+            numbers = np.nan_to_num(to_floats(table.column(at), DEGREES)).astype(np.int64)
+            found = numbers if found is None else found << 32 | numbers
+        return found
 
 
 def wanted_names(names: Sequence[str], options: VisitOptions) -> list[str]:
     """The columns that the job may read, besides the coordinates."""
-    ids, times = _ids(names, options.id), _times(names, options.time)
-    return [names[at] for at in dict.fromkeys([*ids, *times])]
+    if options.id is None:
+        ids = [at for pattern in _ID_NAMES for at in _matching(names, pattern)]
+    else:
+        ids = _named_ids(names, options.id)
+    times, _ = _times(names, options)
+    added = _present(names, [_TRACK, _SEGMENT, *_FILES])
+    return [names[at] for at in dict.fromkeys([*ids, *times, *added])]
 
 
 def find_columns(points: Preview, options: VisitOptions) -> TrackColumns:
     """Find the columns, and how to read the times."""
     names = points.layout.schema.names
-    ids, times = _ids(names, options.id), _times(names, options.time)
-    if not ids and options.id is None:
-        _refuse_other_columns(points.layout, times)
-    sample = _first_times(points, times[-1])
-    if len(times) == 2 and options.time is None:
-        is_clock = pc.match_substring_regex(
-            flat_cells(sample.column(times[1]), pa.string()), r"^\s*\d\d?:\d\d"
-        )
-        times = times if pc.any(is_clock).as_py() else times[1:]
-    cells = _time_cells(sample, times)
-    reader = choose_time_reader(cells, options.time_format, name=names[times[-1]])
-    if pa.types.is_timestamp(cells.type):
-        zone = cells.type.tz
+    positions, alone = _times(names, options)
+    sample = first_times(points, positions[-1])
+    times = choose_time_column(sample, positions, options.time_format, alone=alone)
+    sample, notes = sample[: 2 * BATCH_ROWS], times.reader.notes(times.name)
+    if options.id is None:
+        ids, twins = _choose_ids(sample, times, notes)
+        if not ids:
+            _refuse_other_columns(points.layout, positions)
+        if not ids or names[ids[0]] == _TRACK:
+            ids = _present(names, _FILES)[:1] + ids
     else:
-        zone = (
-            "UTC" if not reader.unit and reader.read(cells[: 2 * BATCH_ROWS]).zoned.any() else None
-        )
-    return TrackColumns(ids, times, reader, pa.timestamp("us", zone))
+        ids, twins = _named_ids(names, options.id), []
+
+    kind = value_type(times.cells(sample[:1]).type)
+    if (zone := options.time_zone) is not None:
+        check_zone(zone)
+    elif pa.types.is_timestamp(kind):
+        zone = kind.tz
+    elif not times.reader.unit and times.read(sample).zoned.any():
+        zone = "UTC"
+    segments = _present(names, [_TRACK, _SEGMENT])
+    return TrackColumns(ids, twins, segments, times, pa.timestamp("us", zone), notes)
 
 
-def repeated_hour(fixes: Fixes) -> list[InputWarning]:
-    """Warn of local times, written with no offset, that run through the end of summer time.
-
-    The sign is a track that, in the rows' order, steps back only once, in an hour when clocks do.
-    """
-    if (fixes.times[1:] >= fixes.times[:-1]).all():
-        return []
-    days, clock = np.divmod(fixes.times, _DAY)
-    night = fixes.take(np.flatnonzero((clock < 5 * _HOUR) & (days % 7 == _SUNDAY)))
-    night = night.take(np.argsort(night.tracks, kind="stable"))
-    steps, same = np.diff(night.times), np.diff(night.tracks) == 0
-    back = np.flatnonzero(same & (steps < 0))
-    tracks, times = night.tracks[back], night.times[back]
-    found = times[
-        (np.bincount(tracks)[tracks] == 1)
-        & (times // _HOUR == night.times[back + 1] // _HOUR)
-        & np.isin(times.view("M8[us]").astype("M8[M]").view(np.int64) % 12, _MONTHS)
-    ]
-    if not len(found):
-        return []
-    day = found.view("M8[us]")[0].astype("M8[D]")
-    cause = f"Times step back early on {day}, as clocks do when summer time ends, so two hours' "
-    return [InputWarning(cause, "fixes may be mixed. Write times with their offsets, or in UTC.")]
+def undecided(option: str, names: Sequence[str]) -> InputError:
+    return InputError(f"the {option} could be any of {listing(names)}. Pick with ", Option(option))
 
 
-def _ids(names: Sequence[str], given: Names) -> list[int]:
-    if given is None:
-        return _usual(names, _ID_NAMES, "id")
+def _named_ids(names: Sequence[str], given: Names) -> list[int]:
     wanted = split_names(given, names)
     if wanted == ["none"] and "none" not in names:
         return []
     return list(dict.fromkeys(find_column(names, name) for name in wanted))
 
 
-def _times(names: Sequence[str], given: Names) -> list[int]:
-    if given is not None:
-        wanted = split_names(given, names)
-        if len(wanted) not in (1, 2):
-            raise InputError(Option("time"), " takes one column, or a date's and a time's")
-        return [find_column(names, name) for name in wanted]
-    found = _usual(names, _TIME_NAMES, "time")
-    if not found:
-        raise InputError(f"no time column among {listing(names)}. Name it with ", Option("time"))
-    return _usual(names, ["date"], "time") + found if _letters(names[found[0]]) == "time" else found
+def _choose_ids(
+    sample: pa.Table, times: TimeColumn, notes: list[Note]
+) -> tuple[list[int], list[int]]:
+    """The id's column, if there is one, and its twins."""
+    names, size = sample.column_names, len(sample)
+    all_new: list[int] = []
+    for pattern in _ID_NAMES:
+        found = [at for at in _matching(names, pattern) if _has_labels(sample.column(at))]
+        if len(found) == 1 and names[found[0]] == _TRACK:
+            return found, []
+        groups = {at: _groups(sample.column(at)) for at in found}
+        all_new += [at for at in found if 2 < size == groups[at].max(initial=0) + 1]
+        if not (found := [at for at in found if at not in all_new]):
+            continue
+        # Names may be missing or shared, so they yield to a number that differs from them.
+        numbers = [at for at in found if not letters(names[at]).endswith("name")] or found
+        for rivals in found, numbers:
+            if all(np.array_equal(groups[at], groups[rivals[0]]) for at in rivals):
+                return rivals[:1], [at for at in numbers if at != rivals[0]]
+        raise undecided("id", [names[at] for at in numbers])
+    if not all_new:
+        return _matching(names, "|".join(_ID_NAMES))[:1], []
+    # To join the vehicles of a snapshot would invent moves, so only a row number is passed over.
+    name, instants = names[all_new[0]], times.read(sample).instants
+    if letters(name) not in ("id", "uuid") or 2 * len(np.unique(instants)) <= size:
+        return all_new[:1], []
+    notes.append(Note(f"Column {name!r} has a new value in every row, so it is no track id."))
+    return [], []
 
 
-def _usual(names: Sequence[str], patterns: Sequence[str], option: str) -> list[int]:
-    for pattern in patterns:
-        found = [at for at, name in enumerate(names) if re.fullmatch(pattern, _letters(name))]
-        if len(found) > 1:
-            fitting = listing([names[at] for at in found])
-            raise InputError(f"the {option} could be any of {fitting}. Pick with ", Option(option))
-        if found:
-            return found
-    return []
+def _has_labels(column: pa.ChunkedArray) -> bool:
+    return not pa.types.is_nested(value_type(column.type)) and len(sample_cells(column)) > 0
 
 
-def _letters(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
+def _groups(column: pa.ChunkedArray) -> IntArray:
+    return encode_labels(pa.table({"": tidy_labels(column)}), len(column))[1]
 
 
 def _refuse_other_columns(layout: PointSchema, times: list[int]) -> None:
     """Any of them could be an id, and to join several tracks into one would invent moves."""
-    used = {*layout.positions, *times}
-    if others := [name for at, name in enumerate(layout.schema.names) if at not in used]:
-        raise InputError(
-            f"no track id among {listing(others)}. Name its column with ",
-            Option("id"),
-            ", or give ",
-            Option("id", "none"),
-            " if there is only one track",
-        )
+    names = layout.schema.names
+    files = _present(names, _FILES)[:1]
+    used = {*layout.positions, *times, *files, *_matching(names, f"{_MEASURES}|id|uuid")}
+    if others := [name for at, name in enumerate(names) if at not in used]:
+        advice: tuple[Part, ...] = Option("id", "none"), " if there is only one track"
+        if files:
+            advice = Option("id", names[files[0]]), " if each file is a track, or ", *advice
+        cause = f"no track id among {listing(others)}. Name its column with "
+        raise InputError(cause, Option("id"), ", or give ", *advice)
 
 
-def _time_cells(table: pa.Table, times: list[int]) -> pa.Array | pa.ChunkedArray:
-    if len(times) == 1:
-        return table.column(times[0])
-    date, clock = (
-        pc.utf8_trim_whitespace(flat_cells(table.column(at), pa.string())) for at in times
-    )
-    if pa.types.is_timestamp(table.column(times[0]).type):
-        date = pc.utf8_slice_codeunits(date, 0, 10)
-    return pc.binary_join_element_wise(date, clock, " ")
+def _times(names: Sequence[str], options: VisitOptions) -> tuple[list[int], int | None]:
+    """The columns of the time. If only their names pair two, also the one that can stand alone."""
+    if options.time is not None:
+        found = [find_column(names, name) for name in split_names(options.time, names)]
+        if len(found) not in (1, 2):
+            raise InputError(Option("time"), " takes one column, or a date's and a time's")
+        pair = with_partner(names, found[0])
+        needs_date = found == pair[1:] and options.time_format is None
+        return (pair, found[0]) if needs_date else (found, None)
+    usual = [_matching(names, pattern) for pattern in _TIME_NAMES]
+    own = _present(names, ["time"]) if _TRACK in names else []
+    paired = [at for at in range(len(names)) if with_partner(names, at)[1:] == [at]]
+    found = next(filter(None, [own, *usual, paired]), [])
+    if not found:
+        raise InputError(f"no time column among {listing(names)}. Name it with ", Option("time"))
+    if len(found) > 1:
+        raise undecided("time", [names[at] for at in found])
+    return (found if options.time_format in UNITS else with_partner(names, found[0])), found[0]
 
 
-def _first_times(points: Preview, time: int) -> pa.Table:
-    """The first batch that has a time."""
-    sample = points.layout.schema.empty_table()
-    for sample, x, *_ in points.batches():
-        if np.isfinite(x).any() and sample.column(time).null_count < len(sample):
-            break
-    return sample
+def _matching(names: Sequence[str], pattern: str) -> list[int]:
+    return [at for at, name in enumerate(names) if re.fullmatch(pattern, letters(name))]
+
+
+def _present(names: Sequence[str], wanted: Sequence[str]) -> list[int]:
+    return [names.index(name) for name in wanted if name in names]

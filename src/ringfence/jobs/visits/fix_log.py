@@ -1,7 +1,7 @@
 """The fixes of a table, kept on disk until the last row has shown whether they are in order."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -9,25 +9,25 @@ import pyarrow as pa
 from ringfence.formats.spool import Spool
 from ringfence.jobs.group_keys import encode_labels
 from ringfence.jobs.stream import BATCH_ROWS
-from ringfence.plane.motion.stays import Fixes
+from ringfence.plane.motion.fixes import Fixes, durations
 
 _IN_MEMORY = 2**25  # Bytes. A million fixes never touch the disk.
-_NO_TIME = np.iinfo(np.int64).min
 
 # Some tracks' ids, a row each, and fixes that are numbered by those rows.
 Labelled = tuple[pa.Table, Fixes]
 
 
 class FixLog:
-    """Batches of fixes, each sorted by track and time. Tracks are numbered as they first appear."""
+    """Batches of fixes, each sorted by track. Tracks are numbered as they first appear.
+
+    Until `sort`, each track's fixes are in the rows' order.
+    """
 
     def __init__(self, labels: pa.Table, parts: Iterable[Labelled]) -> None:
-        self.labels, self.in_order = labels, True
-        #: Rows with a place but no time, those with no id, and failed fixes.
-        self.timeless = self.nameless = self.failed = 0
-        self._latest = np.empty(0, np.int64)
-        self._batches: Spool[Fixes] = Spool(memory=_IN_MEMORY)
-        self._size = 0
+        self.labels = labels
+        #: Rows with a place but no time, and those with no id.
+        self.timeless = self.nameless = 0
+        self._clear()
         waiting, rows = [], 0
         for part in parts:
             waiting.append(part)
@@ -39,7 +39,7 @@ class FixLog:
 
     @property
     def tracks(self) -> int:
-        return len(self._latest)
+        return len(self.labels) if self.labels.num_columns else min(self._size, 1)
 
     def __len__(self) -> int:
         return self._size
@@ -47,29 +47,47 @@ class FixLog:
     def batches(self) -> Iterator[Fixes]:
         return iter(self._batches)
 
-    def sort(self) -> None:
-        """Make each track run forwards through the batches. Unless it did, that takes memory for
-        all the fixes at once."""
-        if not self.in_order:
-            fixes = Fixes.join(list(self._batches)).in_track_order(self.tracks)
+    def rewrite(self, change: Callable[[Fixes], Fixes]) -> None:
+        """Put each batch through `change`, in order."""
+        batches = self.batches()
+        self._clear()
+        for fixes in batches:
+            self._append(change(fixes))
+
+    def sort(self, announce: Callable[[], None]) -> None:
+        """Make each track run forwards through the batches. If it is not enough to sort each batch,
+        `announce` that this takes memory for all the fixes at once."""
+        tracks = self.tracks
+        if self._runs_forwards():
+            return
+        self.rewrite(lambda fixes: fixes.by_track_and_time(tracks))
+        if not self._runs_forwards():
+            announce()
+            fixes = Fixes.join(list(self._batches)).by_track_and_time(tracks)
             starts = range(0, self._size, BATCH_ROWS)
             batches = (fixes.take(slice(start, start + BATCH_ROWS)) for start in starts)
-            self._batches, self.in_order = Spool(batches, memory=sys.maxsize), True
+            self._batches = Spool(batches, memory=sys.maxsize)
 
-    def _write(self, parts: list[Labelled]) -> None:
-        if not parts:
-            return
-        fixes = self._numbered(parts)
-        more = (len(self.labels) if self.labels.num_columns else 1) - self.tracks
-        self._latest = np.append(self._latest, np.full(more, _NO_TIME))
+    def _runs_forwards(self) -> bool:
+        return all(spans.min() >= 0 for _, spans in durations(self.batches(), self.tracks))
+
+    def _clear(self) -> None:
+        self._batches: Spool[Fixes] = Spool(memory=_IN_MEMORY)
+        #: The least and the greatest time, or 0 if there is no fix.
+        self._size = self.earliest = self.latest = 0
+
+    def _append(self, fixes: Fixes) -> None:
         if not len(fixes.x):
             return
-        fixes = fixes.in_track_order(self.tracks)
-        heads, tails = fixes.track_ends()
-        self.in_order &= bool((fixes.times[heads] >= self._latest[fixes.tracks[heads]]).all())
-        self._latest[fixes.tracks[tails]] = fixes.times[tails]
+        ends = [fixes.times.min(), fixes.times.max()]
+        ends += [self.earliest, self.latest] if self._size else []
+        self.earliest, self.latest = int(min(ends)), int(max(ends))
         self._size += len(fixes.x)
         self._batches.append(fixes)
+
+    def _write(self, parts: list[Labelled]) -> None:
+        if parts:
+            self._append(self._numbered(parts).by_track(self.tracks))
 
     def _numbered(self, parts: list[Labelled]) -> Fixes:
         if not self.labels.num_columns:

@@ -1,55 +1,16 @@
 """Follow tracks through zones that stand still, and pair their enters and leaves into stays."""
 
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from ringfence.core.arrays import BoolArray, FloatArray, IntArray
-from ringfence.kernels.grouping import sort_by_group
 from ringfence.kernels.motion.moves import ENTER, WHOLE_MOVE, Targets
+from ringfence.plane.motion.fixes import Fixes, order_by, previous_in_track
 from ringfence.plane.motion.tracker import NO_GRID, NO_RADIUS, Tracker, grid_of
 from ringfence.plane.motion.zone_store import ZoneStore
 
-Values = TypeVar("Values", IntArray, FloatArray)
-
 _EDGES_A_FIX = 16  # With fewer fixes, the grid of edges costs more than it saves.
-
-
-class Fixes(NamedTuple):
-    """Timed positions. Tracks are numbered from 0, and times are whole ticks of any clock."""
-
-    tracks: IntArray
-    times: IntArray
-    x: FloatArray
-    y: FloatArray
-
-    def take(self, rows: IntArray | BoolArray | slice) -> "Fixes":
-        return Fixes(self.tracks[rows], self.times[rows], self.x[rows], self.y[rows])
-
-    @staticmethod
-    def join(parts: "list[Fixes]") -> "Fixes":
-        if len(parts) == 1:
-            return parts[0]
-        return Fixes(*map(np.concatenate, zip(NO_FIXES, *parts, strict=True)))
-
-    def track_ends(self) -> tuple[IntArray, IntArray]:
-        """The first and last row of each track. There is a row, and they are sorted by track."""
-        changes = np.flatnonzero(self.tracks[1:] != self.tracks[:-1])
-        return np.append(0, changes + 1), np.append(changes, len(self.tracks) - 1)
-
-    def in_track_order(self, tracks: int) -> "Fixes":
-        """Sorted by track and time, of so many tracks. Fixes at one time keep their order."""
-        fixes = self
-        if (fixes.tracks[1:] < fixes.tracks[:-1]).any():
-            fixes = fixes.take(_order_by(fixes.tracks, tracks))
-        steps_back = (fixes.times[1:] < fixes.times[:-1]) & (fixes.tracks[1:] == fixes.tracks[:-1])
-        if not steps_back.any():
-            return fixes
-        order = np.argsort(fixes.times, kind="stable")
-        return fixes.take(order[_order_by(fixes.tracks[order], tracks)])
-
-
-NO_FIXES = Fixes(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0), np.empty(0))
 
 
 class Stays(NamedTuple):
@@ -84,7 +45,9 @@ class _Ends(NamedTuple):
 class StayFinder:
     """Takes each track's fixes in time order, a batch at a time, and keeps only the last of each.
 
-    A move is not followed if it lasts over `max_gap`, or spans more than `max_width` in x.
+    A gap is a move that is not followed: one that lasts longer than its track's entry in `limits`,
+    begins a new segment, or spans more than `max_width` in x. A stay whose zone covers both ends of
+    a gap goes on, unless the gap lasts over `max_gap`. With no `limits`, only width makes a gap.
 
     A track that goes on from the last batch has its own slot among the movers. Each fresh start
     borrows a spare slot, after those.
@@ -95,13 +58,14 @@ class StayFinder:
         store: ZoneStore,
         tracks: int,
         *,
+        limits: FloatArray | None = None,
         max_gap: float = np.inf,
         max_width: float = np.inf,
     ) -> None:
-        self._max_gap, self._max_width = max_gap, max_width
+        self._limits, self._max_gap, self._max_width = limits, max_gap, max_width
         self._tracker, self._grid = Tracker(store), NO_GRID
         self._fixes_before_grid = len(store.trees.vertices) // _EDGES_A_FIX
-        self._counts, self._last_times = np.zeros((2, tracks), np.int64)
+        self._counts, self._last_times, self._last_segments = np.zeros((3, tracks), np.int64)
         self._last_x, self._last_y = np.zeros((2, tracks))
         self._enters: list[_Ends] = []
         self._leaves: list[_Ends] = []
@@ -135,34 +99,43 @@ class StayFinder:
         span = np.where(fresh[rows], 0, times[rows] - earlier[rows])
         when = times[rows] - span + np.rint(shares / WHOLE_MOVE * span).astype(np.int64)
         ends = _Ends(fixes.tracks[rows], zones, when, before(rows), ~fresh[rows])
-        self._enters.append(ends.take(np.flatnonzero(kinds == ENTER)))
+        entering = np.flatnonzero(kinds == ENTER)
         leaves = ends.take(np.flatnonzero(kinds != ENTER))
 
         ended = previous_in_track(slots, heads, tracks)[restarts] if len(restarts) else restarts
-        cuts = self._cut(ended, fixes.tracks[restarts], earlier[restarts], before(restarts))
+        cuts, gaps = self._cut(ended, fixes.tracks[restarts], earlier[restarts], before(restarts))
         if len(cuts.zones):
+            # A stay goes on if the fix after a gap enters the zone that the gap made it leave.
+            after, count = restarts[gaps], self._tracker.store.count
+            may_go_on = times[after] - earlier[after] <= self._max_gap
+            cut, begun = after * count + cuts.zones, (rows * count + zones)[entering]
+            goes_on = may_go_on & np.isin(cut, begun)
+            cuts, entering = cuts.take(~goes_on), entering[~np.isin(begun, cut[goes_on])]
             leaves = _Ends.join([leaves, cuts])
             leaves = leaves.take(np.lexsort((leaves.before, leaves.tracks)))
+        self._enters.append(ends.take(entering))
         self._leaves.append(leaves)
         self._tracker.transfer(slots[tails], tracks)
         self._tracker.reset(slice(len(self._counts), None))
         self._counts[tracks] += tails - heads + 1
         self._last_times[tracks] = times[tails]
+        if fixes.segments is not None:
+            self._last_segments[tracks] = fixes.segments[tails]
         self._last_x[tracks], self._last_y[tracks] = fixes.x[tails], fixes.y[tails]
 
     def finish(self) -> Stays:
         """End every track, and return the stays by track and time."""
         tracks = np.arange(len(self._counts))
-        cuts = self._cut(tracks, tracks, self._last_times, self._counts)
+        cuts, _ = self._cut(tracks, tracks, self._last_times, self._counts)
         enters = _Ends.join([cuts.take(tracks[:0]), *self._enters])
         leaves = _Ends.join([*self._leaves, cuts])
         enters, outs = (
-            enters.take(_order_by(enters.tracks, len(tracks))),
-            _order_by(leaves.tracks, len(tracks)),
+            enters.take(order_by(enters.tracks, len(tracks))),
+            order_by(leaves.tracks, len(tracks)),
         )
         # In one track and zone they alternate, so the same place in either order is one stay.
         zones, partners = self._tracker.store.count, np.empty_like(outs)
-        partners[_order_by(enters.zones, zones)] = outs[_order_by(leaves.zones[outs], zones)]
+        partners[order_by(enters.zones, zones)] = outs[order_by(leaves.zones[outs], zones)]
         leaves = leaves.take(partners)
         return Stays(
             enters.tracks,
@@ -178,7 +151,12 @@ class StayFinder:
         """Which fixes are not joined to the one before."""
         tracks = fixes.tracks[heads]
         firsts = heads[self._counts[tracks] == 0]
-        fresh = spans > self._max_gap if self._max_gap < np.inf else np.zeros(len(spans), bool)
+        fresh = np.zeros(len(spans), bool)
+        if self._limits is not None:
+            long = np.flatnonzero(spans > self._limits[tracks].min())
+            fresh[long] = spans[long] > self._limits[fixes.tracks[long]]
+            if (segments := fixes.segments) is not None:
+                fresh |= segments != previous_in_track(segments, heads, self._last_segments[tracks])
         at_once = spans == 0
         at_once[firsts] = False
         if self._max_width < np.inf or at_once.any():
@@ -190,23 +168,13 @@ class StayFinder:
         self.gaps += int(np.count_nonzero(fresh)) - len(firsts)
         return fresh
 
-    def _cut(self, slots: IntArray, tracks: IntArray, times: IntArray, before: IntArray) -> _Ends:
-        """The ends of the stays that are open in these slots."""
+    def _cut(
+        self, slots: IntArray, tracks: IntArray, times: IntArray, before: IntArray
+    ) -> tuple[_Ends, IntArray]:
+        """The ends of the stays that are open in these slots, and the slots' positions for each."""
         zones, sizes = self._tracker.memberships(slots)
-        tracks, times, before = (column.repeat(sizes) for column in (tracks, times, before))
-        return _Ends(tracks, zones, times, before, np.zeros(len(zones), bool))
-
-
-def _order_by(groups: IntArray, count: int) -> IntArray:
-    return sort_by_group(groups, count)[1]
-
-
-def previous_in_track(values: Values, heads: IntArray, carried: Values) -> Values:
-    """For each row, the value in its track's row before. Each track's first row, which is in
-    `heads`, gets the value that was `carried` from the last batch."""
-    shifted = np.roll(values, 1)
-    shifted[heads] = carried
-    return shifted
+        own = np.arange(len(slots)).repeat(sizes)
+        return _Ends(tracks[own], zones, times[own], before[own], np.zeros(len(own), bool)), own
 
 
 def _run_of(rows: IntArray, heads: IntArray) -> IntArray:
