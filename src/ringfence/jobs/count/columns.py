@@ -1,4 +1,4 @@
-"""The columns that `count` groups by and sums: found, checked, and read batch by batch."""
+"""The columns that `count` sums: found, checked, and read batch by batch."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -24,46 +24,11 @@ from ringfence.cells.times import TimeReader, choose_time_reader
 from ringfence.cells.to_text import to_text
 from ringfence.coordinates.resolve import SAMPLE_ROWS, PointSchema
 from ringfence.core.arrays import EXACT_INTEGERS, BoolArray
-from ringfence.errors import InputError, Option, within
+from ringfence.errors import InputError, within
 from ringfence.jobs.count.tally import Skipped, Values
-from ringfence.jobs.group_keys import tidy_labels
 from ringfence.jobs.options import CountOptions
 
-_NUMPY_UNITS = {"hour": "M8[h]", "day": "M8[D]", "month": "M8[M]", "year": "M8[Y]"}
 _DATE = r"\d+[-/. ]\w+[-/., ]+\d+|[A-Za-z] \d+,? \d{4}"
-
-
-class GroupColumn(NamedTuple):
-    """A column of labels, or with a `period`, of times."""
-
-    at: int
-    name: str
-    period: str | None = None
-    times: TimeReader = TimeReader()
-
-    @property
-    def title(self) -> str:
-        return f"{self.name}_{self.period}" if self.period else self.name
-
-    def read(self, table: pa.Table) -> tuple[pa.Array, BoolArray | None]:
-        """Each row's key and, for times, which rows have one."""
-        if self.period is None:
-            return tidy_labels(table.column(self.at)), None
-        periods = self.times.read(table.column(self.at)).wall.astype(_NUMPY_UNITS[self.period])
-        missing = np.isnat(periods)
-        return pa.array(periods.view(np.int64), mask=missing), ~missing
-
-    def labels(self, keys: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
-        """Keys as they are written: an hour's start, a date, a month as 2024-03, or a year."""
-        if self.period is None:
-            return keys
-        numbers, missing = keys.fill_null(0).to_numpy(), np.asarray(keys.is_null(), bool)
-        if self.period == "year":
-            return pa.array(numbers + 1970, mask=missing)
-        periods = numbers.astype(_NUMPY_UNITS[self.period])
-        if self.period == "month":
-            return pa.array(periods.astype(str), pa.string(), mask=missing)
-        return pa.array(periods.astype("M8[s]") if self.period == "hour" else periods, mask=missing)
 
 
 class Numbers(NamedTuple):
@@ -120,23 +85,6 @@ def skipped_cells(column: pa.ChunkedArray, unread: BoolArray) -> Skipped:
     cells = pc.utf8_trim_whitespace(to_text(column).filter(unread))
     filled = cells.filter(pc.not_equal(cells, ""))
     return Skipped(len(cells), filled[0].as_py() if len(filled) else None)
-
-
-def group_columns(sample: pa.Table, options: CountOptions) -> list[GroupColumn]:
-    columns, names = [], sample.column_names
-    for at, period in options.groups(names):
-        if pa.types.is_nested(kind := sample.schema.field(at).type):
-            raise InputError(f"column {names[at]!r} holds {kind}, which names no group")
-        column = GroupColumn(at, names[at], period)
-        if period:
-            times = choose_time_reader(sample.column(at), options.time_format, name=names[at])
-            column = column._replace(times=times)
-        columns.append(column)
-    has_extremes = any(name in ("min", "max") for _, name in options.statistics(names))
-    if options.time_format is not None and not (has_extremes or any(c.period for c in columns)):
-        example = Option("by", "COLUMN:day")
-        raise InputError(Option("time_format"), " is for grouping by time, as in ", example)
-    return columns
 
 
 def value_columns(
