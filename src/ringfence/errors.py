@@ -102,7 +102,11 @@ class Note(InputWarning):
     """
 
 
-class MissingExtraError(ImportError):
+class InstallError(ImportError):
+    """Ringfence cannot run as it is installed. The message names the fix."""
+
+
+class MissingExtraError(InstallError):
     """An optional part of Ringfence is not installed."""
 
 

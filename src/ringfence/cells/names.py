@@ -1,6 +1,5 @@
 """Finding a column or field by its name."""
 
-import difflib
 import unicodedata
 from collections.abc import Sequence
 
@@ -11,6 +10,8 @@ def find_column(names: Sequence[str], wanted: str, *, what: str = "column") -> i
     """The position of a name: as written or, failing that, in any letter case and spacing."""
     found = matching_columns(names, wanted)
     if not found:
+        import difflib
+
         folded = {fold_name(name): name for name in names}
         close = difflib.get_close_matches(fold_name(wanted), folded, n=1, cutoff=0.7)
         hint = f". Did you mean {folded[close[0]]!r}?" if close else ""

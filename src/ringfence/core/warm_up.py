@@ -9,7 +9,7 @@ from ringfence.core.lazy import delaying_fork
 from ringfence.native.compiler import all_kernels
 
 # `Trigger`, `Polygon` and `Zones` call none of these.
-_HULL_PACKAGES = {"enclose", "grouping", "hull", "triangulate"}
+_HULL_PACKAGES = {"enclose", "grouping", "hull", "space", "triangulate"}
 # What `sample` and `area` would import in mid-frame.
 _LIBRARIES = ("numpy.random", "shapely")
 
