@@ -11,7 +11,8 @@ from ringfence.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
-    page: page.read_text("utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    page: page.read_text("utf-8")
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 }
 COMMANDS = [
     line
