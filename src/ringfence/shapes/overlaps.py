@@ -14,7 +14,8 @@ from ringfence.core.lazy import delaying_fork, lazy_property
 from ringfence.core.lines import AREA, LINE, zone_dimensions
 from ringfence.core.outlines import Outlines, join_outlines
 from ringfence.core.ragged import Rings, owners, take_zones
-from ringfence.errors import InputError
+from ringfence.errors import InputError, warn_all
+from ringfence.globe.draw_features import draw_features
 from ringfence.globe.ellipsoid import ground_areas, ground_lengths
 from ringfence.kernels.boundary.touching_pairs import CONTAINS, MEETS, WITHIN
 from ringfence.plane.areas import perimeters, shoelace
@@ -30,8 +31,8 @@ from ringfence.plane.intersections import (
 from ringfence.plane.overlay import scaled, untangled
 from ringfence.plane.rtree import part_tree_of
 from ringfence.shapes.placement import place_points
-from ringfence.shapes.zone_inputs import is_one_shape, read_features
-from ringfence.shapes.zone_map import ZoneMap
+from ringfence.shapes.zone_inputs import PolygonsLike, is_one_shape, read_features
+from ringfence.shapes.zone_map import ZoneMap, zone_map
 
 # GEOS multiplies three coordinates together, so maps beyond this power of two are scaled.
 _MODERATE_EXPONENT = 100
@@ -239,13 +240,25 @@ def overlaps_of(shapes: ZoneMap, zones: ZoneMap, threads: int | None = 1) -> Ove
     return Overlaps(shapes.stored, zones, threads)
 
 
-def user_overlaps(shapes: ZoneMap, zones: ZoneMap, threads: int | None) -> Overlaps:
-    """`overlaps_of` for shapes that nothing has checked against the zones."""
+def user_overlaps(other: PolygonsLike | ZoneMap, zones: ZoneMap, threads: int | None) -> Overlaps:
+    """`overlaps_of` for shapes as a user gives them. Those with no CRS must fit the zones."""
+    if (shapes := zone_map(other)) is None:
+        assert not isinstance(other, ZoneMap)
+        features, way = draw_features(read_features(other, plane=zones.plane))
+        shapes = ZoneMap.of_features(features, geographic=None, antimeridian=way)
+        warn_all(features.notes, stacklevel=3)
     if {shapes.plane, zones.plane} == {"xy", "xz"}:
-        raise InputError("the shapes and the zones are on different planes, xy and xz")
+        raise InputError("one side is on the xy plane, and the other on the xz plane")
     if shapes.crs is None:
         place_points(zones, read_points(shapes.stored.vertices), None)
     return overlaps_of(shapes, zones, threads)
+
+
+def zones_touching(shape: object, zones: ZoneMap) -> IntArray:
+    """The zones that share a point with one shape. A circle is tested as a true circle."""
+    if not getattr(shape, "_is_straight", True):
+        return np.flatnonzero(shape.intersects(zones))
+    return user_overlaps(one_shape(shape, zones.plane), zones, 1).pairs[1].copy()
 
 
 def one_shape(shape: object, plane: Plane) -> ZoneMap:

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Union, Unpack, overload
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from ringfence.cells.geometry.features import with_lines_or_points
 from ringfence.coordinates.points import (
     GeometryLike,
     Number,
@@ -503,7 +504,7 @@ class Region:
         if pair := plain_point(other, None, self._plane):
             return self.covers(*pair)
         if is_one_shape(other):
-            trees = Edges.of(read_outlines(other, self._plane)).arrays.trees
+            trees = Edges.of(read_outlines(other, self._plane, polygons_only=False)).arrays.trees
             return self._meets_zones(trees, 1).item()
         return self._meets_each(listed(other))
 
@@ -707,7 +708,7 @@ class Region:
             shapes = [
                 each.outlines.vertices if at in circles else each for at, each in enumerate(shapes)
             ]
-        outlines = read_features(shapes, plane=self._plane).outlines
+        outlines = with_lines_or_points(read_features(shapes, plane=self._plane)).outlines
         met = self._meets_zones(part_tree_of(outlines), outlines.zone_count)
         for at, circle in circles.items():
             met[at] = met[at] and self._meets(circle)

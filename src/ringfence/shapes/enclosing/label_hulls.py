@@ -1,7 +1,7 @@
 """The convex hull of each region of a label image."""
 
 import operator
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -81,14 +81,14 @@ def label_hulls(
     """
     if not isinstance(enclose, str) or enclose not in _CANDIDATES:
         raise InputError(f"enclose must be one of {', '.join(_CANDIDATES)}, not {enclose!r:.60}")
-    pixels, masked = _read_image(image)
-    values, firsts, lasts = _runs(pixels, masked, _read_background(background))
-    regions = _changes(values)
-    counts = np.add.reduceat(lasts - firsts + 1, np.flatnonzero(regions))
+    shape, labels, run_starts, firsts, lasts = label_runs(image, background)
+    counts = np.add.reduceat(lasts - firsts + 1, run_starts[:-1])
 
     # Only the first and the last pixel of a region's row can hold a corner.
-    width = max(pixels.shape[1], 1)
-    rows = np.flatnonzero(regions | _changes(firsts // width))
+    width = max(shape[1], 1)
+    starts_row = _changes(firsts // width)
+    starts_row[run_starts[:-1]] = True
+    rows = np.flatnonzero(starts_row)
     ends = np.column_stack([firsts[rows], np.maximum.reduceat(lasts, rows)])
     candidates = np.array(_CANDIDATES[enclose], np.float64)
     sides = candidates[:, 0].astype(np.int64)
@@ -96,12 +96,39 @@ def label_hulls(
     points[..., 0] = (ends % width)[:, sides] + candidates[:, 1]
     points[..., 1] = ends[:, :1] // width + candidates[:, 2]
 
-    starts = np.append(np.flatnonzero(regions[rows]), len(rows)) * len(sides)
+    starts = np.searchsorted(rows, run_starts) * len(sides)
     flat = points.reshape(-1, 2)
     corners, corner_starts = corners_of_runs(Rings(flat, starts))
     row, candidate = np.divmod(corners, len(sides))
     indices = ends[row, sides[candidate]]
-    return LabelHulls(values[regions], counts, corner_starts, indices, flat[corners], None)
+    return LabelHulls(labels, counts, corner_starts, indices, flat[corners], None)
+
+
+class LabelRuns(NamedTuple):
+    """The runs of one label along an image's rows: by label, and then in order."""
+
+    shape: tuple[int, ...]
+    labels: Pixels
+    #: Where each label's runs start, and where the last one's end.
+    starts: IntArray
+    #: Each run's first and last pixel, as positions in the flattened image.
+    firsts: IntArray
+    lasts: IntArray
+
+
+def label_runs(image: ArrayLike, background: int | None) -> LabelRuns:
+    """Check a user's image, and find its runs but for those of the background or under a mask."""
+    (pixels, masked), background = _read_image(image), _read_background(background)
+    firsts = np.flatnonzero(
+        _changes(pixels) if masked is None else _changes(pixels) | _changes(masked)
+    )
+    lasts, values = np.append(firsts, pixels.size)[1:] - 1, pixels.take(firsts)
+    kept = np.ones(len(values), np.bool_) if masked is None else ~masked.take(firsts)
+    if background is not None:
+        kept &= values != background
+    order = np.flatnonzero(kept)[np.argsort(values[kept], kind="stable")]
+    starts = np.append(np.flatnonzero(_changes(values[order])), len(order))
+    return LabelRuns(pixels.shape, values[order[starts[:-1]]], starts, firsts[order], lasts[order])
 
 
 def _read_image(image: ArrayLike) -> tuple[Pixels, BoolArray | None]:
@@ -121,21 +148,6 @@ def _read_background(background: int | None) -> int | None:
         return None if background is None else operator.index(background)
     except TypeError:
         raise InputError(f"background must be an integer or None, not {background!r:.60}") from None
-
-
-def _runs(
-    pixels: Pixels, masked: BoolArray | None, background: int | None
-) -> tuple[Pixels, IntArray, IntArray]:
-    """The label, first pixel and last pixel of each run along a row: by label, then in order."""
-    firsts = np.flatnonzero(
-        _changes(pixels) if masked is None else _changes(pixels) | _changes(masked)
-    )
-    lasts, values = np.append(firsts, pixels.size)[1:] - 1, pixels.flat[firsts]
-    kept = np.ones(len(values), np.bool_) if masked is None else ~masked.flat[firsts]
-    if background is not None:
-        kept &= values != background
-    order = np.flatnonzero(kept)[np.argsort(values[kept], kind="stable")]
-    return values[order], firsts[order], lasts[order]
 
 
 def _changes(values: Pixels) -> BoolArray:
