@@ -27,6 +27,8 @@ from .shapes.enclosing.label_hulls import LabelHulls as LabelHulls
 from .shapes.enclosing.label_hulls import label_hulls as label_hulls
 from .shapes.enclosing.rectangle import Rectangle as Rectangle
 from .shapes.enclosing.rectangle import Rectangles as Rectangles
+from .shapes.label_polygons import label_polygons as label_polygons
+from .shapes.overlaps import Overlaps as Overlaps
 from .shapes.polygon import Polygon as Polygon
 from .shapes.trigger import Event as Event
 from .shapes.trigger import Trigger as Trigger
