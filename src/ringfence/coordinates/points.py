@@ -53,6 +53,13 @@ class Points:
         """The planar coordinates of a range of points. They may be the user's own memory."""
         return self._moved(*self._given(start, stop))
 
+    def all_columns(self, start: int, stop: int) -> list[FloatArray]:
+        """Every component of a range of points, as it was given: x, y and perhaps z."""
+        return [
+            as_floats(part[start:stop], lambda at: f"{self.what} {start + at}")
+            for part in self._components
+        ]
+
     def _given(self, start: int, stop: int) -> tuple[FloatArray, FloatArray]:
         return self._floats(slice(start, stop), lambda at: f"{self.what} {start + at}")
 
@@ -86,9 +93,7 @@ class Points:
             raise InputError(f"there are {found}") from None
         if whole == self.shape:
             return self
-        x, y = (
-            _flat(_stretched(axis[:].reshape(self.shape), whole)) for axis in (self._x, self._y)
-        )
+        x, y = (_flat(stretched(axis[:].reshape(self.shape), whole)) for axis in (self._x, self._y))
         return self._with(_x=x, _y=y, shape=whole, size=math.prod(whole), labeller=None)
 
     def rows(self, indices: IntArray) -> NDArray[Any]:
@@ -137,7 +142,7 @@ def read_points(points: Any, y: Any = None, *, plane: Plane = None, what: str = 
     if len(components) == 3 and plane is None:
         raise InputError(
             f'each {what} has three components: say plane="xy" to ignore z, '
-            'or plane="xz" for the ground of a y-up engine'
+            'or plane="xz" for the ground of a y-up engine. For a hull in space, use convex_hull_3d'
         )
     source = Points(components, plane, what)
     source.labeller = labeller
@@ -235,7 +240,7 @@ def _broadcast(x: Any, y: Any) -> list[NDArray[Any]]:
         shape = np.broadcast_shapes(x.shape, y.shape)
     except ValueError:
         raise InputError(f"x has shape {x.shape} and y has shape {y.shape}") from None
-    return [_stretched(x, shape), _stretched(y, shape)]
+    return [stretched(x, shape), stretched(y, shape)]
 
 
 def _broadcast_by_name(x: Any, y: Any) -> tuple[Any, Any, Labeller | None]:
@@ -257,7 +262,7 @@ def _broadcast_by_name(x: Any, y: Any) -> tuple[Any, Any, Labeller | None]:
     return x.to_numpy(), y.to_numpy(), partial(xarray.DataArray, coords=coords, dims=y.dims)
 
 
-def _stretched(values: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+def stretched(values: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
     wide = np.broadcast_to(values, shape)
     if np.ma.is_masked(values):
         return np.ma.array(wide, mask=np.broadcast_to(np.ma.getmaskarray(values), shape))

@@ -1,4 +1,4 @@
-"""Polygons, zones and hulls on matplotlib axes."""
+"""Polygons, zones, hulls and meshes on matplotlib axes."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -7,15 +7,16 @@ import numpy as np
 
 from ringfence.cells.geometry.geometries import outlines_from_shapely
 from ringfence.coordinates.points import Plane
-from ringfence.core.arrays import FloatArray
+from ringfence.core.arrays import FloatArray, IntArray
 from ringfence.core.outlines import Outlines
 from ringfence.core.ragged import Rings, assemble, owners, ring_zones, to_shapely
-from ringfence.errors import import_extra
+from ringfence.errors import InputError, import_extra
 from ringfence.globe.antimeridian import by_parity
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.path import Path
+    from mpl_toolkits.mplot3d import Axes3D
 
 #: One colour's name, several, or rows of red, green, blue and alpha.
 Colours = str | Sequence[str] | FloatArray
@@ -53,6 +54,28 @@ def draw(
     ax.set_aspect(map_aspect(*outlines.bounds()[1::2]) if geographic else 1)
     if plane == "xz":
         ax.set(xlabel="x", ylabel="z")
+    return ax
+
+
+def draw_solid(vertices: FloatArray, faces: IntArray, ax: "Axes3D | None" = None) -> "Axes3D":
+    """Draw triangles to scale, lit from one side, on new axes by default. Return the axes."""
+    import_extra("matplotlib", extra="plot")
+    from mpl_toolkits.mplot3d.art3d import Poly3DCollection
+
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.figure().add_subplot(projection="3d")
+    if ax.name != "3d":
+        raise InputError('a solid needs 3-D axes: make them with add_subplot(projection="3d")')
+    if len(faces):
+        width = min(4 / len(faces) ** 0.5, 0.8)  # Thinner lines for a busier surface.
+        surface = Poly3DCollection(
+            vertices[faces], facecolors=PALETTE[0], shade=len(vertices) > 2, linewidths=width
+        )
+        surface.set(alpha=0.5, edgecolor=INK, rasterized=len(faces) > _MOST_VECTOR_VERTICES)
+        ax.add_collection3d(surface)
+        ax.set_aspect("equal")
     return ax
 
 

@@ -1,96 +1,26 @@
 """The convex hull, or the concave hull, of each group of points."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
-from typing import TypeVar, cast
+from collections.abc import Hashable, Iterable
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from ringfence.cells.geometry.features import Features
-from ringfence.cells.group_labels import label_key, number_labels
+from ringfence.cells.group_labels import label_key
 from ringfence.coordinates.points import Plane, PointsLike, read_points
 from ringfence.core.arrays import FloatArray, IntArray, frozen
 from ringfence.core.lazy import lazy_property
 from ringfence.core.outlines import Outlines, bounds_of_runs
 from ringfence.core.ragged import Rings
-from ringfence.core.threads import run_interruptibly
-from ringfence.kernels.grouping import sort_by_group
 from ringfence.plane.hull import measures
 from ringfence.plane.hull.carve import carve_hulls, finite_columns, read_erosion
 from ringfence.plane.hull.find_corners import corners_of_groups
 from ringfence.plane.hull.measures import polygon_areas, polygon_perimeters
+from ringfence.shapes.enclosing.by_label import ByLabel, Labels, labelled_runs
 from ringfence.shapes.enclosing.circle import Circles
 from ringfence.shapes.enclosing.concave_hull import ConcaveHull
 from ringfence.shapes.enclosing.hull import Hull, Rows, hull_of_corners
 from ringfence.shapes.enclosing.rectangle import Rectangles
-
-Labels = NDArray[np.generic]
-HullType = TypeVar("HullType", bound=Hull | ConcaveHull)
-
-
-class ByLabel(Mapping[Hashable, HullType]):
-    """What `Hulls` and `ConcaveHulls` share: a mapping from label to hull, kept as flat arrays."""
-
-    def __init__(
-        self,
-        labels: Labels,
-        counts: IntArray,
-        starts: IntArray,
-        indices: IntArray,
-        vertices: Rows,
-        plane: Plane,
-    ) -> None:
-        self._labels, self._counts, self._starts = frozen(labels), frozen(counts), frozen(starts)
-        self._indices, self._vertices, self._plane = frozen(indices), frozen(vertices), plane
-
-    @property
-    def labels(self) -> Labels:
-        """Each group's label. Missing labels form one group."""
-        return self._labels
-
-    @property
-    def counts(self) -> IntArray:
-        """How many points each group has."""
-        return self._counts
-
-    @property
-    def indices(self) -> IntArray:
-        """The corners of all the hulls, one after another, as positions in the input."""
-        return self._indices
-
-    @property
-    def vertices(self) -> Rows:
-        """The input's own rows at `indices`."""
-        return self._vertices
-
-    @property
-    def starts(self) -> IntArray:
-        """Where each hull starts in `indices`, and then where the last one ends."""
-        return self._starts
-
-    @lazy_property
-    def _positions(self) -> dict[Hashable, int]:
-        labels = self._labels if self._labels.dtype.kind in "Mm" else self._labels.tolist()
-        return {label_key(label): position for position, label in enumerate(labels)}
-
-    def __iter__(self) -> Iterator[Hashable]:
-        return iter(self._positions)
-
-    def __len__(self) -> int:
-        return len(self._labels)
-
-    @property
-    def __geo_interface__(self) -> dict[str, object]:
-        features = [
-            {"type": "Feature", "properties": {"label": label}, "geometry": hull.__geo_interface__}
-            for label, hull in self.items()
-        ]
-        return {"type": "FeatureCollection", "features": features}
-
-    def __repr__(self) -> str:
-        return (
-            f"<{type(self).__name__}: {len(self):,} groups of {self._counts.sum():,} points in all>"
-        )
 
 
 class Hulls(ByLabel[Hull]):
@@ -192,6 +122,10 @@ class Hulls(ByLabel[Hull]):
         corners = self._corners.vertices[run]
         return hull_of_corners(corners, self._indices[run], self._vertices[run], self._plane)
 
+    @property
+    def __geo_interface__(self) -> dict[str, object]:
+        return _feature_collection(self)
+
     def __reduce__(self) -> tuple[object, ...]:
         arrays = self._labels, self._counts, self._starts, self._indices, self._vertices
         return type(self), (*arrays, self._plane)
@@ -287,6 +221,10 @@ class ConcaveHulls(ByLabel[ConcaveHull]):
         arrays = self._outlines.zone(position), self._indices[run], self._vertices[run]
         return ConcaveHull(*arrays, self._max_edges[position].item(), self._plane)
 
+    @property
+    def __geo_interface__(self) -> dict[str, object]:
+        return _feature_collection(self)
+
     def __reduce__(self) -> tuple[object, ...]:
         arrays = self._labels, self._counts, self._starts, self._indices, self._vertices
         return ConcaveHulls, (arrays, self._outlines, self._max_edges, self._plane)
@@ -338,13 +276,9 @@ def concave_hulls(
     return ConcaveHulls(arrays, outlines, limits, plane)
 
 
-def labelled_runs(
-    groups: ArrayLike | Iterable[Hashable], size: int
-) -> tuple[Labels, IntArray, IntArray]:
-    """The distinct labels of `size` points, where each group starts, and the rows by group."""
-
-    def gather() -> tuple[Labels, IntArray, IntArray]:
-        labels, numbers = number_labels(cast(ArrayLike, groups), size)
-        return labels, *sort_by_group(numbers, len(labels))
-
-    return run_interruptibly(gather, size=size)
+def _feature_collection(hulls: Hulls | ConcaveHulls) -> dict[str, object]:
+    features = [
+        {"type": "Feature", "properties": {"label": label}, "geometry": hull.__geo_interface__}
+        for label, hull in hulls.items()
+    ]
+    return {"type": "FeatureCollection", "features": features}

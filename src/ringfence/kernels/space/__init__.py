@@ -1,0 +1,1 @@
+"""Convex hulls and closed meshes in three dimensions."""

@@ -1,0 +1,1 @@
+"""The Python that drives the kernels of three dimensions, on arrays."""

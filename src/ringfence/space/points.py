@@ -1,0 +1,47 @@
+"""Points of three components, in any of the forms that points of two may take."""
+
+from typing import Any
+
+import numpy as np
+
+from ringfence.coordinates.points import Points, read_points, stretched
+from ringfence.core.arrays import FloatArray, as_array
+from ringfence.errors import InputError
+
+#: x, y and z.
+Columns = list[FloatArray]
+
+
+def read_points_3d(points: Any, y: Any = None, z: Any = None, *, what: str = "point") -> Points:
+    """Read `x, y, z`, one point, an array whose last axis holds the components, or a table."""
+    if y is not None or z is not None:
+        return _from_columns(points, y, z, what)
+    is_array = isinstance(points, np.ndarray) and points.dtype.kind in "fiu" and points.size
+    if is_array and points.shape[-1:] != (3,):
+        raise InputError(f"expected an (n, 3) array with a {what} in each row, not {points.shape}")
+    source = read_points(points, plane="xy", what=what)
+    if len(source.all_columns(0, 0)) == 3:
+        return source
+    if not source.size:
+        return Points([np.empty(0)] * 3, "xy", what)
+    hint = ": name the columns x, y and z" if source.is_table else ""
+    raise InputError(f"each {what} needs three components, but has two{hint}")
+
+
+def _from_columns(x: Any, y: Any, z: Any, what: str) -> Points:
+    if y is None or z is None:
+        raise InputError("give all of x, y and z, or one array of points")
+    columns = [as_array(column) for column in (x, y, z)]
+    try:
+        shape = np.broadcast_shapes(*(column.shape for column in columns))
+    except ValueError:
+        shapes = "{}, {} and {}".format(*(column.shape for column in columns))
+        raise InputError(f"x, y and z have the shapes {shapes}") from None
+    return Points([stretched(column, shape) for column in columns], "xy", what)
+
+
+def require_finite(columns: Columns, what: str) -> None:
+    """Name the first point that is not finite, if there is one."""
+    x, y, z = columns
+    for at in np.flatnonzero(~(np.isfinite(x) & np.isfinite(y) & np.isfinite(z)))[:1]:
+        raise InputError(f"{what} {at} is not finite: ({x[at]}, {y[at]}, {z[at]})")
