@@ -1,6 +1,6 @@
 """Many rings in two flat arrays, and the array work that reshapes them without a Python loop."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -39,6 +39,19 @@ def spread(firsts: IntArray | int, sizes: IntArray) -> IntArray:
     """
     starts = offsets(sizes)
     return np.repeat(firsts - starts[:-1], sizes) + np.arange(starts[-1])
+
+
+def bounded_ranges(sizes: NDArray[np.integer], most: int) -> Iterator[tuple[int, int]]:
+    """Consecutive ranges of runs, each of one run or with at most `most` items in all.
+
+    >>> list(bounded_ranges(np.array([2, 1, 5, 1]), 3))
+    [(0, 2), (2, 3), (3, 4)]
+    """
+    totals, start = offsets(sizes), 0
+    while start < len(sizes):
+        stop = max(int(np.searchsorted(totals, totals[start] + most, "right")) - 1, start + 1)
+        yield start, stop
+        start = stop
 
 
 def reduce_runs(

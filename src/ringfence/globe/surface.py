@@ -5,9 +5,9 @@ import numpy as np
 from ringfence.coordinates.crs import CrsLike, Reprojection, in_degrees
 from ringfence.core.arrays import FloatArray, IntArray, frozen
 from ringfence.core.lazy import delaying_fork, lazy_property
+from ringfence.core.lines import paths_of
 from ringfence.core.outlines import Outlines
-from ringfence.core.ragged import Rings, offsets, ring_zones, spread
-from ringfence.core.threads import run_ranges
+from ringfence.core.ragged import Rings, offsets, reduce_runs, ring_zones, spread
 from ringfence.globe.antimeridian import true_borders
 from ringfence.globe.ellipsoid import (
     Ellipsoid,
@@ -17,18 +17,24 @@ from ringfence.globe.ellipsoid import (
     projected_rings,
 )
 from ringfence.kernels.distance.nearest_edge_ellipsoid import (
+    DETAILS,
+    LATITUDE,
     LONGEST_EDGE,
+    LONGITUDE,
+    ROUNDING,
     GeocentricEdges,
     fill_positions,
-    nearest_places,
+    find_near_places,
 )
+from ringfence.kernels.distance.ranking import Found
 from ringfence.kernels.distance.tree_walk import EdgeRuns
 from ringfence.kernels.index.packed_rtree import FAN
 from ringfence.plane.areas import Areas
+from ringfence.plane.nearest import Search
 from ringfence.plane.rtree import EdgeTree
 from ringfence.plane.walls import walls_of
 
-_CHUNK = 1024  # A point at the antipode can take milliseconds, and Ctrl-C waits for the chunk.
+_CHUNK = 2048  # A point at the antipode can take a millisecond, and Ctrl-C waits for the chunk.
 _SERIES_ERROR = 1e-9  # Of the kernel's lengths. pyproj's decide what is within the limit.
 
 
@@ -45,25 +51,46 @@ class GlobeSurface:
     def areas(self) -> Areas:
         return areas_on_globe(self._outlines, self._crs)
 
-    def nearest(
-        self, x: FloatArray, y: FloatArray, limit: float, threads: int | None
-    ) -> tuple[IntArray, FloatArray]:
-        return self._edges.nearest(*self._to_degrees(x, y), limit=limit, threads=threads)
+    def coordinates(self, x: FloatArray, y: FloatArray) -> tuple[FloatArray, FloatArray]:
+        return self._to_degrees(x, y)
+
+    @lazy_property
+    def search(self) -> Search:
+        with delaying_fork():
+            degrees = self._in_degrees(self._outlines)
+            tree = GeodesicTree(paths_of(degrees), ring_zones(degrees), self._body)
+        return Search(tree.find, degrees.zone_count, DETAILS)
 
     def wall_distances(self, x: FloatArray, y: FloatArray, own: IntArray) -> FloatArray:
-        return self._walls.nearest(*self._to_degrees(x, y), limit=np.inf, threads=1, own=own)[1]
+        distances = np.full(len(x), np.inf)
+
+        def find(
+            x: FloatArray, y: FloatArray, k: int, limit: float, found: Found, counts: IntArray
+        ) -> int:
+            return self._walls.find(x, y, k, limit, found, counts, own[len(own) - len(x) :])
+
+        search = Search(find, self._outlines.zone_count, DETAILS)
+        for _, pairs in search.pairs(*self._to_degrees(x, y), 1, np.inf):
+            distances[pairs.rows] = pairs.distances
+        return distances
+
+    def take_nearest_centers(
+        self, centers: FloatArray, x: FloatArray, y: FloatArray, pairs: IntArray, nearest: IntArray
+    ) -> None:
+        rows, zones = pairs
+        ends = *self._to_degrees(x[rows], y[rows]), *self._to_degrees(*centers[zones].T)
+        metres = np.nan_to_num(self._body.geodesics().inv(*ends)[2], nan=np.inf)
+        starts = offsets(np.bincount(rows))
+        least = reduce_runs(np.minimum, metres, starts, np.inf)
+        is_nearest = metres <= least[rows] + ROUNDING * self._body.radius
+        rows, firsts = np.unique(rows[is_nearest], return_index=True)
+        nearest[rows] = zones[is_nearest][firsts]
 
     @lazy_property
     def _to_degrees(self) -> Reprojection:
         if not self._is_projected:
             return Reprojection()
         return Reprojection(self._crs, self._body.degrees_crs)
-
-    @lazy_property
-    def _edges(self) -> "GeodesicTree":
-        with delaying_fork():
-            degrees = self._in_degrees(self._outlines)
-            return GeodesicTree(Rings.of(degrees), ring_zones(degrees), self._body)
 
     @lazy_property
     def _walls(self) -> "GeodesicTree":
@@ -89,38 +116,37 @@ class GeodesicTree:
         self._radius, self._geodesics = body.radius, body.geodesics()
         positions = np.empty((len(rings.vertices), 4))
         fill_positions(self._runs.vertices, body.flattening, positions)
-        self._geocentric = GeocentricEdges(
-            frozen(_boxes(self._runs, positions)), frozen(positions), body.flattening
-        )
+        boxes = frozen(_boxes(self._runs, positions))
+        extent = float(np.linalg.norm(boxes[-1, 3:] - boxes[-1, :3]))
+        self._geocentric = GeocentricEdges(boxes, frozen(positions), body.flattening, extent)
 
-    def nearest(
+    def find(
         self,
         x: FloatArray,
         y: FloatArray,
-        *,
+        k: int,
         limit: float,
-        threads: int | None,
+        found: Found,
+        counts: IntArray,
         own: IntArray | None = None,
-    ) -> tuple[IntArray, FloatArray]:
-        """For each point, the zone of the nearest edge within `limit`, or -1, and the metres.
-
-        With `own`, each point sees only the edges of that zone.
-        """
-        zones, distances = np.empty(len(x), np.int64), np.full(len(x), np.inf)
+    ) -> int:
+        """`Search.find`, in metres. With `own`, each point sees only the edges of that zone."""
+        x, y, spans = (
+            x[:_CHUNK],
+            y[:_CHUNK],
+            self._edges.spans(None if own is None else own[:_CHUNK]),
+        )
         longest = limit / self._radius * (1 + _SERIES_ERROR)
-
-        def work(start: int, stop: int) -> None:
-            rows, places = slice(start, stop), np.empty((stop - start, 2))
-            spans = self._edges.spans(None if own is None else own[rows])
-            nearest_places(
-                self._runs, self._geocentric, x[rows], y[rows], spans, longest, zones[rows], places
-            )
-            found = zones[rows] >= 0
-            ends = x[rows][found], y[rows][found], places[found, 0], places[found, 1].clip(-90, 90)
-            distances[rows][found] = self._geodesics.inv(*ends)[2]
-
-        run_ranges(work, len(x), chunk=_CHUNK, threads=threads)
-        return np.where(distances <= limit, zones, -1), distances
+        done = find_near_places(
+            self._runs, self._geocentric, x, y, spans, k, longest, found, counts[:_CHUNK]
+        )
+        points = np.arange(done).repeat(counts[:done])
+        places = found.details[: len(points)]
+        ends = x[points], y[points], places[:, LONGITUDE], places[:, LATITUDE].clip(-90, 90)
+        metres = self._geodesics.inv(*ends)[2]
+        found.distances[: len(points)] = np.where(metres <= limit, metres, np.nan)
+        found.zones[: len(points)][metres > limit] = -1
+        return done
 
 
 def _boxes(runs: EdgeRuns, positions: FloatArray) -> FloatArray:

@@ -300,7 +300,10 @@ def match_points(
 
 def pair_points(cells: CellIndex, points: Points, threads: int | None) -> IntArray:
     """Every pair of a point and a zone that covers it. They are counted before any is stored."""
-    first, counts = match_points(cells, points, threads, _PairTally().add)
+    tally = PairTally()
+    first, counts = match_points(
+        cells, points, threads, lambda counts: tally.add(int(counts.sum(dtype=np.int64)))
+    )
     starts = range(0, points.size, cells.chunk)
     ends = np.cumsum([0, *(counts[at : at + cells.chunk].sum(dtype=np.int64) for at in starts)])
     pairs = np.empty((2, ends[-1]), np.int64)
@@ -324,21 +327,24 @@ def pair_as_counted(cells: CellIndex, points: Points) -> IntArray:
     return np.hstack([inside, [on_borders, first[on_borders]]])
 
 
-class _PairTally:
+class PairTally:
     """Stops a join as soon as its pairs are known not to fit."""
 
-    def __init__(self) -> None:
-        self._pairs, self._room = 0, resources.SMALL
+    def __init__(self, copies: int = 1) -> None:
+        self._pairs, self._room, self._size = 0, resources.SMALL, copies * _BYTES_A_PAIR
         self._lock = threading.Lock()
 
-    def add(self, counts: NDArray[np.int32]) -> None:
+    def add(self, pairs: int) -> None:
         with self._lock:
-            self._pairs += int(counts.sum(dtype=np.int64))
-            if self._pairs * _BYTES_A_PAIR > self._room:
+            self._pairs += pairs
+            if self._pairs * self._size > self._room:
                 self._room = resources.available_bytes()
-            if self._pairs * _BYTES_A_PAIR > self._room:
+            if self._pairs * self._size > self._room:
                 raise MemoryError(
                     f"join found at least {self._pairs:,} pairs, which do not fit the "
                     f"{self._room / 1e9:.1f} GB of free memory: pass fewer points at a time, "
                     "or use lookup or count"
                 )
+
+
+_PairTally = PairTally

@@ -7,8 +7,8 @@ from ringfence.core.arrays import FloatArray, IntArray, frozen
 from ringfence.core.lazy import lazy_property
 from ringfence.core.outlines import Outlines
 from ringfence.core.ragged import Rings, offsets, owners, ring_zones
-from ringfence.core.threads import run_interruptibly, run_ranges
-from ringfence.kernels.distance.nearest_edge import distance_many, nearest_zones
+from ringfence.core.threads import run_interruptibly
+from ringfence.kernels.distance.nearest_edge import distance_many
 from ringfence.kernels.distance.tree_walk import EdgeRuns, fill_run_bounds
 from ringfence.kernels.index.packed_rtree import (
     FAN,
@@ -36,12 +36,18 @@ def pack(leaves: FloatArray) -> RTree:
     return RTree(frozen(boxes), frozen(starts))
 
 
-def pack_by_place(leaves: FloatArray) -> tuple[RTree, IntArray]:
-    """A tree that keeps near boxes together, and which box each of its leaves is."""
-    order = np.empty(len(leaves), np.int64)
-    fill_curve_keys(leaves, order)
+def curve_order(boxes: FloatArray) -> IntArray:
+    """The order of (n, 4) boxes along a Hilbert curve, which keeps near ones together."""
+    order = np.empty(len(boxes), np.int64)
+    fill_curve_keys(boxes, order)
     order.sort()
     order &= (1 << 31) - 1
+    return order
+
+
+def pack_by_place(leaves: FloatArray) -> tuple[RTree, IntArray]:
+    """A tree that keeps near boxes together, and which box each of its leaves is."""
+    order = curve_order(leaves)
     return pack(leaves.take(order, axis=0)), frozen(order)
 
 
@@ -84,7 +90,6 @@ class EdgeTree:
     def __init__(self, lines: Rings, zones: IntArray, *, by_zone: bool = False) -> None:
         edges = len(lines.vertices)
         self.runs = run_interruptibly(lambda: _edge_runs(lines, zones, by_zone), size=edges)
-        self.chunk = edge_chunk(edges)
 
     @classmethod
     def of(cls, outlines: Outlines, *, by_zone: bool = False) -> "EdgeTree":
@@ -104,26 +109,10 @@ class EdgeTree:
         return offsets(np.bincount(self.runs.zones))
 
     def distances(self, x: FloatArray, y: FloatArray, own: IntArray) -> FloatArray:
-        """The distance from each of a `chunk` of points to the edges of its `own` zone."""
+        """The distance from each point to the edges of its `own` zone."""
         distances = np.empty(len(x))
         distance_many(self.runs, x, y, self.spans(own), distances)
         return distances
-
-    def nearest_zones(
-        self, x: FloatArray, y: FloatArray, *, limit: float = np.inf, threads: int | None = None
-    ) -> tuple[IntArray, FloatArray]:
-        """The zone of each point's nearest edge, or -1 if none is within `limit`, and the distance.
-
-        Ties go to the lowest zone.
-        """
-        zones, distances = np.empty(len(x), np.int64), np.empty(len(x))
-
-        def work(start: int, stop: int) -> None:
-            rows = slice(start, stop)
-            nearest_zones(self.runs, x[rows], y[rows], limit, zones[rows], distances[rows])
-
-        run_ranges(work, len(x), chunk=self.chunk, threads=threads)
-        return zones, distances
 
 
 def edge_chunk(edges: int) -> int:

@@ -4,8 +4,10 @@ Jobs, triggers and plots use this object directly. Its queries take points that 
 zones' coordinates, and give flat arrays. `placement` brings points into those coordinates.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
@@ -16,9 +18,10 @@ from ringfence.coordinates.crs import WGS84, CrsLike, in_degrees, is_on_globe
 from ringfence.coordinates.points import Plane, Points, read_points
 from ringfence.core.arrays import BoolArray, FloatArray, IntArray, ObjectArray
 from ringfence.core.lazy import delaying_fork, lazy_property
-from ringfence.core.lines import EMPTY, emptied, shapes_of, zone_dimensions
+from ringfence.core.lines import AREA, EMPTY, LINE, emptied, paths_of, shapes_of, zone_dimensions
 from ringfence.core.outlines import Bounds, Outlines
-from ringfence.core.threads import run_interruptibly
+from ringfence.core.ragged import bounded_ranges, ring_zones
+from ringfence.core.threads import CHUNK, run_interruptibly, run_ranges
 from ringfence.errors import InputError, Option
 from ringfence.globe.antimeridian import (
     Way,
@@ -31,12 +34,15 @@ from ringfence.globe.antimeridian import (
 )
 from ringfence.globe.surface import GlobeSurface
 from ringfence.globe.units import distance_limit
+from ringfence.kernels.distance.nearest_zones import find_near_zones, take_nearest_centers
+from ringfence.kernels.distance.ranking import ALL_ZONES
 from ringfence.kernels.index.packed_rtree import PartTree
 from ringfence.kernels.locate.point_census import any_in_box
 from ringfence.plane import locate
 from ringfence.plane.areas import Areas, planar_areas
 from ringfence.plane.boundary import Edges, Rays
 from ringfence.plane.locate import GrowingIndex
+from ringfence.plane.nearest import Pairs, Search, covering_first, with_covering
 from ringfence.plane.rtree import EdgeTree, part_tree_of
 from ringfence.plane.walls import walls_of
 
@@ -45,6 +51,7 @@ if TYPE_CHECKING:
 
 #: Which one zone a point gets, of several that cover it.
 Overlap = Literal["first", "smallest"]
+LookupRule = Literal["first", "smallest", "nearest"]
 
 
 @dataclass(frozen=True)
@@ -98,22 +105,25 @@ class PlaneSurface:
     def areas(self) -> Areas:
         return planar_areas(self._outlines)
 
-    def nearest(
-        self, x: FloatArray, y: FloatArray, limit: float, threads: int | None
-    ) -> tuple[IntArray, FloatArray]:
-        """For points outside every zone: the nearest within `limit`, or -1, and the distance.
+    def coordinates(self, x: FloatArray, y: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Points of the zones' CRS, as `search` takes them."""
+        return x, y
 
-        From outside, the nearest edge is always a wall, so this need not find the walls.
-        """
-        return self._edges.nearest_zones(x, y, limit=limit, threads=threads)
+    @lazy_property
+    def search(self) -> Search:
+        """From outside a zone its nearest edge is always a wall, so this need not find walls."""
+        tree = EdgeTree(paths_of(self._outlines), ring_zones(self._outlines))
+        return Search(partial(find_near_zones, tree.runs), self._outlines.zone_count)
+
+    def take_nearest_centers(
+        self, centers: FloatArray, x: FloatArray, y: FloatArray, pairs: IntArray, nearest: IntArray
+    ) -> None:
+        """Of the sorted pairs of a point and a zone, write each point's with the nearest centre."""
+        take_nearest_centers(centers, x, y, *pairs, nearest)
 
     def wall_distances(self, x: FloatArray, y: FloatArray, own: IntArray) -> FloatArray:
         """The distance from each point to the walls of its `own` zone."""
         return self._walls.distances(x, y, own)
-
-    @lazy_property
-    def _edges(self) -> EdgeTree:
-        return EdgeTree.of(self._outlines)
 
     @lazy_property
     def _walls(self) -> EdgeTree:
@@ -302,15 +312,45 @@ class ZoneMap:
         return any_in_box(fold(x) if self.geographic else x, y, self.box)
 
     def lookup(
-        self, points: Points, overlap: Overlap = "first", threads: int | None = 1
+        self, points: Points, overlap: LookupRule = "first", threads: int | None = 1
     ) -> IntArray:
+        if overlap == "nearest":
+            return self._lookup_by_center(points, threads)
         return locate.lookup_points(self.index, points, threads, ranks=self.ranks(overlap))
+
+    def _lookup_by_center(self, points: Points, threads: int | None) -> IntArray:
+        if self.centers is None:
+            cause = " chooses among circles, and the zones are none: see "
+            raise InputError(Option("overlap", "nearest"), cause, Option("radius"))
+        zones, counts = self.match(points, threads)
+        shared = np.flatnonzero(counts > 1)
+        for start, stop in bounded_ranges(counts[shared], CHUNK):
+            x, y = points.take(shared[start:stop])
+            pairs, nearest = self.join(read_points(x, y), threads), zones[shared[start:stop]]
+            self._surface.take_nearest_centers(self.centers, x, y, pairs, nearest)
+            zones[shared[start:stop]] = nearest
+        return zones
 
     def match(self, points: Points, threads: int | None = 1) -> tuple[IntArray, NDArray[np.int32]]:
         return locate.match_points(self.index.for_points(points.size, threads), points, threads)
 
     def join(self, points: Points, threads: int | None = 1) -> IntArray:
         return locate.pair_points(self.index.for_points(points.size, threads), points, threads)
+
+    def join_within(self, points: Points, limit: float, threads: int | None = 1) -> IntArray:
+        """The rows and zones of `pairs_within`, in one array."""
+        tally = locate.PairTally(copies=2)  # Joining the pieces copies them.
+
+        def work(start: int, stop: int) -> list[IntArray]:
+            pieces = []
+            for pairs in self.pairs_within(read_points(*points.columns(start, stop)), limit, CHUNK):
+                tally.add(len(pairs.rows))
+                pieces.append(np.stack([pairs.rows + start, pairs.zones]))
+            return pieces
+
+        self._surface.search  # noqa: B018 - Built once, and not by each thread.
+        blocks = run_ranges(work, points.size, chunk=CHUNK // 4, threads=threads)
+        return np.hstack([np.empty((2, 0), np.int64), *chain.from_iterable(blocks)])
 
     def join_as_counted(self, points: Points) -> IntArray:
         """The pairs of `join` that `Zones.count` counts by default, in no order."""
@@ -321,20 +361,67 @@ class ZoneMap:
     ) -> tuple[IntArray, FloatArray]:
         """Each point's nearest zone within `limit`, and the distance. Else -1 and NaN."""
         x, y = points.columns(0, points.size)
+        if not self._covers_more_than_edges:
+            return self._nearest_edges(x, y, limit, threads)
         zones = self.lookup(read_points(x, y), threads=threads)
         distances, outside = np.zeros(points.size), np.flatnonzero(zones < 0)
         if len(outside):
-            found = self._surface.nearest(x[outside], y[outside], limit, threads)
+            found = self._nearest_edges(x[outside], y[outside], limit, threads)
             zones[outside], distances[outside] = found
-        distances[zones < 0] = np.nan
         return zones, distances
+
+    def k_nearest(
+        self, points: Points, k: int, limit: float, threads: int | None = 1
+    ) -> tuple[IntArray, FloatArray]:
+        """(n, k) zones within `limit` and their distances, nearest first, then -1 and NaN."""
+        x, y = points.columns(0, points.size)
+        search, place = self._surface.search, self._surface.coordinates
+        zones, distances = search.nearest(*place(x, y), k, limit, threads)
+        if self._covers_more_than_edges:
+            counts = self.match(read_points(x, y), threads)[1]
+            covered = np.flatnonzero(counts)
+            for start, stop in bounded_ranges(counts[covered] + k, CHUNK):
+                rows = covered[start:stop]
+                pairs = self.join(read_points(x[rows], y[rows]), threads)
+                zones[rows], distances[rows] = covering_first(zones[rows], distances[rows], pairs)
+        return zones, distances
+
+    def pairs_within(self, points: Points, limit: float, most: int) -> Iterator[Pairs]:
+        """Every pair of a point and a zone within `limit`, sorted, and about `most` at once."""
+        x, y = points.columns(0, points.size)
+        search, place = self._surface.search, self._surface.coordinates
+        ranges: Iterable[tuple[int, int]] = [(0, len(x))]
+        if self._covers_more_than_edges:
+            ranges = bounded_ranges(self.match(read_points(x, y))[1], most)
+        for start, stop in ranges:
+            u, v = x[start:stop], y[start:stop]
+            for rows, pairs in search.pairs(*place(u, v), ALL_ZONES, limit, most):
+                covering = np.empty((2, 0), np.int64)
+                if self._covers_more_than_edges:
+                    covering = self.join(read_points(u[rows], v[rows]))
+                    covering[0] += rows.start
+                pairs = with_covering(pairs, covering)
+                yield pairs._replace(rows=pairs.rows + start)
+
+    @property
+    def _covers_more_than_edges(self) -> bool:
+        """Whether a zone may cover a point that is not at distance 0 from its edges. On the globe,
+        the distance to a line is rounded."""
+        return self.dimension == AREA or (self.dimension == LINE and self.is_on_globe)
+
+    def _nearest_edges(
+        self, x: FloatArray, y: FloatArray, limit: float, threads: int | None
+    ) -> tuple[IntArray, FloatArray]:
+        x, y = self._surface.coordinates(x, y)
+        zones, distances = self._surface.search.nearest(x, y, 1, limit, threads)
+        return zones[:, 0], distances[:, 0]
 
     def border_distances(self, points: Points, own: IntArray) -> FloatArray:
         """How far each point is from the walls of its `own` zone, or for -1 of the nearest zone."""
         x, y = points.columns(0, points.size)
         distances, inside = np.empty(points.size), own >= 0
         if not inside.all():
-            distances[~inside] = self._surface.nearest(x[~inside], y[~inside], np.inf, 1)[1]
+            distances[~inside] = self._nearest_edges(x[~inside], y[~inside], np.inf, 1)[1]
         distances[inside] = self._surface.wall_distances(x[inside], y[inside], own[inside])
         return np.where(np.isfinite(distances), distances, np.nan)
 

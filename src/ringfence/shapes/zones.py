@@ -1,4 +1,4 @@
-"""`Zones`: many polygons, numbered from 0, behind one index."""
+"""`Zones`: many polygons, lines or points, numbered from 0, behind one index."""
 
 # One point is also "points", so the overloads overlap by design.
 # mypy: disable-error-code="overload-overlap"
@@ -6,6 +6,7 @@
 import math
 import operator
 from collections.abc import Callable, Iterator
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
 
 import numpy as np
@@ -13,7 +14,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ringfence.cells.geometry.geometries import geojson_of
 from ringfence.cells.names import find_column
-from ringfence.coordinates.crs import CrsLike, parse_crs
+from ringfence.coordinates.crs import WGS84, CrsLike, parse_crs
 from ringfence.coordinates.points import (
     Number,
     Plane,
@@ -28,6 +29,7 @@ from ringfence.coordinates.points import (
 from ringfence.core.answers import Location, ManyHits, OneHit
 from ringfence.core.arrays import FloatArray, IntArray
 from ringfence.core.lazy import lazy_property
+from ringfence.core.lines import point_outlines
 from ringfence.core.outlines import Bounds, Outlines, check_limits, join_outlines
 from ringfence.core.warm_up import note_shape
 from ringfence.errors import InputError, Option, warn_all
@@ -42,7 +44,7 @@ from ringfence.shapes.region import Region, one_answer
 from ringfence.shapes.seam_polygon import zone_polygon
 from ringfence.shapes.svg import svg_of
 from ringfence.shapes.zone_inputs import PolygonsLike, common_plane, read_features
-from ringfence.shapes.zone_map import Overlap, ZoneMap, zone_map
+from ringfence.shapes.zone_map import LookupRule, Overlap, ZoneMap, zone_map
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -130,6 +132,42 @@ class Zones:
         self._map, self._plane = zones, zones.plane
         note_shape(self, len(zones.outlines.vertices))
 
+    @classmethod
+    def from_points(
+        cls,
+        points: PointsLike,
+        y: ArrayLike | None = None,
+        *,
+        plane: Plane = None,
+        crs: CrsLike | None = None,
+        geographic: bool | None = None,
+    ) -> "Zones":
+        """A zone for each point, for `nearest` and `join` to search.
+
+        Parameters
+        ----------
+        points, y, plane
+            As for `lookup`. A point that is NaN, infinite or null gives an empty zone. To keep a
+            table's other columns as fields, give it to `Zones` itself.
+        crs, geographic
+            As for `Zones`. A GeoSeries brings its own CRS, and columns named like longitude and
+            latitude are WGS 84.
+
+        Examples
+        --------
+        >>> import ringfence as rf
+        >>> cities = rf.Zones.from_points([(2.35, 48.86), (-0.13, 51.51)], crs="EPSG:4326")
+        >>> city, metres = cities.nearest(4.35, 50.85)
+        >>> city, round(metres)
+        (0, 263921)
+        """
+        source = read_points(points, y, plane=check_plane(plane))
+        check_limits(zones=source.size)
+        if crs is None:
+            crs = WGS84 if source.crs is None and source.lonlat else source.crs
+        outlines = point_outlines(np.column_stack(source.columns(0, source.size)))
+        return cls(ZoneMap.of(outlines, plane=plane, crs=crs, geographic=geographic))
+
     @lazy_property
     def _map(self) -> ZoneMap:
         outlines = join_outlines([polygon.outlines for polygon in self._polygons or ()])
@@ -186,7 +224,7 @@ class Zones:
         y: Number | None = None,
         *,
         field: None = None,
-        overlap: Overlap = ...,
+        overlap: LookupRule = ...,
         **options: Unpack[ZoneQuery],
     ) -> int: ...
     @overload
@@ -196,7 +234,7 @@ class Zones:
         y: Number | None = None,
         *,
         field: str,
-        overlap: Overlap = ...,
+        overlap: LookupRule = ...,
         **options: Unpack[ZoneQuery],
     ) -> Any: ...
     @overload
@@ -206,7 +244,7 @@ class Zones:
         y: ArrayLike | None = None,
         *,
         field: None = None,
-        overlap: Overlap = ...,
+        overlap: LookupRule = ...,
         **options: Unpack[ZoneQuery],
     ) -> IntArray: ...
     @overload
@@ -216,7 +254,7 @@ class Zones:
         y: ArrayLike | None = None,
         *,
         field: str,
-        overlap: Overlap = ...,
+        overlap: LookupRule = ...,
         **options: Unpack[ZoneQuery],
     ) -> "pa.Array": ...
     def lookup(
@@ -225,7 +263,7 @@ class Zones:
         y: Any = None,
         *,
         field: str | None = None,
-        overlap: Overlap = "first",
+        overlap: LookupRule = "first",
         crs: CrsLike | None = None,
         plane: Plane = None,
         threads: int | None = None,
@@ -239,7 +277,8 @@ class Zones:
         field
             Return this field of the zone in place of its number.
         overlap
-            With "smallest", a point in several zones gets the one of least area.
+            With "smallest", a point in several zones gets the one of least area. With "nearest", a
+            point in several circles gets the one with the nearest centre.
         crs
             The points' CRS, if it is not that of the zones. A GeoSeries brings its own, and
             columns named like longitude and latitude are WGS 84. With "none", the points are
@@ -325,11 +364,19 @@ class Zones:
         points: PointsLike,
         y: ArrayLike | None = None,
         *,
+        max_distance: float | str | None = None,
         crs: CrsLike | None = None,
         plane: Plane = None,
         threads: int | None = None,
     ) -> IntArray:
         """The spatial join: every pair of a point and a zone that covers it.
+
+        Parameters
+        ----------
+        max_distance
+            Also pair a point with every zone within this distance, which is as for `nearest`.
+        points, y, crs, plane, threads
+            As for `lookup`.
 
         Returns
         -------
@@ -348,8 +395,14 @@ class Zones:
         >>> zones.join([(1, 1), (50, 1), (6, 1)])
         array([[0, 0, 2],
                [0, 1, 1]])
+        >>> zones.join([(6, 0)], max_distance=2)
+        array([[0, 0],
+               [0, 1]])
         """
-        return self._map.join(self._points(points, y, crs, plane), threads)
+        source = self._points(points, y, crs, plane)
+        if max_distance is None:
+            return self._map.join(source, threads)
+        return self._map.join_within(source, self._map.distance_limit(max_distance), threads)
 
     def count(
         self,
@@ -392,6 +445,7 @@ class Zones:
         points: PointLike,
         y: Number | None = None,
         *,
+        k: None = None,
         max_distance: float | str = ...,
         field: None = None,
         **options: Unpack[ZoneQuery],
@@ -402,6 +456,7 @@ class Zones:
         points: PointLike,
         y: Number | None = None,
         *,
+        k: None = None,
         max_distance: float | str = ...,
         field: str,
         **options: Unpack[ZoneQuery],
@@ -412,6 +467,7 @@ class Zones:
         points: PointsLike,
         y: ArrayLike | None = None,
         *,
+        k: None = None,
         max_distance: float | str = ...,
         field: None = None,
         **options: Unpack[ZoneQuery],
@@ -422,6 +478,29 @@ class Zones:
         points: PointsLike,
         y: ArrayLike | None = None,
         *,
+        k: None = None,
+        max_distance: float | str = ...,
+        field: str,
+        **options: Unpack[ZoneQuery],
+    ) -> "tuple[pa.Array, FloatArray]": ...
+    @overload
+    def nearest(
+        self,
+        points: PointsLike,
+        y: ArrayLike | None = None,
+        *,
+        k: int,
+        max_distance: float | str = ...,
+        field: None = None,
+        **options: Unpack[ZoneQuery],
+    ) -> tuple[IntArray, FloatArray]: ...
+    @overload
+    def nearest(
+        self,
+        points: PointsLike,
+        y: ArrayLike | None = None,
+        *,
+        k: int,
         max_distance: float | str = ...,
         field: str,
         **options: Unpack[ZoneQuery],
@@ -431,16 +510,20 @@ class Zones:
         points: Any,
         y: Any = None,
         *,
+        k: int | None = None,
         max_distance: float | str = math.inf,
         field: str | None = None,
         crs: CrsLike | None = None,
         plane: Plane = None,
         threads: int | None = None,
     ) -> tuple[Any, Any]:
-        """The zone whose outline is nearest to each point, and how far that is.
+        """The zone that is nearest to each point, and how far that is.
 
         Parameters
         ----------
+        k
+            Find this many zones for each point, nearest first. The answers gain a last axis of
+            this length. With `field`, the values are flat, with `k` for each point in turn.
         max_distance
             How far to look. It may carry a unit, as in "25km".
         points, y, field, crs, plane, threads
@@ -458,9 +541,17 @@ class Zones:
         >>> import ringfence as rf
         >>> rf.Zones([[(0, 0), (4, 0), (0, 4)]]).nearest(7, -4)
         (0, 5.0)
+        >>> rf.Zones.from_points([(0, 0), (3, 0), (9, 9)]).nearest([(3, 4)], k=3, max_distance=5)
+        (array([[ 1,  0, -1]]), array([[ 4.,  5., nan]]))
         """
         limit, source = self._map.distance_limit(max_distance), self._points(points, y, crs, plane)
-        zones, distances = map(source.shaped, self._map.nearest(source, limit, threads))
+        if k is None:
+            zones, distances = map(source.shaped, self._map.nearest(source, limit, threads))
+        else:
+            if isinstance(k, bool) or not isinstance(k, Integral) or k < 1:
+                raise InputError(Option("k"), f" must be a whole number of 1 or more, not {k!r}")
+            found = self._map.k_nearest(source, int(k), limit, threads)
+            zones, distances = (each.reshape(*source.shape, k) for each in found)
         return zones if field is None else _field_of(self.attributes, field, zones), distances
 
     def expect(self, count: float, *, threads: int | None = None) -> None:

@@ -1,7 +1,6 @@
 """The nearest edge to a point on a plane, by a walk down an R-tree over short runs of edges.
 
-Distances are rounded, but which zone is nearest, and whether it is within a limit, are exact: a
-close call is walked again in long integers. Ties go to the first zone. An edge of no length is a
+Distances are rounded, and `compare_distances` orders two of them exactly. An edge of no length is a
 point. A point that is not finite has no nearest edge. The walk is that of `tree_walk`.
 """
 
@@ -34,9 +33,8 @@ DISTANCE_ERROR = 2.0**-46
 
 # A point, and how much nearer than its rounded distance an edge could really be.
 Query = tuple[float, float, float]
-# How far an edge may be and still matter; the nearest edge's distance, first vertex and zone; and
-# the distance of the nearest edge of any other zone.
-Best = tuple[float, float, int, int, float]
+# How far an edge may be and still matter, and the nearest edge's distance.
+Best = tuple[float, float]
 
 
 @inlined
@@ -99,12 +97,6 @@ def compare_distances(edge: Segment, x: float, y: float, other: Segment, u: floa
     return bignum.sign(arena, bignum.cross(arena, first, second))
 
 
-@helper
-def is_within_exactly(edge: Segment, x: float, y: float, limit: float) -> bool:
-    """Whether a point is at most a finite `limit` from an edge."""
-    return compare_distances(edge, x, y, (0.0, 0.0, 0.0, 0.0), limit, 0.0) <= 0
-
-
 @inlined
 def doubt_at(runs: EdgeRuns, x: float, y: float) -> float:
     """How far apart the rounded distances from a point to two equally near edges may be."""
@@ -127,71 +119,29 @@ def distance_within(edge: Segment, query: Query, reach: float) -> float:
 
 
 @inlined
-def try_edge(runs: EdgeRuns, query: Query, start: int, zone: int, best: Best) -> Best:
-    reach, nearest, nearest_start, nearest_zone, rival = best
-    distance = distance_within(edge_at(runs.vertices, start), query, reach)
-    if distance < nearest or (nearest_zone < 0 and distance <= reach):
-        rival = rival if zone == nearest_zone else nearest
-        return min(distance * ROUNDING + query[2], reach), distance, start, zone, rival
-    if distance < rival and zone != nearest_zone:
-        return reach, nearest, nearest_start, nearest_zone, distance
-    return best
-
-
-@inlined
-def try_edge_exactly(runs: EdgeRuns, query: Query, start: int, zone: int, best: Best) -> Best:
-    edge, x, y = edge_at(runs.vertices, start), query[0], query[1]
-    distance = distance_within(edge, query, best[0])
-    if distance <= best[0] and start != best[2]:
-        order = compare_distances(edge, x, y, edge_at(runs.vertices, best[2]), x, y)
-        if order < 0 or (order == 0 and zone < best[3]):
-            return best[0], distance, start, zone, best[4]
-    return best
+def try_edge(runs: EdgeRuns, query: Query, start: int, _: int, best: Best) -> Best:
+    distance = distance_within(edge_at(runs.vertices, start), query, best[0])
+    return (distance * ROUNDING, distance) if distance < best[1] else best
 
 
 walk_edges = nearest_first(node_distance, try_edge)
-walk_edges_exactly = nearest_first(node_distance, try_edge_exactly)
 
 
 @helper
-def nearest_edge(
-    runs: EdgeRuns, x: float, y: float, limit: float, doubt: float, leaves: Leaves
-) -> Best:
-    """The nearest edge by rounded distances, with zone -1 if none is within `limit`."""
-    nothing = (limit * ROUNDING + doubt, np.inf, -1, -1, np.inf)
+def least_distance(runs: EdgeRuns, x: float, y: float, leaves: Leaves) -> float:
     if not (math.isfinite(x) and math.isfinite(y)):
-        return nothing
-    return walk_edges(runs, (x, y, doubt), nothing, leaves)
-
-
-@kernel
-def nearest_zones(
-    runs: EdgeRuns, x: Column, y: Column, limit: float, zones: OutInts, distances: OutFloats
-) -> None:
-    """Write the zone of each point's nearest edge within `limit`, or -1, and the distance.
-
-    Close calls, between two zones or with the limit, are settled exactly. Ties go to the first.
-    """
-    for i in range(len(zones)):
-        doubt = doubt_at(runs, x[i], y[i])
-        best = nearest_edge(runs, x[i], y[i], limit, doubt, ALL_LEAVES)
-        if best[3] >= 0 and (best[4] <= best[0] or best[1] + doubt > limit):
-            best = walk_edges_exactly(runs, (x[i], y[i], doubt), best, ALL_LEAVES)
-        _, distance, start, zone, _ = best
-        if zone >= 0 and distance + doubt > limit:
-            is_within = is_within_exactly(edge_at(runs.vertices, start), x[i], y[i], limit)
-            zone, distance = (zone, min(distance, limit)) if is_within else (-1, np.inf)
-        zones[i], distances[i] = zone, distance
+        return np.inf
+    return walk_edges(runs, (x, y, 0.0), (np.inf, np.inf), leaves)[1]
 
 
 @kernel
 def distance_many(runs: EdgeRuns, x: Column, y: Column, spans: Ints, distances: OutFloats) -> None:
     """Write `distance_one` for each point, among the leaves of its span."""
     for i in range(len(distances)):
-        distances[i] = nearest_edge(runs, x[i], y[i], np.inf, 0.0, leaves_for(spans, i))[1]
+        distances[i] = least_distance(runs, x[i], y[i], leaves_for(spans, i))
 
 
 @brief_kernel
 def distance_one(runs: EdgeRuns, x: float, y: float) -> float:
     """The distance from a point to the nearest edge."""
-    return nearest_edge(runs, x, y, np.inf, 0.0, ALL_LEAVES)[1]
+    return least_distance(runs, x, y, ALL_LEAVES)

@@ -1,12 +1,12 @@
 """The nearest edge on an ellipsoid, for edges that are straight in longitude and latitude.
 
 The tree bounds the edges in geocentric coordinates, where there is no antimeridian, no pole and no
-trigonometry. A first walk finds the edge nearest by the chord through the body. A second measures
-the geodesic to each edge that could still be nearer, since a chord is never longer than its
-geodesic. The nearest place on an edge is found by the method of false position.
+trigonometry. Edges are ranked by the chord through the body, which on a sphere would order them as
+their geodesics do. Only where two chords are too close for that are the geodesics measured. The
+nearest place on an edge is found by the method of false position.
 
 Lengths are in equatorial radii. Those that differ only by rounding are a tie, which goes to the
-first zone. A point off the globe has no nearest edge. The walk is that of `tree_walk`, and the
+first zone. A point off the globe has no nearest edge. The search is that of `ranking`, and the
 lengths are those of `geodesic`.
 """
 
@@ -16,7 +16,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ringfence.kernels.distance.geodesic import Reduced, geodesic, reduced
-from ringfence.kernels.distance.tree_walk import EdgeRuns, leaves_for, nearest_first
+from ringfence.kernels.distance.ranking import Best, Found, Progress, has_room, zone_ranking
+from ringfence.kernels.distance.tree_walk import EdgeRuns, leaves_for
 from ringfence.kernels.measure.rings import precedes
 from ringfence.kernels.primitives import Segment, edge_at
 from ringfence.native.compiler import helper, inlined, kernel
@@ -29,6 +30,14 @@ LONGEST_EDGE = 1.0
 REFINING_STEPS = 4
 # What rounding can do to a length: 0.1 µm on the Earth. Lengths closer than this are a tie.
 ROUNDING = 2.0**-46
+# Two places that are close together are seen at much the same azimuth and latitude, so the spread
+# of their chords shrinks with the gap between them. Up to this chord, a quarter of the way round,
+# it is under 0.7 of the whole spread times the gap over the chord. The tests measure that.
+SMOOTH_CHORD, SPREAD_RATE = 1.4, 2.0
+
+# The columns of `Found.details`: the length of the geodesic, and the place where it starts.
+LENGTH, LONGITUDE, LATITUDE = range(3)
+DETAILS = 3
 
 Vector = tuple[float, float, float]
 
@@ -40,6 +49,8 @@ class GeocentricEdges(NamedTuple):
     boxes: FloatRows
     positions: FloatRows
     flattening: float
+    #: The diagonal of the box of all the edges.
+    extent: float
 
 
 class Target(NamedTuple):
@@ -47,11 +58,6 @@ class Target(NamedTuple):
     position: Vector
     longitude: float
     latitude: Reduced
-
-
-# How long a chord may be and still matter, then the least length, and the winning zone with the
-# longitude and latitude of its nearest place.
-Best = tuple[float, float, int, float, float]
 
 
 @inlined
@@ -76,36 +82,48 @@ def fill_positions(vertices: FloatRows, flattening: float, positions: OutFloatRo
 
 
 @inlined
-def box_chord(runs: EdgeRuns, target: Target, row: int) -> float:
+def squared_box_chord(runs: EdgeRuns, target: Target, row: int) -> float:
     box, total = target.edges.boxes[unsigned(row)], 0.0
     for axis in range(3):
         gap = greater(
             greater(box[axis] - target.position[axis], target.position[axis] - box[axis + 3]), 0.0
         )
         total += gap * gap
-    return math.sqrt(total)
+    return total
 
 
 @inlined
-def edge_chord(target: Target, start: int) -> tuple[float, float]:
-    """The distance to the chord of an edge, and how far the edge may be from that chord."""
+def bow_of(target: Target, start: int) -> float:
+    return target.edges.positions[unsigned(start), 3]
+
+
+@inlined
+def edge_chord(runs: EdgeRuns, target: Target, start: int, best: Best) -> float:
+    """The distance to the chord of an edge, or NaN if the edge is out of reach."""
     a, b = target.edges.positions[unsigned(start)], target.edges.positions[unsigned(start + 1)]
     ex, ey, ez = b[0] - a[0], b[1] - a[1], b[2] - a[2]
     dx, dy, dz = target.position[0] - a[0], target.position[1] - a[1], target.position[2] - a[2]
     along, square = dx * ex + dy * ey + dz * ez, ex * ex + ey * ey + ez * ez
     share = lesser(along / square, 1.0) if along > 0 else 0.0
     dx, dy, dz = dx - share * ex, dy - share * ey, dz - share * ez
-    return math.sqrt(dx * dx + dy * dy + dz * dz), a[3]
+    chord = math.sqrt(dx * dx + dy * dy + dz * dz)
+    return chord if chord - a[3] <= best[1] else np.nan
 
 
 @inlined
-def try_chord(
-    runs: EdgeRuns, target: Target, start: int, zone: int, best: tuple[float, int, int]
-) -> tuple[float, int, int]:
-    chord, bow = edge_chord(target, start)
-    if best[1] < 0 and chord - bow <= best[0]:
-        return lesser(chord + bow, best[0]), start, zone
-    return (chord + bow, start, zone) if chord + bow < best[0] else best
+def chord_spread(chord: float, gap: float, flattening: float) -> float:
+    """How much longer than this chord another from the same point may be, if its geodesic is no
+    longer and their far ends are at most `gap` apart.
+
+    By Schur's theorem, a chord lies between those of equally long arcs of the body's least and
+    greatest radius of curvature. With s for the sine of half the arc, it grows with the radius at
+    a rate of at most 2 s³ (1 + 2 s²) / 3.
+    """
+    least, greatest = (1 - flattening) ** 2, 1 / (1 - flattening)
+    sine = chord * (0.5 / least)
+    spread = (greatest - least) * (2 / 3) * sine**3 * (1 + 2 * sine * sine)
+    is_close = chord < SMOOTH_CHORD and SPREAD_RATE * gap < chord
+    return spread * SPREAD_RATE * gap / chord if is_close else spread
 
 
 @inlined
@@ -160,63 +178,79 @@ def edge_length(edge: Segment, target: Target) -> Vector:
 
 
 @helper
-def measure_edge(runs: EdgeRuns, target: Target, start: int, zone: int, best: Best) -> Best:
-    length, x, y = edge_length(edge_at(runs.vertices, start), target)
-    least = min(length, best[1])
-    reach = longest_chord(least, target.edges.flattening)
-    is_level = length <= best[1] + ROUNDING
-    if best[2] < 0:
-        wins = is_level
-    elif zone == best[2]:
-        wins = length < best[1]
-    else:
-        wins = length < best[1] - ROUNDING or (is_level and zone < best[2])
-    if wins:
-        return reach, least, zone, x, y
-    return reach, least, best[2], best[3], best[4]
+def measured_length(runs: EdgeRuns, target: Target, found: Found, row: int) -> float:
+    """The length of an entry's geodesic, which is measured only once."""
+    details = found.details[unsigned(row)]
+    if math.isnan(details[LENGTH]):
+        edge = edge_at(runs.vertices, found.edges[unsigned(row)])
+        details[LENGTH], details[LONGITUDE], details[LATITUDE] = edge_length(edge, target)
+    return details[LENGTH]
 
 
 @inlined
-def try_geodesic(
-    runs: EdgeRuns, query: tuple[Target, int], start: int, zone: int, best: Best
-) -> Best:
-    target, measured = query
-    chord, bow = edge_chord(target, start)
-    if chord - bow > best[0] or start == measured:
-        return best
-    return measure_edge(runs, target, start, zone, best)
+def widest_gap(target: Target, start: int, other: int) -> float:
+    """At least the distance between any place on one edge and any on another."""
+    a, b = target.edges.positions[unsigned(start)], target.edges.positions[unsigned(other)]
+    lengths = math.sqrt(8 * a[3]) + math.sqrt(8 * b[3])  # See `fill_positions`.
+    return abs(a[0] - b[0]) + abs(a[1] - b[1]) + abs(a[2] - b[2]) + lengths
 
 
 @inlined
-def box_chord_again(runs: EdgeRuns, query: tuple[Target, int], row: int) -> float:
-    return box_chord(runs, query[0], row)
+def is_nearer(runs: EdgeRuns, target: Target, found: Found, row: int, other: int) -> bool:
+    row, other = unsigned(row), unsigned(other)
+    edge, rival = found.edges[row], found.edges[other]
+    lead = found.distances[other] - found.distances[row]
+    bows = bow_of(target, edge) + bow_of(target, rival)
+    chord = lesser(found.distances[row], found.distances[other]) + bows
+    spread = chord_spread(chord, widest_gap(target, edge, rival), target.edges.flattening)
+    if abs(lead) > bows + spread:
+        return lead > 0
+    lead = measured_length(runs, target, found, other) - measured_length(runs, target, found, row)
+    if found.zones[row] == found.zones[other] or abs(lead) > ROUNDING:
+        return lead > 0
+    return found.zones[row] < found.zones[other]
 
 
-walk_chords = nearest_first(box_chord, try_chord)
-walk_geodesics = nearest_first(box_chord_again, try_geodesic)
+@inlined
+def reach_of(target: Target, found: Found, row: int) -> float:
+    chord = found.distances[unsigned(row)] + bow_of(target, found.edges[unsigned(row)])
+    return chord + chord_spread(chord, target.edges.extent, target.edges.flattening) + ROUNDING
+
+
+rank_zones = zone_ranking(squared_box_chord, edge_chord, is_nearer, reach_of)
 
 
 @kernel
-def nearest_places(
+def find_near_places(
     runs: EdgeRuns,
     edges: GeocentricEdges,
     x: Column,
     y: Column,
     spans: Ints,
+    k: int,
     limit: float,
-    zones: OutInts,
-    places: OutFloatRows,
-) -> None:
-    """Write the zone and the place of each point's nearest edge within `limit`, or zone -1."""
-    reach = longest_chord(limit, edges.flattening)
-    for i in range(len(zones)):
-        best = (reach, limit, -1, np.nan, np.nan)
-        if abs(x[i]) <= 180 and abs(y[i]) <= 90:
-            latitude = reduced(math.radians(y[i]), edges.flattening)
-            target = Target(edges, geocentric(x[i], latitude, edges.flattening), x[i], latitude)
-            leaves = leaves_for(spans, i)
-            _, start, zone = walk_chords(runs, target, (reach, -1, -1), leaves)
-            if start >= 0:
-                best = measure_edge(runs, target, start, zone, best)
-                best = walk_geodesics(runs, (target, start), best, leaves)
-        zones[i], places[i, 0], places[i, 1] = best[2], best[3], best[4]
+    found: Found,
+    counts: OutInts,
+) -> int:
+    """As `find_near_zones`, with the nearest place of each entry in its details. A zone that is a
+    little beyond `limit` may be listed too."""
+    reach, progress = longest_chord(limit, edges.flattening), Progress(0, 0, 0)
+    for i in range(len(counts)):
+        if not has_room(found, k, progress):
+            return i
+        counts[i] = 0
+        if not (abs(x[i]) <= 180 and abs(y[i]) <= 90):
+            continue
+        latitude = reduced(math.radians(y[i]), edges.flattening)
+        target = Target(edges, geocentric(x[i], latitude, edges.flattening), x[i], latitude)
+        if len(spans):  # The point before may have had another zone.
+            progress = Progress(progress.stop, progress.stop, progress.tries)
+        progress = rank_zones(runs, target, found, k, reach, leaves_for(spans, i), progress)
+        counts[i] = progress.stop - progress.first
+        for row in range(progress.first, progress.stop):
+            x1, y1, x2, y2 = edge_at(runs.vertices, found.edges[row])
+            if x1 == x2 and y1 == y2:
+                found.details[row, LONGITUDE], found.details[row, LATITUDE] = x1, y1
+            else:
+                measured_length(runs, target, found, row)
+    return len(counts)

@@ -66,6 +66,7 @@ def nearest_first(
     def walk(runs: EdgeRuns, query: Query, best: Best, leaves: Leaves) -> Best:
         tree = runs.tree
         nodes, distances = stack_array(MAX_WALK, np.int64), stack_array(MAX_WALK, np.float64)
+        gaps = stack_array(FAN, np.float64)
         nodes[0], distances[0] = len(tree.level_starts) - 2, 0.0
         waiting = 1
         while waiting:
@@ -81,18 +82,21 @@ def nearest_first(
             first, stop = children(tree, level, node)
             shift = FAN_BITS * (level - 1)
             first, stop = max(first, leaves[0] >> shift), min(stop, (leaves[1] >> shift) + 1)
-            row, wanted = tree.level_starts[level - 1], (1 << max(stop - first, 0)) - 1
-            if is_sifted and wanted:
-                passed = 0
+            row, wanted = tree.level_starts[level - 1] + first, 0
+            if not is_sifted:
+                for offset in range(stop - first):
+                    gaps[offset] = node_distance(runs, query, row + offset)
+                    wanted |= int(gaps[offset] <= best[0]) << offset
+            elif stop > first:
                 for offset in range(FAN):  # A fixed count unrolls.
-                    passed |= int(sift(runs, query, row + min(first + offset, stop - 1))) << offset
-                wanted &= passed
+                    wanted |= int(sift(runs, query, row + min(offset, stop - first - 1))) << offset
+                wanted &= (1 << stop - first) - 1
             while wanted:
-                child, wanted = first + lowest_bit(wanted), wanted & wanted - 1
-                distance = node_distance(runs, query, row + child)
-                if distance <= best[0]:
-                    entry = child << 8 | level - 1
-                    waiting = push_by_distance(nodes, distances, base, waiting, entry, distance)
+                offset, wanted = lowest_bit(wanted), wanted & wanted - 1
+                gap = node_distance(runs, query, row + offset) if is_sifted else gaps[offset]
+                if gap <= best[0]:
+                    entry = first + offset << 8 | level - 1
+                    waiting = push_by_distance(nodes, distances, base, waiting, entry, gap)
         return best
 
     return helper(walk)

@@ -1,0 +1,146 @@
+"""The zones nearest to points on a plane, by the search of `ranking`.
+
+Distances are rounded, but their order, and whether each is within a limit, are exact: a close call
+is settled in long integers. Ties go to the first zone. An edge of no length is a point. A point
+that is not finite has no nearest zone.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ringfence.kernels.boundary.nearest_point import foot_on, left_to_right
+from ringfence.kernels.distance.nearest_edge import (
+    ROUNDING,
+    compare_distances,
+    doubt_at,
+    edge_distance,
+    length_of,
+)
+from ringfence.kernels.distance.ranking import (
+    ALL_ZONES,
+    Best,
+    Found,
+    Progress,
+    has_room,
+    zone_ranking,
+)
+from ringfence.kernels.distance.tree_walk import ALL_LEAVES, EdgeRuns
+from ringfence.kernels.distance.within_distance import is_within
+from ringfence.kernels.exact.orientation import UNDERFLOW
+from ringfence.kernels.primitives import Box, Segment, box_at, box_of_edge, edge_at
+from ringfence.native.compiler import helper, inlined, kernel
+from ringfence.native.intrinsics import greater, lesser, unsigned
+from ringfence.native.types import Column, FloatRows, Ints, OutInts
+
+
+class Query(NamedTuple):
+    x: float
+    y: float
+    #: How far apart the rounded distances to two equally near edges may be.
+    doubt: float
+    limit: float
+
+
+@inlined
+def squared_gap(box: Box, query: Query) -> float:
+    dx = greater(greater(box[0] - query.x, query.x - box[2]), 0.0)
+    dy = greater(greater(box[1] - query.y, query.y - box[3]), 0.0)
+    return dx * dx + dy * dy
+
+
+@inlined
+def squared_box_distance(runs: EdgeRuns, query: Query, row: int) -> float:
+    return squared_gap(box_at(runs.tree.boxes, row), query)
+
+
+@inlined
+def measure(runs: EdgeRuns, query: Query, start: int, best: Best) -> float:
+    x1, y1, x2, y2 = edge = edge_at(runs.vertices, start)
+    if squared_gap(box_of_edge(edge), query) > best[0]:
+        return np.nan
+    if x1 == x2 and y1 == y2:
+        distance = length_of(query.x - x1, query.y - y1)
+    else:
+        distance = edge_distance(x1, y1, x2, y2, query.x, query.y)
+    if distance > best[1]:
+        return np.nan
+    if distance + query.doubt > query.limit and not is_within(edge, query.x, query.y, query.limit):
+        return np.nan
+    return lesser(distance, query.limit)
+
+
+@helper
+def compare_exactly(edge: Segment, other: Segment, x: float, y: float) -> int:
+    """The sign of the distance to one edge less that to another. Most close calls are between
+    edges that share their nearest vertex, or are the same, and those need no long integers."""
+    (here, is_end), (there, is_other_end) = foot_on(edge, x, y), foot_on(other, x, y)
+    if (is_end and is_other_end and here == there) or left_to_right(edge) == left_to_right(other):
+        return 0
+    return compare_distances(edge, x, y, other, x, y)
+
+
+@inlined
+def precedes(runs: EdgeRuns, query: Query, found: Found, row: int, other: int) -> bool:
+    row, other = unsigned(row), unsigned(other)
+    lead = found.distances[other] - found.distances[row]
+    if abs(lead) > query.doubt:
+        return lead > 0
+    edges = edge_at(runs.vertices, found.edges[row]), edge_at(runs.vertices, found.edges[other])
+    order = compare_exactly(edges[0], edges[1], query.x, query.y)
+    return order < 0 or (order == 0 and found.zones[row] < found.zones[other])
+
+
+@inlined
+def reach_of(query: Query, found: Found, row: int) -> float:
+    return found.distances[unsigned(row)] * ROUNDING + query.doubt
+
+
+rank_zones = zone_ranking(squared_box_distance, measure, precedes, reach_of)
+
+
+@kernel
+def find_near_zones(
+    runs: EdgeRuns, x: Column, y: Column, k: int, limit: float, found: Found, counts: OutInts
+) -> int:
+    """List each point's `k` nearest zones within `limit`, and write how many it has.
+
+    It stops when `found` could overflow, and returns how many points are done.
+    """
+    progress = Progress(0, 0, 0)
+    for i in range(len(counts)):
+        if not has_room(found, k, progress):
+            return i
+        counts[i] = 0
+        if math.isfinite(x[i]) and math.isfinite(y[i]):
+            query = Query(x[i], y[i], doubt_at(runs, x[i], y[i]), limit)
+            reach = limit * ROUNDING + query.doubt
+            progress = rank_zones(runs, query, found, k, reach, ALL_LEAVES, progress)
+            counts[i] = progress.stop - progress.first
+            if k != ALL_ZONES:  # Rounding must not put the distances out of order.
+                for row in range(progress.first + 1, progress.stop):
+                    found.distances[row] = greater(found.distances[row], found.distances[row - 1])
+    return len(counts)
+
+
+@kernel
+def take_nearest_centers(
+    centers: FloatRows, x: Column, y: Column, points: Ints, zones: Ints, nearest: OutInts
+) -> None:
+    """Of the sorted pairs of a point and a zone, keep each point's zone with the nearest centre.
+
+    `nearest` starts as each point's first zone. A centre of NaN loses to any other.
+    """
+    for pair in range(len(points)):
+        i, zone = points[pair], zones[pair]
+        u, v = centers[zone, 0], centers[zone, 1]
+        s, t = centers[nearest[i], 0], centers[nearest[i], 1]
+        if zone == nearest[i] or math.isnan(u):
+            continue
+        own, rival = length_of(x[i] - u, y[i] - v), length_of(x[i] - s, y[i] - t)
+        if own > rival * ROUNDING + UNDERFLOW:
+            continue
+        is_clear = math.isnan(s) or own * ROUNDING + UNDERFLOW < rival
+        if is_clear or compare_exactly((u, v, u, v), (s, t, s, t), x[i], y[i]) < 0:
+            nearest[i] = zone

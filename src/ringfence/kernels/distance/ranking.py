@@ -1,0 +1,162 @@
+"""The zones that are nearest to a point, for any way of measuring: the first `k`, or all in reach.
+
+A zone is as near as its nearest edge. The walk of `tree_walk` offers edges to a list that has one
+entry a zone, and is kept in order by insertion. Once it has `k` entries, its last one bounds the
+walk. The edges that were nearest to the point before are offered first, so points that come in
+order along a space-filling curve start with a tight bound.
+
+A zone's entry is looked up in a sparse set, which needs no clearing: Briggs and Torczon, "An
+efficient representation for sparse sets", ACM LOPLAS 2 (1993).
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from ringfence.kernels.distance.tree_walk import EdgeRuns, Leaves, nearest_first
+from ringfence.kernels.exact.orientation import UNDERFLOW
+from ringfence.native.compiler import inlined, kernel
+from ringfence.native.intrinsics import lesser, unsigned
+from ringfence.native.types import Ints, OutFloatRows, OutFloats, OutIntRows, OutInts
+
+#: In the place of `k`: every zone in reach, in no order.
+ALL_ZONES = 0
+# A kernel cannot see Ctrl-C, so it returns once it has tried so many edges.
+MOST_TRIES = 5_000_000
+# A box is passed over only if it is farther by more than the rounding of the squares.
+SQUARE_ROUNDING = 1 + 2.0**-48
+
+Query = TypeVar("Query")
+
+
+class Found(NamedTuple):
+    """The entries of point after point. The last row is spare, for the edge on offer."""
+
+    zones: OutInts
+    edges: OutInts
+    distances: OutFloats
+    #: What else a way of measuring keeps for an entry. The first column is NaN until it does.
+    details: OutFloatRows
+    #: For each zone, the row of its entry if it has one, and else any number.
+    rows: OutInts
+
+
+class Progress(NamedTuple):
+    """The rows of the latest point's entries, and how many edges have been tried in all."""
+
+    first: int
+    stop: int
+    tries: int
+
+
+# The square of the reach; the reach, which is how far an edge may be and still matter; the end of
+# the entries; and the edges tried.
+Best = tuple[float, float, int, int]
+
+
+@inlined
+def reaching(reach: float, stop: int, tries: int) -> Best:
+    return reach * reach * SQUARE_ROUNDING + UNDERFLOW, reach, stop, tries
+
+
+@inlined
+def move_entry(found: Found, source: int, target: int) -> None:
+    source, row = unsigned(source), unsigned(target)
+    found.zones[row], found.edges[row] = found.zones[source], found.edges[source]
+    found.distances[row] = found.distances[source]
+    for column in range(found.details.shape[1]):
+        found.details[row, column] = found.details[source, column]
+    found.rows[unsigned(found.zones[row])] = target
+
+
+@inlined
+def has_room(found: Found, k: int, progress: Progress) -> bool:
+    """Whether a kernel may go on to one more point."""
+    needed = len(found.rows) if k == ALL_ZONES else k
+    return progress.stop + needed < len(found.zones) and progress.tries < MOST_TRIES
+
+
+def zone_ranking(
+    squared_box_distance: Callable[[EdgeRuns, Query, int], float],
+    measure: Callable[[EdgeRuns, Query, int, Best], float],
+    precedes: Callable[[EdgeRuns, Query, Found, int, int], bool],
+    reach_of: Callable[[Query, Found, int], float],
+) -> Callable[[EdgeRuns, Query, Found, int, float, Leaves, Progress], Progress]:
+    """Compile the search of one point for one way of measuring.
+
+    `measure(runs, query, edge, best)` is the distance to an edge, or NaN if it is out of reach.
+    `precedes(runs, query, found, row, other)` orders two entries, and `reach_of(query, found, row)`
+    is how far away an edge may be and still precede an entry.
+    """
+    Search = tuple[Query, Found, int, int]  # With `k`, and the row of the point's first entry.
+
+    @inlined
+    def node_distance(runs: EdgeRuns, search: Search, row: int) -> float:
+        return squared_box_distance(runs, search[0], row)
+
+    @inlined
+    def offer(runs: EdgeRuns, search: Search, edge: int, zone: int, best: Best) -> Best:
+        query, found, k, first = search
+        stop, tries = best[2], best[3] + 1
+        unchanged, distance = (best[0], best[1], stop, tries), measure(runs, query, edge, best)
+        if not distance >= 0:
+            return unchanged
+        row, spare = found.rows[unsigned(zone)], unsigned(len(found.zones) - 1)
+        is_listed = first <= row < stop and found.zones[unsigned(row)] == zone
+        if is_listed and found.edges[unsigned(row)] == edge:
+            return unchanged
+        found.zones[spare], found.edges[spare], found.distances[spare] = zone, edge, distance
+        if found.details.shape[1]:
+            found.details[spare, 0] = np.nan
+
+        if not is_listed and (k == ALL_ZONES or stop - first < k):
+            row, stop = stop, stop + 1
+        else:
+            row = row if is_listed else stop - 1
+            if not precedes(runs, query, found, spare, row):
+                return unchanged
+        while k != ALL_ZONES and row > first and precedes(runs, query, found, spare, row - 1):
+            move_entry(found, row - 1, row)
+            row -= 1
+        move_entry(found, spare, row)
+        if stop - first != k:
+            return best[0], best[1], stop, tries
+        return reaching(lesser(reach_of(query, found, stop - 1), best[1]), stop, tries)
+
+    walk = nearest_first(node_distance, offer)
+
+    @inlined
+    def rank_zones(
+        runs: EdgeRuns,
+        query: Query,
+        found: Found,
+        k: int,
+        reach: float,
+        leaves: Leaves,
+        before: Progress,
+    ) -> Progress:
+        search, best = (query, found, k, before.stop), reaching(reach, before.stop, before.tries)
+        if k != ALL_ZONES:
+            for row in range(before.first, before.stop):
+                edge, zone = found.edges[unsigned(row)], found.zones[unsigned(row)]
+                best = offer(runs, search, edge, zone, best)
+        best = walk(runs, search, best, leaves)
+        return Progress(before.stop, best[2], best[3])
+
+    return rank_zones
+
+
+@kernel
+def place_entries(
+    found: Found, points: Ints, counts: Ints, zones: OutIntRows, distances: OutFloatRows
+) -> None:
+    """Copy the entries of each of these points to the start of its row."""
+    row = 0
+    for i in range(len(points)):
+        for rank in range(counts[i]):
+            zones[points[i], rank], distances[points[i], rank] = (
+                found.zones[row],
+                found.distances[row],
+            )
+            row += 1
