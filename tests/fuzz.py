@@ -69,7 +69,7 @@ def polygons(rng, make):
     (parts,), points = random_zones(rng, make, 1, rng.choice([5, 12, 60]))
     polygon, expected = paths.polygon_of(parts), [reference.locate(parts, p) for p in points]
     paths.check_locations(polygon, points, expected)
-    assert [(d > 0) - (d < 0) for d in polygon.distance(points).tolist()] == expected
+    contacts.check_distance_signs(parts, points)
     assert [rf.trace.ray_cast(polygon, point).location for point in points[:4]] == expected[:4]
 
 

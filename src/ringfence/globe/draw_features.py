@@ -68,12 +68,14 @@ def draw_features(
     radius: float | str | None = None,
     geographic: Geographic = None,
     antimeridian: Way = None,
+    mixed: bool = False,
 ) -> tuple[Features, Way]:
     """Features whose outlines are all that they cover, and the way that their long edges go.
 
-    The options are those of `read_zones`.
+    The options are those of `read_zones`. With `mixed`, closed lines stay lines.
     """
-    features = with_closed_lines(features if crs is None else features._replace(crs=crs))
+    features = features if crs is None else features._replace(crs=crs)
+    features = features if mixed else with_closed_lines(features)
     if radius is not None and features.points is None:
         raise InputError(Option("radius"), " makes circles of points, and there are none")
     radii = None if features.points is None else _read_radii(features, radius)

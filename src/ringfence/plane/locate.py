@@ -336,14 +336,14 @@ class PairTally:
 
     def add(self, pairs: int) -> None:
         with self._lock:
-            self._pairs += pairs
+            self._pairs += int(pairs)
             if self._pairs * self._size > self._room:
                 self._room = resources.available_bytes()
             if self._pairs * self._size > self._room:
                 raise MemoryError(
-                    f"join found at least {self._pairs:,} pairs, which do not fit the "
-                    f"{self._room / 1e9:.1f} GB of free memory: pass fewer points at a time, "
-                    "or use lookup or count"
+                    f"found at least {self._pairs:,} pairs, which do not fit the "
+                    f"{self._room / 1e9:.1f} GB of free memory: pass fewer points or shapes at a "
+                    "time, or use lookup or count"
                 )
 
 

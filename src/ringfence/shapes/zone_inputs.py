@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence, Sized
 from enum import Enum
 from itertools import chain
 from numbers import Real
-from typing import Any, Protocol, TypeAlias, TypeGuard
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeGuard
 
 import numpy as np
 
@@ -31,6 +31,9 @@ from ringfence.core.outlines import (
 from ringfence.core.ragged import Rings, offsets
 from ringfence.errors import InputError
 from ringfence.kernels.measure.rings import all_within
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 #: Many polygons: a sequence or dict of them, a FeatureCollection, or a data frame with geometry.
 PolygonsLike: TypeAlias = Iterable[Any]
@@ -58,21 +61,27 @@ class ManyShapes(Protocol):
 
 
 def read_features(
-    polygons: PolygonsLike, plane: Plane = None, crs: CrsLike | None = None
+    polygons: PolygonsLike, plane: Plane = None, crs: CrsLike | None = None, *, mixed: bool = False
 ) -> Features:
     """One zone a shape or row, with the fields, CRS and plane that came with them.
 
     A `crs` that is given takes the place of theirs. In a list, each shape is kept, whatever its
-    kind. A table or a collection is a layer, whose zones `draw_features` makes all of one kind.
+    kind. A table or a collection is a layer, whose zones are all of one kind, unless `mixed`.
     """
     if _is_many(polygons):
         features = polygons._as_features._replace(plane=common_plane([polygons], plane))
+        if isinstance(polygons, Mapping):
+            features = features._replace(attributes=_names(list(polygons)))
     elif _is_named(polygons):
         features = _read_named(polygons, plane)
     elif _is_collection(polygons) or is_table(polygons):
         from ringfence.shapes.zone_tables import read_geojson, read_table  # These load Arrow.
 
-        features = read_table(polygons) if is_table(polygons) else read_geojson([polygons], crs)
+        features = (
+            read_table(polygons, mixed=mixed)
+            if is_table(polygons)
+            else read_geojson([polygons], crs, mixed=mixed)
+        )
         features = features._replace(plane=plane)
     else:
         features = _read_shapes(_as_list(polygons), plane)
@@ -110,14 +119,18 @@ def _is_collection(source: object) -> bool:
 
 
 def _read_named(shapes: Any, plane: Plane) -> Features:
+    keys = list(shapes)
+    return _read_shapes(listed(shapes), plane, keys)._replace(attributes=_names(keys))
+
+
+def _names(keys: list[Any]) -> "pa.Table":
     import pyarrow as pa
 
-    keys = list(shapes)
     if keys and all(type(key) is int and abs(key) < 2**63 for key in keys):
         names = pa.array(keys)
     else:
         names = pa.array([k.name if isinstance(k, Enum) else str(k) for k in keys], pa.string())
-    return _read_shapes(listed(shapes), plane, keys)._replace(attributes=pa.table({"name": names}))
+    return pa.table({"name": names})
 
 
 def _as_list(polygons: Any) -> list[Any]:

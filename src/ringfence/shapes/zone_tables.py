@@ -37,7 +37,11 @@ _DIMENSIONS = {"Point": 0, "MultiPoint": 0, "LineString": 1, "MultiLineString": 
 
 
 def read_geojson(
-    documents: Sequence[Any], crs: CrsLike | None = None, outlines: Outlines | None = None
+    documents: Sequence[Any],
+    crs: CrsLike | None = None,
+    outlines: Outlines | None = None,
+    *,
+    mixed: bool = False,
 ) -> Features:
     """The features of collections, lone features and bare geometries, in order.
 
@@ -48,40 +52,40 @@ def read_geojson(
         refuse_incomplete(document)
     features = [feature for document in documents for feature in features_in(document)]
     check_limits(zones=len(features))
-    shapes = read_shapes(features) if outlines is None else Features(outlines)
+    shapes = read_shapes(features, mixed=mixed) if outlines is None else Features(outlines)
     if crs is None:
         geometries = [feature.get("geometry") for feature in features]
         crs = only_crs(named_crss([*documents, *features, *geometries]))
     return shapes._replace(attributes=attribute_table(features), crs=crs)
 
 
-def read_table(table: Any) -> Features:
+def read_table(table: Any, *, mixed: bool = False) -> Features:
     """A data frame, a GeoSeries, an array of GeoArrow's, or anything else that `to_arrow` takes."""
     if isinstance(table, pa.Array | pa.ChunkedArray):
-        return features_of_table(pa.table({"geometry": table}))
+        return features_of_table(pa.table({"geometry": table}), mixed=mixed)
     if hasattr(table, "isna") and table.ndim == 1:
-        return _from_geopandas(table, None)
+        return _from_geopandas(table, None, mixed)
     if is_instance(table, "pandas", "DataFrame"):
         are_shapes = np.array([str(dtype) == "geometry" for dtype in table.dtypes], bool)
         is_declared = hasattr(type(table), "crs") and hasattr(table, "geometry")
         if is_declared or are_shapes.sum() == 1:
             shapes = table.geometry if is_declared else table.iloc[:, are_shapes.argmax()]
             fields = to_arrow(table.loc[:, ~are_shapes])
-            return _from_geopandas(shapes, fields if fields.num_columns else None)
-    return features_of_table(to_arrow(table))
+            return _from_geopandas(shapes, fields if fields.num_columns else None, mixed)
+    return features_of_table(to_arrow(table), mixed=mixed)
 
 
-def _from_geopandas(shapes: Any, fields: pa.Table | None) -> Features:
+def _from_geopandas(shapes: Any, fields: pa.Table | None, mixed: bool) -> Features:
     """Its array of shapes has their CRS, even in a plain frame, and saves the way through WKB."""
     crs = getattr(shapes, "array", shapes).crs
-    return features_of(np.asarray(shapes))._replace(attributes=fields, crs=crs)
+    return features_of(np.asarray(shapes), mixed=mixed)._replace(attributes=fields, crs=crs)
 
 
-def features_of_table(table: pa.Table, *, circles: bool = False) -> Features:
+def features_of_table(table: pa.Table, *, circles: bool = False, mixed: bool = False) -> Features:
     """The features of a table with a column of geometry, or else with the coordinates of points."""
     check_limits(zones=len(table))
     if geometry := geometry_column(table.schema) or _find_geometry(table):
-        return gather(table.schema, table.to_batches(BATCH_ZONES), geometry)
+        return gather(table.schema, table.to_batches(BATCH_ZONES), geometry, mixed=mixed)
     if not len(table):
         raise InputError("it has no rows")
     try:
@@ -91,7 +95,7 @@ def features_of_table(table: pa.Table, *, circles: bool = False) -> Features:
         raise InputError(f"it has no shapes: among {names}, no column holds {wanted}") from None
     except InputError as error:
         raise InputError(error.parts[0]) from None  # The options that it names are for points.
-    points = np.column_stack(layout.batch(table)[1:])
+    points = np.column_stack(layout.batch(table)[1:3])
     if np.isnan(points).any(axis=1).all():
         raise InputError("no row has usable coordinates")
     crs = layout.crs or (WGS84 if layout.lonlat else None)
@@ -116,7 +120,11 @@ def _find_geometry(table: pa.Table) -> GeometryColumn | None:
 
 
 def gather(
-    schema: pa.Schema, batches: Iterable[pa.RecordBatch], geometry: GeometryColumn
+    schema: pa.Schema,
+    batches: Iterable[pa.RecordBatch],
+    geometry: GeometryColumn,
+    *,
+    mixed: bool = False,
 ) -> Features:
     """The features of all the batches. An SRID in the cells counts as a declared CRS."""
     left_out = (geometry.name, geometry.covering)
@@ -124,7 +132,7 @@ def gather(
     pieces, rows, crss = [], [], set[str]()
     zones = vertices = 0
     for batch in batches:
-        piece, named = column_features(batch[geometry.name], geometry.encoding, zones)
+        piece, named = column_features(batch[geometry.name], geometry.encoding, zones, mixed=mixed)
         pieces.append(piece)
         crss |= named
         rows.append(batch.select(kept))

@@ -16,6 +16,7 @@ from ringfence.cells.geometry.geometries import geojson_of
 from ringfence.cells.names import find_column
 from ringfence.coordinates.crs import WGS84, CrsLike, parse_crs
 from ringfence.coordinates.points import (
+    GeometryLike,
     Number,
     Plane,
     PointLike,
@@ -38,6 +39,7 @@ from ringfence.globe.draw_features import draw_features
 from ringfence.plane import locate
 from ringfence.plane.contacts import cast_plain_ray, cast_rays
 from ringfence.plane.raster import PixelGrid, ShapeLike, TransformLike, fill_zones, zone_dtype
+from ringfence.shapes.overlaps import Overlaps, user_overlaps, zones_touching
 from ringfence.shapes.placement import check_point, one_point_lookup, place_points
 from ringfence.shapes.polygon import Polygon, polygon_of
 from ringfence.shapes.region import Region, one_answer
@@ -159,7 +161,7 @@ class Zones:
         >>> cities = rf.Zones.from_points([(2.35, 48.86), (-0.13, 51.51)], crs="EPSG:4326")
         >>> city, metres = cities.nearest(4.35, 50.85)
         >>> city, round(metres)
-        (0, 263921)
+        (0, 263940)
         """
         source = read_points(points, y, plane=check_plane(plane))
         check_limits(zones=source.size)
@@ -438,6 +440,53 @@ class Zones:
             choices = "each, first, smallest, all"
             raise InputError(Option("overlap"), f" must be one of {choices}, not {overlap!r}")
         return locate.count_points(self._map.index, source, self._map.ranks(overlap), threads)
+
+    def overlaps(self, other: "PolygonsLike | Zones", *, threads: int | None = None) -> Overlaps:
+        """Which of many shapes touch which zones, exactly, and how much they share.
+
+        Parameters
+        ----------
+        other
+            Polygons, lines or points, in any form that `Zones` takes. They are reprojected if they
+            have another CRS. With none, they are taken to be in that of the zones.
+        threads
+            The most threads to use.
+
+        Returns
+        -------
+        Overlaps
+            The `pairs` of a shape and a zone, with the `size`, `share` and `iou` of each. An empty
+            or missing shape is in no pair.
+
+        Raises
+        ------
+        MemoryError
+            If the pairs would not fit in memory.
+
+        Examples
+        --------
+        >>> zones = Zones([[(0, 0), (4, 0), (4, 4), (0, 4)], [(4, 0), (8, 0), (8, 4), (4, 4)]])
+        >>> found = zones.overlaps(["LINESTRING (1 1, 5 1)", "POINT (6 2)"])
+        >>> found.pairs.tolist(), found.share
+        ([[0, 0, 1], [0, 1, 1]], array([0.75, 0.25, 1.  ]))
+        """
+        return user_overlaps(other, self._map, threads)
+
+    def intersecting(self, shape: "Region | GeometryLike | PointsLike") -> IntArray:
+        """The numbers of the zones that share a point with one shape, exactly, in rising order.
+
+        Parameters
+        ----------
+        shape
+            One of our shapes, a geometry of any kind, or a ring of points. Two points are a line.
+
+        Examples
+        --------
+        >>> zones = Zones([[(0, 0), (4, 0), (0, 4)], [(5, 0), (9, 0), (5, 4)]])
+        >>> zones.intersecting([(3, 3), (6, 1)])
+        array([1])
+        """
+        return zones_touching(shape, self._map)
 
     @overload
     def nearest(

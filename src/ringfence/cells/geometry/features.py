@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, Self, TypeAlias, Union
 import numpy as np
 
 from ringfence.core.arrays import FloatArray, IntArray
-from ringfence.core.lines import LINE, emptied, paths_of, point_outlines, zone_dimensions
+from ringfence.core.lines import LINE, emptied, filled_in, paths_of, point_outlines, zone_dimensions
 from ringfence.core.outlines import Outlines, make_outlines
 from ringfence.core.ragged import Rings, assemble, owners, ring_zones
 from ringfence.errors import InputWarning, Note, counted
@@ -72,23 +72,19 @@ class Features(NamedTuple):
     def has_polygons(self) -> bool:
         return len(self.outlines.vertices) > 0
 
+    def mixed(self) -> "Features":
+        """With the lines and points among the outlines, whatever else is there."""
+        if self.others is None:
+            return self
+        return self._replace(outlines=filled_in(self.outlines, self.others), others=None)
+
     def noting(self, *notes: InputWarning) -> "Features":
         return self._replace(notes=(*self.notes, *notes))
-
-
-def closed_lines(lines: Rings, zones: IntArray, zone_count: int) -> Outlines:
-    """Those lines that end where they start, a part each. `zones` numbers each line's feature."""
-    long = np.flatnonzero(lines.sizes >= 4)
-    ends = lines.vertices[lines.starts[long]], lines.vertices[lines.starts[long + 1] - 1]
-    closed = long[(ends[0] == ends[1]).all(axis=1)]
-    return assemble(lines.take(closed), closed, zones[closed], zone_count)
 
 
 def with_closed_lines(features: Features) -> Features:
     """Where there are no polygons, and every line is closed, the areas within the lines."""
     shapes = features.outlines if features.has_polygons else features.others
-    if features.loops is not None and len(features.loops.vertices):
-        return features._replace(outlines=features.loops, loops=None)
     if shapes is None or (dimensions := zone_dimensions(shapes)).max(initial=0) != LINE:
         return features
     shapes = emptied(shapes, dimensions == LINE)

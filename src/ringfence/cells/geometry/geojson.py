@@ -109,7 +109,7 @@ def polygons_of(members: Iterable[Member]) -> list[list["array[float]"]]:
 
 
 def read_shapes(features: Sequence[Any], *, mixed: bool = False) -> Features:
-    """The geometry of `features_in`, as one zone each. `mixed` reads `others` in any case."""
+    """The geometry of `features_in`, as one zone each. With `mixed`, as `outlines_of_any`."""
     zones: list[list[Any]] = []
     others: dict[int, list[Member]] = {}
     for number, feature in enumerate(features):
@@ -126,7 +126,8 @@ def read_shapes(features: Sequence[Any], *, mixed: bool = False) -> Features:
     rings = joined(list(chain.from_iterable(parts)))
     outlines = make_outlines(*rings, starts_of(parts), starts_of(zones))
     rest = _lines_or_points(others, len(zones)) if mixed or not parts else None
-    return Features(outlines, others=rest, points=lone_points(others, len(zones)))
+    found = Features(outlines, others=rest, points=lone_points(others, len(zones)))
+    return found.mixed() if mixed else found
 
 
 def _lines_or_points(features: dict[int, list[Member]], count: int) -> Outlines:

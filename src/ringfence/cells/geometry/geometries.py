@@ -27,7 +27,7 @@ from ringfence.cells.geometry.geojson import (
     simple_geometries,
 )
 from ringfence.core.arrays import FloatArray, IntArray, ObjectArray
-from ringfence.core.lines import filled_in, line_outlines
+from ringfence.core.lines import line_outlines
 from ringfence.core.outlines import Outlines, check_limits, make_outlines, outlines_of_parts
 from ringfence.core.ragged import Rings, offsets
 from ringfence.errors import InputError
@@ -166,21 +166,20 @@ def all_shapely(geometries: ObjectArray) -> bool:
 
 
 def features_of(geometries: ObjectArray, *, mixed: bool = False) -> Features:
-    """One zone for each decoded geometry. `mixed` reads `others` even if there are polygons."""
+    """One zone for each decoded geometry. With `mixed`, as `outlines_of_any`."""
     if not all_shapely(geometries):
         return read_shapes([as_feature(each) or {} for each in geometries], mixed=mixed)
     outlines, points = outlines_from_shapely(geometries), points_of(geometries)
     others = None
     if mixed or not len(outlines.vertices):
         others = _lines_or_points(np.where(np.diff(outlines.zone_starts), None, geometries))
-    return Features(outlines, others=others, points=None if np.isnan(points).all() else points)
+    found = Features(outlines, others=others, points=None if np.isnan(points).all() else points)
+    return found.mixed() if mixed else found
 
 
 def outlines_of_any(geometries: ObjectArray) -> Outlines:
     """One zone for each decoded geometry: its polygons, or else its lines, or else its points."""
-    features = features_of(geometries, mixed=True)
-    assert features.others is not None
-    return filled_in(features.outlines, features.others)
+    return features_of(geometries, mixed=True).outlines
 
 
 def points_of(geometries: ObjectArray) -> FloatArray:

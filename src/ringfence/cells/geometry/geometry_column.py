@@ -137,7 +137,9 @@ def geometry_types(column: Column) -> set[str] | None:
         return set()
 
 
-def column_features(column: Column, encoding: str, first_row: int) -> tuple[Features, set[str]]:
+def column_features(
+    column: Column, encoding: str, first_row: int, *, mixed: bool = False
+) -> tuple[Features, set[str]]:
     """One zone a cell, and the CRSs that the cells name. A damaged cell is refused."""
     cells = flat_cells(column)
     place = within(f"counting from feature {first_row}") if first_row else contextlib.nullcontext()
@@ -146,7 +148,7 @@ def column_features(column: Column, encoding: str, first_row: int) -> tuple[Feat
             return Features(outlines), set()
         geometries, crss, damaged = decode_cells(cells, encoding)
         if not damaged:
-            return features_of(geometries), crss
+            return features_of(geometries, mixed=mixed), crss
     start = f": {cell[:40]!r}" if isinstance(cell := cells[damaged[0]].as_py(), str) else ""
     raise InputError(f"feature {first_row + damaged[0]} has a damaged geometry{start}")
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ringfence.cells.geometry.features import Features, closed_lines
+from ringfence.cells.geometry.features import Features
 from ringfence.cells.geometry.geojson import (
     SIMPLE_TYPES,
     as_pairs,
@@ -18,12 +18,14 @@ from ringfence.cells.geometry.geojson import (
     lone_points,
     named_crss,
     only_crs,
+    points_in,
     positions,
     starts_of,
     without_empties,
 )
 from ringfence.cells.properties import attribute_table
 from ringfence.core.arrays import FloatArray
+from ringfence.core.lines import filled_in, line_outlines
 from ringfence.core.outlines import check_limits, make_outlines
 from ringfence.core.ragged import Rings, offsets, owners, spread
 from ringfence.errors import InputError, within
@@ -69,7 +71,14 @@ def read_topojson(topology: dict[str, Any], features: list[Any], crs: Any) -> Fe
             found = _arc_lists(own, "LineString", len(arcs.starts) - 1)
         lines.append(list(filter(len, chain.from_iterable(found))))
     paths = _chained(arcs, list(chain.from_iterable(lines)))
-    return result._replace(loops=closed_lines(paths, owners(starts_of(lines)), len(zones)))
+    points = list(map(points_in, members.values()))
+    vertices, starts = joined(list(chain.from_iterable(points)))
+    spots = Rings(_placed(topology, vertices), starts)
+    others = filled_in(
+        line_outlines(paths, owners(starts_of(lines)), len(zones)),
+        line_outlines(spots, owners(starts_of(points)), len(zones)),
+    )
+    return result._replace(others=others)
 
 
 def _is_collection(geometry: Any) -> bool:
@@ -105,7 +114,11 @@ def _arc_lists(members: list[Any], kind: str, arc_count: int) -> list[Part]:
 
 def _points(topology: dict[str, Any], members: dict[int, Any], count: int) -> FloatArray | None:
     points = lone_points(members, count)
-    if points is None or topology.get("transform") is None:
+    return None if points is None else _placed(topology, points)
+
+
+def _placed(topology: dict[str, Any], points: FloatArray) -> FloatArray:
+    if topology.get("transform") is None:
         return points
     scale, translate = _transform(topology["transform"])
     return points * scale + translate
