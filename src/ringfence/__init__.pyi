@@ -30,6 +30,13 @@ from .shapes.enclosing.rectangle import Rectangles as Rectangles
 from .shapes.label_polygons import label_polygons as label_polygons
 from .shapes.overlaps import Overlaps as Overlaps
 from .shapes.polygon import Polygon as Polygon
+from .shapes.solids.enclosing import OrientedBox as OrientedBox
+from .shapes.solids.enclosing import Sphere as Sphere
+from .shapes.solids.hull import Hull3D as Hull3D
+from .shapes.solids.hull import convex_hull_3d as convex_hull_3d
+from .shapes.solids.hulls import Hulls3D as Hulls3D
+from .shapes.solids.hulls import convex_hulls_3d as convex_hulls_3d
+from .shapes.solids.mesh import Mesh as Mesh
 from .shapes.trigger import Event as Event
 from .shapes.trigger import Trigger as Trigger
 from .shapes.zones import Zones as Zones
