@@ -180,7 +180,7 @@ def _resolved(table: Any, choice: ColumnChoice) -> PointTable:
     if (frame := as_frame(table)) is None:
         raise InputError(f"a {type(table).__name__} is no table in memory: pick x and y from it")
     cells, layout = lay_out_frame(frame, ReadOptions(choice))
-    _, x, y = layout.batch(cells)
+    _, x, y, _ = layout.batch(cells)
     notes = list(layout.notes)
     # A null is outside with no word, as in an array. A cell that could not be read is not null.
     if len(unusable := np.flatnonzero(np.isnan(x) | np.isnan(y))):

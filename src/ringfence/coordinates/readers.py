@@ -14,7 +14,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ringfence.cells.columns import Column, flat_cells, holds_bytes, holds_numbers, holds_text
-from ringfence.cells.geometry.geometry_column import column_points, geometry_types
+from ringfence.cells.frames import object_text
+from ringfence.cells.geometry.geometries import all_shapely, is_shapely
+from ringfence.cells.geometry.geometry_column import column_points, decode_cells, geometry_types
 from ringfence.cells.names import find_column, listing
 from ringfence.cells.numbers import (
     DEGREES,
@@ -37,7 +39,7 @@ from ringfence.coordinates.column_names import (
     named_parts,
 )
 from ringfence.coordinates.crs import MAX_LONGITUDE, CrsLike, same_crs
-from ringfence.core.arrays import BoolArray, FloatArray
+from ringfence.core.arrays import BoolArray, FloatArray, ObjectArray
 from ringfence.errors import InputError, Note, Option
 
 _SAYS_HEMISPHERE = re.compile(r"\b(hem|sign\b)")
@@ -63,16 +65,18 @@ _ORDERS = {"ab": "longitude, latitude", "ba": "latitude, longitude"}
 _MARKERS = (999, 9_999, 99_999, 999_999)  # The whole parts of codes for a missing position.
 
 XY = tuple[FloatArray, FloatArray]
+WithShapes = tuple[FloatArray, FloatArray, ObjectArray]
 
 
 class Reader(NamedTuple):
     """What gives a batch's x and y, the columns that it uses, and what was guessed of them."""
 
-    read: Callable[[pa.Table], XY]
+    read: Callable[[pa.Table], XY | WithShapes]
     positions: list[int]
     notes: Sequence[Note] = ()
     lonlat: bool = False
     crs: CrsLike | None = None
+    has_shapes: bool = False
 
 
 def number_reader(columns: Columns, notation: Notation) -> Reader:
@@ -241,35 +245,99 @@ def _unsigned(table: pa.Table, at: int | None) -> pa.Array:
     return pc.if_else(pc.match_substring_regex(cells, r"^(\d+([.,]\d*)?|[.,]\d+|)$"), cells, "99")
 
 
-def geometry_reader(sample: pa.Table, at: int, declared: CrsLike | None = None) -> Reader:
-    """A column that is known to be geometry. It is refused if its first rows hold no point.
+def geometry_reader(
+    sample: pa.Table,
+    at: int,
+    declared: CrsLike | None = None,
+    encoding: str = "wkb",
+    *,
+    shapes: bool,
+) -> Reader:
+    """A column that is known to be geometry. Its CRS is from its SRIDs, or else the `declared` one.
 
-    Its CRS is from their SRIDs, or else the `declared` one.
+    Without `shapes` it is refused if its first rows hold no point.
     """
-    x, _, crss = column_points(sample.column(at))
-    if np.isnan(x).all() and (types := (geometry_types(sample.column(at)) or set()) - {"Point"}):
-        raise InputError(
-            f"it holds {max(types)}s, not single points. For tag and count, POINTS comes before "
-            "ZONES"
-        )
-    crs = min(crss) if crss else declared
-    return Reader(partial(_read_geometry, at, crs), [at], crs=crs)
+    column = sample.column(at)
+    is_nested = encoding not in ("wkb", "wkt", "point")
+    if not shapes:
+        if is_nested:
+            raise _not_points(encoding)
+        x, _, crss = column_points(column)
+        if np.isnan(x).all() and (types := (geometry_types(column) or set()) - {"Point"}):
+            raise _not_points(max(types))
+        crs = min(crss) if crss else declared
+        return Reader(partial(_read_points, at, crs), [at], crs=crs)
+    _, _, found, crss = _column_shapes(column, encoding, try_points=not is_nested)
+    crs, has_shapes = min(crss) if crss else declared, is_nested or found is not None
+    read = partial(_read_shapes, at, crs, encoding, has_shapes)
+    return Reader(read, [at], crs=crs, has_shapes=has_shapes)
 
 
-def _read_geometry(at: int, crs: CrsLike | None, table: pa.Table) -> XY:
+def _not_points(kind: str) -> InputError:
+    is_line = "line" in kind.lower()
+    hint = "A track needs a time for each vertex" if is_line else "POINTS comes before ZONES"
+    return InputError(f"it holds {kind}s, not single points. {hint}")
+
+
+def _read_points(at: int, crs: CrsLike | None, table: pa.Table) -> XY:
     x, y, crss = column_points(table.column(at))
-    if others := [other for other in crss if not same_crs(other, crs)]:
+    _check_crs(crss, crs)
+    return x, y
+
+
+def _read_shapes(
+    at: int, crs: CrsLike | None, encoding: str, has_shapes: bool, table: pa.Table
+) -> XY | WithShapes:
+    x, y, shapes, crss = _column_shapes(table.column(at), encoding, try_points=not has_shapes)
+    _check_crs(crss, crs)
+    return (x, y) if shapes is None else (x, y, shapes)
+
+
+def _column_shapes(
+    column: Column, encoding: str, *, try_points: bool
+) -> tuple[FloatArray, FloatArray, ObjectArray | None, set[str]]:
+    """Each cell's first vertex, the shapes unless all are lone points, and the CRSs they name.
+
+    A shape with a vertex that is not finite counts as missing.
+    """
+    cells = flat_cells(column)
+    if try_points:
+        x, y, crss = column_points(cells)
+        rest = cells.filter(np.isnan(x)).drop_null() if np.isnan(x).any() else cells[:0]
+        if not len(rest) or not decode_cells(rest, encoding).geometries.astype(bool).any():
+            return x, y, None, crss
+    import shapely
+
+    shapes, crss, _ = decode_cells(cells, encoding)
+    if not all_shapely(shapes):
+        mappings = np.array([not (each is None or is_shapely(each)) for each in shapes], bool)
+        texts = np.fromiter(map(object_text, shapes[mappings]), object)
+        shapes[mappings] = shapely.from_geojson(texts, on_invalid="ignore")
+    vertices, rows = shapely.get_coordinates(shapes, return_index=True)
+    sizes = np.bincount(rows, minlength=len(shapes))
+    usable = sizes > 0
+    usable[rows[~np.isfinite(vertices).all(axis=1)]] = False
+    shapes[~usable] = None
+    x, y = np.full((2, len(shapes)), np.nan)
+    x[usable], y[usable] = vertices[(sizes.cumsum() - sizes)[usable]].T
+    return x, y, shapes if (sizes[usable] > 1).any() else None, crss
+
+
+def _check_crs(named: set[str], crs: CrsLike | None) -> None:
+    if others := [other for other in named if not same_crs(other, crs)]:
         raise InputError(
             f"its points are in several CRSs: {min(others)[:60]} and "
             f"{str(crs or 'none')[:60]}. Split the table by CRS"
         )
-    return x, y
 
 
-def position_reader(sample: pa.Table, choice: ColumnChoice, degrees: bool | None) -> Reader | None:
+def position_reader(
+    sample: pa.Table, choice: ColumnChoice, degrees: bool | None, *, shapes: bool
+) -> Reader | None:
     """The one column of whole positions, unless two columns are named as the coordinates.
 
-    `degrees` is what the user said of the points' CRS, if anything.
+    `degrees` is what the user said of the points' CRS, if anything. With `shapes`, lines and
+    polygons will do where no column holds points.
     """
     names = sample.column_names
     if choice.x is None:
@@ -277,9 +345,8 @@ def position_reader(sample: pa.Table, choice: ColumnChoice, degrees: bool | None
     else:
         looked_at = [find_column(names, choice.x)] if choice.x == choice.y else []
     if not len(sample):  # With no rows to judge by, a column is taken at its name.
-        return next(
-            (geometry_reader(sample, at) for at in looked_at if _is_usual(sample, at)), None
-        )
+        usual = (at for at in looked_at if _is_usual(sample, at))
+        return next((geometry_reader(sample, at, shapes=shapes) for at in usual), None)
     found, refusals = [], []
     for at in looked_at:
         if geometry_types(sample.column(at)) is None:
@@ -289,9 +356,10 @@ def position_reader(sample: pa.Table, choice: ColumnChoice, degrees: bool | None
         try:
             if choice.plane == "xz":
                 raise InputError(f"column {names[at]!r} holds geometry, which lies on the xy plane")
-            found.append(geometry_reader(sample, at)._replace(lonlat=choice.lonlat))
+            found.append(geometry_reader(sample, at, shapes=shapes)._replace(lonlat=choice.lonlat))
         except InputError as error:  # Another column may hold the points.
             refusals.append(error)
+    found = [reader for reader in found if not reader.has_shapes] or found
     if len(found) > 1:
         several = [names[reader.positions[0]] for reader in found]
         raise InputError(

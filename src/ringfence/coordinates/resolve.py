@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 
 from ringfence.cells.columns import Column, flat_cells, holds_numbers, holds_text
 from ringfence.cells.frames import Frame
+from ringfence.cells.geometry.geometry_column import GeometryColumn
 from ringfence.cells.names import find_column
 from ringfence.cells.numbers import MARKS, Notation, has_angle_marks, notation_of
 from ringfence.coordinates.column_names import (
@@ -32,7 +33,7 @@ from ringfence.coordinates.readers import (
     number_reader,
     position_reader,
 )
-from ringfence.core.arrays import FloatArray
+from ringfence.core.arrays import FloatArray, ObjectArray
 from ringfence.errors import InputError, InputWarning
 
 PLANAR = "none"  # In place of a CRS: the coordinates are just numbers, whatever they look like.
@@ -51,14 +52,21 @@ class ReadOptions:
     decimal: str | None = None
     no_header: bool = False
     cells_only: bool = False  # The table is wanted for its cells, and need hold no points.
+    shapes: bool = False  # Its rows may be lines and polygons too.
+    tracks: bool = False  # Its rows are wanted as the timed fixes of tracks.
 
 
 class Batch(NamedTuple):
-    """Rows as they were read, and their coordinates, which are NaN where a row has none."""
+    """Rows as they were read, and their coordinates, which are NaN where a row has none.
+
+    If any row is more than one point, `shapes` has each row's geometry as shapely's, or None, and
+    the coordinates are those of its first vertex.
+    """
 
     table: pa.Table
     x: FloatArray
     y: FloatArray
+    shapes: ObjectArray | None = None
 
 
 @dataclass(frozen=True)
@@ -88,9 +96,15 @@ class PointSchema:
     def notes(self) -> Sequence[InputWarning]:
         return self.reader.notes if self.reader else []
 
+    @property
+    def has_shapes(self) -> bool:
+        """Whether any of the first rows is more than one point."""
+        return self.reader is not None and self.reader.has_shapes
+
     def batch(self, table: pa.Table) -> Batch:
-        x, y = self.reader.read(table) if self.reader else np.full((2, len(table)), np.nan)
-        return Batch(table, x, y)
+        if self.reader is None:
+            return Batch(table, *np.full((2, len(table)), np.nan))
+        return Batch(table, *self.reader.read(table))
 
     def describe(self, batch: Batch, row: int) -> str:
         """A row's coordinates as the user knows them."""
@@ -110,6 +124,7 @@ def lay_out(
     *,
     geometry: int | None = None,
     geometry_crs: CrsLike | None = None,
+    encoding: str = "wkb",
     dots_may_group: bool = False,
 ) -> PointSchema:
     """Find the coordinates of a table that starts with `sample`.
@@ -127,9 +142,9 @@ def lay_out(
     crs: CrsLike | None = None if planar or options.crs is None else parse_crs(options.crs)
     degrees = None if options.crs is None else in_degrees(crs)
     if geometry is None or options.columns.x is not None:
-        reader = position_reader(sample, options.columns, degrees)
+        reader = position_reader(sample, options.columns, degrees, shapes=options.shapes)
     else:
-        reader = geometry_reader(sample, geometry, geometry_crs)
+        reader = geometry_reader(sample, geometry, geometry_crs, encoding, shapes=options.shapes)
     if reader is not None:
         crs = reader.crs if options.crs is None else crs
         return layout(reader, crs, reader.lonlat, None, reader.positions[0], crs)
@@ -159,7 +174,7 @@ def lay_out_frame(
     """
     names = frame.names
     declared = frame.geometry() if options.columns.x is None else None
-    geometry, crs = (names.index(declared.name), declared.crs) if declared else (None, None)
+    geometry = names.index(declared.name) if declared else None
     used = columns_to_sample(names, options.columns) if geometry is None else {geometry}
     if used is None:
         sample = pa.table([frame.column(at, SAMPLE_ROWS) for at in range(len(names))], names=names)
@@ -169,7 +184,19 @@ def lay_out_frame(
         at: frame.column(at, keep_nan=len(used) == 2 and at not in kept) for at in used | kept
     }
     table = padded_table(names, columns)
-    return table, lay_out(table[:SAMPLE_ROWS], options, geometry=geometry, geometry_crs=crs)
+    return table, lay_out_declared(table[:SAMPLE_ROWS], options, declared)
+
+
+def lay_out_declared(
+    sample: pa.Table, options: ReadOptions, declared: GeometryColumn | None
+) -> PointSchema:
+    """`lay_out` for a table that may declare its geometry."""
+    if declared is None:
+        return lay_out(sample, options)
+    at = sample.column_names.index(declared.name)
+    return lay_out(
+        sample, options, geometry=at, geometry_crs=declared.crs, encoding=declared.encoding
+    )
 
 
 def padded_table(names: list[str], columns: Mapping[int, Column]) -> pa.Table:
@@ -180,8 +207,8 @@ def padded_table(names: list[str], columns: Mapping[int, Column]) -> pa.Table:
 
 def types_settle(frame: Frame, options: ReadOptions) -> bool:
     """Whether a table can be laid out with no rows: by a declared geometry, or two number types."""
-    if options.columns.x is None and frame.geometry():
-        return True
+    if options.columns.x is None and (declared := frame.geometry()):
+        return not options.shapes or declared.encoding not in ("wkb", "wkt")
     columns = settled_by_names(tuple(frame.names), options.columns, has_crs=options.crs is not None)
     numbers = (pa.types.is_floating, pa.types.is_integer, pa.types.is_decimal)
     return columns is not None and all(

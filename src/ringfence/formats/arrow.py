@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from ringfence.cells.columns import Column, flat_cells, holds_text, register_periods
 from ringfence.cells.geometry.geometry_column import geometry_column
-from ringfence.coordinates.resolve import SAMPLE_ROWS, PointSchema, ReadOptions, lay_out
-from ringfence.errors import InputError, InputWarning
+from ringfence.coordinates.resolve import SAMPLE_ROWS, PointSchema, ReadOptions, lay_out_declared
+from ringfence.errors import InputWarning
 from ringfence.formats.atomic import open_output
 from ringfence.formats.input_file import InputFile, refusing
 from ringfence.formats.metadata import as_geoarrow, retyped
@@ -42,12 +42,7 @@ def open_rows(file: InputFile, options: ReadOptions) -> Source:
 def lay_out_typed(sample: pa.Table, options: ReadOptions) -> PointSchema:
     """`lay_out` for a table whose metadata may declare a geometry."""
     column = None if options.cells_only else geometry_column(sample.schema)
-    if column is None:
-        return lay_out(sample, options)
-    if column.encoding not in ("wkb", "wkt", "point") and options.columns.x is None:
-        raise InputError(f"its geometries are of type {column.encoding}, not points")
-    position = sample.schema.get_field_index(column.name)
-    return lay_out(sample, options, geometry=position, geometry_crs=column.crs)
+    return lay_out_declared(sample, options, column)
 
 
 def damage_named() -> contextlib.AbstractContextManager[None]:

@@ -132,7 +132,8 @@ def _with_keys(table: pa.Table, keys: dict[str, str | None]) -> pa.Table:
 def _open_part(
     file: str, options: ReadOptions, root: str, like: PointSchema | None
 ) -> Iterator[Source]:
-    with open_dataset(file, ["point"], layer=options.layer, encoding=options.encoding) as layer:
+    kinds: list[Kind] = ["point", "polygon", "line"] if options.shapes else ["point"]
+    with open_dataset(file, kinds, layer=options.layer, encoding=options.encoding) as layer:
         label = layer.file.label
         with blaming(label):
             source = layer.rows(options)
@@ -146,9 +147,9 @@ def _open_part(
 
         def load(read: Callable[[], Batch]) -> Batch:
             with blaming(label):
-                table, x, y = read()
-                table = _with_keys(table, keys)
-                return Batch(table if like is None else _conformed(table, like.schema), x, y)
+                batch = read()
+                table = _with_keys(batch.table, keys)
+                return batch._replace(table=_conformed(table, like.schema) if like else table)
 
         def pieces(rows: int, keep: Sequence[str] | None) -> Iterator[LazyBatch]:
             with blaming(label):
