@@ -80,6 +80,24 @@ class Frame:
             return None if name is None else GeometryColumn(str(name), crs=table.crs)
         return None
 
+    def with_index(self) -> "Frame":
+        """With the levels of pandas' index as more columns, if they have names of their own.
+
+        Times with no name are called time, unless a column holds times too.
+        """
+        if self.library != "pandas":
+            return self
+        table, index = self.table, self.table.index
+        levels = {name: at for at, name in enumerate(index.names) if name is not None}
+        if index.names == [None] and index.dtype.kind == "M":
+            levels = {} if any(kind.kind == "M" for kind in table.dtypes) else {"time": 0}
+        if not (levels := {name: at for name, at in levels.items() if name not in table}):
+            return self
+        table = table.copy(deep=False)
+        for name, at in levels.items():
+            table[name] = index.get_level_values(at)
+        return Frame(table, "pandas")
+
     def to_arrow(self) -> pa.Table:
         """Every column, led by the levels of pandas' index that have names of their own."""
         if self.library == "arrow":

@@ -148,7 +148,7 @@ def columns_to_sample(names: Sequence[str], choice: ColumnChoice) -> set[int] | 
     """The columns whose cells may bear on the coordinates, or None if that may be any."""
     if choice.x is not None and choice.x == choice.y:
         return {find_column(names, choice.x)}
-    if choice.x is None and not choice.fits(names):
+    if not choice.fits(names):
         return None
     columns = choice.find(names)
     return {*columns[:2], *possible_parts(names, columns)}
@@ -169,7 +169,8 @@ def settled_by_names(
     if (columns.lonlat or has_crs) and possible_parts(names, columns):
         return None
     backwards = any(is_positive_backwards(names[at], axis) for axis, at in enumerate(columns[:2]))
-    return None if backwards else columns
+    is_scaled = columns.lonlat and scale_power(names[columns.x])
+    return None if backwards or is_scaled else columns
 
 
 def added_names(taken: Iterable[str], wanted: Iterable[str], *, prefix: str = "zone_") -> list[str]:
@@ -274,6 +275,16 @@ def is_positive_backwards(name: str, axis: int) -> bool:
     words = " ".join(other_words(name, axis) or ())
     names_both_sides = re.search(r"\b[ne] [sw]$", words)
     return not names_both_sides and bool(re.search(rf"\b({_BACKWARD_SIDES[axis]})$", words))
+
+
+def scale_power(name: str) -> int:
+    """The power of ten by which a name says that degrees were multiplied, or 0.
+
+    >>> scale_power("latitudeE7"), scale_power("lng_e6"), scale_power("lat")
+    (7, 6, 0)
+    """
+    found = re.search(r"\be ([5-7])$", name_words(name))
+    return int(found[1]) if found else 0
 
 
 def possible_parts(names: Sequence[str], columns: Columns) -> set[int]:

@@ -37,6 +37,7 @@ from ringfence.coordinates.column_names import (
     is_positive_backwards,
     name_words,
     named_parts,
+    scale_power,
 )
 from ringfence.coordinates.crs import MAX_LONGITUDE, CrsLike, same_crs
 from ringfence.core.arrays import BoolArray, FloatArray, ObjectArray
@@ -102,6 +103,8 @@ class Angle(NamedTuple):
     #: Under a name such as Longitude (W), whether positive values are to the west or south.
     #: It is False where the first rows had none, and so seemed to be signed already.
     negated: bool | None = None
+    #: Under a name such as latitudeE7, the power of ten that whole numbers were multiplied by.
+    power: int = 0
 
     @property
     def positions(self) -> list[int]:
@@ -110,6 +113,13 @@ class Angle(NamedTuple):
 
     def read(self, table: pa.Table, packed: bool | None) -> FloatArray:
         column, name = table.column(self.degrees), table.field(self.degrees).name
+        if self.power:
+            if _has_fractions(scaled := to_floats(column, DEGREES)):
+                raise InputError(
+                    f"column {name!r} has whole numbers in its first rows and fractions later, so "
+                    "only some may be degrees already. Write all rows in one way"
+                )
+            return scaled / 10**self.power
         angles = _unpacked(column) if packed else to_degrees(column, self.axis)
         if self.minutes is not None:
             if _has_fractions(angles):
@@ -132,6 +142,9 @@ class Angle(NamedTuple):
         return -angles if self.negated else angles
 
     def note(self, names: list[str], packed: bool | None) -> Note | None:
+        if self.power:
+            source = f"{names[self.degrees]!r}, divided by {10**self.power:,}"
+            return Note(f"{_AXES[self.axis]} was read from {source}.")
         if self.negated is None and len(self.positions) == 1:
             return None
         side = _BACKWARDS[self.axis]
@@ -157,6 +170,11 @@ def angle_reader(sample: pa.Table, columns: Columns) -> Reader:
             angle = angle._replace(minutes=named["minutes"], seconds=named.get("seconds"))
         if hemisphere is None and is_positive_backwards(names[at], axis):
             angle = angle._replace(negated=bool((to_degrees(sample.column(at), axis) > 0).any()))
+        # People often divide such a column and keep its name.
+        if (power := scale_power(names[at])) and not _has_fractions(
+            to_floats(sample.column(at), DEGREES)
+        ):
+            angle = Angle(axis, at, power=power)
         angles.append(angle)
     packed = None  # Whether 45°30' is written 4530.000, as a GPS receiver does beside hemispheres.
     if all(angle.hemisphere is not None for angle in angles):
@@ -274,9 +292,12 @@ def geometry_reader(
 
 
 def _not_points(kind: str) -> InputError:
-    is_line = "line" in kind.lower()
-    hint = "A track needs a time for each vertex" if is_line else "POINTS comes before ZONES"
-    return InputError(f"it holds {kind}s, not single points. {hint}")
+    if "line" in kind.lower():
+        return InputError(
+            f"it holds {kind}s, not single points, with no time for each vertex. A track needs a "
+            "row for each fix, with its time: export it as GPX, or as CSV"
+        )
+    return InputError(f"it holds {kind}s, not single points. POINTS comes before ZONES")
 
 
 def _read_points(at: int, crs: CrsLike | None, table: pa.Table) -> XY:

@@ -17,8 +17,9 @@ import pyarrow.compute as pc
 from ringfence.cells.columns import Column, flat_cells, holds_numbers, holds_text
 from ringfence.cells.frames import Frame
 from ringfence.cells.geometry.geometry_column import GeometryColumn
-from ringfence.cells.names import find_column
+from ringfence.cells.names import find_column, listing
 from ringfence.cells.numbers import MARKS, Notation, has_angle_marks, notation_of
+from ringfence.cells.objects import holds_objects, members
 from ringfence.coordinates.column_names import (
     ColumnChoice,
     Columns,
@@ -27,6 +28,7 @@ from ringfence.coordinates.column_names import (
 )
 from ringfence.coordinates.crs import CrsLike, in_degrees, parse_crs
 from ringfence.coordinates.readers import (
+    XY,
     Reader,
     angle_reader,
     geometry_reader,
@@ -34,7 +36,7 @@ from ringfence.coordinates.readers import (
     position_reader,
 )
 from ringfence.core.arrays import FloatArray, ObjectArray
-from ringfence.errors import InputError, InputWarning
+from ringfence.errors import InputError, InputWarning, Note
 
 PLANAR = "none"  # In place of a CRS: the coordinates are just numbers, whatever they look like.
 SAMPLE_ROWS = 1000
@@ -130,8 +132,8 @@ def lay_out(
     """Find the coordinates of a table that starts with `sample`.
 
     They are the columns that the options name; else the declared `geometry`; else the columns whose
-    names say so; else the one column of whole positions. `dots_may_group` is for a file of
-    semicolons, in which 1.234 may be over a thousand.
+    names say so; else the one column of whole positions; else members of a column of objects.
+    `dots_may_group` is for a file of semicolons, in which 1.234 may be over a thousand.
     """
     layout = partial(PointSchema, sample.schema, semicolons=dots_may_group)
     if options.cells_only:
@@ -145,6 +147,8 @@ def lay_out(
         reader = position_reader(sample, options.columns, degrees, shapes=options.shapes)
     else:
         reader = geometry_reader(sample, geometry, geometry_crs, encoding, shapes=options.shapes)
+    if reader is None and not options.columns.fits(sample.column_names):
+        reader = _nested_reader(sample, options)
     if reader is not None:
         crs = reader.crs if options.crs is None else crs
         return layout(reader, crs, reader.lonlat, None, reader.positions[0], crs)
@@ -214,6 +218,40 @@ def types_settle(frame: Frame, options: ReadOptions) -> bool:
     return columns is not None and all(
         any(test(frame.column(at).type) for test in numbers) for at in columns[:2]
     )
+
+
+def _nested_reader(sample: pa.Table, options: ReadOptions) -> Reader | None:
+    """Coordinates within a column of objects, under names such as location.latitude."""
+    found = [
+        (at, name, column)
+        for at, outer in enumerate(sample.column_names)
+        if holds_objects(sample.column(at))
+        for name, column in members(sample.column(at), outer).items()
+    ]
+    owners, names, columns = zip(*found, strict=True) if found else ((), (), ())
+    if not options.columns.fits(names):
+        return None
+    inner = lay_out(pa.table(list(columns), list(names)), options)
+    assert inner.reader is not None
+    used = {at: (owners[at], names[at]) for at in inner.positions}
+    note = Note(f"The coordinates were read from {listing([names[at] for at in used])}.")
+    return Reader(
+        partial(_read_nested, inner, used),
+        list(dict.fromkeys(owners[at] for at in used)),
+        [note, *inner.notes],
+        inner.lonlat,
+    )
+
+
+def _read_nested(inner: PointSchema, used: dict[int, tuple[int, str]], table: pa.Table) -> XY:
+    """`used` has the column and the name of each member that `inner` reads, by its position."""
+    found: dict[str, Column] = {}
+    for owner in {owner for owner, _ in used.values()}:
+        found |= members(table.column(owner), table.column_names[owner])
+    nulls = pa.nulls(len(table), pa.string())
+    columns = {at: found.get(name, nulls) for at, (_, name) in used.items()}
+    batch = inner.batch(padded_table(inner.schema.names, columns))
+    return batch.x, batch.y
 
 
 def _coordinate_columns(sample: pa.Table, choice: ColumnChoice) -> Columns:

@@ -164,7 +164,8 @@ def _run(name: str, table: object, zones: "ZonesLike | None", options: JobOption
             result = _at_once(job, source, run, file=path)
     else:
         if (frame := as_frame(table)) is not None:
-            points = _points(kind, options, frame)
+            is_summary = issubclass(kind.load(), SummaryJob)
+            points = _points(kind, options, frame.with_index() if is_summary else frame)
             run.threads = threads_for(len(frame), run.threads)
             result = _at_once(new_job(kind, options, points, inputs), points.source(), run, frame)
         else:

@@ -13,14 +13,23 @@ from functools import partial
 import pyarrow as pa
 
 from ringfence.cells.geometry.features import Features
+from ringfence.coordinates.column_names import added_names
 from ringfence.coordinates.crs import CrsLike
 from ringfence.coordinates.resolve import Batch, PointSchema, ReadOptions
 from ringfence.core.outlines import check_limits
 from ringfence.errors import InputError, InputWarning, naming
 from ringfence.formats.encodings import codec_named
 from ringfence.formats.input_file import InputFile, open_files, refusing
-from ringfence.formats.layers import FieldPicker, Kind, Layer, TableLayer, choose_layer, zone_kinds
-from ringfence.formats.paths import display_name, find_files, folder_keys, is_table
+from ringfence.formats.layers import (
+    FieldPicker,
+    Kind,
+    Layer,
+    TableLayer,
+    choose_layer,
+    row_kinds,
+    zone_kinds,
+)
+from ringfence.formats.paths import display_name, find_files, folder_keys, is_table, path_below
 from ringfence.formats.registry import load
 from ringfence.formats.source import LazyBatch, Source
 from ringfence.shapes.zone_tables import concatenated
@@ -132,18 +141,23 @@ def _with_keys(table: pa.Table, keys: dict[str, str | None]) -> pa.Table:
 def _open_part(
     file: str, options: ReadOptions, root: str, like: PointSchema | None
 ) -> Iterator[Source]:
-    kinds: list[Kind] = ["point", "polygon", "line"] if options.shapes else ["point"]
+    kinds = row_kinds(options)
     with open_dataset(file, kinds, layer=options.layer, encoding=options.encoding) as layer:
         label = layer.file.label
         with blaming(label):
             source = layer.rows(options)
-            keys = folder_keys(file, root, source.layout.schema.names)
             schema = source.layout.schema
+            keys = folder_keys(file, root, schema.names)
+            if options.tracks and file != root:
+                (name,) = added_names([*schema.names, *keys], ["file"], prefix="track_")
+                keys[name] = path_below(file, root)
             for key in keys:
                 schema = schema.append(pa.field(key, pa.string()))
             layout = replace(source.layout, schema=schema)
             if like is not None:
-                _check_alike(layout, like)
+                # Devices add fields of their own to GPX, and a track needs none of them.
+                loose = options.tracks and "track_fid" in {*schema.names} & {*like.schema.names}
+                _check_alike(layout, like, same_columns=not loose)
 
         def load(read: Callable[[], Batch]) -> Batch:
             with blaming(label):
@@ -169,9 +183,10 @@ class _Notes:
         return itertools.chain.from_iterable(self._lists)
 
 
-def _check_alike(layout: PointSchema, first: PointSchema) -> None:
+def _check_alike(layout: PointSchema, first: PointSchema, *, same_columns: bool) -> None:
     names, wanted = layout.schema.names, first.schema.names
-    if names != wanted and not (sorted(names) == sorted(wanted) == sorted(set(names))):
+    alike = names == wanted or sorted(names) == sorted(wanted) == sorted(set(names))
+    if same_columns and not alike:
         differing = sorted(set(names) ^ set(wanted))[:6] or "their order"
         raise InputError(f"its columns differ from the first file's in {differing}. Run it apart")
     if layout.crs != first.crs or layout.lonlat != first.lonlat:
@@ -180,6 +195,9 @@ def _check_alike(layout: PointSchema, first: PointSchema) -> None:
 
 def _conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:
     if table.column_names != schema.names:
+        for field in schema:
+            if field.name not in table.column_names:
+                table = table.append_column(field, pa.nulls(len(table), field.type))
         table = table.select(schema.names)
     for at, (field, column) in enumerate(zip(schema, table.columns, strict=True)):
         if column.type in (field.type, pa.null()):

@@ -23,6 +23,7 @@ from ringfence.cells.text_buffers import bytes_of
 from ringfence.cells.to_text import to_text
 from ringfence.coordinates.column_names import added_names, distinct_names
 from ringfence.coordinates.crs import CrsLike
+from ringfence.coordinates.resolve import ReadOptions
 from ringfence.core.arrays import FloatArray, ObjectArray
 from ringfence.core.ragged import offsets
 from ringfence.errors import InputError, InputWarning
@@ -31,12 +32,16 @@ from ringfence.formats.gdal.drivers import parse_xml, xml_in_utf8
 from ringfence.formats.gdal.reader import GdalLayer, OpenLayer
 from ringfence.formats.gdal.safety import KML_FIELDS, KML_STYLE, calling_gdal, vet_kml
 from ringfence.formats.input_file import InputFile
+from ringfence.formats.json.rows import JsonTable
 from ringfence.formats.layers import FieldPicker, Kind, Layer
 from ringfence.formats.result import ResultSchema, Writer
+from ringfence.formats.source import Source
 from ringfence.formats.spool import spool_beside
+from ringfence.formats.timed_lines import KmlTracks
 from ringfence.globe.antimeridian import fold
 
 _KINDS = {"Polygon": "polygon", "LineString": "line", "LinearRing": "line", "Point": "point"}
+_TRACKS = ("gx:Track", "Track")
 _HOLES = re.compile(rb"<innerBoundaryIs\b[^>]*>.*?(?:</innerBoundaryIs>|\Z)", re.DOTALL)
 _NEXT_RING = re.compile(rb"(?<=</LinearRing>)(?=\s*<LinearRing)")
 _NOT_NUMBERS = re.compile(rb"<coordinates>[-+.,\deE\s]*+[^<]")
@@ -120,6 +125,8 @@ class Kml:
     def _enter(self, tag: str, attributes: dict[str, str]) -> None:
         if tag in _KINDS and "Placemark" in self._open:
             self._folders[-1].kinds.add(_KINDS[tag])
+        elif tag in _TRACKS:
+            self._folders[-1].kinds |= {"line", "track"}
         elif tag == "Placemark":
             self._start = self._parser.CurrentByteIndex
         elif tag in ("Folder", "Document"):
@@ -199,6 +206,17 @@ class KmlLayer(GdalLayer):
         folders = {folder: name for each in own for folder, name in each.folders.items()}
         return replace(self, folders=folders) if len(own) == len(layers) else None
 
+    def rows(self, options: ReadOptions) -> Source:
+        if not (options.tracks and self.holds("track")):
+            return super().rows(options)
+        tracks, table = KmlTracks(), JsonTable()
+        parse_xml(tracks.parser, [self.kml.flattened(self._placemarks())])
+        table.add_features(tracks.fixes())
+        return table.source(options)._replace(notes=self.file.notes)
+
+    def _placemarks(self) -> list[Placemark]:
+        return [each for each in self.kml.placemarks if each.folder in self.folders]
+
     def features(self, *, crs: CrsLike | None, circles: bool, pick: FieldPicker | None) -> Features:
         features = super().features(crs=crs, circles=circles, pick=pick)
         if (table := features.attributes) is None:
@@ -209,7 +227,7 @@ class KmlLayer(GdalLayer):
 
     @contextlib.contextmanager
     def open(self, batch_size: int, pick: FieldPicker | None = None) -> Iterator[OpenLayer]:
-        placemarks = [each for each in self.kml.placemarks if each.folder in self.folders]
+        placemarks = self._placemarks()
         self.path.write_bytes(self.kml.flattened(placemarks))
         vet_kml(self.path)
         # This driver needs our settings to last for the whole read.

@@ -19,7 +19,8 @@ from ringfence.formats.registry import EXCEL, load
 from ringfence.formats.source import Source
 from ringfence.shapes.zone_tables import features_of_table
 
-Kind = Literal["point", "line", "polygon"]
+#: A layer of tracks has fixes that its format marks as such, as GPX does beside its waypoints.
+Kind = Literal["point", "line", "polygon", "track"]
 #: From the names of a layer's fields, the positions of those that are needed, or None for all.
 FieldPicker = Callable[[list[str]], Collection[int] | None]
 _BATCH_ROWS = 2**17
@@ -74,6 +75,13 @@ def zone_kinds(circles: bool) -> Sequence[Kind]:
     return ["point"] if circles else ["polygon", "line", "point"]
 
 
+def row_kinds(options: ReadOptions) -> Sequence[Kind]:
+    """The same for the rows of a job."""
+    if options.tracks:
+        return ["track", "point"]
+    return ["point", "polygon", "line"] if options.shapes else ["point"]
+
+
 def choose_layer(
     label: str,
     layers: Sequence[Layer],
@@ -96,7 +104,7 @@ def choose_layer(
             empty, fitting = empty or fitting, [each for each in fitting if not _is_empty(each)]
         if len(fitting) == 1:
             return fitting[0]
-        if fitting and whole_map and (joined := fitting[0].joined(fitting)):
+        if fitting and (whole_map or kind == "track") and (joined := fitting[0].joined(fitting)):
             return joined
         if fitting:
             raise InputError(
@@ -105,7 +113,11 @@ def choose_layer(
                 f" from {_listed(fitting)}",
             )
     if not empty:
-        raise InputError(f"{label} has no {kinds[0]}s")
+        lack = f"{label} has no {kinds[0]}s"
+        if not layers:
+            raise InputError(lack)
+        choose = f"{lack} that show in {_listed(layers)}: choose a layer with "
+        raise InputError(choose, Option("points_layer"))
     return empty[0]
 
 

@@ -1,6 +1,7 @@
 """Which files a path, folder or glob stands for, and what the names of their folders say."""
 
 import glob
+import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePath
@@ -36,7 +37,7 @@ def find_files(pattern: str, *, prefer_maps: bool = False) -> list[str]:
     """The files that a path, folder or glob stands for, with `part2` before `part10`.
 
     A folder stands for the tables at any depth in it. A folder of maps stands for itself, and its
-    files are its layers. `prefer_maps` settles a folder that has both.
+    files are its layers, unless all are GPX. `prefer_maps` settles a folder that has both.
     """
     path = Path(pattern)
     if "://" in pattern or (pattern.startswith("/vsi") and not is_table(pattern)):
@@ -44,9 +45,11 @@ def find_files(pattern: str, *, prefer_maps: bool = False) -> list[str]:
     if pattern == STDIN or (path.exists() and not is_folder(path)):
         return [pattern]
     if path.is_dir():
-        has_maps = bool(maps_in(path))
-        found = [] if has_maps and prefer_maps else _parts_in(path)
-        if has_maps and not found:
+        maps = maps_in(path)
+        found = [] if maps and prefer_maps else _parts_in(path)
+        if not (found or prefer_maps) and all(suffix_of(each) == ".gpx" for each in maps):
+            found = maps
+        if maps and not found:
             return [pattern]
         missing = "the folder holds no Parquet, Arrow or CSV files, and no map"
     else:
@@ -126,10 +129,23 @@ def sidecar(path: Path, suffix: str) -> Path | None:
 
 def folder_keys(file: str, root: str, taken: Sequence[str]) -> dict[str, str | None]:
     """The columns that a partitioned data set keeps in folder names, such as year=2024."""
-    given = Path(root).parts
-    folders = [name for at, name in enumerate(Path(file).parts[:-1]) if given[at:][:1] != (name,)]
+    folders = _parts_below(file, root)[:-1]
     pairs = (map(unquote, name.split("=", 1)) for name in folders if "=" in name)
     return {key: None if value == _HIVE_NULL else value for key, value in pairs if key not in taken}
+
+
+def path_below(file: str, root: str) -> str:
+    """What tells a file from the others of its folder or glob, as valid text.
+
+    >>> path_below("rides/ann/monday.gpx", "rides/*/*.gpx")
+    'ann/monday.gpx'
+    """
+    return os.fsencode("/".join(_parts_below(file, root))).decode(errors="backslashreplace")
+
+
+def _parts_below(file: str, root: str) -> list[str]:
+    given, (*folders, last) = Path(root).parts, Path(file).parts
+    return [*(name for at, name in enumerate(folders) if given[at:][:1] != (name,)), last]
 
 
 def _parts_in(folder: Path) -> list[Path]:

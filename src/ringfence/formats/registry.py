@@ -113,9 +113,9 @@ FORMATS = (
     SHAPEFILE,
     GEODATABASE,
     Format(
-        (".sqlite",),
+        (".sqlite", ".sqlite3"),
         _SQLITE,
-        layers="gdal.drivers:database_layers",
+        layers="sqlite:sqlite_layers",
         sidecars=(".sqlite-wal", ".sqlite-shm", ".sqlite-journal"),
     ),
     Format(
@@ -148,6 +148,7 @@ FORMATS = (
         only_crs="EPSG:4326",
     ),
     Format((".gpx",), _XML + b".*<gpx", layers="gdal.drivers:xml_layers", is_text=True),
+    Format((".tmx",), _XML + b".*<map [^>]*tilewidth", layers="tiled:tmx_layers", is_text=True),
     Format((".gml",), _XML + b".*opengis.net/gml", layers="gdal.drivers:xml_layers", is_text=True),
     Format(
         (".tab",),
@@ -174,6 +175,22 @@ FORMATS = (
     ),
     # A header such as PARENT_ID starts with these letters too.
     Format((), rb"PARE(?![\w ,;\t]{2})", refusal="it is encrypted Parquet, which is not read"),
+    Format(
+        (),
+        rb"II[*+]\0|MM\0[*+]|\x89PNG|\xff\xd8\xff",
+        refusal="it is an image or a raster, which has no rows or polygons. For a raster of "
+        "labels, read its array and give that to rf.label_polygons",
+    ),
+    Format(
+        (),
+        rb"\x89HDF|CDF[\1\2\5]",
+        refusal="it is NetCDF or HDF5, which is not read. Open it with xarray, and save a table",
+    ),
+    Format(
+        (),
+        rb"[\x0c\x0e].{7}\.FIT|" + _XML + b".*<TrainingCenterDatabase",
+        refusal="it is a FIT or TCX activity, which is not read. Export it as GPX",
+    ),
     Format((), b"FEA1", refusal="it is Feather version 1. Save it again as Feather or Parquet"),
     Format((), rb"\xfd7zXZ", refusal="it is packed with xz. Unpack it first"),
     Format((), rb"7z\xbc\xaf", refusal="it is packed with 7-Zip. Unpack it first"),

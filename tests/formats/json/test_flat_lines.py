@@ -6,7 +6,7 @@ import pytest
 import ringfence as rf
 from ringfence.formats.json import documents
 from ringfence.formats.json import rows as json_rows
-from ringfence.formats.json.rows import JsonTable, read_json_table
+from ringfence.formats.json.rows import JsonTable
 
 FIRST = b'{"n": 1, "x": 0.5, "day": "2024-01-02", "ok": true, "none": null}\n'
 FITTING = [
@@ -44,7 +44,8 @@ def read(tmp_path, monkeypatch):
 
     def read(line, end=FIRST):
         (path := tmp_path / "rows.jsonl").write_bytes(FIRST * 8 + line + b"\n" + end)
-        rows = read_json_table(path, layer=None, encoding=None, numbered=False, read_crs=True)
+        rows = JsonTable()
+        rows.read(path, None, None)
         table = pa.concat_tables(rows.tables())
         assert len(table) == rows.rows
         return rows._by_arrow is not None, (table.schema, repr(table.to_pydict()))
@@ -57,7 +58,7 @@ def test_both_readers_give_one_table(read, monkeypatch, line):
     by_arrow, table = read(line)
     if line not in BY_VERSION:
         assert by_arrow == (line in FITTING)
-    monkeypatch.setattr(JsonTable, "read_by_arrow", lambda *_: False)
+    monkeypatch.setattr(JsonTable, "_read_by_arrow", lambda *_: False)
     assert read(line) == (False, table)
 
 

@@ -10,7 +10,7 @@ import ringfence as rf
 from ringfence.coordinates.resolve import ReadOptions
 from ringfence.formats.dataset import open_points
 from ringfence.formats.json import documents
-from ringfence.formats.json.rows import read_json_table
+from ringfence.formats.json.rows import JsonTable
 from tests.formats.layer_samples import DATA, read_points
 
 SQUARE = {"type": "Polygon", "coordinates": [[[0, 0], [4, 0], [4, 4], [0, 0]]]}
@@ -190,7 +190,8 @@ def test_records_with_different_keys_keep_their_values_in_little_memory(tmp_path
     rows = [{"x": 1, "y": 2, f"k{at}": at} for at in range(3000)]
     rows = [point() | {"properties": row} for row in rows] if as_features else rows
     (path := tmp_path / "p.json").write_text(json.dumps(rows))
-    table = read_json_table(path, layer=None, encoding=None, numbered=False, read_crs=True)
+    table = JsonTable()
+    table.read(path, None, None)
     (narrow,), whole = table.tables({"x", "k7"}), list(table.tables())
     assert narrow.get_total_buffer_size() < 2**18
     assert max(part.get_total_buffer_size() for part in whole) < 2**23

@@ -115,7 +115,7 @@ def test_an_isometric_map_says_which_axes(level):
         (WALLS, "roof", "no layer 'roof' .* 'walls'"),
         ([{"polygon": [{"x": 1}], "x": 0, "y": 0}], None, "damaged"),
         ([WALLS[0] | {"rotation": math.nan}], None, "not finite"),
-        (OTHERS, None, "no polygons"),
+        (OTHERS[1:3], None, "no (polygons|shapes)"),
     ],
 )
 def test_what_is_refused(level, objects, name, message):

@@ -77,6 +77,8 @@ class GdalLayer(Layer):
         return self.driver is not None
 
     def holds(self, kind: Kind) -> bool:
+        if kind == "track":
+            return self.name == "track_points"  # As GDAL calls those of GPX.
         import shapely
 
         dimension, type_names = _KINDS[kind]

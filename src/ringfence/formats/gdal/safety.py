@@ -221,9 +221,15 @@ def _has_virtual_table(path: Path) -> bool:
 
 
 def query_sqlite(path: Path, sql: str) -> list[tuple[Any, ...]]:
+    with open_sqlite(path) as database:
+        return database.execute(sql).fetchall()
+
+
+@contextlib.contextmanager
+def open_sqlite(path: Path) -> Iterator[sqlite3.Connection]:
     try:
         with contextlib.closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as database:
-            return database.execute(sql).fetchall()
+            yield database
     except sqlite3.OperationalError as error:  # Such as another program's lock.
         raise InputError(f"SQLite cannot open it: {error}") from error
     except sqlite3.DatabaseError as error:

@@ -19,7 +19,6 @@ from ringfence.cells.geometry.geojson import (
     as_feature,
     features_in,
     is_geojson,
-    only_crs,
     pack_polygons,
     simple_geometries,
 )
@@ -30,8 +29,9 @@ from ringfence.cells.parsers.geojson_polygons import (
     lift_polygons,
 )
 from ringfence.cells.parsers.spans import WINDOW
-from ringfence.coordinates.crs import WGS84, CrsLike
-from ringfence.coordinates.resolve import ReadOptions, lay_out
+from ringfence.coordinates.crs import CrsLike
+from ringfence.coordinates.resolve import ReadOptions
+from ringfence.core.lines import LINE, zone_dimensions
 from ringfence.core.outlines import Outlines, check_limits, make_outlines
 from ringfence.core.ragged import offsets
 from ringfence.errors import InputError
@@ -43,18 +43,17 @@ from ringfence.formats.json.documents import (
     read_json,
     stream_rows,
 )
-from ringfence.formats.json.rows import read_json_table
-from ringfence.formats.json.tiled import is_tiled, read_tiled
+from ringfence.formats.json.rows import JsonTable
 from ringfence.formats.json.topojson import read_topojson, topojson_layers
 from ringfence.formats.layers import (
     FieldPicker,
     Kind,
     Layer,
     choose_layer,
-    json_crs,
     zone_kinds,
 )
 from ringfence.formats.source import Source
+from ringfence.formats.tiled import is_tiled, read_tiled
 from ringfence.shapes.zone_tables import features_of_table, read_geojson
 
 _ESRI = re.compile(rb'"geometryType"\s*:\s*"esri')
@@ -85,6 +84,8 @@ class JsonLayer(Layer):
         return not self._is_records
 
     def holds(self, kind: Kind) -> bool:
+        if kind == "track":
+            return False
         if kind == "point":
             pieces = stream_rows(self.file.on_disk(), layer=None, encoding=self.file.encoding)
             return any(_may_be_point(row) for piece in pieces for row in piece.rows)
@@ -93,24 +94,14 @@ class JsonLayer(Layer):
         return not self._is_records and _has(self, kind)
 
     def rows(self, options: ReadOptions) -> Source:
+        table = JsonTable(
+            numbered=options.no_header, read_crs=options.crs is None, tracks=options.tracks
+        )
         try:
-            table = read_json_table(
-                self.file.on_disk(),
-                layer=self.part,
-                encoding=self.file.encoding,
-                numbered=options.no_header,
-                read_crs=options.crs is None,
-            )
+            table.read(self.file.on_disk(), self.part, self.file.encoding)
         except InputError as error:
             raise error.rename(zones_crs="points_crs") from None
-        sample = next(table.tables())
-        if table.has_geometry:
-            at = sample.num_columns - 1
-            crs = json_crs(sample[at], only_crs(table.crs_names) or WGS84)
-            layout = lay_out(sample, options, geometry=at, geometry_crs=crs)
-        else:
-            layout = lay_out(sample, options)
-        return table.source(layout)
+        return table.source(options)
 
     def features(self, *, crs: CrsLike | None, circles: bool, pick: FieldPicker | None) -> Features:
         with collector_paused():
@@ -157,11 +148,9 @@ class JsonLayer(Layer):
         return True
 
     def _read_records(self, circles: bool) -> Features:
-        path, encoding = self.file.on_disk(), self.file.encoding
         del self._parsed  # Records are read again, as a table, and need not be held twice.
-        table = read_json_table(
-            path, layer=self.part, encoding=encoding, numbered=False, read_crs=False
-        )
+        table = JsonTable()
+        table.read(self.file.on_disk(), self.part, self.file.encoding)
         check_limits(zones=table.rows)
         return features_of_table(pa.concat_tables(table.tables()), circles=circles)
 
@@ -176,7 +165,7 @@ class _TopologyObject(Layer):
         return True
 
     def holds(self, kind: Kind) -> bool:
-        return _has(self, kind)
+        return kind != "track" and _has(self, kind)
 
     def is_empty(self) -> bool:
         return not self.members
@@ -201,7 +190,7 @@ def _through_gdal(file: InputFile, driver: str) -> Sequence[Layer]:
 def _has(layer: Layer, kind: Kind) -> bool:
     features = layer.features(crs=_UNREAD_CRS, circles=False, pick=None)
     if kind == "line":
-        return features.loops is not None and len(features.loops.vertices) > 0
+        return features.others is not None and LINE in zone_dimensions(features.others)
     return features.has_polygons if kind == "polygon" else features.points is not None
 
 

@@ -7,7 +7,7 @@ columns, and the batches are made from that.
 import contextlib
 import json
 from collections.abc import Collection, Iterator, Sequence
-from itertools import chain, zip_longest
+from itertools import chain, count, islice, zip_longest
 from operator import itemgetter, methodcaller
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,20 +21,25 @@ from ringfence.cells.geometry.geojson import (
     as_pairs,
     is_geojson,
     named_crss,
+    only_crs,
     positions,
     simple_geometries,
 )
 from ringfence.cells.geometry.wkb import encode_points
 from ringfence.cells.properties import ColumnType, column_name, columns_of, id_name, properties_of
-from ringfence.coordinates.resolve import PointSchema
+from ringfence.coordinates.crs import WGS84
+from ringfence.coordinates.resolve import ReadOptions, lay_out
 from ringfence.core.arrays import EXACT_INTEGERS
 from ringfence.errors import InputError
 from ringfence.formats.json.documents import Piece, stream_rows
+from ringfence.formats.layers import json_crs
 from ringfence.formats.metadata import JsonObject
 from ringfence.formats.source import LazyBatch, Source, batches_of
 from ringfence.formats.spool import Spool
+from ringfence.formats.timed_lines import geojson_fixes
 
 _PIECES_A_BATCH = 16
+_FEATURES_A_PIECE = 2**10
 _CELLS_A_BATCH = 2**21
 _MOST_CELLS_A_VALUE = 16  # A table of records with different keys is mostly nulls.
 _ARROW_BLOCK_BYTES = 2**22
@@ -54,17 +59,37 @@ class _Part(NamedTuple):
 
 
 class JsonTable:
-    """Features, records or lists of numbers. Features have their geometry last, as WKB."""
+    """Features, records or lists of numbers. Features have their geometry last, as WKB.
 
-    def __init__(self, *, numbered: bool, read_crs: bool) -> None:
+    `numbered` calls the items of lists 1, 2, 3. Without `read_crs`, `crs` members are unread. With
+    `tracks`, a line that has times gives a row for each vertex.
+    """
+
+    def __init__(
+        self, *, numbered: bool = False, read_crs: bool = False, tracks: bool = False
+    ) -> None:
         self.rows = 0
         self.crs_names: set[str] = set()
         self.has_geometry = False
         self._parts: Spool[_Part] = Spool()
         self._by_arrow: Spool[pa.Table] | None = None
-        self._numbered, self._read_crs = numbered, read_crs
+        self._numbered, self._read_crs, self._tracks = numbered, read_crs, tracks
+        self._features_seen = 0
         self._types: dict[str | None, ColumnType] = {}
         self._header: list[str] | None = None  # For rows that are lists.
+
+    def read(self, path: Path, layer: str | None, encoding: str | None) -> None:
+        """Take all the rows from a file."""
+        with contextlib.closing(stream_rows(path, layer=layer, encoding=encoding)) as pieces:
+            self.add(first := next(pieces))
+            is_lines = encoding in (None, "utf-8") and not first.containers
+            if not (is_lines and self._read_by_arrow(path)):
+                for piece in pieces:
+                    self.add(piece)
+
+    def name_columns(self, names: list[str]) -> None:
+        """Say that every row will be a list of these."""
+        self._header, self._types = names, {name: ColumnType() for name in names}
 
     def add(self, piece: Piece) -> None:
         rows = self._begin(piece) if not self.rows and self._header is None else piece.rows
@@ -72,14 +97,24 @@ class JsonTable:
             self.crs_names |= named_crss(piece.containers)
         if not rows:
             return
-        if self.has_geometry:
+        if self.has_geometry and self._tracks:
+            numbers = count(self._features_seen)
+            self._features_seen += len(rows)
+            fixes = map(geojson_fixes, self._as_features(rows), numbers)
+            self.add_features(chain.from_iterable(fixes))
+        elif self.has_geometry:
             self._add_rows(self._as_features(rows))
         elif self._header is None:
             self._add_rows(self._all(dict, rows, "an object"))
         else:
             self._add_rows(self._all(list, rows, "a list"))
 
-    def read_by_arrow(self, path: Path) -> bool:
+    def add_features(self, features: Iterator[JsonObject]) -> None:
+        self.has_geometry = True
+        while some := list(islice(features, _FEATURES_A_PIECE)):
+            self._add_rows(some)
+
+    def _read_by_arrow(self, path: Path) -> bool:
         """Whether Arrow could read all of a UTF-8 file whose first lines have been added.
 
         It makes no Python object for a row, but takes only records of scalars. It is told each
@@ -101,8 +136,15 @@ class JsonTable:
         self._by_arrow, self.rows = tables, rows
         return True
 
-    def source(self, layout: PointSchema) -> Source:
+    def source(self, options: ReadOptions) -> Source:
         """The rows as points. Only the columns that a job uses are filled."""
+        sample = next(self.tables())
+        if self.has_geometry:
+            at = sample.num_columns - 1
+            crs = json_crs(sample[at], only_crs(self.crs_names) or WGS84)
+            layout = lay_out(sample, options, geometry=at, geometry_crs=crs)
+        else:
+            layout = lay_out(sample, options)
         axes = [layout.schema.names[at] for at in layout.positions if at is not None]
 
         def pieces(most: int, keep: Sequence[str] | None) -> Iterator[LazyBatch]:
@@ -214,20 +256,6 @@ class JsonTable:
         ids, columns = properties_of(features, self.rows)
         own: Columns = {_ID: ids} if ids.count(None) < len(ids) else {}
         return own | columns, _to_wkb(geometries, self.rows)
-
-
-def read_json_table(
-    path: Path, *, layer: str | None, encoding: str | None, numbered: bool, read_crs: bool
-) -> JsonTable:
-    """`numbered` calls the items of lists 1, 2, 3. Without `read_crs`, `crs` members are unread."""
-    table = JsonTable(numbered=numbered, read_crs=read_crs)
-    with contextlib.closing(stream_rows(path, layer=layer, encoding=encoding)) as pieces:
-        table.add(first := next(pieces))
-        is_lines = encoding in (None, "utf-8") and not first.containers
-        if not (is_lines and table.read_by_arrow(path)):
-            for piece in pieces:
-                table.add(piece)
-    return table
 
 
 def _parse_lines(block: bytes, schema: pa.Schema) -> pa.Table | None:

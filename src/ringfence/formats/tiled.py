@@ -1,21 +1,37 @@
-"""The objects of a map from the Tiled level editor, as zones in its pixels."""
+"""The objects of a map from the Tiled level editor, as zones in its pixels.
 
+A map in XML (.tmx) is first put in the form that it would have in JSON (.tmj).
+"""
+
+import contextlib
+import json
 from collections.abc import Iterator
 from itertools import chain
 from operator import itemgetter
 from typing import Any, NamedTuple
+from xml.etree import ElementTree
 
 import numpy as np
 
 from ringfence.cells.geometry.features import Features
 from ringfence.cells.names import listing
 from ringfence.cells.properties import attribute_table
+from ringfence.coordinates.crs import CrsLike
+from ringfence.coordinates.resolve import ReadOptions
 from ringfence.core.arrays import FloatArray
+from ringfence.core.lines import AREA, EMPTY, LINE, POINT, emptied, line_outlines
 from ringfence.core.ragged import Rings, offsets, owners
 from ringfence.errors import InputError, Note, Option, counted
+from ringfence.formats.input_file import InputFile
+from ringfence.formats.layers import FieldPicker, Kind, Layer
+from ringfence.formats.source import Source
 
-# The keys that mark an object with no area of its own: a tile, a label, a point or a line.
-_NO_AREA = ("gid", "text", "point", "polyline")
+_NUMBERS = ("x", "y", "width", "height", "rotation", "offsetx", "offsety")
+_LEFT_OUT = {
+    AREA: "with no area, such as points, lines, text and tiles",
+    LINE: "with no length, such as points, text and tiles",
+    POINT: "with no shape, such as text and tiles",
+}
 _ROUND_SIDES = 64
 _BOX = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], float)
 # Four quarters of a circle, each with both its ends, so that a capsule can pull them apart.
@@ -40,26 +56,45 @@ def is_tiled(document: Any) -> bool:
 
 def read_tiled(document: dict[str, Any], layer: str | None) -> Features:
     """The polygons, rectangles, ellipses and capsules of every object layer, or of those in the
-    layer or group of this name."""
-    try:
+    layer or group of this name. Where there are none, the polylines, or else the points."""
+    with _damage_named():
         placed = _chosen(list(_objects(document["layers"], (), (0, 0))), layer)
-        shapes = [each for each in placed if _has_area(each.item)]
+        dimension = max([POINT, *(_dimension(each.item) for each in placed)])
+        shapes = [each for each in placed if _dimension(each.item) == dimension]
         fields = attribute_table([{"properties": _fields(each)} for each in shapes])
-        features = Features(_rings(shapes).as_zones(), fields, is_planar=True)
-    except InputError:
-        raise
-    except (AttributeError, KeyError, TypeError, ValueError, OverflowError) as error:
-        raise InputError(f"it is a Tiled map, but a layer or object is damaged: {error}") from None
+        rings = _rings(shapes)
+    if dimension == AREA:
+        features = Features(rings.as_zones(), fields, is_planar=True)
+    else:
+        lines = line_outlines(rings, np.arange(len(shapes)), len(shapes))
+        nothing = emptied(lines, np.zeros(len(shapes), bool))
+        points = rings.vertices if dimension == POINT and shapes else None
+        features = Features(nothing, fields, others=lines, points=points, is_planar=True)
     if skipped := len(placed) - len(shapes):
-        kinds = "such as points, lines, text and tiles"
-        features = features.noting(
-            Note(f"Left out {counted(skipped, 'object')} with no area, {kinds}.")
-        )
+        note = Note(f"Left out {counted(skipped, 'object')} {_LEFT_OUT[dimension]}.")
+        features = features.noting(note)
     if (view := document.get("orientation")) in ("isometric", "oblique"):
         features = features.noting(
             Note(f"The zones are in the map's own axes, not its {view} view.")
         )
     return features
+
+
+@contextlib.contextmanager
+def _damage_named() -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (
+        AttributeError,
+        KeyError,
+        TypeError,
+        ValueError,
+        OverflowError,
+        RecursionError,
+    ) as error:
+        raise InputError(f"it is a Tiled map, but a layer or object is damaged: {error}") from None
 
 
 def _objects(
@@ -80,16 +115,17 @@ def _chosen(placed: list[_Placed], layer: str | None) -> list[_Placed]:
     return chosen
 
 
-def _has_area(item: dict[str, Any]) -> bool:
-    if any(item.get(key) for key in _NO_AREA):
-        return False
+def _dimension(item: dict[str, Any]) -> int:
+    for key, dimension in ("gid", EMPTY), ("text", EMPTY), ("point", POINT), ("polyline", LINE):
+        if item.get(key):
+            return dimension
     if "template" in item and "polygon" not in item:
         raise InputError(
             f"object {item.get('id')} has its shape in the template {item['template']!r}: export "
             'the map with "Detach templates" on, or choose another layer with ',
             Option("layer"),
         )
-    return bool(item.get("polygon") or item.get("width") or item.get("height"))
+    return AREA if item.get("polygon") or item.get("width") or item.get("height") else EMPTY
 
 
 @np.errstate(invalid="ignore")  # The check of the outlines names what is not finite.
@@ -107,8 +143,10 @@ def _rings(shapes: list[_Placed]) -> Rings:
 
 
 def _ring(item: dict[str, Any]) -> FloatArray:
-    if item.get("polygon"):
-        return np.array(list(map(itemgetter("x", "y"), item["polygon"])), float)
+    if item.get("point"):
+        return _BOX[:1]
+    if corners := item.get("polygon") or item.get("polyline"):
+        return np.array(list(map(itemgetter("x", "y"), corners)), float)
     size = np.array([item.get("width", 0), item.get("height", 0)], float)
     if not (item.get("ellipse") or item.get("capsule")):
         return _BOX * size
@@ -128,3 +166,52 @@ def _fields(placed: _Placed) -> dict[str, Any]:
         "layer": placed.layers[-1],
     }
     return own | {f"property_{key}" if key in own else key: custom[key] for key in custom}
+
+
+def tmx_layers(file: InputFile) -> list[Layer]:
+    return [_TmxLayer(file, file.stem)]
+
+
+class _TmxLayer(Layer):
+    """A whole map. Its `part` is one of Tiled's layers or groups."""
+
+    has_parts = True
+
+    def holds(self, kind: Kind) -> bool:
+        return kind == "polygon"
+
+    def rows(self, options: ReadOptions) -> Source:
+        raise InputError("a Tiled map is read only as zones. POINTS comes before ZONES")
+
+    def features(self, *, crs: CrsLike | None, circles: bool, pick: FieldPicker | None) -> Features:
+        try:
+            root = ElementTree.parse(self.file.on_disk()).getroot()
+        except ElementTree.ParseError as error:
+            raise InputError(f"it is cut off or damaged ({error})") from error
+        with _damage_named():
+            return read_tiled(_as_json(root), self.part)
+
+
+def _as_json(element: ElementTree.Element) -> dict[str, Any]:
+    """A map, a group, a layer of objects or an object."""
+    own: dict[str, Any] = {"layers": [], "objects": []}
+    for key, text in element.items():
+        own[key] = float(text) if key in _NUMBERS else int(text) if key == "id" else text
+    for child in element:
+        if child.tag in ("group", "objectgroup", "object"):
+            own["objects" if child.tag == "object" else "layers"].append(_as_json(child))
+        elif child.tag in ("polygon", "polyline"):
+            pairs = (pair.split(",") for pair in child.attrib["points"].split())
+            own[child.tag] = [{"x": float(x), "y": float(y)} for x, y in pairs]
+        elif child.tag == "properties":
+            own["properties"] = {each.attrib["name"]: _value(each) for each in child}
+        else:
+            own[child.tag] = True  # Such as <ellipse/>.
+    return own
+
+
+def _value(custom: ElementTree.Element) -> object:
+    kind, text = custom.get("type"), custom.get("value", custom.text or "")
+    if kind == "class":
+        return {each.attrib["name"]: _value(each) for each in custom.iterfind("properties/*")}
+    return json.loads(text) if kind in ("int", "float", "bool", "object") else text
