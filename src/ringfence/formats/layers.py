@@ -185,7 +185,7 @@ class TableLayer(Layer):
         # A delimiter at the end of every line makes a column with no name and no cells.
         if table.column_names[-1:] == [""] and table.columns[-1].unique().to_pylist() == [""]:
             table = table.remove_column(table.num_columns - 1)
-        return features_of_table(table, circles=circles).noting(*notes)
+        return features_of_table(table).noting(*notes)
 
     def read_whole(self) -> tuple[pa.Table, list[InputWarning]]:
         """The cells, with the schema's metadata, whether or not there are coordinate columns."""

@@ -57,7 +57,7 @@ class _SqliteTable(Layer):
     def features(self, *, crs: CrsLike | None, circles: bool, pick: FieldPicker | None) -> Features:
         table = self._read(None)
         check_limits(zones=table.rows)
-        return features_of_table(pa.concat_tables(table.tables()), circles=circles)
+        return features_of_table(pa.concat_tables(table.tables()))
 
     @cached_property
     def _sample(self) -> pa.Table:

@@ -106,7 +106,7 @@ class JsonLayer(Layer):
     def features(self, *, crs: CrsLike | None, circles: bool, pick: FieldPicker | None) -> Features:
         with collector_paused():
             if self._is_records:
-                return self._read_records(circles)
+                return self._read_records()
             if objects := self.topology_objects():
                 chosen = choose_layer(self.file.label, objects, self.part, zone_kinds(circles))
                 return chosen.features(crs=crs, circles=circles, pick=pick)
@@ -147,12 +147,12 @@ class JsonLayer(Layer):
                 return False  # GeoJSON whose type is misspelt, which its reader will say.
         return True
 
-    def _read_records(self, circles: bool) -> Features:
+    def _read_records(self) -> Features:
         del self._parsed  # Records are read again, as a table, and need not be held twice.
         table = JsonTable()
         table.read(self.file.on_disk(), self.part, self.file.encoding)
         check_limits(zones=table.rows)
-        return features_of_table(pa.concat_tables(table.tables()), circles=circles)
+        return features_of_table(pa.concat_tables(table.tables()))
 
 
 @dataclass
