@@ -4,7 +4,6 @@ Their keywords, and those entries of their docstrings, come from `jobs.options`.
 is imported until the caller has handed over one of its tables.
 """
 
-import os
 from collections.abc import Callable
 from typing import Any
 
@@ -17,7 +16,7 @@ from ringfence.engines.frames import appended, summarised
 from ringfence.engines.signatures import with_table, with_zones
 from ringfence.engines.steps import Engine, SummarySteps, TagSteps, finished, frame_of
 from ringfence.errors import Note, Option
-from ringfence.formats.paths import find_files
+from ringfence.formats.paths import find_files, source_name
 from ringfence.formats.source import Source, frame_source
 from ringfence.jobs.job import AnyJob, Inputs, SummaryJob, ZonesLike, about, new_job, open_job
 from ringfence.jobs.options import (
@@ -46,9 +45,9 @@ def tag(table: object, zones: ZonesLike, options: TagOptions) -> object:
     ----------
     table
         A pandas, Polars, Arrow, Dask, DuckDB or Spark table, an Arrow stream, a dict of columns,
-        or the path of a file of points. It is not changed.
+        or a file of points: its path, its URL or the open file. It is not changed.
     zones
-        `Zones`, what `Zones` takes, or the path of a zones file. To choose among them, `where` also
+        `Zones`, what `Zones` takes, or a zones file. To choose among them, `where` also
         takes a mapping, as in `{"name": ["A", "B"]}`.
 
     Returns
@@ -157,8 +156,7 @@ def _run(name: str, table: object, zones: "ZonesLike | None", options: JobOption
     """Get any kind of table into a job, and the result out as a table of the same kind."""
     kind, run = JOBS[name], Run(thread_count(options.threads))
     inputs = Inputs(zones, as_map=options.to_crs is not None)
-    if isinstance(table, str | os.PathLike):
-        path = os.fspath(table)
+    if (path := source_name(table)) is not None:
         inputs, files = inputs._replace(file=path), find_files(path)
         with open_job(kind, options, files, inputs, read_ahead=run.threads > 1) as (job, source):
             result = _at_once(job, source, run, file=path)

@@ -6,7 +6,7 @@ import inspect
 import textwrap
 from collections.abc import Callable, Mapping
 from os import PathLike
-from typing import TYPE_CHECKING, Any, ParamSpec, Protocol, TypeAlias, TypeVar, cast, overload
+from typing import IO, TYPE_CHECKING, Any, ParamSpec, Protocol, TypeAlias, TypeVar, cast, overload
 
 from ringfence.errors import InputError
 from ringfence.jobs.declare import Options
@@ -22,7 +22,7 @@ Settings = TypeVar("Settings", bound=Options)
 Table = TypeVar("Table")
 
 # These come back as a `pyarrow.Table`, and any other table as its own kind.
-PathOrColumns: TypeAlias = str | PathLike[str] | Mapping[str, Any]
+PathOrColumns: TypeAlias = str | PathLike[str] | IO[bytes] | IO[str] | Mapping[str, Any]
 
 
 class KeywordError(InputError, TypeError):

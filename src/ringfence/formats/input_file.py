@@ -1,6 +1,6 @@
 """From a name to the files that it holds: through pipes, compression, zips and folders of maps.
 
-Every name is opened as a local file. None is handed to a library that could take it for a URL.
+A URL is downloaded first. No name is handed to a reader that could take it for one.
 """
 
 import bz2
@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path, PurePath, PurePosixPath
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
 import pyarrow as pa
 
@@ -24,9 +24,11 @@ from ringfence.errors import InputError, InputWarning
 from ringfence.formats.atomic import scratch_folder
 from ringfence.formats.paths import (
     STDIN,
+    OpenFile,
     display_name,
     is_folder,
     is_hidden,
+    is_url,
     maps_among,
     maps_in,
     may_be_note,
@@ -143,7 +145,7 @@ def _check_scratch_size(size: int) -> None:
     if size > MAX_SCRATCH_BYTES:
         raise InputError(
             f"it takes more than the limit of {MAX_SCRATCH_BYTES:,} bytes in the temporary "
-            "folder. Give it as an unpacked file"
+            "folder. Give it as an unpacked local file"
         )
 
 
@@ -151,6 +153,13 @@ def open_files(source: str, encoding: str | None, stack: contextlib.ExitStack) -
     """The file itself, or else the maps in a folder, or the maps or tables in a zip."""
     if source == STDIN:
         return _unwrapped(InputFile(display_name(source), "", _standard_input, stack, encoding))
+    if isinstance(source, OpenFile):
+        is_text = isinstance(source.stream.read(0), str)
+        opener = partial(io.BufferedReader, _Borrowed(source.stream), _HEAD_BYTES)
+        name, encoding = PurePath(source).name, "utf-8" if is_text else encoding
+        return _unwrapped(InputFile(str(source), name, opener, stack, encoding))
+    if is_url(source):
+        return _unwrapped(_downloaded(source, encoding, stack))
     if not is_folder(path := Path(source)):
         return _unwrapped(_local_file(path, source, encoding, stack))
     return [
@@ -193,6 +202,18 @@ def _local_file(
 
     is_pipe = not (path.is_file() or path.is_dir())
     return InputFile(label, path.name, opener, stack, encoding, None if is_pipe else path)
+
+
+def _downloaded(url: str, encoding: str | None, stack: contextlib.ExitStack) -> InputFile:
+    from ringfence.formats.download import download
+
+    label = display_name(url)
+    name = re.sub(r"[^\w.-]", "_", PurePosixPath(label).name) if format_named(label) else "download"
+    if suffix_of(name) in (".shp", ".tab", ".mif"):
+        raise InputError("it is one of several files that make a map. Give a zip of them all")
+    path = stack.enter_context(scratch_folder()) / name
+    download(url, path, _check_scratch_size)
+    return _local_file(path, label, encoding, stack)
 
 
 def _unwrapped(file: InputFile) -> list[InputFile]:
@@ -302,6 +323,26 @@ def _damage_named(codec: str) -> contextlib.AbstractContextManager[None]:
     other = "with too long a window" if codec == "Zstandard" else "in a way that is not read"
     faults = (*_FAULTS, NotImplementedError)
     return refusing(faults, f"the {codec} data is cut off or damaged, or was packed {other}")
+
+
+class _Borrowed(io.RawIOBase):
+    """A caller's file from where it stands, with text as UTF-8. Closing this leaves it open."""
+
+    def __init__(self, stream: IO[bytes] | IO[str]) -> None:
+        self._stream, self._left = stream, b""
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        view = memoryview(buffer)
+        if not self._left:
+            with refusing((UnicodeError,), "it was opened as text, and is not. Open it with 'rb'"):
+                data = self._stream.read(len(view))
+                self._left = data.encode() if isinstance(data, str) else data
+        size = min(len(view), len(self._left))
+        view[:size], self._left = self._left[:size], self._left[size:]
+        return size
 
 
 class _Counted(io.RawIOBase):

@@ -1,11 +1,11 @@
-"""Which files a path, folder or glob stands for, and what the names of their folders say."""
+"""Which files a path, folder, glob or URL stands for, and what the names of their folders say."""
 
 import glob
 import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePath
-from typing import TypeVar
+from typing import IO, TypeVar, cast
 from urllib.parse import unquote
 
 from ringfence.errors import InputError
@@ -24,6 +24,7 @@ STDIN = "-"
 AnyPath = TypeVar("AnyPath", bound=PurePath)
 
 _PARTS = (*PARQUET.suffixes, *ARROW.suffixes, ".csv", ".tsv")
+_URL = re.compile(r"[A-Za-z][A-Za-z\d+]+://")
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 # What shows each kind of table, and a call that reads it as its log says.
 _LOGS = {
@@ -33,15 +34,39 @@ _LOGS = {
 }
 
 
+class OpenFile(str):
+    """A caller's file object. As a string it is what messages call it."""
+
+    stream: IO[bytes] | IO[str]
+
+
+def source_name(source: object) -> str | None:
+    """What `find_files` takes for a path, a URL or an open file. None for anything else."""
+    if isinstance(source, str | os.PathLike):
+        return os.fsdecode(source)
+    if not callable(getattr(source, "read", None)):
+        return None
+    name = getattr(source, "name", None)
+    file = OpenFile(display_name(name) if isinstance(name, str) else "the open file")
+    file.stream = cast(IO[bytes], source)
+    return file
+
+
+def is_url(name: str) -> bool:
+    return not isinstance(name, OpenFile) and _URL.match(name) is not None
+
+
 def find_files(pattern: str, *, prefer_maps: bool = False) -> list[str]:
     """The files that a path, folder or glob stands for, with `part2` before `part10`.
 
     A folder stands for the tables at any depth in it. A folder of maps stands for itself, and its
     files are its layers, unless all are GPX. `prefer_maps` settles a folder that has both.
     """
+    if isinstance(pattern, OpenFile) or is_url(pattern):
+        return [pattern]
     path = Path(pattern)
     if "://" in pattern or (pattern.startswith("/vsi") and not is_table(pattern)):
-        raise InputError(f"{pattern} is not a local file: download it first")
+        raise InputError(f"{display_name(pattern)} is not a local file or a plain URL")
     if pattern == STDIN or (path.exists() and not is_folder(path)):
         return [pattern]
     if path.is_dir():
@@ -72,16 +97,31 @@ def files_read(path: str | Path) -> list[Path]:
 
 
 def display_name(file: str) -> str:
-    return "standard input" if file == STDIN else file
+    """A URL keeps only its host and its file's name, since any other part may be a secret.
+
+    >>> display_name("https://ann:secret@example.org/key/stops.csv?token=secret")
+    'https://example.org/.../stops.csv'
+    """
+    if "://" not in file:
+        return "standard input" if file == STDIN else str(file)
+    scheme, _, rest = file.partition("://")
+    place, _, query = rest.replace("#", "?").partition("?")
+    authority, *folders = place.split("/")
+    # An @ further on may end a password that has a slash or a question mark in it.
+    is_sure = "@" not in "".join([*folders, query])
+    host = authority.rpartition("@")[2] if is_sure else "..."
+    name = folders[-1] if folders and format_named(folders[-1]) else ""
+    between = ["..."] if len(folders) > bool(name) else []
+    return f"{scheme}://" + "/".join(filter(None, [host, *between, name.rpartition("@")[2]]))
 
 
 def is_parquet(file: str) -> bool:
-    return format_named(file) is PARQUET
+    return format_named(display_name(file)) is PARQUET
 
 
 def is_table(file: str) -> bool:
     """Whether its name rules out a map, so that GDAL has no part in reading it."""
-    named = format_named(file)
+    named = format_named(display_name(file))
     return named is None or not (named.layers or named is ZIP)
 
 

@@ -191,6 +191,11 @@ FORMATS = (
         rb"[\x0c\x0e].{7}\.FIT|" + _XML + b".*<TrainingCenterDatabase",
         refusal="it is a FIT or TCX activity, which is not read. Export it as GPX",
     ),
+    Format(
+        (),
+        _XML + rb"(?i:<!doctype html|<html)",
+        refusal="it is a web page, and not the file. Use the address that downloads the data",
+    ),
     Format((), b"FEA1", refusal="it is Feather version 1. Save it again as Feather or Parquet"),
     Format((), rb"\xfd7zXZ", refusal="it is packed with xz. Unpack it first"),
     Format((), rb"7z\xbc\xaf", refusal="it is packed with 7-Zip. Unpack it first"),
