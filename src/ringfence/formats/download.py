@@ -38,7 +38,7 @@ def showing_progress(shown: bool) -> Iterator[None]:
 
 
 def download(url: str, path: Path, check_size: Callable[[int], None]) -> None:
-    """Save the whole file, or refuse. `check_size` may refuse the size so far, or the stated one."""
+    """Save the whole file, or refuse. `check_size` may refuse its size, stated or so far."""
     scheme, _, rest = url.partition("://")
     if (scheme := scheme.lower()) not in (*_WEB, *_STORES):
         raise InputError("only https, http, s3 and gs addresses are read: download it first")

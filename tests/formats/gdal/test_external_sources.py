@@ -142,8 +142,8 @@ def test_a_virtual_table_in_a_geopackage_is_refused(tmp_path, other, read):
 
 
 @readers
-@pytest.mark.parametrize("form", ["{}/a.geojson", "/vsicurl/{}/a.shp", "WFS:{}", "{}/a.parquet"])
-def test_an_address_is_not_a_path(listener, read, form):
+@pytest.mark.parametrize("form", ["/vsicurl/{}/a.shp", "WFS:{}", "GeoJSON:{}/a.geojson"])
+def test_an_address_is_not_handed_to_gdal(listener, read, form):
     with pytest.raises(rf.InputError, match="not a local file"):
         read(form.format(listener.url))
     assert not listener.requests

@@ -121,3 +121,52 @@ def test_an_isometric_map_says_which_axes(level):
 def test_what_is_refused(level, objects, name, message):
     with pytest.raises(rf.InputError, match=message):
         rf.read_zones(level(layer("walls", objects)), layer=name)
+
+
+def test_with_no_areas_the_polylines_or_else_the_points_are_zones(level):
+    closed = OTHERS[3] | {"polyline": [*TRIANGLE, TRIANGLE[0]]}
+    with pytest.warns(rf.Note, match="1 closed line"):
+        assert rf.read_zones(level(layer("walls", [closed]))).areas.tolist() == [16]
+    for objects, distance in (OTHERS, 3), (OTHERS[:3], 5):
+        with pytest.warns(rf.Note, match="Left out"):
+            zones = rf.read_zones(level(layer("walls", objects)))
+        assert zones.nearest((5, -2))[1] == distance
+
+
+TMX = """<?xml version="1.0" encoding="UTF-8"?>
+<map version="1.10" orientation="orthogonal" width="8" height="8" tilewidth="16" tileheight="16">
+ <tileset firstgid="1"><tile id="0"><objectgroup><object id="1" x="0" y="0" width="1" height="1"/>
+ </objectgroup></tile></tileset>
+ <objectgroup name="walls">
+  <object id="1" name="door" type="exit" x="10" y="10" width="20" height="4" rotation="90">
+   <properties><property name="damage" type="int" value="5"/><property name="key">007</property>
+   <property name="open" type="bool" value="false"/></properties>
+  </object>
+  <object id="2" name="ramp" class="floor" x="40" y="0"><polygon points="0,0 8,0 0,4"/></object>
+ </objectgroup>
+ <group name="outside" offsetx="50"><objectgroup name="ponds" offsety="7">
+  <object id="3" name="pond" x="0" y="0" width="8" height="4"><ellipse/></object>
+ </objectgroup></group>
+</map>"""
+
+
+@pytest.mark.parametrize("name", [None, "outside"])
+def test_a_map_in_xml_is_the_same_as_in_json(level, tmp_path, name):
+    door = WALLS[0] | {"properties": {"damage": 5, "key": "007", "open": False}}
+    ponds = layer("ponds", PONDS[:1], offsety=7)
+    path = level(
+        layer("walls", [door, WALLS[1]]), {"name": "outside", "offsetx": 50, "layers": [ponds]}
+    )
+    (tmp_path / "level.tmx").write_text(TMX)
+    ours, wanted = (rf.read_zones(each, layer=name) for each in (tmp_path / "level.tmx", path))
+    assert ours == wanted
+    assert ours.attributes == wanted.attributes
+
+
+@pytest.mark.parametrize(
+    "text", [TMX[:-9], TMX.replace("8,0", "8"), TMX.replace('"40"', '"a"')], ids=range(3)
+)
+def test_damaged_xml_is_refused(tmp_path, text):
+    (tmp_path / "level.tmx").write_text(text)
+    with pytest.raises(rf.InputError, match="damaged"):
+        rf.read_zones(tmp_path / "level.tmx")
