@@ -35,7 +35,7 @@ sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
     ("query", "module"),
     [
         ("zones.nearest(5, 5)", "pyproj.geod"),
-        ("zones.areas", "shapely.lib"),
+        ("rf.Polygon([(0, 0), (1, 1), (1, 0), (0, 1)]).area", "shapely.lib"),
         ("zones.lookup(5, 5, crs=3857)", "pyproj.crs"),
     ],
 )

@@ -30,7 +30,7 @@ def start_lean() -> None:
     sys.modules["scipy"] = None  # type: ignore[assignment]  # Numba would look there for BLAS.
     # No command multiplies large matrices, and idle BLAS threads spin while we import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    os.environ["PROJ_NETWORK"] = "OFF"  # Spares `offline_proj` its child process.
+    os.environ["PROJ_NETWORK"] = "OFF"  # So `offline_proj` can work on every thread.
     gc.set_threshold(200_000, 100)  # Importing makes many objects and almost no garbage.
 
 

@@ -1,16 +1,14 @@
 """PROJ's transformations, with no use of the network whatever the host program has set.
 
 A CRS can name a datum grid by its URL, which PROJ fetches if its network is on, as conda's is by
-default. pyproj can turn that off only for the whole process. So where it is on, the work goes to a
-child process in which it is off.
+default. Each thread has its own PROJ context, and the setting belongs to that. So where it is on,
+the work goes to a thread of ours in which it is off.
 """
 
 import functools
 import os
-import pickle
-import subprocess
-import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
 from ringfence.core.lazy import delaying_fork
@@ -23,63 +21,41 @@ _lock = threading.Lock()
 
 def call_transformer(source: str, target: str, method: str, *arguments: object) -> Any:
     """Call a method of the `pyproj.Transformer` between two CRSs, east first."""
+
+    def call() -> Any:
+        return getattr(_transformer(source, target), method)(*arguments)
+
     with delaying_fork():
-        from pyproj import network
+        from pyproj.network import is_network_enabled
 
-        if not network.is_network_enabled():
-            return _call_here(source, target, method, *arguments)
         with _lock:
-            result = _call_in_child(source, target, method, *arguments)
-    if isinstance(result, Exception):
-        raise result
-    return result
-
-
-def _call_here(source: str, target: str, method: str, *arguments: object) -> Any:
-    return getattr(_transformer(source, target), method)(*arguments)
+            offline = _offline_thread(os.getpid()) if is_network_enabled() else None
+        return call() if offline is None else offline.submit(call).result()
 
 
 @functools.lru_cache(maxsize=32)
 def _transformer(source: str, target: str) -> "pyproj.Transformer":
+    """pyproj builds it again for each thread that uses it, in that thread's context."""
     from pyproj import Transformer
 
     return Transformer.from_crs(source, target, always_xy=True)
 
 
-def _call_in_child(*request: object) -> Any:
-    child = _child_of(os.getpid())
-    assert child.stdin is not None and child.stdout is not None
-    try:
-        pickle.dump(request, child.stdin)
-        child.stdin.flush()
-        return pickle.load(child.stdout)
-    except BaseException:  # After Ctrl-C, its answer would be taken for that of the next call.
-        child.kill()
-        _child_of.cache_clear()
-        raise
-
-
 @functools.cache
-def _child_of(_process: int) -> "subprocess.Popen[bytes]":
-    """It ends when its input closes, as that does when this process ends."""
-    return subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        env=os.environ | {"PROJ_NETWORK": "OFF", "PYTHONPATH": os.pathsep.join(sys.path)},
-        start_new_session=True,  # A terminal's Ctrl-C is for the parent to deal with.
-    )
+def _offline_thread(_process: int) -> ThreadPoolExecutor:
+    """A thread whose network is off. A forked process needs its own.
 
+    pyproj's switch sets the caller's context, and also the default for threads that have none yet.
+    So a second thread, which is then dropped, reads that default first and puts it back.
+    """
+    from pyproj.network import is_network_enabled, set_network_enabled
 
-def _serve() -> None:
-    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
+    offline = ThreadPoolExecutor(1, "ringfence-proj")
+    offline.submit(is_network_enabled).result()  # Makes its context now, since that is slow.
+    with ThreadPoolExecutor(1) as spare:
+        default = spare.submit(is_network_enabled).result()
         try:
-            result = _call_here(*pickle.load(sys.stdin.buffer))
-        except Exception as error:
-            result = error
-        pickle.dump(result, sys.stdout.buffer)
-        sys.stdout.buffer.flush()
-
-
-if __name__ == "__main__":
-    _serve()
+            offline.submit(set_network_enabled, False).result()
+        finally:
+            spare.submit(set_network_enabled, default).result()
+    return offline
