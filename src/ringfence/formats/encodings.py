@@ -4,7 +4,7 @@
 2. The user's option.
 3. UTF-8, if the text is valid as that. Other encodings all but never are, and files often lie.
 4. What the file declares.
-5. The guess of chardetng, which is Firefox's detector, with a warning.
+5. The guess of chardet, with a warning.
 """
 
 import codecs
@@ -34,7 +34,14 @@ _WIDER = {
     "gbk": "gb18030",
     "big5": "cp950",
 }
+# Those that web browsers guess. chardet knows many more, which a few names would fit by chance.
+_GUESSED = (
+    *(f"cp{page}" for page in (866, 874, 932, 949, *range(1250, 1259))),
+    *(f"iso8859-{part}" for part in (2, 5, 6, 7, 8, 13)),
+    *("big5", "euc-jp", "gb18030", "koi8-u"),
+)
 _CUT_CHARACTER = re.compile("\ufffd+$", re.MULTILINE)
+_WORD = re.compile(rb"[0-\xff]+")  # No encoding has a lower byte inside a character.
 _WORD_BEYOND_ASCII = re.compile(r"[A-Za-z]{0,20}[^\x00-\x7f][^\x00-\x40]{0,20}")
 _LATIN_LETTER = re.compile("[A-Za-z\u00c0-\u024f\u1e00-\u1eff]")
 SAMPLE_BYTES = 2**18
@@ -134,12 +141,12 @@ def _sample(text: Iterable[bytes]) -> bytes:
 
 
 def _detect(sample: bytes) -> str:
-    from chardetng_py.detector import EncodingDetector
+    """By the words that go beyond ASCII. Among many others, chardet would judge by those."""
+    import chardet
 
-    detector = EncodingDetector()
-    detector.feed(sample, last=False)  # A sample may end in mid-character.
-    name: str = detector.guess(tld=None, allow_utf8=False)
-    return code_page(name.encode()) or name
+    words = b" ".join(word for word in _WORD.findall(sample) if not word.isascii())
+    found = chardet.detect(words, include_encodings=_GUESSED, compat_names=False)
+    return code_page(str(found["encoding"]).encode()) or "cp1252"
 
 
 def _is_latin(text: str) -> bool:
