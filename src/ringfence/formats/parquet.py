@@ -33,6 +33,9 @@ _MOST_STEP_ROWS = 2**11
 _MOST_PLAIN_BYTES = 2**26
 _FLAT_ENCODINGS = {"PLAIN", "PLAIN_DICTIONARY", "RLE_DICTIONARY", "RLE", "BIT_PACKED"}
 
+# As a logical type prints. Before pyarrow 26, its `type` is "UNKNOWN" for both.
+_SPATIAL_TYPES = ("Geometry", "Geography")
+
 _MOST_CODED_ZONES = 2**13  # Each row group repeats the whole dictionary.
 _REPEATS_SAMPLE_ROWS = 2**13
 _MAGIC = b"PAR1"
@@ -91,22 +94,22 @@ def _declared_geometry(file: pq.ParquetFile) -> GeometryColumn | None:
     """What a file declares: in its metadata, or by the types GEOMETRY and GEOGRAPHY."""
     declared = geometry_column(file.schema_arrow)
     typed = {
-        column.path: column.logical_type
+        column.path: column.logical_type.to_json()
         for column in file.schema
-        if column.logical_type.type in ("GEOMETRY", "GEOGRAPHY") and column.path == column.name
+        if column.path == column.name and str(column.logical_type).startswith(_SPATIAL_TYPES)
     }
     name = declared.name if declared else next(iter(typed), "")
     if name not in typed:
         return declared
     try:
-        own = json.loads(typed[name].to_json())
+        own = json.loads(typed[name])
         if declared and b"geo" in (file.schema_arrow.metadata or {}):
             column = declared
         else:  # Arrow's own marks repeat the type's CRS, without resolving it.
             column = GeometryColumn(name, crs=_crs(own.get("crs"), file.metadata.metadata))
     except (ValueError, LookupError, TypeError) as error:
         raise InputError(f"the CRS of its column {name!r} cannot be read") from error
-    if typed[name].type == "GEOMETRY":
+    if own["Type"] == "Geometry":
         return column
     return column._replace(edges=own.get("algorithm", "spherical").lower())
 
