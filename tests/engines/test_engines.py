@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 import duckdb
 import geopandas
 import numpy as np
@@ -11,10 +13,15 @@ from ringfence.engines import duckdb_relation
 
 ODD = 'who"; DROP TABLE t; --'
 RNG = np.random.default_rng(5)
+HOURS = np.datetime64("2024-03-30", "us") + np.arange(500) * np.timedelta64(1, "h")
 TABLE = pa.table(
     {
         ODD: RNG.choice(["a", "b", "c"], 500),
         "time": np.arange(500.0),
+        "instant": pa.array(HOURS, pa.timestamp("us", "UTC")),
+        "clock": HOURS,
+        "day": HOURS.astype("M8[D]"),
+        "fare": pa.array([Decimal(cents) / 100 for cents in range(500)], pa.decimal128(9, 2)),
         "lon": RNG.uniform(-2, 12, 500),
         "lat": RNG.uniform(38, 52, 500),
     }
@@ -30,7 +37,10 @@ JOBS = {
     "count": lambda t, z: rf.count(t, z),
     "sums": lambda t, z: rf.count(t, z, by=[ODD], sum="time"),
     "hull": lambda t, z: rf.hull(t, by=[ODD]),
-    "visits": lambda t, z: rf.visits(t, z, id=[ODD]),
+    "days": lambda t, z: rf.count(t, z, by="day", sum="fare", min="instant", max="clock"),
+    "visits": lambda t, z: rf.visits(t, z, id=[ODD], time="time"),
+    "instants": lambda t, z: rf.visits(t, z, id=[ODD], time="instant"),
+    "clocks": lambda t, z: rf.visits(t, z, id=[ODD], time="clock"),
 }
 
 
