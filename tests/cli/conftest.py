@@ -90,8 +90,9 @@ def start(write):
         env = os.environ | {"PYTHONPATH": str(SOURCE)} | (env or {})
         command = [sys.executable, "-m", "ringfence", *line.split()]
         # A test run in the background ignores Ctrl-C, and the command would inherit that.
-        defaults = pipes | {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
-        started.append(subprocess.Popen(command, env=env, **(defaults | options)))
+        if os.name == "posix":
+            options.setdefault("preexec_fn", lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+        started.append(subprocess.Popen(command, env=env, **(pipes | options)))
         return started[-1]
 
     yield start

@@ -2,12 +2,12 @@
 
 import gzip
 import os
-import resource
 import signal
 import socket
 import sys
 import time
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import psutil
@@ -17,6 +17,8 @@ import pytest
 
 ROWS = b"a,1.5,41.25\n" * 100_000
 HEADER = b"id,lon,lat\n"
+
+posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals, links or limits")
 
 
 def drafts():
@@ -34,8 +36,10 @@ def start_writing(start):
     return process
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_a_signal_leaves_the_earlier_output(start, write, number):
+@posix
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_a_signal_leaves_the_earlier_output(start, write, name):
+    number = signal.Signals[name]
     write("out.csv", "earlier")
     process = start_writing(start)
     process.send_signal(number)
@@ -46,6 +50,7 @@ def test_a_signal_leaves_the_earlier_output(start, write, number):
         assert (status, drafts()) == (128 + number, [])
 
 
+@posix
 def test_ctrl_c_reaches_a_local_cluster_quietly(start):
     line = "tag points.csv zones.geojson -o out --scheduler local --threads 1 --quiet"
     process = start(line, start_new_session=True)
@@ -59,6 +64,7 @@ def test_ctrl_c_reaches_a_local_cluster_quietly(start):
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "geojson", "gpkg"])
 def test_a_write_that_finds_no_room(start, run, write, suffix):
+    resource = pytest.importorskip("resource")
     run("tag points.csv zones.geojson")  # Fills the kernel cache, which could not grow below.
     values = np.random.default_rng(0).uniform(0, 50, (20_000, 2))
     write("big.csv", "lon,lat\n" + "".join(f"{x},{y}\n" for x, y in values))
@@ -120,6 +126,32 @@ def test_a_closed_pipe_ends_quietly(start, run, write):
     assert (process.wait(), process.stderr.read()) == (141, b"")
 
 
+def test_a_result_has_the_access_rights_of_any_new_file(run, write):
+    """Python gives a Windows folder an owner-only list for mode 0o700, and files inherit it."""
+    modes = []
+    mkdir = os.mkdir
+    with mock.patch("os.mkdir", lambda path, mode=0o777: (modes.append(mode), mkdir(path, mode))):
+        run("tag points.csv zones.geojson -o out.csv")
+    assert Path("out.csv").stat().st_mode == Path(write("new.csv", "")).stat().st_mode
+    assert modes[0] == (0o777 if sys.platform == "win32" else 0o700)
+
+
+def test_times_in_utc_need_no_time_zone_database(run):
+    times = pa.array([0, 60], pa.timestamp("ms", "UTC"))
+    pq.write_table(pa.table({"lon": [1, 2], "lat": [41, 41], "time": times}), "p.parquet")
+    assert run("tag p.parquet zones.geojson").column("time")[0].endswith("00Z")
+    assert run("visits p.parquet zones.geojson").column("enter")[0].endswith("00Z")
+    assert run("tag p.parquet zones.geojson -o out.xlsx").status == 0
+
+
+@pytest.mark.parametrize("line", ["tag", "tag -o out.xlsx", "visits"])
+def test_a_time_zone_that_the_system_does_not_know(run, line):
+    times = pa.array([0, 60], pa.timestamp("ms", "Mars/Olympus"))
+    pq.write_table(pa.table({"lon": [1, 2], "lat": [41, 41], "time": times}), "p.parquet")
+    assert run(f"{line} p.parquet zones.geojson").refused("Mars/Olympus", "time zone database")
+
+
+@posix
 def test_output_through_a_link_keeps_the_link_and_the_mode(run, write):
     Path(write("real.csv", "earlier")).chmod(0o600)
     Path("link.csv").symlink_to("real.csv")
@@ -162,5 +194,5 @@ def test_only_what_is_needed_is_imported(start):
 
     assert not imports("tag --help") & {"numpy", "numba", "pyarrow"}
     loaded = imports("tag points.csv zones.geojson")
-    assert "llvmlite" in loaded
+    assert "ringfence.native.compiler" in loaded
     assert not loaded & {"pandas.core", "matplotlib", "dask", "openpyxl"}

@@ -1,6 +1,7 @@
 """Output that appears whole or not at all: it is written beside its place, then renamed."""
 
 import contextlib
+import errno
 import os
 import re
 import shutil
@@ -38,8 +39,15 @@ def staged(path: Path) -> Iterator[Path]:
 
 @contextlib.contextmanager
 def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
+    """A folder for drafts. Without a `parent`, it is in the system's temporary folder.
+
+    On Windows a file takes its access rights from the folder that it was made in, and keeps them
+    when it is moved. So there the folder has those of its parent, where `mkdtemp` allows only the
+    owner.
+    """
+    folder = Path(parent or tempfile.gettempdir()).absolute() / f".ringfence-{os.urandom(6).hex()}"
     with _lock:
-        folder = Path(tempfile.mkdtemp(prefix=".ringfence-", dir=parent))
+        folder.mkdir(0o777 if parent and sys.platform == "win32" else 0o700)
         _unfinished.add(folder)
     try:
         yield folder
@@ -59,11 +67,23 @@ def abandon_all() -> None:
 def open_output(path: Path | None) -> Iterator[IO[bytes]]:
     """The file, or standard output."""
     if path is None:
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
+        with _closed_pipe_named():
+            yield sys.stdout.buffer
+            sys.stdout.buffer.flush()
     else:
         with path.open("wb") as file:
             yield file
+
+
+@contextlib.contextmanager
+def _closed_pipe_named() -> Iterator[None]:
+    """Windows reports a write to a pipe that its reader has closed as an invalid argument."""
+    try:
+        yield
+    except OSError as error:
+        if sys.platform == "win32" and error.errno == errno.EINVAL and error.filename is None:
+            raise BrokenPipeError from error
+        raise
 
 
 def part_name(number: int, suffix: str) -> str:
