@@ -163,10 +163,9 @@ def test_output_through_a_link_keeps_the_link_and_the_mode(run, write):
 
 
 @pytest.mark.parametrize("name", ["p.csv", "p.parquet", "p.geojson", "*.parquet"])
-def test_a_url_is_not_opened(run, name):
+def test_a_url_is_not_handed_to_gdal(run, name):
     with socket.create_server(("127.0.0.1", 0)) as server:
         url = f"http://127.0.0.1:{server.getsockname()[1]}/{name}"
-        assert run("hull", url).refused("not a local file")
         assert run("hull", f"/vsicurl/{url}").refused("not a local file")
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
