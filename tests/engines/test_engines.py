@@ -139,3 +139,11 @@ def test_a_lazy_sum_that_outgrows_its_promised_type_is_refused(zones):
     frame = pl.LazyFrame({"lon": [1.0] * 2, "lat": [41.0] * 2, "n": [2**62] * 2})
     with pytest.raises(rf.InputError, match="'n_sum' is too large for 64-bit integers"):
         rf.count(frame, zones, sum="n").collect()
+
+
+@pytest.mark.parametrize(("engine", "old"), [("duckdb", "1.4.4"), ("polars", "1.9.0")])
+def test_an_engine_that_is_too_old_is_named(zones, engine, old, monkeypatch):
+    table = ENGINES[engine][0](TABLE)
+    monkeypatch.setattr(f"{engine}.__version__", old)
+    with pytest.raises(ImportError, match=f"needs {engine} 1.* or later, and {old} is installed"):
+        rf.tag(table, zones)

@@ -18,6 +18,7 @@ from ringfence.cells.columns import (
     is_text,
     value_type,
 )
+from ringfence.cells.local_times import local_times
 from ringfence.cells.geometry.geometry_column import to_shapes
 from ringfence.cells.geometry.wkb import flat_points
 from ringfence.cells.text_buffers import LookedUp, bytes_of, joined
@@ -114,16 +115,23 @@ def _times_to_text(times: pa.Array) -> pa.Array:
 
 
 def _with_offsets(times: pa.Array) -> pa.Array:
-    kind, text = times.type, times.cast(pa.large_string())
-    if not kind.tz or pc.all(pc.ends_with(text, "Z")).as_py():
-        return text
-    text = pc.binary_replace_slice(text, -2, -2, ":")
-    shifts = pc.subtract(pc.local_timestamp(times).view(pa.int64()), times.view(pa.int64()))
+    kind = times.type
+    if not kind.tz:
+        return times.cast(pa.large_string())
+    if kind.tz == "UTC":
+        return _in_utc(times)
+    shifts = pc.subtract(local_times(times).view(pa.int64()), times.view(pa.int64()))
+    text = pc.binary_replace_slice(times.cast(pa.large_string()), -2, -2, ":")
     # Local mean times, such as +00:09:21, have no offset that other programs read.
     odd = shifts.fill_null(0).to_numpy() % (900 * TICKS_A_SECOND[kind.unit]) != 0
-    if not odd.any():
-        return text
-    return pc.if_else(odd, times.cast(pa.timestamp(kind.unit, "UTC")).cast(text.type), text)
+    return pc.if_else(odd, _in_utc(times), text) if odd.any() else text
+
+
+def _in_utc(times: pa.Array) -> pa.Array:
+    """Arrow would look even UTC up in the time zone database, which a system may lack."""
+    text = times.view(pa.timestamp(times.type.unit)).cast(pa.large_string())
+    mark, separator = pa.array(["Z", ""], text.type)
+    return pc.binary_join_element_wise(text, mark, separator)
 
 
 def _with_times_as_text(cells: pa.Array) -> pa.Array:

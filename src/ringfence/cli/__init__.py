@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ringfence.cli import process
 from ringfence.cli.arguments import PlayOptions, as_flag, parse_arguments
-from ringfence.errors import InputError, MissingExtraError
+from ringfence.errors import InputError, InstallError
 from ringfence.jobs.options import JOBS
 
 _CLOSED_PIPE = 141  # As if ended by SIGPIPE, like other commands before `| head`.
@@ -36,7 +36,7 @@ def _run(arguments: Sequence[str], *, own_process: bool) -> int:
         return _CLOSED_PIPE
     except InputError as error:
         return _fail(error.spelled(as_flag), status=2)
-    except MissingExtraError as error:
+    except InstallError as error:
         return _fail(str(error), status=2)
     except MemoryError as error:
         return _fail(f"out of memory. {error}", status=1)

@@ -16,6 +16,7 @@ import pyarrow as pa
 from ringfence.cells.columns import INT128, UINT128, flat_cells
 from ringfence.engines.frames import large_integers_as_text
 from ringfence.engines.steps import SummarySteps, TagSteps
+from ringfence.engines.versions import check_version
 from ringfence.formats.spool import Spool
 from ringfence.jobs.stream import BATCH_ROWS
 
@@ -41,6 +42,7 @@ class DuckDBEngine(NamedTuple):
     relation: "DuckDBPyRelation"
 
     def empty(self) -> pa.Table:
+        check_version("duckdb")
         return self.head(0)
 
     def head(self, rows: int) -> pa.Table:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 import pyarrow as pa
 
 from ringfence.engines.steps import SummarySteps, TagSteps
+from ringfence.engines.versions import check_version
 from ringfence.jobs.stream import BATCH_ROWS
 
 if TYPE_CHECKING:
@@ -51,6 +52,7 @@ class DaskEngine(NamedTuple):
     frame: Any
 
     def empty(self) -> "pd.DataFrame":
+        check_version("dask")
         return self.frame._meta
 
     def head(self, rows: int) -> "pd.DataFrame":
@@ -94,6 +96,7 @@ class PolarsEngine(NamedTuple):
     frame: "pl.LazyFrame"
 
     def empty(self) -> "pl.DataFrame":
+        check_version("polars")
         return self.frame.collect_schema().to_frame()
 
     def head(self, rows: int) -> "pl.DataFrame":

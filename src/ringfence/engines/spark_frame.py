@@ -17,6 +17,7 @@ import pyarrow.compute as pc
 
 from ringfence.cells.columns import value_type
 from ringfence.engines.steps import SummarySteps, TagSteps
+from ringfence.engines.versions import check_version
 from ringfence.errors import InputError
 from ringfence.jobs.stream import BATCH_ROWS
 
@@ -66,6 +67,7 @@ class SparkEngine(NamedTuple):
     frame: "DataFrame"
 
     def empty(self) -> pa.Table:
+        check_version("pyspark")
         return _readable(self._without_rows(self.frame.schema))
 
     def head(self, rows: int) -> pa.Table:

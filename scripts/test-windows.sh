@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# Build the Windows wheel under Wine, and run pytest there on its library, with these arguments.
+# It needs wine, uv and micromamba, which fetches conda-forge's Python for Windows.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+root=$PWD/build/windows
+version=3.12
+
+# Wine's own C runtime lacks functions that NumPy calls, so that of the Python is used.
+export WINEPREFIX=$root/wine WINEDEBUG=-all WINEDLLOVERRIDES="ucrtbase=n,b;winedbg.exe=d"
+unset PYTHONPATH
+
+# Under Wine, Python cannot start with a file as a standard stream.
+python() { : | wine "$root/python/python.exe" "$@" 2>&1 | cat; }
+
+if [ ! -e "$root/ready" ]; then
+    mkdir -p "$root"
+    CONDA_OVERRIDE_WIN=10 micromamba create --yes --quiet --prefix "$root/python" \
+        --platform win-64 --channel conda-forge "python=$version"
+    rm "$root/python/DLLs/_wmi.pyd"  # It aborts Wine 8, and `platform` can do without it.
+    wine winecfg -v win10
+    touch "$root/ready"
+fi
+uv pip install --quiet --target "$root/python/Lib/site-packages" --only-binary :all: \
+    --python-version "$version" --python-platform x86_64-pc-windows-msvc \
+    --requirements pyproject.toml --extra dev hatchling pip
+
+rm -rf "$root/dist" "$root/wheel"
+python -m pip wheel --no-index --no-build-isolation --no-deps --wheel-dir build/windows/dist .
+python3 -m zipfile --extract "$root"/dist/*.whl "$root/wheel"
+PYTHONPATH="Z:$PWD/src" RINGFENCE_KERNELS="Z:$root/wheel/ringfence/native/linked" \
+    python -m pytest -p no:cacheprovider "$@"
