@@ -18,9 +18,9 @@ from ringfence.cells.columns import (
     is_text,
     value_type,
 )
-from ringfence.cells.local_times import local_times
 from ringfence.cells.geometry.geometry_column import to_shapes
 from ringfence.cells.geometry.wkb import flat_points
+from ringfence.cells.local_times import local_times
 from ringfence.cells.text_buffers import LookedUp, bytes_of, joined
 from ringfence.core.arrays import BoolArray, FloatArray, IntArray
 from ringfence.core.ragged import offsets
