@@ -8,9 +8,11 @@ import sqlite3
 import sys
 import threading
 import traceback
+import zipfile
 from decimal import Decimal
 
 import fsspec
+import openpyxl
 import pandas as pd
 import pytest
 import shapely
@@ -109,6 +111,19 @@ def test_an_open_file_has_its_name_in_messages(tmp_path):
 def test_other_kinds_of_file_are_named(start, cause):
     with pytest.raises(rf.InputError, match=cause):
         rf.hull(io.BytesIO(start + b"\xff" * 99))
+
+
+def test_a_strict_workbook_is_named():
+    plain, strict = io.BytesIO(), io.BytesIO()
+    openpyxl.Workbook().save(plain)
+    usual = b"schemas.openxmlformats.org/spreadsheetml/2006/main"
+    with zipfile.ZipFile(plain) as old, zipfile.ZipFile(strict, "w") as new:
+        for name in old.namelist():
+            new.writestr(
+                name, old.read(name).replace(usual, b"purl.oclc.org/ooxml/spreadsheetml/main")
+            )
+    with pytest.raises(rf.InputError, match="Strict Open XML"):
+        rf.hull(io.BytesIO(strict.getvalue()))
 
 
 class Files(http.server.BaseHTTPRequestHandler):

@@ -40,6 +40,7 @@ _BATCH_CHARACTERS = 2**22
 
 _ITEM, _TEXT, _RUN = (f"{{{SHEET_MAIN_NS}}}{tag}" for tag in ("si", "t", "r"))
 _ROW, _CELL, _MERGE = (f"{SHEET_MAIN_NS} {tag}" for tag in ("row", "c", "mergeCell"))
+_STRICT = b"purl.oclc.org/ooxml/spreadsheetml/main"  # A namespace that openpyxl does not know.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, SyntaxError, LookupError, ValueError, EOFError, OSError)
 
 # For text's escapes, and for number formats.
@@ -74,6 +75,8 @@ class Workbook(ExcelReader):
             super().__init__(file, read_only=True, data_only=True, keep_links=False)
             self.read()
             self._parts = {sheet.name: link.target for sheet, link in self.parser.find_sheets()}
+            if _STRICT in self.archive.read(self.parser.workbook_part_name):
+                raise InputError("it is a Strict Open XML workbook. Save it as plain .xlsx or CSV")
         self.titles: list[str] = [sheet.title for sheet in self.wb.worksheets]
 
     def read_strings(self) -> None:
