@@ -97,7 +97,6 @@ def test_an_array_of_geoarrow_keeps_its_crs():
     [
         ([f"SRID=4326;{HOLED}", RING, ewkb(HOLED)], "mixes the CRSs"),
         ([RING, HOLED.wkt[:30]], "zone 1: not WKT, WKB or GeoJSON.*ParseException"),
-        ([HOLED.wkt, "POINT (1 2)"], "zone 1: expected a polygon, not a Point"),
         ([RING, "GEOMETRYCOLLECTION (" * 65 + HOLED.wkt + ")" * 65], "limit of 64"),
         (np.array([[0, 0, 5, 5, 0.9, 1]]), r"reshape\(-1, 3, 2\).*shapely.box"),
     ],
@@ -105,3 +104,8 @@ def test_an_array_of_geoarrow_keeps_its_crs():
 def test_lists_that_are_refused(shapes, message):
     with pytest.raises(rf.InputError, match=message):
         rf.Zones(shapes)
+
+
+def test_a_point_in_a_list_is_a_zone_with_no_inside():
+    zones = rf.Zones([HOLED.wkt, "POINT (-1 -2)"])
+    assert zones.lookup([(-1, -2), (-1, -2.5)]).tolist() == [1, -1]

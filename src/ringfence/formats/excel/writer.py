@@ -17,6 +17,7 @@ from xlsxwriter.exceptions import FileCreateError
 from xlsxwriter.worksheet import Worksheet
 
 from ringfence.cells.columns import holds_text
+from ringfence.cells.local_times import local_times
 from ringfence.cells.names import listing
 from ringfence.cells.to_text import to_text, to_wkt
 from ringfence.errors import InputError, InputWarning, Note
@@ -257,7 +258,7 @@ def _days(column: pa.Array) -> _Numbers:
         ticks, a_day = column.cast(pa.date32(), safe=False).view(pa.int32()), 1.0
         styles = pa.repeat("date", len(column))
     else:
-        ticks = (pc.local_timestamp(column) if kind.tz else column).view(pa.int64())
+        ticks = local_times(column).view(pa.int64())
         a_day = _DAY * {"s": 1e-3, "ms": 1, "us": 1e3, "ns": 1e6}[kind.unit]
         styles = pc.if_else(pc.equal(pc.subsecond(column), 0), "seconds", "milliseconds")
     days = pc.add(pc.divide(ticks.cast(pa.float64(), safe=False), a_day), _EPOCH)
