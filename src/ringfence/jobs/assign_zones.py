@@ -1,66 +1,54 @@
 """What the jobs with zones share: choosing the zones and their fields, and each row's zone."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
+from ringfence.cells.geometry.geometries import outlines_of_any
 from ringfence.cells.names import find_column, matching_columns
 from ringfence.cells.numbers import MARKS, to_floats
 from ringfence.cells.to_text import to_text
-from ringfence.coordinates.points import Points
 from ringfence.coordinates.resolve import Batch
-from ringfence.core.arrays import BoolArray, FloatArray, IntArray
-from ringfence.core.ragged import offsets, to_shapely
-from ringfence.errors import InputError, InputWarning, Note, Option, counted
+from ringfence.core.arrays import BoolArray, FloatArray
+from ringfence.errors import InputError, InputWarning, Note, Option, Part, counted
 from ringfence.formats.read_zones import read_zone_map
 from ringfence.formats.source import Source
+from ringfence.globe.ellipsoid import ellipsoid_of
 from ringfence.globe.units import parse_distance
 from ringfence.jobs.group_keys import tidy_labels
 from ringfence.jobs.job import Inputs, about
 from ringfence.jobs.options import Names, Where, ZoneOptions, conditions_of, split_names
-from ringfence.jobs.report import Report
+from ringfence.jobs.pairs import Matcher, Matches, Rule, ShapeRows
+from ringfence.jobs.report import Report, are_shapes
 from ringfence.jobs.sample import NEAR, SEVERAL, PointSample
-from ringfence.jobs.stream import Preview, RowError, Run
-from ringfence.plane.locate import count_in_every
+from ringfence.jobs.stream import Preview, Result, RowError, Run
 from ringfence.shapes.placement import SAMPLE_POINTS, Fit, place_table
+from ringfence.shapes.zone_map import ZoneMap
 
 if TYPE_CHECKING:
     from ringfence.plot.job_figures import Figure
 
 
-Rule = Literal["each", "first", "smallest", "all", "error"]
-
 _OUTCOMES = {
     "first": "took the first",
     "smallest": "took the smallest",
+    "nearest": "took the one with the nearest centre",
     "each": "were counted in each that has them inside",
     "all": "were used once for each",
 }
-# Where zones overlap, so few of the rows that several cover nearly always show it.
-_FEW_SHARED = 64
-
-
-class Assignment(NamedTuple):
-    """A zone (or -1) for each row, how many cover it, and its point in the zones' coordinates."""
-
-    zones: IntArray
-    covering: NDArray[np.int32]
-    x: FloatArray
-    y: FloatArray
-    distances: FloatArray | None = None
 
 
 class ZoneAssigner:
     """Reads the zones, settles the points' CRS, and then looks batches up.
 
     `overlap` is the user's rule for a point in several zones, and `default` the job's own. A point
-    in none takes the nearest within `max_distance`.
+    in none takes the nearest within `max_distance`. `nearest` and `apportion` are the options.
     """
 
     def __init__(
@@ -70,11 +58,14 @@ class ZoneAssigner:
         inputs: Inputs,
         *,
         overlap: Rule | None,
-        default: Rule = "first",
+        default: Rule | None = None,
         max_distance: float | str | None,
+        nearest: int | None = None,
+        apportion: bool = False,
     ) -> None:
         assert inputs.zones is not None
-        layout = points.layout
+        layout, self._antimeridian = points.layout, options.antimeridian
+        max_distance = math.inf if nearest and max_distance is None else max_distance
         distance = None if max_distance is None else parse_distance(max_distance)
         zones, notes = read_zone_map(
             inputs.zones,
@@ -104,9 +95,31 @@ class ZoneAssigner:
         self.chosen = _chosen_zones(placement.zones.attributes, options.where)
         self.zones = placement.zones if self.chosen is None else placement.zones.only(self.chosen)
         with about(inputs.zones if isinstance(inputs.zones, str) else ""):
-            self.fields = _zone_fields(self.zones.attributes, len(self.zones), options.fields)
-        self.overlap, self._has_rule = overlap or default, overlap is not None
-        self._limit = None if max_distance is None else self.zones.distance_limit(max_distance)
+            self.fields = _zone_fields(
+                self.zones.attributes, len(self.zones), options.written_fields
+            )
+            if max_distance is None:
+                _require_areas(self.zones)
+        if self.zones.dimension < 2 and overlap == "nearest":
+            overlap = "first"  # Points and lines are taken by their distance already.
+        if overlap == "nearest" and self.zones.centers is None:
+            raise InputError(
+                Option("overlap", "nearest"),
+                " is for circles, and the zones are not circles. For the nearest zone, give ",
+                Option("max_distance"),
+            )
+        self._has_rule = overlap is not None or nearest is not None
+        self.matcher = Matcher(
+            self.zones,
+            overlap or default or ("first" if self.zones.centers is None else "nearest"),
+            limit=None if max_distance is None else self.zones.distance_limit(max_distance),
+            nearest=nearest and min(nearest, max(len(self.zones), 1)),
+            shares=apportion or layout.has_shapes,
+            splits_shapes=apportion,
+        )
+        self._from_points = options.measuring_from_points()
+        if layout.has_shapes and self._from_points:
+            raise InputError("the rows are polygons or lines", *self._only_points())
         if max_distance is not None:
             self.note_distance_unit()
 
@@ -116,86 +129,63 @@ class ZoneAssigner:
             unit = "Distances are in metres on the ground, not in the units of the zones' CRS."
             self.notes.append(Note(unit))
 
-    def prepare(self, source: Source, run: Run) -> None:
-        """Build the index that suits so many rows, on all the threads."""
-        self.zones.index.for_total(source.rows, run.threads)
+    def map(
+        self,
+        work: Callable[[Batch, Report], Result],
+        source: Source,
+        run: Run,
+        *,
+        keep: Sequence[str] | None = None,
+        row_bytes: int = 0,
+    ) -> Generator[Result, None, None]:
+        """`Run.map`, with an index that suits so many rows, and batches that suit the rule."""
+        self.matcher.zones.index.for_total(source.rows, run.threads)
+        return run.map(work, source, keep=keep, added_row_bytes=row_bytes + self.matcher.row_bytes)
 
     def screen(self, batch: Batch, report: Report) -> BoolArray | None:
         """Count a batch's rows, and return which have usable coordinates: None if all do."""
         report.fit = self._placement.tally(batch.x, batch.y)
         return report.screen(batch, self.layout, degrees=self.degrees)
 
-    def assign(self, batch: Batch, report: Report) -> Assignment:
-        """Under the rules that give a row several zones, this has the first of them."""
+    def assign(self, batch: Batch, report: Report) -> Matches:
+        """Match a batch's rows, and report on them."""
         usable = self.screen(batch, report)
-        x, y = self.move(batch.x if usable is None else np.where(usable, batch.x, np.nan), batch.y)
-        found = Assignment(*self.zones.match(self.zones.points(x, y)), x, y)
+        x, y = batch.x, batch.y
+        shapes = self._shape_rows(batch, usable)
+        if shapes is not None and (report.sample or self.matcher.overlap == "nearest"):
+            x, y = _inner_points(batch, shapes)
+        x, y = self.move(x if usable is None else np.where(usable, x, np.nan), y)
+        found = self.matcher.match(x, y, shapes)
         shared = np.flatnonzero(found.covering > 1)
         report.matched, report.several = int(np.count_nonzero(found.covering)), len(shared)
         report.in_box = report.matched > 0 or self.zones.any_in_box(x, y)
-        if len(shared):
-            self._settle_overlaps(found, shared, report)
-        if self._limit is not None:
-            distances, lost = np.zeros(len(x)), np.flatnonzero(found.zones < 0)
-            found.zones[lost], distances[lost] = self.zones.nearest(
-                self.at(found, lost), self._limit
-            )
+        report.has_shapes = shapes is not None
+        report.overlapping = not self._has_rule and self.matcher.overlap_at(found, shared)
+        if self.matcher.limit is not None:
             report.near = int(np.count_nonzero(found.zones >= 0)) - report.matched
-            found = found._replace(distances=distances)
         if report.sample is not None:
             is_near = (found.covering == 0) & (found.zones >= 0)
             report.sample.add(x, y, np.where(is_near, NEAR, np.minimum(found.covering, SEVERAL)))
         return found
 
-    def _settle_overlaps(self, found: Assignment, shared: IntArray, report: Report) -> None:
-        if self.overlap == "error":
-            first, second, *_ = self.zones.join(self.at(found, shared[:1]))[1]
-            cause = f"is in zones {first} and {second}. Choose between them with "
-            raise RowError(int(shared[0]), cause, Option("overlap", "first"), ", smallest or all")
-        if self.overlap == "smallest":
-            found.zones[shared] = self.zones.lookup(self.at(found, shared), "smallest")
-        if not self._has_rule:
-            # By the rule "each", a row counts more than once only if it is inside several zones.
-            parts = filter(len, np.split(shared, [_FEW_SHARED]))
-            report.overlapping = any(
-                self.totals(found, rows, "each").sum() > len(rows) for rows in parts
-            )
+    def _shape_rows(self, batch: Batch, usable: BoolArray | None) -> ShapeRows | None:
+        if batch.shapes is None:
+            return None
+        rows = np.flatnonzero(are_shapes(batch) & (True if usable is None else usable))
+        if not len(rows):
+            return None
+        if self._from_points:
+            raise RowError(int(rows[0]), "is not one point", *self._only_points())
+        crs = (self.layout.crs or ellipsoid_of(self.zones.crs).degrees_crs) if self.move else None
+        outlines = outlines_of_any(batch.shapes[rows])
+        return ShapeRows(rows, ZoneMap.of(outlines, crs=crs, antimeridian=self._antimeridian))
 
-    def at(self, found: Assignment, rows: IntArray | BoolArray | slice) -> Points:
-        """These rows' points, as the zones' queries take them."""
-        return self.zones.points(found.x[rows], found.y[rows])
-
-    def totals(self, found: Assignment, rows: IntArray | BoolArray, rule: Rule) -> IntArray:
-        """How many of these rows each zone gets, under the rule "each" or "all"."""
-        return count_in_every(self.zones.index, self.at(found, rows), rule == "all", 1)
-
-    def pairs(self, found: Assignment, most: int) -> Iterator[tuple[IntArray, IntArray]]:
-        """Rows, each once for every zone that covers it, and those zones: about `most` at once."""
-        copies = np.maximum(found.covering, 1)
-        for start, stop in _ranges_of(copies, most):
-            rows = np.arange(start, stop).repeat(copies[start:stop])
-            shared, zones = start + np.flatnonzero(copies[start:stop] > 1), found.zones[rows]
-            zones[copies[rows] > 1] = self.zones.join(self.at(found, shared))[1]
-            yield rows, zones
-
-    def counted(self, found: Assignment, most: int) -> Iterator[tuple[IntArray, IntArray]]:
-        """Each row and zone that `count` counts, in no order: about `most` at once."""
-        several = (found.covering > 1) & (self.overlap in ("each", "all"))
-        single, shared = np.flatnonzero((found.zones >= 0) & ~several), np.flatnonzero(several)
-        yield single, found.zones[single]
-        join = self.zones.join_as_counted if self.overlap == "each" else self.zones.join
-        for start, stop in _ranges_of(found.covering[shared], most):
-            rows = shared[start:stop]
-            points, zones = join(self.at(found, rows))
-            yield rows[points], zones
+    def _only_points(self) -> tuple[Part, ...]:
+        advice = " measures from points. Leave it out, or give a point for each row"
+        return ", and ", Option(str(self._from_points)), advice
 
     def outlines(self) -> pa.ChunkedArray:
-        """Each zone's outline, as WKB."""
-        import shapely
-
-        return pa.chunked_array(
-            [pa.array(shapely.to_wkb(to_shapely(self.zones.drawn)), pa.binary())]
-        )
+        return written_shapes(self.zones)
 
     def finish(self, report: Report, *, whole: bool = True) -> None:
         """Refuse rows that contradict the first ones, and add the signs of a wrong result.
@@ -214,19 +204,30 @@ class ZoneAssigner:
         """Put into words how many rows got a zone."""
         near = f" ({report.near:,} by distance)" if report.near else ""
         matched = report.matched + report.near
-        outcome = f" and {_OUTCOMES[self.overlap]}" if report.several else ""
-        hint = " (see --overlap)" if report.several and self.overlap == "first" else ""
+        matcher = self.matcher
+        outcome = f" and {_OUTCOMES[matcher.overlap]}"
+        if report.has_shapes and matcher.splits_shapes:
+            outcome = " and were divided by their shares"
+        elif report.has_shapes and matcher.overlap != "all":
+            outcome = " and took the one that holds most of each"
+        several = f"{report.several:,} lay in several zones{outcome if report.several else ''}"
+        if matcher.nearest:
+            several = f"Each took up to {counted(matcher.nearest, 'zone')}, nearest first"
+        elif matcher.takes_all_within:
+            several = "Each was used once for every zone within the distance"
+        elif report.several and matcher.overlap == "first":
+            several += " (see --overlap)"
         report.headline = (
             f"{counted(report.rows, 'row')}: {matched:,} matched{near}, "
             f"{report.usable - matched:,} unmatched, {report.unusable:,} without usable "
-            f"coordinates. {report.several:,} lay in several zones{outcome}{hint}."
+            f"coordinates. {several}."
         )
         if report.overlapping:
             several = f"{counted(report.several, 'row')} lay in several zones{outcome}; "
             report.overlap_note = Note(several, Option("overlap"), " chooses the rule.")
 
     def draw(self, report: Report, figure: "Figure") -> None:
-        figure.draw_matches(self.zones, report.sample or PointSample())
+        figure.draw_matches(self.zones, report.sample or PointSample(), noun=report.noun)
 
     def _look_swapped(self, report: Report) -> bool:
         """Whether at most 5% of the rows match, but a quarter of a sample would if swapped."""
@@ -246,6 +247,13 @@ class ZoneAssigner:
         return kind(cause, Option("points_crs"), " or ", Option("zones_crs"), ".")
 
 
+def written_shapes(zones: ZoneMap) -> pa.ChunkedArray:
+    """Each zone's shape, as WKB."""
+    import shapely
+
+    return pa.chunked_array([pa.array(shapely.to_wkb(zones.shapes()), pa.binary())])
+
+
 def _first_points(points: Preview) -> tuple[FloatArray, FloatArray]:
     x, y = np.empty(0), np.empty(0)
     for batch in points.batches():
@@ -256,20 +264,40 @@ def _first_points(points: Preview) -> tuple[FloatArray, FloatArray]:
     return x, y
 
 
-def _ranges_of(copies: NDArray[np.integer], most: int) -> Iterator[tuple[int, int]]:
-    """Consecutive ranges of rows, each of one row or with at most `most` copies in all."""
-    totals, start = offsets(copies), 0
-    while start < len(copies):
-        stop = max(int(np.searchsorted(totals, totals[start] + most, "right")) - 1, start + 1)
-        yield start, stop
-        start = stop
+def _inner_points(batch: Batch, shapes: ShapeRows) -> tuple[FloatArray, FloatArray]:
+    """The rows' x and y, with each shape's taken from well within it."""
+    import shapely
+
+    assert batch.shapes is not None
+    x, y, inner = (
+        batch.x.copy(),
+        batch.y.copy(),
+        shapely.point_on_surface(batch.shapes[shapes.rows]),
+    )
+    x[shapes.rows], y[shapes.rows] = shapely.get_coordinates(inner).T
+    return x, y
+
+
+def _require_areas(zones: ZoneMap) -> None:
+    if zones.dimension not in (0, 1):
+        return
+    circles = (". For circles round the zones, give ", Option("radius")) * (zones.dimension == 0)
+    raise InputError(
+        f"the zones are {'lines' if zones.dimension else 'points'}, which have no inside. For the "
+        "nearest one, give ",
+        Option("max_distance"),
+        ", as in 500m or inf",
+        *circles,
+        ". The points come first, and the zones second",
+    )
 
 
 def _fields_used(options: ZoneOptions, names: list[str]) -> set[int] | None:
     """None for all: circles look to other fields for their units, and a refusal lists them all."""
-    if options.fields is None or options.radius is not None or matching_columns(names, "radius"):
+    fields = options.written_fields
+    if fields is None or options.radius is not None or matching_columns(names, "radius"):
         return None
-    wanted = [*split_names(options.fields, names), *dict(conditions_of(options.where))]
+    wanted = [*split_names(fields, names), *dict(conditions_of(options.where))]
     found = [matching_columns(names, name) for name in wanted]
     return {at for at, *_ in found} if all(len(each) == 1 for each in found) else None
 

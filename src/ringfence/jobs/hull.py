@@ -12,7 +12,7 @@ from ringfence.cells.to_text import to_text
 from ringfence.coordinates.column_names import added_names
 from ringfence.coordinates.crs import MAX_LONGITUDE, WGS84, in_degrees, is_on_globe, parse_crs
 from ringfence.coordinates.resolve import Batch
-from ringfence.core.arrays import FloatArray, IntArray
+from ringfence.core.arrays import FloatArray, IntArray, ObjectArray
 from ringfence.core.ragged import offsets
 from ringfence.errors import InputError, InputWarning, Note, Option, counted
 from ringfence.formats.result import Summary
@@ -31,8 +31,8 @@ from ringfence.globe.units import parse_distance
 from ringfence.jobs.group_columns import group_columns, grouped_positions
 from ringfence.jobs.group_keys import encode_labels, lookalikes
 from ringfence.jobs.job import Inputs, Outcome, SummaryJob, about
-from ringfence.jobs.options import HullOptions, read_percents
-from ringfence.jobs.report import Example, Report
+from ringfence.jobs.options import AREA_UNITS, HullOptions, read_percents
+from ringfence.jobs.report import Example, Report, are_shapes
 from ringfence.jobs.sample import PointSample
 from ringfence.jobs.stream import Preview, Run
 from ringfence.plane.hull.carve import read_erosion
@@ -41,14 +41,6 @@ if TYPE_CHECKING:
     from ringfence.plot.job_figures import Figure
 
 
-# Each unit's name, and its square metres. The acre and the mile are the international ones.
-_AREA_UNITS = {
-    "m2": ("square metres", 1.0),
-    "km2": ("square kilometres", 1e6),
-    "ha": ("hectares", 1e4),
-    "acre": ("acres", 4046.8564224),
-    "mi2": ("square miles", 2_589_988.110336),
-}
 _LEAST_BACKLOG = 2**16
 # Of so few points a third are corners, so finding those early saves little and costs a second hull.
 _FEW_A_GROUP, _MOST_UNPRUNED = 24, 2**19
@@ -92,7 +84,7 @@ class HullJob(SummaryJob[HullOptions, Groups]):
         given = options.max_edge
         edge = None if given is None else parse_distance(given, option="max_edge")
         self._erosion = read_erosion(options.ratio, None if edge is None else edge.value)
-        self._unit, self._unit_area = _AREA_UNITS[options.area_unit or "m2"]
+        self._unit, self._unit_area = AREA_UNITS[options.area_unit or "m2"]
         with about(inputs.file):
             if options.area_unit:
                 self._require_unit(Option("area_unit", options.area_unit))
@@ -260,14 +252,22 @@ class HullJob(SummaryJob[HullOptions, Groups]):
         usable = report.screen(batch, self.layout, degrees=self.geographic)
         labels, codes = encode_labels(self._labels(batch.table), len(batch.x))
         x, y, size = batch.x, batch.y, len(labels) if self._by else 1
-        at_zero = np.flatnonzero(at_null_island(x, y) if self.geographic else False)
+        is_zero = at_null_island(x, y) if self.geographic else False
+        at_zero = np.flatnonzero(
+            is_zero & ~are_shapes(batch) if batch.shapes is not None else is_zero
+        )
         zeros, first_zeros = np.bincount(codes[at_zero], minlength=size), np.full(size, _NO_ROW)
         np.minimum.at(first_zeros, codes[at_zero], at_zero)
         sample, report.sample = report.sample, None  # Its kinds are renumbered with the groups.
         if len(at_zero):
             usable = np.ones(len(x), bool) if usable is None else usable
             usable[at_zero] = False
-        if usable is not None:
+        if batch.shapes is not None:
+            rows, x, y = _vertices(
+                batch.shapes if usable is None else np.where(usable, batch.shapes, None)
+            )
+            codes = codes[rows]
+        elif usable is not None:
             codes, x, y = codes[usable], x[usable], y[usable]
         if sample is not None:
             sample.add(x, y, codes)
@@ -312,3 +312,14 @@ class HullJob(SummaryJob[HullOptions, Groups]):
 
     def _no_groups(self) -> Groups:
         return self._groups(self.layout.batch(self.layout.schema.empty_table()), Report())
+
+
+def _vertices(shapes: ObjectArray) -> tuple[IntArray, FloatArray, FloatArray]:
+    """The row, x and y of each row's distinct vertices, so that a ring's first counts once."""
+    import shapely
+
+    vertices, rows = shapely.get_coordinates(
+        shapely.extract_unique_points(shapes), return_index=True
+    )
+    x, y = vertices.T.copy()
+    return rows, x, y

@@ -27,7 +27,16 @@ Where: TypeAlias = Mapping[str, object] | Names
 Percents: TypeAlias = float | str | Sequence[float | str]
 Duration: TypeAlias = float | str | timedelta
 Period = Literal["hour", "day", "week", "month", "year", "weekday", "hour_of_day"]
+AreaUnit = Literal["m2", "km2", "ha", "acre", "mi2"]
 
+#: Each unit's name, and its square metres. The acre and the mile are the international ones.
+AREA_UNITS = {
+    "m2": ("square metres", 1.0),
+    "km2": ("square kilometres", 1e6),
+    "ha": ("hectares", 1e4),
+    "acre": ("acres", 4046.8564224),
+    "mi2": ("square miles", 2_589_988.110336),
+}
 _SECONDS = {"ms": 0.001, "s": 1, "min": 60, "h": 3600, "d": 86400}
 
 
@@ -111,6 +120,10 @@ def _require(condition: bool) -> None:
         raise ValueError
 
 
+def _either(first: Option, second: Option, purpose: str) -> InputError:
+    return InputError(first, " and ", second, f" both {purpose}. Keep one")
+
+
 COUNT = Check("a whole number of 1 or more", _read_count)
 RATIO = Check("a number from 0 to 1", _read_ratio)
 PATH = Check("a path", Path)
@@ -159,6 +172,8 @@ class PointOptions(Options, section="points (found from the table unless given)"
             delimiter=self.delimiter,
             decimal=self.decimal,
             no_header=self.no_header,
+            shapes=isinstance(self, MatchOptions | HullOptions),
+            tracks=isinstance(self, VisitOptions),
         )
 
 
@@ -225,23 +240,41 @@ class ZoneOptions(JobOptions, section="zones"):
         super().__post_init__()
         conditions_of(self.where)
 
+    @property
+    def written_fields(self) -> Names:
+        return self.fields
+
+    def measuring_from_points(self) -> str | None:
+        """The name of an option that was given, and that rows of polygons or lines cannot have."""
+        names = "nearest", "max_distance", "border_distance"
+        given = (n for n in names if getattr(self, n, None) is not getattr(type(self), n, None))
+        return next(given, None)
+
 
 class MatchOptions(ZoneOptions):
     """What the jobs that give each point a zone take."""
 
     max_distance: float | str | None = option(
         None,
-        "Give an unmatched point the nearest zone within this distance, such as 100m or 25km. "
-        "A bare number is metres wherever there is a CRS.",
+        "Give an unmatched point the nearest zone within this distance, such as 100m, 25km or inf. "
+        "With `overlap` all, give a point every zone within it. A bare number is metres wherever "
+        "there is a CRS.",
         "D",
     )
 
 
 class TagOptions(MatchOptions, section="rows and columns"):
-    overlap: Literal["first", "smallest", "all", "error"] | None = option(
+    overlap: Literal["first", "smallest", "nearest", "all", "error"] | None = option(
         None,
-        "For a point in several zones, take the 'first' (the default) or the 'smallest', repeat "
-        "the row for 'all', or stop with an 'error'.",
+        "For a point in several zones, take the 'first' (the default), the 'smallest' or the "
+        "circle with the 'nearest' centre (the default for circles), repeat the row for 'all', or "
+        "stop with an 'error'. A polygon or a line takes the zone that holds most of it, or 'all'.",
+    )
+    nearest: int | None = option(
+        None,
+        "Give each point K rows, for its K nearest zones, within `max_distance` if that is given.",
+        "K",
+        check=COUNT,
     )
     prefix: str | None = option(
         None,
@@ -256,13 +289,30 @@ class TagOptions(MatchOptions, section="rows and columns"):
         False, "Add the distance to the outline of the point's zone, or else of the nearest."
     )
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.nearest is not None and self.overlap is not None:
+            raise _either(Option("nearest"), Option("overlap"), "choose a point's zones")
+
 
 class CountOptions(MatchOptions, TimeOptions, section="groups and sums"):
-    overlap: Literal["each", "first", "smallest", "all", "error"] | None = option(
+    overlap: Literal["each", "first", "smallest", "nearest", "all", "error"] | None = option(
         None,
         "With 'each', the default, a point counts in every zone that has it inside, and one that "
-        "is only on borders counts once. 'all' counts it on every border too. 'first' and "
-        "'smallest' count it once, and 'error' stops at a point in several zones.",
+        "is only on borders counts once. 'all' counts it on every border too. 'first', 'smallest' "
+        "and 'nearest' count it once, and 'error' stops at a point in several zones. A polygon or "
+        "a line counts in the zone that holds most of it, or in 'all'.",
+    )
+    per: Names = option(
+        None,
+        "Give a row to each value of this field of the zones, in place of each zone. A point "
+        "counts once in it.",
+        "FIELD",
+        repeats=True,
+    )
+    density: AreaUnit | None = option(None, "Add the count for each unit of the zone's area.")
+    apportion: bool = option(
+        False, "Divide the count and sums of a polygon or a line among zones, by its share in each."
     )
     by: Names = option(
         None,
@@ -277,6 +327,20 @@ class CountOptions(MatchOptions, TimeOptions, section="groups and sums"):
     max: Names = option(None, "Add the greatest value of these columns.", "A,B", repeats=True)
     # In the command, the output's format decides.
     geometry: bool = option(False, "Add each zone's outline.", has_flag=False)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.per and self.fields is not None:
+            raise _either(Option("per"), Option("fields"), "choose the zones' fields")
+        if self.apportion and self.max_distance is not None:
+            raise _either(Option("apportion"), Option("max_distance"), "choose a row's zones")
+        if self.apportion and self.overlap in ("first", "smallest", "nearest"):
+            rule = Option("overlap", self.overlap)
+            raise _either(Option("apportion"), rule, "choose a row's zones")
+
+    @property
+    def written_fields(self) -> Names:
+        return self.per or self.fields
 
     def statistics(self, names: Sequence[str]) -> list[tuple[int, str]]:
         """The position of the column, and the statistic, for each that is asked for."""
@@ -321,7 +385,7 @@ class HullOptions(JobOptions, PlaneOptions, TimeOptions, section="outlines"):
         check=Check("above 0 and at most 100", read_percents),
         repeats=True,
     )
-    area_unit: Literal["m2", "km2", "ha", "acre", "mi2"] | None = option(
+    area_unit: AreaUnit | None = option(
         None, "The unit of the area, for points with a CRS. The perimeter stays in metres."
     )
 

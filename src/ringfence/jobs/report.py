@@ -15,7 +15,8 @@ import numpy as np
 from ringfence.cells.columns import is_text
 from ringfence.coordinates.crs import MAX_LONGITUDE
 from ringfence.coordinates.resolve import Batch, PointSchema
-from ringfence.core.arrays import BoolArray, FloatArray
+from ringfence.core.arrays import BoolArray, FloatArray, ObjectArray
+from ringfence.core.ragged import offsets, reduce_runs
 from ringfence.errors import InputError, InputWarning, Note, Option, Part, counted, warn_all
 from ringfence.jobs.sample import PointSample
 from ringfence.kernels.measure.rings import all_within
@@ -43,6 +44,22 @@ def _finite_sum(x: FloatArray) -> float:
         return total if math.isfinite(total) else float(x.sum(where=np.isfinite(x)))
 
 
+def are_shapes(batch: Batch) -> BoolArray:
+    """Which rows of a batch that has `shapes` are more than one point."""
+    import shapely
+
+    return np.asarray(shapely.get_num_coordinates(batch.shapes) > 1)
+
+
+def _farthest_out(shapes: ObjectArray) -> tuple[FloatArray, FloatArray]:
+    """The greatest size of each shape's x, and of its y. NaN if it has none, or any is NaN."""
+    import shapely
+
+    starts = offsets(shapely.get_num_coordinates(shapes))
+    x, y = np.abs(shapely.get_coordinates(shapes)).T
+    return reduce_runs(np.maximum, x, starts, np.nan), reduce_runs(np.maximum, y, starts, np.nan)
+
+
 def _says_total(batch: Batch) -> bool:
     cells = (column[-1].as_py() for column in batch.table.columns if is_text(column.type))
     return any(cell and _TOTAL.fullmatch(cell) for cell in cells)
@@ -58,6 +75,7 @@ class Report:
     several: int = 0  # Rows that several zones cover, if only on their borders.
     overlapping: bool = False  # Whether a row lay inside several, and no rule for that was given.
     in_box: bool = False  # Whether any row lay in the zones' bounding box.
+    has_shapes: bool = False  # Whether any row was a polygon, a line or several points.
     fit: Fit = field(default_factory=Fit)
     examples: list[Example] = field(default_factory=list)
     probes: FloatArray = field(default_factory=lambda: np.empty((0, 2)))  # To try swapped.
@@ -73,6 +91,10 @@ class Report:
     def usable(self) -> int:
         return self.rows - self.unusable
 
+    @property
+    def noun(self) -> str:
+        return "row" if self.has_shapes else "point"
+
     def screen(self, batch: Batch, layout: PointSchema, *, degrees: bool) -> BoolArray | None:
         """Count a batch's rows, and return which have usable coordinates: None if all do."""
         x, y = batch.x, batch.y
@@ -80,14 +102,15 @@ class Report:
         if not len(x):
             return None
         x_limit, y_limit = (float(MAX_LONGITUDE), 90.0) if degrees else (np.finfo(float).max,) * 2
-        all_usable = all_within(x, x_limit) and all_within(y, y_limit)
         step = len(x) // _PROBES + 1
         self.probes = np.column_stack([x[::step], y[::step]])
         if any(map(is_text, batch.table.schema.types)):
             self.sum_x = _finite_sum(x)
             if abs(x[-1]) <= x_limit and abs(y[-1]) <= y_limit and _says_total(batch):
                 self.total_x = x[-1]
-        if all_usable:
+        if batch.shapes is not None:  # A shape is usable if all its vertices are.
+            x, y = _farthest_out(batch.shapes)
+        if all_within(x, x_limit) and all_within(y, y_limit):
             return None
         usable = (np.abs(x) <= x_limit) & (np.abs(y) <= y_limit)
         bad = np.flatnonzero(~usable)
@@ -111,6 +134,7 @@ class Report:
         self.near += later.near
         self.overlapping |= later.overlapping
         self.in_box |= later.in_box
+        self.has_shapes |= later.has_shapes
         self.fit += later.fit
         self.sum_x += later.sum_x
         self.total_x = later.total_x if later.rows else self.total_x

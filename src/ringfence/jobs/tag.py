@@ -1,10 +1,9 @@
 """Tag: every input row, with its zone's fields appended."""
 
-import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import chain, islice, pairwise
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -15,16 +14,16 @@ from ringfence.cells.geometry.wkb import encode_points
 from ringfence.cells.take_cells import as_indices, take_cells, take_rows
 from ringfence.coordinates.column_names import added_names
 from ringfence.coordinates.resolve import Batch
-from ringfence.core.arrays import BoolArray, IntArray
-from ringfence.core.ragged import offsets
+from ringfence.core.arrays import IntArray
 from ringfence.errors import InputError, Option
 from ringfence.formats.output import OutputFormat, converted, inferred_schema, with_numbers
 from ringfence.formats.result import ResultSchema, Rows
 from ringfence.formats.source import Source
 from ringfence.globe.ellipsoid import ellipsoid_of
-from ringfence.jobs.assign_zones import Assignment, ZoneAssigner
+from ringfence.jobs.assign_zones import ZoneAssigner
 from ringfence.jobs.job import Inputs, Job
 from ringfence.jobs.options import TagOptions
+from ringfence.jobs.pairs import MOST_PAIRS, Matches, Pairs
 from ringfence.jobs.report import Report
 from ringfence.jobs.stream import Preview, Run, batch_rows
 
@@ -35,25 +34,31 @@ class TagJob(Job[TagOptions]):
     def __init__(self, options: TagOptions, points: Preview, inputs: Inputs) -> None:
         super().__init__(options, points, inputs)
         self.assigner = assigner = ZoneAssigner(
-            options, points, inputs, overlap=options.overlap, max_distance=options.max_distance
+            options,
+            points,
+            inputs,
+            overlap=options.overlap,
+            max_distance=options.max_distance,
+            nearest=options.nearest,
         )
         if options.border_distance:
             assigner.note_distance_unit()
         layout = assigner.layout
         own = layout.geometry is not None and holds_bytes(layout.schema.types[layout.geometry])
-        self._adds_points = inputs.as_map and not own
+        self._adds_geometry = inputs.as_map and not own
         lookup, prefix = assigner.fields, options.prefix or ""
         asked = {
-            "zone_distance": options.max_distance is not None,
+            "zone_distance": assigner.matcher.limit is not None,
+            "zone_share": assigner.matcher.shares,
             "border_distance": options.border_distance,
         }
         measures = {prefix + name: pa.float64() for name in asked if asked[name]}
-        measures |= {"geometry": pa.binary()} if self._adds_points else {}
+        measures |= {"geometry": pa.binary()} if self._adds_geometry else {}
         # Our own columns choose their names before the zones' fields do.
         index, *chosen = (prefix + name for name in lookup.column_names)
         index, *names = added_names(layout.schema.names, [index, *measures, *chosen])
         geometry, crs = (layout.geometry, layout.geometry_crs) if own else (None, None)
-        if self._adds_points:
+        if self._adds_geometry:
             geometry, zones_crs = len(layout.schema) + len(names), assigner.zones.crs
             crs = layout.crs or (
                 ellipsoid_of(zones_crs).degrees_crs if layout.lonlat else zones_crs
@@ -74,8 +79,7 @@ class TagJob(Job[TagOptions]):
             # Most batches are one slice. Any more wait for the writer, or memory would grow.
             return chain(list(islice(encoded, 1)), encoded)
 
-        self.assigner.prepare(source, run)
-        with closing(run.map(work, source, added_row_bytes=writer.row_bytes)) as batches:
+        with closing(self.assigner.map(work, source, run, row_bytes=writer.row_bytes)) as batches:
             notes = writer.save(chain.from_iterable(batches), path)
         run.report.add(notes)
 
@@ -96,8 +100,7 @@ class TagJob(Job[TagOptions]):
         def work(batch: Batch, report: Report) -> list[pa.Table]:
             return list(map(self.form.table, self._slices(batch, report, 0)))
 
-        self.assigner.prepare(source, run)
-        tables = chain.from_iterable(run.map(work, source))
+        tables = chain.from_iterable(self.assigner.map(work, source, run))
         whole = pa.concat_tables([self.form.schema.empty_table(), *tables])
         return self._converted(whole, self.form.geometry, run, infer=self.options.infer_types)
 
@@ -106,22 +109,27 @@ class TagJob(Job[TagOptions]):
         lookup = self._appended_lookup()
         schema = pa.schema([*lookup.schema, *self.form.measures])
 
-        def work(batch: Batch, report: Report) -> tuple[pa.Table, IntArray | slice, int]:
-            found = self.assigner.assign(batch, report)
-            ((rows, zones),) = self._kept(found, report, sys.maxsize // 4)
-            indices = as_indices(zones)  # These are `zone_index` too.
+        def added_to(batch: Batch, found: Matches, pairs: Pairs) -> pa.Table:
+            indices = as_indices(pairs.zones)  # These are `zone_index` too.
             fields = [take_cells(column, indices) for column in lookup.columns[1:]]
-            added = [indices, *fields, *self._measures(batch, found, rows, zones)]
-            return pa.Table.from_arrays(added, schema=schema), rows, len(batch.x)
+            added = [indices, *fields, *self._measures(batch, found, pairs)]
+            return pa.Table.from_arrays(added, schema=schema)
 
-        self.assigner.prepare(source, run)
-        parts = list(run.map(work, source))
-        added = pa.concat_tables([table for table, _, _ in parts] or [schema.empty_table()])
+        def work(batch: Batch, report: Report) -> list[tuple[pa.Table, IntArray | slice]]:
+            found = self.assigner.assign(batch, report)
+            pieces = self._kept(found, MOST_PAIRS)
+            return [(added_to(batch, found, pairs), pairs.rows) for pairs in pieces]
+
+        tables, rows, start = [], [], 0
+        for pieces in self.assigner.map(work, source, run):
+            tables += [table for table, _ in pieces]
+            rows += [(start, own) for _, own in pieces]
+            start = run.report.rows
+        added = pa.concat_tables(tables or [schema.empty_table()])
         added = self._converted(added, added.num_columns - 1, run, infer=False)
-        if all(isinstance(rows, slice) for _, rows, _ in parts):
+        if all(isinstance(own, slice) for _, own in rows):
             return added, None
-        ranges = pairwise(offsets([size for _, _, size in parts]))
-        return added, np.concatenate([np.arange(*next(ranges))[rows] for _, rows, _ in parts])
+        return added, np.concatenate([start + np.r_[own] for start, own in rows])
 
     def _converted(
         self, table: pa.Table, geometry: int | None, run: Run, *, infer: bool
@@ -136,7 +144,7 @@ class TagJob(Job[TagOptions]):
     def _appended_lookup(self) -> pa.Table:
         """Types are inferred from all the zones, so that every partition gets the same."""
         lookup = self.form.lookup
-        if self.options.to_crs is not None and not self._adds_points:
+        if self.options.to_crs is not None and not self._adds_geometry:
             raise InputError(
                 "a table keeps its own geometry, so ",
                 Option("to_crs"),
@@ -147,46 +155,42 @@ class TagJob(Job[TagOptions]):
         return lookup
 
     def _slices(self, batch: Batch, report: Report, added_row_bytes: int) -> Iterator[Rows]:
-        """A batch's results, in slices of bounded size however many zones overlap."""
+        """A batch's results, in slices of bounded size however many zones a row has.
+
+        The report is filled at once, and the slices are made as they are asked for.
+        """
         found = self.assigner.assign(batch, report)
-        if report.several and self.assigner.overlap == "all":
+        if len(found.unlisted) or len(found.listed.zones) > len(batch.x):
             added_row_bytes += batch.table.nbytes // len(batch.x)
-        for rows, zones in self._kept(found, report, 2 * batch_rows(added_row_bytes)):
-            if not len(zones):
-                continue
-            if isinstance(rows, slice):
-                own = batch.table[rows].columns
+
+        def rows_of(pairs: Pairs) -> Rows:
+            if isinstance(pairs.rows, slice):
+                own = batch.table[pairs.rows].columns
             else:
-                own = [take_rows(column, rows) for column in batch.table.columns]
-            yield Rows(own, zones, self._measures(batch, found, rows, zones))
+                own = [take_rows(column, pairs.rows) for column in batch.table.columns]
+            return Rows(own, pairs.zones, self._measures(batch, found, pairs))
 
-    def _kept(
-        self, found: Assignment, report: Report, most: int
-    ) -> Iterator[tuple[IntArray | slice, IntArray]]:
-        """The rows to write and their zones, about `most` at once, in one piece at least."""
-        if report.several and self.assigner.overlap == "all":
-            for rows, zones in self.assigner.pairs(found, most):
-                kept = self._is_kept(zones)
-                yield rows[kept], zones[kept]
-            return
-        for start in range(0, max(len(found.zones), 1), most):
-            zones = found.zones[start : start + most]
-            if self.options.keep == "all":
-                yield slice(start, start + len(zones)), zones
-            else:
-                rows = np.flatnonzero(self._is_kept(zones))
-                yield start + rows, zones[rows]
+        pieces = self._kept(found, 2 * batch_rows(added_row_bytes))
+        return (rows_of(pairs) for pairs in pieces if len(pairs.zones))
 
-    def _is_kept(self, zones: IntArray) -> BoolArray:
-        return np.where(zones >= 0, self.options.keep != "outside", self.options.keep != "inside")
+    def _kept(self, found: Matches, most: int) -> Iterator[Pairs]:
+        """The pairs to write, at most `most` at once, and in one piece at least."""
+        keep = self.options.keep
+        for pairs in self.assigner.matcher.pairs_by_row(found, most):
+            yield pairs if keep == "all" else pairs.take((pairs.zones >= 0) == (keep == "inside"))
 
-    def _measures(
-        self, batch: Batch, found: Assignment, rows: IntArray | slice, zones: IntArray
-    ) -> list[pa.Array]:
-        distances = [] if found.distances is None else [found.distances[rows]]
+    def _measures(self, batch: Batch, found: Matches, pairs: Pairs) -> list[pa.Array]:
+        numbers = [] if pairs.measures is None else [pairs.measures]
         if self.options.border_distance:
-            distances.append(
-                self.assigner.zones.border_distances(self.assigner.at(found, rows), zones)
-            )
-        points = [encode_points(batch.x[rows], batch.y[rows])] if self._adds_points else []
-        return [pa.array(each, from_pandas=True) for each in distances] + points
+            points = self.assigner.matcher.at(found, pairs.rows)
+            numbers.append(self.assigner.zones.border_distances(points, pairs.zones))
+        geometry = [_as_wkb(batch, pairs.rows)] if self._adds_geometry else []
+        return [pa.array(each, from_pandas=True) for each in numbers] + geometry
+
+
+def _as_wkb(batch: Batch, rows: IntArray | slice) -> pa.Array:
+    if batch.shapes is None:
+        return encode_points(batch.x[rows], batch.y[rows])
+    import shapely
+
+    return pa.array(shapely.to_wkb(batch.shapes[rows], flavor="iso"), pa.binary())

@@ -47,6 +47,7 @@ _STYLE: dict[Any, Any] = {
     "svg.hashsalt": "ringfence",
 }
 _NO_GLYPH = "Glyph .* missing|Matplotlib currently does not support"
+_MOST_VECTOR_MARKS = 5000  # Past this, an SVG holds them as an image.
 _WIDTH, _HEIGHT, _DOTS_AN_INCH = 9.0, 6.5, 150
 
 
@@ -103,20 +104,18 @@ class Figure(NamedTuple):
     format: str
     title: str
 
-    def draw_matches(self, zones: ZoneMap, sample: PointSample) -> None:
-        """Draw the zones, and the points coloured by outcome."""
+    def draw_matches(self, zones: ZoneMap, sample: PointSample, *, noun: str = "point") -> None:
+        """Draw the zones, and the points coloured by outcome. `noun` is what a point stands for."""
         x = fold(sample.x) if zones.geographic else sample.x
         view = _view_of_matches(zones, np.column_stack([x, sample.y]))
         counts = np.pad(sample.counts, (0, len(_OUTCOMES)))
-        caption = (
-            f"{counted(counts.sum(), 'point')}, {counted(len(zones), 'zone')}{_sampled(sample)}"
-        )
+        caption = f"{counted(counts.sum(), noun)}, {counted(len(zones), 'zone')}{_sampled(sample)}"
         if not view.shows(x, sample.y).all():
             caption += "; some points are out of view"
         kinds = [kind for kind in _OUTCOMES if counts[kind]]
         with self._page(view, caption) as ax:
-            width = edge_width(zones.drawn)
-            add_zones(ax, zones.drawn, faces=_LAND, edges=_BORDER, width=width, turns=view.turns)
+            colour = _LAND if zones.dimension == 2 else INK
+            _add_map(ax, zones, _rgba([colour]).repeat(len(zones), axis=0), _BORDER, view)
             for kind in sorted(kinds, key=lambda kind: -counts[kind]):  # The rarest goes on top.
                 own = sample.kinds == kind
                 _add_points(ax, view.place(x[own]), sample.y[own], _OUTCOMES[kind][1], len(x))
@@ -124,25 +123,29 @@ class Figure(NamedTuple):
             _add_legend(ax, [_OUTCOMES[kind][1] for kind in kinds], labels)
 
     def draw_counts(
-        self, zones: ZoneMap, counts: FloatArray, value: tuple[str, FloatArray] | None = None
+        self,
+        zones: ZoneMap,
+        counts: FloatArray,
+        value: tuple[str, FloatArray] | None = None,
+        *,
+        noun: str = "point",
     ) -> None:
         """Draw the zones, coloured by a named `value`, or else by how many points each has.
 
         A zone that was left out has a count of NaN.
         """
         view = View.round(zones.drawn.vertices, geographic=zones.geographic)
-        used = counts[~np.isnan(counts)]
-        label, values = value or ("points in zone", np.where(counts > 0, counts, np.nan))
+        used, where = counts[~np.isnan(counts)], "in" if zones.dimension == 2 else "near"
+        label, values = value or (f"{noun}s {where} zone", np.where(counts > 0, counts, np.nan))
         known, label = np.isfinite(values), literal(label)
-        caption = f"{counted(int(used.sum()), 'point')} in {counted(len(used), 'zone')}"
+        caption = f"{counted(round(used.sum()), noun)} {where} {counted(len(used), 'zone')}"
         if known.sum() < len(used):
             caption += "; grey zones have " + ("no value" if value else "none")
         with self._page(view, caption, [label]) as ax:
             faces = np.tile((0.86, 0.87, 0.88, 1), (len(values), 1))
             scale = _add_scale(ax, values[known], label, from_zero=value is None)
             faces[known] = scale.to_rgba(values[known])
-            width = edge_width(zones.drawn)
-            add_zones(ax, zones.drawn, faces=faces, edges=_MUTED, width=width, turns=view.turns)
+            _add_map(ax, zones, faces, _MUTED, view)
 
     def draw_outlines(
         self,
@@ -235,7 +238,9 @@ def _add_points(
 ) -> None:
     """Smaller dots for a fuller picture, though a little less so for the few among many."""
     size = np.clip(250 / (total**0.4 * len(x) ** 0.1 + 1), 0.7, 18)
-    ax.scatter(x, y, size, color=colour, linewidths=0, zorder=3, rasterized=len(x) > 5000)
+    ax.scatter(
+        x, y, size, color=colour, linewidths=0, zorder=3, rasterized=len(x) > _MOST_VECTOR_MARKS
+    )
 
 
 def _rgba(colours: Sequence[str]) -> FloatArray:
@@ -254,22 +259,58 @@ def _group_colours(count: int, *, named: bool) -> FloatArray:
 
 def _add_outlines(ax: "Axes", shapes: NDArray[np.object_], colours: FloatArray, view: View) -> None:
     """Draw polygons, and the lines that stand for groups with no area."""
-    import shapely
-    from matplotlib.collections import LineCollection
-
     if not len(shapes):
         return
     outlines = outlines_from_shapely(shapes)
     width = 1.3 * edge_width(outlines)
     add_zones(ax, outlines, faces=colours, edges=colours, width=width, alpha=0.13, turns=view.turns)
-    parts, groups = shapely.get_parts(shapes, return_index=True)
+    _add_lines(ax, shapes, colours, width, view)
+
+
+def _add_map(ax: "Axes", zones: ZoneMap, colours: FloatArray, edges: str, view: View) -> None:
+    """Draw each zone in its colour, with a rim of `edges`, be it polygons, lines or points."""
+    import shapely
+
+    width = edge_width(zones.drawn)
+    if zones.dimension == 2:
+        add_zones(ax, zones.drawn, faces=colours, edges=edges, width=width, turns=view.turns)
+    if not np.isin(zones.dimensions, (0, 1)).any():
+        return
+    shapes = zones.shapes()
+    _add_lines(ax, shapes, _rgba([edges]).repeat(len(zones), axis=0), 3.2 * width, view)
+    _add_lines(ax, shapes, colours, 2.2 * width, view)
+    spots, owners = shapely.get_coordinates(
+        np.where(zones.dimensions == 0, shapes, None), return_index=True
+    )
+    ax.scatter(
+        view.place(spots[:, 0]),
+        spots[:, 1],
+        np.clip(400 / (len(spots) + 1) ** 0.5, 3, 70),
+        colours[owners],
+        marker="D",
+        edgecolors=edges,
+        linewidths=width / 2,
+        zorder=4,
+        rasterized=len(spots) > _MOST_VECTOR_MARKS,
+    )
+
+
+def _add_lines(
+    ax: "Axes", shapes: NDArray[np.object_], colours: FloatArray, width: float, view: View
+) -> None:
+    """Draw the lines among some shapes, each of which has a colour."""
+    import shapely
+    from matplotlib.collections import LineCollection
+
+    parts, owners = shapely.get_parts(shapes, return_index=True)
     is_line = shapely.get_dimensions(parts) == 1
-    vertices, lines = shapely.get_coordinates(parts[is_line], return_index=True)
-    steps = np.flatnonzero(np.diff(lines) == 0)
-    ends, colours = vertices[steps[:, None] + (0, 1)], colours[groups[is_line][lines[steps]]]
+    vertices = shapely.get_coordinates(parts[is_line])
+    ends = np.cumsum(shapely.get_num_coordinates(parts[is_line]))
     for turn in view.turns:
-        segments = list(ends + np.array([360 * turn, 0]))
-        ax.add_collection(LineCollection(segments, colors=colours, lw=width))
+        paths = np.split(vertices + np.array([360 * turn, 0]), ends)[:-1]
+        lines = LineCollection(paths, colors=colours[owners[is_line]], lw=width, capstyle="round")
+        lines.set_rasterized(len(paths) > _MOST_VECTOR_MARKS)
+        ax.add_collection(lines)
 
 
 def _add_scale(ax: "Axes", values: FloatArray, label: str, *, from_zero: bool) -> "ScalarMappable":

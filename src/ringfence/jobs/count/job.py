@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING
@@ -14,18 +15,21 @@ from ringfence.cells.names import find_column
 from ringfence.coordinates.column_names import added_names
 from ringfence.coordinates.resolve import Batch
 from ringfence.core.arrays import FloatArray, IntArray
-from ringfence.errors import InputWarning, Note, counted, within
+from ringfence.errors import InputError, InputWarning, Note, Option, counted, within
 from ringfence.formats.result import Summary
 from ringfence.formats.source import Source
-from ringfence.jobs.assign_zones import ZoneAssigner
+from ringfence.jobs.assign_zones import ZoneAssigner, written_shapes
 from ringfence.jobs.count.columns import Numbers, ValueColumn, skipped_cells, value_columns
-from ringfence.jobs.count.tally import ColumnTally, Skipped, Tally, merge_tallies
+from ringfence.jobs.count.regions import EachZone, ZonesPerValue
+from ringfence.jobs.count.tally import ColumnTally, ExactSums, Skipped, Tally, merge_tallies
 from ringfence.jobs.group_columns import GroupColumn, group_columns, grouped_positions
 from ringfence.jobs.group_keys import encode_labels, label_order, lookalikes
 from ringfence.jobs.job import Inputs, Outcome, SummaryJob, about
-from ringfence.jobs.options import CountOptions
+from ringfence.jobs.options import AREA_UNITS, CountOptions
+from ringfence.jobs.pairs import Pairs
 from ringfence.jobs.report import Report
-from ringfence.jobs.stream import BATCH_ROWS, Preview, Run
+from ringfence.jobs.stream import Preview, Run
+from ringfence.shapes.zone_map import ZoneMap
 
 if TYPE_CHECKING:
     from ringfence.plot.job_figures import Figure
@@ -43,8 +47,21 @@ class CountJob(SummaryJob[CountOptions, Tally]):
             overlap=options.overlap,
             default="each",
             max_distance=options.max_distance,
+            apportion=options.apportion,
         )
-        self.crs, self._fields = assigner.zones.crs, assigner.fields
+        zones, self.crs = assigner.zones, assigner.zones.crs
+        chosen = np.ones(len(zones), bool) if assigner.chosen is None else assigner.chosen
+        if options.per:
+            self._regions: EachZone = ZonesPerValue(zones, assigner.fields.remove_column(0), chosen)
+        else:
+            self._regions = EachZone(zones, assigner.fields, chosen)
+        if options.per and options.apportion:
+            # Where a region's zones overlap, their shares would add up to more than its own.
+            united = self._regions.map
+            self._regions = EachZone(united, self._regions.fields, self._regions.chosen)
+            assigner.matcher = replace(assigner.matcher, zones=united)
+        if options.density:
+            _require_areas_on_globe(zones)
         self._as_map = inputs.as_map or options.geometry
         first = next(points.batches(), None) if self.keep else None
         sample = self.layout.schema.empty_table() if first is None else first.table
@@ -53,9 +70,8 @@ class CountJob(SummaryJob[CountOptions, Tally]):
             self._values = value_columns(
                 sample, assigner.layout, options, fixed_types=inputs.fixed_types
             )
-        self._plotted = self._plottable(inputs.plot_value) if inputs.plot_value else "count"
-        every = np.ones(len(assigner.zones), bool)
-        self._chosen = every if assigner.chosen is None else assigner.chosen
+        plotted = "density" if options.density else "count"
+        self._plotted = self._plottable(inputs.plot_value) if inputs.plot_value else plotted
 
     @staticmethod
     def columns_read(options: CountOptions, names: Sequence[str]) -> list[str]:
@@ -63,10 +79,9 @@ class CountJob(SummaryJob[CountOptions, Tally]):
         return [names[at] for at in dict.fromkeys([*grouped_positions(names, options), *summed])]
 
     def gather(self, source: Source, run: Run) -> Tally:
-        self.assigner.prepare(source, run)
-        if self.keep:
+        if self.keep or self.options.per or self.options.apportion:
             nothing = Batch(source.layout.schema.empty_table(), np.empty(0), np.empty(0))
-            with closing(run.map(self._tally, source, keep=self.keep)) as parts:
+            with closing(self.assigner.map(self._tally, source, run, keep=self.keep)) as parts:
                 tally = merge_tallies(chain([self._tally(nothing, Report())], parts))
         else:
             tally = self._count_only(source, run)
@@ -80,7 +95,7 @@ class CountJob(SummaryJob[CountOptions, Tally]):
         self.assigner.finish(run.report)
         self.assigner.count_matches(run.report)
         run.report.add(self._warnings(tally, run.report))
-        return Outcome(self._summary(tally), partial(self._draw, tally))
+        return Outcome(self._summary(tally), partial(self._draw, tally, run.report.noun))
 
     def _warnings(self, tally: Tally, report: Report) -> list[InputWarning]:
         warnings: list[InputWarning] = [note for group in self._groups for note in group.notes]
@@ -95,45 +110,51 @@ class CountJob(SummaryJob[CountOptions, Tally]):
 
     def _summary(self, tally: Tally) -> Summary:
         """Rows are in order of zone, and then of their labels."""
-        tally = tally if self._groups else tally.by_zone(self._chosen)
+        tally = tally if self._groups else tally.by_zone(self._regions.chosen)
         order = label_order(tally.keys)
         keys, measures = tally.keys.take(order), pa.table(self._measures(tally)).take(order)
+        regions, fields = keys.column(0), self._regions.fields
         if self._as_map:
-            measures = measures.append_column(
-                "geometry", self.assigner.outlines().take(keys.column(0))
-            )
+            shapes = written_shapes(self._regions.map).take(regions)
+            measures = measures.append_column("geometry", shapes)
         labels = list(map(GroupColumn.labels, self._groups, keys.columns[1:]))
-        index, *fields = self._fields.column_names
-        taken = [index, *measures.column_names]
+        index = [] if self.options.per else fields.column_names[:1]
+        taken = [*index, *measures.column_names]
         titles = added_names(taken, [group.title for group in self._groups], prefix="group_")
-        names = [index, *added_names(taken + titles, fields), *titles]
-        lookup = pa.table([*self._fields.take(keys.column(0)).columns, *labels], names=names)
+        names = [*index, *added_names(taken + titles, fields.column_names[len(index) :]), *titles]
+        lookup = pa.table([*fields.take(regions).columns, *labels], names=names)
         return Summary(lookup, measures, self.crs if self._as_map else None)
 
-    def _draw(self, tally: Tally, figure: "Figure") -> None:
+    def _draw(self, tally: Tally, noun: str, figure: "Figure") -> None:
         name = self._plotted
-        value = None if name == "count" else (name, self._by_zone(tally, name))
-        figure.draw_counts(self.assigner.zones, self._by_zone(tally, "count"), value)
+        is_density = name == "density" and self.options.density
+        label = f"{noun}s per {self.options.density}".replace("2", "²") if is_density else name
+        value = None if name == "count" else (label, self._by_zone(tally, name))
+        figure.draw_counts(self._regions.map, self._by_zone(tally, "count"), value, noun=noun)
 
     def _plottable(self, name: str) -> str:
         """The measure, or numeric field of the zones, that this name means."""
         fields = [
-            f.name for f in self._fields.schema if holds_numbers(f.type) and not holds_text(f.type)
+            field.name
+            for field in self._regions.fields.schema
+            if holds_numbers(field.type) and not holds_text(field.type)
+            if field.name != "zone_index"
         ]
         statistics = [
             each
             for each, (at, _) in self._statistics().items()
             if not pa.types.is_temporal(self._values[at].kind)
         ]
-        names = list(dict.fromkeys(["count", *statistics, *fields[1:]]))
+        density = ["density"] if self.options.density else []
+        names = list(dict.fromkeys(["count", *density, *statistics, *fields]))
         return names[find_column(names, name, what="column to plot called")]
 
     def _by_zone(self, tally: Tally, name: str) -> FloatArray:
         """A column to plot, over all of each zone's groups: NaN where it has no value."""
-        measures = self._measures(tally.by_zone(np.ones_like(self._chosen)))
-        column = measures[name] if name in measures else self._fields[name]
+        measures = self._measures(tally.by_zone(np.ones_like(self._regions.chosen)))
+        column = measures[name] if name in measures else self._regions.fields[name]
         values = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-        return np.where(self._chosen, values, np.nan)
+        return np.where(self._regions.chosen, values, np.nan)
 
     def _statistics(self) -> dict[str, tuple[int, str]]:
         """Each added column's name, and which value column and statistic it is."""
@@ -142,7 +163,11 @@ class CountJob(SummaryJob[CountOptions, Tally]):
         return dict(zip(added_names([], wanted, prefix="_"), pairs, strict=True))
 
     def _measures(self, tally: Tally) -> dict[str, pa.Array]:
-        measures = {"count": pa.array(tally.counts)}
+        counts = tally.counts if tally.shares is None else tally.shares.floats()
+        measures = {"count": pa.array(counts)}
+        if self.options.density:
+            areas = self._regions.areas()[tally.zones] / AREA_UNITS[self.options.density][1]
+            measures["density"] = pa.array(counts / areas, from_pandas=True)
         for name, (at, each) in self._statistics().items():
             with within(f"column {self._values[at].name!r}"):
                 measures[name] = tally.columns[at].statistic(each)
@@ -150,20 +175,18 @@ class CountJob(SummaryJob[CountOptions, Tally]):
 
     def _count_only(self, source: Source, run: Run) -> Tally:
         counts = np.zeros(len(self.assigner.zones) + 1, np.int64)  # The last takes zone -1.
-        for zones, of_shared in run.map(self._count, source, keep=()):
+        for zones, of_unlisted in self.assigner.map(self._count, source, run, keep=()):
             np.add.at(counts, zones, 1)
-            if of_shared is not None:
-                counts[:-1] += of_shared
+            if of_unlisted is not None:
+                counts[:-1] += of_unlisted
         filled = np.flatnonzero(counts[:-1])
         return Tally(pa.table({"zone": filled}), counts[filled])
 
     def _count(self, batch: Batch, report: Report) -> tuple[IntArray, IntArray | None]:
-        """The zone of each row that counts once, and the totals of those that may count more."""
-        found, rule = self.assigner.assign(batch, report), self.assigner.overlap
-        if not report.several or rule not in ("each", "all"):
-            return found.zones, None
-        shared = found.covering > 1
-        return found.zones[~shared], self.assigner.totals(found, shared, rule)
+        """The zones of the pairs that are listed, and each zone's total of the others."""
+        found = self.assigner.assign(batch, report)
+        totals = self.assigner.matcher.totals(found) if len(found.unlisted) else None
+        return found.listed.zones, totals
 
     def _tally(self, batch: Batch, report: Report) -> Tally:
         found, table = self.assigner.assign(batch, report), batch.table
@@ -171,7 +194,7 @@ class CountJob(SummaryJob[CountOptions, Tally]):
         numbers = [value.read(table) for value in self._values]
         keys = pa.table({str(at): keys for at, (keys, _) in enumerate(groups)})
         labels, codes = encode_labels(keys, len(batch.x))
-        pieces = self._pieces(self.assigner.counted(found, 2 * BATCH_ROWS), labels, codes, numbers)
+        pieces = self._pieces(self.assigner.matcher.pairs(found), labels, codes, numbers)
         positions = [group.at for group in self._groups] + [value.at for value in self._values]
         valid = [valid for _, valid in groups] + [each.valid for each in numbers]
         skipped = [
@@ -184,14 +207,16 @@ class CountJob(SummaryJob[CountOptions, Tally]):
 
     def _pieces(
         self,
-        pairs: Iterable[tuple[IntArray, IntArray]],
+        pieces: Iterable[Pairs],
         labels: pa.Table,
         codes: IntArray,
         numbers: list[Numbers],
     ) -> Iterator[Tally]:
         groups = max(len(labels), 1)
-        for rows, zones in pairs:
-            coded = pa.array(zones * groups + codes[rows]).dictionary_encode()
+        for piece in pieces:
+            pairs = self._regions.regions_of(piece.take(piece.zones >= 0))
+            rows, shares = pairs.row_numbers, pairs.measures if self.options.apportion else None
+            coded = pa.array(pairs.zones * groups + codes[rows]).dictionary_encode()
             cells, size = coded.indices.to_numpy().astype(np.int64), len(coded.dictionary)
             zones, own = np.divmod(coded.dictionary.to_numpy(), groups)
             keys = {"zone": zones} | {name: labels[name].take(own) for name in labels.column_names}
@@ -199,8 +224,18 @@ class CountJob(SummaryJob[CountOptions, Tally]):
             for column, (values, valid, kind) in zip(self._values, numbers, strict=True):
                 has = valid[rows]
                 used = values[rows[has]], cells[has]
-                columns.append(ColumnTally.of(*used, size, column.statistics, kind))
-            yield Tally(pa.table(keys), np.bincount(cells, minlength=size), columns)
+                own_shares = None if shares is None else shares[has]
+                columns.append(ColumnTally.of(*used, size, column.statistics, kind, own_shares))
+            totals = None if shares is None else ExactSums.of(shares, cells, size)
+            yield Tally(pa.table(keys), np.bincount(cells, minlength=size), columns, shares=totals)
+
+
+def _require_areas_on_globe(zones: ZoneMap) -> None:
+    if zones.dimension < 2:
+        raise InputError(Option("density"), " needs zones with an area, not points or lines")
+    if not zones.is_on_globe:
+        cause = " needs zones whose unit is known: name their CRS with "
+        raise InputError(Option("density"), cause, Option("zones_crs"))
 
 
 def _skipped_note(

@@ -98,21 +98,36 @@ def _integer_digits(values: np.ndarray) -> Iterator[tuple[int, FloatArray]]:
 
 
 class ColumnTally(NamedTuple):
-    """One column's values, by cell. All but floats are whole numbers of the unit of `kind`."""
+    """One column's values, by cell. All but floats are whole numbers of the unit of `kind`.
+
+    Where rows are apportioned, `sums` are of each value as a plain number times its row's share,
+    and `shares` are the sums of those shares.
+    """
 
     counts: IntArray
     sums: ExactSums
     extremes: dict[str, Values]
     kind: pa.DataType
+    shares: ExactSums | None = None
 
     @classmethod
     def of(
-        cls, values: Values, cells: IntArray, size: int, wanted: Collection[str], kind: pa.DataType
+        cls,
+        values: Values,
+        cells: IntArray,
+        size: int,
+        wanted: Collection[str],
+        kind: pa.DataType,
+        shares: FloatArray | None = None,
     ) -> "ColumnTally":
-        is_summed = "sum" in wanted or "mean" in wanted
-        sums = ExactSums.of(values, cells, size) if is_summed else ExactSums({}, size)
         ends = {name: _extremes(name, values, cells, size) for name in _EXTREMES if name in wanted}
-        return cls(np.bincount(cells, minlength=size), sums, ends, kind)
+        tally = cls(np.bincount(cells, minlength=size), ExactSums({}, size), ends, kind)
+        if "sum" not in wanted and "mean" not in wanted:
+            return tally
+        if shares is not None:
+            values = values.astype(np.float64) / float(_units_in_one(kind)) * shares
+            tally = tally._replace(shares=ExactSums.of(shares, cells, size))
+        return tally._replace(sums=ExactSums.of(values, cells, size))
 
     @classmethod
     def merged(
@@ -130,6 +145,7 @@ class ColumnTally(NamedTuple):
             ExactSums.merged([part.sums for part in parts], cells, size),
             {name: _extremes(name, each, every[counts > 0], size) for name, each in ends.items()},
             kind,
+            _merged_shares([part.shares for part in parts], cells, size),
         )
 
     def statistic(self, name: str) -> pa.Array:
@@ -138,6 +154,9 @@ class ColumnTally(NamedTuple):
         counts, missing = np.maximum(self.counts, 1), None if name == "sum" else empty
         if name in _EXTREMES:
             values = np.where(empty, 0, self.extremes[name]) + 0  # So that -0.0 and 0.0 are one.
+        elif self.shares is not None:
+            divisors = np.where(empty, 1, self.shares.floats()) if name == "mean" else 1
+            kind, values = pa.float64(), self.sums.floats() / divisors
         elif kind == pa.float64():
             values = self.sums.floats(counts if name == "mean" else None)
         elif name == "sum":
@@ -163,10 +182,11 @@ class ColumnTally(NamedTuple):
             raise InputError(f"a column holds {self.kind} in some rows and {kind} in others")
         if finer == 1:
             return self
-        size = len(self.counts)
-        sums = ExactSums.of(self.sums.integers() * finer, np.arange(size), size)
+        size, sums = len(self.counts), self.sums
+        if self.shares is None:
+            sums = ExactSums.of(sums.integers() * finer, np.arange(size), size)
         ends = {name: values.astype(object) * finer for name, values in self.extremes.items()}
-        return ColumnTally(self.counts, sums, ends, kind)
+        return self._replace(sums=sums, extremes=ends, kind=kind)
 
 
 class Skipped(NamedTuple):
@@ -186,6 +206,8 @@ class Tally(NamedTuple):
     counts: IntArray
     columns: Sequence[ColumnTally] = ()
     skipped: Sequence[Skipped] = ()
+    #: Where rows are apportioned, the sums of their shares.
+    shares: ExactSums | None = None
 
     @property
     def zones(self) -> IntArray:
@@ -226,7 +248,17 @@ def _gathered(parts: Sequence[Tally], keys: pa.Table, targets: IntArray) -> Tall
     for part in parts[1:]:
         skipped = list(map(Skipped.followed_by, skipped, part.skipped))
     counts = _added(np.concatenate([part.counts for part in parts]), targets, size)
-    return Tally(keys, counts, [ColumnTally.merged(each, cells, size) for each in columns], skipped)
+    merged = [ColumnTally.merged(each, cells, size) for each in columns]
+    shares = _merged_shares([part.shares for part in parts], cells, size)
+    return Tally(keys, counts, merged, skipped, shares)
+
+
+def _merged_shares(
+    parts: Sequence[ExactSums | None], cells: Sequence[IntArray], size: int
+) -> ExactSums | None:
+    """Either every part has shares, or none has."""
+    shares = [part for part in parts if part is not None]
+    return ExactSums.merged(shares, cells, size) if shares else None
 
 
 def _added(values: IntArray, cells: IntArray, size: int) -> IntArray:
