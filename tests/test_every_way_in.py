@@ -29,6 +29,7 @@ import shapely
 import ringfence as rf
 from ringfence.cli import main
 from ringfence.cli.arguments import as_flag
+from ringfence.errors import Option
 from tests import file_formats, reference
 
 UTM = "EPSG:32618"
@@ -317,3 +318,62 @@ def test_zones_in_memory(place):
     for name, form in forms.items():
         for read in lambda same: same, rf.Zones, rf.read_zones:
             assert by_library("tag", case.table, read(form)) == standard, (name, read)
+
+
+STOPS = {"x": [1001.0, 1004.0, 1009.0, 1030.0, None], "y": [2001.0] * 5, "n": [1, 2, 3, 4, 5]}
+PLOTS = {
+    "wkt": [
+        shapely.box(1003, 2001, 1007, 2002).wkt,
+        "LINESTRING (1001 2001, 1005 2001)",
+        "POINT (1001 2001)",
+        None,
+    ],
+    "n": [4, 8, 16, 32],
+}
+BLOCKS = [shapely.box(x, 2000, x + 4, 2004) for x in (1000, 1004, 1008)]
+ROADS = [shapely.LineString([(x, 2000), (x, 2004)]) for x in (1000, 1004, 1008)]
+STORES = [shapely.Point(x, 2001) for x in (1000, 1004, 1008)]
+WITHIN = {"max_distance": 3, "overlap": "all"}
+# A job, its rows, zones and options, and one column of the right result.
+JOINS = {
+    "nearest": ("tag", STOPS, STORES, {"max_distance": "inf"}, "zone_index", [0, 1, 2, 2, None]),
+    "two nearest": ("tag", STOPS, STORES, {"nearest": 2}, "n", [1, 1, 2, 2, 3, 3, 4, 4, 5]),
+    "within": ("tag", STOPS, ROADS, WITHIN, "zone_distance", [1, 3, 0, 1, None, None]),
+    "count within": ("count", STOPS, ROADS, WITHIN, "count", [1, 2, 1]),
+    "circles": ("tag", STOPS, STORES, {"radius": 6}, "zone_index", [0, 1, 2, None, None]),
+    "per": ("count", STOPS, ROADS, WITHIN | {"per": "kind", "sum": "n"}, "n_sum", [3, 3]),
+    "shapes": ("tag", PLOTS, BLOCKS, {}, "zone_share", [0.75, 0.75, 1, None]),
+    "split": ("tag", PLOTS, BLOCKS, {"overlap": "all"}, "zone_index", [0, 1, 0, 1, 0, None]),
+    "apportion": ("count", PLOTS, BLOCKS, {"apportion": True, "sum": "n"}, "n_sum", [23, 5, 0]),
+    "hull": ("hull", PLOTS, None, {}, "area", [5]),
+}
+
+
+@pytest.mark.filterwarnings("ignore::ringfence.Note")
+@pytest.mark.parametrize("case", JOINS)
+def test_joins_by_distance_and_by_share(case, tmp_path):
+    import dask.dataframe
+
+    job, rows, shapes, options, name, expected = JOINS[case]
+    zones = []
+    if shapes:
+        zones.append(str(tmp_path / "z.csv"))
+        pd.DataFrame({"kind": ["a", "a", "b"], "wkt": shapes}).to_csv(zones[0], index=False)
+    tables = {way: make(rows) for way, make in TABLES.items()}
+    tables["Dask"] = dask.dataframe.from_pandas(pd.DataFrame(rows), npartitions=2)
+    if "wkt" in rows:
+        frame = geopandas.GeoDataFrame({"n": rows["n"]}, geometry=shapely.from_wkt(rows["wkt"]))
+        frame.to_parquet(tmp_path / "p.parquet")
+        tables |= {"GeoDataFrame": frame, "GeoParquet": tmp_path / "p.parquet"}
+        tables["GeoArrow stream"] = pa.table(frame.to_arrow()).to_reader()
+    for way, table in tables.items():
+        result = getattr(rf, job)(table, *zones, **options)
+        result = result.compute() if way == "Dask" else result
+        result = pd.DataFrame(result[[name]]) if isinstance(result, pd.DataFrame) else result
+        assert column(result, name) == expected, way
+
+    points, out = tmp_path / "p.csv", tmp_path / "out.csv"
+    pd.DataFrame(rows).to_csv(points, index=False)
+    flags = [word for each in options.items() for word in as_flag(Option(*each)).split()]
+    assert main([job, str(points), *zones, *flags, "-o", str(out)]) == 0
+    assert column(pd.read_csv(out)[[name]], name) == expected
