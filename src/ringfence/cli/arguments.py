@@ -18,10 +18,11 @@ SCENES: tuple[Scene, ...] = get_args(Scene)
 _EXAMPLES = """examples:
   ringfence tag stops.csv districts.geojson --fields name -o tagged.csv
   ringfence count 'trips/*.parquet' boroughs.zip -o counts.gpkg --plot counts.png
+  ringfence tag homes.csv stores.csv --nearest 3 -o nearest.csv
   ringfence hull tracks.csv --by animal --percent 95 -o ranges.geojson
   ringfence play hull"""
-_POINTS = "CSV, Parquet, .xlsx or a point layer; a folder or glob; or - for standard input"
-_ZONES = "GeoJSON, Shapefile, GeoPackage, GeoParquet, KML, TopoJSON"
+_POINTS = "CSV, Parquet, .xlsx or a layer; a folder or glob; or - for standard input"
+_ZONES = "GeoJSON, Shapefile, GeoPackage, GeoParquet, KML, TopoJSON, or a table of points"
 
 
 class PlayOptions(PlaneOptions, section="playground"):
