@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ringfence.coordinates.points import Points
 from ringfence.core.arrays import BoolArray, FloatArray, IntArray
-from ringfence.core.ragged import offsets
+from ringfence.core.ragged import bounded_ranges
 from ringfence.errors import Option
 from ringfence.jobs.stream import BATCH_ROWS, RowError
 from ringfence.plane.locate import count_in_every
@@ -239,7 +239,7 @@ class Matcher:
             yield from (Pairs(unlisted[rows], *rest) for rows, *rest in pieces if len(rows))
             return
         join = self.zones.join_as_counted if self.overlap == "each" else self.zones.join
-        for start, stop in _ranges_of(found.covering[unlisted], most):
+        for start, stop in bounded_ranges(found.covering[unlisted], most):
             rows = unlisted[start:stop]
             points, zones = join(self.at(found, rows))
             if found.listed.measures is None:
@@ -251,12 +251,3 @@ class Matcher:
 def _in_several(row: int, first: int, second: int) -> RowError:
     cause = f"is in zones {first} and {second}. Choose between them with "
     return RowError(int(row), cause, Option("overlap", "first"), ", smallest or all")
-
-
-def _ranges_of(copies: NDArray[np.integer], most: int) -> Iterator[tuple[int, int]]:
-    """Consecutive ranges of rows, each of one row or with at most `most` copies in all."""
-    totals, start = offsets(copies), 0
-    while start < len(copies):
-        stop = max(int(np.searchsorted(totals, totals[start] + most, "right")) - 1, start + 1)
-        yield start, stop
-        start = stop
