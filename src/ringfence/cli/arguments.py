@@ -21,7 +21,7 @@ _EXAMPLES = """examples:
   ringfence tag homes.csv stores.csv --nearest 3 -o nearest.csv
   ringfence hull tracks.csv --by animal --percent 95 -o ranges.geojson
   ringfence play hull"""
-_POINTS = "CSV, Parquet, .xlsx or a layer; a folder or glob; or - for standard input"
+_POINTS = "CSV, Parquet, .xlsx or a layer; a folder, glob or URL; or - for standard input"
 _ZONES = "GeoJSON, Shapefile, GeoPackage, GeoParquet, KML, TopoJSON, or a table of points"
 
 

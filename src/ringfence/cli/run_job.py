@@ -19,8 +19,9 @@ from ringfence.formats.atomic import (
     scratch_folder,
     staged,
 )
+from ringfence.formats.download import showing_progress
 from ringfence.formats.output import OutputFormat, output_format
-from ringfence.formats.paths import STDIN, display_name, files_read, find_files, is_parquet
+from ringfence.formats.paths import STDIN, display_name, files_read, find_files, is_parquet, is_url
 from ringfence.formats.source import Source
 from ringfence.jobs.cluster import FileSet
 from ringfence.jobs.job import Inputs, Outcome, SummaryJob, about, open_job
@@ -42,8 +43,10 @@ def run_job(
     console, files = Console(quiet=output.quiet), find_files(points)
     as_parts, file_format = _output_form(kind, options, output, files)
     in_parts = as_parts or output.scheduler is not None
-    if in_parts and (files == [STDIN] or Path(files[0]).is_fifo()):
-        raise InputError("a pipe cannot be split into parts or sent to workers. Name a file")
+    if in_parts and (files == [STDIN] or is_url(files[0]) or Path(files[0]).is_fifo()):
+        raise InputError(
+            "a pipe or a URL cannot be split into parts or sent to workers. Name a file"
+        )
     if points == zones == STDIN:
         raise InputError("standard input can be POINTS or ZONES, but not both")
     zone_files = [] if zones is None else find_files(zones, prefer_maps=True)
@@ -77,7 +80,9 @@ def run_job(
 
 def input_files(names: list[str]) -> list[Path]:
     """Every file that reading these may open, and standard input's if that is one."""
-    paths = [Path("/dev/stdin") if name == STDIN else Path(name) for name in names]
+    paths = [
+        Path("/dev/stdin") if name == STDIN else Path(name) for name in names if not is_url(name)
+    ]
     return [file for path in paths for file in (path, *files_read(path)) if file.exists()]
 
 
@@ -166,6 +171,7 @@ class Console(contextlib.ExitStack):
 
     def __enter__(self) -> Self:
         self.enter_context(notice.sent_to(self.note))
+        self.enter_context(showing_progress(not self._quiet))
         return self
 
     def progress(self, rows: int, share: float | None) -> None:

@@ -9,7 +9,7 @@ import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from os import PathLike
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeAlias, TypeVar, cast
+from typing import IO, TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeAlias, TypeVar, cast
 
 from ringfence.formats.dataset import blaming, open_points
 from ringfence.formats.paths import is_table
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from ringfence.shapes.zone_inputs import PolygonsLike
     from ringfence.shapes.zones import Zones
 
-ZonesLike: TypeAlias = "Zones | PolygonsLike | str | PathLike[str]"
+ZonesLike: TypeAlias = "Zones | PolygonsLike | str | PathLike[str] | IO[bytes] | IO[str]"
 AnyJob: TypeAlias = "TagJob | SummaryJob[Any, Any]"
 Settings = TypeVar("Settings", bound=JobOptions)
 Found = TypeVar("Found")
@@ -39,7 +39,6 @@ class Inputs(NamedTuple):
     as_map: bool = False  # Whether every row of the result needs a geometry.
     fixed_types: bool = False  # Whether an engine must be told the result's types before the work.
     plot_value: str | None = None
-    files: Sequence[str] = ()  # Those that `file` stands for.
 
 
 def about(file: str) -> contextlib.AbstractContextManager[None]:
@@ -106,4 +105,4 @@ def open_job(
         # Whole rows are slow to read, so begin while the zones load. GDAL cannot do both at once.
         if read_ahead and points.keep is None and is_table(files[0]):
             stack.enter_context(points.reading_ahead())
-        yield new_job(kind, options, points, inputs._replace(files=files)), points.source()
+        yield new_job(kind, options, points, inputs), points.source()

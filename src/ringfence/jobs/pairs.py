@@ -236,7 +236,9 @@ class Matcher:
         if self.takes_all_within:
             assert self.limit is not None
             pieces = self.zones.pairs_within(self.at(found, unlisted), self.limit, most)
-            yield from (Pairs(unlisted[rows], *rest) for rows, *rest in pieces if len(rows))
+            for rows, zones, distances in pieces:
+                if len(rows):
+                    yield Pairs(unlisted[rows], zones, distances)
             return
         join = self.zones.join_as_counted if self.overlap == "each" else self.zones.join
         for start, stop in bounded_ranges(found.covering[unlisted], most):
