@@ -200,9 +200,9 @@ class Matcher:
             row = int(np.argmax(found.covering > 1))
             raise _in_several(row, *held.zones[held.rows == row][:2])
         largest = self._largest_shares(found, held)
+        # The shapes were paired with -1 so far, which now holds only for those in no zone.
+        others = found.listed.take(~np.isin(found.listed.row_numbers, largest.row_numbers))
         found.zones[largest.rows] = largest.zones
-        # As no points, the shapes were paired with -1. That now holds only for those in no zone.
-        others = found.listed.take(found.listed.zones == found.zones[found.listed.rows])
         takes_all = self.splits_shapes or self.overlap == "all"
         listed = others.merged(held if takes_all else largest)
         if not takes_all and not len(found.unlisted):
