@@ -29,7 +29,11 @@ def scene(kind, seed):
     x[5] = np.nan
     distances = shapely.distance(shapely.points(x, y)[:, None], shapes)
     distances[5] = np.nan
-    return pa.table({"row": range(60), "x": x, "y": y}), rf.Zones(list(shapes)), distances
+    return (
+        pa.table({"row": range(60), "x": pa.array(x, from_pandas=True), "y": y}),
+        rf.Zones(list(shapes)),
+        distances,
+    )
 
 
 def pairs_of(result):
@@ -127,8 +131,8 @@ def test_a_road_is_found_beside_a_loop_and_written_as_a_line():
 @pytest.mark.parametrize(
     ("zones", "options", "message"),
     [
-        (STORES, {}, "points, which have no inside.*max_distance.*radius"),
-        (["LINESTRING(10 50,11 50)"], {}, "lines, which have no inside.*max_distance"),
+        (STORES, {}, "no polygons, only points.*max_distance.*radius"),
+        (["LINESTRING(10 50,11 50)"], {}, "no polygons, only lines.*max_distance"),
         ([shapely.box(9, 49, 11, 51)], {"overlap": "nearest"}, "not circles.*max_distance"),
         (STORES, {"nearest": 2, "overlap": "all"}, "nearest.* and overlap.*Keep one"),
         (STORES, {"nearest": 0}, "1 or more"),

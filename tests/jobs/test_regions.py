@@ -58,7 +58,9 @@ def test_a_value_has_the_union_of_its_zones():
 def test_a_union_across_the_antimeridian():
     rings = ["179 0,-179 0,-179 1,179 1,179 0", "-179 0,-178 0,-178 1,-179 1,-179 0"]
     zones = pa.table({"k": [1, 1], "wkt": [f"SRID=4326;POLYGON(({ring}))" for ring in rings]})
-    found = rf.count({"lon": [180.0], "lat": [0.5]}, zones, per="k", density="km2")
+    found = rf.count(
+        {"lon": [180.0], "lat": [0.5]}, zones, per="k", density="km2", antimeridian="short"
+    )
     assert found["density"].to_pylist() == [pytest.approx(1 / square_km(0, 0, 3, 1))]
 
 

@@ -113,9 +113,11 @@ def test_text_shapes_become_a_map():
 
 
 def test_a_row_across_the_antimeridian():
-    rows = {"wkt": ["SRID=4326;POLYGON ((179 0, -177 0, -177 1, 179 1, 179 0))"]}
+    rows = {"wkt": [None, "SRID=4326;POLYGON ((179 0, -177 0, -177 1, 179 1, 179 0))"]}
     zones = rf.Zones([box(170, -5, 180, 5), box(-180, -5, -170, 5)], crs=4326)
-    found = rf.tag(rows, zones, overlap="all")["zone_share"].to_pylist()
+    with pytest.raises(rf.InputError, match=r"^row 2 has an edge.*antimeridian"):
+        rf.tag(rows, zones)
+    found = rf.tag(rows, zones, overlap="all", antimeridian="short")["zone_share"][1:].to_pylist()
     assert found == pytest.approx([0.25, 0.75])
 
 

@@ -1,6 +1,7 @@
 """What the jobs with zones share: choosing the zones and their fields, and each row's zone."""
 
 import math
+import re
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -23,7 +24,14 @@ from ringfence.globe.ellipsoid import ellipsoid_of
 from ringfence.globe.units import parse_distance
 from ringfence.jobs.group_keys import tidy_labels
 from ringfence.jobs.job import Inputs, about
-from ringfence.jobs.options import Names, Where, ZoneOptions, conditions_of, split_names
+from ringfence.jobs.options import (
+    MatchOptions,
+    Names,
+    Where,
+    ZoneOptions,
+    conditions_of,
+    split_names,
+)
 from ringfence.jobs.pairs import Matcher, Matches, Rule, ShapeRows
 from ringfence.jobs.report import Report, are_shapes
 from ringfence.jobs.sample import NEAR, SEVERAL, PointSample
@@ -98,9 +106,10 @@ class ZoneAssigner:
             self.fields = _zone_fields(
                 self.zones.attributes, len(self.zones), options.written_fields
             )
-            if max_distance is None:
-                _require_areas(self.zones)
-        if self.zones.dimension < 2 and overlap == "nearest":
+            has_no_inside = self.zones.dimension in (0, 1)
+            if has_no_inside and max_distance is None and isinstance(options, MatchOptions):
+                raise _no_inside(self.zones, inputs.file, rows_are_shapes=layout.has_shapes)
+        if has_no_inside and overlap == "nearest":
             overlap = "first"  # Points and lines are taken by their distance already.
         if overlap == "nearest" and self.zones.centers is None:
             raise InputError(
@@ -176,9 +185,16 @@ class ZoneAssigner:
             return None
         if self._from_points:
             raise RowError(int(rows[0]), "is not one point", *self._only_points())
-        crs = (self.layout.crs or ellipsoid_of(self.zones.crs).degrees_crs) if self.move else None
-        outlines = outlines_of_any(batch.shapes[rows])
-        return ShapeRows(rows, ZoneMap.of(outlines, crs=crs, antimeridian=self._antimeridian))
+        crs = self.zones.crs if self.zones.geographic else None
+        if self.move:
+            crs = self.layout.crs or ellipsoid_of(self.zones.crs).degrees_crs
+        try:
+            outlines = outlines_of_any(batch.shapes[rows])
+            return ShapeRows(rows, ZoneMap.of(outlines, crs=crs, antimeridian=self._antimeridian))
+        except InputError as error:  # It knows each shape only as a zone of this batch's.
+            if named := re.match(r"zone (\d+) (.*)", str(error.parts[0])):
+                raise RowError(int(rows[int(named[1])]), named[2], *error.parts[1:]) from None
+            raise
 
     def _only_points(self) -> tuple[Part, ...]:
         advice = " measures from points. Leave it out, or give a point for each row"
@@ -278,18 +294,18 @@ def _inner_points(batch: Batch, shapes: ShapeRows) -> tuple[FloatArray, FloatArr
     return x, y
 
 
-def _require_areas(zones: ZoneMap) -> None:
-    if zones.dimension not in (0, 1):
-        return
-    circles = (". For circles round the zones, give ", Option("radius")) * (zones.dimension == 0)
-    raise InputError(
-        f"the zones are {'lines' if zones.dimension else 'points'}, which have no inside. For the "
-        "nearest one, give ",
+def _no_inside(zones: ZoneMap, file: str, *, rows_are_shapes: bool) -> InputError:
+    cause = f"the zones have no polygons, only {'lines' if zones.dimension else 'points'}. "
+    advice: list[Part] = [
+        "For the nearest one, give ",
         Option("max_distance"),
         ", as in 500m or inf",
-        *circles,
-        ". The points come first, and the zones second",
-    )
+    ]
+    if rows_are_shapes:
+        advice = [f"POINTS comes before ZONES: if {file or 'the table'} has the zones, swap them"]
+    if zones.dimension == 0:
+        advice += [". For circles round its points, give ", Option("radius")]
+    return InputError(cause, *advice)
 
 
 def _fields_used(options: ZoneOptions, names: list[str]) -> set[int] | None:
