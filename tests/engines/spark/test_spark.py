@@ -30,7 +30,11 @@ def spark(tmp_path_factory):
         "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
     }
     builder = SparkSession.builder.master("local[1]").config(map=settings)
-    variables = {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
+    variables = {
+        "SPARK_LOCAL_IP": "127.0.0.1",
+        "PYSPARK_PYTHON": sys.executable,
+        "PYTHONPATH": os.pathsep.join(sys.path),  # Workers import `Probe` from this file.
+    }
     with mock.patch.dict(os.environ, variables), builder.getOrCreate() as session:
         assert ("connect" in type(session).__module__) == (
             os.environ.get("SPARK_API_MODE") == "connect"
