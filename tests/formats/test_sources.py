@@ -20,7 +20,7 @@ from fsspec.implementations.memory import MemoryFileSystem
 
 import ringfence as rf
 from ringfence.cli import main
-from ringfence.formats import input_file
+from ringfence.formats import download, input_file
 from ringfence.formats.paths import display_name
 
 pytestmark = pytest.mark.filterwarnings("ignore::ringfence.Note")
@@ -211,7 +211,16 @@ def test_a_store_is_read_through_fsspec(monkeypatch, scheme):
         def _strip_protocol(cls, path):
             return super()._strip_protocol(path.removeprefix(f"{scheme}://"))
 
-    monkeypatch.setattr(fsspec, "filesystem", {scheme: Store()}.get)
+    def public_bucket(protocol, anon=False):
+        if protocol == "s3" and not anon:
+            raise PermissionError
+        return Store()
+
+    monkeypatch.setattr(fsspec, "filesystem", public_bucket)
+    monkeypatch.setattr(download, "find_spec", lambda _: None)
+    with pytest.raises(ImportError, match=r"pip install (s3|gcs)fs"):
+        rf.hull(f"{scheme}://bucket/data/p.csv")
+    monkeypatch.setattr(download, "find_spec", bool)
     Store().pipe(f"{scheme}://bucket/data/p.csv", POINTS)
     assert rf.count(f"{scheme}://bucket/data/p.csv", [DEPOT])["count"].to_pylist() == [1]
     for name, cause in ("data", "a folder"), ("gone.csv", "no such file"):

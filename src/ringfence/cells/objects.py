@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -19,8 +19,10 @@ def holds_objects(column: Column) -> bool:
     return bool(pa.types.is_struct(column.type))
 
 
-def members(column: Column, name: str) -> dict[str, Column]:
+def members(column: Column, name: str, wanted: Collection[str] = ()) -> dict[str, Column]:
     """A column for each member at any depth, with null where a cell lacks it.
+
+    Of text, only the `wanted` members are kept, if any are named.
 
     >>> members(pa.array(['{"at": {"x": 1.5}}', "?"]), "stop")["stop.at.x"].to_pylist()
     ['1.5', None]
@@ -30,11 +32,11 @@ def members(column: Column, name: str) -> dict[str, Column]:
         while any(map(pa.types.is_struct, table.schema.types)):
             table = table.flatten()
         return dict(zip(table.column_names, table.columns, strict=True))
-    found: dict[str, list[str | None]] = {}
+    found: dict[str, list[str | None]] = {path: [None] * len(column) for path in wanted}
     for row, text in enumerate(column.to_pylist()):
         with contextlib.suppress(ValueError, RecursionError):
             for path, value in _leaves(json.loads(text or "{}"), name):
-                if path not in found and len(found) < _MOST_MEMBERS:
+                if not wanted and path not in found and len(found) < _MOST_MEMBERS:
                     found[path] = [None] * len(column)
                 if path in found:
                     found[path][row] = object_text(value)

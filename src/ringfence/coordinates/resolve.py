@@ -245,11 +245,11 @@ def _nested_reader(sample: pa.Table, options: ReadOptions) -> Reader | None:
 
 def _read_nested(inner: PointSchema, used: dict[int, tuple[int, str]], table: pa.Table) -> XY:
     """`used` has the column and the name of each member that `inner` reads, by its position."""
-    found: dict[str, Column] = {}
+    columns = {}
     for owner in {owner for owner, _ in used.values()}:
-        found |= members(table.column(owner), table.column_names[owner])
-    nulls = pa.nulls(len(table), pa.string())
-    columns = {at: found.get(name, nulls) for at, (_, name) in used.items()}
+        paths = {at: path for at, (each, path) in used.items() if each == owner}
+        found = members(table.column(owner), table.column_names[owner], paths.values())
+        columns |= {at: found.get(path, pa.nulls(len(table))) for at, path in paths.items()}
     batch = inner.batch(padded_table(inner.schema.names, columns))
     return batch.x, batch.y
 

@@ -9,18 +9,19 @@ import errno
 import sys
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
-from http.client import responses
+from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NoReturn
 from urllib.parse import quote
 
 from ringfence.errors import InputError, MissingExtraError, import_extra
 
 if TYPE_CHECKING:
-    from fsspec import AbstractFileSystem
+    from tqdm import tqdm
 
 # Each store needs a package of its own. fsspec's other protocols open local files or run programs.
 _WEB, _STORES = ("https", "http"), {"s3": "s3fs", "gs": "gcsfs"}
+_DENIED = "access was denied. Check your credentials"
 _SILENT_SECONDS = 60
 _KEPT_IN_URLS = "%/:?#[]@!$&'()*+,;="
 
@@ -52,33 +53,39 @@ def download(url: str, path: Path, check_size: Callable[[int], None]) -> None:
             bar.total = size
             bar.update(value - bar.n)
 
-        callback = fsspec.Callback(hooks={"advance": advance})
-        try:
-            _file_system(fsspec, scheme).get_file(address, str(path), callback=callback)
-        except (InputError, MissingExtraError):
-            raise
-        except Exception as error:
-            cause = _cause(error, begun=callback.value > 0)
-        else:
-            cause = "" if path.is_file() else "it is a folder. Name one file in it"
-    if cause:  # Out here, so that the library's error is not chained to ours.
-        raise InputError(cause)
+        for settings in _settings(scheme):
+            callback = fsspec.Callback(hooks={"advance": advance})
+            try:
+                fsspec.filesystem(scheme, **settings).get_file(
+                    address, str(path), callback=callback
+                )
+            except InputError:
+                raise
+            except Exception as error:
+                cause = _cause(error, begun=callback.value > 0)
+            else:
+                if path.is_file():
+                    return
+                cause = "it is a folder. Name one file in it"
+            if cause != _DENIED:
+                break
+    raise InputError(cause)  # Out here, so that the library's error is not chained to ours.
 
 
-def _file_system(fsspec: Any, scheme: str) -> "AbstractFileSystem":
-    if scheme in _STORES:
-        try:
-            return fsspec.filesystem(scheme)
-        except ImportError:
-            raise MissingExtraError(f"for {scheme}://, run pip install {_STORES[scheme]}") from None
+def _settings(scheme: str) -> list[dict[str, object]]:
+    """fsspec's options for each attempt. The next is made only if access is denied."""
+    if package := _STORES.get(scheme):
+        if not find_spec(package):
+            raise MissingExtraError(f"{scheme}:// needs {package}: run pip install {package}")
+        # gcsfs tries a public bucket with no credentials by itself, and s3fs does not.
+        return [{}, {"anon": True}] if scheme == "s3" else [{}]
     aiohttp = import_extra("aiohttp", extra="urls")
     # By default it ignores proxies, and gives a download five minutes however well it is going.
     timeout = aiohttp.ClientTimeout(sock_connect=_SILENT_SECONDS, sock_read=_SILENT_SECONDS)
-    client = {"timeout": timeout, "trust_env": True}
-    return fsspec.filesystem(scheme, encoded=True, client_kwargs=client)
+    return [{"encoded": True, "client_kwargs": {"timeout": timeout, "trust_env": True}}]
 
 
-def _progress_bar(name: str) -> Any:
+def _progress_bar(name: str) -> "tqdm[NoReturn]":
     from tqdm import tqdm
 
     is_shown = _shows_progress.get() and sys.stderr and sys.stderr.isatty()
@@ -86,11 +93,13 @@ def _progress_bar(name: str) -> Any:
 
 
 def _cause(error: Exception, *, begun: bool) -> str:
+    from http.client import responses
+
     kind = type(error).__name__
     if isinstance(error, FileNotFoundError):
         return "the server has no such file"
     if isinstance(error, PermissionError) or "Credentials" in kind:
-        return "access was denied. Check your credentials"
+        return _DENIED
     if isinstance(status := getattr(error, "status", None), int) and status >= 400:
         return f"the server answered {status} {responses.get(status, '')}".strip()
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
