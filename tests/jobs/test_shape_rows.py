@@ -1,5 +1,6 @@
 """Polygons and lines as the rows of `tag`, `count` and `hull`."""
 
+import warnings
 from decimal import Decimal
 
 import geopandas
@@ -60,6 +61,13 @@ def test_the_rule_chooses_among_equal_shares():
     stores = pa.table({"x": [1000, 1011], "y": [1000, 1000]})
     found = rf.tag(row, stores, radius=50, points_crs="none")
     assert shares(found) == [(0, 0, 1), (1, 1, 1)]
+
+
+def test_only_a_row_that_is_wholly_in_several_zones_gets_a_note():
+    with pytest.warns(rf.Note, match="1 row lay in several zones and took the one that holds most"):
+        rf.count(rows_of(SHAPES[:1]), [*ZONES, ZONES[0]])
+    with warnings.catch_warnings(action="error"):
+        rf.count(rows_of(SHAPES[:4]), ZONES)
 
 
 @pytest.mark.parametrize("kind", [int, float, str, lambda value: Decimal(value) + Decimal("0.00")])

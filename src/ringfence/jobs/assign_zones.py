@@ -117,10 +117,10 @@ class ZoneAssigner:
                 " is for circles, and the zones are not circles. For the nearest zone, give ",
                 Option("max_distance"),
             )
-        self._has_rule = overlap is not None or nearest is not None
         self.matcher = Matcher(
             self.zones,
             overlap or default or ("first" if self.zones.centers is None else "nearest"),
+            finds_overlaps=overlap is None,
             limit=None if max_distance is None else self.zones.distance_limit(max_distance),
             nearest=nearest and min(nearest, max(len(self.zones), 1)),
             shares=apportion or layout.has_shapes,
@@ -165,11 +165,10 @@ class ZoneAssigner:
             x, y = _inner_points(batch, shapes)
         x, y = self.move(x if usable is None else np.where(usable, x, np.nan), y)
         found = self.matcher.match(x, y, shapes)
-        shared = np.flatnonzero(found.covering > 1)
-        report.matched, report.several = int(np.count_nonzero(found.covering)), len(shared)
+        report.matched = int(np.count_nonzero(found.covering))
+        report.several = int(np.count_nonzero(found.covering > 1))
         report.in_box = report.matched > 0 or self.zones.any_in_box(x, y)
-        report.has_shapes = shapes is not None
-        report.overlapping = not self._has_rule and self.matcher.overlap_at(found, shared)
+        report.has_shapes, report.overlapping = shapes is not None, found.overlapping
         if self.matcher.limit is not None:
             report.near = int(np.count_nonzero(found.zones >= 0)) - report.matched
         if report.sample is not None:

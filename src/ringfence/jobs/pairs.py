@@ -86,6 +86,8 @@ class Matches(NamedTuple):
     #: In order of row, the pairs of all rows but those that are `unlisted`.
     listed: Pairs
     unlisted: IntArray = _NO_ROWS
+    #: Whether a row was found wholly inside several zones, and not just on their borders.
+    overlapping: bool = False
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,8 @@ class Matcher:
     zones: ZoneMap
     #: For a row in several zones.
     overlap: Rule
+    #: Whether to find out if zones overlap at a row, which matters if the user chose no rule.
+    finds_overlaps: bool = False
     #: How far a zone may be from a point. None if it must cover the point.
     limit: float | None = None
     #: How many of the nearest zones each point gets, in place of the rule.
@@ -141,16 +145,16 @@ class Matcher:
             np.add.at(totals, piece.zones, 1)
         return totals
 
-    def overlap_at(self, found: Matches, shared: IntArray) -> bool:
+    def at(self, found: Matches, rows: IntArray | slice) -> Points:
+        """These rows' points, as the zones' queries take them."""
+        return self.zones.points(found.x[rows], found.y[rows])
+
+    def _overlap_at(self, found: Matches, shared: IntArray) -> bool:
         """Whether zones overlap at one of these rows, and do not merely share a border there."""
         parts = filter(len, np.split(shared, [_FEW_SHARED]))
         return any(
             self._in_every(found, rows, borders_too=False).sum() > len(rows) for rows in parts
         )
-
-    def at(self, found: Matches, rows: IntArray | slice) -> Points:
-        """These rows' points, as the zones' queries take them."""
-        return self.zones.points(found.x[rows], found.y[rows])
 
     def _in_every(self, found: Matches, rows: IntArray, *, borders_too: bool) -> IntArray:
         return count_in_every(self.zones.index, self.at(found, rows), borders_too, 1)
@@ -178,7 +182,8 @@ class Matcher:
             unlisted = np.flatnonzero(zones >= 0)
         if len(unlisted):
             listed = listed.take(np.delete(np.arange(len(x)), unlisted))
-        return found._replace(listed=listed, unlisted=unlisted)
+        overlapping = self.finds_overlaps and self._overlap_at(found, shared)
+        return Matches(x, y, zones, covering, listed, unlisted, overlapping)
 
     def _k_nearest(self, found: Matches, k: int) -> Matches:
         assert self.limit is not None
@@ -207,7 +212,8 @@ class Matcher:
         listed = others.merged(held if takes_all else largest)
         if not takes_all and not len(found.unlisted):
             listed = listed._replace(rows=found.listed.rows)  # Still one pair for each row.
-        return found._replace(listed=listed)
+        in_several = self.finds_overlaps and (np.diff(numbers[overlaps.share == 1]) == 0).any()
+        return found._replace(listed=listed, overlapping=found.overlapping or bool(in_several))
 
     def _largest_shares(self, found: Matches, held: Pairs) -> Pairs:
         """Of zones that hold equal shares of a row, the rule chooses."""

@@ -114,7 +114,7 @@ class Figure(NamedTuple):
             caption += "; some points are out of view"
         kinds = [kind for kind in _OUTCOMES if counts[kind]]
         with self._page(view, caption) as ax:
-            colour = _LAND if zones.dimension == 2 else INK
+            colour = INK if zones.dimension == 0 else _LAND
             _add_map(ax, zones, _rgba([colour]).repeat(len(zones), axis=0), _BORDER, view)
             for kind in sorted(kinds, key=lambda kind: -counts[kind]):  # The rarest goes on top.
                 own = sample.kinds == kind
