@@ -1,4 +1,4 @@
-"""Make the pictures of docs/pictures.md, with the commands that the page shows."""
+"""Make the pictures of maps in the manual, with the commands that its pages show."""
 
 import subprocess
 import sys
@@ -8,10 +8,11 @@ from PIL import Image
 
 ROOT = Path(__file__).parents[2]
 BIRDS, COUNTRIES = "examples/data/bird_migration.csv", "examples/data/countries_110m.geojson"
+CRASHES = "examples/data/crashes.csv"
 
 
-def draw(command, *arguments):
-    path = ROOT / "docs" / "images" / f"{command}.png"
+def draw(command, *arguments, name=None):
+    path = ROOT / "docs" / "images" / f"{name or command}.png"
     line = [sys.executable, "-m", "ringfence", command, *arguments, "--plot", path, "--quiet"]
     subprocess.run(line, cwd=ROOT, check=True, stdout=subprocess.DEVNULL)
     picture = Image.open(path).convert("RGB")
@@ -22,3 +23,6 @@ def draw(command, *arguments):
 if __name__ == "__main__":
     draw("tag", BIRDS, COUNTRIES)
     draw("hull", BIRDS, "--by", "species")
+    within = "--max-distance", "30m", "--overlap", "all"
+    draw("count", CRASHES, "examples/data/roads.geojson", *within, name="roads")
+    draw("count", CRASHES, "examples/data/districts.geojson", "--density", "km2", name="rates")
