@@ -238,14 +238,14 @@ def _nested_reader(sample: pa.Table, options: ReadOptions) -> Reader | None:
     return Reader(
         partial(_read_nested, inner, used),
         list(dict.fromkeys(owners[at] for at in used)),
-        [note, *inner.notes],
+        [note, *inner.reader.notes],
         inner.lonlat,
     )
 
 
 def _read_nested(inner: PointSchema, used: dict[int, tuple[int, str]], table: pa.Table) -> XY:
     """`used` has the column and the name of each member that `inner` reads, by its position."""
-    columns = {}
+    columns: dict[int, Column] = {}
     for owner in {owner for owner, _ in used.values()}:
         paths = {at: path for at, (each, path) in used.items() if each == owner}
         found = members(table.column(owner), table.column_names[owner], paths.values())

@@ -155,9 +155,9 @@ def open_files(source: str, encoding: str | None, stack: contextlib.ExitStack) -
         return _unwrapped(InputFile(display_name(source), "", _standard_input, stack, encoding))
     if isinstance(source, OpenFile):
         is_text = isinstance(source.stream.read(0), str)
-        opener = partial(io.BufferedReader, _Borrowed(source.stream), _HEAD_BYTES)
+        stream: io.BufferedReader = io.BufferedReader(_Borrowed(source.stream), _HEAD_BYTES)
         name, encoding = PurePath(source).name, "utf-8" if is_text else encoding
-        return _unwrapped(InputFile(str(source), name, opener, stack, encoding))
+        return _unwrapped(InputFile(str(source), name, lambda: stream, stack, encoding))
     if is_url(source):
         return _unwrapped(_downloaded(source, encoding, stack))
     if not is_folder(path := Path(source)):
