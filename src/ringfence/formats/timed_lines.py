@@ -1,7 +1,7 @@
 """Tracks that are stored as lines with a time for each vertex, as a GeoJSON feature for each fix.
 
-The fixes get the columns that GDAL gives those of GPX: `track_fid` numbers the tracks of a file,
-`track_seg_id` the lines of a track, and `time` is as it was written.
+The fixes get the columns that GDAL gives those of GPX: `track_fid` tells a file's tracks apart,
+`track_seg_id` numbers the lines of a track, and `time` is as it was written.
 """
 
 from collections.abc import Iterable, Iterator
