@@ -1,11 +1,10 @@
 """Metres on an ellipsoid, along edges that are straight in longitude and latitude.
 
-A length is the integral of the speed along each edge. An area is the integral of the strip between
-each edge and the equator, by Green's theorem. Both use Gauss-Legendre quadrature. Rings must be
-closed, and may run along a pole. Projected rings are first densified in degrees.
+A length is the integral of the speed along each edge, by the same quadrature as `ellipsoid_area`
+uses. Rings must be closed, and may run along a pole. Projected rings are densified in degrees.
 
-Source of the formulas for the radii and the strip: Snyder, Map Projections: A Working Manual,
-USGS Professional Paper 1395 (1987), chapters 3 and 4.
+Source of the formulas for the radii: Snyder, Map Projections: A Working Manual, USGS Professional
+Paper 1395 (1987), chapter 4.
 """
 
 from collections.abc import Callable
@@ -26,18 +25,17 @@ from ringfence.core.lazy import delaying_fork
 from ringfence.core.outlines import Outlines, make_outlines
 from ringfence.core.ragged import Rings, offsets, owners, reduce_runs
 from ringfence.globe.antimeridian import cut, wrap
+from ringfence.kernels.measure.ellipsoid_area import LONGEST_STEP, NODE, fill_ring_areas
 from ringfence.plane.areas import Areas, ranked
 from ringfence.plane.overlay import untangled, zone_totals
 
 if TYPE_CHECKING:
     import pyproj
 
-# Three-point Gauss-Legendre quadrature on 0..1, for edges of at most this many degrees.
-_NODES = 0.5 + np.sqrt(0.15) * np.array([-1.0, 0.0, 1.0])
-_WEIGHTS = np.array([5, 8, 5]) / 18
-_LONGEST_STEP = 5.0
 # Halving an edge quarters its bow, so this many rounds tame any edge that is smooth at all.
 _MOST_HALVINGS = 14
+# Degrees of latitude. Nearer a pole, even a short edge may be far from a parabola in degrees.
+_NEAR_POLE = 89.999
 # Every figure of the Earth in use is within this share of WGS 84's radius, and Venus is 5% off.
 _EARTH_LIKE = 0.01
 
@@ -94,24 +92,27 @@ def ring_areas(rings: Rings, body: Ellipsoid) -> FloatArray:
 
 def signed_ring_areas(rings: Rings, body: Ellipsoid) -> FloatArray:
     """The same, negative for a ring that runs clockwise."""
-
-    def strip(latitude: FloatArray, east: FloatArray, _north: FloatArray) -> FloatArray:
-        return _area_from_equator(latitude, body) * east
-
-    return -_along_edges(rings, strip)
+    squared = body.eccentricity_squared
+    # As many terms as can change a float: 8 on Earth.
+    powers = np.arange(np.ceil(np.log(2.0**-53) / np.log(max(squared, 2.0**-53))))[::-1]
+    scale = body.radius * body.metres_a_degree * (1 - squared)
+    series = scale * squared**powers * (powers + 1) / (2 * powers + 1)
+    areas = np.empty(len(rings.starts) - 1)
+    fill_ring_areas(np.ascontiguousarray(rings.vertices), rings.starts, series, areas)
+    return areas
 
 
 def ring_lengths(rings: Rings, body: Ellipsoid) -> FloatArray:
     """The metres round each closed ring."""
-
-    def speed(latitude: FloatArray, east: FloatArray, north: FloatArray) -> FloatArray:
-        squeeze = 1 - body.eccentricity_squared * np.sin(latitude) ** 2
-        meridional = (1 - body.eccentricity_squared) / squeeze
-        return (
-            body.radius / np.sqrt(squeeze) * np.hypot(east * np.cos(latitude), north * meridional)
-        )
-
-    return _along_edges(rings, speed)
+    rings, squared = rings.subdivided(LONGEST_STEP), body.eccentricity_squared
+    east, north = np.radians(rings.steps()).T
+    start, lengths = np.radians(rings.vertices[:, 1]), np.zeros(len(east))
+    for node, weight in (0.5 - NODE, 5 / 18), (0.5, 8 / 18), (0.5 + NODE, 5 / 18):
+        latitude = start + node * north
+        squeeze = 1 - squared * np.sin(latitude) ** 2
+        step = np.hypot(east * np.cos(latitude), north * ((1 - squared) / squeeze))
+        lengths += weight * (body.radius / np.sqrt(squeeze) * step)
+    return reduce_runs(np.add, lengths, rings.starts, 0)
 
 
 def zone_areas(outlines: Outlines, areas: FloatArray) -> FloatArray:
@@ -121,36 +122,21 @@ def zone_areas(outlines: Outlines, areas: FloatArray) -> FloatArray:
     return reduce_runs(np.add, np.abs(2 * largest - total), outlines.zone_starts, 0)
 
 
-def _along_edges(
-    rings: Rings, rate: Callable[[FloatArray, FloatArray, FloatArray], FloatArray]
-) -> FloatArray:
-    """Integrate `rate(latitude, step east, step north)`, in radians, round each ring."""
-    rings = rings.subdivided(_LONGEST_STEP)
-    east, north = np.radians(rings.steps()).T
-    start = np.radians(rings.vertices[:, 1])
-    total = sum(
-        weight * rate(start + node * north, east, north)
-        for node, weight in zip(_NODES, _WEIGHTS, strict=True)
-    )
-    return reduce_runs(np.add, np.asarray(total), rings.starts, 0)
-
-
-def _area_from_equator(latitude: FloatArray, body: Ellipsoid) -> FloatArray:
-    """The area between the equator and a parallel, for one radian of longitude."""
-    eccentricity = np.sqrt(body.eccentricity_squared)
-    sine = np.sin(latitude)
-    curved = sine / (1 - body.eccentricity_squared * sine**2)
-    curved += np.arctanh(eccentricity * sine) / eccentricity if eccentricity else sine
-    return body.radius**2 * (1 - body.eccentricity_squared) / 2 * curved
-
-
 def to_degrees(
-    rings: Rings, unproject: Unproject, tolerances: FloatArray, body: Ellipsoid
+    rings: Rings,
+    unproject: Unproject,
+    tolerances: FloatArray,
+    body: Ellipsoid,
+    *,
+    for_area: bool = False,
 ) -> Rings:
     """Closed projected rings in longitude and latitude, with vertices added until each ring's
     edges are within its tolerance, in metres, of the true curves.
 
     `unproject(points, rings)` gives NaN for a point off the globe, and that vertex is left out.
+
+    `for_area` gives each edge one more vertex, at 4/3 of its bow. That triangle has the area of the
+    curve (Archimedes), so the pieces of a shape add up to it far more closely than the tolerance.
     """
     flat, starts = rings
     degrees = unproject(flat, owners(starts))
@@ -162,23 +148,25 @@ def to_degrees(
         ring = np.searchsorted(starts, edges, side="right") - 1
         middles = (flat[edges] + flat[edges + 1]) / 2
         true = unproject(middles, ring)
-        bowed = (
-            body.metres_a_degree * _bow(degrees[edges], degrees[edges + 1], true) > tolerances[ring]
-        )
+        bows = _bows(degrees[edges], degrees[edges + 1], true)
+        arcs = np.hypot(bows[:, 0] * np.cos(np.radians(true[:, 1])), bows[:, 1])
+        bowed = body.metres_a_degree * arcs > tolerances[ring]
         doubtful[edges[~bowed]] = False
-        places = edges[bowed] + 1
-        flat = np.insert(flat, places, middles[bowed], axis=0)
-        degrees = np.insert(degrees, places, true[bowed], axis=0)
-        doubtful = np.insert(doubtful, places, True)
-        starts = starts + offsets(np.bincount(ring[bowed], minlength=len(starts) - 1))
+        is_last = ~bowed & (np.abs(true[:, 1]) < _NEAR_POLE) & (arcs > 0) & for_area
+        true[is_last] += bows[is_last] / 3
+        added = bowed | is_last
+        places = edges[added] + 1
+        flat = np.insert(flat, places, middles[added], axis=0)
+        degrees = np.insert(degrees, places, true[added], axis=0)
+        doubtful = np.insert(doubtful, places, bowed[added])
+        starts = starts + offsets(np.bincount(ring[added], minlength=len(starts) - 1))
     return Rings(degrees, starts).keep(np.isfinite(degrees[:, 0]))
 
 
-def _bow(start: FloatArray, end: FloatArray, middle: FloatArray) -> FloatArray:
-    """About how many degrees of arc `middle` is from halfway along the short way."""
+def _bows(start: FloatArray, end: FloatArray, middle: FloatArray) -> FloatArray:
+    """How many degrees east and north `middle` is from halfway along the short way."""
     east = short_way(middle[:, 0] - start[:, 0] - short_way(end[:, 0] - start[:, 0]) / 2)
-    north = middle[:, 1] - (start[:, 1] + end[:, 1]) / 2
-    return np.hypot(east * np.cos(np.radians(middle[:, 1])), north)
+    return np.column_stack([east, middle[:, 1] - (start[:, 1] + end[:, 1]) / 2])
 
 
 def short_way(step: FloatArray) -> FloatArray:
@@ -186,12 +174,15 @@ def short_way(step: FloatArray) -> FloatArray:
     return step - 360 * np.round(step / 360)
 
 
-def projected_rings(rings: Rings, crs: CrsLike) -> Rings:
+def projected_rings(rings: Rings, crs: CrsLike, *, for_area: bool = False) -> Rings:
     """Closed rings of any CRS in longitude and latitude, true to a centimetre."""
     body = ellipsoid_of(crs)
     move = Reprojection(crs, body.degrees_crs)
-    tolerances = np.full(len(rings.sizes), 0.01)
-    return to_degrees(rings, lambda points, _: np.column_stack(move(*points.T)), tolerances, body)
+
+    def unproject(points: FloatArray, _rings: IntArray) -> FloatArray:
+        return np.column_stack(move(*points.T))
+
+    return to_degrees(rings, unproject, np.full(len(rings.sizes), 0.01), body, for_area=for_area)
 
 
 def laid_flat(rings: Rings, like: Outlines) -> Outlines:
@@ -235,4 +226,5 @@ def ground_lengths(lines: Rings, crs: CrsLike) -> FloatArray:
 def _unprojected(simple: Outlines, crs: CrsLike) -> Outlines:
     if in_degrees(crs):
         return simple
-    return untangled(laid_flat(projected_rings(Rings.of(simple), crs), simple))[0]
+    rings = projected_rings(Rings.of(simple), crs, for_area=True)
+    return untangled(laid_flat(rings, simple))[0]

@@ -1,8 +1,9 @@
 """What two convex rings have in common, by cutting one along each edge of the other.
 
-Which side of an edge a corner is on is exact, and new corners are rounded. So rings that only touch
-have nothing in common, and a ring within the other comes through unchanged. Where edges are nearly
-in line a new corner may slide along them, which hardly changes the area.
+Which side of an edge a corner is on is exact, and new corners are rounded. A ring within the other
+comes through unchanged. Rings that only touch have nothing in common, and nor may those that
+overlap by less than that rounding. Where edges are nearly in line a new corner may slide along
+them, which hardly changes the area.
 
 Sutherland and Hodgman, "Reentrant polygon clipping", Communications of the ACM 17 (1974).
 """
@@ -38,15 +39,22 @@ def side(line: Segment, x: float, y: float) -> int:
 
 
 @inlined
-def keeps_out(ring: FloatRows, other: FloatRows) -> bool:
-    """Whether an edge of a ring has nothing of the other ring on its inner side."""
+def has_inside(ring: FloatRows, x: float, y: float) -> bool:
     for start in range(len(ring) - 1):
-        line, at = edge_at(ring, start), len(other) - 1
-        while at and side(line, other[unsigned(at), 0], other[unsigned(at), 1]) <= 0:
-            at -= 1
-        if not at and not is_repeat(ring, start):
-            return True
-    return False
+        if side(edge_at(ring, start), x, y) <= 0 and not is_repeat(ring, start):
+            return False
+    return True
+
+
+@inlined
+def is_shared(corners: OutFloats, size: int, ring: FloatRows, window: FloatRows) -> bool:
+    """Whether the mean of some corners is inside both rings. If it is not, the corners are what
+    rounding has left of a common edge or point."""
+    x = y = 0.0
+    for at in range(2, size, 2):
+        x, y = x + (corners[at] - corners[0]), y + (corners[at + 1] - corners[1])
+    x, y = corners[0] + 2 * x / size, corners[1] + 2 * y / size
+    return has_inside(ring, x, y) and has_inside(window, x, y)
 
 
 @inlined
@@ -96,17 +104,15 @@ def clip_pairs(
     for pair in range(len(firsts)):
         ring = vertices[ring_starts[firsts[pair]] : ring_starts[firsts[pair] + 1]]
         window = vertices[ring_starts[seconds[pair]] : ring_starts[seconds[pair] + 1]]
-        size, most = 0, 2 * (len(ring) + len(window) - 1)
-        if not (keeps_out(window, ring) or keeps_out(ring, window)):
-            size = 2 * (len(ring) - 1)
-            for at in range(len(ring) - 1):
-                corners[2 * at], corners[2 * at + 1] = ring[at, 0], ring[at, 1]
+        size, most = 2 * (len(ring) - 1), 2 * (len(ring) + len(window) - 1)
+        for at in range(len(ring) - 1):
+            corners[2 * at], corners[2 * at + 1] = ring[at, 0], ring[at, 1]
         for start in range(len(window) - 1):
             if 0 < size <= most:
                 size = cut_along(edge_at(window, start), corners, size, kept)
                 corners, kept = kept, corners
         is_done[pair] = size <= most
-        if 0 < size <= most:
+        if 0 < size <= most and is_shared(corners, size, ring, window):
             corners[size], corners[size + 1] = corners[0], corners[1]
             for at in range(0, size + 2, 2):
                 out[written, 0], out[written, 1] = corners[at], corners[at + 1]
