@@ -3,13 +3,15 @@
 import math
 from fractions import Fraction
 from itertools import pairwise
+from unittest import mock
 
 import numpy as np
 import pytest
 import shapely
 
 import ringfence as rf
-from ringfence.shapes.label_polygons import label_polygons
+from ringfence.plane import intersections
+from tests import strategies
 from tests.reference import overlaps as reference
 
 
@@ -49,7 +51,7 @@ def check_sizes(shapes, zones):
 
 
 def check_label_polygons(image, transform=None):
-    zones = label_polygons(image, transform)
+    zones = rf.label_polygons(image, transform)
     labels = zones.attributes["label"].to_pylist()
     assert labels == sorted(set(image.ravel().tolist()) - {0})
     assert (np.array([*labels, 0])[zones.rasterize(image.shape, transform)] == image).all()
@@ -81,6 +83,17 @@ def moderate_points(rng):
 def touching_shapes(rng, make):
     most = rng.choice([3, 6, 24])
     check_pairs(random_shapes(rng, make, most), random_shapes(rng, make, most))
+
+
+def shapes_in_cells(rng, make):
+    """Small shapes at and near the zones' vertices, through a cell index that is made fine."""
+    zones = random_shapes(rng, make, 8)
+    places = [point for parts in zones for point in strategies.probes_of(parts)]
+    places = [make(), *rng.sample(places, min(len(places), 8))]
+    shapes = [[[[(x, y), (x * 0.999, y), (x, y * 0.999)]]] for x, y in places]
+    eager = {"SMALL": math.inf, "EDGES_A_SEARCH": math.inf, "POINTS_A_SHAPE": rng.choice([1, 1e4])}
+    with mock.patch.multiple(intersections, **eager):
+        check_pairs(shapes, zones)
 
 
 def shared_areas(rng, _):
@@ -119,4 +132,11 @@ def label_images(rng, _):
     check_label_polygons(image, rng.choice([None, (0.1, 0, 20, 0, -0.1, 50), turned]))
 
 
-CHECKS = [touching_shapes, shared_areas, convex_overlaps, shared_lengths, label_images]
+CHECKS = [
+    touching_shapes,
+    shapes_in_cells,
+    shared_areas,
+    convex_overlaps,
+    shared_lengths,
+    label_images,
+]

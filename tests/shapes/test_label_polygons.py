@@ -3,7 +3,6 @@ import pytest
 import shapely
 
 import ringfence as rf
-from ringfence.shapes.label_polygons import label_polygons
 from tests.fuzz_overlaps import check_label_polygons
 
 RING = [[1, 1, 1], [1, 0, 1], [1, 1, 1]]
@@ -43,35 +42,35 @@ def test_the_same_polygons_as_rasterio():
     features = pytest.importorskip("rasterio.features")
     image = np.random.default_rng(0).integers(0, 4, (12, 15), np.int32).repeat(3, 0).repeat(2, 1)
     theirs = list(features.shapes(image, image != 0))
-    for label, ours in enumerate(shapes_of(label_polygons(image)), 1):
+    for label, ours in enumerate(shapes_of(rf.label_polygons(image)), 1):
         parts = [shapely.geometry.shape(part) for part, value in theirs if value == label]
         assert ours.normalize().equals_exact(shapely.MultiPolygon(parts).normalize(), 0)
 
 
 @pytest.mark.parametrize("dtype", [bool, np.uint8, np.int16, ">i4", np.uint64])
 def test_any_integers_in_any_layout(dtype):
-    zones = label_polygons(np.array(PINCHED, dtype).T[::-1])
+    zones = rf.label_polygons(np.array(PINCHED, dtype).T[::-1])
     assert zones.attributes["label"].to_pylist() == [1]
     assert zones.areas.tolist() == [7]
 
 
 def test_background_and_masks():
     image = np.array([[0, -5], [9, 9]])
-    assert label_polygons(image, background=None).attributes["label"].to_pylist() == [-5, 0, 9]
-    assert label_polygons(image, background=9).attributes["label"].to_pylist() == [-5, 0]
-    assert label_polygons(np.ma.array(image, mask=[[0, 1], [0, 1]])).areas.tolist() == [1]
+    assert rf.label_polygons(image, background=None).attributes["label"].to_pylist() == [-5, 0, 9]
+    assert rf.label_polygons(image, background=9).attributes["label"].to_pylist() == [-5, 0]
+    assert rf.label_polygons(np.ma.array(image, mask=[[0, 1], [0, 1]])).areas.tolist() == [1]
 
 
 @pytest.mark.parametrize("shape", [(0, 0), (0, 3), (3, 0), (2, 2)])
 def test_no_labels_give_no_zones(shape):
-    assert len(label_polygons(np.zeros(shape, int))) == 0
+    assert len(rf.label_polygons(np.zeros(shape, int))) == 0
 
 
 @pytest.mark.parametrize("west", [-180, 0])
 def test_a_grid_of_the_whole_world(west):
     image = np.array([[1, 1, 1, 1], [2, 2, 2, 3], [3, 3, 3, 3]])
     transform = (90, 0, west, 0, -60, 90)
-    zones = label_polygons(image, transform, crs="EPSG:4326")
+    zones = rf.label_polygons(image, transform, crs="EPSG:4326")
     assert (zones.rasterize(image.shape, transform) + 1 == image).all()
     assert zones.areas.sum() == pytest.approx(510_065_621.724e6, rel=1e-9)
 
@@ -87,4 +86,4 @@ def test_a_grid_of_the_whole_world(west):
 )
 def test_refusals(arguments, message):
     with pytest.raises(rf.InputError, match=message):
-        label_polygons(*arguments)
+        rf.label_polygons(*arguments)

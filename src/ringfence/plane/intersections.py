@@ -5,6 +5,7 @@ otherwise by GEOS. The pieces are then measured by the caller's rule, on a plane
 """
 
 from collections.abc import Callable
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -13,14 +14,22 @@ from numpy.typing import NDArray
 from ringfence.cells.geometry.geometries import outlines_from_shapely
 from ringfence.core.arrays import BoolArray, FloatArray, IntArray, ObjectArray, frozen
 from ringfence.core.lines import AREA, paths_of, shapes_of, zone_dimensions
-from ringfence.core.outlines import Outlines, frozen_outlines
+from ringfence.core.outlines import Outlines, bounds_of_runs, frozen_outlines
 from ringfence.core.ragged import Rings, offsets, owners, ring_zones, take_zones
 from ringfence.core.threads import run_ranges
 from ringfence.kernels.boundary.convex_clip import clip_pairs, fill_windings
-from ringfence.kernels.boundary.touching_pairs import MEETS, RELATION_BITS, ZONE_BITS, list_touching
+from ringfence.kernels.boundary.touching_pairs import (
+    MEETS,
+    RELATION_BITS,
+    UNSETTLED,
+    WITHIN,
+    ZONE_BITS,
+    list_touching,
+    place_boxes,
+)
 from ringfence.kernels.index.packed_rtree import PartTree
-from ringfence.plane.locate import _PairTally as PairTally
-from ringfence.plane.overlay import reversed_rings, valid_shapes
+from ringfence.plane.locate import GrowingIndex, PairTally
+from ringfence.plane.overlay import reversed_rings, valid_shapes, vertex_starts
 from ringfence.plane.rtree import part_tree_of
 
 #: The area of each zone of some outlines whose holes wind against their shells.
@@ -30,6 +39,12 @@ MeasureLengths = Callable[[Rings], FloatArray]
 
 # Each is some milliseconds of work, after which Ctrl-C is seen.
 SHAPES_AT_ONCE, CONVEX_PAIRS_AT_ONCE, GEOS_PAIRS_AT_ONCE = 1 << 14, 1 << 14, 1 << 10
+# A shape under this share of the map's width is likely to lie in one cell of the index.
+SMALL = 1 / 512
+# Searching the trees for one shape costs about what so many edges cost the cell index to build.
+EDGES_A_SEARCH = 24
+# A shape reads its cell's list twice, so it repays the index that two points would.
+POINTS_A_SHAPE = 2
 
 
 class Pairs(NamedTuple):
@@ -47,27 +62,66 @@ class Pairs(NamedTuple):
 
 
 def touching_pairs(
-    shapes: Outlines, zones: PartTree, zone_starts: IntArray, threads: int | None
+    shapes: Outlines,
+    zones: PartTree,
+    zone_starts: IntArray,
+    threads: int | None,
+    index: GrowingIndex | None = None,
 ) -> Pairs:
-    """Every shape and zone that share a point."""
-    trees, tally, zone_count = part_tree_of(shapes), PairTally(), len(zone_starts) - 1
+    """Every shape and zone that share a point. With `index`, small shapes are placed sooner."""
+    placed = np.full(shapes.zone_count, UNSETTLED)
+    if index is not None:
+        _place_small(shapes, index, zones.parts.boxes[-1], placed, threads)
+    within, rest = np.flatnonzero(placed >= 0), np.flatnonzero(placed == UNSETTLED)
+    searched = _search(among(shapes, rest)[0], rest, zones, zone_starts, threads)
+    keys = np.concatenate(
+        [(within << ZONE_BITS | placed[within]) << RELATION_BITS | WITHIN, *searched]
+    )
+    keys.sort()
+    numbers = keys >> np.array([[RELATION_BITS + ZONE_BITS], [RELATION_BITS]])
+    numbers[1] &= (1 << ZONE_BITS) - 1
+    return Pairs(frozen(numbers), (keys & (1 << RELATION_BITS) - 1).astype(np.int8))
+
+
+def _place_small(
+    shapes: Outlines,
+    index: GrowingIndex,
+    map_box: FloatArray,
+    placed: IntArray,
+    threads: int | None,
+) -> None:
+    """Fill in `placed`, if enough of the shapes are small to repay the cell index."""
+    boxes = bounds_of_runs(shapes.vertices, vertex_starts(shapes))
+    with np.errstate(over="ignore", invalid="ignore"):
+        small = np.count_nonzero(boxes[:, 2] - boxes[:, 0] < SMALL * (map_box[2] - map_box[0]))
+    if not small or (index.points_seen + small) * EDGES_A_SEARCH < index.edges:
+        return
+    cells = index.for_points(POINTS_A_SHAPE * small, threads)
+
+    def work(start: int, stop: int) -> None:
+        place_boxes(*cells.arrays, boxes[start:stop], placed[start:stop])
+
+    run_ranges(work, len(boxes), chunk=cells.chunk, threads=threads)
+
+
+def _search(
+    shapes: Outlines, numbers: IntArray, zones: PartTree, zone_starts: IntArray, threads: int | None
+) -> list[IntArray]:
+    """The pairs that `list_touching` finds, for shapes that have these numbers."""
+    sides = part_tree_of(shapes), shapes.zone_starts, numbers, zones, zone_starts
+    tally, zone_count = PairTally(), len(zone_starts) - 1
 
     def work(first: int, stop: int) -> list[IntArray]:
         leaves = np.empty(len(zones.leaf_parts) + 1, np.int64)
         known, found = np.zeros(zone_count, np.int64), []
-        room = np.empty(zone_count + 2 * (stop - first), np.int64)
+        room = np.empty(zone_count + 4 * SHAPES_AT_ONCE, np.int64)
         while first < stop:
-            first, count = list_touching(
-                trees, shapes.zone_starts, zones, zone_starts, first, stop, leaves, known, room
-            )
-            tally.add(np.array(count))
-            found.append(np.sort(room[:count]))
+            first, count = list_touching(*sides, first, stop, leaves, known, room)
+            tally.add(count)
+            found.append(room[:count].copy())
         return found
 
-    chunks = run_ranges(work, shapes.zone_count, chunk=SHAPES_AT_ONCE, threads=threads)
-    keys = np.concatenate([np.empty(0, np.int64), *(keys for chunk in chunks for keys in chunk)])
-    numbers = np.stack(np.divmod(keys >> RELATION_BITS, 1 << ZONE_BITS))
-    return Pairs(frozen(numbers), (keys & (1 << RELATION_BITS) - 1).astype(np.int8))
+    return list(chain(*run_ranges(work, len(numbers), chunk=SHAPES_AT_ONCE, threads=threads)))
 
 
 def among(outlines: Outlines, numbers: IntArray) -> tuple[Outlines, IntArray]:

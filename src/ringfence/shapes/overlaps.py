@@ -7,7 +7,7 @@ there at a rounded point.
 import numpy as np
 
 from ringfence.cells.geometry.geometries import outlines_of_any
-from ringfence.coordinates.crs import same_crs
+from ringfence.coordinates.crs import CrsLike, same_crs
 from ringfence.coordinates.points import Plane, read_points
 from ringfence.core.arrays import FloatArray, IntArray, frozen
 from ringfence.core.lazy import delaying_fork, lazy_property
@@ -16,7 +16,7 @@ from ringfence.core.outlines import Outlines, join_outlines
 from ringfence.core.ragged import Rings, owners, take_zones
 from ringfence.errors import InputError, warn_all
 from ringfence.globe.draw_features import draw_features
-from ringfence.globe.ellipsoid import ground_areas, ground_lengths
+from ringfence.globe.ellipsoid import ellipsoid_of, ground_areas, ground_lengths
 from ringfence.kernels.boundary.touching_pairs import CONTAINS, MEETS, WITHIN
 from ringfence.plane.areas import perimeters, shoelace
 from ringfence.plane.intersections import (
@@ -234,7 +234,13 @@ def _ratio(parts: FloatArray, wholes: FloatArray) -> FloatArray:
 def overlaps_of(shapes: ZoneMap, zones: ZoneMap, threads: int | None = 1) -> Overlaps:
     """Shapes with no CRS are taken to be in that of the zones. Others are moved into it."""
     if shapes.crs is not None and zones.crs is not None and not same_crs(shapes.crs, zones.crs):
-        shapes = ZoneMap(_reprojected(shapes, zones))
+        moved = _reprojected(shapes, zones.crs)
+        if zones.is_projected and moved.non_polygons > shapes.non_polygons:
+            # A shape reaches off the zones' map. In degrees, every place is on it.
+            return overlaps_of(
+                shapes, _reprojected(zones, ellipsoid_of(zones.crs).degrees_crs), threads
+            )
+        shapes = moved
     if zones.geographic:
         return Overlaps(shapes.with_options(crs=zones.crs).drawn, zones, threads)
     return Overlaps(shapes.stored, zones, threads)
@@ -244,7 +250,7 @@ def user_overlaps(other: PolygonsLike | ZoneMap, zones: ZoneMap, threads: int | 
     """`overlaps_of` for shapes as a user gives them. Those with no CRS must fit the zones."""
     if (shapes := zone_map(other)) is None:
         assert not isinstance(other, ZoneMap)
-        features, way = draw_features(read_features(other, plane=zones.plane))
+        features, way = draw_features(read_features(other, zones.plane, mixed=True), mixed=True)
         shapes = ZoneMap.of_features(features, geographic=None, antimeridian=way)
         warn_all(features.notes, stacklevel=3)
     if {shapes.plane, zones.plane} == {"xy", "xz"}:
@@ -269,7 +275,8 @@ def one_shape(shape: object, plane: Plane) -> ZoneMap:
     return ZoneMap.of(features.outlines, plane=features.plane, crs=features.crs)
 
 
-def _reprojected(shapes: ZoneMap, zones: ZoneMap) -> Outlines:
+def _reprojected(shapes: ZoneMap, crs: CrsLike) -> ZoneMap:
+    """A shape that has no image becomes empty."""
     with delaying_fork():
         import pyarrow as pa
         import shapely
@@ -277,22 +284,22 @@ def _reprojected(shapes: ZoneMap, zones: ZoneMap) -> Outlines:
         from ringfence.globe.reproject import ShapeReprojection
 
         assert shapes.crs is not None
-        assert zones.crs is not None
         wkb = pa.array(shapely.to_wkb(geos_shapes(shapes.drawn)), pa.binary())
-        moved = ShapeReprojection(shapes.crs, zones.crs)(wkb)
-        return outlines_of_any(shapely.from_wkb(moved.to_numpy(zero_copy_only=False)))
+        moved = ShapeReprojection(shapes.crs, crs)(wkb)
+        outlines = outlines_of_any(shapely.from_wkb(moved.to_numpy(zero_copy_only=False)))
+    return ZoneMap.of(outlines, crs=crs, antimeridian="long")  # They are cut at 180° already.
 
 
 def _find_pairs(shapes: Outlines, zones: ZoneMap, threads: int | None) -> Pairs:
     """On a geographic map, what lies on one side of the map also touches the other side."""
     drawn = zones.drawn
     trees = zones.part_tree if drawn is zones.outlines else part_tree_of(drawn)
-    pairs = touching_pairs(shapes, trees, drawn.zone_starts, threads)
+    pairs = touching_pairs(shapes, trees, drawn.zone_starts, threads, zones.index)
     if not zones.geographic:
         return pairs
-    for side in -180.0, 180.0:
-        at_side = np.flatnonzero(shapes.vertices[:, 0] == side)
-        if len(at_side):
+    for side, end in zip((-180.0, 180.0), shapes.bounds()[::2], strict=True):
+        if end / side >= 1:
+            at_side = np.flatnonzero(shapes.vertices[:, 0] / side >= 1)
             starts = shapes.ring_starts[shapes.part_starts[shapes.zone_starts]]
             numbers = np.unique(np.searchsorted(starts, at_side, "right") - 1)
             copies = take_zones(shapes, numbers)

@@ -25,7 +25,7 @@ from ringfence.kernels.boundary.sweep_line import (
 )
 from ringfence.kernels.distance.tree_walk import EdgeRuns
 from ringfence.kernels.index.packed_rtree import list_overlapping
-from ringfence.kernels.measure.rings import is_repeat, precedes
+from ringfence.kernels.measure.rings import is_repeat, precedes, winding_if_convex
 from ringfence.kernels.motion.segment_crossings import side_of
 from ringfence.kernels.primitives import Segment, box_at, box_of_edge, edge_at, overlap
 from ringfence.native.compiler import helper, inlined, kernel
@@ -219,7 +219,13 @@ def sweep_zones(
     """
     for zone in range(len(is_simple)):
         parts = zone_starts[zone], zone_starts[zone + 1]
-        is_simple[zone] = sweep_zone(
+        ring, is_convex = part_starts[parts[0]], False
+        if part_starts[parts[1]] == ring + 1:  # One convex ring needs no sweep.
+            inside_sides[ring] = winding_if_convex(
+                vertices[ring_starts[ring] : ring_starts[ring + 1]]
+            )
+            is_convex = inside_sides[ring] != 0
+        is_simple[zone] = is_convex or sweep_zone(
             vertices, ring_starts, part_starts, parts, chains, inside_sides
         )
 

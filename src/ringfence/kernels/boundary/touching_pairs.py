@@ -2,14 +2,25 @@
 
 Two parts share a point if two of their edges meet. Where none do, each ring is wholly inside the
 other part or wholly outside it, so one vertex tells. Rings may cross themselves or have no area,
-and an empty shape meets nothing. A part that touches the boundary of another is never reported as
-lying in it, even if it does.
+and an empty shape meets nothing. A part that touches the boundary of another may be reported as
+only meeting it, even if it lies in it.
 
 It is an index nested-loop join: an R-tree filters by boxes, and the edges refine. Jacox and Samet,
-"Spatial join techniques", ACM Transactions on Database Systems 32 (2007).
+"Spatial join techniques", ACM Transactions on Database Systems 32 (2007). Most small shapes need
+neither: they lie in one cell of the cell index, clear of its edges, and are located as a point is.
 """
 
 from ringfence.kernels.boundary.simplicity import edges_meet
+from ringfence.kernels.index.grid_layout import (
+    FINE_BITS,
+    LAST,
+    NO_ZONE,
+    Grid,
+    fine_position,
+    is_link,
+    link_bits,
+    link_position,
+)
 from ringfence.kernels.index.packed_rtree import (
     RUN,
     RUN_BITS,
@@ -18,13 +29,14 @@ from ringfence.kernels.index.packed_rtree import (
     skip_far_runs,
     vertices_of,
 )
+from ringfence.kernels.locate.grid_query import finer_slot, leads_to_grid, next_zone, top_slot
 from ringfence.kernels.locate.ray_crossing import OUTSIDE
 from ringfence.kernels.locate.tree_query import locate_in_part
 from ringfence.kernels.measure.rings import bounds_of
 from ringfence.kernels.primitives import Box, Segment, box_at, box_of_edge, edge_at, overlap
 from ringfence.native.compiler import inlined, kernel
 from ringfence.native.intrinsics import unsigned
-from ringfence.native.types import Ints, OutInts
+from ringfence.native.types import FloatRows, Int32s, Ints, OutInts
 
 # How a shape lies to a zone: it meets it in some other way, is within it, or contains it.
 MEETS, WITHIN, CONTAINS, APART = range(4)
@@ -35,6 +47,54 @@ RELATION_BITS, ZONE_BITS = 2, 25
 # What is known of a zone while one shape's parts are tried: two flags, and above them how many of
 # the first parts lie within it.
 IS_LISTED, IS_CONTAINED, A_PART_WITHIN = 1, 2, 4
+
+
+# In place of a zone, for a shape that the cell index cannot place.
+UNSETTLED = -2
+
+
+@inlined
+def is_clear(words: Int32s, vertices: FloatRows, at: int, box: Box) -> bool:
+    """Whether a box overlaps the box of no edge in a cell's list."""
+    is_near = False
+    while True:
+        item = words[unsigned(at)]
+        if item >= 0:
+            is_near |= overlap(box, box_of_edge(edge_at(vertices, item >> 2)))
+        elif ~item & LAST:
+            return not is_near
+        at += 1
+
+
+@inlined
+def only_zone(grid: Grid, words: Int32s, vertices: FloatRows, box: Box) -> int:
+    left, bottom, right, top = box
+    slot, shift = top_slot(grid, left, bottom), FINE_BITS
+    if slot == 0 or slot != top_slot(grid, right, top):
+        return UNSETTLED
+    word = words[slot]
+    while leads_to_grid(word):
+        shift -= link_bits(word)
+        word = words[finer_slot(grid, word, shift, left, bottom)]
+    low, high = fine_position(grid, left, bottom), fine_position(grid, right, top)
+    if (low[0] ^ high[0] | low[1] ^ high[1]) >> shift:
+        return UNSETTLED
+    if not is_link(word):
+        return word
+    if not is_clear(words, vertices, link_position(word), box):
+        return UNSETTLED
+    zone, at = next_zone(words, vertices, link_position(word), NO_ZONE, left, bottom)
+    return zone if next_zone(words, vertices, at, zone, left, bottom)[0] == NO_ZONE else UNSETTLED
+
+
+@kernel
+def place_boxes(
+    grid: Grid, words: Int32s, vertices: FloatRows, boxes: FloatRows, zones: OutInts
+) -> None:
+    """For each box: the zone that covers it, if no other touches it; `NO_ZONE` if none touches it;
+    or `UNSETTLED`, which may be said of any box."""
+    for row in range(len(zones)):
+        zones[row] = only_zone(grid, words, vertices, box_at(boxes, row))
 
 
 @inlined
@@ -116,6 +176,7 @@ def relate(shapes: PartTree, part: int, box: Box, zones: PartTree, leaf: int) ->
 def list_touching(
     shapes: PartTree,
     shape_starts: Ints,
+    numbers: Ints,
     zones: PartTree,
     zone_starts: Ints,
     first: int,
@@ -127,8 +188,8 @@ def list_touching(
     """List the pairs of the shapes from `first` on, as long as `pairs` has room for every zone.
     Returns the shape that it stopped at, and how many pairs there are.
 
-    `leaves` is scratch, one longer than the zones have parts. `known` has a zero for each zone, and
-    is left so. Of `shapes`, the tree of parts is not read.
+    Each shape is listed by its entry in `numbers`. `leaves` is scratch, one longer than the zones
+    have parts. `known` has a zero for each zone, and is left so.
     """
     count = 0
     for shape in range(first, stop):
@@ -154,5 +215,6 @@ def list_touching(
             zone = pairs[at]
             relation = CONTAINS if known[zone] & IS_CONTAINED else MEETS
             relation = WITHIN if known[zone] // A_PART_WITHIN == parts else relation
-            known[zone], pairs[at] = 0, (shape << ZONE_BITS | zone) << RELATION_BITS | relation
+            pairs[at] = (numbers[shape] << ZONE_BITS | zone) << RELATION_BITS | relation
+            known[zone] = 0
     return stop, count

@@ -243,7 +243,7 @@ def _rows_of(
     if (sizes < 0).any():
         raise InputError(f"a rectangle's size must be 0 or more, not {sizes.min():g}")
     # Whole quarter turns only swap the sides, so they round nothing.
-    quarters, rest = np.divmod(angles, 90)
+    quarters, rest = np.divmod(angles % 360, 90)
     along, across = np.where(quarters[:, None] % 2, sizes[:, ::-1], sizes).T
     cosine, sine = np.cos(np.radians(rest)), np.sin(np.radians(rest))
     # With under a quarter turn, the corner that was the lower left is still the lowest.
