@@ -31,6 +31,15 @@ def read(cells, time_format=None):
         ("3/13/2024 12:20:00 AM", None, "2024-03-13T00:20", None),
         ("March 1, 2024 1:20 pm", None, "2024-03-01T13:20", None),
         ("01/03/24 10h20", "%d/%m/%y %Hh%M", "2024-03-01T10:20", None),
+        ("4/17/24 3:40", None, "2024-04-17T03:40", None),
+        ("17.04.69", None, "1969-04-17", None),
+        ("17-Apr-24 03:40", None, "2024-04-17T03:40", None),
+        ("20240301 1020", None, "2024-03-01T10:20", None),
+        ("20240301102030", None, "2024-03-01T10:20:30", None),
+        ("45674.3125", "excel", "2025-01-17T07:30", None),
+        ("1709288430500", None, "2024-03-01T10:20:30.5", None),
+        ("1709288430500001", None, "2024-03-01T10:20:30.500001", None),
+        ("1709288430500000000", None, "2024-03-01T10:20:30.5", None),
         ("10:20:30", "%T", "1970-01-01T10:20:30", None),
         ("1709288430.5", None, "2024-03-01T10:20:30.5", None),
         ("1709288430500", "ms", "2024-03-01T10:20:30.5", None),
@@ -43,6 +52,19 @@ def test_text(cell, time_format, wall, minutes_ahead, dirty):
     assert times.zoned[0] == (minutes_ahead is not None)
     assert np.isnat(times.wall[1:]).all()
     assert np.isnat(times.instants[1:]).all()
+
+
+def test_a_two_digit_year_may_come_first():
+    assert read(["13/05/24", "14/05/24"]).wall[1] == np.datetime64("2024-05-14")
+    with pytest.raises(InputError, match="%y/%m/%d"):
+        read(["24/05/13", "24/05/14"])
+
+
+def test_later_numbers_must_be_in_the_unit_of_the_first():
+    reader = choose_time_reader(pa.array([1709288430500]))
+    assert reader.read(pa.array([-86_400_000])).wall[0] == np.datetime64("1969-12-31")
+    with pytest.raises(InputError, match="begin in ms, but 1709288430 looks like s"):
+        reader.read(pa.array([1709288430]))
 
 
 def test_typed_columns():
@@ -58,6 +80,11 @@ def test_typed_columns():
     [
         ("01/03/2024 10:20", None, "either way round. Give time_format='%d/%m/%Y %H:%M' or"),
         (50_000_000_000_000, None, "unit there: s, ms"),
+        (2024030110, None, "Give time_format='%Y%m%d%H' or time_format='s'"),
+        (202403011020, None, "Give time_format='%Y%m%d%H%M' or time_format='ms'"),
+        (45674.25, None, "Excel's days"),
+        ("24-05-13", None, "day and year could be either way round"),
+        ("4/5/24", None, "day and month could be either way round"),
         ("noon", None, "has 'noon', which is neither"),
         ("2024-03-01", "%d/%m/%Y", "does not fit time_format="),
         ("2024-03-01", "YYYY-MM-DD", "these codes"),

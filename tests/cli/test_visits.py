@@ -45,3 +45,39 @@ def test_a_table_with_no_rows(run, write):
 def test_mistakes_are_named(run, write, header, time, options, words):
     write("t.csv", f"{header},lon,lat\na,{time},1,41\n")
     assert run(f"visits t.csv zones.geojson {options}").refused(*words)
+
+
+@pytest.mark.parametrize(
+    ("folder", "tracks", "options", "seconds"),
+    [
+        ("track-per-file", "rides/*.gpx", "", [300]),
+        ("gpx-segments", "trip.gpx", "", []),
+        ("unset-clock-fix", "fixes.csv", "", [1000]),
+        ("date-and-hhmm", "storms.csv", "", [36000]),
+        ("date-without-its-clock", "fixes.csv", "", [2000]),
+        ("prefixed-date-and-time", "collar.csv", "", [6000]),
+        ("excel-serial-time", "fixes.csv", "--time-format excel", [9000]),
+        ("id-and-name-columns", "tracks.csv", "", [3000]),
+    ],
+)
+def test_tracks_as_people_have_them(run, shared, monkeypatch, folder, tracks, options, seconds):
+    monkeypatch.chdir(shared / "cases" / "reports" / folder)
+    found = run(f"visits {tracks} zones.geojson {options}").column("seconds")
+    assert list(map(float, found)) == seconds
+
+
+def test_with_no_id_each_file_is_a_track(run, write):
+    write("rides/a.csv", "time,lon,lat,speed\n0,1,41,3\n20,2,41,3\n")
+    write("rides/b.csv", "time,lon,lat,speed\n10,1,41,3\n40,2,41,3\n")
+    done = run("visits rides/*.csv zones.geojson")
+    assert [name[-5:] for name in done.column("file")] == ["a.csv", "b.csv"]
+    assert done.column("seconds") == ["20", "30"]
+    assert run("visits rides/*.csv zones.geojson --id none").column("seconds") == ["40"]
+
+
+def test_a_line_with_no_times_is_no_track(run, write):
+    line = {"type": "LineString", "coordinates": [[1, 41], [2, 41]]}
+    write("t.geojson", [{"type": "Feature", "properties": {"time": 5}, "geometry": line}])
+    done = run("visits t.geojson zones.geojson")
+    assert done.refused("time for each vertex")
+    assert "before ZONES" not in done.err

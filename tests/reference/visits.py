@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 from itertools import pairwise
+from statistics import median_low
 
 from tests import reference
 
@@ -61,19 +62,40 @@ def stays(fixes, parts):
     return found
 
 
+def default_gap(times):
+    moves = [later - time for time, later in pairwise(sorted(set(times)))]
+    return max(300, 10 * median_low(moves or [0]))
+
+
+def stays_over_gaps(runs, parts):
+    """A stay that lasts to a gap is one with a stay that begins right after it."""
+    found, is_open = [], False
+    for run in runs:
+        own = stays(run, parts)
+        if is_open and own and not own[0]["entered"]:
+            last = found.pop()
+            own[0].update(
+                enter=last["enter"],
+                entered=last["entered"],
+                points=last["points"] + own[0]["points"],
+            )
+        found += own
+        is_open = bool(own) and not own[-1]["left"]
+    return found
+
+
 def visits(rows, zones, max_gap=float("inf")):
-    """The stays of rows of id, time, x and y, in no particular order."""
+    """The stays of rows of id, time, x and y, in no particular order. None is the default gap."""
     found = []
     for track in dict.fromkeys(row[0] for row in rows):
         runs = []
+        limit = default_gap(r[1] for r in rows if r[0] == track) if max_gap is None else max_gap
         for _, time, *place in sorted((r for r in rows if r[0] == track), key=lambda r: r[1]):
-            if not runs or time - runs[-1][-1][0] > max_gap:
+            if not runs or time - runs[-1][-1][0] > limit:
                 runs.append([])
             runs[-1].append((Fraction(time), reference.exact(place)))
         for zone, parts in enumerate(zones):
-            found += [
-                {"id": track, "zone_index": zone, **stay}
-                for run in runs
-                for stay in stays(run, parts)
-            ]
+            own = [stay for run in runs for stay in stays(run, parts)]
+            own = stays_over_gaps(runs, parts) if max_gap is None else own
+            found += [{"id": track, "zone_index": zone, **stay} for stay in own]
     return found

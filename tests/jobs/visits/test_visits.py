@@ -10,8 +10,6 @@ import pytest
 import shapely
 
 import ringfence as rf
-from ringfence.jobs import stream
-from ringfence.jobs.visits import fix_log
 from ringfence.plane.motion.tracker import NO_GRID
 from tests.reference import visits as reference_visits
 
@@ -27,14 +25,6 @@ def stays(rows, zones=SQUARE, **options):
     found = rf.visits(table_of(rows), zones, **options)
     names = ["enter", "leave", "points", "entered", "left"]
     return [tuple(row.values()) for row in found.select(names).to_pylist()]
-
-
-@pytest.fixture(params=["whole", "in small batches on disk"])
-def batches(request, monkeypatch):
-    if request.param != "whole":
-        for module in stream, fix_log:
-            monkeypatch.setattr(module, "BATCH_ROWS", 5)
-        monkeypatch.setattr(fix_log, "_IN_MEMORY", 300)
 
 
 def random_case(seed):
@@ -69,6 +59,63 @@ def test_stays_match_the_exact_reference(seed, batches):
     assert_matches(found, reference_visits.visits(rows, zones, gap))
     tracks = list(dict.fromkeys(row[0] for row in rows))
     assert found == sorted(found, key=lambda row: (tracks.index(row["id"]), row["enter"]))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_default_gaps_match_the_exact_reference(seed, batches):
+    """Each track has its own pace, and no move is within the estimate's 1% of the limit."""
+    (rows, zones), chance = random_case(seed), random.Random(seed)
+    paces, clocks = {"a": 5, "b": 60, "c": 3600}, dict.fromkeys("abc", 0)
+    for at, (track, _, *place) in enumerate(rows):
+        clocks[track] += paces[track] * chance.choice([0, 1, 1, 1, 2, 10, 11, 70])
+        rows[at] = (track, clocks[track], *place)
+    if seed % 2:
+        chance.shuffle(rows)
+    shapes = [shapely.Polygon(rings[0], rings[1:]) for (rings,) in zones]
+    found = rf.visits(table_of(rows, ("id", "time", "x", "y")), shapes).to_pylist()
+    assert_matches(found, reference_visits.visits(rows, zones, None))
+
+
+def test_a_parked_van_stays_through_a_gap_unless_a_limit_is_given():
+    rows = [("a", time, 11, 41) for time in (0, 10, 20, 9000)] + [("a", 19_000, 15, 41)]
+    with pytest.warns(rf.Note, match="2 gaps"):
+        assert stays(rows[:1] + [("a", 5, 11, 41)] + rows[1:]) == [(0, 9000, 5, False, False)]
+    assert stays(rows, max_gap="1h") == [(0, 20, 3, False, False), (9000, 9000, 1, False, False)]
+    assert stays(rows, max_gap="none") == [(0, 16_500, 4, False, True)]
+
+
+def test_a_new_segment_is_a_gap(batches):
+    lon = [9, 11, 12, 13, 13, 13, 15, 9]
+    table = {
+        "track_fid": [0] * 8,
+        "track_seg_id": [0, 0, 0, 0, 0, 1, 2, 3],
+        "time": range(0, 80, 10),
+    }
+    table = pd.DataFrame(table | {"lon": lon, "lat": 41})
+    for options in {}, {"max_gap": "1h"}:
+        found = rf.visits(table, SQUARE, **options)
+        assert found[["enter", "leave", "left"]].to_numpy().tolist() == [[5, 50, False]]
+    assert rf.visits(table, SQUARE, max_gap="none")["left"].tolist() == [True, True]
+
+
+def test_migrating_birds_stay_as_long_as_shapely_finds(shared):
+    import geopandas
+
+    birds = pd.read_csv(shared / "data" / "bird_migration.csv", parse_dates=["date"])
+    countries = geopandas.read_file(shared / "data" / "countries_110m.geojson").geometry
+    shapes = shapely.make_valid(countries.to_numpy())
+    expected = {}
+    for species, own in birds.sort_values("date").groupby("species"):
+        places, seconds = own[["lon", "lat"]].to_numpy(), own["date"].diff().dt.total_seconds()[1:]
+        moves = shapely.linestrings(np.stack([places[:-1], places[1:]], axis=1))
+        for move, zone in shapely.STRtree(shapes).query(moves, "intersects").T:
+            length = moves[move].length
+            share = (moves[move] & shapes[zone]).length / length if length else 1
+            expected[species, zone] = expected.get((species, zone), 0) + share * seconds.iloc[move]
+    found = rf.visits(shared / "data" / "bird_migration.csv", countries, id="species").to_pandas()
+    totals = found.groupby(["species", "zone_index"])["seconds"].sum().to_dict()
+    assert len(totals) > 50
+    assert totals == pytest.approx(expected, abs=0.01)
 
 
 def test_a_track_that_grazes_a_slanted_border_has_exact_times():
