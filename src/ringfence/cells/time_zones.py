@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ringfence.cells.local_times import local_times
 from ringfence.cells.times import DAY, SECOND
 from ringfence.core.arrays import BoolArray, IntArray
 from ringfence.errors import InputError, Option
@@ -17,6 +18,8 @@ def check_zone(zone: str) -> None:
         pc.assume_timezone(pa.array([0], pa.timestamp("s")), zone)
     except (pa.ArrowInvalid, TypeError):
         known = {name.lower(): name for name in sorted(zoneinfo.available_timezones())}
+        if zone in known.values():
+            local_times(pa.array([0], pa.timestamp("s", zone)))  # Says that Arrow lacks it.
         known |= {name.rpartition("/")[2]: proper for name, proper in known.items()}
         close = difflib.get_close_matches(str(zone).lower(), known, n=1, cutoff=0.8)
         hint = f"Did you mean {known[close[0]]}?" if close else "Give a name such as Europe/Berlin"
@@ -25,7 +28,7 @@ def check_zone(zone: str) -> None:
 
 def wall_times(instants: IntArray, zone: str) -> IntArray:
     """What clocks in the zone showed at these instants."""
-    return _ticks(pc.local_timestamp(pa.array(instants, pa.timestamp("us", zone))))
+    return _ticks(local_times(pa.array(instants, pa.timestamp("us", zone))))
 
 
 def instants_of(wall: IntArray, zone: str) -> tuple[IntArray, IntArray, BoolArray]:

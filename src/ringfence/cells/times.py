@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ringfence.cells.columns import Column, flat_cells, holds_numbers, holds_text, value_type
+from ringfence.cells.local_times import local_times
 from ringfence.cells.numbers import DEGREES, to_floats
 from ringfence.errors import InputError, Note, Option
 
@@ -261,7 +262,7 @@ def _expand(template: str) -> str:
 
 
 _ISO = _expand(_YEAR_FIRST + _CLOCK)
-_ISO_PERIOD = _expand(r"(?P<Y>[12]\d{3})(?:[-/]%m(?:[-/]%d" + _CLOCK + ")?)?")
+_ISO_PERIOD = _expand(r"(?P<Y>[12]\d{3})(?:[-/]%m(?:-%d" + _CLOCK + ")?)?")
 _COMPACT_PERIOD = TimeReader(_expand(_COMPACT + "?"))
 _COMPACT_TIMES = [
     TimeReader(_expand(_COMPACT + clock))
@@ -303,7 +304,7 @@ def _read_stamps(column: Column) -> Times:
     instants = _stamps(column)
     if not getattr(column.type, "tz", None):
         return _unzoned(instants, pa.types.is_date(column.type))
-    wall = _stamps(pc.local_timestamp(column))
+    wall = _stamps(local_times(column))
     return Times(instants, wall, ~np.isnat(instants), wall)
 
 

@@ -46,7 +46,7 @@ def test_the_repeated_hour_may_span_partitions():
 
 def test_a_repeated_hour_in_no_telling_order_is_refused():
     _, local = night(*NIGHTS[0])
-    for rows in local.sort_values("time"), local.sample(frac=1, random_state=0), local[:14]:
+    for rows in local.sort_values("time"), local.sample(frac=1, random_state=0), local[:28]:
         with pytest.raises(rf.InputError, match=r"02:.0:00 occurs twice .* of track '[ab]'"):
             rf.visits(rows, SQUARE, time_zone="Europe/Berlin")
 

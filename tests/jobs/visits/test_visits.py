@@ -77,11 +77,11 @@ def test_default_gaps_match_the_exact_reference(seed, batches):
 
 
 def test_a_parked_van_stays_through_a_gap_unless_a_limit_is_given():
-    rows = [("a", time, 11, 41) for time in (0, 10, 20, 9000)] + [("a", 19_000, 15, 41)]
+    rows = [("a", time, 11, 41) for time in (0, 5, 10, 20, 9000)] + [("a", 19_000, 15, 41)]
     with pytest.warns(rf.Note, match="2 gaps"):
-        assert stays(rows[:1] + [("a", 5, 11, 41)] + rows[1:]) == [(0, 9000, 5, False, False)]
-    assert stays(rows, max_gap="1h") == [(0, 20, 3, False, False), (9000, 9000, 1, False, False)]
-    assert stays(rows, max_gap="none") == [(0, 16_500, 4, False, True)]
+        assert stays(rows) == [(0, 9000, 5, False, False)]
+    assert stays(rows, max_gap="1h") == [(0, 20, 4, False, False), (9000, 9000, 1, False, False)]
+    assert stays(rows, max_gap="none") == [(0, 16_500, 5, False, True)]
 
 
 def test_a_new_segment_is_a_gap(batches):
@@ -98,6 +98,26 @@ def test_a_new_segment_is_a_gap(batches):
     assert rf.visits(table, SQUARE, max_gap="none")["left"].tolist() == [True, True]
 
 
+@pytest.mark.parametrize("crs", [None, 4326])
+def test_a_line_is_a_tripwire(crs):
+    lines = [[(2, 1), (2, 4), (5, 4)], [(1, 1), (6, 6)]]
+    zones = rf.Zones([shapely.LineString(line) for line in lines], crs=crs)
+    rows, names = random_case(1)[0], ("id", "time", *(("lon", "lat") if crs else "xy"))
+    found = rf.visits(table_of(rows, names), zones).to_pylist()
+    assert len(found) > 10
+    assert_matches(found, reference_visits.visits(rows, [[[a + a[-2:0:-1]]] for a in lines]))
+
+
+def test_points_are_no_zones_to_stay_in_but_a_round_object_touches_them():
+    zones = rf.Zones([shapely.Point(11, 41)])
+    with pytest.raises(rf.InputError, match="radius"):
+        stays([("a", 0, 9, 41)], zones)
+    for radius, kinds in (0.4, []), (0.5, ["enter", "leave"]):
+        trigger = rf.Trigger(zones)
+        trigger.update("a", (9, 41.5), radius=radius)
+        assert [event.kind for event in trigger.update("a", (13, 41.5), radius=radius)] == kinds
+
+
 def test_migrating_birds_stay_as_long_as_shapely_finds(shared):
     import geopandas
 
@@ -111,6 +131,8 @@ def test_migrating_birds_stay_as_long_as_shapely_finds(shared):
         for move, zone in shapely.STRtree(shapes).query(moves, "intersects").T:
             length = moves[move].length
             share = (moves[move] & shapes[zone]).length / length if length else 1
+            if share < 1 and seconds.iloc[move] > 10 * 86400:  # A gap, among daily fixes.
+                continue
             expected[species, zone] = expected.get((species, zone), 0) + share * seconds.iloc[move]
     found = rf.visits(shared / "data" / "bird_migration.csv", countries, id="species").to_pandas()
     totals = found.groupby(["species", "zone_index"])["seconds"].sum().to_dict()

@@ -25,7 +25,7 @@ _NIGHT_HOURS = 6
 
 def drop_unset_clocks(log: FixLog) -> int:
     """Drop and count the fixes on an epoch's day that are years before the rest of their track."""
-    if log.earliest >= _EPOCHS[-1] + DAY + _WIDEST_OFFSET or log.latest - log.earliest < _YEARS:
+    if log.earliest >= _EPOCHS[-1] + DAY or log.latest - log.earliest < _YEARS:
         return 0
     size, starts = len(log), np.full(log.tracks, log.latest + 1)
     for fixes in log.batches():
@@ -37,7 +37,7 @@ def drop_unset_clocks(log: FixLog) -> int:
 
 
 def _on_epoch_day(times: IntArray) -> BoolArray:
-    unix, gps = (np.abs(times - epoch - DAY // 2) <= DAY // 2 + _WIDEST_OFFSET for epoch in _EPOCHS)
+    unix, gps = ((times >= start - _WIDEST_OFFSET) & (times < start + DAY) for start in _EPOCHS)
     return np.asarray(unix | gps)
 
 

@@ -66,6 +66,12 @@ class VisitsJob(SummaryJob[VisitOptions, FixLog]):
                 "before ZONES. For circles round points, give ",
                 Option("radius"),
             )
+        if self.assigner.zones.dimension == 0:
+            raise InputError(
+                "the zones are points, which have no inside to stay in. The tracks come first, and "
+                "the zones second. For circles round these points, give ",
+                Option("radius"),
+            )
         self.crs, self._fields = self.assigner.zones.crs, self.assigner.fields
         self._names = self.layout.schema.names
         self._max_gap = None if options.max_gap is None else _ticks(options.max_gap)
@@ -105,7 +111,7 @@ class VisitsJob(SummaryJob[VisitOptions, FixLog]):
             assigner.zones.any_in_box(*assigner.move(fixes.x, fixes.y)) for fixes in log.batches()
         )
         assigner.finish(report)
-        report.add([*self._notes(log, finder, failed, unset), *self._warnings(log, report)])
+        report.add([*self._notes(finder, failed, unset), *self._warnings(log, report)])
         if self._min_stay:
             kept = stays.leaves - stays.enters >= self._min_stay
             stays = Stays._make(column[kept] for column in stays)
@@ -149,6 +155,9 @@ class VisitsJob(SummaryJob[VisitOptions, FixLog]):
             kind = InputWarning if 100 * log.timeless > report.usable else Note
             skipped = f"Skipped {counted(log.timeless, 'row')} with no readable time in {name!r}; "
             found.append(kind(skipped, Option("time_format"), " describes another form."))
+        if log.nameless:
+            kind = Note if len(log) else InputWarning
+            found.append(kind(f"Skipped {counted(log.nameless, 'row')} with no track id."))
         if log.tracks == len(log) > 2:
             cause = "Every track has one fix. If the ids are only row numbers, name others with "
             found.append(InputWarning(cause, Option("id"), "."))
@@ -199,11 +208,7 @@ class VisitsJob(SummaryJob[VisitOptions, FixLog]):
             raise RowError(row, f"{cause}. {advice}", Option("time_zone", "+01:00"))
         return np.where(odd, first, instants), last - first if (last > first).any() else None
 
-    def _notes(
-        self, log: FixLog, finder: StayFinder, failed: int, unset: int
-    ) -> Iterator[InputWarning]:
-        if log.nameless:
-            yield Note(f"Skipped {counted(log.nameless, 'row')} with no track id.")
+    def _notes(self, finder: StayFinder, failed: int, unset: int) -> Iterator[InputWarning]:
         if failed:
             where = f"at 0, 0, {TOO_FAR} from the fixes before and after"
             yield Note(f"Skipped {counted(failed, 'row')} {where}.")
