@@ -34,6 +34,13 @@ def test_the_vehicles_of_a_snapshot_are_not_joined():
         assert len(rf.visits({"id": [1, 2, 3, 4], "time": [5] * 4} | PLACES, SQUARE)) == 4
 
 
+def test_an_id_that_only_begins_like_row_numbers_is_refused(monkeypatch):
+    monkeypatch.setattr("ringfence.jobs.visits.columns.BATCH_ROWS", 2)
+    table = {"id": [1, 2, 3, 4] * 2, "time": list(range(8)), "lon": [11] * 8, "lat": [41] * 8}
+    with pytest.raises(rf.InputError, match="later it repeats"):
+        rf.visits(table, SQUARE)
+
+
 def test_ids_that_differ_are_refused_however_late(batches):
     table = {"vehicle": [1] * 8, "device": [1] * 7 + [2], "time": list(range(8))}
     with pytest.raises(rf.InputError, match="could be any of 'vehicle', 'device'"):

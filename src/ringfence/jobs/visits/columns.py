@@ -41,6 +41,7 @@ _ID_NAMES = (
     letters(_TRACK),
     "id",
 )
+_ROW_NAMES = "id|uuid"
 _TIME_NAMES = (
     "(gps|fix|base|event)?(timestamp|datetime)(utc)?|(gps|fix|event|utc)time|timeutc|recordedat",
     "time|ts|t|epoch|unixtime|seconds",
@@ -58,10 +59,24 @@ class TrackColumns(NamedTuple):
     ids: list[int]
     #: Other ids, which divide the first rows in the same way, and so must divide them all so.
     twins: list[int]
+    #: A column that is named like an id, but has a new value in each of the first rows.
+    row_numbers: int | None
     segments: list[int]
     times: TimeColumn
     kind: pa.DataType  # Of `enter` and `leave`, unless the times count ticks.
-    notes: list[Note]
+
+    def notes(self, names: Sequence[str]) -> list[Note]:
+        notes = self.times.reader.notes(self.times.name)
+        if self.row_numbers is not None:
+            name = names[self.row_numbers]
+            notes.append(Note(f"Column {name!r} has a new value in every row, so it is no id."))
+        return notes
+
+    def check_row_numbers(self, table: pa.Table) -> None:
+        if self.row_numbers is not None and not _are_distinct(_groups(table[self.row_numbers])):
+            name = table.column_names[self.row_numbers]
+            cause = f"the column {name!r} begins like row numbers, but later it repeats. Give "
+            raise InputError(cause, Option("id", name), " or ", Option("id", "none"))
 
     def written(self, ticks: IntArray) -> pa.Array:
         """Times in the form that the table has them."""
@@ -95,9 +110,11 @@ def find_columns(points: Preview, options: VisitOptions) -> TrackColumns:
     positions, alone = _times(names, options)
     sample = first_times(points, positions[-1])
     times = choose_time_column(sample, positions, options.time_format, alone=alone)
-    sample, notes = sample[: 2 * BATCH_ROWS], times.reader.notes(times.name)
+    sample, row_numbers = sample[: 2 * BATCH_ROWS], None
     if options.id is None:
-        ids, twins = _choose_ids(sample, times, notes)
+        ids, twins = _choose_ids(sample)
+        if ids and _numbers_rows(sample, ids[0], times):
+            ids, row_numbers = [], ids[0]
         if not ids:
             _refuse_other_columns(points.layout, positions)
         if not ids or names[ids[0]] == _TRACK:
@@ -113,7 +130,7 @@ def find_columns(points: Preview, options: VisitOptions) -> TrackColumns:
     elif not times.reader.unit and times.read(sample).zoned.any():
         zone = "UTC"
     segments = _present(names, [_TRACK, _SEGMENT])
-    return TrackColumns(ids, twins, segments, times, pa.timestamp("us", zone), notes)
+    return TrackColumns(ids, twins, row_numbers, segments, times, pa.timestamp("us", zone))
 
 
 def undecided(option: str, names: Sequence[str]) -> InputError:
@@ -127,18 +144,16 @@ def _named_ids(names: Sequence[str], given: Names) -> list[int]:
     return list(dict.fromkeys(find_column(names, name) for name in wanted))
 
 
-def _choose_ids(
-    sample: pa.Table, times: TimeColumn, notes: list[Note]
-) -> tuple[list[int], list[int]]:
+def _choose_ids(sample: pa.Table) -> tuple[list[int], list[int]]:
     """The id's column, if there is one, and its twins."""
-    names, size = sample.column_names, len(sample)
+    names = sample.column_names
     all_new: list[int] = []
     for pattern in _ID_NAMES:
         found = [at for at in _matching(names, pattern) if _has_labels(sample.column(at))]
         if len(found) == 1 and names[found[0]] == _TRACK:
             return found, []
         groups = {at: _groups(sample.column(at)) for at in found}
-        all_new += [at for at in found if 2 < size == groups[at].max(initial=0) + 1]
+        all_new += [at for at in found if len(sample) > 2 and _are_distinct(groups[at])]
         if not (found := [at for at in found if at not in all_new]):
             continue
         # Names may be missing or shared, so they yield to a number that differs from them.
@@ -147,14 +162,20 @@ def _choose_ids(
             if all(np.array_equal(groups[at], groups[rivals[0]]) for at in rivals):
                 return rivals[:1], [at for at in numbers if at != rivals[0]]
         raise undecided("id", [names[at] for at in numbers])
-    if not all_new:
-        return _matching(names, "|".join(_ID_NAMES))[:1], []
-    # To join the vehicles of a snapshot would invent moves, so only a row number is passed over.
-    name, instants = names[all_new[0]], times.read(sample).instants
-    if letters(name) not in ("id", "uuid") or 2 * len(np.unique(instants)) <= size:
-        return all_new[:1], []
-    notes.append(Note(f"Column {name!r} has a new value in every row, so it is no track id."))
-    return [], []
+    return (all_new or _matching(names, "|".join(_ID_NAMES)))[:1], []
+
+
+def _numbers_rows(sample: pa.Table, at: int, times: TimeColumn) -> bool:
+    """Whether an id only names rows. The vehicles of a snapshot are distinct too, but they share
+    their times, and to join them would invent moves."""
+    if len(sample) <= 2 or not re.fullmatch(_ROW_NAMES, letters(sample.column_names[at])):
+        return False
+    moments = len(np.unique(times.read(sample).instants))
+    return _are_distinct(_groups(sample[at])) and 2 * moments > len(sample)
+
+
+def _are_distinct(groups: IntArray) -> bool:
+    return bool(groups.max(initial=-1) + 1 == len(groups))
 
 
 def _has_labels(column: pa.ChunkedArray) -> bool:
@@ -169,7 +190,7 @@ def _refuse_other_columns(layout: PointSchema, times: list[int]) -> None:
     """Any of them could be an id, and to join several tracks into one would invent moves."""
     names = layout.schema.names
     files = _present(names, _FILES)[:1]
-    used = {*layout.positions, *times, *files, *_matching(names, f"{_MEASURES}|id|uuid")}
+    used = {*layout.positions, *times, *files, *_matching(names, f"{_MEASURES}|{_ROW_NAMES}")}
     if others := [name for at, name in enumerate(names) if at not in used]:
         advice: tuple[Part, ...] = Option("id", "none"), " if there is only one track"
         if files:

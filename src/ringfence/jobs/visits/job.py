@@ -60,12 +60,6 @@ class VisitsJob(SummaryJob[VisitOptions, FixLog]):
             self._margin = self.assigner.zones.distance_limit(options.margin)
         except InputError as error:
             raise error.rename(max_distance="margin") from None
-        if self.assigner.zones.dimension in (0, 1):
-            raise InputError(
-                "the zones are points or lines, which have no inside to stay in. TRACKS comes "
-                "before ZONES. For circles round points, give ",
-                Option("radius"),
-            )
         if self.assigner.zones.dimension == 0:
             raise InputError(
                 "the zones are points, which have no inside to stay in. The tracks come first, and "
@@ -99,7 +93,7 @@ class VisitsJob(SummaryJob[VisitOptions, FixLog]):
 
     def finish(self, log: FixLog, run: Run) -> Outcome:
         report, assigner = run.report, self.assigner
-        report.add(self._columns.notes)
+        report.add(self._columns.notes(self._names))
         self._check_twins(log)
         unset = self._mend_clocks(log, report)
         log.sort(partial(run.announce, _SORTING))
@@ -172,6 +166,7 @@ class VisitsJob(SummaryJob[VisitOptions, FixLog]):
             assigner.assign(batch, report)
         usable = assigner.screen(batch, report)
         usable = np.ones(size, bool) if usable is None else usable
+        self._columns.check_row_numbers(batch.table)
         labels, tracks = encode_labels(self._labels(batch.table), size)
         times = self._columns.times.read(batch.table)
         timed = usable & ~np.isnat(times.instants)
