@@ -70,5 +70,5 @@ def test_a_hull_for_each_month(convert):
 
 
 def test_a_time_zone_needs_a_period():
-    with pytest.raises(rf.InputError, match="time_zone.* is for grouping by time"):
+    with pytest.raises(rf.InputError, match=r"time_zone.* is for grouping by time"):
         rf.hull({"x": [1], "y": [1]}, time_zone="UTC")

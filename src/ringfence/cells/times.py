@@ -49,8 +49,11 @@ _YEAR_FIRST = r"(?P<Y>\d{4})[-/.]%m[-/.]%d"
 _COMPACT = r"(?P<Y>(?:1[89]|20)\d\d)(?P<m>\d\d)(?P<d>\d\d)"
 _NAMED = (r"(?:%a,? )?%d[- ]%b[- ]%Y", r"(?:%a,? )?%b %d,? %Y", r"%d[- ]%b[- ]%y")
 # The end of an ISO 8601 range may leave out what it shares with the start.
-_SHORT_ENDS = (r"^(\d{4}-\d\d-)(\d\d)/(\d\d)$", r"^(\d{4}-)([\d-]+)/(\d\d(?:-\d\d)?)$")
-_SHORT_ENDS += (r"^([\d-]{10}T)([^/]+)/(\d\d:.*)$",)
+_SHORT_ENDS = (
+    r"^(\d{4}-\d\d-)(\d\d)/(\d\d)$",
+    r"^(\d{4}-)([\d-]+)/(\d\d(?:-\d\d)?)$",
+    r"^([\d-]{10}T)([^/]+)/(\d\d:.*)$",
+)
 
 
 class Times(NamedTuple):
@@ -166,7 +169,7 @@ def sample_cells(column: Column) -> pa.Array:
 
 def _guesses(cells: pa.Array, *, periods: bool) -> list[TimeReader]:
     sizes = np.abs(_floats(cells))
-    middle = np.median(sizes[sizes > 0]) if (sizes > 0).any() else np.float64(0)
+    middle = np.asarray(np.median(sizes[sizes > 0]) if (sizes > 0).any() else 0.0)
     numbers = [
         TimeReader(None, unit, "" if unit == "s" else f"{unit} since 1970", checks_unit=True)
         for unit, ticks in UNITS.items()
@@ -227,9 +230,9 @@ def _doubt_of_numbers(unit: str, cells: pa.Array, name: str) -> tuple[str | Opti
     return cause, Option("time_format", rival), " or ", Option("time_format", unit)
 
 
-def _extent(reader: TimeReader, cells: pa.Array) -> np.timedelta64:
+def _extent(reader: TimeReader, cells: pa.Array) -> int:
     wall = reader.read(cells).wall
-    return np.timedelta64(np.nanmax(wall) - np.nanmin(wall))
+    return int(np.ptp(wall[~np.isnat(wall)].view(np.int64)))
 
 
 def _unreadable(time_format: str | None) -> tuple[str | Option, ...]:

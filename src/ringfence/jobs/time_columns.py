@@ -14,8 +14,8 @@ from ringfence.errors import InputError, Option, within
 from ringfence.jobs.stream import Preview
 
 # Names without their case and punctuation.
-_DATE, _TIME = "date|datum|fecha", "time|uhrzeit|zeit|hora|heure"
-_QUALIFIER = "(local|utc|gmt|lmt|gps|fix|acq|event|ofday)?"
+_DATE, _TIME = "date|datum|fecha|yyyymmdd", "time|uhrzeit|zeit|hora|heure"
+_QUALIFIER = "(local|utc|gmt|lmt|gps|fix|acq|event|ofday|hhmm|hhmmss)?"
 DATE_NAME = f"{_QUALIFIER}({_DATE}){_QUALIFIER}"
 CLOCK_NAME = f"{_QUALIFIER}({_TIME}){_QUALIFIER}|hhmm(ss)?|hour|clock"
 

@@ -75,3 +75,10 @@ def test_numbers_beside_a_date_that_are_no_times_of_day():
     assert rf.visits(table | since_1970, SQUARE)["seconds"].to_pylist() == [3]
     with pytest.raises(rf.InputError, match="not clearly times of day"):
         rf.visits(table | {"time": [36000, 36070, 36080, 36090]}, SQUARE)
+
+
+def test_a_date_is_not_taken_alone_beside_what_may_be_its_clock():
+    table = {"id": [1] * 4, "date": ["2024-03-01"] * 4, "ping_time": ["08:00"] * 3 + ["08:01"]}
+    with pytest.raises(rf.InputError, match="time='date,ping_time'"):
+        rf.visits(table | PLACES, SQUARE)
+    assert rf.visits(table | PLACES, SQUARE, time="date,ping_time")["seconds"].to_pylist() == [60]

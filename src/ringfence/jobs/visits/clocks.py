@@ -48,9 +48,9 @@ def settle_repeated_hours(log: FixLog, zone: str, describe: Callable[[int], str]
     which is where the clock went back. `describe` names a track.
     """
     doubted = (each.times[each.doubts > 0] for each in log.batches() if each.doubts is not None)
-    hours = np.unique(np.concatenate([np.unique(times // HOUR) for times in doubted] or [[]]))
-    if not len(hours):
+    if not (parts := [np.unique(times // HOUR) for times in doubted if len(times)]):
         return
+    hours = np.unique(np.concatenate(parts))
     near = _fixes_in(log, (hours[:, None] + np.arange(-3, 4)).ravel())
     assert near.doubts is not None
     nights = np.searchsorted(hours[:-1][np.diff(hours) > 24] + 12, near.times // HOUR)
@@ -139,7 +139,7 @@ def _repeats(night: Fixes, hour: int, tracks: int) -> bool:
     is_inside = starts // HOUR == hour // HOUR
     inside, others = spans[is_inside], spans[~is_inside & (spans <= HOUR)]
     if not len(others):
-        return len(inside) > 2 and np.count_nonzero(inside == 0) >= len(inside) / 3
+        return len(inside) > 2 and bool((inside == 0).mean() >= 1 / 3)
     return len(inside) > 1 and bool(0.35 * others.mean() < inside.mean() < 0.65 * others.mean())
 
 

@@ -111,6 +111,8 @@ def find_columns(points: Preview, options: VisitOptions) -> TrackColumns:
     sample = first_times(points, positions[-1])
     times = choose_time_column(sample, positions, options.time_format, alone=alone)
     sample, row_numbers = sample[: 2 * BATCH_ROWS], None
+    if options.time is None and len(positions) == 1:
+        _refuse_bare_dates(sample, times)
     if options.id is None:
         ids, twins = _choose_ids(sample)
         if ids and _numbers_rows(sample, ids[0], times):
@@ -197,6 +199,21 @@ def _refuse_other_columns(layout: PointSchema, times: list[int]) -> None:
             advice = Option("id", names[files[0]]), " if each file is a track, or ", *advice
         cause = f"no track id among {listing(others)}. Name its column with "
         raise InputError(cause, Option("id"), ", or give ", *advice)
+
+
+def _refuse_bare_dates(sample: pa.Table, times: TimeColumn) -> None:
+    """Fixes are not timed from midnight if another column may have their time of day."""
+    names = sample.column_names
+    others = [names[at] for at in _matching(names, ".*time.*") if at not in times.positions]
+    if others and re.fullmatch(DATE_NAME, letters(times.name)):
+        read = times.read(sample)
+        if not (read.last == read.wall).any():
+            raise InputError(
+                f"the column {times.name!r} has no times of day. Give ",
+                Option("time", f"{times.name},{others[0]}"),
+                " if that column has them, or else ",
+                Option("time", times.name),
+            )
 
 
 def _times(names: Sequence[str], options: VisitOptions) -> tuple[list[int], int | None]:

@@ -23,6 +23,9 @@ class FixLog:
     Until `sort`, each track's fixes are in the rows' order.
     """
 
+    _batches: Spool[Fixes]
+    _size: int
+
     def __init__(self, labels: pa.Table, parts: Iterable[Labelled]) -> None:
         self.labels = labels
         #: Rows with a place but no time, and those with no id.
@@ -72,7 +75,7 @@ class FixLog:
         return all(spans.min() >= 0 for _, spans in durations(self.batches(), self.tracks))
 
     def _clear(self) -> None:
-        self._batches: Spool[Fixes] = Spool(memory=_IN_MEMORY)
+        self._batches = Spool(memory=_IN_MEMORY)
         #: The least and the greatest time, or 0 if there is no fix.
         self._size = self.earliest = self.latest = 0
 
