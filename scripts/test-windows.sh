@@ -18,12 +18,17 @@ if [ ! -e "$root/ready" ]; then
     CONDA_OVERRIDE_WIN=10 micromamba create --yes --quiet --prefix "$root/python" \
         --platform win-64 --channel conda-forge "python=$version"
     rm "$root/python/DLLs/_wmi.pyd"  # It aborts Wine 8, and `platform` can do without it.
-    wine winecfg -v win10
     touch "$root/ready"
 fi
 uv pip install --quiet --target "$root/python/Lib/site-packages" --only-binary :all: \
     --python-version "$version" --python-platform x86_64-pc-windows-msvc \
     --requirements pyproject.toml --extra dev hatchling pip
+
+# Wine's services start here, since they would keep a later command's pipe open.
+mkdir -p "$WINEPREFIX"
+wineserver --persistent
+trap 'wineserver --kill' EXIT
+wine winecfg -v win10
 
 rm -rf "$root/dist" "$root/wheel"
 python -m pip wheel --no-index --no-build-isolation --no-deps --wheel-dir build/windows/dist .
