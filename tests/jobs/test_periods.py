@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import date, time
 
 import numpy as np
 import pandas as pd
@@ -53,6 +53,11 @@ def test_a_cell_has_only_the_periods_that_hold_all_of_it(cell, finest, label, to
     assert counts([cell], finest) == {label: 1}
     with pytest.warns(rf.InputWarning, match="has no time in 1 matched row"):
         assert counts([cell], too_fine) == {None: 1}
+
+
+def test_the_hour_of_day_needs_no_date():
+    for cells in ["9:30", "1:05 pm"], [time(9, 30), time(13, 5)]:
+        assert counts(cells, "hour_of_day") == {9: 1, 13: 1}
 
 
 @pytest.mark.parametrize("cells", [[45674.25], [90, 120], [5, 70, 2019, 9000]])

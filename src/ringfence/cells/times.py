@@ -169,7 +169,8 @@ def sample_cells(column: Column) -> pa.Array:
 
 def _guesses(cells: pa.Array, *, periods: bool) -> list[TimeReader]:
     sizes = np.abs(_floats(cells))
-    middle = np.asarray(np.median(sizes[sizes > 0]) if (sizes > 0).any() else 0.0)
+    sizes = sizes[(sizes > 0) & np.isfinite(sizes)]
+    middle = np.asarray(np.median(sizes) if len(sizes) else 0.0)
     numbers = [
         TimeReader(None, unit, "" if unit == "s" else f"{unit} since 1970", checks_unit=True)
         for unit, ticks in UNITS.items()
@@ -271,6 +272,7 @@ _COMPACT_TIMES = [
     TimeReader(_expand(_COMPACT + clock))
     for clock in (_CLOCK, r"(?P<H>\d\d)(?P<M>\d\d)(?P<S>\d\d)(?:[.,]%f)?%z")
 ]
+TIME_OF_DAY = TimeReader(_expand(r"%H:%M(?::%S(?:[.,]%f)?)? *(?:%p)?"))
 _ORDERS = {
     TimeReader(
         _expand("[-/.]".join(f"%{code}" for code in order) + _CLOCK),

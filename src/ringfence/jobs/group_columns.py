@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from ringfence.cells.columns import Column
 from ringfence.cells.names import find_column
 from ringfence.cells.time_zones import check_zone, wall_times
-from ringfence.cells.times import Stamps
+from ringfence.cells.times import TIME_OF_DAY, Stamps, sample_cells
 from ringfence.core.arrays import BoolArray, IntArray
 from ringfence.errors import InputError, Note, Option
 from ringfence.jobs.group_keys import tidy_labels
@@ -133,6 +133,10 @@ def _time_column(points: Preview, at: int, period: str, time_format: str | None)
     if positions[0] == at and _UNITS[period] != "M8[h]":  # The date is enough.
         positions = [at]
     sample = first_times(points, at)
+    if period == "hour_of_day" and len(positions) == 1 and time_format is None:
+        clocks = TIME_OF_DAY.read(sample_cells(sample.column(at))).wall
+        if not np.isnat(clocks).all():
+            return TimeColumn(positions, sample.column_names[at], TIME_OF_DAY)
     return choose_time_column(sample, positions, time_format, alone=at, periods=True)
 
 
