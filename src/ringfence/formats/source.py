@@ -72,4 +72,5 @@ def without_blank_rows(batch: Batch) -> Batch:
         blank = blank[pc.binary_length(cells).to_numpy() == 0]
     keep = np.ones(len(batch.x), bool)
     keep[blank] = False
-    return Batch(batch.table.filter(keep), batch.x[keep], batch.y[keep])
+    shapes = None if batch.shapes is None else batch.shapes[keep]
+    return Batch(batch.table.filter(keep), batch.x[keep], batch.y[keep], shapes)
