@@ -110,12 +110,11 @@ def test_zones_with_no_crs_are_on_the_points_own_body():
     assert rf.tag({"lon": [2], "lat": [-5]}, zones)["zone_index"].to_pylist() == [0]
 
 
-def test_proj_fetches_no_grid_and_its_setting_is_never_touched(listener, monkeypatch):
+def test_proj_fetches_no_grid_and_leaves_its_setting_as_found(listener, monkeypatch):
     crs = f"+proj=longlat +ellps=GRS80 +nadgrids=@{listener.url}/grid.tif +type=crs"
     x, y = np.array([-0.1276]), np.array([51.5072])
     offline = Reprojection("EPSG:4326", 27700)(x, y)
     switch = pyproj.network.set_network_enabled
-    monkeypatch.setattr(pyproj.network, "set_network_enabled", None)
     monkeypatch.setenv("PROJ_NETWORK_ENDPOINT", listener.url)
     switch(True)
     try:

@@ -2,13 +2,13 @@
 
 import contextlib
 import os
-from typing import Literal
+from typing import IO, Literal
 
 from ringfence.coordinates.crs import CrsLike
 from ringfence.errors import InputError, InputWarning, Note, Option, counted, naming, warn_all
 from ringfence.formats.dataset import read_file
 from ringfence.formats.layers import FieldPicker
-from ringfence.formats.paths import display_name
+from ringfence.formats.paths import display_name, source_name
 from ringfence.globe.antimeridian import Way
 from ringfence.globe.draw_features import draw_features
 from ringfence.shapes.zone_inputs import PolygonsLike, read_features
@@ -16,7 +16,7 @@ from ringfence.shapes.zone_map import ZoneMap, zone_map
 from ringfence.shapes.zones import Zones
 
 Geographic = bool | Literal["declared"] | None
-ZonesSource = str | os.PathLike[str] | PolygonsLike
+ZonesSource = str | os.PathLike[str] | IO[bytes] | IO[str] | PolygonsLike
 
 # What the readers, which points share, call their options, and what `read_zones` calls them.
 _AS_IN_JOBS = {"encoding": "zones_encoding", "points_layer": "layer"}
@@ -39,8 +39,9 @@ def read_zones(
     ----------
     path
         GeoJSON, TopoJSON, Shapefile, GeoPackage, KML, GeoParquet, a Tiled map and others. Or a
-        table with a column of WKT or WKB: CSV, Excel, Parquet, or any data frame. A file may be
-        compressed or zipped, and a glob gives the zones of all its files.
+        table with a column of WKT or WKB: CSV, Excel, Parquet, or any data frame. A file is a path,
+        a URL or an open file. It may be compressed or zipped, and a glob gives the zones of all its
+        files.
     layer
         Which layer, where several could be meant. Or a KML folder, or a workbook's sheet. A layer
         with no polygons gives its lines, or else its points.
@@ -112,8 +113,8 @@ def read_zone_map(
         zones = zones.with_options(crs=crs, geographic=stated, antimeridian=antimeridian)
         return zones.as_declared() if geographic == "declared" else zones.assuming_degrees(), []
     try:
-        if isinstance(source, str | os.PathLike):
-            name = display_name(path := os.fspath(source))
+        if (path := source_name(source)) is not None:
+            name = display_name(path)
             features, is_wgs84 = read_file(
                 path, layer=layer, crs=crs, encoding=encoding, circles=circles, pick=pick
             )

@@ -26,12 +26,12 @@ from ringfence.kernels.distance.nearest_edge_ellipsoid import (
     fill_positions,
     find_near_places,
 )
-from ringfence.kernels.distance.ranking import Found
+from ringfence.kernels.distance.ranking import ALL_ZONES, ANY_EDGE, Found
 from ringfence.kernels.distance.tree_walk import EdgeRuns
 from ringfence.kernels.index.packed_rtree import FAN
 from ringfence.plane.areas import Areas
 from ringfence.plane.nearest import Search
-from ringfence.plane.rtree import EdgeTree
+from ringfence.plane.rtree import EdgeTree, median_order
 from ringfence.plane.walls import walls_of
 
 _CHUNK = 2048  # A point at the antipode can take a millisecond, and Ctrl-C waits for the chunk.
@@ -111,14 +111,16 @@ class GeodesicTree:
         self, lines: Rings, zones: IntArray, body: Ellipsoid, *, by_zone: bool = False
     ) -> None:
         rings = lines.subdivided(LONGEST_EDGE)
-        self._edges = EdgeTree(rings, zones, by_zone=by_zone)
+        self._edges = EdgeTree(rings, zones, by_zone=by_zone, order=median_order)
         self._runs = self._edges.runs
         self._radius, self._geodesics = body.radius, body.geodesics()
         positions = np.empty((len(rings.vertices), 4))
         fill_positions(self._runs.vertices, body.flattening, positions)
-        boxes = frozen(_boxes(self._runs, positions))
+        boxes = _boxes(self._runs, positions)
         extent = float(np.linalg.norm(boxes[-1, 3:] - boxes[-1, :3]))
-        self._geocentric = GeocentricEdges(boxes, frozen(positions), body.flattening, extent)
+        self._geocentric = GeocentricEdges(
+            frozen(boxes.T.copy()), frozen(positions), body.flattening, extent
+        )
 
     def find(
         self,
@@ -137,6 +139,8 @@ class GeodesicTree:
             self._edges.spans(None if own is None else own[:_CHUNK]),
         )
         longest = limit / self._radius * (1 + _SERIES_ERROR)
+        # Only a zone's nearest edge is sure to be within the limit by pyproj's measure.
+        k = ALL_ZONES if k == ANY_EDGE else k
         done = find_near_places(
             self._runs, self._geocentric, x, y, spans, k, longest, found, counts[:_CHUNK]
         )

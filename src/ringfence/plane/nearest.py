@@ -9,11 +9,11 @@ from ringfence.core.arrays import FloatArray, IntArray
 from ringfence.core.outlines import MAX_ZONES
 from ringfence.core.ragged import spread
 from ringfence.core.threads import run_ranges
-from ringfence.kernels.distance.ranking import ALL_ZONES, Found, place_entries
+from ringfence.kernels.distance.ranking import Found, place_entries
 from ringfence.plane.rtree import curve_order
 
 # Points that are sorted together. With more, each lies nearer to the one before it.
-_BLOCK = 1 << 16
+BLOCK = 1 << 16
 # Entries that a kernel lists at once. So few stay in the cache.
 _ENTRIES = 1 << 13
 _FEW_POINTS = 64
@@ -48,19 +48,17 @@ class Search(NamedTuple):
         wanted = max(min(k, self.zone_count), 1)
 
         def work(start: int, stop: int) -> None:
-            u, v, order = x[start:stop], y[start:stop], np.arange(start, stop)
-            if len(order) > _FEW_POINTS:
-                order = start + curve_order(np.column_stack([u, v, u, v]))
+            order = start + search_order(x[start:stop], y[start:stop])
             for rows, counts, found in self._pieces(x[order], y[order], wanted, limit, _ENTRIES):
                 place_entries(found, order[rows], counts, zones, distances)
 
-        run_ranges(work, len(x), chunk=_BLOCK, threads=threads)
+        run_ranges(work, len(x), chunk=BLOCK, threads=threads)
         return zones, distances
 
     def pairs(
         self, x: FloatArray, y: FloatArray, k: int, limit: float, most: int = _ENTRIES
     ) -> Iterator[tuple[slice, Pairs]]:
-        """Ranges of the points, each with about `most` pairs. `k` may be `ALL_ZONES`."""
+        """Ranges of the points, each with about `most` pairs. `k` is as in `ranking`."""
         for rows, counts, found in self._pieces(x, y, k, limit, most):
             points = np.arange(rows.start, rows.stop).repeat(counts)
             kept = np.flatnonzero(found.zones[: len(points)] >= 0)
@@ -70,7 +68,7 @@ class Search(NamedTuple):
         self, x: FloatArray, y: FloatArray, k: int, limit: float, most: int
     ) -> Iterator[tuple[slice, IntArray, Found]]:
         """Ranges of the points, how many entries each has, and those entries."""
-        each = self.zone_count if k == ALL_ZONES else k
+        each = self.zone_count if k <= 0 else k
         size = min(most, each * len(x)) + each + 1
         zones, edges = np.empty((2, size), np.int64)
         rows, counts = np.empty(self.zone_count, np.int64), np.empty(len(x), np.int64)
@@ -80,6 +78,17 @@ class Search(NamedTuple):
             stop = start + self.find(x[start:], y[start:], k, limit, found, counts[start:])
             yield slice(start, stop), counts[start:stop], found
             start = stop
+
+
+def search_order(x: FloatArray, y: FloatArray) -> IntArray:
+    """An order in which each point is near the one before it, and so is found sooner."""
+    return curve_order(np.column_stack([x, y, x, y])) if len(x) > _FEW_POINTS else np.arange(len(x))
+
+
+def sorted_pairs(rows: IntArray, zones: IntArray) -> IntArray:
+    """(2, m), by row and then zone."""
+    keys = np.sort(rows << _ZONE_BITS | zones)
+    return np.stack([keys >> _ZONE_BITS, keys & (1 << _ZONE_BITS) - 1])
 
 
 def with_covering(near: Pairs, covering: IntArray) -> Pairs:

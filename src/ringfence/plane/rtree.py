@@ -1,5 +1,7 @@
 """R-trees over parts and edges: packing them, locating points, and finding the nearest edge."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -23,6 +25,8 @@ from ringfence.kernels.locate.tree_query import cast_in_own_zones, cast_in_part_
 
 EDGES_A_LEAF = 8
 
+Ordering = Callable[[FloatArray], IntArray]
+
 
 def pack(leaves: FloatArray) -> RTree:
     """A tree over (n, 4) boxes in the order given. It has a root above them even if n is 0 or 1."""
@@ -45,9 +49,29 @@ def curve_order(boxes: FloatArray) -> IntArray:
     return order
 
 
-def pack_by_place(leaves: FloatArray) -> tuple[RTree, IntArray]:
+def median_order(boxes: FloatArray) -> IntArray:
+    """The order of the leaves of a k-d tree over the boxes' centres.
+
+    It takes longer to find than `curve_order`, but a tree packed from it has nodes that seldom
+    overlap. Each cut is at a power of two, where a node ends, and across the longer side.
+    """
+    count, size = len(boxes), 1 << max(len(boxes) - 1, 0).bit_length()
+    centers = (boxes[:, :2] / 4 + boxes[:, 2:] / 4).T.copy()
+    order = np.arange(count)
+    while size > FAN:
+        whole = count // size * size
+        for rows in order[:whole].reshape(-1, size), order[None, whole:]:
+            if len(rows) and rows.shape[1] > size // 2:
+                x, y = centers[0].take(rows), centers[1].take(rows)
+                keys = np.where((np.ptp(x, axis=1) > np.ptp(y, axis=1))[:, None], x, y)
+                rows[:] = np.take_along_axis(rows, keys.argpartition(size // 2, axis=1), axis=1)
+        size //= 2
+    return order
+
+
+def pack_by_place(leaves: FloatArray, ordering: Ordering = curve_order) -> tuple[RTree, IntArray]:
     """A tree that keeps near boxes together, and which box each of its leaves is."""
-    order = curve_order(leaves)
+    order = ordering(leaves)
     return pack(leaves.take(order, axis=0)), frozen(order)
 
 
@@ -87,9 +111,11 @@ class EdgeTree:
     A tree made `by_zone` keeps each zone's edges together, and is for searching one zone alone.
     """
 
-    def __init__(self, lines: Rings, zones: IntArray, *, by_zone: bool = False) -> None:
+    def __init__(
+        self, lines: Rings, zones: IntArray, *, by_zone: bool = False, order: Ordering = curve_order
+    ) -> None:
         edges = len(lines.vertices)
-        self.runs = run_interruptibly(lambda: _edge_runs(lines, zones, by_zone), size=edges)
+        self.runs = run_interruptibly(lambda: _edge_runs(lines, zones, by_zone, order), size=edges)
 
     @classmethod
     def of(cls, outlines: Outlines, *, by_zone: bool = False) -> "EdgeTree":
@@ -120,7 +146,7 @@ def edge_chunk(edges: int) -> int:
     return min(max(20_000_000 // max(edges, 1), 16), 1 << 14)
 
 
-def _edge_runs(lines: Rings, zones: IntArray, by_zone: bool) -> EdgeRuns:
+def _edge_runs(lines: Rings, zones: IntArray, by_zone: bool, ordering: Ordering) -> EdgeRuns:
     vertices, ring_starts = frozen(lines.vertices), lines.starts
     run_counts = (ring_starts[1:] - ring_starts[:-1] + EDGES_A_LEAF - 2) // EDGES_A_LEAF
     run_starts = offsets(run_counts)
@@ -130,7 +156,7 @@ def _edge_runs(lines: Rings, zones: IntArray, by_zone: bool) -> EdgeRuns:
     zones = zones[rings]
     boxes = np.empty((len(rings), 4))
     fill_run_bounds(vertices, starts, stops, boxes)
-    tree, order = pack_by_place(boxes)
+    tree, order = pack_by_place(boxes, ordering)
     if by_zone:
         order = order[np.argsort(zones[order], kind="stable")]
         tree = pack(boxes[order])

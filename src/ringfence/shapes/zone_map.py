@@ -7,7 +7,6 @@ zones' coordinates, and give flat arrays. `placement` brings points into those c
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
 from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
@@ -16,7 +15,7 @@ from numpy.typing import NDArray
 from ringfence.cells.geometry.features import Features
 from ringfence.coordinates.crs import WGS84, CrsLike, in_degrees, is_on_globe
 from ringfence.coordinates.points import Plane, Points, read_points
-from ringfence.core.arrays import BoolArray, FloatArray, IntArray, ObjectArray
+from ringfence.core.arrays import BoolArray, FloatArray, IntArray, ObjectArray, frozen
 from ringfence.core.lazy import delaying_fork, lazy_property
 from ringfence.core.lines import AREA, EMPTY, LINE, emptied, paths_of, shapes_of, zone_dimensions
 from ringfence.core.outlines import Bounds, Outlines
@@ -35,15 +34,23 @@ from ringfence.globe.antimeridian import (
 from ringfence.globe.surface import GlobeSurface
 from ringfence.globe.units import distance_limit
 from ringfence.kernels.distance.nearest_zones import find_near_zones, take_nearest_centers
-from ringfence.kernels.distance.ranking import ALL_ZONES
+from ringfence.kernels.distance.ranking import ALL_ZONES, ANY_EDGE
 from ringfence.kernels.index.packed_rtree import PartTree
 from ringfence.kernels.locate.point_census import any_in_box
 from ringfence.plane import locate
 from ringfence.plane.areas import Areas, planar_areas
 from ringfence.plane.boundary import Edges, Rays
 from ringfence.plane.locate import GrowingIndex
-from ringfence.plane.nearest import Pairs, Search, covering_first, with_covering
-from ringfence.plane.rtree import EdgeTree, part_tree_of
+from ringfence.plane.nearest import (
+    BLOCK,
+    Pairs,
+    Search,
+    covering_first,
+    search_order,
+    sorted_pairs,
+    with_covering,
+)
+from ringfence.plane.rtree import EdgeTree, median_order, part_tree_of
 from ringfence.plane.walls import walls_of
 
 if TYPE_CHECKING:
@@ -112,8 +119,9 @@ class PlaneSurface:
     @lazy_property
     def search(self) -> Search:
         """From outside a zone its nearest edge is always a wall, so this need not find walls."""
-        tree = EdgeTree(paths_of(self._outlines), ring_zones(self._outlines))
-        return Search(partial(find_near_zones, tree.runs), self._outlines.zone_count)
+        tree = EdgeTree(paths_of(self._outlines), ring_zones(self._outlines), order=median_order)
+        sides = frozen(tree.runs.tree.boxes.T.copy())
+        return Search(partial(find_near_zones, tree.runs, sides), self._outlines.zone_count)
 
     def take_nearest_centers(
         self, centers: FloatArray, x: FloatArray, y: FloatArray, pairs: IntArray, nearest: IntArray
@@ -339,18 +347,20 @@ class ZoneMap:
 
     def join_within(self, points: Points, limit: float, threads: int | None = 1) -> IntArray:
         """The rows and zones of `pairs_within`, in one array."""
-        tally = locate.PairTally(copies=2)  # Joining the pieces copies them.
+        tally = locate.PairTally(copies=3)  # Sorting and joining the pieces copies them.
 
-        def work(start: int, stop: int) -> list[IntArray]:
-            pieces = []
-            for pairs in self.pairs_within(read_points(*points.columns(start, stop)), limit, CHUNK):
+        def work(start: int, stop: int) -> IntArray:
+            x, y = points.columns(start, stop)
+            order, rows, zones = search_order(x, y), [], []
+            for pairs in self._pairs_within(x[order], y[order], ANY_EDGE, limit, CHUNK):
                 tally.add(len(pairs.rows))
-                pieces.append(np.stack([pairs.rows + start, pairs.zones]))
-            return pieces
+                rows.append(start + order[pairs.rows])
+                zones.append(pairs.zones)
+            return sorted_pairs(np.concatenate(rows), np.concatenate(zones))
 
         self._surface.search  # noqa: B018 - Built once, and not by each thread.
-        blocks = run_ranges(work, points.size, chunk=CHUNK // 4, threads=threads)
-        return np.hstack([np.empty((2, 0), np.int64), *chain.from_iterable(blocks)])
+        blocks = run_ranges(work, points.size, chunk=BLOCK, threads=threads)
+        return np.hstack([np.empty((2, 0), np.int64), *blocks])
 
     def join_as_counted(self, points: Points) -> IntArray:
         """The pairs of `join` that `Zones.count` counts by default, in no order."""
@@ -388,14 +398,18 @@ class ZoneMap:
 
     def pairs_within(self, points: Points, limit: float, most: int) -> Iterator[Pairs]:
         """Every pair of a point and a zone within `limit`, sorted, and about `most` at once."""
-        x, y = points.columns(0, points.size)
+        return self._pairs_within(*points.columns(0, points.size), ALL_ZONES, limit, most)
+
+    def _pairs_within(
+        self, x: FloatArray, y: FloatArray, k: int, limit: float, most: int
+    ) -> Iterator[Pairs]:
         search, place = self._surface.search, self._surface.coordinates
         ranges: Iterable[tuple[int, int]] = [(0, len(x))]
         if self._covers_more_than_edges:
             ranges = bounded_ranges(self.match(read_points(x, y))[1], most)
         for start, stop in ranges:
             u, v = x[start:stop], y[start:stop]
-            for rows, pairs in search.pairs(*place(u, v), ALL_ZONES, limit, most):
+            for rows, pairs in search.pairs(*place(u, v), k, limit, most):
                 covering = np.empty((2, 0), np.int64)
                 if self._covers_more_than_edges:
                     covering = self.join(read_points(u[rows], v[rows]))

@@ -81,7 +81,7 @@ def _from_geopandas(shapes: Any, fields: pa.Table | None, mixed: bool) -> Featur
     return features_of(np.asarray(shapes), mixed=mixed)._replace(attributes=fields, crs=crs)
 
 
-def features_of_table(table: pa.Table, *, circles: bool = False, mixed: bool = False) -> Features:
+def features_of_table(table: pa.Table, *, mixed: bool = False) -> Features:
     """The features of a table with a column of geometry, or else with the coordinates of points."""
     check_limits(zones=len(table))
     if geometry := geometry_column(table.schema) or _find_geometry(table):

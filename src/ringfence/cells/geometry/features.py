@@ -66,7 +66,6 @@ class Features(NamedTuple):
     plane: Plane = None
     #: (n, 2), with NaN for a zone that is no circle. None if no zone is.
     centers: FloatArray | None = None
-    loops: Outlines | None = None
 
     @property
     def has_polygons(self) -> bool:

@@ -43,10 +43,10 @@ Vector = tuple[float, float, float]
 
 
 class GeocentricEdges(NamedTuple):
-    """The edges in space. `boxes` has the least and the greatest corner for each row of the tree.
+    """The edges in space. Each column of `sides` has the least and the greatest corner of a node.
     `positions` has each vertex, and how far the edge from it may bow away from its chord."""
 
-    boxes: FloatRows
+    sides: FloatRows
     positions: FloatRows
     flattening: float
     #: The diagonal of the box of all the edges.
@@ -83,11 +83,10 @@ def fill_positions(vertices: FloatRows, flattening: float, positions: OutFloatRo
 
 @inlined
 def squared_box_chord(runs: EdgeRuns, target: Target, row: int) -> float:
-    box, total = target.edges.boxes[unsigned(row)], 0.0
+    sides, row, total = target.edges.sides, unsigned(row), 0.0
     for axis in range(3):
-        gap = greater(
-            greater(box[axis] - target.position[axis], target.position[axis] - box[axis + 3]), 0.0
-        )
+        here = target.position[axis]
+        gap = greater(greater(sides[axis, row] - here, here - sides[axis + 3, row]), 0.0)
         total += gap * gap
     return total
 

@@ -19,7 +19,6 @@ from ringfence.kernels.distance.nearest_edge import (
     length_of,
 )
 from ringfence.kernels.distance.ranking import (
-    ALL_ZONES,
     Best,
     Found,
     Progress,
@@ -29,7 +28,7 @@ from ringfence.kernels.distance.ranking import (
 from ringfence.kernels.distance.tree_walk import ALL_LEAVES, EdgeRuns
 from ringfence.kernels.distance.within_distance import is_within
 from ringfence.kernels.exact.orientation import UNDERFLOW
-from ringfence.kernels.primitives import Box, Segment, box_at, box_of_edge, edge_at
+from ringfence.kernels.primitives import Box, Segment, box_of_edge, edge_at
 from ringfence.native.compiler import helper, inlined, kernel
 from ringfence.native.intrinsics import greater, lesser, unsigned
 from ringfence.native.types import Column, FloatRows, Ints, OutInts
@@ -41,6 +40,8 @@ class Query(NamedTuple):
     #: How far apart the rounded distances to two equally near edges may be.
     doubt: float
     limit: float
+    #: The tree's boxes with a row for each side, so that a node's children make one vector.
+    sides: FloatRows
 
 
 @inlined
@@ -52,7 +53,8 @@ def squared_gap(box: Box, query: Query) -> float:
 
 @inlined
 def squared_box_distance(runs: EdgeRuns, query: Query, row: int) -> float:
-    return squared_gap(box_at(runs.tree.boxes, row), query)
+    sides, row = query.sides, unsigned(row)
+    return squared_gap((sides[0, row], sides[1, row], sides[2, row], sides[3, row]), query)
 
 
 @inlined
@@ -102,7 +104,14 @@ rank_zones = zone_ranking(squared_box_distance, measure, precedes, reach_of)
 
 @kernel
 def find_near_zones(
-    runs: EdgeRuns, x: Column, y: Column, k: int, limit: float, found: Found, counts: OutInts
+    runs: EdgeRuns,
+    sides: FloatRows,
+    x: Column,
+    y: Column,
+    k: int,
+    limit: float,
+    found: Found,
+    counts: OutInts,
 ) -> int:
     """List each point's `k` nearest zones within `limit`, and write how many it has.
 
@@ -114,11 +123,11 @@ def find_near_zones(
             return i
         counts[i] = 0
         if math.isfinite(x[i]) and math.isfinite(y[i]):
-            query = Query(x[i], y[i], doubt_at(runs, x[i], y[i]), limit)
+            query = Query(x[i], y[i], doubt_at(runs, x[i], y[i]), limit, sides)
             reach = limit * ROUNDING + query.doubt
             progress = rank_zones(runs, query, found, k, reach, ALL_LEAVES, progress)
             counts[i] = progress.stop - progress.first
-            if k != ALL_ZONES:  # Rounding must not put the distances out of order.
+            if k > 0:  # Rounding must not put the distances out of order.
                 for row in range(progress.first + 1, progress.stop):
                     found.distances[row] = greater(found.distances[row], found.distances[row - 1])
     return len(counts)

@@ -20,8 +20,9 @@ from ringfence.native.compiler import inlined, kernel
 from ringfence.native.intrinsics import lesser, unsigned
 from ringfence.native.types import Ints, OutFloatRows, OutFloats, OutIntRows, OutInts
 
-#: In the place of `k`: every zone in reach, in no order.
-ALL_ZONES = 0
+#: In the place of `k`: every zone in reach, in no order. With the second, a zone's entry may be for
+#: any edge in reach, which is quicker where the distances are not wanted.
+ALL_ZONES, ANY_EDGE = 0, -1
 # A kernel cannot see Ctrl-C, so it returns once it has tried so many edges.
 MOST_TRIES = 5_000_000
 # A box is passed over only if it is farther by more than the rounding of the squares.
@@ -73,7 +74,7 @@ def move_entry(found: Found, source: int, target: int) -> None:
 @inlined
 def has_room(found: Found, k: int, progress: Progress) -> bool:
     """Whether a kernel may go on to one more point."""
-    needed = len(found.rows) if k == ALL_ZONES else k
+    needed = len(found.rows) if k <= 0 else k
     return progress.stop + needed < len(found.zones) and progress.tries < MOST_TRIES
 
 
@@ -99,24 +100,27 @@ def zone_ranking(
     def offer(runs: EdgeRuns, search: Search, edge: int, zone: int, best: Best) -> Best:
         query, found, k, first = search
         stop, tries = best[2], best[3] + 1
-        unchanged, distance = (best[0], best[1], stop, tries), measure(runs, query, edge, best)
-        if not distance >= 0:
-            return unchanged
+        unchanged = limits = best[0], best[1], stop, tries
         row, spare = found.rows[unsigned(zone)], unsigned(len(found.zones) - 1)
         is_listed = first <= row < stop and found.zones[unsigned(row)] == zone
-        if is_listed and found.edges[unsigned(row)] == edge:
+        if is_listed:
+            if k == ANY_EDGE or found.edges[unsigned(row)] == edge:
+                return unchanged
+            limits = reaching(lesser(reach_of(query, found, row), best[1]), stop, tries)
+        distance = measure(runs, query, edge, limits)
+        if not distance >= 0:
             return unchanged
         found.zones[spare], found.edges[spare], found.distances[spare] = zone, edge, distance
         if found.details.shape[1]:
             found.details[spare, 0] = np.nan
 
-        if not is_listed and (k == ALL_ZONES or stop - first < k):
+        if not is_listed and (k <= 0 or stop - first < k):
             row, stop = stop, stop + 1
         else:
             row = row if is_listed else stop - 1
             if not precedes(runs, query, found, spare, row):
                 return unchanged
-        while k != ALL_ZONES and row > first and precedes(runs, query, found, spare, row - 1):
+        while k > 0 and row > first and precedes(runs, query, found, spare, row - 1):
             move_entry(found, row - 1, row)
             row -= 1
         move_entry(found, spare, row)
@@ -137,7 +141,7 @@ def zone_ranking(
         before: Progress,
     ) -> Progress:
         search, best = (query, found, k, before.stop), reaching(reach, before.stop, before.tries)
-        if k != ALL_ZONES:
+        if k > 0:
             for row in range(before.first, before.stop):
                 edge, zone = found.edges[unsigned(row)], found.zones[unsigned(row)]
                 best = offer(runs, search, edge, zone, best)

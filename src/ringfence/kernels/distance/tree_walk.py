@@ -22,7 +22,7 @@ from ringfence.kernels.index.packed_rtree import (
 from ringfence.kernels.measure.rings import bounds_of
 from ringfence.kernels.primitives import store_box
 from ringfence.native.compiler import helper, inlined, kernel
-from ringfence.native.intrinsics import lowest_bit, stack_array
+from ringfence.native.intrinsics import lowest_bit, stack_array, unsigned
 from ringfence.native.types import FloatRows, Ints, OutFloatRows
 
 Leaves = tuple[int, int]  # The first and the last leaf to search.
@@ -71,12 +71,13 @@ def nearest_first(
         waiting = 1
         while waiting:
             waiting -= 1
-            node, level = nodes[waiting] >> 8, nodes[waiting] & 255
-            if distances[waiting] > best[0]:
+            node, level = nodes[unsigned(waiting)] >> 8, nodes[unsigned(waiting)] & 255
+            if distances[unsigned(waiting)] > best[0]:
                 continue
             if level == 0:
-                for start in range(runs.starts[node], runs.stops[node]):
-                    best = try_edge(runs, query, start, runs.zones[node], best)
+                leaf = unsigned(node)
+                for start in range(runs.starts[leaf], runs.stops[leaf]):
+                    best = try_edge(runs, query, start, runs.zones[leaf], best)
                 continue
             base = waiting
             first, stop = children(tree, level, node)
