@@ -11,7 +11,18 @@ import random
 import time
 
 import ringfence as rf
-from tests import contacts, fuzz_jobs, moved_zones, paths, rasters, reference, strategies
+from tests import (
+    contacts,
+    fuzz_jobs,
+    fuzz_nearest,
+    fuzz_overlaps,
+    fuzz_solids,
+    moved_zones,
+    paths,
+    rasters,
+    reference,
+    strategies,
+)
 from tests.reference import concave as reference_concave
 from tests.reference import shapes as reference_shapes
 
@@ -158,6 +169,9 @@ CHECKS = [
     *(orientations, polygons, convex_polygons, maps, crowded_maps, masks, boundaries),
     *(hulls, concave_hulls, enclosing_shapes, triggers, moving_triggers),
     *fuzz_jobs.CHECKS,
+    *fuzz_nearest.CHECKS,
+    *fuzz_overlaps.CHECKS,
+    *fuzz_solids.CHECKS,
 ]
 
 

@@ -39,7 +39,7 @@ def test_no_zones_and_no_points():
     [
         (WEST, "not one Polygon: put it in a list"),
         ("zones.geojson", "read_zones"),
-        ([WEST, shapely.Point(0, 0)], "zone 1: expected a polygon, not a Point"),
+        ([WEST, "LINESTRING (0 0, 1"], "zone 1: not WKT"),
         ([WEST, [(0, 0), (np.nan, 0)]], "zone 1: vertex 1 is not finite"),
         ([rf.Polygon([], plane="xy"), rf.Polygon([], plane="xz")], "cannot mix"),
         (range(MAX_ZONES + 1), "than the limit of 20,000,000"),

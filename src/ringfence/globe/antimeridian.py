@@ -20,7 +20,7 @@ import numpy as np
 from ringfence.cells.geometry.geometries import outlines_from_shapely, outlines_of_any
 from ringfence.coordinates.crs import MAX_LONGITUDE
 from ringfence.core.arrays import BoolArray, FloatArray, IntArray, ObjectArray
-from ringfence.core.lines import AREA, LINE, emptied, ring_dimensions, shapes_of, zone_dimensions
+from ringfence.core.lines import AREA, LINE, ring_dimensions, shapes_of
 from ringfence.core.outlines import Bounds, Outlines, bounds_of_runs, join_outlines
 from ringfence.core.ragged import (
     Rings,
@@ -230,12 +230,13 @@ def cut(wrapped: Outlines) -> Outlines:
     rings = Rings.of(wrapped)
     west, _, east, _ = wrapped.part_bounds().T
     whole = (west >= -180 - SLIVER) & (east <= 180 + SLIVER)
-    if whole.all():
+    if whole.all() and not (east == -180).any():
         return wrapped
 
     parts, zones = owners(wrapped.part_starts), ring_zones(wrapped)
     hanging = ~whole & (west < 180 - SLIVER) & (east > -180 + SLIVER)
     is_area = reduce_runs(np.maximum, ring_dimensions(wrapped), wrapped.part_starts, AREA) == AREA
+    whole &= is_area | (east > -180)  # A point or a line on 180° is on both sides.
     areas, lines = hanging & is_area, np.flatnonzero((hanging & ~is_area)[parts])
     kept, chosen = np.flatnonzero(whole[parts]), np.flatnonzero(areas[parts])
     regions = by_parity(rings.take(chosen), np.diff(wrapped.part_starts)[areas], within=WORLD)
@@ -253,9 +254,11 @@ def _lines_on_map(lines: Rings) -> Outlines:
     """A zone for each line, of its pieces within -180..180."""
     import shapely
 
-    pieces = shapely.intersection(shapes_of(lines.as_zones()), shapely.box(-180, -91, 180, 91))
-    outlines = outlines_of_any(pieces)
-    return emptied(outlines, zone_dimensions(outlines) == LINE)
+    side = np.nextafter(180, 181)  # A stretch that lay along the side would be lost.
+    pieces = outlines_of_any(
+        shapely.clip_by_rect(shapes_of(lines.as_zones()), -side, -91, side, 91)
+    )
+    return pieces._replace(vertices=pieces.vertices.clip(-180, 180))
 
 
 def by_parity(rings: Rings, sizes: IntArray, *, within: Bounds | None = None) -> ObjectArray:

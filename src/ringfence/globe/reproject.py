@@ -4,13 +4,14 @@ import numpy as np
 import pyarrow as pa
 import shapely
 
-from ringfence.cells.geometry.geometries import outlines_from_shapely
+from ringfence.cells.geometry.geometries import outlines_of_any
 from ringfence.cells.geometry.geometry_column import decode_points, to_shapes
 from ringfence.cells.geometry.wkb import are_plain_points, encode_points
 from ringfence.coordinates.crs import CrsLike, Reprojection, in_degrees, parse_crs
 from ringfence.core.arrays import BoolArray, FloatArray, ObjectArray
-from ringfence.core.ragged import Rings, owners, to_shapely
-from ringfence.globe.antimeridian import WORLD, cut, wrap
+from ringfence.core.lines import shapes_of
+from ringfence.core.ragged import Rings, owners
+from ringfence.globe.antimeridian import cut, wrap
 
 TOLERANCE = 0.1  # Metres on the new map.
 _LONG_EDGE_TOLERANCE = 1e-7  # Of an edge's length, where that is more. It bounds the vertices.
@@ -82,7 +83,7 @@ class ShapeReprojection:
         moved[rows[lost | leaps]] = None
         crossing = crossing[shapely.is_geometry(moved[crossing])]
         if self._to_degrees and len(crossing):
-            moved[crossing] = (_cut_lines if kind in _LINES else _cut_polygons)(moved[crossing])
+            moved[crossing] = _cut(moved[crossing])
         torn = np.isin(np.arange(len(shapes)), np.setdiff1d(rows[leaps], rows[lost]))
         return moved if kind in _LINES else _made_valid(moved), torn
 
@@ -157,18 +158,9 @@ class ShapeReprojection:
         return ShapeReprojection(globe, self._target)._shapes(pieces, split=False)
 
 
-def _cut_polygons(polygons: ObjectArray) -> ObjectArray:
-    return to_shapely(cut(wrap(outlines_from_shapely(polygons), "short", frames=False)))
-
-
-def _cut_lines(lines: ObjectArray) -> ObjectArray:
-    """Lines that cross 180°, in pieces on either side of it."""
-    vertices, rows = shapely.get_coordinates(lines, return_index=True)
-    turns = np.cumsum(np.round(np.diff(vertices[:, 0], prepend=0) / 360))
-    vertices[:, 0] -= 360 * (turns - turns[np.searchsorted(rows, rows)])
-    whole = shapely.set_coordinates(lines.copy(), vertices)
-    copies = [shapely.transform(whole, np.array([east, 0]).__add__) for east in (-360, 0, 360)]
-    return shapely.union_all(shapely.clip_by_rect(copies, *WORLD), axis=0)
+def _cut(shapes: ObjectArray) -> ObjectArray:
+    """Lines or polygons that cross 180°, in pieces on either side of it."""
+    return shapes_of(cut(wrap(outlines_of_any(shapes), "short", frames=False)))
 
 
 def _made_valid(polygons: ObjectArray) -> ObjectArray:

@@ -345,6 +345,3 @@ class PairTally:
                     f"{self._room / 1e9:.1f} GB of free memory: pass fewer points or shapes at a "
                     "time, or use lookup or count"
                 )
-
-
-_PairTally = PairTally

@@ -384,6 +384,7 @@ class ZoneMap:
         self, points: Points, k: int, limit: float, threads: int | None = 1
     ) -> tuple[IntArray, FloatArray]:
         """(n, k) zones within `limit` and their distances, nearest first, then -1 and NaN."""
+        locate.PairTally().add(points.size * k)
         x, y = points.columns(0, points.size)
         search, place = self._surface.search, self._surface.coordinates
         zones, distances = search.nearest(*place(x, y), k, limit, threads)

@@ -30,7 +30,7 @@ from ringfence.coordinates.points import (
 from ringfence.core.answers import Location, ManyHits, OneHit
 from ringfence.core.arrays import FloatArray, IntArray
 from ringfence.core.lazy import lazy_property
-from ringfence.core.lines import point_outlines
+from ringfence.core.lines import LINE, POINT, point_outlines
 from ringfence.core.outlines import Bounds, Outlines, check_limits, join_outlines
 from ringfence.core.warm_up import note_shape
 from ringfence.errors import InputError, Option, warn_all
@@ -57,18 +57,22 @@ CountRule = Literal["each", "first", "smallest", "all"]
 
 
 class Zones:
-    """An immutable sequence of polygons that says which one each point is in.
+    """An immutable sequence of polygons, lines or points that says which each point is in or near.
 
     A zone covers its boundary. Zones may overlap, and an empty or missing one keeps its number
     and covers nothing. With a CRS the zones follow the rules of geography: measures are in metres,
     and in degrees, longitudes 360° apart are one place. With none they are planar.
 
+    A line or a point has no inside, and covers only what is exactly on it. Search those with
+    `nearest`, or `join` with a distance.
+
     Parameters
     ----------
     polygons
-        Each a `Polygon`, a ring of points, or what `Polygon.from_geometry` reads. A GeoDataFrame,
-        a GeoSeries, a FeatureCollection or another `Zones` brings its fields and CRS. The keys of
-        a dict of shapes become the field `name`.
+        Each a `Polygon`, a ring of points, or any geometry, in the forms that
+        `Polygon.from_geometry` reads. A GeoDataFrame, a GeoSeries, a FeatureCollection or another
+        `Zones` brings its fields and CRS. Such a layer gives its polygons, or else its lines, or
+        else its points. The keys of a dict of shapes become the field `name`.
     plane
         How to read points of three components. By default, as the polygons do.
     crs
@@ -192,7 +196,10 @@ class Zones:
 
     @property
     def outlines(self) -> Outlines:
-        """The rings as flat, read-only arrays. On a geographic map they are not cut at 180°."""
+        """The rings as flat, read-only arrays. On a geographic map they are not cut at 180°.
+
+        A line is a ring that runs to its end and back, and a point is a ring of two equal vertices.
+        """
         return self._map.outlines
 
     @property
@@ -207,7 +214,7 @@ class Zones:
 
     @property
     def non_polygons(self) -> int:
-        """How many features hold no polygon. They keep their numbers, and cover nothing."""
+        """How many zones are empty, as a line among polygons is. They keep their numbers."""
         return self._map.non_polygons
 
     @property
@@ -215,7 +222,7 @@ class Zones:
         """The area that each zone covers: in square metres with a CRS, else in its own units.
 
         Parts that overlap count once, and the loops of a ring that crosses itself all count. An
-        empty zone has 0.
+        empty zone, a line and a point have 0.
         """
         return self._map.areas.values
 
@@ -810,9 +817,17 @@ class Zones:
         table = self.attributes
         has_fields = table is not None and table.num_columns
         rows = table.to_pylist() if table and has_fields else [{} for _ in range(len(self))]
+        dimensions = self._map.dimensions
+        shapes = self._map.shapes() if np.isin(dimensions, (POINT, LINE)).any() else None
+        geometries = (
+            geojson_of(zone.outlines)
+            if shapes is None or dimensions[at] not in (POINT, LINE)
+            else shapes[at].__geo_interface__
+            for at, zone in enumerate(self)
+        )
         features = [
-            {"type": "Feature", "properties": row, "geometry": geojson_of(zone.outlines)}
-            for zone, row in zip(self, rows, strict=True)
+            {"type": "Feature", "properties": row, "geometry": geometry}
+            for geometry, row in zip(geometries, rows, strict=True)
         ]
         return {"type": "FeatureCollection", "features": features}
 
@@ -839,7 +854,8 @@ class Zones:
         return Zones, (self._map,)
 
     def __repr__(self) -> str:
-        facts = [f"{len(self):,} zones", f"{len(self.outlines.vertices):,} vertices"]
+        kind = {POINT: "points", LINE: "lines"}.get(self._map.dimension)
+        facts = [f"{len(self):,} zones", kind or f"{len(self.outlines.vertices):,} vertices"]
         if self.attributes is not None:
             names = self.attributes.column_names
             facts.append(f"fields={names}" if len(names) <= 6 else f"{len(names)} fields")

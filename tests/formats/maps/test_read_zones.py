@@ -90,8 +90,9 @@ def test_other_geometry_keeps_its_zone_number(tmp_path, name):
     zones = rf.read_zones(write(tmp_path / name, geometries, {"n": range(5)}))
     assert (len(zones), zones.non_polygons) == (5, 3)
     assert zones.lookup(POINTS).tolist() == [2, -1, 3]
-    with pytest.raises(rf.InputError, match=f"{name}: it has no polygons"):
-        rf.read_zones(write(tmp_path / name, geometries[:1], {}))
+    assert rf.read_zones(write(tmp_path / name, geometries[:2], {})).lookup(3, 3) == 0
+    with pytest.raises(rf.InputError, match=f"{name}: it has no polygons, lines or points"):
+        rf.read_zones(write(tmp_path / name, [None], {"n": [0]}))
 
 
 def test_layers_are_listed_only_when_several_have_polygons(tmp_path):

@@ -113,7 +113,7 @@ def test_a_named_index_and_shapely_cells_are_read():
         ({"a": [b"\1\7\0\0\0\1\0\0\0" * 65 + HOLED.wkb]}, "limit of 64"),
         ({"a": ["010700000001000000" * 65 + HOLED.wkb_hex]}, "limit of 64"),
         ({"a": ["text"]}, "among 'a', no column holds WKT or WKB"),
-        ({"lon": [1], "lat": [2]}, "POINTS comes before ZONES.*radius="),
+        ({"lon": [None], "lat": [2.0]}, "no row has usable coordinates"),
         ({"a": ["CURVEPOLYGON (CIRCULARSTRING (0 0, 2 0, 0 0))"]}, "curved edges"),
     ],
 )
@@ -137,23 +137,29 @@ def test_declared_great_circles_are_followed(tmp_path):
 
     table = pa.table({"shape": Geography(pa.binary(), "geoarrow.wkb").wrap_array(wkb)})
     pq.write_table(table, tmp_path / "a.parquet", store_schema=False)
-    assert pq.ParquetFile(tmp_path / "a.parquet").schema[0].logical_type.type == "GEOGRAPHY"
+    assert (
+        pq.ParquetFile(tmp_path / "a.parquet").schema[0].logical_type.to_json().count("Geography")
+    )
     for source in table, tmp_path / "a.parquet":
         assert rf.read_zones(source).lookup(points).tolist() == [0, -1]
     assert rf.Zones(table).lookup(points).tolist() == [0, -1]
 
 
 @pytest.mark.parametrize("name", ["a.geojson", "a.gpkg", "a.shp", "a.parquet", "a.kml"])
-def test_closed_lines_are_zones_where_there_are_no_polygons(tmp_path, name):
+def test_lines_are_rings_only_if_all_are_closed(tmp_path, name):
     lines = [
         HOLED.boundary,
-        shapely.LineString([(0, 0), (9, 0), (9, 9), (0, 9)]),
+        shapely.LineString([(20, 0), (29, 0), (29, 9), (20, 0)]),
         SHAPES[2].boundary,
     ]
-    with pytest.warns(rf.Note, match="made from 4 closed lines"):
+    with pytest.warns(rf.Note, match="made from 5 closed lines"):
         zones = rf.read_zones(save(tmp_path / name, lines))
     assert zones.lookup(POINTS).tolist() == ANSWERS
     assert [shapely.geometry.shape(zones[at]).area for at in (0, 2)] == [15, 2]
+
+    lines[1] = shapely.LineString([(0, 0), (9, 0), (9, 9), (0, 9)])
+    zones = rf.read_zones(save(tmp_path / f"open_{name}", lines))
+    assert zones.lookup([*POINTS, (4, 1), (9, 1)]).tolist() == [-1, -1, -1, 0, 1]
 
 
 def test_topojson_has_closed_lines_and_circles_too(tmp_path):

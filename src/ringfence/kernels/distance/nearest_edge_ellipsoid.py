@@ -32,7 +32,7 @@ REFINING_STEPS = 4
 ROUNDING = 2.0**-46
 # Two places that are close together are seen at much the same azimuth and latitude, so the spread
 # of their chords shrinks with the gap between them. Up to this chord, a quarter of the way round,
-# it is under 0.7 of the whole spread times the gap over the chord. The tests measure that.
+# it was under 0.66 of the whole spread times the gap over the chord, from Earth to Saturn.
 SMOOTH_CHORD, SPREAD_RATE = 1.4, 2.0
 
 # The columns of `Found.details`: the length of the geodesic, and the place where it starts.

@@ -127,9 +127,6 @@ def find_near_zones(
             reach = limit * ROUNDING + query.doubt
             progress = rank_zones(runs, query, found, k, reach, ALL_LEAVES, progress)
             counts[i] = progress.stop - progress.first
-            if k > 0:  # Rounding must not put the distances out of order.
-                for row in range(progress.first + 1, progress.stop):
-                    found.distances[row] = greater(found.distances[row], found.distances[row - 1])
     return len(counts)
 
 

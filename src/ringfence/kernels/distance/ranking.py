@@ -17,7 +17,7 @@ import numpy as np
 from ringfence.kernels.distance.tree_walk import EdgeRuns, Leaves, nearest_first
 from ringfence.kernels.exact.orientation import UNDERFLOW
 from ringfence.native.compiler import inlined, kernel
-from ringfence.native.intrinsics import lesser, unsigned
+from ringfence.native.intrinsics import greater, lesser, unsigned
 from ringfence.native.types import Ints, OutFloatRows, OutFloats, OutIntRows, OutInts
 
 #: In the place of `k`: every zone in reach, in no order. With the second, a zone's entry may be for
@@ -156,11 +156,11 @@ def place_entries(
     found: Found, points: Ints, counts: Ints, zones: OutIntRows, distances: OutFloatRows
 ) -> None:
     """Copy the entries of each of these points to the start of its row."""
-    row = 0
+    entry = 0
     for i in range(len(points)):
+        row, distance = unsigned(points[i]), 0.0
         for rank in range(counts[i]):
-            zones[points[i], rank], distances[points[i], rank] = (
-                found.zones[row],
-                found.distances[row],
-            )
-            row += 1
+            # Rounding must not put the distances of a close call out of order.
+            distance = greater(distance, found.distances[unsigned(entry)])
+            zones[row, rank], distances[row, rank] = found.zones[unsigned(entry)], distance
+            entry += 1
