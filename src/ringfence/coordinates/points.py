@@ -25,6 +25,7 @@ Labeller = Callable[[NDArray[Any]], Any]
 Move = Callable[[FloatArray, FloatArray], tuple[FloatArray, FloatArray]]
 
 _SHORT_LIST = 100_000
+_PLANAR_FORMS = "x and y, one pair, or an (n, 2) array of points"
 if TYPE_CHECKING:
     import pyproj
 
@@ -126,7 +127,14 @@ def check_plane(plane: Plane) -> Plane:
     return plane
 
 
-def read_points(points: Any, y: Any = None, *, plane: Plane = None, what: str = "point") -> Points:
+def read_points(
+    points: Any,
+    y: Any = None,
+    *,
+    plane: Plane = None,
+    what: str = "point",
+    expected: str = _PLANAR_FORMS,
+) -> Points:
     """Read `x, y`, one pair, or an array whose last axis holds the components."""
     check_plane(plane)
     if isinstance(points, Points):
@@ -138,7 +146,10 @@ def read_points(points: Any, y: Any = None, *, plane: Plane = None, what: str = 
     if y is not None:
         points, y, labeller = _broadcast_by_name(points, y)
     table = read_table(points, plane) if y is None and type(points) not in (list, tuple) else None
-    components = table.columns if table else _split(points) if y is None else _broadcast(points, y)
+    if table:
+        components = table.columns
+    else:
+        components = _split(points, expected) if y is None else _broadcast(points, y)
     if len(components) == 3 and plane is None:
         raise InputError(
             f'each {what} has three components: say plane="xy" to ignore z, '
@@ -269,7 +280,7 @@ def stretched(values: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
     return wide
 
 
-def _split(points: Any) -> list[NDArray[Any]]:
+def _split(points: Any, expected: str) -> list[NDArray[Any]]:
     if type(points) is not np.ndarray or points.dtype.kind == "O":
         if isinstance(points, Iterator | Set | ValuesView):
             points = list(points)
@@ -286,7 +297,7 @@ def _split(points: Any) -> list[NDArray[Any]]:
         array = array.reshape(0, 2)
     if array.shape[-1:] not in ((2,), (3,)):
         found = f"shape {array.shape}" if array.ndim else f"{points!r:.60}"
-        raise InputError(f"expected x and y, one pair, or an (n, 2) array of points, not {found}")
+        raise InputError(f"expected {expected}, not {found}")
     return [array[..., axis] for axis in range(array.shape[-1])]
 
 

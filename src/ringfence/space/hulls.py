@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ringfence.core.arrays import FloatArray, IntArray, frozen
 from ringfence.core.threads import CHUNK, run_interruptibly, run_ranges, thread_count
 from ringfence.errors import InputError
+from ringfence.kernels.grouping import sort_by_group
 from ringfence.kernels.space.columns import filter_columns, raise_columns
 from ringfence.kernels.space.hulls import FLOATS_PER_POINT, WORDS_PER_POINT, find_hulls
 from ringfence.kernels.space.measures import MEASURES, measure_hulls
@@ -51,7 +52,7 @@ def hull_of_points(columns: Columns, threads: int | None) -> Found:
     rows = np.arange(size) if size < _WORTH_FILTERING else _outer_rows(columns, threads)
     if workers > 1 and len(rows) > 2 * _GROUPS_CHUNK and _are_mostly_inner(columns, rows):
         starts = np.linspace(0, len(rows), min(workers, len(rows) // _GROUPS_CHUNK) + 1, dtype=int)
-        rows = np.sort(hulls_of_groups(columns, rows, starts, threads).indices)
+        rows = hulls_of_groups(columns, rows, starts, threads).indices
     return _find(columns, rows, np.array([0, len(rows)] if size else [0]))
 
 
@@ -112,7 +113,10 @@ def _are_mostly_inner(columns: Columns, rows: IntArray) -> bool:
 
 
 def _outer_rows(columns: Columns, threads: int | None) -> IntArray:
-    """The points that the interior filter keeps. Every corner is among them."""
+    """The points that the interior filter keeps, which include every corner.
+
+    They come column by column, which halves the time of a hull too large for the cache.
+    """
     sample = [column[::_SAMPLE_STRIDE].copy() for column in columns]
     if not all(np.isfinite(column).all() for column in sample):
         require_finite(columns, "point")
@@ -124,10 +128,13 @@ def _outer_rows(columns: Columns, threads: int | None) -> IntArray:
 
     def work(start: int, stop: int) -> IntArray:
         x, y, z = (column[start:stop] for column in columns)
-        kept = np.empty(stop - start, np.int64)
-        return start + kept[: filter_columns(across, along, inner, x, y, z, kept)]
+        kept = np.empty((stop - start, 2), np.int64)
+        count = filter_columns(across, along, inner, x, y, z, kept)
+        kept[:count, 0] += start
+        return kept[:count].copy()
 
-    return np.concatenate(run_ranges(work, len(columns[0]), chunk=CHUNK, threads=threads))
+    rows, places = np.concatenate(run_ranges(work, len(columns[0]), chunk=CHUNK, threads=threads)).T
+    return rows[sort_by_group(places, across.cells * along.cells)[1]]
 
 
 def _least_of_quadrants(ends: FloatArray) -> FloatArray:

@@ -24,7 +24,7 @@ from ringfence.kernels.space.winding import (
 MOST_TRIANGLES = 500_000_000
 
 # A small mesh gets more columns for each triangle, up to this many in all.
-_CHEAP_COLUMNS = 4096
+_CHEAP_COLUMNS = 1 << 14
 # The grid is made coarser until it lists no more than this for each column first planned.
 _ENTRIES_PER_COLUMN = 16
 # Tests of a point against a triangle that a thread may make before it sees Ctrl-C.
@@ -35,7 +35,7 @@ def axis_over(least: float, most: float, cells: int) -> Axis:
     """Cells over a range, with an empty one beyond each end. One, if floats cannot measure it."""
     margin = (float(most) - float(least)) * 1.25 / cells
     start, stop = float(least) - margin, float(most) + margin
-    if not 1e-300 < stop - start < 1e300:
+    if not 1e-300 < stop - start < math.inf:
         return Axis(0.0, 0.0, 1)
     return Axis(start, (cells + 3) / (stop - start), cells + 3)
 

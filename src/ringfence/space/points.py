@@ -16,16 +16,15 @@ def read_points_3d(points: Any, y: Any = None, z: Any = None, *, what: str = "po
     """Read `x, y, z`, one point, an array whose last axis holds the components, or a table."""
     if y is not None or z is not None:
         return _from_columns(points, y, z, what)
-    is_array = isinstance(points, np.ndarray) and points.dtype.kind in "fiu" and points.size
-    if is_array and points.shape[-1:] != (3,):
-        raise InputError(f"expected an (n, 3) array with a {what} in each row, not {points.shape}")
-    source = read_points(points, plane="xy", what=what)
+    source = read_points(points, plane="xy", what=what, expected="an (n, 3) array of x, y and z")
     if len(source.all_columns(0, 0)) == 3:
         return source
     if not source.size:
         return Points([np.empty(0)] * 3, "xy", what)
-    hint = ": name the columns x, y and z" if source.is_table else ""
-    raise InputError(f"each {what} needs three components, but has two{hint}")
+    raise InputError(
+        f"each {what} needs three components, but two were found: give an (n, 3) array, or columns "
+        "named x, y and z. For shapely's points, use shapely.get_coordinates(include_z=True)"
+    )
 
 
 def _from_columns(x: Any, y: Any, z: Any, what: str) -> Points:

@@ -23,6 +23,8 @@ FILTER_ERROR = 9 * ROUNDOFF
 # A height this many times its error bound has eleven good digits.
 ACCURATE = 2.0**37
 SMALLEST = 5e-324
+# Where all coordinates are multiples of this, as those of voxels are, a height is one of its cube.
+GRAIN = 2.0**-3
 
 
 @helper
@@ -72,6 +74,12 @@ def refined_height(a: Vector, b: Vector, c: Vector, p: Vector) -> float:
 
 
 @helper
+def is_on_lattice(p: Vector) -> bool:
+    x, y, z = p[0] / GRAIN, p[1] / GRAIN, p[2] / GRAIN
+    return (x == np.floor(x)) & (y == np.floor(y)) & (z == np.floor(z))
+
+
+@helper
 def exact_difference(arena: OutInts, a: float, b: float) -> BigNum:
     return bignum.minus(arena, bignum.from_float(arena, a), bignum.from_float(arena, b))
 
@@ -99,12 +107,15 @@ def height(a: Vector, b: Vector, c: Vector, p: Vector) -> float:
     rounded, error = filtered_height(a, b, c, p)
     if ACCURATE * error < abs(rounded) < np.inf:
         return rounded
-    # Repeated points, and faces that are square to an axis, end here.
+    # Faces that are square to an axis, repeated points and ties on a lattice end here.
     for axis in range(3):
         if a[axis] == b[axis] == c[axis] == p[axis]:
             return 0.0
     if (p == a) | (p == b) | (p == c):
         return 0.0
+    if abs(rounded) + error < GRAIN**3:
+        if is_on_lattice(a) & is_on_lattice(b) & is_on_lattice(c) & is_on_lattice(p):
+            return 0.0
     refined = refined_height(a, b, c, p)
     # `error / FILTER_ERROR` bounds the sum of the terms, and what underflow loses with them.
     if ACCURATE * double_double.ERROR / FILTER_ERROR * error < abs(refined) < np.inf:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from ringfence.native.compiler import helper, kernel
 from ringfence.native.intrinsics import greater, lesser, unsigned
-from ringfence.native.types import Column, Floats, OutFloats, OutInts
+from ringfence.native.types import Column, Floats, OutFloats, OutIntRows
 
 
 class Axis(NamedTuple):
@@ -52,12 +52,14 @@ def raise_columns(
 
 @kernel
 def filter_columns(
-    across: Axis, along: Axis, ends: Floats, x: Column, y: Column, z: Column, kept: OutInts
+    across: Axis, along: Axis, ends: Floats, x: Column, y: Column, z: Column, kept: OutIntRows
 ) -> int:
-    """List the points that are not strictly between their column's ends, and return how many."""
+    """List the points that are not strictly between their column's ends, each with that column,
+    and return how many."""
     count = 0
     for i in range(len(x)):
-        at = 2 * column_of(across, along, x[i], y[i])
-        kept[unsigned(count)] = i
-        count += not ((z[i] < ends[unsigned(at)]) & (-z[i] < ends[unsigned(at + 1)]))
+        column = column_of(across, along, x[i], y[i])
+        if not (z[i] < ends[unsigned(2 * column)]) & (-z[i] < ends[unsigned(2 * column + 1)]):
+            kept[count, 0], kept[count, 1] = i, column
+            count += 1
     return count

@@ -152,7 +152,8 @@ def describe_hull(room: Room, count: int, faces: OutInt32s) -> int:
 
     size = len(points) // 3
     surface = Surface(points, words[7 * size :], floats)
-    lists = Lists(words, words[2 * size :], words[4 * size :], words[5 * size :], words[6 * size :])
+    pending = words[2 * size : 4 * size]
+    lists = Lists(words, pending, words[4 * size :], words[5 * size :], words[6 * size :])
     end = grow_hull(surface, lists, (a, b, c, apex), extent)
     found = write_facets(surface, lists, end, words, faces)
     if apex == count:

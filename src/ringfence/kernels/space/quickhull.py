@@ -27,6 +27,10 @@ TWIN = 3
 OUTSIDE, FLAGS = 6, 7
 REMOVED, PENDING = 1, 2
 NONE = -1
+# Pending faces are taken oldest first, which refines the hull evenly: newest first would take
+# quadratic time on the two rims of a cylinder. Once a face has no more than about this many points,
+# though, it is faster to finish with them while they are in the cache.
+FEW_POINTS = 64
 
 
 class Surface(NamedTuple):
@@ -41,7 +45,7 @@ class Lists(NamedTuple):
 
     #: A stack of removed faces, whose words can be used again.
     removed: OutInt32s
-    #: A stack of the faces that may have points above them.
+    #: A ring buffer of the faces that may have points above them.
     pending: OutInt32s
     #: The half-edges that border the removed faces, and then the new face at each.
     horizon: OutInt32s
@@ -212,10 +216,12 @@ def grow_hull(
     orphans = claim_orphans(surface, lists, 0, orphans)
     lists.horizon[0], lists.horizon[1], lists.horizon[2] = 0, 1, 2
     lists.pending[0], links[FLAGS] = 0, PENDING
-    sides, removed, pending, end = 3, 0, 1, FACE_WORDS
+    sides, removed, end = 3, 0, FACE_WORDS
+    oldest, newest, capacity = 0, 1, len(lists.pending)
 
     while True:
         removed, end = add_cone(surface, lists, apex, sides, removed, end, extent)
+        is_nearly_done = orphans < FEW_POINTS
         for side in range(sides):
             if not orphans:
                 break
@@ -223,13 +229,16 @@ def grow_hull(
             orphans = claim_orphans(surface, lists, face, orphans)
             if orphans < before and not word(links, face + FLAGS) & PENDING:
                 links[unsigned(face + FLAGS)] = PENDING
-                lists.pending[unsigned(pending)] = face
-                pending += 1
+                if is_nearly_done:
+                    oldest = (oldest or capacity) - 1
+                    lists.pending[unsigned(oldest)] = face
+                else:
+                    lists.pending[unsigned(newest)] = face
+                    newest = newest + 1 if newest + 1 < capacity else 0
         while True:
-            if not pending:
+            if oldest == newest:
                 return end
-            pending -= 1
-            face = word(lists.pending, pending)
+            face, oldest = word(lists.pending, oldest), oldest + 1 if oldest + 1 < capacity else 0
             links[unsigned(face + FLAGS)] &= ~PENDING
             if word(links, face + OUTSIDE) != NONE:
                 break

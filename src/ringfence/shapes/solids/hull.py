@@ -49,13 +49,13 @@ class Hull3D(Solid):
         """The input's own rows at `indices`, with their type."""
         return frozen(self._vertices)
 
-    @lazy_property
+    @property
     def faces(self) -> IntArray:
         """(f, 3) positions in the input, counter-clockwise as seen from outside.
 
         They close up, so k corners have 2k - 4. `Mesh(hull).faces` are rows of `vertices` instead.
         """
-        return frozen(self._indices[self._triangles])
+        return self._input_faces
 
     @property
     def volume(self) -> float:
@@ -119,6 +119,10 @@ class Hull3D(Solid):
     @property
     def _triangles(self) -> Faces:
         return self._faces[: 3 * max(2 * len(self) - 4, 0)].reshape(-1, 3)
+
+    @lazy_property
+    def _input_faces(self) -> IntArray:
+        return frozen(self._indices.take(self._triangles))
 
     @lazy_property
     def _measured(self) -> list[float]:
