@@ -60,7 +60,7 @@ def draw_hull(points):
             }
         )
         ax.set_title(title, y=0.97, family="monospace", size=10)
-    save(figure, "hull-3d.png", 1.35)
+    save(figure, "hull-3d.png", 1.25)
 
 
 def draw_crowns(returns, crowns):

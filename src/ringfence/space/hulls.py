@@ -117,13 +117,13 @@ def _outer_rows(columns: Columns, threads: int | None) -> IntArray:
 
     They come column by column, which halves the time of a hull too large for the cache.
     """
-    sample = [column[::_SAMPLE_STRIDE].copy() for column in columns]
-    if not all(np.isfinite(column).all() for column in sample):
+    x, y, z = (column[::_SAMPLE_STRIDE].copy() for column in columns)
+    if not all(np.isfinite(sample).all() for sample in (x, y, z)):
         require_finite(columns, "point")
-    cells = min(math.isqrt(len(sample[0]) // _SAMPLES_PER_COLUMN), 256)
-    across, along = (axis_over(column.min(), column.max(), cells) for column in sample[:2])
+    cells = min(math.isqrt(len(x) // _SAMPLES_PER_COLUMN), 256)
+    across, along = axis_over(x, cells), axis_over(y, cells)
     ends = np.full((along.cells, across.cells, 2), -np.inf)
-    raise_columns(across, along, *sample, ends.reshape(-1))
+    raise_columns(across, along, x, y, z, ends.reshape(-1))
     inner = _least_of_quadrants(ends).reshape(-1)
 
     def work(start: int, stop: int) -> IntArray:

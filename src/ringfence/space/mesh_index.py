@@ -31,10 +31,11 @@ _ENTRIES_PER_COLUMN = 16
 _TESTS_AT_ONCE = 1 << 25
 
 
-def axis_over(least: float, most: float, cells: int) -> Axis:
-    """Cells over a range, with an empty one beyond each end. One, if floats cannot measure it."""
-    margin = (float(most) - float(least)) * 1.25 / cells
-    start, stop = float(least) - margin, float(most) + margin
+def axis_over(values: FloatArray, cells: int) -> Axis:
+    """Cells over some values, and an empty one beyond each end. One, if floats cannot span them."""
+    least, most = float(values.min()), float(values.max())
+    margin = (most - least) * 1.25 / cells
+    start, stop = least - margin, most + margin
     if not 1e-300 < stop - start < math.inf:
         return Axis(0.0, 0.0, 1)
     return Axis(start, (cells + 3) / (stop - start), cells + 3)
@@ -58,7 +59,7 @@ def require_closed(vertices: FloatArray, faces: IntArray) -> None:
     is_hole = excess[edges[at]] % 2
     cause = "There is a hole or a loose face" if is_hole else "Faces are wound opposite ways"
     raise InputError(
-        f"the mesh is not closed: it has {counted(np.count_nonzero(excess), 'edge')} with no "
+        f"the mesh is not closed: it has {counted(int(np.count_nonzero(excess)), 'edge')} with no "
         f"opposite, such as that of face {face} from vertex {first} "
         f"{tuple(vertices[first].tolist())} to vertex {second} "
         f"{tuple(vertices[second].tolist())}. {cause} there"
@@ -68,20 +69,20 @@ def require_closed(vertices: FloatArray, faces: IntArray) -> None:
 def index_of(vertices: FloatArray, faces: IntArray) -> MeshIndex:
     """The index of a closed mesh. Its size is linear in the triangles, whatever their shapes."""
     corners = vertices.take(faces.ravel(), axis=0)
-    ranges = [(axis.min(), axis.max()) if len(axis) else (0.0, 0.0) for axis in corners.T]
+    ranges = np.array([(axis.min(), axis.max()) if len(axis) else (0.0, 0.0) for axis in corners.T])
     columns = max(len(faces), min(32 * len(faces), _CHEAP_COLUMNS), 1)
     limit = _ENTRIES_PER_COLUMN * columns
-    width, depth = (float(most) - float(least) for least, most in ranges[:2])
+    width, depth = (most - least for least, most in ranges[:2].tolist())
     aspect = width / depth if 0 < depth < math.inf else 1.0
 
     def build(columns: int) -> MeshIndex:
         most = min(columns, MOST_CELLS - 3)
         cells = int(min(max(math.sqrt(columns * aspect), 1), most))
         across, along = (
-            axis_over(*ranges[0], cells),
-            axis_over(*ranges[1], min(columns // cells, most)),
+            axis_over(ranges[0], cells),
+            axis_over(ranges[1], min(columns // cells, most)),
         )
-        size, up = across.cells * along.cells, axis_over(*ranges[2], LAYERS - 3)
+        size, up = across.cells * along.cells, axis_over(ranges[2], LAYERS - 3)
         starts, layers = np.zeros(size + 1, np.int64), np.zeros(2 * size, np.int64)
         index = MeshIndex(corners.ravel(), across, along, up, starts, np.empty(0, np.int32), layers)
         entries = list_triangles(index, limit)

@@ -88,7 +88,7 @@ LARGE = {
     "gaussian": lambda: gaussian(150_000),
     "ball": lambda: sphere(60_000) * np.random.default_rng(2).random((60_000, 1)) ** (1 / 3),
     "sphere": lambda: sphere(21_000),
-    "tilted slab": lambda: gaussian(50_000) * (1, 1, 1e-3) @ TURN,
+    "tilted slab, twice": lambda: np.tile(gaussian(40_000) * (1, 1, 1e-3) @ TURN, (2, 1)),
     "repeats": lambda: np.random.default_rng(2).integers(0, 9, (50_000, 3)),
     "rims": lambda: rims(3000),
     "real elevations": elevations,

@@ -49,7 +49,7 @@ def rescale(points: OutFloats, axis: int) -> tuple[int, float]:
     size = max(-least, most)
     if size == 0 or 1 / MODERATE < size < MODERATE:
         return 0, most - least
-    exponent = np.int64(math.frexp(size)[1])
+    exponent = int(np.int64(math.frexp(size)[1]))
     for at in range(axis, len(points), 3):
         if math.ldexp(math.ldexp(points[at], -exponent), exponent) != points[at]:
             return 0, most - least

@@ -57,7 +57,7 @@ class Lists(NamedTuple):
 
 @helper
 def word(words: OutInt32s, at: int) -> int:
-    return np.int64(words[unsigned(at)])  # type: ignore[return-value]
+    return int(np.int64(words[unsigned(at)]))
 
 
 @helper

@@ -1,6 +1,6 @@
 """A closed mesh of triangles."""
 
-from typing import Protocol
+from typing import Protocol, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -61,7 +61,8 @@ class Mesh(Solid):
                     "a mesh needs vertices and faces, or an object that has both, not a "
                     f"{type(vertices).__name__}. To read a file, use trimesh.load_mesh"
                 )
-            vertices, faces = vertices.vertices, vertices.faces
+            model = cast(HasFaces, vertices)
+            vertices, faces = model.vertices, model.faces
         source = read_points_3d(vertices, what="vertex")
         columns = source.all_columns(0, source.size)
         require_finite(columns, "vertex")
