@@ -10,6 +10,7 @@ import warnings
 from pathlib import Path
 from unittest import mock
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -94,7 +95,7 @@ class Case:
         results = [name for name in RESULT_READERS if not unfit.get(name)]
         points, out = (self.folder / rng.choice(list(names)) for names in (POINT_WRITERS, results))
         cells = POINT_WRITERS[points.name](points, self.table, self.crs)
-        flags = [f"--{name}={value}" for name, value in options.items()]
+        flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
         with contextlib.redirect_stderr(io.StringIO()) as said:
             status = main([job, *map(str, [points, *paths, "-o", out]), *flags])
         assert status == 0, said.getvalue()
@@ -170,6 +171,25 @@ def counting(rng, _):
         )
 
 
+def tagging_by_distance(rng, _):
+    """`Zones` is checked against the reference elsewhere. A job must give its pairs, in order."""
+    with new_case(rng, degrees=False) as case:
+        shapes = [{"type": "MultiPolygon", "coordinates": parts} for parts in case.zones]
+        zones, points = rf.Zones(shapes), np.array(case.points, float)
+        limit = case.step * rng.choice([0, 1, 2.5, np.inf])
+        if k := rng.randint(0, 3):
+            nearest = zones.nearest(points, k=k, max_distance=limit)[0]
+            found, options = [own[own >= 0] for own in nearest], {"nearest": k}
+        else:
+            rows, near = zones.join(points, max_distance=limit)
+            found, options = [near[rows == row] for row in range(len(points))], {"overlap": "all"}
+        expected = [(row, zone) for row, own in enumerate(found) for zone in own.tolist() or [None]]
+        written = case.run("tag", max_distance=limit, **options)[0]
+        assert len(written) == len(expected)
+        for cells, (row, zone) in zip(written, expected, strict=True):
+            assert int(cells["row"]) == row and same(cells["zone_index"], zone)
+
+
 def outlining(rng, _):
     shape = rng.choice(["hull", "hull", "box", "rectangle", "circle"])
     with new_case(rng) as case:
@@ -191,4 +211,4 @@ def outlining(rng, _):
                 assert set(corners) == {points[at] for at in reference.hull(points)}
 
 
-CHECKS = [tagging, counting, outlining]
+CHECKS = [tagging, counting, tagging_by_distance, outlining]

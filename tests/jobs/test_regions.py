@@ -70,6 +70,12 @@ def test_density_is_by_the_area_on_the_ground():
     assert found == [pytest.approx(2 / square_km(*BOXES[0]) / 100), None]
 
 
+def test_a_unit_of_area_says_that_bare_coordinates_are_degrees():
+    with pytest.warns(rf.Note, match="read as longitude and latitude"):
+        found = rf.count({"x": [10.5], "y": [50.5]}, [shapely.box(*BOXES[0])], density="km2")
+    assert found["density"].to_pylist() == [pytest.approx(1 / square_km(*BOXES[0]))]
+
+
 @pytest.mark.parametrize(
     ("zones", "options", "message"),
     [

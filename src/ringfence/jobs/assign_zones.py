@@ -21,7 +21,7 @@ from ringfence.errors import InputError, InputWarning, Note, Option, Part, count
 from ringfence.formats.read_zones import read_zone_map
 from ringfence.formats.source import Source
 from ringfence.globe.ellipsoid import ellipsoid_of
-from ringfence.globe.units import parse_distance
+from ringfence.globe.units import Distance, parse_distance
 from ringfence.jobs.group_keys import tidy_labels
 from ringfence.jobs.job import Inputs, about
 from ringfence.jobs.options import (
@@ -56,7 +56,7 @@ class ZoneAssigner:
     """Reads the zones, settles the points' CRS, and then looks batches up.
 
     `overlap` is the user's rule for a point in several zones, and `default` the job's own. A point
-    in none takes the nearest within `max_distance`. `nearest` and `apportion` are the options.
+    in none takes the nearest within `max_distance`. The other keywords are the options.
     """
 
     def __init__(
@@ -70,11 +70,15 @@ class ZoneAssigner:
         max_distance: float | str | None,
         nearest: int | None = None,
         apportion: bool = False,
+        density: bool = False,
     ) -> None:
         assert inputs.zones is not None
         layout, self._antimeridian = points.layout, options.antimeridian
         max_distance = math.inf if nearest and max_distance is None else max_distance
         distance = None if max_distance is None else parse_distance(max_distance)
+        if density and distance is None:
+            # Its unit tells what bare x and y are, as that of a distance does.
+            distance = Distance(0, has_unit=True)
         zones, notes = read_zone_map(
             inputs.zones,
             layer=options.layer,

@@ -14,7 +14,7 @@ from ringfence.coordinates.crs import MAX_LONGITUDE, WGS84, in_degrees, is_on_gl
 from ringfence.coordinates.resolve import Batch
 from ringfence.core.arrays import FloatArray, IntArray, ObjectArray
 from ringfence.core.ragged import offsets
-from ringfence.errors import InputError, InputWarning, Note, Option, counted
+from ringfence.errors import InputError, InputWarning, Note, Option, Part, counted
 from ringfence.formats.result import Summary
 from ringfence.formats.source import Source
 from ringfence.globe.ellipsoid import ellipsoid_of
@@ -176,8 +176,11 @@ class HullJob(SummaryJob[HullOptions, Groups]):
             options = self.options
             if not fits or options.plane or options.points_crs is not None:
                 return []
-            planar = "x and y were taken as planar. If they are degrees, name them with "
-            return [Note(planar, Option("lon"), " and ", Option("lat"), " to measure in metres.")]
+            planar = "x and y were taken as planar. If they are degrees, "
+            fix: list[Part] = ["name them with ", Option("lon"), " and ", Option("lat")]
+            if self.layout.columns is None:
+                fix = ["give ", Option("points_crs", WGS84)]
+            return [Note(planar, *fix, " to measure in metres.")]
         if self.geographic or not is_on_globe(self.crs):
             return []
         axis = parse_crs(self.crs).axis_info[0]

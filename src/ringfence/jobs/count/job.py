@@ -48,6 +48,7 @@ class CountJob(SummaryJob[CountOptions, Tally]):
             default="each",
             max_distance=options.max_distance,
             apportion=options.apportion,
+            density=options.density is not None,
         )
         zones, self.crs = assigner.zones, assigner.zones.crs
         chosen = np.ones(len(zones), bool) if assigner.chosen is None else assigner.chosen
