@@ -147,3 +147,10 @@ def test_one_of_several_nested_positions_is_picked_by_its_path():
     found = rf.tag(trips, HARBOUR, lon="to.lng", lat="to.lat")
     assert found["zone_index"].to_pylist() == [0, None]
     assert found["to"] == trips["to"]
+
+
+def test_groups_of_gpx_tracks_are_distinct_across_files(tmp_path):
+    for name in "ann.gpx", "ben.gpx":
+        (tmp_path / name).write_text(gpx())
+    found = rf.hull(tmp_path / "*.gpx", by="track_fid", points_layer="track_points")
+    assert found["file"].to_pylist() == ["ann.gpx", "ben.gpx"]

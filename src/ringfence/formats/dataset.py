@@ -31,7 +31,7 @@ from ringfence.formats.layers import (
 )
 from ringfence.formats.paths import display_name, find_files, folder_keys, is_table, path_below
 from ringfence.formats.registry import load
-from ringfence.formats.source import LazyBatch, Source
+from ringfence.formats.source import TRACK, LazyBatch, Source
 from ringfence.shapes.zone_tables import concatenated
 
 
@@ -148,7 +148,8 @@ def _open_part(
             source = layer.rows(options)
             schema = source.layout.schema
             keys = folder_keys(file, root, schema.names)
-            if options.tracks and file != root:
+            # Each file numbers its tracks from 0, so only its name tells them apart.
+            if (options.tracks or TRACK in schema.names) and file != root:
                 (name,) = added_names([*schema.names, *keys], ["file"], prefix="track_")
                 keys[name] = path_below(file, root)
             for key in keys:
@@ -156,7 +157,7 @@ def _open_part(
             layout = replace(source.layout, schema=schema)
             if like is not None:
                 # Devices add fields of their own to GPX, and a track needs none of them.
-                loose = options.tracks and "track_fid" in {*schema.names} & {*like.schema.names}
+                loose = options.tracks and TRACK in {*schema.names} & {*like.schema.names}
                 _check_alike(layout, like, same_columns=not loose)
 
         def load(read: Callable[[], Batch]) -> Batch:

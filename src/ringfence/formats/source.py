@@ -13,6 +13,9 @@ from ringfence.cells.row_sizes import bounded_slices
 from ringfence.coordinates.resolve import Batch, PointSchema, ReadOptions, lay_out_frame
 from ringfence.errors import InputWarning
 
+#: The columns that readers add to tracks: GDAL's two for GPX, and the file's, by either name.
+TRACK, SEGMENT, FILE_COLUMNS = "track_fid", "track_seg_id", ("track_file", "file")
+
 
 class LazyBatch(NamedTuple):
     """A batch that any thread may `load`, and the share of its file that is read with it."""

@@ -13,6 +13,7 @@ from ringfence.cells.time_zones import check_zone, wall_times
 from ringfence.cells.times import TIME_OF_DAY, Stamps, sample_cells
 from ringfence.core.arrays import BoolArray, IntArray
 from ringfence.errors import InputError, Note, Option
+from ringfence.formats.source import FILE_COLUMNS, TRACK
 from ringfence.jobs.group_keys import tidy_labels
 from ringfence.jobs.options import CountOptions, HullOptions, Period, split_names
 from ringfence.jobs.stream import Preview
@@ -125,6 +126,8 @@ def _asked(
         if period not in periods:
             cause = f": after the colon comes one of {', '.join(periods)}"
             raise InputError(Option("by", text), cause)
+    if any(names[at] == TRACK for at, _ in asked):  # Each file numbers its tracks from 0.
+        asked[:0] = [(names.index(name), None) for name in FILE_COLUMNS if name in names][:1]
     return list(dict.fromkeys(asked))
 
 

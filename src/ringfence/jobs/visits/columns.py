@@ -15,6 +15,7 @@ from ringfence.cells.times import UNITS, sample_cells
 from ringfence.coordinates.resolve import PointSchema
 from ringfence.core.arrays import IntArray
 from ringfence.errors import InputError, Note, Option, Part
+from ringfence.formats.source import FILE_COLUMNS, SEGMENT, TRACK
 from ringfence.jobs.group_keys import encode_labels, tidy_labels
 from ringfence.jobs.options import Names, VisitOptions, split_names
 from ringfence.jobs.stream import BATCH_ROWS, Preview
@@ -29,7 +30,6 @@ from ringfence.jobs.time_columns import (
 )
 
 # Columns that our readers add. The first two are GDAL's for GPX, and count from 0 in each file.
-_TRACK, _SEGMENT, _FILES = "track_fid", "track_seg_id", ("track_file", "file")
 
 # Patterns for names without their case and punctuation. The first that fits an id decides.
 _ID_NAMES = (
@@ -38,7 +38,7 @@ _ID_NAMES = (
     "(trip|unit|user|driver|tag|object|entity|agent)(id)?|plate|callsign",
     "(bike|bicycle|scooter|cab|train|tram|boat|aircraft|flight|drone|robot|collar|buoy|storm|person"
     "|participant|subject|rider|courier|athlete|session|ride|journey)(id|number|no)|u?uid|tid",
-    letters(_TRACK),
+    letters(TRACK),
     "id",
 )
 _ROW_NAMES = "id|uuid"
@@ -100,7 +100,7 @@ def wanted_names(names: Sequence[str], options: VisitOptions) -> list[str]:
     else:
         ids = _named_ids(names, options.id)
     times, _ = _times(names, options)
-    added = _present(names, [_TRACK, _SEGMENT, *_FILES])
+    added = _present(names, [TRACK, SEGMENT, *FILE_COLUMNS])
     return [names[at] for at in dict.fromkeys([*ids, *times, *added])]
 
 
@@ -119,8 +119,8 @@ def find_columns(points: Preview, options: VisitOptions) -> TrackColumns:
             ids, row_numbers = [], ids[0]
         if not ids:
             _refuse_other_columns(points.layout, positions)
-        if not ids or names[ids[0]] == _TRACK:
-            ids = _present(names, _FILES)[:1] + ids
+        if not ids or names[ids[0]] == TRACK:
+            ids = _present(names, FILE_COLUMNS)[:1] + ids
     else:
         ids, twins = _named_ids(names, options.id), []
 
@@ -131,7 +131,7 @@ def find_columns(points: Preview, options: VisitOptions) -> TrackColumns:
         zone = kind.tz
     elif not times.reader.unit and times.read(sample).zoned.any():
         zone = "UTC"
-    segments = _present(names, [_TRACK, _SEGMENT])
+    segments = _present(names, [TRACK, SEGMENT])
     return TrackColumns(ids, twins, row_numbers, segments, times, pa.timestamp("us", zone))
 
 
@@ -152,7 +152,7 @@ def _choose_ids(sample: pa.Table) -> tuple[list[int], list[int]]:
     all_new: list[int] = []
     for pattern in _ID_NAMES:
         found = [at for at in _matching(names, pattern) if _has_labels(sample.column(at))]
-        if len(found) == 1 and names[found[0]] == _TRACK:
+        if len(found) == 1 and names[found[0]] == TRACK:
             return found, []
         groups = {at: _groups(sample.column(at)) for at in found}
         all_new += [at for at in found if len(sample) > 2 and _are_distinct(groups[at])]
@@ -191,7 +191,7 @@ def _groups(column: pa.ChunkedArray) -> IntArray:
 def _refuse_other_columns(layout: PointSchema, times: list[int]) -> None:
     """Any of them could be an id, and to join several tracks into one would invent moves."""
     names = layout.schema.names
-    files = _present(names, _FILES)[:1]
+    files = _present(names, FILE_COLUMNS)[:1]
     used = {*layout.positions, *times, *files, *_matching(names, f"{_MEASURES}|{_ROW_NAMES}")}
     if others := [name for at, name in enumerate(names) if at not in used]:
         advice: tuple[Part, ...] = Option("id", "none"), " if there is only one track"
@@ -226,7 +226,7 @@ def _times(names: Sequence[str], options: VisitOptions) -> tuple[list[int], int 
         needs_date = found == pair[1:] and options.time_format is None
         return (pair, found[0]) if needs_date else (found, None)
     usual = [_matching(names, pattern) for pattern in _TIME_NAMES]
-    own = _present(names, ["time"]) if _TRACK in names else []
+    own = _present(names, ["time"]) if TRACK in names else []
     paired = [at for at in range(len(names)) if with_partner(names, at)[1:] == [at]]
     found = next(filter(None, [own, *usual, paired]), [])
     if not found:
