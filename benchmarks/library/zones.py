@@ -23,7 +23,6 @@ def zones(_count):
     heading("Making, reading and searching zones", "Work", "Peer", "Ours µs", "Peer µs", "Ratio")
     _new_polygons()
     _from_wkb()
-    _nearest()
     for name, source in ("US counties", "counties.gpkg"), ("countries", "countries.zip"):
         meta, table = pyogrio.read_arrow(fetch(source))
         options = {"geometry_name": table.column_names[-1], "geometry_type": "Unknown"}
@@ -55,18 +54,6 @@ def _from_wkb():
         lambda: rf.Zones(blobs).lookup(spot.x, spot.y),
         lambda: shapely.STRtree(shapely.from_wkb(blobs)).query(spot, "intersects").min(),
         same=np.array_equal,
-    )
-
-
-def _nearest(count=2000):
-    """Points off the Pacific coast of the United States."""
-    counties, y = rf.read_zones(fetch("counties.gpkg")), np.linspace(41, 48, count)
-    _row(
-        "`nearest`, a point 3,000 km from the map",
-        "ours at 50 km",
-        lambda: counties.nearest(-162.5, y, threads=1),
-        lambda: counties.nearest(-124.9, y, threads=1),
-        calls=count,
     )
 
 

@@ -31,7 +31,7 @@ from ringfence.kernels.distance.tree_walk import EdgeRuns
 from ringfence.kernels.index.packed_rtree import FAN
 from ringfence.plane.areas import Areas
 from ringfence.plane.nearest import Search
-from ringfence.plane.rtree import EdgeTree, median_order
+from ringfence.plane.rtree import EdgeTree
 from ringfence.plane.walls import walls_of
 
 _CHUNK = 2048  # A point at the antipode can take a millisecond, and Ctrl-C waits for the chunk.
@@ -111,10 +111,10 @@ class GeodesicTree:
         self, lines: Rings, zones: IntArray, body: Ellipsoid, *, by_zone: bool = False
     ) -> None:
         rings = lines.subdivided(LONGEST_EDGE)
-        self._edges = EdgeTree(rings, zones, by_zone=by_zone, order=median_order)
+        self._edges = EdgeTree(rings, zones, by_zone=by_zone, packed=True)
         self._runs = self._edges.runs
         self._radius, self._geodesics = body.radius, body.geodesics()
-        positions = np.empty((len(rings.vertices), 4))
+        positions = np.empty((len(self._runs.vertices), 4))
         fill_positions(self._runs.vertices, body.flattening, positions)
         boxes = _boxes(self._runs, positions)
         extent = float(np.linalg.norm(boxes[-1, 3:] - boxes[-1, :3]))

@@ -8,12 +8,12 @@ import numpy as np
 from ringfence.core.arrays import FloatArray, IntArray
 from ringfence.core.outlines import MAX_ZONES
 from ringfence.core.ragged import spread
-from ringfence.core.threads import run_ranges
+from ringfence.core.threads import run_ranges, thread_count
 from ringfence.kernels.distance.ranking import Found, place_entries
 from ringfence.plane.rtree import curve_order
 
 # Points that are sorted together. With more, each lies nearer to the one before it.
-BLOCK = 1 << 16
+_LEAST_BLOCK, _MOST_BLOCK = 1 << 13, 1 << 18
 # Entries that a kernel lists at once. So few stay in the cache.
 _ENTRIES = 1 << 13
 _FEW_POINTS = 64
@@ -52,7 +52,7 @@ class Search(NamedTuple):
             for rows, counts, found in self._pieces(x[order], y[order], wanted, limit, _ENTRIES):
                 place_entries(found, order[rows], counts, zones, distances)
 
-        run_ranges(work, len(x), chunk=BLOCK, threads=threads)
+        run_ranges(work, len(x), chunk=block_size(len(x), threads), threads=threads)
         return zones, distances
 
     def pairs(
@@ -78,6 +78,13 @@ class Search(NamedTuple):
             stop = start + self.find(x[start:], y[start:], k, limit, found, counts[start:])
             yield slice(start, stop), counts[start:stop], found
             start = stop
+
+
+def block_size(count: int, threads: int | None) -> int:
+    """How many of so many points a thread sorts and searches at once."""
+    if count <= _LEAST_BLOCK:
+        return _LEAST_BLOCK
+    return min(max(-(-count // thread_count(threads)), _LEAST_BLOCK), _MOST_BLOCK)
 
 
 def search_order(x: FloatArray, y: FloatArray) -> IntArray:

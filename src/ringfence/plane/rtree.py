@@ -1,14 +1,12 @@
 """R-trees over parts and edges: packing them, locating points, and finding the nearest edge."""
 
-from collections.abc import Callable
-
 import numpy as np
 from numpy.typing import NDArray
 
 from ringfence.core.arrays import FloatArray, IntArray, frozen
 from ringfence.core.lazy import lazy_property
 from ringfence.core.outlines import Outlines
-from ringfence.core.ragged import Rings, offsets, owners, ring_zones
+from ringfence.core.ragged import Rings, offsets, owners, ring_zones, spread
 from ringfence.core.threads import run_interruptibly
 from ringfence.kernels.distance.nearest_edge import distance_many
 from ringfence.kernels.distance.tree_walk import EdgeRuns, fill_run_bounds
@@ -24,8 +22,6 @@ from ringfence.kernels.index.packed_rtree import (
 from ringfence.kernels.locate.tree_query import cast_in_own_zones, cast_in_part_tree
 
 EDGES_A_LEAF = 8
-
-Ordering = Callable[[FloatArray], IntArray]
 
 
 def pack(leaves: FloatArray) -> RTree:
@@ -69,9 +65,9 @@ def median_order(boxes: FloatArray) -> IntArray:
     return order
 
 
-def pack_by_place(leaves: FloatArray, ordering: Ordering = curve_order) -> tuple[RTree, IntArray]:
+def pack_by_place(leaves: FloatArray) -> tuple[RTree, IntArray]:
     """A tree that keeps near boxes together, and which box each of its leaves is."""
-    order = ordering(leaves)
+    order = curve_order(leaves)
     return pack(leaves.take(order, axis=0)), frozen(order)
 
 
@@ -109,13 +105,15 @@ class EdgeTree:
     """Finds the nearest edge of some lines, each of which belongs to one of `zones`.
 
     A tree made `by_zone` keeps each zone's edges together, and is for searching one zone alone.
+    One that is `packed` takes longer to build and is quicker to search. It has its own copy of the
+    vertices in the order of its leaves, so its edges are not numbered as those of the lines are.
     """
 
     def __init__(
-        self, lines: Rings, zones: IntArray, *, by_zone: bool = False, order: Ordering = curve_order
+        self, lines: Rings, zones: IntArray, *, by_zone: bool = False, packed: bool = False
     ) -> None:
         edges = len(lines.vertices)
-        self.runs = run_interruptibly(lambda: _edge_runs(lines, zones, by_zone, order), size=edges)
+        self.runs = run_interruptibly(lambda: _edge_runs(lines, zones, by_zone, packed), size=edges)
 
     @classmethod
     def of(cls, outlines: Outlines, *, by_zone: bool = False) -> "EdgeTree":
@@ -146,7 +144,7 @@ def edge_chunk(edges: int) -> int:
     return min(max(20_000_000 // max(edges, 1), 16), 1 << 14)
 
 
-def _edge_runs(lines: Rings, zones: IntArray, by_zone: bool, ordering: Ordering) -> EdgeRuns:
+def _edge_runs(lines: Rings, zones: IntArray, by_zone: bool, packed: bool) -> EdgeRuns:
     vertices, ring_starts = frozen(lines.vertices), lines.starts
     run_counts = (ring_starts[1:] - ring_starts[:-1] + EDGES_A_LEAF - 2) // EDGES_A_LEAF
     run_starts = offsets(run_counts)
@@ -156,8 +154,14 @@ def _edge_runs(lines: Rings, zones: IntArray, by_zone: bool, ordering: Ordering)
     zones = zones[rings]
     boxes = np.empty((len(rings), 4))
     fill_run_bounds(vertices, starts, stops, boxes)
-    tree, order = pack_by_place(boxes, ordering)
+    order = median_order(boxes) if packed else curve_order(boxes)
     if by_zone:
         order = order[np.argsort(zones[order], kind="stable")]
-        tree = pack(boxes[order])
-    return EdgeRuns(tree, vertices, *(frozen(column[order]) for column in (starts, stops, zones)))
+    starts, stops = starts[order], stops[order]
+    if packed:
+        sizes = stops - starts + 1
+        vertices = frozen(vertices.take(spread(starts, sizes), axis=0))
+        stops = np.cumsum(sizes) - 1
+        starts = stops - sizes + 1
+    tree = pack(boxes.take(order, axis=0))
+    return EdgeRuns(tree, vertices, *map(frozen, (starts, stops, zones[order])))

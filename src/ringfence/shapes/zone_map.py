@@ -42,15 +42,15 @@ from ringfence.plane.areas import Areas, planar_areas
 from ringfence.plane.boundary import Edges, Rays
 from ringfence.plane.locate import GrowingIndex
 from ringfence.plane.nearest import (
-    BLOCK,
     Pairs,
     Search,
+    block_size,
     covering_first,
     search_order,
     sorted_pairs,
     with_covering,
 )
-from ringfence.plane.rtree import EdgeTree, median_order, part_tree_of
+from ringfence.plane.rtree import EdgeTree, part_tree_of
 from ringfence.plane.walls import walls_of
 
 if TYPE_CHECKING:
@@ -119,7 +119,7 @@ class PlaneSurface:
     @lazy_property
     def search(self) -> Search:
         """From outside a zone its nearest edge is always a wall, so this need not find walls."""
-        tree = EdgeTree(paths_of(self._outlines), ring_zones(self._outlines), order=median_order)
+        tree = EdgeTree(paths_of(self._outlines), ring_zones(self._outlines), packed=True)
         sides = frozen(tree.runs.tree.boxes.T.copy())
         return Search(partial(find_near_zones, tree.runs, sides), self._outlines.zone_count)
 
@@ -359,7 +359,9 @@ class ZoneMap:
             return sorted_pairs(np.concatenate(rows), np.concatenate(zones))
 
         self._surface.search  # noqa: B018 - Built once, and not by each thread.
-        blocks = run_ranges(work, points.size, chunk=BLOCK, threads=threads)
+        blocks = run_ranges(
+            work, points.size, chunk=block_size(points.size, threads), threads=threads
+        )
         return np.hstack([np.empty((2, 0), np.int64), *blocks])
 
     def join_as_counted(self, points: Points) -> IntArray:

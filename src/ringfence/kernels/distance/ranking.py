@@ -101,7 +101,7 @@ def zone_ranking(
         query, found, k, first = search
         stop, tries = best[2], best[3] + 1
         unchanged = limits = best[0], best[1], stop, tries
-        row, spare = found.rows[unsigned(zone)], unsigned(len(found.zones) - 1)
+        row, spare = first if k == 1 else found.rows[unsigned(zone)], unsigned(len(found.zones) - 1)
         is_listed = first <= row < stop and found.zones[unsigned(row)] == zone
         if is_listed:
             if k == ANY_EDGE or found.edges[unsigned(row)] == edge:

@@ -110,9 +110,9 @@ def fill_curve_keys(boxes: FloatRows, keys: OutInts) -> None:
     for row in range(len(boxes)):
         left, bottom, right, top = box_at(boxes, row)
         across = curve_cell(left, right, whole[0], whole[2])
-        keys[row] = (
-            hilbert_position(across, curve_cell(bottom, top, whole[1], whole[3])) << 31 | row
-        )
+        keys[row] = across << 16 | curve_cell(bottom, top, whole[1], whole[3])
+    for row in range(len(keys)):  # On its own, this loop is vectorised.
+        keys[row] = hilbert_position(keys[row] >> 16, keys[row] & 0xFFFF) << 31 | row
 
 
 @inlined
