@@ -62,24 +62,31 @@ def _plots_in_counties():
 
 
 def _turned_boxes():
-    """A detector's boxes, ten round each object. OpenCV is given the pairs that touch."""
+    """A detector's boxes, ten round each object."""
     rng = np.random.default_rng(0)
     objects = rng.uniform((0, 0, 20, 20, 0), (2000, 2000, 80, 80, 180), (BOXES // 10, 5))
     found = objects.repeat(10, axis=0) + rng.normal(0, (4, 4, 2, 2, 5), (BOXES, 5))
     boxes = rf.Rectangles.from_centers(found[:, :2], found[:, 2:4], found[:, 4])
-    firsts, seconds = rf.Zones(boxes).overlaps(boxes).pairs
-    corners = list(boxes.corners.astype(np.float32))
-    touching = [(corners[a], corners[b]) for a, b in zip(firsts, seconds, strict=True)]
+    pairs, corners = rf.Zones(boxes).overlaps(boxes).pairs, list(boxes.corners.astype(np.float32))
 
-    def their_ious():
-        shared = np.array([cv2.intersectConvexConvex(a, b)[0] for a, b in touching])
+    def their_ious(firsts, seconds):
+        both = zip(firsts.tolist(), seconds.tolist(), strict=True)
+        shared = np.array([cv2.intersectConvexConvex(corners[a], corners[b])[0] for a, b in both])
         return shared / (boxes.areas[firsts] + boxes.areas[seconds] - shared)
 
-    (ours, theirs), (ious, other) = race(
-        lambda: rf.Zones(boxes).overlaps(boxes, threads=1).iou, their_ious
+    def their_search():  # Clipping all whose bounds meet is quicker than testing them first.
+        shapes = shapely.polygons(boxes.corners)
+        return their_ious(*shapely.STRtree(shapes).query(shapes))
+
+    (ours, searching, given), (ious, every, other) = race(
+        lambda: rf.Zones(boxes).overlaps(boxes, threads=1).iou,
+        their_search,
+        lambda: their_ious(*pairs),
     )
     agree((np.abs(ious - other) > 1e-3).mean() < 0.01, "IoU")
-    _report(f"IoU of {BOXES:,} turned boxes, {len(ious):,} pairs; OpenCV", ours, theirs)
+    agree(np.isclose(ious.sum(), every.sum(), rtol=0.01), "IoU of all the pairs")
+    _report(f"IoU of {BOXES:,} turned boxes; STRtree, then OpenCV", ours, searching)
+    _report(f"The same, with OpenCV given the {len(ious):,} pairs that touch", ours, given)
 
 
 def _labels():

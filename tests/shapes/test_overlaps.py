@@ -107,6 +107,10 @@ def test_shares_do_not_depend_on_the_scale(scale):
 def test_a_zone_as_large_as_floats_go():
     found = rf.Zones([box(-1e308, -1e308, 1e308, 1e308)]).overlaps([ELL])
     assert table(found) == [[0, 0, 7, 1, 0]]
+    found = rf.Zones([box(1, -1e99, 1e99, 1e99)]).overlaps([ELL, box(0, 0, 4, 4)])
+    assert (found.size.tolist(), found.share.tolist()) == ([3, 12], [3 / 7, 0.75])
+    with pytest.raises(rf.InputError, match="differ too much in size"):
+        rf.Polygon.from_geometry(box(1, -1e308, 1e308, 1e308)).iou(ELL)
 
 
 @pytest.mark.parametrize("threads", [1, 3])

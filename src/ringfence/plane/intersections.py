@@ -38,7 +38,7 @@ MeasureAreas = Callable[[Outlines], FloatArray]
 MeasureLengths = Callable[[Rings], FloatArray]
 
 # Each is some milliseconds of work, after which Ctrl-C is seen.
-SHAPES_AT_ONCE, CONVEX_PAIRS_AT_ONCE, GEOS_PAIRS_AT_ONCE = 1 << 14, 1 << 14, 1 << 10
+SHAPES_AT_ONCE, CONVEX_PAIRS_AT_ONCE, GEOS_PAIRS_AT_ONCE = 1 << 14, 1 << 12, 1 << 10
 # A shape under this share of the map's width is likely to lie in one cell of the index.
 SMALL = 1 / 512
 # Searching the trees for one shape costs about what so many edges cost the cell index to build.

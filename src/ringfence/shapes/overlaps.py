@@ -18,6 +18,7 @@ from ringfence.errors import InputError, warn_all
 from ringfence.globe.draw_features import draw_features
 from ringfence.globe.ellipsoid import ellipsoid_of, ground_areas, ground_lengths
 from ringfence.kernels.boundary.touching_pairs import CONTAINS, MEETS, WITHIN
+from ringfence.kernels.measure.rings import all_within
 from ringfence.plane.areas import perimeters, shoelace
 from ringfence.plane.intersections import (
     Pairs,
@@ -34,8 +35,9 @@ from ringfence.shapes.placement import place_points
 from ringfence.shapes.zone_inputs import PolygonsLike, is_one_shape, read_features
 from ringfence.shapes.zone_map import ZoneMap, zone_map
 
-# GEOS multiplies three coordinates together, so maps beyond this power of two are scaled.
-_MODERATE_EXPONENT = 100
+# GEOS multiplies three coordinates together. So maps beyond this power of two are scaled, and a
+# coordinate that is then still past `_LARGEST` would overflow.
+_MODERATE_EXPONENT, _LARGEST = 100, 2.0**335
 
 
 class Overlaps:
@@ -143,7 +145,7 @@ class Overlaps:
     def _cut_areas(self) -> tuple[FloatArray, FloatArray]:
         """For each of those, the area that the two share, and that of the whole shape."""
         ruler, relations = self._ruler, self._pairs.relations[self._cut]
-        shapes, zones = self.pairs[:, self._cut]
+        shapes, zones = self.pairs.take(self._cut, axis=1)
         shared, wholes = np.zeros(len(shapes)), ruler.areas_among(self._shapes, shapes)
         held, crossed = relations == CONTAINS, (relations == MEETS) & (wholes > 0)
         shared[held] = ruler.areas_among(self._zones.drawn, zones[held])
@@ -179,7 +181,10 @@ class Overlaps:
     ) -> tuple[Outlines, IntArray, IntArray]:
         """The shapes and zones of some pairs as one map, and their numbers in it."""
         (first, shapes), (second, zones) = among(outlines, shapes), among(self._zones.drawn, zones)
-        return self._ruler.scaled(join_outlines([first, second])), shapes, zones + first.zone_count
+        joined = self._ruler.scaled(join_outlines([first, second]))
+        if not all_within(joined.vertices.ravel(), _LARGEST):
+            raise InputError("a shape and a zone that cross differ too much in size to be measured")
+        return joined, shapes, zones + first.zone_count
 
 
 class _Ruler:
@@ -189,9 +194,8 @@ class _Ruler:
         self._crs = zones.crs if zones.is_on_globe else None
         sides = np.frexp(np.abs([shapes.bounds(), zones.box]).max(axis=1))[1]
         # The smaller side bounds what the two share, but the larger must stay finite.
-        exponent = int(max(sides.min(), sides.max() - 1000))
-        is_scaled = self._crs is None and abs(exponent) > _MODERATE_EXPONENT
-        self._exponent = exponent if is_scaled else 0
+        exponent = sides.min() if abs(sides.min()) > _MODERATE_EXPONENT else 0
+        self._exponent = 0 if self._crs else int(max(exponent, sides.max() - 1000))
 
     def scaled(self, outlines: Outlines) -> Outlines:
         return scaled(outlines, np.array(-self._exponent)) if self._exponent else outlines

@@ -60,7 +60,6 @@ from ringfence.plane.raster import PixelGrid, ShapeLike, TransformLike, fill_mas
 from ringfence.plane.rtree import part_tree_of
 from ringfence.plane.sampling import Trapezoids, empty_sample, generator_of
 from ringfence.plane.walls import walls_of
-from ringfence.shapes.overlaps import one_shape, user_overlaps
 from ringfence.shapes.svg import svg_of
 from ringfence.shapes.zone_inputs import (
     PolygonsLike,
@@ -526,6 +525,8 @@ class Region:
         >>> box.iou([(1, 0), (5, 0), (5, 2), (1, 2)])
         0.6
         """
+        from ringfence.shapes.overlaps import one_shape, user_overlaps
+
         ours = ZoneMap(self._zone_outlines, plane=self._plane)
         return user_overlaps(one_shape(other, self._plane), ours, 1).iou.sum().item()
 

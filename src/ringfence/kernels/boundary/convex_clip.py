@@ -1,19 +1,17 @@
 """What two convex rings have in common, by cutting one along each edge of the other.
 
-Which side of an edge a corner is on is exact, and new corners are rounded. A ring within the other
-comes through unchanged. Rings that only touch have nothing in common, and nor may those that
-overlap by less than that rounding. Where edges are nearly in line a new corner may slide along
-them, which hardly changes the area.
+New corners are rounded. A ring within the other comes through unchanged. Rings that only touch
+have exactly nothing in common, and nor may those that overlap by less than that rounding. Where
+edges are nearly in line a new corner may slide along them, which hardly changes the area.
 
 Sutherland and Hodgman, "Reentrant polygon clipping", Communications of the ACM 17 (1974).
 """
 
 import numpy as np
 
-from ringfence.kernels.boundary.edges import between
-from ringfence.kernels.exact.orientation import orientation
+from ringfence.kernels.exact.orientation import orientation, refined_cross
 from ringfence.kernels.measure.rings import is_repeat, winding_if_convex
-from ringfence.kernels.motion.segment_crossings import time_of
+from ringfence.kernels.motion.segment_crossings import height_over
 from ringfence.kernels.primitives import Segment, edge_at
 from ringfence.native.compiler import inlined, kernel
 from ringfence.native.intrinsics import stack_array, unsigned
@@ -23,6 +21,8 @@ from ringfence.native.types import FloatRows, Ints, OutFloatRows, OutFloats, Out
 MAX_VERTICES = 65
 # The x and y of both rings' corners, and room for one cut to double them.
 ROOM = 8 * MAX_VERTICES
+# Of random corners, about one in a million has a height with a larger relative error.
+LEAST_PRECISION = 2.0**-32
 
 
 @kernel
@@ -34,14 +34,10 @@ def fill_windings(vertices: FloatRows, ring_starts: Ints, windings: OutInt8s) ->
 
 
 @inlined
-def side(line: Segment, x: float, y: float) -> int:
-    return orientation(line[0], line[1], line[2], line[3], x, y)
-
-
-@inlined
 def has_inside(ring: FloatRows, x: float, y: float) -> bool:
     for start in range(len(ring) - 1):
-        if side(edge_at(ring, start), x, y) <= 0 and not is_repeat(ring, start):
+        x1, y1, x2, y2 = edge_at(ring, start)
+        if orientation(x1, y1, x2, y2, x, y) <= 0 and not is_repeat(ring, start):
             return False
     return True
 
@@ -58,12 +54,13 @@ def is_shared(corners: OutFloats, size: int, ring: FloatRows, window: FloatRows)
 
 
 @inlined
-def crossing(line: Segment, edge: Segment) -> tuple[float, float]:
-    """Where an edge crosses a line. It is exactly on one that is level or upright."""
-    share = time_of(line, edge)[0]
-    x = line[0] if line[0] == line[2] else between(edge[0], edge[2], share)
-    y = line[1] if line[1] == line[3] else between(edge[1], edge[3], share)
-    return x, y
+def height(line: Segment, x: float, y: float) -> float:
+    """How far left of a line a point is, times the line's length. Where plain floats would leave
+    too few digits of that, it is found in twice the precision."""
+    value, error = height_over(line, x, y)
+    if abs(value) * LEAST_PRECISION < error:
+        return refined_cross(line[0], line[1], line[2], line[3], line[0], line[1], x, y)[0]
+    return value
 
 
 @inlined
@@ -71,12 +68,15 @@ def cut_along(line: Segment, corners: OutFloats, size: int, kept: OutFloats) -> 
     """Keep what is on or left of a line. Both arrays hold x and y in turn, and `size` numbers of
     `corners` are in use. Returns how many of `kept` are."""
     x1, y1 = corners[unsigned(size - 2)], corners[unsigned(size - 1)]
-    before, used = side(line, x1, y1), 0
+    before, used = height(line, x1, y1), 0
     for at in range(0, size, 2):
         x2, y2 = corners[unsigned(at)], corners[unsigned(at + 1)]
-        here = side(line, x2, y2)
-        if before * here < 0:
-            kept[unsigned(used)], kept[unsigned(used + 1)] = crossing(line, (x1, y1, x2, y2))
+        here = height(line, x2, y2)
+        if ((before < 0) & (here > 0)) | ((before > 0) & (here < 0)):
+            # A crossing is exactly on a line that is level or upright.
+            share = before / (before - here)
+            kept[unsigned(used)] = line[0] if line[0] == line[2] else x1 + share * (x2 - x1)
+            kept[unsigned(used + 1)] = line[1] if line[1] == line[3] else y1 + share * (y2 - y1)
             used += 2
         kept[unsigned(used)], kept[unsigned(used + 1)] = x2, y2
         used += 2 * (here >= 0)
@@ -106,7 +106,7 @@ def clip_pairs(
         window = vertices[ring_starts[seconds[pair]] : ring_starts[seconds[pair] + 1]]
         size, most = 2 * (len(ring) - 1), 2 * (len(ring) + len(window) - 1)
         for at in range(len(ring) - 1):
-            corners[2 * at], corners[2 * at + 1] = ring[at, 0], ring[at, 1]
+            corners[unsigned(2 * at)], corners[unsigned(2 * at + 1)] = edge_at(ring, at)[:2]
         for start in range(len(window) - 1):
             if 0 < size <= most:
                 size = cut_along(edge_at(window, start), corners, size, kept)
