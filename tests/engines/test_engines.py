@@ -137,7 +137,9 @@ def test_reprojecting_on_another_librarys_threads_does_not_crash(zones):
 
 def test_a_lazy_sum_that_outgrows_its_promised_type_is_refused(zones):
     frame = pl.LazyFrame({"lon": [1.0] * 2, "lat": [41.0] * 2, "n": [2**62] * 2})
-    with pytest.raises(rf.InputError, match="'n_sum' is too large for 64-bit integers"):
+    # Polars 1.34 wraps the error in one of its own.
+    raised = rf.InputError if pl.__version__ != "1.34.0" else pl.exceptions.ComputeError
+    with pytest.raises(raised, match="'n_sum' is too large for 64-bit integers"):
         rf.count(frame, zones, sum="n").collect()
 
 
