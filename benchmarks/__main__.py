@@ -18,6 +18,9 @@ from benchmarks.library import (
     hull,
     locate,
     masks,
+    nearest,
+    overlaps,
+    solids,
     visits,
     zones,
 )
@@ -28,6 +31,7 @@ SECTIONS = {
         *(locate.polygons, locate.maps, locate.threads, locate.worst, locate.cold, locate.single),
         *(zones.zones, frames.frames, hull.hulls, hull.groups, concave.concave, masks.masks),
         *(game.frame, contacts.contacts, visits.visits, growth.growth),
+        *(nearest.nearest, overlaps.overlaps, solids.solids),
     )
 }
 PACKAGES = ("numba", "numpy", "shapely", "scipy", "opencv-python-headless")

@@ -30,7 +30,7 @@ ENVIRONMENT = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
 
 COPY = {
     ".csv": "pl.scan_csv(sys.argv[1], infer_schema=False).sink_csv(sys.argv[2])",
-    ".parquet": "pl.scan_parquet(sys.argv[1]).sink_parquet(sys.argv[2])",
+    ".parquet": "pl.scan_parquet(sys.argv[1]).sink_parquet(sys.argv[2], compression='snappy')",
 }
 WORLD = (-180, -60, 180, 80)
 # A child's peak starts at its parent's, so a small process stands between us and the command.

@@ -13,6 +13,7 @@ from benchmarks.timing import agree, heading, race, row
 def frames(count):
     countries = geopandas.read_file(fetch("countries.zip"))[["NAME", "geometry"]]
     zones, tree = rf.Zones(countries), shapely.STRtree(countries.geometry.array)
+    shapely.prepare(tree.geometries)
     names = np.append(countries["NAME"].to_numpy(object), None)  # The last takes zone -1.
     uniform, size = np.random.default_rng(0).uniform, count // 2
     large = pd.DataFrame({"lon": uniform(-180, 180, size), "lat": uniform(-90, 90, size)})
@@ -24,8 +25,9 @@ def frames(count):
     def by_hand():
         found = np.full(len(small), -1)
         points = shapely.points(small["lon"].to_numpy(), small["lat"].to_numpy())
-        rows, matches = tree.query(points, predicate="intersects")
-        found[rows] = matches
+        rows, matches = tree.query(points)
+        covered = shapely.intersects(tree.geometries[matches], points[rows])
+        found[rows[covered]] = matches[covered]
         return small.assign(NAME=names[found])
 
     heading("`rf.tag` on pandas, one field", "Rows", "Against", "Ours, ms", "Theirs, ms", "Ratio")
@@ -37,4 +39,10 @@ def frames(count):
     (ours, theirs), both = race(lambda: tag(small), by_hand, most_rounds=200)
     tagged, assigned = (result["NAME"].fillna("").tolist() for result in both)
     agree(tagged == assigned, "a small frame")
-    row(len(small), "`STRtree.query` and `assign`", 1e3 * ours, 1e3 * theirs, theirs / ours)
+    row(
+        len(small),
+        "`STRtree`, the prepared test and `assign`",
+        1e3 * ours,
+        1e3 * theirs,
+        theirs / ours,
+    )

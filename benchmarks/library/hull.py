@@ -23,19 +23,19 @@ def compare(work, x, y):
     """Each peer gets the points in its own favourite form, made before the clock starts."""
     rows = np.column_stack([x, y]).astype(float)
     line, narrow = shapely.linestrings(rows), rows.astype(np.float32)
-    times, (_, hull, by_shapely, scipy_area, _) = race(
+    times, (_, indices, by_shapely, scipy_area, _) = race(
         lambda: one_pass(x, y),
-        lambda: rf.convex_hull(x, y, threads=1),
+        lambda: rf.convex_hull(x, y, threads=1).indices,
         lambda: shapely.convex_hull(line),
         lambda: _scipy_area(rows),
         lambda: cv2.convexHull(narrow),
     )
     corners = np.unique(shapely.get_coordinates(by_shapely), axis=0)
-    agree(np.array_equal(np.unique(hull.corners, axis=0), corners), work)
+    agree(np.array_equal(np.unique(rows[indices], axis=0), corners), work)
     floor, ours, *peers = (seconds / len(x) * 1e9 for seconds in times)
     peers[1] = "fails" if scipy_area is None else peers[1]
     best = min(peer for peer in peers if peer != "fails")
-    row(work, floor, ours, *peers, best / ours, len(hull))
+    row(work, floor, ours, *peers, best / ours, len(indices))
 
 
 def hulls(count):
@@ -104,10 +104,10 @@ def _small_calls():
     wide = list(np.random.default_rng(9).normal(size=(2000, 20, 2)))
     narrow = [points.astype(np.float32) for points in wide]
     ours, theirs = _versus(
-        "Hull",
+        "Hull, with `.indices`",
         "`cv2.convexHull`",
-        lambda: [rf.convex_hull(points) for points in wide],
-        lambda: [cv2.convexHull(points) for points in narrow],
+        lambda: [rf.convex_hull(points).indices for points in wide],
+        lambda: [cv2.convexHull(points, returnPoints=False) for points in narrow],
         items=len(wide),
     )
     agree(list(map(len, ours)) == list(map(len, theirs)), "small hulls")
