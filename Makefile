@@ -4,12 +4,12 @@ BIN := .venv/bin
 SECONDS_TO_FUZZ ?= 60
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-SHIPPED := ringfence/native/shipped
 EXACTNESS := tests/kernels/exact tests/plane/test_exactness.py tests/plane/test_cases.py \
 	tests/shapes/enclosing tests/shapes/motion
 
-.PHONY: demo play lint fuzz wheel kernels docs pictures qemu
-.PHONY: test test-bounds test-shipped test-wheel test-spark test-aarch64 test-no-avx2
+.PHONY: demo play lint fuzz wheel dist kernels docs pictures qemu
+.PHONY: test test-bounds test-linked test-wheel test-spark test-aarch64 test-no-avx2
+.PHONY: test-minimums test-windows check-wheels
 .PHONY: bench bench-commands bench-cluster bench-engines bench-startup bench-sweep bench-wheel
 
 demo: .venv/has-plot
@@ -28,30 +28,52 @@ test: .venv/has-dev
 
 # An index out of range would otherwise corrupt memory in silence.
 test-bounds: .venv/has-dev
-	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR="$(CURDIR)/build/bounds-cache" \
-		$(BIN)/python -m pytest -p no:cacheprovider $(ARGS)
+	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m pytest $(ARGS)
 
+# A wheel for this machine's CPU level.
 wheel: | $(BIN)/python
 	rm -f dist/*.whl
 	$(BIN)/python -m pip wheel --quiet --disable-pip-version-check --no-deps --wheel-dir dist .
 
-# Compile every kernel for this checkout on all cores. An edit under kernels/ outdates them.
-kernels: .venv/has-dev
-	$(BIN)/python -m ringfence.native.build src/$(SHIPPED)
+# The wheel to distribute, for every CPU level. It takes three times as long.
+dist:
+	RINGFENCE_PORTABLE=1 $(MAKE) wheel
 
-# The whole suite, on the very machine code that the wheel carries.
-test-shipped: wheel .venv/has-dev
+# Link every kernel on all cores. The checkout uses them where RINGFENCE_KERNELS=build/kernels.
+kernels: .venv/has-dev
+	rm -rf build/kernels
+	$(BIN)/python -m ringfence.build_kernels build/kernels
+
+# The whole suite, on the very library that the wheel carries.
+test-linked: wheel .venv/has-dev
+	rm -rf build/wheel
 	$(BIN)/python -m zipfile --extract dist/*.whl build/wheel
-	rm -rf src/$(SHIPPED) && mv build/wheel/$(SHIPPED) src/$(SHIPPED) && rm -r build/wheel
-	$(BIN)/python -m pytest $(ARGS)
+	NUMBA_BOUNDSCHECK=0 RINGFENCE_KERNELS="$(CURDIR)/build/wheel/ringfence/native/linked" \
+		$(BIN)/python -m pytest -p no:cacheprovider $(ARGS)
 
 test-wheel: wheel
-	scripts/with-wheel.sh "mypy polars pygame-ce pyinstaller pytest" \
+	scripts/with-wheel.sh "auditwheel mypy polars pygame-ce pyinstaller pytest" \
 		python -m pytest -p no:cacheprovider --noconftest "$(CURDIR)"/tests/installed/*.py $(ARGS)
 
 test-spark: .venv/has-spark-tests
 	command -v java || { $(SUDO) apt-get update && $(SUDO) apt-get install -y default-jdk-headless; }
 	$(BIN)/python -m pytest tests/engines/spark/*.py $(ARGS)
+	SPARK_API_MODE=connect $(BIN)/python -m pytest tests/engines/spark/*.py $(ARGS)
+
+# Every requirement at the oldest version that pyproject.toml allows.
+test-minimums:
+	$(PYTHON) -m venv build/minimums
+	build/minimums/bin/python scripts/minimums.py >build/minimums/constraints.txt
+	build/minimums/bin/python -m pip install --quiet --constraint build/minimums/constraints.txt \
+		--editable ".[dev]"
+	build/minimums/bin/python -m pytest -p no:cacheprovider $(ARGS)
+
+test-windows: $(BIN)/uv
+	command -v wine || { $(SUDO) apt-get update && $(SUDO) apt-get install -y wine wine64; }
+	PATH="$(CURDIR)/$(BIN):$$PATH" scripts/test-windows.sh $(ARGS)
+
+check-wheels: $(BIN)/uv
+	PATH="$(CURDIR)/$(BIN):$$PATH" scripts/check-wheels.sh
 
 # Numba runs under the emulator too, and compiles for the CPU that it finds there.
 test-aarch64: build/arm64/ready qemu
@@ -61,6 +83,7 @@ test-aarch64: build/arm64/ready qemu
 # The kernels are compiled outside the emulator, which is many times quicker.
 test-no-avx2: export NUMBA_CPU_NAME := nehalem
 test-no-avx2: export NUMBA_CPU_FEATURES := +sse4.2,+popcnt
+test-no-avx2: export RINGFENCE_CPU := x86-64
 test-no-avx2: export PYTHONPATH := build/no-avx2
 test-no-avx2: .venv/has-dev build/no-avx2/ready qemu
 	$(BIN)/python -c "import ringfence; ringfence.warm_up()"
@@ -117,6 +140,9 @@ pictures: .venv/has-dev
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
+
+$(BIN)/uv: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet uv
 
 .PRECIOUS: .venv/has-%
 .venv/has-%: pyproject.toml | $(BIN)/python

@@ -36,12 +36,10 @@ def first_and_later(arguments):
     """The wall time of two processes, one after the other, in a new install."""
     (package,) = importlib.util.find_spec("ringfence").submodule_search_locations
     with tempfile.TemporaryDirectory() as folder:
-        shutil.copytree(
-            package, Path(folder, "ringfence"), ignore=shutil.ignore_patterns("compiled")
-        )
+        shutil.copytree(package, Path(folder, "ringfence"))
         home = Path(folder, "home")
         home.mkdir()
-        unset = ("NUMBA_CACHE_DIR", "PYTHONDONTWRITEBYTECODE", "XDG_CACHE_HOME")
+        unset = ("PYTHONDONTWRITEBYTECODE", "XDG_CACHE_HOME")
         environment = {name: value for name, value in os.environ.items() if name not in unset}
         environment |= {"HOME": str(home), "PYTHONPATH": folder}
         times = []

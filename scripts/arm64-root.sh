@@ -22,9 +22,14 @@ done
 version=$(basename "$(readlink "$root/usr/bin/python3")")
 python=${PYTHON:-python3}
 "$python" -c 'import sys, tomllib
-print(*tomllib.load(sys.stdin.buffer)["project"]["dependencies"], sep="\n")' \
+project = tomllib.load(sys.stdin.buffer)["project"]
+print(*project["dependencies"], *project["optional-dependencies"]["compiler"], sep="\n")' \
     <"$(dirname "$0")/../pyproject.toml" >"$root/requirements.txt"
 "$python" -m pip install --quiet --upgrade --target "$root/wheels" --only-binary :all: \
     --python-version "${version#python}" \
     --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 \
     --requirement "$root/requirements.txt" "$@"
+
+# A program that the emulator starts runs outside it, so the linker must be this machine's own.
+"$python" -m pip install --quiet --upgrade --target "$root/wheels" \
+    "$(grep ^ziglang "$root/requirements.txt")"

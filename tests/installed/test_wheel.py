@@ -1,6 +1,8 @@
 """The wheel, installed outside the checkout. Run these with `make test-wheel`."""
 
 import importlib.metadata
+import importlib.util
+import re
 import subprocess
 import sys
 import sysconfig
@@ -9,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import ringfence as rf
+from ringfence.native import cpu, loader
 
 ROOT = Path(__file__).parents[2]
 DATA = ROOT / "examples" / "data"
@@ -28,7 +31,7 @@ def run_without_compiling(command, folder):
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-2000:]
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "llvmlite.binding" in imported and "numba.core" not in imported
+    assert "ringfence.native.compiler" in imported and not {"llvmlite", "numba"} & imported
     assert not list(home.iterdir()) and files_of_the_package() == before
     return done.stdout
 
@@ -37,13 +40,36 @@ def test_this_is_not_the_checkout():
     assert Path(rf.__file__).is_relative_to(sysconfig.get_path("platlib"))
 
 
-def test_the_tags_and_requirements_say_what_the_code_was_built_for():
+def test_the_tags_say_what_the_code_was_built_for():
     wheel = importlib.metadata.distribution("ringfence")
     python = f"cp{sys.version_info.major}{sys.version_info.minor}"
     assert f"Tag: {python}-{python}" in wheel.read_text("WHEEL")
     assert "-any" not in wheel.read_text("WHEEL")
-    pins = {f"{name}=={importlib.metadata.version(name)}" for name in ("numba", "llvmlite")}
-    assert pins <= set(wheel.requires)
+    if cpu.LEVELS[0] not in loader.built_levels():
+        assert "manylinux" not in wheel.read_text("WHEEL")
+
+
+def test_no_compiler_was_installed():
+    assert not any(map(importlib.util.find_spec, ("llvmlite", "numba", "ziglang")))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="manylinux is for Linux")
+def test_the_library_needs_no_more_than_manylinux_2_17():
+    (wheel,) = ROOT.glob("dist/*.whl")
+    shown = subprocess.check_output([sys.executable, "-m", "auditwheel", "show", wheel], text=True)
+    glibc = re.search(r'following platform tag: "manylinux_2_(\d+)_', " ".join(shown.split()))
+    assert glibc and int(glibc[1]) <= 17, shown
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs prctl")
+def test_it_runs_where_executable_memory_is_denied(tmp_path):
+    # PR_SET_MDWE does what systemd's MemoryDenyWriteExecute asks for.
+    deny = "import ctypes; print(ctypes.CDLL(None).prctl(65, 1, 0, 0, 0)); "
+    command = [sys.executable, "-c", deny + TRIANGLE + "print(shape.contains(1, 1))"]
+    status, answer = run_without_compiling(command, tmp_path).split()
+    if status != "0":
+        pytest.skip("needs Linux 6.3")
+    assert answer == "True"
 
 
 def test_tag(tmp_path):

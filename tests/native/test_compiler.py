@@ -1,6 +1,7 @@
 """Numba's traps, each caused for real."""
 
 import ast
+import math
 import re
 from pathlib import Path
 
@@ -25,7 +26,7 @@ def test_after_warm_up_nothing_loads_or_indexes_whatever_the_input(monkeypatch):
     monkeypatch.setattr("ringfence.plane.cell_grid.build", None)
     points = np.random.default_rng(0).normal(size=(6000, 2))
     forms = points, points.astype("f4"), np.asfortranarray(points), points[::-3], points[:1]
-    monkeypatch.setattr(loader, "load", None)
+    monkeypatch.setattr(loader, "function", None)
     for form in forms:
         large.locate(form), large.distance(form[:9]), zones.join(form), zones.count(form)
         hull = rf.convex_hull(form)
@@ -55,7 +56,7 @@ def test_a_fastmath_caller_does_not_loosen_the_predicate():
     ids=["convex", "hull", "index"],
 )
 def test_hot_loops_are_vectorised_with_no_reference_counting(hot, instruction):
-    code = hot.library().get_llvm_str()
+    code = hot.llvm_code()
     assert re.search(instruction, code)
     assert not re.search(r"call void @NRT_(in|de)cref", code)
     assert not re.search(r"\b(fast|reassoc|nnan|ninf|contract)\b", code)
@@ -69,6 +70,15 @@ def test_bounds_checks_reach_our_kernels():
 
     with pytest.raises(IndexError):
         past_the_end(np.zeros(3))
+
+
+def test_a_kernel_that_needs_numbas_runtime_is_refused():
+    @kernel
+    def gamma(value: float) -> float:
+        return math.gamma(value)
+
+    with pytest.raises(TypeError, match="needs Numba for numba_gamma"):
+        gamma(3.0)
 
 
 def test_folders_can_be_left_out_of_all_kernels():

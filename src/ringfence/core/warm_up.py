@@ -36,9 +36,8 @@ def note_shape(shape: Indexed, vertices: int) -> None:
 def warm_up() -> None:
     """Load every kernel and finish indexing the shapes made so far, so that no later call stalls.
 
-    An installed package carries its kernels compiled. In an editable checkout, or on a machine
-    that they were not built for, this compiles them, once, and keeps them in a cache. With no
-    shapes yet, it only loads the kernels.
+    An installed package carries its kernels compiled. In an editable checkout this compiles them,
+    once, and keeps them in a cache. With no shapes yet, it only loads the kernels.
 
     Examples
     --------

@@ -2,7 +2,7 @@
 
 Compiled code allocates nothing: the caller passes outputs and large buffers, and small ones come
 from `intrinsics.stack_array`. So Numba's reference counting is off, and an array costs nothing to
-pass to a helper. Numba itself is imported only when a kernel's machine code is not in the store.
+pass to a helper. A wheel carries the kernels linked, and never imports Numba.
 """
 
 import functools
@@ -12,7 +12,7 @@ import threading
 from collections.abc import Callable, Collection
 from typing import Any, ClassVar, Generic, ParamSpec, TypeVar, cast, get_args, get_type_hints
 
-from ringfence.native import key, loader, notice, numba_private, store
+from ringfence.native import checkout, loader, numba_private
 from ringfence.native.deferred import lazy_property, types
 from ringfence.native.types import Array
 
@@ -20,10 +20,11 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_KERNEL_PACKAGES = tuple(f"ringfence.{name.replace('/', '.')}." for name in key.KERNEL_FOLDERS)
+_KERNEL_PACKAGES = tuple(f"ringfence.{name.replace('/', '.')}." for name in checkout.KERNEL_FOLDERS)
 _SCALARS = {float: "float64", int: "int64", bool: "boolean"}
 
-key.this_process()  # Now, while the files are those that are being imported.
+if not loader.IS_LINKED:
+    checkout.digest_at_import()
 
 _lock = threading.RLock()
 if hasattr(os, "register_at_fork"):
@@ -61,6 +62,7 @@ class Kernel(Generic[Arguments, Result]):
         self._entry: Any = None
         self.__doc__, self.__module__ = function.__doc__, function.__module__
         self.name = f"{self.__module__.removeprefix('ringfence.')}.{function.__name__}"
+        self._symbol = self.name.replace(".", "__")
         Kernel.known.append(self)
 
     def __call__(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
@@ -79,8 +81,8 @@ class Kernel(Generic[Arguments, Result]):
         return self.compile()
 
     @property
-    def is_stored(self) -> bool:
-        """Whether the key covers its source, and its name is its own."""
+    def is_packaged(self) -> bool:
+        """Whether a build finds it, under a name of its own. A test's kernel is not."""
         inside = self.__module__.startswith(_KERNEL_PACKAGES)
         return inside and "." not in self._function.__qualname__
 
@@ -88,35 +90,37 @@ class Kernel(Generic[Arguments, Result]):
         """Load or compile the machine code, and return it as a function."""
         with _lock:
             if self._entry is None:
-                code = self._stored_code() if self.is_stored else self.object_code()
-                self._entry = loader.load(code, self._function.__name__)
+                self._entry = self._load()
         return self._entry
 
-    def library(self) -> Any:
-        """Compile afresh, as far as optimised LLVM code: see its `get_llvm_str()`."""
+    def _load(self) -> Callable[..., Result]:
+        if loader.IS_LINKED and self.is_packaged:
+            library = loader.linked_library()
+        else:
+            library = checkout.kernel_library(self.name, self.object_code, keep=self.is_packaged)
+        return loader.function(library, self._symbol, self._function.__name__)
+
+    def llvm_code(self) -> str:
+        """Compile afresh, as far as optimised LLVM code."""
         from ringfence.native.entry_point import add_entry
 
-        entry = functools.partial(add_entry, name=self._function.__name__, nogil=self._nogil)
-        return numba_private.compile_library(self._function, _field_types(self._function), entry)
+        entry = functools.partial(
+            add_entry, symbol=self._symbol, name=self._function.__name__, nogil=self._nogil
+        )
+        return numba_private.llvm_code(self._function, _field_types(self._function), entry)
 
-    def object_code(self) -> bytes:
-        return self.library().emit_native_object()
+    def object_code(self, level: str) -> bytes:
+        from ringfence.native import linker
 
-    def _stored_code(self) -> bytes:
-        if (code := store.find(self.name)) is None:
-            notice.announce(store.shipped_key()[1])
-            code = self.object_code()
-            if key.digest() == key.this_process().sources:  # Else it may mix old and new source.
-                store.save(self.name, code)
-        return code
+        return linker.object_code(self.llvm_code(), [self._symbol], level)
 
 
 def all_kernels(*, without: Collection[str] = ()) -> list[Kernel[..., Any]]:
     """Every kernel of the package, in whichever folder it is, but for the folders `without`."""
     modules = set()
-    for source in key.sources():
-        parts = source.relative_to(key.PACKAGE).with_suffix("").parts
-        if parts[0] != "native" and parts[1] not in without:
+    for source in checkout.sources(*checkout.KERNEL_FOLDERS):
+        parts = source.relative_to(checkout.PACKAGE).with_suffix("").parts
+        if parts[1] not in without:
             name = ".".join(["ringfence", *parts]).removesuffix(".__init__")
             modules.add(importlib.import_module(name).__name__)
     return [each for each in Kernel.known if each.__module__ in modules]

@@ -4,37 +4,23 @@ Numba's own needs Numba's dispatcher to check the arguments. This one reads the 
 and tuples in place and checks them in a few instructions, so a call is both safe and quick.
 """
 
-import ctypes
-import sys
 from typing import Any
 
 import numpy as np
 
+from ringfence.native import layout
 from ringfence.native.deferred import ir, types
-from ringfence.native.loader import ENTRY
 from ringfence.native.numba_private import Call, cgutils, new_array
 
-_WORD = ctypes.sizeof(ctypes.c_void_p)
-_HEADER = object.__basicsize__
 
-# Offsets in CPython's objects, and in NumPy 2's `PyArrayObject` and `PyArray_Descr`.
-_TYPE, _TUPLE_SIZE, _TUPLE_ITEMS = _HEADER - _WORD, _HEADER, tuple.__basicsize__
-_DATA, _NDIM, _SHAPE, _STRIDES, _BASE, _DTYPE, _FLAGS = range(_HEADER, _HEADER + 7 * _WORD, _WORD)
-_KIND, _BYTE_ORDER, _ITEM_SIZE = (_HEADER + _WORD + offset for offset in (0, 2, 16))
-
-_LAYOUT_FLAGS = {"A": 0, "C": 0x1, "F": 0x2}
-_WRITEABLE = 0x400
-_SWAPPED = ord(">" if sys.byteorder == "little" else "<")
-
-
-def add_entry(module: Any, call: Call, *, name: str, nogil: bool) -> None:
-    """Add a `METH_FASTCALL` function whose `self` is the tuple `(numpy.ndarray, tuple)`."""
+def add_entry(module: Any, call: Call, *, symbol: str, name: str, nogil: bool) -> None:
+    """Add a `METH_FASTCALL` function whose `self` is `loader.NEEDED_OBJECTS`."""
     pointer = call.context.get_value_type(types.pyobject)
     declared = ir.FunctionType(pointer, [pointer, pointer.as_pointer(), cgutils.intp_t])
-    function = ir.Function(module, declared, ENTRY)
+    function = ir.Function(module, declared, symbol)
     builder = ir.IRBuilder(function.append_basic_block())
-    classes, objects, count = function.args
-    reader = _Reader(call, builder, classes)
+    needed_objects, objects, count = function.args
+    reader = _Reader(call, builder, needed_objects)
 
     expected = len(call.argument_types)
     reader.require_equal(count, expected, f"{name} takes {expected} arguments")
@@ -42,15 +28,17 @@ def add_entry(module: Any, call: Call, *, name: str, nogil: bool) -> None:
     for at, kind in enumerate(call.argument_types):
         value = builder.load(builder.gep(objects, [count.type(at)]))
         arguments.append(reader.read(kind, value, f"argument {at + 1} of {name} must be {kind}"))
-    call.emit(builder, arguments, nogil=nogil)
+    call.emit(builder, arguments, raiser=reader.raiser, nogil=nogil)
 
 
 class _Reader:
     """Emits the code that turns Python objects into a kernel's values, or raises `TypeError`."""
 
-    def __init__(self, call: Call, builder: Any, classes: Any) -> None:
+    def __init__(self, call: Call, builder: Any, needed_objects: Any) -> None:
         self.context, self.builder, self.python = call.context, builder, call.python_api(builder)
-        self.ndarray, self.tuple = (self.item(classes, at) for at in range(2))
+        self.ndarray, self.tuple, self.type_error, self.raiser = (
+            self.item(needed_objects, at) for at in range(4)
+        )
         self.refusals: dict[str, Any] = {}
 
     def read(self, kind: Any, value: Any, complaint: str) -> Any:
@@ -58,7 +46,7 @@ class _Reader:
             return self.read_array(kind, value, complaint)
         if isinstance(kind, types.BaseTuple):
             self.require_instance(value, self.tuple, complaint)
-            self.require_equal(self.field(value, _TUPLE_SIZE, cgutils.intp_t), len(kind), complaint)
+            self.require_equal(self.field(value, layout.SIZE, cgutils.intp_t), len(kind), complaint)
             items = [self.read(of, self.item(value, at), complaint) for at, of in enumerate(kind)]
             return self.context.make_tuple(self.builder, kind, items)
         if kind == types.float64:
@@ -73,22 +61,26 @@ class _Reader:
     def read_array(self, kind: Any, array: Any, complaint: str) -> Any:
         builder, byte, word = self.builder, cgutils.int8_t, cgutils.intp_t
         self.require_instance(array, self.ndarray, complaint)
-        self.require_equal(self.field(array, _NDIM, cgutils.int32_t), kind.ndim, complaint)
-        needed = cgutils.int32_t(_LAYOUT_FLAGS[kind.layout] | (_WRITEABLE if kind.mutable else 0))
-        flags = builder.and_(self.field(array, _FLAGS, cgutils.int32_t), needed)
+        self.require_equal(self.field(array, layout.NDIM, cgutils.int32_t), kind.ndim, complaint)
+        needed = cgutils.int32_t(
+            layout.LAYOUT_FLAGS[kind.layout] | (layout.WRITEABLE if kind.mutable else 0)
+        )
+        flags = builder.and_(self.field(array, layout.FLAGS, cgutils.int32_t), needed)
         self.require_equal(flags, needed.constant, complaint)
 
-        dtype, wanted = self.field(array, _DTYPE, array.type), np.dtype(str(kind.dtype))
-        self.require_equal(self.field(dtype, _KIND, byte), ord(wanted.kind), complaint)
-        self.require_equal(self.field(dtype, _ITEM_SIZE, word), wanted.itemsize, complaint)
-        order = self.field(dtype, _BYTE_ORDER, byte)
-        self.require(builder.icmp_signed("!=", order, byte(_SWAPPED)), complaint)
+        dtype, wanted = self.field(array, layout.DTYPE, array.type), np.dtype(str(kind.dtype))
+        self.require_equal(self.field(dtype, layout.KIND, byte), ord(wanted.kind), complaint)
+        self.require_equal(self.field(dtype, layout.ITEM_SIZE, word), wanted.itemsize, complaint)
+        order = self.field(dtype, layout.BYTE_ORDER, byte)
+        self.require(builder.icmp_signed("!=", order, byte(layout.SWAPPED)), complaint)
 
         shape, strides = (
-            [self.field(values, axis * _WORD, word) for axis in range(kind.ndim)]
-            for values in (self.field(array, at, array.type) for at in (_SHAPE, _STRIDES))
+            [self.field(values, axis * layout.WORD, word) for axis in range(kind.ndim)]
+            for values in (
+                self.field(array, at, array.type) for at in (layout.SHAPE, layout.STRIDES)
+            )
         )
-        data = self.field(array, _DATA, self.context.get_data_type(kind.dtype).as_pointer())
+        data = self.field(array, layout.DATA, self.context.get_data_type(kind.dtype).as_pointer())
         return new_array(self.context, builder, kind, data=data, shape=shape, strides=strides)
 
     def field(self, value: Any, offset: int, kind: Any) -> Any:
@@ -97,10 +89,10 @@ class _Reader:
         return self.builder.load(self.builder.bitcast(address, kind.as_pointer()))
 
     def item(self, items: Any, at: int) -> Any:
-        return self.field(items, _TUPLE_ITEMS + at * _WORD, items.type)
+        return self.field(items, layout.TUPLE_ITEMS + at * layout.WORD, items.type)
 
     def require_instance(self, value: Any, base: Any, complaint: str) -> None:
-        own = self.field(value, _TYPE, base.type)
+        own = self.field(value, layout.TYPE, base.type)
         with self.builder.if_then(self.builder.icmp_unsigned("!=", own, base)):
             declared = ir.FunctionType(cgutils.int32_t, [base.type, base.type])
             test = cgutils.get_or_insert_function(self.builder.module, declared, "PyType_IsSubtype")
@@ -114,7 +106,7 @@ class _Reader:
         if complaint not in self.refusals:
             self.refusals[complaint] = builder.append_basic_block()
             with builder.goto_block(self.refusals[complaint]):
-                self.python.err_set_string("PyExc_TypeError", complaint)
+                self.python.err_set_string(self.type_error, complaint)
                 builder.ret(self.python.get_null_object())
         onwards = builder.append_basic_block()
         builder.cbranch(condition, onwards, self.refusals[complaint]).set_weights([99, 1])

@@ -1,18 +1,21 @@
-"""Turn a kernel's object code into a Python function, with LLVM's linker and without Numba."""
+"""Open the library that a wheel carries, and make Python functions of the kernels in it."""
 
-import builtins
 import ctypes
 import functools
+import os
 from collections.abc import Callable
-from typing import Any
+from importlib.machinery import EXTENSION_SUFFIXES
+from pathlib import Path
+from typing import Any, NoReturn
 
-import llvmlite.binding as llvm
 import numpy as np
 
-from ringfence.native import numba_private
+from ringfence.errors import InstallError
+from ringfence.native import cpu, layout
 
-#: The symbol of the function that `entry_point.py` writes.
-ENTRY = "ringfence_entry"
+#: The folder with a library for each CPU level. A checkout has none, unless it is told of one.
+FOLDER = Path(os.environ.get("RINGFENCE_KERNELS") or Path(__file__).with_name("linked")).absolute()
+IS_LINKED = FOLDER.exists() or bool(os.environ.get("RINGFENCE_KERNELS"))
 
 _METH_FASTCALL = 0x80
 
@@ -20,6 +23,7 @@ _new_function = ctypes.PYFUNCTYPE(
     ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p
 )(("PyCFunction_NewEx", ctypes.pythonapi))
 _keep_for_ever = ctypes.PYFUNCTYPE(None, ctypes.py_object)(("Py_IncRef", ctypes.pythonapi))
+_check_layout_once = functools.cache(layout.check)
 
 
 class _PyMethodDef(ctypes.Structure):
@@ -31,26 +35,53 @@ class _PyMethodDef(ctypes.Structure):
     )
 
 
-def load(code: bytes, name: str) -> Callable[..., Any]:
-    # An engine for each kernel: Numba's symbols are unique only in the process that made them.
-    machine = _target().create_target_machine(jit=True)
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
-    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
-    # Asking for an address links the code. `finalize_object` would compile the empty module too.
-    method = _PyMethodDef(name.encode(), engine.get_function_address(ENTRY), _METH_FASTCALL, None)
-    _keep_for_ever((engine, code, method))  # Exit handlers and daemon threads may still call it.
-    return _new_function(ctypes.addressof(method), (np.ndarray, tuple), None)
+def file_name(library: str) -> str:
+    """Such as `x86-64-v3.cpython-311-x86_64-linux-gnu.so`, so that no other Python opens it."""
+    return library + EXTENSION_SUFFIXES[0]
+
+
+def built_levels() -> list[str]:
+    return [level for level in cpu.LEVELS if (FOLDER / file_name(level)).exists()]
 
 
 @functools.cache
-def _target() -> Any:
-    """This machine, with the symbols defined that LLVM would not find in the process."""
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    symbols = {"_Py_NoneStruct": id(None), **numba_private.c_functions()}
-    for name, value in vars(builtins).items():
-        if isinstance(value, type) and issubclass(value, BaseException):
-            symbols[f"PyExc_{name}"] = id(value)
-    for name, address in symbols.items():
-        llvm.add_symbol(name, address)
-    return llvm.Target.from_triple(llvm.get_process_triple())
+def linked_library() -> ctypes.CDLL:
+    """The library of the best level that this CPU runs."""
+    if not (built := built_levels()):
+        raise InstallError(f"{FOLDER} has no kernels for this Python. Install Ringfence again.")
+    usable = cpu.usable_levels(lambda: _open(cpu.PROBE))
+    if not (suitable := [level for level in usable if level in built]):
+        raise InstallError(
+            f"Ringfence was built for {built[0]} CPUs, and only {usable[-1]} code can run here. "
+            "Install it again on this machine, with pip's --force-reinstall and --no-cache-dir, "
+            "or build it for every CPU by setting RINGFENCE_PORTABLE=1."
+        )
+    return _open(suitable[-1])
+
+
+def _open(library: str) -> ctypes.CDLL:
+    try:
+        return ctypes.CDLL(str(FOLDER / file_name(library)))
+    except OSError as error:
+        raise InstallError(f"{error}. Install Ringfence again.") from error
+
+
+def function(library: ctypes.CDLL, symbol: str, name: str) -> Callable[..., Any]:
+    """The entry point that `entry_point.py` wrote, as a built-in function."""
+    _check_layout_once()
+    address = ctypes.cast(library[symbol], ctypes.c_void_p)
+    method = _PyMethodDef(name.encode(), address, _METH_FASTCALL, None)
+    _keep_for_ever(method)  # Exit handlers and daemon threads may still call it.
+    return _new_function(ctypes.addressof(method), NEEDED_OBJECTS, None)
+
+
+def _raise(pickled: bytes) -> NoReturn:
+    """Raise a kernel's exception, which Numba keeps as a constant in the code."""
+    import pickle
+
+    kind, arguments, _place = pickle.loads(pickled)
+    raise kind(*arguments or ())
+
+
+#: What every entry point is given as its `self`.
+NEEDED_OBJECTS = (np.ndarray, tuple, TypeError, _raise)

@@ -2,9 +2,6 @@
 cap on Numba's version: tests/native exercises them all."""
 
 import functools
-import importlib.machinery
-import importlib.util
-import sys
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -21,29 +18,6 @@ cgutils = deferred_module("numba.core.cgutils")
 
 # An unset `fastmath` would be inherited from the caller. `_nrt` is reference counting.
 _OPTIONS = {"fastmath": False, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-
-
-def version() -> str:
-    return _alone("numba._version").get_versions()["version"]
-
-
-def c_functions() -> dict[str, int]:
-    """The addresses of the C functions that compiled code may call, such as `numba_ldexp`."""
-    return {f"numba_{name}": at for name, at in _alone("numba._helperlib").c_helpers.items()}
-
-
-@functools.cache
-def _alone(name: str) -> Any:
-    """One of Numba's modules, without running `numba/__init__.py`."""
-    if "numba" in sys.modules:
-        return importlib.import_module(name)
-    package: Any = importlib.util.find_spec("numba")
-    spec: Any = importlib.machinery.PathFinder.find_spec(name, package.submodule_search_locations)
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    if "numba" not in sys.modules:
-        sys.modules.pop(name, None)  # A later `import numba` must bind it to the package.
-    return module
 
 
 class Callee(Deferred):
@@ -68,11 +42,8 @@ def new_helper(function: Callable[..., Any], *, inline: bool) -> Any:
     return dispatcher
 
 
-def compile_library(function: Callable[..., Any], arguments: Any, add_entry: Any) -> Any:
-    """A function, all that it calls, and the entry point that `add_entry(module, call)` writes.
-
-    The result has `emit_native_object()` and `get_llvm_str()`.
-    """
+def llvm_code(function: Callable[..., Any], arguments: Any, add_entry: Any) -> str:
+    """A function, all that it calls, and the entry point that `add_entry(module, call)` writes."""
     from numba.core.compiler_lock import global_compiler_lock
 
     with global_compiler_lock:
@@ -81,7 +52,7 @@ def compile_library(function: Callable[..., Any], arguments: Any, add_entry: Any
         (compiled,) = dispatcher.overloads.values()
         if compiled.library.has_dynamic_globals:  # Asking finishes the optimisation.
             raise TypeError(f"{function.__name__} holds an address that no other process could use")
-    return compiled.library
+        return compiled.library.get_llvm_str()
 
 
 def _dispatcher(function: Callable[..., Any], add_entry: Any, **options: bool) -> Any:
@@ -124,8 +95,11 @@ class Call:
     def python_api(self, builder: Any) -> Any:
         return self.context.get_python_api(builder)
 
-    def emit(self, builder: Any, arguments: list[Any], *, nogil: bool) -> None:
-        """Call the kernel, and return its result as a Python object, or raise its exception."""
+    def emit(self, builder: Any, arguments: list[Any], *, raiser: Any, nogil: bool) -> None:
+        """Call the kernel, and return its result as a Python object.
+
+        If it fails, the Python function `raiser` is given the pickle of its exception.
+        """
         python, result_type = self.python_api(builder), self._description.restype
         callee = self.context.declare_function(builder.module, self._description)
         thread = python.save_thread() if nogil else None
@@ -135,7 +109,11 @@ class Call:
         if nogil:
             python.restore_thread(thread)
         with builder.if_then(status.is_error, likely=False):
-            python.raise_object(python.unserialize(status.excinfoptr))
+            exception = builder.load(status.excinfoptr)
+            start, size = (builder.extract_value(exception, at) for at in range(2))
+            pickled = python.bytes_from_string_and_size(start, builder.zext(size, cgutils.intp_t))
+            python.call_function_objargs(raiser, [pickled])
+            python.decref(pickled)
             builder.ret(python.get_null_object())
         with builder.if_then(status.is_none):
             python.return_none()

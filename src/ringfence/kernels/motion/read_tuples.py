@@ -4,21 +4,16 @@ Any reading in Python takes longer than the rest of the frame. This one looks at
 in place, as a kernel's entry point does, and keeps the GIL so that nothing changes under it.
 """
 
-import ctypes
 from typing import TYPE_CHECKING
 
 from ringfence.native.compiler import brief_kernel
 from ringfence.native.deferred import types
 from ringfence.native.intrinsics import intrinsic
+from ringfence.native.layout import FLOAT_VALUE, LIST_ITEMS, SIZE, TUPLE_ITEMS, TYPE, WORD
 from ringfence.native.types import OutIntRows
 
 if TYPE_CHECKING:
     from llvmlite import ir
-
-_WORD, _HEADER = ctypes.sizeof(ctypes.c_void_p), object.__basicsize__
-# Offsets in `PyObject`, `PyVarObject`, `PyFloatObject`, `PyListObject` and `PyTupleObject`.
-_TYPE, _SIZE, _VALUE = _HEADER - _WORD, _HEADER, _HEADER
-_LIST_ITEMS, _TUPLE_ITEMS = _HEADER + _WORD, tuple.__basicsize__
 
 #: The `classes` of `copy_floats`.
 CLASSES = id(list), id(tuple), id(float)
@@ -44,16 +39,16 @@ def copy_floats(
 
     False unless that is a list as long as the rows, of tuples of `width` floats.
     """
-    if word_at(points + _TYPE) != classes[0] or word_at(points + _SIZE) != bits.shape[1]:
+    if word_at(points + TYPE) != classes[0] or word_at(points + SIZE) != bits.shape[1]:
         return False
     for i in range(bits.shape[1]):
-        point = word_at(word_at(points + _LIST_ITEMS) + i * _WORD)
-        if word_at(point + _TYPE) != classes[1] or word_at(point + _SIZE) != width:
+        point = word_at(word_at(points + LIST_ITEMS) + i * WORD)
+        if word_at(point + TYPE) != classes[1] or word_at(point + SIZE) != width:
             return False
         for axis in range(width):
-            value = word_at(point + _TUPLE_ITEMS + axis * _WORD)
-            if word_at(value + _TYPE) != classes[2]:
+            value = word_at(point + TUPLE_ITEMS + axis * WORD)
+            if word_at(value + TYPE) != classes[2]:
                 return False
             if axis == 0 or axis == y_axis:
-                bits[min(axis, 1), i] = word_at(value + _VALUE)
+                bits[min(axis, 1), i] = word_at(value + FLOAT_VALUE)
     return True

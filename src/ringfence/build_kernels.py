@@ -1,0 +1,83 @@
+"""Compile every kernel and link them into one library for each CPU level, for a wheel or a bundle.
+
+Run it as `python -m ringfence.build_kernels FOLDER [--portable]`.
+"""
+
+import argparse
+import ctypes
+import functools
+import math
+import multiprocessing
+import os
+import shutil
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from ringfence.core import resources
+from ringfence.native import cpu, linker
+from ringfence.native.compiler import all_kernels
+
+_BYTES_A_WORKER = 600 << 20
+
+
+def build(folder: Path, *, portable: bool) -> None:
+    """Build the best level for this machine, or every level if `portable`.
+
+    It sets Numba's environment variables, so it needs a process of its own.
+    """
+    for name in [name for name in os.environ if name.startswith("NUMBA_")]:
+        del os.environ[name]
+    folder = folder.absolute()
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
+        scratch = Path(name)
+
+        def link(objects: list[bytes], library: str) -> str:
+            linked = linker.link(objects, library, scratch=scratch, cache=scratch)
+            return shutil.copy(linked, str(folder))
+
+        probe = link([linker.probe_code()], cpu.PROBE) if len(cpu.LEVELS) > 1 else ""
+        levels = cpu.LEVELS if portable else cpu.usable_levels(lambda: ctypes.CDLL(probe))[-1:]
+        for level in levels:
+            link(_compile_all(level), level)
+
+
+def _compile_all(level: str) -> list[bytes]:
+    # The workers' Numba then vectorises loops for this level, and not for this machine.
+    os.environ.update(NUMBA_CPU_NAME=level, NUMBA_CPU_FEATURES="")
+    batches = _batches()
+    workers = min(_affordable_workers(), len(batches))
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
+        compiled = pool.map(functools.partial(_compile, level=level), batches)
+        return [code for batch in compiled for code in batch]
+
+
+def _affordable_workers() -> int:
+    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    by_time = math.ceil(min(cpus or 1, resources.cpu_quota()))
+    return max(1, min(by_time, resources.available_bytes() // _BYTES_A_WORKER))
+
+
+def _batches() -> list[list[str]]:
+    """The kernels by module, since a process compiles the helpers that they share only once.
+
+    Later modules come first: they import the most, and a long batch should not start last.
+    """
+    modules: dict[str, list[str]] = {}
+    for kernel in all_kernels():
+        if not kernel.is_packaged:
+            raise TypeError(f"{kernel.name} must be defined at the top level of its module")
+        modules.setdefault(kernel.__module__, []).append(kernel.name)
+    return list(modules.values())[::-1]
+
+
+def _compile(names: list[str], level: str) -> list[bytes]:
+    return [kernel.object_code(level) for kernel in all_kernels() if kernel.name in names]
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--portable", action="store_true", help="build for every CPU level")
+    build(**vars(parser.parse_args()))
