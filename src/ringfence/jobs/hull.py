@@ -255,10 +255,10 @@ class HullJob(SummaryJob[HullOptions, Groups]):
         usable = report.screen(batch, self.layout, degrees=self.geographic)
         labels, codes = encode_labels(self._labels(batch.table), len(batch.x))
         x, y, size = batch.x, batch.y, len(labels) if self._by else 1
-        is_zero = at_null_island(x, y) if self.geographic else False
-        at_zero = np.flatnonzero(
-            is_zero & ~are_shapes(batch) if batch.shapes is not None else is_zero
-        )
+        is_zero = at_null_island(x, y) if self.geographic else np.False_
+        if batch.shapes is not None:
+            is_zero = is_zero & ~are_shapes(batch)
+        at_zero = np.flatnonzero(is_zero)
         zeros, first_zeros = np.bincount(codes[at_zero], minlength=size), np.full(size, _NO_ROW)
         np.minimum.at(first_zeros, codes[at_zero], at_zero)
         sample, report.sample = report.sample, None  # Its kinds are renumbered with the groups.
@@ -266,10 +266,9 @@ class HullJob(SummaryJob[HullOptions, Groups]):
             usable = np.ones(len(x), bool) if usable is None else usable
             usable[at_zero] = False
         if batch.shapes is not None:
-            rows, x, y = _vertices(
-                batch.shapes if usable is None else np.where(usable, batch.shapes, None)
-            )
-            codes = codes[rows]
+            rows = np.arange(len(x)) if usable is None else np.flatnonzero(usable)
+            owners, x, y = _vertices(batch.shapes[rows])
+            codes = codes[rows[owners]]
         elif usable is not None:
             codes, x, y = codes[usable], x[usable], y[usable]
         if sample is not None:
@@ -318,7 +317,7 @@ class HullJob(SummaryJob[HullOptions, Groups]):
 
 
 def _vertices(shapes: ObjectArray) -> tuple[IntArray, FloatArray, FloatArray]:
-    """The row, x and y of each row's distinct vertices, so that a ring's first counts once."""
+    """The shape, x and y of each shape's distinct vertices, so that a ring's first counts once."""
     import shapely
 
     vertices, rows = shapely.get_coordinates(

@@ -149,22 +149,13 @@ class Matcher:
         """These rows' points, as the zones' queries take them."""
         return self.zones.points(found.x[rows], found.y[rows])
 
-    def _overlap_at(self, found: Matches, shared: IntArray) -> bool:
-        """Whether zones overlap at one of these rows, and do not merely share a border there."""
-        parts = filter(len, np.split(shared, [_FEW_SHARED]))
-        return any(
-            self._in_every(found, rows, borders_too=False).sum() > len(rows) for rows in parts
-        )
-
-    def _in_every(self, found: Matches, rows: IntArray, *, borders_too: bool) -> IntArray:
-        return count_in_every(self.zones.index, self.at(found, rows), borders_too, 1)
-
     def _match_points(self, x: FloatArray, y: FloatArray) -> Matches:
         zones, covering = self.zones.match(self.zones.points(x, y))
         found = Matches(x, y, zones, covering, Pairs(slice(0, len(x)), zones))
         if self.nearest is not None:
             return self._k_nearest(found, self.nearest)
-        shared = np.flatnonzero(covering > 1)
+        is_shared = covering > 1
+        shared = np.flatnonzero(is_shared)
         if len(shared) and self.overlap == "error":
             first, second, *_ = self.zones.join(self.at(found, shared[:1]))[1]
             raise _in_several(shared[0], first, second)
@@ -177,12 +168,12 @@ class Matcher:
             listed = listed._replace(measures=distances)
         elif self.shares:
             listed = listed._replace(measures=np.where(zones >= 0, 1.0, np.nan))
-        unlisted = shared if self.overlap in ("each", "all") else _NO_ROWS
+        unlisted = _NO_ROWS
         if self.takes_all_within:
-            unlisted = np.flatnonzero(zones >= 0)
-        if len(unlisted):
-            listed = listed.take(np.delete(np.arange(len(x)), unlisted))
-        overlapping = self.finds_overlaps and self._overlap_at(found, shared)
+            listed, unlisted = listed.take(zones < 0), np.flatnonzero(zones >= 0)
+        elif len(shared) and self.overlap in ("each", "all"):
+            listed, unlisted = listed.take(~is_shared), shared
+        overlapping = self.finds_overlaps and len(shared) > 0 and self._overlap_at(found, shared)
         return Matches(x, y, zones, covering, listed, unlisted, overlapping)
 
     def _k_nearest(self, found: Matches, k: int) -> Matches:
@@ -200,7 +191,7 @@ class Matcher:
         overlaps = overlaps_of(shapes.shapes, self.zones)
         numbers, zones = overlaps.pairs
         held = Pairs(shapes.rows[numbers], zones, overlaps.share).take(overlaps.share > 0)
-        np.add.at(found.covering, held.rows, 1)
+        np.add.at(found.covering, held.row_numbers, 1)
         if self.overlap == "error" and (found.covering > 1).any():
             row = int(np.argmax(found.covering > 1))
             raise _in_several(row, *held.zones[held.rows == row][:2])
@@ -225,6 +216,16 @@ class Matcher:
             ranks = 1 * (self.zones.lookup(self.at(found, rows), "nearest") != held.zones)
         order = np.lexsort((ranks, -held.measures, rows))
         return held.take(order[np.diff(rows, prepend=-1) > 0])
+
+    def _overlap_at(self, found: Matches, shared: IntArray) -> bool:
+        """Whether zones overlap at one of these rows, and do not merely share a border there."""
+        parts = filter(len, np.split(shared, [_FEW_SHARED]))
+        return any(
+            self._in_every(found, rows, borders_too=False).sum() > len(rows) for rows in parts
+        )
+
+    def _in_every(self, found: Matches, rows: IntArray, *, borders_too: bool) -> IntArray:
+        return count_in_every(self.zones.index, self.at(found, rows), borders_too, 1)
 
     def _pieces_by_row(self, found: Matches, most: int) -> Iterator[Pairs]:
         listed, start = found.listed, 0

@@ -155,12 +155,11 @@ class Preview:
 
 
 def _cut(piece: LazyBatch, rows: int) -> Iterator[LazyBatch]:
-    batch = piece.load()
-    total = len(batch.x)
-    size = -(-total // -(-total // rows)) if total else 1  # Even shares.
-    for start in range(0, total, size):
-        fields = (None if each is None else each[start : start + size] for each in batch)
-        yield piece._replace(load=partial(Batch, *fields))
+    table, x, y, shapes = piece.load()
+    size = -(-len(x) // -(-len(x) // rows)) if len(x) else 1  # Even shares.
+    for part in (slice(start, start + size) for start in range(0, len(x), size)):
+        own_shapes = None if shapes is None else shapes[part]
+        yield piece._replace(load=partial(Batch, table[part], x[part], y[part], own_shapes))
 
 
 def threads_for(rows: int, threads: int) -> int:

@@ -279,14 +279,13 @@ def _add_map(ax: "Axes", zones: ZoneMap, colours: FloatArray, edges: str, view: 
     shapes = zones.shapes()
     _add_lines(ax, shapes, _rgba([edges]).repeat(len(zones), axis=0), 3.2 * width, view)
     _add_lines(ax, shapes, colours, 2.2 * width, view)
-    spots, owners = shapely.get_coordinates(
-        np.where(zones.dimensions == 0, shapes, None), return_index=True
-    )
+    is_point = zones.dimensions == 0
+    spots, owners = shapely.get_coordinates(shapes[is_point], return_index=True)
     ax.scatter(
         view.place(spots[:, 0]),
         spots[:, 1],
         np.clip(400 / (len(spots) + 1) ** 0.5, 3, 70),
-        colours[owners],
+        colours[is_point][owners],
         marker="D",
         edgecolors=edges,
         linewidths=width / 2,
