@@ -48,8 +48,8 @@ def _number_text_column(groups: object) -> tuple[ObjectArray, IntArray] | None:
     from ringfence.cells.columns import flat_cells, holds_text
 
     try:
-        column = pa.chunked_array([groups] if isinstance(groups, pa.Array) else groups)
-    except (TypeError, ValueError):  # Such as categories of mixed types.
+        column = pa.chunked_array(groups if hasattr(groups, "__arrow_c_stream__") else [groups])
+    except (TypeError, ValueError, NotImplementedError):  # Such as categories of mixed types.
         return None
     if not holds_text(column.type):
         return None

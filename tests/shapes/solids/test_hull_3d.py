@@ -274,3 +274,8 @@ def test_a_program_in_the_plane_imports_none_of_this():
         "print([name for name in sys.modules if name.startswith('ringfence') and 'space' in name])"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[]"
+
+
+def test_labels_in_a_categorical_are_whole_words():
+    hulls = rf.convex_hulls_3d(TETRAHEDRON, groups=pd.Categorical(["oak", "ash", "oak", "oak"]))
+    assert list(hulls) == ["oak", "ash"] and hulls.counts.tolist() == [3, 1]
