@@ -175,6 +175,15 @@ def test_lines_and_points_on_the_antimeridian_and_the_poles():
     assert written[2].equals(shapely.Point(180, 5))
 
 
+def test_a_line_keeps_its_stretches_along_the_antimeridian_and_those_it_repeats():
+    for line, length in ("179 0, 180 0, 180 5, 181 5", 7), ("179 0, 181 0, 179.5 0", 3.5):
+        zones = rf.Zones([f"LINESTRING ({line})"], crs=4326)
+        assert zones.nearest(180.5, 3)[1] == pytest.approx(
+            metres_to_line(shapely.from_wkt(f"LINESTRING ({line})").coords, (180.5, 3))
+        )
+        assert zone_map(zones).shapes()[0].length == pytest.approx(length)
+
+
 def test_a_projected_line_across_the_antimeridian():
     """EPSG:3832 is a Mercator map of the Pacific, on which a parallel is straight."""
     road = geopandas.GeoSeries.from_wkt(["LINESTRING (179 -17, -179 -17)"], crs=4326).to_crs(3832)

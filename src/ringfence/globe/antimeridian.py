@@ -254,10 +254,10 @@ def _lines_on_map(lines: Rings) -> Outlines:
     """A zone for each line, of its pieces within -180..180."""
     import shapely
 
-    side = np.nextafter(180, 181)  # A stretch that lay along the side would be lost.
-    pieces = outlines_of_any(
-        shapely.clip_by_rect(shapes_of(lines.as_zones()), -side, -91, side, 91)
-    )
+    on_side = np.abs(lines.vertices[:, 0]) == 180
+    # GEOS leaves out a stretch that lies along the side of the rectangle.
+    east = np.nextafter(180, 181) if (on_side[1:] & on_side[:-1]).any() else 180
+    pieces = outlines_of_any(shapely.clip_by_rect(shapes_of(lines.as_zones()), -180, -91, east, 91))
     return pieces._replace(vertices=pieces.vertices.clip(-180, 180))
 
 

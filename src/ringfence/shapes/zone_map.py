@@ -358,7 +358,7 @@ class ZoneMap:
                 zones.append(pairs.zones)
             return sorted_pairs(np.concatenate(rows), np.concatenate(zones))
 
-        self._surface.search  # noqa: B018 - Built once, and not by each thread.
+        _ = self._surface.search  # Built once, and not by each thread.
         blocks = run_ranges(
             work, points.size, chunk=block_size(points.size, threads), threads=threads
         )

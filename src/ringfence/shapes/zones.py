@@ -590,7 +590,8 @@ class Zones:
         zones, distances
             A point in a zone gets the first that covers it, at distance 0. With no zone in reach,
             the answers are -1 and NaN. Ties go to the first zone. Distances are geodesic, in
-            metres, where there is a CRS, and otherwise in the zones' own units.
+            metres, where there is a CRS, and otherwise in the zones' own units. With `field`, its
+            value or None takes the place of the number, in an Arrow array if there are several.
 
         Examples
         --------

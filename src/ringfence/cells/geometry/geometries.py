@@ -120,6 +120,13 @@ def decode(
     return Decoded(geometries, crss | srid_names(srids), damaged)
 
 
+def decode_simple_wkb(cells: ObjectArray) -> Decoded:
+    """`decode` with no loop, for bytes or None among which no cell is a collection."""
+    geometries, srids = _parse("wkb", cells, "fix")
+    damaged = np.flatnonzero(cells.astype(bool) & np.equal(geometries, np.array(None)))
+    return Decoded(geometries, srid_names(srids), damaged.tolist())
+
+
 def srid_names(srids: set[int]) -> set[str]:
     return {f"EPSG:{srid}" for srid in srids if srid > 0}
 
@@ -134,7 +141,9 @@ def _not_too_deep(cell: Any, too_deep: re.Pattern[Any]) -> Any:
     return cell
 
 
-def _parse(form: str, cells: list[Any], on_invalid: Any) -> tuple[ObjectArray, set[int]]:
+def _parse(
+    form: str, cells: list[Any] | ObjectArray, on_invalid: Any
+) -> tuple[ObjectArray, set[int]]:
     """WKT or WKB as shapely's geometries, and the SRIDs in extended WKB."""
     import shapely
 

@@ -18,6 +18,7 @@ from ringfence.cells.geometry.geometries import CurveError as CurveError
 from ringfence.cells.geometry.geometries import (
     Decoded,
     decode,
+    decode_simple_wkb,
     features_of,
     outlines_of_any,
     points_of,
@@ -39,6 +40,7 @@ _WKT_POINT = (
     rf"^(?:SRID=(?P<srid>\d{{1,9}});)?POINT ?(?:Z ?)?\((?P<x>{_NUMBER}) (?P<y>{_NUMBER})"
     rf"(?: {_NUMBER})?\)$"
 )
+_COLLECTION = b"\7"  # A byte of the type of a collection in WKB, in either byte order.
 _SAMPLE_CELLS = 16
 _LONGEST_MISSING = len("null")
 
@@ -202,6 +204,10 @@ def decode_cells(cells: pa.Array, encoding: str = "wkb") -> Decoded:
     kind = cells.type
     if not (holds_bytes(kind) or holds_text(kind) or _holds_mappings(kind) or kind == pa.null()):
         raise InputError("its geometry column does not hold WKB")
+    if holds_bytes(kind):
+        has_collection = pc.any(pc.match_substring(pc.binary_slice(cells, 1, 5), _COLLECTION))
+        if not has_collection.as_py():
+            return decode_simple_wkb(cells.to_numpy(False))
     return decode(cells.to_numpy(False))
 
 

@@ -51,6 +51,8 @@ class Progress(NamedTuple):
     tries: int
 
 
+# A point, the list, `k`, and the row of the point's first entry.
+Ranking = tuple[Query, Found, int, int]
 # The square of the reach; the reach, which is how far an edge may be and still matter; the end of
 # the entries; and the edges tried.
 Best = tuple[float, float, int, int]
@@ -90,14 +92,13 @@ def zone_ranking(
     `precedes(runs, query, found, row, other)` orders two entries, and `reach_of(query, found, row)`
     is how far away an edge may be and still precede an entry.
     """
-    Search = tuple[Query, Found, int, int]  # With `k`, and the row of the point's first entry.
 
     @inlined
-    def node_distance(runs: EdgeRuns, search: Search, row: int) -> float:
+    def node_distance(runs: EdgeRuns, search: Ranking[Query], row: int) -> float:
         return squared_box_distance(runs, search[0], row)
 
     @inlined
-    def offer(runs: EdgeRuns, search: Search, edge: int, zone: int, best: Best) -> Best:
+    def offer(runs: EdgeRuns, search: Ranking[Query], edge: int, zone: int, best: Best) -> Best:
         query, found, k, first = search
         stop, tries = best[2], best[3] + 1
         unchanged = limits = best[0], best[1], stop, tries

@@ -2,7 +2,8 @@
 
 The index locates a point exactly, by casting its ray against only the edges that touch its cell.
 It is the grid method of Haines, "Point in polygon strategies", Graphics Gems IV (1994), with
-crowded cells split again. docs/cell-index.md shows why no rounding can change an answer.
+crowded cells split again. docs/how-it-works/cell-index.md shows why no rounding can change an
+answer.
 
 The index is one array of 32-bit words. Word 0 stands for everything off the grid, and the top
 grid follows, row by row. After it come the finer grids and the item lists, in any order.
