@@ -109,6 +109,9 @@ def convex_overlaps(rng, _):
     hulls.append(hulls[0][::-1] @ [[1, turn], [-turn, 1]])
     shapes = [[[hull.tolist()]] for hull in hulls]
     check_sizes(shapes, shapes[:2])
+    for hull in hulls:
+        many = rf.Zones([hulls[0]]).overlaps([hull]).iou.sum()
+        assert rf.Polygon(hull).iou(rf.Polygon(hulls[0])) == pytest.approx(many, abs=1e-15)
 
 
 def shared_lengths(rng, _):

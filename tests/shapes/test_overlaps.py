@@ -209,8 +209,11 @@ def test_shapes_that_do_not_fit_the_zones_are_refused(countries):
         countries.overlaps([box(5e5, 4e6, 6e5, 5e6)])
     with pytest.raises(rf.InputError, match="plane"):
         rf.Polygon(ELL, plane="xy").iou(rf.Polygon(ELL, plane="xz"))
-    with pytest.raises(rf.InputError, match="one shape"):
-        HALVES.intersecting([ELL, ELL])
+    for many in [ELL, ELL], HALVES:
+        with pytest.raises(rf.InputError, match="one shape"):
+            HALVES.intersecting(many)
+    with pytest.raises(rf.InputError, match="not degrees: name their CRS with crs="):
+        rf.Zones([box(5e5, 4e6, 6e5, 5e6)]).overlaps(countries)
 
 
 def test_too_many_pairs_are_refused(monkeypatch):
@@ -223,6 +226,12 @@ def test_too_many_pairs_are_refused(monkeypatch):
 def test_a_circle_touches_as_a_true_circle():
     assert HALVES.intersecting(rf.Circle((11, 8), 5)).tolist() == [1]
     assert HALVES.intersecting(rf.Circle((11, 8), math.nextafter(5, 0))).tolist() == []
+    pacific = rf.Zones([box(170, 0, 190, 9), box(-160, 0, -150, 9)], crs=4326)
+    assert pacific.intersecting(rf.Circle((195, 5), 5)).tolist() == [0, 1]
+
+
+def test_a_pair_of_numbers_is_a_point():
+    assert HALVES.intersecting((4, 1)).tolist() == [0, 1]
 
 
 def test_iou_of_any_two_shapes():

@@ -28,6 +28,7 @@ from ringfence.kernels.boundary.touching_pairs import (
     place_boxes,
 )
 from ringfence.kernels.index.packed_rtree import PartTree
+from ringfence.plane.areas import shoelace
 from ringfence.plane.locate import GrowingIndex, PairTally
 from ringfence.plane.overlay import reversed_rings, valid_shapes, vertex_starts
 from ringfence.plane.rtree import part_tree_of
@@ -96,7 +97,7 @@ def _place_small(
         small = np.count_nonzero(boxes[:, 2] - boxes[:, 0] < SMALL * (map_box[2] - map_box[0]))
     if not small or (index.points_seen + small) * EDGES_A_SEARCH < index.edges:
         return
-    cells = index.for_points(POINTS_A_SHAPE * small, threads)
+    cells = index.for_points(POINTS_A_SHAPE * int(small), threads)
 
     def work(start: int, stop: int) -> None:
         place_boxes(*cells.arrays, boxes[start:stop], placed[start:stop])
@@ -133,6 +134,11 @@ def among(outlines: Outlines, numbers: IntArray) -> tuple[Outlines, IntArray]:
     return take_zones(outlines, np.flatnonzero(is_named)), np.cumsum(is_named)[numbers] - 1
 
 
+def totals_by(groups: IntArray, values: FloatArray, count: int) -> FloatArray:
+    """The sum of the values in each of so many groups. With no values, NumPy gives integers."""
+    return np.bincount(groups, values, count).astype(np.float64, copy=False)
+
+
 def shared_areas(
     outlines: Outlines,
     firsts: IntArray,
@@ -158,8 +164,28 @@ def shared_areas(
             return measure(outlines_from_shapely(shapely.orient_polygons(pieces)))
 
         needed, places = among(outlines, np.stack([firsts[rest], seconds[rest]]))
-        areas[rest] = _by_geos(*valid_shapes(needed)[places], measure_shapes, threads)
+        ours, theirs = valid_shapes(needed)[places]
+        areas[rest] = _by_geos(ours, theirs, measure_shapes, threads)
     return areas
+
+
+def convex_areas(first: Outlines, second: Outlines) -> list[float] | None:
+    """The areas of two shapes and of what they share, if the kernel can clip them unscaled."""
+    if len(first.ring_starts) != 2 or len(second.ring_starts) != 2:
+        return None
+    rings = [first.vertices, second.vertices]
+    size = len(rings[0]) + len(rings[1])
+    starts, windings = np.array([0, len(rings[0]), size, size]), np.empty(2, np.int8)
+    fill_windings(np.concatenate(rings), starts, windings)
+    if 0 in (ways := windings.tolist()):
+        return None
+    both, piece = np.concatenate([rings[0][:: ways[0]], rings[1][:: ways[1]]]), np.empty((size, 2))
+    each, ends, is_done = np.arange(4), np.empty(2, np.int64), np.empty(1, np.int8)
+    clip_pairs(both, starts, each[:1], each[1:2], piece, ends, is_done)
+    starts[3] += ends[1]
+    areas = shoelace(Rings(np.concatenate([both, piece]), starts), each)[0].tolist()
+    is_moderate = min(areas[:2]) > 2.0**-200 and max(areas[:2]) < 2.0**200
+    return areas if is_done[0] and is_moderate else None
 
 
 def shared_lengths(
@@ -175,7 +201,7 @@ def shared_lengths(
     def measure_shapes(pieces: ObjectArray) -> FloatArray:
         parts, rows = shapely.get_parts(pieces, return_index=True)
         lines = Rings(shapely.get_coordinates(parts), offsets(shapely.get_num_coordinates(parts)))
-        return np.bincount(rows, measure(lines), len(pieces))
+        return totals_by(rows, measure(lines), len(pieces))
 
     shapes = geos_shapes(outlines)
     return _by_geos(shapes[firsts], shapes[seconds], measure_shapes, threads)

@@ -8,30 +8,35 @@ import numpy as np
 
 from ringfence.cells.geometry.geometries import outlines_of_any
 from ringfence.coordinates.crs import CrsLike, same_crs
-from ringfence.coordinates.points import Plane, read_points
+from ringfence.coordinates.points import Plane, plain_point, read_points
 from ringfence.core.arrays import FloatArray, IntArray, frozen
 from ringfence.core.lazy import delaying_fork, lazy_property
-from ringfence.core.lines import AREA, LINE, zone_dimensions
+from ringfence.core.lines import AREA, LINE, point_outlines, zone_dimensions
 from ringfence.core.outlines import Outlines, join_outlines
 from ringfence.core.ragged import Rings, owners, take_zones
 from ringfence.errors import InputError, warn_all
 from ringfence.globe.draw_features import draw_features
 from ringfence.globe.ellipsoid import ellipsoid_of, ground_areas, ground_lengths
 from ringfence.kernels.boundary.touching_pairs import CONTAINS, MEETS, WITHIN
+from ringfence.kernels.index.packed_rtree import PartTree
 from ringfence.kernels.measure.rings import all_within
 from ringfence.plane.areas import perimeters, shoelace
 from ringfence.plane.intersections import (
     Pairs,
     among,
+    convex_areas,
     edges_as_zones,
     geos_shapes,
     shared_areas,
     shared_lengths,
+    totals_by,
     touching_pairs,
 )
-from ringfence.plane.overlay import scaled, untangled
+from ringfence.plane.overlay import scaled, untangled, vertex_starts
 from ringfence.plane.rtree import part_tree_of
-from ringfence.shapes.placement import place_points
+from ringfence.shapes.enclosing.circle import Circle
+from ringfence.shapes.placement import place_points, place_table
+from ringfence.shapes.region import Region
 from ringfence.shapes.zone_inputs import PolygonsLike, is_one_shape, read_features
 from ringfence.shapes.zone_map import ZoneMap, zone_map
 
@@ -162,7 +167,7 @@ class Overlaps:
         lines, shapes = among(self._shapes, shapes)
         edges, edge_shapes = edges_as_zones(lines)
         weights = self._ruler.zone_lengths(edges)
-        is_points = (np.bincount(edge_shapes, weights) == 0)[edge_shapes]
+        is_points = (totals_by(edge_shapes, weights, lines.zone_count) == 0)[edge_shapes]
         weights[is_points] = 1
         (met, met_zones), relations = _find_pairs(edges, self._zones, self._threads)
         covered = weights[met]
@@ -173,8 +178,8 @@ class Overlaps:
         wanted = shapes * len(self._zones) + zones
         found = edge_shapes[met] * len(self._zones) + met_zones
         rows = np.searchsorted(wanted, found).clip(max=len(wanted) - 1)
-        shared = np.bincount(rows, covered * (wanted[rows] == found), len(wanted))
-        return _ratio(shared, np.bincount(edge_shapes, weights)[shapes])
+        shared = totals_by(rows, covered * (wanted[rows] == found), len(wanted))
+        return _ratio(shared, totals_by(edge_shapes, weights, lines.zone_count)[shapes])
 
     def _joined(
         self, outlines: Outlines, shapes: IntArray, zones: IntArray
@@ -228,7 +233,7 @@ class _Ruler:
         """The length of each zone of lines, whose rings go out and back."""
         lengths = self.lengths(Rings.of(self.scaled(lines)))
         starts = lines.part_starts[lines.zone_starts]
-        return np.bincount(owners(starts), lengths, lines.zone_count) / 2
+        return totals_by(owners(starts), lengths, lines.zone_count) / 2
 
 
 def _ratio(parts: FloatArray, wholes: FloatArray) -> FloatArray:
@@ -241,9 +246,8 @@ def overlaps_of(shapes: ZoneMap, zones: ZoneMap, threads: int | None = 1) -> Ove
         moved = _reprojected(shapes, zones.crs)
         if zones.is_projected and moved.non_polygons > shapes.non_polygons:
             # A shape reaches off the zones' map. In degrees, every place is on it.
-            return overlaps_of(
-                shapes, _reprojected(zones, ellipsoid_of(zones.crs).degrees_crs), threads
-            )
+            degrees = ellipsoid_of(zones.crs).degrees_crs
+            return overlaps_of(shapes, _reprojected(zones, degrees), threads)
         shapes = moved
     if zones.geographic:
         return Overlaps(shapes.with_options(crs=zones.crs).drawn, zones, threads)
@@ -257,26 +261,57 @@ def user_overlaps(other: PolygonsLike | ZoneMap, zones: ZoneMap, threads: int | 
         features, way = draw_features(read_features(other, zones.plane, mixed=True), mixed=True)
         shapes = ZoneMap.of_features(features, geographic=None, antimeridian=way)
         warn_all(features.notes, stacklevel=3)
-    if {shapes.plane, zones.plane} == {"xy", "xz"}:
-        raise InputError("one side is on the xy plane, and the other on the xz plane")
+    _check_planes(shapes.plane, zones.plane)
     if shapes.crs is None:
         place_points(zones, read_points(shapes.stored.vertices), None)
+    elif shapes.geographic or zones.crs is not None:
+        try:
+            notes = place_table(zones, crs=shapes.crs, lonlat=False).notes
+        except InputError as error:
+            error.rename(points_crs="crs", zones_crs="crs")
+            raise
+        warn_all(notes, stacklevel=3)
     return overlaps_of(shapes, zones, threads)
 
 
 def zones_touching(shape: object, zones: ZoneMap) -> IntArray:
     """The zones that share a point with one shape. A circle is tested as a true circle."""
-    if not getattr(shape, "_is_straight", True):
-        return np.flatnonzero(shape.intersects(zones))
-    return user_overlaps(one_shape(shape, zones.plane), zones, 1).pairs[1].copy()
+    if not isinstance(shape, Circle):
+        return user_overlaps(_one_shape(shape, zones.plane), zones, 1).pairs[1].copy()
+    _check_planes(shape.plane, zones.plane)
+    (x, y), trees = shape.center, _drawn_trees(zones)
+    turns = (0, -360, 360) if zones.geographic else (0,)
+    met = [Circle((x + turn, y), shape.radius)._meets_zones(trees, len(zones)) for turn in turns]
+    return np.flatnonzero(np.any(met, axis=0))
 
 
-def one_shape(shape: object, plane: Plane) -> ZoneMap:
-    """A map of one shape of ours, a geometry or a ring."""
-    if not is_one_shape(shape):
+def iou_of(shape: Region, other: object) -> float:
+    """Two convex shapes skip the array work, which takes many times as long as they do."""
+    if isinstance(other, Region):
+        _check_planes(shape.plane, other.plane)
+        first, second = shape._zone_outlines, other._zone_outlines
+        if (areas := convex_areas(first, second)) is not None:
+            shared = min(areas)
+            return shared / (areas[0] + (areas[1] - shared))
+    zones = ZoneMap(_one_shape(other, shape.plane).stored)
+    return Overlaps(shape._zone_outlines, zones, 1).iou.sum().item()
+
+
+def _one_shape(shape: object, plane: Plane) -> ZoneMap:
+    """A map of one shape of ours, a geometry, a ring or a point."""
+    if isinstance(shape, Region):
+        return ZoneMap(shape._zone_outlines, plane=shape.plane)
+    if point := plain_point(shape, None, plane):
+        return ZoneMap(point_outlines(np.array([point], np.float64)))
+    if zone_map(shape) is not None or not is_one_shape(shape):
         raise InputError(f"expected one shape, not a {type(shape).__name__}: use Zones.overlaps")
-    features = read_features([shape], plane=getattr(shape, "_plane", None) or plane)
-    return ZoneMap.of(features.outlines, plane=features.plane, crs=features.crs)
+    features = read_features([shape], plane)
+    return ZoneMap.of(features.outlines, crs=features.crs)
+
+
+def _check_planes(first: Plane, second: Plane) -> None:
+    if {first, second} == {"xy", "xz"}:
+        raise InputError("one side is on the xy plane, and the other on the xz plane")
 
 
 def _reprojected(shapes: ZoneMap, crs: CrsLike) -> ZoneMap:
@@ -294,18 +329,20 @@ def _reprojected(shapes: ZoneMap, crs: CrsLike) -> ZoneMap:
     return ZoneMap.of(outlines, crs=crs, antimeridian="long")  # They are cut at 180° already.
 
 
+def _drawn_trees(zones: ZoneMap) -> PartTree:
+    return zones.part_tree if zones.drawn is zones.outlines else part_tree_of(zones.drawn)
+
+
 def _find_pairs(shapes: Outlines, zones: ZoneMap, threads: int | None) -> Pairs:
     """On a geographic map, what lies on one side of the map also touches the other side."""
-    drawn = zones.drawn
-    trees = zones.part_tree if drawn is zones.outlines else part_tree_of(drawn)
+    drawn, trees = zones.drawn, _drawn_trees(zones)
     pairs = touching_pairs(shapes, trees, drawn.zone_starts, threads, zones.index)
     if not zones.geographic:
         return pairs
     for side, end in zip((-180.0, 180.0), shapes.bounds()[::2], strict=True):
         if end / side >= 1:
             at_side = np.flatnonzero(shapes.vertices[:, 0] / side >= 1)
-            starts = shapes.ring_starts[shapes.part_starts[shapes.zone_starts]]
-            numbers = np.unique(np.searchsorted(starts, at_side, "right") - 1)
+            numbers = np.unique(np.searchsorted(vertex_starts(shapes), at_side, "right") - 1)
             copies = take_zones(shapes, numbers)
             copies = copies._replace(vertices=frozen(copies.vertices - (2 * side, 0)))
             more = touching_pairs(copies, trees, drawn.zone_starts, threads).numbers

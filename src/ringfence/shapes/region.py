@@ -68,7 +68,7 @@ from ringfence.shapes.zone_inputs import (
     read_features,
     read_outlines,
 )
-from ringfence.shapes.zone_map import ZoneMap, zone_map
+from ringfence.shapes.zone_map import zone_map
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -525,10 +525,9 @@ class Region:
         >>> box.iou([(1, 0), (5, 0), (5, 2), (1, 2)])
         0.6
         """
-        from ringfence.shapes.overlaps import one_shape, user_overlaps
+        from ringfence.shapes.overlaps import iou_of
 
-        ours = ZoneMap(self._zone_outlines, plane=self._plane)
-        return user_overlaps(one_shape(other, self._plane), ours, 1).iou.sum().item()
+        return iou_of(self, other)
 
     def sample(self, n: int, rng: Seed = None) -> FloatArray:
         """Points drawn uniformly from the area, as (n, 2) rows. `covers` accepts every one.
