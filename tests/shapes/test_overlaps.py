@@ -171,7 +171,7 @@ def test_the_antimeridian_is_no_border():
             return shapely.transform(shapely.segmentize(shapely.from_wkt(shapes), 1), moved)
 
         zones = placed([box(-2, 0, 2, 4).wkt, box(2, 0, 5, 4).wkt])
-        shapes = [box(-1, 1, 3, 2).wkt, "LINESTRING (-3 1, 3 1, -1 3)", "POINT (0 1)"]
+        shapes = [box(-1, 1, 3, 2).wkt, "LINESTRING (-3 1, 3 1, -1 1)", "POINT (0 1)"]
         return table(rf.Zones(zones, crs=4326).overlaps(placed(shapes)))
 
     np.testing.assert_allclose(found(180), found(0), rtol=1e-12)
