@@ -6,7 +6,6 @@ import os
 import platform
 
 import cv2
-import llvmlite.binding
 
 import ringfence as rf
 from benchmarks.library import (
@@ -34,7 +33,7 @@ SECTIONS = {
         *(nearest.nearest, overlaps.overlaps, solids.solids),
     )
 }
-PACKAGES = ("numba", "numpy", "shapely", "scipy", "opencv-python-headless")
+PACKAGES = ("numpy", "shapely", "scipy", "opencv-python-headless")
 
 
 def main():
@@ -48,9 +47,7 @@ def main():
     cv2.setNumThreads(1)
     rf.warm_up()
     versions = ", ".join(f"{name} {importlib.metadata.version(name)}" for name in PACKAGES)
-    machine = (
-        f"{os.cpu_count()} cores ({llvmlite.binding.get_host_cpu_name()}), {platform.system()}"
-    )
+    machine = f"{os.cpu_count()} cores ({platform.machine()}), {platform.system()}"
     print(f"{machine}, Python {platform.python_version()}, {versions}.")
     for name in options.sections or SECTIONS:
         SECTIONS[name](options.points)
