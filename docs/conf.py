@@ -1,6 +1,8 @@
-"""Sphinx's settings. `make docs` builds the manual and the reference into build/site."""
+"""Sphinx's settings. `make docs` builds the manual into build/site."""
 
+import os
 import re
+from pathlib import Path
 
 project = "Ringfence"
 extensions = [
@@ -11,6 +13,8 @@ extensions = [
 html_theme = "furo"
 html_title = project
 html_show_copyright = False
+html_static_path = ["_static"]
+html_css_files = ["manual.css"]
 myst_heading_anchors = 3
 default_role = "code"
 
@@ -24,17 +28,44 @@ napoleon_use_rtype = False
 # Types are shown as text: linking them would need other projects' inventories, from the network.
 nitpick_ignore_regex = [(r"py:(class|data|obj|exc)", r".*")]
 
+DOCS = Path(__file__).resolve().parent
+# Pages whose text is kept outside docs/, where a reader of the repository looks for it.
+TEXT_OF = {
+    "index": DOCS.parent / "README.md",
+    "project/changelog": DOCS.parent / "CHANGELOG.md",
+    "project/contributing": DOCS.parent / "CONTRIBUTING.md",
+    "project/example-data": DOCS.parent / "examples/data/README.md",
+}
+PAGE_OF = {file: DOCS / f"{name}.md" for name, file in TEXT_OF.items()}
 
-def _readme_as_front_page(app, name, source):
-    """The README's links start at the repository's root, and its table of pages is the menu."""
-    if name == "index":
-        app.env.note_dependency(app.srcdir.parent / "README.md")
-        readme = (app.srcdir.parent / "README.md").read_text("utf-8")
-        readme = re.sub(r"\]\((?!http|#)", "](../", readme).replace("](../docs/", "](")
-        readme = re.sub(r"\]\((\.\./[^)]+\.md)\)", r"](path:\1)", readme)  # Not pages: downloads.
-        pages = re.findall(r"\]\(([\w/-]+)\.md\)", readme.partition("## Manual")[2])
-        source[0] = "\n".join([readme, "```{toctree}", ":hidden:", *dict.fromkeys(pages), "```"])
+
+def _relinked(text, written_in, shown_in):
+    """Make the links of a file in one folder lead to the site's pages from another folder."""
+
+    def link(found):
+        target = (written_in / found[1]).resolve()
+        return "](" + Path(os.path.relpath(PAGE_OF.get(target, target), shown_in)).as_posix()
+
+    return re.sub(r"\]\((?!http)([^)#]+)", link, text)
+
+
+def _menu(contents):
+    """One section of the menu for each heading of index.md."""
+    for section in contents.split("\n## ")[1:]:
+        caption = section.partition("\n")[0]
+        links = re.findall(r"\[(.+)\]\((.+)\.md\)", section)
+        entries = "".join(f"{title} <{page}>\n" for title, page in links)
+        yield f"\n```{{toctree}}\n:hidden:\n:caption: '{caption}'\n\n{entries}```\n"
+
+
+def _read_page(app, name, source):
+    folder = (DOCS / name).parent
+    text = own_text = _relinked(source[0], folder, folder)
+    if name in TEXT_OF:
+        app.env.note_dependency(TEXT_OF[name])
+        text = _relinked(TEXT_OF[name].read_text("utf-8"), TEXT_OF[name].parent, folder)
+    source[0] = text + "".join(_menu(own_text)) if name == "index" else text
 
 
 def setup(app):
-    app.connect("source-read", _readme_as_front_page)
+    app.connect("source-read", _read_page)

@@ -25,7 +25,7 @@ def members(kind):
 
 @pytest.mark.parametrize("name", PUBLIC)
 def test_it_has_a_page_and_an_example(name):
-    pages = "".join(page.read_text() for page in ROOT.glob("docs/reference/*.rst"))
+    pages = "".join(page.read_text() for page in ROOT.glob("docs/reference/api/*.rst"))
     assert re.search(rf"^\.\. auto\w+:: ringfence\.{name}$", pages, re.MULTILINE)
     assert ">>> " in PUBLIC[name].__doc__
 

@@ -22,6 +22,7 @@ def draw(command, *arguments, name=None):
 
 if __name__ == "__main__":
     draw("tag", BIRDS, COUNTRIES)
+    draw("count", "examples/data/cities_110m.csv", COUNTRIES)
     draw("hull", BIRDS, "--by", "species")
     within = "--max-distance", "30m", "--overlap", "all"
     draw("count", CRASHES, "examples/data/roads.geojson", *within, name="roads")

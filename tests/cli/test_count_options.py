@@ -179,7 +179,7 @@ def test_the_picture_is_coloured_by_a_value_over_all_groups(run, write, monkeypa
 
 def test_the_recipe_with_a_pipe(start):
     Path("examples").symlink_to(ROOT / "examples")
-    recipes = (ROOT / "docs/recipes.md").read_text("utf-8")
+    recipes = (ROOT / "docs/how-to/tables.md").read_text("utf-8")
     lines = re.search(r"ringfence (tag --prefix.*) \|\n +ringfence (.*)", recipes)
     second = start(lines[2], stdin=start(lines[1], stdin=subprocess.DEVNULL).stdout)
     assert second.wait(120) == 0

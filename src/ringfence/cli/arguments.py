@@ -9,18 +9,31 @@ from typing import Literal, NoReturn, get_args
 
 import ringfence
 from ringfence.errors import Option
-from ringfence.jobs.declare import Options, option
+from ringfence.jobs.declare import Declared, Options, option
 from ringfence.jobs.options import COUNT, JOBS, PATH, RATIO, PlaneOptions, ZoneOptions
 
 Scene = Literal["ray", "ccw", "hull", "concave"]
 SCENES: tuple[Scene, ...] = get_args(Scene)
 
-_EXAMPLES = """examples:
-  ringfence tag stops.csv districts.geojson --fields name -o tagged.csv
-  ringfence count 'trips/*.parquet' boroughs.zip -o counts.gpkg --plot counts.png
-  ringfence tag homes.csv stores.csv --nearest 3 -o nearest.csv
-  ringfence hull tracks.csv --by animal --percent 95 -o ranges.geojson
-  ringfence play hull"""
+EXAMPLES = {
+    "tag": [
+        "stops.csv districts.geojson --fields name -o tagged.csv",
+        "homes.csv stores.csv --nearest 3 -o nearest.csv",
+    ],
+    "count": [
+        "'trips/*.parquet' boroughs.zip -o counts.gpkg --plot counts.png",
+        "trips.csv districts.geojson --by time:day --sum fare -o days.csv",
+    ],
+    "hull": [
+        "tracks.csv --by animal --percent 95 -o ranges.geojson",
+        "orders.csv --by courier --shape concave -o areas.gpkg",
+    ],
+    "visits": [
+        "vans.csv depots.geojson --min-stay 2min -o visits.csv",
+        "ride.gpx cafes.csv --radius 50m -o stops.csv",
+    ],
+    "play": ["hull", "ray outline.csv"],
+}
 _POINTS = "CSV, Parquet, .xlsx or a layer; a folder, glob or URL; or - for standard input"
 _ZONES = "GeoJSON, Shapefile, GeoPackage, GeoParquet, KML, TopoJSON, or a table of points"
 
@@ -39,6 +52,16 @@ class PlayOptions(PlaneOptions, section="playground"):
 
 
 class _Parser(argparse.ArgumentParser):
+    def format_help(self) -> str:
+        """Examples come first: all those of one command, or the first of every command."""
+        command = self.prog.partition(" ")[2]
+        if command:
+            examples = [(command, example) for example in EXAMPLES[command]]
+        else:
+            examples = [(name, first) for name, (first, *_) in EXAMPLES.items()]
+        lines = "".join(f"  ringfence {name} {example}\n" for name, example in examples)
+        return f"examples:\n{lines}\n{super().format_help()}"
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {message}\nSee {self.prog} --help\n")
 
@@ -77,24 +100,25 @@ def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
     parser = _Parser(
         prog="ringfence",
         description="Which polygon is this point in, and what shape encloses these points.",
-        epilog=_EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        epilog="For the options of a command, run ringfence COMMAND --help.",
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
 
-    def command(name: str, purpose: str) -> argparse.ArgumentParser:
-        parser = commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
+    def command(name: str, purpose: str, paths: str) -> argparse.ArgumentParser:
+        usage, description = f"%(prog)s {paths} [options]", f"{purpose.capitalize()}."
+        parser = commands.add_parser(name, help=purpose, usage=usage, description=description)
         parser.register("action", None, _Once)
         return parser
 
     for name, kind in JOBS.items():
-        job = command(name, kind.purpose)
+        has_zones = issubclass(kind.options, ZoneOptions)
+        job = command(name, kind.purpose, "POINTS ZONES" if has_zones else "POINTS")
         job.add_argument("points", metavar="POINTS", help=_POINTS)
-        if issubclass(kind.options, ZoneOptions):
+        if has_zones:
             job.add_argument("zones", metavar="ZONES", help=_ZONES)
         _add_flags(job, kind.options, kind.output_options)
-    play = command("play", "watch the algorithms work, in a window")
+    play = command("play", "watch the algorithms work, in a window", f"[{'|'.join(SCENES)}] [FILE]")
     play.add_argument("scene", nargs="?", metavar="|".join(SCENES), help="the scene to start in")
     play.add_argument("file", nargs="?", metavar="FILE", help="your own polygon or points")
     _add_flags(play, PlayOptions)
@@ -104,19 +128,28 @@ def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
     return parser.parse_args(arguments or ["--help"])
 
 
-def _add_flags(parser: argparse.ArgumentParser, *classes: type[Options]) -> None:
-    """Values stay text, or None if they are not given. The options' classes check them."""
+def flags_of(*classes: type[Options]) -> list[tuple[tuple[str, ...], Declared]]:
+    """Each option's spellings, and its declaration with other options named as flags."""
     options = {name: each for kind in classes for name, each in kind.declared.items()}
-    titles = dict.fromkeys(each.section for each in options.values())
-    sections = {title: parser.add_argument_group(title) for title in titles}
+    found = []
     for name, declared in options.items():
         if not declared.has_flag:
             continue
         flags = [*filter(None, [declared.short]), as_flag(Option(name))]
         if name == "points_layer" and "layer" not in options:  # There is no other layer to mean.
             flags.append("--layer")
-        help = re.sub(r"`(\w+)`", lambda found: as_flag(Option(found[1])), declared.help)
-        add, help = sections[declared.section].add_argument, help.replace("%", "%%")
+        help = re.sub(r"`(\w+)`", lambda other: as_flag(Option(other[1])), declared.help)
+        found.append((tuple(flags), declared._replace(help=help)))
+    return found
+
+
+def _add_flags(parser: argparse.ArgumentParser, *classes: type[Options]) -> None:
+    """Values stay text, or None if they are not given. The options' classes check them."""
+    options = flags_of(*classes)
+    titles = dict.fromkeys(declared.section for _, declared in options)
+    sections = {title: parser.add_argument_group(title) for title in titles}
+    for flags, declared in options:
+        add, help = sections[declared.section].add_argument, declared.help.replace("%", "%%")
         if declared.is_switch:
             add(*flags, action="store_true", help=help)
         elif declared.repeats:
