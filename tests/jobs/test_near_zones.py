@@ -154,3 +154,11 @@ def test_the_picture_has_the_zones(job, wkt, marks, tmp_path):
     assert main([job, points, zones, "--max-distance", "inf", "--plot", picture]) == 0
     drawn = (tmp_path / "a.svg").read_text()
     assert drawn.count(f'id="{marks}') > (job == "tag" and "POINT" in wkt) and "near" in drawn
+
+
+def test_the_caption_counts_points_and_not_pairs(tmp_path):
+    (tmp_path / "p.csv").write_text("lon,lat\n10,50\n11,50\n")
+    points, picture = str(tmp_path / "p.csv"), tmp_path / "a.svg"
+    within = ["--max-distance", "inf", "--overlap", "all"]
+    assert main(["count", points, points, *within, "--plot", str(picture)]) == 0
+    assert "2 points near 2 zones" in picture.read_text()

@@ -80,6 +80,30 @@ def test_apportion(kind):
     assert found["v_max"] == [128, 256]
 
 
+@pytest.mark.parametrize(
+    ("wkt", "expected"),
+    [
+        ("LINESTRING (10 1, 10 5)", [0.5, 0.5]),
+        ("LINESTRING (6 1, 10 1, 10 5)", [0.75, 0.25]),
+        ("LINESTRING (10 8, 10 12)", [0.25, 0.25]),
+        ("LINESTRING (8 0, 16 0)", [0.25, 0.75]),
+        ("MULTIPOINT (10 1, 6 1)", [0.75, 0.25]),
+    ],
+)
+@pytest.mark.parametrize("crs", [None, 4326])
+def test_what_lies_on_a_border_is_apportioned_once(wkt, expected, crs):
+    zones = rf.Zones([box(0, 0, 10, 10), box(10, 0, 20, 10)], crs=crs)
+    rows = {"wkt": ["POLYGON ((1 1, 2 1, 2 2, 1 1))", wkt]}
+    found = rf.count(rows, zones, apportion=True, points_crs=crs or "none")["count"].to_numpy()
+    assert found - [1, 0] == pytest.approx(expected, abs=0.002 if crs else 0)
+    assert found.sum() == pytest.approx(1 + sum(expected), abs=1e-9 if sum(expected) == 1 else 1e-3)
+
+
+def test_a_line_inside_two_zones_counts_in_both():
+    found = rf.count(rows_of(SHAPES[2:3]), [*ZONES, ZONES[0]], apportion=True)
+    assert found["count"].to_pylist() == [0.75, 0.25, 0.75]
+
+
 def test_apportion_per_value_measures_the_union():
     zones = pa.table({"k": [1, 1], "wkt": [ZONES[0].wkt, box(1005, 1000, 1011, 1010).wkt]})
     found = rf.count(rows_of(SHAPES[1:2]), zones, per="k", apportion=True)
@@ -136,10 +160,11 @@ def test_a_row_with_a_bad_vertex_is_unusable(bad):
         assert rf.tag(rows, [box(0, 0, 3, 3)])["zone_index"].to_pylist() == [0, None]
 
 
-def test_shapes_after_many_points_count_too():
+def test_shapes_after_many_points_count_but_cannot_be_tagged():
     rows = rows_of([shapely.Point(1001, 1001)] * 12_000 + [SHAPES[1]])
     assert rf.count(rows, ZONES)["count"].to_pylist() == [12_000, 1]
-    assert rf.tag(rows, ZONES)["zone_index"][-1].as_py() == 1
+    with pytest.raises(rf.InputError, match=r"row 12001 is not one point.*zone_share"):
+        rf.tag(rows, ZONES)
 
 
 @pytest.mark.parametrize("option", [{"max_distance": 0}, {"nearest": 1}, {"border_distance": True}])

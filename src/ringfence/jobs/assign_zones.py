@@ -27,6 +27,7 @@ from ringfence.jobs.job import Inputs, about
 from ringfence.jobs.options import (
     MatchOptions,
     Names,
+    TagOptions,
     Where,
     ZoneOptions,
     conditions_of,
@@ -130,6 +131,7 @@ class ZoneAssigner:
             shares=apportion or layout.has_shapes,
             splits_shapes=apportion,
         )
+        self._writes_shares = isinstance(options, TagOptions)
         self._from_points = options.measuring_from_points()
         if layout.has_shapes and self._from_points:
             raise InputError("the rows are polygons or lines", *self._only_points())
@@ -188,6 +190,9 @@ class ZoneAssigner:
             return None
         if self._from_points:
             raise RowError(int(rows[0]), "is not one point", *self._only_points())
+        if self._writes_shares and not self.matcher.shares:
+            cause = "is not one point, though all the first rows are, so zone_share has no column"
+            raise RowError(int(rows[0]), cause, ". Put a polygon or a line first in the table")
         crs = self.zones.crs if self.zones.geographic else None
         if self.move:
             crs = self.layout.crs or ellipsoid_of(self.zones.crs).degrees_crs

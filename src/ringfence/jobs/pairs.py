@@ -12,9 +12,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ringfence.cells.geometry.geometries import outlines_of_any
 from ringfence.coordinates.points import Points
-from ringfence.core.arrays import BoolArray, FloatArray, IntArray
-from ringfence.core.ragged import bounded_ranges
+from ringfence.core.arrays import BoolArray, FloatArray, IntArray, ObjectArray
+from ringfence.core.ragged import bounded_ranges, take_zones, to_shapely
 from ringfence.errors import Option
 from ringfence.jobs.stream import BATCH_ROWS, RowError
 from ringfence.plane.locate import count_in_every
@@ -189,8 +190,10 @@ class Matcher:
         from ringfence.shapes.overlaps import overlaps_of
 
         overlaps = overlaps_of(shapes.shapes, self.zones)
-        numbers, zones = overlaps.pairs
-        held = Pairs(shapes.rows[numbers], zones, overlaps.share).take(overlaps.share > 0)
+        (numbers, zones), shares = overlaps.pairs, overlaps.share
+        if self.splits_shapes and self.overlap == "each":
+            shares = _with_borders_once(shapes.shapes, self.zones, overlaps.pairs, shares)
+        held = Pairs(shapes.rows[numbers], zones, shares).take(shares > 0)
         np.add.at(found.covering, held.row_numbers, 1)
         if self.overlap == "error" and (found.covering > 1).any():
             row = int(np.argmax(found.covering > 1))
@@ -203,7 +206,7 @@ class Matcher:
         listed = others.merged(held if takes_all else largest)
         if not takes_all and not len(found.unlisted):
             listed = listed._replace(rows=found.listed.rows)  # Still one pair for each row.
-        in_several = self.finds_overlaps and (np.diff(numbers[overlaps.share == 1]) == 0).any()
+        in_several = self.finds_overlaps and (np.diff(numbers[shares == 1]) == 0).any()
         return found._replace(listed=listed, overlapping=found.overlapping or bool(in_several))
 
     def _largest_shares(self, found: Matches, held: Pairs) -> Pairs:
@@ -255,6 +258,49 @@ class Matcher:
                 yield Pairs(rows[points], zones)
             else:  # A zone that covers a point holds all of it, and is at no distance.
                 yield Pairs(rows[points], zones, np.full(len(zones), float(self.shares)))
+
+
+def _with_borders_once(
+    shapes: ZoneMap, zones: ZoneMap, pairs: IntArray, shares: FloatArray
+) -> FloatArray:
+    """The shares of sorted `pairs`, with what lies on a border divided among the zones there.
+
+    A line along a border is in both zones. So a row's shares on each zone's border are scaled to
+    add up to its share on all those borders together. What lies inside a zone stays as it is.
+    """
+    import shapely
+
+    from ringfence.shapes.overlaps import overlaps_of
+
+    rows, held = pairs
+    in_several = np.bincount(rows[shares > 0], minlength=len(shapes)) > 1
+    doubtful = (in_several & (shapes.dimensions < 2))[rows] & (shares > 0)
+    if not doubtful.any():
+        return shares
+    lines = shapes.only(np.isin(np.arange(len(shapes)), rows[doubtful]))
+    near = np.unique(held[doubtful])
+    borders = shapely.boundary(to_shapely(take_zones(zones.drawn, near)))
+    on_each = overlaps_of(lines, drawn_like(zones, borders))
+    line, border = on_each.pairs[:, on_each.share > 0]
+    if not len(line):
+        return shares
+    at = np.searchsorted(rows * len(zones) + held, line * len(zones) + near[border])
+    on_border = np.minimum(on_each.share[on_each.share > 0], shares[at])
+    network = shapely.union_all(borders[np.unique(border)][None], axis=1)
+    on_any = overlaps_of(lines, drawn_like(zones, network))
+    once = np.bincount(on_any.pairs[0], on_any.share, len(shapes))
+    totals = np.bincount(line, on_border)
+    shares = shares.copy()
+    shares[at] -= on_border * (1 - np.minimum(once[line] / totals[line], 1))
+    return shares
+
+
+def drawn_like(zones: ZoneMap, geometries: ObjectArray) -> ZoneMap:
+    """A map of shapely geometries that were made from the `drawn` outlines of these zones."""
+    # What is drawn is already cut at 180°, so an edge that is still long is meant to be.
+    return ZoneMap.of(
+        outlines_of_any(geometries), crs=zones.crs, geographic=zones.geographic, antimeridian="long"
+    )
 
 
 def _in_several(row: int, first: int, second: int) -> RowError:

@@ -129,16 +129,19 @@ class Figure(NamedTuple):
         value: tuple[str, FloatArray] | None = None,
         *,
         noun: str = "point",
+        matched: int | None = None,
     ) -> None:
         """Draw the zones, coloured by a named `value`, or else by how many points each has.
 
-        A zone that was left out has a count of NaN.
+        A zone that was left out has a count of NaN. `matched` is how many points have a zone,
+        which is less than the sum of the counts if some have several.
         """
         view = View.round(zones.drawn.vertices, geographic=zones.geographic)
         used, where = counts[~np.isnan(counts)], "in" if zones.dimension == 2 else "near"
         label, values = value or (f"{noun}s {where} zone", np.where(counts > 0, counts, np.nan))
+        total = round(used.sum()) if matched is None else matched
         known, label = np.isfinite(values), literal(label)
-        caption = f"{counted(round(used.sum()), noun)} {where} {counted(len(used), 'zone')}"
+        caption = f"{counted(total, noun)} {where} {counted(len(used), 'zone')}"
         if known.sum() < len(used):
             caption += "; grey zones have " + ("no value" if value else "none")
         with self._page(view, caption, [label]) as ax:

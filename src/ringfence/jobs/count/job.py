@@ -96,7 +96,7 @@ class CountJob(SummaryJob[CountOptions, Tally]):
         self.assigner.finish(run.report)
         self.assigner.count_matches(run.report)
         run.report.add(self._warnings(tally, run.report))
-        return Outcome(self._summary(tally), partial(self._draw, tally, run.report.noun))
+        return Outcome(self._summary(tally), partial(self._draw, tally, run.report))
 
     def _warnings(self, tally: Tally, report: Report) -> list[InputWarning]:
         warnings: list[InputWarning] = [note for group in self._groups for note in group.notes]
@@ -126,12 +126,13 @@ class CountJob(SummaryJob[CountOptions, Tally]):
         lookup = pa.table([*fields.take(regions).columns, *labels], names=names)
         return Summary(lookup, measures, self.crs if self._as_map else None)
 
-    def _draw(self, tally: Tally, noun: str, figure: "Figure") -> None:
-        name = self._plotted
+    def _draw(self, tally: Tally, report: Report, figure: "Figure") -> None:
+        name, noun = self._plotted, report.noun
         is_density = name == "density" and self.options.density
         label = f"{noun}s per {self.options.density}".replace("2", "²") if is_density else name
         value = None if name == "count" else (label, self._by_zone(tally, name))
-        figure.draw_counts(self._regions.map, self._by_zone(tally, "count"), value, noun=noun)
+        counts, matched = self._by_zone(tally, "count"), report.matched + report.near
+        figure.draw_counts(self._regions.map, counts, value, noun=noun, matched=matched)
 
     def _plottable(self, name: str) -> str:
         """The measure, or numeric field of the zones, that this name means."""

@@ -5,13 +5,12 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from ringfence.cells.geometry.geometries import outlines_of_any
 from ringfence.core.arrays import BoolArray, FloatArray
 from ringfence.core.lazy import delaying_fork
 from ringfence.core.ragged import to_shapely
 from ringfence.errors import InputError
 from ringfence.jobs.group_keys import encode_labels, label_order, tidy_labels
-from ringfence.jobs.pairs import Pairs
+from ringfence.jobs.pairs import Pairs, drawn_like
 from ringfence.plane.overlay import untangled
 from ringfence.shapes.zone_map import ZoneMap
 
@@ -61,10 +60,7 @@ class ZonesPerValue(EachZone):
         with delaying_fork():
             groups = shapely.geometrycollections(shapes[members], indices=self._of_zone[members])
             unions = shapely.orient_polygons(shapely.union_all(groups[:, None], axis=1))
-        # What is drawn is already cut at 180°, so an edge that is still long is meant to be.
-        return ZoneMap.of(
-            outlines_of_any(unions), crs=zones.crs, geographic=zones.geographic, antimeridian="long"
-        )
+        return drawn_like(zones, unions)
 
     def regions_of(self, pairs: Pairs) -> Pairs:
         """A row is paired with a region once, however many of its zones the row has."""
