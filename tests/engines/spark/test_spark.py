@@ -1,8 +1,10 @@
+import doctest
 import os
 import sys
 import uuid
 from datetime import datetime, timedelta
 from functools import partial
+from pathlib import Path
 from unittest import mock
 
 import geopandas
@@ -121,6 +123,12 @@ def test_the_sessions_time_zone_moves_no_instant(spark, zones):  # noqa: F811
             assert job(frame, zones).toArrow().to_pydict() == job(table, zones).to_pydict()
     finally:
         spark.conf.set("spark.sql.session.timeZone", "UTC")
+
+
+def test_the_manual(spark, monkeypatch):
+    monkeypatch.chdir(Path(__file__).parents[3])
+    page = doctest.testfile("docs/how-to/spark.md", module_relative=False, globs={"spark": spark})
+    assert page.attempted and not page.failed
 
 
 class Probe:
