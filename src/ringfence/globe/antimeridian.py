@@ -257,8 +257,8 @@ def _lines_on_map(lines: Rings) -> Outlines:
     on_side = np.abs(lines.vertices[:, 0]) == 180
     # GEOS leaves out a stretch that lies along the side of the rectangle.
     east = np.nextafter(180, 181) if (on_side[1:] & on_side[:-1]).any() else 180
-    pieces = outlines_of_any(shapely.clip_by_rect(shapes_of(lines.as_zones()), -180, -91, east, 91))
-    return pieces._replace(vertices=pieces.vertices.clip(-180, 180))
+    pieces = shapely.clip_by_rect(shapes_of(lines.as_zones()), -180, -91, east, 91)
+    return outlines_of_any(shapely.transform(pieces, lambda points: points.clip(-180, 180)))
 
 
 def by_parity(rings: Rings, sizes: IntArray, *, within: Bounds | None = None) -> ObjectArray:

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ringfence.kernels.boundary.nearest_point import foot_on, left_to_right
 from ringfence.kernels.distance.nearest_edge import (
     ROUNDING,
     compare_distances,
@@ -26,7 +25,7 @@ from ringfence.kernels.distance.ranking import (
     zone_ranking,
 )
 from ringfence.kernels.distance.tree_walk import ALL_LEAVES, EdgeRuns
-from ringfence.kernels.distance.within_distance import is_within
+from ringfence.kernels.distance.within_distance import is_ahead, is_within
 from ringfence.kernels.exact.orientation import UNDERFLOW
 from ringfence.kernels.primitives import Box, Segment, box_of_edge, edge_at
 from ringfence.native.compiler import helper, inlined, kernel
@@ -73,12 +72,21 @@ def measure(runs: EdgeRuns, query: Query, start: int, best: Best) -> float:
     return lesser(distance, query.limit)
 
 
+@inlined
+def nearest_end(edge: Segment, x: float, y: float) -> tuple[float, float]:
+    """The end of an edge that is its nearest place to a point, or NaN if that is between them."""
+    x1, y1, x2, y2 = edge
+    if not is_ahead(edge, x, y):
+        return x1, y1
+    return (np.nan, np.nan) if is_ahead((x2, y2, x1, y1), x, y) else (x2, y2)
+
+
 @helper
 def compare_exactly(edge: Segment, other: Segment, x: float, y: float) -> int:
     """The sign of the distance to one edge less that to another. Most close calls are between
     edges that share their nearest vertex, or are the same, and those need no long integers."""
-    (here, is_end), (there, is_other_end) = foot_on(edge, x, y), foot_on(other, x, y)
-    if (is_end and is_other_end and here == there) or left_to_right(edge) == left_to_right(other):
+    is_same = edge == other or edge == (other[2], other[3], other[0], other[1])
+    if is_same or nearest_end(edge, x, y) == nearest_end(other, x, y):
         return 0
     return compare_distances(edge, x, y, other, x, y)
 
