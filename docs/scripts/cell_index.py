@@ -1,4 +1,4 @@
-"""Draw the pictures of docs/cell-index.md, from indexes that the library builds."""
+"""Draw the pictures of docs/how-it-works/cell-index.md, from real indexes."""
 
 from pathlib import Path
 

@@ -30,7 +30,7 @@ An option that shapes the result is also a keyword in Python, so `--max-distance
 
 def row(names, declared):
     value = "" if declared.is_switch else " " + declared.metavar.replace("|", " / ")
-    help = re.sub(r"--[a-z][a-z-]+", r"`\g<0>`", declared.help)  # Or the dashes would be joined.
+    help = re.sub(r"--[a-z-]+", r"`\g<0>`", declared.help)  # Or the dashes would be joined.
     help = re.sub(r"(?<!\w)'([^']+)'", r"`\1`", help)
     return f"| `{', '.join(names)}{value}` | {help} |\n"
 
