@@ -230,10 +230,12 @@ class ZoneOptions(JobOptions, section="zones"):
     zones_crs: "CrsLike | None" = option(None, "The zones' CRS, if it is missing or wrong.", "CRS")
     zones_encoding: str | None = option(None, "The encoding of the zones' text.", "NAME")
     radius: float | str | None = option(
-        None, "Make a circle round each point of the zones: a column, or as in 500m.", "COLUMN|D"
+        None,
+        "Make each point of the zones a circle, with this column's radius or one such as 500m.",
+        "COLUMN|D",
     )
     antimeridian: Literal["short", "long"] | None = option(
-        None, "Which way round the globe an edge of over 180 degrees goes."
+        None, "Which way around the globe an edge of over 180 degrees goes."
     )
 
     def __post_init__(self) -> None:
@@ -278,8 +280,8 @@ class TagOptions(MatchOptions, section="rows and columns"):
     )
     prefix: str | None = option(
         None,
-        "Goes before every added name, as in pickup_. It also picks among several pairs of "
-        "coordinate columns.",
+        "Put this before the name of every added column. Of several pairs of coordinate "
+        "columns, use the pair whose names start with it.",
         "P",
     )
     keep: Literal["all", "inside", "outside"] = option(
