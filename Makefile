@@ -9,7 +9,7 @@ EXACTNESS := tests/kernels/exact tests/plane/test_exactness.py tests/plane/test_
 
 .PHONY: demo play lint fuzz wheel dist kernels docs pictures qemu
 .PHONY: test test-bounds test-linked test-wheel test-spark test-aarch64 test-no-avx2
-.PHONY: test-minimums test-windows check-wheels
+.PHONY: test-browser test-minimums test-windows check-wheels
 .PHONY: bench bench-commands bench-cluster bench-engines bench-startup bench-sweep bench-wheel
 
 demo: .venv/has-plot
@@ -59,6 +59,10 @@ test-spark: .venv/has-spark-tests
 	command -v java || { $(SUDO) apt-get update && $(SUDO) apt-get install -y default-jdk-headless; }
 	$(BIN)/python -m pytest tests/engines/spark/*.py $(ARGS)
 	SPARK_API_MODE=connect $(BIN)/python -m pytest tests/engines/spark/*.py $(ARGS)
+
+test-browser: .venv/has-browser-tests
+	command -v chromium || { $(SUDO) apt-get update && $(SUDO) apt-get install -y chromium; }
+	$(BIN)/python -m pytest tests/browser/*.py $(ARGS)
 
 # Every requirement at the oldest version that pyproject.toml allows.
 test-minimums:
