@@ -129,14 +129,14 @@ class Game:
             pygame.draw.polygon(haze, colour, guard.view(self.screens))
         if self.smoke:
             pygame.draw.circle(haze, "#aab4c880", self.smoke.center, self.smoke.radius)
-        screen.blit(haze)
+        screen.blit(haze, (0, 0))
         for blade in self.zones[: len(HUBS)]:
             pygame.draw.polygon(screen, "#ff4757", blade.vertices)
         pygame.draw.polygon(screen, "#3ddca5", self.zones[-1].vertices)
         for guard in self.guards:
-            pygame.draw.aacircle(screen, "#ffd166", guard.at, BODY)
+            pygame.draw.circle(screen, "#ffd166", guard.at, BODY)
         is_blinking = self.time < self.safe_until and self.time % 0.2 < 0.1
-        pygame.draw.aacircle(screen, "#ff4757" if is_blinking else "white", self.player, BODY)
+        pygame.draw.circle(screen, "#ff4757" if is_blinking else "white", self.player, BODY)
 
         facts = [
             f"Gems {self.score}",
@@ -154,7 +154,8 @@ def main(seed=None):
     game, held = Game(seed), set()  # Making the trigger loads all that a frame needs.
     pygame.init()
     pygame.display.set_caption("Night at the vault: arrows or WASD move")
-    screen, clock, font = pygame.display.set_mode((800, 600)), pygame.Clock(), pygame.Font(None, 30)
+    screen = pygame.display.set_mode((800, 600))
+    clock, font = pygame.time.Clock(), pygame.font.Font(None, 30)
     while True:
         for event in pygame.event.get():
             if event.type == pygame.QUIT:

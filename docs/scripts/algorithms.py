@@ -5,6 +5,7 @@
 All are frames of the playground, or a saved trace. This needs the `play` extra.
 """
 
+import textwrap
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -13,15 +14,18 @@ import numpy as np
 import pygame
 
 import ringfence as rf
-from ringfence.playground.layout import HEADER
+from ringfence.playground.pictures import paint
 from ringfence.playground.scenes import make_scenes
 from ringfence.playground.window import Window
 from ringfence.trace.drawing import palette
-from ringfence.trace.drawing.gif import Frame, save_gif
+from ringfence.trace.drawing.canvas import Box, Canvas
+from ringfence.trace.drawing.gif import Frame, picture, save_gif
+from ringfence.trace.drawing.stage import Stage
 
 IMAGES = Path(__file__).parents[1] / "images"
 FILM_SIZE = (960, 620)
-PANEL_SIZE = (900, 640)
+# Panels are narrow and go one below another, so that a phone can show them at almost full size.
+PANEL_WIDTH, CAPTION_HEIGHT = 440, 70
 MOVE_SECONDS = 0.04
 
 
@@ -33,20 +37,31 @@ def frame(window: Window, seconds: float) -> Frame:
     return window.picture(FILM_SIZE), seconds
 
 
-def panel(window: Window) -> pygame.Surface:
-    """The caption and the stage, without the tabs and keys."""
-    image = window.picture(PANEL_SIZE)
-    top = round(HEADER * window.layout.scale)
-    return image.subsurface(0, top, image.width, window.layout.box.bottom - top)
+def panel(window: Window, height: int, *also: tuple[float, float], pad: int = 30) -> pygame.Surface:
+    """The stage and its sentence. The scene's points are in view, and `also` these."""
+
+    def draw(canvas: Canvas) -> None:
+        box = Box(0, CAPTION_HEIGHT, PANEL_WIDTH, height)
+        footer = 50 if window.current == "hull" and not window.scene.closed else 0
+        room = box._replace(height=height - footer).grown(-pad)
+        stage = Stage.filled(box, np.vstack([window.scene.points, *also]), room)
+        caption = paint(canvas, stage, window.current, window.scene)
+        canvas.card(palette.PANEL, Box(0, 0, PANEL_WIDTH, CAPTION_HEIGHT), 0)
+        middle = CAPTION_HEIGHT / 2
+        badge = canvas.chip(caption.badge, palette.BACKGROUND, caption.colour, 16, (12, middle))
+        lines = textwrap.wrap(caption.sentence, 40)
+        for row, line in enumerate(lines):
+            at = badge.right + 12, middle + 21 * (row - (len(lines) - 1) / 2)
+            canvas.text(line, palette.TEXT, 16, at)
+
+    return picture((PANEL_WIDTH, CAPTION_HEIGHT + height), draw)
 
 
 def save_panels(name: str, *panels: pygame.Surface) -> None:
-    (width, height), gap = panels[0].size, 6
-    rows = (len(panels) + 1) // 2
-    sheet = pygame.Surface((2 * width + gap, rows * (height + gap) - gap), depth=24)
-    sheet.fill(palette.KEY)
+    height = panels[0].height
+    sheet = pygame.Surface((PANEL_WIDTH, len(panels) * height), depth=24)
     for number, image in enumerate(panels):
-        sheet.blit(image, (number % 2 * (width + gap), number // 2 * (height + gap)))
+        sheet.blit(image, (0, number * height))
     pygame.image.save(sheet, IMAGES / name)
 
 
@@ -58,26 +73,27 @@ def drag(window: Window, *spots: tuple[float, float]) -> None:
 
 def stills() -> None:
     window = open_at("ray")
-    inside = panel(window)
-    drag(window, (-7.5, -1))
-    save_panels("ray_casting.png", inside, panel(window))
+    outside = (-7.5, -1)
+    inside = panel(window, 280, outside)
+    drag(window, outside)
+    save_panels("ray_casting.png", inside, panel(window, 280, outside))
 
     window = open_at("ccw")
-    inside = panel(window)
+    inside = panel(window, 300)
     drag(window, (4, 3), (1, 1))
     drag(window, (-1.5, 2.9))
-    save_panels("ccw_test.png", inside, panel(window))
+    save_panels("ccw_test.png", inside, panel(window, 300))
 
     window, panels = open_at("hull"), []
     for position in (0, 12, 13, None):
         window.scenes.hull.go_to(position)
-        panels.append(panel(window))
+        panels.append(panel(window, 370))
     save_panels("graham_scan.png", *panels)
 
     window.scenes.hull.shapes = {"box", "rectangle"}
-    rectangles = panel(window)
+    rectangles = panel(window, 440, pad=80)
     window.scenes.hull.shapes = {"circle"}
-    save_panels("enclosing_shapes.png", rectangles, panel(window))
+    save_panels("enclosing_shapes.png", rectangles, panel(window, 440, pad=80))
 
 
 def glide(window: Window, *spots: tuple[float, float], rest: float = 0.65) -> Iterator[Frame]:

@@ -13,7 +13,7 @@ def play(monkeypatch, examples):
     """Run the game for some frames of 20 ms. `script(game, frame)` is called after each."""
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     monkeypatch.setenv("SDL_AUDIODRIVER", "dummy")
-    monkeypatch.setattr(pygame, "Clock", lambda: SimpleNamespace(tick=lambda _: 20))
+    monkeypatch.setattr(pygame.time, "Clock", lambda: SimpleNamespace(tick=lambda _: 20))
     names = runpy.run_path(str(examples.parent / "zones_game.py"))
     draw = names["Game"].draw
 
@@ -25,7 +25,7 @@ def play(monkeypatch, examples):
             assert names["VAULT"].distance([game.player, *(g.at for g in game.guards)]).min() >= 9
             script(game, frame := next(count))
             if frame == frames - 1:
-                pygame.event.post(pygame.Event(pygame.QUIT))
+                pygame.event.post(pygame.event.Event(pygame.QUIT))
 
         monkeypatch.setattr(names["Game"], "draw", after_frame)
         return names["main"](seed=1)
@@ -35,7 +35,7 @@ def play(monkeypatch, examples):
 
 
 def press(key, kind=pygame.KEYDOWN):
-    pygame.event.post(pygame.Event(kind, key=key))
+    pygame.event.post(pygame.event.Event(kind, key=key))
 
 
 def test_the_player_slides_into_a_corner_and_stops_when_keys_are_let_go(play):

@@ -45,9 +45,9 @@ def texts(svg):
 
 
 def played(html):
-    """The markup of each step, put together as the page's script does."""
+    """The markup of each step on a wide screen, put together as the page's script does."""
     shapes = re.search(r"<template><svg>\n(.*)\n</svg>", html, re.DOTALL)[1].split("\n")
-    steps = json.loads(re.search(r"seconds } = (.*);", html)[1])["steps"]
+    steps = json.loads(re.search(r"seconds } = (.*);", html)[1])["views"][0]
     runs = [zip(step[::2], step[1::2], strict=True) for step in steps]
     return ["".join("".join(shapes[at : at + size]) for at, size in step) for step in runs]
 
@@ -217,6 +217,21 @@ def test_a_gif_names_its_extra_and_keeps_the_old_file(tmp_path, monkeypatch, mod
     with pytest.raises(MissingExtraError, match=r"\[play\]"):
         graham_scan(KITE).save(old)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_the_original_pygame_is_named_with_what_to_install(saved, monkeypatch):
+    monkeypatch.delattr(pygame, "IS_CE")
+    with pytest.raises(MissingExtraError, match=r"original pygame.*pip install pygame-ce"):
+        saved(graham_scan(KITE), "scan.gif")
+
+
+def test_the_last_step_of_a_ray_explains_its_numbers_and_a_touched_vertex(saved):
+    notched = [(0, 0), (8, 0), (8, 6), (4, 2), (0, 6)]
+    touching, above, below = (
+        " ".join(texts(saved(ray_cast(notched, (1, y)), "cast.svg"))) for y in (2, 3, 1)
+    )
+    assert ["adds 0 or 2" in words for words in (touching, above, below)] == [True, False, False]
+    assert ["now numbered" in words for words in (touching, above, below)] == [True, True, False]
 
 
 def test_notebooks_and_pages_need_no_extra(tmp_path):

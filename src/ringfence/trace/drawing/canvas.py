@@ -58,6 +58,8 @@ class Canvas(ABC):
 
     def __init__(self, size: tuple[int, int], scale: float) -> None:
         self.box, self.scale = Box(0, 0, *size), scale
+        #: The areas that text and chips have taken, and others that labels must keep off.
+        self.written: list[Box] = []
 
     @abstractmethod
     def fill(self, colour: Colour, outlines: Outlines, opacity: float = 1.0) -> None:
@@ -131,9 +133,9 @@ class Canvas(ABC):
         bold: bool = False,
     ) -> Box:
         """Write one line with its `anchor` at a pixel. Returns the area covered."""
-        width = self.text_width(words, size, bold=bold)
-        box = Box.placed(width, 1.25 * size * self.scale, at, anchor)
+        box = Box.placed(*self.text_size(words, size, bold=bold), at, anchor)
         if words and self._reaches(box):
+            self.written.append(box)
             self._text(words, colour, size, bold, box.at((anchor[0], 0.5)), anchor[0])
         return box
 
@@ -147,13 +149,27 @@ class Canvas(ABC):
         anchor: Pixel = LEFT,
     ) -> Box:
         """Bold text on a rounded card."""
-        height = 1.75 * size * self.scale
-        width = max(height, self.text_width(words, size, bold=True) + 0.9 * size * self.scale)
-        box = Box.placed(width, height, at, anchor)
+        box = Box.placed(*self.chip_size(words, size), at, anchor)
         if self._reaches(box):
+            self.written.append(box)
             self.card(paper, box)
             self.text(words, ink, size, box.at(CENTRE), CENTRE, bold=True)
         return box
+
+    def text_size(self, words: str, size: float, *, bold: bool = False) -> tuple[float, float]:
+        return self.text_width(words, size, bold=bold), 1.25 * size * self.scale
+
+    def chip_size(self, words: str, size: float) -> tuple[float, float]:
+        height = 1.75 * size * self.scale
+        width = self.text_width(words, size, bold=True) + 0.9 * size * self.scale
+        return max(width, height), height
+
+    def is_blank(self, centres: ArrayLike, half: FloatArray | float) -> BoolArray:
+        """For boxes with these centres and half this size, whether each is clear of all writing."""
+        boxes = np.reshape(self.written, (-1, 4))
+        halves = boxes[:, 2:] / 2
+        apart = np.abs(np.reshape(centres, (-1, 1, 2)) - (boxes[:, :2] + halves)) >= halves + half
+        return np.all(apart[..., 0] | apart[..., 1], axis=1)
 
     def size_to_fit(self, words: str, size: float, room: float, *, bold: bool = False) -> float:
         """A type size up to `size` at which the words are no wider than `room`."""

@@ -4,7 +4,7 @@ import textwrap
 from typing import NamedTuple
 
 from ringfence.trace.drawing import palette
-from ringfence.trace.drawing.canvas import Box, Canvas
+from ringfence.trace.drawing.canvas import Box, Canvas, Pixel
 from ringfence.trace.drawing.stage import MARGIN
 
 HEIGHT = 92
@@ -25,18 +25,21 @@ def draw_caption(canvas: Canvas, caption: Caption, top: float) -> None:
     left, right, middle = MARGIN * scale, width - MARGIN * scale, top + 34 * scale
     badge = canvas.chip(caption.badge, palette.BACKGROUND, caption.colour, 18, (left, middle))
     start = badge.right + 14 * scale
-    lines, size = _broken(canvas, caption.sentence, right - start)
+    _write(canvas, caption.sentence, palette.TEXT, (20, 20), (start, middle), right - start)
+    _write(
+        canvas, caption.detail, palette.MUTED, (16, 14), (left, middle + 39 * scale), right - left
+    )
+
+
+def _write(
+    canvas: Canvas, words: str, ink: palette.Colour, sizes: tuple[int, int], at: Pixel, room: float
+) -> None:
+    """In one line of the first size, or else in two of the second, made smaller if they must be."""
+    lines, size = [words], float(sizes[0])
+    if canvas.text_width(words, size) > room:
+        first, *rest = textwrap.wrap(words, len(words) * 3 // 5)
+        lines = [first, " ".join(rest)]
+        size = min(canvas.size_to_fit(line, sizes[1], room) for line in lines)
     for row, line in enumerate(lines):
-        shift = (row - (len(lines) - 1) / 2) * 1.25 * size * scale
-        canvas.text(line, palette.TEXT, size, (start, middle + shift))
-    size = canvas.size_to_fit(caption.detail, 16, right - left)
-    canvas.text(caption.detail, palette.MUTED, size, (left, middle + 39 * scale))
-
-
-def _broken(canvas: Canvas, sentence: str, room: float) -> tuple[list[str], float]:
-    """The sentence in one line or two, and a type size at which they fit."""
-    if canvas.text_width(sentence, 20) <= room:
-        return [sentence], 20
-    first, *rest = textwrap.wrap(sentence, len(sentence) * 3 // 5)
-    lines = [first, " ".join(rest)]
-    return lines, min(canvas.size_to_fit(line, 20, room) for line in lines)
+        shift = (row - (len(lines) - 1) / 2) * 1.25 * size * canvas.scale
+        canvas.text(line, ink, size, (at[0], at[1] + shift))

@@ -7,6 +7,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ringfence.coordinates.points import read_number
 from ringfence.errors import InputError, counted
 from ringfence.formats.atomic import check_output, staged
@@ -28,9 +30,11 @@ WIDTH, HEADER, STAGE_HEIGHT = 1000, 48, 540
 SIZE = WIDTH, HEADER + caption.HEIGHT + STAGE_HEIGHT
 # Room round the points for their names.
 PADDING = 22
+# A page also holds each step drawn for a phone: this wide, and as high as the points need.
+NARROW_WIDTH, NARROW_HEIGHTS, NARROW_PADDING = 380, (260, 420), 38
 LONGEST_NAME, LONGEST_TITLE = 60, 120
 
-# At these limits a file takes some seconds and up to 5 MB, and a notebook's output 1 MB.
+# At these limits a file takes some seconds and up to 10 MB, and a notebook's output 2 MB.
 MOST_STEPS = {".gif": 300, ".html": 2000}
 MOST_STEPS_IN_A_NOTEBOOK = 400
 MOST_POINTS = 100_000
@@ -73,7 +77,7 @@ class Figure:
 
     def draw(self, canvas: Canvas, step: int) -> None:
         """The whole of one step, on a canvas of `SIZE`."""
-        self._draw_stage(canvas, step, top=HEADER + caption.HEIGHT)
+        self._draw_stage(canvas, self._wide_stage(top=HEADER + caption.HEIGHT), step)
         caption.draw_caption(canvas, self.painter.caption(step), HEADER)
         canvas.card(palette.PANEL, Box(0, 0, WIDTH, HEADER), 0)
         progress = f"Step {step:,} of {self.painter.last:,}"
@@ -97,8 +101,18 @@ class Figure:
     def __repr__(self) -> str:
         return f"<Figure: {self.title!r}, steps 0 to {self.painter.last}>"
 
-    def _draw_stage(self, canvas: Canvas, step: int, top: float) -> None:
-        stage = Stage(Box(0, top, WIDTH, STAGE_HEIGHT), self._board, PADDING)
+    def _wide_stage(self, top: float) -> Stage:
+        return Stage(Box(0, top, WIDTH, STAGE_HEIGHT), self._board, PADDING)
+
+    def _narrow_stage(self) -> Stage:
+        points, footer = self.painter.extent, self.painter.footer
+        across, up = np.abs(self._board.place(points)).max(axis=0, initial=1e-3)
+        needed = (NARROW_WIDTH - 2 * NARROW_PADDING) * up / across + 2 * NARROW_PADDING + footer
+        box = Box(0, 0, NARROW_WIDTH, int(np.clip(needed, *NARROW_HEIGHTS)))
+        room = box._replace(height=box.height - footer).grown(-NARROW_PADDING)
+        return Stage.filled(box, points, room)
+
+    def _draw_stage(self, canvas: Canvas, stage: Stage, step: int) -> None:
         stage.draw_grid(canvas)
         self.painter.paint(canvas, stage, step)
 
@@ -109,13 +123,14 @@ class Figure:
 
     def _page(self, first: int, seconds: float, *, listed: bool) -> str:
         captions = [self.painter.caption(step) for step in self.steps]
-        return player_page(self.title, captions, self._stages(), first, seconds, listed=listed)
+        views = map(self._pictures, (self._wide_stage(top=0), self._narrow_stage()))
+        return player_page(self.title, captions, views, first, seconds, listed=listed)
 
-    def _stages(self) -> Iterator[SvgCanvas]:
+    def _pictures(self, stage: Stage) -> Iterator[SvgCanvas]:
         memory: dict[bytes, str] = {}
         for step in self.steps:
-            canvas = SvgCanvas((WIDTH, STAGE_HEIGHT), memory)
-            self._draw_stage(canvas, step, top=0)
+            canvas = SvgCanvas((int(stage.box.width), int(stage.box.height)), memory)
+            self._draw_stage(canvas, stage, step)
             yield canvas
 
     def _frames(self, seconds: float) -> Iterator[gif.Frame]:

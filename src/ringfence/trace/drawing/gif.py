@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ringfence.core.lazy import delaying_fork
-from ringfence.errors import import_extra
+from ringfence.errors import MissingExtraError, import_extra
 from ringfence.trace.drawing import palette
 from ringfence.trace.drawing.canvas import Canvas
 
@@ -27,7 +27,14 @@ _SHADES = 18
 def load_pygame() -> ModuleType:
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     with delaying_fork():
-        return import_extra("pygame", extra="play")
+        pygame = import_extra("pygame", extra="play")
+    # The original has no `Window` and no wide smooth lines. They share a folder, so both must go.
+    if not getattr(pygame, "IS_CE", False):
+        raise MissingExtraError(
+            "this needs pygame-ce, but the original pygame is installed: "
+            "run pip uninstall pygame pygame-ce, and then pip install pygame-ce"
+        )
+    return pygame
 
 
 def picture(size: tuple[int, int], draw: Callable[[Canvas], None]) -> "pygame.Surface":

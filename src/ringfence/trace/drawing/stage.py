@@ -1,6 +1,7 @@
 """The stage: the part of a canvas that shows the board."""
 
 from collections.abc import Iterable
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +13,10 @@ from ringfence.trace.drawing.board import HALF_SIZE, Board
 from ringfence.trace.drawing.canvas import CENTRE, Box, Canvas
 
 MARGIN = 28
+# A stage of fewer pixels across is laid out for a phone.
+NARROW = 500
+# The square pixels that a point needs, to be marked and named without hiding the picture.
+ROOM_FOR_A_MARK = 4000
 
 
 class Stage:
@@ -20,6 +25,20 @@ class Stage:
     def __init__(self, box: Box, board: Board, padding: float = 0) -> None:
         self.box, self.board = box, board
         self.unit = float(max((box.grown(-padding)[2:] / (2 * HALF_SIZE)).min(), 1))
+
+    @classmethod
+    def filled(cls, box: Box, points: FloatArray, room: Box) -> Self:
+        """A stage on which the points are as large as fits in `room`, a part of `box`."""
+        board = Board.around(points)
+        stage, spread = cls(box, board), 2 * np.abs(board.place(points)).max(axis=0, initial=0)
+        if spread.any():
+            stage.unit = float(1 / (spread / room[2:]).max())
+        stage.board = board.panned(stage.spot(room.at(CENTRE)))
+        return stage
+
+    @property
+    def is_narrow(self) -> bool:
+        return self.box.width < NARROW
 
     def pixels(self, points: ArrayLike) -> FloatArray:
         """Where the user's points are on the canvas."""
@@ -39,6 +58,7 @@ class Stage:
     def few_in_view(self, pixels: FloatArray, most: int) -> IntArray:
         """The rows that are on the stage, or none if their marks would hide the picture."""
         rows = np.flatnonzero(self.box.covers(pixels))
+        most = min(most, int(self.box.width * self.box.height / ROOM_FOR_A_MARK))
         return rows if len(rows) <= most else rows[:0]
 
     def draw_grid(self, canvas: Canvas) -> None:

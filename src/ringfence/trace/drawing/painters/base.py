@@ -1,15 +1,15 @@
 """What every painter has: numbered steps, and names for its points."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import ClassVar
 
 import numpy as np
 
 from ringfence.core.arrays import FloatArray, IntArray
-from ringfence.trace.drawing import palette
-from ringfence.trace.drawing.canvas import CENTRE, Canvas
+from ringfence.trace.drawing.canvas import Canvas
 from ringfence.trace.drawing.caption import Caption
+from ringfence.trace.drawing.labels import Labels
 from ringfence.trace.drawing.literal import literal
 from ringfence.trace.drawing.stage import Stage
 
@@ -22,6 +22,8 @@ class Painter(ABC):
     """Step 0 sets the scene, each of the next tests one thing, and step `last` is the answer."""
 
     algorithm: ClassVar[str]
+    #: The pixels that it needs below the points, on a narrow stage.
+    footer: ClassVar[int] = 0
 
     def __init__(self, points: FloatArray, tests: int) -> None:
         self.points, self.last = points, tests + 1
@@ -40,19 +42,24 @@ class Painter(ABC):
     def paint(self, canvas: Canvas, stage: Stage, step: int) -> None: ...
 
     def _draw_names(
-        self, canvas: Canvas, rows: IntArray, pixels: FloatArray, angles: FloatArray
+        self, labels: Labels, rows: IntArray, pixels: FloatArray, angles: FloatArray, tested: int
     ) -> None:
-        """Write each row's name beside its pixel, at an angle. Those that coincide share one."""
-        places: dict[tuple[float, ...], tuple[float, list[str]]] = {}
-        for row, pixel, angle in zip(rows.tolist(), pixels.round().tolist(), angles, strict=True):
-            if canvas.box.covers(pixel):
-                places.setdefault(tuple(pixel), (angle, []))[1].append(self.name(row))
-        for pixel, (angle, names) in places.items():
+        """Write each row's name beside its pixel, at an angle. Those that coincide share one.
+
+        Where room is short, the first rows get it. The first `tested` are in the sentence.
+        """
+        places: dict[tuple[float, ...], list[int]] = {}
+        for number, pixel in enumerate(pixels.round().tolist()):
+            places.setdefault(tuple(pixel), []).append(number)
+        for first, *others in places.values():
+            names = map(self.name, sorted(rows[[first, *others]].tolist()))
             words = literal(", ".join(names), LONGEST_LABEL)
-            half = np.array([canvas.text_width(words, 15) / 2, 6 * canvas.scale])
-            at = pixel + (half + 18 * canvas.scale) * (np.cos(angle), np.sin(angle))
-            at[0] = np.clip(at[0], half[0] + 2, canvas.box.right - half[0] - 2)
-            canvas.text(words, palette.MUTED, 15, at, CENTRE)
+            labels.write(words, pixels[first], angles[first], needed=first < tested)
+
+
+def led_by(first: Iterable[int], rows: IntArray) -> IntArray:
+    """The rows of `first`, and then the other `rows`."""
+    return np.array(list(dict.fromkeys([*first, *rows.tolist()])), np.int64)
 
 
 def away_from(before: FloatArray, corners: FloatArray, after: FloatArray) -> FloatArray:

@@ -12,7 +12,7 @@ from ringfence.trace.common import on_edge
 from ringfence.trace.drawing import palette
 from ringfence.trace.drawing.canvas import CENTRE, Canvas
 from ringfence.trace.drawing.caption import Caption
-from ringfence.trace.drawing.painters.base import MOST_LABELS
+from ringfence.trace.drawing.painters.base import MOST_LABELS, led_by
 from ringfence.trace.drawing.painters.point_test import PLACES, PointTestPainter
 from ringfence.trace.drawing.palette import faded
 from ringfence.trace.drawing.stage import Stage
@@ -89,7 +89,7 @@ class CcwPainter(PointTestPainter):
         marked = stage.few_in_view(edges.mean(axis=1), MOST_LABELS)
         marked = marked[marked < step]
         if edge is not None:
-            marked = np.union1d(marked, [edge])
+            marked = led_by([edge], marked)
         tested = marked if edge is None else np.array([edge])
         for row in self._objections() if step == self.last else tested:
             _extend_edge(canvas, stage, edges[row], int(signs[row]))
@@ -124,5 +124,6 @@ def _mark_edge(canvas: Canvas, edge: FloatArray, sign: int) -> None:
     (start, end), length, colour = edge, math.dist(*edge) / canvas.scale, SIGN_COLOURS[sign]
     if length > 90:
         canvas.arrowhead(colour, end + (start - end) * 9 / length, end - start, 18)
-    if length > 40:
-        canvas.chip(SIGN_MARKS[sign], palette.BACKGROUND, colour, 16, (start + end) / 2, CENTRE)
+    middle, mark = (start + end) / 2, SIGN_MARKS[sign]
+    if length > 40 and canvas.is_blank(middle, 10 * canvas.scale).all():
+        canvas.chip(mark, palette.BACKGROUND, colour, 16, middle, CENTRE)

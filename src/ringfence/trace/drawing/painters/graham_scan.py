@@ -7,10 +7,17 @@ from ringfence.core.outlines import Outlines
 from ringfence.errors import counted
 from ringfence.trace import GrahamScan, Step
 from ringfence.trace.drawing import palette
-from ringfence.trace.drawing.canvas import BOTTOM_RIGHT, CENTRE, Canvas, outlines_of_ring
+from ringfence.trace.drawing.canvas import BOTTOM_RIGHT, RIGHT, Canvas, outlines_of_ring
 from ringfence.trace.drawing.caption import Caption
+from ringfence.trace.drawing.labels import Labels
 from ringfence.trace.drawing.literal import literal
-from ringfence.trace.drawing.painters.base import LONGEST_LABEL, MOST_LABELS, Painter, away_from
+from ringfence.trace.drawing.painters.base import (
+    LONGEST_LABEL,
+    MOST_LABELS,
+    Painter,
+    away_from,
+    led_by,
+)
 from ringfence.trace.drawing.palette import faded
 from ringfence.trace.drawing.stage import MARGIN, Stage
 
@@ -21,6 +28,7 @@ class GrahamPainter(Painter):
     """Step k shows `scan.steps[k - 1]`, and the stack as it is after it."""
 
     algorithm = "Graham scan"
+    footer = 44
 
     def __init__(self, scan: GrahamScan) -> None:
         super().__init__(scan.points, len(scan.steps))
@@ -80,20 +88,24 @@ class GrahamPainter(Painter):
         pixels, order = stage.pixels(self.points), self.scan.order
         stack = order[((self._times["push"] <= step) & (step < self._times["pop"]))[order]]
         named = stage.few_in_view(pixels, MOST_LABELS)
+        latest = self.scan.steps[step - 1] if 0 < step < self.last else None
+        tested = (latest.tested or (latest.point,)) if latest else ()
+        line = pixels[led_by(stack[-MOST_LABELS:], np.array(tested, np.int64))]
+        labels = Labels(canvas, stage.box, pixels, np.stack([line[:-1], line[1:]], axis=1))
         if step == self.last and self.scan.complete:
             draw_hull(canvas, stage, pixels, outlines_of_ring(self.points[stack]), stack)
-            self._name_points(canvas, pixels, named, None)
-        else:
-            self._draw_spokes(canvas, pixels, named)
-            self._draw_progress(canvas, pixels, stack, step, dot_radius(stage, pixels))
-            latest = self.scan.steps[step - 1] if 0 < step < self.last else None
-            if latest:
-                _draw_test(canvas, pixels, latest)
-                named = np.union1d(named, latest.tested or [latest.point])
-            self._draw_pivot(canvas, pixels[self.scan.pivot], self.scan.pivot)
-            named = named[(self.points[named] != self.points[self.scan.pivot]).any(axis=1)]
-            self._name_points(canvas, pixels, named, latest.tested if latest else None)
+            self._draw_stack(canvas, stage, stack)
+            self._name_points(labels, pixels, led_by(stack[np.isin(stack, named)], named), ())
+            return
+        self._draw_spokes(canvas, pixels, named)
+        self._draw_progress(canvas, pixels, stack, step, dot_radius(stage, pixels))
+        if latest:
+            _draw_test(canvas, pixels, latest)
         self._draw_stack(canvas, stage, stack)
+        self._draw_pivot(canvas, labels, pixels[self.scan.pivot], self.scan.pivot)
+        named = led_by(tested, named)
+        named = named[(self.points[named] != self.points[self.scan.pivot]).any(axis=1)]
+        self._name_points(labels, pixels, named, tested)
 
     def _draw_spokes(self, canvas: Canvas, pixels: FloatArray, rows: IntArray) -> None:
         spokes = [(pixels[self.scan.order[0]], pixel) for pixel in pixels[rows]]
@@ -108,40 +120,46 @@ class GrahamPainter(Painter):
         canvas.path(palette.GREEN, pixels[stack], 3, closed=False)
         canvas.dots(palette.GREEN, pixels[stack], radius + 2)
 
-    def _draw_pivot(self, canvas: Canvas, pixel: FloatArray, pivot: int) -> None:
+    def _draw_pivot(self, canvas: Canvas, labels: Labels, pixel: FloatArray, pivot: int) -> None:
         canvas.dots(palette.YELLOW, pixel, 9)
         words = f"{literal(self.name(pivot), LONGEST_LABEL)}: pivot"
-        at = pixel[0], pixel[1] + 24 * canvas.scale
-        canvas.text(words, palette.YELLOW, 15, at, CENTRE)
+        labels.write(words, pixel, np.pi / 2, palette.YELLOW)
 
     def _name_points(
-        self, canvas: Canvas, pixels: FloatArray, rows: IntArray, tested: tuple[int, ...] | None
+        self, labels: Labels, pixels: FloatArray, rows: IntArray, tested: tuple[int, ...]
     ) -> None:
         """Names go outwards, which keeps them off the hull, and away from the turn under test."""
         angles = np.arctan2(*(pixels[rows] - pixels.mean(axis=0)).T[::-1])
         if self.scan.complete and len(self.scan.stack) < 3:
             angles = angles % np.pi + np.pi / 2
-        elif tested:
+        elif len(tested) == 3:
             first, top, coming = pixels[list(tested)]
             angles[rows == tested[1]] = away_from(first, top, coming)
             angles[rows == tested[2]] = away_from(top, coming, top)
-        self._draw_names(canvas, rows, pixels[rows], angles)
+        self._draw_names(labels, rows, pixels[rows], angles, np.isin(rows, tested).sum())
 
     def _draw_stack(self, canvas: Canvas, stage: Stage, stack: IntArray) -> None:
-        right, bottom = (
-            stage.box.right - MARGIN * canvas.scale,
-            stage.box.bottom - 14 * canvas.scale,
-        )
-        top = canvas.text("stack", palette.MUTED, 15, (right, bottom), BOTTOM_RIGHT).top
-        labels = [literal(self.name(point), 10) for point in stack[-STACK_ROWS:].tolist()]
-        if len(stack) > STACK_ROWS:
-            labels[0] = "..."
-        for row, label in enumerate(labels, 1):
+        """A column in the corner, or on a narrow stage a row along the bottom."""
+        box, gap = stage.box, 4 * canvas.scale
+        names = [literal(self.name(point), 10) for point in stack[-STACK_ROWS:].tolist()]
+        if stage.is_narrow:
+            last = canvas.text("stack", palette.MUTED, 15, (3 * gap, box.bottom - 6 * gap))
+            widths = [canvas.chip_size(name, 16)[0] + gap for name in names]
+            while len(names) > 2 and sum(widths[-len(names) :]) > box.right - last.right - 5 * gap:
+                del names[0]
+        else:
+            corner = box.right - MARGIN * canvas.scale, box.bottom - 14 * canvas.scale
+            last = canvas.text("stack", palette.MUTED, 15, corner, BOTTOM_RIGHT)
+        if len(names) < len(stack):
+            names[0] = "..."
+        for row, name in enumerate(names, 1):
             ink, paper = palette.GREEN, faded(palette.GREEN, 0.2)
-            if row == len(labels):
+            if row == len(names):
                 ink, paper = palette.BACKGROUND, palette.GREEN
-            at = right, top - 4 * canvas.scale
-            top = canvas.chip(label, ink, paper, 16, at, BOTTOM_RIGHT).top
+            if stage.is_narrow:
+                last = canvas.chip(name, ink, paper, 16, last.grown(gap).at(RIGHT))
+            else:
+                last = canvas.chip(name, ink, paper, 16, (last.right, last.top - gap), BOTTOM_RIGHT)
 
 
 def dot_radius(stage: Stage, pixels: FloatArray) -> float:

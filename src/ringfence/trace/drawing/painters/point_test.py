@@ -8,9 +8,10 @@ from ringfence.core.answers import Location
 from ringfence.core.arrays import FloatArray, IntArray
 from ringfence.errors import InputError
 from ringfence.trace.drawing import palette
-from ringfence.trace.drawing.canvas import Canvas
+from ringfence.trace.drawing.canvas import CENTRE, Box, Canvas
 from ringfence.trace.drawing.caption import Caption
-from ringfence.trace.drawing.painters.base import MOST_LABELS, Painter, away_from
+from ringfence.trace.drawing.labels import Labels
+from ringfence.trace.drawing.painters.base import MOST_LABELS, Painter, away_from, led_by
 from ringfence.trace.drawing.palette import Colour
 from ringfence.trace.drawing.stage import Stage
 from ringfence.trace.record import PointTest
@@ -65,8 +66,11 @@ class PointTestPainter(Painter):
             canvas.lines(palette.BLUE, edges, self._weight(stage, edges))
             return
         probe = stage.pixels(self.point)
+        canvas.written.append(Box.placed(0, 0, probe, CENTRE).grown(13 * canvas.scale))
         self._paint_test(canvas, stage, edges, probe, step)
         _draw_probe(canvas, probe, location)
+        if self._named:
+            self._name_vertices(canvas, stage, edges, step)
 
     @abstractmethod
     def _opening(self) -> Caption: ...
@@ -94,19 +98,23 @@ class PointTestPainter(Painter):
     def _weight(self, stage: Stage, edges: FloatArray) -> float:
         return 3 if stage.box.covers(edges[:, 0]).sum() <= MOST_LABELS else 1
 
+    def _marked(self, stage: Stage, edges: FloatArray, step: int) -> IntArray:
+        """The ends of the edge under test, and then the other vertices if they are few."""
+        edge = self._edge_at(step)
+        ends = [] if edge is None else [edge, self.following[edge]]
+        return led_by(ends, stage.few_in_view(edges[:, 0], MOST_LABELS))
+
     def _draw_vertices(
         self, canvas: Canvas, stage: Stage, edges: FloatArray, colour: Colour, step: int
     ) -> None:
-        """All of them if they are few, and otherwise the ends of the edge under test."""
-        rows, edge = stage.few_in_view(edges[:, 0], MOST_LABELS), self._edge_at(step)
-        if edge is not None:
-            rows = np.union1d(rows, [edge, self.following[edge]])
-        canvas.rings(colour, edges[rows, 0], 6)
-        if self._named:
-            before = np.empty_like(self.following)
-            before[self.following] = np.arange(len(before))
-            angles = away_from(edges[before[rows], 0], edges[rows, 0], edges[rows, 1])
-            self._draw_names(canvas, rows, edges[rows, 0], angles)
+        canvas.rings(colour, edges[np.sort(self._marked(stage, edges, step)), 0], 6)
+
+    def _name_vertices(self, canvas: Canvas, stage: Stage, edges: FloatArray, step: int) -> None:
+        rows, before = self._marked(stage, edges, step), np.empty_like(self.following)
+        before[self.following] = np.arange(len(before))
+        angles = away_from(edges[before[rows], 0], edges[rows, 0], edges[rows, 1])
+        labels = Labels(canvas, stage.box, edges[:, 0], edges[np.union1d(rows, before[rows])])
+        self._draw_names(labels, rows, edges[rows, 0], angles, 2 * (0 < step < self.last))
 
 
 def _following(ring_starts: IntArray) -> IntArray:

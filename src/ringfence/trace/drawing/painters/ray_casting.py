@@ -11,15 +11,20 @@ from ringfence.core.arrays import FloatArray
 from ringfence.errors import counted
 from ringfence.trace import Crossing, RayCast
 from ringfence.trace.drawing import palette
-from ringfence.trace.drawing.canvas import BOTTOM_LEFT, Canvas
+from ringfence.trace.drawing.canvas import Canvas
 from ringfence.trace.drawing.caption import Caption
+from ringfence.trace.drawing.labels import Labels
 from ringfence.trace.drawing.painters.base import MOST_LABELS
 from ringfence.trace.drawing.painters.point_test import PLACES, VERDICT_COLOURS, PointTestPainter
 from ringfence.trace.drawing.stage import Stage
 
 RULE = "Each crossing swaps inside and outside, and the ray always ends outside."
-VERTEX_RULE = "The ray meets a vertex. Only the edges that rise from it count."
+VERTEX_RULE = (
+    "The ray meets a vertex, where only rising edges count. "
+    "A mere touch adds 0 or 2, so odd stays odd and even stays even."
+)
 PARTS_RULE = "Each part has its own count, and any odd one means inside."
+RENUMBERED = "The crossings are now numbered from left to right."
 
 
 class RayPainter(PointTestPainter):
@@ -67,15 +72,22 @@ class RayPainter(PointTestPainter):
         return "lies along the ray" if low == high else "has only its upper end on the ray"
 
     def _answer(self) -> Caption:
+        ending = f"so the point is {PLACES[self.location]}."
+        details = [VERTEX_RULE if self._meets_vertex(self.points) else RULE]
         if self.location is Location.BOUNDARY:
             sentence = "The point is exactly on an edge, so it is on the boundary."
-            return self._verdict(sentence, "That is tested first, and needs no count.")
-        ending = f"so the point is {PLACES[self.location]}."
-        if self._has_parts:
-            return self._verdict(f"The ray crosses {self._deciding_part()}, {ending}", PARTS_RULE)
-        count = len(self._found)
-        sentence = f"The ray crosses {counted(count, 'edge')}, an {_parity(count)} number, {ending}"
-        return self._verdict(sentence, VERTEX_RULE if self._meets_vertex(self.points) else RULE)
+            details = ["That is tested first, and needs no count."]
+        elif self._has_parts:
+            sentence = f"The ray crosses {self._deciding_part()}, {ending}"
+            details = [PARTS_RULE, *(rule for rule in details if rule != RULE)]
+        else:
+            count = len(self._found)
+            edges = f"{counted(count, 'edge')}, an {_parity(count)} number"
+            sentence = f"The ray crosses {edges}, {ending}"
+        # The playground shows no earlier step, and names no vertex.
+        if self._named and self._found != list(self.cast.crossings):
+            details.append(RENUMBERED)
+        return self._verdict(sentence, " ".join(details))
 
     def _deciding_part(self) -> str:
         if self.location is Location.OUTSIDE:
@@ -135,9 +147,9 @@ def _draw_ray(canvas: Canvas, stage: Stage, probe: FloatArray) -> None:
 def _draw_crossings(canvas: Canvas, stage: Stage, places: FloatArray, counts: list[int]) -> None:
     canvas.dots(palette.BACKGROUND, places, 8)
     canvas.dots(palette.TEXT, places, 6)
-    free_from = -math.inf
-    for row in sorted(stage.few_in_view(places, MOST_LABELS // 2), key=lambda row: places[row, 0]):
-        x, y = places[row]
-        at = max(x + 8 * canvas.scale, free_from), y - 10 * canvas.scale
-        chip = canvas.chip(str(counts[row]), palette.BACKGROUND, palette.TEXT, 14, at, BOTTOM_LEFT)
-        free_from = chip.right + 2 * canvas.scale
+    labels = Labels(canvas, stage.box, places)
+    for row in stage.few_in_view(places, MOST_LABELS // 2):
+        # A number goes above and to the right, or to the left if the next crossing needs the room.
+        ahead = places[row + 1 : row + 2, 0] - places[row, 0]
+        is_crowded = ((ahead >= 0) & (ahead < 30 * canvas.scale)).any()
+        labels.chip(str(counts[row]), places[row], math.radians(-120 if is_crowded else -60))
