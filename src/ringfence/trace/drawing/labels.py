@@ -18,7 +18,7 @@ from ringfence.trace.drawing.canvas import CENTRE, Box, Canvas, clipped
 _TURNS, _GAPS = (
     grid.ravel()
     for grid in np.meshgrid(
-        np.radians([0, 30, -30, 60, -60, 90, -90, 120, -120, 150, -150, 180]), [12, 28, 46, 70]
+        np.radians([0, 30, -30, 60, -60, 90, -90, 120, -120, 150, -150, 180]), [15, 30, 48, 70]
     )
 )
 # The room that a dot takes round its centre, in pixels.
