@@ -136,7 +136,7 @@ def film() -> Iterator[Frame]:
 
 
 def saved_trace() -> None:
-    """The example of docs/algorithms.md."""
+    """The example of docs/how-to/teaching.md."""
     posts = [(0, 0), (7, 1), (5, 2), (8, 5), (3, 3), (1, 5), (-2, 2)]
     rf.trace.graham_scan(posts).save(
         IMAGES / "trace.gif", title="Fence the posts", labels="ABCDEFG"

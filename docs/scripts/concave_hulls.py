@@ -1,4 +1,4 @@
-"""Make the pictures of docs/concave-hulls.md."""
+"""Make the pictures of docs/reference/hulls.md."""
 
 import tempfile
 from pathlib import Path
@@ -25,18 +25,18 @@ def draw_shapes():
     clusters = RNG.normal(0, 0.15, (400, 2)) + np.repeat([(-0.6, -0.6), (0.6, 0.6)], 200, axis=0)
     panels = [
         (letter, rf.concave_hull, {}),
-        (ring, rf.concave_hull, {"allow_holes": True}),
-        (clusters, rf.concave_hull, {}),
         (letter, rf.concave_hull, {"ratio": 0}),
         (letter, rf.concave_hull, {"max_edge": 1}),
+        (ring, rf.concave_hull, {"allow_holes": True}),
+        (clusters, rf.concave_hull, {}),
         (clusters, rf.alpha_shape, {"radius": 0.12}),
     ]
-    figure = Figure((9, 6.2), layout="constrained")
-    for ax, (points, function, options) in zip(figure.subplots(2, 3).flat, panels, strict=True):
+    figure = Figure((4.4, 7.6), layout="constrained")
+    for ax, (points, function, options) in zip(figure.subplots(3, 2).flat, panels, strict=True):
         function(points, **options).plot(ax)
         ax.scatter(*points.T, 3, color="#30363d", linewidths=0, zorder=3)
-        arguments = ", ".join(["p", *(f"{name}={value}" for name, value in options.items())])
-        ax.set_title(f"{function.__name__}({arguments})", family="monospace", size=10)
+        arguments = ", ".join(f"{name}={value}" for name, value in options.items())
+        ax.set_title(f"{function.__name__}\n{arguments}", family="monospace", size=11)
         ax.set(xlim=(-1.15, 1.15), ylim=(-1.15, 1.15))
         ax.set_axis_off()
     figure.savefig(IMAGES / "concave-hulls.png", dpi=100)

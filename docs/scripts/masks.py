@@ -1,4 +1,4 @@
-"""Make the picture of docs/masks.md."""
+"""Make the picture of docs/reference/masks.md."""
 
 from pathlib import Path
 
@@ -16,7 +16,7 @@ def draw_pixels(ax, image, title):
     ax.pcolormesh(image, cmap="Blues", vmin=0, vmax=4, edgecolors="#c9d1d9", linewidth=0.5)
     ax.scatter(*np.mgrid[:width, :height] + 0.5, 5, color=INK, linewidths=0, zorder=3)
     ax.set(xlim=(0, width), ylim=(height, 0), aspect=1)
-    ax.set_title(title, family="monospace", size=10)
+    ax.set_title(title, family="monospace", size=11)
     ax.set_axis_off()
 
 
@@ -26,16 +26,16 @@ def draw_outline(ax, shape, **style):
 
 
 def draw():
-    figure = Figure((9, 3.4), layout="constrained")
-    left, middle, right = figure.subplots(1, 3)
+    figure = Figure((4.2, 10.2), layout="constrained")
+    top, middle, bottom = figure.subplots(3)
 
     ring, hole = (
         [(1.5, 1.5), (8.5, 0.8), (9.2, 6), (5.5, 9.5), (1.5, 5.5)],
         [(4, 3), (7, 3), (6, 6)],
     )
     polygon = rf.Polygon(ring, holes=[hole])
-    draw_pixels(left, polygon.mask((10, 10)), "poly.mask")
-    draw_outline(left, polygon)
+    draw_pixels(top, polygon.mask((10, 10)), "poly.mask")
+    draw_outline(top, polygon)
 
     corners = [(0.8, 0.8), (9.2, 1.8), (8.5, 8.5), (1.2, 9.2), (0.8, 0.8)]
     zones = rf.Zones([[*corners[i : i + 2], (4.5, 4.5)] for i in range(4)])
@@ -45,10 +45,10 @@ def draw():
 
     image = np.zeros((10, 10), int)
     image[1:8, 2:4] = image[6:8, 2:8] = image[3, 4] = 1
-    draw_pixels(right, image, "rf.label_hulls")
+    draw_pixels(bottom, image, "rf.label_hulls")
     for enclose, color in [("corners", INK), ("midpoints", "#d1495b"), ("centers", "#00798c")]:
-        draw_outline(right, rf.label_hulls(image, enclose=enclose)[1], color=color, label=enclose)
-    right.legend(loc="upper right", fontsize=8, framealpha=1)
+        draw_outline(bottom, rf.label_hulls(image, enclose=enclose)[1], color=color, label=enclose)
+    bottom.legend(loc="upper right", fontsize=11, handlelength=0.8, borderaxespad=0)
     figure.savefig(ROOT / "docs" / "images" / "masks.png", dpi=100)
 
 

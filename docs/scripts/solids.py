@@ -25,9 +25,10 @@ def run_examples():
 
 
 def panels(count, size):
+    """One below another, so that a phone can show them at almost full size."""
     figure = Figure(size)
     figure.subplots_adjust(0, 0, 1, 1, 0)
-    return figure, figure.subplots(1, count, squeeze=False, subplot_kw={"projection": "3d"})[0]
+    return figure, figure.subplots(count, squeeze=False, subplot_kw={"projection": "3d"})[:, 0]
 
 
 def save(figure, name, zoom):
@@ -43,7 +44,7 @@ def save(figure, name, zoom):
 
 def draw_hull(points):
     hull = rf.convex_hull_3d(points * (1, 0.6, 0.5))
-    figure, axes = panels(3, (9, 3.2))
+    figure, axes = panels(3, (4.2, 9))
     axes[0].scatter(*(points * (1, 0.6, 0.5)).T, s=2, color=INK)
     center, radius = hull.min_sphere()
     lon, lat = np.meshgrid(np.radians(range(0, 361, 20)), np.radians(range(-90, 91, 15)))
@@ -59,26 +60,26 @@ def draw_hull(points):
                 for axis, at in zip("xyz", center, strict=True)
             }
         )
-        ax.set_title(title, y=0.97, family="monospace", size=10)
-    save(figure, "hull-3d.png", 1.25)
+        ax.set_title(title, y=0.91, family="monospace", size=11)
+    save(figure, "hull-3d.png", 1.1)
 
 
 def draw_crowns(returns, crowns):
-    figure, (ax,) = panels(1, (7, 3.6))
+    figure, (ax,) = panels(1, (4.4, 2.6))
     ax.scatter(*returns.T, s=1, color=PALETTE[2])
     for crown in crowns.values():
         crown.plot(ax)
         top = crown.vertices[crown.vertices[:, 2].argmax()]
-        ax.text(*top + np.array([0, 0, 0.8]), f"{crown.volume:.0f} m³", ha="center")
+        ax.text(*top + np.array([0, 0, 0.8]), f"{crown.volume:.0f} m³", ha="center", size=11)
     ax.view_init(12, -80)
     save(figure, "crowns.png", 1.5)
 
 
 def draw_voxels(part, filled):
-    figure, (left, right) = panels(2, (9, 3))
-    part.plot(left)
-    right.voxels(filled, facecolors=PALETTE[1], edgecolors=INK, linewidth=0.1)
-    save(figure, "voxels.png", 1.6)
+    figure, (top, bottom) = panels(2, (4.4, 5.2))
+    part.plot(top)
+    bottom.voxels(filled, facecolors=PALETTE[1], edgecolors=INK, linewidth=0.1)
+    save(figure, "voxels.png", 1.4)
 
 
 if __name__ == "__main__":
