@@ -166,10 +166,11 @@ class Canvas(ABC):
 
     def is_blank(self, centres: ArrayLike, half: FloatArray | float) -> BoolArray:
         """For boxes with these centres and half this size, whether each is clear of all writing."""
-        boxes = np.reshape(self.written, (-1, 4))
-        halves = boxes[:, 2:] / 2
-        apart = np.abs(np.reshape(centres, (-1, 1, 2)) - (boxes[:, :2] + halves)) >= halves + half
-        return np.all(apart[..., 0] | apart[..., 1], axis=1)
+        x, y = np.reshape(centres, (-1, 2)).T[..., np.newaxis]
+        left, top, width, height = np.array(self.written).reshape(-1, 4).T
+        across, up = np.broadcast_to(half, 2)
+        is_beside = (x + across <= left) | (x - across >= left + width)
+        return np.all(is_beside | (y + up <= top) | (y - up >= top + height), axis=1)
 
     def size_to_fit(self, words: str, size: float, room: float, *, bold: bool = False) -> float:
         """A type size up to `size` at which the words are no wider than `room`."""

@@ -34,7 +34,7 @@ PADDING = 22
 NARROW_WIDTH, NARROW_HEIGHTS, NARROW_PADDING = 380, (260, 420), 38
 LONGEST_NAME, LONGEST_TITLE = 60, 120
 
-# At these limits a file takes some seconds and up to 10 MB, and a notebook's output 2 MB.
+# At these limits a file takes some 15 seconds and 5 to 10 MB, and a notebook's output 2 MB.
 MOST_STEPS = {".gif": 300, ".html": 2000}
 MOST_STEPS_IN_A_NOTEBOOK = 400
 MOST_POINTS = 100_000

@@ -21,8 +21,11 @@ _TURNS, _GAPS = (
         np.radians([0, 30, -30, 60, -60, 90, -90, 120, -120, 150, -150, 180]), [15, 30, 48, 70]
     )
 )
+_IS_FAR = _GAPS[0] < _GAPS
 # The room that a dot takes round its centre, in pixels.
 _DOT = 6
+# With more dots than this near a point, no place is clear of them, so only a leader helps.
+_CROWD = 150
 # Leaders are tested for obstacles at these shares of their length.
 _ALONG = np.linspace(0.3, 1, 8)[:, np.newaxis]
 
@@ -67,11 +70,13 @@ class Labels:
         centres = ends + half * ways / np.abs(ways).max(axis=1, keepdims=True)
         free = self._within_bounds(centres, half) & self._canvas.is_blank(centres, half + scale)
 
-        apart = np.abs(self._dots - pixel).max(axis=1)
+        apart = np.maximum(*np.abs(self._dots - pixel).T)
         others = self._dots[(apart > 0.5) & (apart < gaps[-1] + max(size) + room)]
+        if is_crowded := len(others) > _CROWD:
+            others = others[:0]
         nearest = _distances(centres, half, others)
-        led = (_GAPS[0] < _GAPS) | (nearest < gaps + room / 2)
-        free &= ~led | (_GAPS[0] < _GAPS)  # A shorter leader could not be seen.
+        led = _IS_FAR | (nearest < gaps + room / 2) | is_crowded
+        free &= ~led | _IS_FAR  # A shorter leader could not be seen.
         if not needed:
             free &= (nearest >= room) & (_GAPS[-1] > _GAPS)
         leaders = pixel + _ALONG * (ends - pixel)[:, np.newaxis]
@@ -80,7 +85,8 @@ class Labels:
         faults += 4 * (nearest < gaps.clip(max=2 * room)) * led + 16 * (nearest < room)
         if faults[free].all():
             samples = leaders.reshape(-1, 2)
-            blocked = ~self._canvas.is_blank(samples, 0) | (_distances(samples, 0, others) < room)
+            blocked = _distances(samples, np.zeros(2), others) < room
+            blocked |= ~self._canvas.is_blank(samples, 0)
             faults += 3 * led * blocked.reshape(len(ends), -1).any(axis=1)
         if not free.any():
             return None
@@ -103,7 +109,9 @@ def _are_crossed(centres: FloatArray, half: FloatArray, segments: FloatArray) ->
     return np.any(overlaps & straddles, axis=1)
 
 
-def _distances(centres: FloatArray, half: FloatArray | float, dots: FloatArray) -> FloatArray:
+def _distances(centres: FloatArray, half: FloatArray, dots: FloatArray) -> FloatArray:
     """From each box, given by its centre and half its size, to the nearest dot."""
-    outside = np.maximum(np.abs(centres[:, np.newaxis] - dots) - half, 0)
-    return np.hypot(outside[..., 0], outside[..., 1]).min(axis=1, initial=np.inf)
+    x, y = (
+        np.maximum(np.abs(centres[:, [axis]] - dots[:, axis]) - half[axis], 0) for axis in (0, 1)
+    )
+    return np.sqrt((x * x + y * y).min(axis=1, initial=np.inf))
