@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 root=$PWD/build/windows
-version=3.12
+version=3.11  # Later ones call CopyFile2 and VariantToString, which abort Wine 8.
 
 # Wine's own C runtime lacks functions that NumPy calls, so that of the Python is used.
 export WINEPREFIX=$root/wine WINEDEBUG=-all WINEDLLOVERRIDES="ucrtbase=n,b;winedbg.exe=d"
@@ -17,7 +17,6 @@ if [ ! -e "$root/ready" ]; then
     mkdir -p "$root"
     CONDA_OVERRIDE_WIN=10 micromamba create --yes --quiet --prefix "$root/python" \
         --platform win-64 --channel conda-forge "python=$version"
-    rm "$root/python/DLLs/_wmi.pyd"  # It aborts Wine 8, and `platform` can do without it.
     touch "$root/ready"
 fi
 uv pip install --quiet --target "$root/python/Lib/site-packages" --only-binary :all: \
