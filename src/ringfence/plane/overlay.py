@@ -72,13 +72,13 @@ def untangled(outlines: Outlines) -> tuple[Outlines, BoolArray]:
     wound = reversed_rings(outlines, inside_sides < 0)
     if is_simple.all():
         return wound, was_tangled
-    import shapely
-
     others = np.flatnonzero(~is_simple)
     is_tangled = ~_are_valid(outlines, others)
     was_tangled[others] = is_tangled
     unit, exponents = near_one(take_zones(outlines, others))
     with delaying_fork():
+        import shapely
+
         shapes = to_shapely(unit)
         if is_tangled.any():
             shapes[is_tangled] = covered_faces(take_zones(unit, np.flatnonzero(is_tangled)))[0]
@@ -125,12 +125,12 @@ def invalid_zones(outlines: Outlines, among: IntArray | None = None) -> IntArray
 
 def _are_valid(outlines: Outlines, zones: IntArray) -> BoolArray:
     """Ask GEOS, which every zone that goes to it does first. So the limits are checked here."""
-    import shapely
-
     sizes = np.diff(vertex_starts(outlines))[zones]
     for zone in zones[sizes * sizes > 2 * MAX_CROSSINGS].tolist():
         _check_limits(outlines.zone(zone), f"zone {zone}" if outlines.zone_count > 2 else "a shape")
     with delaying_fork(), np.errstate(all="ignore"):
+        import shapely
+
         return shapely.is_valid(to_shapely(near_one(take_zones(outlines, zones))[0]))
 
 
