@@ -44,6 +44,7 @@ def without_holes(outlines: Outlines) -> Outlines:
     return _combined("difference", Rings.of(outlines).as_zones())
 
 
+@delaying_fork()
 def _combined(operation: Operation, outlines: Outlines) -> Outlines:
     """The first zone with the union of the others."""
     import shapely
