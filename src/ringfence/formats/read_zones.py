@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from typing import IO, Literal
+from typing import IO, Literal, cast
 
 from ringfence.coordinates.crs import CrsLike
 from ringfence.errors import InputError, InputWarning, Note, Option, counted, naming, warn_all
@@ -119,7 +119,8 @@ def read_zone_map(
                 path, layer=layer, crs=crs, encoding=encoding, circles=circles, pick=pick
             )
         else:
-            name, features, is_wgs84 = None, read_features(source, crs=crs), True
+            features = read_features(cast(PolygonsLike, source), crs=crs)
+            name, is_wgs84 = None, True
     except InputError as error:
         error.rename(**_AS_IN_JOBS)
         raise

@@ -127,7 +127,7 @@ class PlaneSurface:
         self, centers: FloatArray, x: FloatArray, y: FloatArray, pairs: IntArray, nearest: IntArray
     ) -> None:
         """Of the sorted pairs of a point and a zone, write each point's with the nearest centre."""
-        take_nearest_centers(centers, x, y, *pairs, nearest)
+        take_nearest_centers(centers, x, y, pairs[0], pairs[1], nearest)
 
     def wall_distances(self, x: FloatArray, y: FloatArray, own: IntArray) -> FloatArray:
         """The distance from each point to the walls of its `own` zone."""

@@ -181,7 +181,9 @@ def features_of(geometries: ObjectArray, *, mixed: bool = False) -> Features:
     outlines, points = outlines_from_shapely(geometries), points_of(geometries)
     others = None
     if mixed or not len(outlines.vertices):
-        others = _lines_or_points(np.where(np.diff(outlines.zone_starts), None, geometries))
+        rest = geometries.copy()
+        rest[np.diff(outlines.zone_starts) > 0] = None
+        others = _lines_or_points(rest)
     found = Features(outlines, others=others, points=None if np.isnan(points).all() else points)
     return found.mixed() if mixed else found
 
