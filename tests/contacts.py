@@ -74,13 +74,17 @@ def check_rays(zones, points, random):
         assert shapes.raycast(start, end) == (tuple(point), fraction, tuple(normal), edge, zone)
 
 
+def is_on_two_edges(polygon, point):
+    lines = [[[[(x1, y1), (x2, y2)]]] for x1, y1, x2, y2 in polygon.edges.tolist()]
+    return len(reference.covering(lines, point)) > 1
+
+
 def check_distance_signs(parts, points):
     """The sign is that of `locate`, but for a point on a stretch that two edges share."""
     polygon = polygon_of(parts)
-    lines = [[[[(x1, y1), (x2, y2)]]] for x1, y1, x2, y2 in polygon.edges.tolist()]
     for point, distance in zip(points, polygon.distance(points).tolist(), strict=True):
         if (distance > 0) - (distance < 0) != (location := reference.locate(parts, point)):
-            assert location == 0 < distance and len(reference.covering(lines, point)) > 1
+            assert location == 0 < distance and is_on_two_edges(polygon, point)
 
 
 def check_intersects(zones):

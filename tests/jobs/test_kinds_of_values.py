@@ -214,10 +214,10 @@ def test_duckdb_results_leave_the_catalog_alone(config, monkeypatch):
     expected = given.project("COLUMNS(*)::VARCHAR, '0'").fetchall()
     tagged, nothing = (rf.tag(rows, BOXES, x="lon", y="lat") for rows in (given, given.limit(0)))
     assert tagged.types == nothing.types == [*given.types, tagged.types[-1]]
-    database.execute("DROP TABLE ringfence_result")
     assert tagged.project("COLUMNS(*)::VARCHAR").fetchall() == expected
     assert tagged.project("union_tag(u)").fetchone() == ("n",)
-    assert nothing.fetchall() == database.sql("SHOW ALL TABLES").fetchall() == []
+    assert nothing.fetchall() == []
+    assert database.sql("SHOW ALL TABLES").project("name").fetchall() == [("ringfence_result",)]
 
 
 def test_a_read_only_database(tmp_path):

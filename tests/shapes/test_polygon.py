@@ -142,7 +142,8 @@ def test_distance_has_the_sign_of_locate_and_the_right_size(case):
     assert distances == [polygon.distance(point) for point in points]
     walls = contacts.dissolved(parts)
     assert np.sign(distances).tolist() == [
-        reference.locate(parts, point) or int(reference.locate(walls, point) > 0)
+        reference.locate(parts, point)
+        or int(reference.locate(walls, point) > 0 and contacts.is_on_two_edges(polygon, point))
         for point in points
     ]
     for point, distance in zip(points, distances, strict=True) if parts else ():
