@@ -215,7 +215,7 @@ def test_duckdb_results_leave_the_catalog_alone(config, monkeypatch):
     tagged, nothing = (rf.tag(rows, BOXES, x="lon", y="lat") for rows in (given, given.limit(0)))
     assert tagged.types == nothing.types == [*given.types, tagged.types[-1]]
     assert tagged.project("COLUMNS(*)::VARCHAR").fetchall() == expected
-    assert tagged.project("union_tag(u)").fetchone() == ("n",)
+    assert tagged.project("union_tag(u)").fetchall()[0] == ("n",)
     assert nothing.fetchall() == []
     assert database.sql("SHOW ALL TABLES").project("name").fetchall() == [("ringfence_result",)]
 
