@@ -53,7 +53,7 @@ def run_job(
     _check_outputs(output, input_files([*files, *zone_files]), as_parts=as_parts)
 
     plot_value = getattr(output, "plot_value", None)  # Only count takes it.
-    inputs = Inputs(zones, points, as_map=file_format.is_map, plot_value=plot_value)
+    inputs = Inputs(zones, points, file_format.is_map, file_format.to_crs, plot_value=plot_value)
     run = Run(thread_count(options.threads), progress=console.progress, announce=console.note)
     opened = open_job(kind, options, files, inputs, read_ahead=run.threads > 1 and not in_parts)
     with console, opened as (job, source), contextlib.ExitStack() as stack:
@@ -61,8 +61,7 @@ def run_job(
         path, picture = (p and stack.enter_context(staged(p)) for p in (output.output, output.plot))
         parts = FileSet(files, points, options.reading(), job.layout, output.scheduler)
         if isinstance(job, SummaryJob):
-            file_format.check_crs(job.crs)
-            summary, draw = _summarise(job, parts if in_parts else source, run, points)
+            summary, draw = _summarise(job, parts if in_parts else source, run)
             run.report.add(summary.save(file_format.writer, path))
         else:
             if job.options.keep == "all" and len(files) == 1 and is_parquet(files[0]):
@@ -123,17 +122,16 @@ def _check_rows(rows: int, file_format: OutputFormat) -> None:
         check_rows(rows)
 
 
-def _summarise(job: SummaryJob[Any, Any], table: Source | FileSet, run: Run, file: str) -> Outcome:
+def _summarise(job: SummaryJob[Any, Any], table: Source | FileSet, run: Run) -> Outcome:
     if job.memory_note:
         run.announce(job.memory_note)
     if isinstance(table, FileSet):
         with contextlib.closing(table.map(job.gather, run)) as parts:
             found = job.merge(parts)
     else:
-        with about(file):
+        with about(job.file):
             found = job.gather(table, run)
-    with about(file):
-        return job.finish(found, run)
+    return job.result(found, run)
 
 
 def _write_parts(

@@ -14,7 +14,7 @@ from ringfence.coordinates.resolve import types_settle
 from ringfence.core.threads import thread_count
 from ringfence.engines.frames import appended, summarised
 from ringfence.engines.signatures import with_table, with_zones
-from ringfence.engines.steps import Engine, SummarySteps, TagSteps, finished, frame_of
+from ringfence.engines.steps import Engine, SummarySteps, TagSteps, frame_of
 from ringfence.errors import Note, Option
 from ringfence.formats.paths import find_files, source_name
 from ringfence.formats.source import Source, frame_source
@@ -155,11 +155,11 @@ def visits(table: object, zones: ZonesLike, options: VisitOptions) -> object:
 def _run(name: str, table: object, zones: "ZonesLike | None", options: JobOptions) -> object:
     """Get any kind of table into a job, and the result out as a table of the same kind."""
     kind, run = JOBS[name], Run(thread_count(options.threads))
-    inputs = Inputs(zones, as_map=options.to_crs is not None)
+    inputs = Inputs(zones, as_map=options.to_crs is not None, to_crs=options.to_crs)
     if (path := source_name(table)) is not None:
         inputs, files = inputs._replace(file=path), find_files(path)
         with open_job(kind, options, files, inputs, read_ahead=run.threads > 1) as (job, source):
-            result = _at_once(job, source, run, file=path)
+            result = _at_once(job, source, run)
     else:
         if (frame := as_frame(table)) is not None:
             is_summary = issubclass(kind.load(), SummaryJob)
@@ -177,15 +177,12 @@ def _run(name: str, table: object, zones: "ZonesLike | None", options: JobOption
     return result
 
 
-def _at_once(
-    job: AnyJob, source: Source, run: Run, frame: Frame | None = None, file: str = ""
-) -> object:
+def _at_once(job: AnyJob, source: Source, run: Run, frame: Frame | None = None) -> object:
     """The result as a table like `frame`, or else as Arrow's."""
     if isinstance(job, SummaryJob):
-        with about(file):
-            summary = job.finish(job.gather(source, run), run).summary
-        result = finished(summary, job.options, run.report)
-        return result.table if frame is None else summarised(frame, result)
+        with about(job.file):
+            found = job.gather(source, run)
+        return summarised(frame, job.result(found, run).summary, job.options.infer_types)
     rows = job.table(source, run) if frame is None else appended(frame, *job.columns(source, run))
     job.finish(run.report)
     return rows

@@ -1,7 +1,7 @@
 """A job's result as a table in memory, of the same library as the table that it was given."""
 
 import sys
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,22 +11,15 @@ from numpy.typing import NDArray
 from ringfence.cells.columns import INT128, INTERVAL, UINT128, extension_name
 from ringfence.cells.frames import Frame, is_instance
 from ringfence.cells.take_cells import take_rows
-from ringfence.coordinates.crs import CrsLike
 from ringfence.errors import InputError
 from ringfence.formats.metadata import nullable_name, true_metadata
+from ringfence.formats.output import with_inferred_types
+from ringfence.formats.result import Summary
 
 if TYPE_CHECKING:
     import pandas
     import polars
     from pandas.api.extensions import ExtensionArray, ExtensionDtype
-
-
-class Finished(NamedTuple):
-    """The result of a job that sums a table up. Its geometry, if any, is WKB in `geometry`."""
-
-    table: pa.Table
-    has_geometry: bool
-    crs: CrsLike | None
 
 
 def appended(frame: Frame, added: pa.Table, rows: NDArray[np.integer] | None) -> Any:
@@ -41,11 +34,13 @@ def appended(frame: Frame, added: pa.Table, rows: NDArray[np.integer] | None) ->
     return _appended_to_arrow(frame.to_arrow() if frame.library == "dict" else table, added, rows)
 
 
-def summarised(like: Frame, summary: Finished) -> Any:
+def summarised(like: Frame | None, summary: Summary, infer_types: bool) -> Any:
     """A job's result, as a table of the same library. pandas gets its geometry as shapely's."""
-    table = summary.table
-    if like.library != "pandas":
-        return _to_polars(table) if like.library == "polars" else table
+    table = with_inferred_types(summary.table()) if infer_types else summary.table()
+    if like is None or like.library in ("arrow", "dict"):
+        return table
+    if like.library == "polars":
+        return _to_polars(table)
     frame = _to_pandas(table, nullable=any(column.null_count for column in table.columns))
     if not summary.has_geometry:
         return frame

@@ -11,13 +11,11 @@ import pyarrow as pa
 from ringfence.cells.frames import Frame, as_frame
 from ringfence.cells.names import find_column
 from ringfence.coordinates.resolve import PointSchema, padded_table
-from ringfence.engines.frames import Finished, appended, summarised
+from ringfence.engines.frames import appended, summarised
 from ringfence.errors import InputError, Option
-from ringfence.formats.output import converted
 from ringfence.formats.result import Summary
 from ringfence.formats.source import LazyBatch, Source, table_source
 from ringfence.jobs.job import SummaryJob
-from ringfence.jobs.options import JobOptions
 from ringfence.jobs.report import Report
 from ringfence.jobs.stream import Run, threads_for
 
@@ -106,13 +104,13 @@ class SummarySteps(Generic[Found]):
         `as_blank` says that the engine holds it to the types of `blank`.
         """
         result = self._result(*gathered)
-        promised = self._result(*self.gather([])).table.schema if as_blank else ()
-        for was, now in zip(promised, result.table.schema, strict=False):
+        promised = self._result(*self.gather([])).table().schema if as_blank else ()
+        for was, now in zip(promised, result.table().schema, strict=False):
             if pa.types.is_integer(was.type) and pa.types.is_decimal(now.type):
                 cause = "is too large for 64-bit integers. Cast the summed column to a decimal type"
                 raise InputError(f"column {now.name!r} {cause}")
         gathered[1].warn(stacklevel=1)
-        return summarised(frame_of(like), result)
+        return summarised(frame_of(like), result, self._job.options.infer_types)
 
     def blank(self, like: Part) -> Part:
         """The result for no points, which shows a lazy engine its columns."""
@@ -124,25 +122,11 @@ class SummarySteps(Generic[Found]):
                 Option("by"),
                 ". Cast the result's columns instead",
             )
-        return summarised(frame_of(like), self._result(*self.gather([])))
+        result = self._result(*self.gather([]))
+        return summarised(frame_of(like), result, self._job.options.infer_types)
 
-    def _result(self, found: Found, report: Report) -> Finished:
-        summary = self._job.finish(found, Run(report=report)).summary
-        return finished(summary, self._job.options, report)
-
-
-def finished(summary: Summary, options: JobOptions, report: Report) -> Finished:
-    """A summary, converted as a writer would convert it."""
-    table, has_geometry = summary.table(), "geometry" in summary.measures.column_names
-    table, notes = converted(
-        table,
-        geometry=table.num_columns - 1 if has_geometry else None,
-        crs=summary.crs,
-        to_crs=options.to_crs,
-        infer_types=options.infer_types,
-    )
-    report.add(notes)
-    return Finished(table, has_geometry, summary.crs if options.to_crs is None else options.to_crs)
+    def _result(self, found: Found, report: Report) -> Summary:
+        return self._job.result(found, Run(report=report)).summary
 
 
 def frame_of(part: object) -> Frame:

@@ -1,8 +1,6 @@
-"""The format that a result is written in, and `to_crs` and `infer_types` on the way to it."""
+"""The format that a result is written in, and `infer_types` on the way to it."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,13 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ringfence.cells.columns import Column, flat_cells, holds_text
-from ringfence.cells.geometry.features import CrsAtEpoch
+from ringfence.cells.columns import Column, holds_text
 from ringfence.cells.to_text import to_text
-from ringfence.coordinates.crs import CrsLike, epoch_of, is_on_globe, parse_crs
-from ringfence.errors import InputError, InputWarning, Option, counted
+from ringfence.coordinates.crs import CrsLike, parse_crs
+from ringfence.errors import InputError, InputWarning, Option
 from ringfence.formats.atomic import part_name, renames
-from ringfence.formats.metadata import as_reprojected, retyped
+from ringfence.formats.metadata import retyped
 from ringfence.formats.registry import FORMATS, load
 from ringfence.formats.result import ResultSchema, Rows, Writer
 from ringfence.formats.spool import spool_beside
@@ -37,7 +34,7 @@ class OutputFormat(NamedTuple):
     """It can be pickled, for a cluster's workers."""
 
     suffix: str
-    to_crs: CrsLike | None = None
+    to_crs: CrsLike | None = None  # What the job must reproject its geometry to.
     infer_types: bool = False
 
     @property
@@ -49,16 +46,7 @@ class OutputFormat(NamedTuple):
         new_writer: NewWriter = _DraftWriter
         if self.suffix != DRAFT_SUFFIX:
             new_writer = load(str(_WRITTEN[self.suffix].writer))
-        if self.infer_types:
-            new_writer = partial(InferringWriter, new_writer=new_writer)
-        if self.to_crs is None:
-            return new_writer(form)
-        return ReprojectingWriter(form, new_writer=new_writer, to_crs=self.to_crs)
-
-    def check_crs(self, crs: CrsLike | None) -> None:
-        """Refuse now what `writer` would, for a job that makes its writer after the work."""
-        if self.to_crs is not None:
-            check_source(crs, self.to_crs)
+        return InferringWriter(form, new_writer) if self.infer_types else new_writer(form)
 
 
 def output_format(
@@ -101,28 +89,6 @@ class _DraftWriter(Writer):
         return []
 
 
-def converted(
-    table: pa.Table,
-    *,
-    geometry: int | str | None,
-    crs: CrsLike | None,
-    to_crs: CrsLike | None,
-    infer_types: bool,
-) -> tuple[pa.Table, list[InputWarning]]:
-    """A whole result as the writers would convert it. `geometry` is its column of WKB in `crs`."""
-    at = table.column_names.index(geometry) if isinstance(geometry, str) else geometry
-    notes: list[InputWarning] = []
-    if to_crs is not None:
-        reprojection = _Reprojection(at, crs, to_crs)
-        columns = table.columns
-        columns[reprojection.at] = reprojection.move(columns[reprojection.at])
-        schema = as_reprojected(table.schema, reprojection.at, _with_epoch(to_crs, crs))
-        table, notes = pa.Table.from_arrays(columns, schema=schema), reprojection.warnings()
-    if infer_types:
-        table = with_numbers(table, inferred_schema(table.schema, [table], but=at))
-    return table, notes
-
-
 def check_target(to_crs: CrsLike) -> None:
     """Refuse what is no CRS of a map."""
     try:
@@ -137,98 +103,21 @@ def check_target(to_crs: CrsLike) -> None:
         )
 
 
-def check_source(crs: CrsLike | None, to_crs: CrsLike) -> None:
-    """Refuse a geometry that cannot be reprojected."""
-    if not is_on_globe(crs):
-        raise InputError(
-            f"the coordinates have no CRS, so they cannot be written in {parse_crs(to_crs).name}. "
-            "Name theirs with ",
-            Option("points_crs"),
-            " or ",
-            Option("zones_crs"),
-        )
-
-
-class _Reprojection:
-    """Moves the column at `at`, on any thread, and counts the geometries that have no image."""
-
-    def __init__(self, geometry: int | None, crs: CrsLike | None, to_crs: CrsLike) -> None:
-        from ringfence.globe.reproject import ShapeReprojection  # It loads shapely.
-
-        check_target(to_crs)
-        if geometry is None:
-            raise InputError("the result has no geometry for ", Option("to_crs"), " to reproject")
-        check_source(crs, to_crs)
-        assert crs is not None
-        self.at, self._name = geometry, parse_crs(to_crs).name
-        self._reproject = ShapeReprojection(crs, to_crs)
-        self._lost: list[int] = []
-
-    def move(self, column: Column) -> pa.Array:
-        moved = self._reproject(flat_cells(column, pa.binary()))
-        self._lost.append(moved.null_count - column.null_count)
-        return moved
-
-    def warnings(self) -> list[InputWarning]:
-        lost = sum(self._lost)
-        rows = f"The geometry of {counted(lost, 'row')} has no place in {self._name}"
-        emptied = [InputWarning(f"{rows}, and was left empty.")] if lost else []
-        return self._reproject.warnings + emptied
-
-
-def reprojected_form(form: ResultSchema, to_crs: CrsLike) -> ResultSchema:
-    assert form.geometry is not None
-    to_crs = _with_epoch(to_crs, form.crs)
-    if form.geometry >= len(form.own):
-        return replace(form, crs=to_crs)
-    return replace(form, own=as_reprojected(form.own, form.geometry, to_crs), crs=to_crs)
-
-
-def _with_epoch(target: CrsLike, source: CrsLike | None) -> CrsLike:
-    """Coordinates in a dynamic CRS hold at the epoch of those that they were made from."""
-    epoch, datum = epoch_of(source), parse_crs(target).datum
-    if epoch is None or datum is None or not datum.type_name.startswith("Dynamic"):
-        return target
-    return CrsAtEpoch.of(parse_crs(target).to_json(), epoch)
-
-
-class ReprojectingWriter(Writer):
-    """Reprojects the geometry, and passes the rows on to another writer."""
-
-    def __init__(self, form: ResultSchema, *, new_writer: NewWriter, to_crs: CrsLike) -> None:
-        super().__init__(form)
-        self._reprojection = _Reprojection(form.geometry, form.crs, to_crs)
-        self._writer = new_writer(reprojected_form(form, to_crs))
-        self.row_bytes = self._writer.row_bytes + 100
-
-    def encode(self, rows: Rows) -> object:
-        own, measures, at = list(rows.own), list(rows.measures), self._reprojection.at
-        if at < len(own):
-            own[at] = pa.chunked_array([self._reprojection.move(own[at])])
-        else:
-            at -= len(own) + self.form.lookup.num_columns
-            measures[at] = self._reprojection.move(measures[at])
-        return self._writer.encode(rows._replace(own=own, measures=measures))
-
-    def save(self, encoded: Iterable[object], path: Path | None) -> list[InputWarning]:
-        return self._writer.save(encoded, path) + self._reprojection.warnings()
-
-
 class InferringWriter(Writer):
     """The last row can change a column's type, so the rows wait on disk until it has come."""
 
-    def __init__(self, form: ResultSchema, *, new_writer: NewWriter) -> None:
+    def __init__(self, form: ResultSchema, new_writer: NewWriter) -> None:
         super().__init__(form)
         self._new_writer = new_writer
         self.row_bytes = max(new_writer(form).row_bytes, form.lookup_row_bytes())
 
     def save(self, encoded: Iterable[pa.Table], path: Path | None) -> list[InputWarning]:
         tables = spool_beside(path, encoded)
-        schema = inferred_schema(self.form.schema, tables, but=self.form.geometry)
-        return save_typed(tables, schema, self.form, self._new_writer, path)
+        schema = _inferred_schema(self.form.schema, tables)
+        return _save_typed(tables, schema, self.form, self._new_writer, path)
 
 
-def save_typed(
+def _save_typed(
     tables: Iterable[pa.Table],
     schema: pa.Schema,
     form: ResultSchema,
@@ -238,14 +127,19 @@ def save_typed(
     """Write tables of this form in the schema that was inferred for them."""
     writer = new_writer(ResultSchema(schema, pa.table({}), pa.schema([]), form.geometry, form.crs))
     rows = (
-        Rows(with_numbers(table, schema).columns, np.full(len(table), -1), []) for table in tables
+        Rows(_with_numbers(table, schema).columns, np.full(len(table), -1), []) for table in tables
     )
     return writer.save(map(writer.encode, rows), path)
 
 
-def inferred_schema(schema: pa.Schema, tables: Iterable[pa.Table], *, but: int | None) -> pa.Schema:
-    """The schema, with numbers for the text columns that all these tables allow, `but` one."""
-    texts = [at for at, kind in enumerate(schema.types) if holds_text(kind) and at != but]
+def with_inferred_types(table: pa.Table) -> pa.Table:
+    """What `InferringWriter` makes of a result that is whole in memory."""
+    return _with_numbers(table, _inferred_schema(table.schema, [table]))
+
+
+def _inferred_schema(schema: pa.Schema, tables: Iterable[pa.Table]) -> pa.Schema:
+    """The schema, with numbers for the text columns that all these tables allow."""
+    texts = [at for at, kind in enumerate(schema.types) if holds_text(kind)]
     possible, filled = {at: [_INT, _FLOAT] for at in texts}, set()
     for table in tables:
         for at, kinds in possible.items():
@@ -257,8 +151,8 @@ def inferred_schema(schema: pa.Schema, tables: Iterable[pa.Table], *, but: int |
     return retyped(schema, {at: possible[at][0] for at in filled if possible[at]})
 
 
-def with_numbers(table: pa.Table, schema: pa.Schema) -> pa.Table:
-    """The table in the schema that `inferred_schema` gave."""
+def _with_numbers(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    """The table in the schema that `_inferred_schema` gave."""
     columns = [
         column if column.type == kind else _cells(column).cast(kind)
         for column, kind in zip(table.columns, schema.types, strict=True)
@@ -289,7 +183,7 @@ def _types_that_hold(cells: pa.Array) -> list[pa.DataType]:
 
 def draft_format(final: OutputFormat) -> OutputFormat:
     """What workers write. All the parts have one schema, so types are inferred after the last."""
-    return OutputFormat(DRAFT_SUFFIX, final.to_crs) if final.infer_types else final
+    return OutputFormat(DRAFT_SUFFIX) if final.infer_types else final
 
 
 def place_parts(
@@ -307,14 +201,13 @@ def place_parts(
 def _save_inferred(
     drafts: Iterable[Path], folder: Path, final: OutputFormat, form: ResultSchema
 ) -> list[InputWarning]:
-    form = form if final.to_crs is None else reprojected_form(form, final.to_crs)
     new_writer = OutputFormat(final.suffix).writer
     new_writer(form)  # It may refuse the form, and the work has not yet begun.
     drafts, notes = list(drafts), []
-    schema = inferred_schema(form.schema, _tables(drafts), but=form.geometry)
+    schema = _inferred_schema(form.schema, _tables(drafts))
     for number, draft in enumerate(drafts):
         path = folder / part_name(number, final.suffix)
-        notes += save_typed(_tables([draft]), schema, form, new_writer, path)
+        notes += _save_typed(_tables([draft]), schema, form, new_writer, path)
         draft.unlink()
     return notes
 

@@ -16,7 +16,7 @@ from ringfence.cells.take_cells import as_indices, take_cells
 from ringfence.coordinates.column_names import distinct_names
 from ringfence.coordinates.crs import CrsLike
 from ringfence.errors import InputWarning
-from ringfence.formats.metadata import true_metadata
+from ringfence.formats.metadata import as_reprojected, true_metadata
 
 _SLICE_ROWS = 2**14
 
@@ -55,6 +55,15 @@ class ResultSchema:
         looked_up = [take_cells(column, indices) for column in self.lookup.columns]
         return pa.Table.from_arrays([*rows.own, *looked_up, *rows.measures], schema=self.schema)
 
+    def in_crs(self, crs: CrsLike) -> "ResultSchema":
+        """The form of the same result, once its geometry has been reprojected."""
+        assert self.geometry is not None
+        marked = as_reprojected(self.schema, self.geometry, crs)
+        fields = list(marked)
+        own = pa.schema(fields[: len(self.own)], marked.metadata)
+        measures = pa.schema(fields[len(self.own) + self.lookup.num_columns :])
+        return ResultSchema(own, self.lookup, measures, self.geometry, crs)
+
     def with_distinct_names(self) -> pa.Schema:
         names = distinct_names(self.schema.names)
         return pa.schema(map(pa.Field.with_name, self.schema, names), self.schema.metadata)
@@ -84,21 +93,32 @@ class Writer(ABC):
 
 
 class Summary(NamedTuple):
-    """A whole result, with one row a zone or group. A measure called `geometry` is WKB."""
+    """A whole result, with one row a zone or group. A last measure called `geometry` is WKB."""
 
     labels: pa.Table
     measures: pa.Table
     crs: CrsLike | None = None
 
+    @property
+    def has_geometry(self) -> bool:
+        return "geometry" in self.measures.column_names
+
     def table(self) -> pa.Table:
-        names = self.labels.column_names + self.measures.column_names
-        return pa.table(self.labels.columns + self.measures.columns, names=names)
+        fields = [*self.labels.schema, *self.measures.schema]
+        schema = pa.schema(fields, self.measures.schema.metadata)
+        return pa.Table.from_arrays(self.labels.columns + self.measures.columns, schema=schema)
+
+    def in_crs(self, crs: CrsLike, geometry: pa.Array) -> "Summary":
+        """The same result, with its geometry as it has been reprojected."""
+        *others, _ = self.measures.columns
+        schema = as_reprojected(self.measures.schema, len(others), crs)
+        return Summary(self.labels, pa.Table.from_arrays([*others, geometry], schema=schema), crs)
 
     def save(
         self, new_writer: Callable[[ResultSchema], Writer], path: Path | None
     ) -> list[InputWarning]:
         last = self.labels.num_columns + self.measures.num_columns - 1
-        geometry = last if "geometry" in self.measures.column_names else None
+        geometry = last if self.has_geometry else None
         form = ResultSchema(pa.schema([]), self.labels, self.measures.schema, geometry, self.crs)
         writer = new_writer(form)
         return writer.save(map(writer.encode, self._slices()), path)

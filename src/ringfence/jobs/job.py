@@ -17,6 +17,7 @@ from ringfence.formats.result import Summary
 from ringfence.formats.source import Source
 from ringfence.jobs.options import JobKind, JobOptions
 from ringfence.jobs.stream import Preview, Run
+from ringfence.jobs.to_crs import GeometryMover, result_crs
 
 if TYPE_CHECKING:
     from ringfence.coordinates.crs import CrsLike
@@ -37,6 +38,7 @@ class Inputs(NamedTuple):
     zones: "ZonesLike | None"
     file: str = ""  # The points' path, if they have one.
     as_map: bool = False  # Whether every row of the result needs a geometry.
+    to_crs: "CrsLike | None" = None  # The option, or else what the output's format demands.
     fixed_types: bool = False  # Whether an engine must be told the result's types before the work.
     plot_value: str | None = None
 
@@ -61,6 +63,7 @@ class Job(ABC, Generic[Settings]):
 
     def __init__(self, options: Settings, points: Preview, inputs: Inputs) -> None:
         self.options, self.layout, self.keep = options, points.layout, points.keep
+        self.file, self.to_crs = inputs.file, inputs.to_crs
 
     @staticmethod
     def columns_read(options: Settings, names: Sequence[str]) -> Sequence[str] | None:
@@ -88,9 +91,22 @@ class SummaryJob(Job[Settings], Generic[Settings, Found]):
     def finish(self, found: Found, run: Run) -> Outcome:
         """The result for the whole table. It also completes the run's report, or refuses."""
 
+    def result(self, found: Found, run: Run) -> Outcome:
+        """What `finish` gives, in the CRS that was asked for."""
+        with about(self.file):
+            summary, draw = self.finish(found, run)
+        if self.to_crs is not None:
+            mover = GeometryMover(summary.crs, self.to_crs)
+            summary = summary.in_crs(mover.crs, mover.move(summary.measures["geometry"]))
+            run.report.add(mover.warnings())
+        return Outcome(summary, draw)
+
 
 def new_job(kind: JobKind, options: JobOptions, points: Preview, inputs: Inputs) -> AnyJob:
-    return cast(AnyJob, kind.load()(options, points, inputs))
+    job = kind.load()(options, points, inputs)
+    if isinstance(job, SummaryJob) and inputs.to_crs is not None:
+        result_crs(job.crs, inputs.to_crs)  # It may refuse, and the work has not yet begun.
+    return cast(AnyJob, job)
 
 
 @contextlib.contextmanager

@@ -1,7 +1,7 @@
 """Tag: every input row, with its zone's fields appended."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from itertools import chain, islice
 from pathlib import Path
@@ -16,7 +16,7 @@ from ringfence.coordinates.column_names import added_names
 from ringfence.coordinates.resolve import Batch
 from ringfence.core.arrays import IntArray
 from ringfence.errors import InputError, Option
-from ringfence.formats.output import OutputFormat, converted, inferred_schema, with_numbers
+from ringfence.formats.output import OutputFormat, with_inferred_types
 from ringfence.formats.result import ResultSchema, Rows
 from ringfence.formats.source import Source
 from ringfence.globe.ellipsoid import ellipsoid_of
@@ -25,7 +25,8 @@ from ringfence.jobs.job import Inputs, Job
 from ringfence.jobs.options import TagOptions
 from ringfence.jobs.pairs import MOST_PAIRS, Matches, Pairs
 from ringfence.jobs.report import Report
-from ringfence.jobs.stream import Preview, Run, batch_rows
+from ringfence.jobs.stream import Preview, Result, Run, batch_rows
+from ringfence.jobs.to_crs import GeometryMover, result_crs
 
 
 class TagJob(Job[TagOptions]):
@@ -70,18 +71,21 @@ class TagJob(Job[TagOptions]):
             geometry,
             crs,
         )
+        self._geometry_crs = crs
+        if self.to_crs is not None:
+            self.form = self.form.in_crs(result_crs(crs, self.to_crs))
+
+    @property
+    def keeps_rows(self) -> bool:
+        """Whether each input row is written once, in order, with its own cells unchanged."""
+        matcher = self.assigner.matcher
+        repeats = matcher.overlap == "all" or (matcher.nearest or 1) > 1
+        return self.options.keep == "all" and not repeats and self.to_crs is None
 
     def write(self, source: Source, run: Run, file_format: OutputFormat, path: Path | None) -> None:
         writer = file_format.writer(self.form)
-
-        def work(batch: Batch, report: Report) -> Iterator[object]:
-            encoded = map(writer.encode, self._slices(batch, report, writer.row_bytes))
-            # Most batches are one slice. Any more wait for the writer, or memory would grow.
-            return chain(list(islice(encoded, 1)), encoded)
-
-        with closing(self.assigner.map(work, source, run, row_bytes=writer.row_bytes)) as batches:
-            notes = writer.save(chain.from_iterable(batches), path)
-        run.report.add(notes)
+        with closing(self._encoded(writer.encode, source, run, writer.row_bytes)) as encoded:
+            run.report.add(writer.save(encoded, path))
 
     def write_part(self, file_format: OutputFormat, folder: Path, source: Source, run: Run) -> Path:
         """Write under a name of its own, so that a worker's retry shares no file."""
@@ -96,23 +100,19 @@ class TagJob(Job[TagOptions]):
 
     def table(self, source: Source, run: Run) -> pa.Table:
         """The whole result, in memory."""
-
-        def work(batch: Batch, report: Report) -> list[pa.Table]:
-            return list(map(self.form.table, self._slices(batch, report, 0)))
-
-        tables = chain.from_iterable(self.assigner.map(work, source, run))
+        tables = self._encoded(self.form.table, source, run, 0)
         whole = pa.concat_tables([self.form.schema.empty_table(), *tables])
-        return self._converted(whole, self.form.geometry, run, infer=self.options.infer_types)
+        return with_inferred_types(whole) if self.options.infer_types else whole
 
     def columns(self, source: Source, run: Run) -> tuple[pa.Table, IntArray | None]:
         """Only the appended columns, and the input row of each if any is repeated or left out."""
-        lookup = self._appended_lookup()
+        lookup, mover = self._appended_lookup(), self._mover()
         schema = pa.schema([*lookup.schema, *self.form.measures])
 
         def added_to(batch: Batch, found: Matches, pairs: Pairs) -> pa.Table:
             indices = as_indices(pairs.zones)  # These are `zone_index` too.
             fields = [take_cells(column, indices) for column in lookup.columns[1:]]
-            added = [indices, *fields, *self._measures(batch, found, pairs)]
+            added = [indices, *fields, *self._measures(batch, found, pairs, mover)]
             return pa.Table.from_arrays(added, schema=schema)
 
         def work(batch: Batch, report: Report) -> list[tuple[pa.Table, IntArray | slice]]:
@@ -126,35 +126,44 @@ class TagJob(Job[TagOptions]):
             rows += [(start, own) for _, own in pieces]
             start = run.report.rows
         added = pa.concat_tables(tables or [schema.empty_table()])
-        added = self._converted(added, added.num_columns - 1, run, infer=False)
+        run.report.add(mover.warnings() if mover else ())
         if all(isinstance(own, slice) for _, own in rows):
             return added, None
         return added, np.concatenate([start + np.r_[own] for start, own in rows])
 
-    def _converted(
-        self, table: pa.Table, geometry: int | None, run: Run, *, infer: bool
-    ) -> pa.Table:
-        crs, to_crs = self.form.crs, self.options.to_crs
-        table, notes = converted(
-            table, geometry=geometry, crs=crs, to_crs=to_crs, infer_types=infer
-        )
-        run.report.add(notes)
-        return table
+    def _mover(self) -> GeometryMover | None:
+        """Each run has its own, since it counts what is lost."""
+        return None if self.to_crs is None else GeometryMover(self._geometry_crs, self.to_crs)
 
     def _appended_lookup(self) -> pa.Table:
         """Types are inferred from all the zones, so that every partition gets the same."""
-        lookup = self.form.lookup
-        if self.options.to_crs is not None and not self._adds_geometry:
+        if self.to_crs is not None and not self._adds_geometry:
             raise InputError(
                 "a table keeps its own geometry, so ",
                 Option("to_crs"),
                 " has none to write. Reproject the table, or pass its file's path",
             )
-        if self.options.infer_types:
-            lookup = with_numbers(lookup, inferred_schema(lookup.schema, [lookup], but=None))
-        return lookup
+        lookup = self.form.lookup
+        return with_inferred_types(lookup) if self.options.infer_types else lookup
 
-    def _slices(self, batch: Batch, report: Report, added_row_bytes: int) -> Iterator[Rows]:
+    def _encoded(
+        self, encode: Callable[[Rows], Result], source: Source, run: Run, row_bytes: int
+    ) -> Generator[Result, None, None]:
+        """The whole result in slices, each of which `encode` has made `row_bytes` a row larger."""
+        mover = self._mover()
+
+        def work(batch: Batch, report: Report) -> Iterator[Result]:
+            encoded = map(encode, self._slices(batch, report, row_bytes, mover))
+            # Most batches are one slice. Any more wait for the reader, or memory would grow.
+            return chain(list(islice(encoded, 1)), encoded)
+
+        with closing(self.assigner.map(work, source, run, row_bytes=row_bytes)) as batches:
+            yield from chain.from_iterable(batches)
+        run.report.add(mover.warnings() if mover else ())
+
+    def _slices(
+        self, batch: Batch, report: Report, added_row_bytes: int, mover: GeometryMover | None
+    ) -> Iterator[Rows]:
         """A batch's results, in slices of bounded size however many zones a row has.
 
         The report is filled at once, and the slices are made as they are asked for.
@@ -168,7 +177,10 @@ class TagJob(Job[TagOptions]):
                 own = batch.table[pairs.rows].columns
             else:
                 own = [take_rows(column, pairs.rows) for column in batch.table.columns]
-            return Rows(own, pairs.zones, self._measures(batch, found, pairs))
+            if mover and not self._adds_geometry:
+                at = self.form.geometry
+                own[at] = pa.chunked_array([mover.move(own[at])])
+            return Rows(own, pairs.zones, self._measures(batch, found, pairs, mover))
 
         pieces = self._kept(found, 2 * batch_rows(added_row_bytes))
         return (rows_of(pairs) for pairs in pieces if len(pairs.zones))
@@ -179,13 +191,18 @@ class TagJob(Job[TagOptions]):
         for pairs in self.assigner.matcher.pairs_by_row(found, most):
             yield pairs if keep == "all" else pairs.take((pairs.zones >= 0) == (keep == "inside"))
 
-    def _measures(self, batch: Batch, found: Matches, pairs: Pairs) -> list[pa.Array]:
+    def _measures(
+        self, batch: Batch, found: Matches, pairs: Pairs, mover: GeometryMover | None
+    ) -> list[pa.Array]:
         numbers = [] if pairs.measures is None else [pairs.measures]
         if self.options.border_distance:
             points = self.assigner.matcher.at(found, pairs.rows)
             numbers.append(self.assigner.zones.border_distances(points, pairs.zones))
-        geometry = [_as_wkb(batch, pairs.rows)] if self._adds_geometry else []
-        return [pa.array(each, from_pandas=True) for each in numbers] + geometry
+        measures = [pa.array(each, from_pandas=True) for each in numbers]
+        if self._adds_geometry:
+            geometry = _as_wkb(batch, pairs.rows)
+            measures.append(mover.move(geometry) if mover else geometry)
+        return measures
 
 
 def _as_wkb(batch: Batch, rows: IntArray | slice) -> pa.Array:

@@ -10,17 +10,14 @@ import shapely
 
 import ringfence as rf
 from ringfence.cli import main
-from ringfence.formats.output import converted
+from ringfence.formats.output import with_inferred_types
+from ringfence.jobs.to_crs import GeometryMover
 
 
 def moved(shapes, source, target):
-    table = pa.table({"g": shapely.to_wkb(shapely.from_wkt(np.array(shapes, object)))})
-    table, notes = converted(table, geometry="g", crs=source, to_crs=target, infer_types=False)
-    return shapely.from_wkb(
-        table["g"].combine_chunks().storage
-        if hasattr(table["g"].type, "storage_type")
-        else table["g"]
-    ), " ".join(map(str, notes))
+    mover = GeometryMover(source, target)
+    wkb = mover.move(pa.array(shapely.to_wkb(shapely.from_wkt(np.array(shapes, object)))))
+    return shapely.from_wkb(wkb), " ".join(map(str, mover.warnings()))
 
 
 def projected(points, source, target):
@@ -49,9 +46,7 @@ def test_types_depend_on_no_batch_and_no_order(save, cells, numbers):
     for batch, step in (1, 1), (1, -1), (9, 1):
         path, _ = save("out.parquet", {"a": cells[::step]}, batch=batch, infer_types=True)
         assert repr(pq.read_table(path)["a"].to_pylist()[::step]) == repr(numbers or cells)
-    whole, _ = converted(
-        pa.table({"a": cells}), geometry=None, crs=None, to_crs=None, infer_types=True
-    )
+    whole = with_inferred_types(pa.table({"a": cells}))
     assert repr(whole["a"].to_pylist()) == repr(numbers or cells)
 
 
