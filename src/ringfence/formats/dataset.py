@@ -9,6 +9,7 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import pyarrow as pa
 
@@ -31,7 +32,7 @@ from ringfence.formats.layers import (
 )
 from ringfence.formats.paths import display_name, find_files, folder_keys, is_table, path_below
 from ringfence.formats.registry import load
-from ringfence.formats.source import TRACK, LazyBatch, Source
+from ringfence.formats.source import TRACK, LazyBatch, Source, StoredFile
 from ringfence.shapes.zone_tables import concatenated
 
 
@@ -112,7 +113,9 @@ def open_points(
                     if number:
                         sources.append(source.notes)
 
-        yield Source(first.layout, pieces, _Notes(sources), first.rows * len(files))
+        stored = [*first.stored, *(StoredFile.at(Path(file)) for file in files[1:] if first.stored)]
+        rows = first.rows * len(files)
+        yield first._replace(pieces=pieces, notes=_Notes(sources), rows=rows, stored=stored)
 
 
 @contextlib.contextmanager
@@ -171,7 +174,8 @@ def _open_part(
                 for piece in source.pieces(rows, keep):
                     yield piece._replace(load=partial(load, piece.load), file=display_name(file))
 
-        yield Source(like or layout, pieces, _Notes([source.notes, layout.notes]), source.rows)
+        notes = _Notes([source.notes, layout.notes])
+        yield source._replace(layout=like or layout, pieces=pieces, notes=notes)
 
 
 class _Notes:

@@ -48,9 +48,9 @@ TSV = CSV._replace(suffixes=(".tsv",), writer="csv.writer:TsvWriter", written_as
 PARQUET = Format(
     (".parquet", ".geoparquet", ".pq", ".parq"),
     b"PAR1",
-    rows="parquet:open_rows",
+    rows="parquet.reader:open_rows",
     counts_rows=True,
-    writer="parquet:ParquetWriter",
+    writer="parquet.writer:ParquetWriter",
     written_as=(".parquet", ".geoparquet"),
 )
 ARROW = Format(

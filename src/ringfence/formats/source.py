@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,18 @@ class LazyBatch(NamedTuple):
     most_rows: int | None = None  # If that is known before it is loaded.
 
 
+class StoredFile(NamedTuple):
+    """A file on disk, and what shows whether it has changed since."""
+
+    path: Path
+    version: tuple[int, int]
+
+    @classmethod
+    def at(cls, path: Path) -> "StoredFile":
+        status = path.stat()
+        return cls(path, (status.st_size, status.st_mtime_ns))
+
+
 class Source(NamedTuple):
     """An open table of points.
 
@@ -37,6 +50,9 @@ class Source(NamedTuple):
     pieces: Callable[[int, Sequence[str] | None], Iterator[LazyBatch]]
     notes: Iterable[InputWarning] = ()  # More may come to light as it is read.
     rows: int = 0  # About how many, or 0 if nothing tells.
+    compression: str | None = None  # Parquet's codec, which a result keeps.
+    #: Parquet files that hold just its rows, in order. With these it can be read more than once.
+    stored: Sequence[StoredFile] = ()
 
 
 def batches_of(

@@ -4,7 +4,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from ringfence.formats.parquet import ParquetWriter
+from ringfence.formats.parquet.writer import ParquetWriter
 from ringfence.formats.result import ResultSchema, Rows
 
 

@@ -1,0 +1,1 @@
+"""Parquet and GeoParquet. Columns keep their types."""
