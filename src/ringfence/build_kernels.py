@@ -6,7 +6,6 @@ Run it as `python -m ringfence.build_kernels FOLDER [--portable]`.
 import argparse
 import ctypes
 import functools
-import math
 import multiprocessing
 import os
 import shutil
@@ -47,16 +46,11 @@ def _compile_all(level: str) -> list[bytes]:
     # The workers' Numba then vectorises loops for this level, and not for this machine.
     os.environ.update(NUMBA_CPU_NAME=level, NUMBA_CPU_FEATURES="")
     batches = _batches()
-    workers = min(_affordable_workers(), len(batches))
+    by_memory = max(1, resources.available_bytes() // _BYTES_A_WORKER)
+    workers = min(resources.usable_cpus(), by_memory, len(batches))
     with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
         compiled = pool.map(functools.partial(_compile, level=level), batches)
         return [code for batch in compiled for code in batch]
-
-
-def _affordable_workers() -> int:
-    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    by_time = math.ceil(min(cpus or 1, resources.cpu_quota()))
-    return max(1, min(by_time, resources.available_bytes() // _BYTES_A_WORKER))
 
 
 def _batches() -> list[list[str]]:

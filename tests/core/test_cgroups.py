@@ -31,7 +31,7 @@ def test_version_1_and_a_container_that_sees_only_its_own_group(mount, monkeypat
     mount({"cpu/cpu.cfs_quota_us": 50_000, "cpu/cpu.cfs_period_us": 100_000})
     mount({"memory/memory.limit_in_bytes": 2**62, "memory/user/a/memory.limit_in_bytes": 2**29})
     assert (resources.cpu_quota(), resources.memory_limit()) == (0.5, 2**29)
-    monkeypatch.setattr(threads, "_cpu_quota", resources.cpu_quota)
+    monkeypatch.setattr(resources, "_first_cpu_quota", resources.cpu_quota)
     monkeypatch.delenv("RINGFENCE_THREADS", raising=False)
     assert (threads.thread_count(None), threads.thread_count(3)) == (1, 3)
 

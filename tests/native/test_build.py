@@ -47,7 +47,9 @@ class Install:
         for name in COPIED:
             (folder / "ringfence" / name).parent.mkdir(exist_ok=True)
             shutil.copy(checkout.PACKAGE / name, folder / "ringfence" / name)
-        (self.kernels / "new").mkdir()
+        for package in ("kernels/new", "cells", "cells/parsers"):
+            (folder / "ringfence" / package).mkdir()
+            (folder / "ringfence" / package / "__init__.py").touch()
         (self.kernels / "new" / "scale.py").write_text(KERNEL)
         (self.kernels / "callee.py").write_text(CALLEE)
         ours = ("NUMBA_", "RINGFENCE_")
@@ -173,8 +175,8 @@ def test_a_checkout_that_cannot_be_written_still_runs(install):
 
 def test_an_edit_while_the_program_runs_does_not_poison_the_cache(install):
     edit = f"open({str(install.kernels / 'callee.py')!r}, 'w').write({CALLEE.replace('3', '4')!r})"
-    assert install.run(f"import ringfence.native.compiler; {edit}{CALL}") == "16.0 compiled"
-    assert not install.cached()
+    assert install.run(f"import ringfence.kernels.callee; {edit}{CALL}") == "8.0 compiled"
+    assert install.run() == "16.0 compiled"
 
 
 def test_importing_loads_nothing_heavy():

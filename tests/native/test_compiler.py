@@ -56,7 +56,7 @@ def test_a_fastmath_caller_does_not_loosen_the_predicate():
     ids=["convex", "hull", "index"],
 )
 def test_hot_loops_are_vectorised_with_no_reference_counting(hot, instruction):
-    code = hot.llvm_code()
+    code = hot.compiled().llvm_code
     assert re.search(instruction, code)
     assert not re.search(r"call void @NRT_(in|de)cref", code)
     assert not re.search(r"\b(fast|reassoc|nnan|ninf|contract)\b", code)

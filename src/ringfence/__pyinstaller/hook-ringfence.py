@@ -21,10 +21,6 @@ datas = [
     *collect_data_files("ringfence", excludes=["native/linked", "**/__pycache__"]),
     *copy_metadata("ringfence"),
 ]
-# `warm_up` finds the kernels' modules by their files.
-module_collection_mode = {
-    f"ringfence.{folder.replace('/', '.')}": "pyz+py" for folder in checkout.KERNEL_FOLDERS
-}
 
 
 def hook(api: PostGraphAPI) -> None:
@@ -47,7 +43,7 @@ def _kernels() -> Path:
     """A folder of libraries that runs on every CPU, or from the level `RINGFENCE_CPU` upwards."""
     lowest = os.environ.get("RINGFENCE_CPU") or cpu.LEVELS[0]
     if lowest in loader.built_levels():
-        return loader.FOLDER
+        return Path(loader.FOLDER)
     checkout.require_compiler(f"This copy of Ringfence has no kernels for {lowest} CPUs")
     folder = Path(CONF["workpath"], "ringfence-kernels")
     build = [sys.executable, "-m", "ringfence.build_kernels", str(folder), "--portable"]

@@ -1,8 +1,6 @@
 """The one thread pool. Kernels are serial and release the GIL; this runs them over ranges."""
 
 import contextlib
-import functools
-import math
 import operator
 import os
 import threading
@@ -10,7 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from ringfence.core.resources import cpu_quota
+from ringfence.core.resources import usable_cpus
 from ringfence.errors import InputError
 
 Result = TypeVar("Result")
@@ -22,7 +20,6 @@ CHUNK = 1 << 17
 # The pool starts a thread only when it has work and none is idle.
 MAX_THREADS = 1024
 
-_cpu_quota = functools.cache(cpu_quota)  # Reading it takes longer than a small query.
 _pool: ThreadPoolExecutor
 
 
@@ -45,8 +42,7 @@ def thread_count(threads: int | None) -> int:
     elif wanted := os.environ.get("RINGFENCE_THREADS", ""):
         name = "RINGFENCE_THREADS"
     else:
-        cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        wanted = math.ceil(min(cpus or 1, _cpu_quota()))
+        return min(usable_cpus(), MAX_THREADS)
     with contextlib.suppress(TypeError, ValueError):
         count = int(wanted) if isinstance(wanted, str) else operator.index(wanted)
         if count >= 1:

@@ -1,7 +1,8 @@
-"""Run kernels with no build step: Numba compiles each on first use, into a library of its own.
+"""Run kernels with no build step: each is compiled and linked on first use, as for a wheel.
 
 The libraries are kept in `__pycache__`, and trusted as far as the bytecode there is. Numba's own
-cache would not do: it watches only a function's own file, and needs Numba in every process.
+dispatcher and cache would take a second to load in every process, would check arguments by other
+rules than a wheel does, and would miss an edit to a helper in another file.
 """
 
 import contextlib
@@ -9,45 +10,33 @@ import ctypes
 import functools
 import importlib.util
 import os
+import shutil
+import sys
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 from ringfence.errors import InstallError
-from ringfence.native import cpu, loader, notice
+from ringfence.native import cpu, loader
 
 PACKAGE = Path(__file__).parents[1]
-#: The folders that define kernels.
-KERNEL_FOLDERS = ("kernels", "cells/parsers")
-
-_CACHE = Path(__file__).with_name("__pycache__")
+_CACHE = PACKAGE / "native" / "__pycache__"
 
 
-def sources(*folders: str) -> list[Path]:
-    found = []
-    for top in folders:
-        for folder, inner, names in os.walk(PACKAGE / top):
-            inner[:] = sorted(name for name in inner if name != "__pycache__")
-            found += [Path(folder, name) for name in sorted(names) if _is_module(name)]
-    return found
-
-
-def _is_module(name: str) -> bool:
-    return name.endswith(".py") and name.removesuffix(".py").isidentifier()
-
-
-def _digest() -> str:
-    """A hash of all that decides the code. A kernel holds copies of helpers from any file."""
-    numba = importlib.util.find_spec("numba")
-    installed = numba and numba.origin and Path(numba.origin).stat().st_mtime
+def _version() -> str:
+    """It changes with any kernel's file, since a kernel holds copies of helpers from all over."""
+    files = [*PACKAGE.glob("native/[!.]*.py")]
+    for package in loader.KERNEL_PACKAGES:
+        files += PACKAGE.parent.joinpath(*package.split(".")).rglob("[!.]*.py")
+    if (numba := importlib.util.find_spec("numba")) and numba.origin:
+        files.append(Path(numba.origin))
+    times = sorted(file.stat().st_mtime_ns for file in files)
     settings = sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_"))
-    texts = [path.read_bytes() for path in sources(*KERNEL_FOLDERS, "native")]
-    return importlib.util.source_hash(
-        b"\0".join([repr((installed, settings)).encode(), *texts])
-    ).hex()
+    return importlib.util.source_hash(repr((times, settings)).encode()).hex()
 
 
-#: First called while the files are those that are being imported.
-digest_at_import = functools.cache(_digest)
+# Chosen before any kernel is imported, so that old code never goes into a newer version's folder.
+_FOLDER = _CACHE / _version()
 
 
 @functools.cache
@@ -66,42 +55,31 @@ def kernel_library(name: str, code_for: Callable[[str], bytes], *, keep: bool) -
 
 
 def _library(name: str, make_code: Callable[[], bytes], *, keep: bool) -> ctypes.CDLL:
-    cached = _CACHE / digest_at_import() / loader.file_name(name)
+    cached = _FOLDER / loader.file_name(name)
     with contextlib.suppress(OSError):
-        if keep:
-            return ctypes.CDLL(str(cached))
+        return ctypes.CDLL(str(cached))
 
     require_compiler("This copy of Ringfence has no compiled kernels")
-    import tempfile
-
     from ringfence.native import linker
 
-    notice.announce("a checkout does so once after each edit")
-    with contextlib.suppress(OSError):
-        _CACHE.mkdir(exist_ok=True)
+    _explain_the_wait()
     # Windows cannot delete a library that is open.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         scratch = Path(folder)
-        zig_cache = _CACHE / "zig" if os.access(_CACHE, os.W_OK | os.X_OK) else scratch
-        library = linker.link([make_code()], name, scratch=scratch, cache=zig_cache)
-        is_current = _digest() == digest_at_import()  # Else it may mix old and new source.
-        return ctypes.CDLL(
-            str(cached if keep and is_current and _save(library, cached) else library)
-        )
-
-
-def _save(library: Path, cached: Path) -> bool:
-    """Rename a whole copy into place, as other processes may be opening or writing it too."""
-    draft = cached.with_name(f"{os.urandom(8).hex()}.tmp")
-    try:
-        cached.parent.mkdir(exist_ok=True)
-        draft.write_bytes(library.read_bytes())
-        draft.replace(cached)
-    except OSError:
         with contextlib.suppress(OSError):
-            draft.unlink()
-        return False
-    return True
+            _FOLDER.mkdir(parents=True, exist_ok=True)
+        zig_cache = _CACHE / "zig" if os.access(_FOLDER, os.W_OK) else scratch
+        library = linker.link([make_code()], name, scratch=scratch, cache=zig_cache)
+        with contextlib.suppress(OSError):
+            if keep:  # Other processes must see all of the file or none.
+                Path(shutil.copy(library, _FOLDER / scratch.name)).replace(cached)
+        return ctypes.CDLL(str(library))
+
+
+@functools.cache
+def _explain_the_wait() -> None:
+    if sys.stderr and sys.stderr.isatty():
+        print("Compiling Ringfence's kernels, as a checkout does after an edit.", file=sys.stderr)
 
 
 def require_compiler(reason: str) -> None:

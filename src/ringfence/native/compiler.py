@@ -12,7 +12,7 @@ import threading
 from collections.abc import Callable, Collection
 from typing import Any, ClassVar, Generic, ParamSpec, TypeVar, cast, get_args, get_type_hints
 
-from ringfence.native import checkout, loader, numba_private
+from ringfence.native import loader, numba_private
 from ringfence.native.deferred import lazy_property, types
 from ringfence.native.types import Array
 
@@ -20,11 +20,10 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_KERNEL_PACKAGES = tuple(f"ringfence.{name.replace('/', '.')}." for name in checkout.KERNEL_FOLDERS)
 _SCALARS = {float: "float64", int: "int64", bool: "boolean"}
 
 if not loader.IS_LINKED:
-    checkout.digest_at_import()
+    import ringfence.native.checkout  # noqa: F401  It must see the files before they are imported.
 
 _lock = threading.RLock()
 if hasattr(os, "register_at_fork"):
@@ -83,7 +82,7 @@ class Kernel(Generic[Arguments, Result]):
     @property
     def is_packaged(self) -> bool:
         """Whether a build finds it, under a name of its own. A test's kernel is not."""
-        inside = self.__module__.startswith(_KERNEL_PACKAGES)
+        inside = self.__module__.startswith(loader.KERNEL_PACKAGES)
         return inside and "." not in self._function.__qualname__
 
     def compile(self) -> Callable[..., Result]:
@@ -97,32 +96,32 @@ class Kernel(Generic[Arguments, Result]):
         if loader.IS_LINKED and self.is_packaged:
             library = loader.linked_library()
         else:
+            from ringfence.native import checkout
+
             library = checkout.kernel_library(self.name, self.object_code, keep=self.is_packaged)
         return loader.function(library, self._symbol, self._function.__name__)
 
-    def llvm_code(self) -> str:
+    def compiled(self) -> numba_private.Compiled:
         """Compile afresh, as far as optimised LLVM code."""
-        from ringfence.native.entry_point import add_entry
-
-        entry = functools.partial(
-            add_entry, symbol=self._symbol, name=self._function.__name__, nogil=self._nogil
-        )
-        return numba_private.llvm_code(self._function, _field_types(self._function), entry)
+        return numba_private.Compiled(self._function, _field_types(self._function))
 
     def object_code(self, level: str) -> bytes:
-        from ringfence.native import linker
+        from ringfence.native import entry_point, linker
 
-        return linker.object_code(self.llvm_code(), [self._symbol], level)
+        compiled, name = self.compiled(), self._function.__name__
+        entry = entry_point.entry_code(compiled, symbol=self._symbol, name=name, nogil=self._nogil)
+        return linker.object_code(entry, [self._symbol], level, kernel=compiled.llvm_code)
 
 
 def all_kernels(*, without: Collection[str] = ()) -> list[Kernel[..., Any]]:
-    """Every kernel of the package, in whichever folder it is, but for the folders `without`."""
+    """Every kernel of the package, but for those in the subpackages or modules `without`."""
+    import pkgutil
+
     modules = set()
-    for source in checkout.sources(*checkout.KERNEL_FOLDERS):
-        parts = source.relative_to(checkout.PACKAGE).with_suffix("").parts
-        if parts[1] not in without:
-            name = ".".join(["ringfence", *parts]).removesuffix(".__init__")
-            modules.add(importlib.import_module(name).__name__)
+    for package in map(importlib.import_module, loader.KERNEL_PACKAGES):
+        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+            if module.name.split(".")[2] not in without:
+                modules.add(importlib.import_module(module.name).__name__)
     return [each for each in Kernel.known if each.__module__ in modules]
 
 

@@ -10,32 +10,34 @@ import numpy as np
 
 from ringfence.native import layout
 from ringfence.native.deferred import ir, types
-from ringfence.native.numba_private import Call, cgutils, new_array
+from ringfence.native.numba_private import Compiled, cgutils, new_array
 
 
-def add_entry(module: Any, call: Call, *, symbol: str, name: str, nogil: bool) -> None:
-    """Add a `METH_FASTCALL` function whose `self` is `loader.NEEDED_OBJECTS`."""
-    pointer = call.context.get_value_type(types.pyobject)
+def entry_code(kernel: Compiled, *, symbol: str, name: str, nogil: bool) -> str:
+    """LLVM code for a `METH_FASTCALL` function whose `self` is `loader.NEEDED_OBJECTS`."""
+    module, pointer = ir.Module(), kernel.context.get_value_type(types.pyobject)
     declared = ir.FunctionType(pointer, [pointer, pointer.as_pointer(), cgutils.intp_t])
     function = ir.Function(module, declared, symbol)
     builder = ir.IRBuilder(function.append_basic_block())
     needed_objects, objects, count = function.args
-    reader = _Reader(call, builder, needed_objects)
+    reader = _Reader(kernel, builder, needed_objects)
 
-    expected = len(call.argument_types)
+    expected = len(kernel.argument_types)
     reader.require_equal(count, expected, f"{name} takes {expected} arguments")
     arguments = []
-    for at, kind in enumerate(call.argument_types):
+    for at, kind in enumerate(kernel.argument_types):
         value = builder.load(builder.gep(objects, [count.type(at)]))
         arguments.append(reader.read(kind, value, f"argument {at + 1} of {name} must be {kind}"))
-    call.emit(builder, arguments, raiser=reader.raiser, nogil=nogil)
+    kernel.call(builder, arguments, raiser=reader.raiser, nogil=nogil)
+    return str(module)
 
 
 class _Reader:
     """Emits the code that turns Python objects into a kernel's values, or raises `TypeError`."""
 
-    def __init__(self, call: Call, builder: Any, needed_objects: Any) -> None:
-        self.context, self.builder, self.python = call.context, builder, call.python_api(builder)
+    def __init__(self, kernel: Compiled, builder: Any, needed_objects: Any) -> None:
+        self.context, self.builder = kernel.context, builder
+        self.python = kernel.python_api(builder)
         self.ndarray, self.tuple, self.type_error, self.raiser = (
             self.item(needed_objects, at) for at in range(4)
         )

@@ -30,8 +30,9 @@ _SYSTEM = {"win32": "pc-windows-msvc", "darwin": "apple-macosx11.0"}.get(
 _TRIPLE = f"{cpu.ARCHITECTURE}-{_SYSTEM}"
 
 
-def object_code(llvm_code: str, exports: Collection[str], level: str) -> bytes:
-    """Machine code for a CPU level, in which only `exports` can be seen from outside.
+def object_code(entries: str, exports: Collection[str], level: str, *, kernel: str = "") -> bytes:
+    """Machine code for a CPU level, from the LLVM code of some entry points and of the optimised
+    kernel that they call. Only `exports` can be seen from outside.
 
     Each kernel keeps its own copy of its helpers: Numba's names are unique only in one process.
     """
@@ -41,8 +42,12 @@ def object_code(llvm_code: str, exports: Collection[str], level: str) -> bytes:
     machine = llvm.Target.from_triple(_TRIPLE).create_target_machine(
         cpu=level, opt=3, reloc="pic", codemodel="small"
     )
-    module = llvm.parse_assembly(llvm_code)
-    module.triple, module.data_layout = _TRIPLE, str(machine.target_data)
+    module, called = llvm.parse_assembly(entries), llvm.parse_assembly(kernel)
+    for each in (module, called):
+        each.triple, each.data_layout = _TRIPLE, str(machine.target_data)
+    passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
+    passes.getModulePassManager().run(module, passes)
+    module.link_in(called)
     for symbol in (*module.functions, *module.global_variables):
         if symbol.name in exports:
             symbol.storage_class = "dllexport" if sys.platform == "win32" else "default"

@@ -5,7 +5,6 @@ import functools
 import os
 from collections.abc import Callable
 from importlib.machinery import EXTENSION_SUFFIXES
-from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy as np
@@ -13,9 +12,13 @@ import numpy as np
 from ringfence.errors import InstallError
 from ringfence.native import cpu, layout
 
+#: The packages that define kernels.
+KERNEL_PACKAGES = ("ringfence.kernels", "ringfence.cells.parsers")
+
+_CHOSEN = os.environ.get("RINGFENCE_KERNELS")
 #: The folder with a library for each CPU level. A checkout has none, unless it is told of one.
-FOLDER = Path(os.environ.get("RINGFENCE_KERNELS") or Path(__file__).with_name("linked")).absolute()
-IS_LINKED = FOLDER.exists() or bool(os.environ.get("RINGFENCE_KERNELS"))
+FOLDER = os.path.abspath(_CHOSEN or os.path.join(os.path.dirname(__file__), "linked"))
+IS_LINKED = bool(_CHOSEN) or os.path.exists(FOLDER)
 
 _METH_FASTCALL = 0x80
 
@@ -40,8 +43,12 @@ def file_name(library: str) -> str:
     return library + EXTENSION_SUFFIXES[0]
 
 
+def _path(library: str) -> str:
+    return os.path.join(FOLDER, file_name(library))
+
+
 def built_levels() -> list[str]:
-    return [level for level in cpu.LEVELS if (FOLDER / file_name(level)).exists()]
+    return [level for level in cpu.LEVELS if os.path.exists(_path(level))]
 
 
 @functools.cache
@@ -61,7 +68,7 @@ def linked_library() -> ctypes.CDLL:
 
 def _open(library: str) -> ctypes.CDLL:
     try:
-        return ctypes.CDLL(str(FOLDER / file_name(library)))
+        return ctypes.CDLL(_path(library))
     except OSError as error:
         raise InstallError(f"{error}. Install Ringfence again.") from error
 

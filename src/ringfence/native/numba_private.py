@@ -17,7 +17,13 @@ from ringfence.native.deferred import (
 cgutils = deferred_module("numba.core.cgutils")
 
 # An unset `fastmath` would be inherited from the caller. `_nrt` is reference counting.
-_OPTIONS = {"fastmath": False, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_OPTIONS = {
+    "fastmath": False,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "no_cpython_wrapper": True,
+    "_nrt": False,
+}
 
 
 class Callee(Deferred):
@@ -33,7 +39,7 @@ class Callee(Deferred):
 
 
 def new_helper(function: Callable[..., Any], *, inline: bool) -> Any:
-    dispatcher = _dispatcher(function, None, no_cpython_wrapper=True, forceinline=inline)
+    dispatcher = _dispatcher(function, inline=inline)
     compile_for = dispatcher.get_call_template
     # Numba would compile it again for each constant that is passed to it.
     dispatcher.get_call_template = lambda args, kws: compile_for(
@@ -42,60 +48,29 @@ def new_helper(function: Callable[..., Any], *, inline: bool) -> Any:
     return dispatcher
 
 
-def llvm_code(function: Callable[..., Any], arguments: Any, add_entry: Any) -> str:
-    """A function, all that it calls, and the entry point that `add_entry(module, call)` writes."""
-    from numba.core.compiler_lock import global_compiler_lock
-
-    with global_compiler_lock:
-        dispatcher = _dispatcher(function, add_entry)
-        dispatcher.compile(arguments)
-        (compiled,) = dispatcher.overloads.values()
-        if compiled.library.has_dynamic_globals:  # Asking finishes the optimisation.
-            raise TypeError(f"{function.__name__} holds an address that no other process could use")
-        return compiled.library.get_llvm_str()
-
-
-def _dispatcher(function: Callable[..., Any], add_entry: Any, **options: bool) -> Any:
-    """Numba's dispatcher, changed to stop at optimised LLVM code. It would go on to make and load
-    machine code for every helper, though only the copies inside kernels ever run."""
-    from numba.core.codegen import AOTCodeLibrary
-    from numba.core.compiler import Compiler
-
-    class Library(AOTCodeLibrary):
-        def _finalize_final_module(self) -> None:
-            self._finalize_dynamic_globals()
-            self._verify_declare_only_symbols()
-            self._finalized = True
-
-    class Pipeline(Compiler):
-        def __init__(self, typing: Any, target: Any, _library: Any, *others: Any) -> None:
-            # The dispatcher files each result under a built-in function, which we never call.
-            target = target.subtarget(
-                get_executable=lambda *_: object().__dir__, create_cpython_wrapper=self.wrap
-            )
-            super().__init__(typing, target, Library(target.codegen(), function.__name__), *others)
-
-        def wrap(self, library: Any, description: Any, *_: Any, **__: Any) -> None:
-            module = library.create_ir_module("entry")
-            add_entry(module, Call(self.state.targetctx, description))
-            library.add_ir_module(module)
-
+def _dispatcher(function: Callable[..., Any], *, inline: bool) -> Any:
     for register in registrations:
         register()
-    return numba.njit(pipeline_class=Pipeline, **_OPTIONS, **options)(function)
+    return numba.njit(forceinline=inline, **_OPTIONS)(function)
 
 
-class Call:
-    """How an entry point calls its kernel, in Numba's calling convention."""
+class Compiled:
+    """A kernel as optimised LLVM code, and how to call it in Numba's calling convention."""
 
-    def __init__(self, context: Any, description: Any) -> None:
-        self.context, self._description = context, description
-        self.argument_types = description.argtypes
+    def __init__(self, function: Callable[..., Any], argument_types: tuple[Any, ...]) -> None:
+        dispatcher = _dispatcher(function, inline=False)
+        dispatcher.compile(argument_types)
+        result = dispatcher.overloads[argument_types]
+        if result.library.has_dynamic_globals:
+            raise TypeError(f"{function.__name__} holds an address that no other process could use")
+        self.argument_types = argument_types
+        self.llvm_code: str = dispatcher.inspect_llvm(argument_types)
+        self.context, self._description = result.target_context, result.fndesc
 
     def python_api(self, builder: Any) -> Any:
         return self.context.get_python_api(builder)
 
-    def emit(self, builder: Any, arguments: list[Any], *, raiser: Any, nogil: bool) -> None:
+    def call(self, builder: Any, arguments: list[Any], *, raiser: Any, nogil: bool) -> None:
         """Call the kernel, and return its result as a Python object.
 
         If it fails, the Python function `raiser` is given the pickle of its exception.
