@@ -128,7 +128,7 @@ def test_many_points_agree_with_shapely(kind):
     pairs = np.nonzero(expected <= 9)
     np.testing.assert_array_equal(zones.join(points, max_distance=9), pairs)
 
-    within = zone_map(zones).pairs_within(zone_map(zones).points(*points.T), 9.0, 500)
+    within = zone_map(zones).near.pairs(zone_map(zones).points(*points.T), 9.0, 500)
     rows, own, lengths = zip(*within, strict=True)
     assert max(map(len, rows)) < 2 * 500 + len(shapes) < len(pairs[0])
     np.testing.assert_array_equal([np.concatenate(rows), np.concatenate(own)], pairs)

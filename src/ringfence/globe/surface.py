@@ -51,15 +51,12 @@ class GlobeSurface:
     def areas(self) -> Areas:
         return areas_on_globe(self._outlines, self._crs)
 
-    def coordinates(self, x: FloatArray, y: FloatArray) -> tuple[FloatArray, FloatArray]:
-        return self._to_degrees(x, y)
-
     @lazy_property
     def search(self) -> Search:
         with delaying_fork():
             degrees = self._in_degrees(self._outlines)
             tree = GeodesicTree(paths_of(degrees), ring_zones(degrees), self._body)
-        return Search(tree.find, degrees.zone_count, DETAILS)
+        return Search(tree.find, degrees.zone_count, DETAILS, self._to_degrees)
 
     def wall_distances(self, x: FloatArray, y: FloatArray, own: IntArray) -> FloatArray:
         distances = np.full(len(x), np.inf)

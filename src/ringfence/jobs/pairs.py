@@ -165,7 +165,7 @@ class Matcher:
         listed = found.listed
         if self.limit is not None:
             distances, lost = np.zeros(len(x)), np.flatnonzero(zones < 0)
-            zones[lost], distances[lost] = self.zones.nearest(self.at(found, lost), self.limit)
+            zones[lost], distances[lost] = self.zones.near.nearest(self.at(found, lost), self.limit)
             listed = listed._replace(measures=distances)
         elif self.shares:
             listed = listed._replace(measures=np.where(zones >= 0, 1.0, np.nan))
@@ -179,7 +179,7 @@ class Matcher:
 
     def _k_nearest(self, found: Matches, k: int) -> Matches:
         assert self.limit is not None
-        zones, distances = self.zones.k_nearest(self.at(found, slice(None)), k, self.limit)
+        zones, distances = self.zones.near.k_nearest(self.at(found, slice(None)), k, self.limit)
         kept = zones >= 0
         kept[:, 0] = True
         listed = Pairs(np.nonzero(kept)[0], zones[kept], distances[kept])
@@ -245,7 +245,7 @@ class Matcher:
             return
         if self.takes_all_within:
             assert self.limit is not None
-            pieces = self.zones.pairs_within(self.at(found, unlisted), self.limit, most)
+            pieces = self.zones.near.pairs(self.at(found, unlisted), self.limit, most)
             for rows, zones, distances in pieces:
                 if len(rows):
                     yield Pairs(unlisted[rows], zones, distances)

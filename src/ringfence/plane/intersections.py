@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 
 from ringfence.cells.geometry.geometries import outlines_from_shapely
 from ringfence.core.arrays import BoolArray, FloatArray, IntArray, ObjectArray, frozen
+from ringfence.core.lazy import lazy_property
 from ringfence.core.lines import AREA, paths_of, shapes_of, zone_dimensions
 from ringfence.core.outlines import Outlines, bounds_of_runs, frozen_outlines
 from ringfence.core.ragged import Rings, offsets, owners, ring_zones, take_zones
-from ringfence.core.threads import run_ranges
-from ringfence.kernels.boundary.convex_clip import clip_pairs, fill_windings
+from ringfence.core.threads import run_interruptibly, run_ranges
+from ringfence.kernels.boundary.convex_clip import WoundRings, clip_pairs, fill_windings
 from ringfence.kernels.boundary.touching_pairs import (
     MEETS,
     RELATION_BITS,
@@ -30,7 +31,7 @@ from ringfence.kernels.boundary.touching_pairs import (
 from ringfence.kernels.index.packed_rtree import PartTree
 from ringfence.plane.areas import shoelace
 from ringfence.plane.locate import GrowingIndex, PairTally
-from ringfence.plane.overlay import reversed_rings, valid_shapes, vertex_starts
+from ringfence.plane.overlay import valid_shapes, vertex_starts
 from ringfence.plane.rtree import part_tree_of
 
 #: The area of each zone of some outlines whose holes wind against their shells.
@@ -62,19 +63,54 @@ class Pairs(NamedTuple):
         return Pairs(frozen(numbers[:, firsts]), relations[firsts])
 
 
+class Operand:
+    """One side of an intersection. What is derived from its zones is kept, for the next batch."""
+
+    def __init__(self, outlines: Outlines) -> None:
+        self.outlines = outlines
+
+    @lazy_property
+    def trees(self) -> PartTree:
+        size = len(self.outlines.vertices)
+        return run_interruptibly(lambda: part_tree_of(self.outlines), size=size)
+
+    @lazy_property
+    def rings(self) -> WoundRings:
+        return _wound(self.outlines)
+
+    def convex_rings(self, zones: IntArray) -> IntArray:
+        """Each zone's ring, if that is all that it has and the kernel can clip it, or else -1."""
+        first, stop = self.outlines.part_starts[self.outlines.zone_starts[[zones, zones + 1]]]
+        is_convex = stop - first == 1
+        is_convex[is_convex] = self.rings.windings[first[is_convex]] != 0
+        return np.where(is_convex, first, -1)
+
+    def for_geos(self, zones: IntArray) -> ObjectArray:
+        """`geos_shapes` of some zones."""
+        shapes, is_known = self._converted
+        if len(new := np.unique(zones[~is_known[zones]])):
+            shapes[new] = geos_shapes(take_zones(self.outlines, new))
+            is_known[new] = True
+        return shapes[zones]
+
+    @lazy_property
+    def _converted(self) -> tuple[ObjectArray, BoolArray]:
+        return np.empty(self.outlines.zone_count, object), np.zeros(self.outlines.zone_count, bool)
+
+
+#: An operand, and its zone in each of some pairs.
+Side = tuple[Operand, IntArray]
+
+
 def touching_pairs(
-    shapes: Outlines,
-    zones: PartTree,
-    zone_starts: IntArray,
-    threads: int | None,
-    index: GrowingIndex | None = None,
+    shapes: Outlines, zones: Operand, threads: int | None, index: GrowingIndex | None = None
 ) -> Pairs:
     """Every shape and zone that share a point. With `index`, small shapes are placed sooner."""
     placed = np.full(shapes.zone_count, UNSETTLED)
     if index is not None:
-        _place_small(shapes, index, zones.parts.boxes[-1], placed, threads)
+        _place_small(shapes, index, zones.trees.parts.boxes[-1], placed, threads)
     within, rest = np.flatnonzero(placed >= 0), np.flatnonzero(placed == UNSETTLED)
-    searched = _search(among(shapes, rest)[0], rest, zones, zone_starts, threads)
+    searched = _search(among(shapes, rest)[0], rest, zones, threads)
     keys = np.concatenate(
         [(within << ZONE_BITS | placed[within]) << RELATION_BITS | WITHIN, *searched]
     )
@@ -106,14 +142,15 @@ def _place_small(
 
 
 def _search(
-    shapes: Outlines, numbers: IntArray, zones: PartTree, zone_starts: IntArray, threads: int | None
+    shapes: Outlines, numbers: IntArray, zones: Operand, threads: int | None
 ) -> list[IntArray]:
     """The pairs that `list_touching` finds, for shapes that have these numbers."""
-    sides = part_tree_of(shapes), shapes.zone_starts, numbers, zones, zone_starts
+    trees, zone_starts = zones.trees, zones.outlines.zone_starts
+    sides = part_tree_of(shapes), shapes.zone_starts, numbers, trees, zone_starts
     tally, zone_count = PairTally(), len(zone_starts) - 1
 
     def work(first: int, stop: int) -> list[IntArray]:
-        leaves = np.empty(len(zones.leaf_parts) + 1, np.int64)
+        leaves = np.empty(len(trees.leaf_parts) + 1, np.int64)
         known, found = np.zeros(zone_count, np.int64), []
         room = np.empty(zone_count + 4 * SHAPES_AT_ONCE, np.int64)
         while first < stop:
@@ -140,20 +177,17 @@ def totals_by(groups: IntArray, values: FloatArray, count: int) -> FloatArray:
 
 
 def shared_areas(
-    outlines: Outlines,
-    firsts: IntArray,
-    seconds: IntArray,
-    measure: MeasureAreas,
-    threads: int | None,
+    first: Side, second: Side, measure: MeasureAreas, threads: int | None
 ) -> FloatArray:
-    """The area that zone `firsts[i]` shares with zone `seconds[i]`."""
+    """The area that each pair shares."""
+    (ours, firsts), (theirs, seconds) = first, second
     areas, is_done = np.empty(len(firsts)), np.zeros(len(firsts), bool)
-    wound, rings = _convex_rings(outlines)
-    convex = np.flatnonzero((rings[firsts] >= 0) & (rings[seconds] >= 0))
+    rings, windows = ours.convex_rings(firsts), theirs.convex_rings(seconds)
+    convex = np.flatnonzero((rings >= 0) & (windows >= 0))
 
     def clip(start: int, stop: int) -> None:
         rows = convex[start:stop]
-        pieces, is_done[rows] = _clipped(wound, rings[firsts[rows]], rings[seconds[rows]])
+        pieces, is_done[rows] = _clipped(ours.rings, rings[rows], theirs.rings, windows[rows])
         areas[rows] = measure(pieces)
 
     run_ranges(clip, len(convex), chunk=CONVEX_PAIRS_AT_ONCE, threads=threads)
@@ -163,9 +197,8 @@ def shared_areas(
         def measure_shapes(pieces: ObjectArray) -> FloatArray:
             return measure(outlines_from_shapely(shapely.orient_polygons(pieces)))
 
-        needed, places = among(outlines, np.stack([firsts[rest], seconds[rest]]))
-        ours, theirs = valid_shapes(needed)[places]
-        areas[rest] = _by_geos(ours, theirs, measure_shapes, threads)
+        sides = (ours, firsts[rest]), (theirs, seconds[rest])
+        areas[rest] = _by_geos(*sides, measure_shapes, threads)
     return areas
 
 
@@ -173,38 +206,32 @@ def convex_areas(first: Outlines, second: Outlines) -> list[float] | None:
     """The areas of two shapes and of what they share, if the kernel can clip them unscaled."""
     if len(first.ring_starts) != 2 or len(second.ring_starts) != 2:
         return None
-    rings = [first.vertices, second.vertices]
-    size = len(rings[0]) + len(rings[1])
-    starts, windings = np.array([0, len(rings[0]), size, size]), np.empty(2, np.int8)
-    fill_windings(np.concatenate(rings), starts, windings)
-    if 0 in (ways := windings.tolist()):
+    ring, window = _wound(first), _wound(second)
+    if not (ring.windings[0] and window.windings[0]):
         return None
-    both, piece = np.concatenate([rings[0][:: ways[0]], rings[1][:: ways[1]]]), np.empty((size, 2))
-    each, ends, is_done = np.arange(4), np.empty(2, np.int64), np.empty(1, np.int8)
-    clip_pairs(both, starts, each[:1], each[1:2], piece, ends, is_done)
-    starts[3] += ends[1]
-    areas = shoelace(Rings(np.concatenate([both, piece]), starts), each)[0].tolist()
+    size = len(ring.vertices) + len(window.vertices)
+    each, piece = np.arange(4), np.empty((size, 2))
+    ends, is_done = np.empty(2, np.int64), np.empty(1, np.int8)
+    clip_pairs(ring, each[:1], window, each[:1], piece, ends, is_done)
+    starts = np.array([0, len(ring.vertices), size, size + ends[1]])
+    rings = Rings(np.concatenate([ring.vertices, window.vertices, piece]), starts)
+    areas = shoelace(rings, each)[0].tolist()
     is_moderate = min(areas[:2]) > 2.0**-200 and max(areas[:2]) < 2.0**200
     return areas if is_done[0] and is_moderate else None
 
 
 def shared_lengths(
-    outlines: Outlines,
-    firsts: IntArray,
-    seconds: IntArray,
-    measure: MeasureLengths,
-    threads: int | None,
+    lines: Side, zones: Side, measure: MeasureLengths, threads: int | None
 ) -> FloatArray:
-    """The length of the line `firsts[i]` that zone `seconds[i]` covers."""
+    """The length of each pair's line that its zone covers."""
     import shapely
 
     def measure_shapes(pieces: ObjectArray) -> FloatArray:
         parts, rows = shapely.get_parts(pieces, return_index=True)
-        lines = Rings(shapely.get_coordinates(parts), offsets(shapely.get_num_coordinates(parts)))
-        return totals_by(rows, measure(lines), len(pieces))
+        paths = Rings(shapely.get_coordinates(parts), offsets(shapely.get_num_coordinates(parts)))
+        return totals_by(rows, measure(paths), len(pieces))
 
-    shapes = geos_shapes(outlines)
-    return _by_geos(shapes[firsts], shapes[seconds], measure_shapes, threads)
+    return _by_geos(lines, zones, measure_shapes, threads)
 
 
 def geos_shapes(outlines: Outlines) -> ObjectArray:
@@ -226,37 +253,33 @@ def edges_as_zones(outlines: Outlines) -> tuple[Outlines, IntArray]:
     return edges, ring_zones(outlines)[owners(paths.starts)[starts]]
 
 
-def _convex_rings(outlines: Outlines) -> tuple[Rings, IntArray]:
-    """The rings, with the convex ones counter-clockwise. And for each zone its ring, if that is
-    all that it has and the kernel can clip it, or else -1."""
-    windings = np.zeros(len(outlines.ring_starts), np.int8)
-    fill_windings(*outlines[:2], windings[:-1])
-    starts = outlines.part_starts[outlines.zone_starts]
-    is_convex = (np.diff(starts) == 1) & (windings[starts[:-1]] != 0)
-    wound = reversed_rings(outlines, windings[:-1] < 0)
-    return Rings.of(wound), np.where(is_convex, starts[:-1], -1)
+def _wound(outlines: Outlines) -> WoundRings:
+    rings = WoundRings(*outlines[:2], np.empty(len(outlines.ring_starts) - 1, np.int8))
+    fill_windings(rings)
+    return rings
 
 
-def _clipped(rings: Rings, firsts: IntArray, seconds: IntArray) -> tuple[Outlines, BoolArray]:
+def _clipped(
+    rings: WoundRings, firsts: IntArray, windows: WoundRings, seconds: IntArray
+) -> tuple[Outlines, BoolArray]:
     """One zone for each pair of convex rings, and whether the kernel could finish it."""
-    ends, each = rings.starts, np.arange(len(firsts) + 1)
-    room = (ends[firsts + 1] - ends[firsts] + ends[seconds + 1] - ends[seconds]).sum()
+    room = (rings.starts[firsts + 1] - rings.starts[firsts]).sum()
+    room += (windows.starts[seconds + 1] - windows.starts[seconds]).sum()
+    each, is_done = np.arange(len(firsts) + 1), np.empty(len(firsts), np.int8)
     vertices, starts = np.empty((room, 2)), np.empty_like(each)
-    is_done = np.empty(len(firsts), np.int8)
-    clip_pairs(*rings, firsts, seconds, vertices, starts, is_done)
+    clip_pairs(rings, firsts, windows, seconds, vertices, starts, is_done)
     return frozen_outlines(vertices[: starts[-1]], starts, each, each), is_done.view(np.bool_)
 
 
 def _by_geos(
-    firsts: ObjectArray,
-    seconds: ObjectArray,
-    measure: Callable[[ObjectArray], FloatArray],
-    threads: int | None,
+    first: Side, second: Side, measure: Callable[[ObjectArray], FloatArray], threads: int | None
 ) -> FloatArray:
     import shapely
 
+    ours, theirs = (operand.for_geos(zones) for operand, zones in (first, second))
+
     def work(start: int, stop: int) -> FloatArray:
         with np.errstate(all="ignore"):
-            return measure(shapely.intersection(firsts[start:stop], seconds[start:stop]))
+            return measure(shapely.intersection(ours[start:stop], theirs[start:stop]))
 
-    return np.concatenate(run_ranges(work, len(firsts), chunk=GEOS_PAIRS_AT_ONCE, threads=threads))
+    return np.concatenate(run_ranges(work, len(ours), chunk=GEOS_PAIRS_AT_ONCE, threads=threads))

@@ -1,22 +1,35 @@
-"""Running a search for near zones over many points, in pieces of a bounded size."""
+"""The zones near many points: the nearest, the `k` nearest, or all within a distance.
 
-from collections.abc import Callable, Iterator
+A search of the edges finds the zones that a point is outside. The cell index finds those that cover
+it, which are at distance 0. Points go a block at a time, so that memory stays bounded.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from ringfence.core.arrays import FloatArray, IntArray
-from ringfence.core.outlines import MAX_ZONES
-from ringfence.core.ragged import spread
-from ringfence.core.threads import run_ranges, thread_count
-from ringfence.kernels.distance.ranking import Found, place_entries
-from ringfence.plane.rtree import curve_order
+from ringfence.coordinates.points import Move, Points, read_points
+from ringfence.core.arrays import FloatArray, IntArray, frozen
+from ringfence.core.lines import paths_of
+from ringfence.core.outlines import MAX_ZONES, Outlines
+from ringfence.core.ragged import bounded_ranges, ring_zones, spread
+from ringfence.core.threads import CHUNK, run_ranges, thread_count
+from ringfence.kernels.distance.nearest_zones import find_near_zones
+from ringfence.kernels.distance.ranking import ALL_ZONES, ANY_EDGE, Found, place_entries
+from ringfence.plane import locate
+from ringfence.plane.cell_grid import CellIndex
+from ringfence.plane.locate import GrowingIndex, PairTally
+from ringfence.plane.rtree import EdgeTree, curve_order
 
 # Points that are sorted together. With more, each lies nearer to the one before it.
 _LEAST_BLOCK, _MOST_BLOCK = 1 << 13, 1 << 18
 # Entries that a kernel lists at once. So few stay in the cache.
 _ENTRIES = 1 << 13
 _FEW_POINTS = 64
+# A pair is sorted as one number, with its row above its zone.
 _ZONE_BITS = MAX_ZONES.bit_length()
 
 
@@ -39,30 +52,41 @@ class Search(NamedTuple):
     zone_count: int
     #: How many columns `Found.details` needs.
     details: int = 0
+    #: Takes points from the zones' coordinates to those of `find`.
+    move: Move = lambda x, y: (x, y)
 
-    def nearest(
-        self, x: FloatArray, y: FloatArray, k: int, limit: float, threads: int | None
-    ) -> tuple[IntArray, FloatArray]:
-        """(n, k) zones within `limit` and their distances, nearest first, then -1 and NaN."""
-        zones, distances = np.full((len(x), k), -1, np.int64), np.full((len(x), k), np.nan)
-        wanted = max(min(k, self.zone_count), 1)
+    def write_nearest(
+        self, x: FloatArray, y: FloatArray, limit: float, zones: IntArray, distances: FloatArray
+    ) -> None:
+        """Fill each point's row with its zones within `limit`, nearest first, then -1 and NaN."""
+        zones[:], distances[:] = -1, np.nan
+        k = max(min(zones.shape[1], self.zone_count), 1)
+        order, x, y = self._in_order(x, y)
+        for rows, counts, found in self._pieces(x, y, k, limit, _ENTRIES):
+            place_entries(found, order[rows], counts, zones, distances)
 
-        def work(start: int, stop: int) -> None:
-            order = start + search_order(x[start:stop], y[start:stop])
-            for rows, counts, found in self._pieces(x[order], y[order], wanted, limit, _ENTRIES):
-                place_entries(found, order[rows], counts, zones, distances)
-
-        run_ranges(work, len(x), chunk=block_size(len(x), threads), threads=threads)
-        return zones, distances
+    def keys_within(self, x: FloatArray, y: FloatArray, limit: float) -> Iterator[IntArray]:
+        """The pairs of a point and a zone with an edge within `limit`, in no order."""
+        order, x, y = self._in_order(x, y)
+        for _, pairs in self.pairs(x, y, ANY_EDGE, limit, CHUNK):
+            yield _keys(order[pairs.rows], pairs.zones)
 
     def pairs(
         self, x: FloatArray, y: FloatArray, k: int, limit: float, most: int = _ENTRIES
     ) -> Iterator[tuple[slice, Pairs]]:
-        """Ranges of the points, each with about `most` pairs. `k` is as in `ranking`."""
+        """Ranges of points that are moved, each with about `most` pairs. `k` is as in `ranking`."""
         for rows, counts, found in self._pieces(x, y, k, limit, most):
             points = np.arange(rows.start, rows.stop).repeat(counts)
             kept = np.flatnonzero(found.zones[: len(points)] >= 0)
             yield rows, Pairs(points[kept], found.zones[kept], found.distances[kept])
+
+    def _in_order(self, x: FloatArray, y: FloatArray) -> tuple[IntArray, FloatArray, FloatArray]:
+        """The points moved, and so ordered that each is near the one before, and found sooner."""
+        x, y = self.move(x, y)
+        if len(x) <= _FEW_POINTS:
+            return np.arange(len(x)), x, y
+        order = curve_order(np.column_stack([x, y, x, y]))
+        return order, x[order], y[order]
 
     def _pieces(
         self, x: FloatArray, y: FloatArray, k: int, limit: float, most: int
@@ -80,48 +104,133 @@ class Search(NamedTuple):
             start = stop
 
 
-def block_size(count: int, threads: int | None) -> int:
+def plane_search(outlines: Outlines) -> Search:
+    """From outside a zone its nearest edge is always a wall, so this need not find walls."""
+    tree = EdgeTree(paths_of(outlines), ring_zones(outlines), packed=True)
+    sides = frozen(tree.runs.tree.boxes.T.copy())
+    return Search(partial(find_near_zones, tree.runs, sides), outlines.zone_count)
+
+
+class NearZones(NamedTuple):
+    """The queries by distance on one map. `limit` is how far from a point a zone may be."""
+
+    #: Gives the search to use for so many more points.
+    search_for: Callable[[int], Search]
+    #: None if the zones cover nothing that the search does not find at distance 0.
+    index: GrowingIndex | None
+
+    def nearest(
+        self, points: Points, limit: float, threads: int | None = 1
+    ) -> tuple[IntArray, FloatArray]:
+        """Each point's nearest zone, and the distance. Else -1 and NaN."""
+        if self.index is None:
+            zones, distances = self.k_nearest(points, 1, limit, threads)
+            return zones[:, 0], distances[:, 0]
+        x, y = points.columns(0, points.size)
+        zones = locate.lookup_points(self.index, read_points(x, y), threads)
+        distances, outside = np.zeros(points.size), np.flatnonzero(zones < 0)
+        if len(outside):
+            found = self.of_edges.nearest(read_points(x[outside], y[outside]), limit, threads)
+            zones[outside], distances[outside] = found
+        return zones, distances
+
+    @property
+    def of_edges(self) -> "NearZones":
+        """The same queries, for points that are known to be outside every zone."""
+        return NearZones(self.search_for, None)
+
+    def k_nearest(
+        self, points: Points, k: int, limit: float, threads: int | None = 1
+    ) -> tuple[IntArray, FloatArray]:
+        """(n, k) zones and their distances, nearest first, then -1 and NaN."""
+        PairTally().add(points.size * k)
+        zones, distances = np.empty((points.size, k), np.int64), np.empty((points.size, k))
+        search, cells = self.search_for(points.size), self._cells(points, threads)
+
+        def work(start: int, stop: int) -> None:
+            (x, y), ranked = points.columns(start, stop), (zones[start:stop], distances[start:stop])
+            search.write_nearest(x, y, limit, *ranked)
+            if cells is None:
+                return
+            counts = locate.match_points(cells, read_points(x, y), 1)[1]
+            covered = np.flatnonzero(counts)
+            for first, last in bounded_ranges(counts[covered] + k, CHUNK):
+                rows = covered[first:last]
+                _put_covering_first(*ranked, rows, _covering(cells, x[rows], y[rows]))
+
+        run_ranges(work, points.size, chunk=_block_size(points.size, threads), threads=threads)
+        return zones, distances
+
+    def join(self, points: Points, limit: float, threads: int | None = 1) -> IntArray:
+        """The rows and zones of `pairs`, in one array."""
+        search, cells = self.search_for(points.size), self._cells(points, threads)
+        tally = PairTally(copies=3)  # Sorting and joining the pieces copies them.
+
+        def work(start: int, stop: int) -> IntArray:
+            x, y = points.columns(start, stop)
+            pieces = []
+            for keys in chain([_keys(*_covering(cells, x, y))], search.keys_within(x, y, limit)):
+                tally.add(len(keys))
+                pieces.append(keys)
+            keys = np.sort(np.concatenate(pieces))
+            return keys[np.diff(keys, prepend=-1) > 0] + (start << _ZONE_BITS)
+
+        size = _block_size(points.size, threads)
+        blocks = run_ranges(work, points.size, chunk=size, threads=threads)
+        return np.stack(_rows_and_zones(np.concatenate([np.empty(0, np.int64), *blocks])))
+
+    def pairs(self, points: Points, limit: float, most: int) -> Iterator[Pairs]:
+        """Every pair of a point and a zone, sorted, and about `most` at once."""
+        search, cells = self.search_for(points.size), self._cells(points, 1)
+        ranges: Iterable[tuple[int, int]] = [(0, points.size)]
+        if cells is not None:
+            ranges = bounded_ranges(locate.match_points(cells, points, 1)[1], most)
+        for start, stop in ranges:
+            x, y = points.columns(start, stop)
+            for rows, near in search.pairs(*search.move(x, y), ALL_ZONES, limit, most):
+                covered, covering = _covering(cells, x[rows], y[rows])
+                keys = np.append(_keys(rows.start + covered, covering), _keys(*near[:2]))
+                keys, firsts = np.unique(keys + (start << _ZONE_BITS), return_index=True)
+                distances = np.append(np.zeros(len(covered)), near.distances)
+                yield Pairs(*_rows_and_zones(keys), distances[firsts])
+
+    def _cells(self, points: Points, threads: int | None) -> CellIndex | None:
+        return self.index and self.index.for_points(points.size, threads)
+
+
+def _block_size(count: int, threads: int | None) -> int:
     """How many of so many points a thread sorts and searches at once."""
     if count <= _LEAST_BLOCK:
         return _LEAST_BLOCK
     return min(max(-(-count // thread_count(threads)), _LEAST_BLOCK), _MOST_BLOCK)
 
 
-def search_order(x: FloatArray, y: FloatArray) -> IntArray:
-    """An order in which each point is near the one before it, and so is found sooner."""
-    return curve_order(np.column_stack([x, y, x, y])) if len(x) > _FEW_POINTS else np.arange(len(x))
+def _keys(rows: IntArray, zones: IntArray) -> IntArray:
+    return rows << _ZONE_BITS | zones
 
 
-def sorted_pairs(rows: IntArray, zones: IntArray) -> IntArray:
-    """(2, m), by row and then zone."""
-    keys = np.sort(rows << _ZONE_BITS | zones)
-    return np.stack([keys >> _ZONE_BITS, keys & (1 << _ZONE_BITS) - 1])
+def _rows_and_zones(keys: IntArray) -> tuple[IntArray, IntArray]:
+    return keys >> _ZONE_BITS, keys & (1 << _ZONE_BITS) - 1
 
 
-def with_covering(near: Pairs, covering: IntArray) -> Pairs:
-    """The pairs by row and zone, with those of `covering` among them at distance 0."""
-    keys = np.concatenate(
-        [covering[0] << _ZONE_BITS | covering[1], near.rows << _ZONE_BITS | near.zones]
-    )
-    order = np.argsort(keys, kind="stable")
-    order = order[np.diff(keys[order], prepend=-1) > 0]
-    distances = np.append(np.zeros(covering.shape[1]), near.distances)
-    return Pairs(keys[order] >> _ZONE_BITS, keys[order] & (1 << _ZONE_BITS) - 1, distances[order])
+def _covering(cells: CellIndex | None, x: FloatArray, y: FloatArray) -> IntArray:
+    """The sorted (2, m) pairs of a point and a zone that covers it."""
+    if cells is None:
+        return np.empty((2, 0), np.int64)
+    return locate.pair_points(cells, read_points(x, y), 1)
 
 
-def covering_first(
-    zones: IntArray, distances: FloatArray, covering: IntArray
-) -> tuple[IntArray, FloatArray]:
-    """Rows of nearest zones, each of which starts instead with its zones in sorted `covering`."""
-    (count, k), (rows, own) = zones.shape, covering
-    counts = np.bincount(rows, minlength=count)
-    keys, covered = np.arange(count)[:, None] << _ZONE_BITS | zones, rows << _ZONE_BITS | own
+def _put_covering_first(
+    zones: IntArray, distances: FloatArray, chosen: IntArray, covering: IntArray
+) -> None:
+    """Start the chosen rows of nearest zones with those that cover their points."""
+    (points, own), near, lengths, k = covering, zones[chosen], distances[chosen], zones.shape[1]
+    counts, covered = np.bincount(points, minlength=len(chosen)), _keys(points, own)
+    keys = _keys(np.arange(len(chosen))[:, None], near)
     is_other = covered.take(np.searchsorted(covered, keys), mode="clip") != keys
     ranks = counts[:, None] + is_other.cumsum(axis=1) - 1
     moved, own_ranks = is_other & (ranks < k), spread(0, counts)
-    merged, lengths = np.full_like(zones, -1), np.full_like(distances, np.nan)
-    at = np.nonzero(moved)[0], ranks[moved]
-    merged[at], lengths[at] = zones[moved], distances[moved]
-    at = rows[own_ranks < k], own_ranks[own_ranks < k]
-    merged[at], lengths[at] = own[own_ranks < k], 0
-    return merged, lengths
+    at = chosen[np.nonzero(moved)[0]], ranks[moved]
+    zones[at], distances[at] = near[moved], lengths[moved]
+    at = chosen[points[own_ranks < k]], own_ranks[own_ranks < k]
+    zones[at], distances[at] = own[own_ranks < k], 0

@@ -12,17 +12,18 @@ from ringfence.coordinates.points import Plane, plain_point, read_points
 from ringfence.core.arrays import FloatArray, IntArray, frozen
 from ringfence.core.lazy import delaying_fork, lazy_property
 from ringfence.core.lines import AREA, LINE, point_outlines, zone_dimensions
-from ringfence.core.outlines import Outlines, join_outlines
+from ringfence.core.outlines import Outlines
 from ringfence.core.ragged import Rings, owners, take_zones
 from ringfence.errors import InputError, warn_all
 from ringfence.globe.draw_features import draw_features
 from ringfence.globe.ellipsoid import ellipsoid_of, ground_areas, ground_lengths
 from ringfence.kernels.boundary.touching_pairs import CONTAINS, MEETS, WITHIN
-from ringfence.kernels.index.packed_rtree import PartTree
 from ringfence.kernels.measure.rings import all_within
 from ringfence.plane.areas import perimeters, shoelace
 from ringfence.plane.intersections import (
+    Operand,
     Pairs,
+    Side,
     among,
     convex_areas,
     edges_as_zones,
@@ -33,7 +34,6 @@ from ringfence.plane.intersections import (
     touching_pairs,
 )
 from ringfence.plane.overlay import scaled, untangled, vertex_starts
-from ringfence.plane.rtree import part_tree_of
 from ringfence.shapes.enclosing.circle import Circle
 from ringfence.shapes.placement import place_points, place_table
 from ringfence.shapes.region import Region
@@ -154,7 +154,7 @@ class Overlaps:
         shared, wholes = np.zeros(len(shapes)), ruler.areas_among(self._shapes, shapes)
         held, crossed = relations == CONTAINS, (relations == MEETS) & (wholes > 0)
         shared[held] = ruler.areas_among(self._zones.drawn, zones[held])
-        sides = self._joined(self._shapes, shapes[crossed], zones[crossed])
+        sides = self._sides(self._shapes, shapes[crossed], zones[crossed])
         shared[crossed] = shared_areas(*sides, ruler.areas, self._threads)
         return np.minimum(shared, wholes), wholes
 
@@ -172,7 +172,7 @@ class Overlaps:
         (met, met_zones), relations = _find_pairs(edges, self._zones, self._threads)
         covered = weights[met]
         if (cut := (relations != WITHIN) & ~is_points[met]).any():
-            sides = self._joined(edges, met[cut], met_zones[cut])
+            sides = self._sides(edges, met[cut], met_zones[cut])
             covered[cut] = shared_lengths(*sides, self._ruler.lengths, self._threads)
         # The edges also meet the zones that their shapes lie within, and those are left out.
         wanted = shapes * len(self._zones) + zones
@@ -181,15 +181,11 @@ class Overlaps:
         shared = totals_by(rows, covered * (wanted[rows] == found), len(wanted))
         return _ratio(shared, totals_by(edge_shapes, weights, lines.zone_count)[shapes])
 
-    def _joined(
-        self, outlines: Outlines, shapes: IntArray, zones: IntArray
-    ) -> tuple[Outlines, IntArray, IntArray]:
-        """The shapes and zones of some pairs as one map, and their numbers in it."""
-        (first, shapes), (second, zones) = among(outlines, shapes), among(self._zones.drawn, zones)
-        joined = self._ruler.scaled(join_outlines([first, second]))
-        if not all_within(joined.vertices.ravel(), _LARGEST):
-            raise InputError("a shape and a zone that cross differ too much in size to be measured")
-        return joined, shapes, zones + first.zone_count
+    def _sides(self, outlines: Outlines, shapes: IntArray, zones: IntArray) -> tuple[Side, Side]:
+        """The shapes and zones of some pairs, ready to be clipped."""
+        ruler, operand = self._ruler, self._zones.operand
+        second = (operand, zones) if ruler.is_moderate else ruler.side(operand.outlines, zones)
+        return ruler.side(outlines, shapes), second
 
 
 class _Ruler:
@@ -201,6 +197,15 @@ class _Ruler:
         # The smaller side bounds what the two share, but the larger must stay finite.
         exponent = sides.min() if abs(sides.min()) > _MODERATE_EXPONENT else 0
         self._exponent = 0 if self._crs else int(max(exponent, sides.max() - 1000))
+        self.is_moderate = np.abs(sides).max() <= _MODERATE_EXPONENT
+
+    def side(self, outlines: Outlines, numbers: IntArray) -> Side:
+        """The zones that are named, `scaled`."""
+        named, places = among(outlines, numbers)
+        named = self.scaled(named)
+        if not all_within(named.vertices.ravel(), _LARGEST):
+            raise InputError("a shape and a zone that cross differ too much in size to be measured")
+        return Operand(named), places
 
     def scaled(self, outlines: Outlines) -> Outlines:
         return scaled(outlines, np.array(-self._exponent)) if self._exponent else outlines
@@ -279,7 +284,7 @@ def zones_touching(shape: object, zones: ZoneMap) -> IntArray:
     if not isinstance(shape, Circle):
         return user_overlaps(_one_shape(shape, zones.plane), zones, 1).pairs[1].copy()
     _check_planes(shape.plane, zones.plane)
-    (x, y), trees = shape.center, _drawn_trees(zones)
+    (x, y), trees = shape.center, zones.operand.trees
     turns = (0, -360, 360) if zones.geographic else (0,)
     met = [Circle((x + turn, y), shape.radius)._meets_zones(trees, len(zones)) for turn in turns]
     return np.flatnonzero(np.any(met, axis=0))
@@ -329,14 +334,9 @@ def _reprojected(shapes: ZoneMap, crs: CrsLike) -> ZoneMap:
     return ZoneMap.of(outlines, crs=crs, antimeridian="long")  # They are cut at 180° already.
 
 
-def _drawn_trees(zones: ZoneMap) -> PartTree:
-    return zones.part_tree if zones.drawn is zones.outlines else part_tree_of(zones.drawn)
-
-
 def _find_pairs(shapes: Outlines, zones: ZoneMap, threads: int | None) -> Pairs:
     """On a geographic map, what lies on one side of the map also touches the other side."""
-    drawn, trees = zones.drawn, _drawn_trees(zones)
-    pairs = touching_pairs(shapes, trees, drawn.zone_starts, threads, zones.index)
+    pairs = touching_pairs(shapes, zones.operand, threads, zones.index)
     if not zones.geographic:
         return pairs
     for side, end in zip((-180.0, 180.0), shapes.bounds()[::2], strict=True):
@@ -345,6 +345,6 @@ def _find_pairs(shapes: Outlines, zones: ZoneMap, threads: int | None) -> Pairs:
             numbers = np.unique(np.searchsorted(vertex_starts(shapes), at_side, "right") - 1)
             copies = take_zones(shapes, numbers)
             copies = copies._replace(vertices=frozen(copies.vertices - (2 * side, 0)))
-            more = touching_pairs(copies, trees, drawn.zone_starts, threads).numbers
+            more = touching_pairs(copies, zones.operand, threads).numbers
             pairs = pairs.with_touches(numbers[more[0]], more[1])
     return pairs

@@ -4,9 +4,8 @@ Jobs, triggers and plots use this object directly. Its queries take points that 
 zones' coordinates, and give flat arrays. `placement` brings points into those coordinates.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
@@ -15,12 +14,12 @@ from numpy.typing import NDArray
 from ringfence.cells.geometry.features import Features
 from ringfence.coordinates.crs import WGS84, CrsLike, in_degrees, is_on_globe
 from ringfence.coordinates.points import Plane, Points, read_points
-from ringfence.core.arrays import BoolArray, FloatArray, IntArray, ObjectArray, frozen
+from ringfence.core.arrays import BoolArray, FloatArray, IntArray, ObjectArray
 from ringfence.core.lazy import delaying_fork, lazy_property
-from ringfence.core.lines import AREA, EMPTY, LINE, emptied, paths_of, shapes_of, zone_dimensions
+from ringfence.core.lines import AREA, EMPTY, LINE, emptied, shapes_of, zone_dimensions
 from ringfence.core.outlines import Bounds, Outlines
-from ringfence.core.ragged import bounded_ranges, ring_zones
-from ringfence.core.threads import CHUNK, run_interruptibly, run_ranges
+from ringfence.core.ragged import bounded_ranges
+from ringfence.core.threads import CHUNK, run_interruptibly
 from ringfence.errors import InputError, Option
 from ringfence.globe.antimeridian import (
     Way,
@@ -33,23 +32,15 @@ from ringfence.globe.antimeridian import (
 )
 from ringfence.globe.surface import GlobeSurface
 from ringfence.globe.units import distance_limit
-from ringfence.kernels.distance.nearest_zones import find_near_zones, take_nearest_centers
-from ringfence.kernels.distance.ranking import ALL_ZONES, ANY_EDGE
+from ringfence.kernels.distance.nearest_zones import take_nearest_centers
 from ringfence.kernels.index.packed_rtree import PartTree
 from ringfence.kernels.locate.point_census import any_in_box
 from ringfence.plane import locate
 from ringfence.plane.areas import Areas, planar_areas
 from ringfence.plane.boundary import Edges, Rays
+from ringfence.plane.intersections import Operand
 from ringfence.plane.locate import GrowingIndex
-from ringfence.plane.nearest import (
-    Pairs,
-    Search,
-    block_size,
-    covering_first,
-    search_order,
-    sorted_pairs,
-    with_covering,
-)
+from ringfence.plane.nearest import NearZones, Search, plane_search
 from ringfence.plane.rtree import EdgeTree, part_tree_of
 from ringfence.plane.walls import walls_of
 
@@ -112,16 +103,9 @@ class PlaneSurface:
     def areas(self) -> Areas:
         return planar_areas(self._outlines)
 
-    def coordinates(self, x: FloatArray, y: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """Points of the zones' CRS, as `search` takes them."""
-        return x, y
-
     @lazy_property
     def search(self) -> Search:
-        """From outside a zone its nearest edge is always a wall, so this need not find walls."""
-        tree = EdgeTree(paths_of(self._outlines), ring_zones(self._outlines), packed=True)
-        sides = frozen(tree.runs.tree.boxes.T.copy())
-        return Search(partial(find_near_zones, tree.runs, sides), self._outlines.zone_count)
+        return plane_search(self._outlines)
 
     def take_nearest_centers(
         self, centers: FloatArray, x: FloatArray, y: FloatArray, pairs: IntArray, nearest: IntArray
@@ -300,6 +284,17 @@ class ZoneMap:
         size = len(self.outlines.vertices)
         return run_interruptibly(lambda: part_tree_of(self.outlines), size=size)
 
+    @lazy_property
+    def operand(self) -> Operand:
+        """What other shapes are intersected with."""
+        return Operand(self.drawn)
+
+    @property
+    def near(self) -> NearZones:
+        """The queries by distance. On the globe, that of a point on a line is not exactly 0."""
+        covers = self.dimension == AREA or (self.dimension == LINE and self.is_on_globe)
+        return NearZones(lambda _count: self._surface.search, self.index if covers else None)
+
     def distance_limit(self, max_distance: float | str) -> float:
         """A user's greatest distance, in the unit of this map's distances."""
         return distance_limit(max_distance, self.crs, in_metres=self.is_on_globe)
@@ -346,23 +341,7 @@ class ZoneMap:
         return locate.pair_points(self.index.for_points(points.size, threads), points, threads)
 
     def join_within(self, points: Points, limit: float, threads: int | None = 1) -> IntArray:
-        """The rows and zones of `pairs_within`, in one array."""
-        tally = locate.PairTally(copies=3)  # Sorting and joining the pieces copies them.
-
-        def work(start: int, stop: int) -> IntArray:
-            x, y = points.columns(start, stop)
-            order, rows, zones = search_order(x, y), [], []
-            for pairs in self._pairs_within(x[order], y[order], ANY_EDGE, limit, CHUNK):
-                tally.add(len(pairs.rows))
-                rows.append(start + order[pairs.rows])
-                zones.append(pairs.zones)
-            return sorted_pairs(np.concatenate(rows), np.concatenate(zones))
-
-        _ = self._surface.search  # Built once, and not by each thread.
-        blocks = run_ranges(
-            work, points.size, chunk=block_size(points.size, threads), threads=threads
-        )
-        return np.hstack([np.empty((2, 0), np.int64), *blocks])
+        return self.near.join(points, limit, threads)
 
     def join_as_counted(self, points: Points) -> IntArray:
         """The pairs of `join` that `Zones.count` counts by default, in no order."""
@@ -371,74 +350,21 @@ class ZoneMap:
     def nearest(
         self, points: Points, limit: float, threads: int | None = 1
     ) -> tuple[IntArray, FloatArray]:
-        """Each point's nearest zone within `limit`, and the distance. Else -1 and NaN."""
-        x, y = points.columns(0, points.size)
-        if not self._covers_more_than_edges:
-            return self._nearest_edges(x, y, limit, threads)
-        zones = self.lookup(read_points(x, y), threads=threads)
-        distances, outside = np.zeros(points.size), np.flatnonzero(zones < 0)
-        if len(outside):
-            found = self._nearest_edges(x[outside], y[outside], limit, threads)
-            zones[outside], distances[outside] = found
-        return zones, distances
+        return self.near.nearest(points, limit, threads)
 
     def k_nearest(
         self, points: Points, k: int, limit: float, threads: int | None = 1
     ) -> tuple[IntArray, FloatArray]:
-        """(n, k) zones within `limit` and their distances, nearest first, then -1 and NaN."""
-        locate.PairTally().add(points.size * k)
-        x, y = points.columns(0, points.size)
-        search, place = self._surface.search, self._surface.coordinates
-        zones, distances = search.nearest(*place(x, y), k, limit, threads)
-        if self._covers_more_than_edges:
-            counts = self.match(read_points(x, y), threads)[1]
-            covered = np.flatnonzero(counts)
-            for start, stop in bounded_ranges(counts[covered] + k, CHUNK):
-                rows = covered[start:stop]
-                pairs = self.join(read_points(x[rows], y[rows]), threads)
-                zones[rows], distances[rows] = covering_first(zones[rows], distances[rows], pairs)
-        return zones, distances
-
-    def pairs_within(self, points: Points, limit: float, most: int) -> Iterator[Pairs]:
-        """Every pair of a point and a zone within `limit`, sorted, and about `most` at once."""
-        return self._pairs_within(*points.columns(0, points.size), ALL_ZONES, limit, most)
-
-    def _pairs_within(
-        self, x: FloatArray, y: FloatArray, k: int, limit: float, most: int
-    ) -> Iterator[Pairs]:
-        search, place = self._surface.search, self._surface.coordinates
-        ranges: Iterable[tuple[int, int]] = [(0, len(x))]
-        if self._covers_more_than_edges:
-            ranges = bounded_ranges(self.match(read_points(x, y))[1], most)
-        for start, stop in ranges:
-            u, v = x[start:stop], y[start:stop]
-            for rows, pairs in search.pairs(*place(u, v), k, limit, most):
-                covering = np.empty((2, 0), np.int64)
-                if self._covers_more_than_edges:
-                    covering = self.join(read_points(u[rows], v[rows]))
-                    covering[0] += rows.start
-                pairs = with_covering(pairs, covering)
-                yield pairs._replace(rows=pairs.rows + start)
-
-    @property
-    def _covers_more_than_edges(self) -> bool:
-        """Whether a zone may cover a point that is not at distance 0 from its edges. On the globe,
-        the distance to a line is rounded."""
-        return self.dimension == AREA or (self.dimension == LINE and self.is_on_globe)
-
-    def _nearest_edges(
-        self, x: FloatArray, y: FloatArray, limit: float, threads: int | None
-    ) -> tuple[IntArray, FloatArray]:
-        x, y = self._surface.coordinates(x, y)
-        zones, distances = self._surface.search.nearest(x, y, 1, limit, threads)
-        return zones[:, 0], distances[:, 0]
+        return self.near.k_nearest(points, k, limit, threads)
 
     def border_distances(self, points: Points, own: IntArray) -> FloatArray:
         """How far each point is from the walls of its `own` zone, or for -1 of the nearest zone."""
         x, y = points.columns(0, points.size)
         distances, inside = np.empty(points.size), own >= 0
         if not inside.all():
-            distances[~inside] = self._nearest_edges(x[~inside], y[~inside], np.inf, 1)[1]
+            distances[~inside] = self.near.of_edges.nearest(
+                read_points(x[~inside], y[~inside]), np.inf
+            )[1]
         distances[inside] = self._surface.wall_distances(x[inside], y[inside], own[inside])
         return np.where(np.isfinite(distances), distances, np.nan)
 

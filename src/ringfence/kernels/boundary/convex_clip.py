@@ -7,8 +7,11 @@ edges are nearly in line a new corner may slide along them, which hardly changes
 Sutherland and Hodgman, "Reentrant polygon clipping", Communications of the ACM 17 (1974).
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
+from ringfence.kernels.boundary.edges import flipped
 from ringfence.kernels.exact.orientation import orientation, refined_cross
 from ringfence.kernels.measure.rings import is_repeat, winding_if_convex
 from ringfence.kernels.motion.segment_crossings import height_over
@@ -25,32 +28,48 @@ ROOM = 8 * MAX_VERTICES
 LEAST_PRECISION = 2.0**-32
 
 
-@kernel
-def fill_windings(vertices: FloatRows, ring_starts: Ints, windings: OutInt8s) -> None:
-    """+1 or -1 for each convex ring that is short enough to clip, as it winds. Else 0."""
-    for at in range(len(windings)):
-        ring = vertices[ring_starts[at] : ring_starts[at + 1]]
-        windings[at] = winding_if_convex(ring) if 3 < len(ring) <= MAX_VERTICES else 0
+class WoundRings(NamedTuple):
+    """Closed rings, and what `fill_windings` says of each."""
+
+    vertices: FloatRows
+    starts: Ints
+    windings: OutInt8s
 
 
 @inlined
-def has_inside(ring: FloatRows, x: float, y: float) -> bool:
+def rows_of(rings: WoundRings, number: int) -> slice:
+    return slice(rings.starts[number], rings.starts[number + 1])
+
+
+@inlined
+def side_at(ring: FloatRows, winding: int, number: int) -> Segment:
+    """An edge of a ring, as if the ring were counter-clockwise."""
+    return edge_at(ring, number) if winding > 0 else flipped(edge_at(ring, len(ring) - 2 - number))
+
+
+@kernel
+def fill_windings(rings: WoundRings) -> None:
+    """+1 or -1 for each convex ring that is short enough to clip, as it winds. Else 0."""
+    for at in range(len(rings.windings)):
+        ring = rings.vertices[rows_of(rings, at)]
+        rings.windings[at] = winding_if_convex(ring) if 3 < len(ring) <= MAX_VERTICES else 0
+
+
+@inlined
+def has_inside(ring: FloatRows, winding: int, x: float, y: float) -> bool:
     for start in range(len(ring) - 1):
         x1, y1, x2, y2 = edge_at(ring, start)
-        if orientation(x1, y1, x2, y2, x, y) <= 0 and not is_repeat(ring, start):
+        if winding * orientation(x1, y1, x2, y2, x, y) <= 0 and not is_repeat(ring, start):
             return False
     return True
 
 
 @inlined
-def is_shared(corners: OutFloats, size: int, ring: FloatRows, window: FloatRows) -> bool:
-    """Whether the mean of some corners is inside both rings. If it is not, the corners are what
-    rounding has left of a common edge or point."""
+def mean_of(corners: OutFloats, size: int) -> tuple[float, float]:
     x = y = 0.0
     for at in range(2, size, 2):
         x, y = x + (corners[at] - corners[0]), y + (corners[at + 1] - corners[1])
-    x, y = corners[0] + 2 * x / size, corners[1] + 2 * y / size
-    return has_inside(ring, x, y) and has_inside(window, x, y)
+    return corners[0] + 2 * x / size, corners[1] + 2 * y / size
 
 
 @inlined
@@ -86,35 +105,40 @@ def cut_along(line: Segment, corners: OutFloats, size: int, kept: OutFloats) -> 
 
 @kernel
 def clip_pairs(
-    vertices: FloatRows,
-    ring_starts: Ints,
+    rings: WoundRings,
     firsts: Ints,
+    windows: WoundRings,
     seconds: Ints,
     out: OutFloatRows,
     out_starts: OutInts,
     is_done: OutInt8s,
 ) -> None:
-    """Write the closed ring that ring `firsts[i]` shares with ring `seconds[i]`, or an empty one.
+    """Write the closed ring that ring `firsts[i]` shares with window `seconds[i]`, if any.
 
-    All are convex and counter-clockwise, with at most `MAX_VERTICES`. `out` has room for both rings
-    of each pair. If rounding should dent a ring so that it needs more, that pair is not done.
+    All of these have a winding, and what is written is counter-clockwise. `out` has room for both
+    rings of each pair. If rounding should dent a ring so that it needs more, that pair is not done.
     """
     corners, kept = stack_array(ROOM, np.float64), stack_array(ROOM, np.float64)
     written = out_starts[0] = 0
     for pair in range(len(firsts)):
-        ring = vertices[ring_starts[firsts[pair]] : ring_starts[firsts[pair] + 1]]
-        window = vertices[ring_starts[seconds[pair]] : ring_starts[seconds[pair] + 1]]
+        ring = rings.vertices[rows_of(rings, firsts[pair])]
+        window = windows.vertices[rows_of(windows, seconds[pair])]
+        ring_way, way = rings.windings[firsts[pair]], windows.windings[seconds[pair]]
         size, most = 2 * (len(ring) - 1), 2 * (len(ring) + len(window) - 1)
         for at in range(len(ring) - 1):
-            corners[unsigned(2 * at)], corners[unsigned(2 * at + 1)] = edge_at(ring, at)[:2]
+            x, y = side_at(ring, ring_way, at)[:2]
+            corners[unsigned(2 * at)], corners[unsigned(2 * at + 1)] = x, y
         for start in range(len(window) - 1):
             if 0 < size <= most:
-                size = cut_along(edge_at(window, start), corners, size, kept)
+                size = cut_along(side_at(window, way, start), corners, size, kept)
                 corners, kept = kept, corners
         is_done[pair] = size <= most
-        if 0 < size <= most and is_shared(corners, size, ring, window):
-            corners[size], corners[size + 1] = corners[0], corners[1]
-            for at in range(0, size + 2, 2):
-                out[written, 0], out[written, 1] = corners[at], corners[at + 1]
-                written += 1
+        if 0 < size <= most:
+            # If their mean is not inside both, they are what rounding left of an edge or a point.
+            x, y = mean_of(corners, size)
+            if has_inside(ring, ring_way, x, y) and has_inside(window, way, x, y):
+                corners[size], corners[size + 1] = corners[0], corners[1]
+                for at in range(0, size + 2, 2):
+                    out[written, 0], out[written, 1] = corners[at], corners[at + 1]
+                    written += 1
         out_starts[pair + 1] = written

@@ -1,4 +1,4 @@
-"""Every pair of a shape and a zone that share a point, exactly, and which lies in the other.
+"""Which shapes and zones share a point, exactly, and which lies in the other.
 
 Two parts share a point if two of their edges meet. Where none do, each ring is wholly inside the
 other part or wholly outside it, so one vertex tells. Rings may cross themselves or have no area,
@@ -10,6 +10,9 @@ It is an index nested-loop join: an R-tree filters by boxes, and the edges refin
 neither: they lie in one cell of the cell index, clear of its edges, and are located as a point is.
 """
 
+import numpy as np
+
+from ringfence.kernels.boundary.edges import next_leaf_in, ring_round
 from ringfence.kernels.boundary.simplicity import edges_meet
 from ringfence.kernels.index.grid_layout import (
     FINE_BITS,
@@ -30,13 +33,14 @@ from ringfence.kernels.index.packed_rtree import (
     vertices_of,
 )
 from ringfence.kernels.locate.grid_query import finer_slot, leads_to_grid, next_zone, top_slot
-from ringfence.kernels.locate.ray_crossing import OUTSIDE
+from ringfence.kernels.locate.ray_crossing import OUTSIDE, location_from, meet_edges
 from ringfence.kernels.locate.tree_query import locate_in_part
 from ringfence.kernels.measure.rings import bounds_of
+from ringfence.kernels.motion.segment_crossings import skip_clear_runs
 from ringfence.kernels.primitives import Box, Segment, box_at, box_of_edge, edge_at, overlap
-from ringfence.native.compiler import inlined, kernel
-from ringfence.native.intrinsics import unsigned
-from ringfence.native.types import FloatRows, Int32s, Ints, OutInts
+from ringfence.native.compiler import brief_kernel, helper, inlined, kernel
+from ringfence.native.intrinsics import stack_array, unsigned
+from ringfence.native.types import FloatRows, Int32s, Ints, OutInt8s, OutInts
 
 # How a shape lies to a zone: it meets it in some other way, is within it, or contains it.
 MEETS, WITHIN, CONTAINS, APART = range(4)
@@ -114,27 +118,36 @@ def next_edge_near(trees: PartTree, box: Box, start: int, stop: int) -> int:
 
 
 @inlined
+def starts_edge(trees: PartTree, vertex: int) -> bool:
+    """A part's rings are searched as one run, so the step from one to the next must be left out."""
+    return vertex != ring_round(trees, vertex)[1]
+
+
+@inlined
 def meets_edge(trees: PartTree, part: int, edge: Segment) -> bool:
-    box = box_of_edge(edge)
-    for ring in range(trees.part_starts[part], trees.part_starts[part + 1]):
-        start, stop = trees.ring_starts[ring], trees.ring_starts[ring + 1] - 1
-        while start < stop:
-            start = next_edge_near(trees, box, start, stop)
-            if start < stop and edges_meet(edge, edge_at(trees.vertices, start)):
+    box, (start, stop) = box_of_edge(edge), vertices_of(trees, part)
+    while start < stop - 1:
+        run = start & -RUN
+        if stop - start > RUN:
+            far, clear = skip_far_runs(trees.runs, box, run), skip_clear_runs(trees.runs, edge, run)
+            if max(far, clear) > run:
+                start = max(far, clear)
+                continue
+        for at in range(start, min(run + RUN, stop - 1)):
+            if edges_meet(edge, edge_at(trees.vertices, at)) and starts_edge(trees, at):
                 return True
-            start += 1
+        start = run + RUN
     return False
 
 
 @inlined
 def boundaries_meet(shapes: PartTree, part: int, box: Box, zones: PartTree, other: int) -> bool:
-    for ring in range(zones.part_starts[other], zones.part_starts[other + 1]):
-        start, stop = zones.ring_starts[ring], zones.ring_starts[ring + 1] - 1
-        while start < stop:
-            start = next_edge_near(zones, box, start, stop)
-            if start < stop and meets_edge(shapes, part, edge_at(zones.vertices, start)):
-                return True
-            start += 1
+    start, stop = vertices_of(zones, other)
+    start = next_edge_near(zones, box, start, stop - 1)
+    while start < stop - 1:
+        if meets_edge(shapes, part, edge_at(zones.vertices, start)) and starts_edge(zones, start):
+            return True
+        start = next_edge_near(zones, box, start + 1, stop - 1)
     return False
 
 
@@ -218,3 +231,76 @@ def list_touching(
             pairs[at] = (numbers[shape] << ZONE_BITS | zone) << RELATION_BITS | relation
             known[zone] = 0
     return stop, count
+
+
+@inlined
+def parts_meet(shape: PartTree, own_leaf: int, zones: PartTree, leaf: int) -> bool:
+    """Whether `relate` would find the parts at two leaves not apart. The quick tests go first."""
+    part, box = shape.leaf_parts[own_leaf], box_at(shape.parts.boxes, own_leaf)
+    other, other_box = zones.leaf_parts[leaf], box_at(zones.parts.boxes, leaf)
+    return (
+        rings_inside(shape, part, zones, other, other_box)[0]
+        or rings_inside(zones, other, shape, part, box)[0]
+        or boundaries_meet(shape, part, box, zones, other)
+    )
+
+
+@inlined
+def whole_box(trees: PartTree) -> Box:
+    return box_at(trees.parts.boxes, len(trees.parts.boxes) - 1)
+
+
+@helper
+def flag_zones(shape: PartTree, zones: PartTree, met: OutInt8s) -> None:
+    own_leaf = next_leaf_in(shape.parts, whole_box(zones), 0)
+    while own_leaf < len(shape.leaf_parts):
+        box = box_at(shape.parts.boxes, own_leaf)
+        leaf = next_leaf_in(zones.parts, box, 0)
+        while leaf < len(zones.leaf_parts):
+            zone = zones.part_zones[zones.leaf_parts[leaf]]
+            met[zone] = met[zone] != 0 or parts_meet(shape, own_leaf, zones, leaf)
+            leaf = next_leaf_in(zones.parts, box, leaf + 1)
+        own_leaf = next_leaf_in(shape.parts, whole_box(zones), own_leaf + 1)
+
+
+@kernel
+def meet_zones(shape: PartTree, zones: PartTree, met: OutInt8s) -> None:
+    """Flag each zone that shares a point with one shape. `met` starts as zeros."""
+    flag_zones(shape, zones, met)
+
+
+@brief_kernel
+def meet_shape(shape: PartTree, other: PartTree) -> bool:
+    """Whether two shapes share a point."""
+    box, other_box = whole_box(shape), whole_box(other)
+    if not overlap(box, other_box):
+        return False
+    if box[2] - box[0] > other_box[2] - other_box[0]:  # Few edges come near the smaller box.
+        shape, other = other, shape
+    met = stack_array(1, np.int8)
+    met[0] = 0
+    flag_zones(shape, other, met)
+    return met[0] != 0
+
+
+@inlined
+def covers_start(ring: FloatRows, other: FloatRows) -> bool:
+    return location_from(meet_edges(ring, 0, len(ring) - 1, other[0, 0], other[0, 1])) != OUTSIDE
+
+
+@brief_kernel
+def meet_ring(ring: FloatRows, other: FloatRows) -> bool:
+    """`meet_shape` for two short rings, neither of them empty. Just to pass their trees in would
+    take longer than this does."""
+    box = bounds_of(other, 0, len(other))
+    if not overlap(box, bounds_of(ring, 0, len(ring))):
+        return False
+    if covers_start(ring, other) or covers_start(other, ring):
+        return True
+    for start in range(len(ring) - 1):
+        edge = edge_at(ring, start)
+        if overlap(box, box_of_edge(edge)):
+            for at in range(len(other) - 1):
+                if edges_meet(edge, edge_at(other, at)):
+                    return True
+    return False
