@@ -1,0 +1,1 @@
+"""Apache Sedona's SpatialBench: twelve queries on taxi trips, buildings and zones."""
