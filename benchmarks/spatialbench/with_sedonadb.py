@@ -17,7 +17,7 @@ def _query(sql):
         database = sedonadb.connect()
         for name, path in tables._asdict().items():
             database.read_parquet(str(path)).to_view(name)
-        return pl.from_arrow(database.sql(sql).to_arrow_table())
+        return pl.DataFrame(database.sql(sql))
 
     return run
 
