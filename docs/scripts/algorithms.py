@@ -5,27 +5,25 @@
 All are frames of the playground, or a saved trace. This needs the `play` extra.
 """
 
-import textwrap
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pygame
+from PIL import Image
 
 import ringfence as rf
-from ringfence.playground.pictures import paint
 from ringfence.playground.scenes import make_scenes
 from ringfence.playground.window import Window
 from ringfence.trace.drawing import palette
-from ringfence.trace.drawing.canvas import Box, Canvas
+from ringfence.trace.drawing.canvas import Canvas
 from ringfence.trace.drawing.gif import Frame, picture, save_gif
 from ringfence.trace.drawing.stage import Stage
 
 IMAGES = Path(__file__).parents[1] / "images"
-FILM_SIZE = (960, 620)
-# Panels are narrow and go one below another, so that a phone can show them at almost full size.
-PANEL_WIDTH, CAPTION_HEIGHT = 440, 70
+# The pictures are narrow, so that a phone can show them at almost full size.
+WIDTH, CAPTION_HEIGHT, SCALE = 432, 82, 1.25
 MOVE_SECONDS = 0.04
 
 
@@ -33,36 +31,34 @@ def open_at(scene: str) -> Window:
     return Window(make_scenes(scene, None, None, None), scene)
 
 
-def frame(window: Window, seconds: float) -> Frame:
-    return window.picture(FILM_SIZE), seconds
-
-
-def panel(window: Window, height: int, *also: tuple[float, float], pad: int = 30) -> pygame.Surface:
-    """The stage and its sentence. The scene's points are in view, and `also` these."""
+def panel(window: Window, height: int, extent, pad: int = 30) -> pygame.Surface:
+    """The scene and its sentence, without the window's tabs and keys. It shows all of `extent`."""
 
     def draw(canvas: Canvas) -> None:
-        box = Box(0, CAPTION_HEIGHT, PANEL_WIDTH, height)
-        footer = 50 if window.current == "hull" and not window.scene.closed else 0
-        room = box._replace(height=height - footer).grown(-pad)
-        stage = Stage.filled(box, np.vstack([window.scene.points, *also]), room)
-        caption = paint(canvas, stage, window.current, window.scene)
-        canvas.card(palette.PANEL, Box(0, 0, PANEL_WIDTH, CAPTION_HEIGHT), 0)
-        middle = CAPTION_HEIGHT / 2
-        badge = canvas.chip(caption.badge, palette.BACKGROUND, caption.colour, 16, (12, middle))
-        lines = textwrap.wrap(caption.sentence, 40)
-        for row, line in enumerate(lines):
-            at = badge.right + 12, middle + 21 * (row - (len(lines) - 1) / 2)
-            canvas.text(line, palette.TEXT, 16, at)
+        above = canvas.box._replace(height=round(CAPTION_HEIGHT * SCALE))
+        box = canvas.box._replace(top=above.bottom, height=canvas.box.height - above.height)
+        room = box._replace(height=box.height - 44 * SCALE * (window.current == "hull"))
+        stage = Stage.filled(box, np.array(extent, float), room.grown(-pad * SCALE))
+        stage.draw_grid(canvas)
+        window.caption = window.scene.paint(canvas, stage)
+        canvas.card(palette.PANEL, above, 0)
+        window.caption._replace(detail="").draw(canvas, above.grown(-11 * SCALE))
 
-    return picture((PANEL_WIDTH, CAPTION_HEIGHT + height), draw)
+    return picture((round(WIDTH * SCALE), round((CAPTION_HEIGHT + height) * SCALE)), draw, SCALE)
+
+
+def frame(window: Window, seconds: float) -> Frame:
+    across, up = {"ray": (7.6, 4), "concave": (6.8, 4.6)}.get(window.current, (5.2, 4.6))
+    return panel(window, 380, [(-across, -up), (across, up)], 20), seconds
 
 
 def save_panels(name: str, *panels: pygame.Surface) -> None:
-    height = panels[0].height
-    sheet = pygame.Surface((PANEL_WIDTH, len(panels) * height), depth=24)
+    width, height = panels[0].size
+    sheet = Image.new("RGB", (width, len(panels) * height))
     for number, image in enumerate(panels):
-        sheet.blit(image, (0, number * height))
-    pygame.image.save(sheet, IMAGES / name)
+        pixels = Image.frombytes("RGB", image.size, pygame.image.tobytes(image, "RGB"))
+        sheet.paste(pixels, (0, number * height))
+    sheet.save(IMAGES / name, optimize=True)
 
 
 def drag(window: Window, *spots: tuple[float, float]) -> None:
@@ -74,26 +70,27 @@ def drag(window: Window, *spots: tuple[float, float]) -> None:
 def stills() -> None:
     window = open_at("ray")
     outside = (-7.5, -1)
-    inside = panel(window, 280, outside)
+    extent = [*window.scene.points, outside]
+    inside = panel(window, 260, extent)
     drag(window, outside)
-    save_panels("ray_casting.png", inside, panel(window, 280, outside))
+    save_panels("ray_casting.png", inside, panel(window, 260, extent))
 
     window = open_at("ccw")
-    inside = panel(window, 300)
+    inside = panel(window, 300, window.scene.points)
     drag(window, (4, 3), (1, 1))
     drag(window, (-1.5, 2.9))
-    save_panels("ccw_test.png", inside, panel(window, 300))
+    save_panels("ccw_test.png", inside, panel(window, 300, window.scene.points))
 
     window, panels = open_at("hull"), []
     for position in (0, 12, 13, None):
         window.scenes.hull.go_to(position)
-        panels.append(panel(window, 370))
+        panels.append(panel(window, 370, window.scene.points))
     save_panels("graham_scan.png", *panels)
 
     window.scenes.hull.shapes = {"box", "rectangle"}
-    rectangles = panel(window, 440, pad=80)
+    rectangles = panel(window, 420, window.scene.points, pad=62)
     window.scenes.hull.shapes = {"circle"}
-    save_panels("enclosing_shapes.png", rectangles, panel(window, 440, pad=80))
+    save_panels("enclosing_shapes.png", rectangles, panel(window, 420, window.scene.points, pad=62))
 
 
 def glide(window: Window, *spots: tuple[float, float], rest: float = 0.65) -> Iterator[Frame]:
@@ -120,7 +117,7 @@ def film() -> Iterator[Frame]:
     window.current, scene = "hull", window.scenes.hull
     for position in range(len(scene.scan.steps) + 1):
         scene.go_to(position)
-        image = window.picture(FILM_SIZE)
+        image, _ = frame(window, 0)
         yield image, {"PUSH": 0.2, "POP": 0.38}.get(window.caption.badge, 0.9)
     for shape in ("rectangle", "circle"):
         scene.toggle(shape)

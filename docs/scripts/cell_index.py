@@ -47,37 +47,37 @@ def draw_index(path):
     zones = rf.Zones([world[at] for at, name in enumerate(continents) if name == "South America"])
     built, close = cell_grid.build(zones.outlines, cell_grid.Plan(250, 4)), (-66, -36, -48, -17)
     figure, (whole, part) = plt.subplots(
-        1, 2, figsize=(9, 5.6), width_ratios=(3, 4), layout="constrained"
+        2, figsize=(4.4, 9), height_ratios=(5, 4), layout="constrained"
     )
     draw_cells(whole, zones, built, (-82, -56, -33, 14))
     draw_cells(part, zones, built, close)
     whole.add_patch(Rectangle(close[:2], 18, 19, fill=False, edgecolor=RED, linewidth=1.5))
     keys = [Patch(facecolor=fill, edgecolor=PALE, label=label) for label, fill in FILLS.items()]
-    figure.legend(handles=keys, loc="outside lower center", ncols=3, frameon=False)
-    figure.savefig(path, dpi=100)
+    figure.legend(handles=keys, loc="outside lower center", ncols=2, frameon=False, fontsize=12)
+    figure.savefig(path, dpi=125)
 
 
 def draw_list(path):
     ring = np.array(
         [(0.6, 0.2), (2.6, 1.5), (4.9, 2.3), (6.3, 1.2), (7.2, 3.2), (8.6, 0.6), (9.4, 4), (1, 4.2)]
     )
-    figure, ax = plt.subplots(figsize=(9, 4.4), layout="tight")
+    figure, ax = plt.subplots(figsize=(4.4, 3), layout="tight")
     ax.fill(*ring.T, facecolor="#eaf2fa", edgecolor=PALE, linewidth=1.5)
     ax.add_patch(Rectangle((2, 1), 2, 2, facecolor=FILLS["a list of edges"], alpha=0.55))
     ax.plot(*ring[:3].T, color=BLUE, linewidth=3)
     ax.plot(*ring[2], "o", color=BLUE, markersize=10)
-    for x, y, count in (2.5, 2.7, "3 other edges: odd"), (3.6, 1.35, "4 other edges: even"):
+    for x, y, count in (2.5, 2.7, "3 others:\nodd"), (3.6, 1.35, "4 others:\neven"):
         ax.plot(x, y, "o", color=RED)
         ax.annotate("", (10, y), (x, y), arrowprops={"arrowstyle": "->", "color": RED})
         ax.text(10.1, y, count, color=RED, va="center")
-    ax.text(2.05, 3.08, "the cell", color="#9a6410")
-    ax.text(1.55, 0.5, "its listed edges", color=BLUE)
+    ax.text(1.9, 3.2, "the cell", color="#9a6410")
+    ax.text(1.4, 0.1, "its listed edges", color=BLUE)
     pointer = {"arrowstyle": "-", "color": BLUE, "shrinkB": 7}
-    note = "a flagged end: the others' parity\nchanges only at this height"
-    ax.annotate(note, ring[2], (4.2, 3.35), color=BLUE, arrowprops=pointer)
-    ax.set(xlim=(0.3, 12.4), ylim=(0, 4.4), aspect="equal")
+    note = "a flagged end: the count of other edges\nturns odd or even only at this height"
+    ax.annotate(note, ring[2], (1.6, 4.6), color=BLUE, arrowprops=pointer)
+    ax.set(xlim=(0.3, 12.4), ylim=(0, 5.8), aspect="equal")
     ax.axis("off")
-    figure.savefig(path, dpi=100, bbox_inches="tight")
+    figure.savefig(path, dpi=125, bbox_inches="tight")
 
 
 if __name__ == "__main__":

@@ -1,14 +1,11 @@
-"""Make the pictures of docs/reference/hulls.md."""
+"""Make the picture of docs/reference/hulls.md."""
 
-import tempfile
 from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from PIL import Image
 
 import ringfence as rf
-from ringfence.cli import main
 
 ROOT = Path(__file__).parents[2]
 IMAGES = ROOT / "docs" / "images"
@@ -39,19 +36,8 @@ def draw_shapes():
         ax.set_title(f"{function.__name__}\n{arguments}", family="monospace", size=11)
         ax.set(xlim=(-1.15, 1.15), ylim=(-1.15, 1.15))
         ax.set_axis_off()
-    figure.savefig(IMAGES / "concave-hulls.png", dpi=100)
-
-
-def draw_birds():
-    birds, path = ROOT / "examples/data/bird_migration.csv", IMAGES / "concave-ranges.png"
-    with tempfile.TemporaryDirectory() as folder:
-        paths = [birds, "--plot", path, "-o", Path(folder, "ranges.geojson")]
-        main(["hull", "--by", "species", "--shape", "concave", "--quiet", *map(str, paths)])
-    picture = Image.open(path).convert("RGB")
-    picture.thumbnail((900, 640), Image.Resampling.LANCZOS)
-    picture.save(path, optimize=True)
+    figure.savefig(IMAGES / "concave-hulls.png", dpi=125)
 
 
 if __name__ == "__main__":
     draw_shapes()
-    draw_birds()

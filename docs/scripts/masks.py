@@ -49,7 +49,7 @@ def draw():
     for enclose, color in [("corners", INK), ("midpoints", "#d1495b"), ("centers", "#00798c")]:
         draw_outline(bottom, rf.label_hulls(image, enclose=enclose)[1], color=color, label=enclose)
     bottom.legend(loc="upper right", fontsize=11, handlelength=0.8, borderaxespad=0)
-    figure.savefig(ROOT / "docs" / "images" / "masks.png", dpi=100)
+    figure.savefig(ROOT / "docs" / "images" / "masks.png", dpi=125)
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ def save(figure, name, zoom):
         for collection in ax.collections:
             collection.set_clip_on(False)
     path = DOCS / "images" / name
-    figure.savefig(path, dpi=100)
+    figure.savefig(path, dpi=125)
     Image.open(path).convert("RGB").quantize(128).save(path, optimize=True)
 
 

@@ -21,7 +21,7 @@ SCREENS = [(320, 568), (390, 844), (844, 390), (768, 1024), (1280, 800)]
 
 # For each step, the texts of the picture as laid out, and its lines and dots, in screen pixels.
 MEASURE = """() => {
-  const svg = [...document.querySelectorAll("main svg")].find((one) => one.checkVisibility());
+  const svg = document.querySelector("main svg");
   const sides = (box) => [box.left, box.top, box.right, box.bottom];
   return [...document.querySelectorAll("li")].map((_, step) => {
     show(step);

@@ -3,7 +3,7 @@ import pygame
 import pytest
 
 import ringfence as rf
-from ringfence.playground.pictures import SHAPE_COLOURS
+from ringfence.playground.hull_scene import SHAPE_COLOURS
 from ringfence.trace.drawing import palette
 
 KITE = [(0, 0), (8, 0), (4, 2), (0, 6)]

@@ -44,10 +44,15 @@ def texts(svg):
     return [element.text for element in ElementTree.fromstring(svg).iterfind(".//{*}text")]
 
 
+def words(svg):
+    """The text of a picture, with the lines of each sentence joined."""
+    return " ".join(texts(svg))
+
+
 def played(html):
-    """The markup of each step on a wide screen, put together as the page's script does."""
+    """The markup of each step, put together as the page's script does."""
     shapes = re.search(r"<template><svg>\n(.*)\n</svg>", html, re.DOTALL)[1].split("\n")
-    steps = json.loads(re.search(r"seconds } = (.*);", html)[1])["views"][0]
+    steps = json.loads(re.search(r"seconds } = (.*);", html)[1])["steps"]
     runs = [zip(step[::2], step[1::2], strict=True) for step in steps]
     return ["".join("".join(shapes[at : at + size]) for at, size in step) for step in runs]
 
@@ -72,7 +77,7 @@ def saved(tmp_path):
 def test_an_svg_shows_the_last_step_or_the_one_asked_for(saved):
     scan = graham_scan(KITE)
     for step, position in (None, -1), (0, 0), (4, 4), (-2, -2):
-        assert scan.explain()[position] in texts(saved(scan, "scan.SVG", step=step))
+        assert scan.explain()[position] in words(saved(scan, "scan.SVG", step=step))
     assert texts(pickle.loads(pickle.dumps(scan))._repr_svg_()) == texts(saved(scan, "scan.svg"))
 
 
@@ -88,11 +93,20 @@ def test_a_page_holds_every_step_and_names_no_other_file(saved):
     assert "url(" not in html
 
 
+@pytest.mark.parametrize("title", ["A long title " * 9, "点" * 120])
+def test_an_svg_can_be_read_on_a_phone(saved, title):
+    svg = ElementTree.fromstring(saved(graham_scan(KITE), "scan.svg", title=title, step=4))
+    shrunk, lines = 320 / float(svg.get("viewBox").split()[2]), svg.findall(".//{*}text")
+    assert min(float(line.get("font-size")) for line in lines) * shrunk >= 11
+    assert max(len(line.text) for line in lines) < 60
+    assert title.replace(" ", "") in "".join(line.text for line in lines).replace(" ", "")
+
+
 def test_a_gif_has_a_frame_for_each_step(saved):
     scan = graham_scan(KITE)
     frames = saved(scan, "scan.gif", seconds=0.5)
     assert [frame.info["duration"] for frame in frames] == [500] * 6 + [1500]
-    badges = [frame.getpixel((32, 82)) for frame in frames]
+    badges = [frame.getpixel((18, 76)) for frame in frames]
     assert badges == [palette.YELLOW, *[palette.GREEN] * 3, palette.RED, *[palette.GREEN] * 2]
     pygame.quit()
     assert saved(scan, "scan.gif", title="After a game has quit")[0] != frames[0]
@@ -102,7 +116,10 @@ def test_holes_are_empty_and_overlaps_are_filled(saved):
     outer = "(-8 -4, 8 -4, 8 4, -8 4, -8 -4), (-2 -2, 2 -2, 0 2, -2 -2)"
     cast = ray_cast(f"MULTIPOLYGON (({outer}), ((3 -3, 7 -3, 5 3, 3 -3)))", (-6, 3.5))
     first = saved(cast, "cast.gif")[0]
-    assert [first.getpixel((x, 420)) for x in (510, 745)] == [palette.BACKGROUND, palette.SOLID]
+    assert [first.getpixel((x, first.height - 150)) for x in (276, 410)] == [
+        palette.BACKGROUND,
+        palette.SOLID,
+    ]
     (fill, _) = ElementTree.fromstring(saved(cast, "cast.svg")).iterfind("{*}g/{*}g")
     assert [path.get("d").count("Z") for path in fill] == [2, 1]
 
@@ -111,7 +128,8 @@ def test_holes_are_empty_and_overlaps_are_filled(saved):
 def test_users_text_stays_text(saved, title):
     scan, text = graham_scan(KITE), {"title": title, "labels": MARKUP}
     svg = saved(scan, "scan.svg", step=3, **text)
-    assert {title, MARKUP[2], "점 "} <= set(texts(svg))
+    assert {MARKUP[2], "점 "} <= set(texts(svg))
+    assert title.replace(" ", "") in words(svg).replace(" ", "")
     assert {tag for tag, _ in Page(svg).tags} == {"svg", "title", "g", "rect", "path", "text"}
 
     ((tag, frame),) = Page(scan.figure(**text)._repr_html_()).tags
@@ -127,7 +145,7 @@ def test_a_gif_draws_any_text(saved):
     scan = graham_scan(KITE, depth=1)
     odd = saved(scan, "scan.gif", title="\u200d", labels=["", "\ud800", "x" * 999, MARKUP[3]])
     assert len(odd) == 3
-    assert odd[0].crop((0, 0, 800, 48)).getcolors() == [(800 * 48, palette.PANEL)]
+    assert odd[0].crop((0, 0, 400, 48)).getcolors() == [(400 * 48, palette.PANEL)]
 
 
 @pytest.mark.parametrize(
@@ -152,7 +170,7 @@ def test_degenerate_input_is_drawn_on_the_page(saved, points):
         assert len(steps) == len(trace.explain())
         paths = " ".join(re.findall(r' d="(.*?)"', "".join(steps)))
         numbers = np.array(re.sub("[MLZh]", " ", paths).split(), float)
-        assert ((numbers >= -50) & (numbers <= 1050)).all()
+        assert ((numbers >= -50) & (numbers <= 530)).all()
 
 
 def test_an_offset_or_the_xz_plane_leaves_the_picture_alone():
@@ -175,7 +193,7 @@ def test_a_long_trace_is_refused_or_shown_as_a_still(saved, tmp_path, monkeypatc
     printed = []
     scan._repr_pretty_(SimpleNamespace(text=printed.append), False)
     assert printed == [f"{scan!r:.2000}..."]
-    assert scan.explain()[-1] in texts(scan._repr_svg_())
+    assert scan.explain()[-1] in words(scan._repr_svg_())
     with pytest.raises(
         rf.InputError, match=r"501 steps, and the limit for \.gif is 300.*as \.html"
     ):
@@ -228,7 +246,7 @@ def test_the_original_pygame_is_named_with_what_to_install(saved, monkeypatch):
 def test_the_last_step_of_a_ray_explains_its_numbers_and_a_touched_vertex(saved):
     notched = [(0, 0), (8, 0), (8, 6), (4, 2), (0, 6)]
     touching, above, below = (
-        " ".join(texts(saved(ray_cast(notched, (1, y)), "cast.svg"))) for y in (2, 3, 1)
+        words(saved(ray_cast(notched, (1, y)), "cast.svg")) for y in (2, 3, 1)
     )
     assert ["adds 0 or 2" in words for words in (touching, above, below)] == [True, False, False]
     assert ["now numbered" in words for words in (touching, above, below)] == [True, True, False]

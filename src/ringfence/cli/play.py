@@ -18,7 +18,6 @@ from ringfence.formats.dataset import open_points, read_file
 from ringfence.formats.paths import STDIN, display_name, find_files, is_table
 from ringfence.jobs.report import Report
 from ringfence.jobs.stream import Run
-from ringfence.native import notice
 from ringfence.plane.areas import planar_areas
 from ringfence.playground import app
 
@@ -29,7 +28,6 @@ def play(scene: str | None, file: str | None, options: PlayOptions) -> None:
             raise InputError(f"there is no scene {scene!r}: choose {', '.join(SCENES)}")
         scene, file = None, scene
     with contextlib.ExitStack() as stack:
-        stack.enter_context(notice.sent_to(say))
         screenshot = options.screenshot
         if screenshot:
             check_output(screenshot, input_files([file] if file else []))

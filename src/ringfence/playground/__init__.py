@@ -1,5 +1,5 @@
 """`ringfence play`: a window in which to watch the algorithms work.
 
-The scenes hold the state and know nothing of pygame. `controls` turns events into changes to them,
-and `pictures` draws them with the painters of `ringfence.trace.drawing`.
+Each scene has its own state, keys and picture, and knows nothing of pygame. The `window` passes
+events to the current scene, which draws itself with the painters of `ringfence.trace.drawing`.
 """

@@ -5,7 +5,7 @@ from typing import Literal
 
 from ringfence.coordinates.points import Plane, PointsLike, check_plane
 from ringfence.errors import InputError
-from ringfence.playground.saving import USUAL_NAME, check_name
+from ringfence.formats.atomic import check_output
 from ringfence.playground.scenes import make_scenes
 from ringfence.trace.drawing.gif import load_pygame
 
@@ -42,7 +42,11 @@ def play(
 
     if screenshot is not None and Path(screenshot).suffix.lower() != ".png":
         raise InputError(f"{Path(screenshot).name}: a screenshot's name must end in .png")
-    save_as = USUAL_NAME if save is None else check_name(Path(save))
+    save_as = None if save is None else Path(save)
+    if save_as:  # A name is refused at the start, and not once there is work to lose.
+        if save_as.suffix.lower() != ".csv":
+            raise InputError(f"{save_as}: points are saved as CSV, so the name must end in .csv")
+        check_output(save_as, [])
     window = Window(make_scenes(scene, points, check_plane(plane), depth, ratio), scene, save_as)
     if screenshot is None:
         window.run()

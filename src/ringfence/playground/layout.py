@@ -4,16 +4,24 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ringfence.core.arrays import FloatArray
-from ringfence.playground.hints import Hint
-from ringfence.trace.drawing import caption, palette
-from ringfence.trace.drawing.board import Board
+from ringfence.playground.scene import Hint
+from ringfence.trace.drawing import palette
 from ringfence.trace.drawing.canvas import BOTTOM_RIGHT, Box, Canvas
-from ringfence.trace.drawing.stage import MARGIN, Stage
+from ringfence.trace.drawing.caption import Caption
+from ringfence.trace.drawing.stage import MARGIN, Board, Stage
 
 # Widths, radii and type sizes are given for a window of this size.
 DESIGN_SIZE = (1200, 780)
 TITLES = {"ray": "Ray casting", "ccw": "CCW test", "hull": "Graham scan", "concave": "Concave hull"}
-TAB_WIDTH, HEADER, FOOTER = 184, 60, 100
+TAB_WIDTH, HEADER, CAPTION, FOOTER = 184, 60, 92, 100
+HINTS_OF_ALL = [
+    Hint("Wheel", "zoom"),
+    Hint("Right-drag", "pan"),
+    Hint("F", "fit"),
+    Hint("Ctrl+S", "save the points"),
+    Hint("Backspace", "reset"),
+    Hint("Esc", "quit"),
+]
 
 
 class Layout:
@@ -22,7 +30,7 @@ class Layout:
     def __init__(self, size: tuple[int, int]) -> None:
         self.size = width, height = size
         self.scale = scale = min(width / DESIGN_SIZE[0], height / DESIGN_SIZE[1] * 1.15, 4.0)
-        top, bottom = round((HEADER + caption.HEIGHT) * scale), round(FOOTER * scale)
+        top, bottom = round((HEADER + CAPTION) * scale), round(FOOTER * scale)
         self.box = Box(0, top, width, height - top - bottom)
         self.tabs = {
             name: Box(
@@ -43,8 +51,11 @@ class Layout:
         return np.clip(pixel, inner[:2], inner.at(BOTTOM_RIGHT))
 
 
-def draw_header(canvas: Canvas, layout: Layout, current: str) -> None:
+def draw_header(canvas: Canvas, layout: Layout, current: str, caption: Caption) -> None:
     scale, middle = canvas.scale, HEADER / 2 * canvas.scale
+    above = Box(0, 0, layout.size[0], layout.box.top)
+    canvas.card(palette.BACKGROUND, above, 0)
+    caption.draw(canvas, above.grown(-MARGIN * scale)._replace(top=(HEADER + 20) * scale))
     canvas.card(palette.PANEL, Box(0, 0, layout.size[0], HEADER * scale), 0)
     canvas.text("ringfence", palette.TEXT, 22, (MARGIN * scale, middle), bold=True)
     for number, (name, tab) in enumerate(layout.tabs.items(), 1):
@@ -57,7 +68,7 @@ def draw_header(canvas: Canvas, layout: Layout, current: str) -> None:
 
 
 def draw_footer(canvas: Canvas, layout: Layout, rows: list[list[Hint]]) -> None:
-    scale, top = canvas.scale, layout.box.bottom
+    scale, top, rows = canvas.scale, layout.box.bottom, [*rows, HINTS_OF_ALL]
     canvas.card(palette.PANEL, Box(0, top, *layout.size), 0)
     for number, row in enumerate(rows):
         left = MARGIN * scale
@@ -71,6 +82,4 @@ def draw_footer(canvas: Canvas, layout: Layout, rows: list[list[Hint]]) -> None:
 
 
 def draw_notice(canvas: Canvas, layout: Layout, words: str, colour: palette.Colour) -> None:
-    margin = MARGIN * canvas.scale
-    size = canvas.size_to_fit(words, 15, layout.size[0] - 3 * margin, bold=True)
-    canvas.chip(words, palette.BACKGROUND, colour, size, (margin, layout.box.top + margin))
+    canvas.paragraph(words, colour, 17, layout.box.grown(-MARGIN * canvas.scale), bold=True)

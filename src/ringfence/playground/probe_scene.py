@@ -1,4 +1,6 @@
-"""The state of the ray and ccw scenes: a polygon, and a point to move round it."""
+"""The ray and ccw scenes: a polygon, and a point to move round it."""
+
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -7,14 +9,20 @@ from ringfence.coordinates.points import Plane
 from ringfence.core.arrays import FloatArray
 from ringfence.core.lazy import lazy_property
 from ringfence.errors import InputError
-from ringfence.playground.base import Scene
+from ringfence.playground.scene import Hint, Scene
 from ringfence.shapes.polygon import Polygon
 from ringfence.trace import CcwTest, RayCast, ccw_test, ray_cast
 from ringfence.trace.common import on_edge
-from ringfence.trace.drawing.board import HALF_SIZE, REACH, Board
+from ringfence.trace.drawing.canvas import Canvas
+from ringfence.trace.drawing.caption import Caption
+from ringfence.trace.drawing.painters.ccw import CcwPainter
+from ringfence.trace.drawing.painters.ray_casting import RayPainter
+from ringfence.trace.drawing.stage import HALF_SIZE, REACH, Board, Stage
 
 # How near the point comes to a vertex, an edge or a vertex's level before it clings there.
 CLING = 0.07
+# In board units: a held key's speed in a second, and the jump of a short tap.
+SPEED, TAP = 4.5, 1 / 16
 
 
 class ProbeScene(Scene):
@@ -24,13 +32,43 @@ class ProbeScene(Scene):
     probe: FloatArray
     _results = "polygon", "cast", "test"
 
-    def __init__(self, vertices: FloatArray, aim: ArrayLike, board: Board, plane: Plane) -> None:
-        self._first_aim = aim
+    def __init__(
+        self,
+        algorithm: Literal["ray", "ccw"],
+        vertices: FloatArray,
+        aim: ArrayLike,
+        board: Board,
+        plane: Plane,
+    ) -> None:
+        self._algorithm, self._first_aim = algorithm, aim
         super().__init__(vertices, board, plane)
 
     def reset(self) -> None:
         super().reset()
         self._move_to(self._first_aim)
+
+    def paint(self, canvas: Canvas, stage: Stage) -> Caption:
+        is_ray = self._algorithm == "ray"
+        painter = (
+            RayPainter(self.cast, named=False) if is_ray else CcwPainter(self.test, named=False)
+        )
+        painter.paint(canvas, stage, painter.last)
+        return painter.caption(painter.last)
+
+    def hints(self) -> list[list[Hint]]:
+        return [
+            [Hint("Arrows / WASD", "move the point"), Hint("Drag", "the point or a vertex")],
+            [Hint("Shift-click", "add a vertex"), Hint("Right-click", "remove a vertex")],
+        ]
+
+    def arrow(self, across: int, up: int, *, repeated: bool) -> None:
+        if not repeated:
+            self._nudge(TAP * np.array([across, up]))
+
+    def advance(self, seconds: float, heading: FloatArray) -> bool:
+        if heading.any():
+            self._nudge(heading * (SPEED * seconds / np.hypot(*heading)))
+        return bool(heading.any())
 
     def press(self, spot: FloatArray) -> None:
         """Pick up the vertex at a spot, or else bring the point there."""
@@ -57,10 +95,6 @@ class ProbeScene(Scene):
     def fit(self) -> None:
         self._look(Board.around(np.vstack([self.points, self.probe])))
 
-    def nudge(self, step: FloatArray) -> None:
-        limit = np.maximum(HALF_SIZE, np.abs(self.aim))
-        self._move_to((self.aim + step).clip(-limit, limit))
-
     @lazy_property
     def polygon(self) -> Polygon:
         return Polygon(self.points, plane=self.plane)
@@ -72,6 +106,10 @@ class ProbeScene(Scene):
     @lazy_property
     def test(self) -> CcwTest:
         return ccw_test(self.polygon, self.probe, check=False)
+
+    def _nudge(self, step: FloatArray) -> None:
+        limit = np.maximum(HALF_SIZE, np.abs(self.aim))
+        self._move_to((self.aim + step).clip(-limit, limit))
 
     def _look(self, board: Board) -> None:
         super()._look(board)

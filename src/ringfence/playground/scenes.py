@@ -1,10 +1,10 @@
 """The scenes as they start: built in, or made from the user's points."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ringfence.coordinates.points import Plane, read_vertices
+from ringfence.coordinates.points import Plane, PointsLike, read_vertices
 from ringfence.core.arrays import FloatArray
 from ringfence.errors import InputError
 from ringfence.plane.hull.carve import read_erosion
@@ -14,7 +14,7 @@ from ringfence.playground.probe_scene import ProbeScene
 from ringfence.shapes.enclosing.concave_hull import concave_hull
 from ringfence.shapes.enclosing.hull import convex_hull
 from ringfence.trace import ccw_test
-from ringfence.trace.drawing.board import Board
+from ringfence.trace.drawing.stage import Board
 from ringfence.trace.graham_scan import check_depth
 
 # The traces are plain Python, and past this a frame takes seconds.
@@ -40,7 +40,11 @@ class Scenes(NamedTuple):
 
 
 def make_scenes(
-    first: str, points: Any, plane: Plane, depth: int | None, ratio: float | None = None
+    first: str,
+    points: PointsLike | None,
+    plane: Plane,
+    depth: int | None,
+    ratio: float | None = None,
 ) -> Scenes:
     """The scene named `first` takes `points` as they are, and the others make do with them."""
     if first not in Scenes._fields:
@@ -49,8 +53,8 @@ def make_scenes(
     read_erosion(ratio, None)
     ratio = USUAL_RATIO if ratio is None else float(ratio)
     built_in = Scenes(
-        ProbeScene(np.array(CONCAVE, float), (-3.5, 1), Board(), plane),
-        ProbeScene(np.array(CONVEX, float), (1, -0.5), Board(), plane),
+        ProbeScene("ray", np.array(CONCAVE, float), (-3.5, 1), Board(), plane),
+        ProbeScene("ccw", np.array(CONVEX, float), (1, -0.5), Board(), plane),
         HullScene(np.array(CLOUD, float), Board(), plane, depth),
         ConcaveScene(
             Board().point_at(island(np.random.default_rng(ISLAND))), Board(), plane, ratio
@@ -73,8 +77,8 @@ def make_scenes(
         return own
     aim = board.place(hull.corners).mean(axis=0)
     return own._replace(
-        ray=ProbeScene(points if is_ring else hull.corners, aim, board, plane),
-        ccw=ProbeScene(points if first == "ccw" else hull.corners, aim, board, plane),
+        ray=ProbeScene("ray", points if is_ring else hull.corners, aim, board, plane),
+        ccw=ProbeScene("ccw", points if first == "ccw" else hull.corners, aim, board, plane),
     )
 
 
@@ -89,7 +93,7 @@ def rehearse() -> None:
     _ = concave.area, concave.mask((2, 2))
 
 
-def _read(points: Any, plane: Plane) -> FloatArray:
+def _read(points: PointsLike, plane: Plane) -> FloatArray:
     pairs = read_vertices(points, plane=plane)
     if not len(pairs):
         raise InputError("there are no points to show")

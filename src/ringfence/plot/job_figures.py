@@ -1,10 +1,11 @@
 """The jobs' pictures, and the page that they are drawn on: its view and its lettering."""
 
 import contextlib
+import textwrap
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,7 @@ from ringfence.globe.enclose.groups import Enclosures
 from ringfence.jobs.sample import MATCHED, NEAR, SEVERAL, UNMATCHED, PointSample
 from ringfence.plot.shapes import INK, PALETTE, add_zones, edge_width, map_aspect
 from ringfence.shapes.zone_map import ZoneMap
-from ringfence.trace.drawing.literal import literal
+from ringfence.trace.drawing.caption import literal
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,10 +33,11 @@ _OUTCOMES = {
 }
 _LAND, _BORDER = "#e9e6dc", "#8f959b"
 _MUTED = "#66727d"
-_STYLE: dict[Any, Any] = {
+# The text is large, so that a picture can still be read on a phone or on a slide.
+_STYLE = {
     "text.parse_math": False,  # A label's dollar signs are its own.
     "text.color": INK,
-    "font.size": 9,
+    "font.size": 16,
     "axes.edgecolor": "#c5ccd3",
     "axes.facecolor": "#f4f8fb",
     "axes.labelcolor": _MUTED,
@@ -48,7 +50,7 @@ _STYLE: dict[Any, Any] = {
 }
 _NO_GLYPH = "Glyph .* missing|Matplotlib currently does not support"
 _MOST_VECTOR_MARKS = 5000  # Past this, an SVG holds them as an image.
-_WIDTH, _HEIGHT, _DOTS_AN_INCH = 9.0, 6.5, 150
+_WIDTH, _HEIGHT, _DOTS_AN_INCH = 8.5, 7.5, 150
 
 
 class View(NamedTuple):
@@ -181,10 +183,10 @@ class Figure(NamedTuple):
             by_code = np.tile(_rgba([_MUTED]), (codes, 1))
             by_code[groups] = colours
             _add_points(ax, view.place(x), sample.y, by_code[sample.kinds], len(x))
-            if names:
-                _add_legend(ax, list(PALETTE[: len(names)]), names)
             if not geographic:
                 ax.set(xlabel=axis_names[0], ylabel=axis_names[1])
+            if names:
+                _add_legend(ax, list(PALETTE[: len(names)]), names)
 
     @contextlib.contextmanager
     def _page(self, view: View, caption: str, labels: Iterable[str] = ()) -> Iterator["Axes"]:
@@ -204,8 +206,19 @@ class Figure(NamedTuple):
             yield ax
             ax.set(xlim=(view.west, view.east), ylim=(view.south, view.north))
             _mark_axes(ax, view, width)
-            ax.set_title(title, loc="left", fontsize=13, pad=22)
-            ax.annotate(caption, (0, 1), (0, 8), "axes fraction", "offset points", color=_MUTED)
+            lines = textwrap.fill(caption, 64)
+            below = ax.annotate(
+                lines, (0, 1), (0, 10), "axes fraction", "offset points", color=_MUTED
+            )
+            ax.annotate(
+                textwrap.fill(title, 54),
+                (0, 1),
+                (0, 6),
+                below,
+                "offset points",
+                fontsize=19,
+                va="bottom",
+            )
             undated = {"Date": None} if self.format == "svg" else None
             figure.savefig(
                 self.path,
@@ -328,9 +341,12 @@ def _add_scale(ax: "Axes", values: FloatArray, label: str, *, from_zero: bool) -
     scale = cm.ScalarMappable(
         norm, colors.ListedColormap(colormaps["YlGnBu"](np.linspace(0.06, 0.95, 128)))
     )
-    ticks = ticker.LogLocator() if is_skewed else ticker.MaxNLocator(6, integer=from_zero)
-    side = ax.inset_axes((1.03, 0.15, 0.2 * ax.figure.dpi / ax.figure.bbox.width, 0.7))
-    bar = ax.figure.colorbar(scale, cax=side, ticks=ticks, format="{x:,.12g}", label=label)
+    ticks = ticker.LogLocator(numticks=4) if is_skewed else ticker.MaxNLocator(4, integer=from_zero)
+    width, height = np.divide(ax.figure.bbox.size, ax.figure.dpi)  # The bar is placed in inches.
+    below = ax.inset_axes((0.5 - 3 / width, -0.75 / height, 6 / width, 0.2 / height))
+    bar = ax.figure.colorbar(
+        scale, cax=below, orientation="horizontal", ticks=ticks, format="{x:,.12g}", label=label
+    )
     bar.minorticks_off()
     return scale
 
@@ -338,9 +354,18 @@ def _add_scale(ax: "Axes", values: FloatArray, label: str, *, from_zero: bool) -
 def _add_legend(ax: "Axes", colours: list[str], labels: list[str]) -> None:
     from matplotlib.lines import Line2D
 
-    dots = [Line2D([], [], marker="o", linestyle="", color=colour) for colour in colours]
+    dots = [
+        Line2D([], [], marker="o", markersize=10, linestyle="", color=colour) for colour in colours
+    ]
     legend = ax.legend(
-        dots, ["-"] * len(dots), loc="upper left", bbox_to_anchor=(1, 1), frameon=False
+        dots,
+        ["-"] * len(dots),
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        borderaxespad=3.2 if ax.get_xlabel() else 1.8,
+        ncols=2,
+        handletextpad=0,
+        frameon=False,
     )
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set_text(label)  # Given at the start, one that begins with "_" could be left out.
@@ -350,9 +375,9 @@ def _mark_axes(ax: "Axes", view: View, width: float) -> None:
     from matplotlib.ticker import MaxNLocator
 
     steps = [1, 2, 3, 6, 10] if view.geographic and view.area > 60**2 else [1, 2, 5, 10]
-    ax.xaxis.set_major_locator(MaxNLocator(max(int(width), 2), steps=steps))
-    ax.yaxis.set_major_locator(MaxNLocator(6, steps=steps))
-    ax.tick_params(length=2, labelsize=8)
+    ax.xaxis.set_major_locator(MaxNLocator(max(int(width / 1.6), 2), steps=steps))
+    ax.yaxis.set_major_locator(MaxNLocator(5, steps=steps))
+    ax.tick_params(length=2, labelsize=14)
     if view.geographic:
         ax.xaxis.set_major_formatter(lambda x, _: _degrees((x + 180) % 360 - 180, "WE"))
         ax.yaxis.set_major_formatter(lambda y, _: _degrees(y, "SN"))

@@ -1,7 +1,7 @@
 """Polygons, zones, hulls and meshes on matplotlib axes."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -110,11 +110,14 @@ def add_zones(
     def each(colours: Colours, opacity: float) -> FloatArray:
         return np.resize(to_rgba_array(colours, opacity), (outlines.zone_count, 4))[::-1]
 
-    fills: dict[str, Any] = {"facecolors": each(faces, alpha), "edgecolors": "none", "zorder": 1}
-    lines = {"facecolors": "none", "edgecolors": each(edges, 1), "linewidths": width, "zorder": 2}
-    for paths, style in (_paths(_fillable(outlines)), fills), (_paths(outlines), lines):
+    layers = (
+        (_paths(_fillable(outlines)), each(faces, alpha), "none"),
+        (_paths(outlines), "none", each(edges, 1)),
+    )
+    for order, (paths, fill, line) in enumerate(layers, 1):
         for turn in turns:
-            collection = PathCollection(paths[::-1], joinstyle="round", **style)
+            collection = PathCollection(paths[::-1], fc=fill, ec=line, lw=width, zorder=order)
+            collection.set_joinstyle("round")
             collection.set_transform(Affine2D().translate(360 * turn, 0) + ax.transData)
             collection.set_rasterized(len(outlines.vertices) > _MOST_VECTOR_VERTICES)
             ax.add_collection(collection, autolim=False)

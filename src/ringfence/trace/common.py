@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import cast
 
-from ringfence.coordinates.points import Plane, read_points
+from ringfence.coordinates.points import GeometryLike, Number, Plane, PointsLike, read_points
 from ringfence.errors import InputError
 from ringfence.kernels.exact.orientation import orient_one
 from ringfence.shapes.polygon import Polygon
@@ -26,16 +26,16 @@ def on_edge(a: Point, b: Point, point: Point) -> bool:
     )
 
 
-def read_polygon(polygon: Any, plane: Plane) -> Polygon:
+def read_polygon(polygon: GeometryLike | PointsLike, plane: Plane) -> Polygon:
     """A `Polygon` as it is, or one made from a geometry or a ring of points."""
     if isinstance(polygon, Polygon):
         return polygon
     if hasattr(polygon, "__geo_interface__") or isinstance(polygon, dict | str | bytes):
-        return Polygon.from_geometry(polygon, plane=plane)
+        return Polygon.from_geometry(cast(GeometryLike, polygon), plane=plane)
     return Polygon(polygon, plane=plane)
 
 
-def read_point(point: Any, y: Any, plane: Plane) -> Point | None:
+def read_point(point: PointsLike, y: Number | None, plane: Plane) -> Point | None:
     """One point as a pair, or None if it is NaN, infinite or null."""
     source = read_points(point, y, plane=plane)
     if source.size != 1:

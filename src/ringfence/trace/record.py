@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, field
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Protocol
 
 from ringfence.coordinates.points import Plane
 from ringfence.core.answers import Location
@@ -15,6 +15,12 @@ if TYPE_CHECKING:
 
 # Time enough to read a sentence.
 SECONDS_A_STEP = 2.0
+
+
+class _Printer(Protocol):
+    """What we use of IPython's pretty printer."""
+
+    def text(self, text: str, /) -> None: ...
 
 
 class Trace:
@@ -91,7 +97,7 @@ class Trace:
     def _repr_svg_(self) -> str | None:
         return self.figure()._repr_svg_()
 
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+    def _repr_pretty_(self, printer: _Printer, cycle: bool) -> None:
         """A notebook stores this text beside the picture, and a long scan's is megabytes."""
         text = repr(self)
         printer.text(text if len(text) <= 2000 else f"{text[:2000]}...")

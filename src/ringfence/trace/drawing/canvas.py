@@ -15,7 +15,7 @@ Pixel = tuple[float, float]
 
 # Which point of a box is meant, as shares of its width and height.
 CENTRE, LEFT, RIGHT = (0.5, 0.5), (0.0, 0.5), (1.0, 0.5)
-BOTTOM_LEFT, BOTTOM_RIGHT = (0.0, 1.0), (1.0, 1.0)
+TOP_LEFT, BOTTOM_LEFT, BOTTOM_RIGHT = (0.0, 0.0), (0.0, 1.0), (1.0, 1.0)
 # A dash and the gap after it.
 DASH, DASH_GAP = 9, 5
 # Shapes this far outside the canvas may still reach into it.
@@ -32,7 +32,8 @@ class Box(NamedTuple):
 
     @classmethod
     def placed(cls, width: float, height: float, at: Pixel | FloatArray, anchor: Pixel) -> Self:
-        return cls(at[0] - anchor[0] * width, at[1] - anchor[1] * height, width, height)
+        x, y = float(at[0]), float(at[1])
+        return cls(x - anchor[0] * width, y - anchor[1] * height, width, height)
 
     def at(self, anchor: Pixel) -> Pixel:
         return self.left + anchor[0] * self.width, self.top + anchor[1] * self.height
@@ -51,6 +52,28 @@ class Box(NamedTuple):
     def covers(self, pixels: ArrayLike) -> BoolArray:
         x, y = np.transpose(pixels)
         return (self.left <= x) & (x <= self.right) & (self.top <= y) & (y <= self.bottom)
+
+    def holds(self, box: "Box") -> bool:
+        is_within_sides = self.left <= box.left and box.right <= self.right
+        return is_within_sides and self.top <= box.top and box.bottom <= self.bottom
+
+    def meets(self, start: Pixel, end: Pixel) -> bool:
+        """Whether a segment meets the box: neither an axis nor its own normal separates them."""
+        across, down = end[0] - start[0], end[1] - start[1]
+        # From the box's centre to the segment's, doubled.
+        x = start[0] + end[0] - 2 * self.left - self.width
+        y = start[1] + end[1] - 2 * self.top - self.height
+        return (
+            abs(x) < self.width + abs(across)
+            and abs(y) < self.height + abs(down)
+            and abs(x * down - y * across) < self.width * abs(down) + self.height * abs(across)
+        )
+
+    def distance_to(self, pixels: list[Pixel]) -> float:
+        """To the nearest of some pixels."""
+        left, top, right, bottom = self.left, self.top, self.right, self.bottom
+        gaps = ((max(left - x, x - right, 0), max(top - y, y - bottom, 0)) for x, y in pixels)
+        return min((math.hypot(*gap) for gap in gaps), default=math.inf)
 
 
 class Canvas(ABC):
@@ -134,10 +157,33 @@ class Canvas(ABC):
     ) -> Box:
         """Write one line with its `anchor` at a pixel. Returns the area covered."""
         box = Box.placed(*self.text_size(words, size, bold=bold), at, anchor)
-        if words and self._reaches(box):
+        if words and self.box.grown(box.width + box.height).holds(box):
             self.written.append(box)
             self._text(words, colour, size, bold, box.at((anchor[0], 0.5)), anchor[0])
         return box
+
+    def paragraph(
+        self,
+        words: str,
+        colour: Colour,
+        size: float,
+        room: Box,
+        *,
+        indent: float = 0,
+        bold: bool = False,
+    ) -> float:
+        """Write from the top of `room`, in as many lines as it takes. Returns where they end."""
+        top = room.top
+        while words:
+            letters = len(words)
+            while self.text_width(words[:letters], size, bold=bold) > room.width - indent:
+                # Text with no spaces, such as Chinese, is broken between letters.
+                space = words.rfind(" ", 1, letters)
+                letters = space if space > 0 else letters - 1
+            at = room.left + indent, top
+            top = self.text(words[:letters], colour, size, at, TOP_LEFT, bold=bold).bottom
+            words, indent = words[letters:].lstrip(), 0
+        return top
 
     def chip(
         self,
@@ -150,7 +196,7 @@ class Canvas(ABC):
     ) -> Box:
         """Bold text on a rounded card."""
         box = Box.placed(*self.chip_size(words, size), at, anchor)
-        if self._reaches(box):
+        if self.box.grown(box.width + box.height).holds(box):
             self.written.append(box)
             self.card(paper, box)
             self.text(words, ink, size, box.at(CENTRE), CENTRE, bold=True)
@@ -164,22 +210,13 @@ class Canvas(ABC):
         width = self.text_width(words, size, bold=True) + 0.9 * size * self.scale
         return max(width, height), height
 
-    def is_blank(self, centres: ArrayLike, half: FloatArray | float) -> BoolArray:
-        """For boxes with these centres and half this size, whether each is clear of all writing."""
-        x, y = np.reshape(centres, (-1, 2)).T[..., np.newaxis]
-        left, top, width, height = np.array(self.written).reshape(-1, 4).T
-        across, up = np.broadcast_to(half, 2)
-        is_beside = (x + across <= left) | (x - across >= left + width)
-        return np.all(is_beside | (y + up <= top) | (y - up >= top + height), axis=1)
-
-    def size_to_fit(self, words: str, size: float, room: float, *, bold: bool = False) -> float:
-        """A type size up to `size` at which the words are no wider than `room`."""
-        while size > 5 and self.text_width(words, size, bold=bold) > room:
-            size -= 1
-        return size
-
-    def _reaches(self, box: Box) -> bool:
-        return bool(self.box.grown(box.width + box.height).covers(box.at(CENTRE)))
+    def is_blank(self, box: Box) -> bool:
+        """Whether a box is clear of all writing."""
+        left, top, right, bottom = box.left, box.top, box.right, box.bottom
+        return not any(
+            x < right and left < x + width and y < bottom and top < y + height
+            for x, y, width, height in self.written
+        )
 
 
 def outlines_of_ring(corners: FloatArray) -> Outlines:

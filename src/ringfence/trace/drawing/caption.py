@@ -1,13 +1,10 @@
 """The words above a picture."""
 
-import textwrap
+import unicodedata
 from typing import NamedTuple
 
 from ringfence.trace.drawing import palette
-from ringfence.trace.drawing.canvas import Box, Canvas, Pixel
-from ringfence.trace.drawing.stage import MARGIN
-
-HEIGHT = 92
+from ringfence.trace.drawing.canvas import Box, Canvas
 
 
 class Caption(NamedTuple):
@@ -18,28 +15,16 @@ class Caption(NamedTuple):
     sentence: str
     detail: str
 
-
-def draw_caption(canvas: Canvas, caption: Caption, top: float) -> None:
-    scale, width = canvas.scale, canvas.box.width
-    canvas.card(palette.BACKGROUND, Box(0, top, width, HEIGHT * scale), 0)
-    left, right, middle = MARGIN * scale, width - MARGIN * scale, top + 34 * scale
-    badge = canvas.chip(caption.badge, palette.BACKGROUND, caption.colour, 18, (left, middle))
-    start = badge.right + 14 * scale
-    _write(canvas, caption.sentence, palette.TEXT, (20, 20), (start, middle), right - start)
-    _write(
-        canvas, caption.detail, palette.MUTED, (16, 14), (left, middle + 39 * scale), right - left
-    )
+    def draw(self, canvas: Canvas, room: Box) -> float:
+        """Write from the top of `room`, in as many lines as it takes. Returns where they end."""
+        gap, line = 8 * canvas.scale, canvas.text_size("", 18)[1]
+        at = room.left, room.top + line / 2
+        badge = canvas.chip(self.badge, palette.BACKGROUND, self.colour, 15, at)
+        end = canvas.paragraph(self.sentence, palette.TEXT, 18, room, indent=badge.width + gap)
+        return canvas.paragraph(self.detail, palette.MUTED, 15, room._replace(top=end + gap))
 
 
-def _write(
-    canvas: Canvas, words: str, ink: palette.Colour, sizes: tuple[int, int], at: Pixel, room: float
-) -> None:
-    """In one line of the first size, or else in two of the second, made smaller if they must be."""
-    lines, size = [words], float(sizes[0])
-    if canvas.text_width(words, size) > room:
-        first, *rest = textwrap.wrap(words, len(words) * 3 // 5)
-        lines = [first, " ".join(rest)]
-        size = min(canvas.size_to_fit(line, sizes[1], room) for line in lines)
-    for row, line in enumerate(lines):
-        shift = (row - (len(lines) - 1) / 2) * 1.25 * size * canvas.scale
-        canvas.text(line, ink, size, (at[0], at[1] + shift))
+def literal(text: str, longest: int = 40) -> str:
+    """Users' text on one line, without the control characters that an SVG cannot hold."""
+    line = "".join(" " if unicodedata.category(c) in ("Cc", "Cs", "Cn") else c for c in text)
+    return line if len(line) <= longest else line[: longest - 1] + "…"

@@ -1,11 +1,10 @@
 """A trace with the user's title and labels, as a notebook shows it and as it is saved."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -13,45 +12,48 @@ from ringfence.coordinates.points import read_number
 from ringfence.errors import InputError, counted
 from ringfence.formats.atomic import check_output, staged
 from ringfence.trace import CcwTest, GrahamScan, RayCast
-from ringfence.trace.drawing import caption, gif, palette
-from ringfence.trace.drawing.board import Board
+from ringfence.trace.drawing import gif, palette
 from ringfence.trace.drawing.canvas import RIGHT, Box, Canvas
-from ringfence.trace.drawing.literal import literal
+from ringfence.trace.drawing.caption import literal
 from ringfence.trace.drawing.painters.base import Painter
 from ringfence.trace.drawing.painters.ccw import CcwPainter
 from ringfence.trace.drawing.painters.graham_scan import GrahamPainter
 from ringfence.trace.drawing.painters.ray_casting import RayPainter
 from ringfence.trace.drawing.player import embedded, player_page
-from ringfence.trace.drawing.stage import MARGIN, Stage
+from ringfence.trace.drawing.stage import Board, Stage
 from ringfence.trace.drawing.svg_canvas import SvgCanvas
 from ringfence.trace.record import SECONDS_A_STEP, Trace
 
-WIDTH, HEADER, STAGE_HEIGHT = 1000, 48, 540
-SIZE = WIDTH, HEADER + caption.HEIGHT + STAGE_HEIGHT
-# Room round the points for their names.
-PADDING = 22
-# A page also holds each step drawn for a phone: this wide, and as high as the points need.
-NARROW_WIDTH, NARROW_HEIGHTS, NARROW_PADDING = 380, (260, 420), 38
+# One layout serves every screen. It is so narrow that its smallest text, of 15 pixels, is still
+# 11 pixels on a phone of 320. Files are enlarged by `ZOOM`, and a page enlarges it as far as fits.
+WIDTH, ZOOM = 432, 1.25
+# The stage is as high as the points need, within these limits. The padding is for their names.
+HEIGHTS, PADDING = (260, 480), 38
+# The room round the words above the stage.
+MARGIN = 12
 LONGEST_NAME, LONGEST_TITLE = 60, 120
 
-# At these limits a file takes some 15 seconds and 5 to 10 MB, and a notebook's output 2 MB.
+# At these limits a file takes some seconds and a few MB.
 MOST_STEPS = {".gif": 300, ".html": 2000}
 MOST_STEPS_IN_A_NOTEBOOK = 400
 MOST_POINTS = 100_000
 
-_PAINTERS: dict[type, Any] = {RayCast: RayPainter, CcwTest: CcwPainter, GrahamScan: GrahamPainter}
+_PAINTERS: dict[type[Trace], Callable[..., Painter]] = {
+    RayCast: RayPainter,
+    CcwTest: CcwPainter,
+    GrahamScan: GrahamPainter,
+}
 
 
 class Figure:
     def __init__(
         self, trace: Trace, title: str | None = None, labels: Iterable[object] | None = None
     ) -> None:
-        self.painter: Painter = _PAINTERS[type(trace)](trace)
+        self.painter = _PAINTERS[type(trace)](trace)
         self.title = literal(self.painter.algorithm if title is None else str(title), LONGEST_TITLE)
         if labels is not None:
             self.painter.name = _read_names(labels, len(self.painter.points)).__getitem__
         self.steps = range(self.painter.last + 1)
-        self._board = Board.around(self.painter.extent)
 
     def sentences(self) -> list[str]:
         return [self.painter.caption(step).sentence for step in self.steps]
@@ -75,16 +77,6 @@ class Figure:
             else:
                 draft.write_text(self._page(first or 0, seconds, listed=True), "utf-8")
 
-    def draw(self, canvas: Canvas, step: int) -> None:
-        """The whole of one step, on a canvas of `SIZE`."""
-        self._draw_stage(canvas, self._wide_stage(top=HEADER + caption.HEIGHT), step)
-        caption.draw_caption(canvas, self.painter.caption(step), HEADER)
-        canvas.card(palette.PANEL, Box(0, 0, WIDTH, HEADER), 0)
-        progress = f"Step {step:,} of {self.painter.last:,}"
-        box = canvas.text(progress, palette.MUTED, 16, (WIDTH - MARGIN, HEADER / 2), RIGHT)
-        size = canvas.size_to_fit(self.title, 20, box.left - 2 * MARGIN, bold=True)
-        canvas.text(self.title, palette.TEXT, size, (MARGIN, HEADER / 2), bold=True)
-
     def _repr_html_(self) -> str | None:
         """None leaves the notebook to show the last step alone."""
         last = self.painter.last
@@ -96,46 +88,62 @@ class Figure:
     def _repr_svg_(self) -> str | None:
         if len(self.painter.points) > MOST_POINTS:
             return None
-        return self._svg(self.painter.last, zoom=0.75)  # A notebook crops a wider picture.
+        return self._svg(self.painter.last)
 
     def __repr__(self) -> str:
         return f"<Figure: {self.title!r}, steps 0 to {self.painter.last}>"
 
-    def _wide_stage(self, top: float) -> Stage:
-        return Stage(Box(0, top, WIDTH, STAGE_HEIGHT), self._board, PADDING)
-
-    def _narrow_stage(self) -> Stage:
+    def _stage(self, top: float = 0, scale: float = 1) -> Stage:
+        """A stage that the points fill, from `top` down."""
         points, footer = self.painter.extent, self.painter.footer
-        across, up = np.abs(self._board.place(points)).max(axis=0, initial=1e-3)
-        needed = (NARROW_WIDTH - 2 * NARROW_PADDING) * up / across + 2 * NARROW_PADDING + footer
-        box = Box(0, 0, NARROW_WIDTH, int(np.clip(needed, *NARROW_HEIGHTS)))
-        room = box._replace(height=box.height - footer).grown(-NARROW_PADDING)
+        across, up = np.abs(Board.around(points).place(points)).max(axis=0, initial=1e-3)
+        height = int(np.clip((WIDTH - 2 * PADDING) * up / across + 2 * PADDING + footer, *HEIGHTS))
+        box = Box(0, round(top * scale), round(WIDTH * scale), round(height * scale))
+        room = box._replace(height=box.height - footer * scale).grown(-PADDING * scale)
         return Stage.filled(box, points, room)
 
-    def _draw_stage(self, canvas: Canvas, stage: Stage, step: int) -> None:
+    def _stage_below_words(self, steps: Iterable[int], scale: float = 1) -> Stage:
+        """A stage that leaves room above it for the longest words of these steps."""
+        return self._stage(max(self._draw_words(SvgCanvas((0, 0)), step) for step in steps), scale)
+
+    def _draw_words(self, canvas: Canvas, step: int) -> float:
+        """Write the title and the caption, and return where they end."""
+        room = Box(0, 0, WIDTH * canvas.scale, 0).grown(-MARGIN * canvas.scale)
+        last, middle = self.painter.last, room.top + canvas.text_size("", 16)[1] / 2
+        canvas.text(f"Step {step:,} of {last:,}", palette.MUTED, 15, (room.right, middle), RIGHT)
+        beside = room.width - canvas.text_width(f"  Step {last:,} of {last:,}", 15)
+        end = canvas.paragraph(self.title, palette.TEXT, 16, room._replace(width=beside), bold=True)
+        below = room._replace(top=max(end, middle) + 1.5 * room.top)
+        return self.painter.caption(step).draw(canvas, below) + room.top
+
+    def _draw(self, canvas: Canvas, stage: Stage, step: int) -> None:
         stage.draw_grid(canvas)
         self.painter.paint(canvas, stage, step)
+        if stage.box.top:
+            canvas.card(palette.PANEL, canvas.box._replace(height=stage.box.top), 0)
+            self._draw_words(canvas, step)
 
-    def _svg(self, step: int, zoom: float = 1) -> str:
-        canvas = SvgCanvas(SIZE)
-        self.draw(canvas, step)
-        return canvas.document(f"{self.title}: {self.painter.caption(step).sentence}", zoom)
+    def _svgs(self, stage: Stage, steps: Iterable[int]) -> Iterator[SvgCanvas]:
+        memory: dict[bytes, str] = {}
+        for step in steps:
+            canvas = SvgCanvas((WIDTH, int(stage.box.bottom)), memory)
+            self._draw(canvas, stage, step)
+            yield canvas
+
+    def _svg(self, step: int) -> str:
+        (canvas,) = self._svgs(self._stage_below_words([step]), [step])
+        return canvas.document(f"{self.title}: {self.painter.caption(step).sentence}", ZOOM)
 
     def _page(self, first: int, seconds: float, *, listed: bool) -> str:
         captions = [self.painter.caption(step) for step in self.steps]
-        views = map(self._pictures, (self._wide_stage(top=0), self._narrow_stage()))
-        return player_page(self.title, captions, views, first, seconds, listed=listed)
-
-    def _pictures(self, stage: Stage) -> Iterator[SvgCanvas]:
-        memory: dict[bytes, str] = {}
-        for step in self.steps:
-            canvas = SvgCanvas((int(stage.box.width), int(stage.box.height)), memory)
-            self._draw_stage(canvas, stage, step)
-            yield canvas
+        pictures = self._svgs(self._stage(), self.steps)
+        return player_page(self.title, captions, pictures, first, seconds, listed=listed)
 
     def _frames(self, seconds: float) -> Iterator[gif.Frame]:
+        stage = self._stage_below_words(self.steps, ZOOM)
+        size = int(stage.box.width), int(stage.box.bottom)
         for step in self.steps:
-            picture = gif.picture(SIZE, partial(self.draw, step=step))
+            picture = gif.picture(size, partial(self._draw, stage=stage, step=step), ZOOM)
             yield picture, seconds * (3 if step == self.painter.last else 1)
 
     def _check_savable(self, name: str, kind: str, step: int | None) -> None:
@@ -160,7 +168,7 @@ class Figure:
         return self.steps[int(step)]
 
 
-def _read_names(labels: Any, count: int) -> list[str]:
+def _read_names(labels: object, count: int) -> list[str]:
     if isinstance(labels, Mapping | set | bytes) or not isinstance(labels, Iterable):
         raise InputError(f"labels must be a list of names, not {type(labels).__name__}")
     names = [literal(str(label), LONGEST_NAME) for label in labels]

@@ -37,13 +37,15 @@ def load_pygame() -> ModuleType:
     return pygame
 
 
-def picture(size: tuple[int, int], draw: Callable[[Canvas], None]) -> "pygame.Surface":
+def picture(
+    size: tuple[int, int], draw: Callable[[Canvas], None], scale: float
+) -> "pygame.Surface":
     """What `draw` puts on a new canvas. It needs no display."""
     surface = load_pygame().Surface(size, depth=32)
     from ringfence.trace.drawing.pygame_canvas import PygameCanvas, start_fonts
 
     start_fonts()
-    draw(PygameCanvas(surface, scale=1))
+    draw(PygameCanvas(surface, scale))
     return surface
 
 

@@ -7,27 +7,26 @@ no free place is left out, so the most important must come first. So is one that
 or lie far from its own, unless it is `needed`.
 """
 
+import math
+from itertools import product
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ringfence.core.arrays import BoolArray, FloatArray
+from ringfence.core.arrays import FloatArray
 from ringfence.trace.drawing import palette
-from ringfence.trace.drawing.canvas import CENTRE, Box, Canvas, clipped
+from ringfence.trace.drawing.canvas import CENTRE, Box, Canvas, Pixel, clipped
 
 # The places, best first: at each gap from the point, ever further round from the angle asked for.
-_TURNS, _GAPS = (
-    grid.ravel()
-    for grid in np.meshgrid(
-        np.radians([0, 30, -30, 60, -60, 90, -90, 120, -120, 150, -150, 180]), [15, 30, 48, 70]
-    )
-)
-_IS_FAR = _GAPS[0] < _GAPS
+# Only a label at the first gap can go without a leader.
+_GAPS = 15, 30, 48, 70
+_TURNS = [math.radians(turn) for turn in (0, 30, -30, 60, -60, 90, -90, 120, -120, 150, -150, 180)]
+# What a place can have against it. The one with the least sum is taken.
+_LEADER, _ON_LINE, _LEADER_BLOCKED, _BESIDE_DOT, _ON_DOT = 1, 2, 3, 4, 16
 # The room that a dot takes round its centre, in pixels.
 _DOT = 6
 # With more dots than this near a point, no place is clear of them, so only a leader helps.
-_CROWD = 150
-# Leaders are tested for obstacles at these shares of their length.
-_ALONG = np.linspace(0.3, 1, 8)[:, np.newaxis]
+_CROWD = 60
 
 
 class Labels:
@@ -37,7 +36,9 @@ class Labels:
         self, canvas: Canvas, bounds: Box, dots: FloatArray, segments: ArrayLike = ()
     ) -> None:
         self._canvas, self._bounds, self._dots = canvas, bounds, dots
-        self._segments = clipped(np.reshape(segments, (-1, 2, 2)), bounds)
+        self._segments = clipped(np.reshape(segments, (-1, 2, 2)), bounds).tolist()
+        # Points along the leaders so far. A label beside a leader would seem to belong to it.
+        self._leaders: list[Pixel] = []
 
     def write(
         self,
@@ -49,69 +50,66 @@ class Labels:
         needed: bool = True,
     ) -> None:
         """Name the point at a pixel, on the side that `angle` points to if there is room."""
-        if at := self._place(self._canvas.text_size(words, 15), pixel, angle, needed):
-            self._canvas.text(words, colour, 15, at, CENTRE)
+        if box := self._place(self._canvas.text_size(words, 15), pixel, angle, needed):
+            if len(self._dots) > _CROWD:  # It may lie on dots, which must not show through.
+                self._canvas.card(palette.BACKGROUND, box)
+            self._canvas.text(words, colour, 15, box.at(CENTRE), CENTRE)
 
     def chip(self, words: str, pixel: FloatArray, angle: float) -> None:
         """As `write`, on a card."""
-        if at := self._place(self._canvas.chip_size(words, 14), pixel, angle, needed=True):
-            self._canvas.chip(words, palette.BACKGROUND, palette.TEXT, 14, at, CENTRE)
+        if box := self._place(self._canvas.chip_size(words, 15), pixel, angle, needed=True):
+            self._canvas.chip(words, palette.BACKGROUND, palette.TEXT, 15, box.at(CENTRE), CENTRE)
 
-    def _place(
-        self, size: tuple[float, float], pixel: FloatArray, angle: float, needed: bool
-    ) -> tuple[float, float] | None:
-        """The centre for a label, if it has room. This draws its leader, if it needs one."""
-        if not self._bounds.covers(pixel):
+    def _place(self, size: Pixel, pixel: FloatArray, angle: float, needed: bool) -> Box | None:
+        """The box for a label, if it has room. This draws its leader, if it needs one."""
+        (x, y), scale = pixel.tolist(), self._canvas.scale
+        if not self._bounds.holds(Box(x, y, 0, 0)):
             return None
-        scale, half = self._canvas.scale, np.divide(size, 2)
-        ways = np.column_stack([np.cos(angle + _TURNS), np.sin(angle + _TURNS)])
-        gaps, room = _GAPS * scale, _DOT * scale
-        ends = pixel + gaps[:, np.newaxis] * ways
-        centres = ends + half * ways / np.abs(ways).max(axis=1, keepdims=True)
-        free = self._within_bounds(centres, half) & self._canvas.is_blank(centres, half + scale)
-
+        room = _DOT * scale
         apart = np.maximum(*np.abs(self._dots - pixel).T)
-        others = self._dots[(apart > 0.5) & (apart < gaps[-1] + max(size) + room)]
-        if is_crowded := len(others) > _CROWD:
-            others = others[:0]
-        nearest = _distances(centres, half, others)
-        led = _IS_FAR | (nearest < gaps + room / 2) | is_crowded
-        free &= ~led | _IS_FAR  # A shorter leader could not be seen.
-        if not needed:
-            free &= (nearest >= room) & (_GAPS[-1] > _GAPS)
-        leaders = pixel + _ALONG * (ends - pixel)[:, np.newaxis]
-        # Worse faults weigh more. Of places that weigh the same, `argmin` takes the first.
-        faults = led + 2 * _are_crossed(centres, half, self._segments)
-        faults += 4 * (nearest < gaps.clip(max=2 * room)) * led + 16 * (nearest < room)
-        if faults[free].all():
-            samples = leaders.reshape(-1, 2)
-            blocked = _distances(samples, np.zeros(2), others) < room
-            blocked |= ~self._canvas.is_blank(samples, 0)
-            faults += 3 * led * blocked.reshape(len(ends), -1).any(axis=1)
-        if not free.any():
-            return None
-        best = np.flatnonzero(free)[faults[free].argmin()]
-        if led[best]:
-            self._canvas.lines(palette.MUTED, [pixel, ends[best]], 1)
-            self._dots = np.vstack([self._dots, leaders[best]])
-        return tuple(centres[best])
+        near = self._dots[(apart > 0.5) & (apart < _GAPS[-1] * scale + max(size) + room)]
+        is_crowded = len(near) > _CROWD
+        dots = self._leaders + ([] if is_crowded else near.tolist())
+        gaps = _GAPS[is_crowded : None if needed else -1]
 
-    def _within_bounds(self, centres: FloatArray, half: FloatArray) -> BoolArray:
-        return self._bounds.covers(centres - half) & self._bounds.covers(centres + half)
+        best, leader, least = None, None, math.inf
+        for gap, turn in product(gaps, _TURNS):
+            is_led = gap > _GAPS[0]
+            faults = _LEADER * is_led
+            if least <= faults:
+                break
+            across, down = math.cos(angle + turn), math.sin(angle + turn)
+            end = x + gap * scale * across, y + gap * scale * down
+            longer = 2 * max(abs(across), abs(down))
+            box = Box.placed(*size, end, (0.5 - across / longer, 0.5 - down / longer))
+            if not (self._bounds.holds(box) and self._canvas.is_blank(box.grown(scale))):
+                continue
+            clearance = box.distance_to(dots)
+            is_ambiguous = not is_led and clearance < gap * scale + room / 2
+            if is_ambiguous or (clearance < room and not needed):
+                continue
+            faults += _BESIDE_DOT * (clearance < 2 * room) + _ON_DOT * (clearance < room)
+            if faults < least:
+                faults += _ON_LINE * any(box.meets(*segment) for segment in self._segments)
+            if faults < least and is_led:
+                faults += _LEADER_BLOCKED * self._is_blocked(_along((x, y), end), dots)
+            if faults < least:
+                best, leader, least = box, end if is_led else None, faults
+        if leader:
+            self._canvas.lines(palette.MUTED, [(x, y), leader], 1)
+            self._leaders += _along((x, y), leader)
+        return best
+
+    def _is_blocked(self, leader: list[Pixel], dots: list[Pixel]) -> bool:
+        room = _DOT * self._canvas.scale
+        return any(math.dist(*pair) < room for pair in product(leader, dots)) or any(
+            box.meets(leader[0], leader[-1]) for box in self._canvas.written
+        )
 
 
-def _are_crossed(centres: FloatArray, half: FloatArray, segments: FloatArray) -> BoolArray:
-    """For each box, whether a segment meets it: no axis, nor the segment's normal, parts them."""
-    middles, reaches = segments.mean(axis=1), (segments[:, 1] - segments[:, 0]) / 2
-    offsets, normals = centres[:, np.newaxis] - middles, reaches[:, ::-1] * (1, -1)
-    overlaps = (np.abs(offsets) < half + np.abs(reaches)).all(axis=2)
-    straddles = np.abs((offsets * normals).sum(axis=2)) < np.abs(normals) @ half
-    return np.any(overlaps & straddles, axis=1)
-
-
-def _distances(centres: FloatArray, half: FloatArray, dots: FloatArray) -> FloatArray:
-    """From each box, given by its centre and half its size, to the nearest dot."""
-    x, y = (
-        np.maximum(np.abs(centres[:, [axis]] - dots[:, axis]) - half[axis], 0) for axis in (0, 1)
-    )
-    return np.sqrt((x * x + y * y).min(axis=1, initial=np.inf))
+def _along(start: Pixel, end: Pixel) -> list[Pixel]:
+    """Points on a leader, but for its start, which is always on a dot."""
+    return [
+        (start[0] + share * (end[0] - start[0]), start[1] + share * (end[1] - start[1]))
+        for share in (0.4, 0.55, 0.7, 0.85, 1)
+    ]

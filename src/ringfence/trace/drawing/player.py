@@ -16,7 +16,7 @@ _THEME = ("BACKGROUND", "PANEL", "KEY", "MUTED", "TEXT", "BLUE")
 def player_page(
     title: str,
     captions: Sequence[Caption],
-    views: Iterable[Iterable[SvgCanvas]],
+    pictures: Iterable[SvgCanvas],
     first: int,
     seconds: float,
     *,
@@ -24,28 +24,22 @@ def player_page(
 ) -> str:
     """A page that opens at step `first`. With `listed`, every sentence is shown below.
 
-    `views` has the picture of every step for a wide screen, and then for a narrow one.
-
     Each distinct shape is written once, and a step is a list of their numbers. The script is given
     nothing but numbers, so users' text is only ever the escaped content of an element.
     """
     shapes: dict[str, int] = {}
-    runs: list[list[list[int]]] = []
-    pictures = []
-    for view in views:
-        runs.append([])
-        for step, canvas in enumerate(view):
-            numbers = [shapes.setdefault(element, len(shapes)) for element in canvas.elements]
-            runs[-1].append(_runs(numbers))
-            if step == first:
-                pictures.append(canvas.document(title))
-    data = {"views": runs, "first": first, "seconds": float(seconds)}
+    steps, opening = [], ""
+    for step, canvas in enumerate(pictures):
+        steps.append(_runs([shapes.setdefault(shape, len(shapes)) for shape in canvas.elements]))
+        if step == first:
+            opening = canvas.document(title)
+    data = {"steps": steps, "first": first, "seconds": float(seconds)}
     template = Template(files("ringfence.trace.drawing").joinpath("player.html").read_text("utf-8"))
     return template.substitute(
         {name.lower(): palette.css(getattr(palette, name)) for name in _THEME},
         title=escape(title),
         caption=_caption(captions[first]),
-        pictures="\n".join(pictures),
+        picture=opening,
         last=len(captions) - 1,
         hidden="" if listed else " hidden",
         captions="\n".join(f'<li tabindex="0">{_caption(caption)}</li>' for caption in captions),

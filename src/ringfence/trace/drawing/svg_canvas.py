@@ -117,7 +117,7 @@ def _pairs(ring: FloatArray) -> str:
 
 
 def _number(value: float) -> str:
-    return f"{round(value, 1):g}"
+    return f"{value:.1f}".removesuffix(".0")
 
 
 def _opacity(opacity: float) -> str:

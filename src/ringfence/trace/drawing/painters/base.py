@@ -7,10 +7,9 @@ from typing import ClassVar
 import numpy as np
 
 from ringfence.core.arrays import FloatArray, IntArray
-from ringfence.trace.drawing.canvas import Canvas
-from ringfence.trace.drawing.caption import Caption
+from ringfence.trace.drawing.canvas import Box, Canvas
+from ringfence.trace.drawing.caption import Caption, literal
 from ringfence.trace.drawing.labels import Labels
-from ringfence.trace.drawing.literal import literal
 from ringfence.trace.drawing.stage import Stage
 
 # Past this many in view, the names and handles of points would hide the picture.
@@ -55,6 +54,12 @@ class Painter(ABC):
             names = map(self.name, sorted(rows[[first, *others]].tolist()))
             words = literal(", ".join(names), LONGEST_LABEL)
             labels.write(words, pixels[first], angles[first], needed=first < tested)
+
+
+def few_in_view(box: Box, pixels: FloatArray, most: int = MOST_LABELS) -> IntArray:
+    """The rows that are in a box, or none if there are so many that marks would hide them."""
+    rows = np.flatnonzero(box.covers(pixels))
+    return rows if len(rows) <= most else rows[:0]
 
 
 def led_by(first: Iterable[int], rows: IntArray) -> IntArray:

@@ -10,9 +10,9 @@ from ringfence.errors import counted
 from ringfence.trace import CcwTest, ray_cast
 from ringfence.trace.common import on_edge
 from ringfence.trace.drawing import palette
-from ringfence.trace.drawing.canvas import CENTRE, Canvas
+from ringfence.trace.drawing.canvas import CENTRE, Box, Canvas
 from ringfence.trace.drawing.caption import Caption
-from ringfence.trace.drawing.painters.base import MOST_LABELS, led_by
+from ringfence.trace.drawing.painters.base import MOST_LABELS, few_in_view, led_by
 from ringfence.trace.drawing.painters.point_test import PLACES, PointTestPainter
 from ringfence.trace.drawing.palette import faded
 from ringfence.trace.drawing.stage import Stage
@@ -86,7 +86,7 @@ class CcwPainter(PointTestPainter):
         self, canvas: Canvas, stage: Stage, edges: FloatArray, probe: FloatArray, step: int
     ) -> None:
         signs, weight, edge = self.signs[:step], self._weight(stage, edges), self._edge_at(step)
-        marked = stage.few_in_view(edges.mean(axis=1), MOST_LABELS)
+        marked = few_in_view(stage.box, edges.mean(axis=1))
         marked = marked[marked < step]
         if edge is not None:
             marked = led_by([edge], marked)
@@ -125,5 +125,5 @@ def _mark_edge(canvas: Canvas, edge: FloatArray, sign: int) -> None:
     if length > 90:
         canvas.arrowhead(colour, end + (start - end) * 9 / length, end - start, 18)
     middle, mark = (start + end) / 2, SIGN_MARKS[sign]
-    if length > 40 and canvas.is_blank(middle, 10 * canvas.scale).all():
+    if length > 40 and canvas.is_blank(Box.placed(0, 0, middle, CENTRE).grown(15 * canvas.scale)):
         canvas.chip(mark, palette.BACKGROUND, colour, 16, middle, CENTRE)

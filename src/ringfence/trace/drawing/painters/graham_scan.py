@@ -8,20 +8,25 @@ from ringfence.errors import counted
 from ringfence.trace import GrahamScan, Step
 from ringfence.trace.drawing import palette
 from ringfence.trace.drawing.canvas import BOTTOM_RIGHT, RIGHT, Canvas, outlines_of_ring
-from ringfence.trace.drawing.caption import Caption
+from ringfence.trace.drawing.caption import Caption, literal
 from ringfence.trace.drawing.labels import Labels
-from ringfence.trace.drawing.literal import literal
 from ringfence.trace.drawing.painters.base import (
     LONGEST_LABEL,
     MOST_LABELS,
     Painter,
     away_from,
+    few_in_view,
     led_by,
 )
 from ringfence.trace.drawing.palette import faded
 from ringfence.trace.drawing.stage import MARGIN, Stage
 
 STACK_ROWS = 13
+# The ink and the paper of the stack's cards.
+TOP_OF_STACK = palette.BACKGROUND, palette.GREEN
+REST_OF_STACK = palette.GREEN, faded(palette.GREEN, 0.2)
+# A stage of fewer pixels across has no room for the stack at its side.
+NARROW = 500
 
 
 class GrahamPainter(Painter):
@@ -87,7 +92,7 @@ class GrahamPainter(Painter):
             return
         pixels, order = stage.pixels(self.points), self.scan.order
         stack = order[((self._times["push"] <= step) & (step < self._times["pop"]))[order]]
-        named = stage.few_in_view(pixels, MOST_LABELS)
+        named = few_in_view(stage.box, pixels)
         latest = self.scan.steps[step - 1] if 0 < step < self.last else None
         tested = (latest.tested or (latest.point,)) if latest else ()
         line = pixels[led_by(stack[-MOST_LABELS:], np.array(tested, np.int64))]
@@ -141,8 +146,8 @@ class GrahamPainter(Painter):
     def _draw_stack(self, canvas: Canvas, stage: Stage, stack: IntArray) -> None:
         """A column in the corner, or on a narrow stage a row along the bottom."""
         box, gap = stage.box, 4 * canvas.scale
-        names = [literal(self.name(point), 10) for point in stack[-STACK_ROWS:].tolist()]
-        if stage.is_narrow:
+        names = [literal(self.name(point), LONGEST_LABEL) for point in stack[-STACK_ROWS:].tolist()]
+        if is_row := box.width < NARROW * canvas.scale:
             last = canvas.text("stack", palette.MUTED, 15, (3 * gap, box.bottom - 6 * gap))
             widths = [canvas.chip_size(name, 16)[0] + gap for name in names]
             while len(names) > 2 and sum(widths[-len(names) :]) > box.right - last.right - 5 * gap:
@@ -153,13 +158,11 @@ class GrahamPainter(Painter):
         if len(names) < len(stack):
             names[0] = "..."
         for row, name in enumerate(names, 1):
-            ink, paper = palette.GREEN, faded(palette.GREEN, 0.2)
-            if row == len(names):
-                ink, paper = palette.BACKGROUND, palette.GREEN
-            if stage.is_narrow:
-                last = canvas.chip(name, ink, paper, 16, last.grown(gap).at(RIGHT))
+            inks = TOP_OF_STACK if row == len(names) else REST_OF_STACK
+            if is_row:
+                last = canvas.chip(name, *inks, 16, last.grown(gap).at(RIGHT))
             else:
-                last = canvas.chip(name, ink, paper, 16, (last.right, last.top - gap), BOTTOM_RIGHT)
+                last = canvas.chip(name, *inks, 16, (last.right, last.top - gap), BOTTOM_RIGHT)
 
 
 def dot_radius(stage: Stage, pixels: FloatArray) -> float:

@@ -11,7 +11,13 @@ from ringfence.trace.drawing import palette
 from ringfence.trace.drawing.canvas import CENTRE, Box, Canvas
 from ringfence.trace.drawing.caption import Caption
 from ringfence.trace.drawing.labels import Labels
-from ringfence.trace.drawing.painters.base import MOST_LABELS, Painter, away_from, led_by
+from ringfence.trace.drawing.painters.base import (
+    MOST_LABELS,
+    Painter,
+    away_from,
+    few_in_view,
+    led_by,
+)
 from ringfence.trace.drawing.palette import Colour
 from ringfence.trace.drawing.stage import Stage
 from ringfence.trace.record import PointTest
@@ -102,7 +108,7 @@ class PointTestPainter(Painter):
         """The ends of the edge under test, and then the other vertices if they are few."""
         edge = self._edge_at(step)
         ends = [] if edge is None else [edge, self.following[edge]]
-        return led_by(ends, stage.few_in_view(edges[:, 0], MOST_LABELS))
+        return led_by(ends, few_in_view(stage.box, edges[:, 0]))
 
     def _draw_vertices(
         self, canvas: Canvas, stage: Stage, edges: FloatArray, colour: Colour, step: int

@@ -14,7 +14,7 @@ from ringfence.trace.drawing import palette
 from ringfence.trace.drawing.canvas import Canvas
 from ringfence.trace.drawing.caption import Caption
 from ringfence.trace.drawing.labels import Labels
-from ringfence.trace.drawing.painters.base import MOST_LABELS
+from ringfence.trace.drawing.painters.base import MOST_LABELS, few_in_view
 from ringfence.trace.drawing.painters.point_test import PLACES, VERDICT_COLOURS, PointTestPainter
 from ringfence.trace.drawing.stage import Stage
 
@@ -148,7 +148,7 @@ def _draw_crossings(canvas: Canvas, stage: Stage, places: FloatArray, counts: li
     canvas.dots(palette.BACKGROUND, places, 8)
     canvas.dots(palette.TEXT, places, 6)
     labels = Labels(canvas, stage.box, places)
-    for row in stage.few_in_view(places, MOST_LABELS // 2):
+    for row in few_in_view(stage.box, places, MOST_LABELS // 2):
         # A number goes above and to the right, or to the left if the next crossing needs the room.
         ahead = places[row + 1 : row + 2, 0] - places[row, 0]
         is_crowded = ((ahead >= 0) & (ahead < 30 * canvas.scale)).any()

@@ -1,7 +1,11 @@
-"""What every scene has: points to edit, and a board to zoom and pan."""
+"""What every scene has: points to edit and save, a board to zoom and pan, keys and a picture."""
 
+import os
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from collections.abc import Callable
+from itertools import count
+from pathlib import Path
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,8 +13,27 @@ from numpy.typing import ArrayLike
 from ringfence.coordinates.points import Plane
 from ringfence.core.arrays import FloatArray
 from ringfence.core.lazy import lazy_property
+from ringfence.errors import InputError, naming
 from ringfence.shapes.enclosing.hull import Hull, convex_hull
-from ringfence.trace.drawing.board import Board
+from ringfence.trace.drawing.canvas import BOTTOM_LEFT, Box, Canvas
+from ringfence.trace.drawing.caption import Caption
+from ringfence.trace.drawing.palette import Colour
+from ringfence.trace.drawing.stage import MARGIN, Board, Stage
+
+
+class Hint(NamedTuple):
+    """A key and what it does. It is lit in `colour` while what it turns on is on."""
+
+    key: str
+    action: str
+    colour: Colour | None = None
+
+
+CLOUD_HINTS = [
+    Hint("Click", "add or drag a point"),
+    Hint("Right-click", "remove"),
+    Hint("N", "new points"),
+]
 
 
 class Scene(ABC):
@@ -27,6 +50,26 @@ class Scene(ABC):
         self.board = self._start[1]
         self.held_vertex: int | None = None
         self._set_points(self._start[0].copy())
+
+    @abstractmethod
+    def paint(self, canvas: Canvas, stage: Stage) -> Caption:
+        """Draw the scene, which has at least one point, and return the words for it."""
+
+    @abstractmethod
+    def hints(self) -> list[list[Hint]]:
+        """The rows of keys to list below the picture."""
+
+    def keys(self) -> dict[str, Callable[[], None]]:
+        """What this scene's own keys do, by pygame's names for them."""
+        return {}
+
+    @abstractmethod
+    def arrow(self, across: int, up: int, *, repeated: bool) -> None:
+        """An arrow key went down, or is `repeated` because it stays down."""
+
+    def advance(self, seconds: float, heading: FloatArray) -> bool:
+        """Let time pass, while the arrows held point to `heading`. Returns whether to redraw."""
+        return False
 
     @abstractmethod
     def press(self, spot: FloatArray) -> None: ...
@@ -58,6 +101,25 @@ class Scene(ABC):
     def fit(self) -> None:
         """Bring everything into view."""
         self._look(Board.around(self.points))
+
+    def save(self, path: Path) -> Path:
+        """Write the points to a new CSV file, whose name gets a number if `path` is taken."""
+        if not len(self.points):
+            raise InputError("there are no points to save")
+        # A float's repr reads back as the same float.
+        rows = "".join(f"{x!r},{y!r}\n" for x, y in self.points.tolist())
+        name, numbers = path, count(2)
+        while os.path.lexists(name):
+            name = path.with_stem(f"{path.stem}-{next(numbers)}")
+        with naming(path):
+            file = name.open("x", encoding="ascii")
+            try:
+                with file:
+                    file.write(("x,z\n" if self.plane == "xz" else "x,y\n") + rows)
+            except OSError:
+                name.unlink()  # Half of the points would pass for all.
+                raise
+        return name
 
     def _look(self, board: Board) -> None:
         self.board = board
@@ -108,3 +170,13 @@ def spaced(spots: FloatArray, gap: float) -> FloatArray:
         if np.hypot(*(kept - spot).T).min() > gap:
             kept = np.vstack([kept, spot])
     return kept
+
+
+def write_in_corner(canvas: Canvas, stage: Stage, row: float, words: str, colour: Colour) -> Box:
+    """Write a line of text, in a row that is counted up from the stage's bottom left."""
+    at = MARGIN * canvas.scale, stage.box.bottom - (14 + 26 * row) * canvas.scale
+    return canvas.text(words, colour, 17, at, BOTTOM_LEFT)
+
+
+def rounded(value: float) -> str:
+    return f"{value:,.0f}" if 1e3 <= value < 1e12 else f"{value:.4g}"
