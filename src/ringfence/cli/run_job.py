@@ -57,6 +57,7 @@ def run_job(
     run = Run(thread_count(options.threads), progress=console.progress, announce=console.note)
     opened = open_job(kind, options, files, inputs, read_ahead=run.threads > 1 and not in_parts)
     with console, opened as (job, source), contextlib.ExitStack() as stack:
+        file_format = file_format._replace(compression=source.compression)
         run.samples = output.plot is not None and job.draws_points
         path, picture = (p and stack.enter_context(staged(p)) for p in (output.output, output.plot))
         parts = FileSet(files, points, options.reading(), job.layout, output.scheduler)

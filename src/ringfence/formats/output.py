@@ -1,6 +1,7 @@
 """The format that a result is written in, and `infer_types` on the way to it."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from ringfence.coordinates.crs import CrsLike, parse_crs
 from ringfence.errors import InputError, InputWarning, Option
 from ringfence.formats.atomic import part_name, renames
 from ringfence.formats.metadata import retyped
-from ringfence.formats.registry import FORMATS, load
+from ringfence.formats.registry import FORMATS, PARQUET, load
 from ringfence.formats.result import ResultSchema, Rows, Writer
 from ringfence.formats.spool import spool_beside
 
@@ -36,6 +37,7 @@ class OutputFormat(NamedTuple):
     suffix: str
     to_crs: CrsLike | None = None  # What the job must reproject its geometry to.
     infer_types: bool = False
+    compression: str | None = None  # That of a Parquet input.
 
     @property
     def is_map(self) -> bool:
@@ -46,6 +48,8 @@ class OutputFormat(NamedTuple):
         new_writer: NewWriter = _DraftWriter
         if self.suffix != DRAFT_SUFFIX:
             new_writer = load(str(_WRITTEN[self.suffix].writer))
+        if self.suffix in PARQUET.written_as:
+            new_writer = partial(load(str(PARQUET.writer)), compression=self.compression)
         return InferringWriter(form, new_writer) if self.infer_types else new_writer(form)
 
 
@@ -201,7 +205,7 @@ def place_parts(
 def _save_inferred(
     drafts: Iterable[Path], folder: Path, final: OutputFormat, form: ResultSchema
 ) -> list[InputWarning]:
-    new_writer = OutputFormat(final.suffix).writer
+    new_writer = final._replace(infer_types=False).writer
     new_writer(form)  # It may refuse the form, and the work has not yet begun.
     drafts, notes = list(drafts), []
     schema = _inferred_schema(form.schema, _tables(drafts))

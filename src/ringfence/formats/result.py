@@ -1,7 +1,7 @@
 """What every writer takes: the form of a result, and its rows in batches."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +17,7 @@ from ringfence.coordinates.column_names import distinct_names
 from ringfence.coordinates.crs import CrsLike
 from ringfence.errors import InputWarning
 from ringfence.formats.metadata import as_reprojected, true_metadata
+from ringfence.formats.source import StoredFile
 
 _SLICE_ROWS = 2**14
 
@@ -76,6 +77,9 @@ class ResultSchema:
 class Writer(ABC):
     """Writes one format. `encode` may run on many threads; `save` takes its results in order."""
 
+    #: The input's own columns whose cells it needs, or None for all.
+    columns_read: Sequence[str] | None = None
+
     def __init__(self, form: ResultSchema) -> None:
         self.form = form
 
@@ -83,6 +87,10 @@ class Writer(ABC):
     def row_bytes(self) -> int:
         """What `encode` adds to a row, roughly."""
         return 2 * self.form.lookup_row_bytes()
+
+    def copying(self, files: Sequence[StoredFile], threads: int) -> "Writer":
+        """The best writer for a result that has each row of these files once, and unchanged."""
+        return self
 
     def encode(self, rows: Rows) -> Any:
         return self.form.table(rows)

@@ -5,12 +5,13 @@ import itertools
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
 
 from ringfence.coordinates.resolve import Batch
+from ringfence.core.pipeline import MOST_WORKERS, in_order
 from ringfence.errors import InputError, Part
 from ringfence.formats.source import LazyBatch, Source
 from ringfence.jobs.report import Report
@@ -21,7 +22,6 @@ Result = TypeVar("Result")
 BATCH_ROWS = 2**17
 _BATCH_BYTES = 2**25
 _PREVIEW_BYTES = 3 * 2**24  # More gains a little time, and costs twice its size in peak memory.
-_MOST_WORKERS = 6  # One reader and one writer keep no more busy, and each holds a batch.
 
 
 class RowError(InputError):
@@ -61,9 +61,9 @@ class Run:
             return work(piece.load(), report), report
 
         # More workers hold more batches at once, so each gets a smaller one.
-        rows = batch_rows(added_row_bytes * max(min(self.threads, _MOST_WORKERS), 2) // 2)
+        rows = batch_rows(added_row_bytes * max(min(self.threads, MOST_WORKERS), 2) // 2)
         file, before = "", 0
-        for piece, outcome in _in_order(process, source.pieces(rows, keep), self.threads):
+        for piece, outcome in in_order(process, source.pieces(rows, keep), self.threads):
             if piece.file != file:
                 file, before = piece.file, 0
             try:
@@ -87,6 +87,8 @@ class Preview:
 
     def __init__(self, source: Source, keep: Sequence[str] | None) -> None:
         self.layout, self.keep, self._source = source.layout, keep, source
+        # A file that can be read again may turn out to be copied, with no need of its other cells.
+        self._read = [] if keep is None and source.stored else keep
         self._rest: Iterator[LazyBatch] | None = None
         self._loaded: deque[LazyBatch] = deque()
         self._bytes = 0
@@ -128,7 +130,7 @@ class Preview:
             if self._is_over or self._error or self._bytes >= _PREVIEW_BYTES:
                 return False
             try:
-                self._rest = self._rest or self._source.pieces(BATCH_ROWS, self.keep)
+                self._rest = self._rest or self._source.pieces(BATCH_ROWS, self._read)
                 if (piece := next(self._rest, None)) is None:
                     return False
                 batch = piece.load()
@@ -143,7 +145,8 @@ class Preview:
         self._is_over = True
         with self._lock:  # Wait for a batch that is being loaded.
             rest = iter(()) if self._error else self._rest
-        if rest is None:
+        if rest is None or self._read not in (self.keep, keep):
+            self._loaded.clear()
             yield from self._source.pieces(rows, keep)
             return
         loaded = (self._loaded.popleft() for _ in range(len(self._loaded)))
@@ -170,28 +173,3 @@ def threads_for(rows: int, threads: int) -> int:
 def batch_rows(added_row_bytes: int) -> int:
     """How many rows to take at once, if each will grow by so much."""
     return min(BATCH_ROWS, _BATCH_BYTES // (added_row_bytes + 1) + 1)
-
-
-def _in_order(
-    process: Callable[[LazyBatch], Result], pieces: Iterator[LazyBatch], threads: int
-) -> Iterator[tuple[LazyBatch, Callable[[], Result]]]:
-    """Reading, processing and the caller's writing overlap, a few pieces apart."""
-    if threads == 1:
-        yield from ((piece, partial(process, piece)) for piece in pieces)
-        return
-    count = min(threads, _MOST_WORKERS)
-    with ThreadPoolExecutor(count) as workers, ThreadPoolExecutor(1) as reader:
-
-        def read() -> tuple[LazyBatch, Callable[[], Result]] | None:
-            piece = next(pieces, None)
-            return None if piece is None else (piece, workers.submit(process, piece).result)
-
-        ahead: deque[Future[tuple[LazyBatch, Callable[[], Result]] | None]]
-        ahead = deque(reader.submit(read) for _ in range(count + 1))
-        try:
-            while started := ahead.popleft().result():
-                ahead.append(reader.submit(read))
-                yield started
-        finally:
-            for future in ahead:
-                future.cancel()

@@ -1,7 +1,7 @@
 """Tag: every input row, with its zone's fields appended."""
 
 import uuid
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from itertools import chain, islice
 from pathlib import Path
@@ -84,7 +84,10 @@ class TagJob(Job[TagOptions]):
 
     def write(self, source: Source, run: Run, file_format: OutputFormat, path: Path | None) -> None:
         writer = file_format.writer(self.form)
-        with closing(self._encoded(writer.encode, source, run, writer.row_bytes)) as encoded:
+        if self.keeps_rows:
+            writer = writer.copying(source.stored, run.threads)
+        encoded = self._encoded(writer.encode, source, run, writer.row_bytes, writer.columns_read)
+        with closing(encoded):
             run.report.add(writer.save(encoded, path))
 
     def write_part(self, file_format: OutputFormat, folder: Path, source: Source, run: Run) -> Path:
@@ -147,7 +150,12 @@ class TagJob(Job[TagOptions]):
         return with_inferred_types(lookup) if self.options.infer_types else lookup
 
     def _encoded(
-        self, encode: Callable[[Rows], Result], source: Source, run: Run, row_bytes: int
+        self,
+        encode: Callable[[Rows], Result],
+        source: Source,
+        run: Run,
+        row_bytes: int,
+        keep: Sequence[str] | None = None,
     ) -> Generator[Result, None, None]:
         """The whole result in slices, each of which `encode` has made `row_bytes` a row larger."""
         mover = self._mover()
@@ -157,7 +165,8 @@ class TagJob(Job[TagOptions]):
             # Most batches are one slice. Any more wait for the reader, or memory would grow.
             return chain(list(islice(encoded, 1)), encoded)
 
-        with closing(self.assigner.map(work, source, run, row_bytes=row_bytes)) as batches:
+        batches = self.assigner.map(work, source, run, keep=keep, row_bytes=row_bytes)
+        with closing(batches):
             yield from chain.from_iterable(batches)
         run.report.add(mover.warnings() if mover else ())
 

@@ -17,6 +17,7 @@ from ringfence.formats.atomic import open_output
 from ringfence.formats.metadata import as_geoparquet, true_metadata
 from ringfence.formats.parquet.chunks import ChunkedFile, ChunkWriter, RowGroup
 from ringfence.formats.result import ResultSchema, Rows, Writer
+from ringfence.formats.source import StoredFile
 
 _MOST_CODED_ZONES = 2**13  # Each row group repeats the whole dictionary.
 _REPEATS_SAMPLE_ROWS = 2**13
@@ -48,6 +49,11 @@ class ParquetWriter(Writer):
         self.row_bytes = sum(sizes)
         #: The most that an added cell takes before it is encoded.
         self.cell_bytes = max([8, *sizes])
+
+    def copying(self, files: Sequence[StoredFile], threads: int) -> Writer:
+        from ringfence.formats.parquet.copy_writer import copy_writer  # It imports this module.
+
+        return copy_writer(self, files, threads) or self
 
     def encode(self, rows: Rows) -> RowGroup | None:
         return self.encode_columns(rows, range(len(self._fields))) if len(rows.keys) else None
