@@ -13,7 +13,7 @@ from ringfence.core.lazy import lazy_property
 from ringfence.core.outlines import Outlines, outlines_of_parts
 from ringfence.core.ragged import Rings, owners, spread
 from ringfence.core.threads import run_interruptibly
-from ringfence.kernels.boundary import clamp, intersects, nearest_point, raycast
+from ringfence.kernels.boundary import clamp, nearest_point, raycast, touching_pairs
 from ringfence.kernels.boundary.edges import Boundary, fit_ring
 from ringfence.kernels.distance.nearest_edge import distance_many, distance_one
 from ringfence.kernels.distance.tree_walk import EdgeRuns
@@ -103,7 +103,7 @@ class Edges:
 
     def meets(self, other: PartTree, zones: int) -> BoolArray:
         met = np.zeros(zones, np.int8)
-        intersects.meet_zones(self.arrays, other, met)
+        touching_pairs.meet_zones(self.arrays.trees, other, met)
         return met.view(np.bool_)
 
 
