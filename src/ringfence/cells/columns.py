@@ -23,8 +23,10 @@ INT128, UINT128 = pa.decimal256(39, 0), pa.decimal256(40, 0)
 # The names of pandas' extension types, whose stored numbers mean nothing to a reader.
 PERIOD, INTERVAL = "pandas.period", "pandas.interval"
 
-_TEXT = (pa.string(), pa.large_string(), pa.string_view())
-_BYTES = (pa.binary(), pa.large_binary(), pa.binary_view())
+# By their ids, which are far quicker to compare than the types.
+_TEXT = {kind.id for kind in (pa.string(), pa.large_string(), pa.string_view())}
+_BYTES = {kind.id for kind in (pa.binary(), pa.large_binary(), pa.binary_view())}
+_VIEWS = {pa.string_view().id, pa.binary_view().id}
 
 #: Python's integers stand in where 64 bits are too few.
 Integers = NDArray[np.integer] | ObjectArray
@@ -60,7 +62,9 @@ def flat_type(kind: pa.DataType) -> pa.DataType:
     kind = value_type(kind)
     if isinstance(kind, pa.BaseExtensionType):
         return flat_type(kind.storage_type)
-    return pa.large_string() if kind in _TEXT else pa.large_binary() if kind in _BYTES else kind
+    if kind.id in _TEXT:
+        return pa.large_string()
+    return pa.large_binary() if kind.id in _BYTES else kind
 
 
 def value_type(kind: pa.DataType) -> pa.DataType:
@@ -103,11 +107,15 @@ def register_periods() -> None:
 
 
 def is_text(kind: pa.DataType) -> bool:
-    return kind in _TEXT
+    return kind.id in _TEXT
 
 
 def is_view(kind: pa.DataType) -> bool:
-    return kind in (pa.string_view(), pa.binary_view())
+    return kind.id in _VIEWS
+
+
+def is_number(kind: pa.DataType) -> bool:
+    return pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind)
 
 
 def holds_text(kind: pa.DataType) -> bool:
@@ -115,14 +123,13 @@ def holds_text(kind: pa.DataType) -> bool:
 
 
 def holds_bytes(kind: pa.DataType) -> bool:
-    return bool(flat_type(kind) == pa.large_binary())
+    return flat_type(kind).id in _BYTES
 
 
 def holds_numbers(kind: pa.DataType) -> bool:
     """Whether the cells are numbers, or text that may be."""
     kind = value_type(kind)
-    tests = (pa.types.is_floating, pa.types.is_integer, pa.types.is_decimal, pa.types.is_null)
-    return is_text(kind) or any(test(kind) for test in tests)
+    return is_number(kind) or is_text(kind) or pa.types.is_null(kind)
 
 
 def to_integers(cells: pa.Array) -> Integers:

@@ -9,20 +9,24 @@ import contextlib
 import json
 import sys
 from array import array
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Literal
+from collections.abc import Hashable, Mapping
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
 from ringfence.cells.columns import INT128, UINT128, Column
+from ringfence.cells.geometry.geometry_column import GeometryColumn, geometry_column
+from ringfence.cells.geometry.wkb import encode_points
 from ringfence.core.arrays import ObjectArray
 from ringfence.errors import InputError
 
 if TYPE_CHECKING:
-    from ringfence.cells.geometry.geometry_column import GeometryColumn
+    import pandas
+    import polars
 
 Library = Literal["arrow", "pandas", "polars", "dict"]
+Table: TypeAlias = "pa.Table | pa.RecordBatch | pandas.DataFrame | polars.DataFrame"
 
 _LARGE_INTEGERS = {"Int128": INT128, "UInt128": UINT128}
 _NO_ARROW_TYPE = (pa.ArrowException, OverflowError, TypeError)
@@ -33,10 +37,9 @@ class Frame:
 
     def __init__(self, table: Any, library: Library) -> None:
         self.table, self.library = table, library
-        if library == "arrow":
-            self.names: list[str] = table.schema.names
-        else:
-            self.names = [str(name) for name in (table if library == "dict" else table.columns)]
+        labels = table.schema.names if library == "arrow" else getattr(table, "columns", table)
+        self._labels: list[Hashable] = list(table if library == "dict" else labels)
+        self.names = list(map(str, self._labels))
 
     def __len__(self) -> int:
         return len(next(iter(self.table.values()), ()) if self.library == "dict" else self.table)
@@ -47,13 +50,12 @@ class Frame:
             return self.table.column(at)
         if self.library == "polars":
             return self.table.to_series(at)
-        if self.library == "dict":
-            return list(self.table.values())[at]
-        labels = self.table.columns
-        by_name = labels.is_unique and labels.nlevels == 1  # That is quicker than by position.
-        return self.table[labels[at]] if by_name else self.table.iloc[:, at]
+        label = self._labels[at]
+        if self.library == "pandas" and (type(label) is not str or self._labels.count(label) > 1):
+            return self.table.iloc[:, at]  # By name is quicker, where that gives one column.
+        return self.table[label]
 
-    def column(self, at: int, rows: int | None = None, *, keep_nan: bool = False) -> Column:
+    def column(self, at: int, rows: int | None = None, *, as_position: bool = False) -> Column:
         """A column, or its first rows, as `to_column` gives it."""
         series = self.series(at)
         if self.library == "dict" and len(series) != len(self):
@@ -63,21 +65,25 @@ class Frame:
             )
         if rows is not None:
             series = getattr(series, "iloc", series)[:rows]
-        return to_column(series, keep_nan=keep_nan)
+        return to_column(series, as_position=as_position)
 
-    def geometry(self) -> "GeometryColumn | None":
-        """The column that the table declares to be its geometry."""
-        from ringfence.cells.geometry.geometry_column import GeometryColumn, geometry_column
-
+    def geometry(self, name: str | None = None) -> "GeometryColumn | None":
+        """What the table declares of the geometry in this column, or else of its main one."""
         table = self.table
         if self.library == "arrow":
-            return geometry_column(table.schema)
+            return geometry_column(table.schema, name)
         if self.library == "polars":
-            marked = [n for n, kind in table.schema.items() if type(kind).__name__ == "Extension"]
-            return geometry_column(table[marked].clear().to_arrow().schema) if marked else None
-        if is_instance(table, "geopandas", "GeoDataFrame"):
+            kinds = zip(self.names, table.dtypes, strict=True)
+            marked = [each for each, kind in kinds if type(kind).__name__ == "Extension"]
+            return (
+                geometry_column(table[marked].clear().to_arrow().schema, name) if marked else None
+            )
+        if name is None and is_instance(table, "geopandas", "GeoDataFrame"):
             name = table.active_geometry_name
-            return None if name is None else GeometryColumn(str(name), crs=table.crs)
+        if self.library == "pandas" and name in self._labels:
+            shapes = self.series(self._labels.index(name)).array
+            if is_instance(shapes, "geopandas.array", "GeometryArray"):
+                return GeometryColumn(str(name), crs=shapes.crs)
         return None
 
     def with_index(self) -> "Frame":
@@ -130,22 +136,26 @@ def to_arrow(table: Any) -> pa.Table:
     return pa.table(table) if frame is None else frame.to_arrow()
 
 
-def to_column(values: Any, *, keep_nan: bool = False) -> Column:
+def to_column(values: Any, *, as_position: bool = False) -> Column:
     """A series, array or list as Arrow. Shapes become WKB, and values of mixed types text.
 
-    pandas means NaN as null. `keep_nan` saves the search for it, where the two are alike.
+    `as_position` says that only coordinates will be read from it. Then pandas' NaN need not be
+    found and made null, and Polars' WKB need not be copied.
     """
     if isinstance(values, pa.Array | pa.ChunkedArray):
         return values
     if is_instance(values, "polars", "Series"):
         if large := _LARGE_INTEGERS.get(str(values.dtype)):
             return values.cast(str).to_arrow().cast(large)
+        if as_position and values.dtype == (polars := sys.modules["polars"]).Binary:
+            return values.to_arrow(compat_level=polars.CompatLevel.newest())
         return to_column(values.to_list()) if values.dtype.is_object() else values.to_arrow()
     is_pandas = hasattr(values, "isna")
     if is_pandas and values.dtype == np.float64:
         floats = values.to_numpy()
         # Arrow's own search for NaN is several times slower.
-        return pa.array(floats, from_pandas=not keep_nan and bool(np.isnan(floats.min(initial=0))))
+        has_nan = not as_position and bool(np.isnan(floats.min(initial=0)))
+        return pa.array(floats, from_pandas=has_nan)
     if is_pandas and values.dtype.name == "geometry":
         return _as_wkb(np.asarray(values))
     try:
@@ -200,10 +210,8 @@ def _as_wkb(shapes: ObjectArray) -> pa.Array:
     """GEOS writes each shape apart, which takes several times as long as copying flat points."""
     import shapely
 
-    from ringfence.cells.geometry.wkb import encode_points
-
     if not shapely.get_type_id(shapes).any() and not shapely.has_z(shapes).any():
-        points = shapely.get_coordinates(shapes)
-        if len(points) == len(shapes) and np.isfinite(points).all():
-            return encode_points(*points.T)
+        x, y = shapely.bounds(shapes).T[:2]  # Several times quicker than `get_coordinates`.
+        if not (points := encode_points(x, y)).null_count:
+            return points
     return pa.array(shapely.to_wkb(shapes), pa.binary())

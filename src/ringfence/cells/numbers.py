@@ -91,6 +91,8 @@ def to_floats(column: Column, notation: Notation) -> FloatArray:
     >>> to_floats(pa.array([" 37,75 ", "1.234,5", "n/a", None]), DEGREES).tolist()
     [37.75, 1234.5, nan, nan]
     """
+    if column.type == pa.float64():
+        return column.to_numpy(zero_copy_only=False)
     cells = flat_cells(column)
     if is_text(cells.type):
         return _read(cells, notation)

@@ -76,11 +76,14 @@ class NoCoordinatesError(InputError):
 
 @dataclass(frozen=True)
 class ColumnChoice:
-    """What the user said about the coordinate columns. On the xz plane, `y` names the z column."""
+    """What the user said about the coordinate columns.
+
+    On the xz plane, `y` names the z column. A column of whole positions is both `x` and `y`.
+    """
 
     x: str | None = None
     y: str | None = None
-    lonlat: bool = False
+    lonlat: bool | None = None  # Whether they were named as degrees, or as x and y.
     plane: str | None = None
     prefix: str = ""  # Of several pairs that fit, the one whose names start with this is taken.
 
@@ -93,21 +96,33 @@ class ColumnChoice:
         z: str | None = None,
         lon: str | None = None,
         lat: str | None = None,
+        geometry_column: str | None = None,
         plane: str | None = None,
+        prefix: str | None = None,
     ) -> "ColumnChoice":
-        if plane not in (None, "xy", "xz"):
-            raise InputError(f"plane must be 'xy' or 'xz', not {plane!r}")
         options = {"x": x, "y": y, "z": z, "lon": lon, "lat": lat}
         given = {axis for axis, name in options.items() if name is not None}
+        if geometry_column is not None:
+            if given:
+                both = Option("geometry_column"), " and ", Option(min(given))
+                raise InputError(*both, " both name the coordinates. Keep one")
+            return cls(geometry_column, geometry_column, plane=plane)
         if plane == "xz":
             if given - {"y"} not in (set(), {"x", "z"}):
                 raise InputError("on the xz plane, name the columns with ", *_XZ)
-            return cls(x, z, plane=plane)
+            return cls(x, z, plane=plane, prefix=prefix or "")
+        if not given:
+            return cls(prefix=prefix or "")
         if given == {"lon", "lat"}:
             return cls(lon, lat, lonlat=True)
-        if given not in (set(), {"x", "y"}):
+        if given != {"x", "y"}:
             raise InputError("name both coordinate columns: ", *_PAIRS)
-        return cls(x, y)
+        return cls(x, y, lonlat=False)
+
+    @property
+    def position(self) -> str | None:
+        """The column that was named as holding whole positions, if one was."""
+        return self.x if self.x == self.y else None
 
     def fits(self, names: Sequence[str]) -> bool:
         """Whether these cells could be the table's header."""
@@ -144,14 +159,15 @@ class ColumnChoice:
         raise InputError(f"several pairs of columns fit: {found}", ". Pick one with ", *options)
 
 
-def columns_to_sample(names: Sequence[str], choice: ColumnChoice) -> set[int] | None:
+@functools.lru_cache(maxsize=64)
+def columns_to_sample(names: tuple[str, ...], choice: ColumnChoice) -> frozenset[int] | None:
     """The columns whose cells may bear on the coordinates, or None if that may be any."""
-    if choice.x is not None and choice.x == choice.y:
-        return {find_column(names, choice.x)}
+    if choice.position is not None:
+        return frozenset([find_column(names, choice.position)])
     if not choice.fits(names):
         return None
     columns = choice.find(names)
-    return {*columns[:2], *possible_parts(names, columns)}
+    return frozenset([*columns[:2], *_possible_parts(names, columns)])
 
 
 @functools.lru_cache(maxsize=64)
@@ -163,14 +179,14 @@ def settled_by_names(
     None if it takes the cells to tell, as under Longitude (W) or beside a column of hemispheres.
     Under other names than those of degrees, that can be so only if the user gave a CRS.
     """
-    if not choice.fits(names) or (choice.x is not None and choice.x == choice.y):
+    if choice.position is not None or not choice.fits(names):
         return None
     columns = choice.find(names)
-    if (columns.lonlat or has_crs) and possible_parts(names, columns):
+    axes = [names[at] for at in columns[:2]]
+    may_be_degrees = columns.lonlat or has_crs
+    if may_be_degrees and (_possible_parts(names, columns) or any(map(scale_power, axes))):
         return None
-    backwards = any(is_positive_backwards(names[at], axis) for axis, at in enumerate(columns[:2]))
-    is_scaled = columns.lonlat and scale_power(names[columns.x])
-    return None if backwards or is_scaled else columns
+    return None if any(map(is_positive_backwards, axes, (0, 1))) else columns
 
 
 def added_names(taken: Iterable[str], wanted: Iterable[str], *, prefix: str = "zone_") -> list[str]:
@@ -287,7 +303,7 @@ def scale_power(name: str) -> int:
     return int(found[1]) if found else 0
 
 
-def possible_parts(names: Sequence[str], columns: Columns) -> set[int]:
+def _possible_parts(names: Sequence[str], columns: Columns) -> set[int]:
     """The other columns that may hold minutes, seconds or a hemisphere."""
     found = set(columns_after(names, columns))
     for axis, at in enumerate(columns[:2]):

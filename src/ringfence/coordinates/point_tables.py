@@ -4,7 +4,7 @@ It means what it means to a job, by `resolve.lay_out`. Where the names alone set
 columns hold numbers, they are used as they are: nothing is copied, and Arrow is not loaded.
 
 Beyond what a job takes, a table may be one row, may have three components, and needs no names if it
-has just two or three columns of numbers.
+has just two or three columns of numbers. One column of geometry or of pairs is a table too.
 """
 
 import math
@@ -28,6 +28,8 @@ from ringfence.errors import InputError, InputWarning, Note, Option, counted
 
 _CHOICES = {"xy": ColumnChoice(), "xz": ColumnChoice(plane="xz")}
 _NOT_NUMBERS = (str, bytes)
+# How the names of such types begin in NumPy, pandas, Polars and Arrow.
+_ENCODED_TYPES = ("<u", "str", "large_string", "binary", "large_binary", "extension")
 
 #: Gives the column at a position, as its own library holds it.
 ColumnGetter = Callable[[int], Any]
@@ -43,8 +45,8 @@ class PointTable(NamedTuple):
 
 
 def read_table(table: Any, plane: Plane) -> PointTable | None:
-    """A data frame, a GeoSeries, a dict of columns, a record array or one row; else None."""
-    if type(table) is np.ndarray and table.dtype.names is None:
+    """A data frame, a dict of columns, a record array, one row or one column; else None."""
+    if type(table) is np.ndarray and table.dtype.kind not in "VOU":
         return None
     if hasattr(type(table), "crs") and (shapes := getattr(table, "geometry", None)) is not None:
         import shapely
@@ -54,7 +56,7 @@ def read_table(table: Any, plane: Plane) -> PointTable | None:
         table = shapes.to_frame("geometry")
     labels, column = _named_parts(table)
     if labels is None:
-        return None
+        return _read_one_column(table) if _is_encoded(table) else None
     names = tuple(map(str, labels))
     try:
         if _declares_geometry(table):
@@ -79,8 +81,34 @@ def shapely_columns(points: ObjectArray) -> list[NDArray[Any]]:
     """x and y of shapely's points, with NaN for an empty or missing one."""
     import shapely
 
-    points = np.where(shapely.is_empty(points), np.array(None), points)
-    return [shapely.get_x(points), shapely.get_y(points)]
+    return list(shapely.bounds(points).T[:2])
+
+
+def _is_encoded(column: Any) -> bool:
+    """Whether this is one column of bytes, of text or of GeoArrow's geometry."""
+    kind = str(getattr(column, "dtype", getattr(column, "type", ""))).lower()
+    if getattr(column, "ndim", 1) != 1 or not isinstance(column, Sized):
+        return False
+    if kind != "object":
+        return kind.startswith(_ENCODED_TYPES)
+    filled = (cell for cell in column if not (cell is None or isinstance(cell, float)))
+    return isinstance(next(filled, None), _NOT_NUMBERS)
+
+
+def _read_one_column(column: Any) -> PointTable | None:
+    """None for text that holds no positions, such as the two numbers of one point."""
+    import pyarrow as pa
+
+    from ringfence.cells.frames import to_column
+
+    if hasattr(column, "to_frame"):  # Its name may say which comes first in a pair.
+        table = column.to_frame(column.name or "geometry")
+    else:
+        table = pa.table({"geometry": to_column(column)})
+    try:
+        return _resolved(table, ColumnChoice())
+    except NoCoordinatesError:
+        return None
 
 
 def _named_parts(table: Any) -> tuple[Sequence[object] | None, ColumnGetter]:
@@ -183,7 +211,8 @@ def _resolved(table: Any, choice: ColumnChoice) -> PointTable:
     _, x, y, _ = layout.batch(cells)
     notes = list(layout.notes)
     # A null is outside with no word, as in an array. A cell that could not be read is not null.
-    if len(unusable := np.flatnonzero(np.isnan(x) | np.isnan(y))):
+    if np.isnan(x.min(initial=0)) or np.isnan(y.min(initial=0)):
+        unusable = np.flatnonzero(np.isnan(x) | np.isnan(y))
         nulls = [cells.column(at).is_null(nan_is_null=True).to_numpy() for at in layout.positions]
         if unread := np.count_nonzero(~np.any(nulls, axis=0)[unusable]):
             notes.append(Note(f"No usable coordinates in {counted(int(unread), 'row')}."))

@@ -16,7 +16,12 @@ import pyarrow.compute as pc
 from ringfence.cells.columns import Column, flat_cells, holds_bytes, holds_numbers, holds_text
 from ringfence.cells.frames import object_text
 from ringfence.cells.geometry.geometries import all_shapely, is_shapely
-from ringfence.cells.geometry.geometry_column import column_points, decode_cells, geometry_types
+from ringfence.cells.geometry.geometry_column import (
+    column_points,
+    decode_cells,
+    geometry_types,
+    holds_geometry,
+)
 from ringfence.cells.names import find_column, listing
 from ringfence.cells.numbers import (
     DEGREES,
@@ -66,7 +71,7 @@ _ORDERS = {"ab": "longitude, latitude", "ba": "latitude, longitude"}
 _MARKERS = (999, 9_999, 99_999, 999_999)  # The whole parts of codes for a missing position.
 
 XY = tuple[FloatArray, FloatArray]
-WithShapes = tuple[FloatArray, FloatArray, ObjectArray]
+WithShapes = tuple[FloatArray, FloatArray, ObjectArray | None]
 
 
 class Reader(NamedTuple):
@@ -277,17 +282,14 @@ def geometry_reader(
     """
     column = sample.column(at)
     is_nested = encoding not in ("wkb", "wkt", "point")
-    if not shapes:
-        if is_nested:
-            raise _not_points(encoding)
-        x, _, crss = column_points(column)
-        if np.isnan(x).all() and (types := (geometry_types(column) or set()) - {"Point"}):
+    if is_nested and not shapes:
+        raise _not_points(encoding)
+    x, _, found, crss = _decoded(column, encoding, try_points=not is_nested, shapes=shapes)
+    if not shapes and np.isnan(x).all():
+        if types := (geometry_types(column) or set()) - {"Point"}:
             raise _not_points(max(types))
-        crs = min(crss) if crss else declared
-        return Reader(partial(_read_points, at, crs), [at], crs=crs)
-    _, _, found, crss = _column_shapes(column, encoding, try_points=not is_nested)
     crs, has_shapes = min(crss) if crss else declared, is_nested or found is not None
-    read = partial(_read_shapes, at, crs, encoding, has_shapes)
+    read = partial(_read_geometry, at, crs, encoding, not has_shapes, shapes)
     return Reader(read, [at], crs=crs, has_shapes=has_shapes)
 
 
@@ -300,56 +302,47 @@ def _not_points(kind: str) -> InputError:
     return InputError(f"it holds {kind}s, not single points. POINTS comes before ZONES")
 
 
-def _read_points(at: int, crs: CrsLike | None, table: pa.Table) -> XY:
-    x, y, crss = column_points(table.column(at))
-    _check_crs(crss, crs)
-    return x, y
-
-
-def _read_shapes(
-    at: int, crs: CrsLike | None, encoding: str, has_shapes: bool, table: pa.Table
-) -> XY | WithShapes:
-    x, y, shapes, crss = _column_shapes(table.column(at), encoding, try_points=not has_shapes)
-    _check_crs(crss, crs)
-    return (x, y) if shapes is None else (x, y, shapes)
-
-
-def _column_shapes(
-    column: Column, encoding: str, *, try_points: bool
-) -> tuple[FloatArray, FloatArray, ObjectArray | None, set[str]]:
-    """Each cell's first vertex, the shapes unless all are lone points, and the CRSs they name.
-
-    A shape with a vertex that is not finite counts as missing.
-    """
-    cells = flat_cells(column)
-    if try_points:
-        x, y, crss = column_points(cells)
-        rest = cells.filter(np.isnan(x)).drop_null() if np.isnan(x).any() else cells[:0]
-        if not len(rest) or not decode_cells(rest, encoding).geometries.astype(bool).any():
-            return x, y, None, crss
-    import shapely
-
-    shapes, crss, _ = decode_cells(cells, encoding)
-    if not all_shapely(shapes):
-        mappings = np.array([not (each is None or is_shapely(each)) for each in shapes], bool)
-        texts = np.fromiter(map(object_text, shapes[mappings]), object)
-        shapes[mappings] = shapely.from_geojson(texts, on_invalid="ignore")
-    vertices, rows = shapely.get_coordinates(shapes, return_index=True)
-    sizes = np.bincount(rows, minlength=len(shapes))
-    usable = sizes > 0
-    usable[rows[~np.isfinite(vertices).all(axis=1)]] = False
-    shapes[~usable] = None
-    x, y = np.full((2, len(shapes)), np.nan)
-    x[usable], y[usable] = vertices[(sizes.cumsum() - sizes)[usable]].T
-    return x, y, shapes if (sizes[usable] > 1).any() else None, crss
-
-
-def _check_crs(named: set[str], crs: CrsLike | None) -> None:
-    if others := [other for other in named if not same_crs(other, crs)]:
+def _read_geometry(
+    at: int, crs: CrsLike | None, encoding: str, try_points: bool, shapes: bool, table: pa.Table
+) -> WithShapes:
+    x, y, found, crss = _decoded(table.column(at), encoding, try_points=try_points, shapes=shapes)
+    if others := [other for other in crss if not same_crs(other, crs)]:
         raise InputError(
             f"its points are in several CRSs: {min(others)[:60]} and "
             f"{str(crs or 'none')[:60]}. Split the table by CRS"
         )
+    return x, y, found
+
+
+def _decoded(
+    column: Column, encoding: str, *, try_points: bool, shapes: bool
+) -> tuple[FloatArray, FloatArray, ObjectArray | None, set[str]]:
+    """Each cell's first vertex, the shapes unless all are lone points, and the CRSs they name.
+
+    A shape with a vertex that is not finite counts as missing, as does any without `shapes`.
+    """
+    if try_points:
+        x, y, crss = column_points(column)
+        if not (shapes and (missing := np.isnan(x)).any()):
+            return x, y, None, crss
+        rest = flat_cells(column).filter(missing).drop_null()
+        if not len(rest) or not decode_cells(rest, encoding).geometries.astype(bool).any():
+            return x, y, None, crss
+    import shapely
+
+    found, crss, _ = decode_cells(flat_cells(column), encoding)
+    if not all_shapely(found):
+        mappings = np.array([not (each is None or is_shapely(each)) for each in found], bool)
+        texts = np.fromiter(map(object_text, found[mappings]), object)
+        found[mappings] = shapely.from_geojson(texts, on_invalid="ignore")
+    vertices, rows = shapely.get_coordinates(found, return_index=True)
+    sizes = np.bincount(rows, minlength=len(found))
+    usable = sizes > 0
+    usable[rows[~np.isfinite(vertices).all(axis=1)]] = False
+    found[~usable] = None
+    x, y = np.full((2, len(found)), np.nan)
+    x[usable], y[usable] = vertices[(sizes.cumsum() - sizes)[usable]].T
+    return x, y, found if (sizes[usable] > 1).any() else None, crss
 
 
 def position_reader(
@@ -361,23 +354,24 @@ def position_reader(
     polygons will do where no column holds points.
     """
     names = sample.column_names
-    if choice.x is None:
-        looked_at = [] if choice.fits(names) else list(range(len(names)))
+    if choice.position is not None:
+        looked_at = [find_column(names, choice.position)]
     else:
-        looked_at = [find_column(names, choice.x)] if choice.x == choice.y else []
+        looked_at = [] if choice.x is not None or choice.fits(names) else list(range(len(names)))
     if not len(sample):  # With no rows to judge by, a column is taken at its name.
-        usual = (at for at in looked_at if _is_usual(sample, at))
+        usual = (at for at in looked_at if _is_usual(sample, at, choice))
         return next((geometry_reader(sample, at, shapes=shapes) for at in usual), None)
     found, refusals = [], []
     for at in looked_at:
-        if geometry_types(sample.column(at)) is None:
+        if not holds_geometry(sample.column(at)):
             if pairs := _pair_reader(sample, at, choice, degrees):
                 found.append(pairs)
             continue
         try:
             if choice.plane == "xz":
                 raise InputError(f"column {names[at]!r} holds geometry, which lies on the xy plane")
-            found.append(geometry_reader(sample, at, shapes=shapes)._replace(lonlat=choice.lonlat))
+            reader = geometry_reader(sample, at, shapes=shapes)
+            found.append(reader._replace(lonlat=bool(choice.lonlat)))
         except InputError as error:  # Another column may hold the points.
             refusals.append(error)
     found = [reader for reader in found if not reader.has_shapes] or found
@@ -385,18 +379,23 @@ def position_reader(
         several = [names[reader.positions[0]] for reader in found]
         raise InputError(
             f"several columns hold positions: {listing(several)}",
-            ". Pick one by giving it as both coordinates: ",
-            *(Option("lon", several[0]), " ", Option("lat", several[0])),
+            ". Pick one, as with ",
+            Option("geometry_column", several[0]),
         )
     if refusals and not found:
         raise refusals[0]
+    if not found and choice.position is not None:
+        raise InputError(
+            f"column {names[looked_at[0]]!r} cannot be both coordinates: its first rows hold "
+            "neither geometry, such as WKB or WKT, nor pairs of numbers"
+        )
     return found[0] if found else None
 
 
-def _is_usual(sample: pa.Table, at: int) -> bool:
+def _is_usual(sample: pa.Table, at: int, choice: ColumnChoice) -> bool:
     field = sample.field(at)
     is_encoded = holds_bytes(field.type) or holds_text(field.type)
-    return is_encoded and _USUAL_NAME.search(name_words(field.name)) is not None
+    return is_encoded and bool(choice.position or _USUAL_NAME.search(name_words(field.name)))
 
 
 def _pair_reader(
@@ -425,7 +424,7 @@ def _pair_reader(
     words, crs_given = name_words(name), degrees is not None
     names_latitude = re.search(r"\blat|l(?:on|ng|ong)lat", words) is not None
     if degrees is None:
-        planar = re.search(r"\bx ?y", words) or (choice.x is not None and not choice.lonlat)
+        planar = re.search(r"\bx ?y", words) or choice.lonlat is False
         fitting = (_fit_as_lonlat(a, b) | _fit_as_lonlat(b, a)) & np.isnan(c)
         degrees = names_latitude or bool(not planar and fitting.mean() > 0.5)
     if not degrees:

@@ -5,8 +5,8 @@ query. What is declared is used. What its first rows only suggest gets a note, a
 as each batch is read.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -14,11 +14,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ringfence.cells.columns import Column, flat_cells, holds_numbers, holds_text
+from ringfence.cells.columns import Column, flat_cells, holds_numbers, holds_text, is_number
 from ringfence.cells.frames import Frame
-from ringfence.cells.geometry.geometry_column import GeometryColumn
+from ringfence.cells.geometry.geometry_column import GeometryColumn, geometry_column
 from ringfence.cells.names import find_column, listing
-from ringfence.cells.numbers import MARKS, Notation, has_angle_marks, notation_of
+from ringfence.cells.numbers import DEGREES, MARKS, Notation, has_angle_marks, notation_of
 from ringfence.cells.objects import holds_objects, members
 from ringfence.coordinates.column_names import (
     ColumnChoice,
@@ -138,22 +138,27 @@ def lay_out(
     layout = partial(PointSchema, sample.schema, semicolons=dots_may_group)
     if options.cells_only:
         return layout()
-    if options.decimal not in (None, *MARKS):
-        raise InputError(f"the decimal mark must be '.' or ',', not {options.decimal!r}")
     planar = isinstance(options.crs, str) and options.crs.lower() == PLANAR
     crs: CrsLike | None = None if planar or options.crs is None else parse_crs(options.crs)
     degrees = None if options.crs is None else in_degrees(crs)
-    if geometry is None or options.columns.x is not None:
-        reader = position_reader(sample, options.columns, degrees, shapes=options.shapes)
-    else:
+    choice, names = options.columns, sample.schema.names
+    is_named = choice.position is not None and find_column(names, choice.position) == geometry
+    if geometry is not None and (choice.x is None or is_named):
         reader = geometry_reader(sample, geometry, geometry_crs, encoding, shapes=options.shapes)
-    if reader is None and not options.columns.fits(sample.column_names):
+        reader = reader._replace(lonlat=bool(choice.lonlat))
+    elif columns := _number_columns(names, lambda at: sample.field(at).type, options):
+        columns = columns._replace(lonlat=False) if planar else columns
+        reader = number_reader(columns, DEGREES)
+        return layout(reader, crs, columns.lonlat, columns, geometry, geometry_crs)
+    else:
+        reader = position_reader(sample, choice, degrees, shapes=options.shapes)
+    if reader is None and not choice.fits(names):
         reader = _nested_reader(sample, options)
     if reader is not None:
         crs = reader.crs if options.crs is None else crs
         return layout(reader, crs, reader.lonlat, None, reader.positions[0], crs)
 
-    columns = _coordinate_columns(sample, options.columns)
+    columns = _coordinate_columns(sample, choice)
     texts = [flat_cells(c) for c in map(sample.column, columns[:2]) if holds_text(c.type)]
     marked = degrees is None and any(map(has_angle_marks, texts))
     columns = columns._replace(lonlat=not planar and (columns.lonlat or marked))
@@ -176,25 +181,36 @@ def lay_out_frame(
 
     That has the coordinates and the columns in `keep`. The others are not converted, and are null.
     """
-    names = frame.names
-    declared = frame.geometry() if options.columns.x is None else None
-    geometry = names.index(declared.name) if declared else None
-    used = columns_to_sample(names, options.columns) if geometry is None else {geometry}
+    names, choice = frame.names, options.columns
+    declared = _declared_in(frame, choice)
+    used = {names.index(declared.name)} if declared else columns_to_sample(tuple(names), choice)
+    layout = None
     if used is None:
         sample = pa.table([frame.column(at, SAMPLE_ROWS) for at in range(len(names))], names=names)
-        used = set(lay_out(sample, options).positions)
+        layout = lay_out(sample, options)
+        used = set(layout.positions)
     kept = {find_column(names, name) for name in keep}
+    # With more than two columns, a NaN may be a missing hemisphere.
     columns = {
-        at: frame.column(at, keep_nan=len(used) == 2 and at not in kept) for at in used | kept
+        at: frame.column(at, as_position=len(used) <= 2 and at not in kept) for at in used | kept
     }
     table = padded_table(names, columns)
-    return table, lay_out_declared(table[:SAMPLE_ROWS], options, declared)
+    if layout is not None:
+        return table, replace(layout, schema=table.schema)
+    return table, lay_out_declared(table.slice(0, SAMPLE_ROWS), options, declared)
+
+
+def lay_out_typed(sample: pa.Table, options: ReadOptions) -> PointSchema:
+    """`lay_out` for a table whose metadata may declare its geometry."""
+    if options.cells_only:
+        return lay_out(sample, options)
+    declared = geometry_column(sample.schema, _position(sample.schema.names, options.columns))
+    return lay_out_declared(sample, options, declared)
 
 
 def lay_out_declared(
     sample: pa.Table, options: ReadOptions, declared: GeometryColumn | None
 ) -> PointSchema:
-    """`lay_out` for a table that may declare its geometry."""
     if declared is None:
         return lay_out(sample, options)
     at = sample.column_names.index(declared.name)
@@ -203,21 +219,36 @@ def lay_out_declared(
     )
 
 
+def _declared_in(frame: Frame, choice: ColumnChoice) -> GeometryColumn | None:
+    """The geometry that holds a frame's points, if the frame declares it."""
+    if choice.x is not None and choice.position is None:
+        return None
+    return frame.geometry(_position(frame.names, choice))
+
+
+def _position(names: Sequence[str], choice: ColumnChoice) -> str | None:
+    return None if choice.position is None else names[find_column(names, choice.position)]
+
+
 def padded_table(names: list[str], columns: Mapping[int, Column]) -> pa.Table:
     """A table with these columns at their positions, and nulls in the others."""
-    nulls = pa.nulls(len(next(iter(columns.values()))))
-    return pa.table([columns.get(at, nulls) for at in range(len(names))], names=names)
+    nulls = pa.nulls(len(next(iter(columns.values())))) if len(columns) < len(names) else None
+    return pa.Table.from_arrays([columns.get(at, nulls) for at in range(len(names))], names)
 
 
 def types_settle(frame: Frame, options: ReadOptions) -> bool:
     """Whether a table can be laid out with no rows: by a declared geometry, or two number types."""
-    if options.columns.x is None and (declared := frame.geometry()):
+    if declared := _declared_in(frame, options.columns):
         return not options.shapes or declared.encoding not in ("wkb", "wkt")
-    columns = settled_by_names(tuple(frame.names), options.columns, has_crs=options.crs is not None)
-    numbers = (pa.types.is_floating, pa.types.is_integer, pa.types.is_decimal)
-    return columns is not None and all(
-        any(test(frame.column(at).type) for test in numbers) for at in columns[:2]
-    )
+    return _number_columns(frame.names, lambda at: frame.column(at).type, options) is not None
+
+
+def _number_columns(
+    names: Sequence[str], type_at: Callable[[int], pa.DataType], options: ReadOptions
+) -> Columns | None:
+    """The columns that are x and y just as they stand, so that no cell need be looked at."""
+    columns = settled_by_names(tuple(names), options.columns, has_crs=options.crs is not None)
+    return columns if columns and all(is_number(type_at(at)) for at in columns[:2]) else None
 
 
 def _nested_reader(sample: pa.Table, options: ReadOptions) -> Reader | None:

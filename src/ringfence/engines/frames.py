@@ -1,15 +1,16 @@
 """A job's result as a table in memory, of the same library as the table that it was given."""
 
 import sys
-from typing import TYPE_CHECKING, Any
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ringfence.cells.columns import INT128, INTERVAL, UINT128, extension_name
-from ringfence.cells.frames import Frame, is_instance
+from ringfence.cells.columns import INT128, INTERVAL, UINT128, extension_name, is_text
+from ringfence.cells.frames import Frame, Table, is_instance
 from ringfence.cells.take_cells import take_rows
 from ringfence.errors import InputError
 from ringfence.formats.metadata import nullable_name, true_metadata
@@ -21,33 +22,37 @@ if TYPE_CHECKING:
     import polars
     from pandas.api.extensions import ExtensionArray, ExtensionDtype
 
+PandasCells: TypeAlias = "np.ndarray | ExtensionArray | pandas.Series"
 
-def appended(frame: Frame, added: pa.Table, rows: NDArray[np.integer] | None) -> Any:
+_MOST_BLOCKS = 100  # pandas warns of a frame whose columns are in more separate arrays.
+
+
+def appended(frame: Frame, added: pa.Table, rows: NDArray[np.integer] | None) -> Table:
     """A new table: these rows of the frame (None for all), with more columns."""
     table = frame.table
     if frame.library == "polars":
         return (table if rows is None else table[rows]).hstack(_to_polars(added))
     if frame.library == "pandas":
         table = table if rows is None else table.take(rows)
-        more = _pandas_columns(added, table.index)
+        more = _to_pandas(added, table.index, nullable=True)
         return sys.modules["pandas"].concat([table, more], axis=1).__finalize__(table)
     return _appended_to_arrow(frame.to_arrow() if frame.library == "dict" else table, added, rows)
 
 
-def summarised(like: Frame | None, summary: Summary, infer_types: bool) -> Any:
+def summarised(like: Frame | None, summary: Summary, infer_types: bool) -> Table:
     """A job's result, as a table of the same library. pandas gets its geometry as shapely's."""
     table = with_inferred_types(summary.table()) if infer_types else summary.table()
     if like is None or like.library in ("arrow", "dict"):
         return table
     if like.library == "polars":
         return _to_polars(table)
-    frame = _to_pandas(table, nullable=any(column.null_count for column in table.columns))
-    if not summary.has_geometry:
-        return frame
-    import shapely
+    import pandas
 
-    frame["geometry"] = shapely.from_wkb(frame["geometry"].to_numpy(object))
-    if not is_instance(like.table, "geopandas", "GeoDataFrame"):
+    nullable = any(column.null_count for column in table.columns)
+    frame = _to_pandas(
+        table, pandas.RangeIndex(len(table)), nullable=nullable, has_geometry=summary.has_geometry
+    )
+    if not (summary.has_geometry and is_instance(like.table, "geopandas", "GeoDataFrame")):
         return frame
     return sys.modules["geopandas"].GeoDataFrame(frame, geometry="geometry", crs=summary.crs)
 
@@ -89,44 +94,48 @@ def _to_polars(table: pa.Table) -> "polars.DataFrame":
     return frame.cast(large) if large else frame
 
 
-def _to_pandas(table: pa.Table, *, nullable: bool) -> "pandas.DataFrame":
-    """Python's objects hold large integers, and intervals beside a null, which pandas garbles."""
-    objects = {}
-    for at, column in enumerate(table.columns):
-        if column.type in (INT128, UINT128):
-            values = np.fromiter(map(int, column.drop_null().to_pylist()), object)
-        elif extension_name(column.type) == INTERVAL and column.null_count:
-            values = column.drop_null().to_pandas().to_numpy(object)
-        else:
-            continue
-        objects[at] = np.full(len(table), None)
-        objects[at][np.asarray(column.is_valid(), bool)] = values
-        table = table.set_column(at, table.column_names[at], pa.nulls(len(table)))
-    frame = table.to_pandas(types_mapper=_nullable_type if nullable else None)
-    for at, values in objects.items():
-        frame.isetitem(at, sys.modules["pandas"].Series(values, dtype=object))
+def _to_pandas(
+    table: pa.Table, index: "pandas.Index", *, nullable: bool, has_geometry: bool = False
+) -> "pandas.DataFrame":
+    """Column by column, since Arrow's `to_pandas` takes longer to start than a small job runs.
+
+    `nullable` types keep integers and booleans what they are beside a row with no zone.
+    """
+    import pandas
+
+    columns = [_pandas_cells(column, index, nullable) for column in table.columns]
+    if has_geometry:
+        import shapely
+
+        columns[-1] = shapely.from_wkb(np.asarray(columns[-1], object))
+    frame = pandas.DataFrame(dict(enumerate(columns)), index, copy=len(columns) > _MOST_BLOCKS)
+    frame.columns = _pandas_labels(tuple(table.schema.names)).view()
     return frame
 
 
-def _pandas_columns(table: pa.Table, index: "pandas.Index") -> "pandas.DataFrame":
-    """Nullable types keep integers and booleans what they are beside a row with no zone."""
-    import pandas
+def _pandas_cells(column: pa.ChunkedArray, index: "pandas.Index", nullable: bool) -> PandasCells:
+    """The cells in memory of their own, since the user may write to them."""
+    kind = column.type
+    dtype = _extension_dtype(kind) if nullable or is_text(kind) else None
+    if dtype is not None:
+        is_integer = pa.types.is_integer(kind) and len(column)
+        return _masked_integers(column, dtype) if is_integer else dtype.__from_arrow__(column)
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or kind == pa.binary():
+        return np.require(column.to_numpy(), requirements="W")
+    # Python's objects hold large integers, and intervals beside a null, which pandas garbles.
+    if kind in (INT128, UINT128):
+        values = np.fromiter(map(int, column.drop_null().to_pylist()), object)
+    elif extension_name(kind) == INTERVAL and column.null_count:
+        values = column.drop_null().to_pandas().to_numpy(object)
+    else:
+        return column.to_pandas().copy().set_axis(index)
+    objects = np.full(len(column), None)
+    objects[np.asarray(column.is_valid(), bool)] = values
+    return sys.modules["pandas"].Series(objects, index, dtype=object)
 
-    text = pandas.api.types.pandas_dtype("str")  # Before pandas 3, it reads no Arrow.
-    texts = (pa.string(), pa.large_string())
-    dtypes = [text if kind in texts else _nullable_type(kind) for kind in table.schema.types]
-    if not all(hasattr(dtype, "__from_arrow__") for dtype in dtypes):
-        return _to_pandas(table, nullable=True).set_axis(index)
-    # The same columns, without the fixed cost of `to_pandas`.
-    cells = zip(table.column_names, dtypes, table.columns, strict=True)
-    columns = {name: _pandas_array(column, dtype) for name, dtype, column in cells}
-    return pandas.DataFrame(columns, index=index, copy=False)
 
-
-def _pandas_array(column: pa.ChunkedArray, dtype: "ExtensionDtype") -> "ExtensionArray":
-    """pandas would copy integers twice, and unpack their nulls a bit at a time."""
-    if not pa.types.is_integer(column.type) or not len(column):
-        return dtype.__from_arrow__(column)
+def _masked_integers(column: pa.ChunkedArray, dtype: "ExtensionDtype") -> "ExtensionArray":
+    """pandas would copy them twice, and unpack their nulls a bit at a time."""
     bits, data = pa.concat_arrays(column.chunks).buffers()
     if bits is None:
         missing = np.zeros(len(column), bool)
@@ -136,7 +145,20 @@ def _pandas_array(column: pa.ChunkedArray, dtype: "ExtensionDtype") -> "Extensio
     return dtype.construct_array_type()(values, missing.view(bool))
 
 
-def _nullable_type(kind: pa.DataType) -> "ExtensionDtype | None":
-    if pa.types.is_integer(kind) or pa.types.is_boolean(kind):
-        return sys.modules["pandas"].api.types.pandas_dtype(nullable_name(kind))
-    return None
+@lru_cache(maxsize=64)
+def _pandas_labels(names: tuple[str, ...]) -> "pandas.Index":
+    return sys.modules["pandas"].Index(names)
+
+
+def _extension_dtype(kind: pa.DataType) -> "ExtensionDtype | None":
+    """pandas' type for text, integers or booleans with nulls. It has none for text before 3.0."""
+    if kind in (pa.string(), pa.large_string()):
+        return _dtype_named("str")
+    is_masked = pa.types.is_integer(kind) or pa.types.is_boolean(kind)
+    return _dtype_named(nullable_name(kind)) if is_masked else None
+
+
+@cache
+def _dtype_named(name: str) -> "ExtensionDtype | None":
+    dtype = sys.modules["pandas"].api.types.pandas_dtype(name)
+    return dtype if hasattr(dtype, "__from_arrow__") else None

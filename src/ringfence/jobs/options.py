@@ -4,11 +4,11 @@ To add an option, declare it here and use it in its job. The flag, the keyword, 
 their checks follow. `--help` loads this module, so it imports neither NumPy nor Arrow.
 """
 
+import functools
 import math
 import operator
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, get_args
@@ -139,6 +139,9 @@ class PointOptions(Options, section="points (found from the table unless given)"
     lat: str | None = option(None, "The latitude column.", "COL")
     x: str | None = option(None, "The x column, for planar coordinates.", "COL")
     y: str | None = option(None, "The y column.", "COL")
+    geometry_column: str | None = option(
+        None, "The one column that holds whole positions or geometry, such as WKB or WKT.", "COL"
+    )
     points_crs: "CrsLike | None" = option(
         None,
         "The points' CRS, such as EPSG:32633, or 'none' to take the coordinates as they are. "
@@ -163,9 +166,9 @@ class PointOptions(Options, section="points (found from the table unless given)"
         from ringfence.coordinates.resolve import ReadOptions
 
         # Only some subclasses have `z`, `plane` and `prefix`.
-        named = {name: getattr(self, name, None) for name in ("x", "y", "z", "lon", "lat", "plane")}
+        names = "x", "y", "z", "lon", "lat", "geometry_column", "plane", "prefix"
         return ReadOptions(
-            replace(ColumnChoice.from_options(**named), prefix=getattr(self, "prefix", None) or ""),
+            ColumnChoice.from_options(**{name: getattr(self, name, None) for name in names}),
             crs=self.points_crs,
             layer=self.points_layer,
             encoding=self.encoding,
@@ -463,10 +466,15 @@ class JobKind(NamedTuple):
     output_options: type[OutputOptions] = OutputOptions
 
     def load(self) -> "type[Job[Any]]":
-        from pkgutil import resolve_name
+        return _class_named(self.job)
 
-        found: type[Job[Any]] = resolve_name(self.job)
-        return found
+
+@functools.cache
+def _class_named(name: str) -> "type[Job[Any]]":
+    from pkgutil import resolve_name
+
+    found: type[Job[Any]] = resolve_name(name)
+    return found
 
 
 JOBS = {

@@ -109,7 +109,7 @@ def test_guesses_are_told_and_a_named_crs_is_used(read):
         ("lat,lat_hem,lon,lon_hem\n1,1,2,0\n", "hemisphere"),
         ("lat,ns,lon,ew\n1,S,2,O\n", "hemisphere"),
         ("n,p\na,SRID=3857;POINT(1 2)\nb,SRID=4326;POINT(1 2)\n", "several CRSs"),
-        ("a,b\nPOINT (1 2),POINT (3 4)\n", "several columns.*lon='a' lat='a'"),
+        ("a,b\nPOINT (1 2),POINT (3 4)\n", "several columns.*geometry_column='a'"),
         ('n,p\na,"POLYGON ((0 0, 1 0, 0 1, 0 0))"\n', "Polygons, not single points"),
         ("n;price\na;45,5\n", "no coordinate columns"),
     ],

@@ -63,10 +63,11 @@ class GeometryColumn(NamedTuple):
     oriented: bool = False
 
 
-def geometry_column(schema: pa.Schema) -> GeometryColumn | None:
-    """What the table's GeoParquet or GeoArrow metadata says, or None if it has neither."""
+def geometry_column(schema: pa.Schema, name: str | None = None) -> GeometryColumn | None:
+    """What GeoParquet or GeoArrow metadata says of this column, or else of the main geometry."""
+    fields = (field for field in schema if name in (None, field.name))
     try:
-        column = _geoparquet(schema) or next(filter(None, map(_geoarrow, schema)), None)
+        column = _geoparquet(schema, name) or next(filter(None, map(_geoarrow, fields)), None)
     except _DAMAGE as error:
         raise InputError("its GeoParquet or GeoArrow metadata is damaged") from error
     if column and column.encoding not in ("wkb", "wkt", *_NESTED):
@@ -76,11 +77,13 @@ def geometry_column(schema: pa.Schema) -> GeometryColumn | None:
     return column
 
 
-def _geoparquet(schema: pa.Schema) -> GeometryColumn | None:
+def _geoparquet(schema: pa.Schema, wanted: str | None) -> GeometryColumn | None:
     if b"geo" not in (schema.metadata or {}):
         return None
     metadata = json.loads(schema.metadata[b"geo"])
-    if (name := metadata["primary_column"]) not in schema.names:  # It has since been dropped.
+    if wanted is not None and wanted not in metadata["columns"]:
+        return None
+    if (name := wanted or metadata["primary_column"]) not in schema.names:  # It has been dropped.
         return None
     column = metadata["columns"][name]
     crs, epoch = crs_text(column.get("crs", WGS84)), column.get("epoch")
@@ -117,21 +120,26 @@ def crs_text(crs: object) -> str | None:
     return json.dumps(crs)
 
 
-def geometry_types(column: Column) -> set[str] | None:
-    """The types of a column's first geometries, such as "Polygon". None for any other column.
+def holds_geometry(column: Column) -> bool:
+    """Whether at least half of a column's first filled cells are meant as geometry."""
+    return _first_geometries(column) is not None
 
-    It is one of geometry if at least half of its first filled cells are meant as that.
-    """
-    if holds_text(column.type) or holds_bytes(column.type):
-        cells = flat_cells(column)
-        filled = pc.indices_nonzero(pc.greater(pc.binary_length(cells), _LONGEST_MISSING))
-        sample = cells.take(filled[:_SAMPLE_CELLS]).to_pylist()
-        fitting = list(filter(starts_like_geometry, sample))
-        if 2 * len(fitting) < max(len(sample), 1):
-            return None
-    elif _holds_mappings(column.type):
-        fitting = column.drop_null()[:_SAMPLE_CELLS].to_pylist()
-    else:
+
+def _first_geometries(column: Column) -> list[object] | None:
+    if _holds_mappings(column.type):
+        return list(column.drop_null()[:_SAMPLE_CELLS].to_pylist())
+    if not (holds_text(column.type) or holds_bytes(column.type)):
+        return None
+    cells = flat_cells(column)
+    filled = pc.indices_nonzero(pc.greater(pc.binary_length(cells), _LONGEST_MISSING))
+    sample = cells.take(filled[:_SAMPLE_CELLS]).to_pylist()
+    fitting = list(filter(starts_like_geometry, sample))
+    return fitting if 2 * len(fitting) >= max(len(sample), 1) else None
+
+
+def geometry_types(column: Column) -> set[str] | None:
+    """The types of a column's first geometries, such as "Polygon", if it `holds_geometry`."""
+    if (fitting := _first_geometries(column)) is None:
         return None
     try:
         return set(filter(None, map(type_name, decode(fitting).geometries)))
@@ -166,14 +174,15 @@ def column_outlines(column: Column, encoding: str = "wkb") -> tuple[Outlines, se
 
 def column_points(column: Column) -> CellPoints:
     """The points of a column in any form. A cell that is missing or damaged gives NaN."""
-    cells = flat_cells(column)
-    if pa.types.is_nested(cells.type) and not _holds_mappings(cells.type):
-        if pa.types.is_list(cells.type) or pa.types.is_large_list(cells.type):
+    kind = flat_type(column.type)
+    if pa.types.is_nested(kind) and not _holds_mappings(kind):
+        if pa.types.is_list(kind) or pa.types.is_large_list(kind):
             raise InputError("its geometry is lists of coordinates, not single points")
-        return *_axes(cells), set()
-    x, y, crss = _common_points(cells)
-    if len(rest := np.flatnonzero(np.isnan(x))):
-        rest = rest[cells.is_valid().to_numpy(False)[rest]]
+        return *_axes(flat_cells(column)), set()
+    x, y, crss = _common_points(column)
+    if np.isnan(x.min(initial=0)):
+        cells = flat_cells(column)
+        rest = np.flatnonzero(np.isnan(x) & cells.is_valid().to_numpy(False))
         geometries, more, _ = decode_cells(cells.take(rest))
         x[rest], y[rest] = points_of(geometries).T
         crss |= more
@@ -211,8 +220,9 @@ def decode_cells(cells: pa.Array, encoding: str = "wkb") -> Decoded:
     return decode(cells.to_numpy(False))
 
 
-def _common_points(cells: pa.Array) -> CellPoints:
+def _common_points(column: Column) -> CellPoints:
     """The fast paths for points. They give NaN for a cell that they leave to the decoder."""
+    cells = column if holds_bytes(column.type) else flat_cells(column)
     if holds_text(cells.type) and (wkb := from_hex(cells)) is not None:
         cells = wkb
     if holds_bytes(cells.type):

@@ -8,17 +8,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ringfence.cells.columns import flat_cells
+from ringfence.cells.columns import Column, flat_cells
+from ringfence.cells.parsers.wkb_points import PointForm, read_points, read_viewed_points
 from ringfence.cells.parsers.wkb_polygons import RING_BYTES, VERTEX_BYTES, read_polygons
-from ringfence.cells.text_buffers import as_texts, bytes_of
-from ringfence.core.arrays import BoolArray, FloatArray
+from ringfence.cells.text_buffers import as_texts, bytes_of, scratch
+from ringfence.core.arrays import BoolArray, FloatArray, IntArray
 from ringfence.core.outlines import Outlines, make_outlines
 
 _POINT = np.dtype([("order", "u1"), ("kind", "<u4"), ("x", "<f8"), ("y", "<f8")])
 _POINT_HEAD = b"\1\1\0\0\0"
+_FLAT_POINT = PointForm(_POINT.itemsize, len(_POINT_HEAD), head=1)
 _POINT_KINDS = (1, 1001, 2001, 3001)  # With Z, M or both.
 _EWKB_FLAGS = 0xE0000000  # Z, M and SRID.
 _HAS_SRID = 0x20000000
+_FEW_ROWS = 512  # Arrow copies so many cells in the time that a kernel takes to call.
 _HEX_POINT = r"(?i)^(?:\\x|0x)?01(?:[0-9a-f]{2}){20,40}$"
 
 
@@ -32,44 +35,49 @@ def encode_points(x: FloatArray, y: FloatArray) -> pa.Array:
 
 def flat_points(wkb: pa.Array) -> tuple[BoolArray, FloatArray, FloatArray]:
     """Which cells are finite points as `encode_points` writes them, and the x and y of those."""
-    x, y = _points_like(flat_cells(wkb, pa.large_binary()), _POINT_HEAD, _POINT.itemsize)
+    x, y = _points_like(wkb, _FLAT_POINT)
     chosen = np.isfinite(x) & np.isfinite(y)
     return (chosen, x, y) if chosen.all() else (chosen, x[chosen], y[chosen])
 
 
-def uniform_points(wkb: pa.Array) -> tuple[FloatArray, FloatArray, set[int]]:
+def uniform_points(wkb: Column) -> tuple[FloatArray, FloatArray, set[int]]:
     """x, y and SRID of the points that are laid out as the first cell is. Other cells give NaN."""
-    first = next((cell.as_py() for cell in wkb[:16] if cell.is_valid), b"")
+    first = next((cell.as_py() for cell in flat_cells(wkb[:16]) if cell.is_valid), b"")
     kind = int.from_bytes(first[1:5], "little")
-    head, size = first[: 9 if kind & _HAS_SRID else 5], len(first)
-    if first[:1] != b"\1" or kind & ~_EWKB_FLAGS not in _POINT_KINDS or size < len(head) + 16:
-        head, size = _POINT_HEAD, _POINT.itemsize
-    return *_points_like(wkb, head, size), {int.from_bytes(head[5:], "little")}
+    x_at = 9 if kind & _HAS_SRID else 5
+    if first[:1] != b"\1" or kind & ~_EWKB_FLAGS not in _POINT_KINDS or len(first) < x_at + 16:
+        return *_points_like(wkb, _FLAT_POINT), set()
+    form = PointForm(len(first), x_at, int.from_bytes(first[1:x_at], "little", signed=True))
+    return *_points_like(wkb, form), {int.from_bytes(first[5:x_at], "little")}
 
 
-def _points_like(wkb: pa.Array, head: bytes, size: int) -> tuple[FloatArray, FloatArray]:
-    """x and y of the cells of this size that start with `head`, and NaN for the others."""
-    chosen = np.diff(as_texts(wkb).offsets) == size
-    if wkb.null_count:
-        chosen &= wkb.is_valid().to_numpy(False)
-    if not chosen.any():
-        return np.full(len(wkb), np.nan), np.full(len(wkb), np.nan)
-    cells = wkb if chosen.all() else wkb.filter(chosen)
-    data, starts = as_texts(cells)
-
-    def field(kind: str, at: int) -> np.ndarray:
-        return np.ndarray(len(cells), kind, data, starts[0] + at, (size,))
-
-    alike = field("u1", 0) == head[0]
-    for at in range(1, len(head), 4):
-        alike &= field("<u4", at) == int.from_bytes(head[at : at + 4], "little")
-    x, y = field("<f8", len(head)), field("<f8", len(head) + 8)
-    if cells is wkb and alike.all():
-        return x.copy(), y.copy()
-    chosen[chosen] = alike
-    points = np.full((2, len(wkb)), np.nan)
-    points[0, chosen], points[1, chosen] = x[alike], y[alike]
+def _points_like(wkb: Column, form: PointForm) -> tuple[FloatArray, FloatArray]:
+    """x and y of the cells that have this form, and NaN for the others."""
+    points, start = scratch(2 * len(wkb), np.float64).reshape(2, len(wkb)), 0
+    for cells in filter(len, getattr(wkb, "chunks", [wkb])):
+        own = points[:, start : start + len(cells)]
+        x, y = own.view(np.int64)
+        done = _read_in_place(cells, form, x, y) if cells.type == pa.binary_view() else 0
+        if done < len(cells):
+            rest = as_texts(flat_cells(cells[done:], pa.large_binary()))
+            read_points(rest, form, x[done:], y[done:])
+        if cells.null_count:
+            own[:, cells.is_null().to_numpy(False)] = np.nan
+        start += len(cells)
     return points[0], points[1]
+
+
+def _read_in_place(cells: pa.Array, form: PointForm, x: IntArray, y: IntArray) -> int:
+    """Read views while they come in long runs from one buffer. Returns how many were read."""
+    _, views, *buffers = cells.buffers()
+    views, row = np.frombuffer(views, np.int32, 4 * len(cells), 16 * cells.offset), 0
+    for _ in range(len(cells) // _FEW_ROWS):
+        buffer = views.item(4 * row + 2)  # A cell that is null or short has none.
+        data = np.frombuffer(buffers[buffer] if 0 <= buffer < len(buffers) else b"", np.uint8)
+        row += read_viewed_points(views[4 * row :], buffer, data, form, x[row:], y[row:])
+        if row == len(cells):
+            break
+    return row
 
 
 def from_hex(text: pa.Array) -> pa.Array | None:
