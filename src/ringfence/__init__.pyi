@@ -1,4 +1,5 @@
 from . import trace as trace
+from .coordinates.xy import xy as xy
 from .core.answers import Hit as Hit
 from .core.answers import Location as Location
 from .core.answers import Nearest as Nearest
