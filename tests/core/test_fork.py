@@ -10,7 +10,7 @@ SCRIPT = """
 import os, signal, sys, threading, time
 import ringfence as rf
 
-zones = rf.Zones([[(0, 0), (1, 0), (0, 1)]], crs="EPSG:4326")
+shape = {shape}
 inside = threading.Event()
 
 class Slow:
@@ -28,17 +28,20 @@ if os.fork() == 0:
     os._exit(0)
 sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
 """
+ZONES = 'rf.Zones([[(0, 0), (1, 0), (0, 1)]], crs="EPSG:4326")'
+BOW_TIE = "rf.Polygon([(0, 0), (1, 1), (1, 0), (0, 1)])"
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.parametrize(
-    ("query", "module"),
+    ("shape", "query", "module"),
     [
-        ("zones.nearest(5, 5)", "pyproj.geod"),
-        ("rf.Polygon([(0, 0), (1, 1), (1, 0), (0, 1)]).area", "shapely.lib"),
-        ("zones.lookup(5, 5, crs=3857)", "pyproj.crs"),
+        (ZONES, "shape.nearest(5, 5)", "pyproj.geod"),
+        (ZONES, "shape.lookup(5, 5, crs=3857)", "pyproj.crs"),
+        (BOW_TIE, "shape.area", "shapely.lib"),
+        (BOW_TIE, "shape.mask((2, 2))", "ringfence.kernels.raster"),
     ],
 )
-def test_the_child_answers(query, module):
-    script = SCRIPT.format(query=query, module=module)
+def test_the_child_answers(shape, query, module):
+    script = SCRIPT.format(shape=shape, query=query, module=module)
     assert subprocess.run([sys.executable, "-c", script], timeout=400).returncode == 0

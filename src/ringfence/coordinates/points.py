@@ -14,11 +14,19 @@ from numpy.typing import ArrayLike, NDArray
 
 from ringfence.cells.geometry.features import CrsLike
 from ringfence.cells.geometry.features import Plane as Plane
-from ringfence.cells.geometry.geometries import is_shapely
-from ringfence.coordinates.point_tables import read_table, shapely_columns
 from ringfence.core.arrays import EXACT_INTEGERS, FloatArray, IntArray, Namer, as_array, as_floats
+from ringfence.core.lazy import LazyModule
 from ringfence.errors import InputError, warn_all
 from ringfence.kernels.measure.rings import all_within
+
+if TYPE_CHECKING:
+    import pyproj
+
+    from ringfence.cells.geometry import geometries
+    from ringfence.coordinates import point_tables
+else:  # Numbers, lists and arrays need neither.
+    geometries = LazyModule("ringfence.cells.geometry.geometries")
+    point_tables = LazyModule("ringfence.coordinates.point_tables")
 
 #: Gives an array of answers the dimensions and coordinates of its points.
 Labeller = Callable[[NDArray[Any]], Any]
@@ -26,8 +34,6 @@ Move = Callable[[FloatArray, FloatArray], tuple[FloatArray, FloatArray]]
 
 _SHORT_LIST = 100_000
 _PLANAR_FORMS = "x and y, one pair, or an (n, 2) array of points"
-if TYPE_CHECKING:
-    import pyproj
 
 
 class Points:
@@ -145,7 +151,8 @@ def read_points(
     labeller = None
     if y is not None:
         points, y, labeller = _broadcast_by_name(points, y)
-    table = read_table(points, plane) if y is None and type(points) not in (list, tuple) else None
+    may_be_table = y is None and type(points) not in (list, tuple)
+    table = point_tables.read_table(points, plane) if may_be_table else None
     if table:
         components = table.columns
     else:
@@ -232,7 +239,7 @@ def named_axes(point: Any) -> str:
     if type(point).__name__ in ("Rect", "FRect") and is_rect(point):
         raise InputError("a Rect is a shape, not a point: give its center, or use intersects")
     # shapely's points raise an error for a z that they lack, and their altitude is ignored.
-    return "xy" if is_shapely(point) or getattr(point, "z", None) is None else "xyz"
+    return "xy" if geometries.is_shapely(point) or getattr(point, "z", None) is None else "xyz"
 
 
 def _is_vector(value: Any) -> bool:
@@ -307,19 +314,19 @@ def _objects_in(points: Any) -> list[NDArray[Any]] | None:
         if str(getattr(points, "dtype", "")).lower() != "object" or np.ndim(points) != 1:
             return None
     listed = points if isinstance(points, list | tuple) else list(points)
-    are_objects = len(listed) and (is_shapely(listed[0]) or named_axes(listed[0]))
+    are_objects = len(listed) and (geometries.is_shapely(listed[0]) or named_axes(listed[0]))
     return _object_columns(listed) if are_objects else None
 
 
 def _object_columns(points: Sequence[Any]) -> list[NDArray[Any]]:
     """The components of points that are objects or dicts, such as sprites and JSON records."""
-    if is_shapely(points[0]):
+    if geometries.is_shapely(points[0]):
         if others := set(map(type, points)) - {sys.modules["shapely"].Point, type(None)}:
             at = next(at for at, point in enumerate(points) if type(point) in others)
-            if not is_shapely(points[at]):
+            if not geometries.is_shapely(points[at]):
                 raise InputError("shapely's points cannot be mixed with other forms")
             raise InputError(f"expected points, but row {at} is a {points[at].geom_type}")
-        return shapely_columns(np.fromiter(points, object, len(points)))
+        return point_tables.shapely_columns(np.fromiter(points, object, len(points)))
     axes, is_dict = named_axes(points[0]), isinstance(points[0], Mapping)
     getter = itemgetter if is_dict else attrgetter
     try:

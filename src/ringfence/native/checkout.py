@@ -10,9 +10,7 @@ import ctypes
 import functools
 import importlib.util
 import os
-import shutil
 import sys
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -60,6 +58,9 @@ def _library(name: str, make_code: Callable[[], bytes], *, keep: bool) -> ctypes
         return ctypes.CDLL(str(cached))
 
     require_compiler("This copy of Ringfence has no compiled kernels")
+    import shutil
+    import tempfile
+
     from ringfence.native import linker
 
     _explain_the_wait()

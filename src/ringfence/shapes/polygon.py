@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ringfence.cells.geometry.geometries import geojson_of, outlines_from_geometry
 from ringfence.coordinates.points import (
     GeometryLike,
     Plane,
@@ -17,13 +16,21 @@ from ringfence.coordinates.points import (
     read_pair,
 )
 from ringfence.core.arrays import FloatArray
+from ringfence.core.lazy import LazyModule
 from ringfence.core.outlines import Outlines, small_ring
 from ringfence.core.warm_up import LARGE, note_shape
 from ringfence.errors import InputError
 from ringfence.kernels.measure.rings import transform
-from ringfence.plane.overlay import without_holes
 from ringfence.shapes.region import Region
-from ringfence.shapes.zone_inputs import read_rings
+
+if TYPE_CHECKING:
+    from ringfence.cells.geometry import geometries
+    from ringfence.plane import overlay
+    from ringfence.shapes import zone_inputs
+else:
+    geometries = LazyModule("ringfence.cells.geometry.geometries")
+    overlay = LazyModule("ringfence.plane.overlay")
+    zone_inputs = LazyModule("ringfence.shapes.zone_inputs")
 
 _NO_HOLES = ()
 _ZERO, _ONE = (0.0, 0.0), (1.0, 1.0)
@@ -73,9 +80,9 @@ class Polygon(Region):
                 return
             plane, points = plane or points.plane, _one_ring(points)
         rings = (_one_ring(hole) if isinstance(hole, Region) else hole for hole in holes)
-        outlines = read_rings(points, y, rings, plane)
+        outlines = zone_inputs.read_rings(points, y, rings, plane)
         has_holes = len(outlines.ring_starts) > len(outlines.part_starts)
-        self._set(without_holes(outlines) if has_holes else outlines, plane)
+        self._set(overlay.without_holes(outlines) if has_holes else outlines, plane)
 
     @staticmethod
     def from_geometry(geometry: GeometryLike, *, plane: Plane = None) -> "Polygon":
@@ -92,7 +99,7 @@ class Polygon(Region):
         """
         if isinstance(geometry, Region):
             return polygon_of(geometry.outlines, check_plane(plane) or geometry.plane)
-        return polygon_of(outlines_from_geometry(geometry), check_plane(plane))
+        return polygon_of(geometries.outlines_from_geometry(geometry), check_plane(plane))
 
     def _set(self, outlines: Outlines, plane: Plane) -> None:
         self._outlines, self._plane = outlines, plane
@@ -162,7 +169,7 @@ class Polygon(Region):
 
     @property
     def __geo_interface__(self) -> dict[str, Any]:
-        return geojson_of(self._outlines)
+        return geometries.geojson_of(self._outlines)
 
     def __repr__(self) -> str:
         vertices, ring_starts, part_starts, _ = self._outlines

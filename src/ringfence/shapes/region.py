@@ -7,14 +7,16 @@ answer.
 # One point is also "points", so the overloads overlap by design.
 # mypy: disable-error-code="overload-overlap"
 
+from __future__ import annotations
+
+import math
 from collections.abc import Callable, Sequence
 from numbers import Real
-from typing import TYPE_CHECKING, Any, TypeAlias, Union, Unpack, overload
+from typing import TYPE_CHECKING, Any, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from ringfence.cells.geometry.features import with_lines_or_points
 from ringfence.coordinates.points import (
     GeometryLike,
     Number,
@@ -37,46 +39,36 @@ from ringfence.core.answers import (
     Pair,
 )
 from ringfence.core.arrays import BoolArray, FloatArray, frozen
-from ringfence.core.lazy import lazy_property
+from ringfence.core.lazy import LazyModule, lazy_property
 from ringfence.core.outlines import Bounds, Outlines
 from ringfence.core.ragged import Rings
 from ringfence.errors import InputError
-from ringfence.kernels.boundary.intersects import meet_shape
-from ringfence.kernels.boundary.nearest_point import SMALLEST
 from ringfence.kernels.index.packed_rtree import PartTree
 from ringfence.kernels.locate.ray_crossing import Answers
-from ringfence.plane import areas
-from ringfence.plane.boundary import Edges, MergedWalls, Walls
-from ringfence.plane.contacts import (
-    cast_plain_ray,
-    cast_rays,
-    clamp_points,
-    nearest_points,
-    signed_distances,
-)
 from ringfence.plane.locate import PolygonIndex, locate_points, small_path
-from ringfence.plane.overlay import Operation, overlay, simple_rings
-from ringfence.plane.raster import PixelGrid, ShapeLike, TransformLike, fill_mask
 from ringfence.plane.rtree import part_tree_of
-from ringfence.plane.sampling import Trapezoids, empty_sample, generator_of
-from ringfence.plane.walls import walls_of
-from ringfence.shapes.svg import svg_of
-from ringfence.shapes.zone_inputs import (
-    PolygonsLike,
-    is_one_shape,
-    listed,
-    read_features,
-    read_outlines,
-)
-from ringfence.shapes.zone_map import zone_map
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from ringfence.cells.geometry import features
+    from ringfence.kernels.boundary import intersects as meeting
+    from ringfence.plane import areas, boundary, contacts, overlay, raster, sampling, walls
+    from ringfence.shapes import zone_inputs, zone_map
     from ringfence.shapes.polygon import Polygon
     from ringfence.shapes.zones import Zones
-
-Seed: TypeAlias = Union["np.random.Generator", int, None]
+else:  # Locating points needs none of these.
+    features = LazyModule("ringfence.cells.geometry.features")
+    meeting = LazyModule("ringfence.kernels.boundary.intersects")
+    areas = LazyModule("ringfence.plane.areas")
+    boundary = LazyModule("ringfence.plane.boundary")
+    contacts = LazyModule("ringfence.plane.contacts")
+    overlay = LazyModule("ringfence.plane.overlay")
+    raster = LazyModule("ringfence.plane.raster")
+    sampling = LazyModule("ringfence.plane.sampling")
+    walls = LazyModule("ringfence.plane.walls")
+    zone_inputs = LazyModule("ringfence.shapes.zone_inputs")
+    zone_map = LazyModule("ringfence.shapes.zone_map")
 
 # Indexed by location, so that -1 is the last.
 _LOCATIONS = (Location.BOUNDARY, Location.INSIDE, Location.OUTSIDE)
@@ -152,7 +144,7 @@ class Region:
     ) -> NDArray[np.int8]: ...
     def locate(
         self,
-        points: Any,
+        points: PointsLike,
         y: ArrayLike | None = None,
         *,
         plane: Plane = None,
@@ -201,7 +193,7 @@ class Region:
     ) -> BoolArray: ...
     def contains(
         self,
-        points: Any,
+        points: PointsLike,
         y: ArrayLike | None = None,
         *,
         plane: Plane = None,
@@ -234,7 +226,7 @@ class Region:
     ) -> BoolArray: ...
     def covers(
         self,
-        points: Any,
+        points: PointsLike,
         y: ArrayLike | None = None,
         *,
         plane: Plane = None,
@@ -258,7 +250,11 @@ class Region:
         return self._answer((0, 1, 1), np.bool_, points, y, plane, threads)
 
     def mask(
-        self, shape: ShapeLike, transform: TransformLike = None, *, threads: int | None = None
+        self,
+        shape: raster.ShapeLike,
+        transform: raster.TransformLike = None,
+        *,
+        threads: int | None = None,
     ) -> BoolArray:
         """An image that is true where this shape `covers` the pixel's centre.
 
@@ -290,7 +286,7 @@ class Region:
                [1, 1, 0, 0],
                [1, 0, 0, 0]])
         """
-        grid = PixelGrid(shape, transform)
+        grid = raster.PixelGrid(shape, transform)
         grid.require_memory(np.bool_)
         return self._scan(grid, threads)
 
@@ -304,7 +300,7 @@ class Region:
     ) -> FloatArray: ...
     def distance(
         self,
-        points: Any,
+        points: PointsLike,
         y: ArrayLike | None = None,
         *,
         plane: Plane = None,
@@ -326,12 +322,12 @@ class Region:
         if (pair := plain_point(points, y, plane or self._plane)) and self._is_straight:
             location = (self._compiled or self._locate_one)(*pair)
             if location:
-                return location * (self._straight_walls.distance_one(*pair) or SMALLEST)
-            if not isinstance(self._straight_walls, MergedWalls):
+                return location * (self._straight_walls.distance_one(*pair) or math.ulp(0.0))
+            if not isinstance(self._straight_walls, boundary.MergedWalls):
                 return 0.0
         source = read_points(points, y, plane=plane or self._plane)
         locations = self._locate_many(source, (-1, 0, 1), threads)
-        return signed_distances(self._walls, source, locations, threads)
+        return contacts.signed_distances(self._walls, source, locations, threads)
 
     @overload
     def nearest(
@@ -343,7 +339,7 @@ class Region:
     ) -> ManyNearest: ...
     def nearest(
         self,
-        points: Any,
+        points: PointsLike,
         y: ArrayLike | None = None,
         *,
         plane: Plane = None,
@@ -363,7 +359,7 @@ class Region:
         if (pair := plain_point(points, y, plane or self._plane)) and self._is_straight:
             return _new(Nearest, self._straight_walls.nearest_one(*pair))
         source = read_points(points, y, plane=plane or self._plane)
-        return nearest_points(self._walls, source, threads)
+        return contacts.nearest_points(self._walls, source, threads)
 
     @overload
     def clamp(
@@ -385,7 +381,7 @@ class Region:
     ) -> FloatArray: ...
     def clamp(
         self,
-        points: Any,
+        points: PointsLike,
         y: ArrayLike | None = None,
         *,
         radius: float = 0,
@@ -428,7 +424,7 @@ class Region:
         if isinstance(y, Real) and (hasattr(points, "x") or np.shape(points)[-1:] in ((2,), (3,))):
             raise InputError(f"{y!r} could be a y or a radius: write radius={y!r}, or give rows")
         source = read_points(points, y, plane=plane or self._plane)
-        return clamp_points(self._walls, source, radius, threads)
+        return contacts.clamp_points(self._walls, source, radius, threads)
 
     @overload
     def raycast(
@@ -468,17 +464,17 @@ class Region:
         """
         plane = plane or self._plane
         if self._is_straight:
-            hit = cast_plain_ray(self._straight_walls, start, end, plane)
+            hit = contacts.cast_plain_ray(self._straight_walls, start, end, plane)
             if hit is not NotImplemented:
                 return hit
         starts = read_points(start, plane=plane, what="start")
         ends = read_points(end, plane=plane, what="end")
-        return cast_rays(self._walls.cast, self._walls.chunk, starts, ends, threads)
+        return contacts.cast_rays(self._walls.cast, self._walls.chunk, starts, ends, threads)
 
     @overload
-    def intersects(self, other: "Zones | Sequence[Region]") -> BoolArray: ...
+    def intersects(self, other: Zones | Sequence[Region]) -> BoolArray: ...
     @overload
-    def intersects(self, other: "Region | GeometryLike | PointsLike") -> bool: ...
+    def intersects(self, other: Region | GeometryLike | PointsLike) -> bool: ...
     def intersects(self, other: Any) -> Any:
         """Whether two shapes share a point, exactly. Touching counts, and so does lying within.
 
@@ -498,16 +494,16 @@ class Region:
         """
         if isinstance(other, Region):
             return self._meets(other)
-        if (zones := zone_map(other)) is not None:
+        if (zones := zone_map.zone_map(other)) is not None:
             return self._meets_zones(zones.part_tree, len(zones))
         if pair := plain_point(other, None, self._plane):
             return self.covers(*pair)
-        if is_one_shape(other):
-            trees = Edges.of(read_outlines(other, self._plane, polygons_only=False)).arrays.trees
-            return self._meets_zones(trees, 1).item()
-        return self._meets_each(listed(other))
+        if zone_inputs.is_one_shape(other):
+            outlines = zone_inputs.read_outlines(other, self._plane, polygons_only=False)
+            return self._meets_zones(boundary.Edges.of(outlines).arrays.trees, 1).item()
+        return self._meets_each(zone_inputs.listed(other))
 
-    def iou(self, other: "Region | GeometryLike | PointsLike") -> float:
+    def iou(self, other: Region | GeometryLike | PointsLike) -> float:
         """Intersection over union: the area that two shapes share, over the area of both together.
 
         It is from 0 to 1, and is 0 if either has no area. A circle is measured as a polygon that is
@@ -529,7 +525,7 @@ class Region:
 
         return iou_of(self, other)
 
-    def sample(self, n: int, rng: Seed = None) -> FloatArray:
+    def sample(self, n: int, rng: np.random.Generator | int | None = None) -> FloatArray:
         """Points drawn uniformly from the area, as (n, 2) rows. `covers` accepts every one.
 
         Parameters
@@ -551,7 +547,7 @@ class Region:
         >>> pond.covers(pond.sample(3, rng=1))
         array([ True,  True,  True])
         """
-        points, generator = empty_sample(n), generator_of(rng)
+        points, generator = sampling.empty_sample(n), sampling.generator_of(rng)
         if n:
             self._draw(generator, points)
             strays = ~self.covers(points)  # Rounding can leave one just outside.
@@ -559,7 +555,7 @@ class Region:
                 points[strays] = self.clamp(points[strays])
         return points
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Draw on matplotlib axes, new ones by default, and return them.
 
         It needs the `plot` extra. An empty shape draws nothing.
@@ -576,13 +572,13 @@ class Region:
 
         return draw(self.outlines, ax, plane=self._plane, corners=self._marked_corners())
 
-    def __or__(self, other: "Region") -> "Polygon":
+    def __or__(self, other: Region) -> Polygon:
         return self._overlay("union", other)
 
-    def __sub__(self, other: "Region") -> "Polygon":
+    def __sub__(self, other: Region) -> Polygon:
         return self._overlay("difference", other)
 
-    def __and__(self, other: "Region") -> "Polygon":
+    def __and__(self, other: Region) -> Polygon:
         return self._overlay("intersection", other)
 
     def __contains__(self, point: PointLike) -> bool:
@@ -599,6 +595,8 @@ class Region:
         return self._hash
 
     def _repr_svg_(self) -> str | None:
+        from ringfence.shapes.svg import svg_of
+
         return svg_of(self.outlines) if len(self.outlines.vertices) else None
 
     # What is worked out on first use.
@@ -608,17 +606,17 @@ class Region:
         return PolygonIndex(self.outlines)
 
     @lazy_property
-    def _edges(self) -> Edges:
-        return Edges.of(self.outlines)
+    def _edges(self) -> boundary.Edges:
+        return boundary.Edges.of(self.outlines)
 
     @lazy_property
-    def _straight_walls(self) -> Edges:
+    def _straight_walls(self) -> boundary.Edges:
         return self._edges.walls()
 
     @lazy_property
     def _simple_rings(self) -> Rings:
         """The same region in rings that do not cross, and have the inside on their left."""
-        return simple_rings(self.outlines)
+        return overlay.simple_rings(self.outlines)
 
     @lazy_property
     def _area(self) -> float:
@@ -627,7 +625,7 @@ class Region:
 
     @lazy_property
     def _perimeter(self) -> float:
-        rings = Rings.of(walls_of(self.outlines))
+        rings = Rings.of(walls.walls_of(self.outlines))
         return areas.perimeters(rings, np.array([0, len(rings.starts) - 1])).item()
 
     @lazy_property
@@ -635,8 +633,8 @@ class Region:
         return areas.centroid(self.outlines, self._simple_rings)
 
     @lazy_property
-    def _trapezoids(self) -> Trapezoids:
-        return Trapezoids.of(self._simple_rings)
+    def _trapezoids(self) -> sampling.Trapezoids:
+        return sampling.Trapezoids.of(self._simple_rings)
 
     @lazy_property
     def _hash(self) -> int:
@@ -645,7 +643,7 @@ class Region:
     # What a subclass may do in its own way.
 
     @property
-    def _walls(self) -> Walls:
+    def _walls(self) -> boundary.Walls:
         return self._straight_walls
 
     def _locate_many(
@@ -660,18 +658,18 @@ class Region:
             self._compiled = locate
         return locate(x, y)
 
-    def _scan(self, grid: PixelGrid, threads: int | None) -> BoolArray:
-        return fill_mask(self._index, grid, threads)
+    def _scan(self, grid: raster.PixelGrid, threads: int | None) -> BoolArray:
+        return raster.fill_mask(self._index, grid, threads)
 
-    def _meets(self, other: "Region") -> bool:
+    def _meets(self, other: Region) -> bool:
         if other._is_straight:
-            return meet_shape.direct(self._edges.arrays, other._edges.arrays)
+            return meeting.meet_shape.direct(self._edges.arrays, other._edges.arrays)
         return other._meets(self)
 
     def _meets_zones(self, trees: PartTree, count: int) -> BoolArray:
         return self._edges.meets(trees, count)
 
-    def _draw(self, rng: "np.random.Generator", out: FloatArray) -> None:
+    def _draw(self, rng: np.random.Generator, out: FloatArray) -> None:
         self._trapezoids.draw(rng, out)
 
     @property
@@ -696,7 +694,7 @@ class Region:
         source = read_points(points, y, plane=plane or self._plane)
         return source.shaped(self._locate_many(source, answers, threads).view(dtype))
 
-    def _meets_each(self, shapes: PolygonsLike) -> BoolArray:
+    def _meets_each(self, shapes: zone_inputs.PolygonsLike) -> BoolArray:
         circles = {}
         if isinstance(shapes, list | tuple):
             # A circle's outline encloses it, so only those whose outline is met need the true test.
@@ -708,20 +706,21 @@ class Region:
             shapes = [
                 each.outlines.vertices if at in circles else each for at, each in enumerate(shapes)
             ]
-        outlines = with_lines_or_points(read_features(shapes, plane=self._plane)).outlines
+        read = zone_inputs.read_features(shapes, plane=self._plane)
+        outlines = features.with_lines_or_points(read).outlines
         met = self._meets_zones(part_tree_of(outlines), outlines.zone_count)
         for at, circle in circles.items():
             met[at] = met[at] and self._meets(circle)
         return met
 
-    def _overlay(self, operation: Operation, other: "Region") -> "Polygon":
+    def _overlay(self, operation: overlay.Operation, other: Region) -> Polygon:
         from ringfence.shapes.polygon import polygon_of
 
         if not isinstance(other, Region):
             return NotImplemented
         if {self._plane, other._plane} == {"xy", "xz"}:
             raise InputError("one shape is on the xy plane, and the other on the xz plane")
-        outlines = overlay(operation, self.outlines, other.outlines)
+        outlines = overlay.overlay(operation, self.outlines, other.outlines)
         return polygon_of(outlines, self._plane or other._plane)
 
 
