@@ -10,7 +10,8 @@ EXACTNESS := tests/kernels/exact tests/plane/test_exactness.py tests/plane/test_
 .PHONY: demo play lint fuzz wheel dist kernels docs pictures qemu
 .PHONY: test test-bounds test-linked test-wheel test-spark test-aarch64 test-no-avx2
 .PHONY: test-browser test-minimums test-windows check-wheels
-.PHONY: bench bench-commands bench-cluster bench-engines bench-startup bench-sweep bench-wheel
+.PHONY: bench bench-commands bench-cluster bench-engines bench-spatialbench bench-startup
+.PHONY: bench-sweep bench-wheel
 
 demo: .venv/has-plot
 	mkdir -p build/demo
@@ -129,6 +130,9 @@ bench-cluster: .venv/has-bench .venv/has-dask
 
 bench-engines: .venv/has-bench
 	$(BIN)/python -m benchmarks.engines $(ARGS)
+
+bench-spatialbench: .venv/has-bench
+	$(BIN)/python -m benchmarks.spatialbench $(ARGS)
 
 bench-sweep: .venv/has-bench
 	$(BIN)/python -m benchmarks.sweep $(ARGS)

@@ -45,21 +45,21 @@ from ringfence.core.ragged import Rings
 from ringfence.errors import InputError
 from ringfence.kernels.index.packed_rtree import PartTree
 from ringfence.kernels.locate.ray_crossing import Answers
-from ringfence.plane.locate import PolygonIndex, locate_points, small_path
+from ringfence.plane.locate import MAX_SCANNED_EDGES, PolygonIndex, locate_points, small_path
 from ringfence.plane.rtree import part_tree_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from ringfence.cells.geometry import features
-    from ringfence.kernels.boundary import intersects as meeting
+    from ringfence.kernels.boundary import touching_pairs
     from ringfence.plane import areas, boundary, contacts, overlay, raster, sampling, walls
     from ringfence.shapes import zone_inputs, zone_map
     from ringfence.shapes.polygon import Polygon
     from ringfence.shapes.zones import Zones
 else:  # Locating points needs none of these.
     features = LazyModule("ringfence.cells.geometry.features")
-    meeting = LazyModule("ringfence.kernels.boundary.intersects")
+    touching_pairs = LazyModule("ringfence.kernels.boundary.touching_pairs")
     areas = LazyModule("ringfence.plane.areas")
     boundary = LazyModule("ringfence.plane.boundary")
     contacts = LazyModule("ringfence.plane.contacts")
@@ -610,6 +610,12 @@ class Region:
         return boundary.Edges.of(self.outlines)
 
     @lazy_property
+    def _short_ring(self) -> FloatArray | None:
+        """The vertices, if they are one ring that is too short to repay a tree."""
+        vertices, starts = self.outlines[:2]
+        return vertices if len(starts) == 2 and 0 < len(vertices) <= MAX_SCANNED_EDGES else None
+
+    @lazy_property
     def _straight_walls(self) -> boundary.Edges:
         return self._edges.walls()
 
@@ -662,9 +668,11 @@ class Region:
         return raster.fill_mask(self._index, grid, threads)
 
     def _meets(self, other: Region) -> bool:
-        if other._is_straight:
-            return meeting.meet_shape.direct(self._edges.arrays, other._edges.arrays)
-        return other._meets(self)
+        if not other._is_straight:
+            return other._meets(self)
+        if (ring := self._short_ring) is not None and (theirs := other._short_ring) is not None:
+            return touching_pairs.meet_ring.direct(ring, theirs)
+        return touching_pairs.meet_shape.direct(self._edges.arrays.trees, other._edges.arrays.trees)
 
     def _meets_zones(self, trees: PartTree, count: int) -> BoolArray:
         return self._edges.meets(trees, count)
