@@ -8,8 +8,9 @@ same answers.
 import math
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import islice
 from types import MethodType
 
 import numpy as np
@@ -26,7 +27,6 @@ from ringfence.kernels.index.packed_rtree import PartTree
 from ringfence.kernels.locate.convex_sign_test import locate_convex
 from ringfence.kernels.locate.grid_query import (
     count_in_each,
-    list_inside,
     list_pairs,
     locate_many,
     locate_one,
@@ -36,8 +36,14 @@ from ringfence.kernels.locate.grid_query import (
 from ringfence.kernels.locate.ray_crossing import Answers, cast_many, cast_one, cast_one_in_ring
 from ringfence.kernels.measure.rings import convex_winding
 from ringfence.plane import cell_grid
-from ringfence.plane.cell_grid import CellIndex, plan_for
-from ringfence.plane.rtree import locate_in_zones, part_tree_chunk, part_tree_of, search_part_tree
+from ringfence.plane.cell_grid import EDGES_A_BAND, CellIndex, plan_for
+from ringfence.plane.rtree import (
+    locate_in_zones,
+    pairs_in_part_tree,
+    part_tree_chunk,
+    part_tree_of,
+    search_part_tree,
+)
 
 # Past this the index is quicker than the sign test.
 MAX_CONVEX_EDGES = 24
@@ -45,8 +51,11 @@ MAX_CONVEX_EDGES = 24
 MAX_SCANNED_EDGES = 32
 # Building a coarse index costs about this many edge tests, plus so many for each edge.
 BUILD_COST, BUILD_COST_AN_EDGE = 30_000, 16
-# One point costs the R-trees about what this many edges cost the cells to build.
-EDGES_A_TREE_POINT = 8
+# One point costs the R-trees about what this many edges cost the cells to build. A call for one
+# point alone costs the second number, until there are cells to pass it straight to.
+EDGES_A_TREE_POINT, EDGES_A_CALL = 16, 256
+# Zones that overlap more than this many deep, on average, need the cells.
+TREE_PAIRS_A_POINT = 8
 # An index is built anew when the points so far reach this multiple of what it was built for.
 REGROWTH = 8
 
@@ -54,69 +63,99 @@ LocateKernel = Callable[[Answers, FloatArray, FloatArray, NDArray[np.int8]], Non
 LookupKernel = Callable[[FloatArray, FloatArray, IntArray], None]
 
 _NOT_COUNTED = np.empty(0, np.int32)
+_NO_PAIRS = np.empty((2, 0), np.int64)
 _BYTES_A_PAIR = 16
 
 
 class GrowingIndex:
-    """An index that nobody prepares. A few points get a coarse one, built in a moment, and it is
-    rebuilt finer as more arrive, so the time spent building stays in proportion to the queries."""
+    """An index that nobody prepares. A few points go through R-trees. More get a coarse cell index,
+    which is rebuilt finer as more arrive, so the time spent building stays in proportion to the
+    queries.
+
+    A call with enough points to repay the cells builds them at once. A smaller one adds a few bands
+    to the next index, and is answered by the last. It never waits for another thread.
+    """
 
     points_seen = 0.0
     _built: CellIndex | None = None
-    _good_until = 0.0
-    _trees: PartTree | None = None
-    _tree_points = 0
+    #: How many points the next index is for, and the steps that are left to build it.
+    _begun: tuple[float, Iterator[CellIndex | None]] | None = None
+    _single_calls = 0
 
     def __init__(self, outlines: Outlines) -> None:
         self.outlines = outlines
         self.edges = len(outlines.vertices)
+        self._good_until = self.edges / EDGES_A_TREE_POINT
         self._locks: dict[int, threading.Lock] = {}
 
-    def lookup_path(self, count: int, threads: int | None = 1) -> tuple[LookupKernel, int]:
-        """A kernel that finds the first zones of so many points, and how many to give it."""
-        if trees := self._trees_for(count):
-            return partial(_look_up_in_trees, trees), part_tree_chunk(trees)
-        cells = self.for_points(count, threads)
-        return lambda x, y, out: lookup_many(*cells.arrays, x, y, out, _NOT_COUNTED), cells.chunk
+    @lazy_property
+    def trees(self) -> PartTree:
+        return run_interruptibly(lambda: part_tree_of(self.outlines), size=self.edges)
+
+    def cells_if_repaid(self, count: float, threads: int | None = 1) -> CellIndex | None:
+        """The cells to use for `count` more points, or None to use the trees."""
+        self.points_seen += count
+        if self.points_seen > self._good_until:
+            if (work := count * EDGES_A_TREE_POINT) >= self.edges:
+                self._build_at_once(threads)
+            else:
+                self._build_some(1 + int(work) // EDGES_A_BAND)
+        return self._built
 
     def for_points(self, count: float, threads: int | None = 1) -> CellIndex:
-        """The index to use for `count` more points. So many threads may build it."""
-        self.points_seen += count
-        if self._built is None or self.points_seen > self._good_until:
-            # A lock for each process, since a forked child could inherit one that is held.
-            with self._locks.setdefault(os.getpid(), threading.Lock()):
-                if self._built is None or self.points_seen > self._good_until:
-                    self._rebuild(self.points_seen, threads)
+        """The cells to use for `count` more points, in a query that the trees cannot answer."""
+        return self.cells_if_repaid(count, threads) or self._build_at_once(threads)
+
+    def for_total(self, count: float, threads: int | None = 1) -> None:
+        """Build now what `count` points in all would repay."""
+        self.points_seen = max(self.points_seen, count)
+        if self.points_seen > self._good_until:
+            self._build_at_once(threads)
+
+    def for_single_points(self) -> CellIndex | None:
+        """The cells to keep for one point a call, which costs more than any finer ones could save.
+        Until they are built it is None, and the point is to go as a batch of one."""
+        self._single_calls += 1
+        if self._built or self._single_calls * EDGES_A_CALL >= self.edges:
+            self.points_seen = max(self.points_seen, self.edges)
+            self.cells_if_repaid(0)
+        return self._built if self.points_seen <= self._good_until else None
+
+    @property
+    def _lock(self) -> threading.Lock:
+        """One for each process, since a forked child could inherit one that is held."""
+        return self._locks.setdefault(os.getpid(), threading.Lock())
+
+    def _build_at_once(self, threads: int | None) -> CellIndex:
+        with self._lock:
+            if self._built is None or self.points_seen > self._good_until:
+                points, self._begun = self.points_seen, None
+                build = partial(cell_grid.build, self.trees, plan_for(self.outlines, points), threads)
+                self._use(run_interruptibly(build, size=self.edges), points)
         assert self._built is not None
         return self._built
 
-    def for_single_points(self) -> CellIndex:
-        """An index for one point a call. The call costs more than any finer index could save."""
-        return self.for_total(self.edges)
+    def _build_some(self, bands: int) -> None:
+        if (lock := self._lock).locked():
+            return
+        with lock:
+            if self.points_seen <= self._good_until:
+                return
+            # They are put back only after the steps, so Ctrl-C or a fork meanwhile starts anew.
+            begun, self._begun = self._begun, None
+            points, steps = begun or (
+                self.points_seen,
+                cell_grid.build_in_steps(self.trees, plan_for(self.outlines, self.points_seen)),
+            )
+            if cells := next(filter(None, islice(steps, bands)), None):
+                self._use(cells, points)
+            else:
+                self._begun = points, steps
 
-    def for_total(self, count: float, threads: int | None = 1) -> CellIndex:
-        """The index to use if there will be at least `count` points in all."""
-        return self.for_points(count - self.points_seen if count > self.points_seen else 0, threads)
-
-    def _trees_for(self, count: int) -> PartTree | None:
-        """The quick R-trees, for as long as using them has cost less than the cells would."""
-        self._tree_points += count
-        if self._built is not None or self._tree_points * EDGES_A_TREE_POINT > self.edges:
-            self._trees = None
-            return None
-        trees = self._trees or run_interruptibly(
-            lambda: part_tree_of(self.outlines), size=self.edges
-        )
-        self._trees = trees
-        return trees
-
-    def _rebuild(self, points: float, threads: int | None) -> None:
-        plan = plan_for(self.outlines, points)
-        self._built = run_interruptibly(
-            lambda: cell_grid.build(self.outlines, plan, threads), size=self.edges
-        )
-        is_finest = plan == plan_for(self.outlines, math.inf)
-        self._good_until = math.inf if is_finest else REGROWTH * max(points, 1)
+    def _use(self, cells: CellIndex, points: float) -> None:
+        is_finest = plan_for(self.outlines, points) == plan_for(self.outlines, math.inf)
+        self._built = cells
+        self._good_until = math.inf if is_finest else max(REGROWTH * points, self._good_until)
 
 
 class PolygonIndex(GrowingIndex):
@@ -141,10 +180,9 @@ class PolygonIndex(GrowingIndex):
             return partial(cast_many, *self.outlines[:3]), CHUNK
         if self.edges <= MAX_CONVEX_EDGES + 1 and self.winding:
             return partial(locate_convex, self.convex_ring), CHUNK
-        if trees := self._trees_for(count):
-            return partial(_locate_in_trees, trees), part_tree_chunk(trees)
-        cells = self.for_points(count)
-        return partial(locate_many, *cells.arrays), cells.chunk
+        if cells := self.cells_if_repaid(count):
+            return partial(locate_many, *cells.arrays), cells.chunk
+        return partial(_locate_in_trees, self.trees), part_tree_chunk(self.trees)
 
     def one_point_path(self) -> tuple[Callable[[float, float], int], bool]:
         """A function that locates one point, and whether it is the one to keep."""
@@ -152,7 +190,12 @@ class PolygonIndex(GrowingIndex):
             return small, True
         if self._may_scan(1):
             return partial(cast_one.direct, *self.outlines[:3]), False
-        return partial(locate_one.direct, *self.for_single_points().arrays), True
+        if cells := self.for_single_points():
+            return partial(locate_one.direct, *cells.arrays), True
+        return self._locate_one_in_trees, False
+
+    def _locate_one_in_trees(self, x: float, y: float) -> int:
+        return search_part_tree(self.trees, *np.array([[x], [y]], np.float64))[1].item()
 
     def _may_scan(self, count: int) -> bool:
         """Try every edge until that has cost as much as an index would."""
@@ -203,10 +246,13 @@ def locate_with(
 def _path(
     index: GrowingIndex, count: int, ranks: IntArray | None, threads: int | None
 ) -> tuple[LookupKernel, int]:
-    if ranks is None:
-        return index.lookup_path(count, threads)
-    cells = index.for_points(count, threads)
-    return lambda x, y, out: take_least(*cells.arrays, x, y, ranks, out), cells.chunk
+    """A kernel that finds one zone for each of so many points, and how many to give it at once."""
+    if ranks is not None:
+        ranked = index.for_points(count, threads)
+        return lambda x, y, out: take_least(*ranked.arrays, x, y, ranks, out), ranked.chunk
+    if cells := index.cells_if_repaid(count, threads):
+        return lambda x, y, out: lookup_many(*cells.arrays, x, y, out, _NOT_COUNTED), cells.chunk
+    return partial(_look_up_in_trees, index.trees), part_tree_chunk(index.trees)
 
 
 def lookup_points(
@@ -280,30 +326,22 @@ def locate_in_own_zones(
 
 
 def match_points(
-    cells: CellIndex,
-    points: Points,
-    threads: int | None,
-    each_chunk: Callable[[NDArray[np.int32]], None] | None = None,
+    index: GrowingIndex, points: Points, threads: int | None
 ) -> tuple[IntArray, NDArray[np.int32]]:
     """The first zone that covers each point, and how many do."""
-    first, counts = np.empty(points.size, np.int64), np.empty(points.size, np.int32)
-
-    def work(start: int, stop: int) -> None:
-        rows = slice(start, stop)
-        lookup_many(*cells.arrays, *points.columns(start, stop), first[rows], counts[rows])
-        if each_chunk:
-            each_chunk(counts[rows])
-
-    run_ranges(work, points.size, chunk=cells.chunk, threads=threads)
-    return first, counts
+    if (pairs := _pairs_by_trees(index, points, threads)) is None:
+        return _match(index.for_points(0, threads), points, threads)
+    first = np.full(points.size, NO_ZONE)
+    first[pairs[0, ::-1]] = pairs[1, ::-1]  # Of repeated rows, NumPy assigns the last.
+    return first, np.bincount(pairs[0], minlength=points.size).astype(np.int32)
 
 
-def pair_points(cells: CellIndex, points: Points, threads: int | None) -> IntArray:
+def pair_points(index: GrowingIndex, points: Points, threads: int | None) -> IntArray:
     """Every pair of a point and a zone that covers it. They are counted before any is stored."""
-    tally = PairTally()
-    first, counts = match_points(
-        cells, points, threads, lambda counts: tally.add(int(counts.sum(dtype=np.int64)))
-    )
+    if (pairs := _pairs_by_trees(index, points, threads)) is not None:
+        return pairs
+    cells = index.for_points(0, threads)
+    first, counts = _match(cells, points, threads, PairTally())
     starts = range(0, points.size, cells.chunk)
     ends = np.cumsum([0, *(counts[at : at + cells.chunk].sum(dtype=np.int64) for at in starts)])
     pairs = np.empty((2, ends[-1]), np.int64)
@@ -311,20 +349,50 @@ def pair_points(cells: CellIndex, points: Points, threads: int | None) -> IntArr
     def work(start: int, stop: int) -> None:
         x, y = points.columns(start, stop)
         rows = pairs[:, ends[start // cells.chunk] : ends[start // cells.chunk + 1]]
-        list_pairs(*cells.arrays, x, y, start, first[start:stop], counts[start:stop], *rows)
+        list_pairs(*cells.arrays, x, y, start, first[start:stop], counts[start:stop], True, *rows)
 
     run_ranges(work, points.size, chunk=cells.chunk, threads=threads)
     return pairs
 
 
-def pair_as_counted(cells: CellIndex, points: Points) -> IntArray:
+def pair_as_counted(index: GrowingIndex, points: Points) -> IntArray:
     """The pairs of a point and a zone that `count_in_every` counts without `borders_too`."""
-    first, counts = match_points(cells, points, 1)
+    cells, (x, y) = index.for_points(points.size), points.columns(0, points.size)
+    first, counts = _match(cells, points, 1)
     pairs = np.empty((2, counts.sum(dtype=np.int64)), np.int64)
-    inside = pairs[:, : list_inside(*cells.arrays, *points.columns(0, points.size), *pairs)]
-    first[inside[0]] = NO_ZONE
-    on_borders = np.flatnonzero(first != NO_ZONE)
-    return np.hstack([inside, [on_borders, first[on_borders]]])
+    return pairs[:, : list_pairs(*cells.arrays, x, y, 0, first, counts, False, *pairs)]
+
+
+def _match(
+    cells: CellIndex, points: Points, threads: int | None, tally: "PairTally | None" = None
+) -> tuple[IntArray, NDArray[np.int32]]:
+    first, counts = np.empty(points.size, np.int64), np.empty(points.size, np.int32)
+
+    def work(start: int, stop: int) -> None:
+        rows = slice(start, stop)
+        lookup_many(*cells.arrays, *points.columns(start, stop), first[rows], counts[rows])
+        if tally:
+            tally.add(int(counts[rows].sum(dtype=np.int64)))
+
+    run_ranges(work, points.size, chunk=cells.chunk, threads=threads)
+    return first, counts
+
+
+def _pairs_by_trees(index: GrowingIndex, points: Points, threads: int | None) -> IntArray | None:
+    """`pair_points`, or None if it is a job for the cells."""
+    if index.cells_if_repaid(points.size, threads):
+        return None
+
+    def work(start: int, stop: int) -> IntArray | None:
+        most = TREE_PAIRS_A_POINT * max(stop - start, 1024)
+        if (pairs := pairs_in_part_tree(trees, *points.columns(start, stop), most)) is not None:
+            pairs[0] += start
+        return pairs
+
+    trees = index.trees
+    pieces = run_ranges(work, points.size, chunk=part_tree_chunk(trees), threads=threads)
+    found = [pairs for pairs in pieces if pairs is not None]
+    return np.concatenate([_NO_PAIRS, *found], axis=1) if len(found) == len(pieces) else None
 
 
 class PairTally:

@@ -19,7 +19,8 @@ from ringfence.kernels.index.packed_rtree import (
     fill_runs,
     stack_levels,
 )
-from ringfence.kernels.locate.tree_query import cast_in_own_zones, cast_in_part_tree
+from ringfence.kernels.locate.tree_query import cast_in_own_zones, cast_in_part_tree, list_leaves_in
+from ringfence.kernels.primitives import Box
 
 EDGES_A_LEAF = 8
 
@@ -82,8 +83,30 @@ def part_tree_of(outlines: Outlines) -> PartTree:
 def search_part_tree(trees: PartTree, x: FloatArray, y: FloatArray) -> tuple[IntArray, IntArray]:
     """The first zone that covers each point, and the point's location in the union of all."""
     first, locations = np.empty((2, len(x)), np.int64)
-    cast_in_part_tree(trees, x, y, np.empty(len(trees.leaf_parts) + 1, np.int64), first, locations)
+    cast_in_part_tree(trees, x, y, _room_for_leaves(trees), first, locations, first[:0])
     return first, locations
+
+
+def pairs_in_part_tree(trees: PartTree, x: FloatArray, y: FloatArray, most: int) -> IntArray | None:
+    """Sorted (2, m) points and zones that cover them. None if parts do that over `most` times."""
+    (first, locations), pairs = np.empty((2, len(x)), np.int64), np.empty(most, np.int64)
+    count = cast_in_part_tree(trees, x, y, _room_for_leaves(trees), first, locations, pairs)
+    if count > most:
+        return None
+    pairs = np.sort(pairs[:count])
+    is_new = np.ones(count, bool)
+    is_new[1:] = pairs[1:] > pairs[:-1]
+    return np.array(np.divmod(pairs[is_new], 1 << 32))
+
+
+def parts_in_box(trees: PartTree, box: Box) -> IntArray:
+    """The parts whose own boxes overlap this one, in order."""
+    leaves = _room_for_leaves(trees)
+    return np.sort(trees.leaf_parts[leaves[: list_leaves_in(trees.parts, box, leaves)]])
+
+
+def _room_for_leaves(trees: PartTree) -> IntArray:
+    return np.empty(len(trees.leaf_parts) + 1, np.int64)
 
 
 def locate_in_zones(
@@ -91,8 +114,7 @@ def locate_in_zones(
 ) -> NDArray[np.int8]:
     """The location of point `i` in zone `zones[i]`."""
     locations = np.empty(len(x), np.int8)
-    leaves = np.empty(len(trees.leaf_parts) + 1, np.int64)
-    cast_in_own_zones(trees, zone_starts, x, y, zones, leaves, locations)
+    cast_in_own_zones(trees, zone_starts, x, y, zones, _room_for_leaves(trees), locations)
     return locations
 
 

@@ -341,12 +341,14 @@ def check_point(zones: ZoneMap, x: float, y: float) -> None:
             place_points(zones, Points([np.array([x]), np.array([y])], None, "point"), None)
 
 
-def one_point_lookup(zones: ZoneMap) -> Callable[[float, float], int]:
-    """A function that gives the first zone of one point.
+def one_point_lookup(zones: ZoneMap) -> Callable[[float, float], int] | None:
+    """A function that gives the first zone of one point, or None until the index for it is built.
 
     On a plane it is the kernel itself, and the caller passes a miss to `check_point`.
     """
-    lookup = partial(lookup_one.direct, *zones.index.for_single_points().arrays)
+    if (cells := zones.index.for_single_points()) is None:
+        return None
+    lookup = partial(lookup_one.direct, *cells.arrays)
 
     def geographic(x: float, y: float) -> int:
         if -180.0 <= x <= 180.0 and -90.0 <= y <= 90.0:

@@ -323,18 +323,18 @@ class Zones:
                 u, v = points
             if type(u) is not float or type(v) is not float:
                 u, v = plain_point(points, y, plane or self._plane) or (None, None)
-            if u is not None:
-                zone = (self._lookup_one or self._first_lookup)(u, v)
+            if u is not None and (lookup := self._lookup_one or self._try_lookup_one()):
+                zone = lookup(u, v)
                 if zone < 0 and self._is_projected and -90.0 <= v <= 90.0:
                     check_point(self._map, u, v)
                 return zone
         source = self._points(points, y, crs, plane)
         return source.shaped(self._map.lookup(source, overlap, threads))
 
-    def _first_lookup(self, x: float, y: float) -> int:
+    def _try_lookup_one(self) -> Callable[[float, float], int] | None:
         self._is_projected = self._map.is_projected
         self._lookup_one = one_point_lookup(self._map)
-        return self._lookup_one(x, y)
+        return self._lookup_one
 
     def _points(self, points: object, y: object, crs: CrsLike | None, plane: Plane) -> Points:
         return place_points(self._map, read_points(points, y, plane=plane or self._plane), crs)
@@ -674,7 +674,7 @@ class Zones:
         numbers = self._zone_numbers(zone)
         source = self._points(points, y, crs, plane).spread_with(numbers.shape, "zones")
         numbers = np.broadcast_to(numbers, source.shape).reshape(-1)
-        trees, starts = self._map.part_tree, self.outlines.zone_starts
+        trees, starts = self._map.index.trees, self.outlines.zone_starts
         locations = locate.locate_in_own_zones(trees, starts, source, numbers, threads)
         return source.shaped(locations) if source.shape else Location(locations.item())
 

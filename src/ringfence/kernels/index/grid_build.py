@@ -1,9 +1,12 @@
-"""Build the cell index: scatter the map over the top grid, then split the crowded cells.
+"""Build the cell index, a band of the top grid's rows at a time.
 
-To scatter is to spread one cell's item list over a finer grid. The whole map is the first cell.
-Each edge is listed in every cell that it touches, and perhaps in a neighbour too, which changes no
-answer. For the cells to its left, it flips a parity bit in place of being listed. A sweep of each
-row then gives every cell the parity of its unlisted edges. `grid_layout` describes the lists.
+Rays are level, so a band needs only the edges that reach its own rows. They are scattered over its
+cells, and then each crowded cell is split, by scattering its list over a finer grid.
+
+To scatter an edge is to list it in every cell that it touches, and perhaps in a neighbour too,
+which changes no answer. For the cells to its left, it flips a parity bit in place of being listed.
+A sweep of each row then gives every cell the parity of its unlisted edges. `grid_layout` describes
+the lists.
 
 Each waiting cell has an allowance of words, and a split shares what it leaves among the children
 by the length of their lists. So the whole index fits its budget, and edges that no split can part,
@@ -19,13 +22,15 @@ from ringfence.kernels.index.grid_layout import (
     NO_ZONE,
     ODD,
     START_FLIPS,
+    TOP_GRID,
     Grid,
     closing_item,
     edge_item,
     fine_position,
     link_to,
 )
-from ringfence.kernels.primitives import edge_at
+from ringfence.kernels.index.packed_rtree import RUN, PartTree, skip_far_runs
+from ringfence.kernels.primitives import Box, edge_at
 from ringfence.native.compiler import helper, inlined, kernel
 from ringfence.native.intrinsics import unsigned
 from ringfence.native.types import FloatRows, Ints, OutBytes, OutInt32s, OutIntRows
@@ -45,6 +50,9 @@ MIN_SHIFT = 4
 LONG_EDGE = 2.0
 # Even so, a list this many times the usual length is worth the memory.
 VERY_CROWDED = 4
+# The most cells that a scatter may sweep for each word of its budget, and for each item. Only
+# the boxes of many long, slanted parts come to more.
+SWEPT_A_WORD, SWEPT_AN_ITEM = 4, 1 << 2 * MAX_SPLIT_BITS
 
 # The columns of a waiting cell: its word, its place, its allowance and its list.
 SLOT, LEFT, BOTTOM, SHIFT, ALLOWANCE, START, STOP = range(7)
@@ -129,12 +137,17 @@ def flip_rows_below(window: Window, y: int, flags: OutBytes) -> None:
 
 
 @inlined
-def close_part(window: Window, closing: int, drawn: CellRange, out: Scatter, made: int) -> int:
-    """Sweep each row leftwards, closing the part in the cells it reaches, and wipe the flags."""
+def close_part(
+    window: Window, closing: int, drawn: CellRange, out: Scatter, made: int
+) -> tuple[int, int]:
+    """Sweep each row leftwards, closing the part in the cells it reaches, and wipe the flags.
+
+    Returns the number of pairs so far, and of the cells that it swept.
+    """
     first_column, first_row, last_column, last_row = drawn
+    last_column, swept = min(last_column, window.columns - 1), 0
     for row in range(max(first_row, 0), min(last_row + 1, window.rows)):
-        odd = ~closing & ODD
-        column = min(last_column, window.columns - 1)
+        odd, column = ~closing & ODD, last_column
         while column >= 0 and (odd or column >= first_column - 1):
             cell = row * window.columns + column
             flag = out.flags[unsigned(cell)]
@@ -143,7 +156,8 @@ def close_part(window: Window, closing: int, drawn: CellRange, out: Scatter, mad
             emit(out, made, cell, closing_item(~closing >> 2, odd))
             made += (odd | flag >> 1) & 1
             column -= 1
-    return made
+        swept += last_column - column
+    return made, swept
 
 
 @helper
@@ -156,46 +170,47 @@ def scatter(
     """
     shift, columns, rows = window.shift, window.columns, window.rows
     whole, nothing = (0, 0, columns - 1, rows - 1), (columns, rows, -1, -1)
-    drawn, made = nothing, 0
+    drawn, made, may_sweep = nothing, 0, SWEPT_A_WORD * budget + SWEPT_AN_ITEM * len(items)
     for item in items:
         if item < 0:
-            made = close_part(window, item, whole if ~item & ODD else drawn, out, made)
-            drawn = nothing
+            made, swept = close_part(window, item, whole if ~item & ODD else drawn, out, made)
+            drawn, may_sweep = nothing, may_sweep - swept
         else:
             start_x, start_y, end_x, end_y = edge_at(vertices, item >> 2)
             x1, y1 = fine_position(grid, start_x, start_y)
             x2, y2 = fine_position(grid, end_x, end_y)
-            x1, y1, x2, y2 = (
-                x1 - window.left,
-                y1 - window.bottom,
-                x2 - window.left,
-                y2 - window.bottom,
-            )
+            x1, y1 = x1 - window.left, y1 - window.bottom
+            x2, y2 = x2 - window.left, y2 - window.bottom
             column, row = x1 >> shift, y1 >> shift
             drawn = widened(widened(drawn, column, row), x2 >> shift, y2 >> shift)
             if (x1 ^ x2 | y1 ^ y2) >> shift == 0:  # Both ends in one cell, as for most edges.
-                out.flags[unsigned(row * columns + column)] |= HAS_EDGES
-                made = emit(out, made, row * columns + column, item)
+                if 0 <= row < rows:
+                    out.flags[unsigned(row * columns + column)] |= HAS_EDGES
+                    made = emit(out, made, row * columns + column, item)
             else:
                 if item & (START_FLIPS | END_FLIPS):
                     drawn = whole
                     flip_rows_below(window, y1 if item & START_FLIPS else 0, out.flags)
                     flip_rows_below(window, y2 if item & END_FLIPS else 0, out.flags)
                 made = draw_edge(window, item >> 2, x1, y1, x2, y2, out, made)
-        if made > budget:
+        if made > budget or may_sweep < 0:
             for cell in range(columns * rows):
                 out.flags[cell] = 0
             return OVER_BUDGET
     return made
 
 
-class Limits(NamedTuple):
-    """The longest list left whole, the most pairs of one split, and whether to leave the crowded
-    cells of the top grid waiting."""
+class Band(NamedTuple):
+    """Some rows of the top grid, and a box that holds every point in them."""
 
-    leaf: int
+    first_row: int
+    rows: int
+    box: Box
+    #: The most words for its finer grids and lists, and the most pairs of one scatter.
+    allowance: int
     most_pairs: int
-    top_only: bool
+    #: The longest list that is left whole.
+    leaf: int
 
 
 class Workspace(NamedTuple):
@@ -208,17 +223,22 @@ class Workspace(NamedTuple):
 
 
 @helper
-def list_everything(ring_starts: Ints, part_starts: Ints, zone_starts: Ints, out: OutInt32s) -> int:
-    """Write the list of a cell that holds the whole map, and return its length."""
+def list_items(trees: PartTree, parts: Ints, box: Box, out: OutInt32s) -> int:
+    """List these parts, without the runs of edges that miss a box. Returns the list's length."""
     length = 0
-    for zone in range(len(zone_starts) - 1):
-        for part in range(zone_starts[zone], zone_starts[zone + 1]):
-            for ring in range(part_starts[part], part_starts[part + 1]):
-                for start in range(ring_starts[ring], ring_starts[ring + 1] - 1):
-                    out[unsigned(length)] = edge_item(start, 0)
-                    length += 1
-            out[length] = closing_item(zone, 0)
-            length += 1
+    for part in parts:
+        for ring in range(trees.part_starts[part], trees.part_starts[part + 1]):
+            start, stop = trees.ring_starts[ring], trees.ring_starts[ring + 1] - 1
+            while start < stop:
+                end = skip_far_runs(trees.runs, box, start)
+                if end == start:
+                    end = min(start + RUN & -RUN, stop)
+                    for edge in range(start, end):
+                        out[unsigned(length + edge - start)] = edge_item(edge, 0)
+                    length += end - start
+                start = end
+        out[length] = closing_item(trees.part_zones[part], 0)
+        length += 1
     return length
 
 
@@ -269,6 +289,7 @@ def store_list(lists: OutInt32s, start: int, stop: int, words: OutInt32s, used: 
 @inlined
 def fill_grid(
     window: Window,
+    table: int,
     start: int,
     leaf: int,
     share: float,
@@ -276,9 +297,8 @@ def fill_grid(
     words: OutInt32s,
     fill: Fill,
 ) -> Fill:
-    """Write a new grid with its answers and short lists, and stack its crowded cells."""
-    table, top = fill
-    used = table + window.columns * window.rows
+    """Write a grid at `table`, with its answers and short lists, and stack its crowded cells."""
+    used, top = fill
     for cell in range(window.columns * window.rows):
         slot, stop = unsigned(table + cell), work.counts[cell]
         if stop - start <= 1:  # A closing item alone is a part that covers the whole cell.
@@ -300,53 +320,49 @@ def fill_grid(
 
 
 @kernel
-def build_index(
+def index_band(
     grid: Grid,
-    vertices: FloatRows,
-    starts: tuple[Ints, Ints, Ints],  # Of rings, parts and zones, all really read-only.
-    limits: Limits,
+    trees: PartTree,
+    parts: Ints,
+    band: Band,
     work: Workspace,
     words: OutInt32s,
-    fill: Fill,
-) -> tuple[int, int, int]:
-    """Fill `words`: from the top grid if none is used yet, and else from the cells that wait.
+    used: int,
+) -> tuple[int, int]:
+    """Fill a band of the top grid, and write what it links to from `words[used]` on.
 
-    Returns the new `Fill`, with `OVER_BUDGET` words if the top grid is too fine, and a bound on the
-    length of any list.
+    `parts` are those that reach the band, in order. Returns the new `used`, or `OVER_BUDGET` if the
+    top grid is too fine, and a bound on the length of any list.
     """
-    (used, top), (leaf, most_pairs, top_only), longest = fill, limits, limits.leaf
-    slot, start, stop, allowance, bits = -1, 0, 0, len(words) - 1, 1
-    window, is_taken = Window(0, 0, FINE_BITS, grid.columns, grid.rows), used == 0
-    if is_taken:
-        words[0], used = NO_ZONE, 1
-        stop = list_everything(starts[0], starts[1], starts[2], work.lists)
-    while is_taken or (top and not top_only):
-        if not is_taken:
-            top -= 1
-            cell = work.waiting[unsigned(top)]
-            slot, allowance, start, stop = cell[SLOT], cell[ALLOWANCE], cell[START], cell[STOP]
-            bits = split_bits(grid, vertices, work.lists[start:stop], cell[SHIFT], leaf)
-            window = Window(cell[LEFT], cell[BOTTOM], cell[SHIFT] - bits, 1 << bits, 1 << bits)
-        is_taken = False
-        cells = window.columns * window.rows
-        budget = min(allowance - cells, most_pairs, len(work.lists) - 1 - start)
-        made = OVER_BUDGET
-        if bits and budget >= stop - start:
-            made = scatter(grid, vertices, work.lists[start:stop], window, budget, work.pairs)
+    vertices, leaf, longest = trees.vertices, band.leaf, band.leaf
+    window = Window(0, band.first_row << FINE_BITS, FINE_BITS, grid.columns, band.rows)
+    items = work.lists[: list_items(trees, parts, band.box, work.lists)]
+    made = scatter(grid, vertices, items, window, band.most_pairs, work.pairs)
+    if made == OVER_BUDGET:
+        return OVER_BUDGET, 0
+    sort_pairs(work, made, grid.columns * band.rows, 0)
+    table, share = TOP_GRID + band.first_row * grid.columns, band.allowance / max(made, 1)
+    used, top = fill_grid(window, table, 0, leaf, share, work, words, (used, 0))
 
-        if made != OVER_BUDGET:
-            if slot >= 0:
-                words[slot] = link_to(used, bits)
-            sort_pairs(work, made, cells, start)
-            share = (allowance - cells) / max(made, 1)
-            used, top = fill_grid(window, start, leaf, share, work, words, (used, top))
-        elif slot < 0:
-            return OVER_BUDGET, 0, 0
-        elif bits > 1:  # A coarser split may fit.
-            bits, is_taken = bits - 1, True
-            window = Window(window.left, window.bottom, window.shift + 1, 1 << bits, 1 << bits)
-        else:
-            words[slot] = link_to(used, 0)
+    while top:
+        top -= 1
+        cell = work.waiting[unsigned(top)]
+        slot, start, stop = cell[SLOT], cell[START], cell[STOP]
+        items = work.lists[start:stop]
+        bits, made = split_bits(grid, vertices, items, cell[SHIFT], leaf) + 1, OVER_BUDGET
+        while bits > 1 and made == OVER_BUDGET:  # A coarser split may fit.
+            bits -= 1
+            window = Window(cell[LEFT], cell[BOTTOM], cell[SHIFT] - bits, 1 << bits, 1 << bits)
+            allowance = cell[ALLOWANCE] - (1 << 2 * bits)
+            budget = min(allowance, band.most_pairs, len(work.lists) - 1 - start)
+            if budget >= len(items):
+                made = scatter(grid, vertices, items, window, budget, work.pairs)
+        if made == OVER_BUDGET:
+            words[slot], longest = link_to(used, 0), max(longest, len(items))
             used = store_list(work.lists, start, stop, words, used)
-            longest = max(longest, stop - start)
-    return used, top, longest
+        else:
+            words[slot], cells = link_to(used, bits), 1 << 2 * bits
+            sort_pairs(work, made, cells, start)
+            share = (cell[ALLOWANCE] - cells) / max(made, 1)
+            used, top = fill_grid(window, used, start, leaf, share, work, words, (used + cells, top))
+    return used, longest

@@ -265,23 +265,27 @@ def list_pairs(
     offset: int,
     first: Ints,
     counts: Int32s,
+    borders_too: bool,
     points: OutInts,
     zones: OutInts,
-) -> None:
-    """Write every pair of a point and a zone that covers it.
+) -> int:
+    """Write the pairs of a point and a zone that `count_in_each` counts, and return how many.
 
     Points are numbered from `offset`. `first` and `counts` are what `lookup_many` gave for them.
     """
-    pair = 0
+    least, size = BOUNDARY if borders_too else INSIDE, 0
     for i in range(len(counts)):
-        zone, at = first[i], 0
-        if counts[i] > 1:
-            zone, at = NO_ZONE, link_position(cell_word(grid, words, x[i], y[i]))
-        for _ in range(counts[i]):
-            if at:
-                zone, at = next_zone(words, vertices, at, zone, x[i], y[i])
-            points[pair], zones[pair] = offset + i, zone
-            pair += 1
+        at = link_position(cell_word(grid, words, x[i], y[i])) if counts[i] > 1 else 0
+        listed = NO_ZONE
+        while at:
+            location, zone, at = next_part(words, vertices, at, x[i], y[i])
+            if location >= least and zone != listed:
+                points[size], zones[size], listed = offset + i, zone, zone
+                size += 1
+        if counts[i] and listed == NO_ZONE:
+            points[size], zones[size] = offset + i, first[i]
+            size += 1
+    return size
 
 
 @kernel
@@ -304,32 +308,6 @@ def take_least(
                 best = zone if ranks[zone] < ranks[best] else best
                 zone, at = next_zone(words, vertices, at, zone, x[i], y[i])
         zones[i] = best
-
-
-@kernel
-def list_inside(
-    grid: Grid,
-    words: Int32s,
-    vertices: FloatRows,
-    x: Column,
-    y: Column,
-    points: OutInts,
-    zones: OutInts,
-) -> int:
-    """Write each pair of a point and a zone that has it inside, and return how many there are."""
-    size = 0
-    for i in range(len(x)):
-        word = cell_word(grid, words, x[i], y[i])
-        at, listed = link_position(word) if is_link(word) else 0, NO_ZONE
-        if not at and word != NO_ZONE:
-            points[size], zones[size] = i, word
-            size += 1
-        while at:
-            location, zone, at = next_part(words, vertices, at, x[i], y[i])
-            if location == INSIDE and zone != listed:
-                points[size], zones[size], listed = i, zone, zone
-                size += 1
-    return size
 
 
 @kernel

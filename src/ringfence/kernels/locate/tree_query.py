@@ -7,9 +7,9 @@ hold the point, and the other skips the runs of edges that its ray cannot meet.
 import math
 
 from ringfence.kernels.index.grid_layout import NO_ZONE
-from ringfence.kernels.index.packed_rtree import FAN_BITS, RUN_BITS, PartTree, list_overlapping
-from ringfence.kernels.locate.ray_crossing import OUTSIDE, location_from, meet_edges
-from ringfence.kernels.primitives import box_at
+from ringfence.kernels.index.packed_rtree import FAN_BITS, RUN_BITS, PartTree, RTree, list_overlapping
+from ringfence.kernels.locate.ray_crossing import OUTSIDE, location_from, meet_edges, straddles
+from ringfence.kernels.primitives import Box, box_at
 from ringfence.native.compiler import inlined, kernel
 from ringfence.native.intrinsics import unsigned
 from ringfence.native.types import Column, Floats, Ints, OutInt8s, OutInts
@@ -20,19 +20,27 @@ FEW_EDGES, FEW_PARTS = 32, 4
 
 @inlined
 def meet_runs(trees: PartTree, start: int, stop: int, x: float, y: float) -> int:
-    """Sum what the edges from `start` to `stop` are to a point's ray, going round the runs that
-    are above, below or left of it."""
-    runs, meetings = trees.runs, 0
-    level = top = len(runs.level_starts) - 2
+    """Sum what the edges of one ring, from `start` to `stop`, are to a point's ray.
+
+    Only a run whose box holds the point is opened. One that is wholly to its right crosses the ray
+    an odd number of times exactly when its two ends are on opposite sides.
+    """
+    runs, vertices, meetings, top = trees.runs, trees.vertices, 0, 0
+    while stop - start >> RUN_BITS + FAN_BITS * (top + 1):
+        top += 1
+    level = top
     while start < stop:
         bits = RUN_BITS + FAN_BITS * level
-        end = (start >> bits) + 1 << bits
+        end = min((start >> bits) + 1 << bits, stop)
         box = box_at(runs.boxes, runs.level_starts[unsigned(level)] + (start >> bits))
         if (box[1] <= y) & (y <= box[3]) & (x <= box[2]):
-            if level:
+            if x < box[0]:
+                meetings += straddles(vertices[unsigned(start), 1], vertices[unsigned(end), 1], y)
+            elif level:
                 level -= 1
                 continue
-            meetings += meet_edges(trees.vertices, start, min(end, stop), x, y)
+            else:
+                meetings += meet_edges(vertices, start, end, x, y)
         start = end
         while level < top and start & ((1 << RUN_BITS + FAN_BITS * (level + 1)) - 1) == 0:
             level += 1
@@ -53,17 +61,38 @@ def locate_in_part(trees: PartTree, part: int, x: float, y: float) -> int:
 
 @kernel
 def cast_in_part_tree(
-    trees: PartTree, x: Column, y: Column, leaves: OutInts, first: OutInts, locations: OutInts
-) -> None:
-    """Write the first zone that covers each point, and its location in the union of all."""
+    trees: PartTree,
+    x: Column,
+    y: Column,
+    leaves: OutInts,
+    first: OutInts,
+    locations: OutInts,
+    pairs: OutInts,
+) -> int:
+    """Write the first zone that covers each point, and its location in the union of all.
+
+    Returns how many times a part covers a point. As many as fit are in `pairs`, in no order, each
+    as `point << 32 | zone`.
+    """
+    count = 0
     for i in range(len(first)):
         first[i], locations[i] = NO_ZONE, OUTSIDE
         for leaf in leaves[: list_overlapping(trees.parts, (x[i], y[i], x[i], y[i]), leaves)]:
             part = trees.leaf_parts[leaf]
-            location, zone = locate_in_part(trees, part, x[i], y[i]), trees.part_zones[part]
-            locations[i] = max(locations[i], location)
-            if location != OUTSIDE and not 0 <= first[i] <= zone:
-                first[i] = zone
+            if (location := locate_in_part(trees, part, x[i], y[i])) != OUTSIDE:
+                zone = trees.part_zones[part]
+                first[i] = first[i] if 0 <= first[i] <= zone else zone
+                locations[i] = max(locations[i], location)
+                if count < len(pairs):
+                    pairs[count] = i << 32 | zone
+                count += 1
+    return count
+
+
+@kernel
+def list_leaves_in(tree: RTree, box: Box, leaves: OutInts) -> int:
+    """`list_overlapping`, for Python to call."""
+    return list_overlapping(tree, box, leaves)
 
 
 @kernel
