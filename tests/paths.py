@@ -1,5 +1,7 @@
 """Force each of the engine's paths, which a user's call chooses between by size."""
 
+from unittest import mock
+
 import numpy as np
 
 import ringfence as rf
@@ -27,6 +29,19 @@ def columns(points):
     return np.array(points, np.float64).reshape(-1, 2).T
 
 
+def cells_of(outlines, plan):
+    """The finest of the plans is built in several bands, as a large map is."""
+    with mock.patch.object(cell_grid, "EDGES_A_BAND", 64 if plan == PLANS[-1] else 1 << 15):
+        return cell_grid.build(rtree.part_tree_of(outlines), plan)
+
+
+def fix_index(zones, plan):
+    """Have every query use the cells of this plan, or with None the R-trees."""
+    index = zones._map.index
+    index._built, index._good_until = plan and cells_of(zones.outlines, plan), np.inf
+    index._single_calls = -np.inf
+
+
 def cast_rays(polygon, points):
     out = np.empty(len(points), np.int8)
     ray_crossing.cast_many(*polygon.outlines[:3], (-1, 0, 1), *columns(points), out)
@@ -52,15 +67,14 @@ def locations(polygon, points):
         "public, one point": [int(polygon.locate(*pair)) for pair in pairs],
         "direct": run(ray_crossing.cast_many, *polygon.outlines[:3]),
     }
-    found["R-trees"] = rtree.search_part_tree(rtree.part_tree_of(polygon.outlines), x, y)[
-        1
-    ].tolist()
+    trees = rtree.part_tree_of(polygon.outlines)
+    found["R-trees"] = rtree.search_part_tree(trees, x, y)[1].tolist()
     if polygon.is_convex and len(polygon.outlines.vertices) <= convex_sign_test.MAX_SIDES:
         found["convex"] = run(
             convex_sign_test.locate_convex, PolygonIndex(polygon.outlines).convex_ring
         )
     for plan in PLANS:
-        cells = cell_grid.build(polygon.outlines, plan).arrays
+        cells = cells_of(polygon.outlines, plan).arrays
         found[f"{plan}"] = run(grid_query.locate_many, *cells)
         found[f"{plan}, one point"] = [grid_query.locate_one(*cells, *pair) for pair in pairs]
     return found
@@ -76,15 +90,10 @@ def check_zones(polygons, points, covering):
     x, y = columns(points)
     first = [zones[0] if zones else -1 for zones in covering]
     pairs = [[point, zone] for point, zones in enumerate(covering) for zone in zones]
-    assert (
-        rtree.search_part_tree(rtree.part_tree_of(rf.Zones(polygons).outlines), x, y)[0].tolist()
-        == first
-    )
-    for plan in [None, *PLANS]:
+    for plan in ["default", None, *PLANS]:
         zones = rf.Zones(polygons)
-        if plan:
-            cells = cell_grid.build(zones.outlines, plan)
-            zones._map.index.for_points = lambda *_, cells=cells: cells
+        if plan != "default":
+            fix_index(zones, plan)
         assert zones.lookup(x, y).tolist() == first, plan
         assert list(map(zones.lookup, x.tolist(), y.tolist())) == first, plan
         assert zones.match(x, y)[1].tolist() == list(map(len, covering)), plan

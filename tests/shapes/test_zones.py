@@ -110,21 +110,20 @@ HARD_MAPS = {
 @pytest.mark.parametrize("polygons", HARD_MAPS.values(), ids=HARD_MAPS)
 @pytest.mark.parametrize("threads", [1, 3])
 def test_the_index_stays_within_its_budget_and_right(polygons, threads, monkeypatch):
-    monkeypatch.setattr(cell_grid, "ITEMS_A_THREAD", 1)
+    monkeypatch.setattr(cell_grid, "EDGES_A_BAND", 2000)
     zones = rf.Zones(polygons())
     edges = len(zones.outlines.edges())
     points = np.random.default_rng(3).uniform(zones.bounds[:2], zones.bounds[2:], (100, 2))
-    direct = cell_grid.build(zones.outlines, cell_grid.Plan(0, 10**9))
-    built = zones._map.index.for_total(np.inf, threads)
+    built = zones._map.index.for_points(np.inf, threads)
     assert built.words.nbytes <= 150 * edges + 8e6
     found = zones.join(points)
-    zones._map.index.for_points = lambda *_: direct
+    fix_index(zones, cell_grid.Plan(0, 10**9))
     assert np.array_equal(found, zones.join(points))
 
 
 @pytest.mark.parametrize("threads", [2, 7])
 def test_threads_build_an_index_that_gives_the_same_answers(threads, monkeypatch):
-    monkeypatch.setattr(cell_grid, "ITEMS_A_THREAD", 1)
+    monkeypatch.setattr(cell_grid, "EDGES_A_BAND", 2000)
     random = np.random.default_rng(4)
     walks = random.normal(size=(30, 400, 2)).cumsum(axis=1)
     points = np.concatenate([walks.reshape(-1, 2), random.normal(0, 15, (20_000, 2))])

@@ -129,33 +129,32 @@ class GrowingIndex:
     def _build_at_once(self, threads: int | None) -> CellIndex:
         with self._lock:
             if self._built is None or self.points_seen > self._good_until:
-                points, self._begun = self.points_seen, None
-                build = partial(cell_grid.build, self.trees, plan_for(self.outlines, points), threads)
+                points, self._begun = max(self.points_seen, self._good_until), None
+                plan = plan_for(self.outlines, points)
+                build = partial(cell_grid.build, self.trees, plan, threads)
                 self._use(run_interruptibly(build, size=self.edges), points)
         assert self._built is not None
         return self._built
 
     def _build_some(self, bands: int) -> None:
-        if (lock := self._lock).locked():
+        if not (lock := self._lock).acquire(blocking=False):
             return
-        with lock:
-            if self.points_seen <= self._good_until:
-                return
-            # They are put back only after the steps, so Ctrl-C or a fork meanwhile starts anew.
-            begun, self._begun = self._begun, None
-            points, steps = begun or (
-                self.points_seen,
-                cell_grid.build_in_steps(self.trees, plan_for(self.outlines, self.points_seen)),
-            )
-            if cells := next(filter(None, islice(steps, bands)), None):
-                self._use(cells, points)
-            else:
-                self._begun = points, steps
+        try:
+            if (points := self.points_seen) > self._good_until:
+                # It is put back only after the steps, so Ctrl-C or a fork meanwhile starts anew.
+                begun, self._begun = self._begun, None
+                plan = plan_for(self.outlines, points)
+                points, steps = begun or (points, cell_grid.build_in_steps(self.trees, plan))
+                if cells := next(filter(None, islice(steps, bands)), None):
+                    self._use(cells, points)
+                else:
+                    self._begun = points, steps
+        finally:
+            lock.release()
 
     def _use(self, cells: CellIndex, points: float) -> None:
         is_finest = plan_for(self.outlines, points) == plan_for(self.outlines, math.inf)
-        self._built = cells
-        self._good_until = math.inf if is_finest else max(REGROWTH * points, self._good_until)
+        self._built, self._good_until = cells, math.inf if is_finest else REGROWTH * points
 
 
 class PolygonIndex(GrowingIndex):
