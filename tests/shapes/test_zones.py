@@ -9,6 +9,7 @@ import ringfence as rf
 from ringfence.core import resources
 from ringfence.core.outlines import MAX_ZONES
 from ringfence.plane import cell_grid
+from tests.paths import fix_index
 
 WEST, EAST = shapely.box(0, 0, 5, 4), shapely.box(5, 0, 9, 4)
 

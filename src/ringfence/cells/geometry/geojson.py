@@ -196,6 +196,8 @@ def json_list(value: Any, name: str) -> Any:
 
 def positions(line: Any) -> "array[float]":
     """A list of positions as x, y, x, y and so on, without altitudes."""
+    if isinstance(line, array):  # As `pack_polygons` and TopoJSON give it.
+        return line
     with contextlib.suppress(TypeError, KeyError, OverflowError):
         sizes = set(map(len, line))
         if isinstance(line, _LISTS) and min(sizes, default=2) >= 2:

@@ -79,8 +79,8 @@ def cast_in_part_tree(
         first[i], locations[i] = NO_ZONE, OUTSIDE
         for leaf in leaves[: list_overlapping(trees.parts, (x[i], y[i], x[i], y[i]), leaves)]:
             part = trees.leaf_parts[leaf]
-            if (location := locate_in_part(trees, part, x[i], y[i])) != OUTSIDE:
-                zone = trees.part_zones[part]
+            location, zone = locate_in_part(trees, part, x[i], y[i]), trees.part_zones[part]
+            if location != OUTSIDE:
                 first[i] = first[i] if 0 <= first[i] <= zone else zone
                 locations[i] = max(locations[i], location)
                 if count < len(pairs):
