@@ -48,7 +48,7 @@ EDGE_TESTS_A_CHUNK = 5_000_000
 
 # A band of so many edges stays in the cache, and takes a millisecond or two. A top cell takes
 # about a quarter of the time of an edge.
-EDGES_A_BAND, CELLS_AN_EDGE = 1 << 15, 4
+EDGES_A_BAND, CELLS_AN_EDGE = 1 << 16, 4
 # Bands are laid out from one vertex in so many: a prime, so that it meets no pattern. A few more
 # samples are taken to be spread evenly, so that a band which the sample missed still has room.
 _SAMPLE_STEP, _EVEN_SAMPLES = 101, 16

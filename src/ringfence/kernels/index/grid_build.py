@@ -32,10 +32,12 @@ from ringfence.kernels.index.grid_layout import (
 from ringfence.kernels.index.packed_rtree import RUN, PartTree, skip_far_runs
 from ringfence.kernels.primitives import Box, edge_at
 from ringfence.native.compiler import helper, inlined, kernel
-from ringfence.native.intrinsics import unsigned
+from ringfence.native.intrinsics import prefetch, unsigned
 from ringfence.native.types import FloatRows, Ints, OutBytes, OutInt32s, OutIntRows
 
 OVER_BUDGET = -1
+# From an edge's item to that of the next edge, and how many items on to start loading vertices.
+NEXT_EDGE, AHEAD = 4, 48
 
 # Truncation moves an edge and a point by under one unit each, and rounding adds under one more.
 # Padding only lists an edge in more cells, which changes no answer.
@@ -160,6 +162,12 @@ def close_part(
     return made, swept
 
 
+@inlined
+def position_in(window: Window, grid: Grid, vertices: FloatRows, vertex: int) -> tuple[int, int]:
+    x, y = fine_position(grid, vertices[unsigned(vertex), 0], vertices[unsigned(vertex), 1])
+    return x - window.left, y - window.bottom
+
+
 @helper
 def scatter(
     grid: Grid, vertices: FloatRows, items: OutInt32s, window: Window, budget: int, out: Scatter
@@ -171,28 +179,34 @@ def scatter(
     shift, columns, rows = window.shift, window.columns, window.rows
     whole, nothing = (0, 0, columns - 1, rows - 1), (columns, rows, -1, -1)
     drawn, made, may_sweep = nothing, 0, SWEPT_A_WORD * budget + SWEPT_AN_ITEM * len(items)
-    for item in items:
+    at = 0
+    while at < len(items):
+        item, at = items[unsigned(at)], at + 1
+        prefetch(vertices[0], items[unsigned(min(at + AHEAD, len(items) - 1))] >> 1)
         if item < 0:
             made, swept = close_part(window, item, whole if ~item & ODD else drawn, out, made)
             drawn, may_sweep = nothing, may_sweep - swept
         else:
-            start_x, start_y, end_x, end_y = edge_at(vertices, item >> 2)
-            x1, y1 = fine_position(grid, start_x, start_y)
-            x2, y2 = fine_position(grid, end_x, end_y)
-            x1, y1 = x1 - window.left, y1 - window.bottom
-            x2, y2 = x2 - window.left, y2 - window.bottom
+            x1, y1 = position_in(window, grid, vertices, item >> 2)
+            x2, y2 = position_in(window, grid, vertices, (item >> 2) + 1)
             column, row = x1 >> shift, y1 >> shift
             drawn = widened(widened(drawn, column, row), x2 >> shift, y2 >> shift)
-            if (x1 ^ x2 | y1 ^ y2) >> shift == 0:  # Both ends in one cell, as for most edges.
-                if 0 <= row < rows:
-                    out.flags[unsigned(row * columns + column)] |= HAS_EDGES
-                    made = emit(out, made, row * columns + column, item)
-            else:
+            if (x1 ^ x2 | y1 ^ y2) >> shift:
                 if item & (START_FLIPS | END_FLIPS):
                     drawn = whole
                     flip_rows_below(window, y1 if item & START_FLIPS else 0, out.flags)
                     flip_rows_below(window, y2 if item & END_FLIPS else 0, out.flags)
                 made = draw_edge(window, item >> 2, x1, y1, x2, y2, out, made)
+            elif 0 <= row < rows:  # Both ends are in one cell, as for most edges.
+                out.flags[unsigned(row * columns + column)] |= HAS_EDGES
+                made = emit(out, made, row * columns + column, item)
+                # The edges that follow on mostly stay there too.
+                while items[unsigned(at)] == item + NEXT_EDGE and made <= budget:
+                    x2, y2 = position_in(window, grid, vertices, (item >> 2) + 2)
+                    if (x1 ^ x2 | y1 ^ y2) >> shift:
+                        break
+                    item, at = items[unsigned(at)], at + 1
+                    made = emit(out, made, row * columns + column, item)
         if made > budget or may_sweep < 0:
             for cell in range(columns * rows):
                 out.flags[cell] = 0
@@ -230,7 +244,7 @@ def list_items(trees: PartTree, parts: Ints, box: Box, out: OutInt32s) -> int:
         for ring in range(trees.part_starts[part], trees.part_starts[part + 1]):
             start, stop = trees.ring_starts[ring], trees.ring_starts[ring + 1] - 1
             while start < stop:
-                end = skip_far_runs(trees.runs, box, start)
+                end = skip_far_runs(trees.runs, box, start) if stop - start > RUN else start
                 if end == start:
                     end = min(start + RUN & -RUN, stop)
                     for edge in range(start, end):
