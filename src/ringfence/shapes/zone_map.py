@@ -19,7 +19,7 @@ from ringfence.core.lazy import delaying_fork, lazy_property
 from ringfence.core.lines import AREA, EMPTY, LINE, emptied, shapes_of, zone_dimensions
 from ringfence.core.outlines import Bounds, Outlines
 from ringfence.core.ragged import bounded_ranges
-from ringfence.core.threads import CHUNK, run_interruptibly
+from ringfence.core.threads import CHUNK
 from ringfence.errors import InputError, Option
 from ringfence.globe.antimeridian import (
     Way,
@@ -41,7 +41,7 @@ from ringfence.plane.boundary import Edges, Rays
 from ringfence.plane.intersections import Operand
 from ringfence.plane.locate import GrowingIndex
 from ringfence.plane.nearest import NearZones, Search, plane_search
-from ringfence.plane.rtree import EdgeTree, part_tree_of
+from ringfence.plane.rtree import EdgeTree
 from ringfence.plane.walls import walls_of
 
 if TYPE_CHECKING:
@@ -279,10 +279,9 @@ class ZoneMap:
         """The outline of what each zone covers, which is what rays meet."""
         return walls_on_globe(self.drawn) if self.geographic else Edges.of(self.outlines).walls()
 
-    @lazy_property
+    @property
     def part_tree(self) -> PartTree:
-        size = len(self.outlines.vertices)
-        return run_interruptibly(lambda: part_tree_of(self.outlines), size=size)
+        return self.index.trees
 
     @lazy_property
     def operand(self) -> Operand:
@@ -325,37 +324,25 @@ class ZoneMap:
         if self.centers is None:
             cause = " chooses among circles, and the zones are none: see "
             raise InputError(Option("overlap", "nearest"), cause, Option("radius"))
-        zones, counts = self.match(points, threads)
+        columns = points.columns(0, points.size)
+        zones, counts = self.match(read_points(*columns), threads)
         shared = np.flatnonzero(counts > 1)
         for start, stop in bounded_ranges(counts[shared], CHUNK):
-            x, y = points.take(shared[start:stop])
+            x, y = (axis[shared[start:stop]] for axis in columns)
             pairs, nearest = self.join(read_points(x, y), threads), zones[shared[start:stop]]
             self._surface.take_nearest_centers(self.centers, x, y, pairs, nearest)
             zones[shared[start:stop]] = nearest
         return zones
 
     def match(self, points: Points, threads: int | None = 1) -> tuple[IntArray, NDArray[np.int32]]:
-        return locate.match_points(self.index.for_points(points.size, threads), points, threads)
+        return locate.match_points(self.index, points, threads)
 
     def join(self, points: Points, threads: int | None = 1) -> IntArray:
-        return locate.pair_points(self.index.for_points(points.size, threads), points, threads)
-
-    def join_within(self, points: Points, limit: float, threads: int | None = 1) -> IntArray:
-        return self.near.join(points, limit, threads)
+        return locate.pair_points(self.index, points, threads)
 
     def join_as_counted(self, points: Points) -> IntArray:
-        """The pairs of `join` that `Zones.count` counts by default, in no order."""
-        return locate.pair_as_counted(self.index.for_points(points.size), points)
-
-    def nearest(
-        self, points: Points, limit: float, threads: int | None = 1
-    ) -> tuple[IntArray, FloatArray]:
-        return self.near.nearest(points, limit, threads)
-
-    def k_nearest(
-        self, points: Points, k: int, limit: float, threads: int | None = 1
-    ) -> tuple[IntArray, FloatArray]:
-        return self.near.k_nearest(points, k, limit, threads)
+        """The pairs of `join` that `Zones.count` counts by default."""
+        return locate.pair_as_counted(self.index, points)
 
     def border_distances(self, points: Points, own: IntArray) -> FloatArray:
         """How far each point is from the walls of its `own` zone, or for -1 of the nearest zone."""

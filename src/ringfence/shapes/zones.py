@@ -411,7 +411,7 @@ class Zones:
         source = self._points(points, y, crs, plane)
         if max_distance is None:
             return self._map.join(source, threads)
-        return self._map.join_within(source, self._map.distance_limit(max_distance), threads)
+        return self._map.near.join(source, self._map.distance_limit(max_distance), threads)
 
     def count(
         self,
@@ -603,11 +603,11 @@ class Zones:
         """
         limit, source = self._map.distance_limit(max_distance), self._points(points, y, crs, plane)
         if k is None:
-            zones, distances = map(source.shaped, self._map.nearest(source, limit, threads))
+            zones, distances = map(source.shaped, self._map.near.nearest(source, limit, threads))
         else:
             if isinstance(k, bool) or not isinstance(k, Integral) or k < 1:
                 raise InputError(Option("k"), f" must be a whole number of 1 or more, not {k!r}")
-            found = self._map.k_nearest(source, int(k), limit, threads)
+            found = self._map.near.k_nearest(source, int(k), limit, threads)
             zones, distances = (each.reshape(*source.shape, k) for each in found)
         return zones if field is None else _field_of(self.attributes, field, zones), distances
 
