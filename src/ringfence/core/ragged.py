@@ -91,10 +91,7 @@ class Rings(NamedTuple):
         return spread(self.starts[which], self.sizes[which])
 
     def take(self, which: IntArray) -> "Rings":
-        firsts, starts = self.starts[:-1][which].astype(np.int64), offsets(self.sizes[which])
-        taken = np.empty((starts[-1], 2))
-        copy_runs(np.ascontiguousarray(self.vertices, np.float64), firsts, starts, taken)
-        return Rings(taken, starts)
+        return take_runs(self.vertices, self.starts[:-1][which], self.sizes[which])
 
     def keep(self, wanted: BoolArray) -> "Rings":
         """The same rings with only the wanted vertices."""
@@ -158,6 +155,21 @@ class Rings(NamedTuple):
         return Rings(vertices, firsts[self.starts])
 
 
+def take_runs(vertices: FloatArray, firsts: IntArray, sizes: IntArray) -> Rings:
+    """Runs of vertices, of these sizes from each of `firsts` on, one after another."""
+    starts = offsets(sizes)
+    taken = np.empty((starts[-1], 2))
+    _copy(vertices, firsts, sizes, starts, taken)
+    return Rings(taken, starts)
+
+
+def _copy(
+    vertices: FloatArray, firsts: IntArray, sizes: IntArray, places: IntArray, out: FloatArray
+) -> None:
+    firsts, sizes = np.ascontiguousarray(firsts, np.int64), np.ascontiguousarray(sizes, np.int64)
+    copy_runs(np.ascontiguousarray(vertices, np.float64), firsts, sizes, places, out)
+
+
 def ring_zones(outlines: Outlines) -> IntArray:
     """The zone of each ring."""
     return owners(outlines.zone_starts)[owners(outlines.part_starts)]
@@ -179,17 +191,27 @@ def assemble(
     zone_count: int,
     *,
     rank: IntArray | None = None,
-    chosen: IntArray | None = None,
+    kept: tuple[Rings, IntArray] | None = None,
 ) -> Outlines:
     """Outlines from rings in any order. Those with the same zone and part number form a part,
-    within which they go by `rank`, if there is one. These describe the `chosen` rings, or all."""
-    chosen = np.arange(len(parts)) if chosen is None else chosen
+    within which they go by `rank`, if there is one.
+
+    `kept` chooses some rings of a whole map, which are numbered ahead of `rings`. That way the
+    map is copied only once.
+    """
+    source, chosen = kept or (rings, np.empty(0, np.int64))
+    sizes = np.append(source.sizes[chosen], rings.sizes)
     order = np.lexsort((parts, zones) if rank is None else (rank, parts, zones))
-    order = order[rings.sizes[chosen[order]] > 0]
+    order = order[sizes[order] > 0]
+    starts, places = offsets(sizes[order]), np.zeros(len(sizes), np.int64)
+    places[order], vertices = starts[:-1], np.empty((starts[-1], 2))
+    _copy(source.vertices, source.starts[chosen], sizes[: len(chosen)], places, vertices)
+    _copy(rings.vertices, rings.starts[:-1], rings.sizes, places[len(chosen) :], vertices)
+
     parts, zones = parts[order], zones[order]
     firsts = np.flatnonzero((np.diff(parts, prepend=0) != 0) | (np.diff(zones, prepend=-1) != 0))
     zone_starts = offsets(np.bincount(zones[firsts], minlength=zone_count))
-    return make_outlines(*rings.take(chosen[order]), np.append(firsts, len(order)), zone_starts)
+    return make_outlines(vertices, starts, np.append(firsts, len(order)), zone_starts)
 
 
 def to_shapely(outlines: Outlines) -> ObjectArray:

@@ -103,12 +103,12 @@ def wrap(outlines: Outlines, way: Way = None, *, frames: bool = True) -> Outline
     filled = np.flatnonzero(laid_out.sizes)
     every = np.concatenate([unchanged, sources[filled]])
     return assemble(
-        Rings.joined([rings, laid_out.take(filled).closed()]),
+        laid_out.take(filled).closed(),
         5 * parts[every] + np.pad(copy[filled], (len(unchanged), 0)),
         zones[every],
         outlines.zone_count,
         rank=every,  # A shell stays ahead of its holes.
-        chosen=np.concatenate([unchanged, len(reaching) + np.arange(len(filled))]),
+        kept=(rings, unchanged),
     )
 
 
@@ -243,10 +243,11 @@ def cut(wrapped: Outlines) -> Outlines:
     pieces = join_outlines([outlines_from_shapely(regions), _lines_on_map(rings.take(lines))])
     piece_zones = np.append(owners(wrapped.zone_starts)[areas], zones[lines])[ring_zones(pieces)]
     return assemble(
-        Rings.joined([rings.take(kept), Rings.of(pieces)]),
+        Rings.of(pieces),
         np.concatenate([parts[kept], len(whole) + owners(pieces.part_starts)]),
         np.concatenate([zones[kept], piece_zones]),
         wrapped.zone_count,
+        kept=(rings, kept),
     )
 
 

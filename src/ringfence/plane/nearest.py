@@ -20,7 +20,6 @@ from ringfence.core.threads import CHUNK, run_ranges, thread_count
 from ringfence.kernels.distance.nearest_zones import find_near_zones
 from ringfence.kernels.distance.ranking import ALL_ZONES, ANY_EDGE, Found, place_entries
 from ringfence.plane import locate
-from ringfence.plane.cell_grid import CellIndex
 from ringfence.plane.locate import GrowingIndex, PairTally
 from ringfence.plane.rtree import EdgeTree, curve_order
 
@@ -145,31 +144,31 @@ class NearZones(NamedTuple):
         """(n, k) zones and their distances, nearest first, then -1 and NaN."""
         PairTally().add(points.size * k)
         zones, distances = np.empty((points.size, k), np.int64), np.empty((points.size, k))
-        search, cells = self.search_for(points.size), self._cells(points, threads)
+        search, index = self._prepared(points.size, threads), self.index
 
         def work(start: int, stop: int) -> None:
             (x, y), ranked = points.columns(start, stop), (zones[start:stop], distances[start:stop])
             search.write_nearest(x, y, limit, *ranked)
-            if cells is None:
+            if index is None:
                 return
-            counts = locate.match_points(cells, read_points(x, y), 1)[1]
+            counts = locate.match_points(index, read_points(x, y), 1)[1]
             covered = np.flatnonzero(counts)
             for first, last in bounded_ranges(counts[covered] + k, CHUNK):
                 rows = covered[first:last]
-                _put_covering_first(*ranked, rows, _covering(cells, x[rows], y[rows]))
+                _put_covering_first(*ranked, rows, _covering(index, x[rows], y[rows]))
 
         run_ranges(work, points.size, chunk=_block_size(points.size, threads), threads=threads)
         return zones, distances
 
     def join(self, points: Points, limit: float, threads: int | None = 1) -> IntArray:
         """The rows and zones of `pairs`, in one array."""
-        search, cells = self.search_for(points.size), self._cells(points, threads)
+        search, index = self._prepared(points.size, threads), self.index
         tally = PairTally(copies=3)  # Sorting and joining the pieces copies them.
 
         def work(start: int, stop: int) -> IntArray:
             x, y = points.columns(start, stop)
             pieces = []
-            for keys in chain([_keys(*_covering(cells, x, y))], search.keys_within(x, y, limit)):
+            for keys in chain([_keys(*_covering(index, x, y))], search.keys_within(x, y, limit)):
                 tally.add(len(keys))
                 pieces.append(keys)
             keys = np.sort(np.concatenate(pieces))
@@ -181,21 +180,24 @@ class NearZones(NamedTuple):
 
     def pairs(self, points: Points, limit: float, most: int) -> Iterator[Pairs]:
         """Every pair of a point and a zone, sorted, and about `most` at once."""
-        search, cells = self.search_for(points.size), self._cells(points, 1)
+        search, index = self._prepared(points.size, 1), self.index
         ranges: Iterable[tuple[int, int]] = [(0, points.size)]
-        if cells is not None:
-            ranges = bounded_ranges(locate.match_points(cells, points, 1)[1], most)
+        if index is not None:
+            ranges = bounded_ranges(locate.match_points(index, points, 1)[1], most)
         for start, stop in ranges:
             x, y = points.columns(start, stop)
             for rows, near in search.pairs(*search.move(x, y), ALL_ZONES, limit, most):
-                covered, covering = _covering(cells, x[rows], y[rows])
+                covered, covering = _covering(index, x[rows], y[rows])
                 keys = np.append(_keys(rows.start + covered, covering), _keys(*near[:2]))
                 keys, firsts = np.unique(keys + (start << _ZONE_BITS), return_index=True)
                 distances = np.append(np.zeros(len(covered)), near.distances)
                 yield Pairs(*_rows_and_zones(keys), distances[firsts])
 
-    def _cells(self, points: Points, threads: int | None) -> CellIndex | None:
-        return self.index and self.index.for_points(points.size, threads)
+    def _prepared(self, count: int, threads: int | None) -> Search:
+        """Index for all the points now, since the threads will each ask about a few."""
+        if self.index is not None:
+            self.index.cells_if_repaid(count, threads)
+        return self.search_for(count)
 
 
 def _block_size(count: int, threads: int | None) -> int:
@@ -213,11 +215,11 @@ def _rows_and_zones(keys: IntArray) -> tuple[IntArray, IntArray]:
     return keys >> _ZONE_BITS, keys & (1 << _ZONE_BITS) - 1
 
 
-def _covering(cells: CellIndex | None, x: FloatArray, y: FloatArray) -> IntArray:
+def _covering(index: GrowingIndex | None, x: FloatArray, y: FloatArray) -> IntArray:
     """The sorted (2, m) pairs of a point and a zone that covers it."""
-    if cells is None:
+    if index is None:
         return np.empty((2, 0), np.int64)
-    return locate.pair_points(cells, read_points(x, y), 1)
+    return locate.pair_points(index, read_points(x, y), 1)
 
 
 def _put_covering_first(

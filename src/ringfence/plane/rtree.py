@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from ringfence.core.arrays import FloatArray, IntArray, frozen
 from ringfence.core.lazy import lazy_property
 from ringfence.core.outlines import Outlines
-from ringfence.core.ragged import Rings, offsets, owners, ring_zones, spread
+from ringfence.core.ragged import Rings, offsets, owners, ring_zones, take_runs
 from ringfence.core.threads import run_interruptibly
 from ringfence.kernels.distance.nearest_edge import distance_many
 from ringfence.kernels.distance.tree_walk import EdgeRuns, fill_run_bounds
@@ -181,9 +181,7 @@ def _edge_runs(lines: Rings, zones: IntArray, by_zone: bool, packed: bool) -> Ed
         order = order[np.argsort(zones[order], kind="stable")]
     starts, stops = starts[order], stops[order]
     if packed:
-        sizes = stops - starts + 1
-        vertices = frozen(vertices.take(spread(starts, sizes), axis=0))
-        stops = np.cumsum(sizes) - 1
-        starts = stops - sizes + 1
+        vertices, places = take_runs(vertices, starts, stops - starts + 1)
+        vertices, starts, stops = frozen(vertices), places[:-1], places[1:] - 1
     tree = pack(boxes.take(order, axis=0))
     return EdgeRuns(tree, vertices, *map(frozen, (starts, stops, zones[order])))

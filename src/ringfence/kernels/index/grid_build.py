@@ -378,5 +378,7 @@ def index_band(
             words[slot], cells = link_to(used, bits), 1 << 2 * bits
             sort_pairs(work, made, cells, start)
             share = (cell[ALLOWANCE] - cells) / max(made, 1)
-            used, top = fill_grid(window, used, start, leaf, share, work, words, (used + cells, top))
+            used, top = fill_grid(
+                window, used, start, leaf, share, work, words, (used + cells, top)
+            )
     return used, longest

@@ -7,7 +7,13 @@ hold the point, and the other skips the runs of edges that its ray cannot meet.
 import math
 
 from ringfence.kernels.index.grid_layout import NO_ZONE
-from ringfence.kernels.index.packed_rtree import FAN_BITS, RUN_BITS, PartTree, RTree, list_overlapping
+from ringfence.kernels.index.packed_rtree import (
+    FAN_BITS,
+    RUN_BITS,
+    PartTree,
+    RTree,
+    list_overlapping,
+)
 from ringfence.kernels.locate.ray_crossing import OUTSIDE, location_from, meet_edges, straddles
 from ringfence.kernels.primitives import Box, box_at
 from ringfence.native.compiler import inlined, kernel

@@ -32,11 +32,14 @@ def fill_bounds(vertices: FloatRows, starts: Ints, out: OutFloatRows) -> None:
 
 
 @kernel
-def copy_runs(vertices: FloatRows, firsts: Ints, starts: Ints, out: OutFloatRows) -> None:
-    """Fill each run of `out` with the vertices from its entry in `firsts` on."""
+def copy_runs(
+    vertices: FloatRows, firsts: Ints, sizes: Ints, places: Ints, out: OutFloatRows
+) -> None:
+    """Copy runs of vertices, from each of `firsts` on, to their places in `out`."""
     for run in range(len(firsts)):
-        for step in range(starts[run + 1] - starts[run]):
-            source, target = unsigned(firsts[run] + step), unsigned(starts[run] + step)
+        first, place = firsts[run], places[run]
+        for step in range(sizes[run]):
+            source, target = unsigned(first + step), unsigned(place + step)
             out[target, 0], out[target, 1] = vertices[source, 0], vertices[source, 1]
 
 
