@@ -5,10 +5,8 @@ from unittest import mock
 import numpy as np
 
 import ringfence as rf
-from ringfence.coordinates.points import read_points
 from ringfence.kernels.locate import convex_sign_test, grid_query, ray_crossing
 from ringfence.plane import cell_grid, rtree
-from ringfence.plane.hull import find_corners
 from ringfence.plane.locate import PolygonIndex
 from tests.reference import trigger as reference_trigger
 
@@ -104,17 +102,16 @@ def check_zones(polygons, points, covering):
 
 
 def check_hull(points, expected):
-    """Compare the plain, sifted and grouped hulls with the expected indices."""
+    """Compare the single, grouped and filtered hulls with the expected indices."""
     rows = columns(points).T
     assert rf.convex_hull(rows).indices.tolist() == expected
     if not len(rows):
         return
     assert rf.convex_hulls(rows, groups=np.zeros(len(rows), int))[0].indices.tolist() == expected
-    # Repeats change no answer, and make the input long enough for the other paths.
-    some = np.tile(rows, (60 // len(rows) + 1, 1))
-    assert rf.convex_hulls(some, groups=np.zeros(len(some), int))[0].indices.tolist() == expected
-    many = read_points(np.tile(rows, (find_corners.WORTH_FILTERING // len(rows) + 1, 1)))
-    assert find_corners.corner_indices(many, clockwise=False, threads=1).tolist() == expected
+    # Repeats change no answer, and make the input long enough for the filter, and then for buckets.
+    for size in 40, 2000:
+        many = np.tile(rows, (size // len(rows) + 1, 1))
+        assert rf.convex_hull(many).indices.tolist() == expected
 
 
 def check_trigger(zones, path):
