@@ -1,6 +1,6 @@
 """`Float32x32`: 32 float32 values that compiled code treats as one number.
 
-LLVM splits them over the vector registers of whatever CPU it compiles for. They take `+ - * /`
+LLVM splits them over the vector registers of whatever CPU it compiles for. They take `-`, `*`
 and `abs`, and the intrinsics `multiply_add`, `lesser` and `greater`. A loop in lanes keeps its
 values in registers from start to end, where the automatic vectoriser needs a pass for each step.
 """
@@ -10,7 +10,7 @@ from typing import Any
 
 from ringfence.native.deferred import extending, ir, registration, types
 from ringfence.native.intrinsics import call_llvm, intrinsic, vector_pointer
-from ringfence.native.numba_private import cgutils, define_operator
+from ringfence.native.numba_private import array_fields, cgutils, define_operator, new_array
 
 LANES = 32
 
@@ -29,10 +29,8 @@ def _lanes() -> Any:
     extending.register_model(type(lanes))(
         lambda manager, kind: extending.models.PrimitiveModel(manager, kind, _floats())
     )
-    define_operator(operator.add, [lanes, lanes], ir.IRBuilder.fadd)
     define_operator(operator.sub, [lanes, lanes], ir.IRBuilder.fsub)
     define_operator(operator.mul, [lanes, lanes], ir.IRBuilder.fmul)
-    define_operator(operator.truediv, [lanes, lanes], ir.IRBuilder.fdiv)
     define_operator(abs, [lanes], lambda builder, value: call_llvm(builder, "fabs", [value]))
     return lanes
 
@@ -124,17 +122,13 @@ def at_most(_: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
-def largest(_: Any, values: Any) -> Any:
-    """The greatest lane. None may be NaN."""
+def where_above(_: Any, a: Any, b: Any, if_above: Any, otherwise: Any) -> Any:
+    """In each lane, `if_above if a > b else otherwise`."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        (rest,) = arguments
-        while (half := rest.type.count // 2) > 0:
-            low, high = (_shuffle(builder, rest, rest, range(at, at + half)) for at in (0, half))
-            rest = builder.select(builder.fcmp_ordered(">", low, high), low, high)
-        return builder.extract_element(rest, cgutils.int32_t(0))
+        return builder.select(builder.fcmp_ordered(">", *arguments[:2]), *arguments[2:])
 
-    return types.float32(_lanes()), generate
+    return _lanes()(*[_lanes()] * 4), generate
 
 
 @intrinsic
@@ -149,3 +143,16 @@ def store_choice(_: Any, array: Any, start: Any, bits: Any, if_set: Any, if_clea
         builder.store(values, target, align=1)
 
     return types.void(array, types.intp, types.int64, types.int8, types.int8), generate
+
+
+@intrinsic
+def as_pairs(_: Any, array: Any) -> Any:
+    """A flat array of float64 as rows of two. Numba's `reshape` needs its run-time library."""
+    rows = types.Array(types.float64, 2, "C")
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        flat, word = array_fields(context, builder, array, arguments[0]), cgutils.intp_t
+        shape, strides = [builder.lshr(flat.nitems, word(1)), word(2)], [word(16), word(8)]
+        return new_array(context, builder, rows, data=flat.data, shape=shape, strides=strides)
+
+    return rows(array), generate

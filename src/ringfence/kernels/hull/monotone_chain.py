@@ -1,69 +1,20 @@
-"""The monotone chain (Andrew, 1979): the exact convex hull of finite points, by a sort and a scan.
+"""The monotone chain (Andrew, 1979): the exact convex hull of any finite points.
 
-For the sort, NumPy orders integer keys, each a coarse x above the point's index. An insertion sort
-then mends the order among points whose coarse x is equal, or gives up if they are too many.
-
-For the scan, the points are split by the line from the least x to the greatest, and each half is
+The points are sorted by x and split by the line from the least x to the greatest, and each half is
 reduced to a convex chain in linear time. Collinear points are not corners, and of equal points the
-first is used.
+first is used. One distinct point gives one corner, and collinear points give two.
 """
 
+import numpy as np
+
 from ringfence.kernels.exact.orientation import orientation
-from ringfence.native.compiler import helper, inlined, kernel
-from ringfence.native.intrinsics import greater, lesser, prefetch, unsigned
-from ringfence.native.types import Column, Floats, OutFloats, OutInts
+from ringfence.kernels.hull.bucket_sort import REACH, sort_keys
+from ringfence.native.compiler import helper, inlined
+from ringfence.native.intrinsics import unsigned
+from ringfence.native.types import Column, Floats, OutInts
 
-# A key that is out of place by more than this, on average, is better sorted afresh.
-MOVES_A_POINT = 8
-PREFETCH_AHEAD = 32
-
-
-@kernel
-def fill_sort_keys(x: Column, index_bits: int, keys: OutInts) -> None:
-    """Pack a coarse x above each index. NumPy sorts integers with vector instructions, several
-    times faster than it finds the order of floats."""
-    least = most = x[0]
-    for i in range(len(x)):
-        least, most = lesser(x[i], least), greater(x[i], most)
-    # Halving keeps the differences finite.
-    scale = lesser((1 << 62 - index_bits) / (most / 2 - least / 2), 2.0**1000)
-    for i in range(len(x)):
-        keys[i] = int((x[i] * 0.5 - least * 0.5) * scale) << index_bits | i
-
-
-@helper
-def insert_sorted(x: OutFloats, y: OutFloats, order: OutInts, last: int) -> int:
-    """Move point `last` down into the sorted points before it, and return how far it went."""
-    moved_x, moved_y, moved_index = x[last], y[last], order[last]
-    at = last
-    while at > 0 and x[unsigned(at - 1)] > moved_x:
-        here, before = unsigned(at), unsigned(at - 1)
-        x[here], y[here], order[here] = x[before], y[before], order[before]
-        at -= 1
-    x[at], y[at], order[at] = moved_x, moved_y, moved_index
-    return last - at
-
-
-@kernel
-def gather_sorted(
-    x: Column, y: Column, index_bits: int, keys: OutInts, out_x: OutFloats, out_y: OutFloats
-) -> bool:
-    """Turn sorted keys into indices, and gather the points, mending what coarse keys misplaced.
-
-    Returns False, unfinished, if that would take more than linear time.
-    """
-    mask, moves_left = (1 << index_bits) - 1, MOVES_A_POINT * len(keys)
-    for k in range(len(keys)):
-        ahead = keys[unsigned(min(k + PREFETCH_AHEAD, len(keys) - 1))] & mask
-        prefetch(x, ahead)
-        prefetch(y, ahead)
-        keys[k] &= mask
-        out_x[k], out_y[k] = x[unsigned(keys[k])], y[unsigned(keys[k])]
-        if k and out_x[unsigned(k - 1)] > out_x[k]:
-            moves_left -= insert_sorted(out_x, out_y, keys, k)
-            if moves_left < 0:
-                return False
-    return True
+# The room for n points is five arrays of n words and this many more.
+PARTS, SPARE_WORDS = 5, 2 * REACH
 
 
 @inlined
@@ -110,33 +61,31 @@ def keep_convex(x: Floats, y: Floats, chain: OutInts, count: int, turn: int) -> 
 
 
 @helper
-def hull_of_sorted(
-    x: Floats, y: Floats, clockwise: bool, lower: OutInts, upper: OutInts, corners: OutInts
-) -> int:
-    """Write the positions of the corners, from the lowest y, then the lowest x; return how many.
+def chain_points(x: Column, y: Column, count: int, room: OutInts) -> int:
+    """Replace the `count` rows at `room[REACH]` with the corners' rows, counter-clockwise from the
+    leftmost. Returns how many there are, or 0 if a point is not finite."""
+    part = count + SPARE_WORDS
+    rows, order, lower = room[REACH:part], room[part : 2 * part], room[2 * part : 3 * part]
+    keys = room[3 * part : 4 * part].view(np.float64)
+    sorted_x = room[4 * part : 5 * part].view(np.float64)
+    for at in range(count):
+        row = unsigned(rows[at])
+        keys[at + REACH] = x[row]
+        if x[row] * 0 * y[row] != 0:
+            return 0
+    sort_keys((keys, room), count, (sorted_x, order), lower)
+    sorted_y, upper = keys, rows  # Their first contents are no longer needed.
+    for at in range(count):
+        sorted_y[at] = y[unsigned(order[at])]
 
-    Of equal points the first is used. One distinct point gives one corner, and collinear points
-    two. There must be a point, and `corners` may be `upper`.
-    """
-    below, above = split_by_chord(x, y, lower, upper)
-    below, above = keep_convex(x, y, lower, below, 1), keep_convex(x, y, upper, above, -1)
+    below, above = split_by_chord(sorted_x[:count], sorted_y, lower, upper)
+    below = keep_convex(sorted_x, sorted_y, lower, below, 1)
+    above = keep_convex(sorted_x, sorted_y, upper, above, -1)
     count = below
     for k in range(above - 1, -1, -1):
         if upper[k] != lower[below - 1] and upper[k] != lower[0]:
             lower[unsigned(count)] = upper[k]
             count += 1
-
-    at = 0
-    while at + 1 < below and y[unsigned(lower[at + 1])] < y[unsigned(lower[at])]:
-        at += 1
-    step = count - 1 if clockwise else 1
     for k in range(count):
-        corners[k] = lower[unsigned(at)]
-        at += step - count if at + step >= count else step
+        rows[k] = order[unsigned(lower[k])]
     return count
-
-
-@kernel
-def chain_hull(x: Floats, y: Floats, clockwise: bool, scratch: OutInts, corners: OutInts) -> int:
-    """`hull_of_sorted`, for Python to call. Both outputs are as long as the input."""
-    return hull_of_sorted(x, y, clockwise, scratch, corners, corners)

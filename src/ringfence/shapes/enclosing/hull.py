@@ -10,7 +10,7 @@ from ringfence.core.ragged import Rings
 from ringfence.errors import InputError
 from ringfence.kernels.enclose.rotating_calipers import RECTANGLE_WORDS, small_rectangle
 from ringfence.kernels.enclose.welzl_circle import FEW_CORNERS, small_circle
-from ringfence.kernels.hull.small_groups import SMALL_HULL, small_hull
+from ringfence.kernels.hull.convex_hull import SMALL_HULL, small_hull
 from ringfence.plane.hull import measures
 from ringfence.plane.hull.find_corners import corner_indices
 from ringfence.shapes.enclosing.circle import Circle, fitted_circle
@@ -221,7 +221,7 @@ def convex_hull(
             if dtype is _FLOAT64 or dtype in _NARROW:
                 found = np.empty((shape[0], 3))
                 wide = points if dtype is _FLOAT64 else points.astype(_FLOAT64)
-                if count := small_hull.direct(wide, False, found):
+                if count := small_hull.direct(wide, found):
                     return Hull(found, count, dtype, None)
     source = read_points(points, y, plane=plane)
     indices = corner_indices(source, clockwise=plane == "xz", threads=threads)
