@@ -11,7 +11,7 @@ import pytest
 
 import ringfence as rf
 from ringfence.kernels.exact.orientation import filtered_determinant
-from ringfence.kernels.hull import interior_filter
+from ringfence.kernels.hull import convex_hull
 from ringfence.kernels.locate import convex_sign_test, grid_query
 from ringfence.native import loader
 from ringfence.native.compiler import all_kernels, kernel
@@ -50,7 +50,7 @@ def test_a_fastmath_caller_does_not_loosen_the_predicate():
     ("hot", "instruction"),
     [
         (convex_sign_test.locate_convex, r"llvm\.fmuladd\.v\d+f32"),
-        (interior_filter.filter_interior, r"llvm\.fmuladd\.v\d+f32"),
+        (convex_hull.find_hulls, r"llvm\.fmuladd\.v\d+f32"),
         (grid_query.lookup_many, r"fmul <\d+ x double>"),
     ],
     ids=["convex", "hull", "index"],
@@ -82,9 +82,9 @@ def test_a_kernel_that_needs_numbas_runtime_is_refused():
 
 
 def test_folders_can_be_left_out_of_all_kernels():
-    assert interior_filter.filter_interior in all_kernels()
+    assert convex_hull.find_hulls in all_kernels()
     rest = all_kernels(without=["hull"])
-    assert interior_filter.filter_interior not in rest and grid_query.lookup_many in rest
+    assert convex_hull.find_hulls not in rest and grid_query.lookup_many in rest
 
 
 def test_only_one_file_imports_numba():
