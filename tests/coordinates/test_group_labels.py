@@ -26,11 +26,19 @@ FORMS = {
 def test_text_is_numbered_by_first_appearance(form, size, distinct):
     names = ["", *(f"é{number}" for number in range(distinct))]
     texts = [names[at] for at in np.random.default_rng(1).integers(0, distinct, size)]
-    labels, numbers = number_labels(FORMS[form](texts), size)
+    labels, (_, numbers) = number_labels(FORMS[form](texts), size)
     assert labels.tolist() == list(dict.fromkeys(texts))
     assert labels[numbers].tolist() == texts
 
 
 def test_more_labels_than_the_first_table_holds():
-    labels, numbers = number_labels(np.arange(70_000).astype("S5"), 70_000)
+    labels, (_, numbers) = number_labels(np.arange(70_000).astype("S5"), 70_000)
     assert (labels[-1], numbers.tolist()) == (b"69999", list(range(70_000)))
+
+
+def test_equal_objects_are_one_label_whether_or_not_they_are_shared():
+    nan, name = float("nan"), "".join(["o", "wl"])
+    given = [name, nan, 1, "owl", name, float("nan"), 1.0, "1", nan]
+    labels, (firsts, numbers) = number_labels(given, len(given))
+    assert (firsts.tolist(), numbers.tolist()) == ([0, 1, 2, 7], [0, 1, 2, 0, 0, 1, 2, 3, 1])
+    assert all(label is given[first] for label, first in zip(labels, firsts, strict=True))

@@ -1,33 +1,61 @@
-"""Number the groups that a sequence of labels names, in order of first appearance.
+"""Number the groups that labels name, in order of first appearance.
 
-Labels are compared as Python compares dictionary keys, and come back as they went in. The jobs,
-whose labels are a table's cells, also tidy them: see `jobs.group_keys`.
+Labels are compared as Python compares dictionary keys, or as Arrow compares cells, and missing ones
+form one group. Each kind of label is turned into small integers by a library, and one kernel
+numbers those. The jobs first make a table's cells comparable: see `jobs.group_keys`.
 """
 
 import itertools
 import sys
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ringfence.core.arrays import IntArray, ObjectArray
 from ringfence.errors import InputError
 from ringfence.kernels.grouping import number_groups
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Labels = NDArray[np.generic]
+
 # The types that may hold text, as pandas, Polars and Arrow name them.
 _TEXT_TYPES = ("str", "large_string", "categor", "dictionary", "enum")
+# Python takes longer to hash so many labels than Arrow takes to load.
+_WORTH_LOADING_ARROW = 1_000_000
 
 
-def number_labels(groups: ArrayLike, size: int) -> tuple[np.ndarray, IntArray]:
-    """The distinct labels, and each point's position among them. Missing labels form one group."""
-    labels, numbers = _number_text_column(groups) or _number_array(_as_array(groups))
-    if len(numbers) != size:
-        raise InputError(
-            f"groups needs one label for each of {size:,} points, not {len(numbers):,}"
-        )
-    return labels, numbers
+class Numbering(NamedTuple):
+    #: The row at which each group first appears.
+    firsts: IntArray
+    #: Each row's group.
+    numbers: IntArray
+
+
+def number_values(values: "Labels | pa.Array") -> Numbering:
+    """Number the distinct values of a flat array."""
+    codes = _codes(values) if isinstance(values, np.ndarray) else _arrow_codes(values)
+    least, most = (int(codes.min()), int(codes.max())) if len(codes) else (0, 0)
+    if most - least > 4 * len(codes) or most >= 2**63:  # Too sparse for a table.
+        return number_values(np.unique(codes, return_inverse=True)[1])
+    table, firsts = np.zeros(most - least + 1, np.int64), np.empty(most - least + 1, np.int64)
+    codes, numbers = np.require(codes, np.int64, ["C", "A"]), np.empty(len(codes), np.int64)
+    return Numbering(firsts[: number_groups(codes, least, table, firsts, numbers)], numbers)
+
+
+def number_labels(groups: ArrayLike | Iterable[Hashable], size: int) -> tuple[Labels, Numbering]:
+    """Number a user's labels for `size` points. The distinct ones come back as they went in."""
+    texts = _text_column(groups)
+    values = _as_array(groups) if texts is None else texts
+    if len(values) != size:
+        raise InputError(f"groups needs one label for each of {size:,} points, not {len(values):,}")
+    numbering = number_values(values)
+    labels = np.asarray(values.take(numbering.firsts))
+    return labels.astype(object) if labels.dtype.kind in "UST" else labels, numbering
 
 
 def label_key(label: Hashable) -> Hashable:
@@ -39,8 +67,8 @@ def _declared_type(groups: object) -> str:
     return str(getattr(groups, "dtype", getattr(groups, "type", ""))).lower()
 
 
-def _number_text_column(groups: object) -> tuple[ObjectArray, IntArray] | None:
-    """A data frame's column of text is numbered by Arrow, with no Python string made for a row."""
+def _text_column(groups: object) -> "pa.Array | None":
+    """A data frame's column of text, with no Python string made for a row."""
     if "pyarrow" not in sys.modules or not _declared_type(groups).startswith(_TEXT_TYPES):
         return None
     import pyarrow as pa
@@ -51,15 +79,12 @@ def _number_text_column(groups: object) -> tuple[ObjectArray, IntArray] | None:
         column = pa.chunked_array(groups if hasattr(groups, "__arrow_c_stream__") else [groups])
     except (TypeError, ValueError, NotImplementedError):  # Such as categories of mixed types.
         return None
-    if not holds_text(column.type):
-        return None
-    coded = flat_cells(column).dictionary_encode()
-    if coded.null_count:  # Each library has its own value for a missing label.
-        return None
-    return coded.dictionary.to_numpy(False), coded.indices.to_numpy().astype(np.int64)
+    cells = flat_cells(column) if holds_text(column.type) else None
+    # Each library has its own value for a missing label.
+    return None if cells is None or cells.null_count else cells
 
 
-def _as_array(groups: ArrayLike) -> np.ndarray:
+def _as_array(groups: ArrayLike | Iterable[Hashable]) -> Labels:
     declared = _declared_type(groups)
     if isinstance(groups, np.ma.MaskedArray):
         groups = groups.ravel().tolist()
@@ -71,33 +96,43 @@ def _as_array(groups: ArrayLike) -> np.ndarray:
     return np.fromiter(getattr(groups, "to_pylist", lambda: groups)(), object)  # type: ignore[arg-type]
 
 
-def _number_array(labels: np.ndarray) -> tuple[np.ndarray, IntArray]:
-    if labels.dtype.kind in "OUST":
-        return _number_objects(labels.astype(object, copy=False))
-    codes, least, most = _dense_codes(labels)
-    table, firsts = np.zeros(most - least + 1, np.int64), np.empty(most - least + 1, np.int64)
-    numbers = np.empty(len(labels), np.int64)
-    return labels[firsts[: number_groups(codes, least, table, firsts, numbers)]], numbers
+def _codes(values: Labels) -> NDArray[np.integer]:
+    """Integers that are equal where the values are."""
+    kind = values.dtype.kind
+    if kind in "iu":
+        return values  # type: ignore[return-value]
+    if kind not in "OUST":
+        return np.unique(values, return_inverse=True)[1]
+    if values.nbytes and ("pyarrow" in sys.modules or len(values) >= _WORTH_LOADING_ARROW):
+        if kind in "US":
+            return _byte_codes(np.ascontiguousarray(values))
+        # An array of objects holds their addresses. Where they recur, Python hashes each once.
+        addresses = np.frombuffer(values.tobytes(), np.intp) if kind == "O" else np.arange(1)
+        if np.count_nonzero(addresses == addresses[0]) > 1:
+            firsts, numbers = number_values(_byte_codes(addresses))
+            return _object_codes(values[firsts].astype(object, copy=False))[numbers]
+    return _object_codes(values.astype(object, copy=False))
 
 
-def _dense_codes(labels: np.ndarray) -> tuple[IntArray, int, int]:
-    """An integer for each label, and their range, which is small enough for a table."""
-    if labels.dtype.kind in "iu" and len(labels):
-        least, most = int(labels.min()), int(labels.max())
-        if most - least <= 4 * len(labels) and most < 2**63:
-            return np.require(labels, np.int64, ["C", "A"]), least, most
-    distinct, codes = np.unique(labels, return_inverse=True)
-    return codes.astype(np.int64, copy=False), 0, len(distinct)
+def _arrow_codes(cells: "pa.Array") -> NDArray[np.integer]:
+    return cells.dictionary_encode(null_encoding="encode").indices.to_numpy()
 
 
-def _number_objects(labels: ObjectArray) -> tuple[ObjectArray, IntArray]:
+def _byte_codes(values: Labels) -> NDArray[np.integer]:
+    """Codes that are equal where the values' bytes are."""
+    import pyarrow as pa
+
+    kind = pa.int64() if values.itemsize == 8 else pa.binary(values.itemsize)
+    return _arrow_codes(pa.Array.from_buffers(kind, len(values), [None, pa.py_buffer(values)]))
+
+
+def _object_codes(labels: ObjectArray) -> IntArray:
     numbers: dict[Hashable, int] = defaultdict(itertools.count().__next__)
     try:
         codes = np.fromiter(map(numbers.__getitem__, labels), np.int64, len(labels))
     except TypeError as error:
         raise InputError(f"a group's label must be hashable: {error}") from None
-    if set(map(type, numbers)) <= {str}:
-        return np.fromiter(numbers, object, len(numbers)), codes
-    distinct: dict[Hashable, int] = defaultdict(itertools.count().__next__)
-    merged = np.fromiter(map(distinct.__getitem__, map(label_key, numbers)), np.int64, len(numbers))
-    return np.fromiter(distinct, object, len(distinct)), merged[codes]
+    if not any(issubclass(kind, float | np.floating) for kind in set(map(type, numbers))):
+        return codes
+    merged: dict[Hashable, int] = defaultdict(itertools.count().__next__)
+    return np.fromiter(map(merged.__getitem__, map(label_key, numbers)), np.int64)[codes]

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ringfence.cells.columns import Column, flat_cells, interval_parts, is_text, value_type
+from ringfence.cells.group_labels import number_values
 from ringfence.cells.numbers import DEGREES, to_floats
 from ringfence.cells.to_text import to_text
 from ringfence.core.arrays import IntArray
@@ -39,13 +40,12 @@ def tidy_labels(column: Column) -> pa.Array:
 
 def encode_labels(labels: pa.Table, size: int) -> tuple[pa.Table, IntArray]:
     """The distinct rows in order of first appearance, and each row's number among them."""
-    codes = np.zeros(size, np.int64)
     if not labels.num_columns:
-        return labels, codes
-    for at, key in enumerate(_keys(labels.columns)):
-        codes = _codes(pa.array(codes * size + _codes(key))) if at else _codes(key)
-    first_rows = np.searchsorted(np.maximum.accumulate(codes), np.arange(codes.max(initial=-1) + 1))
-    return labels.take(first_rows), codes
+        return labels, np.zeros(size, np.int64)
+    (firsts, numbers), *others = map(number_values, _keys(labels.columns))
+    for other in others:
+        firsts, numbers = number_values(pa.array(numbers * size + other.numbers))
+    return labels.take(firsts), numbers
 
 
 def label_order(labels: pa.Table) -> pa.Array:
@@ -86,7 +86,3 @@ def _keys(columns: list[Column]) -> list[pa.Array]:
         else:
             keys.append(to_text(cells) if pa.types.is_nested(kind) else cells)
     return keys
-
-
-def _codes(values: pa.Array) -> IntArray:
-    return values.dictionary_encode(null_encoding="encode").indices.to_numpy().astype(np.int64)

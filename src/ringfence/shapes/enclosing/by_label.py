@@ -1,12 +1,12 @@
 """What the hulls of groups share, in the plane and in space."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from typing import TypeVar, cast
+from typing import TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from ringfence.cells.group_labels import label_key, number_labels
+from ringfence.cells.group_labels import Labels, label_key, number_labels
 from ringfence.coordinates.points import Plane
 from ringfence.core.arrays import IntArray, frozen
 from ringfence.core.lazy import lazy_property
@@ -14,7 +14,6 @@ from ringfence.core.threads import run_interruptibly
 from ringfence.kernels.grouping import sort_by_group
 from ringfence.shapes.enclosing.hull import Rows
 
-Labels = NDArray[np.generic]
 HullType = TypeVar("HullType")
 
 
@@ -77,11 +76,14 @@ class ByLabel(Mapping[Hashable, HullType]):
 
 def labelled_runs(
     groups: ArrayLike | Iterable[Hashable], size: int
-) -> tuple[Labels, IntArray, IntArray]:
-    """The distinct labels of `size` points, where each group starts, and the rows by group."""
+) -> tuple[Labels, IntArray, IntArray | None]:
+    """The distinct labels of `size` points, where each group starts, and the rows by group, or
+    None if they are in that order already."""
 
-    def gather() -> tuple[Labels, IntArray, IntArray]:
-        labels, numbers = number_labels(cast(ArrayLike, groups), size)
+    def gather() -> tuple[Labels, IntArray, IntArray | None]:
+        labels, (firsts, numbers) = number_labels(groups, size)
+        if (numbers[:-1] <= numbers[1:]).all():
+            return labels, np.append(firsts, size), None
         return labels, *sort_by_group(numbers, len(labels))
 
     return run_interruptibly(gather, size=size)

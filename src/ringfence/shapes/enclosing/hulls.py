@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ringfence.cells.geometry.features import Features
-from ringfence.cells.group_labels import label_key
+from ringfence.cells.group_labels import Labels, label_key
 from ringfence.coordinates.points import Plane, PointsLike, read_points
 from ringfence.core.arrays import FloatArray, IntArray, frozen
 from ringfence.core.lazy import lazy_property
@@ -16,7 +16,7 @@ from ringfence.plane.hull import measures
 from ringfence.plane.hull.carve import carve_hulls, finite_columns, read_erosion
 from ringfence.plane.hull.find_corners import corners_of_groups
 from ringfence.plane.hull.measures import polygon_areas, polygon_perimeters
-from ringfence.shapes.enclosing.by_label import ByLabel, Labels, labelled_runs
+from ringfence.shapes.enclosing.by_label import ByLabel, labelled_runs
 from ringfence.shapes.enclosing.circle import Circles
 from ringfence.shapes.enclosing.concave_hull import ConcaveHull
 from ringfence.shapes.enclosing.hull import Hull, Rows, hull_of_corners
@@ -268,6 +268,7 @@ def concave_hulls(
     source = read_points(points, y, plane=plane)
     u, v = finite_columns(source)
     labels, starts, order = labelled_runs(groups, source.size)
+    order = np.arange(source.size) if order is None else order
     carved, limits = carve_hulls(u, v, order, starts, erosion, threads)
     carved = carved.reversed() if plane == "xz" else carved
     rows, row_starts = carved.indices, carved.ring_starts[carved.part_starts]

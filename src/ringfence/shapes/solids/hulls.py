@@ -5,12 +5,12 @@ from collections.abc import Hashable, Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ringfence.cells.group_labels import label_key
+from ringfence.cells.group_labels import Labels, label_key
 from ringfence.coordinates.points import PointsLike
 from ringfence.core.arrays import FloatArray, IntArray
 from ringfence.core.lazy import lazy_property
 from ringfence.core.ragged import offsets
-from ringfence.shapes.enclosing.by_label import ByLabel, Labels, labelled_runs
+from ringfence.shapes.enclosing.by_label import ByLabel, labelled_runs
 from ringfence.shapes.enclosing.hull import Rows
 from ringfence.shapes.solids.hull import Hull3D
 from ringfence.space.hulls import Faces, face_counts, hulls_of_groups, measures_of
@@ -108,6 +108,7 @@ def convex_hulls_3d(
     """
     source = read_points_3d(points, y, z)
     labels, starts, order = labelled_runs(groups, source.size)
+    order = np.arange(source.size) if order is None else order
     found = hulls_of_groups(source.all_columns(0, source.size), order, starts, threads)
     corners = offsets(found.counts), found.indices, source.rows(found.indices)
     return Hulls3D((labels, np.diff(starts), *corners), found.faces)
