@@ -3,6 +3,7 @@
 import contextlib
 
 import cv2
+import gometry
 import numpy as np
 import pyarrow as pa
 import shapely
@@ -19,19 +20,27 @@ def _scipy_area(rows):
     return None
 
 
+def _agree_on_corners(ours, by_shapely, by_gometry, work):
+    for hull in by_shapely, shapely.from_wkb(by_gometry.to_wkb()):
+        corners = np.unique(shapely.get_coordinates(hull), axis=0)
+        agree(np.array_equal(np.unique(ours, axis=0), corners), work)
+
+
 def compare(work, x, y):
     """Each peer gets the points in its own favourite form, made before the clock starts."""
     rows = np.column_stack([x, y]).astype(float)
     line, narrow = shapely.linestrings(rows), rows.astype(np.float32)
-    times, (_, indices, by_shapely, scipy_area, _) = race(
+    rust_line = gometry.LineString(rows)
+    times, (_, indices, by_shapely, scipy_area, _, by_gometry) = race(
         lambda: one_pass(x, y),
         lambda: rf.convex_hull(x, y, threads=1).indices,
         lambda: shapely.convex_hull(line),
         lambda: _scipy_area(rows),
         lambda: cv2.convexHull(narrow),
+        rust_line.convex_hull,
+        seconds=0.3,
     )
-    corners = np.unique(shapely.get_coordinates(by_shapely), axis=0)
-    agree(np.array_equal(np.unique(rows[indices], axis=0), corners), work)
+    _agree_on_corners(rows[indices], by_shapely, by_gometry, work)
     floor, ours, *peers = (seconds / len(x) * 1e9 for seconds in times)
     peers[1] = "fails" if scipy_area is None else peers[1]
     best = min(peer for peer in peers if peer != "fails")
@@ -39,8 +48,8 @@ def compare(work, x, y):
 
 
 def hulls(count):
-    columns = "Floor ns", "Ours ns", "shapely ns", "SciPy ns", "OpenCV ns", "Ratio to best"
-    heading(f"The hull of {count:,} points", "Work", *columns, "Corners")
+    columns = "Floor ns", "Ours ns", "shapely ns", "SciPy ns", "OpenCV ns", "gometry ns"
+    heading(f"The hull of {count:,} points", "Work", *columns, "Ratio to best", "Corners")
     compare("Square", *inputs.square(count))
     compare("Gaussian", *inputs.gaussian(count))
     compare("Disk", *inputs.disk(count))
@@ -56,6 +65,27 @@ def hulls(count):
     compare("Collinear, y = x", x, x.copy())
     compare("Collinear, y = x, sorted", np.sort(x), np.sort(x))
 
+    columns = "Ours µs", "shapely µs", "Ratio", "gometry µs", "Ratio"
+    heading("The hull of a disk, with `.indices`", "Points", *columns)
+    for size in 100, 1000, 10_000, 100_000, 4 * count:
+        _compare_disks(size)
+
+
+def _compare_disks(size):
+    """Small disks are many and all different, or the processor would learn their branches."""
+    count = max(200_000 // size, 1)
+    disks = np.split(np.column_stack(inputs.disk(count * size)), count)
+    lines, rust_lines = list(shapely.linestrings(disks)), list(map(gometry.LineString, disks))
+    times, (indices, by_shapely, by_gometry) = race(
+        lambda: [rf.convex_hull(disk, threads=1).indices for disk in disks],
+        lambda: [shapely.convex_hull(line) for line in lines],
+        lambda: [line.convex_hull() for line in rust_lines],
+        seconds=0.3,
+    )
+    _agree_on_corners(disks[0][indices[0]], by_shapely[0], by_gometry[0], f"a disk of {size}")
+    ours, geos, rust = (seconds / count * 1e6 for seconds in times)
+    row(size, ours, geos, geos / ours, rust, rust / ours)
+
 
 def _compare_groups(work, size, count, shuffled):
     groups = count // size
@@ -67,18 +97,28 @@ def _compare_groups(work, size, count, shuffled):
         order = np.argsort(labels) if shuffled else slice(None)
         return shapely.convex_hull(shapely.linestrings(rows[order], indices=labels[order]))
 
-    times, (_, found, expected) = race(
-        rows.max, lambda: rf.convex_hulls(rows, groups=labels, threads=1), peer
+    def rust_peer():
+        order = np.argsort(labels) if shuffled else slice(None)
+        return gometry.line_strings(rows[order].reshape(groups, size, 2)).convex_hull()
+
+    times, (_, found, expected, by_gometry) = race(
+        rows.max,
+        lambda: rf.convex_hulls(rows, groups=labels, threads=1),
+        peer,
+        rust_peer,
+        seconds=0.5,
     )
+    agree(np.allclose(found.areas, by_gometry.area[found.labels]), work)
     corners = shapely.get_num_coordinates(expected[found.labels]) - 1
     agree(np.array_equal(np.diff(found.starts), corners), work)
     agree(np.allclose(found.areas, shapely.area(expected[found.labels])), work)
-    floor, ours, theirs = (seconds / len(rows) * 1e9 for seconds in times)
-    row(f"{groups:,} groups of {size:,}{work}", floor, ours, theirs, theirs / ours)
+    floor, ours, *peers = (seconds / len(rows) * 1e9 for seconds in times)
+    row(f"{groups:,} groups of {size:,}{work}", floor, ours, *peers, min(peers) / ours)
 
 
 def groups(count):
-    heading("The hulls of groups", "Work", "Floor ns", "Ours ns", "shapely ns", "Ratio")
+    columns = "Floor ns", "Ours ns", "shapely ns", "gometry ns", "Ratio to best"
+    heading("The hulls of groups", "Work", *columns)
     for size in (20, 200, 5000):
         _compare_groups("", size, count // 2, shuffled=False)
     _compare_groups(", shuffled", 20, count // 2, shuffled=True)
@@ -87,7 +127,7 @@ def groups(count):
 
 
 def _versus(work, peer_name, ours, peer, *, items):
-    times, results = race(ours, peer)
+    times, results = race(ours, peer, seconds=0.5)
     row(work, peer_name, *(seconds / items * 1e6 for seconds in times), times[1] / times[0])
     return results
 
