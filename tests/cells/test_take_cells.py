@@ -30,6 +30,10 @@ def test_cells_are_those_that_arrow_takes(column, rows):
     assert taken.to_pylist() == column.take(pa.array(keys, mask=keys < 0)).to_pylist()
 
 
-def test_views_can_be_taken():
-    taken = take_cells(pa.array(TEXTS, pa.string_view()), as_indices(np.array([4, -1])))
-    assert taken.to_pylist() == [TEXTS[4], None]
+@pytest.mark.parametrize("name", ["string", "large, with nulls", "chunked", "no zones"])
+def test_views_can_be_taken(name):
+    column = COLUMNS[name][1:]
+    keys = np.random.default_rng(0).integers(-1, len(column), 99)
+    taken = take_cells(COLUMNS[name].cast(pa.string_view())[1:], as_indices(keys))
+    taken.validate(full=True)
+    assert taken.to_pylist() == column.take(pa.array(keys, mask=keys < 0)).to_pylist()

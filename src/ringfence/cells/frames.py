@@ -154,8 +154,9 @@ def to_column(values: Any, *, as_position: bool = False) -> Column:
     if is_pandas and values.dtype == np.float64:
         floats = values.to_numpy()
         # Arrow's own search for NaN is several times slower.
-        has_nan = not as_position and bool(np.isnan(floats.min(initial=0)))
-        return pa.array(floats, from_pandas=has_nan)
+        if as_position or not np.isnan(floats.min(initial=0)):
+            data = pa.py_buffer(np.ascontiguousarray(floats))
+            return pa.Array.from_buffers(pa.float64(), len(floats), [None, data])
     if is_pandas and values.dtype.name == "geometry":
         return _as_wkb(np.asarray(values))
     try:

@@ -21,12 +21,13 @@ def as_indices(keys: NDArray[np.integer]) -> pa.Array:
 
 
 def take_cells(column: Column, indices: pa.Array) -> Column:
-    """`column.take(indices)`, for the result of `as_indices`. Views come back in large types.
+    """`column.take(indices)`, for the result of `as_indices`.
 
     >>> take_cells(pa.array(["a", "b"]), as_indices(np.array([1, -1, 0]))).to_pylist()
     ['b', None, 'a']
     """
-    column = flat_cells(column) if is_view(column.type) else column
+    if is_view(column.type):
+        return _take_views(column, indices)
     kind, rows = column.type, len(indices)
     is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind)
     if not (0 < len(column) <= rows - _FEW_ROWS and (is_number or is_text(kind))):
@@ -34,7 +35,7 @@ def take_cells(column: Column, indices: pa.Array) -> Column:
     cells, (valid, data) = flat_cells(column), indices.buffers()
     keys = np.frombuffer(data, np.int64)
     if cells.null_count:
-        valid = _bits(_gather(cells.is_valid().to_numpy(False), keys) & (keys >= 0))
+        valid = _valid_bits(cells, keys)
     if is_number:
         numbers = cells.fill_null(0) if cells.null_count else cells
         return _array(kind, rows, valid, _gather(numbers.to_numpy(), keys))
@@ -43,6 +44,22 @@ def take_cells(column: Column, indices: pa.Array) -> Column:
     take_texts(texts, keys, out := scratch(offsets[-1] + WINDOW))
     taken = _array(pa.large_string(), rows, valid, offsets, out[: offsets[-1]])
     return taken if kind == taken.type else taken.cast(kind)
+
+
+def _take_views(column: Column, indices: pa.Array) -> pa.Array:
+    """Arrow cannot take views. The 16 bytes of each are copied, and the text is shared."""
+    cells, (valid, data) = flat_cells(column, column.type), indices.buffers()
+    if not len(cells):
+        return pa.nulls(len(indices), cells.type)
+    keys, (_, views, *texts) = np.frombuffer(data, np.int64), cells.buffers()
+    if cells.null_count:
+        valid = _valid_bits(cells, keys)
+    views = np.frombuffer(views, np.complex128, len(cells), 16 * cells.offset)
+    return _array(cells.type, len(keys), valid, _gather(views, keys), *texts)
+
+
+def _valid_bits(cells: pa.Array, keys: IntArray) -> NDArray[np.uint8]:
+    return _bits(_gather(cells.is_valid().to_numpy(False), keys) & (keys >= 0))
 
 
 def _gather(values: np.ndarray, keys: IntArray) -> np.ndarray:

@@ -12,7 +12,7 @@ import pyarrow as pa
 from ringfence.cells.frames import Frame, as_frame, is_instance
 from ringfence.coordinates.resolve import types_settle
 from ringfence.core.threads import thread_count
-from ringfence.engines.frames import appended, summarised
+from ringfence.engines.frames import summarised, tagged
 from ringfence.engines.signatures import with_table, with_zones
 from ringfence.engines.steps import Engine, SummarySteps, TagSteps, frame_of
 from ringfence.errors import Note, Option
@@ -156,12 +156,13 @@ def _run(name: str, table: object, zones: "ZonesLike | None", options: JobOption
     """Get any kind of table into a job, and the result out as a table of the same kind."""
     kind, run = JOBS[name], Run(thread_count(options.threads))
     inputs = Inputs(zones, as_map=options.to_crs is not None, to_crs=options.to_crs)
-    if (path := source_name(table)) is not None:
+    frame = as_frame(table)
+    if frame is None and (path := source_name(table)) is not None:
         inputs, files = inputs._replace(file=path), find_files(path)
         with open_job(kind, options, files, inputs, read_ahead=run.threads > 1) as (job, source):
             result = _at_once(job, source, run)
     else:
-        if (frame := as_frame(table)) is not None:
+        if frame is not None:
             is_summary = issubclass(kind.load(), SummaryJob)
             points = _points(kind, options, frame.with_index() if is_summary else frame)
             run.threads = threads_for(len(frame), run.threads)
@@ -183,7 +184,7 @@ def _at_once(job: AnyJob, source: Source, run: Run, frame: Frame | None = None) 
         with about(job.file):
             found = job.gather(source, run)
         return summarised(frame, job.result(found, run).summary, job.options.infer_types)
-    rows = job.table(source, run) if frame is None else appended(frame, *job.columns(source, run))
+    rows = job.table(source, run) if frame is None else tagged(job, frame, source, run)
     job.finish(run.report)
     return rows
 

@@ -1,7 +1,7 @@
 """A job's result as a table in memory, of the same library as the table that it was given."""
 
 import sys
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -16,26 +16,33 @@ from ringfence.errors import InputError
 from ringfence.formats.metadata import nullable_name, true_metadata
 from ringfence.formats.output import with_inferred_types
 from ringfence.formats.result import Summary
+from ringfence.formats.source import Source
+from ringfence.jobs.stream import Run
 
 if TYPE_CHECKING:
     import pandas
     import polars
     from pandas.api.extensions import ExtensionArray, ExtensionDtype
 
+    from ringfence.jobs.tag import TagJob
+
 PandasCells: TypeAlias = "np.ndarray | ExtensionArray | pandas.Series"
 
 _MOST_BLOCKS = 100  # pandas warns of a frame whose columns are in more separate arrays.
 
 
-def appended(frame: Frame, added: pa.Table, rows: NDArray[np.integer] | None) -> Table:
-    """A new table: these rows of the frame (None for all), with more columns."""
+def tagged(job: "TagJob", frame: Frame, source: Source, run: Run) -> Table:
+    """A new table: the rows of the frame that the job keeps, with the columns that it adds."""
+    added, rows = job.columns(source, run, text_as_views=frame.library == "polars")
     table = frame.table
     if frame.library == "polars":
         return (table if rows is None else table[rows]).hstack(_to_polars(added))
     if frame.library == "pandas":
         table = table if rows is None else table.take(rows)
         more = _to_pandas(added, table.index, nullable=True)
-        return sys.modules["pandas"].concat([table, more], axis=1).__finalize__(table)
+        both = sys.modules["pandas"].concat([table, more], axis=1, ignore_index=True, sort=False)
+        both.columns = table.columns.append(_pandas_labels(tuple(added.schema.names)))
+        return both.__finalize__(table)
     return _appended_to_arrow(frame.to_arrow() if frame.library == "dict" else table, added, rows)
 
 
@@ -52,6 +59,7 @@ def summarised(like: Frame | None, summary: Summary, infer_types: bool) -> Table
     frame = _to_pandas(
         table, pandas.RangeIndex(len(table)), nullable=nullable, has_geometry=summary.has_geometry
     )
+    frame.columns = _pandas_labels(tuple(table.schema.names)).view()
     if not (summary.has_geometry and is_instance(like.table, "geopandas", "GeoDataFrame")):
         return frame
     return sys.modules["geopandas"].GeoDataFrame(frame, geometry="geometry", crs=summary.crs)
@@ -85,19 +93,20 @@ def _appended_to_arrow(
 def _to_polars(table: pa.Table) -> "polars.DataFrame":
     import polars
 
+    if not any(map(pa.types.is_decimal256, table.schema.types)):
+        return polars.DataFrame(table)
     large = {
         field.name: polars.Int128 if field.type == INT128 else polars.UInt128
         for field in table.schema
         if field.type in (INT128, UINT128)
     }
-    frame = polars.DataFrame(large_integers_as_text(table))
-    return frame.cast(large) if large else frame
+    return polars.DataFrame(large_integers_as_text(table)).cast(large)
 
 
 def _to_pandas(
     table: pa.Table, index: "pandas.Index", *, nullable: bool, has_geometry: bool = False
 ) -> "pandas.DataFrame":
-    """Column by column, since Arrow's `to_pandas` takes longer to start than a small job runs.
+    """The columns, labelled by their positions. `Table.to_pandas` is slower than a small job.
 
     `nullable` types keep integers and booleans what they are beside a row with no zone.
     """
@@ -108,16 +117,14 @@ def _to_pandas(
         import shapely
 
         columns[-1] = shapely.from_wkb(np.asarray(columns[-1], object))
-    frame = pandas.DataFrame(dict(enumerate(columns)), index, copy=len(columns) > _MOST_BLOCKS)
-    frame.columns = _pandas_labels(tuple(table.schema.names)).view()
-    return frame
+    return pandas.DataFrame(dict(enumerate(columns)), index, copy=len(columns) > _MOST_BLOCKS)
 
 
 def _pandas_cells(column: pa.ChunkedArray, index: "pandas.Index", nullable: bool) -> PandasCells:
     """The cells in memory of their own, since the user may write to them."""
     kind = column.type
-    dtype = _extension_dtype(kind) if nullable or is_text(kind) else None
-    if dtype is not None:
+    is_masked = nullable and (pa.types.is_integer(kind) or pa.types.is_boolean(kind))
+    if (is_masked or is_text(kind)) and (dtype := _extension_dtype(kind)) is not None:
         is_integer = pa.types.is_integer(kind) and len(column)
         return _masked_integers(column, dtype) if is_integer else dtype.__from_arrow__(column)
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or kind == pa.binary():
@@ -150,15 +157,9 @@ def _pandas_labels(names: tuple[str, ...]) -> "pandas.Index":
     return sys.modules["pandas"].Index(names)
 
 
+@lru_cache(maxsize=64)
 def _extension_dtype(kind: pa.DataType) -> "ExtensionDtype | None":
     """pandas' type for text, integers or booleans with nulls. It has none for text before 3.0."""
-    if kind in (pa.string(), pa.large_string()):
-        return _dtype_named("str")
-    is_masked = pa.types.is_integer(kind) or pa.types.is_boolean(kind)
-    return _dtype_named(nullable_name(kind)) if is_masked else None
-
-
-@cache
-def _dtype_named(name: str) -> "ExtensionDtype | None":
+    name = "str" if is_text(kind) else nullable_name(kind)
     dtype = sys.modules["pandas"].api.types.pandas_dtype(name)
     return dtype if hasattr(dtype, "__from_arrow__") else None

@@ -11,7 +11,7 @@ import pyarrow as pa
 from ringfence.cells.frames import Frame, as_frame
 from ringfence.cells.names import find_column
 from ringfence.coordinates.resolve import PointSchema, padded_table
-from ringfence.engines.frames import appended, summarised
+from ringfence.engines.frames import summarised, tagged
 from ringfence.errors import InputError, Option
 from ringfence.formats.result import Summary
 from ringfence.formats.source import LazyBatch, Source, table_source
@@ -50,20 +50,20 @@ class TagSteps:
 
     def alone(self, part: Part, *, threaded: bool = False) -> Part:
         """One part, tagged with no knowledge of the others."""
-        tagged, report = self._tagged(part, _PARTITION, self._threads if threaded else 1)
+        result, report = self._tagged(part, _PARTITION, self._threads if threaded else 1)
         self._job.finish(report, whole=False)
         report.warn(stacklevel=2)
-        return tagged
+        return result
 
     def in_order(self, parts: Iterable[Part]) -> Iterator[Part]:
         """Every part of the table. The warnings come once, at the end."""
         total = Report()
         for part in parts:
             place = f"the batch from row {total.rows + 1:,}" if total.rows else ""
-            tagged, report = self._tagged(part, place, self._threads)
+            result, report = self._tagged(part, place, self._threads)
             report.locate("", total.rows)
             total.merge(report)
-            yield tagged
+            yield result
         self._job.finish(total)
         total.warn(stacklevel=2)
 
@@ -72,7 +72,7 @@ class TagSteps:
         run = Run(threads_for(len(frame), threads))
         columns = {at: frame.column(at) for at in self._used}
         source = _source(self._job.layout, [columns], place)._replace(rows=len(frame))
-        return appended(frame, *self._job.columns(source, run)), run.report
+        return tagged(self._job, frame, source, run), run.report
 
 
 class SummarySteps(Generic[Found]):

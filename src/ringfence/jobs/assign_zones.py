@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from ringfence.plot.job_figures import Figure
 
 
+_NO_FIELDS = pa.table({})
 _OUTCOMES = {
     "first": "took the first",
     "smallest": "took the smallest",
@@ -328,7 +329,7 @@ def _fields_used(options: ZoneOptions, names: list[str]) -> set[int] | None:
 
 def _zone_fields(attributes: pa.Table | None, zones: int, fields: Names) -> pa.Table:
     """`zone_index` and the chosen fields, one row a zone. None chooses them all."""
-    table = pa.table({}) if attributes is None else attributes
+    table = _NO_FIELDS if attributes is None else attributes
     known = table.column_names
     chosen: Sequence[int] = range(len(known))
     if fields is not None:
@@ -339,12 +340,18 @@ def _zone_fields(attributes: pa.Table | None, zones: int, fields: Names) -> pa.T
         for column in map(table.column, chosen)
     ]
     names = ["zone_index", *(known[at] for at in chosen)]
-    return pa.table([pa.array(np.arange(zones)), *columns], names=names)
+    return pa.Table.from_arrays([_numbers_below(zones), *columns], names)
+
+
+@lru_cache(maxsize=1)
+def _numbers_below(count: int) -> pa.Array:
+    """They are kept, so that one small job after another takes no time for each zone."""
+    return pa.array(np.arange(count))
 
 
 def _chosen_zones(attributes: pa.Table | None, where: Where) -> BoolArray | None:
     """Which zones have one of the values given for each field. None stands for all."""
-    table = pa.table({}) if attributes is None else attributes
+    table = _NO_FIELDS if attributes is None else attributes
     wanted: dict[int, BoolArray] = {}
     for field, values in conditions_of(where):
         at = find_column(table.column_names, field, what="field")

@@ -103,7 +103,7 @@ class Report:
             return None
         x_limit, y_limit = (float(MAX_LONGITUDE), 90.0) if degrees else (np.finfo(float).max,) * 2
         step = len(x) // _PROBES + 1
-        self.probes = np.column_stack([x[::step], y[::step]])
+        self.probes = np.array([x[::step], y[::step]]).T
         if any(map(is_text, batch.table.schema.types)):
             self.sum_x = _finite_sum(x)
             if abs(x[-1]) <= x_limit and abs(y[-1]) <= y_limit and _says_total(batch):
@@ -139,7 +139,9 @@ class Report:
         self.sum_x += later.sum_x
         self.total_x = later.total_x if later.rows else self.total_x
         self.examples = (self.examples + later.examples)[:_EXAMPLES]
-        if len(self.probes) < _PROBES:
+        if not len(self.probes):
+            self.probes = later.probes
+        elif len(self.probes) < _PROBES:
             self.probes = np.concatenate([self.probes, later.probes])
         if self.sample is None:
             self.sample = later.sample
@@ -149,7 +151,8 @@ class Report:
 
     def add(self, messages: Iterable[InputWarning]) -> None:
         """Keep each message once."""
-        self.messages = list({each.parts: each for each in [*self.messages, *messages]}.values())
+        if later := list(messages):
+            self.messages = list({each.parts: each for each in [*self.messages, *later]}.values())
 
     def warn(self, *, stacklevel: int) -> None:
         """Warn of all that the command's summary would say, and of the gravest first."""

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from ringfence.cells.columns import holds_bytes
+from ringfence.cells.columns import holds_bytes, is_text
 from ringfence.cells.geometry.wkb import encode_points
 from ringfence.cells.take_cells import as_indices, take_cells, take_rows
 from ringfence.coordinates.column_names import added_names
@@ -107,14 +107,23 @@ class TagJob(Job[TagOptions]):
         whole = pa.concat_tables([self.form.schema.empty_table(), *tables])
         return with_inferred_types(whole) if self.options.infer_types else whole
 
-    def columns(self, source: Source, run: Run) -> tuple[pa.Table, IntArray | None]:
-        """Only the appended columns, and the input row of each if any is repeated or left out."""
+    def columns(
+        self, source: Source, run: Run, *, text_as_views: bool = False
+    ) -> tuple[pa.Table, IntArray | None]:
+        """Only the appended columns, and the input row of each if any is repeated or left out.
+
+        Polars holds text as views, which are quicker to make for each zone than for each row.
+        """
         lookup, mover = self._appended_lookup(), self._mover()
+        if text_as_views and source.rows > len(lookup):
+            views = [f.with_type(pa.string_view()) if is_text(f.type) else f for f in lookup.schema]
+            lookup = lookup.cast(pa.schema(views))
+        _, *zone_fields = lookup.columns
         schema = pa.schema([*lookup.schema, *self.form.measures])
 
         def added_to(batch: Batch, found: Matches, pairs: Pairs) -> pa.Table:
             indices = as_indices(pairs.zones)  # These are `zone_index` too.
-            fields = [take_cells(column, indices) for column in lookup.columns[1:]]
+            fields = [take_cells(column, indices) for column in zone_fields]
             added = [indices, *fields, *self._measures(batch, found, pairs, mover)]
             return pa.Table.from_arrays(added, schema=schema)
 
@@ -128,7 +137,9 @@ class TagJob(Job[TagOptions]):
             tables += [table for table, _ in pieces]
             rows += [(start, own) for _, own in pieces]
             start = run.report.rows
-        added = pa.concat_tables(tables or [schema.empty_table()])
+        added = (
+            tables[0] if len(tables) == 1 else pa.concat_tables(tables or [schema.empty_table()])
+        )
         run.report.add(mover.warnings() if mover else ())
         if all(isinstance(own, slice) for _, own in rows):
             return added, None
