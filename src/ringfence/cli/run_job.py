@@ -28,7 +28,6 @@ from ringfence.jobs.job import Inputs, Outcome, SummaryJob, about, open_job
 from ringfence.jobs.options import JobKind, JobOptions, OutputOptions
 from ringfence.jobs.report import Report
 from ringfence.jobs.stream import Run
-from ringfence.native import notice
 
 if TYPE_CHECKING:
     from tqdm import tqdm
@@ -159,7 +158,7 @@ def _figure(draft: Path, final: Path, points: str, zones: str | None) -> "Figure
 class Console(contextlib.ExitStack):
     """What a command says on standard error: progress, warnings and the closing summary.
 
-    As a context, it announces any compiling, and removes the progress bar at the end.
+    As a context, it lets downloads show their progress, and removes the progress bar at the end.
     """
 
     def __init__(self, *, quiet: bool) -> None:
@@ -169,7 +168,6 @@ class Console(contextlib.ExitStack):
         self._start = time.perf_counter()
 
     def __enter__(self) -> Self:
-        self.enter_context(notice.sent_to(self.note))
         self.enter_context(showing_progress(not self._quiet))
         return self
 

@@ -8,8 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from ringfence.cells.columns import Column, flat_cells, holds_text, register_periods
-from ringfence.cells.geometry.geometry_column import geometry_column
-from ringfence.coordinates.resolve import SAMPLE_ROWS, PointSchema, ReadOptions, lay_out_declared
+from ringfence.coordinates.resolve import SAMPLE_ROWS, ReadOptions, lay_out_typed
 from ringfence.errors import InputWarning
 from ringfence.formats.atomic import open_output
 from ringfence.formats.input_file import InputFile, refusing
@@ -37,12 +36,6 @@ def open_rows(file: InputFile, options: ReadOptions) -> Source:
     total = count * sum(map(len, head[:2]))
     every = itertools.chain(iter(head), tables)
     return Source(layout, lambda most, _keep: batches_of(layout, every, most, total), rows=total)
-
-
-def lay_out_typed(sample: pa.Table, options: ReadOptions) -> PointSchema:
-    """`lay_out` for a table whose metadata may declare a geometry."""
-    column = None if options.cells_only else geometry_column(sample.schema)
-    return lay_out_declared(sample, options, column)
 
 
 def damage_named() -> contextlib.AbstractContextManager[None]:

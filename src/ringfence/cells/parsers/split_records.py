@@ -1,4 +1,4 @@
-"""Cutting well-formed CSV into columns. Anything untidy is declined, and left to other code."""
+"""Cutting CSV into columns, once its quotes are known to be well formed."""
 
 from ringfence.cells.parsers.spans import (
     CR,
@@ -12,14 +12,32 @@ from ringfence.cells.parsers.spans import (
     places_of,
     places_of_marks,
 )
-from ringfence.native.compiler import inlined, kernel
+from ringfence.native.compiler import helper, inlined, kernel
 from ringfence.native.intrinsics import lowest_bit, unsigned
 from ringfence.native.types import Int32s, OutBytes, OutInt32s, OutInts
+
+_END_OF_FILE = 0x1A  # DOS ends a text file with it.
 
 
 @inlined
 def _ends_cell(byte: int, delimiter: int) -> bool:
     return (byte == delimiter) | (byte == LF) | (byte == CR)
+
+
+@helper
+def _is_blank(data: Bytes, start: int, stop: int, delimiter: int) -> bool:
+    for at in range(start, stop):
+        byte = data[at]
+        if byte != delimiter and byte not in (QUOTE, SPACE, TAB, _END_OF_FILE):
+            return False
+    return True
+
+
+@helper
+def _is_spaces(data: Bytes, start: int, stop: int) -> bool:
+    while start < stop and data[start] == SPACE:
+        start += 1
+    return start == stop
 
 
 @kernel
@@ -58,14 +76,21 @@ def has_regular_quotes(data: Bytes, delimiter: int) -> bool:
 
 
 @kernel
-def find_cells(data: Bytes, delimiter: int, spans: OutInt32s, sizes: OutInts) -> int:
-    """Note where each cell starts and stops, in whole lines that have regular quotes.
+def find_cells(
+    data: Bytes, delimiter: int, spans: OutInt32s, sizes: OutInts, uneven: OutInts
+) -> int:
+    """Note where each cell starts and stops, in whole records with no spaces round their quotes.
 
     A stop is negated if the cell has doubled quotes. `sizes` has a zero for each column, and gets
-    its bytes. Returns the number of rows, or -1 if one has too many or too few cells, or `spans`
-    is too short. Empty lines are no rows.
+    a bound on its bytes. Returns the number of rows, or -1 if `spans` is too short.
+
+    An empty line is no row, and nor is a blank one with too few or too many cells. A short row is
+    filled with empty cells, and a long one loses its empty cells at the end. `uneven` gets the
+    start, the stop and the cells of the last short row, or of one that is too long even so, at
+    which the search ends.
     """
-    width, start, column, count, quotes = len(sizes), 0, 0, 0, 0
+    width, count = len(sizes), 0
+    row_start, start, column, quotes, is_long = 0, 0, 0, 0, False
     for window in range(0, len(data), WINDOW):
         bits = places_of_marks(data, window, delimiter)
         while bits:
@@ -77,17 +102,30 @@ def find_cells(data: Bytes, delimiter: int, spans: OutInt32s, sizes: OutInts) ->
                 continue
             if quotes & 1:
                 continue
-            ends_row = byte != delimiter
-            if not (ends_row and column == 0 and at == start):
-                if ends_row != (column == width - 1) or count + 2 > len(spans):
-                    return -1
-                first, stop = start + (quotes > 0), at - (quotes > 0)
-                spans[unsigned(count)] = first
-                spans[unsigned(count + 1)] = -stop if quotes > 2 else stop
+            if count + 2 * width > len(spans):
+                return -1
+            first, stop = start + (quotes > 0), at - (quotes > 0)
+            if column < width:
+                spans[unsigned(count + 2 * column)] = first
+                spans[unsigned(count + 2 * column + 1)] = -stop if quotes > 2 else stop
                 sizes[unsigned(column)] += stop - first
-                count, column = count + 2, 0 if ends_row else column + 1
-            start, quotes = at + 1, 0
-    return count // (2 * width) if start == len(data) and column == 0 else -1
+            else:
+                is_long |= not _is_spaces(data, first, stop)
+            start, quotes, column = at + 1, 0, column + 1
+            if byte == delimiter:
+                continue
+            if at > row_start and column == width:
+                count += 2 * width
+            elif at > row_start and not _is_blank(data, row_start, at, delimiter):
+                if is_long or column < width:
+                    uneven[0], uneven[1], uneven[2] = row_start, at, column
+                if is_long:
+                    return count // (2 * width)
+                for missing in range(count + 2 * column, count + 2 * width):
+                    spans[missing] = 0
+                count += 2 * width
+            row_start, column, is_long = start, 0, False
+    return count // (2 * width)
 
 
 @kernel

@@ -14,9 +14,9 @@ from ringfence.cells.columns import register_periods
 from ringfence.cells.geometry.geometry_column import GeometryColumn, crs_text, geometry_column
 from ringfence.cells.row_sizes import MOST_BATCH_BYTES, bounded_slices
 from ringfence.coordinates.crs import WGS84
-from ringfence.coordinates.resolve import SAMPLE_ROWS, PointSchema, ReadOptions
+from ringfence.coordinates.resolve import SAMPLE_ROWS, PointSchema, ReadOptions, lay_out_typed
 from ringfence.errors import InputError, InputWarning
-from ringfence.formats.arrow import damage_named, lay_out_typed
+from ringfence.formats.arrow import damage_named
 from ringfence.formats.input_file import InputFile
 from ringfence.formats.metadata import with_wkb_column
 from ringfence.formats.source import LazyBatch, Source, StoredFile
