@@ -4,6 +4,8 @@ BIN := .venv/bin
 SECONDS_TO_FUZZ ?= 60
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
+UNPACK_WHEEL := rm -rf build/wheel && $(BIN)/python -m zipfile --extract dist/*.whl build/wheel
+WHEELS_KERNELS := RINGFENCE_KERNELS="$(CURDIR)/build/wheel/ringfence/native/linked"
 EXACTNESS := tests/kernels/exact tests/plane/test_exactness.py tests/plane/test_cases.py \
 	tests/shapes/enclosing tests/shapes/motion
 
@@ -47,10 +49,8 @@ kernels: .venv/has-dev
 
 # The whole suite, on the very library that the wheel carries.
 test-linked: wheel .venv/has-dev
-	rm -rf build/wheel
-	$(BIN)/python -m zipfile --extract dist/*.whl build/wheel
-	NUMBA_BOUNDSCHECK=0 RINGFENCE_KERNELS="$(CURDIR)/build/wheel/ringfence/native/linked" \
-		$(BIN)/python -m pytest -p no:cacheprovider $(ARGS)
+	$(UNPACK_WHEEL)
+	NUMBA_BOUNDSCHECK=0 $(WHEELS_KERNELS) $(BIN)/python -m pytest -p no:cacheprovider $(ARGS)
 
 test-wheel: wheel
 	scripts/with-wheel.sh "auditwheel mypy polars pygame-ce pyinstaller pytest" \
@@ -85,14 +85,11 @@ test-aarch64: build/arm64/ready qemu
 	PYTHONPATH=src:build/arm64/wheels qemu-aarch64 -cpu neoverse-n1 -L build/arm64 \
 		build/arm64/usr/bin/python3 -m pytest -p no:cacheprovider $(EXACTNESS) $(ARGS)
 
-# The kernels are compiled outside the emulator, which is many times quicker.
-test-no-avx2: export NUMBA_CPU_NAME := nehalem
-test-no-avx2: export NUMBA_CPU_FEATURES := +sse4.2,+popcnt
-test-no-avx2: export RINGFENCE_CPU := x86-64
-test-no-avx2: export PYTHONPATH := build/no-avx2
-test-no-avx2: .venv/has-dev build/no-avx2/ready qemu
-	$(BIN)/python -c "import ringfence; ringfence.warm_up()"
-	qemu-x86_64 -cpu Nehalem $(BIN)/python -m pytest -p no:cacheprovider $(EXACTNESS) $(ARGS)
+# The wheel to distribute must find by itself that this CPU needs its lowest level.
+test-no-avx2: .venv/has-dev build/no-avx2/ready qemu dist
+	$(UNPACK_WHEEL)
+	PYTHONPATH=build/no-avx2 $(WHEELS_KERNELS) qemu-x86_64 -cpu Nehalem \
+		$(BIN)/python -m pytest -p no:cacheprovider $(EXACTNESS) $(ARGS)
 
 qemu:
 	command -v qemu-aarch64 || { $(SUDO) apt-get update && $(SUDO) apt-get install -y qemu-user; }

@@ -29,6 +29,14 @@ wineserver --persistent
 trap 'wineserver --kill' EXIT
 wine winecfg -v win10
 
+# Rust's libraries, such as Polars, need a DLL that Wine 8 lacks. Without it the loader leaks
+# gigabytes before it gives up. This one forwards the only call to an older name.
+system=build/windows/wine/drive_c/windows/system32
+if [ ! -e "$system/bcryptprimitives.dll" ]; then
+    python -m ziglang lld-link -lldmingw -dll -noentry -machine:x64 "$system/advapi32.dll" \
+        -export:ProcessPrng=advapi32.SystemFunction036 -out:"$system/bcryptprimitives.dll"
+fi
+
 rm -rf "$root/dist" "$root/wheel"
 python -m pip wheel --no-index --no-build-isolation --no-deps --wheel-dir build/windows/dist .
 python3 -m zipfile --extract "$root"/dist/*.whl "$root/wheel"
