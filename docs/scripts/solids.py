@@ -84,6 +84,6 @@ def draw_voxels(part, filled):
 
 if __name__ == "__main__":
     names = run_examples()
-    draw_hull(names["points"])
+    draw_hull(np.random.default_rng(0).normal(size=(1000, 3)))
     draw_crowns(names["returns"], names["crowns"])
     draw_voxels(names["part"], names["filled"])
