@@ -9,7 +9,7 @@ from matplotlib.patches import Patch, Rectangle
 
 import ringfence as rf
 from ringfence.kernels.index import grid_layout
-from ringfence.plane import cell_grid
+from ringfence.plane import cell_grid, rtree
 
 ROOT = Path(__file__).parents[2]
 INK, PALE, RED, BLUE = "#22303f", "#aab4bf", "#d1495b", "#1f6fb2"
@@ -45,7 +45,10 @@ def draw_index(path):
     world = rf.read_zones(ROOT / "examples" / "data" / "countries_110m.geojson")
     continents = world.attributes["continent"].to_pylist()
     zones = rf.Zones([world[at] for at, name in enumerate(continents) if name == "South America"])
-    built, close = cell_grid.build(zones.outlines, cell_grid.Plan(250, 4)), (-66, -36, -48, -17)
+    built, close = (
+        cell_grid.build(rtree.part_tree_of(zones.outlines), cell_grid.Plan(250, 4)),
+        (-66, -36, -48, -17),
+    )
     figure, (whole, part) = plt.subplots(
         2, figsize=(4.4, 9), height_ratios=(5, 4), layout="constrained"
     )
