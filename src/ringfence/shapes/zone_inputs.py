@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeGuard
 import numpy as np
 
 from ringfence.cells.geometry.features import CrsLike, Features
-from ringfence.cells.geometry.geojson import as_pairs, only_crs, positions
+from ringfence.cells.geometry.geojson import as_pairs, only_crs, polygons_at_once, positions
 from ringfence.cells.geometry.geometries import (
     all_shapely,
     damaged_value,
@@ -18,6 +18,7 @@ from ringfence.cells.geometry.geometries import (
     is_geometry,
     outlines_from_geometry,
     outlines_of_any,
+    polygons_in_blobs,
 )
 from ringfence.coordinates.points import Plane, is_rect, named_axes, read_points, read_vertices
 from ringfence.core.arrays import EXACT_INTEGERS, FloatArray, as_array
@@ -83,6 +84,8 @@ def read_features(
             else read_geojson([polygons], crs, mixed=mixed)
         )
         features = features._replace(plane=plane)
+    elif (outlines := _read_column(polygons)) is not None:
+        features = Features(outlines, plane=plane)
     else:
         features = _read_shapes(_as_list(polygons), plane)
     return features if crs is None else features._replace(crs=crs)
@@ -174,7 +177,7 @@ def _read_shapes(shapes: list[Any], plane: Plane, keys: Sequence[object] = ()) -
 
     if all_shapely(geometries) and not damaged:
         outlines = outlines_of_any(geometries)
-    else:
+    elif (outlines := polygons_at_once(geometries)) is None:
         outlines = join_outlines(list(map(read, range(len(shapes)))))
     if circles := {kind for kind in own if hasattr(kind, "radius")}:
         centers = [shape.center if type(shape) in circles else (np.nan, np.nan) for shape in shapes]
@@ -186,13 +189,21 @@ def _read_at_once(shapes: list[Any], kinds: set[type]) -> Outlines | None:
     """The fast paths, for many rings or polygons of WKB. None if they do not apply."""
     if kinds in ({list}, {np.ndarray}):
         return rings_at_once(shapes)
-    if kinds != {bytes}:
+    return polygons_in_blobs(shapes) if kinds == {bytes} else None
+
+
+def _read_column(cells: Any) -> Outlines | None:
+    """The fast path for polygons of WKB in an array of Arrow's or a Series of Polars'."""
+    if type(cells).__module__.partition(".")[0] not in ("pyarrow", "polars"):
         return None
     import pyarrow as pa
 
+    from ringfence.cells.columns import flat_cells, holds_bytes
     from ringfence.cells.geometry.wkb import plain_polygons
 
-    return plain_polygons(pa.array(shapes, pa.large_binary()))
+    column = cells.to_arrow() if str(getattr(cells, "dtype", "")) == "Binary" else cells
+    is_wkb = isinstance(column, pa.Array | pa.ChunkedArray) and holds_bytes(column.type)
+    return plain_polygons(flat_cells(column)) if is_wkb else None
 
 
 def is_table(value: Any) -> bool:

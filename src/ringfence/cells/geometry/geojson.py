@@ -31,12 +31,8 @@ _OBJECTS = (dict, Mapping)  # The first is much the quicker to test for.
 Member = Mapping[str, Any]
 
 
-class _Packed(list[Any]):
-    """A polygon's `coordinates`, with each ring as one array of x, y, x, y and so on."""
-
-
 def pack_polygons(member: dict[str, Any]) -> dict[str, Any]:
-    """A JSON hook that packs each polygon as it is parsed, into an eighth of the memory."""
+    """A JSON hook that makes each ring its `positions`, which take an eighth of the memory."""
     if "coordinates" in member and member.get("type") in ("Polygon", "MultiPolygon"):
         try:
             member["coordinates"] = _pack(member)
@@ -108,8 +104,30 @@ def polygons_of(members: Iterable[Member]) -> list[list["array[float]"]]:
     return without_empties(parts)
 
 
+def polygons_at_once(geometries: Iterable[Any]) -> Outlines | None:
+    """The fast path for dicts of polygons with no empty list. None for anything else."""
+    zones = []
+    for each in geometries:
+        if type(each) is not dict or (kind := each.get("type")) not in ("Polygon", "MultiPolygon"):
+            return None
+        zones.append([each.get("coordinates")] if kind == "Polygon" else each.get("coordinates"))
+    members, starts = zones, []
+    for _ in "parts", "rings", "positions":
+        if set(map(type, members)) - {list, tuple} or not all(members):
+            return None
+        starts.append(starts_of(members))
+        members = list(chain.from_iterable(members))
+    try:
+        return make_outlines(as_pairs(positions(members)), starts[2], starts[1], starts[0])
+    except InputError:  # The general path says where it is.
+        return None
+
+
 def read_shapes(features: Sequence[Any], *, mixed: bool = False) -> Features:
     """The geometry of `features_in`, as one zone each. With `mixed`, as `outlines_of_any`."""
+    geometries = (each.get("geometry") if type(each) is dict else None for each in features)
+    if len(features) and (outlines := polygons_at_once(geometries)) is not None:
+        return Features(outlines)
     zones: list[list[Any]] = []
     others: dict[int, list[Member]] = {}
     for number, feature in enumerate(features):
@@ -153,12 +171,7 @@ def _lines_in(members: list[Member]) -> list["array[float]"]:
 
 def points_in(members: list[Member]) -> list["array[float]"]:
     """The x and y of each finite point among simple geometries."""
-    flat = array("d")
-    for member in members:
-        if member["type"].endswith("Point"):
-            own = member.get("coordinates")
-            with contextlib.suppress(InputError):
-                flat += positions([own] if member["type"] == "Point" else own)
+    flat = array("d", chain.from_iterable(map(_point_positions, members)))
     points = (flat[at : at + 2] for at in range(0, len(flat), 2))
     return [point for point in points if all(map(math.isfinite, point))]
 
@@ -167,24 +180,29 @@ def lone_points(features: dict[int, list[Member]], count: int) -> FloatArray | N
     """`Features.points`, from the simple geometries of some features, by their numbers."""
     points = np.full((count if features else 0, 2), np.nan)
     for number, (member, *more) in features.items():
-        if member["type"].endswith("Point") and not more:
-            own = member.get("coordinates")
-            with contextlib.suppress(InputError):
-                if len(flat := positions([own] if member["type"] == "Point" else own)) == 2:
-                    points[number] = flat
+        if not more and len(flat := _point_positions(member)) == 2:
+            points[number] = flat
     return None if np.isnan(points).all() else points
+
+
+def _point_positions(member: Member) -> "array[float]":
+    """The `positions` of a point or a multipoint. There are none if it is malformed."""
+    with contextlib.suppress(InputError):
+        if member["type"].endswith("Point"):
+            own = member.get("coordinates")
+            return positions([own] if member["type"] == "Point" else own)
+    return array("d")
 
 
 def coordinates_of(member: Member) -> Any:
     return json_list(member.get("coordinates"), f'the "coordinates" of a {member["type"]}')
 
 
-def _pack(member: Member) -> _Packed:
-    if isinstance(coordinates := coordinates_of(member), _Packed):
-        return coordinates
+def _pack(member: Member) -> list[Any]:
+    """A polygon's `coordinates`, with each ring as its `positions`."""
     if member["type"] == "Polygon":
-        return _Packed(map(positions, coordinates))
-    return _Packed(list(map(positions, json_list(part, "a polygon"))) for part in coordinates)
+        return list(map(positions, coordinates_of(member)))
+    return [list(map(positions, json_list(part, "a polygon"))) for part in coordinates_of(member)]
 
 
 def json_list(value: Any, name: str) -> Any:

@@ -9,7 +9,7 @@ Arrow is not loaded for one shape.
 import contextlib
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -25,15 +25,20 @@ from ringfence.cells.geometry.geojson import (
     polygons_of,
     read_shapes,
     simple_geometries,
+    starts_of,
 )
+from ringfence.cells.parsers.spans import Bytes
+from ringfence.cells.parsers.wkb_polygons import RING_BYTES, VERTEX_BYTES, read_polygons
 from ringfence.core.arrays import FloatArray, IntArray, ObjectArray
 from ringfence.core.lines import line_outlines
 from ringfence.core.outlines import Outlines, check_limits, make_outlines, outlines_of_parts
-from ringfence.core.ragged import Rings, offsets
+from ringfence.core.ragged import Rings, bounded_ranges, offsets, spread
 from ringfence.errors import InputError
 
 # shapely's numbers for geometry types. From the last on, all are collections.
 _POINT, _LINES, _POLYGON, _MULTIPOINT = 0, (1, 2), 3, 4
+
+_JOINED_BYTES = 1 << 18
 
 _BYTES = (bytes, bytearray, memoryview)
 _ENCODED = (str, *_BYTES)
@@ -178,8 +183,10 @@ def features_of(geometries: ObjectArray, *, mixed: bool = False) -> Features:
     """One zone for each decoded geometry. With `mixed`, as `outlines_of_any`."""
     if not all_shapely(geometries):
         return read_shapes([as_feature(each) or {} for each in geometries], mixed=mixed)
-    outlines, points = outlines_from_shapely(geometries), points_of(geometries)
-    others = None
+    outlines = outlines_from_shapely(geometries)
+    if np.diff(outlines.zone_starts).all():
+        return Features(outlines)
+    others, points = None, points_of(geometries)
     if mixed or not len(outlines.vertices):
         rest = geometries.copy()
         rest[np.diff(outlines.zone_starts) > 0] = None
@@ -255,6 +262,35 @@ def _one_zone(parts: list[list[FloatArray]]) -> Outlines:
     return outlines_of_parts(parts)
 
 
+def polygons_in_blobs(blobs: list[bytes]) -> Outlines | None:
+    """`polygons_in_wkb` for separate cells. So few are joined at once that they stay in cache."""
+    starts = starts_of(blobs)
+    pieces = (
+        (np.frombuffer(b"".join(blobs[at:stop]), np.uint8), starts[at : stop + 1] - starts[at])
+        for at, stop in bounded_ranges(np.diff(starts), _JOINED_BYTES)
+    )
+    return polygons_in_wkb(pieces, starts)
+
+
+def polygons_in_wkb(pieces: Iterable[tuple[Bytes, IntArray]], starts: IntArray) -> Outlines | None:
+    """One zone a cell. None unless all are polygons or multipolygons with no height or SRID.
+
+    Each piece has the bytes of some cells, and where they start. `starts` are those of all cells.
+    """
+    size = int(starts[-1] - starts[0])
+    vertices = np.empty((size // VERTEX_BYTES, 2))
+    rings, parts = (np.empty(size // RING_BYTES + 1, np.int64) for _ in range(2))
+    zones, written = np.empty(len(starts), np.int64), vertices.reshape(-1).view(np.uint8)
+    done = rings[0] = parts[0] = zones[0] = 0
+    for data, own in pieces:
+        if not read_polygons(data, own, written, rings, parts, zones[done:]):
+            return None
+        done += len(own) - 1
+    parts = parts[: zones[-1] + 1].copy()
+    rings = rings[: parts[-1] + 1].copy()
+    return make_outlines(vertices[: rings[-1]], rings, parts, zones)
+
+
 def _lines_or_points(geometries: ObjectArray) -> Outlines:
     import shapely
 
@@ -274,12 +310,13 @@ def outlines_from_shapely(shapes: Sequence[object] | ObjectArray) -> Outlines:
     check_limits(zones=len(geometries))
     check_limits(vertices=int(shapely.get_num_coordinates(geometries).sum()))
     polygons, zones = _parts_in(geometries, (_POLYGON,))
-    # Taking rings out copies them, so only polygons with holes are taken apart.
-    ring_counts = shapely.get_num_interior_rings(polygons) + 1
-    ring_sizes = np.repeat(shapely.get_num_coordinates(polygons), ring_counts)
-    holed = ring_counts > 1
-    rings = shapely.get_rings(polygons[holed])
-    ring_sizes[np.repeat(holed, ring_counts)] = shapely.get_num_coordinates(rings)
+    # Taking a ring out copies it, so a shell's size is found from those of its holes.
+    hole_counts = shapely.get_num_interior_rings(polygons).astype(np.int64)
+    holes = shapely.get_interior_ring(polygons.repeat(hole_counts), spread(0, hole_counts))
+    hole_sizes, ring_counts = shapely.get_num_coordinates(holes), hole_counts + 1
+    first_holes = offsets(hole_counts)
+    shell_sizes = shapely.get_num_coordinates(polygons) - np.diff(offsets(hole_sizes)[first_holes])
+    ring_sizes = np.insert(hole_sizes, first_holes[:-1], shell_sizes)
     part_counts = np.bincount(zones, minlength=len(geometries))
     starts = map(offsets, (ring_sizes, ring_counts, part_counts))
     return make_outlines(shapely.get_coordinates(polygons), *starts)

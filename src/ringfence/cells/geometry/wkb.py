@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ringfence.cells.columns import Column, flat_cells
+from ringfence.cells.geometry.geometries import polygons_in_wkb
 from ringfence.cells.parsers.wkb_points import PointForm, read_points, read_viewed_points
-from ringfence.cells.parsers.wkb_polygons import RING_BYTES, VERTEX_BYTES, read_polygons
 from ringfence.cells.text_buffers import as_texts, bytes_of, scratch
 from ringfence.core.arrays import BoolArray, FloatArray, IntArray
-from ringfence.core.outlines import Outlines, make_outlines
+from ringfence.core.outlines import Outlines
 
 _POINT = np.dtype([("order", "u1"), ("kind", "<u4"), ("x", "<f8"), ("y", "<f8")])
 _POINT_HEAD = b"\1\1\0\0\0"
@@ -102,15 +102,4 @@ def plain_polygons(cells: pa.Array) -> Outlines | None:
     if cells.type != pa.large_binary() or cells.null_count or not len(cells):
         return None
     data, starts = as_texts(cells)
-    size = int(starts[-1] - starts[0])
-    if not size:
-        return None
-    vertices = np.empty((size // VERTEX_BYTES, 2))
-    rings, parts = np.empty((2, size // RING_BYTES + 1), np.int64)
-    zones = np.empty(len(cells) + 1, np.int64)
-    written = vertices.reshape(-1).view(np.uint8)
-    if not read_polygons(data, starts, written, rings, parts, zones):
-        return None
-    parts = parts[: zones[-1] + 1].copy()
-    rings = rings[: parts[-1] + 1].copy()
-    return make_outlines(vertices[: rings[-1]], rings, parts, zones)
+    return polygons_in_wkb([(data, starts)], starts)

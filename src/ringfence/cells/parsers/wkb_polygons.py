@@ -37,9 +37,13 @@ def read_polygons(
     part_starts: OutInts,
     zone_starts: OutInts,
 ) -> bool:
-    """Fill flat outlines, a zone a cell. False if any cell is empty, damaged or something else."""
-    written = rings = parts = 0
-    ring_starts[0] = part_starts[0] = zone_starts[0] = 0
+    """Add a zone a cell to flat outlines that so far have `zone_starts[0]` parts.
+
+    False if any cell is empty, damaged or something else.
+    """
+    parts = zone_starts[0]
+    rings = part_starts[parts]
+    written = ring_starts[rings] * VERTEX_BYTES
     for cell in range(len(cell_starts) - 1):
         at, stop = cell_starts[cell], cell_starts[cell + 1]
         polygons = members_at(data, at, stop, MULTIPOLYGON)
