@@ -31,7 +31,7 @@ def _run(arguments: Sequence[str], *, own_process: bool) -> int:
     elif own_process and scheduler == "local":
         process.shield_children()
     try:
-        _dispatch(options)
+        _dispatch(options, own_process=own_process)
     except BrokenPipeError:
         return _CLOSED_PIPE
     except InputError as error:
@@ -45,7 +45,7 @@ def _run(arguments: Sequence[str], *, own_process: bool) -> int:
     return 0
 
 
-def _dispatch(flags: Namespace) -> None:
+def _dispatch(flags: Namespace, *, own_process: bool) -> None:
     if flags.command == "play":
         from ringfence.cli.play import play
 
@@ -53,6 +53,8 @@ def _dispatch(flags: Namespace) -> None:
         return
     kind, given = JOBS[flags.command], vars(flags)
     options, output = kind.options.from_flags(given), kind.output_options.from_flags(given)
+    if own_process:
+        process.import_arrow_undocumented()
 
     from ringfence.cli.run_job import run_job
 

@@ -117,7 +117,8 @@ def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
         job.add_argument("points", metavar="POINTS", help=_POINTS)
         if has_zones:
             job.add_argument("zones", metavar="ZONES", help=_ZONES)
-        _add_flags(job, kind.options, kind.output_options)
+        if name in arguments[:1]:  # Adding every command's flags would slow each one's start.
+            _add_flags(job, kind.options, kind.output_options)
     play = command("play", "watch the algorithms work, in a window", f"[{'|'.join(SCENES)}] [FILE]")
     play.add_argument("scene", nargs="?", metavar="|".join(SCENES), help="the scene to start in")
     play.add_argument("file", nargs="?", metavar="FILE", help="your own polygon or points")

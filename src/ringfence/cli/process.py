@@ -8,6 +8,7 @@ import signal
 import socket
 import sys
 import threading
+import types
 from typing import NoReturn
 
 from ringfence.formats.atomic import abandon_all
@@ -27,11 +28,23 @@ def say(message: str) -> None:
 
 def start_lean() -> None:
     skip_unused_imports()
-    sys.modules["scipy"] = None  # type: ignore[assignment]  # Numba would look there for BLAS.
     # No command multiplies large matrices, and idle BLAS threads spin while we import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ["PROJ_NETWORK"] = "OFF"  # So `offline_proj` can work on every thread.
     gc.set_threshold(200_000, 100)  # Importing makes many objects and almost no garbage.
+
+
+def import_arrow_undocumented() -> None:
+    """Import pyarrow.compute without the parsing of docstrings that takes half of its time.
+
+    If a later version needs more of the parser, this fails, and the next import is an ordinary one.
+    """
+    parser = types.ModuleType("pyarrow.vendored.docscrape")
+    vars(parser)["NumpyDocString"] = lambda docstring: {"Parameters": []}
+    sys.modules[parser.__name__] = parser
+    with contextlib.suppress(Exception):
+        import pyarrow.compute  # noqa: F401
+    del sys.modules[parser.__name__]
 
 
 def skip_unused_imports() -> None:
@@ -54,7 +67,7 @@ def _pyogrio_is_probing() -> bool:
 
 
 def stop_on_signals() -> None:
-    """End on Ctrl-C or a kill at once, even while the main thread is inside GDAL or LLVM.
+    """End on Ctrl-C or a kill at once, even while the main thread is inside GDAL or a kernel.
 
     Python runs a handler only between the main thread's bytecodes, but it reports each signal on a
     socket straight away, where another thread can wait for it.
@@ -101,7 +114,7 @@ def shield_children() -> None:
 
 
 def leave(status: int) -> NoReturn:
-    """Exit without taking the interpreter apart, which is slow once Numba is loaded."""
+    """Exit without taking the interpreter apart, which is slow once Arrow is loaded."""
     if "distributed" in sys.modules:  # It has exit handlers that matter.
         sys.exit(status)
     for stream in filter(None, (sys.stdout, sys.stderr)):

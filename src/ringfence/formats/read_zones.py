@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from typing import IO, Literal, cast
+from typing import IO, TYPE_CHECKING, Literal, cast
 
 from ringfence.coordinates.crs import CrsLike
 from ringfence.errors import InputError, InputWarning, Note, Option, counted, naming, warn_all
@@ -13,7 +13,9 @@ from ringfence.globe.antimeridian import Way
 from ringfence.globe.draw_features import draw_features
 from ringfence.shapes.zone_inputs import PolygonsLike, read_features
 from ringfence.shapes.zone_map import ZoneMap, zone_map
-from ringfence.shapes.zones import Zones
+
+if TYPE_CHECKING:
+    from ringfence.shapes.zones import Zones
 
 Geographic = bool | Literal["declared"] | None
 ZonesSource = str | os.PathLike[str] | IO[bytes] | IO[str] | PolygonsLike
@@ -32,7 +34,7 @@ def read_zones(
     radius: float | str | None = None,
     geographic: Geographic = None,
     antimeridian: Way = None,
-) -> Zones:
+) -> "Zones":
     """Read zones from a file or a data frame. Feature `i` becomes zone `i`, even if it is empty.
 
     Parameters
@@ -72,6 +74,8 @@ def read_zones(
     >>> zones.lookup(1, 1), zones.attributes.column_names
     (0, ['name'])
     """
+    from ringfence.shapes.zones import Zones  # A job has no use for the public classes.
+
     try:
         zones, notes = read_zone_map(
             path,

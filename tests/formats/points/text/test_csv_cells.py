@@ -1,4 +1,4 @@
-"""The kernels that cut plain CSV, against Arrow's reader."""
+"""The kernels that cut CSV, against Python's reader."""
 
 import csv
 import io
@@ -8,9 +8,7 @@ import numpy as np
 import pytest
 
 from ringfence.errors import InputError
-from ringfence.formats.csv import records as csv_blocks
-from ringfence.formats.csv import records as csv_cells
-from ringfence.formats.csv.records import Dialect, whole_records
+from ringfence.formats.csv.records import Dialect, parse_block, whole_records, without_padding
 
 PIECES = ["a", "1.5", "é", "x" * 70, " ", '"', ",", ";", "\t", "\n", "\r\n", "\ufeff"]
 
@@ -34,7 +32,7 @@ def cells(text, width, dialect):
     names = list("abcd"[:width])
     try:
         blocks = whole_records([text.encode()], dialect, 1, width, [])
-        tables = [csv_cells.parse_block(block, names, dialect)[0] for block in blocks]
+        tables = [parse_block(block, names, dialect)[0] for block in blocks]
     except InputError as error:
         return str(error)
     for table in tables:
@@ -43,16 +41,30 @@ def cells(text, width, dialect):
 
 
 @pytest.mark.parametrize("delimiter", ",;\t ")
-def test_plain_blocks_give_what_the_general_reader_gives(delimiter, monkeypatch):
-    rng, dialect = random.Random(1), Dialect(delimiter)
-    cases = [(random_text(rng, w, delimiter), w) for w in rng.choices([1, 2, 4], k=400)]
-    general, read = [], csv_cells._read
-    monkeypatch.setattr(csv_cells, "_read", lambda *given: general.append(1) or read(*given))
-    fast = [cells(text, width, dialect) for text, width in cases]
-    assert len(general) < 0.8 * len(cases)
-    monkeypatch.setattr(csv_blocks, "_is_regular", lambda *_: False)
-    for (text, width), found in zip(cases, fast, strict=True):
-        assert found == cells(text, width, dialect), text
+def test_blocks_give_what_pythons_reader_gives(delimiter):
+    rng, dialect, compared = random.Random(1), Dialect(delimiter), 0
+
+    def filled(rows):
+        return [row for row in rows if "".join(row).strip(f'{delimiter}" \t')]
+
+    for width in rng.choices([1, 2, 4], k=400):
+        text = random_text(rng, width, delimiter)
+        found = cells(text, width, dialect)
+        lines = io.StringIO(without_padding(text, dialect), newline="")
+        try:
+            rows = filled(csv.reader(lines, delimiter=delimiter, strict=True))
+        except csv.Error:
+            assert isinstance(found, str) or delimiter == "\t", text  # There quotes may be bare.
+            continue
+        if any("".join(row[width:]).strip(" ") for row in rows):
+            assert isinstance(found, str) or (delimiter == "\t" and '"' in text), text
+        elif isinstance(found, str):
+            assert "cut off" in found or (delimiter == "\t" and "quotes enclose" in found), text
+        else:
+            evened = filled((row + [""] * width)[:width] for row in rows)
+            assert filled(list(row.values()) for row in found) == evened, text
+            compared += 1
+    assert compared > 250
 
 
 def test_a_long_block_keeps_every_cell():
