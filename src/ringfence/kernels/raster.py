@@ -61,8 +61,6 @@ class Flips(NamedTuple):
     crossed: OutIntRows
     touched: OutIntRows
     used: OutIntRows
-    #: How many pixels of each row still need the background: all or none.
-    bare: OutInts
     has_touches: OutInts
 
 
@@ -193,12 +191,8 @@ def scan_edge(edge: Segment, columns: Axis, rows: Axis, flips: Flips) -> None:
 
 @inlined
 def paint_spans(flips: Flips, row: int, image: Image, value: int) -> None:
-    """Paint between each pair of a row's crossings, and forget them.
-
-    A bare row gets the background in the gaps, so that no pixel is written twice.
-    """
+    """Paint between each pair of a row's crossings, and forget them."""
     start, inside, at = 0, False, unsigned(row)
-    bare, flips.bare[at] = flips.bare[at], 0
     for group in range(len(flips.used)):
         used = flips.used[group, at]
         flips.used[group, at] = used if flips.has_touches[at] else 0
@@ -207,11 +201,9 @@ def paint_spans(flips: Flips, row: int, image: Image, value: int) -> None:
             bits, flips.crossed[unsigned(word), at] = flips.crossed[unsigned(word), at], 0
             while bits:
                 column = (word << 6) + lowest_bit(bits)
-                if inside or bare:
-                    paint(image, row, start, column, value if inside else image.background)
+                if inside:
+                    paint(image, row, start, column, value)
                 start, inside, bits = column, not inside, bits & bits - 1
-    if bare:
-        paint(image, row, start, bare, image.background)
 
 
 @inlined
@@ -277,16 +269,15 @@ def paint_tile(
     `flips` needs one bit more than there are columns.
     """
     int8s, int16s, int32s, int64s, start, stride, background = image
-    height = len(flips.bare)
+    height, width = len(flips.has_touches), len(columns.centres)
     for top in range(0, len(rows.centres), height):
         band = Axis(rows.centres[top : top + height], rows.sign, rows.density)
         image = Image(int8s, int16s, int32s, int64s, start + top * stride, stride, background)
-        for row in range(len(band.centres) if clear else 0):
-            flips.bare[row] = len(columns.centres)
+        # Processors fill one long stretch of memory much sooner than many short ones.
+        joined = len(band.centres) if width == stride else 1
+        for row in range(0, len(band.centres) if clear else 0, joined):
+            paint(image, row, 0, joined * width, background)
         paint_band(parts, columns, band, flips, image)
-        for row in range(len(band.centres)):
-            paint(image, row, 0, flips.bare[row], background)
-            flips.bare[row] = 0
 
 
 @inlined

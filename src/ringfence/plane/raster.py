@@ -322,8 +322,8 @@ def _views(image: Pixels) -> list[Pixels]:
 
 def _flips(height: int, width: int) -> Flips:
     words = width // 64 + 1
-    bits = np.zeros((2 * words + 3 + words // 64, height), np.int64)
-    return Flips(bits[:words], bits[words : 2 * words], bits[2 * words : -2], bits[-2], bits[-1])
+    bits = np.zeros((2 * words + 2 + words // 64, height), np.int64)
+    return Flips(bits[:words], bits[words : 2 * words], bits[2 * words : -1], bits[-1])
 
 
 def _axes(centres: FloatArray, step: float) -> list[tuple[int, Axis]]:

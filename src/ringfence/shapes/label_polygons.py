@@ -31,8 +31,8 @@ def label_polygons(
         A 2-D array of integers or bools. The pixels of one label need not touch, and masked ones
         are in no region.
     transform
-        What takes a column and a row to x and y, as for `Polygon.mask`. By default they stay as
-        they are.
+        The mapping from a column and a row to x and y, as for `Polygon.mask`. By default they stay
+        as they are.
     background
         The label that gets no zone, or None.
     crs

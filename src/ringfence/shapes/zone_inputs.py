@@ -1,6 +1,7 @@
 """Every form in which users give a polygon or many zones in memory, read into outlines."""
 
 import operator
+import sys
 from collections.abc import Iterable, Mapping, Sequence, Sized
 from enum import Enum
 from itertools import chain
@@ -292,6 +293,8 @@ def rings_at_once(rings: list[Any]) -> Outlines | None:
 
 def _ring(points: Any, y: Any, plane: Plane, what: str) -> FloatArray:
     if y is None:
+        if _are_finite_pairs(points):
+            return points
         points = _as_rows(points)
     ring = read_points(points, y, plane=plane, what=what)
     if len(ring.shape) != 1 and ring.shape[1:] != (1,):  # OpenCV's contours are (n, 1, 2).
@@ -299,6 +302,13 @@ def _ring(points: Any, y: Any, plane: Plane, what: str) -> FloatArray:
         raise InputError(f"a ring must be a list of points, not {found}; holes= is a list of rings")
     check_limits(vertices=ring.size)
     return read_vertices(ring)
+
+
+def _are_finite_pairs(ring: object) -> bool:
+    """Whether a ring is already as `read_vertices` would give it, as it mostly is."""
+    if type(ring) is not np.ndarray or ring.dtype != np.float64 or ring.shape[1:] != (2,):
+        return False
+    return ring.flags.carray and all_within(ring.ravel(), sys.float_info.max)
 
 
 def _as_rows(ring: Any) -> Any:

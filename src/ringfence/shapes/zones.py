@@ -57,7 +57,7 @@ CountRule = Literal["each", "first", "smallest", "all"]
 
 
 class Zones:
-    """An immutable sequence of polygons, lines or points that says which each point is in or near.
+    """An immutable sequence of polygons, lines or points. It finds those a point is in or near.
 
     A zone covers its boundary. Zones may overlap, and an empty or missing one keeps its number
     and covers nothing. With a CRS the zones follow the rules of geography: measures are in metres,
@@ -80,7 +80,7 @@ class Zones:
     geographic
         False keeps zones in degrees planar. True takes zones with no CRS as WGS 84.
     antimeridian
-        Whether edges of over 180° of longitude go the "short" or the "long" way round the world.
+        Whether edges of over 180° of longitude go the "short" or the "long" way around the world.
         By default each is judged, and one that could go either way is refused.
 
     Examples
@@ -209,7 +209,7 @@ class Zones:
 
     @property
     def bounds(self) -> Bounds:
-        """The bounding box: least x, least y, greatest x and greatest y. NaN with no vertices."""
+        """The bounding box: min x, min y, max x and max y. NaN with no vertices."""
         return self._map.bounds
 
     @property
@@ -612,7 +612,7 @@ class Zones:
         return zones if field is None else _field_of(self.attributes, field, zones), distances
 
     def expect(self, count: float, *, threads: int | None = None) -> None:
-        """Index now for so many points, which will come in batches. It changes no answer.
+        """Build the index now for this many points, which will come in batches. No answer changes.
 
         Parameters
         ----------
@@ -707,7 +707,7 @@ class Zones:
         """`Polygon.raycast` on all the zones at once. Of those met together, the first is given.
 
         A ray is straight in the zones' coordinates, and so is the answer given in them. In
-        longitude and latitude it goes the short way round, and the antimeridian is no border.
+        longitude and latitude it goes the short way around, and the antimeridian is no border.
 
         Examples
         --------
