@@ -14,6 +14,7 @@ from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
@@ -52,10 +53,28 @@ def random_points(rows, seed=0, first_id=0, bounds=WORLD):
     )
 
 
-def write_points(stem, table):
-    pq.write_table(table, stem.with_suffix(".parquet"))
-    plain = pa.csv.WriteOptions(quoting_style="none")
-    pa.csv.write_csv(table, stem.with_suffix(".csv"), plain)
+def trips(rows):
+    """The 19 columns of New York's taxi trips of 2015, with random cells."""
+    random, table = np.random.default_rng(1), random_points(rows).select(["id", "lon", "lat"])
+    ends, starts = random_points(rows, seed=2), np.sort(random.integers(0, 31 * 86400, rows))
+    fares = random.gamma(2, 6, rows).round(1)
+    columns = {
+        "pickup": (starts * 10**6).view("M8[us]"),
+        "dropoff": ((starts + random.integers(60, 3600, rows)) * 10**6).view("M8[us]"),
+        "end_x": ends["lon"],
+        "end_y": ends["lat"],
+        "distance": (fares / 4).round(2),
+        "fare": fares,
+        "tip": (fares * random.choice([0, 0.15, 0.2], rows)).round(2),
+        "total": (fares + random.gamma(1, 3, rows)).round(2),
+        "passengers": random.integers(1, 7, rows),
+        "rate": random.integers(1, 6, rows),
+    }
+    columns |= {name: random.choice([0, 0.5, 1], rows) for name in ("extra", "tax", "tolls")}
+    texts = {"vendor": ["CMT", "VTS"], "payment": ["card", "cash", "none"], "stored": ["N", "Y"]}
+    for name, values in texts.items():
+        columns[name] = pa.array(values).take(random.integers(0, len(values), rows))
+    return pa.table(dict(zip(table.column_names, table.columns, strict=True)) | columns)
 
 
 def seconds(*command, repeats=3, env=None):
@@ -70,14 +89,14 @@ def seconds(*command, repeats=3, env=None):
 
 @cache
 def points_file(folder, rows, suffix, bounds=WORLD):
-    """A file of ids and random points. The suffix `.de.csv` gives semicolons and decimal commas."""
+    """`.de.csv` has semicolons and decimal commas, and `.wide.parquet` has 19 columns."""
     path = folder / f"{rows}-{bounds[0]}{suffix}"
     if suffix == ".de.csv":
-        plain = points_file(folder, rows, ".csv", bounds).read_bytes()
+        plain = points_file(folder, rows, ".csv").read_bytes()
         path.write_bytes(plain.translate(bytes.maketrans(b",.", b";,")))
         return path
-    table = random_points(rows, bounds=bounds).drop_columns("herd")
-    (pq.write_table if suffix == ".parquet" else pa.csv.write_csv)(table, path)
+    table = trips(rows) if suffix == ".wide.parquet" else random_points(rows, bounds=bounds)
+    (pa.csv.write_csv if suffix == ".csv" else pq.write_table)(table, path)
     return path
 
 
@@ -96,9 +115,14 @@ def in_turn(*commands, rounds=3):
 
 
 def against_polars(suffix, folder, rows, zones):
-    points, out = points_file(folder, rows, suffix), folder / f"out{suffix}"
-    copy = [*PYTHON, f"import sys, polars as pl; {COPY[suffix]}", points, out]
-    return in_turn(tag(points, zones, out), copy)
+    """Both results must hold the input. Arrow compresses it with Snappy, and so do both sides."""
+    points = points_file(folder, rows, suffix)
+    ours, theirs = (folder / f"{side}{points.suffix}" for side in ("ours", "theirs"))
+    copy = [*PYTHON, f"import sys, polars as pl; {COPY[points.suffix]}", points, theirs]
+    times = in_turn(tag(points, zones, ours), copy)
+    read = pl.read_csv if suffix == ".csv" else pl.read_parquet
+    agree(read(ours).drop("zone_index", "NAME").equals(read(theirs)), f"the copy of {suffix}")
+    return times
 
 
 def against_plain_csv(source, target, folder, rows, zones):
@@ -107,8 +131,19 @@ def against_plain_csv(source, target, folder, rows, zones):
 
 
 FORMATS = {
-    "csv": ("CSV", 10_000_000, "Polars copying the file", partial(against_polars, ".csv")),
-    "parquet": ("Parquet", 10_000_000, "The same", partial(against_polars, ".parquet")),
+    "csv": (
+        "CSV, 4 columns",
+        10_000_000,
+        "Polars copying the file",
+        partial(against_polars, ".csv"),
+    ),
+    "parquet": ("Parquet, 4 columns", 10_000_000, "The same", partial(against_polars, ".parquet")),
+    "wide": (
+        "Parquet, 19 columns",
+        5_000_000,
+        "The same",
+        partial(against_polars, ".wide.parquet"),
+    ),
     "semicolons": (
         "Semicolons and decimal commas",
         10_000_000,
@@ -147,7 +182,7 @@ def sedona_seconds(points, frame, fields, out):
     database.create_data_frame(frame).to_memtable().to_view("zones")
     database.read_parquet(points).to_view("points")
     start = time.perf_counter()
-    database.sql(join_query(frame, fields)).to_parquet(out)
+    database.sql(join_query(frame, fields)).to_parquet(out, compression="snappy")
     return time.perf_counter() - start
 
 
@@ -165,7 +200,7 @@ def duckdb_seconds(points, frame, fields, out):
     )
     database.read_parquet(str(points)).create_view("points")
     start = time.perf_counter()
-    database.sql(join_query(frame, fields)).to_parquet(str(out))
+    database.sql(join_query(frame, fields)).to_parquet(str(out), compression="snappy")
     return time.perf_counter() - start
 
 
@@ -176,7 +211,7 @@ def first_zones(path):
     return lowest["zone_index_min"].fill_null(-1).to_numpy()
 
 
-# DuckDB is left out on the countries, whose long outlines cost it some 0.3 ms a point.
+# DuckDB is timed only on the counties. The other maps' long outlines take it 26 s or more.
 JOINS = {
     "provinces": ("World provinces, one field", "provinces", 4_000_000, ["NAME"]),
     "counties": ("US counties, one field", "counties.gpkg", 4_000_000, ["NAME"]),
@@ -199,7 +234,7 @@ def joins(folder, scale, chosen):
         (ours,) = in_turn(tag(points, zones, out, fields))
         frame = geopandas.read_file(zones).set_crs(None, allow_override=True)
         cells, expected = [], first_zones(out)
-        for peer in [sedona_seconds] + [duckdb_seconds] * (map_name != "countries.zip"):
+        for peer in [sedona_seconds] + [duckdb_seconds] * (map_name == "counties.gpkg"):
             theirs = peer(points, frame.reset_index(names="zone_index"), fields, out)
             agree(np.array_equal(first_zones(out), expected), f"{name}, {peer.__name__}")
             cells += [theirs, theirs / ours]
@@ -211,14 +246,13 @@ PEAKS = {"tag": ["--fields", "NAME"], "count": [], "hull": ["--by", "herd"]}
 
 def memory(folder, scale, chosen):
     sizes = [int(rows * scale) for rows in (2_000_000, 20_000_000)]
-    for size in sizes:
-        write_points(folder / str(size), random_points(size))
     heading("Peak memory", "Command", *(f"{size:,} rows, MB" for size in sizes), "Growth")
     for command in chosen:
         zones = [] if command == "hull" else [fetch("countries.zip")]
         for suffix in (".parquet", ".csv"):
             tail = [*zones, *PEAKS[command], "-q", "-o", folder / f"out{suffix}"]
-            lines = [[*RINGFENCE, command, folder / f"{size}{suffix}", *tail] for size in sizes]
+            files = [points_file(folder, size, suffix) for size in sizes]
+            lines = [[*RINGFENCE, command, file, *tail] for file in files]
             seconds(*lines[0], repeats=1)  # Compiling takes memory of its own.
             small, large = (
                 float(subprocess.check_output([*PYTHON, PEAK, *line])) for line in lines
