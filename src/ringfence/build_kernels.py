@@ -6,6 +6,7 @@ Run it as `python -m ringfence.build_kernels FOLDER [--portable]`.
 import argparse
 import ctypes
 import functools
+import gc
 import multiprocessing
 import os
 import shutil
@@ -17,7 +18,9 @@ from ringfence.core import resources
 from ringfence.native import cpu, linker
 from ringfence.native.compiler import all_kernels
 
-_BYTES_A_WORKER = 600 << 20
+_BYTES_A_WORKER = 700 << 20
+# At Python's own threshold, collecting Numba's garbage takes 7% of the time.
+_OBJECTS_A_COLLECTION = 100_000
 
 
 def build(folder: Path, *, portable: bool) -> None:
@@ -48,7 +51,8 @@ def _compile_all(level: str) -> list[bytes]:
     batches = _batches()
     by_memory = max(1, resources.available_bytes() // _BYTES_A_WORKER)
     workers = min(resources.usable_cpus(), by_memory, len(batches))
-    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
+    spawn = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(workers, spawn, gc.set_threshold, (_OBJECTS_A_COLLECTION,)) as pool:
         compiled = pool.map(functools.partial(_compile, level=level), batches)
         return [code for batch in compiled for code in batch]
 

@@ -51,18 +51,39 @@ def new_helper(function: Callable[..., Any], *, inline: bool) -> Any:
 def _dispatcher(function: Callable[..., Any], *, inline: bool) -> Any:
     for register in registrations:
         register()
-    return numba.njit(forceinline=inline, **_OPTIONS)(function)
+    return numba.njit(pipeline_class=_pipeline(), forceinline=inline, **_OPTIONS)(function)
+
+
+@functools.cache
+def _pipeline() -> type:
+    """Numba's compiler, made to stop at optimised LLVM code. Machine code for every helper would
+    never run, and would add up to a quarter to the time."""
+    from numba.core.codegen import AOTCPUCodegen
+    from numba.core.compiler import Compiler
+
+    codegen = AOTCPUCodegen("ringfence", cpu_name="host")
+
+    class Pipeline(Compiler):
+        def __init__(self, typing: Any, target: Any, _library: Any, *others: Any) -> None:
+            # The dispatcher files each result under a built-in function, which we never call.
+            target = target.subtarget(get_executable=lambda *_: object().__dir__)
+            super().__init__(typing, target, codegen.create_library("kernel"), *others)
+
+    return Pipeline
 
 
 class Compiled:
     """A kernel as optimised LLVM code, and how to call it in Numba's calling convention."""
 
     def __init__(self, function: Callable[..., Any], argument_types: tuple[Any, ...]) -> None:
+        from numba.core.compiler_lock import global_compiler_lock
+
         dispatcher = _dispatcher(function, inline=False)
-        dispatcher.compile(argument_types)
-        result = dispatcher.overloads[argument_types]
-        if result.library.has_dynamic_globals:
-            raise TypeError(f"{function.__name__} holds an address that no other process could use")
+        with global_compiler_lock:
+            dispatcher.compile(argument_types)
+            result = dispatcher.overloads[argument_types]
+            if result.library.has_dynamic_globals:  # Asking finishes the optimisation.
+                raise TypeError(f"{function.__name__} holds an address that only this process has")
         self.argument_types = argument_types
         self.llvm_code: str = dispatcher.inspect_llvm(argument_types)
         self.context, self._description = result.target_context, result.fndesc
