@@ -4,7 +4,6 @@ Run it as `python -m ringfence.build_kernels FOLDER [--portable]`.
 """
 
 import argparse
-import ctypes
 import functools
 import gc
 import multiprocessing
@@ -30,19 +29,12 @@ def build(folder: Path, *, portable: bool) -> None:
     """
     for name in [name for name in os.environ if name.startswith("NUMBA_")]:
         del os.environ[name]
-    folder = folder.absolute()
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
         scratch = Path(name)
-
-        def link(objects: list[bytes], library: str) -> str:
-            linked = linker.link(objects, library, scratch=scratch, cache=scratch)
-            return shutil.copy(linked, str(folder))
-
-        probe = link([linker.probe_code()], cpu.PROBE) if len(cpu.LEVELS) > 1 else ""
-        levels = cpu.LEVELS if portable else cpu.usable_levels(lambda: ctypes.CDLL(probe))[-1:]
-        for level in levels:
-            link(_compile_all(level), level)
+        for level in cpu.LEVELS if portable else cpu.usable_levels()[-1:]:
+            library = linker.link(_compile_all(level), level, scratch=scratch, cache=scratch)
+            shutil.copy(library, folder)
 
 
 def _compile_all(level: str) -> list[bytes]:

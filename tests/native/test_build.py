@@ -67,9 +67,7 @@ class Install:
         return self.native / "linked"
 
     def cached(self):
-        """The files in the checkout's cache, but for the library that asks the CPU."""
-        files = self.native.glob("__pycache__/*/*")
-        return [file for file in files if not file.name.startswith(cpu.PROBE)]
+        return list(self.native.glob("__pycache__/*/*"))
 
     def start(self, code=CALL, stderr=subprocess.STDOUT):
         pipes = {"stdout": subprocess.PIPE, "stderr": stderr, "text": True}
@@ -110,7 +108,7 @@ def test_each_level_that_suits_the_cpu_runs_without_the_compiler(install, linked
 from ringfence.native import loader
 print(loader.linked_library()._name, {"numba", "llvmlite", "ziglang"} & set(sys.modules))"""
     assert all((linked / loader.file_name(level)).exists() for level in cpu.LEVELS)
-    for level in cpu.LEVELS[: cpu.LEVELS.index(checkout.best_level()) + 1]:
+    for level in cpu.usable_levels():
         install.environment["RINGFENCE_CPU"] = level
         assert install.run(CALL + report) == f"8.0 loaded\n{linked / loader.file_name(level)} set()"
     assert not install.cached()
@@ -118,11 +116,11 @@ print(loader.linked_library()._name, {"numba", "llvmlite", "ziglang"} & set(sys.
 
 @several_levels
 def test_a_local_build_has_one_level_and_refuses_a_lesser_cpu(install):
-    if (best := checkout.best_level()) == cpu.LEVELS[0]:
+    if (best := cpu.usable_levels()[-1]) == cpu.LEVELS[0]:
         pytest.skip("no CPU is less than this one")
     install.environment["RINGFENCE_CPU"] = best
     built = {file.name for file in install.build().iterdir()}
-    assert built == {loader.file_name(cpu.PROBE), loader.file_name(best)}
+    assert built == {loader.file_name(best)}
     assert install.run() == "8.0 loaded"
     install.environment["RINGFENCE_CPU"] = "x86-64"
     error = install.run().splitlines()[-1]

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from ringfence.cells.geometry.features import CrsLike
 from ringfence.cells.geometry.features import Plane as Plane
 from ringfence.core.arrays import EXACT_INTEGERS, FloatArray, IntArray, Namer, as_array, as_floats
-from ringfence.core.lazy import LazyModule
+from ringfence.core.lazy import lazy_module
 from ringfence.errors import InputError, warn_all
 from ringfence.kernels.measure.rings import all_within
 
@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     from ringfence.cells.geometry import geometries
     from ringfence.coordinates import point_tables
 else:  # Numbers, lists and arrays need neither.
-    geometries = LazyModule("ringfence.cells.geometry.geometries")
-    point_tables = LazyModule("ringfence.coordinates.point_tables")
+    geometries = lazy_module("ringfence.cells.geometry.geometries")
+    point_tables = lazy_module("ringfence.coordinates.point_tables")
 
 #: Gives an array of answers the dimensions and coordinates of its points.
 Labeller = Callable[[NDArray[Any]], Any]

@@ -6,13 +6,16 @@ import importlib
 import os
 import threading
 from collections.abc import Iterator
-from typing import Any, ClassVar
 
 import ringfence.native.compiler  # noqa: F401
+from ringfence.native.deferred import Deferred
 from ringfence.native.deferred import lazy_property as lazy_property
 
 # Seconds. Another library's hook could hold a lock that the busy thread needs.
 _LONGEST_WAIT = 60
+
+#: The name of every module that has a stand-in.
+lazy_modules: list[str] = []
 
 _busy_threads: list[int] = []
 _changed = threading.Condition()
@@ -32,27 +35,14 @@ def delaying_fork() -> Iterator[None]:
             _changed.notify_all()
 
 
-class LazyModule:
-    """Stands for a module, which is imported when one of its names is first used.
+def lazy_module(name: str) -> Deferred:
+    """Stand for a module, and import it when one of its names is first used.
 
     Importing all that a shape can do takes longer than a small script runs. Unlike an `import` in
     a function, this costs nothing on later calls, is safe with `fork`, and `warm_up` knows of it.
     """
-
-    #: Every module that has a stand-in.
-    names: ClassVar[list[str]] = []
-
-    def __init__(self, name: str) -> None:
-        self._name = name
-        LazyModule.names.append(name)
-
-    def __getattr__(self, attribute: str) -> Any:
-        if attribute.startswith("_"):  # Tools such as doctest probe every global for these.
-            raise AttributeError(attribute)
-        with delaying_fork():
-            value = getattr(importlib.import_module(self._name), attribute)
-        setattr(self, attribute, value)
-        return value
+    lazy_modules.append(name)
+    return Deferred(delaying_fork()(lambda: importlib.import_module(name)))
 
 
 def _before_fork() -> None:

@@ -5,7 +5,7 @@ import importlib
 import weakref
 from typing import Protocol
 
-from ringfence.core.lazy import LazyModule, delaying_fork
+from ringfence.core.lazy import delaying_fork, lazy_modules
 from ringfence.native.compiler import all_kernels
 
 # `Trigger`, `Polygon` and `Zones` call none of these.
@@ -61,7 +61,7 @@ def compile_frame_kernels() -> None:
 
 def _finish_indexes() -> None:
     with delaying_fork():
-        for name in (*_LIBRARIES, *LazyModule.names):
+        for name in (*_LIBRARIES, *lazy_modules):
             importlib.import_module(name)
     with contextlib.suppress(KeyError):
         while True:

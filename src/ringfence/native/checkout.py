@@ -37,23 +37,10 @@ def _version() -> str:
 _FOLDER = _CACHE / _version()
 
 
-@functools.cache
-def best_level() -> str:
-    def probe_code() -> bytes:
-        from ringfence.native import linker
-
-        return linker.probe_code()
-
-    return cpu.usable_levels(lambda: _library(cpu.PROBE, probe_code, keep=True))[-1]
-
-
 def kernel_library(name: str, code_for: Callable[[str], bytes], *, keep: bool) -> ctypes.CDLL:
     """The library with one kernel. `code_for(level)` compiles it if it is not in the cache."""
-    return _library(f"{name}-{best_level()}", lambda: code_for(best_level()), keep=keep)
-
-
-def _library(name: str, make_code: Callable[[], bytes], *, keep: bool) -> ctypes.CDLL:
-    cached = _FOLDER / loader.file_name(name)
+    level = cpu.usable_levels()[-1]
+    cached = _FOLDER / loader.file_name(f"{name}-{level}")
     with contextlib.suppress(OSError):
         return ctypes.CDLL(str(cached))
 
@@ -70,7 +57,7 @@ def _library(name: str, make_code: Callable[[], bytes], *, keep: bool) -> ctypes
         with contextlib.suppress(OSError):
             _FOLDER.mkdir(parents=True, exist_ok=True)
         zig_cache = _CACHE / "zig" if os.access(_FOLDER, os.W_OK) else scratch
-        library = linker.link([make_code()], name, scratch=scratch, cache=zig_cache)
+        library = linker.link([code_for(level)], name, scratch=scratch, cache=zig_cache)
         with contextlib.suppress(OSError):
             if keep:  # Other processes must see all of the file or none.
                 Path(shutil.copy(library, _FOLDER / scratch.name)).replace(cached)

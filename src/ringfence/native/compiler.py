@@ -3,6 +3,8 @@
 Compiled code allocates nothing: the caller passes outputs and large buffers, and small ones come
 from `intrinsics.stack_array`. So Numba's reference counting is off, and an array costs nothing to
 pass to a helper. A wheel carries the kernels linked, and never imports Numba.
+
+Kernels are serial, as Numba's `parallel=True` aborts on concurrent calls and after `fork`.
 """
 
 import functools
@@ -110,7 +112,7 @@ class Kernel(Generic[Arguments, Result]):
 
         compiled, name = self.compiled(), self._function.__name__
         entry = entry_point.entry_code(compiled, symbol=self._symbol, name=name, nogil=self._nogil)
-        return linker.object_code(entry, [self._symbol], level, kernel=compiled.llvm_code)
+        return linker.object_code(compiled.llvm_code, entry, self._symbol, level)
 
 
 def all_kernels(*, without: Collection[str] = ()) -> list[Kernel[..., Any]]:

@@ -1,5 +1,5 @@
-"""Stand-ins for Numba's objects. Importing Numba takes longer than most scripts run, and code that
-is already compiled does not need it."""
+"""Stand-ins for objects that are made on first use, such as Numba's. Importing Numba takes longer
+than most scripts run, and code that is already compiled does not need it."""
 
 import functools
 import importlib
@@ -41,7 +41,7 @@ class Deferred:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):  # Tools such as doctest probe every global for these.
             raise AttributeError(name)
-        return getattr(self._made(), name)
+        return vars(self).setdefault(name, getattr(self._made(), name))
 
 
 def deferred_module(name: str) -> Any:

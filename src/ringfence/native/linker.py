@@ -7,7 +7,7 @@ Only a build and a checkout import this module.
 import os
 import subprocess
 import sys
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
 import llvmlite.binding as llvm
@@ -30,26 +30,25 @@ _SYSTEM = {"win32": "pc-windows-msvc", "darwin": "apple-macosx11.0"}.get(
 _TRIPLE = f"{cpu.ARCHITECTURE}-{_SYSTEM}"
 
 
-def object_code(entries: str, exports: Collection[str], level: str, *, kernel: str = "") -> bytes:
-    """Machine code for a CPU level, from the LLVM code of some entry points and of the optimised
-    kernel that they call. Only `exports` can be seen from outside.
+def object_code(kernel: str, entry: str, export: str, level: str) -> bytes:
+    """Machine code for a CPU level, from the optimised LLVM code of a kernel and the raw code of
+    its entry point. Only the symbol `export` can be seen from outside.
 
     Each kernel keeps its own copy of its helpers: Numba's names are unique only in one process.
     """
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    llvm.initialize_native_asmparser()
     machine = llvm.Target.from_triple(_TRIPLE).create_target_machine(
         cpu=level, opt=3, reloc="pic", codemodel="small"
     )
-    module, called = llvm.parse_assembly(entries), llvm.parse_assembly(kernel)
+    module, called = llvm.parse_assembly(entry), llvm.parse_assembly(kernel)
     for each in (module, called):
         each.triple, each.data_layout = _TRIPLE, str(machine.target_data)
     passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
     passes.getModulePassManager().run(module, passes)
     module.link_in(called)
     for symbol in (*module.functions, *module.global_variables):
-        if symbol.name in exports:
+        if symbol.name == export:
             symbol.storage_class = "dllexport" if sys.platform == "win32" else "default"
         elif symbol.name == "_Py_NoneStruct" and sys.platform == "win32":
             symbol.storage_class = "dllimport"  # Unlike a function, data must be declared so.
@@ -58,12 +57,8 @@ def object_code(entries: str, exports: Collection[str], level: str, *, kernel: s
         elif symbol.name in _C_FUNCTIONS:
             symbol.name = _C_FUNCTIONS[symbol.name]
         elif symbol.name.startswith(_NUMBAS_OWN):
-            raise TypeError(f"{', '.join(exports)} needs Numba for {symbol.name}")
+            raise TypeError(f"{export} needs Numba for {symbol.name}")
     return machine.emit_object(module)
-
-
-def probe_code() -> bytes:
-    return object_code(cpu.probe_module(), ("cpuid", "xcr0"), cpu.LEVELS[0])
 
 
 def link(objects: Iterable[bytes], name: str, *, scratch: Path, cache: Path) -> Path:

@@ -43,8 +43,8 @@ def file_name(library: str) -> str:
     return library + EXTENSION_SUFFIXES[0]
 
 
-def _path(library: str) -> str:
-    return os.path.join(FOLDER, file_name(library))
+def _path(level: str) -> str:
+    return os.path.join(FOLDER, file_name(level))
 
 
 def built_levels() -> list[str]:
@@ -56,19 +56,15 @@ def linked_library() -> ctypes.CDLL:
     """The library of the best level that this CPU runs."""
     if not (built := built_levels()):
         raise InstallError(f"{FOLDER} has no kernels for this Python. Install Ringfence again.")
-    usable = cpu.usable_levels(lambda: _open(cpu.PROBE))
+    usable = cpu.usable_levels()
     if not (suitable := [level for level in usable if level in built]):
         raise InstallError(
             f"Ringfence was built for {built[0]} CPUs, and only {usable[-1]} code can run here. "
             "Install it again on this machine, with pip's --force-reinstall and --no-cache-dir, "
             "or build it for every CPU by setting RINGFENCE_PORTABLE=1."
         )
-    return _open(suitable[-1])
-
-
-def _open(library: str) -> ctypes.CDLL:
     try:
-        return ctypes.CDLL(_path(library))
+        return ctypes.CDLL(_path(suitable[-1]))
     except OSError as error:
         raise InstallError(f"{error}. Install Ringfence again.") from error
 

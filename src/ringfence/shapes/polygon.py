@@ -16,7 +16,7 @@ from ringfence.coordinates.points import (
     read_pair,
 )
 from ringfence.core.arrays import FloatArray
-from ringfence.core.lazy import LazyModule
+from ringfence.core.lazy import lazy_module
 from ringfence.core.outlines import Outlines, small_ring
 from ringfence.core.warm_up import LARGE, note_shape
 from ringfence.errors import InputError
@@ -28,9 +28,9 @@ if TYPE_CHECKING:
     from ringfence.plane import overlay
     from ringfence.shapes import zone_inputs
 else:
-    geometries = LazyModule("ringfence.cells.geometry.geometries")
-    overlay = LazyModule("ringfence.plane.overlay")
-    zone_inputs = LazyModule("ringfence.shapes.zone_inputs")
+    geometries = lazy_module("ringfence.cells.geometry.geometries")
+    overlay = lazy_module("ringfence.plane.overlay")
+    zone_inputs = lazy_module("ringfence.shapes.zone_inputs")
 
 _NO_HOLES = ()
 _ZERO, _ONE = (0.0, 0.0), (1.0, 1.0)

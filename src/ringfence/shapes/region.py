@@ -39,7 +39,7 @@ from ringfence.core.answers import (
     Pair,
 )
 from ringfence.core.arrays import BoolArray, FloatArray, frozen
-from ringfence.core.lazy import LazyModule, lazy_property
+from ringfence.core.lazy import lazy_module, lazy_property
 from ringfence.core.outlines import Bounds, Outlines
 from ringfence.core.ragged import Rings
 from ringfence.errors import InputError
@@ -58,17 +58,17 @@ if TYPE_CHECKING:
     from ringfence.shapes.polygon import Polygon
     from ringfence.shapes.zones import Zones
 else:  # Locating points needs none of these.
-    features = LazyModule("ringfence.cells.geometry.features")
-    touching_pairs = LazyModule("ringfence.kernels.boundary.touching_pairs")
-    areas = LazyModule("ringfence.plane.areas")
-    boundary = LazyModule("ringfence.plane.boundary")
-    contacts = LazyModule("ringfence.plane.contacts")
-    overlay = LazyModule("ringfence.plane.overlay")
-    raster = LazyModule("ringfence.plane.raster")
-    sampling = LazyModule("ringfence.plane.sampling")
-    walls = LazyModule("ringfence.plane.walls")
-    zone_inputs = LazyModule("ringfence.shapes.zone_inputs")
-    zone_map = LazyModule("ringfence.shapes.zone_map")
+    features = lazy_module("ringfence.cells.geometry.features")
+    touching_pairs = lazy_module("ringfence.kernels.boundary.touching_pairs")
+    areas = lazy_module("ringfence.plane.areas")
+    boundary = lazy_module("ringfence.plane.boundary")
+    contacts = lazy_module("ringfence.plane.contacts")
+    overlay = lazy_module("ringfence.plane.overlay")
+    raster = lazy_module("ringfence.plane.raster")
+    sampling = lazy_module("ringfence.plane.sampling")
+    walls = lazy_module("ringfence.plane.walls")
+    zone_inputs = lazy_module("ringfence.shapes.zone_inputs")
+    zone_map = lazy_module("ringfence.shapes.zone_map")
 
 # Indexed by location, so that -1 is the last.
 _LOCATIONS = (Location.BOUNDARY, Location.INSIDE, Location.OUTSIDE)
@@ -113,7 +113,7 @@ class Region:
 
     @property
     def bounds(self) -> Bounds:
-        """The bounding box: least x, least y, greatest x and greatest y. NaN if it is empty."""
+        """The bounding box: min x, min y, max x and max y. NaN if it is empty."""
         return self.outlines.bounds()
 
     @property
@@ -263,8 +263,8 @@ class Region:
         shape
             The image's height and width.
         transform
-            What takes a centre, `(column + 0.5, row + 0.5)`, to x and y: an `affine.Affine` or its
-            six numbers, as in rasterio. By default it stays as it is.
+            The mapping from a centre, `(column + 0.5, row + 0.5)`, to x and y: an `affine.Affine`
+            or its six numbers, as in rasterio. By default it stays as it is.
         threads
             The most threads to use.
 
@@ -308,10 +308,9 @@ class Region:
     ) -> Any:
         """The distance to the nearest wall: positive inside, 0 on a wall, negative outside.
 
-        A stretch of edge that lies inside another part, or that two parts share, is no wall. On a
-        shared one the distance is positive. Elsewhere its sign equals `locate`, if need be by the
-        smallest float. A point that is not finite is at `-inf`, and so is every point from an empty
-        shape.
+        A stretch of edge that lies inside another part, or that two parts share, is not a wall. On
+        a shared one the distance is positive. Elsewhere its sign always agrees with `locate`. A
+        point that is not finite is at `-inf`, and so is every point from an empty shape.
 
         Examples
         --------
@@ -321,7 +320,7 @@ class Region:
         """
         if (pair := plain_point(points, y, plane or self._plane)) and self._is_straight:
             location = (self._compiled or self._locate_one)(*pair)
-            if location:
+            if location:  # A distance that underflows must keep its sign.
                 return location * (self._straight_walls.distance_one(*pair) or math.ulp(0.0))
             if not isinstance(self._straight_walls, boundary.MergedWalls):
                 return 0.0
@@ -393,7 +392,7 @@ class Region:
         Parameters
         ----------
         radius
-            The room that a disk round the point needs.
+            The least distance from the walls, such as the radius of a player.
         points, y, plane, threads
             As for `locate`.
 
