@@ -46,6 +46,11 @@ def test_a_hull_shows_its_corners(points):
     assert all(painted(rf.convex_hull(points), points))
 
 
+def test_zones_that_are_points_or_lines_can_be_seen():
+    zones = rf.Zones(["POINT (1 8)", "LINESTRING (0 0, 9 0, 9 9)", "MULTIPOINT (3 6, 5 8)"])
+    assert painted(zones, [(1, 8), (5, 8), (4, 0), (7, 3)]) == [True, True, True, False]
+
+
 def test_empty_shapes_get_new_axes_too():
     pyplot.switch_backend("agg")
     for shape in rf.convex_hull([]), rf.Zones([]), rf.Zones([None]):

@@ -46,6 +46,7 @@ class HullScene(CloudScene):
         super().__init__(points, board, plane)
 
     def reset(self) -> None:
+        self.go_to(None)
         super().reset()
         self.set_depth(self._first_depth)
 
@@ -80,28 +81,16 @@ class HullScene(CloudScene):
             self.deepen(up)
 
     def scatter(self) -> None:
-        super().scatter()
         self.go_to(None)
-
-    def press(self, spot: FloatArray) -> None:
-        self._stay_at_end()
-        super().press(spot)
-
-    def add(self, spot: FloatArray) -> None:
-        self._stay_at_end()
-        super().add(spot)
-
-    def remove(self, spot: FloatArray) -> None:
-        self._stay_at_end()
-        super().remove(spot)
+        super().scatter()
 
     def toggle(self, shape: str) -> None:
         self.shapes ^= {shape}
 
     def set_depth(self, depth: int | None) -> None:
         self.depth = depth
-        self._forget()
         self.go_to(None)
+        self._forget()
 
     def deepen(self, change: int) -> None:
         """Change the depth. It runs from 1 to the number of points, and then comes no limit."""
@@ -205,10 +194,11 @@ class HullScene(CloudScene):
             canvas.path(colour, stage.pixels(corners), 2, closed=True)
         return area
 
-    def _stay_at_end(self) -> None:
-        """A scan that was stepped to its end stays there, though an edit may add steps."""
+    def _forget(self) -> None:
+        # A scan that was stepped to its end stays there, though an edit may add steps.
         if self.position is not None and self.position >= len(self.scan.steps):
             self.go_to(None)
+        super()._forget()
 
     def _new_spots(self) -> FloatArray:
         """Far enough apart for their numbers to be read."""

@@ -8,15 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ringfence.cells.geometry.geometries import outlines_from_shapely
+from ringfence.cells.geometry.geometries import outlines_of_any
 from ringfence.core.arrays import BoolArray, FloatArray
 from ringfence.errors import counted
 from ringfence.globe.antimeridian import fold
 from ringfence.globe.enclose.groups import Enclosures
 from ringfence.jobs.sample import MATCHED, NEAR, SEVERAL, UNMATCHED, PointSample
-from ringfence.plot.shapes import INK, PALETTE, add_zones, edge_width, map_aspect
+from ringfence.plot.shapes import INK, MOST_VECTOR_MARKS, PALETTE, add_zones, map_aspect
 from ringfence.shapes.zone_map import ZoneMap
 from ringfence.trace.drawing.caption import literal
 
@@ -49,7 +48,6 @@ _STYLE = {
     "svg.hashsalt": "ringfence",
 }
 _NO_GLYPH = "Glyph .* missing|Matplotlib currently does not support"
-_MOST_VECTOR_MARKS = 5000  # Past this, an SVG holds them as an image.
 _WIDTH, _HEIGHT, _DOTS_AN_INCH = 8.5, 7.5, 150
 
 
@@ -117,7 +115,7 @@ class Figure(NamedTuple):
         kinds = [kind for kind in _OUTCOMES if counts[kind]]
         with self._page(view, caption) as ax:
             colour = INK if zones.dimension == 0 else _LAND
-            _add_map(ax, zones, _rgba([colour]).repeat(len(zones), axis=0), _BORDER, view)
+            add_zones(ax, zones.drawn, faces=colour, edges=_BORDER, turns=view.turns)
             for kind in sorted(kinds, key=lambda kind: -counts[kind]):  # The rarest goes on top.
                 own = sample.kinds == kind
                 _add_points(ax, view.place(x[own]), sample.y[own], _OUTCOMES[kind][1], len(x))
@@ -150,7 +148,7 @@ class Figure(NamedTuple):
             faces = np.tile((0.86, 0.87, 0.88, 1), (len(values), 1))
             scale = _add_scale(ax, values[known], label, from_zero=value is None)
             faces[known] = scale.to_rgba(values[known])
-            _add_map(ax, zones, faces, _MUTED, view)
+            add_zones(ax, zones.drawn, faces=faces, edges=_MUTED, turns=view.turns)
 
     def draw_outlines(
         self,
@@ -164,9 +162,9 @@ class Figure(NamedTuple):
         """Draw each group's outlines and points in its own colour. `labels` has one a group."""
         import shapely
 
-        shapes = shapely.from_wkb(enclosures.geometries.to_numpy())
+        outlines = outlines_of_any(shapely.from_wkb(enclosures.geometries.to_numpy()))
         x = fold(sample.x) if geographic else sample.x
-        spots = np.concatenate([shapely.get_coordinates(shapes), np.column_stack([x, sample.y])])
+        spots = np.concatenate([outlines.vertices, np.column_stack([x, sample.y])])
         view = View.round(spots[np.isfinite(spots[:, 0])], geographic=geographic)
         groups, owners = np.unique(enclosures.groups, return_inverse=True)
         caption = f"{counted(sample.counts.sum(), 'point')}, {counted(len(groups), 'group')}"
@@ -178,7 +176,8 @@ class Figure(NamedTuple):
         axis_names = [literal(name) for name in axes]
         with self._page(view, caption + _sampled(sample), names + axis_names) as ax:
             colours = _group_colours(len(groups), named=bool(names))
-            _add_outlines(ax, shapes, colours[owners], view)
+            inks = colours[owners]
+            add_zones(ax, outlines, faces=inks, edges=inks, alpha=0.13, turns=view.turns)
             codes = max(groups.max(initial=0) + 1, len(sample.counts))
             by_code = np.tile(_rgba([_MUTED]), (codes, 1))
             by_code[groups] = colours
@@ -255,7 +254,7 @@ def _add_points(
     """Smaller dots for a fuller picture, though a little less so for the few among many."""
     size = np.clip(250 / (total**0.4 * len(x) ** 0.1 + 1), 0.7, 18)
     ax.scatter(
-        x, y, size, color=colour, linewidths=0, zorder=3, rasterized=len(x) > _MOST_VECTOR_MARKS
+        x, y, size, color=colour, linewidths=0, zorder=3, rasterized=len(x) > MOST_VECTOR_MARKS
     )
 
 
@@ -271,61 +270,6 @@ def _group_colours(count: int, *, named: bool) -> FloatArray:
     if named:
         colours[len(PALETTE) :] = _rgba(["#9aa5b1"])
     return colours
-
-
-def _add_outlines(ax: "Axes", shapes: NDArray[np.object_], colours: FloatArray, view: View) -> None:
-    """Draw polygons, and the lines that stand for groups with no area."""
-    if not len(shapes):
-        return
-    outlines = outlines_from_shapely(shapes)
-    width = 1.3 * edge_width(outlines)
-    add_zones(ax, outlines, faces=colours, edges=colours, width=width, alpha=0.13, turns=view.turns)
-    _add_lines(ax, shapes, colours, width, view)
-
-
-def _add_map(ax: "Axes", zones: ZoneMap, colours: FloatArray, edges: str, view: View) -> None:
-    """Draw each zone in its colour, with a rim of `edges`, be it polygons, lines or points."""
-    import shapely
-
-    width = edge_width(zones.drawn)
-    if zones.dimension == 2:
-        add_zones(ax, zones.drawn, faces=colours, edges=edges, width=width, turns=view.turns)
-    if not np.isin(zones.dimensions, (0, 1)).any():
-        return
-    shapes = zones.shapes()
-    _add_lines(ax, shapes, _rgba([edges]).repeat(len(zones), axis=0), 3.2 * width, view)
-    _add_lines(ax, shapes, colours, 2.2 * width, view)
-    is_point = zones.dimensions == 0
-    spots, owners = shapely.get_coordinates(shapes[is_point], return_index=True)
-    ax.scatter(
-        view.place(spots[:, 0]),
-        spots[:, 1],
-        np.clip(400 / (len(spots) + 1) ** 0.5, 3, 70),
-        colours[is_point][owners],
-        marker="D",
-        edgecolors=edges,
-        linewidths=width / 2,
-        zorder=4,
-        rasterized=len(spots) > _MOST_VECTOR_MARKS,
-    )
-
-
-def _add_lines(
-    ax: "Axes", shapes: NDArray[np.object_], colours: FloatArray, width: float, view: View
-) -> None:
-    """Draw the lines among some shapes, each of which has a colour."""
-    import shapely
-    from matplotlib.collections import LineCollection
-
-    parts, owners = shapely.get_parts(shapes, return_index=True)
-    is_line = shapely.get_dimensions(parts) == 1
-    vertices = shapely.get_coordinates(parts[is_line])
-    ends = np.cumsum(shapely.get_num_coordinates(parts[is_line]))
-    for turn in view.turns:
-        paths = np.split(vertices + np.array([360 * turn, 0]), ends)[:-1]
-        lines = LineCollection(paths, colors=colours[owners[is_line]], lw=width, capstyle="round")
-        lines.set_rasterized(len(paths) > _MOST_VECTOR_MARKS)
-        ax.add_collection(lines)
 
 
 def _add_scale(ax: "Axes", values: FloatArray, label: str, *, from_zero: bool) -> "ScalarMappable":

@@ -8,6 +8,7 @@ import numpy as np
 from ringfence.cells.geometry.geometries import outlines_from_shapely
 from ringfence.coordinates.points import Plane
 from ringfence.core.arrays import FloatArray, IntArray
+from ringfence.core.lines import AREA, LINE, POINT, emptied, zone_dimensions
 from ringfence.core.outlines import Outlines
 from ringfence.core.ragged import Rings, assemble, owners, ring_zones, to_shapely
 from ringfence.errors import InputError, import_extra
@@ -29,7 +30,8 @@ INK = "#26323d"
 
 # Resolving a ring that crosses itself takes time by the square of its length.
 _MOST_RESOLVED_VERTICES = 3000
-_MOST_VECTOR_VERTICES = 200_000  # Past this, an SVG holds the map as an image.
+# Past these, an SVG holds the map or the dots as an image.
+_MOST_VECTOR_VERTICES, MOST_VECTOR_MARKS = 200_000, 5000
 
 
 def draw(
@@ -46,7 +48,7 @@ def draw(
         from matplotlib import pyplot
 
         ax = pyplot.subplots()[1]
-    add_zones(ax, outlines, faces=PALETTE, edges=INK, alpha=0.5, width=edge_width(outlines))
+    add_zones(ax, outlines, faces=PALETTE, edges=INK, alpha=0.5)
     if corners is not None:
         ax.scatter(corners[:, 0], corners[:, 1], s=18, color=INK, zorder=3)
     ax.update_datalim(outlines.vertices)
@@ -84,43 +86,52 @@ def map_aspect(south: float, north: float) -> float:
     return float(1 / np.cos(np.radians(np.clip(np.nan_to_num((south + north) / 2), -80, 80))))
 
 
-def edge_width(outlines: Outlines) -> float:
-    """Thinner lines for a busier map."""
-    return float(np.clip(1.6 / max(len(outlines.part_starts), 2) ** 0.2, 0.12, 1.2))
-
-
 def add_zones(
     ax: "Axes",
     outlines: Outlines,
     *,
     faces: Colours,
     edges: Colours,
-    width: float,
     alpha: float = 1,
     turns: tuple[int, ...] = (0,),
 ) -> None:
-    """Fill and outline zones, with the first on top, once at each of `turns` times 360 along x.
+    """Draw zones with the first on top, once at each of `turns` times 360 along x.
 
-    The colours repeat if there are fewer than zones.
+    A polygon, a line or a point has a colour of `faces`, with a rim of `edges`. The colours repeat
+    if there are fewer than zones.
     """
     from matplotlib.collections import PathCollection
     from matplotlib.colors import to_rgba_array
     from matplotlib.transforms import Affine2D
 
-    def each(colours: Colours, opacity: float) -> FloatArray:
-        return np.resize(to_rgba_array(colours, opacity), (outlines.zone_count, 4))[::-1]
+    def each(colours: Colours, opacity: float = 1) -> FloatArray:
+        return np.resize(to_rgba_array(colours, opacity), (outlines.zone_count, 4))
 
-    layers = (
-        (_paths(_fillable(outlines)), each(faces, alpha), "none"),
-        (_paths(outlines), "none", each(edges, 1)),
-    )
-    for order, (paths, fill, line) in enumerate(layers, 1):
-        for turn in turns:
-            collection = PathCollection(paths[::-1], fc=fill, ec=line, lw=width, zorder=order)
-            collection.set_joinstyle("round")
-            collection.set_transform(Affine2D().translate(360 * turn, 0) + ax.transData)
-            collection.set_rasterized(len(outlines.vertices) > _MOST_VECTOR_VERTICES)
-            ax.add_collection(collection, autolim=False)
+    # A busier map gets thinner lines.
+    width = float(np.clip(1.6 / max(len(outlines.part_starts), 2) ** 0.2, 0.12, 1.2))
+    dimensions = zone_dimensions(outlines)
+    areas, lines, points = (emptied(outlines, dimensions == kind) for kind in (AREA, LINE, POINT))
+    layers = [
+        (_fillable(areas), each(faces, alpha), each(edges, 0), 0),
+        (areas, each(faces, 0), each(edges), width),
+        (lines, each(faces, 0), each(edges), 3.2 * width),
+        (lines, each(faces, 0), each(faces), 2.2 * width),
+    ]
+    spots, owner = points.vertices[::2], ring_zones(points)  # A point is a ring of two vertices.
+    is_dense = len(outlines.vertices) > _MOST_VECTOR_VERTICES or len(spots) > MOST_VECTOR_MARKS
+    for turn in turns:
+        for shapes, fill, ink, weight in layers:
+            if len(shapes.vertices):
+                layer = PathCollection(_paths(shapes)[::-1], fc=fill[::-1], ec=ink[::-1], lw=weight)
+                shift = Affine2D().translate(360 * turn, 0) + ax.transData
+                layer.set(transform=shift, joinstyle="round", rasterized=is_dense)
+                ax.add_collection(layer, autolim=False)
+        if len(spots):
+            size = np.clip(400 / (len(spots) + 1) ** 0.5, 3, 70)
+            marks = ax.scatter(spots[:, 0] + 360 * turn, spots[:, 1], size, marker="D", zorder=4)
+            marks.set(
+                fc=each(faces)[owner], ec=each(edges)[owner], lw=width / 2, rasterized=is_dense
+            )
 
 
 def _paths(outlines: Outlines) -> "list[Path]":

@@ -2,12 +2,19 @@
 
 import math
 from collections.abc import Sequence
-from typing import cast
 
-from ringfence.coordinates.points import GeometryLike, Number, Plane, PointsLike, read_points
+from ringfence.coordinates.points import (
+    GeometryLike,
+    Number,
+    Plane,
+    PointsLike,
+    check_plane,
+    read_points,
+)
 from ringfence.errors import InputError
 from ringfence.kernels.exact.orientation import orient_one
-from ringfence.shapes.polygon import Polygon
+from ringfence.shapes.polygon import Polygon, polygon_of
+from ringfence.shapes.zone_inputs import read_outlines
 
 Point = Sequence[float]
 
@@ -30,9 +37,7 @@ def read_polygon(polygon: GeometryLike | PointsLike, plane: Plane) -> Polygon:
     """A `Polygon` as it is, or one made from a geometry or a ring of points."""
     if isinstance(polygon, Polygon):
         return polygon
-    if hasattr(polygon, "__geo_interface__") or isinstance(polygon, dict | str | bytes):
-        return Polygon.from_geometry(cast(GeometryLike, polygon), plane=plane)
-    return Polygon(polygon, plane=plane)
+    return polygon_of(read_outlines(polygon, plane), check_plane(plane))
 
 
 def read_point(point: PointsLike, y: Number | None, plane: Plane) -> Point | None:
