@@ -2,6 +2,8 @@ import pickle
 
 import geopandas
 import numpy as np
+import polars as pl
+import pyarrow as pa
 import pytest
 import shapely
 
@@ -154,3 +156,22 @@ def test_a_bad_number_among_many_rings_names_its_zone(form, number):
     rings = [[(0, 0), (1, 0), (0, 1)]] * 40 + [[(0, 0), (number, 0), (0, 1)]]
     with pytest.raises(rf.InputError, match="zone 40"):
         rf.Zones(list(map(form, rings)))
+
+
+def test_the_nearest_centre_is_found_for_points_in_another_crs():
+    with pytest.warns(rf.Note):
+        zones = rf.read_zones(pa.table({"lon": [10.01, 10.0], "lat": [0.0, 0.0]}), radius="5km")
+    x = [1_114_300, 1_113_200]
+    assert zones.lookup(x, [0, 0], crs=3857, overlap="nearest").tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("count", [1, 3000])
+def test_each_fast_reader_gives_the_same_outlines(count):
+    holed = shapely.box(0, 0, 9, 9) - shapely.box(1, 1, 2, 2) - shapely.Point(5, 5).buffer(1, 2)
+    shapes = [holed, shapely.MultiPolygon([shapely.box(10, 0, 11, 1), holed]), WEST] * count
+    blobs, mappings = shapely.to_wkb(shapes).tolist(), [s.__geo_interface__ for s in shapes]
+    expected = rf.Zones([rf.Polygon.from_geometry(each) for each in mappings[:3]] * count)
+    features = [{"type": "Feature", "geometry": each} for each in mappings]
+    for form in shapes, blobs, pa.chunked_array([blobs[:1], blobs[1:]]), mappings, features:
+        assert all(map(np.array_equal, rf.Zones(form).outlines, expected.outlines))
+    assert rf.Zones(pl.Series(blobs)) == expected

@@ -132,8 +132,9 @@ class Rings(NamedTuple):
 
     def steps(self) -> FloatArray:
         """The edge from each vertex of closed rings, which is zero from a ring's last."""
-        steps = np.diff(self.vertices, axis=0, append=self.vertices[-1:])
-        steps[~self.edge_starts()] = 0
+        steps = np.empty(self.vertices.shape)
+        np.subtract(self.vertices[1:], self.vertices[:-1], out=steps[:-1])
+        steps[self.starts[1:][self.sizes > 0] - 1] = 0
         return steps
 
     def subdivided(self, longest: float) -> "Rings":
@@ -142,17 +143,17 @@ class Rings(NamedTuple):
 
     def cut_into(self, least: FloatArray) -> "Rings":
         """Closed rings, with each of `steps` cut evenly into at least this many pieces."""
-        pieces = np.maximum(np.ceil(least), 1).astype(np.int64)
-        vertices = np.repeat(self.vertices, pieces, axis=0)
-        firsts = offsets(pieces)
-        cut = np.flatnonzero(pieces > 1)
-        edge = np.repeat(cut, pieces[cut] - 1)
-        step = spread(1, pieces[cut] - 1)
-        gone, whole = step[:, None], pieces[edge, None]
+        cut = np.flatnonzero(least > 1)
+        pieces = np.ceil(least[cut]).astype(np.int64)
+        added, firsts = offsets(pieces - 1), np.append(0, cut + 1)
+        vertices = np.empty((len(least) + added[-1], 2))
+        _copy(self.vertices, firsts, np.diff(firsts, append=len(least)), firsts + added, vertices)
+        edge, whole = cut.repeat(pieces - 1), pieces.repeat(pieces - 1)[:, None]
+        gone = spread(1, pieces - 1)[:, None]
         # Symmetric in the two ends, so that neighbours cut a shared edge at the same points.
         between = (self.vertices[edge] * (whole - gone) + self.vertices[edge + 1] * gone) / whole
-        vertices[firsts[edge] + step] = between
-        return Rings(vertices, firsts[self.starts])
+        vertices[edge + 1 + np.arange(len(edge))] = between
+        return Rings(vertices, self.starts + added[np.searchsorted(cut, self.starts)])
 
 
 def take_runs(vertices: FloatArray, firsts: IntArray, sizes: IntArray) -> Rings:

@@ -256,7 +256,7 @@ def _densify(outlines: Outlines, body: Ellipsoid) -> Outlines:
     """
     vertices, starts = rings = Rings.of(outlines)
     edges = np.flatnonzero(rings.edge_starts())
-    lengths = _degrees_apart(vertices[edges], vertices[edges + 1])
+    lengths = degrees_apart(vertices[edges], vertices[edges + 1])
     for edge in edges[lengths > _ANTIPODAL][:1]:
         zone = ring_zones(outlines)[np.searchsorted(starts, edge, "right") - 1]
         raise InputError(f"zone {zone} has an edge between antipodes, which has no shortest path")
@@ -310,11 +310,12 @@ def _is_bowed(
     step = second - first
     step[:, 0] = short_way(step[:, 0])
     # Half the tolerance, as the middle need not be where an edge strays most.
-    strays = _degrees_apart(first + step / 2, middles) * body.metres_a_degree > TOLERANCE / 2
-    return strays | (_degrees_apart(first, second) > _LONGEST_STEP)
+    strays = degrees_apart(first + step / 2, middles) * body.metres_a_degree > TOLERANCE / 2
+    return strays | (degrees_apart(first, second) > _LONGEST_STEP)
 
 
-def _degrees_apart(first: FloatArray, second: FloatArray) -> FloatArray:
+def degrees_apart(first: FloatArray, second: FloatArray) -> FloatArray:
+    """The angles between places on a sphere, by the haversine formula."""
     (x1, y1), (x2, y2) = np.radians(first).T, np.radians(second).T
     haversine = np.sin((y2 - y1) / 2) ** 2 + np.cos(y1) * np.cos(y2) * np.sin((x2 - x1) / 2) ** 2
     return np.degrees(2 * np.arcsin(np.sqrt(haversine.clip(0, 1))))

@@ -166,16 +166,19 @@ def edge_chunk(edges: int) -> int:
     return min(max(20_000_000 // max(edges, 1), 16), 1 << 14)
 
 
+def runs_of(lines: Rings, most: int) -> tuple[IntArray, IntArray, IntArray, FloatArray]:
+    """The first vertex, last vertex, line and box of each run of up to `most` edges."""
+    run_starts = offsets((lines.starts[1:] - lines.starts[:-1] + most - 2) // most)
+    own = owners(run_starts)
+    starts = lines.starts[own] + (np.arange(len(own)) - run_starts[own]) * most
+    stops, boxes = np.minimum(starts + most, lines.starts[own + 1] - 1), np.empty((len(own), 4))
+    fill_run_bounds(lines.vertices, starts, stops, boxes)
+    return starts, stops, own, boxes
+
+
 def _edge_runs(lines: Rings, zones: IntArray, by_zone: bool, packed: bool) -> EdgeRuns:
-    vertices, ring_starts = frozen(lines.vertices), lines.starts
-    run_counts = (ring_starts[1:] - ring_starts[:-1] + EDGES_A_LEAF - 2) // EDGES_A_LEAF
-    run_starts = offsets(run_counts)
-    rings = owners(run_starts)
-    starts = ring_starts[rings] + (np.arange(len(rings)) - run_starts[rings]) * EDGES_A_LEAF
-    stops = np.minimum(starts + EDGES_A_LEAF, ring_starts[rings + 1] - 1)
-    zones = zones[rings]
-    boxes = np.empty((len(rings), 4))
-    fill_run_bounds(vertices, starts, stops, boxes)
+    starts, stops, own, boxes = runs_of(lines, EDGES_A_LEAF)
+    vertices, zones = frozen(lines.vertices), zones[own]
     order = median_order(boxes) if packed else curve_order(boxes)
     if by_zone:
         order = order[np.argsort(zones[order], kind="stable")]

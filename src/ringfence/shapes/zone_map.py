@@ -30,6 +30,7 @@ from ringfence.globe.antimeridian import (
     walls_on_globe,
     wrap,
 )
+from ringfence.globe.ellipsoid import ellipsoid_of
 from ringfence.globe.surface import GlobeSurface
 from ringfence.globe.units import distance_limit
 from ringfence.kernels.distance.nearest_zones import take_nearest_centers
@@ -43,6 +44,7 @@ from ringfence.plane.locate import GrowingIndex
 from ringfence.plane.nearest import NearZones, Search, plane_search
 from ringfence.plane.rtree import EdgeTree
 from ringfence.plane.walls import walls_of
+from ringfence.shapes.growing_search import GrowingSearch
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -103,7 +105,7 @@ class PlaneSurface:
     def areas(self) -> Areas:
         return planar_areas(self._outlines)
 
-    @lazy_property
+    @property
     def search(self) -> Search:
         return plane_search(self._outlines)
 
@@ -263,11 +265,14 @@ class ZoneMap:
         """Whether the zones are geographic or projected, and so are measured in metres."""
         return self.geographic or self.is_projected
 
+    def _surface_of(self, outlines: Outlines) -> PlaneSurface | GlobeSurface:
+        if self.crs is not None and self.is_on_globe:
+            return GlobeSurface(outlines, self.crs)
+        return PlaneSurface(outlines)
+
     @lazy_property
     def _surface(self) -> PlaneSurface | GlobeSurface:
-        if self.crs is not None and self.is_on_globe:
-            return GlobeSurface(self.drawn, self.crs)
-        return PlaneSurface(self.outlines)
+        return self._surface_of(self.drawn)
 
     @lazy_property
     def areas(self) -> Areas:
@@ -288,11 +293,17 @@ class ZoneMap:
         """What other shapes are intersected with."""
         return Operand(self.drawn)
 
-    @property
+    @lazy_property
     def near(self) -> NearZones:
         """The queries by distance. On the globe, that of a point on a line is not exactly 0."""
         covers = self.dimension == AREA or (self.dimension == LINE and self.is_on_globe)
-        return NearZones(lambda _count: self._surface.search, self.index if covers else None)
+        body = ellipsoid_of(self.crs) if self.geographic else None
+        search = GrowingSearch(self.drawn, lambda some: self._surface_of(some).search, body)
+        # A circle in projected coordinates gives no sure bound in metres.
+        search_for = (
+            (lambda _: search.for_points(np.inf)) if self.is_projected else search.for_points
+        )
+        return NearZones(search_for, self.index if covers else None)
 
     def distance_limit(self, max_distance: float | str) -> float:
         """A user's greatest distance, in the unit of this map's distances."""

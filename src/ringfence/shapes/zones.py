@@ -5,6 +5,7 @@
 
 import math
 import operator
+import sys
 from collections.abc import Callable, Iterator
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
@@ -871,6 +872,7 @@ class Zones:
 
     def _warm_up(self) -> None:
         self.expect(math.inf)
+        self._map.near.search_for(sys.maxsize)
         self.raycast((0, 0), (0, 0))
 
 
