@@ -4,6 +4,7 @@ import datetime
 import struct
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -83,13 +84,16 @@ class Dbf(NamedTuple):
         return np.concatenate([np.zeros(0, bool), *marks])
 
     def text(self) -> Iterator[bytes]:
-        """The fields' names, then the rows that are not all ASCII. A line ends each cell."""
+        """The fields' names, then the columns that are not all ASCII. Each cell is a line."""
         names, ends = self._layout()
         yield names
         for rows in self._chunks():
-            if rows.max() > 127:
-                wanted = (rows.max(axis=1) > 127) & (rows[:, 0] != ord("*"))
-                yield np.insert(rows[wanted], ends, ord("\n"), axis=1).tobytes()
+            is_high = rows.max(axis=0) > 127
+            for start, end in pairwise([1, *ends.tolist()]):
+                if is_high[start:end].any():
+                    cells = rows[rows[:, 0] != ord("*"), start - 1 : end]
+                    cells[:, 0] = ord("\n")
+                    yield cells.tobytes()
 
     def _layout(self) -> tuple[bytes, NDArray[np.int64]]:
         """The names of the fields, a line each, and where each ends in a row."""

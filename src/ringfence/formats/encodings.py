@@ -114,11 +114,13 @@ def _is_utf8(text: Iterable[bytes]) -> bool:
     """Cut characters alone do not show it: Latin-1's é at the end of a line looks like one."""
     has_whole = has_cut = False
     for chunk in text:
-        if not _fits(chunk, "utf-8"):
-            return False
-        kept = chunk.decode(errors="ignore")
-        has_whole |= not kept.isascii()
-        has_cut |= len(kept.encode()) < len(chunk)
+        try:
+            whole = chunk.decode()
+        except UnicodeDecodeError:
+            if not _fits(chunk, "utf-8"):
+                return False
+            whole, has_cut = chunk.decode(errors="ignore"), True
+        has_whole |= not whole.isascii()
     return has_whole or not has_cut
 
 

@@ -1,12 +1,20 @@
-"""KML. Its folders are read as layers, each alone or several as one."""
+"""KML. Its placemarks are read as GeoJSON's features, and its folders as layers.
+
+GDAL's reader drops holes and fields, takes a word for the number 0, and parses the whole file again
+for each folder.
+"""
 
 import contextlib
+import math
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from html import escape
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
+from xml.etree.ElementTree import Element, TreeBuilder, tostring
 from xml.parsers import expat
 
 import numpy as np
@@ -15,41 +23,51 @@ import pyarrow.compute as pc
 import shapely
 
 from ringfence.cells.columns import flat_cells, holds_text
-from ringfence.cells.geometry.features import Features
+from ringfence.cells.geometry.features import WGS84, CrsLike, Features
 from ringfence.cells.geometry.geometry_column import decode_points, to_shapes
 from ringfence.cells.geometry.wkb import are_plain_points
 from ringfence.cells.names import listing
 from ringfence.cells.text_buffers import bytes_of
 from ringfence.cells.to_text import to_text
 from ringfence.coordinates.column_names import added_names, distinct_names
-from ringfence.coordinates.crs import CrsLike
 from ringfence.coordinates.resolve import ReadOptions
-from ringfence.core.arrays import FloatArray, ObjectArray
-from ringfence.core.ragged import offsets
 from ringfence.errors import InputError, InputWarning
 from ringfence.formats.atomic import open_output
 from ringfence.formats.gdal.drivers import parse_xml, xml_in_utf8
-from ringfence.formats.gdal.reader import GdalLayer, OpenLayer
-from ringfence.formats.gdal.safety import KML_FIELDS, KML_STYLE, calling_gdal, vet_kml
-from ringfence.formats.input_file import InputFile
+from ringfence.formats.gdal.reader import as_times
+from ringfence.formats.input_file import InputFile, refusing
+from ringfence.formats.json.documents import Piece, collector_paused
+from ringfence.formats.json.feature_layer import FeatureLayer
 from ringfence.formats.json.rows import JsonTable
 from ringfence.formats.layers import FieldPicker, Kind, Layer
+from ringfence.formats.metadata import JsonObject
 from ringfence.formats.result import ResultSchema, Writer
 from ringfence.formats.source import Source
 from ringfence.formats.spool import spool_beside
-from ringfence.formats.timed_lines import KmlTracks
 from ringfence.globe.antimeridian import fold
 
-_KINDS = {"Polygon": "polygon", "LineString": "line", "LinearRing": "line", "Point": "point"}
-_TRACKS = ("gx:Track", "Track")
-_HOLES = re.compile(rb"<innerBoundaryIs\b[^>]*>.*?(?:</innerBoundaryIs>|\Z)", re.DOTALL)
-_NEXT_RING = re.compile(rb"(?<=</LinearRing>)(?=\s*<LinearRing)")
-_NOT_NUMBERS = re.compile(rb"<coordinates>[-+.,\deE\s]*+[^<]")
-_AS_UNTYPED_DATA = {
-    rb"</?SchemaData\b[^>]*>|<SimpleData\b[^>]*/>": b"",
-    rb"<SimpleData\b([^>]*)>": rb"<Data\1><value>",
-    rb"</SimpleData\s*>": b"</value></Data>",
+# A placemark's standard fields, by their tags.
+_STANDARD = {
+    "name": "Name",
+    "description": "description",
+    "when": "timestamp",
+    "begin": "begin",
+    "end": "end",
+    "snippet": "snippet",
 }
+_WRAPPERS = {
+    *("ExtendedData", "SchemaData", "TimeStamp", "TimeSpan"),
+    *("MultiGeometry", "gx:MultiTrack", "MultiTrack"),
+}
+_TIMES = ("timestamp", "begin", "end")
+_TYPES = {
+    **dict.fromkeys(("int", "short", "ushort"), pa.int32()),
+    **dict.fromkeys(("float", "double"), pa.float64()),
+    "uint": pa.int64(),
+    "bool": pa.bool_(),
+}
+_NOT_NUMBERS = re.compile(rb"<coordinates>[-+.,\deE\s]*+[^<]")
+_SPACED_COMMA = re.compile(r"\s+,\s*|,\s+")
 
 _ROWS_AT_ONCE = 2**13
 _TEXT = pa.large_string()
@@ -65,192 +83,219 @@ _STYLE = (
     "<PolyStyle><color>400055e6</color></PolyStyle></Style>"
 )
 
-
-class Folder:
-    """A folder or document, with the geometry and fields of the placemarks directly within it."""
-
-    def __init__(self) -> None:
-        self.name = ""
-        self.kinds: set[str] = set()
-        self.fields: dict[str, str] = {}  # The type of each.
+Line = list[list[float]]
 
 
-class Placemark(NamedTuple):
-    folder: Folder
-    start: int
-    end: int
+class _Placemark(NamedTuple):
+    """Its own `data` is text, and `types` has what its schemas declare for that."""
+
+    folder: Element
+    standard: dict[str, str]
+    data: dict[str, str | None]
+    types: dict[str, str]
+    geometry: JsonObject | None
+    tracks: list[tuple[Line, list[str]]]  # The positions and times of each gx:Track.
 
 
-class Kml:
-    """Where the placemarks of a file in UTF-8 are, and the fields that its schemas declare.
-
-    GDAL makes a layer of each folder, and parses the whole file again to open every one. So it is
-    given a `flattened` copy.
-    """
-
-    def __init__(self, data: bytes) -> None:
-        if junk := _NOT_NUMBERS.search(data):
-            line = data.count(b"\n", 0, junk.end()) + 1
-            raise InputError(f"line {line} has a coordinate that is not a number")
-        self.placemarks: list[Placemark] = []
-        self._data = data
-        self._schemas: dict[str, dict[str, str]] = {}
-        self._schema: dict[str, str] = {}
-        self._open: list[str] = []
-        self._folders = [Folder()]
-        self._start = 0
-        self._parser = parser = expat.ParserCreate()
-        parser.StartElementHandler, parser.EndElementHandler = self._enter, self._leave
-        parse_xml(parser, [data])
-
-    def flattened(self, placemarks: Sequence[Placemark]) -> bytes:
-        """A file of one layer, with these placemarks."""
-        body = b"\n".join(self._data[each.start : each.end] for each in placemarks)
-        # GDAL reads only one schema, one form of data, and the last hole of an inner boundary.
-        for pattern, untyped in _AS_UNTYPED_DATA.items():
-            body = re.sub(pattern, untyped, body)
-        apart = b"</innerBoundaryIs><innerBoundaryIs>"
-        body = _HOLES.sub(lambda holes: _NEXT_RING.sub(apart, holes[0]), body)
-        types: dict[str, str] = {}
-        for folder in dict.fromkeys(each.folder for each in placemarks):
-            _add_fields(types, folder.fields)
-        fields = "".join(
-            f'<SimpleField name="{escape(name)}" type="{escape(kind)}"/>'
-            for name, kind in types.items()
-        )
-        start = '<kml xmlns="http://www.opengis.net/kml/2.2"><Document><name>all</name>'
-        schema = f'<Schema name="fields" id="fields">{fields}</Schema>'
-        return (start + schema).encode() + body + b"</Document></kml>"
-
-    def _enter(self, tag: str, attributes: dict[str, str]) -> None:
-        if tag in _KINDS and "Placemark" in self._open:
-            self._folders[-1].kinds.add(_KINDS[tag])
-        elif tag in _TRACKS:
-            self._folders[-1].kinds |= {"line", "track"}
-        elif tag == "Placemark":
-            self._start = self._parser.CurrentByteIndex
-        elif tag in ("Folder", "Document"):
-            self._folders.append(Folder())
-        elif tag == "name" and self._open[-1:] in (["Folder"], ["Document"]):
-            self._parser.CharacterDataHandler = self._name
-        elif attributes:
-            self._note_fields(tag, attributes)
-        self._open.append(tag)
-
-    def _note_fields(self, tag: str, attributes: dict[str, str]) -> None:
-        name, fields = attributes.get("name"), self._folders[-1].fields
-        if tag == "Schema":
-            self._schema = self._schemas[attributes.get("id", name or "")] = {}
-        elif tag == "SimpleField" and name:
-            self._schema[name] = attributes.get("type", "string")
-        elif tag == "SchemaData":
-            _add_fields(fields, self._schemas.get(attributes.get("schemaUrl", "").lstrip("#"), {}))
-        elif tag in ("Data", "SimpleData") and name and "Placemark" in self._open:
-            fields[name] = fields.get(name, "string") if tag == "SimpleData" else "string"
-
-    def _name(self, text: str) -> None:
-        self._folders[-1].name += text
-
-    def _leave(self, tag: str) -> None:
-        self._open.pop()
-        if tag == "name":
-            self._parser.CharacterDataHandler = None
-        elif tag == "Placemark":
-            end = self._parser.CurrentByteIndex
-            if self._data.startswith(b"</Placemark", end):  # Not so after <Placemark/>.
-                end = self._data.index(b">", end) + 1
-            self.placemarks.append(Placemark(self._folders[-1], self._start, end))
-        elif tag in ("Folder", "Document"):
-            self._folders.pop()
-
-
-def _add_fields(fields: dict[str, str], more: dict[str, str]) -> None:
-    for name, kind in more.items():
-        fields[name] = kind if fields.get(name, kind) == kind else "string"
-
-
-def kml_layers(file: InputFile) -> list["KmlLayer"]:
-    import pyogrio
-
-    if "LIBKML" not in pyogrio.list_drivers():
-        raise InputError(
-            "this GDAL has no LIBKML driver, and would drop KML's fields: "
-            "install that driver, or pyogrio from PyPI"
-        )
-    kml = Kml(xml_in_utf8(file) or file.on_disk().read_bytes())
-    path = file.scratch() / "all.kml"
-    layers, copies = [], dict[str, int]()
-    for folder in dict.fromkeys(placemark.folder for placemark in kml.placemarks):
-        name = folder.name.strip() or file.stem
-        copies[name] = copies.get(name, 0) + 1
-        distinct = name if copies[name] == 1 else f"{name} (#{copies[name]})"
-        layers.append(KmlLayer(file, distinct, path, kml=kml, folders={folder: name}))
+def kml_layers(file: InputFile) -> list["_KmlLayer"]:
+    with collector_paused():
+        placemarks = list(_placemarks(_parse(xml_in_utf8(file) or file.on_disk().read_bytes())))
+    by_folder = defaultdict(list)
+    for number, placemark in enumerate(placemarks):
+        by_folder[placemark.folder].append(number)
+    layers, copies = [], Counter[str]()
+    for folder, numbers in by_folder.items():
+        folder.set("title", name := folder.findtext("name", "").strip() or file.stem)
+        copies[name] += 1
+        name += f" (#{copies[name]})" if copies[name] > 1 else ""
+        layers.append(_KmlLayer(file, name, {number: placemarks[number] for number in numbers}))
     return layers
 
 
-@dataclass(kw_only=True)
-class KmlLayer(GdalLayer):
-    """Some folders, each with its name. Several add the field `folder`."""
+@dataclass
+class _KmlLayer(FeatureLayer):
+    """The placemarks of some folders, by their places in the file."""
 
-    kml: Kml
-    folders: dict[Folder, str]
+    placemarks: dict[int, _Placemark]
 
     def holds(self, kind: Kind) -> bool:
-        return any(kind in folder.kinds for folder in self.folders)
+        if kind == "track":
+            return any(each.tracks for each in self.placemarks.values())
+        return super().holds(kind)
 
-    def is_empty(self) -> bool:
-        return False
-
-    def joined(self, layers: Sequence[Layer]) -> "KmlLayer | None":
-        own = [each for each in layers if isinstance(each, KmlLayer) and each.kml is self.kml]
-        folders = {folder: name for each in own for folder, name in each.folders.items()}
-        return replace(self, folders=folders) if len(own) == len(layers) else None
+    def joined(self, layers: Sequence[Layer]) -> "_KmlLayer | None":
+        own = [each for each in layers if isinstance(each, _KmlLayer) and each.file is self.file]
+        placemarks = dict(sorted(item for each in own for item in each.placemarks.items()))
+        return replace(self, placemarks=placemarks) if len(own) == len(layers) else None
 
     def rows(self, options: ReadOptions) -> Source:
         if not (options.tracks and self.holds("track")):
-            return super().rows(options)
-        tracks, table = KmlTracks(), JsonTable()
-        parse_xml(tracks.parser, [self.kml.flattened(self._placemarks())])
-        table.add_features(tracks.fixes())
+            with collector_paused():
+                return super().rows(options)
+        features, table = [], JsonTable(tracks=True)
+        for each in self.placemarks.values():
+            lines, times = [line for line, _ in each.tracks], [own for _, own in each.tracks]
+            name = {"name": text.strip()} if (text := each.standard.get("Name")) is not None else {}
+            geometry = {"type": "MultiLineString", "coordinates": lines}
+            features.append({"geometry": geometry, "properties": name | {"times": times}})
+        table.add(Piece(features, []))
         return table.source(options)._replace(notes=self.file.notes)
-
-    def _placemarks(self) -> list[Placemark]:
-        return [each for each in self.kml.placemarks if each.folder in self.folders]
 
     def features(self, *, crs: CrsLike | None, circles: bool, pick: FieldPicker | None) -> Features:
         features = super().features(crs=crs, circles=circles, pick=pick)
-        if (table := features.attributes) is None:
-            return features
-        standard = [name for name in table.schema.names if name.removeprefix("kml:") in KML_FIELDS]
+        table = features.attributes
+        assert table is not None
+        standard = table.column_names[: 1 + len(_STANDARD)]
         unused = [name for name in standard if table[name].null_count == len(table)]
         return features._replace(attributes=table.drop_columns(unused))
 
-    @contextlib.contextmanager
-    def open(self, batch_size: int, pick: FieldPicker | None = None) -> Iterator[OpenLayer]:
-        placemarks = self._placemarks()
-        self.path.write_bytes(self.kml.flattened(placemarks))
-        vet_kml(self.path)
-        # This driver needs our settings to last for the whole read.
-        with calling_gdal(), GdalLayer(self.file, "all", self.path).open(batch_size) as layer:
-            table = pa.Table.from_batches(layer.batches, layer.schema)
-        if len(table) != len(placemarks):
-            raise InputError(f"GDAL read {len(table):,} of its {len(placemarks):,} placemarks")
-        table = _own_fields(table)
-        if len(self.folders) > 1:
-            (name,) = added_names(table.column_names, ["folder"], prefix="kml:")
-            names = pa.array([self.folders[each.folder] for each in placemarks])
-            table = table.add_column(table.schema.get_field_index(layer.geometry), name, names)
-        batches = iter(table.to_batches(batch_size))
-        yield layer._replace(schema=table.schema, batches=batches, size=len(table))
+    @cached_property
+    def collection(self) -> JsonObject:
+        """Standard fields and `folder` give way to a file's own of the same name."""
+        placemarks = self.placemarks.values()
+        own = list(dict.fromkeys(name for each in placemarks for name in each.data))
+        wanted = ["id", *_STANDARD.values(), "folder"]
+        names = dict(zip(wanted, added_names(own, wanted, prefix="kml:"), strict=True))
+        folder = names.pop("folder")
+        are_joined = len({each.folder for each in placemarks}) > 1
+        features: list[JsonObject] = []
+        for each in placemarks:
+            fields = {} if features else dict.fromkeys([*names.values(), *own])  # For their order.
+            fields |= {names[name]: text for name, text in each.standard.items()} | each.data
+            if are_joined:
+                fields[folder] = each.folder.get("title")
+            features.append({"geometry": each.geometry, "properties": fields})
+        return {"features": features, "crs": WGS84}
+
+    def typed(self, fields: pa.Table) -> pa.Table:
+        """A field stays text unless it has one declared type, which all its values fit."""
+        declared = defaultdict(set)
+        for each in self.placemarks.values():
+            for name in each.data:
+                declared[name].add(each.types.get(name, "string"))
+        for at, name in enumerate(fields.column_names):
+            text = pc.utf8_trim_whitespace(fields[at])
+            text = pc.if_else(pc.equal(text, ""), None, text)
+            if name not in declared and name.removeprefix("kml:") in _TIMES:
+                fields = fields.set_column(at, name, as_times(text))
+            elif len(declared[name]) == 1 and (kind := _TYPES.get(*declared[name])):
+                with contextlib.suppress(pa.ArrowInvalid):
+                    fields = fields.set_column(at, name, text.cast(kind))
+        return fields
 
 
-def _own_fields(table: pa.Table) -> pa.Table:
-    """Without drawing settings. KML's standard fields give way to a file's of the same name."""
-    table = table.drop_columns([f"kml:{n}" for n in KML_STYLE if f"kml:{n}" in table.column_names])
-    table = table.select(sorted(table.column_names, key=lambda name: not name.startswith("kml:")))
-    taken = {name.lower() for name in table.column_names}
-    bare = {f"kml:{name}": name for name in KML_FIELDS if name.lower() not in taken}
-    return table.rename_columns([bare.get(name, name) for name in table.column_names])
+def _parse(data: bytes) -> Element:
+    """Without regard to namespaces, whose prefixes many files never declare."""
+    if junk := _NOT_NUMBERS.search(data):
+        line = data.count(b"\n", 0, junk.end()) + 1
+        raise InputError(f"line {line} has a coordinate that is not a number")
+    builder, parser = TreeBuilder(), expat.ParserCreate()
+    parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
+    parser.CharacterDataHandler = builder.data
+    parse_xml(parser, [data])
+    return builder.close()
+
+
+def _placemarks(root: Element) -> Iterator[_Placemark]:
+    schemas = {
+        schema.get("id", schema.get("name")): {
+            name: field.get("type", "") for field in schema if (name := field.get("name"))
+        }
+        for schema in root.iter("Schema")
+    }
+    parents = chain(root.iter("Document"), root.iter("Folder"))
+    folders = {each: parent for parent in parents for each in parent.findall("Placemark")}
+    for placemark in root.iter("Placemark"):
+        standard = {"id": placemark.attrib["id"]} if "id" in placemark.attrib else {}
+        types: dict[str, str] = {}
+        data: dict[str, str | None] = {}
+        parts, tracks = [], []
+        children = list(placemark)
+        for child in children:  # Those that only hold others add to the list.
+            if (tag := child.tag) in _WRAPPERS:
+                children += child
+                if schema := schemas.get(child.get("schemaUrl", "").rpartition("#")[2]):
+                    types, data = types | schema, dict.fromkeys(schema) | data
+            elif tag in _STANDARD:
+                standard[_STANDARD[tag]] = _text(child)
+            elif tag in ("Data", "SimpleData") and (name := child.get("name")):
+                value = child.find("value") if tag == "Data" else child
+                data[name] = None if value is None else _text(value)
+            elif tag in ("Point", "LineString", "LinearRing", "Polygon"):
+                parts.append(_shape(child))
+            elif tag in ("gx:Track", "Track"):
+                tracks.append(_track(child))
+        for line, times in tracks:
+            parts.append({"type": "LineString", "coordinates": list(filter(None, line))})
+            if times:
+                standard = {"begin": times[0]} | standard | {"end": times[-1]}
+        yield _Placemark(
+            folders.get(placemark, root), standard, data, types, _as_one(parts), tracks
+        )
+
+
+def _text(element: Element) -> str:
+    """With any markup in it, as a description may have."""
+    text = element.text or ""
+    for child in element:
+        with refusing((RecursionError,), f"a <{element.tag}> is nested too deeply"):
+            text += tostring(child, "unicode")
+    return text
+
+
+def _shape(element: Element) -> JsonObject:
+    if element.tag == "Polygon":
+        sides = *element.findall("outerBoundaryIs"), *element.findall("innerBoundaryIs")
+        rings = (_line(ring.text or "") for side in sides for ring in side.iter("coordinates"))
+        return {"type": "Polygon", "coordinates": list(map(_closed, rings))}
+    line = _line(element.findtext("coordinates", ""))
+    if element.tag == "Point":
+        return {"type": "Point", "coordinates": line[0] if line else []}
+    return {
+        "type": "LineString",
+        "coordinates": line if element.tag == "LineString" else _closed(line),
+    }
+
+
+def _as_one(parts: list[JsonObject]) -> JsonObject | None:
+    if len(parts) < 2:
+        return parts[0] if parts else None
+    if len(kinds := {part["type"] for part in parts}) > 1:
+        return {"type": "GeometryCollection", "geometries": parts}
+    return {"type": f"Multi{kinds.pop()}", "coordinates": [part["coordinates"] for part in parts]}
+
+
+def _closed(ring: Line) -> Line:
+    return ring if ring[:1] == ring[-1:] else [*ring, ring[0]]
+
+
+def _track(track: Element) -> tuple[Line, list[str]]:
+    """An empty position stands for a fix that is missing."""
+    places = (each.text or "" for each in track if each.tag in ("gx:coord", "coord"))
+    line = [_numbers(text.replace(",", " ").split()) for text in places]
+    return line, [(each.text or "").strip() for each in track.findall("when")]
+
+
+def _line(text: str) -> Line:
+    """Spaces part the positions, and commas the numbers of each. Some programs add more of both."""
+    line = []
+    for word in _SPACED_COMMA.sub(",", text).split():
+        numbers = _numbers(word.strip(",").split(","))
+        if len(numbers) in (2, 3):
+            line.append(numbers)
+        elif len(numbers) % 3 == 0 and len(set(numbers[2::3])) == 1:  # All are at one altitude.
+            line += (numbers[at : at + 3] for at in range(0, len(numbers), 3))
+        else:
+            raise InputError(f"it has the position {word[:40]!r}. Put spaces between positions")
+    return line
+
+
+def _numbers(words: list[str]) -> list[float]:
+    try:
+        return list(map(float, words))
+    except ValueError:
+        position = ",".join(words)[:40]
+        raise InputError(f"it has the position {position!r}, which is not numbers") from None
 
 
 class KmlWriter(Writer):
@@ -329,59 +374,39 @@ def _type(kind: pa.DataType, largest: int | None) -> str:
 def _geometries(wkb: pa.Array) -> pa.Array:
     if are_plain_points(wkb):
         x, y = decode_points(pa.chunked_array([wkb]))
-        return _concat("<Point><coordinates>", _positions(fold(x), y), "</coordinates></Point>")
-    shapes = shapely.orient_polygons(to_shapes(wkb))
-    parts, rows = shapely.get_parts(shapes, return_index=True)
-    while (shapely.get_type_id(parts) > shapely.GeometryType.POLYGON).any():  # Collections.
-        parts, inner = shapely.get_parts(parts, return_index=True)
-        rows = rows[inner]
-    filled = ~shapely.is_empty(parts)
-    sizes = np.bincount(rows[filled], minlength=len(shapes))
-    text = _joined_runs(_parts(parts[filled]), offsets(sizes))
-    return pc.if_else(sizes > 1, _concat("<MultiGeometry>", text, "</MultiGeometry>"), text)
+        east, north = (to_text(pa.array(axis, mask=~np.isfinite(axis))) for axis in (fold(x), y))
+        return _concat("<Point><coordinates>", east, ",", north, "</coordinates></Point>")
+    return pa.array(map(_shape_xml, shapely.orient_polygons(to_shapes(wkb))), _TEXT)
 
 
-def _parts(parts: ObjectArray) -> pa.Array:
-    """Points, lines and polygons."""
-    dimensions = shapely.get_dimensions(parts)
-    rings, owners = shapely.get_rings(parts, return_index=True)
-    loops = _concat("<LinearRing>", _coordinates(rings), "</LinearRing>")
-    outer, inner = (
-        _concat(f"<{s}BoundaryIs>", loops, f"</{s}BoundaryIs>") for s in ("outer", "inner")
-    )
-    boundaries = pc.if_else(np.diff(owners, prepend=-1) != 0, outer, inner)
-    areas = _joined_runs(boundaries, offsets(np.bincount(owners, minlength=len(parts))))
-    chains = _coordinates(np.where(dimensions == 2, np.array(None), parts))
-    return pc.choose(
-        dimensions,
-        _concat("<Point>", chains, "</Point>"),
-        _concat("<LineString><tessellate>1</tessellate>", chains, "</LineString>"),
-        _concat("<Polygon>", areas, "</Polygon>"),
-    )
+def _shape_xml(shape: shapely.Geometry | None) -> str:
+    if shape is None or shape.is_empty:
+        return ""
+    if isinstance(shape, shapely.Point):
+        return f"<Point>{_coordinates(shape)}</Point>"
+    if isinstance(shape, shapely.LineString):
+        return f"<LineString><tessellate>1</tessellate>{_coordinates(shape)}</LineString>"
+    if isinstance(shape, shapely.Polygon):
+        rings = [("outer", shape.exterior), *(("inner", hole) for hole in shape.interiors)]
+        boundaries = (
+            f"<{side}BoundaryIs><LinearRing>{_coordinates(ring)}</LinearRing></{side}BoundaryIs>"
+            for side, ring in rings
+        )
+        return f"<Polygon>{''.join(boundaries)}</Polygon>"
+    parts = list(filter(None, map(_shape_xml, shapely.get_parts(shape))))
+    return parts[0] if len(parts) == 1 else f"<MultiGeometry>{''.join(parts)}</MultiGeometry>"
 
 
-def _coordinates(chains: ObjectArray) -> pa.Array:
-    positions = _positions(*shapely.get_coordinates(chains, include_z=True).T)
-    text = _joined_runs(positions, offsets(shapely.get_num_coordinates(chains)), " ")
-    return _concat("<coordinates>", text.fill_null(""), "</coordinates>")
-
-
-def _positions(x: FloatArray, y: FloatArray, z: FloatArray | None = None) -> pa.Array:
-    def text(axis: FloatArray) -> pa.Array:
-        return to_text(pa.array(axis, mask=~np.isfinite(axis)))
-
-    return _concat(text(x), ",", text(y), "" if z is None else _concat(",", text(z)).fill_null(""))
+def _coordinates(shape: shapely.Geometry) -> str:
+    rows = shapely.get_coordinates(shape, include_z=True).tolist()
+    places = (f"{x},{y},{z}" if math.isfinite(z) else f"{x},{y}" for x, y, z in rows)
+    return f"<coordinates>{' '.join(places)}</coordinates>"
 
 
 def _concat(*pieces: str | pa.Array) -> pa.Array:
     """Each row's pieces end to end, or null where any is null."""
     parts = [pa.scalar(each, _TEXT) if isinstance(each, str) else each for each in (*pieces, "")]
     return pc.binary_join_element_wise(*parts)
-
-
-def _joined_runs(cells: pa.Array, starts: np.ndarray, separator: str = "") -> pa.Array:
-    runs = pa.LargeListArray.from_arrays(np.asarray(starts, np.int64), cells)
-    return pc.binary_join(runs, pa.scalar(separator, _TEXT))
 
 
 def _replaced(cells: pa.Array, replacements: dict[str, str]) -> pa.Array:

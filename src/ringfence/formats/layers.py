@@ -5,12 +5,10 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal
 
-import numpy as np
 import pyarrow as pa
 
 from ringfence.cells.geometry.features import Features
-from ringfence.cells.geometry.geometry_column import decode_points
-from ringfence.coordinates.crs import CrsLike, in_degrees
+from ringfence.coordinates.crs import CrsLike
 from ringfence.coordinates.resolve import ReadOptions
 from ringfence.core.outlines import check_limits
 from ringfence.errors import InputError, InputWarning, Option, naming
@@ -119,14 +117,6 @@ def choose_layer(
         choose = f"{lack} that show in {_listed(layers)}: choose a layer with "
         raise InputError(choose, Option("points_layer"))
     return empty[0]
-
-
-def json_crs(geometries: pa.ChunkedArray, crs: CrsLike | None) -> CrsLike | None:
-    """JSON is WGS 84 by default, but planar if most points are no angles, swapped or not."""
-    x, y = decode_points(geometries)
-    beyond = np.count_nonzero((np.abs(x) > 360) | (np.abs(y) > 180))
-    is_pixels = 2 * beyond > np.count_nonzero(np.isfinite(x))
-    return None if crs and is_pixels and in_degrees(crs) else crs
 
 
 def _named(label: str, layers: Sequence[Layer], name: str) -> Layer:

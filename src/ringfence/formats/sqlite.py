@@ -15,7 +15,6 @@ from ringfence.cells.geometry.geometry_column import geometry_types
 from ringfence.coordinates.column_names import axis_pairs
 from ringfence.coordinates.crs import CrsLike
 from ringfence.coordinates.resolve import SAMPLE_ROWS, ReadOptions
-from ringfence.core.outlines import check_limits
 from ringfence.formats.gdal.drivers import database_layers
 from ringfence.formats.gdal.safety import open_sqlite, query_sqlite
 from ringfence.formats.input_file import InputFile
@@ -23,7 +22,6 @@ from ringfence.formats.json.documents import Piece
 from ringfence.formats.json.rows import JsonTable
 from ringfence.formats.layers import FieldPicker, Kind, Layer
 from ringfence.formats.source import Source
-from ringfence.shapes.zone_tables import features_of_table
 
 # Views and virtual tables are left out, since reading one runs whatever the file's author wrote.
 _TABLES = (
@@ -55,9 +53,7 @@ class _SqliteTable(Layer):
         return self._read(None).source(options)
 
     def features(self, *, crs: CrsLike | None, circles: bool, pick: FieldPicker | None) -> Features:
-        table = self._read(None)
-        check_limits(zones=table.rows)
-        return features_of_table(pa.concat_tables(table.tables()))
+        return self._read(None).features()
 
     @cached_property
     def _sample(self) -> pa.Table:

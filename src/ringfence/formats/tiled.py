@@ -3,28 +3,30 @@
 A map in XML (.tmx) is first put in the form that it would have in JSON (.tmj).
 """
 
+import cmath
 import contextlib
 import json
+import math
 from collections.abc import Iterator
 from itertools import chain
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from xml.etree import ElementTree
 
 import numpy as np
 
 from ringfence.cells.geometry.features import Features
 from ringfence.cells.names import listing
-from ringfence.cells.properties import attribute_table
 from ringfence.coordinates.crs import CrsLike
 from ringfence.coordinates.resolve import ReadOptions
 from ringfence.core.arrays import FloatArray
-from ringfence.core.lines import AREA, EMPTY, LINE, POINT, emptied, line_outlines
-from ringfence.core.ragged import Rings, offsets, owners
+from ringfence.core.lines import AREA, EMPTY, LINE, POINT
 from ringfence.errors import InputError, Note, Option, counted
-from ringfence.formats.input_file import InputFile
+from ringfence.formats.input_file import InputFile, refusing
 from ringfence.formats.layers import FieldPicker, Kind, Layer
+from ringfence.formats.metadata import JsonObject
 from ringfence.formats.source import Source
+from ringfence.shapes.zone_tables import read_geojson
 
 _NUMBERS = ("x", "y", "width", "height", "rotation", "offsetx", "offsety")
 _LEFT_OUT = {
@@ -44,32 +46,26 @@ _RIM_CORNERS = _BOX[(_QUARTERS + 2) % 4] * 2 - 1
 class _Placed(NamedTuple):
     """An object, the names of its groups and layer, and how far those are offset."""
 
-    item: dict[str, Any]
+    item: JsonObject
     layers: tuple[str, ...]
     offset: tuple[float, float]
 
 
-def is_tiled(document: Any) -> bool:
-    is_map = isinstance(document, dict) and isinstance(document.get("layers"), list)
-    return is_map and (document.get("type") == "map" or "tilewidth" in document)
+def is_tiled(document: object) -> bool:
+    match document:
+        case {"layers": list(), "type": "map"} | {"layers": list(), "tilewidth": _}:
+            return True
+    return False
 
 
-def read_tiled(document: dict[str, Any], layer: str | None) -> Features:
+def read_tiled(document: JsonObject, layer: str | None) -> Features:
     """The polygons, rectangles, ellipses and capsules of every object layer, or of those in the
     layer or group of this name. Where there are none, the polylines, or else the points."""
     with _damage_named():
         placed = _chosen(list(_objects(document["layers"], (), (0, 0))), layer)
         dimension = max([POINT, *(_dimension(each.item) for each in placed)])
         shapes = [each for each in placed if _dimension(each.item) == dimension]
-        fields = attribute_table([{"properties": _fields(each)} for each in shapes])
-        rings = _rings(shapes)
-    if dimension == AREA:
-        features = Features(rings.as_zones(), fields, is_planar=True)
-    else:
-        lines = line_outlines(rings, np.arange(len(shapes)), len(shapes))
-        nothing = emptied(lines, np.zeros(len(shapes), bool))
-        points = rings.vertices if dimension == POINT and shapes else None
-        features = Features(nothing, fields, others=lines, points=points, is_planar=True)
+        features = read_geojson([list(map(_feature, shapes))])._replace(is_planar=True)
     if skipped := len(placed) - len(shapes):
         note = Note(f"Left out {counted(skipped, 'object')} {_LEFT_OUT[dimension]}.")
         features = features.noting(note)
@@ -80,25 +76,13 @@ def read_tiled(document: dict[str, Any], layer: str | None) -> Features:
     return features
 
 
-@contextlib.contextmanager
-def _damage_named() -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except (
-        AttributeError,
-        KeyError,
-        TypeError,
-        ValueError,
-        OverflowError,
-        RecursionError,
-    ) as error:
-        raise InputError(f"it is a Tiled map, but a layer or object is damaged: {error}") from None
+def _damage_named() -> contextlib.AbstractContextManager[None]:
+    faults = AttributeError, KeyError, TypeError, ValueError, OverflowError, RecursionError
+    return refusing(faults, "it is a Tiled map, but a layer or object is damaged")
 
 
 def _objects(
-    layers: list[Any], names: tuple[str, ...], offset: tuple[float, float]
+    layers: list[JsonObject], names: tuple[str, ...], offset: tuple[float, float]
 ) -> Iterator[_Placed]:
     for layer in layers:
         within = (*names, layer.get("name", ""))
@@ -115,7 +99,7 @@ def _chosen(placed: list[_Placed], layer: str | None) -> list[_Placed]:
     return chosen
 
 
-def _dimension(item: dict[str, Any]) -> int:
+def _dimension(item: JsonObject) -> int:
     for key, dimension in ("gid", EMPTY), ("text", EMPTY), ("point", POINT), ("polyline", LINE):
         if item.get(key):
             return dimension
@@ -128,21 +112,23 @@ def _dimension(item: dict[str, Any]) -> int:
     return AREA if item.get("polygon") or item.get("width") or item.get("height") else EMPTY
 
 
-@np.errstate(invalid="ignore")  # The check of the outlines names what is not finite.
-def _rings(shapes: list[_Placed]) -> Rings:
-    """Each object turns about its own x, y: clockwise on the screen, where y is down."""
-    local = [_ring(each.item) for each in shapes]
-    starts = offsets(list(map(len, local)))
-    poses = [(each.item["x"], each.item["y"], each.item.get("rotation", 0)) for each in shapes]
-    x, y, degrees = np.array(poses, float).reshape(-1, 3).T
-    origins = x + 1j * y + np.array([complex(*each.offset) for each in shapes])
-    quarters, rest = np.divmod(degrees, 90)  # So that quarter turns are exact.
-    turns = 1j ** (quarters % 4) * np.exp(1j * np.radians(rest))
-    points, shape = np.concatenate([_BOX[:0], *local]).view(complex)[:, 0], owners(starts)
-    return Rings((points * turns[shape] + origins[shape]).view(float).reshape(-1, 2), starts)
+def _feature(placed: _Placed) -> JsonObject:
+    """An object turns about its own x, y: clockwise on the screen, where y is down."""
+    item = placed.item
+    quarters, rest = divmod(item.get("rotation", 0), 90)  # So that quarter turns are exact.
+    turn = 1j ** (quarters % 4) * cmath.rect(1, math.radians(rest))
+    origin = complex(item["x"], item["y"]) + complex(*placed.offset)
+    corners = (complex(x, y) * turn + origin for x, y in _ring(item).tolist())
+    line = [[corner.real, corner.imag] for corner in corners]
+    kind, coordinates = {
+        POINT: ("Point", line[0]),
+        LINE: ("LineString", line),
+        AREA: ("Polygon", [line]),
+    }[_dimension(item)]
+    return {"geometry": {"type": kind, "coordinates": coordinates}, "properties": _fields(placed)}
 
 
-def _ring(item: dict[str, Any]) -> FloatArray:
+def _ring(item: JsonObject) -> FloatArray:
     if item.get("point"):
         return _BOX[:1]
     if corners := item.get("polygon") or item.get("polyline"):
@@ -155,7 +141,7 @@ def _ring(item: dict[str, Any]) -> FloatArray:
     return ring[(ring != np.roll(ring, -1, axis=0)).any(axis=1)]
 
 
-def _fields(placed: _Placed) -> dict[str, Any]:
+def _fields(placed: _Placed) -> JsonObject:
     item, custom = placed.item, placed.item.get("properties") or {}
     if isinstance(custom, list):  # Before Tiled 1.2 they were an object.
         custom = {each["name"]: each.get("value") for each in custom}
@@ -184,17 +170,15 @@ class _TmxLayer(Layer):
         raise InputError("a Tiled map is read only as zones. POINTS comes before ZONES")
 
     def features(self, *, crs: CrsLike | None, circles: bool, pick: FieldPicker | None) -> Features:
-        try:
+        with refusing((ElementTree.ParseError,), "it is cut off or damaged"):
             root = ElementTree.parse(self.file.on_disk()).getroot()
-        except ElementTree.ParseError as error:
-            raise InputError(f"it is cut off or damaged ({error})") from error
         with _damage_named():
             return read_tiled(_as_json(root), self.part)
 
 
-def _as_json(element: ElementTree.Element) -> dict[str, Any]:
+def _as_json(element: ElementTree.Element) -> JsonObject:
     """A map, a group, a layer of objects or an object."""
-    own: dict[str, Any] = {"layers": [], "objects": []}
+    own: JsonObject = {"layers": [], "objects": []}
     for key, text in element.items():
         own[key] = float(text) if key in _NUMBERS else int(text) if key == "id" else text
     for child in element:

@@ -94,6 +94,19 @@ def test_other_pointers_are_refused(tmp_path, listener, read, name, text):
     assert not listener.requests
 
 
+@readers
+def test_esri_json_follows_no_link(tmp_path, listener, read):
+    link = {"crs": {"type": "link", "properties": {"href": listener.url}}}
+    feature = {"attributes": {"n": 1}, "geometry": {"x": 1, "y": 2} | link} | link
+    reply = {"geometryType": "esriGeometryPoint", "features": [feature]}
+    (tmp_path / "a.json").write_text(json.dumps(reply))
+    assert read(tmp_path / "a.json") == 1
+    (tmp_path / "a.json").write_text(json.dumps(reply | link))
+    with pytest.raises(rf.InputError, match="link"):
+        read(tmp_path / "a.json")
+    assert not listener.requests
+
+
 def test_a_linked_crs_can_be_replaced(other, listener):
     other.write_text(SQUARE % f', "crs": {{"properties": {{"href": "{listener.url}"}}}}')
     assert rf.read_zones(other, crs="EPSG:3857").crs.to_epsg() == 3857

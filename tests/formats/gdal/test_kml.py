@@ -80,3 +80,29 @@ def test_times_keep_their_offsets(kml):
     times = ["2024-11-03T01:50:00-04:00", "2024-11-03T01:10:00-05:00"]
     pins = [PIN.replace("<Point", f"<TimeStamp><when>{t}</when></TimeStamp><Point") for t in times]
     assert read_points(kml(*pins))[0]["timestamp"].to_pylist() == times
+
+
+def test_a_value_that_does_not_fit_its_declared_type_is_not_read_as_zero(kml):
+    schema = '<Schema id="s"><SimpleField name="n" type="int"/>'
+    schema += '<SimpleField name="x" type="double"/></Schema>'
+    data = '<SchemaData schemaUrl="#s"><SimpleData name="n">{}</SimpleData>'
+    data += '<SimpleData name="x">{}</SimpleData></SchemaData>'
+    path = kml(schema, area("a", data.format(7, 0.5)), area("b", data.format("NA", "")))
+    fields = rf.read_zones(path).attributes.drop_columns("Name").to_pydict()
+    assert fields == {"n": ["7", "NA"], "x": [0.5, None]}
+
+
+def test_a_time_that_is_only_a_year_is_kept(kml):
+    pin = PIN.replace("<Point", "<TimeSpan><begin>1850</begin></TimeSpan><Point")
+    assert read_points(kml(pin))[0]["begin"].to_pylist() == ["1850"]
+
+
+@pytest.mark.parametrize("ring", ["0, 0 9 ,0\n9,9", "0,0,0,9,0,0,9,9,0", "0,0,5, 9,0,5, 9,9,5,"])
+def test_extra_spaces_and_commas_change_no_position(kml, ring):
+    zones = rf.read_zones(kml(area("a").replace("0,0 9,0 9,9 0,0", ring)))
+    assert zones.outlines.vertices.tolist() == [[0, 0], [9, 0], [9, 9], [0, 0]]
+
+
+def test_pairs_with_commas_between_them_are_not_read_as_triples(kml):
+    with pytest.raises(rf.InputError, match="has the position '0,0,8,1,9,9'"):
+        rf.read_zones(kml(area("a").replace("0,0 9,0 9,9 0,0", "0,0, 8,1, 9,9")))

@@ -246,11 +246,10 @@ def test_kml_has_only_its_own_fields(shared):
     assert zones.attributes.column_names == ["Name", "code", "name_eng", "base_year"]
 
 
-def test_kml_is_refused_where_gdal_would_drop_its_fields(tmp_path, monkeypatch):
+def test_kml_keeps_its_fields_whatever_drivers_gdal_has(tmp_path, monkeypatch):
     path = write(tmp_path / "a.kml", driver="LIBKML")
     monkeypatch.setattr("pyogrio.list_drivers", lambda: {"KML": "rw"})
-    with pytest.raises(ValueError, match=r"a\.kml.*no LIBKML driver"):
-        rf.read_zones(path)
+    assert rf.read_zones(path).attributes["code"].to_pylist() == FIELDS["code"]
 
 
 def test_the_command_line_reads_wgs84_without_pandas_or_pyproj(tmp_path):

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from functools import partial
 from xml.parsers import expat
 
-from ringfence.cells.geometry.geojson import refuse_incomplete
+from ringfence.cells.geometry.geojson import named_crss, refuse_incomplete
 from ringfence.errors import InputError
 from ringfence.formats.dbf import deleted_rows
 from ringfence.formats.encodings import choose_encoding, code_page
@@ -79,6 +79,22 @@ def parse_xml(parser: expat.XMLParserType, chunks: Iterable[bytes]) -> None:
         parser.Parse(b"", True)
     except expat.ExpatError as error:
         raise InputError(f"it is cut off or damaged ({error})") from error
+
+
+def esri_layers(file: InputFile, documents: list[object]) -> list[GdalLayer]:
+    """Esri's JSON, whose values have been parsed as `documents`."""
+    for document in documents:
+        refuse_incomplete(document)
+    named_crss(documents)  # It refuses a link.
+    return gdal_layers(file, _EsriLayer)
+
+
+class _EsriLayer(GdalLayer):
+    prefix = "ESRIJSON:"
+
+    @property
+    def is_wgs84_by_default(self) -> bool:
+        return True
 
 
 def tab_layers(file: InputFile) -> list[GdalLayer]:

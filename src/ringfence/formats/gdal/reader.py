@@ -18,9 +18,9 @@ from ringfence.coordinates.crs import CrsLike
 from ringfence.coordinates.resolve import ReadOptions, lay_out
 from ringfence.core.outlines import check_limits
 from ringfence.errors import InputError
-from ringfence.formats.gdal.safety import calling_gdal, check_json, vet
+from ringfence.formats.gdal.safety import calling_gdal, vet
 from ringfence.formats.input_file import InputFile
-from ringfence.formats.layers import FieldPicker, Kind, Layer, json_crs
+from ringfence.formats.layers import FieldPicker, Kind, Layer
 from ringfence.formats.source import Source, batches_of
 from ringfence.shapes.zone_tables import BATCH_ZONES, gather
 
@@ -30,6 +30,7 @@ _KINDS = {
     "line": (1, "LineString|Curve$"),
     "polygon": (2, "Polygon|Surface"),
 }
+_OFFSET_AT_END = r"^(?:([+-]\d\d:\d\d)|.*?(Z?))$"
 _BATCH_ROWS = 2**14
 _HELD_BYTES = 2**25
 
@@ -52,10 +53,11 @@ class GdalLayer(Layer):
 
     path: Path
     geometry_type: str = "Unknown"
-    driver: str | None = None  # The only one that may try the file. JSON's drivers allow that.
 
     #: Whether GDAL keeps a primary key out of the fields.
     has_key: ClassVar[bool] = False
+    #: What goes before the path, to name the only driver that may try it, as JSON's allow.
+    prefix: ClassVar[str] = ""
     #: Fields that GDAL makes up.
     left_out: ClassVar[tuple[str, ...]] = ()
 
@@ -71,10 +73,6 @@ class GdalLayer(Layer):
     def true_count(self, stated: int | None) -> int:
         """How many features it should give. It is not asked if GDAL gave all that are `stated`."""
         return stated or 0
-
-    @property
-    def is_wgs84_by_default(self) -> bool:
-        return self.driver is not None
 
     def holds(self, kind: Kind) -> bool:
         if kind == "track":
@@ -99,8 +97,7 @@ class GdalLayer(Layer):
             for table in itertools.chain(map(pa.table, layer.batches), [layer.schema.empty_table()])
         )
         sample = next(tables)
-        crs = json_crs(sample[at], layer.crs) if self.driver else layer.crs
-        layout = lay_out(sample, options, geometry=at, geometry_crs=crs)
+        layout = lay_out(sample, options, geometry=at, geometry_crs=layer.crs)
         every, total = itertools.chain([sample], tables), layer.size or 0
         return Source(
             layout, lambda most, _: batches_of(layout, every, most, total), self.file.notes, total
@@ -144,13 +141,16 @@ class GdalLayer(Layer):
             crs = None if "undefined" in (meta["crs"] or "")[:40].lower() else meta["crs"]
             yield OpenLayer(crs, meta["geometry_name"] or "wkb_geometry", schema, converted(), size)
 
+    @property
+    def _address(self) -> str:
+        return f"{self.prefix}{self.path}"
+
     def _straightened(self) -> pa.Array:
         """The WKB of every feature, with arcs turned into straight edges."""
         from pyogrio import raw
 
         with calling_gdal():
-            address = _address(self.path, self.driver)
-            blobs = raw.read(address, layer=self.name, columns=[], force_2d=True)[2]
+            blobs = raw.read(self._address, layer=self.name, columns=[], force_2d=True)[2]
         return pa.array(blobs, pa.large_binary())
 
     @contextlib.contextmanager
@@ -160,7 +160,7 @@ class GdalLayer(Layer):
         from pyogrio import raw
 
         opening = raw.open_arrow(
-            _address(self.path, self.driver),
+            self._address,
             self.name,
             columns=columns,
             read_geometry=geometry,
@@ -187,7 +187,7 @@ class GdalLayer(Layer):
         if not self.file.format.counts_rows:
             return None, []
         with calling_gdal():
-            header = read_info(_address(self.path, self.driver), self.name, **self.open_options())
+            header = read_info(self._address, self.name, **self.open_options())
         return header["features"] if header["features"] >= 0 else None, list(header["fields"])
 
     def _columns(
@@ -215,23 +215,14 @@ class GdalLayer(Layer):
         return kept[1:] if skip_key else kept, types, batches
 
 
-def gdal_layers(
-    file: InputFile, layer_class: type[GdalLayer] = GdalLayer, *, driver: str | None = None
-) -> list[GdalLayer]:
-    """The layers that have geometry. JSON must be given its `driver`."""
+def gdal_layers(file: InputFile, layer_class: type[GdalLayer] = GdalLayer) -> list[GdalLayer]:
+    """The layers that have geometry."""
     import pyogrio
 
-    if driver:
-        check_json(path := file.on_disk().absolute())
-    else:
-        path = vet(file)
+    path = file.on_disk().absolute() if layer_class.prefix else vet(file)
     with calling_gdal():
-        found = pyogrio.list_layers(_address(path, driver))
-    return [layer_class(file, name, path, kind, driver) for name, kind in found if kind is not None]
-
-
-def _address(path: Path, driver: str | None) -> str:
-    return f"{driver}:{path}" if driver else str(path)
+        found = pyogrio.list_layers(f"{layer_class.prefix}{path}")
+    return [layer_class(file, name, path, kind) for name, kind in found if kind is not None]
 
 
 def _validated(batch: pa.RecordBatch) -> pa.RecordBatch:
@@ -240,6 +231,11 @@ def _validated(batch: pa.RecordBatch) -> pa.RecordBatch:
     except pa.ArrowInvalid as error:
         raise InputError("its text is not UTF-8, and it names no other encoding") from error
     return batch
+
+
+def as_times(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A whole column of ISO 8601 text, by the rule of `_survey`."""
+    return text.cast(_time_type(_offsets(text.drop_null())))
 
 
 def _survey(
@@ -264,7 +260,7 @@ def _survey(
 def _offsets(text: pa.Array) -> set[str | None]:
     """The offsets that occur: "" for none, and None for text that is no timestamp."""
     ends = pc.unique(pc.utf8_slice_codeunits(text, -6)) if len(text) else text
-    found = set(pc.unique(pc.replace_substring_regex(ends, r"^[^+-]*?(Z?)$", r"\1")).to_pylist())
+    found = set(pc.replace_substring_regex(ends, _OFFSET_AT_END, r"\1\2").to_pylist())
     try:
         text.cast(_time_type(found))
     except pa.ArrowInvalid:  # Such as a leap second.

@@ -7,8 +7,6 @@ content, whatever the extension, and pyogrio cannot narrow that choice. So each 
 import contextlib
 import ctypes
 import functools
-import json
-import mmap
 import re
 import shutil
 import sqlite3
@@ -16,33 +14,24 @@ import threading
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pyarrow as pa
 
-from ringfence.cells.geometry.geojson import refuse_incomplete
 from ringfence.errors import InputError
 from ringfence.formats.input_file import InputFile, read_head
 from ringfence.formats.paths import sidecars
 
-KML_FIELDS = ("id", "Name", "description", "timestamp", "begin", "end", "snippet")
-KML_STYLE = ("altitudeMode", "tessellate", "extrude", "visibility", "drawOrder", "icon")
 _SETTINGS = {
-    # Under their usual names, these would swallow the values of a file's own fields.
-    **{f"LIBKML_{name.upper()}_FIELD": f"kml:{name}" for name in KML_FIELDS + KML_STYLE},
     "GML_DOWNLOAD_SCHEMA": "NO",
     "GML_DOWNLOAD_WFS_SCHEMA": "NO",  # Its older name.
     "GML_REGISTRY": "/vsimem/none",  # The usual one lists schemas on the web.
     "GML_SKIP_RESOLVE_ELEMS": "ALL",
     "GML_FIELDTYPES": "ALWAYS_STRING",  # Or 001 would become 1.
-    "LIBKML_EXTERNAL_STYLE": "NO",
-    "LIBKML_LAUNDER_FIELD_NAMES": "NO",  # Or every letter outside ASCII would become _.
-    "LIBKML_READ_GROUND_OVERLAY": "NO",  # Or the frame of a picture would be a zone.
     "OGR_FLATGEOBUF_STREAM_BASE_IMPL": "YES",  # Its own Arrow reader garbles a missing geometry.
     "OGR_SQLITE_ALLOW_EXTERNAL_ACCESS": "NO",
 }
 _SHARED_SETTINGS_LOCK = threading.Lock()  # Taken only on Windows, which has no fork.
-_this_thread = threading.local()
 # How GDAL knows virtual layers, web services, command pipelines and planetary labels.
 _SIGNATURES = (
     b"<ogrvrtdatasource",
@@ -63,13 +52,6 @@ _SPATIAL_INDEX = re.compile(
     re.I,
 )
 
-# The start of a member named crs that holds an object, in any spelling that GDAL's parser takes.
-_CRS_MEMBER = re.compile(
-    rb"""["'](?:c|\\u00[46]3)(?:r|\\u00[57]2)(?:s|\\u00[57]3)"""
-    rb"""(?:["']\s*(?::\s*(?=[{/])|(?=/))|(?=\\u0000))""",
-    re.I,
-)
-_HAS_MORE = re.compile(rb'"exceededTransferLimit"\s*:\s*true')
 _OLD_EPSG_ADDRESS = re.compile(rb"https?://www\.opengis\.net/gml/srs/epsg\.xml#")
 _LINKED_SRS = re.compile(
     rb"""srsName(?!\s*=\s*["'](?:(?:EPSG|CRS|urn):|http://www\.opengis\.net/def/crs/|(?=["'])))""",
@@ -95,10 +77,6 @@ def calling_gdal() -> Iterator[None]:
 
 @contextlib.contextmanager
 def _settings() -> Iterator[None]:
-    # Setting one again frees its old value, to which an open driver may still point.
-    if getattr(_this_thread, "has_settings", False):
-        yield
-        return
     with contextlib.ExitStack() as stack:
         if gdal := _library():
             ours = {name.encode(): value.encode() for name, value in _SETTINGS.items()}
@@ -109,8 +87,6 @@ def _settings() -> Iterator[None]:
         else:
             stack.enter_context(_SHARED_SETTINGS_LOCK)
             stack.enter_context(shared_settings(_SETTINGS))
-        _this_thread.has_settings = True
-        stack.callback(setattr, _this_thread, "has_settings", False)
         yield
 
 
@@ -152,7 +128,7 @@ class _OneThread:
 @contextlib.contextmanager
 def _no_warnings() -> Iterator[None]:
     """`catch_warnings` would silence every thread, and undo the filters that others add."""
-    filters: Any = warnings.filters
+    filters = cast(list[object], warnings.filters)
     entry = ("ignore", pattern := _OneThread(), Warning, None, 0)
     filters.insert(0, entry)
     try:
@@ -191,14 +167,6 @@ def vet(file: InputFile) -> Path:
     return folder / name
 
 
-def vet_kml(path: Path) -> None:
-    """The same for our own flattened copy of a KML file, which is all that GDAL sees of it."""
-    head = read_head(path)
-    _refuse_pointer(path, head)
-    if b"opengis.net/gml" in head:
-        path.write_bytes(_self_contained_gml(path.read_bytes()))
-
-
 def _refuse_pointer(path: Path, head: bytes) -> None:
     """Refuse a file that only says where the data is."""
     if head.startswith(b"SQLite format 3"):
@@ -234,27 +202,6 @@ def open_sqlite(path: Path) -> Iterator[sqlite3.Connection]:
         raise InputError(f"SQLite cannot open it: {error}") from error
     except sqlite3.DatabaseError as error:
         raise InputError(f"it is cut off or damaged ({error})") from error
-
-
-def check_json(path: Path) -> None:
-    """Refuse JSON that has more on a server, or whose `crs`, at any level, is a link."""
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        refuse_incomplete({"exceededTransferLimit": bool(_HAS_MORE.search(data))})
-        linked = any(
-            not _is_named(data[member.end() : member.end() + 4096])
-            for member in _CRS_MEMBER.finditer(data)
-        )
-    if linked:
-        raise InputError("its crs is a link, which is never followed: remove it or name the CRS")
-
-
-def _is_named(start: bytes) -> bool:
-    try:
-        crs, _ = json.JSONDecoder().raw_decode(start.decode(errors="replace"))
-    except (ValueError, RecursionError):
-        return False
-    kinds = [str(value).lower() for key, value in crs.items() if key.lower().startswith("type")]
-    return not any(kind.startswith(("link", "url")) for kind in kinds)
 
 
 def _self_contained_gml(data: bytes) -> bytes:

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,7 @@ from ringfence.core.arrays import IntArray
 from ringfence.core.outlines import check_limits
 from ringfence.errors import InputError, Option
 from ringfence.formats.encodings import marked_encoding
+from ringfence.formats.metadata import JsonObject
 from ringfence.formats.registry import JSON_LINES, format_named
 
 MAX_JSON_DEPTH = 100
@@ -45,8 +46,8 @@ class BrokenJsonError(InputError):
 
 
 def read_json(
-    path: Path, object_hook: Callable[[dict[str, Any]], Any], encoding: str | None = None
-) -> list[Any]:
+    path: Path, object_hook: Callable[[JsonObject], object], encoding: str | None = None
+) -> list[object]:
     """The values in a file: one, or one a line."""
     if path.stat().st_size > MAX_JSON_BYTES:
         raise InputError(
@@ -96,10 +97,10 @@ def open_text(path: Path, encoding: str | None) -> Iterator[io.TextIOWrapper]:
 def parse_values(
     text: str,
     *,
-    object_hook: Callable[[dict[str, Any]], Any] | None = None,
+    object_hook: Callable[[JsonObject], object] | None = None,
     lines_before: int = 0,
     values_before: bool = False,
-) -> list[Any]:
+) -> list[object]:
     """The values in text that has one after another, and that may be a later part of a file."""
     decode = json.JSONDecoder(object_hook=object_hook, strict=False).raw_decode
     values, start = [], 0
@@ -150,8 +151,8 @@ def check_text(texts: Iterable[str]) -> None:
 class Piece(NamedTuple):
     """Some rows, and the objects whose arrays they are from."""
 
-    rows: list[Any]
-    containers: list[Any]
+    rows: list[object]
+    containers: list[object]
 
 
 def stream_rows(
@@ -240,7 +241,7 @@ class _Cutter:
         self._drop(start, comma + 1)
         return Piece(items, [document])
 
-    def _items(self, value: object, *, partial: bool = False) -> list[Any] | None:
+    def _items(self, value: object, *, partial: bool = False) -> list[object] | None:
         """The rows in a value, or None if it is a row itself."""
         if not isinstance(value, dict):
             return value if isinstance(value, list) and (not value or _holds_rows(value)) else None
@@ -272,7 +273,7 @@ class _Cutter:
         if len(self.text) > MAX_ROW_CHARACTERS:
             raise InputError(f"a row is over the limit of {MAX_ROW_CHARACTERS:,} characters")
 
-    def _parse(self, text: str) -> list[Any]:
+    def _parse(self, text: str) -> list[object]:
         is_later_record = self._is_sequence and self._key is None
         return parse_values(text, lines_before=self._lines, values_before=is_later_record)
 
@@ -293,7 +294,7 @@ def _structure(text: str) -> tuple[IntArray, NDArray[np.uint8], NDArray[np.int32
     return at[outside], marks[outside], NESTING[marks[outside]].cumsum(dtype=np.int32)
 
 
-def _is_collection(value: dict[str, Any]) -> bool:
+def _is_collection(value: JsonObject) -> bool:
     features = value.get("features")
     has_features = isinstance(features, list) and bool(features) and is_geojson(features[0])
     return has_features or value.get("type") == "FeatureCollection"

@@ -6,13 +6,10 @@ Rows are streamed, since there may be any number. Features are parsed whole.
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from ringfence.cells.geometry.features import Features
 from ringfence.cells.geometry.geojson import (
@@ -32,7 +29,7 @@ from ringfence.cells.parsers.spans import WINDOW
 from ringfence.coordinates.crs import CrsLike
 from ringfence.coordinates.resolve import ReadOptions
 from ringfence.core.lines import LINE, zone_dimensions
-from ringfence.core.outlines import Outlines, check_limits, make_outlines
+from ringfence.core.outlines import Outlines, make_outlines
 from ringfence.core.ragged import offsets
 from ringfence.errors import InputError
 from ringfence.formats.input_file import InputFile, read_head
@@ -44,7 +41,7 @@ from ringfence.formats.json.documents import (
     stream_rows,
 )
 from ringfence.formats.json.rows import JsonTable
-from ringfence.formats.json.topojson import read_topojson, topojson_layers
+from ringfence.formats.json.topojson import topojson_layers
 from ringfence.formats.layers import (
     FieldPicker,
     Kind,
@@ -54,7 +51,7 @@ from ringfence.formats.layers import (
 )
 from ringfence.formats.source import Source
 from ringfence.formats.tiled import is_tiled, read_tiled
-from ringfence.shapes.zone_tables import features_of_table, read_geojson
+from ringfence.shapes.zone_tables import read_geojson
 
 _ESRI = re.compile(rb'"geometryType"\s*:\s*"esri')
 _TOPOLOGY = re.compile(rb'"type"\s*:\s*"Topology"')
@@ -67,11 +64,12 @@ _MOST_LIFTED_BYTES = 2**29
 
 
 def json_layers(file: InputFile) -> Sequence[Layer]:
-    head = read_head(file.on_disk())
+    head, layer = read_head(file.on_disk()), JsonLayer(file, file.stem)
     if _ESRI.search(head):
-        return _through_gdal(file, "ESRIJSON")
-    layer = JsonLayer(file, file.stem)
-    return (_TOPOLOGY.search(head) and layer.topology_objects()) or [layer]
+        from ringfence.formats.gdal.drivers import esri_layers
+
+        return esri_layers(file, layer.documents)
+    return (_TOPOLOGY.search(head) and layer.topology_objects) or [layer]
 
 
 class JsonLayer(Layer):
@@ -89,9 +87,14 @@ class JsonLayer(Layer):
         if kind == "point":
             pieces = stream_rows(self.file.on_disk(), layer=None, encoding=self.file.encoding)
             return any(_may_be_point(row) for piece in pieces for row in piece.rows)
-        if objects := self.topology_objects():
+        if objects := self.topology_objects:
             return any(each.holds(kind) for each in objects)
-        return not self._is_records and _has(self, kind)
+        if self._is_records:
+            return False
+        features = self.features(crs=_UNREAD_CRS, circles=False, pick=None)
+        if kind == "polygon":
+            return features.has_polygons
+        return features.others is not None and LINE in zone_dimensions(features.others)
 
     def rows(self, options: ReadOptions) -> Source:
         table = JsonTable(
@@ -107,7 +110,7 @@ class JsonLayer(Layer):
         with collector_paused():
             if self._is_records:
                 return self._read_records()
-            if objects := self.topology_objects():
+            if objects := self.topology_objects:
                 chosen = choose_layer(self.file.label, objects, self.part, zone_kinds(circles))
                 return chosen.features(crs=crs, circles=circles, pick=pick)
             documents, outlines = self._parsed
@@ -118,15 +121,19 @@ class JsonLayer(Layer):
                 raise InputError(f"it has no layer {self.part!r}, only {own or self.name!r}")
             return read_geojson(documents, crs, outlines)
 
-    def topology_objects(self) -> list["_TopologyObject"]:
-        match self._parsed[0]:
+    @property
+    def documents(self) -> list[object]:
+        return self._parsed[0]
+
+    @cached_property
+    def topology_objects(self) -> Sequence[Layer]:
+        match self.documents:
             case [{"type": "Topology"} as topology]:
-                objects = topojson_layers(topology).items()
-                return [_TopologyObject(self.file, name, topology, own) for name, own in objects]
+                return topojson_layers(self.file, topology)
         return []
 
     @cached_property
-    def _parsed(self) -> tuple[list[Any], Outlines | None]:
+    def _parsed(self) -> tuple[list[object], Outlines | None]:
         """The file's values, and the outlines of its features if those were lifted out."""
         path, encoding = self.file.on_disk(), self.file.encoding
         with collector_paused():
@@ -138,7 +145,7 @@ class JsonLayer(Layer):
 
     @cached_property
     def _is_records(self) -> bool:
-        match self._parsed[0]:
+        match self.documents:
             case [{"type": "Topology"}]:
                 return False
             case [[first, *_], *_] | [first, *_] if is_geojson(first) or is_tiled(first):
@@ -151,47 +158,7 @@ class JsonLayer(Layer):
         del self._parsed  # Records are read again, as a table, and need not be held twice.
         table = JsonTable()
         table.read(self.file.on_disk(), self.part, self.file.encoding)
-        check_limits(zones=table.rows)
-        return features_of_table(pa.concat_tables(table.tables()))
-
-
-@dataclass
-class _TopologyObject(Layer):
-    topology: dict[str, Any]
-    members: list[Any]
-
-    @property
-    def is_wgs84_by_default(self) -> bool:
-        return True
-
-    def holds(self, kind: Kind) -> bool:
-        return kind != "track" and _has(self, kind)
-
-    def is_empty(self) -> bool:
-        return not self.members
-
-    def rows(self, options: ReadOptions) -> Source:
-        # GDAL puts every object that is no collection in one layer of its own naming.
-        layers = {layer.name: layer for layer in _through_gdal(self.file, "TopoJSON")}
-        name = self.name if self.name in layers else "TopoJSON"
-        return choose_layer(self.file.label, [*layers.values()], name, ["point"]).rows(options)
-
-    def features(self, *, crs: CrsLike | None, circles: bool, pick: FieldPicker | None) -> Features:
-        with collector_paused():
-            return read_topojson(self.topology, self.members, crs)
-
-
-def _through_gdal(file: InputFile, driver: str) -> Sequence[Layer]:
-    from ringfence.formats.gdal.reader import gdal_layers
-
-    return gdal_layers(file, driver=driver)
-
-
-def _has(layer: Layer, kind: Kind) -> bool:
-    features = layer.features(crs=_UNREAD_CRS, circles=False, pick=None)
-    if kind == "line":
-        return features.others is not None and LINE in zone_dimensions(features.others)
-    return features.has_polygons if kind == "polygon" else features.points is not None
+        return table.features()
 
 
 def _may_be_point(row: object) -> bool:
@@ -201,7 +168,7 @@ def _may_be_point(row: object) -> bool:
     return any(member["type"].endswith("Point") for member in members)
 
 
-def lift_geojson(path: Path) -> tuple[list[Any], Outlines] | None:
+def lift_geojson(path: Path) -> tuple[list[object], Outlines] | None:
     """The file's values, without their coordinates, and the outlines of their features.
 
     No Python object is made for a vertex or a ring. It gives None unless the file is sound UTF-8,
@@ -233,7 +200,7 @@ def lift_geojson(path: Path) -> tuple[list[Any], Outlines] | None:
     return documents, make_outlines(corners, rings, parts, zone_starts)
 
 
-def _has_polygon(feature: Any) -> bool | None:
+def _has_polygon(feature: object) -> bool | None:
     """None for what has some other geometry, or is no feature."""
     if type(feature) is not dict:
         return None

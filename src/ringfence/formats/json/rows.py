@@ -5,38 +5,32 @@ columns, and the batches are made from that.
 """
 
 import contextlib
-import json
 from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, count, islice, zip_longest
-from operator import itemgetter, methodcaller
+from operator import methodcaller
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ringfence.cells.geometry.features import Features
 from ringfence.cells.geometry.geojson import (
     as_feature,
-    as_pairs,
     is_geojson,
     named_crss,
-    only_crs,
-    positions,
-    simple_geometries,
 )
-from ringfence.cells.geometry.wkb import encode_points
 from ringfence.cells.properties import ColumnType, column_name, columns_of, id_name, properties_of
-from ringfence.coordinates.crs import WGS84
 from ringfence.coordinates.resolve import ReadOptions, lay_out
 from ringfence.core.arrays import EXACT_INTEGERS
-from ringfence.errors import InputError
+from ringfence.core.outlines import check_limits
+from ringfence.errors import InputError, counted
 from ringfence.formats.json.documents import Piece, stream_rows
-from ringfence.formats.layers import json_crs
+from ringfence.formats.json.feature_layer import geojson_wkb, json_crs, with_geometry
 from ringfence.formats.metadata import JsonObject
-from ringfence.formats.source import LazyBatch, Source, batches_of
+from ringfence.formats.source import SEGMENT, TRACK, LazyBatch, Source, batches_of
 from ringfence.formats.spool import Spool
-from ringfence.formats.timed_lines import geojson_fixes
+from ringfence.shapes.zone_tables import features_of_table
 
 _PIECES_A_BATCH = 16
 _FEATURES_A_PIECE = 2**10
@@ -44,6 +38,8 @@ _CELLS_A_BATCH = 2**21
 _MOST_CELLS_A_VALUE = 16  # A table of records with different keys is mostly nulls.
 _ARROW_BLOCK_BYTES = 2**22
 _MOST_ARROW_COLUMNS = 2**8  # Arrow fills every column of a block, however few values it has.
+# Where a line has its times, as togeojson, Leaflet, deck.gl and OGC's Moving Features write them.
+_TIME_KEYS = ("coordTimes", "times", "timestamps", "datetimes", "time")
 _ID = None  # The key of the features' ids among the columns, which no property can have.
 
 Columns = dict[Any, list[Any]]
@@ -100,19 +96,15 @@ class JsonTable:
         if self.has_geometry and self._tracks:
             numbers = count(self._features_seen)
             self._features_seen += len(rows)
-            fixes = map(geojson_fixes, self._as_features(rows), numbers)
-            self.add_features(chain.from_iterable(fixes))
+            fixes = chain.from_iterable(map(_fixes, self._as_features(rows), numbers))
+            while some := list(islice(fixes, _FEATURES_A_PIECE)):
+                self._add_rows(some)
         elif self.has_geometry:
             self._add_rows(self._as_features(rows))
         elif self._header is None:
             self._add_rows(self._all(dict, rows, "an object"))
         else:
             self._add_rows(self._all(list, rows, "a list"))
-
-    def add_features(self, features: Iterator[JsonObject]) -> None:
-        self.has_geometry = True
-        while some := list(islice(features, _FEATURES_A_PIECE)):
-            self._add_rows(some)
 
     def _read_by_arrow(self, path: Path) -> bool:
         """Whether Arrow could read all of a UTF-8 file whose first lines have been added.
@@ -141,7 +133,7 @@ class JsonTable:
         sample = next(self.tables())
         if self.has_geometry:
             at = sample.num_columns - 1
-            crs = json_crs(sample[at], only_crs(self.crs_names) or WGS84)
+            crs = json_crs(sample[at], self.crs_names)
             layout = lay_out(sample, options, geometry=at, geometry_crs=crs)
         else:
             layout = lay_out(sample, options)
@@ -152,6 +144,11 @@ class JsonTable:
             return batches_of(layout, tables, most, self.rows)
 
         return Source(layout, pieces, rows=self.rows)
+
+    def features(self) -> Features:
+        """The rows as zones."""
+        check_limits(zones=self.rows)
+        return features_of_table(pa.concat_tables(self.tables()))
 
     def tables(self, keep: Collection[str] | None = None) -> Iterator[pa.Table]:
         """The rows in batches, at least one. Properties that are not in `keep` may be all null."""
@@ -184,8 +181,7 @@ class JsonTable:
         if not self.has_geometry:
             return pa.table(columns, list(names.values()))
         wkb = pa.chunked_array([part.wkb for part in parts], pa.binary()).combine_chunks()
-        name = "wkb_geometry" if "geometry" in names else "geometry"
-        return pa.table([*columns, wkb], [*names.values(), name])
+        return with_geometry(columns, list(names.values()), wkb)
 
     def _column(self, key: str | None, parts: list[_Part]) -> pa.Array:
         values: list[object] = []
@@ -255,7 +251,7 @@ class JsonTable:
             self.crs_names |= named_crss(features + geometries)
         ids, columns = properties_of(features, self.rows)
         own: Columns = {_ID: ids} if ids.count(None) < len(ids) else {}
-        return own | columns, _to_wkb(geometries, self.rows)
+        return own | columns, geojson_wkb(geometries, self.rows)
 
 
 def _parse_lines(block: bytes, schema: pa.Schema) -> pa.Table | None:
@@ -282,40 +278,41 @@ def _is_word(value: object) -> bool:
     return isinstance(value, str) and value.strip()[:1].isalpha()
 
 
-def _to_wkb(geometries: list[Any], first: int) -> pa.Array:
-    """Each geometry as it was given, or null for one whose coordinates are unusable."""
-    with contextlib.suppress(TypeError, KeyError, InputError):
-        coordinates = list(map(itemgetter("coordinates"), geometries))
-        if set(map(itemgetter("type"), geometries)) == {"Point"}:
-            if set(map(len, coordinates)) == {2}:
-                return encode_points(*as_pairs(positions(coordinates)).T)
-    import shapely
+def _fixes(feature: JsonObject, track: int) -> Iterator[JsonObject]:
+    """A feature for each vertex of a line that has times, or else the feature itself.
 
-    shapes = np.full(len(geometries), None, object)
-    sizes = np.fromiter(map(_point_size, geometries), np.int64, len(geometries))
-    for size in 2, 3:
-        rows = np.flatnonzero(sizes == size)
-        try:
-            points = np.array([geometries[row]["coordinates"][:size] for row in rows], np.float64)
-        except OverflowError as error:
-            raise InputError("it has a coordinate that is too long to read") from error
-        shapes[rows] = shapely.points(points.reshape(-1, size))
-    for row in np.flatnonzero(sizes == 0):
-        try:
-            if list(simple_geometries(geometries[row])):
-                shapes[row] = shapely.from_geojson(json.dumps(geometries[row]), "ignore")
-        except InputError as error:
-            raise error.at(f"feature {first + row}") from None
-    return pa.array(shapely.to_wkb(shapes, flavor="iso"), pa.binary())
-
-
-def _point_size(geometry: object) -> int:
-    """How many coordinates a GeoJSON point has, or 0 for anything else."""
-    if type(geometry) is not dict or geometry.get("type") != "Point":
-        return 0
-    position = geometry.get("coordinates")
-    if type(position) is not list or len(position) < 2:
-        return 0
-    if {type(position[0]), type(position[1])} - {int, float}:
-        return 0
-    return 3 if len(position) > 2 and type(position[2]) in (int, float) else 2
+    The fixes get the columns that GDAL gives those of GPX. Each line of a track is a segment.
+    """
+    match feature:
+        case {
+            "geometry": {
+                "type": "LineString" | "MultiLineString" as kind,
+                "coordinates": list(lines),
+            },
+            "properties": dict(fields),
+        }:
+            nested = fields.get("coordinateProperties")
+            members = fields | nested if isinstance(nested, dict) else fields
+            times = next((members[k] for k in _TIME_KEYS if isinstance(members.get(k), list)), None)
+        case _:
+            times = None
+    if times is None:
+        yield feature
+        return
+    if kind == "LineString":
+        lines, times = [lines], [times]
+    if len(lines) != len(times) or not all(isinstance(each, list) for each in (*lines, *times)):
+        raise InputError(f"feature {track} needs a list of times for each of its lines")
+    # Other lists, such as heart rates, would be repeated whole for every fix.
+    own = {key: value for key, value in fields.items() if not isinstance(value, list | dict)}
+    for segment, (line, moments) in enumerate(zip(lines, times, strict=True)):
+        if len(line) != len(moments):
+            raise InputError(
+                f"feature {track} has a line of {counted(len(line), 'position')} and "
+                f"{counted(len(moments), 'time')}"
+            )
+        for position, time in zip(line, moments, strict=True):
+            yield {
+                "geometry": {"type": "Point", "coordinates": position},
+                "properties": own | {TRACK: track, SEGMENT: segment, "time": time},
+            }

@@ -1,160 +1,135 @@
-"""Zones from TopoJSON, whose rings are chains of shared arcs.
+"""TopoJSON's objects as GeoJSON's features. Its lines and rings are chains of shared arcs.
 
 A small file can use its arcs over and over, so the vertices are counted before any is laid out.
 """
 
-from collections.abc import Iterator
-from itertools import chain
-from typing import Any
+import contextlib
+from array import array
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
-from ringfence.cells.geometry.features import Features
-from ringfence.cells.geometry.geojson import (
-    SIMPLE_TYPES,
-    as_pairs,
-    joined,
-    json_list,
-    lone_points,
-    named_crss,
-    only_crs,
-    points_in,
-    positions,
-    starts_of,
-    without_empties,
-)
-from ringfence.cells.properties import attribute_table
+from ringfence.cells.geometry.geojson import as_pairs, joined, json_list, positions
 from ringfence.core.arrays import FloatArray
-from ringfence.core.lines import filled_in, line_outlines
-from ringfence.core.outlines import check_limits, make_outlines
-from ringfence.core.ragged import Rings, offsets, owners, spread
+from ringfence.core.outlines import check_limits
+from ringfence.core.ragged import offsets
 from ringfence.errors import InputError, within
+from ringfence.formats.input_file import InputFile
+from ringfence.formats.json.feature_layer import FeatureLayer
+from ringfence.formats.metadata import JsonObject
 
-Part = list[list[int]]
+# How many lists enclose each chain of arcs.
+_DEPTHS = {"LineString": 0, "MultiLineString": 1, "Polygon": 1, "MultiPolygon": 2}
 
 
-def topojson_layers(topology: dict[str, Any]) -> dict[str, list[Any]]:
-    """The features of each named object."""
-    objects = topology.get("objects")
-    if not isinstance(objects, dict):
+def topojson_layers(file: InputFile, document: JsonObject) -> list[FeatureLayer]:
+    """A layer for each named object."""
+    if not isinstance(objects := document.get("objects"), dict):
         raise InputError("its objects are missing")
-    return {
-        name: json_list(each.get("geometries"), "its geometries")
-        if _is_collection(each)
-        else [each]
-        for name, each in objects.items()
-    }
+    topology = _Topology(document)
+    return [_Object(file, name, topology, own) for name, own in objects.items()]
 
 
-def read_topojson(topology: dict[str, Any], features: list[Any], crs: Any) -> Features:
-    """One of `topojson_layers`. A `crs` that is given takes the place of the file's."""
-    arcs = _arcs(topology)
-    members, zones, lines = {}, [], []
-    for number, feature in enumerate(features):
-        try:
-            members[number] = own = list(_simple_geometries(feature))
-            zones.append(without_empties(_arc_lists(own, "Polygon", len(arcs.starts) - 1)))
-        except InputError as error:
-            raise error.at(f"feature {number}") from None
-    parts = list(chain.from_iterable(zones))
-    rings = _chained(arcs, list(chain.from_iterable(parts)))
-    result = Features(
-        make_outlines(*rings, starts_of(parts), starts_of(zones)),
-        attribute_table(features),
-        only_crs(named_crss([topology])) if crs is None else crs,
-        points=_points(topology, {at: own for at, own in members.items() if own}, len(zones)),
-    )
-    if parts:
-        return result
-    for number, own in members.items():
-        with within(f"feature {number}"):
-            found = _arc_lists(own, "LineString", len(arcs.starts) - 1)
-        lines.append(list(filter(len, chain.from_iterable(found))))
-    paths = _chained(arcs, list(chain.from_iterable(lines)))
-    points = list(map(points_in, members.values()))
-    vertices, starts = joined(list(chain.from_iterable(points)))
-    spots = Rings(_placed(topology, vertices), starts)
-    others = filled_in(
-        line_outlines(paths, owners(starts_of(lines)), len(zones)),
-        line_outlines(spots, owners(starts_of(points)), len(zones)),
-    )
-    return result._replace(others=others)
+@dataclass
+class _Object(FeatureLayer):
+    topology: "_Topology"
+    content: object
+
+    @cached_property
+    def collection(self) -> JsonObject:
+        match self.content:
+            case {"type": "GeometryCollection"} as collection:
+                members = json_list(collection.get("geometries"), "its geometries")
+            case _:
+                members = [self.content]
+        return {"features": self.topology.features(members), "crs": self.topology.crs}
 
 
-def _is_collection(geometry: Any) -> bool:
-    return isinstance(geometry, dict) and geometry.get("type") == "GeometryCollection"
+class _Topology:
+    def __init__(self, document: JsonObject) -> None:
+        self.crs, self._transform = document.get("crs"), _transform(document)
+        lines = json_list(document.get("arcs"), "its arcs")
+        if not all(isinstance(line, list) and line for line in lines):
+            raise InputError("an arc is not a list of positions")
+        points, starts = joined(list(map(positions, lines)))
+        if self._transform is not None:
+            # Each position is a whole-number step from the one before it in its arc.
+            totals = np.cumsum(points, axis=0)
+            points = totals - np.repeat((totals - points)[starts[:-1]], np.diff(starts), axis=0)
+        # The link ~i is arc i backwards, and here it is that arc's index too.
+        points, sizes = self._placed(points), np.diff(starts)
+        flat = array("d", np.concatenate([points, points[::-1]]).tobytes())
+        ends = 2 * offsets(np.concatenate([sizes, sizes[::-1]]))
+        self._arcs = [flat[start:stop] for start, stop in pairwise(ends.tolist())]
+        #: Geometries whose coordinates are still links, and the vertices that those stand for.
+        self._waiting: list[JsonObject] = []
+        self._vertices = 0
+
+    def features(self, members: list[JsonObject]) -> list[JsonObject]:
+        features, self._waiting, self._vertices = [], [], 0
+        for number, member in enumerate(members):
+            with within(f"feature {number}"):
+                geometry = self._geometry(member)
+            features.append(member | {"type": "Feature", "geometry": geometry})
+        check_limits(vertices=self._vertices)
+        for each in self._waiting:
+            lines = self._lines(each["coordinates"], _DEPTHS[each["type"]])
+            each["coordinates"] = as_pairs(lines).tolist() if isinstance(lines, array) else lines
+        return features
+
+    def _geometry(self, member: JsonObject) -> JsonObject | None:
+        if not isinstance(member, dict):
+            raise InputError("it is not a JSON object")
+        kind, coordinates = member.get("type"), member.get("coordinates")
+        if kind is None:
+            return None
+        if kind == "GeometryCollection":
+            members = json_list(member.get("geometries"), "its geometries")
+            return {"type": kind, "geometries": list(filter(None, map(self._geometry, members)))}
+        if kind in ("Point", "MultiPoint"):
+            with contextlib.suppress(InputError):  # A point that is unusable stays so.
+                given = positions([coordinates] if kind == "Point" else coordinates)
+                places = self._placed(as_pairs(given)).tolist()
+                coordinates = places[0] if kind == "Point" else places
+            return {"type": kind, "coordinates": coordinates}
+        if str(kind) not in _DEPTHS:
+            raise InputError(f"its type, {str(kind)[:40]}, is not one of TopoJSON's")
+        self._vertices += self._size(member.get("arcs"), _DEPTHS[kind])
+        self._waiting.append({"type": kind, "coordinates": member["arcs"]})
+        return self._waiting[-1]
+
+    def _size(self, arcs: object, depth: int) -> int:
+        """Check nested lists of links, and count their edges."""
+        links, count = json_list(arcs, "its arcs"), len(self._arcs) // 2
+        if depth:
+            return sum(self._size(each, depth - 1) for each in links)
+        for link in links:
+            if type(link) is not int or not -count <= link < count:
+                raise InputError(f"it uses arc {str(link)[:40]}, and there are {count}")
+        return sum(len(self._arcs[link]) // 2 - 1 for link in links)
+
+    def _lines(self, arcs: object, depth: int) -> "array[float] | list[object]":
+        """The same lists, with x, y, x, y and so on in place of each innermost one."""
+        links, line = json_list(arcs, "its arcs"), array("d")
+        if depth:
+            return [self._lines(each, depth - 1) for each in links]
+        for link in links:
+            line[-2:] = self._arcs[link]  # An arc starts where the one before it ended.
+        return line
+
+    def _placed(self, points: FloatArray) -> FloatArray:
+        if self._transform is None:
+            return points
+        scale, translate = self._transform
+        return points * scale + translate
 
 
-def _simple_geometries(geometry: Any) -> Iterator[Any]:
-    if not isinstance(geometry, dict):
-        raise InputError("it is not a JSON object")
-    if _is_collection(geometry):
-        for member in json_list(geometry.get("geometries"), "its geometries"):
-            yield from _simple_geometries(member)
-    elif (kind := geometry.get("type")) in SIMPLE_TYPES:
-        yield geometry
-    elif kind is not None:
-        raise InputError(f"its type, {str(kind)[:40]}, is not one of TopoJSON's")
-
-
-def _arc_lists(members: list[Any], kind: str, arc_count: int) -> list[Part]:
-    """The rings of each "Polygon", or each "LineString" as if it were one's only ring."""
-    parts: list[Part] = []
-    for member in members:
-        if member["type"].endswith(kind):
-            arcs = json_list(member.get("arcs"), "its arcs")
-            own = [arcs] if member["type"] == kind else arcs
-            parts += own if kind == "Polygon" else [own]
-    for ring in chain.from_iterable(json_list(part, "its arcs") for part in parts):
-        for link in json_list(ring, "its arcs"):
-            if type(link) is not int or not -arc_count <= link < arc_count:
-                raise InputError(f"it uses arc {str(link)[:40]}, and there are {arc_count}")
-    return parts
-
-
-def _points(topology: dict[str, Any], members: dict[int, Any], count: int) -> FloatArray | None:
-    points = lone_points(members, count)
-    return None if points is None else _placed(topology, points)
-
-
-def _placed(topology: dict[str, Any], points: FloatArray) -> FloatArray:
-    if topology.get("transform") is None:
-        return points
-    scale, translate = _transform(topology["transform"])
-    return points * scale + translate
-
-
-def _arcs(topology: dict[str, Any]) -> Rings:
-    lines = json_list(topology.get("arcs"), "its arcs")
-    if not all(isinstance(line, list) and line for line in lines):
-        raise InputError("an arc is not a list of positions")
-    points, starts = joined(list(map(positions, lines)))
-    if topology.get("transform") is None:
-        return Rings(points, starts)
-    scale, translate = _transform(topology["transform"])
-    # Each position is a whole-number step from the one before it in its arc.
-    totals = np.cumsum(points, axis=0)
-    totals -= np.repeat((totals - points)[starts[:-1]], np.diff(starts), axis=0)
-    return Rings(totals * scale + translate, starts)
-
-
-def _transform(transform: Any) -> FloatArray:
+def _transform(document: JsonObject) -> FloatArray | None:
+    if (transform := document.get("transform")) is None:
+        return None
     try:
         return as_pairs(positions([transform["scale"], transform["translate"]]))
     except (InputError, KeyError, TypeError) as error:
         raise InputError("its transform lacks a scale or a translate of two numbers") from error
-
-
-def _chained(arcs: Rings, rings: Part) -> Rings:
-    """Join arcs into rings. The link `~i` is arc `i` backwards."""
-    links, ring_links = np.fromiter(chain.from_iterable(rings), np.int64), starts_of(rings)
-    backwards = links < 0
-    arc = np.where(backwards, ~links, links)
-    repeats = np.ones(len(links), dtype=np.int64)  # An arc starts where the one before it ended.
-    repeats[ring_links[:-1]] = 0
-    sizes = arcs.sizes[arc] - repeats
-    check_limits(vertices=int(sizes.sum()))
-    # Counting up from minus the last row walks an arc backwards.
-    firsts = np.where(backwards, 1 - arcs.starts[arc + 1], arcs.starts[arc]) + repeats
-    vertices = arcs.vertices.take(np.abs(spread(firsts, sizes)), axis=0)
-    return Rings(vertices, offsets(sizes)[ring_links])
