@@ -33,9 +33,9 @@ from ringfence.kernels.boundary.nearest_point import (
 )
 from ringfence.kernels.boundary.offset_curves import (
     Curve,
-    corner_range,
     half_circle,
     length_past,
+    outer_turn,
     place_on,
     side_line,
 )
@@ -153,13 +153,14 @@ def follow(runs: EdgeRuns, wanted: Wanted, curve: Curve, step: float, best: Best
         onward = length
         if not math.isfinite(point[0] / 2 + point[1] / 2):
             break
-        start, limit = best[3], curve.radius - SLACK * step
+        start, limit, is_covered = best[3], curve.radius - SLACK * step, False
         if start < 0 or not distance_from(runs, start, point) < limit:
-            start = blocker(runs, point, limit)
+            is_covered = covers(wanted.trees, point[0], point[1])
+            start = blocker(runs, point, limit) if is_covered or curve.is_arc else -1
         if start >= 0:
             best = (best[0], best[1], best[2], start)
             onward = length_past(curve, edge_at(runs.vertices, start), length)
-        elif covers(wanted.trees, point[0], point[1]):
+        elif is_covered:
             found = settled(runs, wanted, point, inward, (step, step))
             if not math.isnan(found[0]):
                 return better(wanted, found, best)
@@ -221,13 +222,14 @@ def try_corner(
 ) -> Best:
     edge, x, y = edge_at(runs.vertices, start), wanted.x, wanted.y
     before = edge_before(wanted.trees, start)
+    middle, chord = (0.0, 0.0), 2.0
     if not (is_point(edge) or is_point(before)):
-        turn = direction(before), direction(edge)
-        least, most = corner_range(turn[0], turn[1], radius, x - edge[0], y - edge[1])
-        if not may_improve(wanted, least, most, best):
-            return best
-    for way in (-1, 1):
-        best = follow(runs, wanted, half_circle((edge[0], edge[1]), way, radius, x, y), step, best)
+        middle, chord = outer_turn(direction(before), direction(edge))
+    distance = length_of(x - edge[0] - middle[0] * radius, y - edge[1] - middle[1] * radius)
+    if may_improve(wanted, distance - chord * radius, distance + chord * radius, best):
+        for way in (-1, 1):
+            arc = half_circle((edge[0], edge[1]), way, radius, (x, y), middle, chord)
+            best = follow(runs, wanted, arc, step, best)
     return best
 
 

@@ -13,6 +13,9 @@ from ringfence.kernels.distance.within_distance import span_within
 from ringfence.kernels.primitives import Segment
 from ringfence.native.compiler import helper, inlined
 
+# Radians: far more than rounding moves the end of an arc.
+ANGLE_ERROR = 2.0**-42
+
 
 class Curve(NamedTuple):
     """A line runs `along`, at `radius` to the side that is `across`. An arc goes round `origin`
@@ -36,24 +39,35 @@ def side_line(
     return Curve((edge[0], edge[1]), along, across, radius, first, last, False)
 
 
-@helper
-def half_circle(vertex: Vector, turn: int, radius: float, x: float, y: float) -> Curve:
-    """Round a vertex, from the side that faces a point to the far side."""
-    ux, uy = direction((vertex[0], vertex[1], x, y))
-    return Curve(vertex, (ux, uy), (-turn * uy, turn * ux), radius, 0.0, math.pi * radius, True)
-
-
 @inlined
-def corner_range(before: Vector, after: Vector, radius: float, dx: float, dy: float) -> Vector:
-    """Bounds on the distance from a point, at `dx, dy` from a corner, to the arc round the corner.
-
-    The arc is outside the turn, where the corner is nearer than its two edges. It is within the
-    length of `bend`, as a share of the radius, of where either of their side lines ends.
-    """
+def outer_turn(before: Vector, after: Vector) -> tuple[Vector, float]:
+    """The arc outside a corner, where the corner is nearer than its two edges, which run in these
+    directions: the unit vector to the arc's middle, and the chord from there to each end."""
     side = 1.0 if before[0] * after[1] < before[1] * after[0] else -1.0
-    bend = length_of(after[0] - before[0], after[1] - before[1])
-    distance = length_of(dx + side * after[1] * radius, dy - side * after[0] * radius)
-    return distance - bend * radius, distance + bend * radius
+    # Both point to the middle. The first is short at a slight bend, and the second at a spike.
+    back = before[0] - after[0], before[1] - after[1]
+    aside = -side * (before[1] + after[1]), side * (before[0] + after[0])
+    x, y = back[0] + aside[0], back[1] + aside[1]
+    size = length_of(x, y)
+    middle = x / size, y / size
+    return middle, length_of(middle[0] + side * after[1], middle[1] - side * after[0])
+
+
+@helper
+def half_circle(
+    vertex: Vector, turn: int, radius: float, point: Vector, middle: Vector, chord: float
+) -> Curve:
+    """Round a vertex, from the side that faces a point towards the far side, but only within
+    `chord` of `middle` on the unit circle. A chord of 2 leaves it whole."""
+    ux, uy = direction(vertex + point)
+    nx, ny = -turn * uy, turn * ux
+    first, last = 0.0, math.pi
+    if chord < 2:
+        half = 2 * math.asin(chord / 2) + ANGLE_ERROR
+        angle = math.atan2(middle[0] * nx + middle[1] * ny, middle[0] * ux + middle[1] * uy)
+        angle += math.tau * (angle < -math.pi / 2)
+        first, last = max(angle - half, first), min(angle + half, last)
+    return Curve(vertex, (ux, uy), (nx, ny), radius, first * radius, last * radius, True)
 
 
 @helper
