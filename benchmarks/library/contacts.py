@@ -2,8 +2,8 @@
 
 import gc
 import time
+from functools import partial
 
-import geopandas
 import numpy as np
 import pymunk
 import shapely
@@ -107,7 +107,7 @@ def _one_at_a_time(rng):
         "`intersects`",
         CALLS,
         lambda: list(map(ours.intersects, small)),
-        lambda: list(map(theirs.intersects, small_theirs)),
+        lambda: list(map(partial(shapely.intersects, theirs), small_theirs)),
         None,
         check=_near,
     )
@@ -115,10 +115,22 @@ def _one_at_a_time(rng):
         "A new polygon, its `area` and `centroid`",
         CALLS,
         lambda: [(shape.area, *shape.centroid) for shape in map(rf.Polygon, rings)],
-        lambda: [(shape.area, *shape.centroid.coords[0]) for shape in map(shapely.polygons, rings)],
+        lambda: list(map(_area_and_centroid, map(shapely.polygons, rings))),
         None,
         check=_near,
     )
+
+
+def _area_and_centroid(shape):
+    return shapely.area(shape), *shapely.get_coordinates(shapely.centroid(shape)).tolist()[0]
+
+
+def _by_rejection(shape, count):
+    """Several times as fast as geopandas' `sample_points`, which makes an object of each point."""
+    rng, (left, bottom, right, top) = np.random.default_rng(0), shape.bounds
+    tries = int(1.05 * count * (right - left) * (top - bottom) / shape.area)
+    points = rng.uniform((left, bottom), (right, top), (tries, 2))
+    return points[shapely.contains_xy(shape, points)][:count]
 
 
 def _shapely_rays(tree, starts, ends):
@@ -182,14 +194,16 @@ def _many_at_once(rng):
         lambda: ours.clamp(points, radius=RADIUS, threads=1),
         lambda: nearest_in(theirs.buffer(-RADIUS)),
         None,
+        # GEOS simplifies an outline by 1% of the distance before it buffers it.
+        check=lambda a, b: np.allclose(*(np.hypot(*(c - points).T) for c in (a, b)), atol=0.1),
     )
-    series = geopandas.GeoSeries([theirs])
     _compare(
-        "`sample` there, against geopandas",
+        "`sample` there, against rejection",
         RAYS,
         lambda: ours.sample(RAYS, 0),
-        lambda: series.sample_points(RAYS, rng=0),
+        lambda: _by_rejection(theirs, RAYS),
         None,
+        check=lambda a, b: a.shape == b.shape and np.allclose(a.std(0), b.std(0), rtol=0.05),
     )
     own, shapes = rng.integers(0, len(rings), RAYS), shapely.polygons(rings)
     near = np.mean(rings, axis=1)[own] + rng.uniform(-35, 35, (RAYS, 2))
@@ -205,7 +219,7 @@ def _many_at_once(rng):
 
 
 def _slowest_frames(rng):
-    """Each frame moves 1,000 things and ten zones, adds and discards a zone, clamps and spawns,
+    """Each frame moves 1,000 objects and ten zones, adds and discards a zone, clamps and spawns,
     and casts 100 rays and asks the area of a new polygon."""
     heading("Frames of a game", "First ms", "Median ms", "Slowest of 1,000 ms")
     rings, centres, frames = game.world()

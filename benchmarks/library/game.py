@@ -1,9 +1,10 @@
 """One frame of a game: 1,000 movers against 200 zones, ten of them rotated anew."""
 
+from itertools import chain
+
 import numpy as np
 import pygame
 import shapely
-import shapely.affinity
 
 import ringfence as rf
 from benchmarks import inputs
@@ -42,13 +43,16 @@ def with_shapely(rings, centres, frames, *, swept):
     still = np.array(list(map(shapely.Polygon, rings)))
     shapely.prepare(still)
     zones, inside, before = still.copy(), set(), np.array(frames[0])
+    corners = np.array(rings[:TURNING]).view(complex)[..., 0]
+    pivots = np.array(centres[:TURNING]).view(complex)
 
     def play():
         nonlocal inside, before
         for angle, points in enumerate(frames):
-            for k in range(TURNING):
-                zones[k] = shapely.affinity.rotate(still[k], angle, origin=centres[k])
-            points = np.asarray(points)
+            turned = (corners - pivots) * np.exp(1j * np.radians(angle)) + pivots
+            zones[:TURNING] = shapely.polygons(turned.view(float).reshape(TURNING, -1, 2))
+            if isinstance(points, list):  # Several times as fast as np.asarray.
+                points = np.fromiter(chain.from_iterable(points), float).reshape(-1, 2)
             if swept:
                 moves = shapely.linestrings(np.stack([before, points], axis=1))
                 numbers, movers = shapely.STRtree(moves).query(zones, predicate="intersects")

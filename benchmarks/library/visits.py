@@ -1,4 +1,4 @@
-"""Whole visits, beside an R-tree of edges that only finds the moves that cross one."""
+"""Whole visits, beside an R-tree of the moves that only finds those that cross an outline."""
 
 import numpy as np
 import pyarrow as pa
@@ -30,23 +30,32 @@ def fleet(random, fixes):
 
 
 def crossing_moves(shapes, places):
-    corners, rings = shapely.get_coordinates(shapely.get_rings(shapes), return_index=True)
-    edges = np.stack([corners[:-1], corners[1:]], axis=1)[rings[:-1] == rings[1:]]
+    """This is two to three times as fast as querying a tree of the edges with the moves."""
     moves = shapely.linestrings(np.stack([places[:-1], places[1:]], axis=2).reshape(-1, 2, 2))
-    return shapely.STRtree(shapely.linestrings(edges)).query(moves, predicate="intersects")
+    return shapely.STRtree(moves).query(shapely.get_exterior_ring(shapes), predicate="intersects")
+
+
+def crossings_of(found):
+    """The zones and moves of the visits' ends, as `crossing_moves` numbers them."""
+    pairs = set()
+    for time, is_crossing in ("enter", "entered"), ("leave", "left"):
+        own = found.filter(found[is_crossing])
+        ticks = own[time].cast(pa.int64()).to_numpy() // 30_000_000
+        moves = ticks * TRACKS + own["id"].to_numpy()
+        pairs |= set(zip(own["zone_index"].to_pylist(), moves.tolist(), strict=True))
+    return pairs
 
 
 def visits(points):
     random = np.random.default_rng(0)
     table, places = fleet(random, max(points // 4, 2 * TRACKS))
     title = f"Visits of {len(table):,} fixes to {ZONES:,} zones, one thread"
-    heading(title, "Zones", "Visits", "Ringfence, ms", "STRtree of edges, ms", "Times as fast")
+    heading(title, "Zones", "Visits", "Ringfence, ms", "STRtree of moves, ms", "Times as fast")
     for name, shapes in maps(random):
         zones = rf.Zones(shapes, crs=4326)
         (ours, theirs), (found, crossings) = race(
             lambda zones=zones: rf.visits(table, zones, threads=1),
             lambda shapes=shapes: crossing_moves(shapes, places),
         )
-        ends = sum(np.count_nonzero(found[column]) for column in ("entered", "left"))
-        agree(ends == crossings.shape[1], f"visits to {name}")
+        agree(crossings_of(found) == set(map(tuple, crossings.T.tolist())), f"visits to {name}")
         row(name, len(found), 1000 * ours, 1000 * theirs, theirs / ours)
