@@ -13,7 +13,7 @@ import numpy as np
 
 from ringfence.core.arrays import BoolArray, FloatArray, IntArray
 from ringfence.globe.ellipsoid import Ellipsoid
-from ringfence.plane.motion.fixes import Fixes, previous_in_track
+from ringfence.plane.motion.fixes import Fixes, TrackRuns
 
 _BELIEVED_WITHIN = 1_000_000  # Metres.
 #: The rule, for messages.
@@ -69,24 +69,20 @@ class _ZeroRuns(NamedTuple):
     bordered: IntArray  # The run of each.
 
 
-def _zero_runs(batches: Iterable[Fixes], tracks: int) -> Iterator[_ZeroRuns]:
-    last_x, last_y = np.full((2, tracks), np.nan)
-    last_runs, count = np.zeros(tracks, np.int64), 0
+def _zero_runs(batches: Iterable[Fixes], track_count: int) -> Iterator[_ZeroRuns]:
+    last_x, last_y = np.full((2, track_count), np.nan)
+    last_runs, count = np.zeros(track_count, np.int64), 0
     for fixes in batches:
-        heads, tails = fixes.track_ends()
-        own, x, y = fixes.tracks[heads], fixes.x, fixes.y
-        x_before = previous_in_track(x, heads, last_x[own])
-        y_before = previous_in_track(y, heads, last_y[own])
+        tracks, x, y = TrackRuns(fixes), fixes.x, fixes.y
+        x_before, y_before = tracks.previous(x, last_x), tracks.previous(y, last_y)
         is_zero, was_zero = at_null_island(x, y), at_null_island(x_before, y_before)
         begins, ends = is_zero & ~was_zero, was_zero & ~is_zero
 
         # Each row gets the latest run to begin in its track, which may be from an earlier batch.
         begun = np.cumsum(begins)
-        sizes = tails - heads + 1
-        is_carried: BoolArray = begun == (begun[heads] - begins[heads]).repeat(sizes)
-        runs = np.where(is_carried, last_runs[own].repeat(sizes), count + begun - 1)
-        count += begun[-1]
-        last_x[own], last_y[own], last_runs[own] = x[tails], y[tails], runs[tails]
+        is_carried = begun == (begun - begins)[tracks.heads].repeat(tracks.sizes)
+        runs = np.where(is_carried, last_runs[fixes.tracks], count + begun - 1)
+        count, last_runs[tracks.tracks] = count + begun[-1], runs[tracks.tails]
 
         begins &= ~np.isnan(x_before)
         neighbours = np.append(x_before[begins], x[ends]), np.append(y_before[begins], y[ends])

@@ -10,7 +10,7 @@ import pytest
 import shapely
 
 import ringfence as rf
-from ringfence.plane.motion.tracker import NO_GRID
+from ringfence.plane.motion.zone_store import ZoneStore
 from tests.reference import visits as reference_visits
 
 pytestmark = pytest.mark.filterwarnings("ignore::ringfence.Note")
@@ -263,6 +263,6 @@ def test_the_grid_of_edges_changes_no_stay(monkeypatch, middle, margin):
     table = {"id": ids, "time": times, "lon": (lon + middle + 180) % 360 - 180, "lat": lat + 50}
     zones = rf.Zones(shapes, crs=4326)
     quick = rf.visits(table, zones, margin=margin)
-    monkeypatch.setattr("ringfence.plane.motion.stays.grid_of", lambda *_, **__: NO_GRID)
+    monkeypatch.setattr(ZoneStore, "index_edges", lambda *_: None)
     assert len(quick) > 200
     assert_matches(quick.to_pylist(), rf.visits(table, zones, margin=margin).to_pylist())

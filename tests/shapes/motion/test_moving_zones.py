@@ -114,7 +114,7 @@ def test_each_thing_gets_the_events_of_a_trigger_that_had_only_its_updates(margi
 
 
 def test_a_crowd_gets_the_events_that_a_few_of_it_would():
-    """Only a crowd makes the trigger draw its bitmap of edges."""
+    """Only a crowd makes the trigger build its grid of edges."""
     rng = np.random.default_rng(2)
     zones = [rf.Polygon(rng.uniform(0, 30, (6, 2)) + rng.uniform(0, 200, 2)) for _ in range(25)]
     crowd, few = rf.Trigger(zones, margin=0.2), [rf.Trigger(zones, margin=0.2) for _ in range(20)]
@@ -129,7 +129,7 @@ def test_a_crowd_gets_the_events_that_a_few_of_it_would():
         alone = [e for one, some in groups for e in one.update(some, points[some], zones=zones)]
         assert crowd.update(ids, points[ids], zones=zones) == alone
         total += len(alone)
-    assert crowd._zones.store.drawn_at < 30 < few[0]._zones.store.drawn_at
+    assert crowd._zones.store.indexed_at < 30 < few[0]._zones.store.indexed_at
     assert total > 1000
 
 

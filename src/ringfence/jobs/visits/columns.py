@@ -29,8 +29,6 @@ from ringfence.jobs.time_columns import (
     with_partner,
 )
 
-# Columns that our readers add. The first two are GDAL's for GPX, and count from 0 in each file.
-
 # Patterns for names without their case and punctuation. The first that fits an id decides.
 _ID_NAMES = (
     "(track|trajectory|traj|vehicle|truck|van|bus|taxi|car|ship|vessel|device|tracker|asset|animal"

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -9,12 +10,19 @@ import pyarrow as pa
 from ringfence.formats.spool import Spool
 from ringfence.jobs.group_keys import encode_labels
 from ringfence.jobs.stream import BATCH_ROWS
-from ringfence.plane.motion.fixes import Fixes, durations
+from ringfence.plane.motion.fixes import Fixes, TrackRuns, durations
 
 _IN_MEMORY = 2**25  # Bytes. A million fixes never touch the disk.
 
-# Some tracks' ids, a row each, and fixes that are numbered by those rows.
-Labelled = tuple[pa.Table, Fixes]
+
+class Labelled(NamedTuple):
+    """Some tracks' ids, a row each, and fixes that are numbered by those rows."""
+
+    labels: pa.Table
+    fixes: Fixes
+    #: How many other rows have a place but no time, and how many have no id.
+    timeless: int = 0
+    nameless: int = 0
 
 
 class FixLog:
@@ -28,13 +36,14 @@ class FixLog:
 
     def __init__(self, labels: pa.Table, parts: Iterable[Labelled]) -> None:
         self.labels = labels
-        #: Rows with a place but no time, and those with no id.
         self.timeless = self.nameless = 0
         self._clear()
         waiting, rows = [], 0
         for part in parts:
             waiting.append(part)
-            rows += len(part[1].x)
+            rows += len(part.fixes.x)
+            self.timeless += part.timeless
+            self.nameless += part.nameless
             if rows >= len(self.labels):  # Numbering takes time for each known track too.
                 self._write(waiting)
                 waiting, rows = [], 0
@@ -49,6 +58,15 @@ class FixLog:
 
     def batches(self) -> Iterator[Fixes]:
         return iter(self._batches)
+
+    def parts(self) -> Iterator[Labelled]:
+        """All of it, for another log to take in. First come the ids, in their order."""
+        yield Labelled(self.labels, Fixes.join([]), self.timeless, self.nameless)
+        for fixes in self.batches():
+            runs = TrackRuns(fixes)
+            own = self.labels.take(runs.tracks) if self.labels.num_columns else self.labels
+            tracks = np.arange(len(runs.sizes)).repeat(runs.sizes)
+            yield Labelled(own, fixes._replace(tracks=tracks))
 
     def rewrite(self, change: Callable[[Fixes], Fixes]) -> None:
         """Put each batch through `change`, in order."""
@@ -94,28 +112,10 @@ class FixLog:
 
     def _numbered(self, parts: list[Labelled]) -> Fixes:
         if not self.labels.num_columns:
-            return Fixes.join([fixes for _, fixes in parts])
-        tables = [self.labels, *(labels for labels, _ in parts)]
+            return Fixes.join([part.fixes for part in parts])
+        tables = [self.labels, *(part.labels for part in parts)]
         together = pa.concat_tables(tables, promote_options="permissive")
         self.labels, numbers = encode_labels(together, len(together))
         _, *own = np.split(numbers, np.cumsum([len(table) for table in tables[:-1]]))
-        pairs = zip(own, parts, strict=True)
-        return Fixes.join([f._replace(tracks=new[f.tracks]) for new, (_, f) in pairs])
-
-
-def merge_logs(labels: pa.Table, logs: Iterable[FixLog]) -> FixLog:
-    """One log of several, in their order. `labels` is an empty table of the ids."""
-    skipped = np.zeros(2, np.int64)
-
-    def parts() -> Iterator[Labelled]:
-        for log in logs:
-            skipped[:] += log.timeless, log.nameless
-            yield log.labels, Fixes.join([])  # The order of first appearance.
-            for fixes in log.batches():
-                heads, tails = fixes.track_ends()
-                own = log.labels.take(fixes.tracks[heads]) if labels.num_columns else labels
-                yield own, fixes._replace(tracks=np.arange(len(heads)).repeat(tails - heads + 1))
-
-    merged = FixLog(labels, parts())
-    merged.timeless, merged.nameless = skipped.tolist()
-    return merged
+        pairs = zip(own, (part.fixes for part in parts), strict=True)
+        return Fixes.join([f._replace(tracks=new[f.tracks]) for new, f in pairs])

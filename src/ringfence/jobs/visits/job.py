@@ -20,7 +20,7 @@ from ringfence.formats.result import Summary
 from ringfence.formats.source import Source
 from ringfence.globe.ellipsoid import ellipsoid_of
 from ringfence.globe.failed_fixes import TOO_FAR, without_failed_fixes
-from ringfence.globe.map_scale import nominal_scale, scale_table
+from ringfence.globe.map_scale import nominal_scale, rough_scales
 from ringfence.globe.tracks import onto_map
 from ringfence.globe.units import parse_distance
 from ringfence.jobs.assign_zones import ZoneAssigner
@@ -35,7 +35,7 @@ from ringfence.jobs.visits.clocks import (
     settle_repeated_hours,
 )
 from ringfence.jobs.visits.columns import find_columns, undecided, wanted_names
-from ringfence.jobs.visits.fix_log import FixLog, Labelled, merge_logs
+from ringfence.jobs.visits.fix_log import FixLog, Labelled
 from ringfence.plane.motion.fixes import Fixes, durations, median_moves
 from ringfence.plane.motion.stays import StayFinder, Stays
 from ringfence.shapes.trigger_zones import store_of
@@ -77,19 +77,10 @@ class VisitsJob(SummaryJob[VisitOptions, FixLog]):
         return wanted_names(names, options)
 
     def gather(self, source: Source, run: Run) -> FixLog:
-        skipped = np.zeros(2, np.int64)
-
-        def parts() -> Iterator[Labelled]:
-            for part, counts in run.map(self._read, source, keep=self.keep):
-                skipped[:] += counts
-                yield part
-
-        log = FixLog(self._no_labels, parts())
-        log.timeless, log.nameless = skipped.tolist()
-        return log
+        return FixLog(self._no_labels, run.map(self._read, source, keep=self.keep))
 
     def merge(self, parts: Iterable[FixLog]) -> FixLog:
-        return merge_logs(self._no_labels, parts)
+        return FixLog(self._no_labels, (part for log in parts for part in log.parts()))
 
     def finish(self, log: FixLog, run: Run) -> Outcome:
         report, assigner = run.report, self.assigner
@@ -159,8 +150,7 @@ class VisitsJob(SummaryJob[VisitOptions, FixLog]):
             found.append(InputWarning(f"{pair[0]!r} and {pair[1]!r} are taken as two tracks."))
         return found
 
-    def _read(self, batch: Batch, report: Report) -> tuple[Labelled, tuple[int, int]]:
-        """A batch's usable fixes, and how many other rows have no time, and no id."""
+    def _read(self, batch: Batch, report: Report) -> Labelled:
         assigner, size = self.assigner, len(batch.x)
         if report.sample is not None:
             assigner.assign(batch, report)
@@ -176,7 +166,7 @@ class VisitsJob(SummaryJob[VisitOptions, FixLog]):
         fixes = Fixes(tracks, instants, batch.x, batch.y, segments, doubts)
         fixes = fixes if named.all() else fixes.take(named)
         counts = [int(np.count_nonzero(rows)) for rows in (usable, timed, named)]
-        return (labels, fixes), (counts[0] - counts[1], counts[1] - counts[2])
+        return Labelled(labels, fixes, counts[0] - counts[1], counts[1] - counts[2])
 
     def _labels(self, table: pa.Table) -> pa.Table:
         ids = self._columns.ids + self._columns.twins
@@ -267,13 +257,10 @@ def _follow(
 ) -> tuple[StayFinder, int]:
     """Also returns the number of failed fixes. `margin` is in metres if the zones have a CRS."""
     zones = assigner.zones
-    body, max_width, scales = ellipsoid_of(zones.crs), math.inf, None
-    if zones.crs is not None and zones.is_on_globe and not zones.geographic:
-        # A move across over half of a world map went out at one side and in at the other.
-        max_width = math.pi * body.radius / nominal_scale(zones.crs)
-        scales = (
-            scale_table(zones.bounds, zones.crs) if margin and len(zones.stored.vertices) else None
-        )
+    body, projected = ellipsoid_of(zones.crs), zones.is_on_globe and not zones.geographic
+    crs = zones.crs if projected else None
+    # A move across over half of a world map went out at one side and in at the other.
+    max_width = math.inf if crs is None else math.pi * body.radius / nominal_scale(crs)
     batches: Callable[[], Iterable[Fixes]] = log.batches
     if assigner.degrees:
         batches = partial(without_failed_fixes, log.batches, log.tracks, body)
@@ -291,5 +278,6 @@ def _follow(
         x, y = onto_map(x, y) if zones.geographic else (x, y)
         fixes = fixes._replace(x=x, y=y)
         fixes = fixes if np.isfinite(x).all() else fixes.take(np.isfinite(x))
-        finder.follow(fixes, margin / scales(fixes.x, fixes.y) if scales else np.array([margin]))
+        scales = rough_scales(fixes.x, fixes.y, crs) if margin and crs is not None else np.ones(1)
+        finder.follow(fixes, margin / scales)
     return finder, failed

@@ -1,13 +1,11 @@
-"""The broad phase: settle most moves by cells, with no search of the R-tree.
+"""The broad phase: settle most moves in a uniform grid that lists each cell's edges.
 
-A trigger has a bitmap of the cells that an edge passes through, or that a zone has changed in.
-A move whose box is on clear cells causes no event, and most are. The outer cells reach to infinity,
-and a cell that is set needlessly only costs a search.
-
-Recorded tracks, whose zones stand still, have a uniform grid that lists each cell's edges.
 Most moves meet no edge, or cross a few properly: at a point inside both segments, as the
 floating-point filter of the orientation test can prove. Each such crossing takes the mover into or
-out of that edge's zone. Any other move is left to `enter_leave`, so the grid changes no event.
+out of that edge's zone. Any other move, and any in a cell where a zone has changed, is left to
+`enter_leave`, so the grid changes no event.
+
+Ericson, "Real-Time Collision Detection" (2005), section 7.1.
 """
 
 import math
@@ -27,8 +25,6 @@ from ringfence.kernels.motion.moves import (
     FIRST,
     LEAVE,
     MARGIN,
-    NEVER,
-    PLANE,
     RADIUS,
     UPDATED_AT,
     WHOLE_MOVE,
@@ -39,6 +35,7 @@ from ringfence.kernels.motion.moves import (
     Y,
     is_off_map,
     keep_memberships,
+    place_mover,
     reach_of,
     target_of,
 )
@@ -46,11 +43,16 @@ from ringfence.kernels.motion.segment_crossings import FINE_TIME, is_aside, time
 from ringfence.kernels.primitives import Box, Segment, box_of_edge, edge_at, overlap
 from ringfence.native.compiler import helper, inlined, kernel
 from ringfence.native.intrinsics import greater, lesser, stack_array, unsigned
-from ringfence.native.types import FloatRows, Ints, OutFloats, OutInt32s, OutIntRows, OutInts
+from ringfence.native.types import (
+    FloatRows,
+    Ints,
+    OutBytes,
+    OutFloats,
+    OutInt32s,
+    OutIntRows,
+    OutInts,
+)
 
-# Cells on a side. The bitmap is 32 kB, which fits a first-level cache.
-SIDE = 512
-WORDS = SIDE * SIDE // 64
 # In cells: far more than rounding moves a point of an edge.
 SLACK = 2.0**-20
 # The most crossings of one move, and zones that a mover is in, that are dealt with here.
@@ -62,11 +64,24 @@ BUDGET = 400
 UNSURE = -1
 
 
-class EdgeBitmap(NamedTuple):
-    """`frame` is the least x and y, and the cells to a unit of each. Words go column by column."""
+class EdgeGrid(NamedTuple):
+    """Each cell's run of `edges`, row by row. An edge is the number of its first vertex, and
+    `zones` has the zone of each. `changed` marks the cells whose runs are out of date.
 
-    words: OutInts
+    `frame` is the least x and y, and the cells to a unit of each. The outer cells reach to
+    infinity. It is complete only between the longitudes `sides`, as it has no shifted parts.
+    A move may have `most` crossings. They are ordered by their rounded times, so that must be 1
+    if the order of different zones' events matters.
+    """
+
+    starts: OutInt32s
+    edges: OutInt32s
+    zones: OutInt32s
+    changed: OutBytes
     frame: Box
+    shape: tuple[int, int]
+    sides: tuple[float, float]
+    most: int
 
 
 @inlined
@@ -92,10 +107,20 @@ def cells_of(box: Box, shape: tuple[int, int]) -> tuple[int, int, int, int]:
     )
 
 
+@helper
+def mark_changed(grid: EdgeGrid, box: Box) -> None:
+    first, low, last, high = cells_of(in_cells(grid.frame, box), grid.shape)
+    for row in range(low, high + 1):
+        for cell in range(row * grid.shape[0] + first, row * grid.shape[0] + last + 1):
+            grid.changed[unsigned(cell)] = 1
+
+
 @inlined
-def steps_along(edge: Segment) -> int:
-    """How many steps, each shorter than a cell, cover an edge that is measured in cells."""
-    return 1 + int(greater(abs(edge[2] - edge[0]), abs(edge[3] - edge[1])))
+def has_changed(grid: EdgeGrid, start: int, stop: int) -> bool:
+    marks = grid.changed[unsigned(start)] | grid.changed[unsigned(stop - 1)]
+    for cell in range(start + 1, stop - 1):  # Most moves are within two columns.
+        marks |= grid.changed[unsigned(cell)]
+    return marks != 0
 
 
 @inlined
@@ -105,105 +130,18 @@ def box_of_step(edge: Segment, step: int, steps: int) -> Box:
     return left - SLACK, bottom - SLACK, left + abs(dx) + SLACK, bottom + abs(dy) + SLACK
 
 
-@inlined
-def bits_from(first: int, last: int, word: int) -> int:
-    """The bits of one word of a row that are in a range of columns."""
-    return -1 << max(first - 64 * word, 0) & ~(-2 << min(last - 64 * word, 63))
-
-
-@inlined
-def is_clear(bitmap: EdgeBitmap, box: Box) -> bool:
-    """Whether a box is on clear cells. A wide one is not looked at."""
-    first, row, last, last_row = cells_of(in_cells(bitmap.frame, box), (SIDE, SIDE))
-    if (first ^ last) >> 6 == 0 and last_row - row < 4:  # As most are. A fixed count unrolls.
-        rows = 0
-        for step in range(4):
-            rows |= bitmap.words[unsigned((first >> 6) * SIDE + min(row + step, last_row))]
-        return not rows & -1 << (first & 63) & ~(-2 << (last & 63))
-    if last - first + last_row - row >= 64:
-        return False
-    for word in range(first >> 6, (last >> 6) + 1):
-        for at in range(word * SIDE + row, word * SIDE + last_row + 1):
-            if bitmap.words[unsigned(at)] & bits_from(first, last, word):
-                return False
-    return True
-
-
-@helper
-def set_cells(words: OutInts, cells: Box) -> None:
-    first, low, last, high = cells_of(cells, (SIDE, SIDE))
-    for word in range(first >> 6, (last >> 6) + 1):
-        for row in range(low, high + 1):
-            words[unsigned(word * SIDE + row)] |= bits_from(first, last, word)
-
-
 @kernel
-def draw_edges(trees: PartTree, rings: Ints, bitmap: EdgeBitmap) -> bool:
-    """Set the cells of some rings that are in the frame. False if too few could stay clear."""
-    budget = SIDE * SIDE // 2
-    for ring in rings:
-        for start in range(trees.ring_starts[ring], trees.ring_starts[ring + 1] - 1):
-            edge = in_cells(bitmap.frame, edge_at(trees.vertices, start))
-            steps = steps_along(edge)
-            budget -= steps
-            if budget < 0:
-                return False
-            for step in range(steps):
-                set_cells(bitmap.words, box_of_step(edge, step, steps))
-    return True
-
-
-@helper
-def skip_clear_moves(
-    movers: Movers,
-    bitmap: EdgeBitmap,
-    targets: Targets,
-    rows: tuple[int, int],
-    updates: tuple[int, int],
-) -> int:
-    """Make the moves that stay on clear cells, up to the first that does not. Returns its row.
-
-    Only a trigger has a bitmap, and its margin never changes.
-    """
-    floats, (drawn_at, update), margin = movers.floats, updates, targets.margins[0]
-    for i in range(rows[0], rows[1]):
-        slot, x, y, radius, _ = target_of(targets, i)
-        if movers.ints[slot, UPDATED_AT] < drawn_at or not math.isfinite(x + y):
-            return i
-        clearance = greater(floats[slot, RADIUS], radius) + margin
-        reach = reach_of((floats[slot, X], floats[slot, Y], x, y), clearance, PLANE)
-        if not is_clear(bitmap, reach):
-            return i
-        floats[slot, X], floats[slot, Y], floats[slot, RADIUS] = x, y, radius
-        movers.ints[slot, UPDATED_AT] = update
-    return rows[1]
-
-
-class EdgeGrid(NamedTuple):
-    """Each cell's run of `edges`, row by row. An edge is the number of its first vertex, and
-    `zones` has the zone of each. `frame` is as for `EdgeBitmap`, and the outer cells reach to
-    infinity. It is complete only between the longitudes `sides`, as it has no shifted parts."""
-
-    starts: OutInt32s
-    edges: OutInt32s
-    zones: OutInt32s
-    frame: Box
-    shape: tuple[int, int]
-    sides: tuple[float, float]
-
-
-@kernel
-def list_edges(vertices: FloatRows, ring_starts: Ints, grid: EdgeGrid, most: int) -> int:
+def list_edges(trees: PartTree, rings: Ints, grid: EdgeGrid, most: int) -> int:
     """Count each cell's edges in `starts`, and return the total, giving up once it is past `most`.
 
     With `edges` that long and `starts` summed up, a second call fills the one and sets the other.
     """
     total, step_by = 0, -1 if len(grid.edges) else 1
-    for ring in range(len(ring_starts) - 1):
-        for edge in range(ring_starts[ring], ring_starts[ring + 1] - 1):
-            ends = in_cells(grid.frame, edge_at(vertices, edge))
-            steps = steps_along(ends)
-            for step in range(steps):
+    for ring in rings:
+        for edge in range(trees.ring_starts[ring], trees.ring_starts[ring + 1] - 1):
+            ends = in_cells(grid.frame, edge_at(trees.vertices, edge))
+            steps = 1 + int(greater(abs(ends[2] - ends[0]), abs(ends[3] - ends[1])))
+            for step in range(steps):  # Each is shorter than a cell.
                 first, low, last, high = cells_of(box_of_step(ends, step, steps), grid.shape)
                 for row in range(low, high + 1):
                     for cell in range(row * grid.shape[0] + first, row * grid.shape[0] + last + 1):
@@ -258,34 +196,38 @@ def find_proper(
     grid: EdgeGrid,
     path: Segment,
     reach: Box,
+    has_radius: bool,
     inside: OutInts,
     edges: OutInts,
     times: OutFloats,
 ) -> int:
     """List a move's crossings, and return how many. That is -1 unless all are proper.
 
-    It is -1 too if an edge in reach is of a zone in `inside`, whose margin may delay a leave.
+    It is -1 too for any edge in reach of a radius, and for one of a zone in `inside`, whose margin
+    may delay a leave.
     """
     first, low, last, high = cells_of(in_cells(grid.frame, reach), grid.shape)
     count, budget = 0, BUDGET
     for row in range(low, high + 1):
-        start = grid.starts[unsigned(row * grid.shape[0] + first)]
-        stop = grid.starts[unsigned(row * grid.shape[0] + last + 1)]
+        left, right = row * grid.shape[0] + first, row * grid.shape[0] + last + 1
+        start, stop = grid.starts[unsigned(left)], grid.starts[unsigned(right)]
         budget -= 1 + stop - start
-        if budget < 0:
+        if budget < 0 or has_changed(grid, left, right):
             return -1
         for at in range(start, stop):
             number = grid.edges[unsigned(at)]
             edge = edge_at(vertices, number)
             if not overlap(reach, box_of_edge(edge)):
                 continue
+            if has_radius:
+                return -1
             for member in inside:
                 if grid.zones[number] == member or grid.zones[number] == UNSURE:
                     return -1
             if is_aside(path, edge) | is_aside(edge, path):
                 continue
             count = add_proper(grid.zones, number, proper_time(edge, path), edges, times, count)
-            if count < 0:
+            if not 0 <= count <= grid.most:
                 return -1
     return count
 
@@ -331,27 +273,30 @@ def follow_proper_moves(
     movers: Movers,
     targets: Targets,
     rows: tuple[int, int],
+    updates: tuple[int, int],
     globe: Spheroid,
     events: OutIntRows,
     made: int,
 ) -> tuple[int, int]:
-    """Make moves of no radius, up to the first with a crossing that is not surely proper.
+    """Make moves, up to the first that the grid cannot settle. The arguments are `advance`'s.
 
     Returns its row, and the new number of events.
     """
     edges, times = stack_array(MOST, np.int64), stack_array(MOST, np.float64)
     floats, (west, east) = movers.floats, grid.sides
     for i in range(rows[0], rows[1]):
-        slot, x, y, _, margin = target_of(targets, i)
+        slot, x, y, radius, margin = target_of(targets, i)
+        if targets.slots[unsigned(i)] < 0 or movers.ints[slot, UPDATED_AT] < updates[0]:
+            return i, made
         path = floats[slot, X], floats[slot, Y], x, y
-        reach = reach_of(path, greater(floats[slot, MARGIN], margin), globe)
+        widest = greater(floats[slot, RADIUS], radius)
+        reach = reach_of(path, widest + greater(floats[slot, MARGIN], margin), globe)
         is_on_grid = (west < reach[0]) & (reach[2] < east) & math.isfinite(x + y)
-        goes_round = is_off_map(x - path[0], globe)
-        if movers.ints[slot, UPDATED_AT] == NEVER or goes_round or not is_on_grid:
+        if is_off_map(x - path[0], globe) or not is_on_grid:
             return i, made
         first = movers.ints[slot, FIRST]
         inside = movers.memberships[first : first + movers.ints[slot, COUNT] * (margin > 0)]
-        count = find_proper(vertices, grid, path, reach, inside, edges, times)
+        count = find_proper(vertices, grid, path, reach, widest > 0, inside, edges, times)
         if count:
             if count < 0 or not report_proper(
                 grid.zones, edges[:count], times, movers, slot, margin > 0, events[made:]
@@ -360,5 +305,5 @@ def follow_proper_moves(
             for event in range(made, made + count):
                 events[event, EVENT_ROW] = i
             made += count
-        floats[slot, X], floats[slot, Y], floats[slot, MARGIN] = x, y, margin
+        place_mover(movers, slot, (x, y, radius, margin), updates[1])
     return rows[1], made

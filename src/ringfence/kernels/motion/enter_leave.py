@@ -1,9 +1,9 @@
 """Follow movers among zones, and report each time that one enters or leaves a zone.
 
 This is continuous collision detection, in the two phases of Ericson's "Real-Time Collision
-Detection" (2005). The broad phase finds the parts in reach of a move, through a bitmap or a grid of
-the edges, and then an R-tree. The narrow phase lists the move's crossings with those parts' edges,
-and sweeps them in time order to find the events.
+Detection" (2005). The broad phase finds the parts in reach of a move, through a grid of the edges,
+and then an R-tree. The narrow phase lists the move's crossings with those parts' edges, and sweeps
+them in time order to find the events.
 
 - A zone covers its boundary, and is the union of its parts. Within a part, rings are even-odd.
 - A mover enters a zone when it touches it, and leaves once it is more than the margin away. Edges
@@ -28,14 +28,8 @@ from ringfence.kernels.index.packed_rtree import (
     PartTree,
     list_overlapping,
     skip_far_runs,
-    vertices_of,
 )
-from ringfence.kernels.motion.broad_phase import (
-    EdgeBitmap,
-    EdgeGrid,
-    follow_proper_moves,
-    skip_clear_moves,
-)
+from ringfence.kernels.motion.broad_phase import EdgeGrid, follow_proper_moves
 from ringfence.kernels.motion.crossings import (
     AT_END,
     AT_START,
@@ -76,33 +70,27 @@ from ringfence.kernels.motion.moves import (
     Targets,
     X,
     Y,
-    clearance_of,
     is_off_map,
     keep_memberships,
     move_of,
+    place_mover,
     target_of,
 )
 from ringfence.kernels.motion.moving_edges import cross_moving_edge
 from ringfence.kernels.motion.near_crossings import cross_near
 from ringfence.kernels.motion.segment_crossings import (
-    QUICK_LOOK,
     cross_part,
-    may_reach_part,
     side_of,
 )
 from ringfence.kernels.motion.zone_poses import (
-    ADDED_AT,
-    CHANGED_AT,
-    FIRST_PART,
     IS_PERIODIC,
     JUMPED_AT,
-    STOP_PART,
     OutPoses,
     Poses,
     pose_at,
     short_way_shift,
 )
-from ringfence.kernels.primitives import Box, Segment, box_of_edge, edge_at, overlap, union
+from ringfence.kernels.primitives import Segment, box_of_edge, edge_at, overlap, union
 from ringfence.native.compiler import inlined, kernel
 from ringfence.native.intrinsics import unsigned
 from ringfence.native.types import FloatRows, OutIntRows, OutInts
@@ -116,9 +104,9 @@ STATE_COLUMNS = 4
 DONE, NEEDS_CROSSINGS, NEEDS_EVENTS, NEEDS_MEMBERSHIPS = range(4)
 
 # An entry in the list of parts in reach is the part's number above these flags: it is shifted by
-# 360° to the west, or to the east, or it can cause no event.
-WEST, EAST, IDLE = 1, 2, 4
-FLAG_BITS = 3
+# 360° to the west, or to the east.
+WEST, EAST = 1, 2
+FLAG_BITS = 2
 
 
 class MoveScratch(NamedTuple):
@@ -242,19 +230,6 @@ def shifted_edge(vertices: FloatRows, start: int, shift: float) -> Segment:
 
 
 @inlined
-def may_sweep(trees: PartTree, before: FloatRows, part: int, reach: Box) -> bool:
-    """`may_reach_part`, for a part on a plane that has moved."""
-    start, stop = vertices_of(trees, part)
-    if stop - start > QUICK_LOOK:
-        return True
-    near = False
-    for at in range(start, stop - 1):
-        boxes = box_of_edge(edge_at(before, at)), box_of_edge(edge_at(trees.vertices, at))
-        near |= overlap(reach, union(boxes[0], boxes[1]))
-    return near
-
-
-@inlined
 def follow_part(
     trees: PartTree,
     vertices: OutPoses,
@@ -337,36 +312,6 @@ def shift_of(entry: int) -> float:
 
 
 @inlined
-def may_change(
-    trees: PartTree, poses: Poses, move: Move, parts: OutInts, movers: Movers, slot: int
-) -> bool:
-    """Whether a move can cause an event: it nears an edge, or a zone came or jumped.
-
-    A part that is a whole zone, and that cannot, is flagged as `IDLE`.
-    """
-    since, first, may = movers.ints[slot, UPDATED_AT], movers.ints[slot, FIRST], False
-    distance = clearance_of(move.radii, move.margins)
-    distance = np.inf if move.globe[0] and distance else distance
-    for at in range(len(parts)):
-        part = parts[unsigned(at)] >> FLAG_BITS
-        number = trees.part_zones[unsigned(part)]
-        zone = poses.zones[unsigned(number)]
-        if zone[CHANGED_AT] <= since and not parts[unsigned(at)] & (WEST | EAST):
-            is_near = may_reach_part(trees, part, move.path, move.reach, distance)
-        elif max(zone[ADDED_AT], zone[JUMPED_AT]) <= since and not move.globe[0]:
-            before = poses.vertices[pose_at(poses, number, since)]
-            is_near = may_sweep(trees, before, part, move.reach)
-        else:
-            is_near = True
-        is_whole = zone[STOP_PART] - zone[FIRST_PART] == 1 and not move.globe[0]
-        parts[unsigned(at)] |= IDLE * (is_whole & (not is_near))
-        may |= is_near
-    for at in range(first, first + movers.ints[slot, COUNT]):
-        may |= poses.zones[unsigned(movers.memberships[unsigned(at)]), JUMPED_AT] > since
-    return may
-
-
-@inlined
 def collect_crossings(
     trees: PartTree,
     poses: Poses,
@@ -386,9 +331,6 @@ def collect_crossings(
     for at in range(found):
         entry, first = scratch.parts[at], count
         zone = trees.part_zones[entry >> FLAG_BITS]
-        if entry & IDLE:
-            scratch.zones[zone, NEAR] = scratch.zones[zone, IS_IN]
-            continue
         has_jumped = poses.zones[zone, JUMPED_AT] > since
         pose = 0 if has_jumped else pose_at(poses, zone, since)
         count, odd, touching, near = follow_part(
@@ -446,11 +388,22 @@ def follow_move(
     return made, need
 
 
+@inlined
+def leave_all(movers: Movers, slot: int, row: int, events: OutIntRows, made: int) -> int:
+    """Take a mover out of its zones at the start of a row's move, and forget where it was."""
+    first, count = movers.ints[slot, FIRST], movers.ints[slot, COUNT]
+    for at in range(count):
+        event = events[made + at]
+        event[EVENT_ROW], event[EVENT_ZONE] = row, movers.memberships[first + at]
+        event[EVENT_KIND], event[EVENT_SHARE] = LEAVE, 0
+    movers.ints[slot, COUNT], movers.ints[slot, UPDATED_AT] = 0, NEVER
+    return made + count
+
+
 @kernel
 def advance(
     trees: PartTree,
     poses: Poses,
-    bitmap: EdgeBitmap,
     grid: EdgeGrid,
     movers: Movers,
     buffers: tuple[Crossings, MoveScratch],
@@ -462,26 +415,26 @@ def advance(
 ) -> tuple[int, int, int, int]:
     """Make a range of the moves in order, writing `events` as `moves` lays them out.
 
-    `updates` has the first update that a mover must have seen to go by the bitmap, and this one.
-    A `grid` with cells takes the bitmap's place, for zones that never change.
+    `updates` has the first update that a mover must have seen to go by the grid, and this one.
     Returns the row that it got to, the number of events, how many rows had no position, and why
     it stopped. A mover whose move does not fit the buffers is left as it was.
     """
     floats, parts = movers.floats, buffers[1].parts
     i, stop, made, lost = rows[0], rows[1], 0, 0
     while i < stop:
-        if len(grid.starts):
-            i, made = follow_proper_moves(
-                trees.vertices, grid, movers, targets, (i, stop), globe, events, made
-            )
-        else:
-            i = skip_clear_moves(movers, bitmap, targets, (i, stop), updates)
+        i, made = follow_proper_moves(
+            trees.vertices, grid, movers, targets, (i, stop), updates, globe, events, made
+        )
         if i == stop:
             break
         slot, x, y, radius, margin = target_of(targets, i)
         if not (math.isfinite(x) and math.isfinite(y)):
             i, lost = i + 1, lost + 1
             continue
+        if targets.slots[i] < 0:
+            if made + movers.ints[slot, COUNT] > len(events):
+                return i, made, lost, NEEDS_EVENTS
+            made = leave_all(movers, slot, i, events, made)
         # Adding 360° may have rounded the end of a move past ±180°. So the mover then takes the
         # same row again, at rest in its true position.
         is_new = movers.ints[slot, UPDATED_AT] == NEVER
@@ -494,7 +447,7 @@ def advance(
         path = start[X], start[Y], x, y
         move = move_of(path, (start[RADIUS], radius), (start[MARGIN], margin), globe)
         found = list_parts(trees, poses, move, parts)
-        if may_change(trees, poses, move, parts[:found], movers, slot) or is_arriving:
+        if found or movers.ints[slot, COUNT]:
             first = made
             made, need = follow_move(trees, poses, move, found, movers, slot, buffers, events, made)
             if need != DONE:
@@ -503,8 +456,6 @@ def advance(
                 events[event, EVENT_ROW] = i
                 if is_arriving:
                     events[event, EVENT_SHARE] = int(WHOLE_MOVE)
-        floats[slot, X], floats[slot, Y] = x, y
-        floats[slot, RADIUS], floats[slot, MARGIN] = radius, margin
-        movers.ints[slot, UPDATED_AT] = updates[1]
+        place_mover(movers, slot, (x, y, radius, margin), updates[1])
         i += not is_off_map(x, globe)
     return stop, made, lost, DONE

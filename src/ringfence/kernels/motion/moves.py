@@ -123,7 +123,11 @@ class Movers(NamedTuple):
 
 
 class Targets(NamedTuple):
-    """Where movers go, a row for each move. `radii` and `margins` may have one value for all."""
+    """Where movers go, a row for each move. `radii` and `margins` may have one value for all.
+
+    A slot that is given as `~slot` starts afresh: its mover first leaves all its zones, and then
+    appears at the target as a new one does.
+    """
 
     slots: Ints
     x: Column
@@ -138,7 +142,16 @@ def target_of(targets: Targets, i: int) -> tuple[int, float, float, float, float
     radius = targets.radii[unsigned(min(i, len(targets.radii) - 1))]
     margin = targets.margins[unsigned(min(i, len(targets.margins) - 1))]
     row = unsigned(i)
-    return unsigned(targets.slots[row]), targets.x[row], targets.y[row], radius, margin
+    slot = max(targets.slots[row], ~targets.slots[row])
+    return unsigned(slot), targets.x[row], targets.y[row], radius, margin
+
+
+@inlined
+def place_mover(
+    movers: Movers, slot: int, state: tuple[float, float, float, float], update: int
+) -> None:
+    floats, movers.ints[slot, UPDATED_AT] = movers.floats, update
+    floats[slot, X], floats[slot, Y], floats[slot, RADIUS], floats[slot, MARGIN] = state
 
 
 @inlined

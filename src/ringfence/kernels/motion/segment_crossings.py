@@ -15,7 +15,7 @@ from ringfence.kernels.exact.orientation import (
     orientation,
     refined_cross,
 )
-from ringfence.kernels.index.packed_rtree import FAN_BITS, RUN_BITS, PartTree, RTree, vertices_of
+from ringfence.kernels.index.packed_rtree import FAN_BITS, RUN_BITS, PartTree, RTree
 from ringfence.kernels.motion.crossings import (
     AT_END,
     AT_START,
@@ -29,12 +29,9 @@ from ringfence.kernels.motion.crossings import (
     add_crossing,
     make_exact,
 )
-from ringfence.kernels.primitives import Box, Segment, box_at, box_of_edge, edge_at, overlap
+from ringfence.kernels.primitives import Box, Segment, box_at, edge_at
 from ringfence.native.compiler import helper, inlined
-from ringfence.native.intrinsics import lowest_bit
 
-# Past this many vertices, skipping runs is quicker than a look at every edge.
-QUICK_LOOK = 64
 # Of a move that lasts an hour, this share is under a microsecond.
 FINE_TIME = 2.0**-32
 
@@ -159,31 +156,3 @@ def cross_part(
                 count, quit_ = add_contact(crossings, count, QUIT, second, path)
                 along += int(joined) - int(quit_)
     return count, odd, along
-
-
-@inlined
-def may_reach_edge(edge: Segment, path: Segment, distance: float) -> bool:
-    """False only if the whole path is surely more than `distance` from an edge."""
-    box = box_of_edge(edge)
-    before, before_error = height_over(edge, path[0], path[1])
-    after, after_error = height_over(edge, path[2], path[3])
-    # Heights are distances times the edge's length, and this overstates that length.
-    near = 2 * distance * (box[2] - box[0] + (box[3] - box[1])) + before_error + after_error
-    return not ((before > near) & (after > near)) | ((before < -near) & (after < -near))
-
-
-@inlined
-def may_reach_part(trees: PartTree, part: int, path: Segment, reach: Box, distance: float) -> bool:
-    """A quick look that spares most moves `cross_part`."""
-    start, stop = vertices_of(trees, part)
-    if stop - start > QUICK_LOOK:
-        return True
-    # The steps from one ring to the next are tried too, which can only cause a longer look.
-    near = 0
-    for step in range(stop - start - 1):
-        near |= overlap(reach, box_of_edge(edge_at(trees.vertices, start + step))) << step
-    while near:
-        if may_reach_edge(edge_at(trees.vertices, start + lowest_bit(near)), path, distance):
-            return True
-        near &= near - 1
-    return False

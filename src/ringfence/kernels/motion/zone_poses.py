@@ -19,7 +19,7 @@ from ringfence.kernels.index.packed_rtree import (
     vertices_of,
 )
 from ringfence.kernels.measure.rings import bounds_of
-from ringfence.kernels.motion.broad_phase import EdgeBitmap, in_cells, set_cells
+from ringfence.kernels.motion.broad_phase import EdgeGrid, mark_changed
 from ringfence.kernels.primitives import Box, box_at, store_box, union
 from ringfence.native.compiler import brief_kernel, helper, inlined
 from ringfence.native.intrinsics import unsigned
@@ -107,10 +107,10 @@ def refit_zones(
     period: float,
     part_boxes: OutFloatRows,
     run_boxes: OutFloatRows,
-    bitmap: EdgeBitmap,
+    grid: EdgeGrid,
 ) -> None:
     """Bound anew the parts and runs of some zones, and the nodes above them, and mark their
-    cells in the bitmap. `period` is 360 on a globe, and 0 on a plane."""
+    cells in the grid. `period` is 360 on a globe, and 0 on a plane."""
     for zone in numbers:
         moves = poses.zones[zone, MOVES]
         for part in range(poses.zones[zone, FIRST_PART], poses.zones[zone, STOP_PART]):
@@ -122,7 +122,7 @@ def refit_zones(
                 rows = trees.ring_starts[ring], trees.ring_starts[ring + 1]
                 whole = union(whole, refit_runs(poses.vertices, moves, rows, period, run_boxes))
             refit_above(trees.runs.level_starts, run_boxes, first >> RUN_BITS, stop - 1 >> RUN_BITS)
-            set_cells(bitmap.words, in_cells(bitmap.frame, whole))
+            mark_changed(grid, whole)
             store_box(part_boxes, part_leaves[part], whole)
             refit_above(trees.parts.level_starts, part_boxes, part_leaves[part], part_leaves[part])
 

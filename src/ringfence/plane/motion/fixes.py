@@ -10,6 +10,7 @@ from ringfence.kernels.grouping import sort_by_group
 
 Values = TypeVar("Values", IntArray, FloatArray)
 
+_NO_TIME = np.iinfo(np.int64).min
 # A duration's bin is the exponent and first 7 bits of its float64, so bins are under 0.8% wide.
 _DROPPED_BITS = 52 - 7
 _BIN_BITS = 64 - _DROPPED_BITS
@@ -47,11 +48,6 @@ class Fixes(NamedTuple):
             columns.append(np.concatenate(list(filled)) if is_used else None)
         return Fixes._make(columns)
 
-    def track_ends(self) -> tuple[IntArray, IntArray]:
-        """The first and last row of each track. There is a row, and they are sorted by track."""
-        changes = np.flatnonzero(self.tracks[1:] != self.tracks[:-1])
-        return np.append(0, changes + 1), np.append(changes, len(self.tracks) - 1)
-
     def by_track(self, tracks: int) -> "Fixes":
         """Sorted by track, of so many tracks. Each track's fixes keep their order."""
         is_sorted = (self.tracks[1:] >= self.tracks[:-1]).all()
@@ -70,26 +66,30 @@ def order_by(groups: IntArray, count: int) -> IntArray:
     return sort_by_group(groups, count)[1]
 
 
-def previous_in_track(values: Values, heads: IntArray, carried: Values) -> Values:
-    """For each row, the value in its track's row before. Each track's first row, which is in
-    `heads`, gets the value that was `carried` from the last batch."""
-    shifted = np.roll(values, 1)
-    shifted[heads] = carried
-    return shifted
+class TrackRuns:
+    """The run of rows that each track has in a batch, which is sorted by track and has a row."""
+
+    def __init__(self, fixes: Fixes) -> None:
+        changes = np.flatnonzero(fixes.tracks[1:] != fixes.tracks[:-1])
+        self.heads, self.tails = np.append(0, changes + 1), np.append(changes, len(fixes.x) - 1)
+        self.tracks, self.sizes = fixes.tracks[self.heads], self.tails - self.heads + 1
+
+    def previous(self, values: Values, last: Values) -> Values:
+        """For each row, the value in its track's row before, which may be in an earlier batch.
+
+        `last` has each track's last value so far, and is brought up to date.
+        """
+        shifted = np.roll(values, 1)
+        shifted[self.heads], last[self.tracks] = last[self.tracks], values[self.tails]
+        return shifted
 
 
 def durations(batches: Iterable[Fixes], tracks: int) -> Iterator[tuple[Fixes, IntArray]]:
-    """Each batch, which is sorted by track, and how long the move to each of its fixes took.
-
-    A track's first fix gets 0.
-    """
-    latest, has_begun = np.zeros(tracks, np.int64), np.zeros(tracks, bool)
+    """Each batch, and how long the move to each of its fixes took. A track's first fix gets 0."""
+    last = np.full(tracks, _NO_TIME)
     for fixes in batches:
-        (heads, tails), times = fixes.track_ends(), fixes.times
-        own = fixes.tracks[heads]
-        carried = np.where(has_begun[own], latest[own], times[heads])
-        latest[own], has_begun[own] = times[tails], True
-        yield fixes, times - previous_in_track(times, heads, carried)
+        earlier = TrackRuns(fixes).previous(fixes.times, last)
+        yield fixes, np.where(earlier == _NO_TIME, 0, fixes.times - earlier)
 
 
 def median_moves(batches: Iterable[Fixes], tracks: int) -> FloatArray:

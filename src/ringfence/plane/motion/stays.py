@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ringfence.core.arrays import BoolArray, FloatArray, IntArray
+from ringfence.kernels.motion.broad_phase import MOST
 from ringfence.kernels.motion.moves import ENTER, WHOLE_MOVE, Targets
-from ringfence.plane.motion.fixes import Fixes, order_by, previous_in_track
-from ringfence.plane.motion.tracker import NO_GRID, NO_RADIUS, Tracker, grid_of
+from ringfence.plane.motion.fixes import Fixes, TrackRuns, order_by
+from ringfence.plane.motion.tracker import NO_RADIUS, Tracker
 from ringfence.plane.motion.zone_store import ZoneStore
 
 _EDGES_A_FIX = 16  # With fewer fixes, the grid of edges costs more than it saves.
@@ -26,7 +27,7 @@ class Stays(NamedTuple):
 
 
 class _Ends(NamedTuple):
-    """Starts, or ends, of stays. `before` counts the track's fixes up to there."""
+    """Starts and ends of stays. `before` counts the track's fixes up to there."""
 
     tracks: IntArray
     zones: IntArray
@@ -37,10 +38,6 @@ class _Ends(NamedTuple):
     def take(self, rows: IntArray | BoolArray) -> "_Ends":
         return _Ends._make(column[rows] for column in self)
 
-    @staticmethod
-    def join(parts: "list[_Ends]") -> "_Ends":
-        return _Ends._make(map(np.concatenate, zip(*parts, strict=True)))
-
 
 class StayFinder:
     """Takes each track's fixes in time order, a batch at a time, and keeps only the last of each.
@@ -48,9 +45,6 @@ class StayFinder:
     A gap is a move that is not followed: one that lasts longer than its track's entry in `limits`,
     begins a new segment, or spans more than `max_width` in x. A stay whose zone covers both ends of
     a gap goes on, unless the gap lasts over `max_gap`. With no `limits`, only width makes a gap.
-
-    A track that goes on from the last batch has its own slot among the movers. Each fresh start
-    borrows a spare slot, after those.
     """
 
     def __init__(
@@ -63,12 +57,11 @@ class StayFinder:
         max_width: float = np.inf,
     ) -> None:
         self._limits, self._max_gap, self._max_width = limits, max_gap, max_width
-        self._tracker, self._grid = Tracker(store), NO_GRID
+        self._tracker = Tracker(store)
         self._fixes_before_grid = len(store.trees.vertices) // _EDGES_A_FIX
         self._counts, self._last_times, self._last_segments = np.zeros((3, tracks), np.int64)
         self._last_x, self._last_y = np.zeros((2, tracks))
-        self._enters: list[_Ends] = []
-        self._leaves: list[_Ends] = []
+        self._ends: list[_Ends] = []
         self._tracker.reserve(tracks)
         #: How many moves were not followed, and how many went somewhere in no time.
         self.gaps = self.jumps = 0
@@ -77,66 +70,39 @@ class StayFinder:
         """Take finite fixes that are sorted by track and time, with one margin or one for each."""
         if not len(fixes.tracks):
             return
-        heads, tails = fixes.track_ends()
-        tracks, times = fixes.tracks[heads], fixes.times
-        earlier = previous_in_track(times, heads, self._last_times[tracks])
-        fresh = self._fresh_starts(fixes, heads, times - earlier)
-        starts, restarts = np.union1d(heads, np.flatnonzero(fresh)), np.flatnonzero(fresh)
-        slots = np.where(fresh[starts], len(self._counts) + np.cumsum(fresh[starts]) - 1, 0)
-        slots += np.where(fresh[starts], 0, fixes.tracks[starts])
-        self._tracker.reserve(len(self._counts) + len(restarts))
-        slots = slots.repeat(np.diff(starts, append=len(times)))
-
-        def before(rows: IntArray) -> IntArray:
-            """How many fixes of its track come before each of these."""
-            return self._counts[fixes.tracks[rows]] + rows - heads[_run_of(rows, heads)]
-
-        if 0 <= self._fixes_before_grid < len(slots):
-            self._grid = grid_of(self._tracker.store)
-        self._fixes_before_grid -= len(slots)
+        runs, times, store = TrackRuns(fixes), fixes.times, self._tracker.store
+        earlier = runs.previous(times, self._last_times)
+        fresh = self._fresh_starts(fixes, runs, times - earlier)
+        if 0 <= self._fixes_before_grid < len(times):
+            store.index_edges(0, MOST)
+        self._fixes_before_grid -= len(times)
+        slots = np.where(fresh, ~fixes.tracks, fixes.tracks)
         targets = Targets(slots, fixes.x, fixes.y, NO_RADIUS, margins)
-        rows, zones, kinds, shares = self._tracker.advance(targets, 1, self._grid)[0].T
-        span = np.where(fresh[rows], 0, times[rows] - earlier[rows])
-        when = times[rows] - span + np.rint(shares / WHOLE_MOVE * span).astype(np.int64)
-        ends = _Ends(fixes.tracks[rows], zones, when, before(rows), ~fresh[rows])
-        entering = np.flatnonzero(kinds == ENTER)
-        leaves = ends.take(np.flatnonzero(kinds != ENTER))
+        rows, zones, kinds, shares = self._tracker.advance(targets, 1)[0].T
 
-        ended = previous_in_track(slots, heads, tracks)[restarts] if len(restarts) else restarts
-        cuts, gaps = self._cut(ended, fixes.tracks[restarts], earlier[restarts], before(restarts))
-        if len(cuts.zones):
-            # A stay goes on if the fix after a gap enters the zone that the gap made it leave.
-            after, count = restarts[gaps], self._tracker.store.count
-            may_go_on = times[after] - earlier[after] <= self._max_gap
-            cut, begun = after * count + cuts.zones, (rows * count + zones)[entering]
-            goes_on = may_go_on & np.isin(cut, begun)
-            cuts, entering = cuts.take(~goes_on), entering[~np.isin(begun, cut[goes_on])]
-            leaves = _Ends.join([leaves, cuts])
-            leaves = leaves.take(np.lexsort((leaves.before, leaves.tracks)))
-        self._enters.append(ends.take(entering))
-        self._leaves.append(leaves)
-        self._tracker.transfer(slots[tails], tracks)
-        self._tracker.reset(slice(len(self._counts), None))
-        self._counts[tracks] += tails - heads + 1
-        self._last_times[tracks] = times[tails]
-        if fixes.segments is not None:
-            self._last_segments[tracks] = fixes.segments[tails]
-        self._last_x[tracks], self._last_y[tracks] = fixes.x[tails], fixes.y[tails]
+        tracks, spans, is_cut = fixes.tracks[rows], times[rows] - earlier[rows], fresh[rows]
+        when = earlier[rows] + np.rint(shares / WHOLE_MOVE * spans).astype(np.int64)
+        when = np.where(is_cut & (kinds == ENTER), times[rows], when)
+        heads = runs.heads[np.searchsorted(runs.heads, rows, "right") - 1]
+        ends = _Ends(tracks, zones, when, self._counts[tracks] + rows - heads, ~is_cut)
+        self._counts[runs.tracks] += runs.sizes
+
+        # A stay goes on if the fix after a gap enters the zone that the gap made it leave.
+        at_gaps = np.flatnonzero(is_cut & (spans <= self._max_gap))
+        keys = rows[at_gaps] * store.count + zones[at_gaps]
+        _, places, repeats = np.unique(keys, return_inverse=True, return_counts=True)
+        self._ends.append(ends.take(np.delete(np.arange(len(rows)), at_gaps[repeats[places] > 1])))
 
     def finish(self) -> Stays:
         """End every track, and return the stays by track and time."""
-        tracks = np.arange(len(self._counts))
-        cuts, _ = self._cut(tracks, tracks, self._last_times, self._counts)
-        enters = _Ends.join([cuts.take(tracks[:0]), *self._enters])
-        leaves = _Ends.join([*self._leaves, cuts])
-        enters, outs = (
-            enters.take(order_by(enters.tracks, len(tracks))),
-            order_by(leaves.tracks, len(tracks)),
-        )
-        # In one track and zone they alternate, so the same place in either order is one stay.
-        zones, partners = self._tracker.store.count, np.empty_like(outs)
-        partners[order_by(enters.zones, zones)] = outs[order_by(leaves.zones[outs], zones)]
-        leaves = leaves.take(partners)
+        zones, sizes = self._tracker.memberships(slice(None))
+        own = np.arange(len(sizes)).repeat(sizes)
+        last = _Ends(own, zones, self._last_times[own], self._counts[own], np.zeros(len(own), bool))
+        ends = _Ends._make(map(np.concatenate, zip(*self._ends, last, strict=True)))
+        by_track = order_by(ends.tracks, len(sizes))
+        # In one track and zone, enters and leaves alternate.
+        pairs = order_by(ends.zones[by_track], self._tracker.store.count).reshape(-1, 2)
+        enters, leaves = map(ends.take, by_track[pairs[pairs[:, 0].argsort()]].T)
         return Stays(
             enters.tracks,
             enters.zones,
@@ -147,35 +113,18 @@ class StayFinder:
             leaves.crossed,
         )
 
-    def _fresh_starts(self, fixes: Fixes, heads: IntArray, spans: IntArray) -> BoolArray:
+    def _fresh_starts(self, fixes: Fixes, runs: TrackRuns, spans: IntArray) -> BoolArray:
         """Which fixes are not joined to the one before."""
-        tracks = fixes.tracks[heads]
-        firsts = heads[self._counts[tracks] == 0]
-        fresh = np.zeros(len(spans), bool)
+        x_before = runs.previous(fixes.x, self._last_x)
+        y_before = runs.previous(fixes.y, self._last_y)
+        fresh = np.abs(fixes.x - x_before) > self._max_width
         if self._limits is not None:
-            long = np.flatnonzero(spans > self._limits[tracks].min())
-            fresh[long] = spans[long] > self._limits[fixes.tracks[long]]
-            if (segments := fixes.segments) is not None:
-                fresh |= segments != previous_in_track(segments, heads, self._last_segments[tracks])
-        at_once = spans == 0
-        at_once[firsts] = False
-        if self._max_width < np.inf or at_once.any():
-            dx = fixes.x - previous_in_track(fixes.x, heads, self._last_x[tracks])
-            dy = fixes.y - previous_in_track(fixes.y, heads, self._last_y[tracks])
-            self.jumps += int(np.count_nonzero(at_once & ((dx != 0) | (dy != 0))))
-            fresh |= np.abs(dx) > self._max_width
-        fresh[firsts] = True
+            fresh |= spans > self._limits[runs.tracks].repeat(runs.sizes)
+            if fixes.segments is not None:
+                fresh |= fixes.segments != runs.previous(fixes.segments, self._last_segments)
+        is_jump = (spans == 0) & ((fixes.x != x_before) | (fixes.y != y_before))
+        firsts = runs.heads[self._counts[runs.tracks] == 0]
+        fresh[firsts], is_jump[firsts] = True, False
         self.gaps += int(np.count_nonzero(fresh)) - len(firsts)
+        self.jumps += int(np.count_nonzero(is_jump))
         return fresh
-
-    def _cut(
-        self, slots: IntArray, tracks: IntArray, times: IntArray, before: IntArray
-    ) -> tuple[_Ends, IntArray]:
-        """The ends of the stays that are open in these slots, and the slots' positions for each."""
-        zones, sizes = self._tracker.memberships(slots)
-        own = np.arange(len(slots)).repeat(sizes)
-        return _Ends(tracks[own], zones, times[own], before[own], np.zeros(len(own), bool)), own
-
-
-def _run_of(rows: IntArray, heads: IntArray) -> IntArray:
-    return np.searchsorted(heads, rows, "right") - 1

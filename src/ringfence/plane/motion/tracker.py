@@ -1,40 +1,26 @@
 """Drive `enter_leave.advance`, for a trigger and for recorded tracks alike."""
 
-import math
-
 import numpy as np
 
 from ringfence.core.arrays import IntArray
-from ringfence.core.outlines import bounds_of_runs
 from ringfence.core.ragged import offsets, owners, spread
 from ringfence.kernels.motion import crossings, enter_leave
-from ringfence.kernels.motion.broad_phase import UNSURE, EdgeGrid, list_edges
 from ringfence.kernels.motion.moves import (
     COUNT,
     EVENT_COLUMNS,
     FIRST,
     NEVER,
-    PERIOD,
     ROOM,
     UPDATED_AT,
     Movers,
     Targets,
 )
-from ringfence.kernels.motion.zone_poses import FIRST_PART, IS_PERIODIC, STOP_PART
 from ringfence.plane.motion.zone_store import ZoneStore
 
 # Moves to a call of the kernel, so that Ctrl-C is seen.
 CHUNK = 4096
 NO_RADIUS = np.zeros(1)
 _NO_EVENTS = np.empty((0, EVENT_COLUMNS), np.int64)
-
-_NONE = np.empty(0, np.int32)
-NO_GRID = EdgeGrid(_NONE, _NONE, _NONE, (0.0, 0.0, 0.0, 0.0), (0, 0), (0.0, 0.0))
-
-_CELLS_AN_EDGE = 2
-_FEWEST_CELLS, _MOST_CELLS = 2**14, 2**22
-# Far more than adding 360° rounds. A move this near the sides only takes the longer way.
-_SIDE_SLACK = 2.0**-30
 
 
 class Tracker:
@@ -65,11 +51,6 @@ class Tracker:
         ints = self._movers.ints
         ints[slots, UPDATED_AT], ints[slots, COUNT], ints[slots, ROOM] = NEVER, 0, 0
 
-    def transfer(self, sources: IntArray, slots: IntArray) -> None:
-        """Put movers in other slots. Any that they leave must be `reset` before its next use."""
-        floats, ints, _ = self._movers
-        floats[slots], ints[slots] = floats[sources], ints[sources]
-
     def zones_of(self, slot: int) -> list[int]:
         """The zones that one mover is in, in order."""
         first, count = self._movers.ints[slot, FIRST : COUNT + 1].tolist()
@@ -91,9 +72,7 @@ class Tracker:
         memberships[rows[found]] = memberships[ints[slots, FIRST] + ints[slots, COUNT]]
         return slots
 
-    def advance(
-        self, targets: Targets, update: int, grid: EdgeGrid = NO_GRID
-    ) -> tuple[IntArray, int]:
+    def advance(self, targets: Targets, update: int) -> tuple[IntArray, int]:
         """Make the moves in order. Returns the events, as `moves` lays them out, and how many
         rows had no position."""
         store, size = self.store, len(targets.slots)
@@ -102,14 +81,13 @@ class Tracker:
             start, made, lost, need = enter_leave.advance.direct(
                 store.trees,
                 store.poses,
-                store.bitmap,
-                grid,
+                store.grid,
                 self._movers,
                 (self._crossings, store.scratch),
                 self._events,
                 targets,
                 (start, min(start + CHUNK, size)),
-                (store.drawn_at, update),
+                (store.indexed_at, update),
                 store.globe,
             )
             all_lost += lost
@@ -144,40 +122,3 @@ def _new_crossings(count: int) -> crossings.Crossings:
         np.empty(count, np.int64),
         np.empty(crossings.ARENA_WORDS, np.int64),
     )
-
-
-def grid_of(store: ZoneStore) -> EdgeGrid:
-    """The grid of edges of a store that will never change, or `NO_GRID` if it has no extent."""
-    trees, table = store.trees, store.poses.zones[: store.count]
-    part_starts = trees.part_starts[: table[:, STOP_PART].max(initial=0) + 1]
-    ring_starts = trees.ring_starts[: part_starts[-1] + 1]
-    part_zones = trees.part_zones[: len(part_starts) - 1]
-    left, bottom, right, top = trees.parts.boxes[-1].tolist()
-    sides = -math.inf, math.inf
-    if store.globe[0]:
-        # Parts that hang over one side of the map are seen, shifted, on the other.
-        is_shifted = table[part_zones, IS_PERIODIC] == 0
-        boxes = bounds_of_runs(trees.vertices, ring_starts[part_starts])[is_shifted]
-        west, east = boxes[:, 2].max(initial=180) - PERIOD, boxes[:, 0].min(initial=-180) + PERIOD
-        sides = west + _SIDE_SLACK, east - _SIDE_SLACK
-        left, right = max(left, -180), min(right, 180)
-    width, height, edges = right - left, top - bottom, int(ring_starts[-1])
-    if edges > 2**27 or not all(2.0**-500 < side < 2.0**500 for side in (width, height)):
-        return NO_GRID
-    is_whole = table[:, STOP_PART] - table[:, FIRST_PART] == 1
-    zones = np.where(is_whole[part_zones], part_zones, UNSURE).astype(np.int32)
-    zones = zones.repeat(np.diff(ring_starts[part_starts]))
-
-    cells, most = min(max(_CELLS_AN_EDGE * edges, _FEWEST_CELLS), _MOST_CELLS), 8 * edges + 2**20
-    while True:  # Long edges pass through many cells, so those may have to be fewer.
-        columns = int(min(max(math.sqrt(cells * width / height), 1), cells))
-        shape = columns, cells // columns
-        frame = left, bottom, shape[0] / width, shape[1] / height
-        grid = EdgeGrid(np.zeros(math.prod(shape) + 1, np.int32), _NONE, zones, frame, shape, sides)
-        if (total := list_edges(trees.vertices, ring_starts, grid, most)) <= most:
-            break
-        cells = max(cells // 4, 1)
-    np.cumsum(grid.starts, out=grid.starts)
-    grid = grid._replace(edges=np.empty(total, np.int32))
-    list_edges(trees.vertices, ring_starts, grid, most)
-    return grid

@@ -5,15 +5,16 @@ are laid out afresh with half as much again, so on average a change costs what i
 """
 
 import copy
+import math
 from typing import Self
 
 import numpy as np
 
 from ringfence.core.arrays import BoolArray, FloatArray, IntArray
-from ringfence.core.outlines import Outlines
+from ringfence.core.outlines import Outlines, bounds_of_runs
 from ringfence.core.ragged import offsets, owners, reduce_runs, spread, take_zones
 from ringfence.kernels.index.packed_rtree import EMPTY, FAN, RUN, PartTree, RTree, stack_levels
-from ringfence.kernels.motion.broad_phase import SIDE, WORDS, EdgeBitmap, draw_edges
+from ringfence.kernels.motion.broad_phase import UNSURE, EdgeGrid, list_edges
 from ringfence.kernels.motion.enter_leave import STATE_COLUMNS, MoveScratch
 from ringfence.kernels.motion.moves import PERIOD, PLANE, Spheroid
 from ringfence.kernels.motion.zone_poses import (
@@ -36,10 +37,16 @@ from ringfence.plane.rtree import pack, pack_by_place
 SPARE = 16
 # Indexing is done once searches may have lost about ten times what it costs, in visits to a node.
 INDEX_COST, INDEX_COST_A_PART = 400_000, 100
-# More vertices would leave few cells of the bitmap clear.
-MOST_DRAWN = 50_000
+# The grid of more vertices would take too much of a frame.
+MOST_IN_A_FRAME = 50_000
 # An update that no mover has seen.
-_UNDRAWN = 1 << 62
+_UNSEEN = 1 << 62
+_CELLS_AN_EDGE = 2
+_FEWEST_CELLS, _MOST_CELLS = 2**16, 2**22
+# Far more than adding 360° rounds. A move this near the sides only takes the longer way.
+_SIDE_SLACK = 2.0**-30
+_NONE = np.empty(0, np.int32)
+_NO_GRID = EdgeGrid(_NONE, _NONE, _NONE, np.ones(1, np.uint8), (0.0,) * 4, (1, 1), (0.0, 0.0), 0)
 
 # The zones, their rows of `Poses.zones`, their past poses, and the updates that ended those.
 _Compacted = tuple[Outlines, IntArray, FloatArray, IntArray]
@@ -60,10 +67,10 @@ class ZoneStore:
     """What `enter_leave.advance` reads. `periodic` marks the zones on a globe that come with their
     own copies 360° apart, as `globe.tracks` makes them.
 
-    `bitmap` is valid for movers that have seen update `drawn_at`.
+    `grid` is valid for movers that have seen update `indexed_at`.
     """
 
-    drawn_at: int
+    indexed_at: int
     _moved_at: int  # The last update in which any zone moved.
     _used: tuple[int, int, int]  # Vertices, rings and parts, gaps included.
     _unsorted: int  # Parts that were added since the tree was sorted.
@@ -106,7 +113,7 @@ class ZoneStore:
         is_new = numbers >= self.count
         if not is_new.all():
             self.drop(numbers[~is_new], update)
-            self.drawn_at = max(self.drawn_at, update)
+            self.indexed_at = max(self.indexed_at, update)
         sizes = len(outlines.vertices), len(outlines.ring_starts) - 1, len(outlines.part_starts) - 1
         trees, count = self.trees, self.count + int(is_new.sum())
         rooms = len(trees.vertices), len(trees.ring_starts) - 1, len(trees.part_zones)
@@ -123,6 +130,7 @@ class ZoneStore:
 
     def drop(self, numbers: IntArray, update: int) -> None:
         """Make zones empty."""
+        self._refit(numbers)  # This marks their cells.
         table = self.poses.zones
         firsts, stops = table[numbers, FIRST_PART], table[numbers, STOP_PART]
         self.trees.parts.boxes[self._part_leaves[spread(firsts, stops - firsts)]] = EMPTY
@@ -132,24 +140,50 @@ class ZoneStore:
     def expect(self, searches: int, update: int) -> None:
         """Index afresh, once zones that wandered or were added have slowed searches enough."""
         self._waste += searches * (self._unsorted // FAN + (self._moved_at == update))
-        self._waste += searches * (INDEX_COST >> 12) * self._is_undrawn
+        self._waste += searches * (INDEX_COST >> 12) * self._is_new
         if self._waste > INDEX_COST + INDEX_COST_A_PART * self._used[2]:
             self._sort()
-            self._draw(update)
+            self.indexed_at, self._is_new = _UNSEEN, False
+            # On a globe, a zone that moves may be seen in other cells than those that it marks.
+            if not self.globe[0] and self._used[0] <= MOST_IN_A_FRAME:
+                self.index_edges(update, 1)
 
-    def _draw(self, update: int) -> None:
-        self.drawn_at, self._is_undrawn = _UNDRAWN, False
-        if self.globe[0] or self._used[0] > MOST_DRAWN:
+    def index_edges(self, update: int, most: int) -> None:
+        """Make the `grid` of the zones as they stand after an update, if they have an extent."""
+        trees, table = self.trees, self.poses.zones[: self.count]
+        left, bottom, right, top = trees.parts.boxes[-1].tolist()
+        starts = trees.ring_starts[trees.part_starts[: self._used[2] + 1]]
+        part_zones, sides = trees.part_zones[: self._used[2]], (-math.inf, math.inf)
+        if self.globe[0]:
+            # Parts that hang over one side of the map are seen, shifted, on the other.
+            boxes = bounds_of_runs(trees.vertices, starts)[table[part_zones, IS_PERIODIC] == 0]
+            west, east = boxes[:, 2].max(initial=180), boxes[:, 0].min(initial=-180)
+            sides = west - PERIOD + _SIDE_SLACK, east + PERIOD - _SIDE_SLACK
+            left, right = max(left, -180), min(right, 180)
+        width, height, edges = right - left, top - bottom, self._used[0]
+        if edges > 2**27 or not all(2.0**-500 < side < 2.0**500 for side in (width, height)):
             return
-        left, bottom, right, top = self.trees.parts.boxes[-1].tolist()
-        if all(2.0**-500 < side < 2.0**500 for side in (right - left, top - bottom)):
-            frame = left, bottom, SIDE / (right - left), SIDE / (top - bottom)
-            self.bitmap = EdgeBitmap(np.zeros(WORDS, np.int64), frame)
-            firsts, stops = self.trees.part_starts[
-                self.poses.zones[: self.count, [FIRST_PART, STOP_PART]].T
-            ]
-            if draw_edges(self.trees, spread(firsts, stops - firsts), self.bitmap):
-                self.drawn_at = update
+        is_whole = table[:, STOP_PART] - table[:, FIRST_PART] == 1
+        zones = np.where(is_whole[part_zones], part_zones, UNSURE).astype(np.int32)
+        grid = _NO_GRID._replace(zones=zones.repeat(np.diff(starts)), sides=sides, most=most)
+        firsts, stops = trees.part_starts[table.T[[FIRST_PART, STOP_PART]]]
+        rings, room = spread(firsts, stops - firsts), 8 * edges + 2**18
+        cells = min(max(_CELLS_AN_EDGE * edges, _FEWEST_CELLS), _MOST_CELLS)
+        while True:  # Long edges pass through many cells, so those may have to be fewer.
+            columns = int(min(max(math.sqrt(cells * width / height), 1), cells))
+            rows = cells // columns
+            frame = left, bottom, columns / width, rows / height
+            counts = np.zeros(cells + 1, np.int32)
+            grid = grid._replace(starts=counts, frame=frame, shape=(columns, rows))
+            if (total := list_edges(trees, rings, grid, room)) <= room:
+                break
+            cells = max(cells // 4, 1)
+        np.cumsum(counts, out=counts)
+        self.grid = grid._replace(
+            edges=np.empty(total, np.int32), changed=np.zeros(cells, np.uint8)
+        )
+        list_edges(trees, rings, self.grid, room)
+        self.indexed_at = update
 
     def _lay_out(
         self,
@@ -190,8 +224,7 @@ class ZoneStore:
             np.zeros((zones, STATE_COLUMNS), np.int64),
             np.empty(zones, np.int64),
         )
-        self.bitmap = EdgeBitmap(np.zeros(WORDS, np.int64), (0.0, 0.0, 0.0, 0.0))
-        self.drawn_at, self._is_undrawn = _UNDRAWN, True
+        self.grid, self.indexed_at, self._is_new = _NO_GRID, _UNSEEN, True
         self._used, self._moved_at = (0, 0, 0), int(left_at.max(initial=0))
         self._append(np.arange(self.count), outlines)
         self.poses.vertices[:, self._moved_rows()] = past
@@ -216,7 +249,7 @@ class ZoneStore:
         trees = self.trees
         boxes = trees.parts.boxes, trees.runs.boxes
         leaves, period = self._part_leaves, PERIOD if self.globe[0] else 0.0
-        refit_zones.direct(trees, self.poses, numbers, leaves, period, *boxes, self.bitmap)
+        refit_zones.direct(trees, self.poses, numbers, leaves, period, *boxes, self.grid)
 
     def _sort(self) -> None:
         tree, leaf_parts, parts = self.trees.parts, self.trees.leaf_parts, self._used[2]
