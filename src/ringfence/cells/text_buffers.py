@@ -69,7 +69,7 @@ def joined(parts: Sequence[str | pa.Array | LookedUp], rows: int) -> pa.Array:
         if isinstance(part, LookedUp):
             lookup, place = as_texts(part.texts), len(columns)
             keys = np.ascontiguousarray(part.keys, np.int64)
-            size = _most_bytes(lookup.offsets, keys)
+            size = np.diff(lookup.offsets)[keys].sum()
         else:
             columns.append(part)
         glue.append(b"")
@@ -79,11 +79,3 @@ def joined(parts: Sequence[str | pa.Array | LookedUp], rows: int) -> pa.Array:
     out, offsets = scratch(size + cells.offsets[-1] + rows * bounds[-1] + WINDOW), new_offsets(rows)
     join_rows(cells, between, lookup, keys, place, out, offsets[1:])
     return as_cells(out, offsets)
-
-
-def _most_bytes(offsets: IntArray, keys: IntArray) -> int:
-    """A bound on the bytes of the texts at these keys."""
-    if len(offsets) > len(keys):
-        return int((offsets[1:][keys] - offsets[:-1][keys]).sum())
-    sizes = np.diff(offsets)
-    return len(keys) * int(sizes.max()) if sizes.max() <= WINDOW else int(sizes[keys].sum())

@@ -298,3 +298,23 @@ def test_a_later_file_that_is_cut_off_is_named(tmp_path, capsys):
     (tmp_path / "two/b.parquet").write_bytes((tmp_path / "two/a.parquet").read_bytes()[:-99])
     assert main(["tag", "two", "zones.parquet", "-o", "out.parquet"]) == 2
     assert "b.parquet: it is cut off or damaged" in capsys.readouterr().err
+
+
+def test_a_later_file_with_an_encrypted_column_is_refused(tmp_path, capsys):
+    encryption = pytest.importorskip("pyarrow.parquet.encryption")
+
+    class Keys(encryption.KmsClient):
+        def wrap_key(self, key, name):
+            return key.hex()
+
+    settings = encryption.EncryptionConfiguration(
+        footer_key="a", column_keys={"b": ["text"]}, plaintext_footer=True, double_wrapping=False
+    )
+    factory = encryption.CryptoFactory(lambda _: Keys())
+    secret = factory.file_encryption_properties(encryption.KmsConnectionConfig(), settings)
+    (tmp_path / "two").mkdir()
+    pq.write_table(points(), "two/a.parquet")
+    pq.write_table(points(), "two/b.parquet", encryption_properties=secret)
+    for source in ("two", "two/b.parquet"):
+        assert main(["tag", source, "zones.parquet", "-o", "out.parquet"]) == 2
+        assert "b.parquet: it is cut off or damaged, or uses a feature" in capsys.readouterr().err

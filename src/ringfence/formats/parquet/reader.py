@@ -1,7 +1,6 @@
 """Reading Parquet and GeoParquet, in batches of bounded size."""
 
 import json
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -68,13 +67,11 @@ def open_rows(given: InputFile, options: ReadOptions) -> Source:
 
 
 def _main_codec(metadata: pq.FileMetaData) -> str | None:
-    """That which compresses most of the first row group, by the name that Arrow's writer takes."""
-    if not metadata.num_row_groups:
+    """That of the first row group's largest column, by the name that Arrow's writer takes."""
+    if not (metadata.num_rows and metadata.num_columns):
         return None
-    sizes: Counter[str] = Counter()
-    for chunk in map(metadata.row_group(0).column, range(metadata.num_columns)):
-        sizes[chunk.compression] += chunk.total_uncompressed_size
-    return _CODECS.get(max(sizes, key=sizes.__getitem__))
+    chunks = map(metadata.row_group(0).column, range(metadata.num_columns))
+    return _CODECS.get(max(chunks, key=lambda chunk: chunk.total_uncompressed_size).compression)
 
 
 def _declared_schema(file: pq.ParquetFile) -> pa.Schema:
