@@ -88,7 +88,7 @@ test-aarch64: build/arm64/ready qemu
 # The wheel to distribute must find by itself that this CPU needs its lowest level.
 test-no-avx2: .venv/has-dev build/no-avx2/ready qemu dist
 	$(UNPACK_WHEEL)
-	PYTHONPATH=build/no-avx2 $(WHEELS_KERNELS) qemu-x86_64 -cpu Nehalem \
+	env -u OPENBLAS_CORETYPE PYTHONPATH=build/no-avx2 $(WHEELS_KERNELS) qemu-x86_64 -cpu Nehalem \
 		$(BIN)/python -m pytest -p no:cacheprovider $(EXACTNESS) $(ARGS)
 
 qemu:
