@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,17 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parents[1]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """Wine lacks the part of Windows in which Arrow looks up a time zone by its name."""
+    try:
+        return (yield)
+    except Exception as error:
+        if os.name == "nt" and "WINEPREFIX" in os.environ and "time zone database" in str(error):
+            pytest.skip("Wine has no time zone database")
+        raise
 
 
 @pytest.fixture(scope="session")

@@ -79,7 +79,7 @@ def test_a_write_that_finds_no_room(start, run, write, suffix):
     assert (Path(f"out.{suffix}").read_text(), drafts()) == ("earlier", [])
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs Linux's always-full device")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's always-full device")
 def test_a_full_device(start):
     with Path("/dev/full").open("wb") as full:
         process = start("tag points.csv zones.geojson", stdout=full)
@@ -152,6 +152,7 @@ def test_a_time_zone_that_the_system_does_not_know(run, line):
 
 
 @posix
+@pytest.mark.skipif(os.name == "nt", reason="links need a privilege there")
 def test_output_through_a_link_keeps_the_link_and_the_mode(run, write):
     Path(write("real.csv", "earlier")).chmod(0o600)
     Path("link.csv").symlink_to("real.csv")

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import geopandas
@@ -40,6 +41,7 @@ def test_a_shapefile_that_cannot_be_put_in_place_leaves_the_old_one(run, monkeyp
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
+@pytest.mark.skipif(os.name == "nt", reason="links need a privilege there")
 def test_no_sidecar_replaces_an_input(run):
     Path("points.csv").rename("a.dbf")
     Path("points.csv").symlink_to("a.dbf")

@@ -100,6 +100,7 @@ def test_a_repeated_list_adds_up_and_any_other_option_is_refused(run, write):
         "hull points.csv -o both.csv --plot both.png",
     ],
 )
+@pytest.mark.skipif(os.name == "nt", reason="links need a privilege there")
 def test_no_output_replaces_a_file_of_the_run(run, write, line):
     write("zd/z.geojson", [write.box(0, 0, 9, 9)])
     write("pd/a.csv", "lon,lat\n1,1\n")
