@@ -16,6 +16,8 @@ from ringfence.shapes.zone_map import zone_map
 from tests.formats.layer_samples import save
 from tests.fuzz_nearest import GEOD, metres_to_line
 
+PYPROJ_ERROR = 15e-9  # Metres.
+
 pytestmark = pytest.mark.filterwarnings("ignore::ringfence.Note")
 
 LINES = shapely.from_wkt(
@@ -87,7 +89,7 @@ def test_a_layer_gives_its_highest_dimension_and_a_list_gives_all():
 
 def test_a_table_of_coordinates_gives_points():
     stores = pd.DataFrame({"name": ["A", "?", "B"], "lon": [10, None, 10.05], "lat": [50, 50, 50]})
-    metres = GEOD.inv(10.04, 50, 10.05, 50)[2]
+    metres = pytest.approx(GEOD.inv(10.04, 50, 10.05, 50)[2], rel=0, abs=PYPROJ_ERROR)
     assert rf.Zones(stores).nearest(10.04, 50, field="name") == ("B", metres)
     assert rf.Zones.from_points(stores).nearest(10.04, 50) == (2, metres)
     names, _ = rf.read_zones(stores).nearest([(10, 50), (11, 50)], k=3, field="name")
@@ -231,6 +233,33 @@ def test_real_places_agree_with_pyproj(shared):
     zones = rf.Zones.from_points(sites, crs=4326)
     near, metres = zones.nearest(points, k=5)
     np.testing.assert_array_equal(near, expected.argsort(kind="stable")[:, :5])
-    np.testing.assert_array_equal(metres, np.sort(expected)[:, :5])
+    np.testing.assert_allclose(metres, np.sort(expected)[:, :5], rtol=0, atol=PYPROJ_ERROR)
     pairs = zones.join(points, max_distance="300km")
     np.testing.assert_array_equal(pairs, np.nonzero(expected <= 300_000))
+
+
+def test_geodesics_of_every_kind_are_pyproj_s():
+    """Short and long, over the poles, along the equator, and at and beside the antipode."""
+    rng = np.random.default_rng(0)
+    shifts = rng.normal(size=(2, 300)) * 10 ** rng.uniform(-13, 2, (2, 300))
+    shifts[0, :30] = shifts[1, 20:90] = 0
+    for latitude in 0.0, 1e-9, 30.0, -71.3, 90.0:
+        x = np.append(shifts[0], 180 - np.abs(shifts[0])).clip(-180, 180)
+        y = np.append(latitude + shifts[1], shifts[1] - latitude).clip(-90, 90)
+        _, metres = rf.Zones.from_points([(0, latitude)], crs=4326).nearest(x, y)
+        expected = GEOD.inv(x, y, np.zeros(600), np.full(600, latitude))[2]
+        np.testing.assert_allclose(metres, expected, rtol=0, atol=PYPROJ_ERROR)
+
+
+@pytest.mark.parametrize("crs", [None, 4326])
+@pytest.mark.parametrize("reach", [0, 1e-3, 1, 40])
+def test_a_large_batch_within_a_distance_gives_what_small_ones_do(crs, reach):
+    """Only the large one is sieved. The points are at about that distance, on every side."""
+    rng = np.random.default_rng(0)
+    sites = np.vstack([rng.integers((-179, -89), (180, 90), (20, 2)), [(180, 3), (-179.9995, 89)]])
+    points = sites.repeat(200, axis=0) + reach * rng.integers(-4, 5, (4400, 2)) / 2
+    points[7] = np.nan
+    zones, limit = rf.Zones.from_points(sites, crs=crs), reach * (110_600 if crs else 1)
+    halves = [zones.join(half, max_distance=limit) for half in np.split(points, 2)]
+    halves[1][0] += 2200
+    np.testing.assert_array_equal(zones.join(points, max_distance=limit), np.hstack(halves))

@@ -1,5 +1,7 @@
 """Areas and distances of zones on an ellipsoid, in metres."""
 
+from functools import partial
+
 import numpy as np
 
 from ringfence.coordinates.crs import CrsLike, Reprojection, in_degrees
@@ -17,25 +19,22 @@ from ringfence.globe.ellipsoid import (
     projected_rings,
 )
 from ringfence.kernels.distance.nearest_edge_ellipsoid import (
-    DETAILS,
-    LATITUDE,
     LONGEST_EDGE,
-    LONGITUDE,
     ROUNDING,
     GeocentricEdges,
     fill_positions,
     find_near_places,
 )
-from ringfence.kernels.distance.ranking import ALL_ZONES, ANY_EDGE, Found
+from ringfence.kernels.distance.ranking import Found
 from ringfence.kernels.distance.tree_walk import EdgeRuns
 from ringfence.kernels.index.packed_rtree import FAN
 from ringfence.plane.areas import Areas
-from ringfence.plane.nearest import Search
+from ringfence.plane.nearest import Search, by_side, sieves
 from ringfence.plane.rtree import EdgeTree
 from ringfence.plane.walls import walls_of
 
 _CHUNK = 2048  # A point at the antipode can take a millisecond, and Ctrl-C waits for the chunk.
-_SERIES_ERROR = 1e-9  # Of the kernel's lengths. pyproj's decide what is within the limit.
+_SLACK = 1e-9  # Far more than the rounding of a box in degrees.
 
 
 class GlobeSurface:
@@ -55,18 +54,14 @@ class GlobeSurface:
     def search(self) -> Search:
         with delaying_fork():
             degrees = self._in_degrees(self._outlines)
-            tree = GeodesicTree(paths_of(degrees), ring_zones(degrees), self._body)
-        return Search(tree.find, degrees.zone_count, DETAILS, self._to_degrees)
+            tree, edges = _geocentric_tree(paths_of(degrees), ring_zones(degrees), self._body)
+        sieve_for = sieves(tree.runs.tree, partial(_widened, self._body))
+        find = partial(_find, tree, edges, None)
+        return Search(find, degrees.zone_count, self._to_degrees, sieve_for)
 
     def wall_distances(self, x: FloatArray, y: FloatArray, own: IntArray) -> FloatArray:
         distances = np.full(len(x), np.inf)
-
-        def find(
-            x: FloatArray, y: FloatArray, k: int, limit: float, found: Found, counts: IntArray
-        ) -> int:
-            return self._walls.find(x, y, k, limit, found, counts, own[len(own) - len(x) :])
-
-        search = Search(find, self._outlines.zone_count, DETAILS)
+        search = Search(partial(_find, *self._walls, own), self._outlines.zone_count)
         for _, pairs in search.pairs(*self._to_degrees(x, y), 1, np.inf):
             distances[pairs.rows] = pairs.distances
         return distances
@@ -90,10 +85,10 @@ class GlobeSurface:
         return Reprojection(self._crs, self._body.degrees_crs)
 
     @lazy_property
-    def _walls(self) -> "GeodesicTree":
+    def _walls(self) -> tuple[EdgeTree, GeocentricEdges]:
         with delaying_fork():
             lines, zones, _ = true_borders(self._in_degrees(walls_of(self._outlines)))
-            return GeodesicTree(lines, zones, self._body, by_zone=True)
+            return _geocentric_tree(lines, zones, self._body, by_zone=True)
 
     def _in_degrees(self, outlines: Outlines) -> Outlines:
         if not self._is_projected:
@@ -101,53 +96,45 @@ class GlobeSurface:
         return laid_flat(projected_rings(Rings.of(outlines), self._crs), outlines)
 
 
-class GeodesicTree:
-    """Finds the nearest edge of lines that lie within -180..180. See `EdgeTree`."""
+def _geocentric_tree(
+    lines: Rings, zones: IntArray, body: Ellipsoid, *, by_zone: bool = False
+) -> tuple[EdgeTree, GeocentricEdges]:
+    """The tree of lines that lie within -180..180, and its edges in space."""
+    tree = EdgeTree(lines.subdivided(LONGEST_EDGE), zones, by_zone=by_zone, packed=True)
+    positions = np.empty((len(tree.runs.vertices), 4))
+    fill_positions(tree.runs.vertices, body.flattening, positions)
+    boxes = _boxes(tree.runs, positions)
+    extent = float(np.linalg.norm(boxes[-1, 3:] - boxes[-1, :3]))
+    return tree, GeocentricEdges(by_side(boxes), frozen(positions), *body, extent)
 
-    def __init__(
-        self, lines: Rings, zones: IntArray, body: Ellipsoid, *, by_zone: bool = False
-    ) -> None:
-        rings = lines.subdivided(LONGEST_EDGE)
-        self._edges = EdgeTree(rings, zones, by_zone=by_zone, packed=True)
-        self._runs = self._edges.runs
-        self._radius, self._geodesics = body.radius, body.geodesics()
-        positions = np.empty((len(self._runs.vertices), 4))
-        fill_positions(self._runs.vertices, body.flattening, positions)
-        boxes = _boxes(self._runs, positions)
-        extent = float(np.linalg.norm(boxes[-1, 3:] - boxes[-1, :3]))
-        self._geocentric = GeocentricEdges(
-            frozen(boxes.T.copy()), frozen(positions), body.flattening, extent
-        )
 
-    def find(
-        self,
-        x: FloatArray,
-        y: FloatArray,
-        k: int,
-        limit: float,
-        found: Found,
-        counts: IntArray,
-        own: IntArray | None = None,
-    ) -> int:
-        """`Search.find`, in metres. With `own`, each point sees only the edges of that zone."""
-        x, y, spans = (
-            x[:_CHUNK],
-            y[:_CHUNK],
-            self._edges.spans(None if own is None else own[:_CHUNK]),
-        )
-        longest = limit / self._radius * (1 + _SERIES_ERROR)
-        # Only a zone's nearest edge is sure to be within the limit by pyproj's measure.
-        k = ALL_ZONES if k == ANY_EDGE else k
-        done = find_near_places(
-            self._runs, self._geocentric, x, y, spans, k, longest, found, counts[:_CHUNK]
-        )
-        points = np.arange(done).repeat(counts[:done])
-        places = found.details[: len(points)]
-        ends = x[points], y[points], places[:, LONGITUDE], places[:, LATITUDE].clip(-90, 90)
-        metres = self._geodesics.inv(*ends)[2]
-        found.distances[: len(points)] = np.where(metres <= limit, metres, np.nan)
-        found.zones[: len(points)][metres > limit] = -1
-        return done
+def _find(
+    tree: EdgeTree,
+    edges: GeocentricEdges,
+    own: IntArray | None,
+    x: FloatArray,
+    y: FloatArray,
+    k: int,
+    limit: float,
+    found: Found,
+    counts: IntArray,
+) -> int:
+    """`Search.find`, in metres. With `own`, each point sees only the edges of that zone."""
+    spans = tree.spans(None if own is None else own[len(own) - len(x) :][:_CHUNK])
+    return find_near_places(tree.runs, edges, x, y, spans, k, limit, found, counts[:_CHUNK])
+
+
+def _widened(body: Ellipsoid, boxes: FloatArray, metres: float) -> FloatArray:
+    """Boxes in degrees that hold every place within so many metres of these."""
+    degrees = metres / body.metres_a_degree * (1 + _SLACK) + _SLACK
+    # A meridian curves most at the equator, and a parallel is no shorter than on a sphere.
+    north = np.full(len(boxes), degrees / (1 - body.flattening) ** 2)
+    highest = np.minimum(np.maximum(-boxes[:, 1], boxes[:, 3]) + north, 90)
+    east = np.minimum(degrees / np.cos(np.radians(highest)), 360)
+    wide = boxes + np.column_stack([-east, -north, east, north])
+    turn = np.array([360, 0, 360, 0])
+    wide = np.vstack([wide, wide[wide[:, 0] <= -180] + turn, wide[wide[:, 2] >= 180] - turn])
+    return wide.clip(-180, 180)
 
 
 def _boxes(runs: EdgeRuns, positions: FloatArray) -> FloatArray:

@@ -4,8 +4,9 @@ A search of the edges finds the zones that a point is outside. The cell index fi
 it, which are at distance 0. Points go a block at a time, so that memory stays bounded.
 """
 
+import math
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -19,6 +20,8 @@ from ringfence.core.ragged import bounded_ranges, ring_zones, spread
 from ringfence.core.threads import CHUNK, run_ranges, thread_count
 from ringfence.kernels.distance.nearest_zones import find_near_zones
 from ringfence.kernels.distance.ranking import ALL_ZONES, ANY_EDGE, Found, place_entries
+from ringfence.kernels.distance.sieve import SPARE_CELLS, Sieve, list_marked, mark_boxes
+from ringfence.kernels.index.packed_rtree import FAN, RTree
 from ringfence.plane import locate
 from ringfence.plane.locate import GrowingIndex, PairTally
 from ringfence.plane.rtree import EdgeTree, curve_order
@@ -28,6 +31,8 @@ _LEAST_BLOCK, _MOST_BLOCK = 1 << 13, 1 << 18
 # Entries that a kernel lists at once. So few stay in the cache.
 _ENTRIES = 1 << 13
 _FEW_POINTS = 64
+# So many points repay a sieve, which has so many cells for each box, up to 4 MB.
+_SIEVED_POINTS, _CELLS_A_BOX, _MOST_CELLS = 1 << 12, 128, 1 << 22
 # A pair is sorted as one number, with its row above its zone.
 _ZONE_BITS = MAX_ZONES.bit_length()
 
@@ -43,16 +48,16 @@ class Pairs(NamedTuple):
 class Search(NamedTuple):
     """The nearest edges of some zones, on a plane or on the globe.
 
-    `find(x, y, k, limit, found, counts)` is as `find_near_zones`, but may leave entries of zone -1
-    and distance NaN. It is given the points that are not yet done.
+    `find(x, y, k, limit, found, counts)` is as `find_near_zones`. It is given the points that are
+    not yet done.
     """
 
     find: Callable[[FloatArray, FloatArray, int, float, Found, IntArray], int]
     zone_count: int
-    #: How many columns `Found.details` needs.
-    details: int = 0
     #: Takes points from the zones' coordinates to those of `find`.
     move: Move = lambda x, y: (x, y)
+    #: Gives what rules out most of the moved points that have no edge within a distance.
+    sieve_for: Callable[[float], Sieve | None] = lambda _limit: None
 
     def write_nearest(
         self, x: FloatArray, y: FloatArray, limit: float, zones: IntArray, distances: FloatArray
@@ -60,32 +65,40 @@ class Search(NamedTuple):
         """Fill each point's row with its zones within `limit`, nearest first, then -1 and NaN."""
         zones[:], distances[:] = -1, np.nan
         k = max(min(zones.shape[1], self.zone_count), 1)
-        order, x, y = self._in_order(x, y)
+        order, x, y = self._in_order(x, y, limit)
         for rows, counts, found in self._pieces(x, y, k, limit, _ENTRIES):
             place_entries(found, order[rows], counts, zones, distances)
 
     def keys_within(self, x: FloatArray, y: FloatArray, limit: float) -> Iterator[IntArray]:
         """The pairs of a point and a zone with an edge within `limit`, in no order."""
-        order, x, y = self._in_order(x, y)
+        order, x, y = self._in_order(x, y, limit)
         for _, pairs in self.pairs(x, y, ANY_EDGE, limit, CHUNK):
             yield _keys(order[pairs.rows], pairs.zones)
 
     def pairs(
         self, x: FloatArray, y: FloatArray, k: int, limit: float, most: int = _ENTRIES
     ) -> Iterator[tuple[slice, Pairs]]:
-        """Ranges of points that are moved, each with about `most` pairs. `k` is as in `ranking`."""
+        """Ranges of points that are moved, each with about `most` pairs. `k` is as in `ranking`.
+
+        The arrays of each are overwritten by the next.
+        """
         for rows, counts, found in self._pieces(x, y, k, limit, most):
             points = np.arange(rows.start, rows.stop).repeat(counts)
-            kept = np.flatnonzero(found.zones[: len(points)] >= 0)
-            yield rows, Pairs(points[kept], found.zones[kept], found.distances[kept])
+            yield rows, Pairs(points, found.zones[: len(points)], found.distances[: len(points)])
 
-    def _in_order(self, x: FloatArray, y: FloatArray) -> tuple[IntArray, FloatArray, FloatArray]:
-        """The points moved, and so ordered that each is near the one before, and found sooner."""
-        x, y = self.move(x, y)
+    def _in_order(
+        self, x: FloatArray, y: FloatArray, limit: float
+    ) -> tuple[IntArray, FloatArray, FloatArray]:
+        """The rows and the moved coordinates of the points that may have an edge within `limit`,
+        so ordered that each is near the one before, and is found sooner."""
+        (x, y), rows = self.move(x, y), np.arange(len(x))
+        if len(x) >= _SIEVED_POINTS and limit < np.inf and (sieve := self.sieve_for(limit)):
+            rows = rows[: list_marked(sieve, x, y, rows)]
+            x, y = x[rows], y[rows]
         if len(x) <= _FEW_POINTS:
-            return np.arange(len(x)), x, y
+            return rows, x, y
         order = curve_order(np.column_stack([x, y, x, y]))
-        return order, x[order], y[order]
+        return rows.take(order), x.take(order), y.take(order)
 
     def _pieces(
         self, x: FloatArray, y: FloatArray, k: int, limit: float, most: int
@@ -95,7 +108,7 @@ class Search(NamedTuple):
         size = min(most, each * len(x)) + each + 1
         zones, edges = np.empty((2, size), np.int64)
         rows, counts = np.empty(self.zone_count, np.int64), np.empty(len(x), np.int64)
-        found = Found(zones, edges, np.empty(size), np.empty((size, self.details)), rows)
+        found = Found(zones, edges, np.empty(size), np.empty(size), rows)
         start = 0
         while start < len(x):
             stop = start + self.find(x[start:], y[start:], k, limit, found, counts[start:])
@@ -103,11 +116,38 @@ class Search(NamedTuple):
             start = stop
 
 
+def by_side(boxes: FloatArray) -> FloatArray:
+    """A tree's boxes with a row for each side, and the padding that the walk reads."""
+    sides = np.zeros((boxes.shape[1], len(boxes) + FAN))
+    sides[:, :-FAN] = boxes.T
+    return frozen(sides)
+
+
+def sieves(
+    tree: RTree, widened: Callable[[FloatArray, float], FloatArray]
+) -> Callable[[float], Sieve | None]:
+    """A `Search.sieve_for`. `widened(boxes, limit)` holds all that is so near the tree's leaves."""
+
+    @lru_cache(maxsize=1)
+    @np.errstate(all="ignore")
+    def sieve_for(limit: float) -> Sieve | None:
+        if not len(boxes := widened(tree.boxes[: tree.level_starts[1]], limit)):
+            return None
+        side = math.isqrt(min(_CELLS_A_BOX * len(boxes), _MOST_CELLS))
+        least, most = boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)
+        scale = (side - SPARE_CELLS) / (most - least)
+        sieve = Sieve(np.zeros(side * side, np.int8), side, tuple(least), tuple(scale))
+        return sieve if mark_boxes(sieve, boxes) else None
+
+    return sieve_for
+
+
 def plane_search(outlines: Outlines) -> Search:
     """From outside a zone its nearest edge is always a wall, so this need not find walls."""
-    tree = EdgeTree(paths_of(outlines), ring_zones(outlines), packed=True)
-    sides = frozen(tree.runs.tree.boxes.T.copy())
-    return Search(partial(find_near_zones, tree.runs, sides), outlines.zone_count)
+    runs = EdgeTree(paths_of(outlines), ring_zones(outlines), packed=True).runs
+    sieve_for = sieves(runs.tree, lambda boxes, limit: boxes + limit * np.array([-1, -1, 1, 1]))
+    find = partial(find_near_zones, runs, by_side(runs.tree.boxes))
+    return Search(find, outlines.zone_count, sieve_for=sieve_for)
 
 
 class NearZones(NamedTuple):

@@ -16,12 +16,21 @@ from typing import NamedTuple
 import numpy as np
 
 from ringfence.kernels.distance.geodesic import Reduced, geodesic, reduced
-from ringfence.kernels.distance.ranking import Best, Found, Progress, has_room, zone_ranking
+from ringfence.kernels.distance.ranking import (
+    ALL_ZONES,
+    ANY_EDGE,
+    Best,
+    Found,
+    Progress,
+    has_room,
+    move_entry,
+    zone_ranking,
+)
 from ringfence.kernels.distance.tree_walk import EdgeRuns, leaves_for
 from ringfence.kernels.measure.rings import precedes
 from ringfence.kernels.primitives import Segment, edge_at
 from ringfence.native.compiler import helper, inlined, kernel
-from ringfence.native.intrinsics import greater, lesser, unsigned
+from ringfence.native.intrinsics import lesser, unsigned
 from ringfence.native.types import Column, FloatRows, Ints, OutFloatRows, OutInts
 
 # Along an edge of at most this many degrees, the approach to a point is so nearly linear that
@@ -35,10 +44,6 @@ ROUNDING = 2.0**-46
 # it was under 0.66 of the whole spread times the gap over the chord, from Earth to Saturn.
 SMOOTH_CHORD, SPREAD_RATE = 1.4, 2.0
 
-# The columns of `Found.details`: the length of the geodesic, and the place where it starts.
-LENGTH, LONGITUDE, LATITUDE = range(3)
-DETAILS = 3
-
 Vector = tuple[float, float, float]
 
 
@@ -48,6 +53,7 @@ class GeocentricEdges(NamedTuple):
 
     sides: FloatRows
     positions: FloatRows
+    radius: float
     flattening: float
     #: The diagonal of the box of all the edges.
     extent: float
@@ -56,6 +62,7 @@ class GeocentricEdges(NamedTuple):
 class Target(NamedTuple):
     edges: GeocentricEdges
     position: Vector
+    sides: FloatRows
     longitude: float
     latitude: Reduced
 
@@ -79,16 +86,6 @@ def fill_positions(vertices: FloatRows, flattening: float, positions: OutFloatRo
         span = abs(vertices[after, 0] - vertices[i, 0]) + abs(vertices[after, 1] - vertices[i, 1])
         # A curve bows by an eighth of its second derivative, which flattening raises a little.
         positions[i, 3] = math.radians(span) ** 2 / 8 / (1 - flattening) ** 3 + ROUNDING
-
-
-@inlined
-def squared_box_chord(runs: EdgeRuns, target: Target, row: int) -> float:
-    sides, row, total = target.edges.sides, unsigned(row), 0.0
-    for axis in range(3):
-        here = target.position[axis]
-        gap = greater(greater(sides[axis, row] - here, here - sides[axis + 3, row]), 0.0)
-        total += gap * gap
-    return total
 
 
 @inlined
@@ -148,42 +145,39 @@ def length_and_rate(
 
 
 @helper
-def edge_length(edge: Segment, target: Target) -> Vector:
-    """The least length from an edge to the target, and the place on the edge where it starts."""
+def edge_length(edge: Segment, target: Target) -> float:
+    """The least length from an edge to the target."""
     x1, y1, x2, y2 = edge
     if precedes(x2, y2, x1, y1):  # So that two zones agree about the edge that they share.
         x1, y1, x2, y2 = x2, y2, x1, y1
     dx, dy = x2 - x1, y2 - y1
     first, low_rate = length_and_rate(target, x1, y1, dx, dy)
+    if dx == 0 and dy == 0:
+        return first
     last, high_rate = length_and_rate(target, x2, y2, dx, dy)
-    best = (first, x1, y1) if first <= last else (last, x2, y2)
-    low, high = 0.0, 1.0
+    least, low, high = min(first, last), 0.0, 1.0
     for _ in range(REFINING_STEPS):
         if not low_rate > 0 > high_rate:
             break
         share = low + (high - low) * low_rate / (low_rate - high_rate)
-        x, y = x1 + share * dx, y1 + share * dy
-        length, rate = length_and_rate(target, x, y, dx, dy)
-        has_settled = abs(length - best[0]) <= ROUNDING / 16
-        if length < best[0]:
-            best = (length, x, y)
-        if has_settled:
-            break
+        length, rate = length_and_rate(target, x1 + share * dx, y1 + share * dy, dx, dy)
+        if abs(length - least) <= ROUNDING / 16:
+            return min(length, least)
+        least = min(length, least)
         if rate > 0:
             low, low_rate = share, rate
         else:
             high, high_rate = share, rate
-    return best
+    return least
 
 
-@helper
+@inlined
 def measured_length(runs: EdgeRuns, target: Target, found: Found, row: int) -> float:
     """The length of an entry's geodesic, which is measured only once."""
-    details = found.details[unsigned(row)]
-    if math.isnan(details[LENGTH]):
-        edge = edge_at(runs.vertices, found.edges[unsigned(row)])
-        details[LENGTH], details[LONGITUDE], details[LATITUDE] = edge_length(edge, target)
-    return details[LENGTH]
+    row = unsigned(row)
+    if math.isnan(found.lengths[row]):
+        found.lengths[row] = edge_length(edge_at(runs.vertices, found.edges[row]), target)
+    return found.lengths[row]
 
 
 @inlined
@@ -216,7 +210,7 @@ def reach_of(target: Target, found: Found, row: int) -> float:
     return chord + chord_spread(chord, target.edges.extent, target.edges.flattening) + ROUNDING
 
 
-rank_zones = zone_ranking(squared_box_chord, edge_chord, is_nearer, reach_of)
+rank_zones = zone_ranking(edge_chord, is_nearer, reach_of)
 
 
 @kernel
@@ -231,9 +225,10 @@ def find_near_places(
     found: Found,
     counts: OutInts,
 ) -> int:
-    """As `find_near_zones`, with the nearest place of each entry in its details. A zone that is a
-    little beyond `limit` may be listed too."""
-    reach, progress = longest_chord(limit, edges.flattening), Progress(0, 0, 0)
+    """As `find_near_zones`, with the limit and the distances in metres."""
+    reach, progress = longest_chord(limit / edges.radius, edges.flattening), Progress(0, 0, 0)
+    # Chords are rough, so only a zone's nearest edge tells whether it is within the limit.
+    k = ALL_ZONES if k == ANY_EDGE else k
     for i in range(len(counts)):
         if not has_room(found, k, progress):
             return i
@@ -241,15 +236,15 @@ def find_near_places(
         if not (abs(x[i]) <= 180 and abs(y[i]) <= 90):
             continue
         latitude = reduced(math.radians(y[i]), edges.flattening)
-        target = Target(edges, geocentric(x[i], latitude, edges.flattening), x[i], latitude)
+        position = geocentric(x[i], latitude, edges.flattening)
+        target = Target(edges, position, edges.sides, x[i], latitude)
         if len(spans):  # The point before may have had another zone.
             progress = Progress(progress.stop, progress.stop, progress.tries)
         progress = rank_zones(runs, target, found, k, reach, leaves_for(spans, i), progress)
-        counts[i] = progress.stop - progress.first
+        kept = progress.first
         for row in range(progress.first, progress.stop):
-            x1, y1, x2, y2 = edge_at(runs.vertices, found.edges[row])
-            if x1 == x2 and y1 == y2:
-                found.details[row, LONGITUDE], found.details[row, LATITUDE] = x1, y1
-            else:
-                measured_length(runs, target, found, row)
+            found.distances[row] = measured_length(runs, target, found, row) * edges.radius
+            move_entry(found, row, kept)
+            kept += found.distances[row] <= limit
+        progress, counts[i] = Progress(progress.first, kept, progress.tries), kept - progress.first
     return len(counts)

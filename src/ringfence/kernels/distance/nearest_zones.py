@@ -11,7 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ringfence.kernels.distance.nearest_edge import (
+    LARGE,
     ROUNDING,
+    SMALL,
     compare_distances,
     doubt_at,
     edge_distance,
@@ -21,53 +23,66 @@ from ringfence.kernels.distance.ranking import (
     Best,
     Found,
     Progress,
+    every_edge,
     has_room,
     zone_ranking,
 )
-from ringfence.kernels.distance.tree_walk import ALL_LEAVES, EdgeRuns
+from ringfence.kernels.distance.tree_walk import ALL_LEAVES, EDGES_A_LEAF, EdgeRuns
 from ringfence.kernels.distance.within_distance import is_ahead, is_within
-from ringfence.kernels.exact.orientation import UNDERFLOW
-from ringfence.kernels.primitives import Box, Segment, box_of_edge, edge_at
+from ringfence.kernels.exact.orientation import FILTER_ERROR, UNDERFLOW
+from ringfence.kernels.primitives import Segment, edge_at
 from ringfence.native.compiler import helper, inlined, kernel
-from ringfence.native.intrinsics import greater, lesser, unsigned
+from ringfence.native.intrinsics import greater, lesser, stack_array, unsigned
 from ringfence.native.types import Column, FloatRows, Ints, OutInts
 
 
 class Query(NamedTuple):
-    x: float
-    y: float
+    position: tuple[float, float]
     #: How far apart the rounded distances to two equally near edges may be.
     doubt: float
     limit: float
-    #: The tree's boxes with a row for each side, so that a node's children make one vector.
     sides: FloatRows
 
 
 @inlined
-def squared_gap(box: Box, query: Query) -> float:
-    dx = greater(greater(box[0] - query.x, query.x - box[2]), 0.0)
-    dy = greater(greater(box[1] - query.y, query.y - box[3]), 0.0)
-    return dx * dx + dy * dy
+def rough_square(edge: Segment, x: float, y: float) -> tuple[float, bool]:
+    """The square of a distance that errs by less than the doubt, on a map of moderate size. And
+    whether the nearest place on the edge is surely its start."""
+    ex, ey, dx, dy = edge[2] - edge[0], edge[3] - edge[1], x - edge[0], y - edge[1]
+    along, error = dx * ex + dy * ey, FILTER_ERROR * (abs(dx * ex) + abs(dy * ey)) + UNDERFLOW
+    share = lesser(greater(along / (ex * ex + ey * ey), 0.0), 1.0)
+    return (dx - share * ex) ** 2 + (dy - share * ey) ** 2, along < -error
 
 
 @inlined
-def squared_box_distance(runs: EdgeRuns, query: Query, row: int) -> float:
-    sides, row = query.sides, unsigned(row)
-    return squared_gap((sides[0, row], sides[1, row], sides[2, row], sides[3, row]), query)
+def likely_edges(runs: EdgeRuns, query: Query, leaf: int, best: Best) -> int:
+    """A bit for each edge in reach that may be the nearest of its leaf. Of two that tie at their
+    common vertex, which would take an exact comparison, the second is left out."""
+    start, count = runs.starts[leaf], runs.stops[leaf] - runs.starts[leaf]
+    if count == 1 or not SMALL < query.doubt < LARGE:
+        return every_edge(runs, query, leaf, best)
+    (x, y), squares, least = query.position, stack_array(EDGES_A_LEAF, np.float64), best[0]
+    for at in range(count):
+        square, is_at_start = rough_square(edge_at(runs.vertices, start + at), x, y)
+        squares[at] = square = np.inf if is_at_start & (at > 0) else square
+        least = lesser(square, least)
+    bound, edges = (math.sqrt(least) + 2 * query.doubt) ** 2, 0
+    for at in range(count):
+        edges |= int(squares[at] <= bound) << at
+    return edges
 
 
 @inlined
 def measure(runs: EdgeRuns, query: Query, start: int, best: Best) -> float:
     x1, y1, x2, y2 = edge = edge_at(runs.vertices, start)
-    if squared_gap(box_of_edge(edge), query) > best[0]:
-        return np.nan
+    x, y = query.position
     if x1 == x2 and y1 == y2:
-        distance = length_of(query.x - x1, query.y - y1)
+        distance = length_of(x - x1, y - y1)
     else:
-        distance = edge_distance(x1, y1, x2, y2, query.x, query.y)
+        distance = edge_distance(x1, y1, x2, y2, x, y)
     if distance > best[1]:
         return np.nan
-    if distance + query.doubt > query.limit and not is_within(edge, query.x, query.y, query.limit):
+    if distance + query.doubt > query.limit and not is_within(edge, x, y, query.limit):
         return np.nan
     return lesser(distance, query.limit)
 
@@ -98,7 +113,7 @@ def precedes(runs: EdgeRuns, query: Query, found: Found, row: int, other: int) -
     if abs(lead) > query.doubt:
         return lead > 0
     edges = edge_at(runs.vertices, found.edges[row]), edge_at(runs.vertices, found.edges[other])
-    order = compare_exactly(edges[0], edges[1], query.x, query.y)
+    order = compare_exactly(edges[0], edges[1], query.position[0], query.position[1])
     return order < 0 or (order == 0 and found.zones[row] < found.zones[other])
 
 
@@ -107,7 +122,7 @@ def reach_of(query: Query, found: Found, row: int) -> float:
     return found.distances[unsigned(row)] * ROUNDING + query.doubt
 
 
-rank_zones = zone_ranking(squared_box_distance, measure, precedes, reach_of)
+rank_zones = zone_ranking(measure, precedes, reach_of, likely_edges)
 
 
 @kernel
@@ -131,7 +146,7 @@ def find_near_zones(
             return i
         counts[i] = 0
         if math.isfinite(x[i]) and math.isfinite(y[i]):
-            query = Query(x[i], y[i], doubt_at(runs, x[i], y[i]), limit, sides)
+            query = Query((x[i], y[i]), doubt_at(runs, x[i], y[i]), limit, sides)
             reach = limit * ROUNDING + query.doubt
             progress = rank_zones(runs, query, found, k, reach, ALL_LEAVES, progress)
             counts[i] = progress.stop - progress.first

@@ -10,15 +10,16 @@ efficient representation for sparse sets", ACM LOPLAS 2 (1993).
 """
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from ringfence.kernels.distance.tree_walk import EdgeRuns, Leaves, nearest_first
+from ringfence.kernels.distance.box_gaps import squared_gaps
+from ringfence.kernels.distance.tree_walk import EdgeRuns, Leaves, tree_walk
 from ringfence.kernels.exact.orientation import UNDERFLOW
 from ringfence.native.compiler import inlined, kernel
-from ringfence.native.intrinsics import greater, lesser, unsigned
-from ringfence.native.types import Ints, OutFloatRows, OutFloats, OutIntRows, OutInts
+from ringfence.native.intrinsics import greater, lesser, lowest_bit, unsigned
+from ringfence.native.types import FloatRows, Ints, OutFloatRows, OutFloats, OutIntRows, OutInts
 
 #: In the place of `k`: every zone in reach, in no order. With the second, a zone's entry may be for
 #: any edge in reach, which is quicker where the distances are not wanted.
@@ -28,7 +29,17 @@ MOST_TRIES = 5_000_000
 # A box is passed over only if it is farther by more than the rounding of the squares.
 SQUARE_ROUNDING = 1 + 2.0**-48
 
-Query = TypeVar("Query")
+
+class Placed(Protocol):
+    """What a query must have: its point, and the tree's boxes as `squared_gaps` takes them."""
+
+    @property
+    def position(self) -> tuple[float, ...]: ...
+    @property
+    def sides(self) -> FloatRows: ...
+
+
+Query = TypeVar("Query", bound=Placed)
 
 
 class Found(NamedTuple):
@@ -37,8 +48,8 @@ class Found(NamedTuple):
     zones: OutInts
     edges: OutInts
     distances: OutFloats
-    #: What else a way of measuring keeps for an entry. The first column is NaN until it does.
-    details: OutFloatRows
+    #: Where `distances` are only rough, the true one once it is measured. Until then NaN.
+    lengths: OutFloats
     #: For each zone, the row of its entry if it has one, and else any number.
     rows: OutInts
 
@@ -67,9 +78,7 @@ def reaching(reach: float, stop: int, tries: int) -> Best:
 def move_entry(found: Found, source: int, target: int) -> None:
     source, row = unsigned(source), unsigned(target)
     found.zones[row], found.edges[row] = found.zones[source], found.edges[source]
-    found.distances[row] = found.distances[source]
-    for column in range(found.details.shape[1]):
-        found.details[row, column] = found.details[source, column]
+    found.distances[row], found.lengths[row] = found.distances[source], found.lengths[source]
     found.rows[unsigned(found.zones[row])] = target
 
 
@@ -80,22 +89,24 @@ def has_room(found: Found, k: int, progress: Progress) -> bool:
     return progress.stop + needed < len(found.zones) and progress.tries < MOST_TRIES
 
 
+@inlined
+def every_edge(runs: EdgeRuns, query: Placed, leaf: int, best: Best) -> int:
+    return (1 << runs.stops[leaf] - runs.starts[leaf]) - 1
+
+
 def zone_ranking(
-    squared_box_distance: Callable[[EdgeRuns, Query, int], float],
     measure: Callable[[EdgeRuns, Query, int, Best], float],
     precedes: Callable[[EdgeRuns, Query, Found, int, int], bool],
     reach_of: Callable[[Query, Found, int], float],
+    likely_edges: Callable[[EdgeRuns, Query, int, Best], int] = every_edge,
 ) -> Callable[[EdgeRuns, Query, Found, int, float, Leaves, Progress], Progress]:
     """Compile the search of one point for one way of measuring.
 
     `measure(runs, query, edge, best)` is the distance to an edge, or NaN if it is out of reach.
     `precedes(runs, query, found, row, other)` orders two entries, and `reach_of(query, found, row)`
-    is how far away an edge may be and still precede an entry.
+    is how far away an edge may be and still precede an entry. `likely_edges(runs, query, leaf,
+    best)` has a bit for each edge of a leaf to measure. One of those is its nearest, if in reach.
     """
-
-    @inlined
-    def node_distance(runs: EdgeRuns, search: Ranking[Query], row: int) -> float:
-        return squared_box_distance(runs, search[0], row)
 
     @inlined
     def offer(runs: EdgeRuns, search: Ranking[Query], edge: int, zone: int, best: Best) -> Best:
@@ -111,9 +122,8 @@ def zone_ranking(
         distance = measure(runs, query, edge, limits)
         if not distance >= 0:
             return unchanged
-        found.zones[spare], found.edges[spare], found.distances[spare] = zone, edge, distance
-        if found.details.shape[1]:
-            found.details[spare, 0] = np.nan
+        found.zones[spare], found.edges[spare] = zone, edge
+        found.distances[spare], found.lengths[spare] = distance, np.nan
 
         if not is_listed and (k <= 0 or stop - first < k):
             row, stop = stop, stop + 1
@@ -129,7 +139,22 @@ def zone_ranking(
             return best[0], best[1], stop, tries
         return reaching(lesser(reach_of(query, found, stop - 1), best[1]), stop, tries)
 
-    walk = nearest_first(node_distance, offer)
+    @inlined
+    def near_children(
+        runs: EdgeRuns, search: Ranking[Query], row: int, count: int, reach: float, gaps: OutFloats
+    ) -> int:
+        query = search[0]
+        return squared_gaps(query.sides, row, query.position, reach, gaps) & (1 << count) - 1
+
+    @inlined
+    def try_leaf(runs: EdgeRuns, search: Ranking[Query], leaf: int, best: Best) -> Best:
+        edges = likely_edges(runs, search[0], leaf, best)
+        while edges:
+            start, edges = runs.starts[leaf] + lowest_bit(edges), edges & edges - 1
+            best = offer(runs, search, start, runs.zones[leaf], best)
+        return best
+
+    walk = inlined(tree_walk(near_children, try_leaf))
 
     @inlined
     def rank_zones(

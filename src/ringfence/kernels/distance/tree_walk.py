@@ -23,7 +23,9 @@ from ringfence.kernels.measure.rings import bounds_of
 from ringfence.kernels.primitives import store_box
 from ringfence.native.compiler import helper, inlined, kernel
 from ringfence.native.intrinsics import lowest_bit, stack_array, unsigned
-from ringfence.native.types import FloatRows, Ints, OutFloatRows
+from ringfence.native.types import FloatRows, Ints, OutFloatRows, OutFloats
+
+EDGES_A_LEAF = 8  # At most.
 
 Leaves = tuple[int, int]  # The first and the last leaf to search.
 ALL_LEAVES = (0, 2**62)
@@ -48,20 +50,17 @@ def leaves_for(spans: Ints, point: int) -> Leaves:
     return (spans[2 * point], spans[2 * point + 1]) if len(spans) else ALL_LEAVES
 
 
-def nearest_first(
-    node_distance: Callable[[EdgeRuns, Query, int], float],
-    try_edge: Callable[[EdgeRuns, Query, int, int, Best], Best],
-    may_matter: Callable[[EdgeRuns, Query, int], bool] | None = None,
+def tree_walk(
+    near_children: Callable[[EdgeRuns, Query, int, int, float, OutFloats], int],
+    try_leaf: Callable[[EdgeRuns, Query, int, Best], Best],
 ) -> Callable[[EdgeRuns, Query, Best, Leaves], Best]:
-    """Compile the walk for one way of measuring.
+    """The walk for one way of measuring, to be compiled as a `helper` or `inlined`.
 
     It carries a tuple, `best`, whose first item is how far away an edge may be and still matter.
-    `node_distance(runs, query, row)` is at most the distance to anything under that row of the
-    tree, and `try_edge(runs, query, start, zone, best)` returns the new `best`. A quick test,
-    `may_matter(runs, query, row)`, can rule out a node's children with no branch for each.
+    `near_children(runs, query, row, count, reach, gaps)` returns a bit for each node that is in
+    reach, of so many from that row of the tree on. For those it writes a gap, which is at most the
+    distance to anything under the node. `try_leaf(runs, query, leaf, best)` returns the new `best`.
     """
-    is_sifted = may_matter is not None
-    sift = may_matter or node_distance
 
     def walk(runs: EdgeRuns, query: Query, best: Best, leaves: Leaves) -> Best:
         tree = runs.tree
@@ -75,32 +74,59 @@ def nearest_first(
             if distances[unsigned(waiting)] > best[0]:
                 continue
             if level == 0:
-                leaf = unsigned(node)
-                for start in range(runs.starts[leaf], runs.stops[leaf]):
-                    best = try_edge(runs, query, start, runs.zones[leaf], best)
+                best = try_leaf(runs, query, unsigned(node), best)
                 continue
-            base = waiting
             first, stop = children(tree, level, node)
             shift = FAN_BITS * (level - 1)
             first, stop = max(first, leaves[0] >> shift), min(stop, (leaves[1] >> shift) + 1)
-            row, wanted = tree.level_starts[level - 1] + first, 0
-            if not is_sifted:
-                for offset in range(stop - first):
-                    gaps[offset] = node_distance(runs, query, row + offset)
-                    wanted |= int(gaps[offset] <= best[0]) << offset
-            elif stop > first:
-                for offset in range(FAN):  # A fixed count unrolls.
-                    wanted |= int(sift(runs, query, row + min(offset, stop - first - 1))) << offset
-                wanted &= (1 << stop - first) - 1
+            if first >= stop:
+                continue
+            base, row = waiting, tree.level_starts[unsigned(level - 1)] + first
+            wanted = near_children(runs, query, row, stop - first, best[0], gaps)
             while wanted:
                 offset, wanted = lowest_bit(wanted), wanted & wanted - 1
-                gap = node_distance(runs, query, row + offset) if is_sifted else gaps[offset]
-                if gap <= best[0]:
-                    entry = first + offset << 8 | level - 1
-                    waiting = push_by_distance(nodes, distances, base, waiting, entry, gap)
+                entry, gap = first + offset << 8 | level - 1, gaps[unsigned(offset)]
+                waiting = push_by_distance(nodes, distances, base, waiting, entry, gap)
         return best
 
-    return helper(walk)
+    return walk
+
+
+def nearest_first(
+    node_distance: Callable[[EdgeRuns, Query, int], float],
+    try_edge: Callable[[EdgeRuns, Query, int, int, Best], Best],
+    may_matter: Callable[[EdgeRuns, Query, int], bool] | None = None,
+) -> Callable[[EdgeRuns, Query, Best, Leaves], Best]:
+    """Compile a `tree_walk` that takes one node and one edge at a time.
+
+    `node_distance(runs, query, row)` is the gap of a node, and `try_edge(runs, query, start, zone,
+    best)` returns the new `best`. A quick test, `may_matter(runs, query, row)`, can rule out a
+    node's children with no branch for each.
+    """
+    is_sifted = may_matter is not None
+    sift = may_matter or node_distance
+
+    @inlined
+    def near_children(
+        runs: EdgeRuns, query: Query, row: int, count: int, reach: float, gaps: OutFloats
+    ) -> int:
+        left, wanted = (1 << count) - 1, 0
+        if is_sifted:
+            for offset in range(FAN):  # A fixed count unrolls.
+                left &= ~(int(not sift(runs, query, row + min(offset, count - 1))) << offset)
+        while left:
+            offset, left = lowest_bit(left), left & left - 1
+            gaps[unsigned(offset)] = gap = node_distance(runs, query, row + offset)
+            wanted |= int(gap <= reach) << offset
+        return wanted
+
+    @inlined
+    def try_leaf(runs: EdgeRuns, query: Query, leaf: int, best: Best) -> Best:
+        for start in range(runs.starts[leaf], runs.stops[leaf]):
+            best = try_edge(runs, query, start, runs.zones[leaf], best)
+        return best
+
+    return helper(tree_walk(near_children, try_leaf))
 
 
 @kernel
