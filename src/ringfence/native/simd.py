@@ -147,12 +147,13 @@ def store_choice(_: Any, array: Any, start: Any, bits: Any, if_set: Any, if_clea
 
 @intrinsic
 def as_pairs(_: Any, array: Any) -> Any:
-    """A flat array of float64 as rows of two. Numba's `reshape` needs its run-time library."""
+    """Flat words as rows of two float64. Numba's `reshape` needs its run-time library."""
     rows = types.Array(types.float64, 2, "C")
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         flat, word = array_fields(context, builder, array, arguments[0]), cgutils.intp_t
         shape, strides = [builder.lshr(flat.nitems, word(1)), word(2)], [word(16), word(8)]
-        return new_array(context, builder, rows, data=flat.data, shape=shape, strides=strides)
+        data = builder.bitcast(flat.data, ir.DoubleType().as_pointer())
+        return new_array(context, builder, rows, data=data, shape=shape, strides=strides)
 
     return rows(array), generate

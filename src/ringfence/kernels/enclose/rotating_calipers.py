@@ -24,6 +24,7 @@ from ringfence.kernels.exact.orientation import ROUNDOFF, UNDECIDED, UNDERFLOW, 
 from ringfence.kernels.primitives import Segment
 from ringfence.native.compiler import brief_kernel, helper, inlined, kernel
 from ringfence.native.intrinsics import fma, stack_array, unsigned
+from ringfence.native.simd import as_pairs
 from ringfence.native.types import FloatRows, Ints, OutFloatRows, OutFloats, OutInts
 
 # The corner where the frame's edge starts, then those farthest ahead of, above and behind it.
@@ -415,9 +416,9 @@ def fit_rectangle(corners: FloatRows, clockwise: bool, box: OutFloats) -> None:
 
 
 @brief_kernel
-def small_rectangle(corners: FloatRows, count: int, box: OutFloats) -> None:
-    """`fit_rectangle` round the first few rows."""
-    fit_rectangle(corners[:count], False, box)
+def small_rectangle(found: Ints, count: int, box: OutFloats) -> None:
+    """`fit_rectangle` around what `small_hull` found."""
+    fit_rectangle(as_pairs(found[count : 3 * count]), False, box)
 
 
 @kernel

@@ -18,13 +18,19 @@ from ringfence.kernels.exact.in_circle import (
     Equation,
     Support,
     exact_equation,
-    exact_side,
+    in_circle,
     rounded_equation,
-    rounded_side,
 )
-from ringfence.kernels.exact.orientation import ROUNDOFF, UNDECIDED, UNDERFLOW, orientation
+from ringfence.kernels.exact.orientation import (
+    ROUNDOFF,
+    UNDECIDED,
+    UNDERFLOW,
+    cross_sign,
+    orientation,
+)
 from ringfence.native.compiler import brief_kernel, helper, inlined, kernel
-from ringfence.native.intrinsics import stack_array
+from ringfence.native.intrinsics import stack_array, unsigned
+from ringfence.native.simd import as_pairs
 from ringfence.native.types import FloatRows, Ints, OutFloatRows, OutInts
 
 # The most corners that `small_circle` takes.
@@ -42,41 +48,43 @@ def draw_row(order: OutInts, row: int) -> None:
     order[other] = row
 
 
-@helper
-def circle_through(points: FloatRows, support: Support) -> tuple[Support, Equation]:
-    """Three rows are put counter-clockwise, which makes the weight positive."""
+@inlined
+def point_at(points: FloatRows, row: int) -> tuple[float, float]:
+    return points[unsigned(row), 0], points[unsigned(row), 1]
+
+
+@inlined
+def is_outside(points: FloatRows, support: Support, row: int) -> bool:
     a, b, c, count = support
     if count == 3:
-        ax, ay, bx, by = points[a, 0], points[a, 1], points[b, 0], points[b, 1]
-        if orientation(ax, ay, bx, by, points[c, 0], points[c, 1]) < 0:
-            b, c = c, b
-    return (a, b, c, count), rounded_equation(points, (a, b, c, count))
+        return in_circle(points, a, b, c, row) < 0
+    # From outside a circle, its diameter is seen at an acute angle.
+    (ax, ay), (bx, by), (x, y) = point_at(points, a), point_at(points, b), point_at(points, row)
+    return cross_sign(x, y, ax, ay, -y, x, -by, bx) > 0
 
 
 @inlined
-def is_outside(
-    arena: OutInts, points: FloatRows, circle: tuple[Support, Equation], row: int
-) -> bool:
-    side = rounded_side(points, circle[0][0], circle[1], row)
-    return (exact_side(arena, points, circle[0], row) if side == UNDECIDED else side) > 0
+def counter_clockwise(points: FloatRows, a: int, b: int, c: int) -> Support:
+    (ax, ay), (bx, by), (cx, cy) = point_at(points, a), point_at(points, b), point_at(points, c)
+    return (a, b, c, 3) if orientation(ax, ay, bx, by, cx, cy) > 0 else (a, c, b, 3)
 
 
 @inlined
-def least_circle(arena: OutInts, points: FloatRows, order: OutInts) -> tuple[Support, Equation]:
+def least_circle(points: FloatRows, order: OutInts) -> Support:
     """The points are a hull's corners, so no three are collinear."""
     for row in range(len(points)):
         draw_row(order, row)
-    circle = circle_through(points, (order[0], 0, 0, 1))
-    for i in range(1, len(points)):
-        if is_outside(arena, points, circle, order[i]):
-            circle = circle_through(points, (order[i], order[0], 0, 2))
+    support = order[0], order[min(len(points) - 1, 1)], 0, 2
+    for i in range(2, len(points)):
+        if is_outside(points, support, order[i]):
+            support = order[i], order[0], 0, 2
             for j in range(1, i):
-                if is_outside(arena, points, circle, order[j]):
-                    circle = circle_through(points, (order[i], order[j], 0, 2))
+                if is_outside(points, support, order[j]):
+                    support = order[i], order[j], 0, 2
                     for k in range(j):
-                        if is_outside(arena, points, circle, order[k]):
-                            circle = circle_through(points, (order[i], order[j], order[k], 3))
-    return circle
+                        if is_outside(points, support, order[k]):
+                            support = counter_clockwise(points, order[i], order[j], order[k])
+    return support
 
 
 @inlined
@@ -146,17 +154,19 @@ def radius_about(arena: OutInts, points: FloatRows, x: float, y: float, on_circl
 def fit_circle(points: FloatRows, order: OutInts) -> tuple[float, float, float]:
     """The centre's x and y, and the radius. `order` is room for a number a point."""
     arena = stack_array(ARENA_WORDS, np.int64)
-    support, equation = least_circle(arena, points, order)
-    x, y = quick_centre(points, support[0], equation)
+    support = least_circle(points, order)
+    x, y = quick_centre(points, support[0], rounded_equation(points, support))
     if x != x or y != y:
         x, y = exact_centre(arena, points, support)
     return x, y, radius_about(arena, points, x, y, support[0])
 
 
 @brief_kernel
-def small_circle(corners: FloatRows, count: int) -> tuple[tuple[float, float], float]:
-    """`fit_circle` round the first few rows."""
-    x, y, radius = fit_circle(corners[:count], stack_array(FEW_CORNERS, np.int64))
+def small_circle(found: Ints, count: int) -> tuple[tuple[float, float], float]:
+    """`fit_circle` around what `small_hull` found."""
+    x, y, radius = fit_circle(
+        as_pairs(found[count : 3 * count]), stack_array(FEW_CORNERS, np.int64)
+    )
     return (x, y), radius
 
 

@@ -1,4 +1,4 @@
-"""Exact tests on the least circle through one, two or three points: what it holds, and its size.
+"""Exact tests on the least circle through two or three points: what it holds, and its size.
 
 With the first of those at the origin, the circle is `weight * |p|**2 = pull . p`, and its centre
 is `pull / (2 * weight)`.
@@ -17,7 +17,7 @@ from ringfence.native.compiler import helper, inlined
 from ringfence.native.intrinsics import stack_array, unsigned
 from ringfence.native.types import OutFloatRows, OutInts
 
-# The rows of up to three points on the circle, and how many there are.
+# The rows of two or three points on the circle, and how many there are.
 Support = tuple[int, int, int, int]
 # Weight and pull, and a bound on the terms that made each.
 Equation = tuple[Pair, PairVector, float, float]
@@ -38,7 +38,7 @@ def pair_step(points: OutFloatRows, start: int, end: int) -> tuple[PairVector, f
 @helper
 def rounded_equation(points: OutFloatRows, support: Support) -> Equation:
     a, b, c, count = support
-    u, u_size = pair_step(points, a, b if count > 1 else a)
+    u, u_size = pair_step(points, a, b)
     if count < 3:
         return (1.0, 0.0), u, 1.0, u_size
     v, v_size = pair_step(points, a, c)
@@ -70,7 +70,7 @@ def exact_equation(
     """Weight and pull, in a freshly wiped arena."""
     a, b, c, count = support
     bignum.wipe(arena)
-    u = wide_step(arena, points, a, b if count > 1 else a)
+    u = wide_step(arena, points, a, b)
     if count < 3:
         return bignum.from_float(arena, 1.0), u
     v = wide_step(arena, points, a, c)

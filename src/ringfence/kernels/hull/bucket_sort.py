@@ -1,4 +1,4 @@
-"""A stable sort of finite floats, each with its row, that has almost no branch to mispredict.
+"""A stable sort of rows by finite keys, with almost no branch to mispredict.
 
 A counting sort puts the keys in buckets of equal width, and is repeated within each crowded bucket
 on that bucket's own range (Dobosiewicz, "Sorting by Distributive Partitioning", 1978). Every key is
@@ -9,10 +9,11 @@ import numpy as np
 
 from ringfence.native.compiler import helper, inlined
 from ringfence.native.intrinsics import greater, lesser, stack_array, unsigned
-from ringfence.native.types import OutFloats, OutInts
+from ringfence.native.types import Column, OutFloats, OutInts
 
 # How many neighbours on each side a key looks at. A bucket of more keys than this is crowded.
 REACH = 16
+PADDING = 2 * REACH
 # More would not fit in the first-level cache.
 MAX_BUCKETS = 1024
 KEYS_PER_BUCKET = 4
@@ -58,22 +59,29 @@ def distribute(
 
 
 @inlined
-def sort_keys(items: Keyed, count: int, out: Keyed, stack: OutInts) -> None:
-    """Sort `count` items into the start of `out`.
+def sort_rows(column: Column, sign: float, given: OutInts, room: OutInts, out: OutInts) -> None:
+    """Sort rows by their value in a column, times `sign`.
 
-    The items start at `REACH`, and every array has room for that many more on both sides.
+    `room` has four arrays, each with a word a row and `PADDING` more. `out` may overlap `given`,
+    and has two words to spare.
     """
-    keys, rows = items
-    stack[0], stack[1], top = REACH, REACH + count, 2 if count > REACH else 0
-    while top:
-        top = distribute(items, out, stack[top - 2], stack[top - 1], stack, top - 2)
+    count, part = len(given), len(given) + PADDING
+    keys, rows = room[:part].view(np.float64), room[part : 2 * part]
+    spare = room[2 * part : 3 * part].view(np.float64), room[3 * part : 4 * part]
     for at in range(REACH):
         keys[at], keys[unsigned(REACH + count + at)] = -np.inf, np.inf
+    for at in range(count):
+        keys[at + REACH], rows[at + REACH] = sign * column[unsigned(given[at])], given[at]
+    crowded, top = out, 2 if count > REACH else 0
+    crowded[0], crowded[1] = REACH, REACH + count
+    while top:
+        top = distribute((keys, rows), spare, crowded[top - 2], crowded[top - 1], crowded, top - 2)
+
+    places = spare[1]
     for at in range(count):
         key, place = keys[at + REACH], at
         for step in range(REACH):
             place += (keys[at + REACH + 1 + step] < key) - (keys[at + step] > key)
-        stack[at] = place
+        places[at] = place
     for at in range(count):
-        place = unsigned(stack[at])
-        out[0][place], out[1][place] = keys[at + REACH], rows[at + REACH]
+        out[unsigned(places[at])] = rows[at + REACH]

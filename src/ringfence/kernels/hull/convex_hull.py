@@ -12,38 +12,37 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import NDArray
 
-from ringfence.kernels.hull.bucket_sort import REACH
+from ringfence.kernels.hull.bucket_sort import PADDING
 from ringfence.kernels.hull.gift_wrapping import wrap_points
 from ringfence.kernels.hull.interior_filter import SLOTS, drop_repeats, filter_interior
-from ringfence.kernels.hull.monotone_chain import PARTS, SPARE_WORDS, chain_points
+from ringfence.kernels.hull.monotone_chain import PARTS, chain_points
 from ringfence.native.compiler import brief_kernel, helper, kernel
 from ringfence.native.intrinsics import stack_array, unsigned
-from ringfence.native.simd import LANES
-from ringfence.native.types import Array, Column, Ints, OutFloatRows, OutInts
+from ringfence.native.simd import LANES, as_pairs
+from ringfence.native.types import Array, Column, Ints, OutInts
 
-# The most points that `small_hull` takes.
-SMALL_HULL = 1024
-SMALL_ROOM = PARTS * (SMALL_HULL + SPARE_WORDS)
+# Up to so many points, a hull's room can be on the stack.
+FEW_POINTS = 512
+FEW_WORDS = PARTS * (FEW_POINTS + PADDING)
 
 StridedRows = Annotated[NDArray[np.float64], Array("float64", 2, "A")]
 
 
 def room_for(size: int) -> OutInts:
     """Working room for a hull of so many points. Most of it is rarely touched."""
-    return np.empty(PARTS * (size + SPARE_WORDS), np.int64)
+    return np.empty(PARTS * (size + PADDING), np.int64)
 
 
 @helper
 def find_hull(x: Column, y: Column, clockwise: bool, room: OutInts, out: OutInts) -> int:
     """Write the rows of the corners of one or more points. Returns how many, or 0 if a point is
     not finite."""
-    rows, ring = room[REACH:], stack_array(LANES, np.int64)
-    size = filter_interior(x, y, rows)
+    size, ring = filter_interior(x, y, room), stack_array(LANES, np.int64)
     if size > SLOTS:
-        size = drop_repeats(x, y, rows[:size])
-    count = wrap_points(x, y, rows[:size], ring) if size <= LANES else 0
+        size = drop_repeats(x, y, room[:size])
+    count = wrap_points(x, y, room[:size], ring) if size <= LANES else 0
     if not count:
-        count, ring = chain_points(x, y, size, room), rows
+        count, ring = chain_points(x, y, size, room), room
 
     at = 0
     while at + 1 < count and y[unsigned(ring[at + 1])] < y[unsigned(ring[at])]:
@@ -56,13 +55,18 @@ def find_hull(x: Column, y: Column, clockwise: bool, room: OutInts, out: OutInts
 
 
 @brief_kernel
-def small_hull(points: StridedRows, out: OutFloatRows) -> int:
-    """Write each corner's x, y and row. Returns how many, or 0 if a point is not finite."""
-    room, rows = stack_array(SMALL_ROOM, np.int64), stack_array(SMALL_HULL, np.int64)
-    count = find_hull(points[:, 0], points[:, 1], False, room, rows)
+def small_hull(points: StridedRows, given_room: OutInts, out: OutInts) -> int:
+    """Write the corners' rows, and then the bits of each one's x and y. Returns how many corners
+    there are, or 0 if a point is not finite.
+
+    `FEW_POINTS` need no room from the caller, for whom making it takes as long as their hull.
+    """
+    room = given_room if len(points) > FEW_POINTS else stack_array(FEW_WORDS, np.int64)
+    count = find_hull(points[:, 0], points[:, 1], False, room, out)
+    corners = as_pairs(out[count:])
     for corner in range(count):
-        row = unsigned(rows[corner])
-        out[corner, 0], out[corner, 1], out[corner, 2] = points[row, 0], points[row, 1], row
+        row = unsigned(out[corner])
+        corners[corner, 0], corners[corner, 1] = points[row, 0], points[row, 1]
     return count
 
 

@@ -14,16 +14,16 @@ import numpy as np
 from ringfence.kernels.locate.convex_sign_test import (
     LINE_WORDS,
     MARGIN,
+    REACH,
     UnitScale,
-    depths_of,
     fit_sides,
     to_unit_scale,
 )
-from ringfence.kernels.primitives import union
 from ringfence.native.compiler import helper, inlined
 from ringfence.native.intrinsics import (
     float_bits,
     greater,
+    lesser,
     lowest_bit,
     multiply_add,
     stack_array,
@@ -31,6 +31,7 @@ from ringfence.native.intrinsics import (
 )
 from ringfence.native.simd import (
     LANES,
+    Float32x32,
     as_pairs,
     at_most,
     broadcast,
@@ -38,7 +39,8 @@ from ringfence.native.simd import (
     store_lanes,
     where_above,
 )
-from ringfence.native.types import Column, OutFloatRows, OutInts
+from ringfence.native.strided import AHEAD, prefetch_ahead
+from ringfence.native.types import Column, OutFloat32s, OutFloatRows, OutInts
 
 COSINES = np.cos(np.arange(LANES) * (math.tau / LANES)).astype(np.float32)
 SINES = np.roll(COSINES, LANES // 4)
@@ -46,8 +48,8 @@ RING_WORDS = 2 * (LANES + 1)
 # Of n points, the sample has this many times the root of n. A disk needs the most, and there this
 # balances the time for the sample against that for the points that the ring misses.
 SAMPLE_FACTOR = 16
-# The directions need only the rough shape of the points' box, which so many points give.
-BOX_SAMPLE = 16
+# An upright side is tilted by this much, which is far within the margin.
+LEAST_TILT = 2.0**-30
 SLOT_BITS = 9
 SLOTS = 1 << SLOT_BITS
 
@@ -59,25 +61,40 @@ def scattered(step: int, size: int) -> int:
 
 
 @inlined
-def rough_scale(x: Column, y: Column) -> UnitScale:
-    box = np.inf, np.inf, -np.inf, -np.inf
-    for step in range(BOX_SAMPLE):
+def spread_of(x: Column, y: Column) -> tuple[UnitScale, float]:
+    """Roughly: the points' mean, the inverses of their spreads, and their correlation."""
+    size = 8 + int(math.sqrt(len(x))) // 4
+    sum_x = sum_y = sum_xx = sum_xy = sum_yy = 0.0
+    for step in range(1, size):
         row = unsigned(scattered(step, len(x)))
-        box = union(box, (x[row], y[row], x[row], y[row]))
-    return box[0], box[1], 1 / (box[2] - box[0]), 1 / (box[3] - box[1])
+        dx, dy = x[row] - x[0], y[row] - y[0]
+        sum_x, sum_y = sum_x + dx, sum_y + dy
+        sum_xx, sum_xy, sum_yy = sum_xx + dx * dx, sum_xy + dx * dy, sum_yy + dy * dy
+    mean_x, mean_y = sum_x / size, sum_y / size
+    x_scale, y_scale = (
+        1 / math.sqrt(sum_xx - sum_x * mean_x),
+        1 / math.sqrt(sum_yy - sum_y * mean_y),
+    )
+    correlation = (sum_xy - sum_x * mean_y) * x_scale * y_scale
+    return (x[0] + mean_x, y[0] + mean_y, x_scale, y_scale), correlation
 
 
 @inlined
 def fill_ring(x: Column, y: Column, ring: OutFloatRows) -> int:
     """Write a closed counter-clockwise ring, and return its rows, or 0 if it is not finite."""
     u, v = stack_array(LANES, np.float32), stack_array(LANES, np.float32)
-    cosines, sines, scale = load_lanes(COSINES, 0), load_lanes(SINES, 0), rough_scale(x, y)
+    # The directions are sheared to suit a long, slanting cloud as well as a round one.
+    (scale, correlation), sines = spread_of(x, y), load_lanes(SINES, 0)
+    width = math.sqrt(greater(1 - correlation * correlation, 2.0**-40))
+    cosines = load_lanes(COSINES, 0) * broadcast(width) - sines * broadcast(correlation)
     # The sample is a block of consecutive points from each stretch of this length.
     stretch = max(int(math.sqrt(len(x)) * (LANES / SAMPLE_FACTOR)), LANES)
     reaches, rows = broadcast(-np.inf), broadcast(0.0)
     for block in range((len(x) - 1) // stretch + 1):
         start = min(block * stretch + scattered(block, stretch - LANES), len(x) - LANES)
         points = to_unit_scale(scale, x, y, start)
+        following = (block + 1) * stretch + scattered(block + 1, stretch - LANES)
+        prefetch_ahead(x, y, following - AHEAD, LANES)
         store_lanes(u, 0, points[0])
         store_lanes(v, 0, points[1])
         for at in range(LANES):
@@ -97,22 +114,54 @@ def fill_ring(x: Column, y: Column, ring: OutFloatRows) -> int:
     return size + 1 if nan_unless_finite == 0 else 0
 
 
+@inlined
+def solve_for_v(lines: OutFloat32s, sides: int, limits: OutFloat32s) -> int:
+    """Write each line of `fit_sides`, moved in by the margin, as a slope and an intercept.
+
+    That halves the work for a point. Returns how many, at the front, are limits from below.
+    """
+    lower, upper = 0, sides
+    for side in range(sides):
+        a, b, c = lines[3 * side], lines[3 * side + 1], lines[3 * side + 2]
+        at, inverse = lower if b > 0 else upper - 1, 1 / greater(abs(float(b)), LEAST_TILT)
+        inverse, lower, upper = (inverse, lower + 1, upper) if b > 0 else (-inverse, lower, at)
+        limits[unsigned(2 * at)], limits[unsigned(2 * at + 1)] = (
+            -a * inverse,
+            (MARGIN - c) * inverse,
+        )
+    return lower
+
+
+@inlined
+def limit_at(limits: OutFloat32s, side: int, u: Float32x32) -> Float32x32:
+    slope, intercept = limits[unsigned(2 * side)], limits[unsigned(2 * side + 1)]
+    return multiply_add(broadcast(slope), u, broadcast(intercept))
+
+
 @helper
 def filter_interior(x: Column, y: Column, kept: OutInts) -> int:
     """List in order the points that are not provably inside the ring, and return how many."""
     ring = as_pairs(stack_array(RING_WORDS, np.float64))
+    lines, limits = stack_array(LINE_WORDS, np.float32), stack_array(LINE_WORDS, np.float32)
     rows = fill_ring(x, y, ring) if len(x) > LANES else 0
-    if rows < 4:
+    scale, sides = fit_sides(ring[:rows], lines) if rows > 3 else ((0.0, 0.0, 0.0, 0.0), 0)
+    if not sides:
         for row in range(len(x)):
             kept[row] = row
         return len(x)
-    lines = stack_array(LINE_WORDS, np.float32)
-    scale, sides = fit_sides(ring[:rows], lines)
-    count = 0
+    lower, count = solve_for_v(lines, sides, limits), 0
     for start in range(0, len(x), LANES):
         overlap = max(start + LANES - len(x), 0)  # The last block starts early, to be whole.
-        depths = depths_of(lines, sides, to_unit_scale(scale, x, y, start - overlap))
-        keep = at_most(depths, broadcast(MARGIN)) >> overlap
+        u, v = to_unit_scale(scale, x, y, start - overlap)
+        # A clamped point, or a NaN, lands clear of the ring's box.
+        u = greater(lesser(u, broadcast(REACH)), broadcast(-REACH))
+        v = greater(lesser(v, broadcast(REACH)), broadcast(-REACH))
+        floor, ceiling = broadcast(-np.inf), broadcast(np.inf)
+        for side in range(lower):
+            floor = greater(limit_at(limits, side, u), floor)
+        for side in range(lower, sides):
+            ceiling = lesser(limit_at(limits, side, u), ceiling)
+        keep = (at_most(v, floor) | at_most(ceiling, v)) >> overlap
         while keep:
             kept[unsigned(count)] = start + lowest_bit(keep)
             count, keep = count + 1, keep & keep - 1
@@ -131,7 +180,7 @@ def drop_repeats(x: Column, y: Column, rows: OutInts) -> int:
     count = 1
     for row in rows[1:]:
         a, b = float_bits(x[unsigned(row)]), float_bits(y[unsigned(row)])
-        mixed = (a >> 32) * 0x2545F4914F6CDD1D + (b >> 32) * 0x5851F42D4C957F2D
+        mixed = (a ^ a >> 32) * 0x2545F4914F6CDD1D + (b ^ b >> 32) * 0x5851F42D4C957F2D
         slot = unsigned(mixed >> 64 - SLOT_BITS & SLOTS - 1)
         rows[unsigned(count)] = row
         count += (seen_x[slot] != a) | (seen_y[slot] != b)

@@ -1,91 +1,110 @@
 """The monotone chain (Andrew, 1979): the exact convex hull of any finite points.
 
-The points are sorted by x and split by the line from the least x to the greatest, and each half is
-reduced to a convex chain in linear time. Collinear points are not corners, and of equal points the
-first is used. One distinct point gives one corner, and collinear points give two.
+The chord from the least point to the greatest, by x and then y, splits the others in two. Each half
+is sorted by x, and reduced to a convex chain in linear time. Collinear points are not corners, and
+of equal points the first is used. One distinct point gives one corner, and collinear points two.
 """
 
-import numpy as np
-
-from ringfence.kernels.exact.orientation import orientation
-from ringfence.kernels.hull.bucket_sort import REACH, sort_keys
+from ringfence.kernels.exact.orientation import filtered_determinant, orientation
+from ringfence.kernels.hull.bucket_sort import PADDING, sort_rows
 from ringfence.native.compiler import helper, inlined
 from ringfence.native.intrinsics import unsigned
-from ringfence.native.types import Column, Floats, OutInts
+from ringfence.native.types import Column, OutInts
 
-# The room for n points is five arrays of n words and this many more.
-PARTS, SPARE_WORDS = 5, 2 * REACH
+# The room for n points is so many arrays, each of n words and the sort's `PADDING`.
+PARTS = 6
 
-
-@inlined
-def turn_of(x: Floats, y: Floats, a: int, b: int, c: int) -> int:
-    """The `orientation` of three of the points."""
-    a, b, c = unsigned(a), unsigned(b), unsigned(c)
-    return orientation(x[a], y[a], x[b], y[b], x[c], y[c])
+Point = tuple[float, float]
 
 
 @inlined
-def split_by_chord(x: Floats, y: Floats, lower: OutInts, upper: OutInts) -> tuple[int, int]:
-    """List the points below and above a line from the least x to the greatest, with its ends."""
-    end = len(x) - 1
-    while end > 0 and x[unsigned(end - 1)] == x[unsigned(end)]:
-        end -= 1
-    lower[0] = upper[0] = 0
-    below = above = 1
-    for i in range(1, len(x)):
-        on_both = i == end or end == 0
-        side = 0 if on_both else turn_of(x, y, 0, end, i)
-        lower[unsigned(below)] = upper[unsigned(above)] = i
-        below += (side < 0) | on_both
-        above += (side > 0) | on_both
-    return below, above
+def point_at(x: Column, y: Column, row: int) -> Point:
+    return x[unsigned(row)], y[unsigned(row)]
 
 
-@helper
-def keep_convex(x: Floats, y: Floats, chain: OutInts, count: int, turn: int) -> int:
-    """Reduce `chain[:count]` in place to the corners that all turn one way; return how many."""
+@inlined
+def chord_of(x: Column, y: Column, rows: OutInts) -> tuple[int, int]:
+    """The rows of the least point and of the greatest, or -1 if a point is not finite."""
+    first = last = rows[0]
+    least = greatest = point_at(x, y, first)
+    for row in rows:
+        point = point_at(x, y, row)
+        if point[0] * 0 * point[1] != 0:
+            return -1, -1
+        if point < least:
+            first, least = row, point
+        if point > greatest:
+            last, greatest = row, point
+    return first, last
+
+
+@inlined
+def drop_dents(x: Column, y: Column, rows: OutInts, count: int) -> int:
+    """Drop the rows at which a sorted chain surely turns right, and return how many are left.
+
+    The scan would too, but it mispredicts a branch for each, and this has none.
+    """
+    a, b, kept = point_at(x, y, rows[0]), point_at(x, y, rows[1]), 1
+    for at in range(1, count - 1):
+        c = point_at(x, y, rows[unsigned(at + 1)])
+        area, certain = filtered_determinant(a[0], a[1], b[0], b[1], c[0], c[1])
+        rows[unsigned(kept)] = rows[unsigned(at)]
+        a, b, kept = b, c, kept + (not certain & (area < 0))
+    rows[kept] = rows[count - 1]
+    return kept + 1
+
+
+@inlined
+def keep_convex(x: Column, y: Column, chain: OutInts, count: int) -> int:
+    """Reduce a sorted chain to its ends and the corners between them; return how many."""
     kept = 1
-    for k in range(1, count):
-        point, last = chain[k], unsigned(chain[unsigned(kept - 1)])
-        if x[unsigned(point)] == x[last]:  # Only the outermost point at one x can be a corner.
-            if turn * y[unsigned(point)] >= turn * y[last]:
-                continue
-            kept -= 1
+    for row in chain[1:count]:
+        c = point_at(x, y, row)
         while kept > 1:
-            if turn_of(x, y, chain[unsigned(kept - 2)], chain[unsigned(kept - 1)], point) == turn:
+            a, b = (
+                point_at(x, y, chain[unsigned(kept - 2)]),
+                point_at(x, y, chain[unsigned(kept - 1)]),
+            )
+            if orientation(a[0], a[1], b[0], b[1], c[0], c[1]) > 0:
                 break
             kept -= 1
-        chain[unsigned(kept)] = point
+            row = chain[unsigned(kept)] if b == c else row
+        chain[unsigned(kept)] = row
         kept += 1
     return kept
 
 
 @helper
-def chain_points(x: Column, y: Column, count: int, room: OutInts) -> int:
-    """Replace the `count` rows at `room[REACH]` with the corners' rows, counter-clockwise from the
-    leftmost. Returns how many there are, or 0 if a point is not finite."""
-    part = count + SPARE_WORDS
-    rows, order, lower = room[REACH:part], room[part : 2 * part], room[2 * part : 3 * part]
-    keys = room[3 * part : 4 * part].view(np.float64)
-    sorted_x = room[4 * part : 5 * part].view(np.float64)
-    for at in range(count):
-        row = unsigned(rows[at])
-        keys[at + REACH] = x[row]
-        if x[row] * 0 * y[row] != 0:
-            return 0
-    sort_keys((keys, room), count, (sorted_x, order), lower)
-    sorted_y, upper = keys, rows  # Their first contents are no longer needed.
-    for at in range(count):
-        sorted_y[at] = y[unsigned(order[at])]
+def chain_half(
+    x: Column, y: Column, rows: OutInts, ends: tuple[int, int], room: OutInts, chain: OutInts
+) -> int:
+    """Write the corners from one end of the chord to the other, and return how many, with both.
 
-    below, above = split_by_chord(sorted_x[:count], sorted_y, lower, upper)
-    below = keep_convex(sorted_x, sorted_y, lower, below, 1)
-    above = keep_convex(sorted_x, sorted_y, upper, above, -1)
-    count = below
-    for k in range(above - 1, -1, -1):
-        if upper[k] != lower[below - 1] and upper[k] != lower[0]:
-            lower[unsigned(count)] = upper[k]
-            count += 1
-    for k in range(count):
-        rows[k] = order[unsigned(lower[k])]
-    return count
+    The rows are of the points that are right of it. They may be in `chain`.
+    """
+    heading, count = 1.0 if x[ends[0]] < x[ends[1]] else -1.0, len(rows) + 2
+    sort_rows(x, heading, rows, room, chain[1:])
+    chain[0], chain[count - 1], before = ends[0], ends[1], 2 * count
+    while 4 * count < 3 * before:
+        before, count = count, drop_dents(x, y, chain, count)
+    return keep_convex(x, y, chain, count)
+
+
+@helper
+def chain_points(x: Column, y: Column, count: int, room: OutInts) -> int:
+    """Replace the `count` rows at the start of `room` with the corners' rows, counter-clockwise
+    from the leftmost. Returns how many there are, or 0 if a point is not finite."""
+    first, last = chord_of(x, y, room[:count])
+    if first == last:
+        return int(first >= 0)
+    part = count + PADDING
+    lower, upper, spare = room[:part], room[part : 2 * part], room[2 * part :]
+    (ax, ay), (bx, by) = point_at(x, y, first), point_at(x, y, last)
+    below = above = 0
+    for row in room[:count]:
+        cx, cy = point_at(x, y, row)
+        side = orientation(ax, ay, bx, by, cx, cy)
+        lower[unsigned(below)] = upper[unsigned(above)] = row
+        below, above = below + (side < 0), above + (side > 0)
+    below = chain_half(x, y, lower[:below], (first, last), spare, room) - 1
+    return below + chain_half(x, y, upper[:above], (last, first), spare, room[below:]) - 1

@@ -10,6 +10,7 @@ from ringfence.kernels.hull.convex_hull import find_hulls, room_for
 
 # The interior filter's sample is a smaller share of a longer chunk.
 _ONE_HULL_CHUNK = 2 * CHUNK
+_SAMPLE = 61
 
 
 def corner_indices(points: Points, *, clockwise: bool, threads: int | None) -> IntArray:
@@ -21,7 +22,12 @@ def corner_indices(points: Points, *, clockwise: bool, threads: int | None) -> I
     def work(start: int, stop: int) -> IntArray:
         return start + corners_of(*points.columns(start, stop))
 
-    chunks = run_ranges(work, points.size, chunk=_ONE_HULL_CHUNK, threads=threads)
+    chunk = _ONE_HULL_CHUNK
+    if points.size > chunk:
+        sample = points.take(np.arange(_SAMPLE) * (points.size // _SAMPLE))
+        if len(corners_of(*sample)) > 0.9 * _SAMPLE:  # As on a circle, chunks would drop nothing.
+            chunk = points.size
+    chunks = run_ranges(work, points.size, chunk=chunk, threads=threads)
     if len(chunks) < 2:
         return chunks[0] if chunks else np.empty(0, np.int64)
     indices = np.concatenate(chunks)

@@ -1,4 +1,4 @@
-"""Circles, such as the least ones round hulls."""
+"""Circles, such as the smallest ones around hulls."""
 
 import math
 from functools import partial
@@ -39,7 +39,7 @@ from ringfence.shapes.region import Region
 
 
 class Circle(Region):
-    """A circle: your own, or the least round some points, from `Hull.min_circle`.
+    """A circle: your own, or the smallest one around some points, from `Hull.min_circle`.
 
     It answers what a `Polygon` does, as a true circle whose one edge is number 0. As a `Polygon`,
     a hole or a side of `|`, `-` or `&`, it is its `outline`. As a zone it is a polygon that is true
@@ -81,7 +81,7 @@ class Circle(Region):
 
     @property
     def area(self) -> float:
-        """That of the true circle, not of its `outline`."""
+        """The area of the true circle, not of its `outline`."""
         return math.pi * self._radius * self._radius
 
     @property
@@ -96,7 +96,7 @@ class Circle(Region):
 
     @property
     def bounds(self) -> Bounds:
-        """Least x, least y, greatest x and greatest y, rounded to nearest."""
+        """The bounding box, as min x, min y, max x and max y, rounded to nearest."""
         (x, y), radius = self._center, self._radius
         return x - radius, y - radius, x + radius, y + radius
 
@@ -196,7 +196,7 @@ class Circle(Region):
 class Circles:
     """The result of `Hulls.min_circles`: read-only arrays with one entry a group.
 
-    Each is what `Circle` has under the singular name, and `circles[i]` is that `Circle`.
+    Each array holds the `Circle` attribute with the singular name, and `circles[i]` is one.
 
     Examples
     --------
@@ -211,7 +211,7 @@ class Circles:
 
     @property
     def centers(self) -> FloatArray:
-        """Of shape (n, 2), rounded to nearest."""
+        """The centers, as (n, 2) rows, rounded to nearest."""
         return self._rows[:, :2]
 
     @property
@@ -221,7 +221,7 @@ class Circles:
 
     @property
     def areas(self) -> FloatArray:
-        """Those of the true circles."""
+        """The areas of the true circles."""
         return math.pi * self.radii * self.radii
 
     @property

@@ -100,9 +100,9 @@ def concave_hull(
 ) -> ConcaveHull:
     """One valid polygon that covers every point, and follows them into bays.
 
-    It is the Delaunay triangulation less its long outer edges, longest first. The points' order
-    makes no difference. With neither `ratio` nor `max_edge`, the limit is chosen from the points'
-    spacing, and the result's `max_edge` tells it.
+    It is the Delaunay triangulation without its long outer edges, longest first. The points'
+    order makes no difference. With neither `ratio` nor `max_edge`, the limit is chosen from the
+    points' spacing, and the result's `max_edge` tells it.
 
     Parameters
     ----------

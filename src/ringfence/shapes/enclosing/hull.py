@@ -10,7 +10,7 @@ from ringfence.core.ragged import Rings
 from ringfence.errors import InputError
 from ringfence.kernels.enclose.rotating_calipers import RECTANGLE_WORDS, small_rectangle
 from ringfence.kernels.enclose.welzl_circle import FEW_CORNERS, small_circle
-from ringfence.kernels.hull.convex_hull import SMALL_HULL, small_hull
+from ringfence.kernels.hull.convex_hull import FEW_POINTS, room_for, small_hull
 from ringfence.plane.hull import measures
 from ringfence.plane.hull.find_corners import corner_indices
 from ringfence.shapes.enclosing.circle import Circle, fitted_circle
@@ -19,9 +19,12 @@ from ringfence.shapes.region import Region
 
 Rows = NDArray[np.floating | np.integer]
 
-_FLOAT64 = np.dtype(np.float64)
+_FLOAT64, _INT64 = np.dtype(np.float64), np.dtype(np.int64)
 # What OpenCV's contours come in. Float64 holds all their values.
 _NARROW = (np.dtype(np.float32), np.dtype(np.int32))
+# So many points take a few tens of microseconds, for which `small_hull` may keep the GIL.
+_SMALL_HULL = 1 << 15
+_NO_ROOM = np.empty(0, np.int64)
 
 
 class Hull(Region):
@@ -42,14 +45,13 @@ class Hull(Region):
 
     def __init__(
         self,
-        found: FloatArray,
+        found: IntArray,
         count: int,
         given: Rows | np.dtype[np.floating | np.integer],
         plane: Plane,
     ) -> None:
-        # The first `count` rows of `found` have each corner's x, y and index. `given` is the
-        # corners as they came, or only their type. The rest waits until it is asked for, as making
-        # an array takes longer than finding a small hull.
+        # `found` is as `small_hull` writes it: one array, since making another takes longer than
+        # finding a small hull. `given` is the corners as they came, or only their type.
         self._found = found
         self._count = count
         self._given = given
@@ -58,7 +60,7 @@ class Hull(Region):
     @property
     def indices(self) -> IntArray:
         """The corners' positions in the input. Of equal points, the first is used."""
-        return frozen(self._found[: self._count, 2].astype(np.int64))
+        return frozen(self._found[: self._count])
 
     @property
     def vertices(self) -> Rows:  # type: ignore[override]
@@ -69,7 +71,7 @@ class Hull(Region):
     @property
     def corners(self) -> FloatArray:
         """`vertices` as (k, 2) float64 in the hull's plane: (x, z) pairs on xz."""
-        return frozen(self._found[: self._count, :2].copy())
+        return frozen(self._found[self._count : 3 * self._count].view(np.float64).reshape(-1, 2))
 
     @property
     def outlines(self) -> Outlines:
@@ -85,12 +87,12 @@ class Hull(Region):
 
     @property
     def perimeter(self) -> float:
-        """The way round. For two corners that is there and back, and for fewer it is 0."""
+        """The length of the outline. With two corners, it is twice the distance between them."""
         return measures.areas_and_perimeters(self._ring())[1].item()
 
     @property
     def bounds(self) -> Bounds:
-        """Least x, least y, greatest x and greatest y. They are NaN for an empty hull."""
+        """The bounding box, as min x, min y, max x and max y. It is NaN for an empty hull."""
         return overall_bounds(self.corners)
 
     @property
@@ -100,7 +102,7 @@ class Hull(Region):
 
     @property
     def width(self) -> float:
-        """The least gap between two parallel lines that span the points. 0 if they are in line."""
+        """The least gap between two parallel lines that span the points. 0 on one line."""
         return measures.widths(self._ring(), self._plane).item()
 
     def min_rectangle(self) -> Rectangle:
@@ -177,13 +179,12 @@ class Hull(Region):
         return f"<Hull: corners={len(self)}, area={self.area:g}{plane}, bounds={self.bounds}>"
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Hull, (self._found[: self._count], self._count, self._given, self._plane)
+        return Hull, (self._found[: 3 * self._count], self._count, self._given, self._plane)
 
 
 def hull_of_corners(corners: FloatArray, indices: IntArray, given: Rows, plane: Plane) -> Hull:
-    found = np.empty((len(indices), 3))
-    found[:, :2], found[:, 2] = corners, indices
-    return Hull(found, len(found), given, plane)
+    found = np.concatenate([indices, corners.ravel().view(np.int64)])
+    return Hull(found, len(indices), given, plane)
 
 
 def convex_hull(
@@ -217,12 +218,12 @@ def convex_hull(
     """
     if type(points) is np.ndarray and y is None and plane is None and threads in (None, 1):
         dtype, shape = points.dtype, points.shape
-        if len(shape) == 2 and shape[1] == 2 and 0 < shape[0] <= SMALL_HULL:
+        if len(shape) == 2 and shape[1] == 2 and 0 < (size := shape[0]) <= _SMALL_HULL:
             if dtype is _FLOAT64 or dtype in _NARROW:
-                found = np.empty((shape[0], 3))
+                found, is_few = np.empty(3 * size, _INT64), size <= FEW_POINTS
                 wide = points if dtype is _FLOAT64 else points.astype(_FLOAT64)
-                if count := small_hull.direct(wide, found):
-                    return Hull(found, count, dtype, None)
+                if count := small_hull.direct(wide, _NO_ROOM if is_few else room_for(size), found):
+                    return Hull(found if is_few else found[: 3 * count].copy(), count, dtype, None)
     source = read_points(points, y, plane=plane)
     indices = corner_indices(source, clockwise=plane == "xz", threads=threads)
     corners = np.array(source.take(indices)).T

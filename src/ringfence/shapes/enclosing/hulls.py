@@ -27,7 +27,7 @@ class Hulls(ByLabel[Hull]):
     """The result of `convex_hulls`: a read-only mapping from label to `Hull`.
 
     The arrays have one entry a group, in order of first appearance. No hull is empty, and no
-    points give no groups. Each measure is what `Hull` has under the singular name.
+    points give no groups. Each array holds the `Hull` attribute with the singular name.
 
     Examples
     --------
@@ -43,12 +43,12 @@ class Hulls(ByLabel[Hull]):
 
     @property
     def perimeters(self) -> FloatArray:
-        """The way round each hull. For two corners that is there and back."""
+        """The length of each outline. With two corners, it is twice the distance between them."""
         return self._measured[1]
 
     @property
     def bounds(self) -> FloatArray:
-        """(n, 4) rows of least x, least y, greatest x and greatest y."""
+        """(n, 4) rows of min x, min y, max x and max y."""
         return bounds_of_runs(*self._corners)
 
     @property
@@ -172,7 +172,7 @@ class ConcaveHulls(ByLabel[ConcaveHull]):
     """The result of `concave_hulls`: a read-only mapping from label to `ConcaveHull`.
 
     The arrays have one entry a group, in order of first appearance. No hull is empty, and no
-    points give no groups. Each measure is what `ConcaveHull` has under the singular name.
+    points give no groups. Each array holds the `ConcaveHull` attribute with the singular name.
 
     Examples
     --------
@@ -203,12 +203,12 @@ class ConcaveHulls(ByLabel[ConcaveHull]):
 
     @property
     def perimeters(self) -> FloatArray:
-        """The length of each hull's rings. For two vertices that is there and back."""
+        """The length of each hull's rings. With two vertices, it is twice their distance."""
         return polygon_perimeters(self._outlines)
 
     @property
     def bounds(self) -> FloatArray:
-        """(n, 4) rows of least x, least y, greatest x and greatest y."""
+        """(n, 4) rows of min x, min y, max x and max y."""
         return self._outlines.part_bounds()
 
     @property

@@ -1,4 +1,4 @@
-"""Rectangles at any angle, such as those of least area round hulls."""
+"""Rectangles at any angle, such as the smallest ones around hulls."""
 
 import operator
 
@@ -33,10 +33,10 @@ from ringfence.shapes.region import Region
 
 
 class Rectangle(Region):
-    """A rectangle at any angle: your own, from `from_center`, or the one of least area round some
-    points, from `Hull.min_rectangle`.
+    """A rectangle at any angle: your own, from `from_center`, or the one with the smallest area
+    around some points, from `Hull.min_rectangle`.
 
-    Its measures are those of the exact rectangle, rounded. One point, or points in line, give
+    Its measures are those of the exact rectangle, rounded. One point, or points on one line, give
     width 0 and repeated corners. It answers what a `Polygon` of its `corners` would.
 
     Examples
@@ -95,7 +95,7 @@ class Rectangle(Region):
     def corners(self) -> FloatArray:
         """A read-only (4, 2) array that starts and winds like the hull.
 
-        Round a hull they are rounded outwards, so they cover every point exactly. On xz they are
+        Around a hull they are rounded outwards, so they cover every point exactly. On xz they are
         (x, z) pairs.
         """
         return frozen(self._row[:CENTER].reshape(4, 2))
@@ -117,7 +117,7 @@ class Rectangle(Region):
 
     @property
     def angle(self) -> float:
-        """Of the long side, in degrees in [0, 180) from +x towards +y (or +z). 0 for a point."""
+        """The long side's angle from +x towards +y (or +z), in [0, 180) degrees. 0 for a point."""
         return self._row.item(ANGLE)
 
     @property
@@ -146,7 +146,7 @@ class Rectangle(Region):
 class Rectangles:
     """Many rectangles as read-only arrays, from `Hulls.min_rectangles` or `from_centers`.
 
-    Each is what `Rectangle` has under the singular name, and `rectangles[i]` is that `Rectangle`.
+    Each array holds the `Rectangle` attribute with the singular name, and `rectangles[i]` is one.
 
     Examples
     --------
@@ -190,12 +190,12 @@ class Rectangles:
 
     @property
     def corners(self) -> FloatArray:
-        """Of shape (n, 4, 2)."""
+        """The corners, in an array of shape (n, 4, 2)."""
         return rectangle_corners(self._rows)
 
     @property
     def centers(self) -> FloatArray:
-        """Of shape (n, 2)."""
+        """The centers, as (n, 2) rows."""
         return self._rows[:, CENTER : CENTER + 2]
 
     @property
@@ -210,7 +210,7 @@ class Rectangles:
 
     @property
     def angles(self) -> FloatArray:
-        """Of the long sides, in degrees in [0, 180)."""
+        """The long sides' angles, in degrees in [0, 180)."""
         return self._rows[:, ANGLE]
 
     @property

@@ -26,7 +26,7 @@ class Hull3D(Solid):
     Corners are sorted by x, then y, then z, and a flat side of more than three is cut into a fan
     from its first. So `vertices` and the triangles depend on the hull's shape alone. `len` tells
     how many corners there are. Flat points give a hull with both its sides and no volume, and
-    points in line give two corners and no faces.
+    points on one line give two corners and no faces.
 
     Examples
     --------
@@ -64,7 +64,7 @@ class Hull3D(Solid):
 
     @property
     def area(self) -> float:
-        """That of all the faces, so a flat hull counts both its sides."""
+        """The area of all the faces, so a flat hull counts both its sides."""
         return self._measured[1]
 
     @property
@@ -170,7 +170,7 @@ def convex_hull_3d(
     Returns
     -------
     Hull3D
-        Points that are flat, in line, all equal or none are no error, and give volume 0.
+        Points that are flat, collinear, all equal or none are no error, and give volume 0.
 
     Examples
     --------

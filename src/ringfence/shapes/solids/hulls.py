@@ -21,7 +21,7 @@ class Hulls3D(ByLabel[Hull3D]):
     """The result of `convex_hulls_3d`: a read-only mapping from label to `Hull3D`.
 
     The arrays have one entry a group, in order of first appearance. No hull is empty, and no
-    points give no groups. Each measure is what `Hull3D` has under the singular name.
+    points give no groups. Each array holds the `Hull3D` attribute with the singular name.
 
     Examples
     --------
@@ -44,7 +44,7 @@ class Hulls3D(ByLabel[Hull3D]):
 
     @property
     def areas(self) -> FloatArray:
-        """That of each hull's faces, so a flat hull counts both its sides."""
+        """The area of each hull's faces, so a flat hull counts both its sides."""
         return self._measured[:, 1]
 
     @property
