@@ -28,6 +28,7 @@ SECTIONS = {
     section.__name__: section
     for section in (
         *(locate.polygons, locate.maps, locate.threads, locate.worst, locate.cold, locate.single),
+        *(locate.from_wkb, locate.service),
         *(zones.zones, frames.frames, hull.hulls, hull.groups, concave.concave, masks.masks),
         *(game.frame, contacts.contacts, visits.visits, growth.growth),
         *(nearest.nearest, overlaps.overlaps, solids.solids),

@@ -30,7 +30,8 @@ from ringfence.coordinates.resolve import SAMPLE_ROWS, ReadOptions, lay_out
 from ringfence.core.outlines import Outlines, check_limits, join_outlines, make_outlines
 from ringfence.errors import InputError
 
-BATCH_ZONES = 4096  # Small, so that a map of too many vertices is found out early.
+# Most maps are one batch, and need no joining. One of too many vertices is still found out early.
+BATCH_ZONES = 1 << 14
 
 _USUAL_NAMES = ("geometry", "geom", "the_geom", "wkt", "wkb", "wkb_geometry", "shape")
 _DIMENSIONS = {"Point": 0, "MultiPoint": 0, "LineString": 1, "MultiLineString": 1}

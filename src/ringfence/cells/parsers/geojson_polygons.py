@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ringfence.cells.parsers.decimals import LANES, decimal_before
+from ringfence.cells.parsers.decimals import decimal_in
 from ringfence.cells.parsers.spans import CR, LF, QUOTE, SPACE, TAB, Bytes, copy
 from ringfence.native.compiler import inlined, kernel
 from ringfence.native.intrinsics import unsigned
@@ -69,8 +69,7 @@ def _number_at(data: Bytes, start: int) -> tuple[float, int]:
     has_digits = _is_digit(data, first) and _is_digit(data, stop - 1)
     if not has_digits or (data[first] == _ZERO and _is_digit(data, first + 1)):
         return math.nan, stop
-    fits = stop - start <= LANES <= stop
-    return decimal_before(data, stop, stop - start, True, False) if fits else math.nan, stop
+    return decimal_in(data, start, stop, True, False), stop
 
 
 @inlined
