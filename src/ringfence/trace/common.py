@@ -37,7 +37,8 @@ def read_polygon(polygon: GeometryLike | PointsLike, plane: Plane) -> Polygon:
     """A `Polygon` as it is, or one made from a geometry or a ring of points."""
     if isinstance(polygon, Polygon):
         return polygon
-    return polygon_of(read_outlines(polygon, plane), check_plane(plane))
+    plane = check_plane(plane) or getattr(polygon, "plane", None)  # A hull has its own.
+    return polygon_of(read_outlines(polygon, plane), plane)
 
 
 def read_point(point: PointsLike, y: Number | None, plane: Plane) -> Point | None:
