@@ -47,10 +47,11 @@ kernels: .venv/has-dev
 	rm -rf build/kernels
 	$(BIN)/python -m ringfence.build_kernels build/kernels
 
-# The whole suite, on the very library that the wheel carries.
+# The suite on the very library that the wheel carries, but for tests that build their own.
 test-linked: wheel .venv/has-dev
 	$(UNPACK_WHEEL)
-	NUMBA_BOUNDSCHECK=0 $(WHEELS_KERNELS) $(BIN)/python -m pytest -p no:cacheprovider $(ARGS)
+	NUMBA_BOUNDSCHECK=0 $(WHEELS_KERNELS) $(BIN)/python -m pytest -p no:cacheprovider \
+		--ignore=tests/native/test_build.py $(ARGS)
 
 test-wheel: wheel
 	scripts/with-wheel.sh "auditwheel mypy polars pygame-ce pyinstaller pytest" \

@@ -36,6 +36,43 @@ _SHORT_LIST = 100_000
 _PLANAR_FORMS = "x and y, one pair, or an (n, 2) array of points"
 
 
+class HasXY(Protocol):
+    """One point as an object, such as a `pygame.Vector2` or a shapely `Point`."""
+
+    @property
+    def x(self) -> float: ...
+
+    @property
+    def y(self) -> float: ...
+
+
+class HasGeometry(Protocol):
+    @property
+    def __geo_interface__(self) -> Mapping[str, Any]: ...
+
+
+Number: TypeAlias = float | np.floating[Any] | np.integer[Any]
+#: One point, or its x.
+PointLike: TypeAlias = Number | Sequence[Number] | HasXY
+#: Rows of points, a table of them, or their x.
+PointsLike: TypeAlias = ArrayLike | Iterable[Any] | HasXY
+#: A GeoJSON mapping or text, WKT, WKB, or anything with `__geo_interface__`.
+GeometryLike: TypeAlias = str | bytes | bytearray | memoryview | Mapping[str, Any] | HasGeometry
+
+
+class Query(TypedDict, total=False):
+    """The options of a query."""
+
+    plane: Literal["xy", "xz"] | None
+    threads: int | None
+
+
+class ZoneQuery(Query, total=False):
+    """The options of a query on zones."""
+
+    crs: "str | int | pyproj.CRS | None"
+
+
 class Points:
     """The user's own arrays, converted a chunk at a time, so that no query copies its input."""
 
@@ -134,8 +171,8 @@ def check_plane(plane: Plane) -> Plane:
 
 
 def read_points(
-    points: Any,
-    y: Any = None,
+    points: object,
+    y: object = None,
     *,
     plane: Plane = None,
     what: str = "point",
@@ -171,7 +208,7 @@ def read_points(
 
 
 def read_vertices(
-    points: Any, y: Any = None, *, plane: Plane = None, what: str = "point"
+    points: object, y: object = None, *, plane: Plane = None, what: str = "point"
 ) -> FloatArray:
     """Points that a shape is made from: our own (n, 2) copy, with every coordinate finite."""
     source = read_points(points, y, plane=plane, what=what)
@@ -200,7 +237,7 @@ def plain_point(point: Any, y: Any, plane: Plane) -> tuple[float, float] | None:
     return None
 
 
-def read_pair(value: Any, plane: Plane, name: str) -> tuple[float, float]:
+def read_pair(value: object, plane: Plane, name: str) -> tuple[float, float]:
     """An option that must be one finite point."""
     if type(value) is tuple and len(value) == 2 and type(value[0]) is type(value[1]) is float:
         if math.isfinite(value[0] + value[1]):
@@ -230,7 +267,7 @@ def is_rect(value: object) -> bool:
     return hasattr(type(value), "topleft") and hasattr(type(value), "collidepoint")
 
 
-def named_axes(point: Any) -> str:
+def named_axes(point: object) -> str:
     """The axes, "xy" or "xyz", that one point has as attributes or keys; else none."""
     if isinstance(point, Mapping):
         return "" if "x" not in point or "y" not in point else "xyz" if "z" in point else "xy"
@@ -242,16 +279,16 @@ def named_axes(point: Any) -> str:
     return "xy" if geometries.is_shapely(point) or getattr(point, "z", None) is None else "xyz"
 
 
-def _is_vector(value: Any) -> bool:
+def _is_vector(value: object) -> bool:
     return type(value).__name__ in ("Vector2", "Vector3")
 
 
-def _broadcast(x: Any, y: Any) -> list[NDArray[Any]]:
-    if all(isinstance(value, tuple) or _is_vector(value) for value in (x, y)):
+def _broadcast(xs: object, ys: object) -> list[NDArray[Any]]:
+    if all(isinstance(value, tuple) or _is_vector(value) for value in (xs, ys)):
         raise InputError(
             "two tuples are ambiguous: give two points as [a, b], or x and y as lists or arrays"
         )
-    x, y = as_array(x), as_array(y)
+    x, y = as_array(xs), as_array(ys)
     if x.shape == y.shape:
         return [x, y]
     try:
@@ -281,6 +318,7 @@ def _broadcast_by_name(x: Any, y: Any) -> tuple[Any, Any, Labeller | None]:
 
 
 def stretched(values: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+    """`np.broadcast_to`, but it keeps a mask."""
     wide = np.broadcast_to(values, shape)
     if np.ma.is_masked(values):
         return np.ma.array(wide, mask=np.broadcast_to(np.ma.getmaskarray(values), shape))
@@ -367,7 +405,7 @@ def _geometry_points(geometry: Any) -> FloatArray:
     return coordinates
 
 
-def _flat(values: NDArray[Any]) -> Any:
+def _flat(values: NDArray[Any]) -> "NDArray[Any] | np.flatiter[NDArray[Any]] | _Unravelled":
     """Something to slice like a 1-D array, without copying one that is broadcast or strided."""
     if values.ndim == 1:
         return values
@@ -390,40 +428,3 @@ class _Unravelled:
                 rows = self._values[start // self._row : -(-stop // self._row)]
                 return rows.ravel()[start % self._row :][: stop - start]
         return self._values.flat[key]
-
-
-class HasXY(Protocol):
-    """One point as an object, such as a `pygame.Vector2` or a shapely `Point`."""
-
-    @property
-    def x(self) -> float: ...
-
-    @property
-    def y(self) -> float: ...
-
-
-class HasGeometry(Protocol):
-    @property
-    def __geo_interface__(self) -> Mapping[str, Any]: ...
-
-
-Number: TypeAlias = float | np.floating[Any] | np.integer[Any]
-#: One point, or its x.
-PointLike: TypeAlias = Number | Sequence[Number] | HasXY
-#: Rows of points, a table of them, or their x.
-PointsLike: TypeAlias = ArrayLike | Iterable[Any] | HasXY
-#: A GeoJSON mapping or text, WKT, WKB, or anything with `__geo_interface__`.
-GeometryLike: TypeAlias = str | bytes | bytearray | memoryview | Mapping[str, Any] | HasGeometry
-
-
-class Query(TypedDict, total=False):
-    """The options of a query."""
-
-    plane: Literal["xy", "xz"] | None
-    threads: int | None
-
-
-class ZoneQuery(Query, total=False):
-    """The options of a query on zones."""
-
-    crs: "str | int | pyproj.CRS | None"

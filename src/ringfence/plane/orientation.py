@@ -4,7 +4,7 @@
 # mypy: disable-error-code="overload-overlap"
 
 import math
-from typing import Any, Unpack, overload
+from typing import Unpack, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,7 +28,9 @@ def orientation(a: PointLike, b: PointLike, c: PointLike, **options: Unpack[Quer
 def orientation(
     a: PointsLike, b: PointsLike, c: PointsLike, **options: Unpack[Query]
 ) -> NDArray[np.int8]: ...
-def orientation(a: Any, b: Any, c: Any, *, plane: Plane = None, threads: int | None = None) -> Any:
+def orientation(
+    a: PointsLike, b: PointsLike, c: PointsLike, *, plane: Plane = None, threads: int | None = None
+) -> int | NDArray[np.int8]:
     """Which way a, b, c turn: +1 left (with y up), -1 right, 0 if they are collinear.
 
     The sign is exact for all finite floats. Each argument is one point or an (n, 2) array, and

@@ -149,7 +149,7 @@ class Region:
         *,
         plane: Plane = None,
         threads: int | None = None,
-    ) -> Any:
+    ) -> Location | NDArray[np.int8]:
         """Whether each point is inside (1), on the boundary (0) or outside (-1).
 
         Parameters
@@ -198,7 +198,7 @@ class Region:
         *,
         plane: Plane = None,
         threads: int | None = None,
-    ) -> Any:
+    ) -> bool | BoolArray:
         """Whether each point is strictly inside: a bool, or a bool array.
 
         The parameters are those of `locate`. A shape with no area contains nothing.
@@ -231,7 +231,7 @@ class Region:
         *,
         plane: Plane = None,
         threads: int | None = None,
-    ) -> Any:
+    ) -> bool | BoolArray:
         """Whether each point is inside or on the boundary: a bool, or a bool array.
 
         The parameters are those of `locate`. A shape with no area covers its outline.
@@ -305,7 +305,7 @@ class Region:
         *,
         plane: Plane = None,
         threads: int | None = None,
-    ) -> Any:
+    ) -> float | FloatArray:
         """The distance to the nearest wall: positive inside, 0 on a wall, negative outside.
 
         A stretch of edge that lies inside another part, or that two parts share, is not a wall. On
@@ -343,7 +343,7 @@ class Region:
         *,
         plane: Plane = None,
         threads: int | None = None,
-    ) -> Any:
+    ) -> OneNearest | ManyNearest:
         """The nearest point of a wall, from inside or outside, as a `Nearest`.
 
         Which edge that is on is exact. Of equally near places, the one with the least x and then y
@@ -386,7 +386,7 @@ class Region:
         radius: float = 0,
         plane: Plane = None,
         threads: int | None = None,
-    ) -> Any:
+    ) -> Pair | FloatArray:
         """The nearest point that `covers` accepts, and that is `radius` or more from every wall.
 
         Parameters
@@ -432,8 +432,8 @@ class Region:
     @overload
     def raycast(self, start: PointsLike, end: PointsLike, **options: Unpack[Query]) -> ManyHits: ...
     def raycast(
-        self, start: Any, end: Any, *, plane: Plane = None, threads: int | None = None
-    ) -> Any:
+        self, start: PointsLike, end: PointsLike, *, plane: Plane = None, threads: int | None = None
+    ) -> OneHit | ManyHits | None:
         """Where the segment from `start` to `end` first meets a wall, from either side.
 
         Whether it does, and which edge comes first, are exact. Touching counts, so a ray that
@@ -474,7 +474,7 @@ class Region:
     def intersects(self, other: Zones | Sequence[Region]) -> BoolArray: ...
     @overload
     def intersects(self, other: Region | GeometryLike | PointsLike) -> bool: ...
-    def intersects(self, other: Any) -> Any:
+    def intersects(self, other: Any) -> bool | BoolArray:
         """Whether two shapes share a point, exactly. Touching counts, and so does lying within.
 
         Parameters
