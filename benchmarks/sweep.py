@@ -1,6 +1,8 @@
 """Every public call and option at three sizes, with no peer: a way to find the slow ones.
 
-python -m benchmarks.sweep [--only WORD ...] [--most 1000000]
+python -m benchmarks.sweep [--only WORD ...] [--most 1000000] [--seconds 0.2]
+
+A result that is worked out on first use is read, and what the zones build once is not timed.
 """
 
 import argparse
@@ -9,7 +11,8 @@ import io
 import pickle
 import tempfile
 import warnings
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
+from operator import attrgetter
 from pathlib import Path
 
 import geopandas
@@ -28,6 +31,7 @@ from ringfence import cli
 
 EXCEL_ROWS = 1_000_000
 MOST_ZONES = 1_000_000
+MIDDLE = 10_000
 
 
 class Case:
@@ -58,6 +62,14 @@ class Case:
     @cached_property
     def series(self):
         return geopandas.GeoSeries.from_xy(*self.xy.T, crs=4326)
+
+    @cached_property
+    def xyz(self):
+        return np.column_stack([self.xy, np.random.default_rng(1).normal(0, 5, self.count)])
+
+    @cached_property
+    def wkb(self):
+        return pl.Series("at", shapely.to_wkb(self.series.array).tolist())
 
     @cached_property
     def boxes(self):
@@ -102,10 +114,17 @@ def command(case, line, source=".parquet"):
     return run
 
 
+@cache
+def large_polygon():
+    """250 neighbouring counties as one."""
+    return rf.Polygon.from_geometry(shapely.union_all(inputs.real_map("US counties")[2490:2740]))
+
+
 def arrays(counties):
     """An item is a point."""
-    texas = rf.Polygon.from_geometry(shapely.union_all(inputs.real_map("US counties")[2490:2740]))
-    plain = rf.Zones(counties, geographic=False)
+    texas, plain = large_polygon(), rf.Zones(counties, geographic=False)
+    towns = np.random.default_rng(2).uniform((-124, 25), (-67, 49), (30_000, 2))
+    towns = rf.Zones.from_points(towns)
 
     def on_points(call, **options):
         return lambda case: partial(call, case.xy, threads=1, **options)
@@ -125,22 +144,41 @@ def arrays(counties):
     yield "Zones.lookup(crs=)", in_mercator
     yield "Zones.lookup(list)", lambda case: partial(counties.lookup, case.xy.tolist(), threads=1)
     yield "Zones.lookup(GeoSeries)", lambda case: partial(counties.lookup, case.series, threads=1)
+    yield "Zones.lookup(WKB)", lambda case: partial(counties.lookup, case.wkb, threads=1)
     yield 'Zones.count(overlap="smallest")', on_points(counties.count, overlap="smallest")
     yield "Zones.nearest(max_distance=)", on_points(counties.nearest, max_distance="5km")
     yield "Zones.nearest, planar", on_points(plain.nearest)
+    yield "Zones.nearest(k=3), points", on_points(towns.nearest, k=3)
+    yield "Zones.join(max_distance=)", on_points(counties.join, max_distance="5km")
     yield "orientation", on_points(partial(rf.orientation, (0, 0), (-90, 35)))
-    yield "convex_hull", on_points(rf.convex_hull)
-    yield "convex_hulls", on_hulls(len)
+    yield "convex_hull", lambda case: lambda: rf.convex_hull(case.xy, threads=1).indices
+    yield "convex_hulls", on_hulls(attrgetter("indices"))
     for name in ("areas", "diameters", "widths"):
-        yield f"Hulls.{name}", on_hulls(lambda hulls, name=name: getattr(hulls, name))
+        yield f"Hulls.{name}", on_hulls(attrgetter(name))
     yield "Hulls.min_rectangles", on_hulls(partial(rf.Hulls.min_rectangles, threads=1))
     yield "Hulls.min_circles", on_hulls(partial(rf.Hulls.min_circles, threads=1))
 
 
+def solids(_counties):
+    """An item is a point in three dimensions."""
+    directions = np.random.default_rng(3).normal(size=(2000, 3))
+    ball = rf.convex_hull_3d(
+        (-95, 37, 0) + 12 * directions / np.linalg.norm(directions, axis=1)[:, None]
+    )
+    mesh = rf.Mesh(ball.vertices, np.argsort(ball.indices)[ball.faces])
+
+    def hulls(case):
+        return lambda: rf.convex_hulls_3d(case.xyz, groups=case.herds, threads=1).volumes
+
+    yield "convex_hull_3d", lambda case: lambda: rf.convex_hull_3d(case.xyz, threads=1).faces
+    yield "convex_hulls_3d", hulls
+    yield "Hull3D.locate", lambda case: partial(ball.locate, case.xyz, threads=1)
+    yield "Mesh.locate", lambda case: partial(mesh.locate, case.xyz, threads=1)
+
+
 def shapes(counties):
     """An item is a point, a ray or a pixel."""
-    texas = rf.Polygon.from_geometry(shapely.union_all(inputs.real_map("US counties")[2490:2740]))
-    plain = rf.Zones(counties, geographic=False)
+    texas, plain = large_polygon(), rf.Zones(counties, geographic=False)
 
     def grid(case):
         side = round(case.count**0.5)
@@ -152,8 +190,8 @@ def shapes(counties):
     def on_grid(call):
         return lambda case: partial(call, *grid(case), threads=1)
 
-    def regions(case):
-        return partial(rf.label_hulls, counties.rasterize(*grid(case)), background=-1)
+    def regions(call, case):
+        return partial(call, counties.rasterize(*grid(case)), background=-1)
 
     def there_and_back(case):
         trigger, ids, there = rf.Trigger(plain), list(range(case.count // 2)), case.xy[::2]
@@ -167,7 +205,8 @@ def shapes(counties):
     yield "Trigger.update", there_and_back
     yield "Polygon.mask", on_grid(texas.mask)
     yield "Zones.rasterize", on_grid(counties.rasterize)
-    yield "label_hulls", regions
+    yield "label_hulls", partial(regions, rf.label_hulls)
+    yield "label_polygons", partial(regions, rf.label_polygons)
     yield "concave_hull", on_points(rf.concave_hull)
     yield "alpha_shape", on_points(rf.alpha_shape, radius=0.01)
     yield (
@@ -176,7 +215,7 @@ def shapes(counties):
     )
 
 
-def maps(_counties):
+def maps(counties):
     """An item is a small zone."""
     forms = {
         "shapely": lambda case: case.boxes,
@@ -186,6 +225,11 @@ def maps(_counties):
         "mappings": lambda case: case.layer.__geo_interface__,
         "array": lambda case: shapely.get_coordinates(case.boxes).reshape(-1, 5, 2),
     }
+
+    def overlaps(name, case):
+        boxes = rf.Zones(case.layer)
+        return lambda: getattr(counties.overlaps(boxes, threads=1), name)
+
     for name, form in forms.items():
         yield f"Zones({name})", lambda case, form=form: partial(rf.Zones, form(case))
     for suffix in (".geojson", ".shp", ".gpkg", ".fgb", ".parquet"):
@@ -196,6 +240,8 @@ def maps(_counties):
     yield "read_zones(radius=)", lambda case: partial(rf.read_zones, case.table, radius="50m")
     yield "Zones.areas", lambda case: lambda: rf.Zones(case.boxes, crs=4326).areas
     yield "Zones.areas, planar", lambda case: lambda: rf.Zones(case.boxes).areas
+    for name in ("pairs", "share"):
+        yield f"Zones.overlaps.{name}", partial(overlaps, name)
     yield "pickle(Zones)", lambda case: partial(pickle.dumps, rf.Zones(case.layer))
 
 
@@ -217,12 +263,15 @@ def frames(counties):
 
     for name, kind in kinds.items():
         yield f"tag({name})", job("tag", kind)[1]
+    yield "tag(WKB)", lambda case: partial(rf.tag, case.wkb.to_frame(), counties, threads=1)
+    yield "tag(polygons)", lambda case: partial(rf.tag, case.layer, counties, threads=1)
     yield "hull(pandas, by='herd')", job("hull", kinds["pandas"], by="herd")[1]
     yield from (job("tag"), job("tag", keep="inside"), job("tag", overlap="all"))
     yield from (job("tag", overlap="smallest"), job("tag", where={"NAME": "Lake"}))
     yield from (job("tag", border_distance=True), job("tag", max_distance="5km"))
     yield from (job("tag", to_crs=3857), job("tag", points_crs=4269))
-    yield from (job("count"), job("count", geometry=True))
+    yield from (job("count"), job("count", geometry=True), job("count", per="NAME"))
+    yield from (job("count", density="km2"), job("tag", nearest=2))
     yield from (job("count", by=by) for by in ("kind", "herd", "time:day"))
     yield from (job("count", sum="fare"), job("count", mean="fare", by="herd"))
     yield from (job("count", min="fare"), job("hull"), job("hull", by="kind"))
@@ -264,15 +313,16 @@ def commands(_counties):
 def cells(name, prepare, cases, most, seconds):
     """The time at each size. The largest is cut to what should take `seconds`, by tenths."""
 
-    def time(count):
-        return race(prepare(cases(count)), seconds=0.3, most_rounds=100)[0][0]
+    def time(call):
+        return race(call, seconds=min(seconds / 3, 0.3), most_rounds=100)[0][0]
 
-    prepare(cases(10_000))()  # For the imports, and what the zones build on first use.
-    few, more = time(10), time(10_000)
+    (call := prepare(cases(MIDDLE)))()  # For the imports, and what the zones build on first use.
+    more, few = time(call), time(prepare(cases(10)))
     most = min(most, EXCEL_ROWS) if "xlsx" in name else most
-    while most > 100_000 and (more - few) / 10_000 * most > seconds:
+    while most > MIDDLE and (more - few) / MIDDLE * most > seconds:
         most //= 10
-    return few * 1e3, more * 1e3, most, figure(time(most) / most * 1e9)
+    largest = more if most == MIDDLE else time(prepare(cases(most)))
+    return few * 1e3, more * 1e3, most, figure(largest / most * 1e9)
 
 
 def main():
@@ -289,7 +339,7 @@ def main():
         def cases(count):
             return made.get(count) or made.setdefault(count, Case(count, Path(folder)))
 
-        for table in (arrays, shapes, maps, frames, commands):
+        for table in (arrays, solids, shapes, maps, frames, commands):
             columns = "10 items, ms", "10,000, ms", "Items", "ns an item"
             heading(f"{table.__name__.title()}. {table.__doc__}", "Work", *columns)
             most = min(options.most, MOST_ZONES) if table is maps else options.most

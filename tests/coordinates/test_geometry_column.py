@@ -33,7 +33,7 @@ def test_the_option_chooses_among_columns(kind):
         rf.tag(table, ZONES)
 
 
-@pytest.mark.parametrize("form", ["frame", "geoarrow"])
+@pytest.mark.parametrize("form", ["frame", "geoarrow", "file"])
 def test_each_column_keeps_the_crs_that_it_declares(form, tmp_path):
     columns = {"start": STARTS.to_crs(32631), "end": ENDS.to_crs(3857)}
     frame = geopandas.GeoDataFrame(columns, geometry="start")
