@@ -59,9 +59,9 @@ def test_doubt_is_refused(header, message):
 
 
 def test_columns_named_like_degrees_are_degrees_however_they_are_picked():
-    assert ColumnChoice.from_options(x="LON", y="lat").find(["lon", "lat"]).lonlat
-    assert ColumnChoice.from_options(lon="a", lat="b").find(["a", "b"]).lonlat
-    assert not ColumnChoice.from_options(x="a", y="b").find(["a", "b"]).lonlat
+    assert ColumnChoice.from_options({"x": "LON", "y": "lat"}).find(["lon", "lat"]).lonlat
+    assert ColumnChoice.from_options({"lon": "a", "lat": "b"}).find(["a", "b"]).lonlat
+    assert not ColumnChoice.from_options({"x": "a", "y": "b"}).find(["a", "b"]).lonlat
 
 
 def test_a_misspelt_name_gets_a_suggestion():

@@ -158,7 +158,7 @@ def to_column(values: Any, *, as_position: bool = False) -> Column:
             data = pa.py_buffer(np.ascontiguousarray(floats))
             return pa.Array.from_buffers(pa.float64(), len(floats), [None, data])
     if is_pandas and values.dtype.name == "geometry":
-        return _as_wkb(np.asarray(values))
+        return _as_wkb(np.asarray(values), needs_heights=not as_position)
     try:
         return pa.array(values, from_pandas=is_pandas)
     except _NO_ARROW_TYPE:
@@ -207,11 +207,13 @@ def _unpacked(value: object) -> object:
     return value.tolist() if isinstance(value, np.ndarray | np.number) else str(value)
 
 
-def _as_wkb(shapes: ObjectArray) -> pa.Array:
+def _as_wkb(shapes: ObjectArray, *, needs_heights: bool = True) -> pa.Array:
     """GEOS writes each shape apart, which takes several times as long as copying flat points."""
     import shapely
 
-    if not shapely.get_type_id(shapes).any() and not shapely.has_z(shapes).any():
+    if not shapely.get_type_id(shapes).any() and not (
+        needs_heights and shapely.has_z(shapes).any()
+    ):
         x, y = shapely.bounds(shapes).T[:2]  # Several times quicker than `get_coordinates`.
         if not (points := encode_points(x, y)).null_count:
             return points

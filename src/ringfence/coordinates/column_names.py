@@ -6,13 +6,14 @@ Also the names of the columns that are added to a table.
 import functools
 import re
 import unicodedata
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from ringfence.cells.names import find_column, fold_name, listing, matching_columns
 from ringfence.errors import InputError, Option, Part
 
+_AXIS_OPTIONS = ("x", "y", "z", "lon", "lat")
 _XZ: tuple[Part, ...] = (Option("x"), " and ", Option("z"))
 _PAIRS = (Option("lon"), " and ", Option("lat"), ", or ", Option("x"), " and ", Option("y"))
 _LIKELY = re.compile(r"lat|lon|lng|coord|geo|pos|east|north|\b[xyz]\b")
@@ -88,31 +89,22 @@ class ColumnChoice:
     prefix: str = ""  # Of several pairs that fit, the one whose names start with this is taken.
 
     @classmethod
-    def from_options(
-        cls,
-        *,
-        x: str | None = None,
-        y: str | None = None,
-        z: str | None = None,
-        lon: str | None = None,
-        lat: str | None = None,
-        geometry_column: str | None = None,
-        plane: str | None = None,
-        prefix: str | None = None,
-    ) -> "ColumnChoice":
-        options = {"x": x, "y": y, "z": z, "lon": lon, "lat": lat}
-        given = {axis for axis, name in options.items() if name is not None}
-        if geometry_column is not None:
+    def from_options(cls, options: Mapping[str, str | None]) -> "ColumnChoice":
+        """From those of a job's options that were given."""
+        x, y, z, lon, lat = map(options.get, _AXIS_OPTIONS)
+        given = {axis for axis in _AXIS_OPTIONS if options.get(axis) is not None}
+        plane, prefix = options.get("plane"), options.get("prefix") or ""
+        if (position := options.get("geometry_column")) is not None:
             if given:
                 both = Option("geometry_column"), " and ", Option(min(given))
                 raise InputError(*both, " both name the coordinates. Keep one")
-            return cls(geometry_column, geometry_column, plane=plane)
+            return cls(position, position, plane=plane)
         if plane == "xz":
             if given - {"y"} not in (set(), {"x", "z"}):
                 raise InputError("on the xz plane, name the columns with ", *_XZ)
-            return cls(x, z, plane=plane, prefix=prefix or "")
+            return cls(x, z, plane=plane, prefix=prefix)
         if not given:
-            return cls(prefix=prefix or "")
+            return cls(prefix=prefix)
         if given == {"lon", "lat"}:
             return cls(lon, lat, lonlat=True)
         if given != {"x", "y"}:
@@ -139,7 +131,8 @@ class ColumnChoice:
                 raise error if self.fits(names) else NoCoordinatesError(*error.parts) from None
             if x == y:
                 raise InputError(f"column {names[x]!r} cannot be both coordinates")
-            return Columns(x, y, self.lonlat or are_lonlat(names[x], names[y]))
+            are_degrees = None not in (other_words(names[x], 0), other_words(names[y], 1))
+            return Columns(x, y, self.lonlat or are_degrees)
         pairs = axis_pairs(names, self.plane)
         start = fold_name(self.prefix)
         hinted = [
@@ -269,11 +262,6 @@ def _best_pairs(words: list[str], plane: str | None) -> list[Columns]:
         or _pair_up(words, _OTHER_X, _OTHER_Y, lonlat=False)
         or _pair_up(words, *_patterns(_LENGTH_AND_WIDTH), lonlat=True)
     )
-
-
-def are_lonlat(x: str, y: str) -> bool:
-    """Whether these are the names of a longitude and a latitude."""
-    return other_words(x, 0) is not None and other_words(y, 1) is not None
 
 
 def other_words(name: str, axis: int) -> list[str] | None:

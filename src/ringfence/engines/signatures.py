@@ -5,6 +5,7 @@ import functools
 import inspect
 import textwrap
 from collections.abc import Callable, Mapping
+from inspect import Parameter
 from os import PathLike
 from typing import IO, TYPE_CHECKING, Any, ParamSpec, Protocol, TypeAlias, TypeVar, cast, overload
 
@@ -22,7 +23,7 @@ Settings = TypeVar("Settings", bound=Options)
 Table = TypeVar("Table")
 
 # These come back as a `pyarrow.Table`, and any other table as its own kind.
-PathOrColumns: TypeAlias = str | PathLike[str] | IO[bytes] | IO[str] | Mapping[str, Any]
+PathOrColumns: TypeAlias = str | PathLike[str] | IO[bytes] | IO[str] | Mapping[str, object]
 
 
 class KeywordError(InputError, TypeError):
@@ -71,7 +72,7 @@ def _with_keywords(options: type[Options], job: Callable[..., object]) -> Any:
     names, declared = [each.name for each in inputs], options.declared
 
     @functools.wraps(job)
-    def call(*arguments: object, **keywords: Any) -> object:
+    def call(*arguments: object, **keywords: object) -> object:
         named = {name: keywords.pop(name) for name in names if name in keywords}
         for name in keywords:
             if name not in declared:
@@ -81,10 +82,11 @@ def _with_keywords(options: type[Options], job: Callable[..., object]) -> Any:
             raise KeywordError(f"rf.{job.__name__}() takes {wanted}, and then only keywords")
         return job(*arguments, **named, options=options(**keywords))
 
-    keywords = inspect.signature(options).parameters
-    bare = [each.replace(annotation=each.empty) for each in inputs]
-    signature = inspect.Signature([*bare, *(keywords[name] for name in declared)])
-    call.__signature__ = signature  # type: ignore[attr-defined]
+    parameters = [each.replace(annotation=each.empty) for each in inputs] + [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=each.default, annotation=each.annotation)
+        for name, each in declared.items()
+    ]
+    call.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     if job.__doc__:
         head, returns, tail = inspect.cleandoc(job.__doc__).partition("\nReturns\n")
         entries = (f"{name}\n{_indented(each.help)}\n" for name, each in declared.items())

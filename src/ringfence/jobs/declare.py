@@ -1,15 +1,13 @@
-"""How an option is declared: once, as a field of a dataclass.
+"""How an option is declared: once, as an attribute of a class of options.
 
-The field's name is the keyword and the flag, and its annotation is what editors and mypy see. A
+The attribute's name is the keyword and the flag, and its annotation is what editors and mypy see. A
 `Literal` gives the choices, and a `bool` is a switch. `option` adds the help and any other check.
 `--help` loads this module, so it imports neither NumPy nor Arrow.
 """
 
-import dataclasses
 import inspect
 from collections.abc import Callable, Mapping
 from typing import (
-    Any,
     ClassVar,
     Literal,
     NamedTuple,
@@ -33,21 +31,26 @@ class Check(NamedTuple):
     """
 
     wanted: str
-    read: Callable[[Any], object]
+    read: Callable[..., object]
 
 
 class Declared(NamedTuple):
     """All that is known of one option."""
 
+    default: object
     help: str  # Sentences that suit a flag and a keyword alike. Another option goes in backticks.
     metavar: str | None = None
     check: Check | None = None
     repeats: bool = False  # Whether the flag's values add up to a list.
     short: str | None = None
     has_flag: bool = True
-    # The rest comes from the field.
+    # The rest comes from the class.
+    annotation: object = None
     section: str = ""
-    is_switch: bool = False
+
+    @property
+    def is_switch(self) -> bool:
+        return self.annotation is bool
 
 
 def option(
@@ -60,63 +63,59 @@ def option(
     short: str | None = None,
     has_flag: bool = True,
 ) -> Value:
-    declared = Declared(help, metavar, check, repeats, short, has_flag)
-    return cast(Value, dataclasses.field(default=default, metadata={"declared": declared}))
+    return cast(Value, Declared(default, help, metavar, check, repeats, short, has_flag))
 
 
 @dataclass_transform(kw_only_default=True, frozen_default=True)
 class Options:
-    """A set of options, which are checked as it is made. Each subclass is a frozen dataclass."""
+    """A set of options, which are checked as it is made.
+
+    Type checkers see a frozen dataclass. Making real ones would add 15 ms to every command.
+    """
 
     #: The heading, in `--help`, of the options that this class adds.
     section: ClassVar[str]
     #: Each option by its name, from the class's own to the most general.
     declared: ClassVar[dict[str, Declared]]
+    _own: ClassVar[dict[str, Declared]]
 
     def __init_subclass__(cls, section: str | None = None) -> None:
-        # Each method that is left out saves a little of every command's start.
-        made: Any = dataclasses.dataclass(frozen=True, kw_only=True, eq=False, repr=False)(cls)
-        fields = {field.name: field for field in dataclasses.fields(made)}
         cls.section = section or cls.section
-        cls.declared = {
-            name: _completed(fields[name], owner.section)
-            for owner in cls.__mro__
-            if issubclass(owner, Options) and owner is not Options
-            for name in inspect.get_annotations(owner)
-        }
+        own = {}
+        for name, annotation in inspect.get_annotations(cls).items():
+            own[name] = _completed(vars(cls)[name], annotation, cls.section)
+            setattr(cls, name, own[name].default)
+        cls._own = own
+        owners = (vars(owner).get("_own", {}) for owner in cls.__mro__)
+        cls.declared = {name: each for owned in owners for name, each in owned.items()}
 
-    def __post_init__(self) -> None:
-        for name, declared in self.declared.items():
-            value = getattr(self, name)
-            if declared.check is None or value is getattr(type(self), name):
-                continue
+    def __init__(self, **given: object) -> None:
+        for name, value in given.items():
+            default, check = self.declared[name].default, self.declared[name].check
             try:
-                object.__setattr__(self, name, declared.check.read(value))
+                vars(self)[name] = value if check is None or value is default else check.read(value)
             except (TypeError, ValueError, OverflowError):
-                wanted = declared.check.wanted
+                wanted = check and check.wanted
                 raise InputError(Option(name), f" must be {wanted}, not {value!r:.60}") from None
+        self.check_together()
+
+    def check_together(self) -> None:
+        """Refuse options that contradict one another."""
 
     @classmethod
-    def from_flags(cls, flags: Mapping[str, Any]) -> Self:
+    def from_flags(cls, flags: Mapping[str, object]) -> Self:
         """The options among a parsed command line's. Those not given keep their defaults."""
         given = (name for name in cls.declared if flags.get(name) is not None)
         return cls(**{name: flags[name] for name in given})
 
 
-def _completed(field: "dataclasses.Field[Any]", section: str) -> Declared:
-    declared: Declared = field.metadata["declared"]
-    if choices := _choices(field.type):
-        metavar = declared.metavar or "|".join(choices)
-        declared = declared._replace(metavar=metavar, check=_one_of(choices))
-    return declared._replace(section=section, is_switch=field.type is bool)
-
-
-def _choices(annotation: object) -> tuple[str, ...]:
-    """The values of a `Literal`, which may be optional."""
+def _completed(declared: Declared, annotation: object, section: str) -> Declared:
+    """With what the class adds. A `Literal`, which may be optional, gives the check."""
+    declared = declared._replace(annotation=annotation, section=section)
     literals = [each for each in (annotation, *get_args(annotation)) if get_origin(each) is Literal]
-    return get_args(literals[0]) if literals else ()
-
-
-def _one_of(choices: tuple[str, ...]) -> Check:
+    if not literals:
+        return declared
+    choices: tuple[str, ...] = get_args(literals[0])
     names = [choice if choice.isalnum() else repr(choice) for choice in choices]
-    return Check(f"one of {', '.join(names)}", lambda value: choices[choices.index(value)])
+    check = Check(f"one of {', '.join(names)}", lambda value: choices[choices.index(value)])
+    return declared._replace(metavar=declared.metavar or "|".join(choices), check=check)

@@ -11,10 +11,10 @@ from ringfence.cells.columns import Column
 from ringfence.cells.names import find_column
 from ringfence.cells.time_zones import check_zone, wall_times
 from ringfence.cells.times import TIME_OF_DAY, Stamps, sample_cells
-from ringfence.core.arrays import BoolArray, IntArray
+from ringfence.core.arrays import IntArray
 from ringfence.errors import InputError, Note, Option
 from ringfence.formats.source import FILE_COLUMNS, TRACK
-from ringfence.jobs.group_keys import tidy_labels
+from ringfence.jobs.group_keys import encode_cells
 from ringfence.jobs.options import CountOptions, HullOptions, Period, split_names
 from ringfence.jobs.stream import Preview
 from ringfence.jobs.time_columns import TimeColumn, choose_time_column, first_times, with_partner
@@ -50,10 +50,10 @@ class GroupColumn(NamedTuple):
     def notes(self) -> list[Note]:
         return self.times.reader.notes(self.times.name) if self.times else []
 
-    def read(self, table: pa.Table) -> tuple[pa.Array, BoolArray | None]:
-        """Each row's key and, for times, which rows have one."""
+    def keys(self, table: pa.Table) -> Column:
+        """Each row's label, or the number of its period, which is null if it has no time."""
         if self.period is None or self.times is None:
-            return tidy_labels(table.column(self.at)), None
+            return table.column(self.at)
         times = self.times.read(table)
         first, last = times.wall, times.last
         if self.zone:
@@ -66,7 +66,7 @@ class GroupColumn(NamedTuple):
             found &= keys == _numbers(last, self.period)
         if self.period == "weekday":
             keys = (keys + _MONDAY_TO_THURSDAY) % 7 + 1
-        return pa.array(keys % 24 if self.period == "hour_of_day" else keys, mask=~found), found
+        return pa.array(keys % 24 if self.period == "hour_of_day" else keys, mask=~found)
 
     def labels(self, keys: Column) -> Column:
         """Keys as they are written: an hour's start, a date, 2024-W09, 2024-03, or a number."""
@@ -82,6 +82,12 @@ class GroupColumn(NamedTuple):
         if self.period == "month":
             return pa.array(periods.astype(str), pa.string(), mask=missing)
         return stamps if self.period == "hour" else stamps.cast(pa.date32())
+
+
+def number_groups(groups: Sequence[GroupColumn], table: pa.Table) -> tuple[pa.Table, IntArray]:
+    """The distinct keys of a batch in order of first appearance, and each row's number."""
+    keys = pa.table({str(at): group.keys(table) for at, group in enumerate(groups)})
+    return encode_cells(keys, len(table))
 
 
 def grouped_positions(names: Sequence[str], options: CountOptions | HullOptions) -> list[int]:

@@ -10,7 +10,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ringfence.cells.columns import Column, flat_cells, interval_parts, is_text, value_type
+from ringfence.cells.columns import (
+    Column,
+    flat_cells,
+    holds_text,
+    interval_parts,
+    is_text,
+    value_type,
+)
 from ringfence.cells.group_labels import number_values
 from ringfence.cells.numbers import DEGREES, to_floats
 from ringfence.cells.to_text import to_text
@@ -48,6 +55,18 @@ def encode_labels(labels: pa.Table, size: int) -> tuple[pa.Table, IntArray]:
     return labels.take(firsts), numbers
 
 
+def encode_cells(cells: pa.Table, size: int) -> tuple[pa.Table, IntArray]:
+    """`encode_labels` of the tidied cells. Each distinct text is tidied only once."""
+    names, columns = cells.column_names, cells.columns
+    keys = [flat_cells(each) if holds_text(each.type) else tidy_labels(each) for each in columns]
+    distinct, numbers = encode_labels(pa.table(keys, names), size)
+    if not any(map(holds_text, cells.schema.types)):
+        return distinct, numbers
+    tidied = pa.table(list(map(tidy_labels, distinct.columns)), names)
+    labels, merged = encode_labels(tidied, len(distinct))
+    return labels, numbers if len(labels) == len(distinct) else merged[numbers]
+
+
 def label_order(labels: pa.Table) -> pa.Array:
     """The rows in ascending order. Text that holds numbers goes by them, so 2 comes before 10."""
     keys = []
@@ -59,9 +78,9 @@ def label_order(labels: pa.Table) -> pa.Array:
 
 def lookalikes(labels: pa.Table) -> tuple[str, str] | None:
     """Two labels that differ only in letter case, width, kind of quote or dash, or closing stop."""
-    for column in labels[:_MOST_COMPARED].columns:
+    for column in (each for each in labels[:_MOST_COMPARED].columns if is_text(each.type)):
         seen: dict[str, str] = {}
-        for label in column.drop_null().to_pylist() if is_text(column.type) else ():
+        for label in column.unique().drop_null().to_pylist():
             folded = re.sub(r"[.,;]$", "", unicodedata.normalize("NFKC", label).casefold())
             folded = folded.translate(_TYPED_MARKS)
             if seen.setdefault(folded, label) != label:

@@ -28,20 +28,20 @@ from ringfence.globe.enclose.groups import (
 )
 from ringfence.globe.failed_fixes import TOO_FAR, at_null_island
 from ringfence.globe.units import parse_distance
-from ringfence.jobs.group_columns import group_columns, grouped_positions
+from ringfence.jobs.group_columns import group_columns, grouped_positions, number_groups
 from ringfence.jobs.group_keys import encode_labels, lookalikes
 from ringfence.jobs.job import Inputs, Outcome, SummaryJob, about
 from ringfence.jobs.options import AREA_UNITS, HullOptions, read_percents
 from ringfence.jobs.report import Example, Report, are_shapes
 from ringfence.jobs.sample import PointSample
-from ringfence.jobs.stream import Preview, Run
+from ringfence.jobs.stream import Preview, Run, merged_in_order
 from ringfence.plane.hull.carve import read_erosion
 
 if TYPE_CHECKING:
     from ringfence.plot.job_figures import Figure
 
 
-_LEAST_BACKLOG = 2**16
+_SAMPLE_POINTS = 2**13  # What merging a part's sample costs, counted in points.
 # Of so few points a third are corners, so finding those early saves little and costs a second hull.
 _FEW_A_GROUP, _MOST_UNPRUNED = 24, 2**19
 _NO_ROW = 2**62
@@ -115,18 +115,12 @@ class HullJob(SummaryJob[HullOptions, Groups]):
         return groups
 
     def merge(self, parts: Iterable[Groups]) -> Groups:
-        """Merge parts in order, whenever the backlog outgrows what is kept: linear time in all."""
-        backlog: list[Groups] = []
-        waiting = 0
-        for part in parts:
-            backlog.append(part)
-            waiting += len(part.x) + (_LEAST_BACKLOG // 8 if part.sample else 1)
-            if waiting > max(2 * len(backlog[0].x), _LEAST_BACKLOG):
-                backlog = [self._merged(backlog)]
-                waiting = len(backlog[0].x)
-        if len(backlog) == 1:
-            return backlog[0]
-        return self._merged(backlog) if backlog else self._no_groups()
+        def size(part: Groups) -> int:
+            return len(part.x) + (_SAMPLE_POINTS if part.sample else 1)
+
+        if groups := merged_in_order(parts, self._merged, size):
+            return groups
+        return self._groups(self.layout.batch(self.layout.schema.empty_table()), Report())
 
     def finish(self, groups: Groups, run: Run) -> Outcome:
         summary, shapes = self._enclose(groups, run.report)
@@ -209,11 +203,10 @@ class HullJob(SummaryJob[HullOptions, Groups]):
         }
         if len(each) > 1:
             columns = {"percent": np.resize(self.percents, len(shapes.groups))} | columns
-        labels = (
-            groups.labels.take(pa.array(shapes.groups, pa.int64())) if self._by else pa.table({})
-        )
-        names = added_names(list(columns), labels.column_names, prefix="group_")
-        return Summary(labels.rename_columns(names), pa.table(columns), self.crs), shapes
+        keys = zip(self._by, groups.labels.columns, strict=True)
+        labels = [group.labels(column).take(shapes.groups) for group, column in keys]
+        names = added_names(columns, [group.title.strip() for group in self._by], prefix="group_")
+        return Summary(pa.table(labels, names), pa.table(columns), self.crs), shapes
 
     def _outlined(
         self, percent: float, codes: IntArray, x: FloatArray, y: FloatArray, counts: IntArray
@@ -253,7 +246,7 @@ class HullJob(SummaryJob[HullOptions, Groups]):
 
     def _groups(self, batch: Batch, report: Report) -> Groups:
         usable = report.screen(batch, self.layout, degrees=self.geographic)
-        labels, codes = encode_labels(self._labels(batch.table), len(batch.x))
+        labels, codes = number_groups(self._by, batch.table)
         x, y, size = batch.x, batch.y, len(labels) if self._by else 1
         is_zero = at_null_island(x, y) if self.geographic else np.False_
         if batch.shapes is not None:
@@ -273,13 +266,9 @@ class HullJob(SummaryJob[HullOptions, Groups]):
             codes, x, y = codes[usable], x[usable], y[usable]
         if sample is not None:
             sample.add(x, y, codes)
-        counts = np.bincount(codes, minlength=size) + zeros
+        counts = zeros + (np.bincount(codes, minlength=size) if self._by else len(codes))
         found = Groups(labels, counts, codes, x, y, zeros, first_zeros, len(batch.x), sample)
         return self._pruned(found)
-
-    def _labels(self, table: pa.Table) -> pa.Table:
-        labels = [group.labels(group.read(table)[0]) for group in self._by]
-        return pa.table(labels, names=[group.title.strip() for group in self._by])
 
     def _merged(self, parts: Sequence[Groups]) -> Groups:
         sizes = [len(part.counts) for part in parts]
@@ -311,9 +300,6 @@ class HullJob(SummaryJob[HullOptions, Groups]):
             groups.x, groups.y, groups.codes, shape=self.shape, geographic=self.geographic
         )
         return groups._replace(codes=groups.codes[kept], x=groups.x[kept], y=groups.y[kept])
-
-    def _no_groups(self) -> Groups:
-        return self._groups(self.layout.batch(self.layout.schema.empty_table()), Report())
 
 
 def _vertices(shapes: ObjectArray) -> tuple[IntArray, FloatArray, FloatArray]:

@@ -4,12 +4,12 @@ To add an option, declare it here and use it in its job. The flag, the keyword, 
 their checks follow. `--help` loads this module, so it imports neither NumPy nor Arrow.
 """
 
-import functools
 import math
 import operator
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, get_args
 
@@ -145,7 +145,7 @@ class PointOptions(Options, section="points (found from the table unless given)"
     points_crs: "CrsLike | None" = option(
         None,
         "The points' CRS, such as EPSG:32633, or 'none' to take the coordinates as they are. "
-        "Longitude and latitude are otherwise WGS 84, and x and y in the zones' coordinates.",
+        "By default, longitude and latitude are WGS 84, and x and y are in the zones' CRS.",
         "CRS",
     )
     points_layer: str | None = option(None, "The layer or sheet that holds the points.", "NAME")
@@ -165,10 +165,8 @@ class PointOptions(Options, section="points (found from the table unless given)"
         from ringfence.coordinates.column_names import ColumnChoice
         from ringfence.coordinates.resolve import ReadOptions
 
-        # Only some subclasses have `z`, `plane` and `prefix`.
-        names = "x", "y", "z", "lon", "lat", "geometry_column", "plane", "prefix"
         return ReadOptions(
-            ColumnChoice.from_options(**{name: getattr(self, name, None) for name in names}),
+            ColumnChoice.from_options(vars(self)),
             crs=self.points_crs,
             layer=self.points_layer,
             encoding=self.encoding,
@@ -195,7 +193,7 @@ class JobOptions(PointOptions, section="result"):
     to_crs: "CrsLike | None" = option(None, "Give the result a geometry, in this CRS.", "CRS")
     infer_types: bool = option(
         False,
-        "Make numbers of text columns that hold only plain numbers. The columns of a table in "
+        "Convert text columns that hold only numbers to numbers. The columns of a table in "
         "memory stay as they are.",
     )
     threads: int | None = option(
@@ -212,8 +210,8 @@ class TimeOptions(Options, section="times"):
     )
     time_zone: str | None = option(
         None,
-        "Where times with no offset were taken, such as Europe/Berlin. Periods, and the times of "
-        "visits, are given in this zone.",
+        "The time zone of times that have no offset, such as Europe/Berlin. Periods, and the times "
+        "of visits, are given in this zone.",
         "NAME",
     )
 
@@ -234,15 +232,15 @@ class ZoneOptions(JobOptions, section="zones"):
     zones_encoding: str | None = option(None, "The encoding of the zones' text.", "NAME")
     radius: float | str | None = option(
         None,
-        "Make each point of the zones a circle, with this column's radius or one such as 500m.",
+        "Make a circle around each point of the zones. Give a column of radii, or a distance such "
+        "as 500m.",
         "COLUMN|D",
     )
     antimeridian: Literal["short", "long"] | None = option(
         None, "Which way around the globe an edge of over 180 degrees goes."
     )
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def check_together(self) -> None:
         conditions_of(self.where)
 
     @property
@@ -262,8 +260,8 @@ class MatchOptions(ZoneOptions):
     max_distance: float | str | None = option(
         None,
         "Give an unmatched point the nearest zone within this distance, such as 100m, 25km or inf. "
-        "With `overlap` all, give a point every zone within it. A bare number is metres wherever "
-        "there is a CRS.",
+        "With `overlap` all, give a point every zone within it. With a CRS, a number with no "
+        "unit is in metres.",
         "D",
     )
 
@@ -271,9 +269,10 @@ class MatchOptions(ZoneOptions):
 class TagOptions(MatchOptions, section="rows and columns"):
     overlap: Literal["first", "smallest", "nearest", "all", "error"] | None = option(
         None,
-        "For a point in several zones, take the 'first' (the default), the 'smallest' or the "
-        "circle with the 'nearest' centre (the default for circles), repeat the row for 'all', or "
-        "stop with an 'error'. A polygon or a line takes the zone that holds most of it, or 'all'.",
+        "What to do for a point in several zones: take the 'first' (the default), the 'smallest', "
+        "or the circle with the 'nearest' centre (the default for circles); repeat the row for "
+        "'all'; or stop with an 'error'. A polygon or a line takes the zone that holds most of it, "
+        "or 'all'.",
     )
     nearest: int | None = option(
         None,
@@ -294,8 +293,8 @@ class TagOptions(MatchOptions, section="rows and columns"):
         False, "Add the distance to the outline of the point's zone, or else of the nearest."
     )
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def check_together(self) -> None:
+        super().check_together()
         if self.nearest is not None and self.overlap is not None:
             raise _either(Option("nearest"), Option("overlap"), "choose a point's zones")
 
@@ -303,38 +302,38 @@ class TagOptions(MatchOptions, section="rows and columns"):
 class CountOptions(MatchOptions, TimeOptions, section="groups and sums"):
     overlap: Literal["each", "first", "smallest", "nearest", "all", "error"] | None = option(
         None,
-        "With 'each', the default, a point counts in every zone that has it inside, and one that "
-        "is only on borders counts once. 'all' counts it on every border too. 'first', 'smallest' "
-        "and 'nearest' count it once, and 'error' stops at a point in several zones. A polygon or "
-        "a line counts in the zone that holds most of it, or in 'all'.",
+        "Where a point in several zones counts. 'each' (the default) counts it in every zone that "
+        "contains it, but only once on a shared border. 'all' counts it on every border too. "
+        "'first', 'smallest' and 'nearest' count it once, and 'error' stops. A polygon or a line "
+        "counts in the zone that holds most of it, or in 'all'.",
     )
     per: Names = option(
         None,
-        "Give a row to each value of this field of the zones, in place of each zone. A point "
-        "counts once in it.",
+        "Write one row for each value of this field, instead of one for each zone. A point counts "
+        "once in it.",
         "FIELD",
         repeats=True,
     )
     density: AreaUnit | None = option(None, "Add the count for each unit of the zone's area.")
     apportion: bool = option(
-        False, "Divide the count and sums of a polygon or a line among zones, by its share in each."
+        False, "Divide the count and sums of each polygon or line among the zones that it overlaps."
     )
     by: Names = option(
         None,
-        "Give a row to each zone and value of these columns. time:day groups times by day. The "
-        f"period is one of {', '.join(get_args(Period))}.",
+        "Write one row for each zone and each value of these columns. To group times, add a "
+        f"period, as in time:day. The periods are {', '.join(get_args(Period))}.",
         "COL[:PERIOD]",
         repeats=True,
     )
     sum: Names = option(None, "Add the sum of these columns.", "A,B", repeats=True)
     mean: Names = option(None, "Add the mean of these columns.", "A,B", repeats=True)
-    min: Names = option(None, "Add the least value of these columns.", "A,B", repeats=True)
-    max: Names = option(None, "Add the greatest value of these columns.", "A,B", repeats=True)
+    min: Names = option(None, "Add the smallest value of these columns.", "A,B", repeats=True)
+    max: Names = option(None, "Add the largest value of these columns.", "A,B", repeats=True)
     # In the command, the output's format decides.
     geometry: bool = option(False, "Add each zone's outline.", has_flag=False)
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def check_together(self) -> None:
+        super().check_together()
         if self.per and self.fields is not None:
             raise _either(Option("per"), Option("fields"), "choose the zones' fields")
         if self.apportion and self.max_distance is not None:
@@ -379,13 +378,13 @@ class HullOptions(JobOptions, PlaneOptions, TimeOptions, section="outlines"):
     max_edge: float | str | None = option(
         None,
         "In place of `ratio`, remove the outer edges that are longer than this, such as 500m. "
-        "A bare number is metres wherever there is a CRS.",
+        "With a CRS, a number with no unit is in metres.",
         "D",
     )
     percent: Percents | None = option(
         None,
-        "Outline only this share of each group, nearest its mean: the minimum convex polygon. "
-        "Several, as in 50,95, give a row each. Every point is held in memory.",
+        "Outline only this percentage of each group's points, those nearest to its mean. Several, "
+        "as in 50,95, give one row each. Every point is held in memory.",
         "P",
         check=Check("above 0 and at most 100", read_percents),
         repeats=True,
@@ -394,8 +393,7 @@ class HullOptions(JobOptions, PlaneOptions, TimeOptions, section="outlines"):
         None, "The unit of the area, for points with a CRS. The perimeter stays in metres."
     )
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def check_together(self) -> None:
         if self.shape != "concave" and (self.ratio is not None or self.max_edge is not None):
             given = Option("max_edge" if self.ratio is None else "ratio")
             raise InputError(given, " is for concave hulls: add ", Option("shape", "concave"))
@@ -417,13 +415,16 @@ class VisitOptions(ZoneOptions, TimeOptions, section="tracks"):
     )
     max_gap: Duration | None = option(
         None,
-        "Do not follow a move that takes longer, such as 5min, or 'none' to follow every move. By "
-        "default a gap is a move of over 5 minutes and over ten times its track's median.",
+        "Treat a move that takes longer than this, such as 5min, as a gap in the track. 'none' "
+        "follows every move. By default a gap is over 5 minutes and over ten times the track's "
+        "median move.",
         "T",
         check=_GAP,
     )
     min_stay: Duration = option(0, "Leave out shorter stays, such as 30s.", "T", check=_DURATION)
-    margin: float | str = option(0, "End a stay only this far outside its zone, as in 20m.", "D")
+    margin: float | str = option(
+        0, "End a stay only when the track is this far outside its zone, as in 20m.", "D"
+    )
 
 
 class OutputOptions(Options, section="output and running"):
@@ -452,8 +453,7 @@ class OutputOptions(Options, section="output and running"):
 class CountOutputOptions(OutputOptions):
     plot_value: str | None = option(None, "Colour `plot` by this column, not the count.", "COLUMN")
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def check_together(self) -> None:
         if self.plot_value is not None and self.plot is None:
             cause = " colours a picture. Name one with "
             raise InputError(Option("plot_value"), cause, Option("plot"))
@@ -466,15 +466,9 @@ class JobKind(NamedTuple):
     output_options: type[OutputOptions] = OutputOptions
 
     def load(self) -> "type[Job[Any]]":
-        return _class_named(self.job)
-
-
-@functools.cache
-def _class_named(name: str) -> "type[Job[Any]]":
-    from pkgutil import resolve_name
-
-    found: type[Job[Any]] = resolve_name(name)
-    return found
+        module, _, name = self.job.partition(":")
+        found: type[Job[Any]] = getattr(import_module(module), name)
+        return found
 
 
 JOBS = {

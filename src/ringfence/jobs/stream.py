@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
@@ -22,6 +22,7 @@ Result = TypeVar("Result")
 BATCH_ROWS = 2**17
 _BATCH_BYTES = 2**25
 _PREVIEW_BYTES = 3 * 2**24  # More gains a little time, and costs twice its size in peak memory.
+_LEAST_BACKLOG = 2**16
 
 
 class RowError(InputError):
@@ -163,6 +164,23 @@ def _cut(piece: LazyBatch, rows: int) -> Iterator[LazyBatch]:
     for part in (slice(start, start + size) for start in range(0, len(x), size)):
         own_shapes = None if shapes is None else shapes[part]
         yield piece._replace(load=partial(Batch, table[part], x[part], y[part], own_shapes))
+
+
+def merged_in_order(
+    parts: Iterable[Result], merge: Callable[[list[Result]], Result], size: Callable[[Result], int]
+) -> Result | None:
+    """All the parts as one, if there are any.
+
+    Parts wait until they are as large as the total so far, so that time is linear in their sizes.
+    """
+    waiting, backlog = [], 0
+    for part in parts:
+        waiting.append(part)
+        backlog += size(part)
+        if backlog > 2 * size(waiting[0]) + _LEAST_BACKLOG:
+            waiting = [merge(waiting)]
+            backlog = size(waiting[0])
+    return merge(waiting) if len(waiting) > 1 else next(iter(waiting), None)
 
 
 def threads_for(rows: int, threads: int) -> int:

@@ -1,16 +1,16 @@
 """Count: one row a zone, or a zone and group, with the number of its points and their sums."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 
 from ringfence.cells.columns import holds_numbers, holds_text
+from ringfence.cells.group_labels import number_values
 from ringfence.cells.names import find_column
 from ringfence.coordinates.column_names import added_names
 from ringfence.coordinates.resolve import Batch
@@ -22,8 +22,13 @@ from ringfence.jobs.assign_zones import ZoneAssigner, written_shapes
 from ringfence.jobs.count.columns import Numbers, ValueColumn, skipped_cells, value_columns
 from ringfence.jobs.count.regions import EachZone, ZonesPerValue
 from ringfence.jobs.count.tally import ColumnTally, ExactSums, Skipped, Tally, merge_tallies
-from ringfence.jobs.group_columns import GroupColumn, group_columns, grouped_positions
-from ringfence.jobs.group_keys import encode_labels, label_order, lookalikes
+from ringfence.jobs.group_columns import (
+    GroupColumn,
+    group_columns,
+    grouped_positions,
+    number_groups,
+)
+from ringfence.jobs.group_keys import label_order, lookalikes
 from ringfence.jobs.job import Inputs, Outcome, SummaryJob, about
 from ringfence.jobs.options import AREA_UNITS, CountOptions
 from ringfence.jobs.pairs import Pairs
@@ -81,16 +86,17 @@ class CountJob(SummaryJob[CountOptions, Tally]):
 
     def gather(self, source: Source, run: Run) -> Tally:
         if self.keep or self.options.per or self.options.apportion:
-            nothing = Batch(source.layout.schema.empty_table(), np.empty(0), np.empty(0))
             with closing(self.assigner.map(self._tally, source, run, keep=self.keep)) as parts:
-                tally = merge_tallies(chain([self._tally(nothing, Report())], parts))
+                tally = self.merge(parts)
         else:
             tally = self._count_only(source, run)
         run.report.refuse_totals_row()
         return tally
 
     def merge(self, parts: Iterable[Tally]) -> Tally:
-        return merge_tallies(parts)
+        if tally := merge_tallies(parts):
+            return tally
+        return self._tally(Batch(self.layout.schema.empty_table(), *np.empty((2, 0))), Report())
 
     def finish(self, tally: Tally, run: Run) -> Outcome:
         self.assigner.finish(run.report)
@@ -176,60 +182,55 @@ class CountJob(SummaryJob[CountOptions, Tally]):
         return measures
 
     def _count_only(self, source: Source, run: Run) -> Tally:
-        counts = np.zeros(len(self.assigner.zones) + 1, np.int64)  # The last takes zone -1.
-        for zones, of_unlisted in self.assigner.map(self._count, source, run, keep=()):
-            np.add.at(counts, zones, 1)
-            if of_unlisted is not None:
-                counts[:-1] += of_unlisted
-        filled = np.flatnonzero(counts[:-1])
+        counts = np.zeros(len(self.assigner.zones), np.int64)
+        for more in self.assigner.map(self._count, source, run, keep=()):
+            counts += more
+        filled = np.flatnonzero(counts)
         return Tally(pa.table({"zone": filled}), counts[filled])
 
-    def _count(self, batch: Batch, report: Report) -> tuple[IntArray, IntArray | None]:
-        """The zones of the pairs that are listed, and each zone's total of the others."""
-        found = self.assigner.assign(batch, report)
-        totals = self.assigner.matcher.totals(found) if len(found.unlisted) else None
-        return found.listed.zones, totals
+    def _count(self, batch: Batch, report: Report) -> IntArray:
+        """Each zone's rows. The pairs of rows in several zones need not be listed."""
+        found, matcher = self.assigner.assign(batch, report), self.assigner.matcher
+        counts = np.bincount(found.listed.zones + 1, minlength=len(matcher.zones) + 1)[1:]
+        return counts + matcher.totals(found) if len(found.unlisted) else counts
 
     def _tally(self, batch: Batch, report: Report) -> Tally:
         found, table = self.assigner.assign(batch, report), batch.table
-        groups = [group.read(table) for group in self._groups]
+        labels, codes = number_groups(self._groups, table)
         numbers = [value.read(table) for value in self._values]
-        keys = pa.table({str(at): keys for at, (keys, _) in enumerate(groups)})
-        labels, codes = encode_labels(keys, len(batch.x))
-        pieces = self._pieces(self.assigner.matcher.pairs(found), labels, codes, numbers)
-        positions = [group.at for group in self._groups] + [value.at for value in self._values]
-        valid = [valid for _, valid in groups] + [each.valid for each in numbers]
-        skipped = [
-            Skipped()
-            if read is None
-            else skipped_cells(table.column(at), ~read & (found.zones >= 0))
-            for at, read in zip(positions, valid, strict=True)
+        pieces = self.assigner.matcher.pairs(found)
+        tally = self.merge(self._tally_of(pairs, labels, codes, numbers) for pairs in pieces)
+        unread = [
+            np.asarray(keys.is_null())[codes] if group.period else False
+            for group, keys in zip(self._groups, labels.columns, strict=True)
         ]
-        return merge_tallies(pieces)._replace(skipped=skipped)
+        unread += [~each.valid for each in numbers]
+        columns, matched = [*self._groups, *self._values], found.zones >= 0
+        skipped = [
+            skipped_cells(table.column(column.at), matched & rows)
+            for column, rows in zip(columns, unread, strict=True)
+        ]
+        return tally._replace(skipped=skipped)
 
-    def _pieces(
-        self,
-        pieces: Iterable[Pairs],
-        labels: pa.Table,
-        codes: IntArray,
-        numbers: list[Numbers],
-    ) -> Iterator[Tally]:
-        groups = max(len(labels), 1)
-        for piece in pieces:
-            pairs = self._regions.regions_of(piece.take(piece.zones >= 0))
-            rows, shares = pairs.row_numbers, pairs.measures if self.options.apportion else None
-            coded = pa.array(pairs.zones * groups + codes[rows]).dictionary_encode()
-            cells, size = coded.indices.to_numpy().astype(np.int64), len(coded.dictionary)
-            zones, own = np.divmod(coded.dictionary.to_numpy(), groups)
-            keys = {"zone": zones} | {name: labels[name].take(own) for name in labels.column_names}
-            columns = []
-            for column, (values, valid, kind) in zip(self._values, numbers, strict=True):
-                has = valid[rows]
-                used = values[rows[has]], cells[has]
-                own_shares = None if shares is None else shares[has]
-                columns.append(ColumnTally.of(*used, size, column.statistics, kind, own_shares))
-            totals = None if shares is None else ExactSums.of(shares, cells, size)
-            yield Tally(pa.table(keys), np.bincount(cells, minlength=size), columns, shares=totals)
+    def _tally_of(
+        self, pairs: Pairs, labels: pa.Table, codes: IntArray, numbers: list[Numbers]
+    ) -> Tally:
+        pairs = self._regions.regions_of(pairs.take(pairs.zones >= 0))
+        rows, shares = pairs.row_numbers, pairs.measures if self.options.apportion else None
+        coded = pairs.zones * len(labels) + codes[rows] if self._groups else pairs.zones
+        is_dense = max(len(labels), 1) * len(self._regions.chosen) <= len(rows)
+        firsts, cells = number_values(coded if is_dense else pa.array(coded))
+        size, own = len(firsts), codes[rows[firsts]]
+        keys = {name: labels[name].take(own) for name in labels.column_names}
+        columns = []
+        for column, (values, valid, kind) in zip(self._values, numbers, strict=True):
+            has = slice(None) if valid.all() else valid[rows]
+            used = values[rows[has]], cells[has]
+            own_shares = None if shares is None else shares[has]
+            columns.append(ColumnTally.of(*used, size, column.statistics, kind, own_shares))
+        totals = None if shares is None else ExactSums.of(shares, cells, size)
+        table = pa.table({"zone": pairs.zones[firsts]} | keys)
+        return Tally(table, np.bincount(cells, minlength=size), columns, shares=totals)
 
 
 def _require_areas_on_globe(zones: ZoneMap) -> None:

@@ -9,7 +9,7 @@ from ringfence.core.arrays import BoolArray, FloatArray
 from ringfence.core.lazy import delaying_fork
 from ringfence.core.ragged import to_shapely
 from ringfence.errors import InputError
-from ringfence.jobs.group_keys import encode_labels, label_order, tidy_labels
+from ringfence.jobs.group_keys import encode_cells, label_order
 from ringfence.jobs.pairs import Pairs, drawn_like
 from ringfence.plane.overlay import untangled
 from ringfence.shapes.zone_map import ZoneMap
@@ -42,8 +42,7 @@ class ZonesPerValue(EachZone):
         for field in fields.schema:
             if pa.types.is_nested(field.type):
                 raise InputError(f"field {field.name!r} holds {field.type}, which names no group")
-        tidy = pa.table(list(map(tidy_labels, fields.columns)), names=fields.column_names)
-        values, codes = encode_labels(tidy.filter(chosen), int(chosen.sum()))
+        values, codes = encode_cells(fields.filter(chosen), int(chosen.sum()))
         order = label_order(values).to_numpy()
         super().__init__(zones, values.take(order), np.ones(len(values), bool))
         self._of_zone = np.full(len(zones), -1)

@@ -11,13 +11,14 @@ from ringfence.cells.columns import INT128, TICKS_A_SECOND, UINT128, Integers, f
 from ringfence.core.arrays import BoolArray, FloatArray, IntArray, ObjectArray
 from ringfence.errors import InputError
 from ringfence.jobs.group_keys import encode_labels
+from ringfence.jobs.stream import merged_in_order
 
 # `bincount` adds in float64, which holds 2**27 such digits exactly. An int64 holds 2**37.
 _BITS = 26
 _OVERFLOW = 2**1024 - 2**970  # The least that rounds to infinity.
 
+_CELLS_A_PART = 400  # What merging a part costs beyond its cells.
 _EXTREMES = {"min": np.minimum, "max": np.maximum}
-_FEWEST_MERGED = 2**14
 # A mean of decimals has six more places than they have, unless that would make over 18.
 _MORE_PLACES, _MOST_PLACES = 6, 18
 
@@ -219,22 +220,11 @@ class Tally(NamedTuple):
         return _gathered([self], keys, (np.cumsum(chosen) - 1)[self.zones])
 
 
-def merge_tallies(parts: Iterable[Tally]) -> Tally:
-    """Parts wait until they are as large as the total, so that time is linear in their cells."""
-    waiting: list[Tally] = []
-    cells = 0
-    for part in parts:
-        waiting.append(part)
-        cells += len(part.counts) + 100
-        if cells > 2 * len(waiting[0].counts) + _FEWEST_MERGED:
-            waiting = [_merged(waiting)]
-            cells = len(waiting[0].counts)
-    return _merged(waiting)
+def merge_tallies(parts: Iterable[Tally]) -> Tally | None:
+    return merged_in_order(parts, _merged, lambda part: len(part.counts) + _CELLS_A_PART)
 
 
 def _merged(parts: Sequence[Tally]) -> Tally:
-    if len(parts) == 1:
-        return parts[0]
     keys = pa.concat_tables([part.keys for part in parts], promote_options="permissive")
     return _gathered(parts, *encode_labels(keys, len(keys)))
 
