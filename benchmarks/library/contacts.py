@@ -2,7 +2,6 @@
 
 import gc
 import time
-from functools import partial
 
 import numpy as np
 import pymunk
@@ -107,7 +106,7 @@ def _one_at_a_time(rng):
         "`intersects`",
         CALLS,
         lambda: list(map(ours.intersects, small)),
-        lambda: list(map(partial(shapely.intersects, theirs), small_theirs)),
+        lambda: list(map(theirs.intersects, small_theirs)),
         None,
         check=_near,
     )
@@ -122,11 +121,13 @@ def _one_at_a_time(rng):
 
 
 def _area_and_centroid(shape):
-    return shapely.area(shape), *shapely.get_coordinates(shapely.centroid(shape)).tolist()[0]
+    """For one shape, its own methods are far quicker than shapely's functions."""
+    centroid = shape.centroid
+    return shape.area, centroid.x, centroid.y
 
 
 def _by_rejection(shape, count):
-    """Several times as fast as geopandas' `sample_points`, which makes an object of each point."""
+    """Faster than geopandas' `sample_points`, which makes an object of each point."""
     rng, (left, bottom, right, top) = np.random.default_rng(0), shape.bounds
     tries = int(1.05 * count * (right - left) * (top - bottom) / shape.area)
     points = rng.uniform((left, bottom), (right, top), (tries, 2))

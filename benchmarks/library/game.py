@@ -51,7 +51,7 @@ def with_shapely(rings, centres, frames, *, swept):
         for angle, points in enumerate(frames):
             turned = (corners - pivots) * np.exp(1j * np.radians(angle)) + pivots
             zones[:TURNING] = shapely.polygons(turned.view(float).reshape(TURNING, -1, 2))
-            if isinstance(points, list):  # Several times as fast as np.asarray.
+            if isinstance(points, list):  # Twice as fast as np.asarray.
                 points = np.fromiter(chain.from_iterable(points), float).reshape(-1, 2)
             if swept:
                 moves = shapely.linestrings(np.stack([before, points], axis=1))
