@@ -27,7 +27,7 @@ from ringfence.kernels.boundary.nearest_point import left_to_right
 from ringfence.kernels.distance.tree_walk import ALL_LEAVES, EdgeRuns, nearest_first
 from ringfence.kernels.exact import bignum
 from ringfence.kernels.exact.bignum import ARENA_WORDS
-from ringfence.kernels.exact.orientation import UNDERFLOW, filtered_determinant
+from ringfence.kernels.exact.orientation import UNDERFLOW
 from ringfence.kernels.locate.ray_crossing import INSIDE, OUTSIDE, TOUCHES, meet_ray_exactly
 from ringfence.kernels.motion.segment_crossings import (
     is_aside,
@@ -54,23 +54,6 @@ Hit = tuple[Vector, float, Vector, int, int]
 # A leaf of the tree, and the first vertex of one of its edges.
 Place = tuple[int, int]
 BEFORE_ALL = (0, -1)
-
-
-@inlined
-def is_in_general_position(edge: Segment, ray: Segment) -> bool:
-    """Whether floats can tell that no end of either is on the other's line, as they mostly can."""
-    is_sure = True
-    for line, ends in ((edge, ray), (ray, edge)):
-        is_sure &= filtered_determinant(line[0], line[1], line[2], line[3], ends[0], ends[1])[1]
-        is_sure &= filtered_determinant(line[0], line[1], line[2], line[3], ends[2], ends[3])[1]
-    return is_sure
-
-
-@inlined
-def oriented(edge: Segment, ray: Segment) -> Segment:
-    """The `crossing_line` of an edge that meets a ray in general position."""
-    is_left = filtered_determinant(edge[0], edge[1], edge[2], edge[3], ray[0], ray[1])[0] > 0
-    return edge if is_left else flipped(edge)
 
 
 @helper
@@ -152,11 +135,7 @@ def try_edge(runs: EdgeRuns, ray: Segment, start: int, line: int, best: Best) ->
     edge = edge_at(runs.vertices, start)
     if is_aside(ray, edge) | is_aside(edge, ray):
         return best
-    across, is_met = (
-        (oriented(edge, ray), True)
-        if is_in_general_position(edge, ray)
-        else crossing_line(edge, ray)
-    )
+    across, is_met = crossing_line(edge, ray)
     if is_met:
         time, error = time_of(across, ray)
         if best[2] < 0 or time + error < best[1]:
