@@ -132,7 +132,7 @@ class _KmlLayer(FeatureLayer):
         if not (options.tracks and self.holds("track")):
             with collector_paused():
                 return super().rows(options)
-        features, table = [], JsonTable(tracks=True)
+        features, table = list[object](), JsonTable(tracks=True)
         for each in self.placemarks.values():
             lines, times = [line for line, _ in each.tracks], [own for _, own in each.tracks]
             name = {"name": text.strip()} if (text := each.standard.get("Name")) is not None else {}

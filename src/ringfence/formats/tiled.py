@@ -10,7 +10,7 @@ import math
 from collections.abc import Iterator
 from itertools import chain
 from operator import itemgetter
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 from xml.etree import ElementTree
 
 import numpy as np
@@ -51,7 +51,7 @@ class _Placed(NamedTuple):
     offset: tuple[float, float]
 
 
-def is_tiled(document: object) -> bool:
+def is_tiled(document: object) -> TypeGuard[JsonObject]:
     match document:
         case {"layers": list(), "type": "map"} | {"layers": list(), "tilewidth": _}:
             return True

@@ -80,7 +80,7 @@ def _zero_runs(batches: Iterable[Fixes], track_count: int) -> Iterator[_ZeroRuns
 
         # Each row gets the latest run to begin in its track, which may be from an earlier batch.
         begun = np.cumsum(begins)
-        is_carried = begun == (begun - begins)[tracks.heads].repeat(tracks.sizes)
+        is_carried: BoolArray = begun == (begun - begins)[tracks.heads].repeat(tracks.sizes)
         runs = np.where(is_carried, last_runs[fixes.tracks], count + begun - 1)
         count, last_runs[tracks.tracks] = count + begun[-1], runs[tracks.tails]
 

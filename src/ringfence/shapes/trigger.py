@@ -242,7 +242,7 @@ class Trigger:
     def __repr__(self) -> str:
         zones, ids = len(self._zones), len(self._slots.of)
         margin = f"{self._margin:g}" + (" m, geographic" if self._zones.geographic else "")
-        return f"<Trigger: {zones:,} zones, {ids:,} things, margin={margin}>"
+        return f"<Trigger: {zones:,} zones, {ids:,} objects, margin={margin}>"
 
     def __copy__(self) -> Self:
         """A copy never shares state, so it is as good as a deep one."""

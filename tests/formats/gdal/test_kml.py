@@ -106,3 +106,9 @@ def test_extra_spaces_and_commas_change_no_position(kml, ring):
 def test_pairs_with_commas_between_them_are_not_read_as_triples(kml):
     with pytest.raises(rf.InputError, match="has the position '0,0,8,1,9,9'"):
         rf.read_zones(kml(area("a").replace("0,0 9,0 9,9 0,0", "0,0, 8,1, 9,9")))
+
+
+def test_files_with_different_standard_fields_are_one_table(kml, tmp_path):
+    kml(PIN).rename(tmp_path / "b.kml")
+    kml(PIN.replace("<Point", "<description>here</description><Point"))
+    assert read_points(tmp_path / "*.kml")[0]["description"].to_pylist() == ["here", None]

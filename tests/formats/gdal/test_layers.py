@@ -176,6 +176,7 @@ def test_mif_is_read_and_refused_when_cut_off(tmp_path, charset, encoding):
         rf.read_zones(path)
 
 
+@pytest.mark.skipif(os.name == "nt", reason="GDAL's settings are shared by all threads there")
 def test_other_threads_keep_their_settings_and_warnings():
     seen = []
 

@@ -208,3 +208,26 @@ def test_encodings(file):
     assert read_points(path, encoding="cp949")[0]["name"].to_pylist() == ["강남"]
     with pytest.raises(rf.InputError, match=r"line 1 is not UTF-8.*encoding="):
         read_points(path)
+
+
+def test_topojson_rows_have_their_geometry_and_unchanged_values(file):
+    members = [
+        {"type": "Point", "coordinates": [1, 2], "id": 7, "properties": {"n": 2**70}},
+        {"type": "LineString", "arcs": [~0], "properties": {"n": "001"}},
+        {"type": "Polygon", "arcs": [[0, 1]]},
+        {"type": None},
+    ]
+    topology = {
+        "type": "Topology",
+        "transform": {"scale": [2, 2], "translate": [1, 1]},
+        "arcs": [[[0, 0], [2, 0], [0, 2]], [[2, 2], [-2, -2]]],
+        "objects": {"all": {"type": "GeometryCollection", "geometries": members}},
+    }
+    table = read_points(file(topology), shapes=True)[0].to_pydict()
+    assert shapely.to_wkt(shapely.from_wkb(table.pop("geometry"))).tolist() == [
+        "POINT (3 5)",
+        "LINESTRING (5 5, 5 1, 1 1)",
+        "POLYGON ((1 1, 5 1, 5 5, 1 1))",
+        None,
+    ]
+    assert table == {"id": [7, None, None, None], "n": [str(2**70), "001", None, None]}

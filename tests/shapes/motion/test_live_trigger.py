@@ -28,7 +28,7 @@ def test_a_discarded_zone_is_gone_for_good():
     assert trigger.add(box(0, 0, 2, 2)) == 2
     assert walk(trigger, (1, 1), zones=[*zones, box(0, 0, 2, 2)]) == ["+2"]
     assert walk(trigger, (1, 1), zones=rf.Zones([*zones, None])) == ["-2"]
-    assert repr(trigger) == "<Trigger: 2 zones, 2 things, margin=0>"
+    assert repr(trigger) == "<Trigger: 2 zones, 2 objects, margin=0>"
 
 
 def test_adding_a_zone_leaves_the_rest_of_the_map_alone(monkeypatch):

@@ -163,3 +163,26 @@ def test_borders_that_turn_together_or_a_hair_apart_are_met_in_exact_order(seed)
         rings = [*edge, (-9.0, 0.0)], [*edge[::-1], (9.0, 0.0)], [*beside, (9.0, 0.0)]
         frames.append([[[ring]] for ring in rings])
     moved_zones.check_trigger(frames, [(-2.0, 0.3), (2.0, 0.7), (-2.0, -0.1)])
+
+
+@pytest.mark.parametrize(("margin", "radius"), [(0, 0), (0.5, 0), (0, 0.5)])
+def test_the_grid_of_edges_changes_no_event(monkeypatch, margin, radius):
+    """Among tiles that share their borders, while zones come and go."""
+    tiles = [box(x, y, x + 10, y + 10) for x in range(0, 60, 10) for y in range(0, 60, 10)]
+    quick, careful = rf.Trigger(tiles, margin=margin), rf.Trigger(tiles, margin=margin)
+    monkeypatch.setattr(careful._zones.store, "index_edges", lambda *_: None)
+    rng, ids, total = np.random.default_rng(3), list(range(1500)), 0
+    points = rng.uniform(-5, 65, (1500, 2))
+    for frame in range(12):
+        if frame > 5:
+            assert quick.discard(3 * frame) == careful.discard(3 * frame)
+            door = box(5 * frame, 5, 5 * frame + 3, 30)
+            assert quick.add(door) == careful.add(door)
+        points = points + rng.normal(0, 2, points.shape)
+        points[::5] = points[::5].round()
+        radii = radius * rng.integers(0, 2, 1500)
+        events = careful.update(ids, points, radius=radii)
+        assert quick.update(ids, points, radius=radii) == events
+        total += len(events)
+    assert quick._zones.store.indexed_at < 6
+    assert total > 3000

@@ -107,7 +107,8 @@ class _SheetSize:
             width = 11 if is_float else self._longest(to_text(column), self.names[at])
             self.widths[at] = max(self.widths[at], width)
             if pa.types.is_timestamp(column.type) or pa.types.is_time(column.type):
-                if pc.max(pc.add(pc.microsecond(column), pc.nanosecond(column))).as_py():
+                clock = column if pa.types.is_time(column.type) else local_times(column)
+                if pc.max(pc.add(pc.microsecond(clock), pc.nanosecond(clock))).as_py():
                     self.fine_times[self.names[at]] = None
         self.rows += len(table)
         return table
@@ -258,9 +259,10 @@ def _days(column: pa.Array) -> _Numbers:
         ticks, a_day = column.cast(pa.date32(), safe=False).view(pa.int32()), 1.0
         styles = pa.repeat("date", len(column))
     else:
-        ticks = local_times(column).view(pa.int64())
+        clock = local_times(column)
+        ticks = clock.view(pa.int64())
         a_day = _DAY * {"s": 1e-3, "ms": 1, "us": 1e3, "ns": 1e6}[kind.unit]
-        styles = pc.if_else(pc.equal(pc.subsecond(column), 0), "seconds", "milliseconds")
+        styles = pc.if_else(pc.equal(pc.subsecond(clock), 0), "seconds", "milliseconds")
     days = pc.add(pc.divide(ticks.cast(pa.float64(), safe=False), a_day), _EPOCH)
     fits = pc.and_(pc.greater_equal(days, _FIRST_DAY), pc.less(days, _LAST_DAY + 1 - 1 / _DAY))
     return _Numbers(pc.if_else(fits, days, None), styles)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, TypedDict
 
 import numpy as np
 import pyarrow as pa
@@ -35,6 +35,14 @@ _BATCH_ROWS = 2**14
 _HELD_BYTES = 2**25
 
 Batches = Iterator[pa.RecordBatch]
+
+
+class _Meta(TypedDict):
+    """What we use of pyogrio's description of a layer."""
+
+    crs: str | None
+    geometry_name: str
+    fid_column: str
 
 
 class OpenLayer(NamedTuple):
@@ -156,7 +164,7 @@ class GdalLayer(Layer):
     @contextlib.contextmanager
     def _stream(
         self, batch_size: int, *, columns: list[str] | None, geometry: bool = True
-    ) -> Iterator[tuple[dict[str, Any], pa.Schema, Batches]]:
+    ) -> Iterator[tuple[_Meta, pa.Schema, Batches]]:
         from pyogrio import raw
 
         opening = raw.open_arrow(
@@ -191,7 +199,7 @@ class GdalLayer(Layer):
         return header["features"] if header["features"] >= 0 else None, list(header["fields"])
 
     def _columns(
-        self, meta: dict[str, Any], schema: pa.Schema, batches: Batches
+        self, meta: _Meta, schema: pa.Schema, batches: Batches
     ) -> tuple[list[int], dict[str, pa.DataType], Batches]:
         """The positions of the columns to keep, the types of those of times, and the batches."""
         key = schema.names[0] if self.has_key else None

@@ -235,9 +235,10 @@ class _Cutter:
     def _part(self, start: int, comma: int, level: int) -> Piece | None:
         document = self._parse(self.text[:comma] + "]}"[:level])[-1]
         items = self._items(document, partial=True)
-        if items is None or (level == 2 and items is not document[next(reversed(document))]):
+        key, last = next(reversed(document.items())) if type(document) is dict else (None, items)
+        if items is None or items is not last:
             return None
-        self._key = next(reversed(document)) if level == 2 else None
+        self._key = key
         self._drop(start, comma + 1)
         return Piece(items, [document])
 

@@ -128,7 +128,7 @@ class JsonLayer(Layer):
     @cached_property
     def topology_objects(self) -> Sequence[Layer]:
         match self.documents:
-            case [{"type": "Topology"} as topology]:
+            case [{"type": "Topology"} as topology] if isinstance(topology, dict):
                 return topojson_layers(self.file, topology)
         return []
 

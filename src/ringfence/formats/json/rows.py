@@ -6,10 +6,10 @@ columns, and the batches are made from that.
 
 import contextlib
 from collections.abc import Collection, Iterator, Sequence
-from itertools import chain, count, islice, zip_longest
+from itertools import chain, count, islice
 from operator import methodcaller
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar, cast
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -42,7 +42,8 @@ _MOST_ARROW_COLUMNS = 2**8  # Arrow fills every column of a block, however few v
 _TIME_KEYS = ("coordTimes", "times", "timestamps", "datetimes", "time")
 _ID = None  # The key of the features' ids among the columns, which no property can have.
 
-Columns = dict[Any, list[Any]]
+Columns = dict[str | None, list[object]]
+Row = TypeVar("Row", JsonObject, list[object])
 
 
 class _Part(NamedTuple):
@@ -104,7 +105,10 @@ class JsonTable:
         elif self._header is None:
             self._add_rows(self._all(dict, rows, "an object"))
         else:
-            self._add_rows(self._all(list, rows, "a list"))
+            lists = self._all(list, rows, "a list")
+            width, header = max(map(len, lists)), self._header
+            names = header + [str(at + 1) for at in range(len(header), width)]
+            self._add_rows([dict(zip(names, row, strict=False)) for row in lists])
 
     def _read_by_arrow(self, path: Path) -> bool:
         """Whether Arrow could read all of a UTF-8 file whose first lines have been added.
@@ -189,7 +193,7 @@ class JsonTable:
             values += part.columns.get(key) or [None] * part.rows
         return self._types[key].array(values)
 
-    def _add_rows(self, rows: list[Any], share: float = 1) -> None:
+    def _add_rows(self, rows: Sequence[JsonObject], share: float = 1) -> None:
         """Rows that share few keys are halved, so that the nulls grow no faster than the values."""
         if self._is_sparse(rows):
             self._add_rows(rows[: len(rows) // 2], share / 2)
@@ -199,7 +203,7 @@ class JsonTable:
         if self.has_geometry:
             columns, wkb = self._features(rows)
         else:
-            columns = columns_of(rows) if self._header is None else self._lists(rows)
+            columns = cast(Columns, columns_of(rows))
         for name, values in columns.items():
             if name not in self._types:
                 self._types[name if name is _ID else column_name(name)] = ColumnType()
@@ -207,13 +211,13 @@ class JsonTable:
         self._parts.append(_Part(len(rows), columns, wkb, share))
         self.rows += len(rows)
 
-    def _is_sparse(self, rows: list[Any]) -> bool:
+    def _is_sparse(self, rows: Sequence[JsonObject]) -> bool:
         if self.has_geometry:
             rows = [each for row in rows if type(each := row.get("properties") or {}) is dict]
-        width = len(set().union(*rows)) if self._header is None else max(map(len, rows))
+        width = len(set[str]().union(*rows))
         return width * len(rows) > _MOST_CELLS_A_VALUE * (sum(map(len, rows)) + len(rows))
 
-    def _begin(self, piece: Piece) -> list[Any]:
+    def _begin(self, piece: Piece) -> list[object]:
         """Learn the kind of rows from the first, and return those that are no header."""
         rows = piece.rows
         self.has_geometry |= any(map(is_geojson, [*piece.containers, *rows[:1]]))
@@ -224,31 +228,24 @@ class JsonTable:
             self._header = [] if self._numbered or len(first) > 3 else ["x", "y", "z"]
         return rows
 
-    def _all(self, kind: type, rows: list[Any], name: str) -> list[Any]:
+    def _all(self, kind: type[Row], rows: list[object], name: str) -> list[Row]:
         if set(map(type, rows)) == {kind}:
-            return rows
+            return cast(list[Row], rows)
         for number, row in enumerate(rows, self.rows):
             if row is not None and not isinstance(row, kind):
                 raise InputError(f"it is JSON, but no table: item {number} is not {name}")
-        return [row or kind() for row in rows]
+        return [row if isinstance(row, kind) else kind() for row in rows]
 
-    def _lists(self, rows: list[list[object]]) -> Columns:
-        header = self._header or []
-        return {
-            header[at] if at < len(header) else str(at + 1): list(values)
-            for at, values in enumerate(zip_longest(*rows))
-        }
-
-    def _as_features(self, rows: list[Any]) -> list[JsonObject]:
+    def _as_features(self, rows: list[object]) -> list[JsonObject]:
         features = self._all(dict, rows, "a feature")
         if list(map(methodcaller("get", "type"), features)).count("Feature") < len(features):
             features = [as_feature(feature or {"geometry": None}) for feature in features]
         return features
 
-    def _features(self, features: list[JsonObject]) -> tuple[Columns, pa.Array]:
+    def _features(self, features: Sequence[JsonObject]) -> tuple[Columns, pa.Array]:
         geometries = list(map(methodcaller("get", "geometry"), features))
         if self._read_crs:
-            self.crs_names |= named_crss(features + geometries)
+            self.crs_names |= named_crss([*features, *geometries])
         ids, columns = properties_of(features, self.rows)
         own: Columns = {_ID: ids} if ids.count(None) < len(ids) else {}
         return own | columns, geojson_wkb(geometries, self.rows)

@@ -40,8 +40,8 @@ class _Object(FeatureLayer):
     @cached_property
     def collection(self) -> JsonObject:
         match self.content:
-            case {"type": "GeometryCollection"} as collection:
-                members = json_list(collection.get("geometries"), "its geometries")
+            case {"type": "GeometryCollection", **rest}:
+                members = json_list(rest.get("geometries"), "its geometries")
             case _:
                 members = [self.content]
         return {"features": self.topology.features(members), "crs": self.topology.crs}

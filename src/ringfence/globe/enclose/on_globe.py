@@ -43,10 +43,9 @@ from ringfence.kernels.hull.spherical_outline import (
     outline_arcs,
     outline_polygons,
 )
-from ringfence.kernels.locate.tree_query import list_uncovered
 from ringfence.plane.hull.carve import Erosion, carve_hulls
 from ringfence.plane.hull.measures import polygon_areas, polygon_perimeters
-from ringfence.plane.rtree import part_tree_of
+from ringfence.plane.rtree import locate_in_zones, part_tree_of
 
 # The share of a polygon's area that densifying may add. Half of what is promised, as it is an
 # estimate, and the margin adds some.
@@ -338,8 +337,8 @@ def _covering_wkb(
     import shapely
 
     shapes = to_shapely(outlines)
-    missed, trees = np.empty(len(x), np.int64), part_tree_of(outlines)
-    missed = missed[: list_uncovered(trees, outlines.zone_starts, x, y, groups, missed)]
+    trees = part_tree_of(outlines)
+    missed = np.flatnonzero(locate_in_zones(trees, outlines.zone_starts, x, y, groups) < 0)
     broken = np.union1d(groups[missed], np.flatnonzero(~shapely.is_valid(shapes)))
     if len(broken):
         links = _links(x[missed], y[missed], canonical[missed], shapes[groups[missed]])

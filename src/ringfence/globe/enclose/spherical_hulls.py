@@ -3,6 +3,8 @@
 A shape is fitted on a gnomonic map about its own centre. Great circles are straight there, so
 one that covers a hull's corners covers the whole hull, and its own edges are great circles too.
 The map's axes are scaled by the ellipsoid's curvature, which makes it true in metres at its centre.
+
+Snyder, "Map Projections: A Working Manual" (1987), chapters 22 and 25.
 """
 
 from typing import NamedTuple

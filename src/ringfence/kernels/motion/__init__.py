@@ -1,1 +1,1 @@
-"""Where moving movers cross edges, and the events that this makes."""
+"""Where moving points and disks cross edges, and the events that this makes."""

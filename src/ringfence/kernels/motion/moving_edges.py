@@ -1,9 +1,12 @@
-"""Find exactly where a moving mover meets a moving edge: continuous collision detection.
+"""Find exactly where a mover meets a moving edge: continuous collision detection.
 
 This is ray casting in time. Whether an edge crosses the mover's ray towards +x, and whether the
 mover is on it, follow from the signs of the five polynomials of `crossings`. So the roots are
 sorted, and each moment is judged by the signs before, at and after it. A vertex that is hit, an
 edge that is grazed and one that slides along the mover need no cases of their own.
+
+For the roots, see Provot, "Collision and self-collision handling in cloth model dedicated to design
+garments" (1997).
 """
 
 import math

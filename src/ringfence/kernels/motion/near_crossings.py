@@ -4,6 +4,8 @@ On a plane, whether each end of a move is within the distance is exact. The time
 rounded. For an edge at rest they have a closed form: the region is a strip with a disk on each end.
 Otherwise the distance is reached only at roots of three quartics, one for each end of the edge and
 one for its line. Those are isolated by the roots of their derivatives, and bracket each change.
+
+Collins and Loos, "Polynomial real root isolation by differentiation" (1976).
 """
 
 import math

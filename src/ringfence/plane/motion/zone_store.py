@@ -73,6 +73,7 @@ class ZoneStore:
     indexed_at: int
     _moved_at: int  # The last update in which any zone moved.
     _used: tuple[int, int, int]  # Vertices, rings and parts, gaps included.
+    _is_new: bool  # Whether no grid has been considered since the zones were laid out.
     _unsorted: int  # Parts that were added since the tree was sorted.
 
     def __init__(
