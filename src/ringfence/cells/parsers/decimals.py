@@ -17,7 +17,6 @@ from ringfence.native.types import OutFloats
 
 _ZERO, _MINUS, _PLUS, _DOT, _COMMA = b"0-+.,"
 _POWERS = np.array([float(10**n) for n in range(23)])  # All those that float64 holds exactly.
-LANES = 32
 
 
 @inlined
@@ -58,11 +57,6 @@ def decimal_in(data: Bytes, start: int, stop: int, dot: bool, comma: bool) -> fl
     if point - first + places == 0:
         return math.nan
     return _quotient(number, _POWERS[unsigned(places)]) * (1 - 2 * (lead == _MINUS))
-
-
-@inlined
-def decimal_before(data: Bytes, stop: int, size: int, dot: bool, comma: bool) -> float:
-    return decimal_in(data, stop - size, stop, dot, comma)
 
 
 @kernel
