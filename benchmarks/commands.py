@@ -204,6 +204,22 @@ def duckdb_seconds(points, frame, fields, out):
     return time.perf_counter() - start
 
 
+def pycanopy_seconds(points, frame, fields, out):
+    """As `sedona_seconds`, with Polars to read, join the fields and write."""
+    import pycanopy
+
+    engine = pycanopy.Engine.from_wkb_polygons(pl.Series(frame.geometry.to_wkb()))
+    zones = pl.from_pandas(frame[["zone_index", *fields] if fields else frame.columns[:-1]])
+    start = time.perf_counter()
+    table = pl.read_parquet(points)
+    pairs = engine.batch_contains(table["lon"].to_numpy(), table["lat"].to_numpy()).reshape(-1, 2)
+    lowest = np.full(len(table), len(zones), np.uint32)
+    np.minimum.at(lowest, pairs[:, 0], pairs[:, 1])
+    tagged = table.hstack(pl.concat([zones, zones.clear(1)])[lowest])
+    tagged.write_parquet(out, compression="snappy")
+    return time.perf_counter() - start
+
+
 def first_zones(path):
     """Each row's lowest zone, by id. A join repeats a row that several zones cover."""
     table = pq.read_table(path, columns=["id", "zone_index"])
@@ -224,7 +240,10 @@ def joins(folder, scale, chosen):
     import geopandas
 
     title = "`tag` on Parquet as a whole process, against a spatial join's query alone"
-    heading(title, "Map", "Rows", "Ours, s", "SedonaDB, s", "Ratio", "DuckDB, s", "Ratio")
+    columns = (
+        each for peer in ("SedonaDB", "PyCanopy", "DuckDB") for each in (f"{peer}, s", "Ratio")
+    )
+    heading(title, "Map", "Rows", "Ours, s", *columns)
     for name, map_name, rows, fields in map(JOINS.get, chosen):
         zones = provinces() if map_name == "provinces" else fetch(map_name)
         rows, out = int(rows * scale), folder / "out.parquet"
@@ -234,11 +253,13 @@ def joins(folder, scale, chosen):
         (ours,) = in_turn(tag(points, zones, out, fields))
         frame = geopandas.read_file(zones).set_crs(None, allow_override=True)
         cells, expected = [], first_zones(out)
-        for peer in [sedona_seconds] + [duckdb_seconds] * (map_name == "counties.gpkg"):
+        for peer in [sedona_seconds, pycanopy_seconds] + [duckdb_seconds] * (
+            map_name == "counties.gpkg"
+        ):
             theirs = peer(points, frame.reset_index(names="zone_index"), fields, out)
             agree(np.array_equal(first_zones(out), expected), f"{name}, {peer.__name__}")
             cells += [theirs, theirs / ours]
-        row(name, rows, ours, *cells, *[""] * (4 - len(cells)))
+        row(name, rows, ours, *cells, *[""] * (6 - len(cells)))
 
 
 PEAKS = {"tag": ["--fields", "NAME"], "count": [], "hull": ["--by", "herd"]}
