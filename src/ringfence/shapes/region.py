@@ -494,7 +494,7 @@ class Region:
         if isinstance(other, Region):
             return self._meets(other)
         if (zones := zone_map.zone_map(other)) is not None:
-            return self._meets_zones(zones.part_tree, len(zones))
+            return self._meets_zones(zones.index.trees, len(zones))
         if pair := plain_point(other, None, self._plane):
             return self.covers(*pair)
         if zone_inputs.is_one_shape(other):
