@@ -3,14 +3,12 @@
 import math
 from fractions import Fraction
 from itertools import pairwise
-from unittest import mock
 
 import numpy as np
 import pytest
 import shapely
 
 import ringfence as rf
-from ringfence.plane import intersections
 from tests import strategies
 from tests.reference import overlaps as reference
 
@@ -85,15 +83,13 @@ def touching_shapes(rng, make):
     check_pairs(random_shapes(rng, make, most), random_shapes(rng, make, most))
 
 
-def shapes_in_cells(rng, make):
-    """Small shapes at and near the zones' vertices, through a cell index that is made fine."""
+def small_shapes(rng, make):
+    """Small shapes at and near the zones' vertices."""
     zones = random_shapes(rng, make, 8)
     places = [point for parts in zones for point in strategies.probes_of(parts)]
     places = [make(), *rng.sample(places, min(len(places), 8))]
     shapes = [[[[(x, y), (x * 0.999, y), (x, y * 0.999)]]] for x, y in places]
-    eager = {"SMALL": math.inf, "EDGES_A_SEARCH": math.inf, "POINTS_A_SHAPE": rng.choice([1, 1e4])}
-    with mock.patch.multiple(intersections, **eager):
-        check_pairs(shapes, zones)
+    check_pairs(shapes, zones)
 
 
 def shared_areas(rng, _):
@@ -137,7 +133,7 @@ def label_images(rng, _):
 
 CHECKS = [
     touching_shapes,
-    shapes_in_cells,
+    small_shapes,
     shared_areas,
     convex_overlaps,
     shared_lengths,

@@ -115,7 +115,7 @@ def test_a_zone_as_large_as_floats_go():
 
 @pytest.mark.parametrize("threads", [1, 3])
 def test_small_shapes_in_countries_agree_with_shapely(countries, threads, monkeypatch):
-    """There are enough for the cell index, and for the list of pairs to fill many times."""
+    """There are enough for the list of pairs to fill many times."""
     monkeypatch.setattr(intersections, "SHAPES_AT_ONCE", 16)
     rng, theirs = np.random.default_rng(0), [shapely.geometry.shape(zone) for zone in countries]
     theirs = shapely.make_valid([*theirs, *grid(0, 0, 40, 60, 2), box(0, 0, 20, 20)])
@@ -287,3 +287,14 @@ def test_a_rectangle_from_its_center_is_that_of_opencv(size, angle):
 def test_bad_rectangles(arguments, message):
     with pytest.raises(rf.InputError, match=message):
         rf.Rectangles.from_centers(*arguments)
+
+
+@pytest.mark.parametrize("crs", [None, 4326])
+def test_zones_in_themselves_give_what_a_copy_of_them_does(crs):
+    parts = shapely.MultiPolygon([box(0, 0, 2, 2), box(5, 5, 6, 6)])
+    shapes = [parts, None, box(1, 1, 3, 3), box(0, 0, 9, 9), shapely.LineString([(0, 1), (4, 1)])]
+    zones = rf.Zones(shapes, crs=crs)
+    found, expected = zones.overlaps(zones), zones.overlaps(rf.Zones(shapes, crs=crs))
+    assert found.pairs.tolist() == expected.pairs.tolist()
+    for measure in "size", "share", "iou":
+        assert getattr(found, measure) == pytest.approx(getattr(expected, measure))

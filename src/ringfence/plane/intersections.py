@@ -6,7 +6,7 @@ otherwise by GEOS. The pieces are then measured by the caller's rule, on a plane
 
 from collections.abc import Callable
 from itertools import chain
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,34 +19,21 @@ from ringfence.core.outlines import Outlines, bounds_of_runs, frozen_outlines
 from ringfence.core.ragged import Rings, offsets, owners, ring_zones, take_zones
 from ringfence.core.threads import run_interruptibly, run_ranges
 from ringfence.kernels.boundary.convex_clip import WoundRings, clip_pairs, fill_windings
-from ringfence.kernels.boundary.touching_pairs import (
-    MEETS,
-    RELATION_BITS,
-    UNSETTLED,
-    WITHIN,
-    ZONE_BITS,
-    list_touching,
-    place_boxes,
-)
+from ringfence.kernels.boundary.touching_pairs import MEETS, RELATION_BITS, ZONE_BITS, list_touching
 from ringfence.kernels.index.packed_rtree import PartTree
 from ringfence.plane.areas import shoelace
-from ringfence.plane.locate import GrowingIndex, PairTally
+from ringfence.plane.locate import PairTally
 from ringfence.plane.overlay import valid_shapes, vertex_starts
-from ringfence.plane.rtree import part_tree_of
+from ringfence.plane.rtree import curve_order, part_tree_of
 
+Value = TypeVar("Value", bound=np.generic)
 #: The area of each zone of some outlines whose holes wind against their shells.
 MeasureAreas = Callable[[Outlines], FloatArray]
 #: The length of each of some lines.
 MeasureLengths = Callable[[Rings], FloatArray]
 
 # Each is some milliseconds of work, after which Ctrl-C is seen.
-SHAPES_AT_ONCE, CONVEX_PAIRS_AT_ONCE, GEOS_PAIRS_AT_ONCE = 1 << 14, 1 << 12, 1 << 10
-# A shape under this share of the map's width is likely to lie in one cell of the index.
-SMALL = 1 / 512
-# Searching the trees for one shape costs about what so many edges cost the cell index to build.
-EDGES_A_SEARCH = 24
-# A shape reads its cell's list twice, so it repays the index that two points would.
-POINTS_A_SHAPE = 2
+SHAPES_AT_ONCE, CONVEX_PAIRS_AT_ONCE, GEOS_PAIRS_AT_ONCE = 1 << 12, 1 << 12, 1 << 10
 
 
 class Pairs(NamedTuple):
@@ -61,6 +48,24 @@ class Pairs(NamedTuple):
         firsts = np.unique(numbers[0] << ZONE_BITS | numbers[1], return_index=True)[1]
         relations = np.pad(self.relations, (0, len(shapes)), constant_values=MEETS)
         return Pairs(frozen(numbers[:, firsts]), relations[firsts])
+
+
+class PerZone(Generic[Value]):
+    """A value for each zone of some outlines, which is worked out when it is first asked for."""
+
+    def __init__(
+        self, outlines: Outlines, work: Callable[[Outlines], NDArray[Value]], kind: type[Value]
+    ) -> None:
+        self._outlines, self._work = outlines, work
+        self._values = np.empty(outlines.zone_count, kind)
+        self._is_known = np.zeros(outlines.zone_count, bool)
+
+    def __getitem__(self, zones: IntArray) -> NDArray[Value]:
+        if len(new := zones[~self._is_known[zones]]):
+            named, places = among(self._outlines, new)
+            self._values[new] = self._work(named)[places]
+            self._is_known[new] = True
+        return self._values[zones]
 
 
 class Operand:
@@ -85,81 +90,42 @@ class Operand:
         is_convex[is_convex] = self.rings.windings[first[is_convex]] != 0
         return np.where(is_convex, first, -1)
 
-    def for_geos(self, zones: IntArray) -> ObjectArray:
-        """`geos_shapes` of some zones."""
-        shapes, is_known = self._converted
-        if len(new := np.unique(zones[~is_known[zones]])):
-            shapes[new] = geos_shapes(take_zones(self.outlines, new))
-            is_known[new] = True
-        return shapes[zones]
-
     @lazy_property
-    def _converted(self) -> tuple[ObjectArray, BoolArray]:
-        return np.empty(self.outlines.zone_count, object), np.zeros(self.outlines.zone_count, bool)
+    def for_geos(self) -> PerZone[np.object_]:
+        return PerZone(self.outlines, geos_shapes, np.object_)
 
 
 #: An operand, and its zone in each of some pairs.
 Side = tuple[Operand, IntArray]
 
 
-def touching_pairs(
-    shapes: Outlines, zones: Operand, threads: int | None, index: GrowingIndex | None = None
-) -> Pairs:
-    """Every shape and zone that share a point. With `index`, small shapes are placed sooner."""
-    placed = np.full(shapes.zone_count, UNSETTLED)
-    if index is not None:
-        _place_small(shapes, index, zones.trees.parts.boxes[-1], placed, threads)
-    within, rest = np.flatnonzero(placed >= 0), np.flatnonzero(placed == UNSETTLED)
-    searched = _search(among(shapes, rest)[0], rest, zones, threads)
-    keys = np.concatenate(
-        [(within << ZONE_BITS | placed[within]) << RELATION_BITS | WITHIN, *searched]
-    )
-    keys.sort()
+def touching_pairs(shapes: Outlines, zones: Operand, threads: int | None) -> Pairs:
+    """Every shape and zone that share a point."""
+    are_same, zone_count = shapes is zones.outlines, zones.outlines.zone_count
+    order, tally = np.arange(shapes.zone_count), PairTally()
+    if not are_same:  # Along a curve, each shape finds in the cache what the one before it read.
+        order = curve_order(bounds_of_runs(shapes.vertices, vertex_starts(shapes)))
+        shapes = take_zones(shapes, order)
+    own = zones.trees if are_same else part_tree_of(shapes)
+    others = zones.trees, zones.outlines.zone_starts, are_same
+
+    def work(start: int, stop: int) -> list[IntArray]:
+        leaves = np.empty(len(zones.trees.leaf_parts) + 1, np.int64)
+        known, found = np.zeros(zone_count, np.int64), []
+        room = np.empty(zone_count + 4 * SHAPES_AT_ONCE, np.int64)
+        while start < stop:
+            chosen = own, shapes.zone_starts[start:], order[start:stop]
+            done, count = list_touching(*chosen, *others, leaves, known, room)
+            tally.add(count)
+            found.append(room[:count].copy())
+            start += done
+        return found
+
+    pieces = run_ranges(work, len(order), chunk=SHAPES_AT_ONCE, threads=threads)
+    keys = np.sort(np.concatenate([order[:0], *chain(*pieces)]))
     numbers = keys >> np.array([[RELATION_BITS + ZONE_BITS], [RELATION_BITS]])
     numbers[1] &= (1 << ZONE_BITS) - 1
     return Pairs(frozen(numbers), (keys & (1 << RELATION_BITS) - 1).astype(np.int8))
-
-
-def _place_small(
-    shapes: Outlines,
-    index: GrowingIndex,
-    map_box: FloatArray,
-    placed: IntArray,
-    threads: int | None,
-) -> None:
-    """Fill in `placed`, if enough of the shapes are small to repay the cell index."""
-    boxes = bounds_of_runs(shapes.vertices, vertex_starts(shapes))
-    with np.errstate(over="ignore", invalid="ignore"):
-        small = np.count_nonzero(boxes[:, 2] - boxes[:, 0] < SMALL * (map_box[2] - map_box[0]))
-    if not small or (index.points_seen + small) * EDGES_A_SEARCH < index.edges:
-        return
-    cells = index.for_points(POINTS_A_SHAPE * int(small), threads)
-
-    def work(start: int, stop: int) -> None:
-        place_boxes(*cells.arrays, boxes[start:stop], placed[start:stop])
-
-    run_ranges(work, len(boxes), chunk=cells.chunk, threads=threads)
-
-
-def _search(
-    shapes: Outlines, numbers: IntArray, zones: Operand, threads: int | None
-) -> list[IntArray]:
-    """The pairs that `list_touching` finds, for shapes that have these numbers."""
-    trees, zone_starts = zones.trees, zones.outlines.zone_starts
-    sides = part_tree_of(shapes), shapes.zone_starts, numbers, trees, zone_starts
-    tally, zone_count = PairTally(), len(zone_starts) - 1
-
-    def work(first: int, stop: int) -> list[IntArray]:
-        leaves = np.empty(len(trees.leaf_parts) + 1, np.int64)
-        known, found = np.zeros(zone_count, np.int64), []
-        room = np.empty(zone_count + 4 * SHAPES_AT_ONCE, np.int64)
-        while first < stop:
-            first, count = list_touching(*sides, first, stop, leaves, known, room)
-            tally.add(count)
-            found.append(room[:count].copy())
-        return found
-
-    return list(chain(*run_ranges(work, len(numbers), chunk=SHAPES_AT_ONCE, threads=threads)))
 
 
 def among(outlines: Outlines, numbers: IntArray) -> tuple[Outlines, IntArray]:
@@ -276,7 +242,7 @@ def _by_geos(
 ) -> FloatArray:
     import shapely
 
-    ours, theirs = (operand.for_geos(zones) for operand, zones in (first, second))
+    ours, theirs = (operand.for_geos[zones] for operand, zones in (first, second))
 
     def work(start: int, stop: int) -> FloatArray:
         with np.errstate(all="ignore"):

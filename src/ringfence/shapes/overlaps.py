@@ -23,6 +23,7 @@ from ringfence.plane.areas import perimeters, shoelace
 from ringfence.plane.intersections import (
     Operand,
     Pairs,
+    PerZone,
     Side,
     among,
     convex_areas,
@@ -102,7 +103,7 @@ class Overlaps:
     @lazy_property
     def _size(self) -> FloatArray:
         sizes = self._ruler.unscaled(self._shared_areas, 2)
-        thin = np.flatnonzero(self._shape_areas == 0)
+        thin = np.flatnonzero(self._ruler.shape_areas[self.pairs[0]] == 0)
         lines, places = among(self._shapes, self.pairs[0, thin])
         lengths = self._ruler.zone_lengths(lines) * (zone_dimensions(lines) == LINE)
         sizes[thin] = self._ruler.unscaled(lengths[places] * self._share[thin], 1)
@@ -111,34 +112,27 @@ class Overlaps:
     @lazy_property
     def _share(self) -> FloatArray:
         """A shape that lies within its zone is not measured."""
-        shares, (shared, wholes) = np.ones(len(self)), self._cut_areas
-        shares[self._cut] = _ratio(shared, wholes)
+        shares, wholes = np.ones(len(self)), self._ruler.shape_areas[self.pairs[0, self._cut]]
+        shares[self._cut] = _ratio(self._cut_areas, wholes)
         if len(thin := self._cut[wholes == 0]):
             shares[thin] = self._edge_shares(*self.pairs[:, thin])
         return frozen(shares)
 
     @lazy_property
     def _iou(self) -> FloatArray:
-        zones = self._ruler.areas_among(self._zones.drawn, self.pairs[1])
+        shapes = self._ruler.shape_areas[self.pairs[0]]
+        zones = self._ruler.zone_areas[self.pairs[1]]
         shared = np.minimum(self._shared_areas, zones)
-        return frozen(_ratio(shared, self._shape_areas + (zones - shared)))
+        return frozen(_ratio(shared, shapes + (zones - shared)))
 
     @lazy_property
     def _ruler(self) -> "_Ruler":
         return _Ruler(self._shapes, self._zones)
 
     @lazy_property
-    def _shape_areas(self) -> FloatArray:
-        """For each pair, the area of its whole shape."""
-        areas, within = np.empty(len(self)), self._pairs.relations == WITHIN
-        areas[within] = self._ruler.areas_among(self._shapes, self.pairs[0, within])
-        areas[self._cut] = self._cut_areas[1]
-        return areas
-
-    @lazy_property
     def _shared_areas(self) -> FloatArray:
-        areas = self._shape_areas.copy()
-        areas[self._cut] = self._cut_areas[0]
+        areas = self._ruler.shape_areas[self.pairs[0]]
+        areas[self._cut] = self._cut_areas
         return areas
 
     @lazy_property
@@ -147,16 +141,16 @@ class Overlaps:
         return np.flatnonzero(self._pairs.relations != WITHIN)
 
     @lazy_property
-    def _cut_areas(self) -> tuple[FloatArray, FloatArray]:
-        """For each of those, the area that the two share, and that of the whole shape."""
+    def _cut_areas(self) -> FloatArray:
+        """For each of those, the area that the two share."""
         ruler, relations = self._ruler, self._pairs.relations[self._cut]
         shapes, zones = self.pairs.take(self._cut, axis=1)
-        shared, wholes = np.zeros(len(shapes)), ruler.areas_among(self._shapes, shapes)
+        shared, wholes = np.zeros(len(shapes)), ruler.shape_areas[shapes]
         held, crossed = relations == CONTAINS, (relations == MEETS) & (wholes > 0)
-        shared[held] = ruler.areas_among(self._zones.drawn, zones[held])
+        shared[held] = ruler.zone_areas[zones[held]]
         sides = self._sides(self._shapes, shapes[crossed], zones[crossed])
         shared[crossed] = shared_areas(*sides, ruler.areas, self._threads)
-        return np.minimum(shared, wholes), wholes
+        return np.minimum(shared, wholes)
 
     def _edge_shares(self, shapes: IntArray, zones: IntArray) -> FloatArray:
         """The share of each of these pairs, whose shapes have no area.
@@ -198,6 +192,9 @@ class _Ruler:
         exponent = sides.min() if abs(sides.min()) > _MODERATE_EXPONENT else 0
         self._exponent = 0 if self._crs else int(max(exponent, sides.max() - 1000))
         self.is_moderate = np.abs(sides).max() <= _MODERATE_EXPONENT
+        self.shape_areas = self.zone_areas = PerZone(zones.drawn, self._covered, np.float64)
+        if shapes is not zones.drawn:
+            self.shape_areas = PerZone(shapes, self._covered, np.float64)
 
     def side(self, outlines: Outlines, numbers: IntArray) -> Side:
         """The zones that are named, `scaled`."""
@@ -226,13 +223,12 @@ class _Ruler:
             return ground_lengths(lines, self._crs)
         return perimeters(lines, np.arange(len(lines.starts)))
 
-    def areas_among(self, outlines: Outlines, numbers: IntArray) -> FloatArray:
-        """The area of each zone that is named, however it is drawn."""
-        named, places = among(outlines, numbers)
+    def _covered(self, named: Outlines) -> FloatArray:
+        """The area of each zone, however it is drawn."""
         areas = np.zeros(named.zone_count)
         if len(polygons := np.flatnonzero(zone_dimensions(named) == AREA)):
             areas[polygons] = self.areas(untangled(self.scaled(among(named, polygons)[0]))[0])
-        return areas[places]
+        return areas
 
     def zone_lengths(self, lines: Outlines) -> FloatArray:
         """The length of each zone of lines, whose rings go out and back."""
@@ -336,7 +332,7 @@ def _reprojected(shapes: ZoneMap, crs: CrsLike) -> ZoneMap:
 
 def _find_pairs(shapes: Outlines, zones: ZoneMap, threads: int | None) -> Pairs:
     """On a geographic map, what lies on one side of the map also touches the other side."""
-    pairs = touching_pairs(shapes, zones.operand, threads, zones.index)
+    pairs = touching_pairs(shapes, zones.operand, threads)
     if not zones.geographic:
         return pairs
     for side, end in zip((-180.0, 180.0), shapes.bounds()[::2], strict=True):

@@ -6,24 +6,13 @@ and an empty shape meets nothing. A part that touches the boundary of another ma
 only meeting it, even if it lies in it.
 
 It is an index nested-loop join: an R-tree filters by boxes, and the edges refine. Jacox and Samet,
-"Spatial join techniques", ACM Transactions on Database Systems 32 (2007). Most small shapes need
-neither: they lie in one cell of the cell index, clear of its edges, and are located as a point is.
+"Spatial join techniques", ACM Transactions on Database Systems 32 (2007).
 """
 
 import numpy as np
 
 from ringfence.kernels.boundary.edges import next_leaf_in, ring_round
 from ringfence.kernels.boundary.simplicity import edges_meet
-from ringfence.kernels.index.grid_layout import (
-    FINE_BITS,
-    LAST,
-    NO_ZONE,
-    Grid,
-    fine_position,
-    is_link,
-    link_bits,
-    link_position,
-)
 from ringfence.kernels.index.packed_rtree import (
     RUN,
     RUN_BITS,
@@ -32,7 +21,6 @@ from ringfence.kernels.index.packed_rtree import (
     skip_far_runs,
     vertices_of,
 )
-from ringfence.kernels.locate.grid_query import finer_slot, leads_to_grid, next_zone, top_slot
 from ringfence.kernels.locate.ray_crossing import OUTSIDE, location_from, meet_edges
 from ringfence.kernels.locate.tree_query import locate_in_part
 from ringfence.kernels.measure.rings import bounds_of
@@ -40,7 +28,7 @@ from ringfence.kernels.motion.segment_crossings import skip_clear_runs
 from ringfence.kernels.primitives import Box, Segment, box_at, box_of_edge, edge_at, overlap
 from ringfence.native.compiler import brief_kernel, helper, inlined, kernel
 from ringfence.native.intrinsics import stack_array, unsigned
-from ringfence.native.types import FloatRows, Int32s, Ints, OutInt8s, OutInts
+from ringfence.native.types import FloatRows, Ints, OutInt8s, OutInts
 
 # How a shape lies to a zone: it meets it in some other way, is within it, or contains it.
 MEETS, WITHIN, CONTAINS, APART = range(4)
@@ -51,54 +39,6 @@ RELATION_BITS, ZONE_BITS = 2, 25
 # What is known of a zone while one shape's parts are tried: two flags, and above them how many of
 # the first parts lie within it.
 IS_LISTED, IS_CONTAINED, A_PART_WITHIN = 1, 2, 4
-
-
-# In place of a zone, for a shape that the cell index cannot place.
-UNSETTLED = -2
-
-
-@inlined
-def is_clear(words: Int32s, vertices: FloatRows, at: int, box: Box) -> bool:
-    """Whether a box overlaps the box of no edge in a cell's list."""
-    is_near = False
-    while True:
-        item = words[unsigned(at)]
-        if item >= 0:
-            is_near |= overlap(box, box_of_edge(edge_at(vertices, item >> 2)))
-        elif ~item & LAST:
-            return not is_near
-        at += 1
-
-
-@inlined
-def only_zone(grid: Grid, words: Int32s, vertices: FloatRows, box: Box) -> int:
-    left, bottom, right, top = box
-    slot, shift = top_slot(grid, left, bottom), FINE_BITS
-    if slot == 0 or slot != top_slot(grid, right, top):
-        return UNSETTLED
-    word = words[slot]
-    while leads_to_grid(word):
-        shift -= link_bits(word)
-        word = words[finer_slot(grid, word, shift, left, bottom)]
-    low, high = fine_position(grid, left, bottom), fine_position(grid, right, top)
-    if (low[0] ^ high[0] | low[1] ^ high[1]) >> shift:
-        return UNSETTLED
-    if not is_link(word):
-        return word
-    if not is_clear(words, vertices, link_position(word), box):
-        return UNSETTLED
-    zone, at = next_zone(words, vertices, link_position(word), NO_ZONE, left, bottom)
-    return zone if next_zone(words, vertices, at, zone, left, bottom)[0] == NO_ZONE else UNSETTLED
-
-
-@kernel
-def place_boxes(
-    grid: Grid, words: Int32s, vertices: FloatRows, boxes: FloatRows, zones: OutInts
-) -> None:
-    """For each box: the zone that covers it, if no other touches it; `NO_ZONE` if none touches it;
-    or `UNSETTLED`, which may be said of any box."""
-    for row in range(len(zones)):
-        zones[row] = only_zone(grid, words, vertices, box_at(boxes, row))
 
 
 @inlined
@@ -192,20 +132,19 @@ def list_touching(
     numbers: Ints,
     zones: PartTree,
     zone_starts: Ints,
-    first: int,
-    stop: int,
+    are_same: bool,
     leaves: OutInts,
     known: OutInts,
     pairs: OutInts,
 ) -> tuple[int, int]:
-    """List the pairs of the shapes from `first` on, as long as `pairs` has room for every zone.
-    Returns the shape that it stopped at, and how many pairs there are.
+    """List the pairs of the shapes that have these numbers, as long as `pairs` has room for every
+    zone. Returns how many shapes are done, and how many pairs there are.
 
-    Each shape is listed by its entry in `numbers`. `leaves` is scratch, one longer than the zones
-    have parts. `known` has a zero for each zone, and is left so.
+    If the shapes and the zones `are_same`, each part is within itself. `leaves` is scratch, one
+    longer than the zones have parts. `known` has a zero for each zone, and is left so.
     """
     count = 0
-    for shape in range(first, stop):
+    for shape in range(len(numbers)):
         if count + len(known) > len(pairs):
             return shape, count
         first_pair, parts = count, shape_starts[shape + 1] - shape_starts[shape]
@@ -213,7 +152,8 @@ def list_touching(
             part = shape_starts[shape] + number
             box = bounds_of(shapes.vertices, *vertices_of(shapes, part))
             for leaf in leaves[: list_overlapping(zones.parts, box, leaves)]:
-                relation = relate(shapes, part, box, zones, leaf)
+                is_itself = are_same and zones.leaf_parts[leaf] == part
+                relation = WITHIN if is_itself else relate(shapes, part, box, zones, leaf)
                 if relation == APART:
                     continue
                 zone = zones.part_zones[zones.leaf_parts[leaf]]
@@ -230,7 +170,7 @@ def list_touching(
             relation = WITHIN if known[zone] // A_PART_WITHIN == parts else relation
             pairs[at] = (numbers[shape] << ZONE_BITS | zone) << RELATION_BITS | relation
             known[zone] = 0
-    return stop, count
+    return len(numbers), count
 
 
 @inlined
