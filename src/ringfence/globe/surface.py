@@ -1,6 +1,6 @@
 """Areas and distances of zones on an ellipsoid, in metres."""
 
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -29,7 +29,7 @@ from ringfence.kernels.distance.ranking import Found
 from ringfence.kernels.distance.tree_walk import EdgeRuns
 from ringfence.kernels.index.packed_rtree import FAN
 from ringfence.plane.areas import Areas
-from ringfence.plane.nearest import Search, by_side, sieves
+from ringfence.plane.nearest import Search, Sieve, by_side
 from ringfence.plane.rtree import EdgeTree
 from ringfence.plane.walls import walls_of
 
@@ -55,7 +55,8 @@ class GlobeSurface:
         with delaying_fork():
             degrees = self._in_degrees(self._outlines)
             tree, edges = _geocentric_tree(paths_of(degrees), ring_zones(degrees), self._body)
-        sieve_for = sieves(tree.runs.tree, partial(_widened, self._body))
+        leaves = tree.runs.tree.boxes[: len(tree.runs.starts)]
+        sieve_for = lru_cache(1)(partial(_sieve, self._body, leaves))
         find = partial(_find, tree, edges, None)
         return Search(find, degrees.zone_count, self._to_degrees, sieve_for)
 
@@ -124,9 +125,9 @@ def _find(
     return find_near_places(tree.runs, edges, x, y, spans, k, limit, found, counts[:_CHUNK])
 
 
-def _widened(body: Ellipsoid, boxes: FloatArray, metres: float) -> FloatArray:
-    """Boxes in degrees that hold every place within so many metres of these."""
-    degrees = metres / body.metres_a_degree * (1 + _SLACK) + _SLACK
+def _sieve(body: Ellipsoid, boxes: FloatArray, metres: float) -> Sieve:
+    """What keeps every place within so many metres of some boxes in degrees."""
+    degrees = min(metres / body.metres_a_degree, 360) * (1 + _SLACK) + _SLACK
     # A meridian curves most at the equator, and a parallel is no shorter than on a sphere.
     north = np.full(len(boxes), degrees / (1 - body.flattening) ** 2)
     highest = np.minimum(np.maximum(-boxes[:, 1], boxes[:, 3]) + north, 90)
@@ -134,7 +135,7 @@ def _widened(body: Ellipsoid, boxes: FloatArray, metres: float) -> FloatArray:
     wide = boxes + np.column_stack([-east, -north, east, north])
     turn = np.array([360, 0, 360, 0])
     wide = np.vstack([wide, wide[wide[:, 0] <= -180] + turn, wide[wide[:, 2] >= 180] - turn])
-    return wide.clip(-180, 180)
+    return Sieve(wide.clip(-180, 180))
 
 
 def _boxes(runs: EdgeRuns, positions: FloatArray) -> FloatArray:

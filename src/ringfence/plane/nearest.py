@@ -11,6 +11,7 @@ from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ringfence.coordinates.points import Move, Points, read_points
 from ringfence.core.arrays import FloatArray, IntArray, frozen
@@ -20,8 +21,7 @@ from ringfence.core.ragged import bounded_ranges, ring_zones, spread
 from ringfence.core.threads import CHUNK, run_ranges, thread_count
 from ringfence.kernels.distance.nearest_zones import find_near_zones
 from ringfence.kernels.distance.ranking import ALL_ZONES, ANY_EDGE, Found, place_entries
-from ringfence.kernels.distance.sieve import SPARE_CELLS, Sieve, list_marked, mark_boxes
-from ringfence.kernels.index.packed_rtree import FAN, RTree
+from ringfence.kernels.index.packed_rtree import FAN
 from ringfence.plane import locate
 from ringfence.plane.locate import GrowingIndex, PairTally
 from ringfence.plane.rtree import EdgeTree, curve_order
@@ -31,8 +31,8 @@ _LEAST_BLOCK, _MOST_BLOCK = 1 << 13, 1 << 18
 # Entries that a kernel lists at once. So few stay in the cache.
 _ENTRIES = 1 << 13
 _FEW_POINTS = 64
-# So many points repay a sieve, which has so many cells for each box, up to 4 MB.
-_SIEVED_POINTS, _CELLS_A_BOX, _MOST_CELLS = 1 << 12, 128, 1 << 22
+# So many points repay a sieve, which has so many cells for each box.
+_SIEVED_POINTS, _CELLS_A_BOX, _MOST_CELLS = 1 << 12, 64, 1 << 20
 # A pair is sorted as one number, with its row above its zone.
 _ZONE_BITS = MAX_ZONES.bit_length()
 
@@ -43,6 +43,35 @@ class Pairs(NamedTuple):
     rows: IntArray
     zones: IntArray
     distances: FloatArray
+
+
+class Sieve:
+    """A coarse grid that rules out most of the points that are in none of some boxes.
+
+    Rounding cannot lose a point, since the column of a coordinate never falls as the coordinate
+    rises. A ring of spare cells takes the points that are off the grid, or NaN.
+    """
+
+    def __init__(self, boxes: FloatArray) -> None:
+        self._side = math.isqrt(min(_CELLS_A_BOX * (len(boxes) + 1), _MOST_CELLS))
+        self._least = boxes[:, :2].min(axis=0, initial=np.inf)
+        self._most = boxes[:, 2:].max(axis=0, initial=-np.inf)
+        left, bottom, right, top = (self._cells(boxes[:, at], at % 2) for at in range(4))
+        # Running sums of a 1 or a -1 at each box's corners count the boxes that touch each cell.
+        counts = np.zeros((self._side + 1, self._side + 1), np.int32)
+        np.add.at(counts, ([bottom, top + 1], [left, right + 1]), np.int32(1))
+        np.add.at(counts, ([bottom, top + 1], [right + 1, left]), np.int32(-1))
+        self._marks = counts.cumsum(0, out=counts).cumsum(1, out=counts) > 0
+
+    def kept(self, x: FloatArray, y: FloatArray) -> IntArray:
+        cells = self._cells(y, 1) * (self._side + 1) + self._cells(x, 0)
+        return np.flatnonzero(self._marks.take(cells))
+
+    def _cells(self, values: FloatArray, axis: int) -> NDArray[np.int32]:
+        least, most = self._least[axis], self._most[axis]
+        with np.errstate(all="ignore"):
+            cells = (values - least) * ((self._side - 3) / (most - least)) + 1
+        return np.fmin(np.fmax(cells, 0, out=cells), self._side - 1, out=cells).astype(np.int32)
 
 
 class Search(NamedTuple):
@@ -57,7 +86,7 @@ class Search(NamedTuple):
     #: Takes points from the zones' coordinates to those of `find`.
     move: Move = lambda x, y: (x, y)
     #: Gives what rules out most of the moved points that have no edge within a distance.
-    sieve_for: Callable[[float], Sieve | None] = lambda _limit: None
+    sieve_for: Callable[[float], Sieve] | None = None
 
     def write_nearest(
         self, x: FloatArray, y: FloatArray, limit: float, zones: IntArray, distances: FloatArray
@@ -92,8 +121,8 @@ class Search(NamedTuple):
         """The rows and the moved coordinates of the points that may have an edge within `limit`,
         so ordered that each is near the one before, and is found sooner."""
         (x, y), rows = self.move(x, y), np.arange(len(x))
-        if len(x) >= _SIEVED_POINTS and limit < np.inf and (sieve := self.sieve_for(limit)):
-            rows = rows[: list_marked(sieve, x, y, rows)]
+        if len(x) >= _SIEVED_POINTS and limit < np.inf and self.sieve_for:
+            rows = self.sieve_for(limit).kept(x, y)
             x, y = x[rows], y[rows]
         if len(x) <= _FEW_POINTS:
             return rows, x, y
@@ -123,29 +152,11 @@ def by_side(boxes: FloatArray) -> FloatArray:
     return frozen(sides)
 
 
-def sieves(
-    tree: RTree, widened: Callable[[FloatArray, float], FloatArray]
-) -> Callable[[float], Sieve | None]:
-    """A `Search.sieve_for`. `widened(boxes, limit)` holds all that is so near the tree's leaves."""
-
-    @lru_cache(maxsize=1)
-    @np.errstate(all="ignore")
-    def sieve_for(limit: float) -> Sieve | None:
-        if not len(boxes := widened(tree.boxes[: tree.level_starts[1]], limit)):
-            return None
-        side = math.isqrt(min(_CELLS_A_BOX * len(boxes), _MOST_CELLS))
-        least, most = boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)
-        scale = (side - SPARE_CELLS) / (most - least)
-        sieve = Sieve(np.zeros(side * side, np.int8), side, tuple(least), tuple(scale))
-        return sieve if mark_boxes(sieve, boxes) else None
-
-    return sieve_for
-
-
 def plane_search(outlines: Outlines) -> Search:
     """From outside a zone its nearest edge is always a wall, so this need not find walls."""
     runs = EdgeTree(paths_of(outlines), ring_zones(outlines), packed=True).runs
-    sieve_for = sieves(runs.tree, lambda boxes, limit: boxes + limit * np.array([-1, -1, 1, 1]))
+    leaves, outwards = runs.tree.boxes[: len(runs.starts)], np.array([-1, -1, 1, 1])
+    sieve_for = lru_cache(1)(np.errstate(over="ignore")(lambda far: Sieve(leaves + far * outwards)))
     find = partial(find_near_zones, runs, by_side(runs.tree.boxes))
     return Search(find, outlines.zone_count, sieve_for=sieve_for)
 
