@@ -19,7 +19,7 @@ def test_a_shape_comes_with_its_first_vertex(write, first_rows):
     layout = lay_out(table[:first_rows], OPTIONS)
     assert layout.has_shapes == (first_rows > 1)
     batch = layout.batch(table)
-    assert batch.shapes.tolist() == SHAPES.tolist()
+    assert batch.shapes.geometries.tolist() == SHAPES.tolist()
     np.testing.assert_array_equal([batch.x, batch.y], [[1, np.nan, 3, 7], [2, np.nan, 4, 8]])
     assert layout.batch(table[:2]).shapes is None
 
@@ -27,7 +27,7 @@ def test_a_shape_comes_with_its_first_vertex(write, first_rows):
 def test_an_empty_or_damaged_shape_is_missing():
     table = pa.table({"wkt": [TEXTS[2], "POLYGON EMPTY", "LINESTRING (0 0, 1 inf)", "POINT (1"]})
     batch = lay_out(table, OPTIONS).batch(table)
-    assert batch.shapes.tolist() == [SHAPES[2], None, None, None]
+    assert batch.shapes.geometries.tolist() == [SHAPES[2], None, None, None]
     assert np.isnan(batch.x[1:]).all()
 
 

@@ -14,8 +14,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ringfence.cells.columns import Column, flat_cells, holds_bytes, holds_numbers, holds_text
-from ringfence.cells.frames import object_text
-from ringfence.cells.geometry.geometries import all_shapely, is_shapely
 from ringfence.cells.geometry.geometry_column import (
     column_points,
     decode_cells,
@@ -45,7 +43,8 @@ from ringfence.coordinates.column_names import (
     scale_power,
 )
 from ringfence.coordinates.crs import MAX_LONGITUDE, CrsLike, same_crs
-from ringfence.core.arrays import BoolArray, FloatArray, ObjectArray
+from ringfence.coordinates.row_shapes import RowShapes, row_shapes
+from ringfence.core.arrays import BoolArray, FloatArray
 from ringfence.errors import InputError, Note, Option
 
 _SAYS_HEMISPHERE = re.compile(r"\b(hem|sign\b)")
@@ -71,7 +70,7 @@ _ORDERS = {"ab": "longitude, latitude", "ba": "latitude, longitude"}
 _MARKERS = (999, 9_999, 99_999, 999_999)  # The whole parts of codes for a missing position.
 
 XY = tuple[FloatArray, FloatArray]
-WithShapes = tuple[FloatArray, FloatArray, ObjectArray | None]
+WithShapes = tuple[FloatArray, FloatArray, RowShapes | None]
 
 
 class Reader(NamedTuple):
@@ -316,7 +315,7 @@ def _read_geometry(
 
 def _decoded(
     column: Column, encoding: str, *, try_points: bool, shapes: bool
-) -> tuple[FloatArray, FloatArray, ObjectArray | None, set[str]]:
+) -> tuple[FloatArray, FloatArray, RowShapes | None, set[str]]:
     """Each cell's first vertex, the shapes unless all are lone points, and the CRSs they name.
 
     A shape with a vertex that is not finite counts as missing, as does any without `shapes`.
@@ -328,21 +327,9 @@ def _decoded(
         rest = flat_cells(column).filter(missing).drop_null()
         if not len(rest) or not decode_cells(rest, encoding).geometries.astype(bool).any():
             return x, y, None, crss
-    import shapely
-
-    found, crss, _ = decode_cells(flat_cells(column), encoding)
-    if not all_shapely(found):
-        mappings = np.array([not (each is None or is_shapely(each)) for each in found], bool)
-        texts = np.fromiter(map(object_text, found[mappings]), object)
-        found[mappings] = shapely.from_geojson(texts, on_invalid="ignore")
-    vertices, rows = shapely.get_coordinates(found, return_index=True)
-    sizes = np.bincount(rows, minlength=len(found))
-    usable = sizes > 0
-    usable[rows[~np.isfinite(vertices).all(axis=1)]] = False
-    found[~usable] = None
-    x, y = np.full((2, len(found)), np.nan)
-    x[usable], y[usable] = vertices[(sizes.cumsum() - sizes)[usable]].T
-    return x, y, found if (sizes[usable] > 1).any() else None, crss
+    found, crss = row_shapes(flat_cells(column), encoding)
+    x, y = found.first_vertices()
+    return x, y, found if found.are_shapes.any() else None, crss
 
 
 def position_reader(

@@ -35,7 +35,8 @@ from ringfence.coordinates.readers import (
     number_reader,
     position_reader,
 )
-from ringfence.core.arrays import FloatArray, ObjectArray
+from ringfence.coordinates.row_shapes import RowShapes
+from ringfence.core.arrays import FloatArray
 from ringfence.errors import InputError, InputWarning, Note
 
 PLANAR = "none"  # In place of a CRS: the coordinates are just numbers, whatever they look like.
@@ -61,14 +62,14 @@ class ReadOptions:
 class Batch(NamedTuple):
     """Rows as they were read, and their coordinates, which are NaN where a row has none.
 
-    If any row is more than one point, `shapes` has each row's geometry as shapely's, or None, and
-    the coordinates are those of its first vertex.
+    If any row is more than one point, `shapes` has each row's geometry, and the coordinates are
+    those of its first vertex.
     """
 
     table: pa.Table
     x: FloatArray
     y: FloatArray
-    shapes: ObjectArray | None = None
+    shapes: RowShapes | None = None
 
 
 @dataclass(frozen=True)

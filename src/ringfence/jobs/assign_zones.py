@@ -11,7 +11,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ringfence.cells.geometry.geometries import outlines_of_any
 from ringfence.cells.names import find_column, matching_columns
 from ringfence.cells.numbers import MARKS, to_floats
 from ringfence.cells.to_text import to_text
@@ -34,7 +33,7 @@ from ringfence.jobs.options import (
     split_names,
 )
 from ringfence.jobs.pairs import Matcher, Matches, Rule, ShapeRows
-from ringfence.jobs.report import Report, are_shapes
+from ringfence.jobs.report import Report
 from ringfence.jobs.sample import NEAR, SEVERAL, PointSample
 from ringfence.jobs.stream import Preview, Result, RowError, Run
 from ringfence.shapes.placement import SAMPLE_POINTS, Fit, place_table
@@ -186,7 +185,7 @@ class ZoneAssigner:
     def _shape_rows(self, batch: Batch, usable: BoolArray | None) -> ShapeRows | None:
         if batch.shapes is None:
             return None
-        rows = np.flatnonzero(are_shapes(batch) & (True if usable is None else usable))
+        rows = np.flatnonzero(batch.shapes.are_shapes & (True if usable is None else usable))
         if not len(rows):
             return None
         if self._from_points:
@@ -198,7 +197,7 @@ class ZoneAssigner:
         if self.move:
             crs = self.layout.crs or ellipsoid_of(self.zones.crs).degrees_crs
         try:
-            outlines = outlines_of_any(batch.shapes[rows])
+            outlines = batch.shapes.outlines(rows)
             return ShapeRows(rows, ZoneMap.of(outlines, crs=crs, antimeridian=self._antimeridian))
         except InputError as error:  # It knows each shape only as a zone of this batch's.
             if named := re.match(r"zone (\d+) (.*)", str(error.parts[0])):
@@ -297,7 +296,7 @@ def _inner_points(batch: Batch, shapes: ShapeRows) -> tuple[FloatArray, FloatArr
     x, y, inner = (
         batch.x.copy(),
         batch.y.copy(),
-        shapely.point_on_surface(batch.shapes[shapes.rows]),
+        shapely.point_on_surface(batch.shapes.geometries[shapes.rows]),
     )
     x[shapes.rows], y[shapes.rows] = shapely.get_coordinates(inner).T
     return x, y

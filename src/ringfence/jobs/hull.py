@@ -32,7 +32,7 @@ from ringfence.jobs.group_columns import group_columns, grouped_positions, numbe
 from ringfence.jobs.group_keys import encode_labels, lookalikes
 from ringfence.jobs.job import Inputs, Outcome, SummaryJob, about
 from ringfence.jobs.options import AREA_UNITS, HullOptions, read_percents
-from ringfence.jobs.report import Example, Report, are_shapes
+from ringfence.jobs.report import Example, Report
 from ringfence.jobs.sample import PointSample
 from ringfence.jobs.stream import Preview, Run, merged_in_order
 from ringfence.plane.hull.carve import read_erosion
@@ -250,7 +250,7 @@ class HullJob(SummaryJob[HullOptions, Groups]):
         x, y, size = batch.x, batch.y, len(labels) if self._by else 1
         is_zero = at_null_island(x, y) if self.geographic else np.False_
         if batch.shapes is not None:
-            is_zero = is_zero & ~are_shapes(batch)
+            is_zero = is_zero & ~batch.shapes.are_shapes
         at_zero = np.flatnonzero(is_zero)
         zeros, first_zeros = np.bincount(codes[at_zero], minlength=size), np.full(size, _NO_ROW)
         np.minimum.at(first_zeros, codes[at_zero], at_zero)
@@ -260,7 +260,7 @@ class HullJob(SummaryJob[HullOptions, Groups]):
             usable[at_zero] = False
         if batch.shapes is not None:
             rows = np.arange(len(x)) if usable is None else np.flatnonzero(usable)
-            owners, x, y = _vertices(batch.shapes[rows])
+            owners, x, y = _vertices(batch.shapes.geometries[rows])
             codes = codes[rows[owners]]
         elif usable is not None:
             codes, x, y = codes[usable], x[usable], y[usable]

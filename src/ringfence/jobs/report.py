@@ -15,8 +15,7 @@ import numpy as np
 from ringfence.cells.columns import is_text
 from ringfence.coordinates.crs import MAX_LONGITUDE
 from ringfence.coordinates.resolve import Batch, PointSchema
-from ringfence.core.arrays import BoolArray, FloatArray, ObjectArray
-from ringfence.core.ragged import offsets, reduce_runs
+from ringfence.core.arrays import BoolArray, FloatArray
 from ringfence.errors import InputError, InputWarning, Note, Option, Part, counted, warn_all
 from ringfence.jobs.sample import PointSample
 from ringfence.kernels.measure.rings import all_within
@@ -42,22 +41,6 @@ def _finite_sum(x: FloatArray) -> float:
     with np.errstate(over="ignore", invalid="ignore"):
         total = float(x.sum())
         return total if math.isfinite(total) else float(x.sum(where=np.isfinite(x)))
-
-
-def are_shapes(batch: Batch) -> BoolArray:
-    """Which rows of a batch that has `shapes` are more than one point."""
-    import shapely
-
-    return np.asarray(shapely.get_num_coordinates(batch.shapes) > 1)
-
-
-def _farthest_out(shapes: ObjectArray) -> tuple[FloatArray, FloatArray]:
-    """The greatest size of each shape's x, and of its y. NaN if it has none, or any is NaN."""
-    import shapely
-
-    starts = offsets(shapely.get_num_coordinates(shapes))
-    x, y = np.abs(shapely.get_coordinates(shapes)).T
-    return reduce_runs(np.maximum, x, starts, np.nan), reduce_runs(np.maximum, y, starts, np.nan)
 
 
 def _says_total(batch: Batch) -> bool:
@@ -109,7 +92,7 @@ class Report:
             if abs(x[-1]) <= x_limit and abs(y[-1]) <= y_limit and _says_total(batch):
                 self.total_x = x[-1]
         if batch.shapes is not None:  # A shape is usable if all its vertices are.
-            x, y = _farthest_out(batch.shapes)
+            x, y = batch.shapes.farthest_out()
         if all_within(x, x_limit) and all_within(y, y_limit):
             return None
         usable = (np.abs(x) <= x_limit) & (np.abs(y) <= y_limit)

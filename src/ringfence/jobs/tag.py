@@ -230,4 +230,4 @@ def _as_wkb(batch: Batch, rows: IntArray | slice) -> pa.Array:
         return encode_points(batch.x[rows], batch.y[rows])
     import shapely
 
-    return pa.array(shapely.to_wkb(batch.shapes[rows], flavor="iso"), pa.binary())
+    return pa.array(shapely.to_wkb(batch.shapes.geometries[rows], flavor="iso"), pa.binary())
