@@ -2,6 +2,7 @@
 
 import os
 
+import gometry
 import numpy as np
 import pyarrow.csv
 import pyproj
@@ -16,11 +17,11 @@ from benchmarks.timing import agree, heading, race, row
 GEOD = pyproj.Geod(ellps="WGS84")
 SITES = 40_000
 EDGES_A_LINE = 200  # About as many as one of Natural Earth's rivers has.
-SHAPELY_POINTS = 20_000
+PEER_POINTS = 20_000
 
 
 def nearest(_count):
-    """Each side's index is built before it is timed."""
+    """Each side's index is built before it is timed. For towns, SciPy is the fastest peer."""
     heading("The nearest zones, on one thread", "Work", "Peer", "Ours ns", "Peer ns", "Ratio")
     table = pyarrow.csv.read_csv(fetch("places.csv"))
     places = np.column_stack([table["longitude"], table["latitude"]])
@@ -35,7 +36,7 @@ def nearest(_count):
 
 def _row(work, peer, ours, theirs, counts, same):
     """Times for each point. A slow peer gets only the first of the points."""
-    ours()
+    ours(), theirs()
     times, results = race(ours, theirs, seconds=1)
     agree(same(*results), work)
     our_time, peer_time = np.divide(times, counts).tolist()
@@ -81,31 +82,31 @@ def _places_on_globe(work, sites, points, k):
 
 
 def _lines(points, degrees=0.25):
-    """Natural Earth's coasts and borders."""
+    """Natural Earth's coasts and borders. shapely is slower than gometry at both."""
     vertices, starts, *_ = rf.read_zones(fetch("countries.zip"), geographic=False).outlines
     lines = [
         shapely.linestrings(ring[start : start + EDGES_A_LINE + 1])
         for ring in np.split(vertices, starts[1:-1])
         for start in range(0, len(ring) - 1, EDGES_A_LINE)
     ]
-    zones, tree, few = rf.Zones(lines), shapely.STRtree(lines), points[:SHAPELY_POINTS]
-    few, counts = shapely.points(few), (len(points), len(few))
+    zones, tree = rf.Zones(lines), gometry.SpatialIndex(shapely.to_wkb(lines).tolist())
+    few, counts = gometry.points(*points[:PEER_POINTS].T.copy()), (len(points), PEER_POINTS)
     _row(
         f"Nearest of {len(lines):,} coasts and borders",
-        "shapely's `query_nearest`",
+        "gometry",
         lambda: zones.nearest(points, threads=1)[1],
-        lambda: tree.query_nearest(few, return_distance=True, all_matches=False)[1],
+        lambda: tree.nearest(few, return_distance=True)[1],
         counts,
-        lambda ours, theirs: np.allclose(ours[: len(few)], theirs),
+        lambda ours, theirs: np.allclose(ours[:PEER_POINTS], theirs),
     )
     _row(
         f"Those within {degrees}°",
-        "shapely's `dwithin` query",
+        "gometry",
         lambda: zones.join(points, max_distance=degrees, threads=1),
-        lambda: tree.query(few, "dwithin", degrees),
+        lambda: np.array(tree.query(few, predicate="dwithin", distance=degrees).to_pairs()),
         counts,
         lambda ours, theirs: np.array_equal(
-            ours[:, ours[0] < len(few)], theirs[:, np.lexsort(theirs[::-1])]
+            ours[:, ours[0] < PEER_POINTS], theirs[:, np.lexsort(theirs[::-1])]
         ),
     )
 

@@ -4,6 +4,7 @@ Each side starts from shapes in its own form, and builds its index inside the ti
 """
 
 import cv2
+import geopandas
 import numpy as np
 import shapely
 
@@ -59,6 +60,21 @@ def _plots_in_counties():
     agree(np.allclose(sizes, areas[order], rtol=1e-6, atol=1e-15), "areas")
     _report("With areas; then shapely.intersection", ours, theirs)
     _report("The same, ours in square metres", in_metres, theirs)
+
+    rows = geopandas.GeoDataFrame(geometry=their_plots, crs="EPSG:4326")
+    layer = geopandas.GeoDataFrame(geometry=their_counties, crs="EPSG:4326")
+    # With the counties on the left, geopandas prepares them. Ours also measures each pair's share.
+    (ours, *theirs), (tagged, joined, _) = race(
+        lambda: rf.tag(rows, _unindexed(counties, "EPSG:4326"), overlap="all", threads=1),
+        lambda: rows.copy().sjoin(layer.copy()),
+        lambda: layer.copy().sjoin(rows.copy()),
+    )
+    found, expected = (
+        set(zip(table.index, table[zone], strict=True))
+        for table, zone in ((tagged, "zone_index"), (joined, "index_right"))
+    )
+    agree(found == expected, "tag")
+    _report("`rf.tag` of the plots, with shares; geopandas' `sjoin`, without", ours, min(theirs))
 
 
 def _turned_boxes():
