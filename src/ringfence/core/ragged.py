@@ -83,9 +83,6 @@ class Rings(NamedTuple):
     def sizes(self) -> IntArray:
         return np.diff(self.starts)
 
-    def each(self) -> list[FloatArray]:
-        return np.split(self.vertices, self.starts[1:-1])
-
     def rows(self, which: IntArray) -> IntArray:
         """The rows of `vertices` that make up these rings."""
         return spread(self.starts[which], self.sizes[which])

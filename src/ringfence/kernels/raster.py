@@ -7,8 +7,8 @@ Where an edge crosses a row, it flips one bit: that of the first pixel whose cen
 it. A part's spans then run from one set bit to the next, so crossings are never sorted, and any
 number of them fits the same buffer. A centre on an edge sets a bit of another kind.
 
-After the fill come the centres of pixels: where they are, how many a convex ring covers, and which
-of them rounding leaves in doubt.
+After the fill come two questions about the centres of pixels: how many a convex ring covers, and
+which of them rounding leaves in doubt.
 
 Source: Ackland and Weste, "The edge flag algorithm", IEEE Transactions on Computers 30 (1981).
 """
@@ -27,7 +27,6 @@ from ringfence.native.types import (
     FloatRows,
     Floats,
     Ints,
-    OutFloats,
     OutInt8s,
     OutInt32s,
     OutIntRows,
@@ -278,34 +277,6 @@ def paint_tile(
         for row in range(0, len(band.centres) if clear else 0, joined):
             paint(image, row, 0, joined * width, background)
         paint_band(parts, columns, band, flips, image)
-
-
-@inlined
-def centre_of(transform: Affine, row: int, column: int) -> tuple[float, float]:
-    """Rounded as the `affine` package does."""
-    (a, b, c, d, e, f), u, v = transform, column + 0.5, row + 0.5
-    return u * a + v * b + c, u * d + v * e + f
-
-
-@kernel
-def fill_chosen_centres(
-    transform: Affine, width: int, pixels: Ints, x: OutFloats, y: OutFloats
-) -> None:
-    """Write the centres of these pixels."""
-    for i in range(len(pixels)):
-        x[i], y[i] = centre_of(transform, pixels[i] // width, pixels[i] % width)
-
-
-@kernel
-def fill_centres(transform: Affine, width: int, start: int, x: OutFloats, y: OutFloats) -> None:
-    """Write the centres of the pixels from `start` on."""
-    done = 0
-    while done < len(x):
-        row, column = divmod(start + done, width)
-        count = min(width - column, len(x) - done)
-        for i in range(count):
-            x[unsigned(done + i)], y[unsigned(done + i)] = centre_of(transform, row, column + i)
-        done += count
 
 
 @inlined

@@ -8,9 +8,10 @@ same answers.
 import math
 import os
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from types import MethodType
 
 import numpy as np
@@ -26,20 +27,19 @@ from ringfence.kernels.index.grid_layout import NO_ZONE
 from ringfence.kernels.index.packed_rtree import PartTree
 from ringfence.kernels.locate.convex_sign_test import locate_convex
 from ringfence.kernels.locate.grid_query import (
-    count_in_each,
+    POINT_SHIFT,
     list_pairs,
     locate_many,
     locate_one,
     lookup_many,
-    take_least,
 )
 from ringfence.kernels.locate.ray_crossing import Answers, cast_many, cast_one, cast_one_in_ring
 from ringfence.kernels.measure.rings import convex_winding
 from ringfence.plane import cell_grid
 from ringfence.plane.cell_grid import EDGES_A_BAND, CellIndex, plan_for
 from ringfence.plane.rtree import (
+    list_in_part_tree,
     locate_in_zones,
-    pairs_in_part_tree,
     part_tree_chunk,
     part_tree_of,
     search_part_tree,
@@ -54,17 +54,15 @@ BUILD_COST, BUILD_COST_AN_EDGE = 30_000, 16
 # One point costs the R-trees about what this many edges cost the cells to build. A call for one
 # point alone costs the second number, until there are cells to pass it straight to.
 EDGES_A_TREE_POINT, EDGES_A_CALL = 16, 256
-# Zones that overlap more than this many deep, on average, need the cells.
-TREE_PAIRS_A_POINT = 8
 # An index is built anew when the points so far reach this multiple of what it was built for.
 REGROWTH = 8
 
 LocateKernel = Callable[[Answers, FloatArray, FloatArray, NDArray[np.int8]], None]
-LookupKernel = Callable[[FloatArray, FloatArray, IntArray], None]
 
 _NOT_COUNTED = np.empty(0, np.int32)
-_NO_PAIRS = np.empty((2, 0), np.int64)
+_ZONE_MASK = (1 << POINT_SHIFT - 1) - 1
 _BYTES_A_PAIR = 16
+_KEYS_AT_ONCE = 1 << 15  # So few stay in the cache.
 
 
 class GrowingIndex:
@@ -103,7 +101,7 @@ class GrowingIndex:
         return self._built
 
     def for_points(self, count: float, threads: int | None = 1) -> CellIndex:
-        """The cells to use for `count` more points, in a query that the trees cannot answer."""
+        """The cells to use for `count` more points, for a caller that cannot use the trees."""
         return self.cells_if_repaid(count, threads) or self._build_at_once(threads)
 
     def for_total(self, count: float, threads: int | None = 1) -> None:
@@ -213,10 +211,6 @@ def small_path(outlines: Outlines) -> Callable[[float, float], int] | None:
     return partial(cast_one.direct, *outlines[:3])
 
 
-def _look_up_in_trees(trees: PartTree, x: FloatArray, y: FloatArray, out: IntArray) -> None:
-    out[:] = search_part_tree(trees, x, y)[0]
-
-
 def _locate_in_trees(
     trees: PartTree, answers: Answers, x: FloatArray, y: FloatArray, out: NDArray[np.int8]
 ) -> None:
@@ -242,73 +236,6 @@ def locate_with(
     return out
 
 
-def _path(
-    index: GrowingIndex, count: int, ranks: IntArray | None, threads: int | None
-) -> tuple[LookupKernel, int]:
-    """A kernel that finds one zone for each of so many points, and how many to give it at once."""
-    if ranks is not None:
-        ranked = index.for_points(count, threads)
-        return lambda x, y, out: take_least(*ranked.arrays, x, y, ranks, out), ranked.chunk
-    if cells := index.cells_if_repaid(count, threads):
-        return lambda x, y, out: lookup_many(*cells.arrays, x, y, out, _NOT_COUNTED), cells.chunk
-    return partial(_look_up_in_trees, index.trees), part_tree_chunk(index.trees)
-
-
-def lookup_points(
-    index: GrowingIndex, points: Points, threads: int | None, *, ranks: IntArray | None = None
-) -> IntArray:
-    """The first zone that covers each point, or with `ranks` the first of least rank."""
-    lookup, chunk = _path(index, points.size, ranks, threads)
-    first = np.empty(points.size, np.int64)
-
-    def work(start: int, stop: int) -> None:
-        lookup(*points.columns(start, stop), first[start:stop])
-
-    run_ranges(work, points.size, chunk=chunk, threads=threads)
-    return first
-
-
-def count_points(
-    index: GrowingIndex, points: Points, ranks: IntArray | None, threads: int | None
-) -> IntArray:
-    """How many points `lookup_points` gives to each zone."""
-    lookup, chunk = _path(index, points.size, ranks, threads)
-
-    def add(x: FloatArray, y: FloatArray, totals: IntArray) -> None:
-        first = np.empty(len(x), np.int64)
-        lookup(x, y, first)
-        np.add.at(totals, first, 1)
-
-    return _totals(add, index, points, chunk, threads)
-
-
-def count_in_every(
-    index: GrowingIndex, points: Points, borders_too: bool, threads: int | None
-) -> IntArray:
-    """How many points each zone has inside. See `count_in_each` for those on borders."""
-    cells = index.for_points(points.size, threads)
-
-    def add(x: FloatArray, y: FloatArray, totals: IntArray) -> None:
-        count_in_each(*cells.arrays, x, y, borders_too, totals)
-
-    return _totals(add, index, points, cells.chunk, threads)
-
-
-def _totals(
-    add: LookupKernel, index: GrowingIndex, points: Points, chunk: int, threads: int | None
-) -> IntArray:
-    """Let each thread add to totals of its own, which have a last entry for zone -1."""
-    size, totals = index.outlines.zone_count + 1, {}
-
-    def work(start: int, stop: int) -> None:
-        if (thread := threading.get_ident()) not in totals:
-            totals[thread] = np.zeros(size, np.int64)
-        add(*points.columns(start, stop), totals[thread])
-
-    run_ranges(work, points.size, chunk=chunk, threads=threads)
-    return sum(totals.values(), np.zeros(size, np.int64))[:NO_ZONE]
-
-
 def locate_in_own_zones(
     trees: PartTree, zone_starts: IntArray, points: Points, zones: IntArray, threads: int | None
 ) -> NDArray[np.int8]:
@@ -324,74 +251,156 @@ def locate_in_own_zones(
     return locations
 
 
+def lookup_points(
+    index: GrowingIndex, points: Points, threads: int | None, *, ranks: IntArray | None = None
+) -> IntArray:
+    """The first zone that covers each point, or with `ranks` the first of least rank."""
+    cells, first = index.cells_if_repaid(points.size, threads), np.empty(points.size, np.int64)
+
+    def work(start: int, stop: int) -> None:
+        _choose(index, cells, ranks, *points.columns(start, stop), first[start:stop])
+
+    run_ranges(work, points.size, chunk=_chunk(index, cells), threads=threads)
+    return first
+
+
 def match_points(
     index: GrowingIndex, points: Points, threads: int | None
 ) -> tuple[IntArray, NDArray[np.int32]]:
     """The first zone that covers each point, and how many do."""
-    if (pairs := _pairs_by_trees(index, points, threads)) is None:
-        return _match(index.for_points(0, threads), points, threads)
-    first = np.full(points.size, NO_ZONE)
-    first[pairs[0, ::-1]] = pairs[1, ::-1]  # Of repeated rows, NumPy assigns the last.
-    return first, np.bincount(pairs[0], minlength=points.size).astype(np.int32)
-
-
-def pair_points(index: GrowingIndex, points: Points, threads: int | None) -> IntArray:
-    """Every pair of a point and a zone that covers it. They are counted before any is stored."""
-    if (pairs := _pairs_by_trees(index, points, threads)) is not None:
-        return pairs
-    cells = index.for_points(0, threads)
-    first, counts = _match(cells, points, threads, PairTally())
-    starts = range(0, points.size, cells.chunk)
-    ends = np.cumsum([0, *(counts[at : at + cells.chunk].sum(dtype=np.int64) for at in starts)])
-    pairs = np.empty((2, ends[-1]), np.int64)
-
-    def work(start: int, stop: int) -> None:
-        x, y = points.columns(start, stop)
-        rows = pairs[:, ends[start // cells.chunk] : ends[start // cells.chunk + 1]]
-        list_pairs(*cells.arrays, x, y, start, first[start:stop], counts[start:stop], True, *rows)
-
-    run_ranges(work, points.size, chunk=cells.chunk, threads=threads)
-    return pairs
-
-
-def pair_as_counted(index: GrowingIndex, points: Points) -> IntArray:
-    """The pairs of a point and a zone that `count_in_every` counts without `borders_too`."""
-    cells, (x, y) = index.for_points(points.size), points.columns(0, points.size)
-    first, counts = _match(cells, points, 1)
-    pairs = np.empty((2, counts.sum(dtype=np.int64)), np.int64)
-    return pairs[:, : list_pairs(*cells.arrays, x, y, 0, first, counts, False, *pairs)]
-
-
-def _match(
-    cells: CellIndex, points: Points, threads: int | None, tally: "PairTally | None" = None
-) -> tuple[IntArray, NDArray[np.int32]]:
+    cells = index.cells_if_repaid(points.size, threads)
     first, counts = np.empty(points.size, np.int64), np.empty(points.size, np.int32)
 
     def work(start: int, stop: int) -> None:
-        rows = slice(start, stop)
-        lookup_many(*cells.arrays, *points.columns(start, stop), first[rows], counts[rows])
-        if tally:
-            tally.add(int(counts[rows].sum(dtype=np.int64)))
+        (x, y), rows = points.columns(start, stop), slice(start, stop)
+        if cells:
+            lookup_many(*cells.arrays, x, y, first[rows], counts[rows])
+            return
+        first[rows], counts[rows] = NO_ZONE, 0
+        for own, zones in map(_unpacked, _covering(index, None, x, y)):
+            first[rows][own[::-1]] = zones[::-1]  # Of repeated rows, NumPy assigns the last.
+            counts[rows] += np.bincount(own, minlength=len(x))
 
-    run_ranges(work, points.size, chunk=cells.chunk, threads=threads)
+    run_ranges(work, points.size, chunk=_chunk(index, cells), threads=threads)
     return first, counts
 
 
-def _pairs_by_trees(index: GrowingIndex, points: Points, threads: int | None) -> IntArray | None:
-    """`pair_points`, or None if it is a job for the cells."""
-    if index.cells_if_repaid(points.size, threads):
-        return None
+def pair_points(
+    index: GrowingIndex, points: Points, threads: int | None, *, borders_too: bool = True
+) -> IntArray:
+    """Sorted (2, m) points and zones that cover them. See `_covering` for `borders_too`."""
+    cells, tally = index.cells_if_repaid(points.size, threads), PairTally(copies=2)
 
-    def work(start: int, stop: int) -> IntArray | None:
-        most = TREE_PAIRS_A_POINT * max(stop - start, 1024)
-        if (pairs := pairs_in_part_tree(trees, *points.columns(start, stop), most)) is not None:
-            pairs[0] += start
-        return pairs
+    def work(start: int, stop: int) -> list[IntArray]:
+        pieces = []
+        for keys in _covering(index, cells, *points.columns(start, stop), borders_too):
+            tally.add(len(keys))
+            pieces.append(keys + (start << POINT_SHIFT))
+        return pieces
 
-    trees = index.trees
-    pieces = run_ranges(work, points.size, chunk=part_tree_chunk(trees), threads=threads)
-    found = [pairs for pairs in pieces if pairs is not None]
-    return np.concatenate([_NO_PAIRS, *found], axis=1) if len(found) == len(pieces) else None
+    pieces = [*chain(*run_ranges(work, points.size, chunk=_chunk(index, cells), threads=threads))]
+    pairs, done = np.empty((2, sum(map(len, pieces))), np.int64), 0
+    for keys in pieces:
+        pairs[0, done : done + len(keys)], pairs[1, done : done + len(keys)] = _unpacked(keys)
+        done += len(keys)
+    return pairs
+
+
+def count_points(
+    index: GrowingIndex, points: Points, ranks: IntArray | None, threads: int | None
+) -> IntArray:
+    """How many points `lookup_points` gives to each zone."""
+
+    def zones_of(cells: CellIndex | None, x: FloatArray, y: FloatArray) -> Iterator[IntArray]:
+        _choose(index, cells, ranks, x, y, first := np.empty(len(x), np.int64))
+        yield first
+
+    return _totals(zones_of, index, points, threads)
+
+
+def count_in_every(
+    index: GrowingIndex, points: Points, borders_too: bool, threads: int | None
+) -> IntArray:
+    """How many of `pair_points` each zone is in."""
+
+    def zones_of(cells: CellIndex | None, x: FloatArray, y: FloatArray) -> Iterator[IntArray]:
+        return (keys >> 1 & _ZONE_MASK for keys in _covering(index, cells, x, y, borders_too))
+
+    return _totals(zones_of, index, points, threads)
+
+
+def _totals(
+    zones_of: Callable[[CellIndex | None, FloatArray, FloatArray], Iterator[IntArray]],
+    index: GrowingIndex,
+    points: Points,
+    threads: int | None,
+) -> IntArray:
+    """Let each thread add to totals of its own, which have a last entry for zone -1."""
+    cells, size = index.cells_if_repaid(points.size, threads), index.outlines.zone_count + 1
+    totals: dict[int, IntArray] = defaultdict(partial(np.zeros, size, np.int64))
+
+    def work(start: int, stop: int) -> None:
+        for zones in zones_of(cells, *points.columns(start, stop)):
+            np.add.at(totals[threading.get_ident()], zones, 1)
+
+    run_ranges(work, points.size, chunk=_chunk(index, cells), threads=threads)
+    return sum(totals.values(), np.zeros(size, np.int64))[:NO_ZONE]
+
+
+def _chunk(index: GrowingIndex, cells: CellIndex | None) -> int:
+    return cells.chunk if cells else part_tree_chunk(index.trees)
+
+
+def _choose(
+    index: GrowingIndex,
+    cells: CellIndex | None,
+    ranks: IntArray | None,
+    x: FloatArray,
+    y: FloatArray,
+    out: IntArray,
+) -> None:
+    """`lookup_points` for one chunk."""
+    if ranks is not None:
+        out[:] = np.iinfo(np.int64).max
+        for own, zones in map(_unpacked, _covering(index, cells, x, y)):
+            np.minimum.at(out, own, ranks[zones] << 32 | zones)
+        out[:] = out.astype(np.int32)  # The low half of the greatest integer is -1.
+    elif cells:
+        lookup_many(*cells.arrays, x, y, out, _NOT_COUNTED)
+    else:
+        out[:] = search_part_tree(index.trees, x, y)[0]
+
+
+def _covering(
+    index: GrowingIndex,
+    cells: CellIndex | None,
+    x: FloatArray,
+    y: FloatArray,
+    borders_too: bool = True,
+) -> Iterator[IntArray]:
+    """The sorted `pair_key`s of some points, in pieces that each hold whole points.
+
+    Without `borders_too`, a point is paired with the zones that have it inside. One that is only on
+    borders is paired with the first zone.
+    """
+    kernel = (
+        partial(list_pairs, *cells.arrays) if cells else partial(list_in_part_tree, index.trees)
+    )
+    room, start = np.empty(_KEYS_AT_ONCE + len(index.outlines.part_starts), np.int64), 0
+    while start < len(x):
+        done, size = kernel(x[start:], y[start:], room)
+        keys = room[:size] + (start << POINT_SHIFT)
+        if not borders_too and np.bitwise_or.reduce(keys) & 1:
+            own, is_inside = keys >> POINT_SHIFT, keys & 1 == 0
+            is_first = np.diff(own, prepend=-1) > 0
+            keys = keys[is_inside | (is_first & ~np.isin(own, own[is_inside], kind="table"))]
+        yield keys
+        start += done
+
+
+def _unpacked(keys: IntArray) -> tuple[IntArray, IntArray]:
+    """The points and the zones of some `pair_key`s."""
+    return keys >> POINT_SHIFT, keys >> 1 & _ZONE_MASK
 
 
 class PairTally:

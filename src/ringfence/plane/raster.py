@@ -11,8 +11,8 @@ import operator
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from functools import partial
-from itertools import pairwise
-from typing import SupportsIndex, TypeAlias, cast
+from itertools import pairwise, product, starmap
+from typing import SupportsIndex, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -33,8 +33,6 @@ from ringfence.kernels.raster import (
     Flips,
     Image,
     Parts,
-    fill_centres,
-    fill_chosen_centres,
     mark_far_columns,
     mark_near_edges,
     paint_tile,
@@ -46,6 +44,7 @@ ShapeLike: TypeAlias = Sequence[SupportsIndex] | NDArray[np.integer]
 #: An `affine.Affine`, or its first six numbers.
 TransformLike: TypeAlias = Iterable[Number] | None
 
+Along = TypeVar("Along", float, FloatArray)
 _IDENTITY = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
 Pixels = NDArray[np.signedinteger]
 PixelType = np.dtype[np.signedinteger]
@@ -58,6 +57,9 @@ _ERROR = 2.0**-46
 _MODERATE = 2.0**200
 # A map of the globe moves the points that are farther east or west.
 _MAP_SIDE = 180.0
+
+# Looking up one pixel can cost as much as scanning this many edges.
+_EDGES_A_PIXEL = 256
 
 # A thread takes a tile, and paints it a band of rows at a time. A band should fit the cache, but
 # each one reads the outlines again, so it grows with them. Its flips take two bits a pixel.
@@ -94,30 +96,36 @@ class PixelGrid(Points):
         """Whether the centres are moved to another CRS, where they no longer form a grid."""
         return any(isinstance(move, Reprojection) for move in self._moves)
 
+    def position(self, u: Along, v: Along) -> tuple[Along, Along]:
+        """The x and y of a place `u` columns and `v` rows from the corner, before any move. It is
+        rounded as the `affine` package does."""
+        a, b, c, d, e, f = self.transform
+        with np.errstate(all="ignore"):
+            return u * a + v * b + c, u * d + v * e + f
+
     def extent(self) -> Bounds:
         """The bounding box of the centres, before any move. The grid must not be empty."""
-        a, b, c, d, e, f = self.transform
-        corners = [(u, v) for u in (0.5, self.width - 0.5) for v in (0.5, self.height - 0.5)]
-        x, y = [u * a + v * b + c for u, v in corners], [u * d + v * e + f for u, v in corners]
+        corners = product((0.5, self.width - 0.5), (0.5, self.height - 0.5))
+        x, y = zip(*starmap(self.position, corners), strict=True)
         return min(x), min(y), max(x), max(y)
 
     def centres_at(self, pixels: IntArray) -> tuple[FloatArray, FloatArray]:
         """`columns` for chosen pixels."""
-        x, y = np.empty(len(pixels)), np.empty(len(pixels))
-        fill_chosen_centres(self.transform, self.width, pixels, x, y)
-        return self._moved(x, y)
+        rows, columns = np.divmod(pixels, self.width)
+        return self._moved(*self.position(columns + 0.5, rows + 0.5))
 
-    def _given(self, start: int, stop: int) -> tuple[FloatArray, FloatArray]:
-        x, y = np.empty(stop - start), np.empty(stop - start)
-        fill_centres(self.transform, self.width, start, x, y)
-        return x, y
+    def columns(self, start: int, stop: int) -> tuple[FloatArray, FloatArray]:
+        return self.centres_at(np.arange(start, stop))
 
-    def row_centres(self, start: int, stop: int) -> FloatArray:
-        """The y of a range of rows of an upright grid."""
-        x, y = np.empty(stop - start), np.empty(stop - start)
-        a, b, c, d, e, f = self.transform
-        fill_centres((b, a, c, e, d, f), self.height, start, x, y)  # The transposed first row.
-        return y
+    @np.errstate(all="ignore")
+    def upright_x(self, left: int, right: int) -> FloatArray:
+        """The x of a range of columns of an upright grid. A move there depends on x alone."""
+        x = np.arange(left + 0.5, right) * self.transform[0] + self.transform[2]
+        return self._moved(x, x)[0]
+
+    @np.errstate(all="ignore")
+    def upright_y(self, top: int, bottom: int) -> FloatArray:
+        return np.arange(top + 0.5, bottom) * self.transform[4] + self.transform[5]
 
     def require_memory(self, dtype: DTypeLike) -> None:
         """Refuse an image of this type that would not fit."""
@@ -182,9 +190,11 @@ def fill_zones(
 ) -> Pixels:
     """The first zone that covers each pixel, or with `ranks` the first of least rank."""
     scan = partial(_scan_zones, ranks=ranks, dtype=dtype, threads=threads)
+    query = partial(lookup_points, index, threads=1, ranks=ranks)
+    if grid.size * _EDGES_A_PIXEL < index.edges:
+        return query(grid).astype(dtype).reshape(grid.shape)
     if grid.is_upright and not grid.is_reprojected:
         return scan(index.outlines, grid)
-    query = partial(lookup_points, index, threads=1, ranks=ranks)
     return _by_scan_and_query(index.outlines, grid, dtype, scan, query, threads)
 
 
@@ -292,12 +302,12 @@ def _scan(
     clear = background != 0 or grid.size < LAZY_ZEROS
 
     def scan_strip(left: int, right: int) -> None:
-        across = _axes(grid.columns(left, right)[0], grid.transform[0])
+        across = _axes(grid.upright_x(left, right), grid.transform[0])
         band = band_bytes // dtype.itemsize // (right - left)
 
         def work(top: int, bottom: int) -> None:
             flips = _flips(min(band, bottom - top), right - left)
-            for row, rows in _axes(grid.row_centres(top, bottom), grid.transform[4]):
+            for row, rows in _axes(grid.upright_y(top, bottom), grid.transform[4]):
                 for column, columns in across:
                     start = (top + row) * grid.width + left + column
                     target = Image._make([*views, start, grid.width, background])

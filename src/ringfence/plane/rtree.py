@@ -9,7 +9,7 @@ from ringfence.core.outlines import Outlines
 from ringfence.core.ragged import Rings, offsets, owners, ring_zones, take_runs
 from ringfence.core.threads import run_interruptibly
 from ringfence.kernels.distance.nearest_edge import distance_many
-from ringfence.kernels.distance.tree_walk import EdgeRuns, fill_run_bounds
+from ringfence.kernels.distance.tree_walk import EDGES_A_LEAF, EdgeRuns, fill_run_bounds
 from ringfence.kernels.index.packed_rtree import (
     FAN,
     RUN_BITS,
@@ -19,10 +19,13 @@ from ringfence.kernels.index.packed_rtree import (
     fill_runs,
     stack_levels,
 )
-from ringfence.kernels.locate.tree_query import cast_in_own_zones, cast_in_part_tree, list_leaves_in
+from ringfence.kernels.locate.tree_query import (
+    cast_in_own_zones,
+    cast_in_part_tree,
+    list_leaves_in,
+    list_pairs_in_trees,
+)
 from ringfence.kernels.primitives import Box
-
-EDGES_A_LEAF = 8
 
 
 def pack(leaves: FloatArray) -> RTree:
@@ -83,20 +86,20 @@ def part_tree_of(outlines: Outlines) -> PartTree:
 def search_part_tree(trees: PartTree, x: FloatArray, y: FloatArray) -> tuple[IntArray, IntArray]:
     """The first zone that covers each point, and the point's location in the union of all."""
     first, locations = np.empty((2, len(x)), np.int64)
-    cast_in_part_tree(trees, x, y, _room_for_leaves(trees), first, locations, first[:0])
+    cast_in_part_tree(trees, x, y, _room_for_leaves(trees), first, locations)
     return first, locations
 
 
-def pairs_in_part_tree(trees: PartTree, x: FloatArray, y: FloatArray, most: int) -> IntArray | None:
-    """Sorted (2, m) points and zones that cover them. None if parts do that over `most` times."""
-    (first, locations), pairs = np.empty((2, len(x)), np.int64), np.empty(most, np.int64)
-    count = cast_in_part_tree(trees, x, y, _room_for_leaves(trees), first, locations, pairs)
-    if count > most:
-        return None
-    pairs = np.sort(pairs[:count])
-    is_new = np.ones(count, bool)
-    is_new[1:] = pairs[1:] > pairs[:-1]
-    return np.array(np.divmod(pairs[is_new], 1 << 32))
+def list_in_part_tree(
+    trees: PartTree, x: FloatArray, y: FloatArray, keys: IntArray
+) -> tuple[int, int]:
+    """What `grid_query.list_pairs` gives."""
+    done, size = list_pairs_in_trees(trees, x, y, _room_for_leaves(trees), keys)
+    keys[:size].sort()
+    is_new = keys[1:size] >> 1 > keys[: max(size - 1, 0)] >> 1
+    kept = np.append(keys[: min(size, 1)], keys[1:size][is_new])
+    keys[: len(kept)] = kept
+    return done, len(kept)
 
 
 def parts_in_box(trees: PartTree, box: Box) -> IntArray:

@@ -56,13 +56,13 @@ def label_polygons(
     import pyarrow as pa
 
     runs = label_runs(image, background)
-    a, b, c, d, e, f = PixelGrid(runs.shape, transform).transform
+    grid = PixelGrid(runs.shape, transform)
+    a, b, _, d, e, _ = grid.transform
     if a * e == b * d:
         raise InputError("the transform gives the pixels no area")
     rings, parts = _traced(runs.firsts, runs.lasts, runs.starts, runs.shape[1])
     if transform is not None:
-        u, v = rings.vertices.T
-        rings.vertices[:] = np.column_stack([u * a + v * b + c, u * d + v * e + f])
+        rings.vertices[:] = np.column_stack(grid.position(*rings.vertices.T))
     zones = np.searchsorted(runs.starts, parts, "right") - 1
     outlines = assemble(rings, parts, zones, len(runs.labels))
     outlines = reversed_rings(outlines, np.full(len(parts), a * e < b * d))

@@ -85,8 +85,6 @@ def read_features(
             else read_geojson([polygons], crs, mixed=mixed)
         )
         features = features._replace(plane=plane)
-    elif (outlines := _read_column(polygons)) is not None:
-        features = Features(outlines, plane=plane)
     else:
         features = _read_shapes(_as_list(polygons), plane)
     return features if crs is None else features._replace(crs=crs)
@@ -96,7 +94,7 @@ def _is_many(shapes: object) -> TypeGuard[ManyShapes]:
     return hasattr(type(shapes), "_as_features")
 
 
-def _is_named(polygons: object) -> bool:
+def _is_named(polygons: object) -> TypeGuard[Mapping[object, object]]:
     """Whether this is a dict of shapes, and not GeoJSON."""
     if not isinstance(polygons, Mapping) or _is_many(polygons):
         return False
@@ -104,7 +102,7 @@ def _is_named(polygons: object) -> bool:
     return not (isinstance(kind, str) and kind.isalpha())
 
 
-def listed(polygons: Any) -> Any:
+def listed(polygons: PolygonsLike) -> PolygonsLike:
     """The shapes of a dict, without their names. Any other form as it is."""
     return list(polygons.values()) if _is_named(polygons) else polygons
 
@@ -122,12 +120,12 @@ def _is_collection(source: object) -> bool:
     return isinstance(source, Mapping) and source.get("type") == "FeatureCollection"
 
 
-def _read_named(shapes: Any, plane: Plane) -> Features:
+def _read_named(shapes: Mapping[object, object], plane: Plane) -> Features:
     keys = list(shapes)
-    return _read_shapes(listed(shapes), plane, keys)._replace(attributes=_names(keys))
+    return _read_shapes(list(shapes.values()), plane, keys)._replace(attributes=_names(keys))
 
 
-def _names(keys: list[Any]) -> "pa.Table":
+def _names(keys: Sequence[object]) -> "pa.Table":
     import pyarrow as pa
 
     if keys and all(type(key) is int and abs(key) < 2**63 for key in keys):
@@ -193,20 +191,6 @@ def _read_at_once(shapes: list[Any], kinds: set[type]) -> Outlines | None:
     return polygons_in_blobs(shapes) if kinds == {bytes} else None
 
 
-def _read_column(cells: Any) -> Outlines | None:
-    """The fast path for polygons of WKB in an array of Arrow's or a Series of Polars'."""
-    if type(cells).__module__.partition(".")[0] not in ("pyarrow", "polars"):
-        return None
-    import pyarrow as pa
-
-    from ringfence.cells.columns import flat_cells, holds_bytes
-    from ringfence.cells.geometry.wkb import plain_polygons
-
-    column = cells.to_arrow() if str(getattr(cells, "dtype", "")) == "Binary" else cells
-    is_wkb = isinstance(column, pa.Array | pa.ChunkedArray) and holds_bytes(column.type)
-    return plain_polygons(flat_cells(column)) if is_wkb else None
-
-
 def is_table(value: Any) -> bool:
     """Whether this is a data frame, a GeoSeries, or an array of GeoArrow's."""
     kind = type(value)
@@ -245,14 +229,14 @@ def is_one_shape(value: Any) -> bool:
     return isinstance(first, Real)
 
 
-def read_outlines(shape: Any, plane: Plane, *, polygons_only: bool = True) -> Outlines:
+def read_outlines(shape: object, plane: Plane, *, polygons_only: bool = True) -> Outlines:
     """One zone, from a geometry or from what `Polygon` takes."""
     if is_geometry(shape) and not _is_run_length(shape):
         return outlines_from_geometry(shape, polygons_only=polygons_only)
     return small_ring(shape) or read_rings(shape, None, (), plane)
 
 
-def read_rings(points: Any, y: Any, holes: Iterable[Any], plane: Plane) -> Outlines:
+def read_rings(points: object, y: object, holes: Iterable[object], plane: Plane) -> Outlines:
     """A shell and its holes, or the parts of a COCO segmentation."""
     if y is None and type(points) is list and points and all(map(_is_flat, points)):
         parts = [[_ring(ring, None, plane, f"part {n}, vertex")] for n, ring in enumerate(points)]
@@ -291,7 +275,7 @@ def rings_at_once(rings: list[Any]) -> Outlines | None:
     return Rings(vertices, offsets(sizes)).as_zones() if is_exact else None
 
 
-def _ring(points: Any, y: Any, plane: Plane, what: str) -> FloatArray:
+def _ring(points: object, y: object, plane: Plane, what: str) -> FloatArray:
     if y is None:
         if _are_finite_pairs(points):
             return points
@@ -304,7 +288,7 @@ def _ring(points: Any, y: Any, plane: Plane, what: str) -> FloatArray:
     return read_vertices(ring)
 
 
-def _are_finite_pairs(ring: object) -> bool:
+def _are_finite_pairs(ring: object) -> TypeGuard[FloatArray]:
     """Whether a ring is already as `read_vertices` would give it, as it mostly is."""
     if type(ring) is not np.ndarray or ring.dtype != np.float64 or ring.shape[1:] != (2,):
         return False
@@ -334,5 +318,5 @@ def _is_flat(ring: Any, least: int = _LEAST_FLAT) -> bool:
     return is_list and isinstance(ring[0], Real)
 
 
-def _is_run_length(shape: Any) -> bool:
+def _is_run_length(shape: object) -> bool:
     return isinstance(shape, Mapping) and "counts" in shape and "size" in shape

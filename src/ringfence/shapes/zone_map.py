@@ -353,7 +353,7 @@ class ZoneMap:
 
     def join_as_counted(self, points: Points) -> IntArray:
         """The pairs of `join` that `Zones.count` counts by default."""
-        return locate.pair_as_counted(self.index, points)
+        return locate.pair_points(self.index, points, 1, borders_too=False)
 
     def border_distances(self, points: Points, own: IntArray) -> FloatArray:
         """How far each point is from the walls of its `own` zone, or for -1 of the nearest zone."""

@@ -38,7 +38,7 @@ _DIMENSIONS = {"Point": 0, "MultiPoint": 0, "LineString": 1, "MultiLineString": 
 
 
 def read_geojson(
-    documents: Sequence[Any],
+    documents: Sequence[object],
     crs: CrsLike | None = None,
     outlines: Outlines | None = None,
     *,

@@ -269,8 +269,8 @@ class Zones:
     ) -> "pa.Array": ...
     def lookup(
         self,
-        points: Any,
-        y: Any = None,
+        points: object,
+        y: object = None,
         *,
         field: str | None = None,
         overlap: LookupRule = "first",
@@ -350,13 +350,13 @@ class Zones:
     ) -> tuple[IntArray, NDArray[np.int32]]: ...
     def match(
         self,
-        points: Any,
-        y: Any = None,
+        points: object,
+        y: object = None,
         *,
         crs: CrsLike | None = None,
         plane: Plane = None,
         threads: int | None = None,
-    ) -> tuple[Any, Any]:
+    ) -> tuple[int | IntArray, int | NDArray[np.int32]]:
         """`lookup`, and how many zones cover each point: -1 and 0 for a point in none.
 
         Examples
@@ -524,7 +524,7 @@ class Zones:
         points: PointsLike,
         y: ArrayLike | None = None,
         *,
-        k: None = None,
+        k: int | None = None,
         max_distance: float | str = ...,
         field: None = None,
         **options: Unpack[ZoneQuery],
@@ -535,37 +535,15 @@ class Zones:
         points: PointsLike,
         y: ArrayLike | None = None,
         *,
-        k: None = None,
-        max_distance: float | str = ...,
-        field: str,
-        **options: Unpack[ZoneQuery],
-    ) -> "tuple[pa.Array, FloatArray]": ...
-    @overload
-    def nearest(
-        self,
-        points: PointsLike,
-        y: ArrayLike | None = None,
-        *,
-        k: int,
-        max_distance: float | str = ...,
-        field: None = None,
-        **options: Unpack[ZoneQuery],
-    ) -> tuple[IntArray, FloatArray]: ...
-    @overload
-    def nearest(
-        self,
-        points: PointsLike,
-        y: ArrayLike | None = None,
-        *,
-        k: int,
+        k: int | None = None,
         max_distance: float | str = ...,
         field: str,
         **options: Unpack[ZoneQuery],
     ) -> "tuple[pa.Array, FloatArray]": ...
     def nearest(
         self,
-        points: Any,
-        y: Any = None,
+        points: object,
+        y: object = None,
         *,
         k: int | None = None,
         max_distance: float | str = math.inf,
@@ -642,14 +620,14 @@ class Zones:
     ) -> NDArray[np.int8]: ...
     def locate(
         self,
-        points: Any,
-        y: Any = None,
+        points: object,
+        y: object = None,
         *,
-        zone: Any,
+        zone: ArrayLike,
         crs: CrsLike | None = None,
         plane: Plane = None,
         threads: int | None = None,
-    ) -> Any:
+    ) -> Location | NDArray[np.int8]:
         """Whether point `i` is inside (1), on the boundary of (0) or outside (-1) zone `zone[i]`.
 
         Parameters
@@ -698,13 +676,13 @@ class Zones:
     ) -> ManyHits: ...
     def raycast(
         self,
-        start: Any,
-        end: Any,
+        start: object,
+        end: object,
         *,
         crs: CrsLike | None = None,
         plane: Plane = None,
         threads: int | None = None,
-    ) -> Any:
+    ) -> OneHit | ManyHits | None:
         """`Polygon.raycast` on all the zones at once. Of those met together, the first is given.
 
         A ray is straight in the zones' coordinates, and so is the answer given in them. In
@@ -887,7 +865,7 @@ def _field_of(table: "pa.Table | None", field: str, zones: Any) -> Any:
     column = table.column(at)
     if isinstance(zones, int):
         return None if zones < 0 else column[zones].as_py()
-    if column.type == pa.string_view():  # Arrow cannot take from those.
+    if column.type == pa.string_view():  # Few of Arrow's functions take those.
         column = column.cast(pa.large_string())
     values = take_cells(column.combine_chunks(), as_indices(np.asarray(zones).ravel()))
     if isinstance(zones, np.ndarray):

@@ -7,7 +7,7 @@ cannot tell whether a CRS was declared. So it has no part in this.
 import contextlib
 import math
 from array import array
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from itertools import chain
 from operator import itemgetter
 from typing import Any
@@ -41,7 +41,7 @@ def pack_polygons(member: dict[str, Any]) -> dict[str, Any]:
     return member
 
 
-def is_geojson(value: Any) -> bool:
+def is_geojson(value: object) -> bool:
     """Whether this is a feature, a geometry or a collection, and not some other record."""
     if not isinstance(value, _OBJECTS):
         return False
@@ -52,7 +52,7 @@ def is_geojson(value: Any) -> bool:
     return "geometry" in value and has_geometry
 
 
-def features_in(document: Any) -> list[Any]:
+def features_in(document: object) -> list[Any]:
     """The features of a collection or a list, or a lone feature or geometry as one."""
     if isinstance(document, _OBJECTS):
         if "features" in document or document.get("type") == "FeatureCollection":
@@ -72,7 +72,7 @@ def as_feature(member: Any) -> Any:
     return {"geometry": member["geometry"], "properties": fields}
 
 
-def simple_geometries(value: Any, depth: int = MAX_NESTING) -> Iterator[Member]:
+def simple_geometries(value: object, depth: int = MAX_NESTING) -> Iterator[Member]:
     """The points, lines and polygons in a geometry, however deep in features and collections."""
     value = getattr(value, "__geo_interface__", value)
     if value is None:
@@ -104,7 +104,7 @@ def polygons_of(members: Iterable[Member]) -> list[list["array[float]"]]:
     return without_empties(parts)
 
 
-def polygons_at_once(geometries: Iterable[Any]) -> Outlines | None:
+def polygons_at_once(geometries: Iterable[object]) -> Outlines | None:
     """The fast path for dicts of polygons with no empty list. None for anything else."""
     zones = []
     for each in geometries:
@@ -123,7 +123,7 @@ def polygons_at_once(geometries: Iterable[Any]) -> Outlines | None:
         return None
 
 
-def read_shapes(features: Sequence[Any], *, mixed: bool = False) -> Features:
+def read_shapes(features: Sequence[object], *, mixed: bool = False) -> Features:
     """The geometry of `features_in`, as one zone each. With `mixed`, as `outlines_of_any`."""
     geometries = (each.get("geometry") if type(each) is dict else None for each in features)
     if len(features) and (outlines := polygons_at_once(geometries)) is not None:
@@ -205,7 +205,7 @@ def _pack(member: Member) -> list[Any]:
     return [list(map(positions, json_list(part, "a polygon"))) for part in coordinates_of(member)]
 
 
-def json_list(value: Any, name: str) -> Any:
+def json_list(value: object, name: str) -> Any:
     """The value of a member that must be a list."""
     if not isinstance(value, _LISTS):
         raise InputError(f"{name} must be a list, not {value!r:.60}")
@@ -239,7 +239,7 @@ def joined(lines: list["array[float]"]) -> Rings:
     return Rings(as_pairs(b"".join(lines)), starts_of(lines) // 2)
 
 
-def starts_of(runs: list[Any]) -> IntArray:
+def starts_of(runs: Sequence[Sized]) -> IntArray:
     """Where each list would start if they were all joined, and where the last would end."""
     return offsets(np.fromiter(map(len, runs), np.int64, len(runs)))
 
@@ -248,13 +248,13 @@ def without_empties(parts: list[list[Any]]) -> list[list[Any]]:
     return [rings for part in parts if (rings := list(filter(len, part)))]
 
 
-def named_crss(members: Iterable[Any]) -> set[str]:
+def named_crss(members: Iterable[object]) -> set[str]:
     """What their `crs` members name. RFC 7946 dropped these, but GDAL and PostGIS write them."""
     found = (each.get("crs") for each in members if isinstance(each, _OBJECTS) and "crs" in each)
     return {_crs_name(crs) for crs in found if crs is not None}
 
 
-def _crs_name(crs: Any) -> str:
+def _crs_name(crs: object) -> str:
     match crs:
         case str(name) | {"properties": {"name": str(name)}} | {"properties": {"urn": str(name)}}:
             return name
@@ -274,7 +274,7 @@ def only_crs(names: set[str]) -> str | None:
     return min(names, default=None)
 
 
-def refuse_incomplete(document: Any) -> None:
+def refuse_incomplete(document: object) -> None:
     """Refuse a server's reply that says it has only some of the features."""
     match document:
         case {"exceededTransferLimit": True} | {"properties": {"exceededTransferLimit": True}}:

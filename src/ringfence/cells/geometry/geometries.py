@@ -10,7 +10,7 @@ import contextlib
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, AnyStr, Literal, NamedTuple
 
 import numpy as np
 
@@ -92,7 +92,7 @@ def starts_like_geometry(cell: str | bytes) -> bool:
 
 
 def decode(
-    values: Sequence[Any] | ObjectArray, on_invalid: Literal["fix", "raise"] = "fix"
+    values: Sequence[object] | ObjectArray, on_invalid: Literal["fix", "raise"] = "fix"
 ) -> Decoded:
     """Parse the values that are text or bytes. The others stay as they are."""
     geometries = np.fromiter(values, object, len(values))
@@ -140,14 +140,14 @@ def _tidy(text: str) -> str:
     return text.replace("\N{NO-BREAK SPACE}", " ").strip()
 
 
-def _not_too_deep(cell: Any, too_deep: re.Pattern[Any]) -> Any:
+def _not_too_deep(cell: AnyStr, too_deep: re.Pattern[AnyStr]) -> AnyStr:
     if too_deep.match(cell):
         raise InputError(f"collections are nested past the limit of {MAX_NESTING}")
     return cell
 
 
 def _parse(
-    form: str, cells: list[Any] | ObjectArray, on_invalid: Any
+    form: str, cells: list[Any] | ObjectArray, on_invalid: Literal["fix", "raise"]
 ) -> tuple[ObjectArray, set[int]]:
     """WKT or WKB as shapely's geometries, and the SRIDs in extended WKB."""
     import shapely

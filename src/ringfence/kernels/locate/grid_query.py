@@ -5,8 +5,7 @@ point that is not finite is in no zone.
 
 A block of points goes through the index a stage at a time: cell numbers, then the top grid, then
 each finer level, then the lists. No stage but the last branches on the data, so the processor
-keeps many loads in flight. The rules for points in several zones, at the end, take one point at a
-time.
+keeps many loads in flight.
 """
 
 import numpy as np
@@ -36,11 +35,13 @@ from ringfence.kernels.primitives import edge_at
 from ringfence.native.compiler import brief_kernel, helper, inlined, kernel
 from ringfence.native.intrinsics import bits_below, lowest_bit, prefetch, stack_array, unsigned
 from ringfence.native.strided import read_block
-from ringfence.native.types import Column, FloatRows, Int32s, Ints, OutInt8s, OutInt32s, OutInts
+from ringfence.native.types import Column, FloatRows, Int32s, OutInt8s, OutInt32s, OutInts
 
 BLOCK = 1024
 WORD_BITS = 64
 BUFFER = 2 * WORD_BITS
+# A pair's key has its point from this bit up, then its zone, and last a bit for the boundary.
+POINT_SHIFT = 32
 
 
 @inlined
@@ -255,86 +256,36 @@ def lookup_many(
                 zone, at = next_zone(words, vertices, at, zone, xs[point], ys[point])
 
 
+@inlined
+def pair_key(point: int, zone: int, location: int) -> int:
+    return point << POINT_SHIFT | zone << 1 | (location == BOUNDARY)
+
+
 @kernel
 def list_pairs(
-    grid: Grid,
-    words: Int32s,
-    vertices: FloatRows,
-    x: Column,
-    y: Column,
-    offset: int,
-    first: Ints,
-    counts: Int32s,
-    borders_too: bool,
-    points: OutInts,
-    zones: OutInts,
-) -> int:
-    """Write the pairs of a point and a zone that `count_in_each` counts, and return how many.
+    grid: Grid, words: Int32s, vertices: FloatRows, x: Column, y: Column, keys: OutInts
+) -> tuple[int, int]:
+    """Write the `pair_key` of each point and each zone that covers it, in order.
 
-    Points are numbered from `offset`. `first` and `counts` are what `lookup_many` gave for them.
+    It stops before a point whose keys might not fit. Returns the points done, and the keys written.
     """
-    least, size = BOUNDARY if borders_too else INSIDE, 0
-    for i in range(len(counts)):
-        at = link_position(cell_word(grid, words, x[i], y[i])) if counts[i] > 1 else 0
-        listed = NO_ZONE
-        while at:
-            location, zone, at = next_part(words, vertices, at, x[i], y[i])
-            if location >= least and zone != listed:
-                points[size], zones[size], listed = offset + i, zone, zone
-                size += 1
-        if counts[i] and listed == NO_ZONE:
-            points[size], zones[size] = offset + i, first[i]
-            size += 1
-    return size
-
-
-@kernel
-def take_least(
-    grid: Grid,
-    words: Int32s,
-    vertices: FloatRows,
-    x: Column,
-    y: Column,
-    ranks: Ints,
-    zones: OutInts,
-) -> None:
-    """Write the zone of least rank that covers each point. Of equal ones the first wins."""
-    for i in range(len(zones)):
-        best = cell_word(grid, words, x[i], y[i])
-        if is_link(best):
-            zone, at = next_zone(words, vertices, link_position(best), NO_ZONE, x[i], y[i])
-            best = zone
-            while zone != NO_ZONE:
-                best = zone if ranks[zone] < ranks[best] else best
-                zone, at = next_zone(words, vertices, at, zone, x[i], y[i])
-        zones[i] = best
-
-
-@kernel
-def count_in_each(
-    grid: Grid,
-    words: Int32s,
-    vertices: FloatRows,
-    x: Column,
-    y: Column,
-    borders_too: bool,
-    totals: OutInts,
-) -> None:
-    """Count each point in every zone that has it inside, or with `borders_too` that covers it.
-
-    A point that is only on borders counts in the first.
-    """
-    least = BOUNDARY if borders_too else INSIDE
-    for i in range(len(x)):
-        word = cell_word(grid, words, x[i], y[i])
-        at = link_position(word) if is_link(word) else 0
-        first, counted = NO_ZONE if at else word, NO_ZONE
-        while at:
-            location, zone, at = next_part(words, vertices, at, x[i], y[i])
-            if location >= least and zone != counted:
-                totals[zone] += 1
-                counted = zone
-            elif location == BOUNDARY and first == NO_ZONE:
-                first = zone
-        if counted == NO_ZONE and first != NO_ZONE:
-            totals[first] += 1
+    found, listed, size = stack_array(BLOCK, np.int32), stack_array(BLOCK, np.int32), 0
+    for start in range(0, len(x), BLOCK):
+        xs, ys = x[start : start + BLOCK], y[start : start + BLOCK]
+        fetch_lists(words, vertices, found, listed, cell_words(grid, words, xs, ys, found, listed))
+        for i in range(len(xs)):
+            if size == len(keys):
+                return start + i, size
+            keys[unsigned(size)], before = pair_key(start + i, found[i], INSIDE), size
+            size += found[i] >= 0
+            at, last = link_position(found[i]) if is_link(found[i]) else 0, NO_ZONE
+            while at:
+                location, zone, at = next_part(words, vertices, at, xs[i], ys[i])
+                if location == INSIDE and zone == last:  # Inside any part beats a boundary.
+                    keys[unsigned(size - 1)] &= ~1
+                elif location != OUTSIDE and zone != last:
+                    if size == len(keys):
+                        return start + i, before
+                    keys[unsigned(size)], last = pair_key(start + i, zone, location), zone
+                    size += 1
+    return len(x), size

@@ -14,6 +14,7 @@ from ringfence.kernels.index.packed_rtree import (
     RTree,
     list_overlapping,
 )
+from ringfence.kernels.locate.grid_query import pair_key
 from ringfence.kernels.locate.ray_crossing import OUTSIDE, location_from, meet_edges, straddles
 from ringfence.kernels.primitives import Box, box_at
 from ringfence.native.compiler import inlined, kernel
@@ -67,32 +68,35 @@ def locate_in_part(trees: PartTree, part: int, x: float, y: float) -> int:
 
 @kernel
 def cast_in_part_tree(
-    trees: PartTree,
-    x: Column,
-    y: Column,
-    leaves: OutInts,
-    first: OutInts,
-    locations: OutInts,
-    pairs: OutInts,
-) -> int:
-    """Write the first zone that covers each point, and its location in the union of all.
-
-    Returns how many times a part covers a point. As many as fit are in `pairs`, in no order, each
-    as `point << 32 | zone`.
-    """
-    count = 0
+    trees: PartTree, x: Column, y: Column, leaves: OutInts, first: OutInts, locations: OutInts
+) -> None:
+    """Write the first zone that covers each point, and its location in the union of all."""
     for i in range(len(first)):
         first[i], locations[i] = NO_ZONE, OUTSIDE
         for leaf in leaves[: list_overlapping(trees.parts, (x[i], y[i], x[i], y[i]), leaves)]:
             part = trees.leaf_parts[leaf]
             location, zone = locate_in_part(trees, part, x[i], y[i]), trees.part_zones[part]
-            if location != OUTSIDE:
-                first[i] = first[i] if 0 <= first[i] <= zone else zone
-                locations[i] = max(locations[i], location)
-                if count < len(pairs):
-                    pairs[count] = i << 32 | zone
-                count += 1
-    return count
+            locations[i] = max(locations[i], location)
+            if location != OUTSIDE and not 0 <= first[i] <= zone:
+                first[i] = zone
+
+
+@kernel
+def list_pairs_in_trees(
+    trees: PartTree, x: Column, y: Column, leaves: OutInts, keys: OutInts
+) -> tuple[int, int]:
+    """As `grid_query.list_pairs`, but with a key for each part that covers a point, in no order."""
+    size = 0
+    for i in range(len(x)):
+        count = list_overlapping(trees.parts, (x[i], y[i], x[i], y[i]), leaves)
+        if size + count > len(keys):
+            return i, size
+        for leaf in leaves[:count]:
+            part = trees.leaf_parts[leaf]
+            location = locate_in_part(trees, part, x[i], y[i])
+            keys[size] = pair_key(i, trees.part_zones[part], location)
+            size += location != OUTSIDE
+    return len(x), size
 
 
 @kernel
