@@ -136,10 +136,7 @@ class Rings(NamedTuple):
 
     def subdivided(self, longest: float) -> "Rings":
         """Closed rings, with each edge cut evenly into steps of at most `longest` in x and y."""
-        return self.cut_into(np.maximum(*np.abs(self.steps()).T) / longest)
-
-    def cut_into(self, least: FloatArray) -> "Rings":
-        """Closed rings, with each of `steps` cut evenly into at least this many pieces."""
+        least = np.maximum(*np.abs(self.steps()).T) / longest
         cut = np.flatnonzero(least > 1)
         pieces = np.ceil(least[cut]).astype(np.int64)
         added, firsts = offsets(pieces - 1), np.append(0, cut + 1)

@@ -34,7 +34,6 @@ from ringfence.globe.ellipsoid import ellipsoid_of
 from ringfence.globe.surface import GlobeSurface
 from ringfence.globe.units import distance_limit
 from ringfence.kernels.distance.nearest_zones import take_nearest_centers
-from ringfence.kernels.index.packed_rtree import PartTree
 from ringfence.kernels.locate.point_census import any_in_box
 from ringfence.plane import locate
 from ringfence.plane.areas import Areas, planar_areas
@@ -283,10 +282,6 @@ class ZoneMap:
     def walls(self) -> Edges:
         """The outline of what each zone covers, which is what rays meet."""
         return walls_on_globe(self.drawn) if self.geographic else Edges.of(self.outlines).walls()
-
-    @property
-    def part_tree(self) -> PartTree:
-        return self.index.trees
 
     @lazy_property
     def operand(self) -> Operand:

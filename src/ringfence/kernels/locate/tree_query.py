@@ -19,7 +19,7 @@ from ringfence.kernels.locate.ray_crossing import OUTSIDE, location_from, meet_e
 from ringfence.kernels.primitives import Box, box_at
 from ringfence.native.compiler import inlined, kernel
 from ringfence.native.intrinsics import unsigned
-from ringfence.native.types import Column, Floats, Ints, OutInt8s, OutInts
+from ringfence.native.types import Column, Ints, OutInt8s, OutInts
 
 # Up to these, trying every one is quicker than a tree.
 FEW_EDGES, FEW_PARTS = 32, 4
@@ -128,21 +128,3 @@ def cast_in_own_zones(
                 if first <= part < stop:
                     location = max(location, locate_in_part(trees, part, x[i], y[i]))
         locations[i] = location
-
-
-@kernel
-def list_uncovered(
-    trees: PartTree, zone_starts: Ints, x: Floats, y: Floats, zones: Ints, rows: OutInts
-) -> int:
-    """List the points that are outside their own zones, and return how many there are.
-
-    It tries the zone's few parts in turn. A search would meet every zone that overlaps there.
-    """
-    count = 0
-    for row in range(len(x)):
-        location = OUTSIDE
-        for part in range(zone_starts[zones[row]], zone_starts[zones[row] + 1]):
-            location = max(location, locate_in_part(trees, part, x[row], y[row]))
-        rows[count] = row
-        count += location == OUTSIDE
-    return count
