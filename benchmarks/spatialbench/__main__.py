@@ -5,14 +5,13 @@ own for each query, which answers once on a tiny table so that its imports are n
 """
 
 import argparse
-import importlib
-import multiprocessing
 
 import polars as pl
 from polars.testing import assert_frame_equal
 
+from benchmarks.spatialbench.processes import TINY_SCALE, measure
 from benchmarks.spatialbench.tables import tables
-from benchmarks.timing import agree, heading, race, row
+from benchmarks.timing import agree, heading, row
 
 QUERIES = {
     1: "Trips that start near a point",
@@ -29,35 +28,8 @@ QUERIES = {
     12: "Five nearest buildings of each trip",
 }
 SIDES = "ringfence", "sedonadb", "pycanopy"
-TINY_SCALE = 0.001
-# A side repeats a query until it has used so many seconds, and its best time counts.
-REPEAT_SECONDS = 2.0
 # SedonaDB rounds a mean of decimals to nine places, and one of durations to milliseconds.
 RELATIVE_ERROR, ABSOLUTE_ERROR, MILLISECONDS_ERROR = 1e-7, 2e-9, 1
-
-
-def _serve(side, number, scale, pipe):
-    query = getattr(importlib.import_module(f"{__package__}.with_{side}"), f"q{number}")
-    query(tables(TINY_SCALE))
-    files = tables(scale)
-    pipe.send("ready")
-    (seconds,), (answer,) = race(lambda: query(files), seconds=REPEAT_SECONDS)
-    pipe.send((seconds, answer))
-
-
-def measure(side, number, scale, limit):
-    """The best time and the answer, or None if the query takes over `limit` seconds."""
-    context = multiprocessing.get_context("spawn")
-    ours, theirs = context.Pipe()
-    process = context.Process(target=_serve, args=(side, number, scale, theirs))
-    process.start()
-    theirs.close()
-    try:
-        ours.recv()
-        return ours.recv() if ours.poll(limit + REPEAT_SECONDS) else None
-    finally:
-        process.kill()
-        process.join()
 
 
 def are_same(answer, reference):
@@ -102,8 +74,8 @@ def compare(number, scale, limit):
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.spatialbench", description=__doc__)
     parser.add_argument("queries", nargs="*", type=int, help="from 1 to 12; all by default")
-    parser.add_argument("--scale", type=float, default=1, help="1 has 6 million trips")
-    parser.add_argument("--limit", type=float, default=60, help="seconds for one side's query")
+    parser.add_argument("--scale", type=float, default=0.5, help="1 has 6 million trips")
+    parser.add_argument("--limit", type=float, default=90, help="seconds for one side's query")
     options = parser.parse_args()
     if unknown := set(options.queries) - set(QUERIES):
         parser.error(f"there is no query {min(unknown)}")
