@@ -1,6 +1,8 @@
 """The commands on a folder of Parquet files: in one process, and on a local Dask cluster.
 
 python -m benchmarks.cluster [--rows N] [--workers N] [--zones FILE]
+
+Both times are of the whole command. The cluster is already running, and its workers are warm.
 """
 
 import argparse
@@ -12,6 +14,7 @@ import pyarrow.parquet as pq
 
 from benchmarks.commands import RINGFENCE, random_points, seconds
 from benchmarks.data import fetch
+from benchmarks.timing import agree, heading, row
 from ringfence.jobs.cluster import local_cluster
 
 FILE_ROWS = 2_500_000
@@ -32,11 +35,8 @@ def same_rows(first, second):
 
 
 def compare(folder, address, options):
-    print(
-        f"| {options.rows:,} rows | One process | {options.workers} workers "
-        "| Rows a second a worker | Ten billion on 64 workers (estimate) |"
-    )
-    print("|---|---:|---:|---:|---:|")
+    columns = "One process, s", f"{options.workers} workers, s", "Million rows a second a worker"
+    heading(f"{options.rows:,} rows", "Command", *columns)
     for command, suffix, *more in (
         ["tag", "", options.zones, "--fields", "NAME"],
         ["count", ".parquet", options.zones, "--fields", "NAME"],
@@ -46,14 +46,8 @@ def compare(folder, address, options):
         line = [*RINGFENCE, command, folder / "points", *more, "-q", "-o"]
         alone = seconds(*line, here, "--threads", str(options.workers), repeats=2)
         spread = seconds(*line, there, "--scheduler", address, repeats=2)
-        if not same_rows(here, there):
-            raise SystemExit(f"{command} gave another result on the cluster")
-        rate = options.rows / spread / options.workers
-        print(
-            f"| `{command}` | {alone:.1f} s | {spread:.1f} s | {rate / 1e6:.1f} million "
-            f"| {1e10 / rate / 64:.0f} s |",
-            flush=True,
-        )
+        agree(same_rows(here, there), command)
+        row(f"`{command}`", alone, spread, options.rows / spread / options.workers / 1e6)
 
 
 def main():

@@ -1,4 +1,8 @@
-"""`rf.tag` inside each engine, against a spatial join. Each counts its tagged rows by zone."""
+"""`rf.tag` inside each engine, against a spatial join. Each counts its tagged rows by zone.
+
+Every side has the same points and shapes in memory, may use every core, and builds its index
+within its time. Ours and PyCanopy also read the shapes within their time.
+"""
 
 import argparse
 import importlib.resources
@@ -8,20 +12,21 @@ import geopandas
 import numpy as np
 import polars as pl
 import pyarrow as pa
+import pycanopy
 import sedonadb
 
 import ringfence as rf
 from benchmarks.data import fetch
 from benchmarks.timing import agree, heading, race, row
 
-PATIENCE = 5  # Seconds.
+UNITED_STATES = -124, 25, -67, 49  # The counties' own box spans the globe, and is mostly sea.
 JOIN = """SELECT name, count(*) AS n FROM points
     JOIN zones ON ST_Intersects(zones.geometry, ST_Point(points.lon, points.lat)) GROUP BY name"""
 
 
 def totals(table):
     names, counts = (column.to_pylist() for column in pa.table(table).columns)
-    return {name: count for name, count in zip(names, counts, strict=True) if name is not None}
+    return {name: count for name, count in zip(names, counts, strict=True) if name and count}
 
 
 def duckdb_join(points, frame):
@@ -42,14 +47,15 @@ def sedona_join(points, frame):
     return lambda: pa.table(database.sql(JOIN))
 
 
-def longest_join(prepare, points, frame):
-    """The points, seconds and result of a join on all the points, or on as many as take a while."""
-    size = 2**18
-    while True:
-        (took,), (result,) = race(prepare(points[:size], frame), most_rounds=2)
-        if size >= len(points) or took > PATIENCE:
-            return points[:size], took, result
-        size *= 4
+def pycanopy_join(points, frame):
+    rows, shapes = pl.from_arrow(points), pl.from_pandas(frame.to_wkb())
+
+    def join():
+        zones = pycanopy.SpatialFrame.from_wkb_polygons(shapes, "geometry")
+        joined = zones.lazy().within_join(rows, "lon", "lat")
+        return joined.group_by("name").agg(n=pycanopy.agg.count())
+
+    return join
 
 
 def main():
@@ -62,7 +68,7 @@ def main():
     names = [f"zone {at}" for at in range(len(shapes))]
     frame = geopandas.GeoDataFrame({"name": names}, geometry=shapes)
     planar = frame.set_crs(None, allow_override=True)
-    left, bottom, right, top = frame.total_bounds
+    left, bottom, right, top = frame.total_bounds if options.zones else UNITED_STATES
     uniform = np.random.default_rng(0).uniform
     lon, lat = uniform(left, right, options.points), uniform(bottom, top, options.points)
     points = pa.Table.from_batches(pa.table({"lon": lon, "lat": lat}).to_batches(2**17))
@@ -77,26 +83,28 @@ def main():
     def counted(table):
         return table.group_by("name").aggregate([([], "count_all")])
 
-    heading("Spatial joins", "Engine", "Points", "Seconds", "Million points a second")
-    rates = []
-    for name, prepare in {"DuckDB": duckdb_join, "SedonaDB": sedona_join}.items():
-        joined, took, result = longest_join(prepare, points, planar)
-        agree(totals(result) == totals(counted(tag(joined))), name)
-        rates.append(len(joined) / took)
-        row(name, len(joined), took, rates[-1] / 1e6)
-
     relation = database.table("points")
-    runs = {
+    ours = {
         "DuckDB relation": lambda: tag(relation).aggregate("name, count(*)").to_arrow_table(),
         "Polars LazyFrame": lambda: tag(lazy).group_by("name").len().collect(engine="streaming"),
         "Arrow stream": lambda: counted(tag(points.to_reader()).read_all()),
+        "`rf.count`, Arrow": lambda: rf.count(points, frame, overlap="all").select([1, 2]),
     }
-    seconds, results = race(*runs.values(), seconds=3, most_rounds=5)
-    title, expected = f"`rf.tag` on {len(points):,} points", totals(counted(tag(points)))
-    heading(title, "Table", "Seconds", "Times DuckDB's rate", "Times SedonaDB's rate")
-    for name, took, result in zip(runs, seconds, results, strict=True):
-        agree(totals(result) == expected, name)
-        row(name, took, *(len(points) / took / rate for rate in rates))
+    peers = {"DuckDB": duckdb_join, "SedonaDB": sedona_join, "PyCanopy": pycanopy_join}
+    runs = ours | {name: prepare(points, planar) for name, prepare in peers.items()}
+    times, results = race(*runs.values(), seconds=3, most_rounds=5)
+    seconds = dict(zip(runs, times, strict=True))
+    for name, result in zip(runs, results, strict=True):
+        agree(totals(result) == totals(results[0]), name)
+
+    heading(
+        f"Spatial joins of {len(points):,} points", "Engine", "Seconds", "Million points a second"
+    )
+    for name in peers:
+        row(name, seconds[name], len(points) / seconds[name] / 1e6)
+    heading("The same with Ringfence", "Table", "Seconds", *(f"Ratio to {name}" for name in peers))
+    for name in ours:
+        row(name, seconds[name], *(seconds[peer] / seconds[name] for peer in peers))
 
 
 if __name__ == "__main__":

@@ -333,6 +333,7 @@ def main():
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     counties, made = rf.read_zones(fetch("counties.gpkg")), {}
+    counties.expect(options.most)
     rf.warm_up()
     with tempfile.TemporaryDirectory() as folder:
 
