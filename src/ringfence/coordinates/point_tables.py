@@ -8,11 +8,10 @@ has just two or three columns of numbers. One column of geometry or of pairs is 
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence, Sized
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ringfence.cells.geometry.features import CrsLike, Plane
 from ringfence.cells.geometry.geojson import is_geojson
@@ -23,7 +22,7 @@ from ringfence.coordinates.column_names import (
     axis_pairs,
     settled_by_names,
 )
-from ringfence.core.arrays import ObjectArray, as_array
+from ringfence.core.arrays import FloatArray, ObjectArray, as_array
 from ringfence.errors import InputError, InputWarning, Note, Option, counted
 
 _CHOICES = {"xy": ColumnChoice(), "xz": ColumnChoice(plane="xz")}
@@ -38,7 +37,7 @@ ColumnGetter = Callable[[int], Any]
 class PointTable(NamedTuple):
     """x, y and perhaps z. Each column keeps a type of its own."""
 
-    columns: list[NDArray[Any]]
+    columns: list[np.ndarray]
     lonlat: bool = False
     crs: CrsLike | None = None
     notes: Sequence[InputWarning] = ()
@@ -77,17 +76,17 @@ def read_table(table: Any, plane: Plane) -> PointTable | None:
         raise InputError(f"{cause}: pick x and y from it, as numbers") from None
 
 
-def shapely_columns(points: ObjectArray) -> list[NDArray[Any]]:
+def shapely_columns(points: ObjectArray) -> list[FloatArray]:
     """x and y of shapely's points, with NaN for an empty or missing one."""
     import shapely
 
     return list(shapely.bounds(points).T[:2])
 
 
-def _is_encoded(column: Any) -> bool:
+def _is_encoded(column: object) -> bool:
     """Whether this is one column of bytes, of text or of GeoArrow's geometry."""
     kind = str(getattr(column, "dtype", getattr(column, "type", ""))).lower()
-    if getattr(column, "ndim", 1) != 1 or not isinstance(column, Sized):
+    if getattr(column, "ndim", 1) != 1 or not isinstance(column, Iterable):
         return False
     if kind != "object":
         return kind.startswith(_ENCODED_TYPES)
@@ -130,7 +129,7 @@ def _named_parts(table: Any) -> tuple[Sequence[object] | None, ColumnGetter]:
     return labels, lambda at: table[labels[at]]
 
 
-def _declares_geometry(table: Any) -> bool:
+def _declares_geometry(table: object) -> bool:
     if not (hasattr(type(table), "crs") or hasattr(type(table), "schema")):
         return False
     from ringfence.cells.frames import as_frame
@@ -139,7 +138,7 @@ def _declares_geometry(table: Any) -> bool:
 
 
 def _read_columns(
-    table: Any, names: tuple[str, ...], column: ColumnGetter, plane: Plane
+    table: object, names: tuple[str, ...], column: ColumnGetter, plane: Plane
 ) -> PointTable:
     upright, ground = axis_pairs(names), axis_pairs(names, "xz")
     # As with a pair of numbers, two axes are the plane whatever they are called.
@@ -163,7 +162,7 @@ def _read_columns(
     return _resolved_arrays(names, column, choice)
 
 
-def _numbers(values: Any) -> NDArray[Any] | None:
+def _numbers(values: object) -> np.ndarray | None:
     """None for a column that only the resolver can read, or refuse."""
     try:
         array = as_array(values)
@@ -188,7 +187,7 @@ def _resolved_arrays(
         choice.find(names)  # Raises, since a dict of points by their names is no row.
     shape = () if is_row else first.shape if isinstance(first, np.ndarray) else (len(first),)
 
-    def cells(value: Any) -> Any:
+    def cells(value: object) -> object:
         if is_row or _is_one_cell(value):
             return [value] * math.prod(shape)
         return value.reshape(-1) if isinstance(value, np.ndarray) else value
@@ -201,7 +200,7 @@ def _is_one_cell(value: object) -> bool:
     return isinstance(value, (*_NOT_NUMBERS, Mapping)) or not isinstance(value, Sized)
 
 
-def _resolved(table: Any, choice: ColumnChoice) -> PointTable:
+def _resolved(table: object, choice: ColumnChoice) -> PointTable:
     from ringfence.cells.frames import as_frame
     from ringfence.coordinates.resolve import ReadOptions, lay_out_frame
 

@@ -8,14 +8,14 @@ the call, and the result is a relation of the same connection over the finished 
 import re
 import uuid
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
 
 from ringfence.cells.columns import INT128, UINT128, flat_cells
 from ringfence.engines.frames import large_integers_as_text
-from ringfence.engines.steps import SummarySteps, TagSteps
+from ringfence.engines.steps import Found, SummarySteps, TagSteps
 from ringfence.engines.versions import check_version
 from ringfence.formats.spool import Spool
 from ringfence.jobs.stream import BATCH_ROWS
@@ -54,7 +54,7 @@ class DuckDBEngine(NamedTuple):
         table = pa.concat_tables(tagged.mapped() or [steps.alone(self.empty())])
         return self._imported(table, self.relation.types)
 
-    def summarise(self, steps: SummarySteps[Any]) -> "DuckDBPyRelation":
+    def summarise(self, steps: SummarySteps[Found]) -> "DuckDBPyRelation":
         gathered = steps.gather(self._parts(BATCH_ROWS, steps.used), whole=True)
         return self._imported(steps.finish(gathered, pa.table({})))
 

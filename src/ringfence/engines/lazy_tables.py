@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import pyarrow as pa
 
-from ringfence.engines.steps import SummarySteps, TagSteps
+from ringfence.engines.steps import Found, SummarySteps, TagSteps
 from ringfence.engines.versions import check_version
 from ringfence.jobs.stream import BATCH_ROWS
 
 if TYPE_CHECKING:
+    import dask.dataframe as dd
     import pandas as pd
     import polars as pl
 
@@ -49,7 +50,7 @@ class DaskEngine(NamedTuple):
     worker that falls idle, and send it again.
     """
 
-    frame: Any
+    frame: "dd.DataFrame"
 
     def empty(self) -> "pd.DataFrame":
         check_version("dask")
@@ -59,13 +60,13 @@ class DaskEngine(NamedTuple):
         parts = (self.frame.partitions[at].compute() for at in range(self.frame.npartitions))
         return next(filter(len, parts), self.empty()).iloc[:rows]
 
-    def tag(self, steps: TagSteps) -> Any:
+    def tag(self, steps: TagSteps) -> object:
         meta = steps.alone(self.empty())
         return self.frame.map_partitions(
             _tag_partition, _shared(steps), meta=meta, enforce_metadata=False
         )
 
-    def summarise(self, steps: SummarySteps[Any]) -> Any:
+    def summarise(self, steps: SummarySteps[Found]) -> object:
         """A frame of one partition, from the partitions' results merged in order as a tree."""
         import dask
         import dask.dataframe
@@ -113,7 +114,7 @@ class PolarsEngine(NamedTuple):
             slice_pushdown=False,
         )
 
-    def summarise(self, steps: SummarySteps[Any]) -> "pl.LazyFrame":
+    def summarise(self, steps: SummarySteps[Found]) -> "pl.LazyFrame":
         import polars
 
         narrow, like = self.frame.select(polars.nth(steps.used)), polars.DataFrame()
@@ -154,6 +155,6 @@ class StreamEngine:
         batches = (batch for table in tables for batch in table.to_batches())
         return pa.RecordBatchReader.from_batches(steps.alone(self.empty()).schema, batches)
 
-    def summarise(self, steps: SummarySteps[Any]) -> pa.RecordBatchReader:
+    def summarise(self, steps: SummarySteps[Found]) -> pa.RecordBatchReader:
         gathered = steps.gather((batch.select(steps.used) for batch in self._batches), whole=True)
         return steps.finish(gathered, self.empty()).to_reader()

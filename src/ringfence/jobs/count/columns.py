@@ -93,6 +93,8 @@ def value_columns(
     names, wanted = sample.column_names, dict[int, list[str]]()
     for at, statistic in options.statistics(names):
         wanted.setdefault(at, []).append(statistic)
+    if not wanted:
+        return []
     # A column whose own cells show no decimal mark has that of the other columns in use.
     first_rows = sample[:SAMPLE_ROWS]
     unsure = Notation(dot=None if layout.semicolons else True)

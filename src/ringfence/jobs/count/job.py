@@ -118,8 +118,9 @@ class CountJob(SummaryJob[CountOptions, Tally]):
     def _summary(self, tally: Tally) -> Summary:
         """Rows are in order of zone, and then of their labels."""
         tally = tally if self._groups else tally.by_zone(self._regions.chosen)
-        order = label_order(tally.keys)
-        keys, measures = tally.keys.take(order), pa.table(self._measures(tally)).take(order)
+        keys, measures = tally.keys, pa.table(self._measures(tally))
+        if self._groups:
+            keys, measures = keys.take(order := label_order(keys)), measures.take(order)
         regions, fields = keys.column(0), self._regions.fields
         if self._as_map:
             shapes = written_shapes(self._regions.map).take(regions)
