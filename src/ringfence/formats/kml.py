@@ -97,9 +97,9 @@ class _Placemark(NamedTuple):
     tracks: list[tuple[Line, list[str]]]  # The positions and times of each gx:Track.
 
 
+@collector_paused()
 def kml_layers(file: InputFile) -> list["_KmlLayer"]:
-    with collector_paused():
-        placemarks = list(_placemarks(_parse(xml_in_utf8(file) or file.on_disk().read_bytes())))
+    placemarks = list(_placemarks(_parse(xml_in_utf8(file) or file.on_disk().read_bytes())))
     by_folder = defaultdict(list)
     for number, placemark in enumerate(placemarks):
         by_folder[placemark.folder].append(number)
@@ -130,8 +130,7 @@ class _KmlLayer(FeatureLayer):
 
     def rows(self, options: ReadOptions) -> Source:
         if not (options.tracks and self.holds("track")):
-            with collector_paused():
-                return super().rows(options)
+            return super().rows(options)
         features, table = list[object](), JsonTable(tracks=True)
         for each in self.placemarks.values():
             lines, times = [line for line, _ in each.tracks], [own for _, own in each.tracks]

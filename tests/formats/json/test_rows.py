@@ -231,3 +231,10 @@ def test_topojson_rows_have_their_geometry_and_unchanged_values(file):
         None,
     ]
     assert table == {"id": [7, None, None, None], "n": [str(2**70), "001", None, None]}
+
+
+def test_topojson_whose_type_comes_last_is_read_as_rows_and_as_zones(file):
+    pin = {"type": "Point", "coordinates": [1, 2]}
+    path = file({"arcs": [[[0, 0]] * 9000], "objects": {"pin": pin}, "type": "Topology"})
+    assert read_points(path)[1] == [[1, 2]]
+    assert rf.read_zones(path).lookup(1, 2) == 0

@@ -22,6 +22,7 @@ from ringfence.cells.properties import attribute_table
 from ringfence.coordinates.crs import CrsLike, in_degrees
 from ringfence.coordinates.resolve import SAMPLE_ROWS, ReadOptions, lay_out
 from ringfence.errors import InputError
+from ringfence.formats.json.documents import collector_paused
 from ringfence.formats.layers import FieldPicker, Kind, Layer
 from ringfence.formats.metadata import JsonObject
 from ringfence.formats.source import Source, batches_of
@@ -49,6 +50,7 @@ class FeatureLayer(Layer):
         members = (member for each in geometries for member in simple_geometries(each))
         return any(kind in member["type"].lower() for member in members)
 
+    @collector_paused()
     def rows(self, options: ReadOptions) -> Source:
         features = self.collection["features"]
         fields = self.typed(attribute_table(features))
@@ -60,6 +62,7 @@ class FeatureLayer(Layer):
             layout, lambda most, _: batches_of(layout, [table], most), self.file.notes, len(table)
         )
 
+    @collector_paused()
     def features(self, *, crs: CrsLike | None, circles: bool, pick: FieldPicker | None) -> Features:
         features = read_geojson([self.collection], crs).noting(*self.file.notes)
         return features._replace(attributes=self.typed(features.attributes))

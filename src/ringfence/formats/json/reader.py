@@ -46,15 +46,14 @@ from ringfence.formats.layers import (
     FieldPicker,
     Kind,
     Layer,
-    choose_layer,
-    zone_kinds,
 )
 from ringfence.formats.source import Source
 from ringfence.formats.tiled import is_tiled, read_tiled
 from ringfence.shapes.zone_tables import read_geojson
 
 _ESRI = re.compile(rb'"geometryType"\s*:\s*"esri')
-_TOPOLOGY = re.compile(rb'"type"\s*:\s*"Topology"')
+# Its type may come after its arcs or its objects.
+_MAY_BE_TOPOLOGY = re.compile(rb'"type"\s*:\s*"Topology"|"arcs"\s*:\s*\[|\A\W*objects"\s*:\s*\{')
 _UNREAD_CRS = "unread"  # In place of a CRS, where the file's own does not matter.
 _KINDS = (("Polygon", POLYGON_DEPTH), ("MultiPolygon", MULTIPOLYGON_DEPTH))
 # The shortest text of a vertex, and of a ring, a part and a zone that hold one.
@@ -69,7 +68,11 @@ def json_layers(file: InputFile) -> Sequence[Layer]:
         from ringfence.formats.gdal.drivers import esri_layers
 
         return esri_layers(file, layer.documents)
-    return (_TOPOLOGY.search(head) and layer.topology_objects) or [layer]
+    if _MAY_BE_TOPOLOGY.search(head):
+        first = layer.documents[0]
+        if isinstance(first, dict) and first.get("type") == "Topology":
+            return topojson_layers(file, first)
+    return [layer]
 
 
 class JsonLayer(Layer):
@@ -87,8 +90,6 @@ class JsonLayer(Layer):
         if kind == "point":
             pieces = stream_rows(self.file.on_disk(), layer=None, encoding=self.file.encoding)
             return any(_may_be_point(row) for piece in pieces for row in piece.rows)
-        if objects := self.topology_objects:
-            return any(each.holds(kind) for each in objects)
         if self._is_records:
             return False
         features = self.features(crs=_UNREAD_CRS, circles=False, pick=None)
@@ -106,31 +107,24 @@ class JsonLayer(Layer):
             raise error.rename(zones_crs="points_crs") from None
         return table.source(options)
 
+    @collector_paused()
     def features(self, *, crs: CrsLike | None, circles: bool, pick: FieldPicker | None) -> Features:
-        with collector_paused():
-            if self._is_records:
-                return self._read_records()
-            if objects := self.topology_objects:
-                chosen = choose_layer(self.file.label, objects, self.part, zone_kinds(circles))
-                return chosen.features(crs=crs, circles=circles, pick=pick)
-            documents, outlines = self._parsed
-            if is_tiled(documents[0]):
-                return read_tiled(documents[0], self.part)
-            own = documents[0].get("name") if isinstance(documents[0], dict) else None
-            if self.part not in (None, self.name, own):
-                raise InputError(f"it has no layer {self.part!r}, only {own or self.name!r}")
-            return read_geojson(documents, crs, outlines)
+        if self._is_records:
+            del self._parsed  # Records are read again, as a table, and need not be kept twice.
+            table = JsonTable()
+            table.read(self.file.on_disk(), self.part, self.file.encoding)
+            return table.features()
+        documents, outlines = self._parsed
+        if is_tiled(documents[0]):
+            return read_tiled(documents[0], self.part)
+        own = documents[0].get("name") if isinstance(documents[0], dict) else None
+        if self.part not in (None, self.name, own):
+            raise InputError(f"it has no layer {self.part!r}, only {own or self.name!r}")
+        return read_geojson(documents, crs, outlines)
 
     @property
     def documents(self) -> list[object]:
         return self._parsed[0]
-
-    @cached_property
-    def topology_objects(self) -> Sequence[Layer]:
-        match self.documents:
-            case [{"type": "Topology"} as topology] if isinstance(topology, dict):
-                return topojson_layers(self.file, topology)
-        return []
 
     @cached_property
     def _parsed(self) -> tuple[list[object], Outlines | None]:
@@ -146,19 +140,11 @@ class JsonLayer(Layer):
     @cached_property
     def _is_records(self) -> bool:
         match self.documents:
-            case [{"type": "Topology"}]:
-                return False
             case [[first, *_], *_] | [first, *_] if is_geojson(first) or is_tiled(first):
                 return False
             case [{"features": _} | {"type": _, "coordinates": _} | {"geometries": _}, *_]:
                 return False  # GeoJSON whose type is misspelt, which its reader will say.
         return True
-
-    def _read_records(self) -> Features:
-        del self._parsed  # Records are read again, as a table, and need not be held twice.
-        table = JsonTable()
-        table.read(self.file.on_disk(), self.part, self.file.encoding)
-        return table.features()
 
 
 def _may_be_point(row: object) -> bool:

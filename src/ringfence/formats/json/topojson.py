@@ -17,6 +17,7 @@ from ringfence.core.outlines import check_limits
 from ringfence.core.ragged import offsets
 from ringfence.errors import InputError, within
 from ringfence.formats.input_file import InputFile
+from ringfence.formats.json.documents import collector_paused
 from ringfence.formats.json.feature_layer import FeatureLayer
 from ringfence.formats.metadata import JsonObject
 
@@ -24,6 +25,7 @@ from ringfence.formats.metadata import JsonObject
 _DEPTHS = {"LineString": 0, "MultiLineString": 1, "Polygon": 1, "MultiPolygon": 2}
 
 
+@collector_paused()
 def topojson_layers(file: InputFile, document: JsonObject) -> list[FeatureLayer]:
     """A layer for each named object."""
     if not isinstance(objects := document.get("objects"), dict):
