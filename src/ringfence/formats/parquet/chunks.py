@@ -2,7 +2,7 @@
 
 A chunk's pages hold no positions, so they can be moved as bytes, and only the footer is written
 anew. Page indexes and Bloom filters lie outside the chunks, and are left behind. Arrow has no call
-for any of this. The fields' numbers are those of parquet.thrift, in Apache's parquet-format.
+for any of this. The fields' numbers are those of the format's parquet.thrift.
 """
 
 import itertools

@@ -28,7 +28,7 @@ from ringfence.formats.source import StoredFile
 
 # An added column is encoded a whole row group at a time, so these bound the memory.
 _MOST_GROUP_ROWS = 2**22
-_MOST_COLUMN_BYTES = 2**27
+_MOST_COLUMN_BYTES = 2**26
 _TASK_BYTES = 2**23
 # Smaller row groups cost more to keep than to merge, in time and in the result's size.
 _LEAST_GROUP_ROWS = 2**15

@@ -61,7 +61,8 @@ class ParquetWriter(Writer):
     def encode_columns(self, rows: Rows, positions: Sequence[int]) -> RowGroup:
         """Only the result's columns at these positions."""
         indices = as_indices(rows.keys)
-        given = [*rows.own, *[None] * len(self._lookup), *rows.measures]
+        given = dict(enumerate(rows.own))
+        given |= enumerate(rows.measures, len(rows.own) + len(self._lookup))
         columns: list[Column] = []
         with_dictionary, with_statistics = [], []
         for at in positions:
