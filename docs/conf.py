@@ -20,11 +20,11 @@ default_role = "code"
 
 autodoc_default_options = {"members": True, "inherited-members": "tuple,int,Mapping,BaseException"}
 autodoc_member_order = "groupwise"
-autodoc_typehints = "description"
-autodoc_typehints_description_target = "documented_params"
+# Written out, a type such as `ArrayLike` fills five lines. The docstrings say it in words.
+autodoc_typehints = "none"
 napoleon_google_docstring = False
 napoleon_use_ivar = True
-napoleon_use_rtype = False
+napoleon_use_param = napoleon_use_rtype = False
 # Types are shown as text: linking them would need other projects' inventories, from the network.
 nitpick_ignore_regex = [(r"py:(class|data|obj|exc)", r".*")]
 
@@ -67,5 +67,12 @@ def _read_page(app, name, source):
     source[0] = text + "".join(_menu(own_text)) if name == "index" else text
 
 
+def _hide_private_constructor(app, what, name, documented, *_):
+    if what == "class" and documented.__doc__.startswith("The result of"):
+        return "", None
+    return None
+
+
 def setup(app):
+    app.connect("autodoc-process-signature", _hide_private_constructor)
     app.connect("source-read", _read_page)

@@ -48,7 +48,7 @@ _STYLE = {
     "svg.hashsalt": "ringfence",
 }
 _NO_GLYPH = "Glyph .* missing|Matplotlib currently does not support"
-_WIDTH, _HEIGHT, _DOTS_AN_INCH = 8.5, 7.5, 150
+_WIDTH, _HEIGHT, _DOTS_AN_INCH = 7.0, 7.0, 150
 
 
 class View(NamedTuple):
@@ -205,12 +205,12 @@ class Figure(NamedTuple):
             yield ax
             ax.set(xlim=(view.west, view.east), ylim=(view.south, view.north))
             _mark_axes(ax, view, width)
-            lines = textwrap.fill(caption, 64)
+            lines = textwrap.fill(caption, 58)
             below = ax.annotate(
                 lines, (0, 1), (0, 10), "axes fraction", "offset points", color=_MUTED
             )
             ax.annotate(
-                textwrap.fill(title, 54),
+                textwrap.fill(title, 48),
                 (0, 1),
                 (0, 6),
                 below,
