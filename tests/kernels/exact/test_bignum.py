@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ringfence.kernels.exact import bignum
-from ringfence.kernels.exact.in_circle import exact_side, rounded_equation, rounded_side
+from ringfence.kernels.exact.in_circle import exact_side, in_circle, rounded_equation, rounded_side
 from ringfence.kernels.exact.orientation import UNDECIDED
 from ringfence.native.compiler import kernel
 from ringfence.native.types import Floats, OutFloatRows, OutInts
@@ -31,10 +31,10 @@ def evaluate(arena: OutInts, v: Floats) -> tuple[int, float]:
 
 
 @kernel
-def circle_stages(arena: OutInts, points: OutFloatRows, count: int) -> tuple[int, int]:
+def circle_stages(arena: OutInts, points: OutFloatRows, count: int) -> tuple[int, int, int]:
     support = (count - 3, count - 2, count - 1, count)
     rounded = rounded_side(points, support[0], rounded_equation(points, support), count)
-    return rounded, exact_side(arena, points, support, count)
+    return rounded, exact_side(arena, points, support, count), in_circle(points, 0, 1, 2, count)
 
 
 def new_pad():
@@ -61,9 +61,21 @@ def sides(points):
     *on_circle, last = map(reference.exact, points)
     centre = circle_through(on_circle)
     power = squared_distance(last, centre) - squared_distance(on_circle[0], centre)
-    rounded, exact = circle_stages(new_pad(), points, 3)
-    assert exact == (power > 0) - (power < 0)
+    rounded, exact, inside = circle_stages(new_pad(), points, 3)
+    assert exact == -inside == (power > 0) - (power < 0)
     return rounded, exact
+
+
+def test_ties_on_grids_are_told_from_near_ties():
+    random, found = np.random.default_rng(0), set()
+    lattice = np.mgrid[-8:9, -8:9].reshape(2, -1).T
+    circle = lattice[(lattice**2).sum(axis=1) == 65]
+    for step in (1, 0.125, 0.1, 1000, 2**30 + 1) * 60:
+        points = (random.permutation(circle)[:4] + random.integers(0, 20, 2)) * float(step)
+        found.add(sides(points)[1])
+        points[3, 0] = np.nextafter(points[3, 0], np.inf)
+        found.add(sides(points)[1])
+    assert found == {-1, 0, 1}
 
 
 def on_a_circle(random):

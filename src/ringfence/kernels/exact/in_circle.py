@@ -12,7 +12,8 @@ import numpy as np
 from ringfence.kernels.exact import bignum, double_double
 from ringfence.kernels.exact.bignum import ARENA_WORDS, BigNum, BigVector
 from ringfence.kernels.exact.double_double import Pair, PairVector
-from ringfence.kernels.exact.orientation import ROUNDOFF, UNDECIDED, UNDERFLOW
+from ringfence.kernels.exact.orientation import ROUNDOFF, UNDECIDED, UNDERFLOW, two_difference
+from ringfence.kernels.exact.orientation_3d import is_on_lattice
 from ringfence.native.compiler import helper, inlined
 from ringfence.native.intrinsics import stack_array, unsigned
 from ringfence.native.types import OutFloatRows, OutInts
@@ -28,6 +29,9 @@ IN_CIRCLE_ERROR = 16 * ROUNDOFF
 RADIUS_ERROR = 32 * ROUNDOFF
 # With squared lengths within this factor of 1, no product of three overflows or underflows.
 MODERATE = 2.0**300
+# On a lattice of eighths the determinant is a multiple of 2**-12. Over this span, one that twice
+# the precision cannot tell from 0 is under 2**-15, so it is 0.
+LATTICE_SPAN = 2.0**20
 
 
 @inlined
@@ -109,27 +113,33 @@ def in_circle(points: OutFloatRows, a: int, b: int, c: int, row: int) -> int:
     return close_in_circle(points, a, b, c, row)
 
 
-@helper
-def is_upright_rectangle(points: OutFloatRows, a: int, b: int, c: int, d: int) -> bool:
-    """Whether the sides a to b, b to c, c to d and d to a are level and upright in turn."""
-    axis = int(points[a, 0] != points[b, 0])
-    shared = points[a, axis] == points[b, axis] and points[c, axis] == points[d, axis]
-    other = 1 - axis
-    return shared and points[b, other] == points[c, other] and points[d, other] == points[a, other]
+@inlined
+def is_upright_trapezoid(points: OutFloatRows, a: int, b: int, c: int, d: int, axis: int) -> bool:
+    """Whether a to b and c to d both run along an axis, and have one bisector."""
+    if points[a, 1 - axis] != points[b, 1 - axis] or points[c, 1 - axis] != points[d, 1 - axis]:
+        return False
+    first = two_difference(points[a, axis], points[c, axis])
+    return first == two_difference(points[d, axis], points[b, axis])
 
 
 @helper
 def close_in_circle(points: OutFloatRows, a: int, b: int, c: int, row: int) -> int:
     """`in_circle`, for when floats could not tell."""
     for _ in range(3):  # Most ties on a grid end here, whatever its step.
-        if is_upright_rectangle(points, a, b, c, row):
-            return 0
+        for axis in range(2):
+            if is_upright_trapezoid(points, a, b, c, row, axis):
+                return 0
         a, b, c = b, c, a
-    support = a, b, c, int(np.int64(3))  # A literal would compile the helpers a second time.
-    side = rounded_side(points, a, rounded_equation(points, support), row)
-    if side == UNDECIDED:
-        side = exact_side(stack_array(ARENA_WORDS, np.int64), points, support, row)
-    return -side
+    side = rounded_side(points, a, rounded_equation(points, (a, b, c, 3)), row)
+    if side != UNDECIDED:
+        return -side
+    is_tie = True
+    for other in a, b, c, row:
+        is_tie &= pair_step(points, a, other)[1] < LATTICE_SPAN
+        is_tie &= is_on_lattice((points[other, 0], points[other, 1], 0.0))
+    if is_tie:
+        return 0
+    return -exact_side(stack_array(ARENA_WORDS, np.int64), points, (a, b, c, 3), row)
 
 
 @inlined

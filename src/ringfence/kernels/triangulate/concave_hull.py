@@ -1,4 +1,4 @@
-"""The concave hull: a Delaunay triangulation less its long outer edges, longest first.
+"""The concave hull: a Delaunay triangulation without its long outer edges, longest first.
 
 It is the chi-shape of Duckham, Kulik, Worboys and Galton (2008). A triangle goes only if its third
 vertex is not yet on the outline, so what is left is one simple polygon that covers every point.
@@ -15,7 +15,6 @@ import numpy as np
 
 from ringfence.kernels.triangulate.delaunay import triangulate
 from ringfence.kernels.triangulate.mesh import (
-    LEAST_SQUARE,
     OUTSIDE,
     SPARE,
     WORDS,
@@ -32,7 +31,6 @@ from ringfence.kernels.triangulate.mesh import (
     origin,
     part_at,
     set_part,
-    squared,
     trace_rings,
     twin,
 )
@@ -109,33 +107,16 @@ def pop(mesh: Mesh, heap: Heap, size: int) -> int:
 
 
 @inlined
-def extreme_squares(mesh: Mesh, end: int) -> tuple[float, float]:
-    """The least and the greatest squared length of an edge, which need no roots to find."""
-    least, greatest = np.inf, 0.0
-    for triangle in range(0, end, WORDS):
-        if part_at(mesh, triangle) != OUTSIDE:
-            a, b, c = corners(mesh, triangle)
-            ab, bc, ca = squared(mesh, a, b), squared(mesh, b, c), squared(mesh, c, a)
-            least = lesser(lesser(lesser(ab, bc), ca), least)
-            greatest = greater(greater(greater(ab, bc), ca), greatest)
-    return least, greatest
-
-
-@inlined
 def limit_by_ratio(mesh: Mesh, end: int, ratio: float) -> float:
     """That share of the way from the shortest edge to the longest."""
     if ratio == 0:
         return 0.0
-    shortest, longest = extreme_squares(mesh, end)
-    if shortest > LEAST_SQUARE and longest < 1 / LEAST_SQUARE:
-        shortest, longest = np.sqrt(shortest), np.sqrt(longest)
-    else:
-        shortest, longest = np.inf, 0.0
-        for triangle in range(0, end, WORDS):
-            if part_at(mesh, triangle) != OUTSIDE:
-                for edge in range(triangle, triangle + 3):
-                    length = distance(mesh, origin(mesh, edge), origin(mesh, after(edge)))
-                    shortest, longest = lesser(length, shortest), greater(length, longest)
+    shortest, longest = np.inf, 0.0
+    for triangle in range(0, end, WORDS):
+        if part_at(mesh, triangle) != OUTSIDE:
+            a, b, c = corners(mesh, triangle)
+            for length in distance(mesh, a, b), distance(mesh, b, c), distance(mesh, c, a):
+                shortest, longest = lesser(length, shortest), greater(length, longest)
     is_convex = ratio == 1 or longest == np.inf
     return longest if is_convex else shortest + ratio * (longest - shortest)
 

@@ -117,18 +117,12 @@ def coincide(mesh: Mesh, a: int, b: int) -> bool:
 
 
 @inlined
-def squared(mesh: Mesh, a: int, b: int) -> float:
-    dx, dy = step_between(mesh.points, a, b)
-    return dx * dx + dy * dy
-
-
-@inlined
 def distance(mesh: Mesh, a: int, b: int) -> float:
     """Rounded, but the same from either end."""
-    square = squared(mesh, a, b)
+    dx, dy = step_between(mesh.points, a, b)
+    square = dx * dx + dy * dy
     if LEAST_SQUARE < square < 1 / LEAST_SQUARE:
         return math.sqrt(square)
-    dx, dy = step_between(mesh.points, a, b)
     scale = 2.0**600 if square < 1 else 2.0**-600
     dx, dy = dx * scale, dy * scale
     return math.sqrt(dx * dx + dy * dy) / scale
