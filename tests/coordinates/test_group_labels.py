@@ -26,9 +26,10 @@ FORMS = {
 def test_text_is_numbered_by_first_appearance(form, size, distinct):
     names = ["", *(f"é{number}" for number in range(distinct))]
     texts = [names[at] for at in np.random.default_rng(1).integers(0, distinct, size)]
-    labels, (_, numbers) = number_labels(FORMS[form](texts), size)
-    assert labels.tolist() == list(dict.fromkeys(texts))
-    assert labels[numbers].tolist() == texts
+    for given in texts, [text for text in texts[: size // 3] for _ in range(3)]:
+        labels, (_, numbers) = number_labels(FORMS[form](given), size)
+        assert labels.tolist() == list(dict.fromkeys(given))
+        assert labels[numbers].tolist() == given
 
 
 def test_more_labels_than_the_first_table_holds():

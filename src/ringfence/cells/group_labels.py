@@ -103,14 +103,19 @@ def _codes(values: Labels) -> NDArray[np.integer]:
         return values  # type: ignore[return-value]
     if kind not in "OUST":
         return np.unique(values, return_inverse=True)[1]
-    if values.nbytes and ("pyarrow" in sys.modules or len(values) >= _WORTH_LOADING_ARROW):
-        if kind in "US":
+    if kind == "T" or len(values) < 2 or not values.itemsize:
+        return _object_codes(values.astype(object, copy=False))
+    # An array of objects holds their addresses, and equal addresses need only one hash.
+    keys = np.frombuffer(values.tobytes(), np.intp) if kind == "O" else values
+    if keys[0] == keys[1]:  # Labels often come in runs.
+        heads = np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))
+        return _codes(values[heads]).repeat(np.diff(heads, append=len(values)))
+    if "pyarrow" in sys.modules or len(values) >= _WORTH_LOADING_ARROW:
+        if kind != "O":
             return _byte_codes(np.ascontiguousarray(values))
-        # An array of objects holds their addresses. Where they recur, Python hashes each once.
-        addresses = np.frombuffer(values.tobytes(), np.intp) if kind == "O" else np.arange(1)
-        if np.count_nonzero(addresses == addresses[0]) > 1:
-            firsts, numbers = number_values(_byte_codes(addresses))
-            return _object_codes(values[firsts].astype(object, copy=False))[numbers]
+        if keys[0] in keys[1:]:
+            firsts, numbers = number_values(_byte_codes(keys))
+            return _object_codes(values[firsts])[numbers]
     return _object_codes(values.astype(object, copy=False))
 
 
