@@ -1,10 +1,9 @@
 """Points of three components, in any of the forms that points of two may take."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ringfence.coordinates.points import Points, read_points, stretched
+from ringfence.coordinates.points import Points, PointsLike, read_points, stretched
 from ringfence.core.arrays import FloatArray, as_array
 from ringfence.errors import InputError
 
@@ -12,7 +11,13 @@ from ringfence.errors import InputError
 Columns = list[FloatArray]
 
 
-def read_points_3d(points: Any, y: Any = None, z: Any = None, *, what: str = "point") -> Points:
+def read_points_3d(
+    points: PointsLike,
+    y: ArrayLike | None = None,
+    z: ArrayLike | None = None,
+    *,
+    what: str = "point",
+) -> Points:
     """Read `x, y, z`, one point, an array whose last axis holds the components, or a table."""
     if y is not None or z is not None:
         return _from_columns(points, y, z, what)
@@ -27,7 +32,7 @@ def read_points_3d(points: Any, y: Any = None, z: Any = None, *, what: str = "po
     )
 
 
-def _from_columns(x: Any, y: Any, z: Any, what: str) -> Points:
+def _from_columns(x: PointsLike, y: ArrayLike | None, z: ArrayLike | None, what: str) -> Points:
     if y is None or z is None:
         raise InputError("give all of x, y and z, or one array of points")
     columns = [as_array(column) for column in (x, y, z)]

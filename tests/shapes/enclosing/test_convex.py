@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 
 import ringfence as rf
-from tests import reference, strategies
+from tests import paths, reference, strategies
 
 
 @pytest.mark.parametrize(
@@ -78,9 +78,48 @@ def test_a_large_hull_is_convex_holds_every_point_and_uses_first_indices(kind):
     assert np.array_equal(hull.indices, rf.convex_hull(*points.T.copy(), threads=1).indices)
 
 
+def near_edges(rng, count):
+    """Points inside a quadrilateral, and from 1e-17 to 1e-4 to either side of its edges."""
+    corners, sides = np.array([(0, 0), (1, 0.1), (1, 0.9), (0, 1)]), rng.integers(0, 4, count)
+    along = rng.random((count, 1))
+    on_edges = corners[sides] * along + corners[sides - 1] * (1 - along)
+    nudges = rng.normal(size=(count, 2)) * 10.0 ** rng.integers(-17, -3, (count, 1))
+    points = np.where(rng.random((count, 1)) < 0.3, on_edges + nudges, on_edges * 0.5 + 0.25)
+    return rng.permutation(np.vstack([corners, points[4:]]))
+
+
+SPREADS = {
+    "near edges": near_edges,
+    "thin": lambda rng, count: near_edges(rng, count) @ [(1, 0.7), (0, 1e-6)],
+    "digits": lambda rng, count: rng.integers(0, 10, (count, 2)) * 1.0,
+    "every size": lambda rng, count: np.ldexp(
+        rng.normal(size=(count, 2)), rng.integers(-1074, 1020, (count, 1))
+    ),
+    "subnormal": lambda rng, count: rng.integers(-9, 9, (count, 2)) * 5e-324,
+    "huge": lambda rng, count: rng.uniform(-1, 1, (count, 2)) * 1.7e308,
+}
+
+
+@pytest.mark.parametrize("name", SPREADS)
+@pytest.mark.parametrize("count", [31, 33, 200])
+def test_each_method_agrees_with_the_reference(name, count):
+    points = SPREADS[name](np.random.default_rng(count), count)
+    paths.check_hull(points.tolist(), reference.hull(points.tolist()))
+
+
+@pytest.mark.parametrize("count", [5, 40, 600])
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_a_bad_point_is_found_at_every_place(count, bad):
+    for at in range(count):
+        points = np.random.default_rng(at).random((count, 2))
+        points[at, at % 2] = bad
+        with pytest.raises(ValueError, match=f"point {at} is not finite"):
+            rf.convex_hull(points)
+
+
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
 @pytest.mark.parametrize("at", [0, 123_457, 299_999])
-def test_the_sieve_lets_no_bad_point_through(bad, at):
+def test_the_filter_lets_no_bad_point_through(bad, at):
     points = np.random.default_rng(1).random((300_000, 2))
     points[at, at % 2] = bad
     with pytest.raises(ValueError, match=f"point {at} is not finite"):
@@ -90,7 +129,7 @@ def test_the_sieve_lets_no_bad_point_through(bad, at):
 @pytest.mark.parametrize("fineness", [20, 1e5, 1e15])
 def test_groups_of_every_size_match_their_own_hulls(fineness):
     rng = np.random.default_rng(2)
-    sizes = [1, 2, 3, 48, 49, 500, 8192, 8193, 140_000, *rng.integers(1, 30, 500)]
+    sizes = [1, 2, 3, 32, 33, 48, 49, 500, 512, 513, 8192, 8193, 140_000, *rng.integers(1, 30, 500)]
     labels = rng.permutation(np.repeat(np.arange(len(sizes)) * 3 - 7, sizes))
     points = np.round(rng.normal(size=(len(labels), 2)) * fineness)
     hulls = rf.convex_hulls(points, groups=labels, threads=2)

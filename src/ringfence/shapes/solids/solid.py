@@ -69,12 +69,12 @@ class Solid:
     ) -> NDArray[np.int8]: ...
     def locate(
         self,
-        points: Any,
+        points: OnePoint | PointsLike,
         y: ArrayLike | None = None,
         z: ArrayLike | None = None,
         *,
         threads: int | None = None,
-    ) -> Any:
+    ) -> Location | NDArray[np.int8]:
         """Whether each point is inside (1), on the surface (0) or outside (-1), exactly.
 
         Parameters
@@ -121,12 +121,12 @@ class Solid:
     ) -> BoolArray: ...
     def contains(
         self,
-        points: Any,
+        points: OnePoint | PointsLike,
         y: ArrayLike | None = None,
         z: ArrayLike | None = None,
         *,
         threads: int | None = None,
-    ) -> Any:
+    ) -> bool | BoolArray:
         """Whether each point is strictly inside: a bool, or a bool array.
 
         The parameters are those of `locate`. A shape with no volume contains nothing.
@@ -160,12 +160,12 @@ class Solid:
     ) -> BoolArray: ...
     def covers(
         self,
-        points: Any,
+        points: OnePoint | PointsLike,
         y: ArrayLike | None = None,
         z: ArrayLike | None = None,
         *,
         threads: int | None = None,
-    ) -> Any:
+    ) -> bool | BoolArray:
         """Whether each point is inside or on the surface: a bool, or a bool array.
 
         The parameters are those of `locate`.
