@@ -1,7 +1,8 @@
-"""Concave hulls beside shapely, and alpha shapes beside shull."""
+"""Concave hulls beside shapely and gometry, and alpha shapes beside shull."""
 
 import tracemalloc
 
+import gometry
 import numpy as np
 import shapely
 
@@ -19,16 +20,19 @@ def _square(size):
     return np.random.default_rng(size).random((size, 2))
 
 
-def _beside_shapely(points, ratio):
-    multipoint = shapely.multipoints(points)
-    (ours, theirs), (hull, polygon) = race(
+def _beside_peers(points, ratio):
+    """gometry takes no ratio, so it is given the length that ours works out."""
+    multipoint, line = shapely.multipoints(points), gometry.LineString(points)
+    limit = rf.concave_hull(points, ratio=ratio).max_edge
+    (ours, *peers), (hull, *polygons) = race(
         lambda: rf.concave_hull(points, ratio=ratio),
         lambda: shapely.concave_hull(multipoint, ratio),
-        seconds=1,
+        lambda: line.concave_hull(concavity=0, length_threshold=limit),
+        seconds=0.5,
     )
     work = f"{len(points):,} points, ratio {ratio}"
-    agree(abs(hull.area / polygon.area - 1) < 0.01, work)
-    row(work, ours * 1e3, theirs * 1e3, theirs / ours, len(hull))
+    agree(all(abs(hull.area / polygon.area - 1) < 0.01 for polygon in polygons), work)
+    row(work, ours * 1e3, *(peer * 1e3 for peer in peers), min(peers) / ours, len(hull))
 
 
 def _beside_shull(points):
@@ -52,6 +56,7 @@ def _layouts(size):
         "Square": square,
         "Sorted": square[square[:, 0].argsort()],
         "Grid": np.mgrid[:side, :side].reshape(2, -1).T * 0.1,
+        "Grid of integers": np.mgrid[:side, :side].reshape(2, -1).T * 1.0,
         "Circle": np.column_stack([np.cos(angles), np.sin(angles)]),
         "Two far clusters": square + 1e6 * (np.arange(size) % 2)[:, None],
     }
@@ -71,11 +76,12 @@ def _peak_bytes(points):
 
 def concave(count):
     sizes = _sizes(max(count, 1000))
-    heading("Concave hulls in a square", "Work", "Ours ms", "shapely ms", "Ratio", "Vertices")
+    columns = "Ours ms", "shapely ms", "gometry ms", "Ratio to best", "Vertices"
+    heading("Concave hulls in a square", "Work", *columns)
     for size in sizes:
-        _beside_shapely(_square(size), RATIO)
+        _beside_peers(_square(size), RATIO)
     for size in sizes[:2]:
-        _beside_shapely(_square(size), 0)
+        _beside_peers(_square(size), 0)
 
     heading("Alpha shapes in a square", "Work", "Ours ms", "shull ms", "Ratio", "Edges")
     for size in sizes:

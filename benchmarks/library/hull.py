@@ -163,12 +163,11 @@ def _small_calls():
     ours, theirs = _versus(
         "Minimum enclosing circle",
         "`minEnclosingCircle`",
-        lambda: [rf.convex_hull(points).min_circle() for points in wide],
+        lambda: [rf.convex_hull(points).min_circle().radius for points in wide],
         lambda: [cv2.minEnclosingCircle(points) for points in narrow],
         items=len(wide),
     )
-    radii = [circle.radius for circle in ours], [radius for _, radius in theirs]
-    agree(np.allclose(*radii, rtol=1e-3), "small circles")
+    agree(np.allclose(ours, [radius for _, radius in theirs], rtol=1e-3), "small circles")
 
 
 def _shapes_of_groups(count=10_000):
