@@ -35,7 +35,7 @@ class CcwPainter(PointTestPainter):
         )
 
     def _opening(self) -> Caption:
-        sentence = "Walk around the polygon, and test which side of each edge the point is on."
+        sentence = "Walk round the polygon, and test which side of each edge the point is on."
         return Caption("WALK", palette.BLUE, sentence, self._rule)
 
     def _edge_caption(self, edge: int) -> Caption:

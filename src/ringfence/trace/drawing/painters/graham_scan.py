@@ -53,7 +53,7 @@ class GrahamPainter(Painter):
         return self._answer() if step == self.last else self._step(self.scan.steps[step - 1])
 
     def _opening(self, pivot: str) -> Caption:
-        sentence = f"No point is below {pivot}, so it is the pivot, and all are sorted around it."
+        sentence = f"No point is below {pivot}, so it is the pivot, and all are sorted round it."
         detail = "The pivot must be a corner. The order is by angle, and nearer first on a tie."
         ordered = self.points[self.scan.order]
         if (ordered[1:] == ordered[:-1]).all(axis=1).any():
