@@ -10,7 +10,6 @@ import shapely
 
 import ringfence as rf
 from ringfence.cli import main
-from ringfence.coordinates.xy import xy
 
 ZONES = rf.Zones([shapely.box(0, 40, 10, 50), shapely.box(10, 40, 20, 50)], crs=4326)
 STARTS = geopandas.GeoSeries.from_xy([1, 11, 30], [41, 42, 43], crs=4326)
@@ -78,7 +77,7 @@ def test_a_mistaken_option_is_refused(options, message):
 )
 def test_a_column_is_the_points_of_a_query(kind, cells):
     assert ZONES.lookup(kind(cells)).tolist() == [0, 1, -1, -1]
-    assert np.array_equal(xy(kind(cells)), [[1, 11, 30, np.nan], [41, 42, 43, np.nan]], True)
+    assert np.array_equal(rf.xy(kind(cells)), [[1, 11, 30, np.nan], [41, 42, 43, np.nan]], True)
     assert sorted(rf.convex_hull(kind(cells[:3])).indices) == [0, 1, 2]
     assert ZONES.lookup(kind(cells)[:0]).tolist() == []
 

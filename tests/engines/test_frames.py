@@ -46,6 +46,23 @@ def test_each_kind_comes_back_as_itself(zones, make, monkeypatch):
     assert list(np.asarray(rf.hull(table, by="who")["points"])) == [2, 1]
 
 
+def test_every_cell_of_a_result_can_be_written(zones):
+    zones = zones.assign(size=[1.5, 2.5], since=pd.to_datetime(["2020-01-01", "2021-01-01"]))
+    frame = pd.DataFrame(POINTS)[:2]
+    for result in rf.tag(frame, zones, max_distance="1km"), rf.count(frame, zones, mean="lon"):
+        for name in result.columns:
+            result.loc[0, name] = result.loc[1, name]
+        assert result.iloc[0].tolist() == result.iloc[1].tolist()
+    assert (frame["lon"].tolist(), zones["size"].tolist()) == ([1, 5], [1.5, 2.5])
+
+
+def test_polars_gets_short_long_and_missing_text(zones):
+    names = ["a name that does not fit in a view", None]
+    result = rf.tag(pl.DataFrame(POINTS), zones.assign(name=names, code=["a", "b"]), overlap="all")
+    assert result["name"].to_list() == [names[0], names[0], None, None, None]
+    assert result["code"].to_list() == ["a", "a", "b", None, None]
+
+
 def test_string_views_can_be_repeated(zones):
     table = pa.table(POINTS | {"who": pa.array(POINTS["who"], pa.string_view())})
     assert rf.tag(table, zones, overlap="all")["who"].to_pylist() == ["b", "a", "a", "b", "a"]

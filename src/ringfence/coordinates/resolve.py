@@ -198,7 +198,7 @@ def lay_out_frame(
     table = padded_table(names, columns)
     if layout is not None:
         return table, replace(layout, schema=table.schema)
-    return table, lay_out_declared(table.slice(0, SAMPLE_ROWS), options, declared)
+    return table, _lay_out_declared(table.slice(0, SAMPLE_ROWS), options, declared)
 
 
 def lay_out_typed(sample: pa.Table, options: ReadOptions) -> PointSchema:
@@ -206,10 +206,10 @@ def lay_out_typed(sample: pa.Table, options: ReadOptions) -> PointSchema:
     if options.cells_only:
         return lay_out(sample, options)
     declared = geometry_column(sample.schema, _position(sample.schema.names, options.columns))
-    return lay_out_declared(sample, options, declared)
+    return _lay_out_declared(sample, options, declared)
 
 
-def lay_out_declared(
+def _lay_out_declared(
     sample: pa.Table, options: ReadOptions, declared: GeometryColumn | None
 ) -> PointSchema:
     if declared is None:

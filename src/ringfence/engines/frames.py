@@ -93,13 +93,13 @@ def _appended_to_arrow(
 def _to_polars(table: pa.Table) -> "polars.DataFrame":
     import polars
 
-    if not any(map(pa.types.is_decimal256, table.schema.types)):
-        return polars.DataFrame(table)
     large = {
         field.name: polars.Int128 if field.type == INT128 else polars.UInt128
         for field in table.schema
         if field.type in (INT128, UINT128)
     }
+    if not large:
+        return polars.DataFrame(table)
     return polars.DataFrame(large_integers_as_text(table)).cast(large)
 
 

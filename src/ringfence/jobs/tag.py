@@ -137,9 +137,7 @@ class TagJob(Job[TagOptions]):
             tables += [table for table, _ in pieces]
             rows += [(start, own) for _, own in pieces]
             start = run.report.rows
-        added = (
-            tables[0] if len(tables) == 1 else pa.concat_tables(tables or [schema.empty_table()])
-        )
+        added = pa.concat_tables(tables or [schema.empty_table()])
         run.report.add(mover.warnings() if mover else ())
         if all(isinstance(own, slice) for _, own in rows):
             return added, None
