@@ -139,3 +139,21 @@ def test_many_small_calls_have_the_whole_tree_built_and_so_does_warm_up(large):
             thread.join()
     warmed._warm_up()
     assert all(zones._map.near.search_for.__self__._whole for zones in (asked, warmed))
+
+
+@pytest.mark.parametrize("plan", [None, cell_grid.Plan(1024, 4)], ids=["trees", "cells"])
+def test_pairs_that_come_in_many_pieces_give_the_same_answers(plan, monkeypatch):
+    def answers(zones):
+        smallest = zones.lookup(points, overlap="smallest")
+        return [zones.join(points), zones.count(points), smallest, *zones.match(points)]
+
+    corners = RANDOM.integers(0, 9, (30, 2))
+    boxes = shapely.box(*corners.T, *(corners + RANDOM.integers(1, 5, (30, 2))).T)
+    points = RANDOM.integers(0, 26, (300, 2)) / 2
+    expected, zones = answers(rf.Zones(boxes)), rf.Zones(boxes)
+    monkeypatch.setattr(locate, "_KEYS_AT_ONCE", 0)
+    fix_index(zones, plan)
+    assert all(map(np.array_equal, answers(zones), expected))
+    assert np.array_equal(
+        expected[0], np.nonzero(shapely.intersects(shapely.points(points)[:, None], boxes))
+    )

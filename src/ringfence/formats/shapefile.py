@@ -12,6 +12,7 @@ import shapely
 
 from ringfence.cells.geometry.features import Features, nest_rings
 from ringfence.cells.geometry.geometry_column import to_shapes
+from ringfence.cells.text_buffers import bytes_of
 from ringfence.coordinates.crs import CrsLike
 from ringfence.core.arrays import IntArray, ObjectArray
 from ringfence.core.outlines import Outlines, check_limits
@@ -87,7 +88,7 @@ class ShapefileLayer(GdalLayer):
 
     def decoded(self, column: pa.Array) -> pa.Array:
         """The whole column in one call. No cell of a dBASE table holds a NUL."""
-        if column.type != pa.string() or pc.all(pc.string_is_ascii(column), min_count=0).as_py():
+        if column.type != pa.string() or bytes_of(column).max(initial=0) < 128:
             return column
         cells = pa.ListArray.from_arrays([0, len(column)], column.fill_null(""))
         text = pa.array([self.decoded_name(pc.binary_join(cells, "\0")[0].as_py())])

@@ -83,7 +83,8 @@ def plan_for(outlines: Outlines, points: float) -> Plan:
     """Balance the time to build against the time to answer so many points."""
     edges, parts = len(outlines.vertices), len(outlines.part_starts) - 1
     finest = max(USUAL_CELLS, edges // 2)
-    cells = min(max(points / POINTS_A_CELL, min(edges / 16, points), FEWEST_CELLS), finest)
+    # Up to a cell for four edges adds little to the time of scattering the edges.
+    cells = min(max(points / POINTS_A_CELL, min(edges / 4, 4 * points), FEWEST_CELLS), finest)
     if edges <= FEW_EDGES * parts:
         cells = max(cells, min(points / POINTS_A_FURTHER_CELL, CELLS_A_SMALL_PART * parts))
     return Plan(
