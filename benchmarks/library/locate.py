@@ -226,7 +226,7 @@ def _wkb_row(work, wkb, x, y):
 
 def service(_count):
     """One point a call on a new map, with no `warm_up`. The calls go on until all is built."""
-    columns = "Calls", "First ms", "Slowest ms", "Last 100, median µs", "With `warm_up`: slowest ms"
+    columns = "Calls", "First ms", "Slowest ms", "Last 100, median µs"
     heading("The slowest single call, on the countries with 8 million vertices", "Call", *columns)
     outlines = rf.Zones(shapely.segmentize(inputs.real_map("Countries"), 0.0023)).outlines
     points = np.column_stack(inputs.uniform_over(shapely.box(-180, -80, 180, 84), 40_000)).tolist()
@@ -238,11 +238,9 @@ def service(_count):
         query(rf.Zones([inputs.ring(5)], crs=crs), 9.0, 9.0)  # Load what it imports.
         zones = rf.Zones(ZoneMap.of(outlines, crs=crs))
         times, found = _each_call(partial(query, zones), points[:calls])
-        rf.warm_up()
-        later, expected = _each_call(partial(query, zones), points[:calls])
+        expected = np.transpose(query(zones, points[:calls]))
         agree(np.allclose(found, expected, rtol=1e-12, atol=0), work)
-        slowest = times[0] * 1e3, times.max() * 1e3
-        row(work, calls, *slowest, np.median(times[-100:]) * 1e6, later.max() * 1e3)
+        row(work, calls, times[0] * 1e3, times.max() * 1e3, np.median(times[-100:]) * 1e6)
 
 
 def _each_call(query, points):

@@ -9,7 +9,7 @@ import math
 import os
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain, islice
 from types import MethodType
@@ -22,7 +22,7 @@ from ringfence.core import resources
 from ringfence.core.arrays import FloatArray, IntArray
 from ringfence.core.lazy import lazy_property
 from ringfence.core.outlines import Outlines
-from ringfence.core.threads import CHUNK, run_interruptibly, run_ranges
+from ringfence.core.threads import CHUNK, Result, run_interruptibly, run_ranges
 from ringfence.kernels.index.grid_layout import NO_ZONE
 from ringfence.kernels.index.packed_rtree import PartTree
 from ringfence.kernels.locate.convex_sign_test import locate_convex
@@ -251,16 +251,77 @@ def locate_in_own_zones(
     return locations
 
 
+class _Finder:
+    """Finds the zones of one batch's points, by the cells if it repays them or else the trees."""
+
+    def __init__(self, index: GrowingIndex, points: Points, threads: int | None) -> None:
+        self.index, self.points, self.threads = index, points, threads
+        self.cells = index.cells_if_repaid(points.size, threads)
+
+    def each_chunk(self, work: Callable[[FloatArray, FloatArray, slice], Result]) -> list[Result]:
+        """Call `work` with the x, y and rows of each chunk, on the threads."""
+        return run_ranges(
+            lambda start, stop: work(*self.points.columns(start, stop), slice(start, stop)),
+            self.points.size,
+            chunk=self.cells.chunk if self.cells else part_tree_chunk(self.index.trees),
+            threads=self.threads,
+        )
+
+    def choose(self, x: FloatArray, y: FloatArray, ranks: IntArray | None, out: IntArray) -> None:
+        """Write the first zone that covers each point, or with `ranks` the first of least rank."""
+        if ranks is not None:
+            out[:] = np.iinfo(np.int64).max
+            for own, zones in map(_unpacked, self.keys(x, y)):
+                np.minimum.at(out, own, ranks[zones] << 32 | zones)
+            out[:] = out.astype(np.int32)  # The low half of the greatest integer is -1.
+        elif self.cells:
+            lookup_many(*self.cells.arrays, x, y, out, _NOT_COUNTED)
+        else:
+            out[:] = search_part_tree(self.index.trees, x, y)[0]
+
+    def keys(self, x: FloatArray, y: FloatArray, borders_too: bool = True) -> Iterator[IntArray]:
+        """The sorted `pair_key`s of the zones that cover the points, in pieces of whole points.
+
+        Without `borders_too`, a point is paired with the zones that have it inside. One that is
+        only on borders is paired with the first zone.
+        """
+        trees, cells, start = self.index.trees, self.cells, 0
+        kernel = partial(list_pairs, *cells.arrays) if cells else partial(list_in_part_tree, trees)
+        room = np.empty(_KEYS_AT_ONCE + len(trees.part_starts), np.int64)
+        while start < len(x):
+            done, size = kernel(x[start:], y[start:], room)
+            keys = room[:size] + (start << POINT_SHIFT)
+            if not borders_too and np.bitwise_or.reduce(keys) & 1:
+                own, is_inside = keys >> POINT_SHIFT, keys & 1 == 0
+                is_first = np.diff(own, prepend=-1) > 0
+                keys = keys[is_inside | (is_first & ~np.isin(own, own[is_inside], kind="table"))]
+            yield keys
+            start += done
+
+    def totals(self, zones_of: Callable[[FloatArray, FloatArray], Iterable[IntArray]]) -> IntArray:
+        """How often each zone is given. Each thread has its own totals, with a last one for -1."""
+        zeros = partial(np.zeros, self.index.outlines.zone_count + 1, np.int64)
+        totals: dict[int, IntArray] = defaultdict(zeros)
+
+        def add(x: FloatArray, y: FloatArray, _: slice) -> None:
+            for zones in zones_of(x, y):
+                np.add.at(totals[threading.get_ident()], zones, 1)
+
+        self.each_chunk(add)
+        return sum(totals.values(), zeros())[:NO_ZONE]
+
+
+def _unpacked(keys: IntArray) -> tuple[IntArray, IntArray]:
+    """The points and the zones of some `pair_key`s."""
+    return keys >> POINT_SHIFT, keys >> 1 & _ZONE_MASK
+
+
 def lookup_points(
     index: GrowingIndex, points: Points, threads: int | None, *, ranks: IntArray | None = None
 ) -> IntArray:
     """The first zone that covers each point, or with `ranks` the first of least rank."""
-    cells, first = index.cells_if_repaid(points.size, threads), np.empty(points.size, np.int64)
-
-    def work(start: int, stop: int) -> None:
-        _choose(index, cells, ranks, *points.columns(start, stop), first[start:stop])
-
-    run_ranges(work, points.size, chunk=_chunk(index, cells), threads=threads)
+    finder, first = _Finder(index, points, threads), np.empty(points.size, np.int64)
+    finder.each_chunk(lambda x, y, rows: finder.choose(x, y, ranks, first[rows]))
     return first
 
 
@@ -268,37 +329,36 @@ def match_points(
     index: GrowingIndex, points: Points, threads: int | None
 ) -> tuple[IntArray, NDArray[np.int32]]:
     """The first zone that covers each point, and how many do."""
-    cells = index.cells_if_repaid(points.size, threads)
+    finder = _Finder(index, points, threads)
     first, counts = np.empty(points.size, np.int64), np.empty(points.size, np.int32)
 
-    def work(start: int, stop: int) -> None:
-        (x, y), rows = points.columns(start, stop), slice(start, stop)
-        if cells:
-            lookup_many(*cells.arrays, x, y, first[rows], counts[rows])
+    def match(x: FloatArray, y: FloatArray, rows: slice) -> None:
+        if finder.cells:
+            lookup_many(*finder.cells.arrays, x, y, first[rows], counts[rows])
             return
         first[rows], counts[rows] = NO_ZONE, 0
-        for own, zones in map(_unpacked, _covering(index, None, x, y)):
+        for own, zones in map(_unpacked, finder.keys(x, y)):
             first[rows][own[::-1]] = zones[::-1]  # Of repeated rows, NumPy assigns the last.
             counts[rows] += np.bincount(own, minlength=len(x))
 
-    run_ranges(work, points.size, chunk=_chunk(index, cells), threads=threads)
+    finder.each_chunk(match)
     return first, counts
 
 
 def pair_points(
     index: GrowingIndex, points: Points, threads: int | None, *, borders_too: bool = True
 ) -> IntArray:
-    """Sorted (2, m) points and zones that cover them. See `_covering` for `borders_too`."""
-    cells, tally = index.cells_if_repaid(points.size, threads), PairTally(copies=2)
+    """Sorted (2, m) points and zones that cover them. See `_Finder.keys` for `borders_too`."""
+    finder, tally = _Finder(index, points, threads), PairTally(copies=2)
 
-    def work(start: int, stop: int) -> list[IntArray]:
+    def list_keys(x: FloatArray, y: FloatArray, rows: slice) -> list[IntArray]:
         pieces = []
-        for keys in _covering(index, cells, *points.columns(start, stop), borders_too):
+        for keys in finder.keys(x, y, borders_too):
             tally.add(len(keys))
-            pieces.append(keys + (start << POINT_SHIFT))
+            pieces.append(keys + (rows.start << POINT_SHIFT))
         return pieces
 
-    pieces = [*chain(*run_ranges(work, points.size, chunk=_chunk(index, cells), threads=threads))]
+    pieces = list(chain.from_iterable(finder.each_chunk(list_keys)))
     pairs, done = np.empty((2, sum(map(len, pieces))), np.int64), 0
     for keys in pieces:
         pairs[0, done : done + len(keys)], pairs[1, done : done + len(keys)] = _unpacked(keys)
@@ -310,97 +370,21 @@ def count_points(
     index: GrowingIndex, points: Points, ranks: IntArray | None, threads: int | None
 ) -> IntArray:
     """How many points `lookup_points` gives to each zone."""
+    finder = _Finder(index, points, threads)
 
-    def zones_of(cells: CellIndex | None, x: FloatArray, y: FloatArray) -> Iterator[IntArray]:
-        _choose(index, cells, ranks, x, y, first := np.empty(len(x), np.int64))
-        yield first
+    def chosen(x: FloatArray, y: FloatArray) -> list[IntArray]:
+        finder.choose(x, y, ranks, zones := np.empty(len(x), np.int64))
+        return [zones]
 
-    return _totals(zones_of, index, points, threads)
+    return finder.totals(chosen)
 
 
 def count_in_every(
     index: GrowingIndex, points: Points, borders_too: bool, threads: int | None
 ) -> IntArray:
     """How many of `pair_points` each zone is in."""
-
-    def zones_of(cells: CellIndex | None, x: FloatArray, y: FloatArray) -> Iterator[IntArray]:
-        return (keys >> 1 & _ZONE_MASK for keys in _covering(index, cells, x, y, borders_too))
-
-    return _totals(zones_of, index, points, threads)
-
-
-def _totals(
-    zones_of: Callable[[CellIndex | None, FloatArray, FloatArray], Iterator[IntArray]],
-    index: GrowingIndex,
-    points: Points,
-    threads: int | None,
-) -> IntArray:
-    """Let each thread add to totals of its own, which have a last entry for zone -1."""
-    cells, size = index.cells_if_repaid(points.size, threads), index.outlines.zone_count + 1
-    totals: dict[int, IntArray] = defaultdict(partial(np.zeros, size, np.int64))
-
-    def work(start: int, stop: int) -> None:
-        for zones in zones_of(cells, *points.columns(start, stop)):
-            np.add.at(totals[threading.get_ident()], zones, 1)
-
-    run_ranges(work, points.size, chunk=_chunk(index, cells), threads=threads)
-    return sum(totals.values(), np.zeros(size, np.int64))[:NO_ZONE]
-
-
-def _chunk(index: GrowingIndex, cells: CellIndex | None) -> int:
-    return cells.chunk if cells else part_tree_chunk(index.trees)
-
-
-def _choose(
-    index: GrowingIndex,
-    cells: CellIndex | None,
-    ranks: IntArray | None,
-    x: FloatArray,
-    y: FloatArray,
-    out: IntArray,
-) -> None:
-    """`lookup_points` for one chunk."""
-    if ranks is not None:
-        out[:] = np.iinfo(np.int64).max
-        for own, zones in map(_unpacked, _covering(index, cells, x, y)):
-            np.minimum.at(out, own, ranks[zones] << 32 | zones)
-        out[:] = out.astype(np.int32)  # The low half of the greatest integer is -1.
-    elif cells:
-        lookup_many(*cells.arrays, x, y, out, _NOT_COUNTED)
-    else:
-        out[:] = search_part_tree(index.trees, x, y)[0]
-
-
-def _covering(
-    index: GrowingIndex,
-    cells: CellIndex | None,
-    x: FloatArray,
-    y: FloatArray,
-    borders_too: bool = True,
-) -> Iterator[IntArray]:
-    """The sorted `pair_key`s of some points, in pieces that each hold whole points.
-
-    Without `borders_too`, a point is paired with the zones that have it inside. One that is only on
-    borders is paired with the first zone.
-    """
-    kernel = (
-        partial(list_pairs, *cells.arrays) if cells else partial(list_in_part_tree, index.trees)
-    )
-    room, start = np.empty(_KEYS_AT_ONCE + len(index.outlines.part_starts), np.int64), 0
-    while start < len(x):
-        done, size = kernel(x[start:], y[start:], room)
-        keys = room[:size] + (start << POINT_SHIFT)
-        if not borders_too and np.bitwise_or.reduce(keys) & 1:
-            own, is_inside = keys >> POINT_SHIFT, keys & 1 == 0
-            is_first = np.diff(own, prepend=-1) > 0
-            keys = keys[is_inside | (is_first & ~np.isin(own, own[is_inside], kind="table"))]
-        yield keys
-        start += done
-
-
-def _unpacked(keys: IntArray) -> tuple[IntArray, IntArray]:
-    """The points and the zones of some `pair_key`s."""
-    return keys >> POINT_SHIFT, keys >> 1 & _ZONE_MASK
+    finder = _Finder(index, points, threads)
+    return finder.totals(lambda x, y: (_unpacked(k)[1] for k in finder.keys(x, y, borders_too)))
 
 
 class PairTally:
