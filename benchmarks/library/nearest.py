@@ -117,6 +117,7 @@ def _buildings(count=200_000):
 
     boxes = inputs.footprints(count)
     zones, engine = rf.Zones(boxes), pycanopy.Engine.from_polygons(list(boxes))
+    zones.expect(np.inf)
     x, y = np.random.default_rng(0).uniform(0, zones.bounds[2], (2, count))
     _row(
         "Nearest of 200,000 buildings",

@@ -26,11 +26,8 @@ def county_wkb(tables):
 
 
 def best_tipped(tables):
-    """Only the pickups of those trips are decoded."""
-    trips = pl.scan_parquet(tables.trip)
-    best = ordered(trips.select("t_tip", "t_tripkey"), "-t_tip", "t_tripkey", limit=BEST_TIPS)
-    chosen = trips.filter(pl.col("t_tripkey").is_in(best["t_tripkey"].implode()))
-    return chosen.select("t_pickuploc").collect()
+    trips = pl.scan_parquet(tables.trip).select("t_tip", "t_tripkey", "t_pickuploc")
+    return ordered(trips, "-t_tip", "t_tripkey", limit=BEST_TIPS).select("t_pickuploc")
 
 
 def monthly_means(trips):
