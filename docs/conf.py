@@ -64,7 +64,10 @@ def _read_page(app, name, source):
     if name in TEXT_OF:
         app.env.note_dependency(TEXT_OF[name])
         text = _relinked(TEXT_OF[name].read_text("utf-8"), TEXT_OF[name].parent, folder)
-    source[0] = text + "".join(_menu(own_text)) if name == "index" else text
+    if name == "index":  # The README, then the list of pages a level lower, and the menu.
+        text = text.replace("](index.md)", "](#all-the-pages)")
+        text += "\n" + re.sub(r"(?m)^#", "##", own_text) + "".join(_menu(own_text))
+    source[0] = text
 
 
 def _hide_private_constructor(app, what, name, documented, *_):
