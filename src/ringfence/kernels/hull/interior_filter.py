@@ -50,6 +50,7 @@ RING_WORDS = 2 * (LANES + 1)
 SAMPLE_FACTOR = 16
 # An upright side is tilted by this much, which is far within the margin.
 LEAST_TILT = 2.0**-30
+# `drop_repeats` remembers the latest point in each of so many slots of a hash table.
 SLOT_BITS = 9
 SLOTS = 1 << SLOT_BITS
 
@@ -118,23 +119,25 @@ def fill_ring(x: Column, y: Column, ring: OutFloatRows) -> int:
 def solve_for_v(lines: OutFloat32s, sides: int, limits: OutFloat32s) -> int:
     """Write each line of `fit_sides`, moved in by the margin, as a slope and an intercept.
 
-    That halves the work for a point. Returns how many, at the front, are limits from below.
+    That halves the work for a point, and rounds by under 3 * 2**-24 more, which the margin covers.
+    Limits from below are at even places and those from above at odd ones, so that one loop can
+    follow both. Returns where they end.
     """
-    lower, upper = 0, sides
+    for at in range(2 * sides):  # These fill out the shorter list, and limit nothing.
+        limits[2 * at], limits[2 * at + 1] = 0.0, np.inf if at & 1 else -np.inf
+    lower, upper = 0, 1
     for side in range(sides):
         a, b, c = lines[3 * side], lines[3 * side + 1], lines[3 * side + 2]
-        at, inverse = lower if b > 0 else upper - 1, 1 / greater(abs(float(b)), LEAST_TILT)
-        inverse, lower, upper = (inverse, lower + 1, upper) if b > 0 else (-inverse, lower, at)
-        limits[unsigned(2 * at)], limits[unsigned(2 * at + 1)] = (
-            -a * inverse,
-            (MARGIN - c) * inverse,
-        )
-    return lower
+        inverse = (1.0 if b > 0 else -1.0) / greater(abs(float(b)), LEAST_TILT)
+        at, lower, upper = (lower, lower + 2, upper) if b > 0 else (upper, lower, upper + 2)
+        limits[unsigned(2 * at)] = -a * inverse
+        limits[unsigned(2 * at + 1)] = (MARGIN - c) * inverse
+    return max(lower, upper - 1)
 
 
 @inlined
-def limit_at(limits: OutFloat32s, side: int, u: Float32x32) -> Float32x32:
-    slope, intercept = limits[unsigned(2 * side)], limits[unsigned(2 * side + 1)]
+def limit_at(limits: OutFloat32s, at: int, u: Float32x32) -> Float32x32:
+    slope, intercept = limits[unsigned(2 * at)], limits[unsigned(2 * at + 1)]
     return multiply_add(broadcast(slope), u, broadcast(intercept))
 
 
@@ -149,7 +152,7 @@ def filter_interior(x: Column, y: Column, kept: OutInts) -> int:
         for row in range(len(x)):
             kept[row] = row
         return len(x)
-    lower, count = solve_for_v(lines, sides, limits), 0
+    end, count = solve_for_v(lines, sides, limits), 0
     for start in range(0, len(x), LANES):
         overlap = max(start + LANES - len(x), 0)  # The last block starts early, to be whole.
         u, v = to_unit_scale(scale, x, y, start - overlap)
@@ -157,10 +160,9 @@ def filter_interior(x: Column, y: Column, kept: OutInts) -> int:
         u = greater(lesser(u, broadcast(REACH)), broadcast(-REACH))
         v = greater(lesser(v, broadcast(REACH)), broadcast(-REACH))
         floor, ceiling = broadcast(-np.inf), broadcast(np.inf)
-        for side in range(lower):
-            floor = greater(limit_at(limits, side, u), floor)
-        for side in range(lower, sides):
-            ceiling = lesser(limit_at(limits, side, u), ceiling)
+        for at in range(0, end, 2):
+            floor = greater(limit_at(limits, at, u), floor)
+            ceiling = lesser(limit_at(limits, at + 1, u), ceiling)
         keep = (at_most(v, floor) | at_most(ceiling, v)) >> overlap
         while keep:
             kept[unsigned(count)] = start + lowest_bit(keep)
