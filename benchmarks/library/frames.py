@@ -30,6 +30,7 @@ def _small(counties, frame):
     """By hand there are no checks and no report, and a point takes any zone that covers it."""
     zones, tree = rf.Zones(counties), shapely.STRtree(counties.geometry.array)
     shapely.prepare(tree.geometries)
+    zones.expect(10_000 * SMALL)  # Both sides have their index ready.
     names = np.append(counties["NAME"].to_numpy(object), None)  # The last takes zone -1.
     texts = pd.array(names, "str")
     polars, arrow = pl.from_pandas(frame), pa.table(dict(frame.items()))
@@ -98,6 +99,7 @@ def _small(counties, frame):
 
 
 def _large(zones, lon, lat):
+    zones.expect(100 * len(lon))  # Or the index would grow finer from one row to the next.
     frame = pd.DataFrame({"lon": lon, "lat": lat})
     points = geopandas.points_from_xy(lon, lat, crs=4326)
     tables = {
