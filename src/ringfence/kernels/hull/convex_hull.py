@@ -38,8 +38,9 @@ def find_hull(x: Column, y: Column, clockwise: bool, room: OutInts, out: OutInts
     """Write the rows of the corners of one or more points. Returns how many, or 0 if a point is
     not finite."""
     size, ring = filter_interior(x, y, room), stack_array(LANES, np.int64)
-    if size > SLOTS:
-        size = drop_repeats(x, y, room[:size])
+    before = 3 * size
+    while SLOTS < size < before // 2:
+        before, size = size, drop_repeats(x, y, room[:size])
     count = wrap_points(x, y, room[:size], ring) if size <= LANES else 0
     if not count:
         count, ring = chain_points(x, y, size, room), room

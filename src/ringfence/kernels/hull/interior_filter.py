@@ -174,7 +174,8 @@ def filter_interior(x: Column, y: Column, kept: OutInts) -> int:
 def drop_repeats(x: Column, y: Column, rows: OutInts) -> int:
     """Drop most rows whose point an earlier one has, and return how many are left.
 
-    Many points on a coarse grid repeat those on its border, which no ring can drop.
+    Many points on a coarse grid repeat those on its border, which no ring can drop. Points that
+    share a slot evict each other, so the hash depends on the number of rows, for another try.
     """
     seen_x, seen_y = stack_array(SLOTS, np.int64), stack_array(SLOTS, np.int64)
     for slot in range(SLOTS):
@@ -183,7 +184,7 @@ def drop_repeats(x: Column, y: Column, rows: OutInts) -> int:
     for row in rows[1:]:
         a, b = float_bits(x[unsigned(row)]), float_bits(y[unsigned(row)])
         mixed = (a ^ a >> 32) * 0x2545F4914F6CDD1D + (b ^ b >> 32) * 0x5851F42D4C957F2D
-        slot = unsigned(mixed >> 64 - SLOT_BITS & SLOTS - 1)
+        slot = unsigned(mixed * (2 * len(rows) + 1) >> 64 - SLOT_BITS & SLOTS - 1)
         rows[unsigned(count)] = row
         count += (seen_x[slot] != a) | (seen_y[slot] != b)
         seen_x[slot], seen_y[slot] = a, b
