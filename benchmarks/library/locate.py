@@ -1,5 +1,6 @@
 """Points in one polygon, and in a map of many."""
 
+import gc
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -245,10 +246,12 @@ def service(_count):
 
 def _each_call(query, points):
     times, answers = [], []
+    gc.disable()  # As `timeit` does. One collection of these lists outlasts any call.
     for x, y in points:
         start = time.perf_counter()
         answers.append(query(x, y))
         times.append(time.perf_counter() - start)
+    gc.enable()
     return np.array(times), answers
 
 
