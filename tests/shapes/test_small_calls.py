@@ -99,7 +99,7 @@ def large(monkeypatch):
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_child_that_is_forked_during_a_build_makes_its_own(bands, large):
     expected, zones = every_edge(lambda z: z.nearest(POINTS)[0]).tolist(), rf.Zones(SHAPES)
-    search = zones._map.near.search_for.__self__
+    search = zones._map._search
     with zones._map.index._lock, search._locks.setdefault(os.getpid(), threading.Lock()):
         if not (child := os.fork()):
             try:
@@ -121,13 +121,13 @@ def test_the_runs_near_a_point_give_the_answers_of_the_whole_tree(crs, large, mo
     ]
     whole, partial = rf.Zones(SHAPES, crs=crs), rf.Zones(SHAPES, crs=crs)
     whole._map.near.search_for(np.inf)
-    partial._map.near.search_for.__self__._circles_tried = -np.inf
+    partial._map._search._circles_tried = -np.inf
     for points in np.array_split(POINTS[180:], 40):
         for query in queries:
             (ours, lengths), (theirs, distances) = query(partial, points), query(whole, points)
             np.testing.assert_array_equal(ours, theirs)
             np.testing.assert_allclose(lengths, distances, rtol=1e-12)
-    assert partial._map.near.search_for.__self__._whole is None
+    assert partial._map._search._whole is None
 
 
 def test_many_small_calls_have_the_whole_tree_built_and_so_does_warm_up(large):
@@ -138,7 +138,7 @@ def test_many_small_calls_have_the_whole_tree_built_and_so_does_warm_up(large):
         if thread.name == "ringfence-index":
             thread.join()
     warmed._warm_up()
-    assert all(zones._map.near.search_for.__self__._whole for zones in (asked, warmed))
+    assert all(zones._map._search._whole for zones in (asked, warmed))
 
 
 @pytest.mark.parametrize("plan", [None, cell_grid.Plan(1024, 4)], ids=["trees", "cells"])

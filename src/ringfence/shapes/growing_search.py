@@ -63,7 +63,8 @@ class GrowingSearch:
     @lazy_property
     def _partial(self) -> Search:
         """A search that builds a tree for each call."""
-        outlines, lines = self._outlines, paths_of(self._outlines)
+        outlines, search_of, body = self._outlines, self._search_of, self._body
+        lines = paths_of(outlines)
         starts, stops, rings, boxes = runs_of(lines, EDGES_A_RUN)
         zones, centers = ring_zones(outlines)[rings], boxes[:, :2] / 2 + boxes[:, 2:] / 2
         with np.errstate(over="ignore"):
@@ -72,14 +73,14 @@ class GrowingSearch:
 
         def search_among(runs: IntArray) -> Search:
             chosen = take_runs(lines.vertices, starts[runs], stops[runs] - starts[runs] + 1)
-            return self._search_of(line_outlines(chosen, zones[runs], outlines.zone_count))
+            return search_of(line_outlines(chosen, zones[runs], outlines.zone_count))
 
         def find(
             x: FloatArray, y: FloatArray, k: int, limit: float, found: Found, counts: IntArray
         ) -> int:
             may_matter = np.zeros(len(zones), bool)
             for point in np.column_stack([x, y])[np.isfinite(x) & np.isfinite(y)]:
-                least, most = _bounds(point, centers, radii, self._body)
+                least, most = _bounds(point, centers, radii, body)
                 most = np.minimum.reduceat(most, firsts)  # For each zone.
                 reach = np.partition(most, k - 1)[k - 1] if 0 < k <= len(most) else np.inf
                 may_matter |= ~(least > min(limit, reach))  # An overflow gives NaN.

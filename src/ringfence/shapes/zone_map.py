@@ -6,6 +6,7 @@ zones' coordinates, and give flat arrays. `placement` brings points into those c
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
@@ -264,10 +265,11 @@ class ZoneMap:
         """Whether the zones are geographic or projected, and so are measured in metres."""
         return self.geographic or self.is_projected
 
-    def _surface_of(self, outlines: Outlines) -> PlaneSurface | GlobeSurface:
+    @property
+    def _surface_of(self) -> Callable[[Outlines], PlaneSurface | GlobeSurface]:
         if self.crs is not None and self.is_on_globe:
-            return GlobeSurface(outlines, self.crs)
-        return PlaneSurface(outlines)
+            return partial(GlobeSurface, crs=self.crs)
+        return PlaneSurface
 
     @lazy_property
     def _surface(self) -> PlaneSurface | GlobeSurface:
@@ -288,17 +290,20 @@ class ZoneMap:
         """What other shapes are intersected with."""
         return Operand(self.drawn)
 
-    @lazy_property
+    @property
     def near(self) -> NearZones:
         """The queries by distance. On the globe, that of a point on a line is not exactly 0."""
         covers = self.dimension == AREA or (self.dimension == LINE and self.is_on_globe)
-        body = ellipsoid_of(self.crs) if self.geographic else None
-        search = GrowingSearch(self.drawn, lambda some: self._surface_of(some).search, body)
+        return NearZones(self._search_for, self.index if covers else None)
+
+    def _search_for(self, count: float) -> Search:
         # A circle in projected coordinates gives no sure bound in metres.
-        search_for = (
-            (lambda _: search.for_points(np.inf)) if self.is_projected else search.for_points
-        )
-        return NearZones(search_for, self.index if covers else None)
+        return self._search.for_points(np.inf if self.is_projected else count)
+
+    @lazy_property
+    def _search(self) -> GrowingSearch:
+        surface_of, body = self._surface_of, ellipsoid_of(self.crs) if self.geographic else None
+        return GrowingSearch(self.drawn, lambda some: surface_of(some).search, body)
 
     def distance_limit(self, max_distance: float | str) -> float:
         """A user's greatest distance, in the unit of this map's distances."""
