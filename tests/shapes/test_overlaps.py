@@ -298,3 +298,12 @@ def test_zones_in_themselves_give_what_a_copy_of_them_does(crs):
     assert found.pairs.tolist() == expected.pairs.tolist()
     for measure in "size", "share", "iou":
         assert getattr(found, measure) == pytest.approx(getattr(expected, measure))
+
+
+def test_the_step_from_one_ring_to_the_next_is_no_edge():
+    """That from the shell to the first hole passes over the second, and a line that lies in it."""
+    holes = [box(8, 8, 9, 9).exterior, box(3, 3, 6, 6).exterior]
+    holed = shapely.Polygon([(0, 0), (10, 0), (10, 10), (0, 10)], holes)
+    line = shapely.LineString([(4, 5), (5, 3.5)])
+    assert len(rf.Zones([holed]).overlaps([line])) == len(rf.Zones([line]).overlaps([holed])) == 0
+    assert not rf.Polygon.from_geometry(holed).intersects(line)
