@@ -140,3 +140,11 @@ def test_links(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_map_of_the_code_names_files_that_exist():
+    folders = ("src/ringfence", "tests", "docs", "benchmarks", "scripts")
+    files = [path.as_posix() for folder in folders for path in (ROOT / folder).rglob("*.py")]
+    named = re.findall(r"`([\w/]+\.py)`", PAGES[ROOT / "docs/development.md"])
+    assert named
+    assert [name for name in named if not any(file.endswith(f"/{name}") for file in files)] == []
