@@ -30,11 +30,11 @@ OutPoses = Annotated[NDArray[np.float64], Array("float64", 3, writable=True)]
 # How many of a zone's past poses are kept for movers that are left out of updates.
 MOST_POSES = 16
 
-# The columns of `Poses.zones`: its parts; the last update that changed it, the one that added it,
-# and the last through which it cannot be followed; how many poses it has left behind; and whether
-# it is stored with its own copies 360° apart, so that it must not be shifted.
-FIRST_PART, STOP_PART, CHANGED_AT, ADDED_AT, JUMPED_AT, MOVES, IS_PERIODIC = range(7)
-ZONE_COLUMNS = 7
+# The columns of `Poses.zones`: its parts; the last update that changed it, and the last through
+# which it cannot be followed; how many poses it has left behind; and whether it is stored with its
+# own copies 360° apart, so that it must not be shifted.
+FIRST_PART, STOP_PART, CHANGED_AT, JUMPED_AT, MOVES, IS_PERIODIC = range(6)
+ZONE_COLUMNS = 6
 
 
 class Poses(NamedTuple):

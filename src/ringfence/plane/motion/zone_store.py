@@ -18,7 +18,6 @@ from ringfence.kernels.motion.broad_phase import UNSURE, EdgeGrid, list_edges
 from ringfence.kernels.motion.enter_leave import STATE_COLUMNS, MoveScratch
 from ringfence.kernels.motion.moves import PERIOD, PLANE, Spheroid
 from ringfence.kernels.motion.zone_poses import (
-    ADDED_AT,
     CHANGED_AT,
     FIRST_PART,
     IS_PERIODIC,
@@ -121,11 +120,8 @@ class ZoneStore:
         if count > len(self.poses.zones) or (np.add(self._used, sizes) > rooms).any():
             self._lay_out(*self._compacted(), extra=sizes)
         parts, self.count = self._append(numbers, outlines), count
-        self.poses.zones[numbers, CHANGED_AT], self.poses.zones[numbers, IS_PERIODIC] = (
-            update,
-            periodic,
-        )
-        self.poses.zones[numbers, ADDED_AT] = update
+        self.poses.zones[numbers, CHANGED_AT] = update
+        self.poses.zones[numbers, IS_PERIODIC] = periodic
         self._unsorted += parts
         self._refit(numbers)
 
