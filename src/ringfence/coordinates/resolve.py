@@ -144,6 +144,7 @@ def lay_out(
     degrees = None if options.crs is None else in_degrees(crs)
     choice, names = options.columns, sample.schema.names
     is_named = choice.position is not None and find_column(names, choice.position) == geometry
+    reader: Reader | None
     if geometry is not None and (choice.x is None or is_named):
         reader = geometry_reader(sample, geometry, geometry_crs, encoding, shapes=options.shapes)
         reader = reader._replace(lonlat=bool(choice.lonlat))

@@ -4,7 +4,7 @@ A part is a table in memory. The steps can be pickled, and any thread may call t
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar, cast
 
 import pyarrow as pa
 
@@ -72,7 +72,7 @@ class TagSteps:
         run = Run(threads_for(len(frame), threads))
         columns = {at: frame.column(at) for at in self._used}
         source = _source(self._job.layout, [columns], place)._replace(rows=len(frame))
-        return tagged(self._job, frame, source, run), run.report
+        return cast(Part, tagged(self._job, frame, source, run)), run.report
 
 
 class SummarySteps(Generic[Found]):
@@ -110,7 +110,7 @@ class SummarySteps(Generic[Found]):
                 cause = "is too large for 64-bit integers. Cast the summed column to a decimal type"
                 raise InputError(f"column {now.name!r} {cause}")
         gathered[1].warn(stacklevel=1)
-        return summarised(frame_of(like), result, self._job.options.infer_types)
+        return self._table_like(like, result)
 
     def blank(self, like: Part) -> Part:
         """The result for no points, which shows a lazy engine its columns."""
@@ -123,7 +123,10 @@ class SummarySteps(Generic[Found]):
                 ". Cast the result's columns instead",
             )
         result = self._result(*self.gather([]))
-        return summarised(frame_of(like), result, self._job.options.infer_types)
+        return self._table_like(like, result)
+
+    def _table_like(self, like: Part, result: Summary) -> Part:
+        return cast(Part, summarised(frame_of(like), result, self._job.options.infer_types))
 
     def _result(self, found: Found, report: Report) -> Summary:
         return self._job.result(found, Run(report=report)).summary

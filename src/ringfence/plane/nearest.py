@@ -6,6 +6,7 @@ it, which are at distance 0. Points go a block at a time, so that memory stays b
 
 import math
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import chain
 from typing import NamedTuple
@@ -161,7 +162,8 @@ def plane_search(outlines: Outlines) -> Search:
     return Search(find, outlines.zone_count, sieve_for=sieve_for)
 
 
-class NearZones(NamedTuple):
+@dataclass(slots=True)
+class NearZones:
     """The queries by distance on one map. `limit` is how far from a point a zone may be."""
 
     #: Gives the search to use for so many more points.

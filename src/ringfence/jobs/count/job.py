@@ -206,10 +206,11 @@ class CountJob(SummaryJob[CountOptions, Tally]):
             for group, keys in zip(self._groups, labels.columns, strict=True)
         ]
         unread += [~each.valid for each in numbers]
-        columns, matched = [*self._groups, *self._values], found.zones >= 0
+        positions = [group.at for group in self._groups] + [value.at for value in self._values]
+        matched = found.zones >= 0
         skipped = [
-            skipped_cells(table.column(column.at), matched & rows)
-            for column, rows in zip(columns, unread, strict=True)
+            skipped_cells(table.column(at), matched & rows)
+            for at, rows in zip(positions, unread, strict=True)
         ]
         return tally._replace(skipped=skipped)
 
