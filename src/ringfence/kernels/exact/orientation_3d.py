@@ -6,23 +6,19 @@ the three stages of `orientation`: floats with an error bound, twice the precisi
 (Shewchuk, "Adaptive Precision Floating-Point Arithmetic and Fast Robust Geometric Predicates").
 """
 
-import math
-
 import numpy as np
 
-from ringfence.kernels.exact import bignum, double_double
-from ringfence.kernels.exact.bignum import ARENA_WORDS, BigNum
+from ringfence.kernels.exact import double_double
 from ringfence.kernels.exact.orientation import ROUNDOFF, UNDERFLOW, two_difference
-from ringfence.kernels.exact.triple_product import Vector, dot
+from ringfence.kernels.exact.triple_product import Vector, dot, exact_height
 from ringfence.native.compiler import helper
-from ringfence.native.intrinsics import stack_array, unsigned
-from ringfence.native.types import Floats, OutInts
+from ringfence.native.intrinsics import unsigned
+from ringfence.native.types import Floats
 
 # A term carries three differences, two products and three sums. One more unit rounds the bound.
 FILTER_ERROR = 9 * ROUNDOFF
 # A height this many times its error bound has eleven good digits.
 ACCURATE = 2.0**37
-SMALLEST = 5e-324
 # Where all coordinates are multiples of this, as those of voxels are, a height is one of its cube.
 GRAIN = 2.0**-3
 
@@ -77,28 +73,6 @@ def refined_height(a: Vector, b: Vector, c: Vector, p: Vector) -> float:
 def is_on_lattice(p: Vector) -> bool:
     x, y, z = p[0] / GRAIN, p[1] / GRAIN, p[2] / GRAIN
     return (x == np.floor(x)) & (y == np.floor(y)) & (z == np.floor(z))
-
-
-@helper
-def exact_difference(arena: OutInts, a: float, b: float) -> BigNum:
-    return bignum.minus(arena, bignum.from_float(arena, a), bignum.from_float(arena, b))
-
-
-@helper
-def exact_height(a: Vector, b: Vector, c: Vector, p: Vector) -> float:
-    """The height in integers, rounded once, but never to 0."""
-    arena = stack_array(ARENA_WORDS, np.int64)
-    bignum.wipe(arena)
-    total = bignum.from_float(arena, 0.0)
-    for i in range(3):
-        j, k = (i + 1) % 3, (i + 2) % 3
-        u = bignum.vector(arena, a[j], a[k], b[j], b[k])
-        v = bignum.vector(arena, a[j], a[k], c[j], c[k])
-        term = bignum.times(arena, bignum.cross(arena, u, v), exact_difference(arena, p[i], a[i]))
-        total = bignum.plus(arena, total, term)
-    value, place = bignum.leading(arena, total)
-    size = max(math.ldexp(abs(value), place * bignum.DIGIT_BITS), SMALLEST)
-    return size * bignum.sign(arena, total)
 
 
 @helper

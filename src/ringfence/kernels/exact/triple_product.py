@@ -18,6 +18,7 @@ Vector = tuple[float, float, float]
 
 # A component of `cross` is off by 2 roundings at most, and `dot` adds 3. One more is to spare.
 FILTER_ERROR = 6 * ROUNDOFF
+SMALLEST = 5e-324
 
 
 @inlined
@@ -54,25 +55,25 @@ def unit(a: Vector) -> Vector:
 
 
 @helper
-def exact_product(arena: OutInts, a: float, b: float, c: float) -> BigNum:
-    first = bignum.times(arena, bignum.from_float(arena, a), bignum.from_float(arena, b))
-    return bignum.times(arena, first, bignum.from_float(arena, c))
+def exact_difference(arena: OutInts, a: float, b: float) -> BigNum:
+    return bignum.minus(arena, bignum.from_float(arena, a), bignum.from_float(arena, b))
 
 
 @helper
-def exact_height(a: Vector, b: Vector, c: Vector) -> float:
-    """`(a x b) . c`, rounded once, for when floats could not tell its sign."""
-    if (c == a) | (c == b) or a[2] == b[2] == c[2] == 0:
-        return 0.0
+def exact_height(a: Vector, b: Vector, c: Vector, p: Vector) -> float:
+    """`((b - a) x (c - a)) . (p - a)` in integers, rounded once, but never to 0."""
     arena = stack_array(ARENA_WORDS, np.int64)
     bignum.wipe(arena)
     total = bignum.from_float(arena, 0.0)
     for i in range(3):
         j, k = (i + 1) % 3, (i + 2) % 3
-        total = bignum.plus(arena, total, exact_product(arena, a[i], b[j], c[k]))
-        total = bignum.minus(arena, total, exact_product(arena, a[i], b[k], c[j]))
+        u = bignum.vector(arena, a[j], a[k], b[j], b[k])
+        v = bignum.vector(arena, a[j], a[k], c[j], c[k])
+        term = bignum.times(arena, bignum.cross(arena, u, v), exact_difference(arena, p[i], a[i]))
+        total = bignum.plus(arena, total, term)
     value, place = bignum.leading(arena, total)
-    return math.ldexp(value, place * bignum.DIGIT_BITS) if value else 0.0
+    size = max(math.ldexp(abs(value), place * bignum.DIGIT_BITS), SMALLEST)
+    return size * bignum.sign(arena, total)
 
 
 @inlined
@@ -84,4 +85,6 @@ def height(a: Vector, b: Vector, normal: Vector, c: Vector) -> float:
     x, y, z = normal[0] * c[0], normal[1] * c[1], normal[2] * c[2]
     if abs(x + y + z) > FILTER_ERROR * (abs(x) + abs(y) + abs(z)):
         return x + y + z
-    return exact_height(a, b, c)
+    if (c == a) | (c == b) or a[2] == b[2] == c[2] == 0:
+        return 0.0
+    return exact_height((0.0, 0.0, 0.0), a, b, c)

@@ -72,10 +72,8 @@ def spread_of(x: Column, y: Column) -> tuple[UnitScale, float]:
         sum_x, sum_y = sum_x + dx, sum_y + dy
         sum_xx, sum_xy, sum_yy = sum_xx + dx * dx, sum_xy + dx * dy, sum_yy + dy * dy
     mean_x, mean_y = sum_x / size, sum_y / size
-    x_scale, y_scale = (
-        1 / math.sqrt(sum_xx - sum_x * mean_x),
-        1 / math.sqrt(sum_yy - sum_y * mean_y),
-    )
+    x_scale = 1 / math.sqrt(sum_xx - sum_x * mean_x)
+    y_scale = 1 / math.sqrt(sum_yy - sum_y * mean_y)
     correlation = (sum_xy - sum_x * mean_y) * x_scale * y_scale
     return (x[0] + mean_x, y[0] + mean_y, x_scale, y_scale), correlation
 

@@ -5,7 +5,7 @@ is sorted by x, and reduced to a convex chain in linear time. Collinear points a
 of equal points the first is used. One distinct point gives one corner, and collinear points two.
 """
 
-from ringfence.kernels.exact.orientation import filtered_determinant, orientation
+from ringfence.kernels.exact.orientation import orientation
 from ringfence.kernels.hull.bucket_sort import PADDING, sort_rows
 from ringfence.native.compiler import helper, inlined
 from ringfence.native.intrinsics import unsigned
@@ -39,22 +39,6 @@ def chord_of(x: Column, y: Column, rows: OutInts) -> tuple[int, int]:
 
 
 @inlined
-def drop_dents(x: Column, y: Column, rows: OutInts, count: int) -> int:
-    """Drop the rows at which a sorted chain surely turns right, and return how many are left.
-
-    The scan would too, but it mispredicts a branch for each, and this has none.
-    """
-    a, b, kept = point_at(x, y, rows[0]), point_at(x, y, rows[1]), 1
-    for at in range(1, count - 1):
-        c = point_at(x, y, rows[unsigned(at + 1)])
-        area, certain = filtered_determinant(a[0], a[1], b[0], b[1], c[0], c[1])
-        rows[unsigned(kept)] = rows[unsigned(at)]
-        a, b, kept = b, c, kept + (not certain & (area < 0))
-    rows[kept] = rows[count - 1]
-    return kept + 1
-
-
-@inlined
 def keep_convex(x: Column, y: Column, chain: OutInts, count: int) -> int:
     """Reduce a sorted chain to its ends and the corners between them; return how many."""
     kept = 1
@@ -84,9 +68,7 @@ def chain_half(
     """
     heading, count = 1.0 if x[ends[0]] < x[ends[1]] else -1.0, len(rows) + 2
     sort_rows(x, heading, rows, room, chain[1:])
-    chain[0], chain[count - 1], before = ends[0], ends[1], 2 * count
-    while 4 * count < 3 * before:
-        before, count = count, drop_dents(x, y, chain, count)
+    chain[0], chain[count - 1] = ends
     return keep_convex(x, y, chain, count)
 
 
