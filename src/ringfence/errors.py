@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from importlib import import_module
 from os import PathLike
 from types import ModuleType
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, SupportsIndex
 
 
 class Option(NamedTuple):
@@ -31,6 +31,8 @@ class Message(Exception):
 
     #: The file that it is about, once that is known.
     file: str | None = None
+    #: The zone that its first part names, if it is from `zone_error`.
+    zone: int | None = None
 
     def __init__(self, *parts: Part) -> None:
         self._set(parts)
@@ -73,6 +75,13 @@ class InputError(Message, ValueError):
     Traceback (most recent call last):
     ringfence.errors.InputError: point 1 is not finite: (1.0, nan)
     """
+
+
+def zone_error(zone: SupportsIndex, *complaint: Part) -> InputError:
+    """An error about one zone, for which a caller may have a better name, such as its row."""
+    error = InputError(f"zone {zone} ", *complaint)
+    error.zone = int(zone)
+    return error
 
 
 class InputWarning(Message, UserWarning):

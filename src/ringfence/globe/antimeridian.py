@@ -32,7 +32,7 @@ from ringfence.core.ragged import (
     spread,
     to_shapely,
 )
-from ringfence.errors import InputError, Option
+from ringfence.errors import Option, zone_error
 from ringfence.kernels.measure.rings import all_within
 from ringfence.plane.boundary import Edges, Rays, boundary_of
 from ringfence.plane.walls import walls_of
@@ -144,10 +144,10 @@ def seam_crossings(loops: Rings, way: Way, zones: IntArray, frame: BoolArray) ->
         )
         clear = (gap <= LONGEST_CROSSING) & ((loops.sizes[ring] > 4) | (is_line & (gap > ROUNDING)))
         for edge in np.flatnonzero(crosses & ~clear)[:1]:
-            raise InputError(
-                f"zone {zones[ring[edge]]} has an edge from longitude {x[edge]:g} to "
-                f"{x[after[edge]]:g}, which could go either way round the world: "
-                "say which with ",
+            raise zone_error(
+                zones[ring[edge]],
+                f"has an edge from longitude {x[edge]:g} to {x[after[edge]]:g}, "
+                "which could go either way round the world: say which with ",
                 Option("antimeridian", "short"),
                 " or ",
                 Option("antimeridian", "long"),

@@ -27,7 +27,7 @@ from ringfence.core.arrays import BoolArray, FloatArray, IntArray
 from ringfence.core.lines import AREA, POINT, ring_dimensions
 from ringfence.core.outlines import Outlines, check_limits, make_outlines, overall_bounds
 from ringfence.core.ragged import Rings, assemble, owners, reduce_runs, ring_zones
-from ringfence.errors import InputError, Note, Option, counted
+from ringfence.errors import InputError, Note, Option, counted, zone_error
 from ringfence.globe.antimeridian import Way, box_fits_degrees, fits_degrees
 from ringfence.globe.circles import SIDES, geodesic_circles, planar_circles
 from ringfence.globe.ellipsoid import Ellipsoid, ellipsoid_of, short_way
@@ -151,13 +151,13 @@ def _on_globe(centers: FloatArray, metres: FloatArray, zones: IntArray, crs: Crs
     body = ellipsoid_of(crs)
     largest = 1.5 * body.radius  # Past a quarter of the way round, a ring's inside is in doubt.
     for row in np.flatnonzero(metres > largest)[:1]:
-        raise InputError(f"zone {zones[row]} has a radius over the limit of {largest:,.0f} m")
+        raise zone_error(zones[row], f"has a radius over the limit of {largest:,.0f} m")
     # On the CRS's own datum, the way there and back loses nothing to a datum shift.
     degrees = crs if in_degrees(crs) else parse_crs(crs).geodetic_crs
     degrees = degrees if in_degrees(degrees) else body.degrees_crs
     lonlat = np.column_stack(Reprojection(crs, degrees)(*centers.T))
     for row in np.flatnonzero(~(np.abs(lonlat) <= (MAX_LONGITUDE, 90)).all(axis=1))[:1]:
-        raise InputError(f"zone {zones[row]} has its centre off the globe: {centers[row].tolist()}")
+        raise zone_error(zones[row], f"has its centre off the globe: {centers[row].tolist()}")
     rings = geodesic_circles(lonlat, metres, body)
     return Rings(np.column_stack(Reprojection(degrees, crs)(*rings.vertices.T)), rings.starts)
 
@@ -259,7 +259,7 @@ def _densify(outlines: Outlines, body: Ellipsoid) -> Outlines:
     lengths = degrees_apart(vertices[edges], vertices[edges + 1])
     for edge in edges[lengths > _ANTIPODAL][:1]:
         zone = ring_zones(outlines)[np.searchsorted(starts, edge, "right") - 1]
-        raise InputError(f"zone {zone} has an edge between antipodes, which has no shortest path")
+        raise zone_error(zone, "has an edge between antipodes, which has no shortest path")
     check_limits(vertices=int(lengths.sum() / _LONGEST_STEP))
     while len(edges):
         first, second = vertices[edges], vertices[edges + 1]
@@ -284,9 +284,10 @@ def _refuse_inside_out(outlines: Outlines) -> None:
     left = 360 * np.abs(turns) - reduce_runs(np.add, east * heights, shells.starts, 0)
     for part in np.flatnonzero((left < -1e-9) | ((turns != 0) & (left > 360)))[:1]:
         zone = np.searchsorted(outlines.zone_starts, part, "right") - 1
-        raise InputError(
-            f"zone {zone} runs clockwise, and the declared orientation makes it the rest of the "
-            "globe: reverse its ring, or split it into parts smaller than a hemisphere"
+        raise zone_error(
+            zone,
+            "runs clockwise, and the declared orientation makes it the rest of the "
+            "globe: reverse its ring, or split it into parts smaller than a hemisphere",
         )
 
 

@@ -1,7 +1,6 @@
 """What the jobs with zones share: choosing the zones and their fields, and each row's zone."""
 
 import math
-import re
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -200,8 +199,8 @@ class ZoneAssigner:
             outlines = batch.shapes.outlines(rows)
             return ShapeRows(rows, ZoneMap.of(outlines, crs=crs, antimeridian=self._antimeridian))
         except InputError as error:  # It knows each shape only as a zone of this batch's.
-            if named := re.match(r"zone (\d+) (.*)", str(error.parts[0])):
-                raise RowError(int(rows[int(named[1])]), named[2], *error.parts[1:]) from None
+            if error.zone is not None:
+                raise RowError(int(rows[error.zone]), *error.parts[1:]) from None
             raise
 
     def _only_points(self) -> tuple[Part, ...]:
