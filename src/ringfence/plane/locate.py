@@ -300,15 +300,15 @@ class _Finder:
 
     def totals(self, zones_of: Callable[[FloatArray, FloatArray], Iterable[IntArray]]) -> IntArray:
         """How often each zone is given. Each thread has its own totals, with a last one for -1."""
-        zeros = partial(np.zeros, self.index.outlines.zone_count + 1, np.int64)
-        totals: dict[int, IntArray] = defaultdict(zeros)
+        zeros = np.zeros(self.index.outlines.zone_count + 1, np.int64)
+        totals: dict[int, IntArray] = defaultdict(zeros.copy)
 
         def add(x: FloatArray, y: FloatArray, _: slice) -> None:
             for zones in zones_of(x, y):
                 np.add.at(totals[threading.get_ident()], zones, 1)
 
         self.each_chunk(add)
-        return sum(totals.values(), zeros())[:NO_ZONE]
+        return sum(totals.values(), zeros)[:NO_ZONE]
 
 
 def _unpacked(keys: IntArray) -> tuple[IntArray, IntArray]:

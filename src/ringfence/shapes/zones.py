@@ -269,8 +269,8 @@ class Zones:
     ) -> "pa.Array": ...
     def lookup(
         self,
-        points: object,
-        y: object = None,
+        points: Any,
+        y: Any = None,
         *,
         field: str | None = None,
         overlap: LookupRule = "first",

@@ -106,12 +106,12 @@ def polygons_of(members: Iterable[Member]) -> list[list["array[float]"]]:
 
 def polygons_at_once(geometries: Iterable[object]) -> Outlines | None:
     """The fast path for dicts of polygons with no empty list. None for anything else."""
-    zones = []
+    members: list[Any] = []
     for each in geometries:
         if type(each) is not dict or (kind := each.get("type")) not in ("Polygon", "MultiPolygon"):
             return None
-        zones.append([each.get("coordinates")] if kind == "Polygon" else each.get("coordinates"))
-    members, starts = zones, []
+        members.append([each.get("coordinates")] if kind == "Polygon" else each.get("coordinates"))
+    starts = []
     for _ in "parts", "rings", "positions":
         if set(map(type, members)) - {list, tuple} or not all(members):
             return None
