@@ -43,8 +43,8 @@ def number_values(values: "Labels | pa.Array") -> Numbering:
     if most - least > 4 * len(codes) or most >= 2**63:  # Too sparse for a table.
         return number_values(np.unique(codes, return_inverse=True)[1])
     table, firsts = np.zeros(most - least + 1, np.int64), np.empty(most - least + 1, np.int64)
-    codes, numbers = np.require(codes, np.int64, ["C", "A"]), np.empty(len(codes), np.int64)
-    return Numbering(firsts[: number_groups(codes, least, table, firsts, numbers)], numbers)
+    wide, numbers = np.require(codes, np.int64, ["C", "A"]), np.empty(len(codes), np.int64)
+    return Numbering(firsts[: number_groups(wide, least, table, firsts, numbers)], numbers)
 
 
 def number_labels(groups: ArrayLike | Iterable[Hashable], size: int) -> tuple[Labels, Numbering]:
@@ -115,7 +115,7 @@ def _codes(values: Labels) -> NDArray[np.integer]:
             return _byte_codes(np.ascontiguousarray(values))
         if keys[0] in keys[1:]:
             firsts, numbers = number_values(_byte_codes(keys))
-            return _object_codes(values[firsts])[numbers]
+            return _object_codes(values[firsts].astype(object))[numbers]
     return _object_codes(values.astype(object, copy=False))
 
 

@@ -63,7 +63,7 @@ class Mesh(Solid):
                 )
             model = cast(HasFaces, vertices)
             vertices, faces = model.vertices, model.faces
-        source = read_points_3d(vertices, what="vertex")
+        source = read_points_3d(cast(PointsLike, vertices), what="vertex")
         columns = source.all_columns(0, source.size)
         require_finite(columns, "vertex")
         self._vertices = frozen(np.column_stack(columns))
