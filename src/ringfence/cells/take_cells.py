@@ -55,6 +55,7 @@ def _take_views(column: Column, indices: pa.Array) -> pa.Array:
     if cells.null_count:
         valid = _valid_bits(cells, keys)
     views = np.frombuffer(views, np.complex128, len(cells), 16 * cells.offset)
+    texts = [text or b"" for text in texts]  # An older Arrow gives None for an empty buffer.
     return _array(cells.type, len(keys), valid, _gather(views, keys), *texts)
 
 

@@ -128,6 +128,8 @@ WRITERS = {
 @pytest.mark.parametrize("writer", WRITERS)
 @pytest.mark.parametrize("threads", ["1", "3"])
 def test_the_chunks_of_any_usual_writer_are_copied(writer, threads):
+    if writer.startswith("duckdb"):  # The oldest Polars cannot read a MAP or a UUID at all.
+        pytest.importorskip("polars", "2")
     WRITERS[writer](points())
     tag("in.parquet", "--threads", threads, "--border-distance")
     assert is_copied()
