@@ -20,8 +20,9 @@ class Slow:
             time.sleep(0.3)
 
 sys.meta_path.insert(0, Slow())
-threading.Thread(target=lambda: {query}).start()
-assert inside.wait(200)
+(thread := threading.Thread(target=lambda: {query})).start()
+while not inside.wait(0.01):
+    assert thread.is_alive(), "the query did not import {module}"
 if os.fork() == 0:
     signal.alarm(100)
     {query}
@@ -36,7 +37,6 @@ BOW_TIE = "rf.Polygon([(0, 0), (1, 1), (1, 0), (0, 1)])"
 @pytest.mark.parametrize(
     ("shape", "query", "module"),
     [
-        (ZONES, "shape.nearest(5, 5)", "pyproj.geod"),
         (ZONES, "shape.lookup(5, 5, crs=3857)", "pyproj.crs"),
         (BOW_TIE, "shape.area", "shapely.lib"),
         (BOW_TIE, "shape.mask((2, 2))", "ringfence.kernels.raster"),

@@ -144,16 +144,15 @@ def test_refusals(zones, options, message):
 
 
 @pytest.mark.parametrize("job", ["tag", "count"])
-@pytest.mark.parametrize(
-    ("wkt", "marks"), [("POINT (10 50)", "PathCollection"), ("LINESTRING (10 50, 11 51)", "LineC")]
-)
-def test_the_picture_has_the_zones(job, wkt, marks, tmp_path):
+@pytest.mark.parametrize("wkt", ["POINT (10 50)", "LINESTRING (10 50, 11 51)"])
+def test_the_picture_has_the_zones(job, wkt, tmp_path):
     (tmp_path / "p.csv").write_text("lon,lat\n10.5,50.2\n")
     (tmp_path / "z.csv").write_text(f'name,wkt\na,"{wkt}"\n')
     points, zones, picture = (str(tmp_path / name) for name in ("p.csv", "z.csv", "a.svg"))
     assert main([job, points, zones, "--max-distance", "inf", "--plot", picture]) == 0
     drawn = (tmp_path / "a.svg").read_text()
-    assert drawn.count(f'id="{marks}') > (job == "tag" and "POINT" in wkt) and "near" in drawn
+    for_rows = 1 if job == "tag" else 0
+    assert drawn.count('id="PathCollection') > for_rows and "near" in drawn
 
 
 def test_the_caption_counts_points_and_not_pairs(tmp_path):

@@ -84,7 +84,7 @@ def make_scenes(
 
 def rehearse() -> None:
     """Compile all that a frame can need. `warm_up` would compile much more besides."""
-    hull = convex_hull(np.random.default_rng(0).normal(size=(MAX_POINTS, 2)))
+    hull = convex_hull(np.array(CLOUD))
     ccw_test(hull.corners, (hull.area, hull.bounds[0]))
     for corners in (4, MAX_POINTS):  # Few and many take different kernels.
         ring = convex_hull(np.arange(corners), np.arange(corners) ** 2)
