@@ -87,7 +87,8 @@ def rehearse() -> None:
     hull = convex_hull(np.array(CLOUD))
     ccw_test(hull.corners, (hull.area, hull.bounds[0]))
     for corners in (4, MAX_POINTS):  # Few and many take different kernels.
-        ring = convex_hull(np.arange(corners), np.arange(corners) ** 2)
+        x = np.arange(corners, dtype=float)
+        ring = convex_hull(np.column_stack([x, x * x]))
         _ = ring.min_rectangle(), ring.min_circle(), ring.diameter, ring.width
     concave = concave_hull(CLOUD)
     _ = concave.area, concave.mask((2, 2))
