@@ -181,7 +181,8 @@ def _require_finite(
 def _closed(vertices: FloatArray, ring_starts: IntArray) -> tuple[FloatArray, IntArray]:
     rings = np.flatnonzero(ring_starts[1:] > ring_starts[:-1])
     first, last = ring_starts[rings], ring_starts[rings + 1] - 1
-    is_open = (first == last) | (vertices[first] != vertices[last]).any(axis=1)
+    pairs = vertices.view(np.complex128)[:, 0]  # NumPy takes single values sooner than rows.
+    is_open = (first == last) | (pairs[first] != pairs[last])
     if not is_open.any():
         return vertices, ring_starts
     added = np.bincount(rings[is_open] + 1, minlength=len(ring_starts))

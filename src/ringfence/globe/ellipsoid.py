@@ -26,7 +26,7 @@ from ringfence.core.outlines import Outlines, make_outlines
 from ringfence.core.ragged import Rings, offsets, owners, reduce_runs
 from ringfence.globe.antimeridian import cut, wrap
 from ringfence.kernels.measure.ellipsoid_area import LONGEST_STEP, NODE, fill_ring_areas
-from ringfence.plane.areas import Areas, ranked
+from ringfence.plane.areas import Areas
 from ringfence.plane.overlay import untangled, zone_totals
 
 if TYPE_CHECKING:
@@ -206,7 +206,7 @@ def areas_on_globe(outlines: Outlines, crs: CrsLike) -> Areas:
     body, simple = ellipsoid_of(crs), _unprojected(untangled(outlines)[0], crs)
     steps = np.radians(np.abs(Rings.of(simple).steps()).sum(axis=1))
     doubt = _ROUNDING * body.radius**2 * zone_totals(np.add, steps, simple)
-    return ranked(ground_areas(simple, body.degrees_crs), doubt)
+    return Areas(ground_areas(simple, body.degrees_crs), doubt)
 
 
 def ground_areas(simple: Outlines, crs: CrsLike) -> FloatArray:

@@ -1,11 +1,11 @@
 """The area, length and centroid of what zones cover, also where rings cross and parts overlap."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from ringfence.core.arrays import FloatArray, IntArray, frozen
+from ringfence.core.lazy import lazy_property
 from ringfence.core.outlines import Outlines
 from ringfence.core.ragged import Rings
 from ringfence.kernels.measure.area import KEY_WORDS, fill_areas
@@ -13,11 +13,25 @@ from ringfence.kernels.measure.centroid import centroid_of, fill_lengths
 from ringfence.plane.overlay import magnitudes, untangled, zone_totals
 
 
-class Areas(NamedTuple):
-    """Each zone's area, and its rank from the smallest up. Equal areas share a rank."""
+class Areas:
+    """Each zone's area. Rounding may have moved it by `doubt`, and `keys` sort as the exact do."""
 
-    values: FloatArray
-    ranks: IntArray
+    def __init__(self, values: FloatArray, doubt: FloatArray, keys: IntArray | None = None) -> None:
+        self.values, self._doubt, self._keys = frozen(values), doubt, keys
+
+    @lazy_property
+    def ranks(self) -> IntArray:
+        """From the smallest up. Areas that are equal, or closer than their doubt, share a rank."""
+        values, doubt, keys = self.values, self._doubt, self._keys
+        order = np.argsort(values, kind="stable") if keys is None else np.lexsort(keys.T[::-1])
+        room = doubt[order][1:] + doubt[order][:-1]
+        with np.errstate(invalid="ignore"):
+            is_larger = np.diff(values[order]) > room
+        if keys is not None:
+            is_larger |= (room == 0) & np.diff(keys[order], axis=0).any(axis=1)
+        ranks = np.zeros(len(values), np.int64)
+        ranks[order[1:]] = np.cumsum(is_larger)
+        return frozen(ranks)
 
 
 def planar_areas(outlines: Outlines) -> Areas:
@@ -29,7 +43,7 @@ def planar_areas(outlines: Outlines) -> Areas:
         length = zone_totals(np.add, np.abs(Rings.of(outlines).steps()).sum(axis=1), outlines)
         with np.errstate(over="ignore", invalid="ignore"):
             doubt[was_tangled] = (np.spacing(magnitudes(outlines)) * length)[was_tangled]
-    return ranked(values, doubt, keys)
+    return Areas(values, doubt, keys)
 
 
 def shoelace(rings: Rings, starts: IntArray) -> tuple[FloatArray, IntArray]:
@@ -45,19 +59,6 @@ def perimeters(rings: Rings, starts: IntArray) -> FloatArray:
     lengths = np.empty(len(starts) - 1)
     fill_lengths(rings.vertices, rings.starts, starts, lengths)
     return lengths
-
-
-def ranked(values: FloatArray, doubt: FloatArray, keys: IntArray | None = None) -> Areas:
-    """Rank areas that rounding may have moved by `doubt`. Those that close share a rank."""
-    order = np.argsort(values, kind="stable") if keys is None else np.lexsort(keys.T[::-1])
-    room = doubt[order][1:] + doubt[order][:-1]
-    with np.errstate(invalid="ignore"):
-        is_larger = np.diff(values[order]) > room
-    if keys is not None:
-        is_larger |= (room == 0) & np.diff(keys[order], axis=0).any(axis=1)
-    ranks = np.zeros(len(values), np.int64)
-    ranks[order[1:]] = np.cumsum(is_larger)
-    return Areas(frozen(values), frozen(ranks))
 
 
 def centroid(outlines: Outlines, simple: Rings) -> tuple[float, float]:

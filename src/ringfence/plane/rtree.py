@@ -16,6 +16,7 @@ from ringfence.kernels.index.packed_rtree import (
     PartTree,
     RTree,
     fill_curve_keys,
+    fill_part_boxes,
     fill_runs,
     stack_levels,
 )
@@ -79,8 +80,10 @@ def part_tree_of(outlines: Outlines) -> PartTree:
     """Trees over the parts, and over runs of vertices as they are stored."""
     runs = np.empty((-(-len(outlines.vertices) >> RUN_BITS), 4))
     fill_runs(outlines.vertices, runs)
-    part_zones = frozen(owners(outlines.zone_starts))
-    return PartTree(*outlines[:3], part_zones, *pack_by_place(outlines.part_bounds()), pack(runs))
+    starts, part_zones = outlines.ring_starts[outlines.part_starts], owners(outlines.zone_starts)
+    parts = np.empty((len(part_zones), 4))
+    fill_part_boxes(outlines.vertices, starts, runs, parts)
+    return PartTree(*outlines[:3], frozen(part_zones), *pack_by_place(parts), pack(runs))
 
 
 def search_part_tree(trees: PartTree, x: FloatArray, y: FloatArray) -> tuple[IntArray, IntArray]:

@@ -151,6 +151,8 @@ def _as_list(polygons: Any) -> list[Any]:
     if hasattr(polygons, "isna") and hasattr(polygons, "to_numpy"):
         # pandas has NaN for a missing shape.
         return list(polygons.to_numpy(object, na_value=None))
+    if hasattr(polygons, "to_list"):  # Polars is several times slower to iterate over.
+        return polygons.to_list()
     return polygons.to_pylist() if hasattr(polygons, "to_pylist") else list(polygons)
 
 

@@ -169,6 +169,22 @@ def fill_runs(vertices: FloatRows, boxes: OutFloatRows) -> None:
     bound_runs(vertices, boxes)
 
 
+@kernel
+def fill_part_boxes(
+    vertices: FloatRows, starts: Ints, runs: FloatRows, boxes: OutFloatRows
+) -> None:
+    """Bound each range of vertices by the runs within it, and the vertices at its two ends."""
+    for part in range(len(boxes)):
+        start, stop = starts[part], starts[part + 1]
+        first = (start + RUN - 1) >> RUN_BITS
+        last = max((stop - 1) >> RUN_BITS, first)
+        head = bounds_of(vertices, start, min(first * RUN, stop))
+        box = union(head, bounds_of(vertices, last * RUN, stop))
+        for run in range(first, last):
+            box = union(box, box_at(runs, run))
+        store_box(boxes, part, box)
+
+
 @inlined
 def skip_far_runs(runs: RTree, box: Box, start: int) -> int:
     """The vertex after the largest run from `start` on that misses a box, or else `start`."""
