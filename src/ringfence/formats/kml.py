@@ -57,7 +57,7 @@ _STANDARD = {
 }
 _WRAPPERS = {
     *("ExtendedData", "SchemaData", "TimeStamp", "TimeSpan"),
-    *("MultiGeometry", "gx:MultiTrack", "MultiTrack"),
+    *("MultiGeometry", "MultiTrack"),
 }
 _TIMES = ("timestamp", "begin", "end")
 _TYPES = {
@@ -66,7 +66,7 @@ _TYPES = {
     "uint": pa.int64(),
     "bool": pa.bool_(),
 }
-_NOT_NUMBERS = re.compile(rb"<coordinates>[-+.,\deE\s]*+[^<]")
+_NOT_NUMBERS = re.compile(rb"<(?:\w+:)?coordinates>[-+.,\deE\s]*+[^<]")
 _SPACED_COMMA = re.compile(r"\s+,\s*|,\s+")
 
 _ROWS_AT_ONCE = 2**13
@@ -184,7 +184,7 @@ class _KmlLayer(FeatureLayer):
 
 
 def _parse(data: bytes) -> Element:
-    """Without regard to namespaces, whose prefixes many files never declare."""
+    """KML's own tags lose their prefixes. Many files never declare `gx`, so expat cannot do it."""
     if junk := _NOT_NUMBERS.search(data):
         line = data.count(b"\n", 0, junk.end()) + 1
         raise InputError(f"line {line} has a coordinate that is not a number")
@@ -192,7 +192,13 @@ def _parse(data: bytes) -> Element:
     parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
     parser.CharacterDataHandler = builder.data
     parse_xml(parser, [data])
-    return builder.close()
+    root = builder.close()
+    declared = (name.removeprefix("xmlns:") for name, value in root.items() if "/kml/" in value)
+    prefixes = tuple(f"{name}:" for name in ("gx", "kml", *declared))
+    for element in root.iter():
+        if element.tag.startswith(prefixes):
+            element.tag = element.tag.partition(":")[2]
+    return root
 
 
 def _placemarks(root: Element) -> Iterator[_Placemark]:
@@ -222,7 +228,7 @@ def _placemarks(root: Element) -> Iterator[_Placemark]:
                 data[name] = None if value is None else _text(value)
             elif tag in ("Point", "LineString", "LinearRing", "Polygon"):
                 parts.append(_shape(child))
-            elif tag in ("gx:Track", "Track"):
+            elif tag == "Track":
                 tracks.append(_track(child))
         for line, times in tracks:
             parts.append({"type": "LineString", "coordinates": list(filter(None, line))})
@@ -270,7 +276,7 @@ def _closed(ring: Line) -> Line:
 
 def _track(track: Element) -> tuple[Line, list[str]]:
     """An empty position stands for a fix that is missing."""
-    places = (each.text or "" for each in track if each.tag in ("gx:coord", "coord"))
+    places = (each.text or "" for each in track.findall("coord"))
     line = [_numbers(text.replace(",", " ").split()) for text in places]
     return line, [(each.text or "").strip() for each in track.findall("when")]
 

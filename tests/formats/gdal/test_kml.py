@@ -1,3 +1,5 @@
+from xml.etree.ElementTree import ElementTree, fromstring
+
 import pytest
 
 import ringfence as rf
@@ -112,3 +114,13 @@ def test_files_with_different_standard_fields_are_one_table(kml, tmp_path):
     kml(PIN).rename(tmp_path / "b.kml")
     kml(PIN.replace("<Point", "<description>here</description><Point"))
     assert read_points(tmp_path / "*.kml")[0]["description"].to_pylist() == ["here", None]
+
+
+def test_tags_may_have_the_prefix_that_elementtree_gives_them(kml, tmp_path):
+    plain = kml(folder("Mon", area("a", '<Data name="rank"><value>7</value></Data>')))
+    text = plain.read_text().replace("<kml>", '<kml xmlns="http://www.opengis.net/kml/2.2">')
+    ElementTree(fromstring(text)).write(prefixed := tmp_path / "b.kml", "UTF-8", True)
+    assert "<ns0:Placemark>" in prefixed.read_text()
+    zones = rf.read_zones(prefixed)
+    assert zones.attributes.to_pylist() == [{"Name": "a", "rank": "7"}]
+    assert zones.lookup(8, 1) == 0
