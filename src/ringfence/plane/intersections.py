@@ -36,18 +36,18 @@ MeasureLengths = Callable[[Rings], FloatArray]
 SHAPES_AT_ONCE, CONVEX_PAIRS_AT_ONCE, GEOS_PAIRS_AT_ONCE = 1 << 12, 1 << 12, 1 << 10
 
 
-class Pairs(NamedTuple):
+class TouchingPairs(NamedTuple):
     """(2, m) numbers of shapes and of zones, sorted; and how each shape lies to its zone."""
 
     numbers: IntArray
     relations: NDArray[np.int8]
 
-    def with_touches(self, shapes: IntArray, zones: IntArray) -> "Pairs":
+    def with_touches(self, shapes: IntArray, zones: IntArray) -> "TouchingPairs":
         """These pairs and some more, which may be among them already."""
         numbers = np.hstack([self.numbers, [shapes, zones]])
         firsts = np.unique(numbers[0] << ZONE_BITS | numbers[1], return_index=True)[1]
         relations = np.pad(self.relations, (0, len(shapes)), constant_values=MEETS)
-        return Pairs(frozen(numbers[:, firsts]), relations[firsts])
+        return TouchingPairs(frozen(numbers[:, firsts]), relations[firsts])
 
 
 class PerZone(Generic[Value]):
@@ -99,7 +99,7 @@ class Operand:
 Side = tuple[Operand, IntArray]
 
 
-def touching_pairs(shapes: Outlines, zones: Operand, threads: int | None) -> Pairs:
+def touching_pairs(shapes: Outlines, zones: Operand, threads: int | None) -> TouchingPairs:
     """Every shape and zone that share a point."""
     are_same, zone_count = shapes is zones.outlines, zones.outlines.zone_count
     order, tally = np.arange(shapes.zone_count), PairTally()
@@ -125,7 +125,7 @@ def touching_pairs(shapes: Outlines, zones: Operand, threads: int | None) -> Pai
     keys = np.sort(np.concatenate([order[:0], *chain(*pieces)]))
     numbers = keys >> np.array([[RELATION_BITS + ZONE_BITS], [RELATION_BITS]])
     numbers[1] &= (1 << ZONE_BITS) - 1
-    return Pairs(frozen(numbers), (keys & (1 << RELATION_BITS) - 1).astype(np.int8))
+    return TouchingPairs(frozen(numbers), (keys & (1 << RELATION_BITS) - 1).astype(np.int8))
 
 
 def among(outlines: Outlines, numbers: IntArray) -> tuple[Outlines, IntArray]:

@@ -38,7 +38,7 @@ _SIEVED_POINTS, _CELLS_A_BOX, _MOST_CELLS = 1 << 12, 64, 1 << 20
 _ZONE_BITS = MAX_ZONES.bit_length()
 
 
-class Pairs(NamedTuple):
+class NearPairs(NamedTuple):
     """Points' rows, zones, and the distances between them."""
 
     rows: IntArray
@@ -107,14 +107,17 @@ class Search(NamedTuple):
 
     def pairs(
         self, x: FloatArray, y: FloatArray, k: int, limit: float, most: int = _ENTRIES
-    ) -> Iterator[tuple[slice, Pairs]]:
+    ) -> Iterator[tuple[slice, NearPairs]]:
         """Ranges of points that are moved, each with about `most` pairs. `k` is as in `ranking`.
 
         The arrays of each are overwritten by the next.
         """
         for rows, counts, found in self._pieces(x, y, k, limit, most):
             points = np.arange(rows.start, rows.stop).repeat(counts)
-            yield rows, Pairs(points, found.zones[: len(points)], found.distances[: len(points)])
+            yield (
+                rows,
+                NearPairs(points, found.zones[: len(points)], found.distances[: len(points)]),
+            )
 
     def _in_order(
         self, x: FloatArray, y: FloatArray, limit: float
@@ -231,7 +234,7 @@ class NearZones:
         blocks = run_ranges(work, points.size, chunk=size, threads=threads)
         return np.stack(_rows_and_zones(np.concatenate([np.empty(0, np.int64), *blocks])))
 
-    def pairs(self, points: Points, limit: float, most: int) -> Iterator[Pairs]:
+    def pairs(self, points: Points, limit: float, most: int) -> Iterator[NearPairs]:
         """Every pair of a point and a zone, sorted, and about `most` at once."""
         search, index = self._prepared(points.size, 1), self.index
         ranges: Iterable[tuple[int, int]] = [(0, points.size)]
@@ -244,7 +247,7 @@ class NearZones:
                 keys = np.append(_keys(rows.start + covered, covering), _keys(*near[:2]))
                 keys, firsts = np.unique(keys + (start << _ZONE_BITS), return_index=True)
                 distances = np.append(np.zeros(len(covered)), near.distances)
-                yield Pairs(*_rows_and_zones(keys), distances[firsts])
+                yield NearPairs(*_rows_and_zones(keys), distances[firsts])
 
     def _prepared(self, count: int, threads: int | None) -> Search:
         """Index for all the points now, since the threads will each ask about a few."""

@@ -22,9 +22,9 @@ from ringfence.kernels.measure.rings import all_within
 from ringfence.plane.areas import perimeters, shoelace
 from ringfence.plane.intersections import (
     Operand,
-    Pairs,
     PerZone,
     Side,
+    TouchingPairs,
     among,
     convex_areas,
     edges_as_zones,
@@ -330,7 +330,7 @@ def _reprojected(shapes: ZoneMap, crs: CrsLike) -> ZoneMap:
     return ZoneMap.of(outlines, crs=crs, antimeridian="long")  # They are cut at 180° already.
 
 
-def _find_pairs(shapes: Outlines, zones: ZoneMap, threads: int | None) -> Pairs:
+def _find_pairs(shapes: Outlines, zones: ZoneMap, threads: int | None) -> TouchingPairs:
     """On a geographic map, what lies on one side of the map also touches the other side."""
     pairs = touching_pairs(shapes, zones.operand, threads)
     if not zones.geographic:

@@ -30,7 +30,7 @@ _GROUPS_CHUNK = 1 << 14
 _WORST_POINT = 10
 
 
-class Found(NamedTuple):
+class FoundHulls(NamedTuple):
     """Hulls, one after another."""
 
     #: The corners, as positions in the input.
@@ -45,7 +45,7 @@ def face_counts(corner_counts: IntArray) -> IntArray:
     return np.maximum(2 * corner_counts - 4, 0)
 
 
-def hull_of_points(columns: Columns, threads: int | None) -> Found:
+def hull_of_points(columns: Columns, threads: int | None) -> FoundHulls:
     """The one hull of all the points. With no points there is none."""
     size, workers = len(columns[0]), thread_count(threads)
     _require_few_enough(size)
@@ -58,15 +58,15 @@ def hull_of_points(columns: Columns, threads: int | None) -> Found:
 
 def hulls_of_groups(
     columns: Columns, rows: IntArray, starts: IntArray, threads: int | None
-) -> Found:
+) -> FoundHulls:
     """The hull of each run of `rows`. No run may be empty."""
 
-    def work(start: int, stop: int) -> Found:
+    def work(start: int, stop: int) -> FoundHulls:
         first, last = np.searchsorted(starts[:-1], (start, stop))
         return _find(columns, rows, starts[first : last + 1])
 
     chunks = run_ranges(work, len(rows), chunk=_GROUPS_CHUNK, threads=threads) or [work(0, 0)]
-    return Found(*map(np.concatenate, zip(*chunks, strict=True)))
+    return FoundHulls(*map(np.concatenate, zip(*chunks, strict=True)))
 
 
 def measures_of(vertices: NDArray[np.number], starts: IntArray, faces: Faces) -> FloatArray:
@@ -84,9 +84,9 @@ def _require_few_enough(size: int) -> None:
         )
 
 
-def _find(columns: Columns, rows: IntArray, starts: IntArray) -> Found:
+def _find(columns: Columns, rows: IntArray, starts: IntArray) -> FoundHulls:
     if len(starts) == 1:
-        return Found(np.empty(0, np.int64), np.empty(0, np.int32), np.empty(0, np.int64))
+        return FoundHulls(np.empty(0, np.int64), np.empty(0, np.int32), np.empty(0, np.int64))
     total, largest = int(starts[-1] - starts[0]), int((starts[1:] - starts[:-1]).max())
     _require_few_enough(largest)
     room = (
@@ -103,7 +103,9 @@ def _find(columns: Columns, rows: IntArray, starts: IntArray) -> Found:
     )
     if corners < 0:
         require_finite(columns, "point")
-    return Found(indices[:corners].copy(), faces[: 3 * face_counts(counts).sum()].copy(), counts)
+    return FoundHulls(
+        indices[:corners].copy(), faces[: 3 * face_counts(counts).sum()].copy(), counts
+    )
 
 
 def _are_mostly_inner(columns: Columns, rows: IntArray) -> bool:

@@ -10,7 +10,7 @@ from ringfence.core.arrays import FloatArray, IntArray
 from ringfence.core.threads import CHUNK, run_interruptibly, run_ranges
 from ringfence.errors import InputError, counted
 from ringfence.kernels.locate.ray_crossing import Answers
-from ringfence.kernels.space.columns import Axis
+from ringfence.kernels.space.columns import CellAxis
 from ringfence.kernels.space.winding import (
     LAYERS,
     MOST_CELLS,
@@ -31,14 +31,14 @@ _ENTRIES_PER_COLUMN = 16
 _TESTS_AT_ONCE = 1 << 25
 
 
-def axis_over(values: FloatArray, cells: int) -> Axis:
+def axis_over(values: FloatArray, cells: int) -> CellAxis:
     """Cells over some values, and an empty one beyond each end. One, if floats cannot span them."""
     least, most = float(values.min()), float(values.max())
     margin = (most - least) * 1.25 / cells
     start, stop = least - margin, most + margin
     if not 1e-300 < stop - start < math.inf:
-        return Axis(0.0, 0.0, 1)
-    return Axis(start, (cells + 3) / (stop - start), cells + 3)
+        return CellAxis(0.0, 0.0, 1)
+    return CellAxis(start, (cells + 3) / (stop - start), cells + 3)
 
 
 def require_closed(vertices: FloatArray, faces: IntArray) -> None:

@@ -11,7 +11,7 @@ from ringfence.shapes.polygon import Polygon
 from ringfence.trace.common import Point
 
 if TYPE_CHECKING:
-    from ringfence.trace.drawing.figure import Figure
+    from ringfence.trace.drawing.figure import TraceFigure
 
 # Time enough to read a sentence.
 SECONDS_A_STEP = 2.0
@@ -41,18 +41,18 @@ class Trace:
 
     def figure(
         self, *, title: str | None = None, labels: Iterable[object] | None = None
-    ) -> "Figure":
+    ) -> "TraceFigure":
         """What a notebook shows for this trace, with your own title and labels, as for `save`.
 
         Examples
         --------
         >>> import ringfence as rf
         >>> rf.trace.ray_cast([(0, 0), (4, 0), (0, 4)], (1, 1)).figure(title="Lesson 1")
-        <Figure: 'Lesson 1', steps 0 to 4>
+        <TraceFigure: 'Lesson 1', steps 0 to 4>
         """
-        from ringfence.trace.drawing.figure import Figure
+        from ringfence.trace.drawing.figure import TraceFigure
 
-        return Figure(self, title, labels)
+        return TraceFigure(self, title, labels)
 
     def save(
         self,

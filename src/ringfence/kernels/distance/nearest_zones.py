@@ -36,7 +36,7 @@ from ringfence.native.intrinsics import greater, lesser, stack_array, unsigned
 from ringfence.native.types import Column, FloatRows, Ints, OutInts
 
 
-class Query(NamedTuple):
+class NearQuery(NamedTuple):
     position: tuple[float, float]
     #: How far apart the rounded distances to two equally near edges may be.
     doubt: float
@@ -55,7 +55,7 @@ def rough_square(edge: Segment, x: float, y: float) -> tuple[float, bool]:
 
 
 @inlined
-def likely_edges(runs: EdgeRuns, query: Query, leaf: int, best: Best) -> int:
+def likely_edges(runs: EdgeRuns, query: NearQuery, leaf: int, best: Best) -> int:
     """A bit for each edge in reach that may be the nearest of its leaf. Of two that tie at their
     common vertex, which would take an exact comparison, the second is left out."""
     start, count = runs.starts[leaf], runs.stops[leaf] - runs.starts[leaf]
@@ -73,7 +73,7 @@ def likely_edges(runs: EdgeRuns, query: Query, leaf: int, best: Best) -> int:
 
 
 @inlined
-def measure(runs: EdgeRuns, query: Query, start: int, best: Best) -> float:
+def measure(runs: EdgeRuns, query: NearQuery, start: int, best: Best) -> float:
     x1, y1, x2, y2 = edge = edge_at(runs.vertices, start)
     x, y = query.position
     if x1 == x2 and y1 == y2:
@@ -107,7 +107,7 @@ def compare_exactly(edge: Segment, other: Segment, x: float, y: float) -> int:
 
 
 @inlined
-def precedes(runs: EdgeRuns, query: Query, found: Found, row: int, other: int) -> bool:
+def precedes(runs: EdgeRuns, query: NearQuery, found: Found, row: int, other: int) -> bool:
     row, other = unsigned(row), unsigned(other)
     lead = found.distances[other] - found.distances[row]
     if abs(lead) > query.doubt:
@@ -118,7 +118,7 @@ def precedes(runs: EdgeRuns, query: Query, found: Found, row: int, other: int) -
 
 
 @inlined
-def reach_of(query: Query, found: Found, row: int) -> float:
+def reach_of(query: NearQuery, found: Found, row: int) -> float:
     return found.distances[unsigned(row)] * ROUNDING + query.doubt
 
 
@@ -146,7 +146,7 @@ def find_near_zones(
             return i
         counts[i] = 0
         if math.isfinite(x[i]) and math.isfinite(y[i]):
-            query = Query((x[i], y[i]), doubt_at(runs, x[i], y[i]), limit, sides)
+            query = NearQuery((x[i], y[i]), doubt_at(runs, x[i], y[i]), limit, sides)
             reach = limit * ROUNDING + query.doubt
             progress = rank_zones(runs, query, found, k, reach, ALL_LEAVES, progress)
             counts[i] = progress.stop - progress.first

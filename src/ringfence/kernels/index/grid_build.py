@@ -64,7 +64,7 @@ WAITING_COLUMNS = 7
 Fill = tuple[int, int]
 
 
-class Window(NamedTuple):
+class CellWindow(NamedTuple):
     """A grid of cells `2**shift` units wide, from the fine position (left, bottom)."""
 
     left: int
@@ -113,7 +113,7 @@ def columns_in_row(x1: int, y1: int, x2: int, y2: int, shift: int, row: int) -> 
 
 @inlined
 def draw_edge(
-    window: Window, start: int, x1: int, y1: int, x2: int, y2: int, out: Scatter, made: int
+    window: CellWindow, start: int, x1: int, y1: int, x2: int, y2: int, out: Scatter, made: int
 ) -> int:
     """List an edge in the cells that it may touch, and flip the parity of those left of it."""
     shift, columns = window.shift, window.columns
@@ -132,7 +132,7 @@ def draw_edge(
 
 
 @inlined
-def flip_rows_below(window: Window, y: int, flags: OutBytes) -> None:
+def flip_rows_below(window: CellWindow, y: int, flags: OutBytes) -> None:
     """Carry a flagged end down a level: for the rows wholly below it, its flip is a constant."""
     for row in range(y >> window.shift):
         flags[unsigned((row + 1) * window.columns - 1)] ^= FLIPS_LEFTWARDS
@@ -140,7 +140,7 @@ def flip_rows_below(window: Window, y: int, flags: OutBytes) -> None:
 
 @inlined
 def close_part(
-    window: Window, closing: int, drawn: CellRange, out: Scatter, made: int
+    window: CellWindow, closing: int, drawn: CellRange, out: Scatter, made: int
 ) -> tuple[int, int]:
     """Sweep each row leftwards, closing the part in the cells it reaches, and wipe the flags.
 
@@ -163,14 +163,16 @@ def close_part(
 
 
 @inlined
-def position_in(window: Window, grid: Grid, vertices: FloatRows, vertex: int) -> tuple[int, int]:
+def position_in(
+    window: CellWindow, grid: Grid, vertices: FloatRows, vertex: int
+) -> tuple[int, int]:
     x, y = fine_position(grid, vertices[unsigned(vertex), 0], vertices[unsigned(vertex), 1])
     return x - window.left, y - window.bottom
 
 
 @helper
 def scatter(
-    grid: Grid, vertices: FloatRows, items: OutInt32s, window: Window, budget: int, out: Scatter
+    grid: Grid, vertices: FloatRows, items: OutInt32s, window: CellWindow, budget: int, out: Scatter
 ) -> int:
     """Spread `items` over `window`, and return the number of pairs made, or `OVER_BUDGET`.
 
@@ -302,7 +304,7 @@ def store_list(lists: OutInt32s, start: int, stop: int, words: OutInt32s, used: 
 
 @inlined
 def fill_grid(
-    window: Window,
+    window: CellWindow,
     table: int,
     start: int,
     leaf: int,
@@ -349,7 +351,7 @@ def index_band(
     top grid is too fine, and a bound on the length of any list.
     """
     vertices, leaf, longest = trees.vertices, band.leaf, band.leaf
-    window = Window(0, band.first_row << FINE_BITS, FINE_BITS, grid.columns, band.rows)
+    window = CellWindow(0, band.first_row << FINE_BITS, FINE_BITS, grid.columns, band.rows)
     items = work.lists[: list_items(trees, parts, band.box, work.lists)]
     made = scatter(grid, vertices, items, window, band.most_pairs, work.pairs)
     if made == OVER_BUDGET:
@@ -366,7 +368,7 @@ def index_band(
         bits, made = split_bits(grid, vertices, items, cell[SHIFT], leaf) + 1, OVER_BUDGET
         while bits > 1 and made == OVER_BUDGET:  # A coarser split may fit.
             bits -= 1
-            window = Window(cell[LEFT], cell[BOTTOM], cell[SHIFT] - bits, 1 << bits, 1 << bits)
+            window = CellWindow(cell[LEFT], cell[BOTTOM], cell[SHIFT] - bits, 1 << bits, 1 << bits)
             allowance = cell[ALLOWANCE] - (1 << 2 * bits)
             budget = min(allowance, band.most_pairs, len(work.lists) - 1 - start)
             if budget >= len(items):

@@ -15,7 +15,7 @@ from ringfence.native.intrinsics import greater, lesser, unsigned
 from ringfence.native.types import Column, Floats, OutFloats, OutIntRows
 
 
-class Axis(NamedTuple):
+class CellAxis(NamedTuple):
     """Equal cells along one axis. The first and the last also take all that is beyond them."""
 
     start: float
@@ -25,24 +25,24 @@ class Axis(NamedTuple):
 
 
 @helper
-def place_on(axis: Axis, value: float) -> float:
+def place_on(axis: CellAxis, value: float) -> float:
     """How many cells from the start a value is: never under 0, which is also the place of NaN."""
     return lesser(greater((value - axis.start) * axis.scale, 0.0), float(axis.cells))
 
 
 @helper
-def cell_on(axis: Axis, value: float) -> int:
+def cell_on(axis: CellAxis, value: float) -> int:
     return min(int(place_on(axis, value)), axis.cells - 1)
 
 
 @helper
-def column_of(across: Axis, along: Axis, x: float, y: float) -> int:
+def column_of(across: CellAxis, along: CellAxis, x: float, y: float) -> int:
     return cell_on(along, y) * across.cells + cell_on(across, x)
 
 
 @kernel
 def raise_columns(
-    across: Axis, along: Axis, x: Column, y: Column, z: Column, ends: OutFloats
+    across: CellAxis, along: CellAxis, x: Column, y: Column, z: Column, ends: OutFloats
 ) -> None:
     """`ends` has the greatest z and the greatest -z of each column. Take these points in."""
     for i in range(len(x)):
@@ -52,7 +52,13 @@ def raise_columns(
 
 @kernel
 def filter_columns(
-    across: Axis, along: Axis, ends: Floats, x: Column, y: Column, z: Column, kept: OutIntRows
+    across: CellAxis,
+    along: CellAxis,
+    ends: Floats,
+    x: Column,
+    y: Column,
+    z: Column,
+    kept: OutIntRows,
 ) -> int:
     """List the points that are not strictly between their column's ends, each with that column,
     and return how many."""

@@ -17,7 +17,7 @@ from ringfence.kernels.exact.orientation import orientation
 from ringfence.kernels.exact.orientation_3d import height, point_at
 from ringfence.kernels.exact.triple_product import Vector
 from ringfence.kernels.locate.ray_crossing import Answers
-from ringfence.kernels.space.columns import Axis, cell_on, column_of, place_on
+from ringfence.kernels.space.columns import CellAxis, cell_on, column_of, place_on
 from ringfence.native.compiler import brief_kernel, helper, inlined, kernel
 from ringfence.native.intrinsics import greater, lesser, lowest_bit, unsigned
 from ringfence.native.types import Column, Floats, OutInt8s, OutInt32s, OutInts
@@ -32,9 +32,9 @@ MOST_CELLS = 1 << 14
 class MeshIndex(NamedTuple):
     #: Nine numbers for each triangle: x, y and z of each vertex.
     corners: Floats
-    across: Axis
-    along: Axis
-    up: Axis
+    across: CellAxis
+    along: CellAxis
+    up: CellAxis
     #: Where each column's triangles start in `listed`, and then where the last ones end.
     starts: OutInts
     listed: OutInt32s
@@ -138,7 +138,7 @@ def places_of(index: MeshIndex, row: int) -> Vector:
 
 
 @helper
-def cells_between(least: float, most: float, axis: Axis) -> tuple[int, int]:
+def cells_between(least: float, most: float, axis: CellAxis) -> tuple[int, int]:
     """The first and the last cell that a range of places may touch."""
     return max(int(least - MARGIN), 0), min(int(most + MARGIN), axis.cells - 1)
 
@@ -189,7 +189,7 @@ def list_triangles(index: MeshIndex, limit: int) -> int:
 
 
 @helper
-def middle_of(axis: Axis, cell: int) -> float:
+def middle_of(axis: CellAxis, cell: int) -> float:
     return axis.start + (cell + 0.5) / axis.scale if axis.scale else axis.start
 
 

@@ -13,8 +13,8 @@ from ringfence.kernels.triangulate.mesh import (
     OUTSIDE,
     SPARE,
     WORDS,
-    Mesh,
     Traced,
+    Triangulation,
     as_word,
     corners,
     part_at,
@@ -31,7 +31,7 @@ UNNUMBERED = -1
 
 
 @inlined
-def flood(mesh: Mesh, seed: int, part: int) -> None:
+def flood(mesh: Triangulation, seed: int, part: int) -> None:
     """Give a part's number to all the triangles that are joined to `seed` by their edges."""
     set_part(mesh, seed, part)
     mesh.stack[0], top = seed, 1
@@ -48,7 +48,7 @@ def flood(mesh: Mesh, seed: int, part: int) -> None:
 
 @kernel
 def alpha_rings(
-    x: Column, y: Column, rows: Ints, radius: float, mesh: Mesh, curve: Int32s, out: Traced
+    x: Column, y: Column, rows: Ints, radius: float, mesh: Triangulation, curve: Int32s, out: Traced
 ) -> int:
     """Trace the alpha shape of at least one point, and return its number of rings."""
     end = triangulate(mesh, curve, x, y, rows)

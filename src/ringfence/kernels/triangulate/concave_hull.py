@@ -18,8 +18,8 @@ from ringfence.kernels.triangulate.mesh import (
     OUTSIDE,
     SPARE,
     WORDS,
-    Mesh,
     Traced,
+    Triangulation,
     after,
     as_word,
     before,
@@ -65,7 +65,7 @@ def store(heap: Heap, at: int, entry: Entry) -> None:
 
 
 @helper
-def is_lower_edge(mesh: Mesh, edge: int, other: int) -> bool:
+def is_lower_edge(mesh: Triangulation, edge: int, other: int) -> bool:
     """By where they start, and then by where they end."""
     if origin(mesh, edge) == origin(mesh, other):
         edge, other = after(edge), after(other)
@@ -73,14 +73,14 @@ def is_lower_edge(mesh: Mesh, edge: int, other: int) -> bool:
 
 
 @inlined
-def goes_first(mesh: Mesh, entry: Entry, other: Entry) -> bool:
+def goes_first(mesh: Triangulation, entry: Entry, other: Entry) -> bool:
     if entry[0] == other[0]:
         return is_lower_edge(mesh, entry[1], other[1])
     return entry[0] > other[0]
 
 
 @inlined
-def push(mesh: Mesh, heap: Heap, size: int, entry: Entry) -> int:
+def push(mesh: Triangulation, heap: Heap, size: int, entry: Entry) -> int:
     """Add an entry, and return the new size."""
     at = size
     while at and goes_first(mesh, entry, entry_at(heap, at - 1 >> 1)):
@@ -91,7 +91,7 @@ def push(mesh: Mesh, heap: Heap, size: int, entry: Entry) -> int:
 
 
 @inlined
-def pop(mesh: Mesh, heap: Heap, size: int) -> int:
+def pop(mesh: Triangulation, heap: Heap, size: int) -> int:
     """Drop the first entry, and return the new size."""
     size -= 1
     at, child = 0, 1
@@ -107,7 +107,7 @@ def pop(mesh: Mesh, heap: Heap, size: int) -> int:
 
 
 @inlined
-def limit_by_ratio(mesh: Mesh, end: int, ratio: float) -> float:
+def limit_by_ratio(mesh: Triangulation, end: int, ratio: float) -> float:
     """That share of the way from the shortest edge to the longest."""
     if ratio == 0:
         return 0.0
@@ -122,7 +122,7 @@ def limit_by_ratio(mesh: Mesh, end: int, ratio: float) -> float:
 
 
 @inlined
-def measure_spacings(mesh: Mesh, end: int, spacings: OutFloatRows) -> None:
+def measure_spacings(mesh: Triangulation, end: int, spacings: OutFloatRows) -> None:
     for triangle in range(0, end, WORDS):
         size = 0.0
         for edge in range(triangle, triangle + 3):
@@ -139,7 +139,9 @@ def measure_spacings(mesh: Mesh, end: int, spacings: OutFloatRows) -> None:
 
 
 @inlined
-def limit_by_spacing(mesh: Mesh, count: int, end: int, spacings: OutFloatRows, heap: Heap) -> float:
+def limit_by_spacing(
+    mesh: Triangulation, count: int, end: int, spacings: OutFloatRows, heap: Heap
+) -> float:
     """A length that spans a triangle at nearly every point, with a few spacings to spare.
 
     The triangle keeps the ground between survey lines. What is spare passes over the gaps that
@@ -171,7 +173,7 @@ class Rule(NamedTuple):
 
 
 class Room(NamedTuple):
-    mesh: Mesh
+    mesh: Triangulation
     outline: Heap  # n: the outer edges that are too long.
     seeds: Heap  # 2 n: where a hole could start.
     spacings: OutFloatRows  # n rows of 3.
@@ -179,18 +181,18 @@ class Room(NamedTuple):
 
 
 @inlined
-def measured(mesh: Mesh, edge: int) -> Entry:
+def measured(mesh: Triangulation, edge: int) -> Entry:
     return distance(mesh, origin(mesh, edge), origin(mesh, after(edge))), edge
 
 
 @inlined
-def is_removable(mesh: Mesh, edge: int) -> bool:
+def is_removable(mesh: Triangulation, edge: int) -> bool:
     """Whether the vertex opposite an outer edge is not yet on the outline."""
     return not mesh.marks[unsigned(origin(mesh, before(edge)))]
 
 
 @inlined
-def exposed(mesh: Mesh, edge: int) -> Entry:
+def exposed(mesh: Triangulation, edge: int) -> Entry:
     """Note that an edge is now on the outline. Its length is negative if it has to stay."""
     mesh.marks[unsigned(origin(mesh, edge))] = True
     length = measured(mesh, edge)[0]
@@ -198,13 +200,13 @@ def exposed(mesh: Mesh, edge: int) -> Entry:
 
 
 @helper
-def expose(mesh: Mesh, heap: Heap, size: int, edge: int, limit: float) -> int:
+def expose(mesh: Triangulation, heap: Heap, size: int, edge: int, limit: float) -> int:
     entry = exposed(mesh, edge)
     return push(mesh, heap, size, entry) if entry[0] > limit else size
 
 
 @helper
-def erode(mesh: Mesh, heap: Heap, size: int, limit: float) -> None:
+def erode(mesh: Triangulation, heap: Heap, size: int, limit: float) -> None:
     """Remove the triangles behind the edges in the heap, longest first, while the rule allows."""
     while size:
         _, edge = entry_at(heap, as_word(0))
@@ -225,7 +227,7 @@ def erode(mesh: Mesh, heap: Heap, size: int, limit: float) -> None:
 
 
 @inlined
-def is_interior(mesh: Mesh, edge: int) -> bool:
+def is_interior(mesh: Triangulation, edge: int) -> bool:
     """Whether an edge's triangle is in the shape and touches no outline."""
     a, b, c = corners(mesh, edge)
     return part_at(mesh, edge) != OUTSIDE and not mesh.marks[a] | mesh.marks[b] | mesh.marks[c]
@@ -282,7 +284,7 @@ def carve(room: Room, count: int, end: int, rule: Rule, limit: float) -> float:
 
 
 @inlined
-def write_ends(mesh: Mesh, count: int, out: Traced, ring: int) -> None:
+def write_ends(mesh: Triangulation, count: int, out: Traced, ring: int) -> None:
     """The ring of collinear points is their two ends, or their one place."""
     low = high = as_word(0)
     for vertex in range(count):  # The sort is stable, so the first of equal points is met first.

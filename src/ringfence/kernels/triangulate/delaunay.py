@@ -19,7 +19,7 @@ from ringfence.kernels.triangulate.mesh import (
     GHOST,
     SPARE,
     WORDS,
-    Mesh,
+    Triangulation,
     after,
     as_word,
     before,
@@ -56,7 +56,7 @@ def hilbert_curve() -> Int32s:
 
 
 @inlined
-def find_cells(mesh: Mesh, curve: Int32s, start: int, stop: int, shift: int) -> bool:
+def find_cells(mesh: Triangulation, curve: Int32s, start: int, stop: int, shift: int) -> bool:
     """Mark each point with its cell, or return False if they are all in one place."""
     points = mesh.points
     left, bottom, right, top = np.inf, np.inf, -np.inf, -np.inf
@@ -76,7 +76,7 @@ def find_cells(mesh: Mesh, curve: Int32s, start: int, stop: int, shift: int) -> 
 
 
 @helper
-def hilbert_sort(mesh: Mesh, curve: Int32s, count: int) -> None:
+def hilbert_sort(mesh: Triangulation, curve: Int32s, count: int) -> None:
     """Sort the first `count` of the points and their rows. The triangles' room is the buffer."""
     points, rows, cells, pending = mesh.points, mesh.rows, mesh.marks, mesh.stack
     spare_points, spare_rows = mesh.words[: 4 * count].view(np.float64), mesh.words[4 * count :]
@@ -114,7 +114,7 @@ def hilbert_sort(mesh: Mesh, curve: Int32s, count: int) -> None:
 
 
 @helper
-def wins_tie(mesh: Mesh, a: int, b: int, c: int, vertex: int) -> bool:
+def wins_tie(mesh: Triangulation, a: int, b: int, c: int, vertex: int) -> bool:
     """Whether a vertex on the circle through a, b and c counts as inside it.
 
     The highest of the four is taken to be just outside the circle of the others. That is a
@@ -127,7 +127,7 @@ def wins_tie(mesh: Mesh, a: int, b: int, c: int, vertex: int) -> bool:
 
 
 @helper
-def is_beyond_hull(mesh: Mesh, a: int, b: int, c: int, vertex: int) -> bool:
+def is_beyond_hull(mesh: Triangulation, a: int, b: int, c: int, vertex: int) -> bool:
     """A ghost triangle's circle is the half-plane beyond its real edge, and that edge."""
     start, end = (b, c) if a == GHOST else (c, a) if b == GHOST else (a, b)
     side = turn(mesh, start, end, vertex)
@@ -135,7 +135,7 @@ def is_beyond_hull(mesh: Mesh, a: int, b: int, c: int, vertex: int) -> bool:
 
 
 @inlined
-def conflicts(mesh: Mesh, a: int, b: int, c: int, vertex: int) -> bool:
+def conflicts(mesh: Triangulation, a: int, b: int, c: int, vertex: int) -> bool:
     """Whether a new vertex is in a triangle's circumcircle."""
     if a | b | c < 0:
         return is_beyond_hull(mesh, a, b, c, vertex)
@@ -144,7 +144,7 @@ def conflicts(mesh: Mesh, a: int, b: int, c: int, vertex: int) -> bool:
 
 
 @inlined
-def walk(mesh: Mesh, edge: int, vertex: int) -> int:
+def walk(mesh: Triangulation, edge: int, vertex: int) -> int:
     """From an edge of a real triangle, reach one that covers the vertex or a ghost that sees it."""
     a, b, _ = corners(mesh, edge)
     if turn(mesh, a, b, vertex) < 0:
@@ -162,7 +162,7 @@ def walk(mesh: Mesh, edge: int, vertex: int) -> int:
 
 
 @inlined
-def is_repeat(mesh: Mesh, triangle: int, vertex: int) -> bool:
+def is_repeat(mesh: Triangulation, triangle: int, vertex: int) -> bool:
     """Whether the vertex is a corner already. If so, that corner takes the earlier row."""
     for edge in range(triangle, triangle + 3):
         corner = origin(mesh, edge)
@@ -173,7 +173,7 @@ def is_repeat(mesh: Mesh, triangle: int, vertex: int) -> bool:
 
 
 @inlined
-def insert(mesh: Mesh, triangle: int, vertex: int, end: int) -> int:
+def insert(mesh: Triangulation, triangle: int, vertex: int, end: int) -> int:
     """Replace the triangles in conflict with a fan round the vertex. Returns a real edge of it.
 
     The cavity is searched depth first, so its rim comes in counter-clockwise order. The fan takes
@@ -204,7 +204,7 @@ def insert(mesh: Mesh, triangle: int, vertex: int, end: int) -> int:
 
 
 @inlined
-def begin(mesh: Mesh, count: int) -> int:
+def begin(mesh: Triangulation, count: int) -> int:
     """Lay two ghost triangles back to back. Returns a vertex off their edge's line, or -1."""
     other = count - 1
     while other > 0 and coincide(mesh, 0, other):
@@ -221,7 +221,7 @@ def begin(mesh: Mesh, count: int) -> int:
 
 
 @helper
-def triangulate(mesh: Mesh, curve: Int32s, x: Column, y: Column, rows: Ints) -> int:
+def triangulate(mesh: Triangulation, curve: Int32s, x: Column, y: Column, rows: Ints) -> int:
     """Triangulate these rows, of which there is at least one. Returns where the triangles end in
     `mesh.words`, or 0 if the points are collinear."""
     count = len(rows)

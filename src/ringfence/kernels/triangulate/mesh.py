@@ -34,7 +34,7 @@ as_word = cast(Callable[[int | np.integer], int], np.int64)
 UNSEEN = -1
 
 
-class Mesh(NamedTuple):
+class Triangulation(NamedTuple):
     """Room for up to n points. A vertex is a row of `points`."""
 
     points: OutFloatRows  # n, in Hilbert order.
@@ -60,64 +60,64 @@ def before(edge: int) -> int:
 
 
 @inlined
-def origin(mesh: Mesh, edge: int) -> int:
+def origin(mesh: Triangulation, edge: int) -> int:
     return as_word(mesh.words[unsigned(edge)])
 
 
 @inlined
-def twin(mesh: Mesh, edge: int) -> int:
+def twin(mesh: Triangulation, edge: int) -> int:
     """The same edge the other way, in the neighbouring triangle."""
     return origin(mesh, edge + TWIN)
 
 
 @inlined
-def join(mesh: Mesh, edge: int, other: int) -> None:
+def join(mesh: Triangulation, edge: int, other: int) -> None:
     mesh.words[unsigned(edge + TWIN)], mesh.words[unsigned(other + TWIN)] = other, edge
 
 
 @inlined
-def corners(mesh: Mesh, edge: int) -> tuple[int, int, int]:
+def corners(mesh: Triangulation, edge: int) -> tuple[int, int, int]:
     """An edge's start, its end, and the vertex opposite."""
     return origin(mesh, edge), origin(mesh, after(edge)), origin(mesh, before(edge))
 
 
 @inlined
-def is_ghost(mesh: Mesh, triangle: int) -> bool:
+def is_ghost(mesh: Triangulation, triangle: int) -> bool:
     return origin(mesh, triangle) | origin(mesh, triangle + 1) | origin(mesh, triangle + 2) < 0
 
 
 @inlined
-def part_at(mesh: Mesh, edge: int) -> int:
+def part_at(mesh: Triangulation, edge: int) -> int:
     return origin(mesh, triangle_of(edge) + PART)
 
 
 @inlined
-def set_part(mesh: Mesh, edge: int, part: int) -> None:
+def set_part(mesh: Triangulation, edge: int, part: int) -> None:
     mesh.words[unsigned(triangle_of(edge) + PART)] = part
 
 
 @inlined
-def turn(mesh: Mesh, a: int, b: int, c: int) -> int:
+def turn(mesh: Triangulation, a: int, b: int, c: int) -> int:
     """The `orientation` of three vertices."""
     at, a, b, c = mesh.points, unsigned(a), unsigned(b), unsigned(c)
     return orientation(at[a, 0], at[a, 1], at[b, 0], at[b, 1], at[c, 0], at[c, 1])
 
 
 @inlined
-def is_lower(mesh: Mesh, a: int, b: int) -> bool:
+def is_lower(mesh: Triangulation, a: int, b: int) -> bool:
     """By y and then x. Every tie is broken this way, so the input's order decides nothing."""
     at, a, b = mesh.points, unsigned(a), unsigned(b)
     return (at[a, 1] < at[b, 1]) | ((at[a, 1] == at[b, 1]) & (at[a, 0] < at[b, 0]))
 
 
 @inlined
-def coincide(mesh: Mesh, a: int, b: int) -> bool:
+def coincide(mesh: Triangulation, a: int, b: int) -> bool:
     at, a, b = mesh.points, unsigned(a), unsigned(b)
     return (at[a, 0] == at[b, 0]) & (at[a, 1] == at[b, 1])
 
 
 @inlined
-def distance(mesh: Mesh, a: int, b: int) -> float:
+def distance(mesh: Triangulation, a: int, b: int) -> float:
     """Rounded, but the same from either end."""
     dx, dy = step_between(mesh.points, a, b)
     square = dx * dx + dy * dy
@@ -137,7 +137,7 @@ class Traced(NamedTuple):
 
 
 @helper
-def write_ring(mesh: Mesh, loop: OutInt32s, part: int, out: Traced, ring: int) -> None:
+def write_ring(mesh: Triangulation, loop: OutInt32s, part: int, out: Traced, ring: int) -> None:
     size, lowest = len(loop), 0
     for at in range(size):
         mesh.marks[loop[at]] = UNSEEN
@@ -151,7 +151,7 @@ def write_ring(mesh: Mesh, loop: OutInt32s, part: int, out: Traced, ring: int) -
 
 
 @inlined
-def follow(mesh: Mesh, first: int, out: Traced, ring: int) -> int:
+def follow(mesh: Triangulation, first: int, out: Traced, ring: int) -> int:
     """Go round from a boundary edge. Where the way meets itself, as where a hole touches a shell,
     the loop since then is a ring of its own. Returns the number of rings so far."""
     path, places, part = mesh.stack, mesh.marks, part_at(mesh, first)
@@ -173,7 +173,9 @@ def follow(mesh: Mesh, first: int, out: Traced, ring: int) -> int:
 
 
 @helper
-def trace_rings(mesh: Mesh, count: int, end: int, out: Traced, ring: int, several: bool) -> int:
+def trace_rings(
+    mesh: Triangulation, count: int, end: int, out: Traced, ring: int, several: bool
+) -> int:
     """Add the rings of a mesh of `count` points after `ring` others, and return the total.
 
     A triangle's spare word comes in as 0, and gets a bit for each edge that has been followed.

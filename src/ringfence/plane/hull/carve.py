@@ -16,7 +16,7 @@ from ringfence.kernels.measure.rings import close_rings
 from ringfence.kernels.triangulate.alpha_shape import alpha_rings
 from ringfence.kernels.triangulate.concave_hull import Heap, Room, Rule, concave_groups
 from ringfence.kernels.triangulate.delaunay import hilbert_curve
-from ringfence.kernels.triangulate.mesh import WORDS, Mesh, Traced
+from ringfence.kernels.triangulate.mesh import WORDS, Traced, Triangulation
 
 _CHUNK = 1 << 14
 _BYTES_A_POINT = 180
@@ -145,7 +145,7 @@ def carve_alpha(x: FloatArray, y: FloatArray, radius: float) -> Carved:
     return _in_order(indices, ring_starts, ranks, shell_ranks[np.abs(parts)], is_shell)
 
 
-def new_mesh(size: int) -> Mesh:
+def new_mesh(size: int) -> Triangulation:
     needed = _BYTES_A_POINT * size
     if needed > SMALL and needed > (free := available_bytes()):
         raise InputError(
@@ -154,7 +154,7 @@ def new_mesh(size: int) -> Mesh:
         )
     rows, marks = np.empty(size, np.int32), np.empty(size, np.int32)
     words = np.empty(2 * WORDS * size, np.int32)
-    return Mesh(np.empty((size, 2)), rows, words, marks, np.empty(2 * size + 2, np.int32))
+    return Triangulation(np.empty((size, 2)), rows, words, marks, np.empty(2 * size + 2, np.int32))
 
 
 def _new_heap(size: int) -> Heap:

@@ -45,7 +45,7 @@ _PAINTERS: dict[type[Trace], Callable[..., Painter]] = {
 }
 
 
-class Figure:
+class TraceFigure:
     def __init__(
         self, trace: Trace, title: str | None = None, labels: Iterable[object] | None = None
     ) -> None:
@@ -91,7 +91,7 @@ class Figure:
         return self._svg(self.painter.last)
 
     def __repr__(self) -> str:
-        return f"<Figure: {self.title!r}, steps 0 to {self.painter.last}>"
+        return f"<TraceFigure: {self.title!r}, steps 0 to {self.painter.last}>"
 
     def _stage(self, top: float = 0, scale: float = 1) -> Stage:
         """A stage that the points fill, from `top` down."""
