@@ -15,8 +15,9 @@ from ringfence.native import checkout, cpu, loader
 _MAP_LIBRARIES = ["pyarrow", "pyogrio", "pyproj"]
 _MAP_PACKAGES = ("cli", "engines", "formats", "jobs")
 
-# These stop only Ringfence's own imports. `hook` brings back what the program needs.
-excludedimports = ["llvmlite", "numba", "ziglang", *_MAP_LIBRARIES]
+# These stop only Ringfence's own imports. `hook` brings back what the program needs. A program
+# that passes us a data frame imports its library itself.
+excludedimports = ["llvmlite", "numba", "ziglang", "pandas", "polars", *_MAP_LIBRARIES]
 datas = [
     *collect_data_files("ringfence", excludes=["native/linked", "**/__pycache__"]),
     *copy_metadata("ringfence"),

@@ -184,11 +184,11 @@ def scatter(
     at = 0
     while at < len(items):
         item, at = items[unsigned(at)], at + 1
-        prefetch(vertices[0], items[unsigned(min(at + AHEAD, len(items) - 1))] >> 1)
         if item < 0:
             made, swept = close_part(window, item, whole if ~item & ODD else drawn, out, made)
             drawn, may_sweep = nothing, may_sweep - swept
         else:
+            prefetch(vertices[0], items[unsigned(min(at + AHEAD, len(items) - 1))] >> 1)
             x1, y1 = position_in(window, grid, vertices, item >> 2)
             x2, y2 = position_in(window, grid, vertices, (item >> 2) + 1)
             column, row = x1 >> shift, y1 >> shift
