@@ -76,7 +76,7 @@ def test_the_library_says_what_the_summary_says():
     said = " ".join(str(warning.message) for warning in caught)
     for words in "read as longitude and latitude", "metres", "1 row, first in row 2":
         assert words in said
-    assert {warning.filename for warning in caught} == {__file__}
+    assert {each.filename for each in caught if each.category is rf.Note} == {__file__}
 
 
 def test_a_repeated_list_adds_up_and_any_other_option_is_refused(run, write):

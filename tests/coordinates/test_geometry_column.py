@@ -84,6 +84,7 @@ def test_a_column_is_the_points_of_a_query(kind, cells):
 
 @pytest.mark.parametrize("encoding", ["WKB", "geoarrow"])
 def test_a_column_of_geoarrow_brings_its_crs(encoding):
+    pytest.importorskip("polars", "2")  # The oldest has no extension types.
     table = pa.table(STARTS.to_crs(3857).to_frame("at").to_arrow(geometry_encoding=encoding))
     assert ZONES.lookup(pl.from_arrow(table)["at"]).tolist() == [0, 1, -1]
 

@@ -152,7 +152,7 @@ def from_integers(values: Integers, kind: pa.DataType, missing: BoolArray | None
         return kind.wrap_array(from_integers(values, kind.storage_type, missing))
     if not pa.types.is_decimal(kind):
         storage = _storage(kind) if pa.types.is_temporal(kind) else kind
-        return pa.array(values.astype(storage.to_pandas_dtype()), mask=missing).view(kind)
+        return pa.array(values.astype(str(storage)), mask=missing).view(kind)
     values = values.astype(object)
     if (np.abs(values) >= 10**kind.precision).any():
         raise OverflowError
