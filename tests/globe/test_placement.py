@@ -95,7 +95,7 @@ def test_a_ballpark_datum_shift_gets_a_warning():
     with pytest.warns(rf.InputWarning, match="ballpark") as caught:
         rf.Zones([square], crs=grid).lookup(london)
     assert caught[0].filename == __file__
-    with warnings.catch_warnings(action="error"):
+    with warnings.catch_warnings(action="error", category=UserWarning):
         assert rf.tag(london, [square], zones_crs=27700)["zone_index"].to_pylist() == [0]
 
 

@@ -74,6 +74,7 @@ def test_no_points_still_make_a_picture(tmp_path):
     assert "0 points, 3 zones" in texts(tmp_path / "b.svg")
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # matplotlib 3.10.0, of pyparsing.
 def test_a_font_is_found_for_letters_that_the_usual_one_lacks(monkeypatch):
     fallback = font_manager.findfont("STIXGeneral")
     monkeypatch.setattr(font_manager, "findSystemFonts", lambda: [__file__, fallback])

@@ -5,7 +5,7 @@ import sys
 
 from ringfence.errors import InstallError
 
-MINIMUMS = {"dask": "2025.12", "duckdb": "1.5", "polars": "1.34", "pyspark": "4"}
+MINIMUMS = {"dask": "2025.12", "duckdb": "1.5.5", "polars": "1.34", "pyspark": "4"}
 
 
 def check_version(package: str) -> None:

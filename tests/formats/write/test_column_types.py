@@ -5,6 +5,7 @@ import datetime as dt
 import json
 from decimal import Decimal
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pyogrio
@@ -68,7 +69,8 @@ def parsed(cell, like, suffix):
     if not isinstance(cell, str) or isinstance(like, str):
         return cell
     if isinstance(like, dt.datetime | dt.time):
-        return type(like).fromisoformat(cell)
+        # pandas 2 drops the offset in `fromisoformat`.
+        return pd.Timestamp(cell) if type(like) is pd.Timestamp else type(like).fromisoformat(cell)
     if isinstance(like, dt.date):
         assert suffix != "gpkg", "a GeoPackage has dates"
         return dt.datetime.fromisoformat(cell).date()
