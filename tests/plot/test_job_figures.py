@@ -12,7 +12,8 @@ from ringfence.plot import job_figures
 from ringfence.plot.job_figures import Figure
 from ringfence.shapes.zone_map import zone_map
 
-pytestmark = pytest.mark.filterwarnings("error")
+# matplotlib 3.10.0 calls pyparsing by its old names.
+pytestmark = pytest.mark.filterwarnings("error", "ignore::DeprecationWarning:.*fontconfig_pattern")
 ZONES = [shapely.box(175, -20, 179, -15), shapely.box(-179, -20, -177, -15), None]
 MAP = zone_map(rf.Zones(ZONES)).assuming_degrees()
 
@@ -74,7 +75,6 @@ def test_no_points_still_make_a_picture(tmp_path):
     assert "0 points, 3 zones" in texts(tmp_path / "b.svg")
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # matplotlib 3.10.0, of pyparsing.
 def test_a_font_is_found_for_letters_that_the_usual_one_lacks(monkeypatch):
     fallback = font_manager.findfont("STIXGeneral")
     monkeypatch.setattr(font_manager, "findSystemFonts", lambda: [__file__, fallback])
