@@ -20,7 +20,6 @@ from ringfence.cells.geometry.geometries import (
     decode,
     decode_simple_wkb,
     features_of,
-    outlines_of_any,
     points_of,
     srid_names,
     starts_like_geometry,
@@ -28,7 +27,6 @@ from ringfence.cells.geometry.geometries import (
 )
 from ringfence.cells.geometry.wkb import from_hex, plain_polygons, uniform_points
 from ringfence.core.arrays import FloatArray, ObjectArray
-from ringfence.core.outlines import Outlines
 from ringfence.core.ragged import offsets
 from ringfence.errors import InputError, within
 
@@ -161,15 +159,6 @@ def column_features(
             return features_of(geometries, mixed=mixed), crss
     start = f": {cell[:40]!r}" if isinstance(cell := cells[damaged[0]].as_py(), str) else ""
     raise InputError(f"feature {first_row + damaged[0]} has a damaged geometry{start}")
-
-
-def column_outlines(column: Column, encoding: str = "wkb") -> tuple[Outlines, set[str]]:
-    """`outlines_of_any` for each cell, and the CRSs that they name. A damaged cell is empty."""
-    cells = flat_cells(column)
-    if (outlines := plain_polygons(cells)) is not None:
-        return outlines, set()
-    geometries, crss, _ = decode_cells(cells, encoding)
-    return outlines_of_any(geometries), crss
 
 
 def column_points(column: Column) -> CellPoints:
