@@ -2,17 +2,20 @@
 
 import time
 
+# Work of so many seconds is timed only once.
+SLOW = 3
+
 
 def race(*rivals, seconds=1.5, most_rounds=25):
     """Each function's best time and its result.
 
     The rivals take turns, so that a noisy moment costs them alike. One that has used its
-    `seconds` sits out the remaining rounds.
+    `seconds` sits out the remaining rounds, but one slow turn is not all that it gets.
     """
     best, spent, results = [float("inf")] * len(rivals), [0.0] * len(rivals), [None] * len(rivals)
-    for _ in range(most_rounds):
+    for done in range(most_rounds):
         for number, rival in enumerate(rivals):
-            if spent[number] < seconds:
+            if spent[number] < seconds or (done == 1 and spent[number] < SLOW):
                 results[number] = None
                 start = time.perf_counter()
                 results[number] = rival()

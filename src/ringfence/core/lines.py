@@ -19,8 +19,11 @@ from ringfence.core.ragged import (
     take_zones,
     to_shapely,
 )
-
-EMPTY, POINT, LINE, AREA = -1, 0, 1, 2
+from ringfence.kernels.measure.dimensions import AREA as AREA
+from ringfence.kernels.measure.dimensions import EMPTY as EMPTY
+from ringfence.kernels.measure.dimensions import LINE as LINE
+from ringfence.kernels.measure.dimensions import POINT as POINT
+from ringfence.kernels.measure.dimensions import fill_dimensions
 
 
 def line_outlines(lines: Rings, zones: IntArray, zone_count: int) -> Outlines:
@@ -32,7 +35,8 @@ def line_outlines(lines: Rings, zones: IntArray, zone_count: int) -> Outlines:
     """
     filled = np.flatnonzero(lines.sizes)
     lines, zones = lines.take(filled), zones[filled]
-    is_kept = np.append(True, ~_are_equal(lines.vertices, slice(1, None), slice(-1)))
+    points = lines.vertices.view(complex)[:, 0]  # NumPy compares single values sooner than rows.
+    is_kept = np.append(True, points[1:] != points[:-1])
     is_kept[lines.starts[:-1]] = is_kept[lines.starts[1:] - 1] = True
     lines = lines.keep(is_kept[: len(lines.vertices)])
     last = lines.sizes - 1
@@ -53,18 +57,8 @@ def point_outlines(points: FloatArray) -> Outlines:
 
 def ring_dimensions(outlines: Outlines) -> IntArray:
     """Whether each ring is a `POINT`, a `LINE`, the border of an `AREA`, or `EMPTY`."""
-    vertices, starts = rings = Rings.of(outlines)
-    sizes = rings.sizes
-    dimensions = np.where(sizes > 2, AREA, np.where(sizes > 0, POINT, EMPTY))
-    odd = np.flatnonzero(sizes % 2)
-    first, last = starts[odd], starts[odd + 1] - 1
-    # A line's first edge has a length, if any has. So a box or a circle of no size is no line.
-    may_return = _are_equal(vertices, first + 1, last - 1)
-    may_return &= (last - first == 2) | ~_are_equal(vertices, first, first + 1)
-    odd, first, last = odd[may_return], first[may_return], last[may_return]
-    halves = (last - first) // 2
-    returns = _are_equal(vertices, spread(first, halves), -spread(-last, halves))
-    dimensions[odd[reduce_runs(np.logical_and, returns, offsets(halves), True)]] = LINE
+    dimensions = np.empty(len(outlines.ring_starts) - 1, np.int64)
+    fill_dimensions(outlines.vertices, outlines.ring_starts, dimensions)
     return dimensions
 
 
@@ -127,8 +121,3 @@ def shapes_of(outlines: Outlines) -> ObjectArray:
             gather = shapely.multilinestrings if dimension == LINE else shapely.multipoints
             gather(parts, indices=zones[own], out=shapes)
     return shapes
-
-
-def _are_equal(vertices: FloatArray, some: IntArray | slice, others: IntArray | slice) -> BoolArray:
-    points = vertices.view(complex)[:, 0]
-    return points[some] == points[others]

@@ -12,7 +12,6 @@ from ringfence.core.arrays import BoolArray, FloatArray, IntArray, frozen
 from ringfence.core.lazy import lazy_property
 from ringfence.core.outlines import Outlines, outlines_of_parts
 from ringfence.core.ragged import Rings, owners, spread
-from ringfence.core.threads import run_interruptibly
 from ringfence.kernels.boundary import clamp, nearest_point, raycast, touching_pairs
 from ringfence.kernels.boundary.edges import Boundary, fit_ring
 from ringfence.kernels.distance.nearest_edge import distance_many, distance_one
@@ -183,7 +182,7 @@ def boundary_of(
         parts = parts[np.searchsorted(outlines.ring_starts[:-1], origins, "right") - 1]
     return Boundary(
         EdgeTree(lines, np.arange(len(parts))).runs,
-        run_interruptibly(lambda: part_tree_of(outlines), size=len(outlines.vertices)),
+        part_tree_of(outlines),
         parts,
         rows,
     )

@@ -17,12 +17,12 @@ from ringfence.core.lazy import lazy_property
 from ringfence.core.lines import AREA, paths_of, shapes_of, zone_dimensions
 from ringfence.core.outlines import Outlines, bounds_of_runs, frozen_outlines
 from ringfence.core.ragged import Rings, offsets, owners, ring_zones, take_zones
-from ringfence.core.threads import run_interruptibly, run_ranges
+from ringfence.core.threads import run_ranges
 from ringfence.kernels.boundary.convex_clip import WoundRings, clip_pairs, fill_windings
 from ringfence.kernels.boundary.touching_pairs import MEETS, RELATION_BITS, ZONE_BITS, list_touching
 from ringfence.kernels.index.packed_rtree import PartTree
 from ringfence.plane.areas import shoelace
-from ringfence.plane.locate import PairTally
+from ringfence.plane.locate import GrowingIndex, PairTally
 from ringfence.plane.overlay import valid_shapes, vertex_starts
 from ringfence.plane.rtree import curve_order, part_tree_of
 
@@ -71,13 +71,12 @@ class PerZone(Generic[Value]):
 class Operand:
     """One side of an intersection. What is derived from its zones is kept, for the next batch."""
 
-    def __init__(self, outlines: Outlines) -> None:
-        self.outlines = outlines
+    def __init__(self, index: GrowingIndex) -> None:
+        self._index, self.outlines = index, index.outlines
 
-    @lazy_property
+    @property
     def trees(self) -> PartTree:
-        size = len(self.outlines.vertices)
-        return run_interruptibly(lambda: part_tree_of(self.outlines), size=size)
+        return self._index.trees
 
     @lazy_property
     def rings(self) -> WoundRings:

@@ -88,7 +88,7 @@ class GrowingIndex:
 
     @lazy_property
     def trees(self) -> PartTree:
-        return run_interruptibly(lambda: part_tree_of(self.outlines), size=self.edges)
+        return part_tree_of(self.outlines)
 
     def cells_if_repaid(self, count: float, threads: int | None = 1) -> CellIndex | None:
         """The cells to use for `count` more points, or None to use the trees."""

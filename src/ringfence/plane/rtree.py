@@ -1,5 +1,8 @@
 """R-trees over parts and edges: packing them, locating points, and finding the nearest edge."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,8 +19,7 @@ from ringfence.kernels.index.packed_rtree import (
     PartTree,
     RTree,
     fill_curve_keys,
-    fill_part_boxes,
-    fill_runs,
+    fill_leaves,
     stack_levels,
 )
 from ringfence.kernels.locate.tree_query import (
@@ -31,12 +33,16 @@ from ringfence.kernels.primitives import Box
 
 def pack(leaves: FloatArray) -> RTree:
     """A tree over (n, 4) boxes in the order given. It has a root above them even if n is 0 or 1."""
-    level_starts, size = [0, len(leaves)], len(leaves)
+    return _pack(len(leaves), lambda room: np.copyto(room, leaves))
+
+
+def _pack(count: int, fill: Callable[[FloatArray], None]) -> RTree:
+    level_starts, size = [0, count], count
     while size > 1 or len(level_starts) == 2:
         size = max(-(-size // FAN), 1)
         level_starts.append(level_starts[-1] + size)
     boxes, starts = np.empty((level_starts[-1], 4)), np.array(level_starts, np.int64)
-    boxes[: len(leaves)] = leaves
+    fill(boxes[:count])
     stack_levels(starts, boxes)
     return RTree(frozen(boxes), frozen(starts))
 
@@ -78,12 +84,15 @@ def pack_by_place(leaves: FloatArray) -> tuple[RTree, IntArray]:
 
 def part_tree_of(outlines: Outlines) -> PartTree:
     """Trees over the parts, and over runs of vertices as they are stored."""
-    runs = np.empty((-(-len(outlines.vertices) >> RUN_BITS), 4))
-    fill_runs(outlines.vertices, runs)
-    starts, part_zones = outlines.ring_starts[outlines.part_starts], owners(outlines.zone_starts)
-    parts = np.empty((len(part_zones), 4))
-    fill_part_boxes(outlines.vertices, starts, runs, parts)
-    return PartTree(*outlines[:3], frozen(part_zones), *pack_by_place(parts), pack(runs))
+    vertices, run_count = outlines.vertices, -(-len(outlines.vertices) >> RUN_BITS)
+
+    def build() -> PartTree:
+        starts, zones = outlines.ring_starts[outlines.part_starts], owners(outlines.zone_starts)
+        parts = np.empty((len(zones), 4))
+        runs = _pack(run_count, partial(fill_leaves, vertices, starts, parts))
+        return PartTree(*outlines[:3], frozen(zones), *pack_by_place(parts), runs)
+
+    return run_interruptibly(build, size=run_count + len(outlines.part_starts))
 
 
 def search_part_tree(trees: PartTree, x: FloatArray, y: FloatArray) -> tuple[IntArray, IntArray]:

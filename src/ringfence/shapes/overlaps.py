@@ -34,6 +34,7 @@ from ringfence.plane.intersections import (
     totals_by,
     touching_pairs,
 )
+from ringfence.plane.locate import GrowingIndex
 from ringfence.plane.overlay import scaled, untangled, vertex_starts
 from ringfence.shapes.enclosing.circle import Circle
 from ringfence.shapes.placement import place_points, place_table
@@ -202,7 +203,7 @@ class _Ruler:
         named = self.scaled(named)
         if not all_within(named.vertices.ravel(), _LARGEST):
             raise InputError("a shape and a zone that cross differ too much in size to be measured")
-        return Operand(named), places
+        return Operand(GrowingIndex(named)), places
 
     def scaled(self, outlines: Outlines) -> Outlines:
         return scaled(outlines, np.array(-self._exponent)) if self._exponent else outlines

@@ -85,6 +85,8 @@ def read_features(
             else read_geojson([polygons], crs, mixed=mixed)
         )
         features = features._replace(plane=plane)
+    elif (outlines := _read_wkb_column(polygons)) is not None:
+        features = Features(outlines, plane=plane)
     else:
         features = _read_shapes(_as_list(polygons), plane)
     return features if crs is None else features._replace(crs=crs)
@@ -133,6 +135,16 @@ def _names(keys: Sequence[object]) -> "pa.Table":
     else:
         names = pa.array([k.name if isinstance(k, Enum) else str(k) for k in keys], pa.string())
     return pa.table({"name": names})
+
+
+def _read_wkb_column(column: Any) -> Outlines | None:
+    """The fast path for polygons in a column of Arrow's or Polars', with no object for a cell."""
+    kind = getattr(column, "dtype" if hasattr(column, "to_arrow") else "type", None)
+    if str(kind).lower() not in ("binary", "large_binary", "binary_view"):
+        return None
+    from ringfence.cells.geometry.wkb import plain_polygons  # This loads Arrow.
+
+    return plain_polygons(column.to_arrow() if hasattr(column, "to_arrow") else column)
 
 
 def _as_list(polygons: Any) -> list[Any]:

@@ -288,7 +288,7 @@ class ZoneMap:
     @lazy_property
     def operand(self) -> Operand:
         """What other shapes are intersected with."""
-        return Operand(self.drawn)
+        return Operand(self.index if self.drawn is self.outlines else GrowingIndex(self.drawn))
 
     @property
     def near(self) -> NearZones:

@@ -31,14 +31,20 @@ from ringfence.cells.parsers.spans import Bytes
 from ringfence.cells.parsers.wkb_polygons import RING_BYTES, VERTEX_BYTES, read_polygons
 from ringfence.core.arrays import FloatArray, IntArray, ObjectArray
 from ringfence.core.lines import line_outlines
-from ringfence.core.outlines import Outlines, check_limits, make_outlines, outlines_of_parts
+from ringfence.core.outlines import (
+    Outlines,
+    check_limits,
+    frozen_outlines,
+    make_outlines,
+    outlines_of_parts,
+)
 from ringfence.core.ragged import Rings, bounded_ranges, offsets, spread
 from ringfence.errors import InputError
 
 # shapely's numbers for geometry types. From the last on, all are collections.
 _POINT, _LINES, _POLYGON, _MULTIPOINT = 0, (1, 2), 3, 4
 
-_JOINED_BYTES = 1 << 18
+_JOINED_BYTES = 1 << 19
 
 _BYTES = (bytes, bytearray, memoryview)
 _ENCODED = (str, *_BYTES)
@@ -280,15 +286,16 @@ def polygons_in_wkb(pieces: Iterable[tuple[Bytes, IntArray]], starts: IntArray) 
     size = int(starts[-1] - starts[0])
     vertices = np.empty((size // VERTEX_BYTES, 2))
     rings, parts = (np.empty(size // RING_BYTES + 1, np.int64) for _ in range(2))
-    zones, written = np.empty(len(starts), np.int64), vertices.reshape(-1).view(np.uint8)
+    zones = np.empty(len(starts), np.int64)
     done = rings[0] = parts[0] = zones[0] = 0
     for data, own in pieces:
-        if not read_polygons(data, own, written, rings, parts, zones[done:]):
+        if not read_polygons(data, own, vertices.reshape(-1), rings, parts, zones[done:]):
             return None
         done += len(own) - 1
     parts = parts[: zones[-1] + 1].copy()
     rings = rings[: parts[-1] + 1].copy()
-    return make_outlines(vertices[: rings[-1]], rings, parts, zones)
+    check_limits(vertices=rings[-1], zones=done)
+    return frozen_outlines(vertices[: rings[-1]], rings, parts, zones)
 
 
 def _lines_or_points(geometries: ObjectArray) -> Outlines:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ringfence.cells.columns import Column, flat_cells
+from ringfence.cells.columns import Column, flat_cells, holds_bytes
 from ringfence.cells.geometry.geometries import polygons_in_wkb
 from ringfence.cells.parsers.wkb_points import PointForm, read_points, read_viewed_points
 from ringfence.cells.text_buffers import as_texts, bytes_of, scratch
@@ -97,9 +97,9 @@ def are_plain_points(wkb: pa.Array) -> bool:
     return bool(pc.all(pc.starts_with(wkb, _POINT_HEAD), min_count=0).as_py())
 
 
-def plain_polygons(cells: pa.Array) -> Outlines | None:
+def plain_polygons(cells: Column) -> Outlines | None:
     """One zone a cell. None unless all are polygons or multipolygons with no height or SRID."""
-    if cells.type != pa.large_binary() or cells.null_count or not len(cells):
+    if not holds_bytes(cells.type) or cells.null_count or not len(cells):
         return None
-    data, starts = as_texts(cells)
+    data, starts = as_texts(flat_cells(cells))
     return polygons_in_wkb([(data, starts)], starts)

@@ -1,9 +1,14 @@
 """Plain two-dimensional polygons in little-endian WKB, which is nearly all that maps hold."""
 
+import sys
+
+import numpy as np
+
 from ringfence.cells.parsers.spans import Bytes
+from ringfence.kernels.measure.rings import are_within
 from ringfence.native.compiler import inlined, kernel
 from ringfence.native.intrinsics import unsigned
-from ringfence.native.types import Ints, OutBytes, OutInts
+from ringfence.native.types import Ints, OutFloats, OutInts
 
 POLYGON, MULTIPOLYGON = 3, 6
 # The byte order, the type, and the number of members.
@@ -11,6 +16,7 @@ HEADER_BYTES = 9
 VERTEX_BYTES = 16
 # The least that a ring takes: its count and four vertices. Any with fewer is left to GEOS.
 RING_BYTES = 4 + 4 * VERTEX_BYTES
+LARGEST = sys.float_info.max
 
 
 @inlined
@@ -28,22 +34,31 @@ def members_at(data: Bytes, at: int, stop: int, kind: int) -> int:
     return word_at(data, at + 5) if is_kind else 0
 
 
+@inlined
+def copy_ring(data: Bytes, at: int, ring: OutFloats) -> bool:
+    """Returns whether it is closed and finite, which is quickest to see while it is in the cache."""
+    target = ring.view(np.uint8)
+    for byte in range(len(target)):
+        target[byte] = data[unsigned(at + byte)]
+    return ring[0] == ring[-2] and ring[1] == ring[-1] and are_within(ring, LARGEST)
+
+
 @kernel
 def read_polygons(
     data: Bytes,
     cell_starts: Ints,
-    vertices: OutBytes,
+    coordinates: OutFloats,
     ring_starts: OutInts,
     part_starts: OutInts,
     zone_starts: OutInts,
 ) -> bool:
     """Add a zone a cell to flat outlines that so far have `zone_starts[0]` parts.
 
-    False if any cell is empty, damaged or something else.
+    False if any cell is empty, damaged or something else, or has a ring that is open or not finite.
     """
     parts = zone_starts[0]
     rings = part_starts[parts]
-    written = ring_starts[rings] * VERTEX_BYTES
+    written = ring_starts[rings]
     for cell in range(len(cell_starts) - 1):
         at, stop = cell_starts[cell], cell_starts[cell + 1]
         polygons = members_at(data, at, stop, MULTIPOLYGON)
@@ -54,13 +69,14 @@ def read_polygons(
                 return False
             at += HEADER_BYTES
             for _ in range(ring_count):
-                size = VERTEX_BYTES * word_at(data, at) if at + 4 <= stop else 0
-                if not RING_BYTES <= 4 + size <= stop - at:
+                count = word_at(data, at) if at + 4 <= stop else 0
+                size = 4 + count * VERTEX_BYTES
+                if not RING_BYTES <= size <= stop - at:
                     return False
-                for byte in range(size):
-                    vertices[unsigned(written + byte)] = data[unsigned(at + 4 + byte)]
-                at, written, rings = at + 4 + size, written + size, rings + 1
-                ring_starts[rings] = written // VERTEX_BYTES
+                if not copy_ring(data, at + 4, coordinates[2 * written : 2 * (written + count)]):
+                    return False
+                at, written, rings = at + size, written + count, rings + 1
+                ring_starts[rings] = written
             parts += 1
             part_starts[parts] = rings
         if at != stop:

@@ -8,7 +8,7 @@ from ringfence.kernels.index.packed_rtree import (
     RUN_BITS,
     PartTree,
     RTree,
-    bound_runs,
+    bound_run,
     skip_far_runs,
 )
 from ringfence.kernels.locate.ray_crossing import OUTSIDE
@@ -155,5 +155,6 @@ def fit_ring(runs: EdgeRuns, parts_row: int, runs_row: int, boxes: OutFloatRows)
         store_box(boxes, leaf, bounds_of(ring, runs.starts[leaf], runs.stops[leaf] + 1))
     for row in range(parts_row - 1, runs_row):
         store_box(boxes, row, whole)
-    bound_runs(ring, boxes[runs_row:])
+    for row in range(runs_row, len(boxes) - 1):
+        store_box(boxes, row, bound_run(ring, row - runs_row))
     store_box(boxes, len(boxes) - 1, whole)

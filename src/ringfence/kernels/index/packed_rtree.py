@@ -21,10 +21,12 @@ from ringfence.native.intrinsics import (
     greater,
     lesser,
     lowest_bit,
+    prefetch,
     row_overlaps,
     stack_array,
     unsigned,
 )
+from ringfence.native.strided import AHEAD
 from ringfence.native.types import FloatRows, Ints, OutFloatRows, OutFloats, OutInts
 
 FAN_BITS = 3
@@ -156,33 +158,28 @@ def vertices_of(trees: PartTree, part: int) -> tuple[int, int]:
     return start, trees.ring_starts[unsigned(trees.part_starts[unsigned(part + 1)])]
 
 
-@helper
-def bound_runs(vertices: FloatRows, boxes: OutFloatRows) -> None:
-    for run in range((len(vertices) + RUN - 1) >> RUN_BITS):
-        last = min(run * RUN + RUN + 1, len(vertices))
-        store_box(boxes, run, bounds_of(vertices, run * RUN, last))
+@inlined
+def bound_run(vertices: FloatRows, run: int) -> Box:
+    return bounds_of(vertices, run * RUN, min(run * RUN + RUN + 1, len(vertices)))
 
 
 @kernel
-def fill_runs(vertices: FloatRows, boxes: OutFloatRows) -> None:
-    """Bound every run."""
-    bound_runs(vertices, boxes)
-
-
-@kernel
-def fill_part_boxes(
-    vertices: FloatRows, starts: Ints, runs: FloatRows, boxes: OutFloatRows
-) -> None:
-    """Bound each range of vertices by the runs within it, and the vertices at its two ends."""
-    for part in range(len(boxes)):
+def fill_leaves(vertices: FloatRows, starts: Ints, parts: OutFloatRows, runs: OutFloatRows) -> None:
+    """Bound every part and every run, in one pass. `starts` are the parts' first vertices."""
+    run = 0
+    for part in range(len(parts)):
         start, stop = starts[part], starts[part + 1]
-        first = (start + RUN - 1) >> RUN_BITS
-        last = max((stop - 1) >> RUN_BITS, first)
-        head = bounds_of(vertices, start, min(first * RUN, stop))
-        box = union(head, bounds_of(vertices, last * RUN, stop))
-        for run in range(first, last):
-            box = union(box, box_at(runs, run))
-        store_box(boxes, part, box)
+        box, rest = bounds_of(vertices, start, min(run * RUN, stop)), stop
+        while run * RUN < stop:
+            for line in range(RUN // 4):
+                prefetch(vertices[0], 2 * (run * RUN + AHEAD) + 8 * line)
+            store_box(runs, run, bound_run(vertices, run))
+            if run * RUN + RUN < stop:
+                box = union(box, box_at(runs, run))
+            else:  # This run reaches into the next part.
+                rest = run * RUN
+            run += 1
+        store_box(parts, part, union(box, bounds_of(vertices, rest, stop)))
 
 
 @inlined

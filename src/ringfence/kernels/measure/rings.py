@@ -44,19 +44,19 @@ def copy_runs(
 
 
 @inlined
-def _count_within(values: Column, limit: float) -> int:
+def are_within(values: Column, limit: float) -> bool:
     count = 0
     for i in range(len(values)):
         count += abs(values[i]) <= limit
-    return count
+    return count == len(values)
 
 
 @kernel
 def all_within(values: Column, limit: float) -> bool:
     """Whether every value is at most `limit` from zero. NaN is not."""
     if values.strides[0] == 8:  # This copy of the loop is vectorised.
-        return _count_within(memory_from(values, 0, len(values)), limit) == len(values)
-    return _count_within(values, limit) == len(values)
+        return are_within(memory_from(values, 0, len(values)), limit)
+    return are_within(values, limit)
 
 
 @kernel
