@@ -38,8 +38,9 @@ POINTS_A_CELL = 8
 # Parts of so few edges have long ones, which no split can part. Only finer top cells help there,
 # so those repay sooner. At this many for each part, a sixth of a map of districts is lists.
 FEW_EDGES, CELLS_A_SMALL_PART, POINTS_A_FURTHER_CELL = 32, 256, 3
-# With as many points as edges, lists this long cost as much to query as to split.
-LIST_BALANCE = 32
+# With as many points as edges, lists this long cost as much to query as to split. Halving their
+# length doubles the splitting and halves the querying, so it takes four times the points to repay.
+LIST_BALANCE = 44
 SHORTEST_LIST = 4
 
 # A kernel cannot see Ctrl-C, so it gets few enough points to return soon, wherever they fall.
@@ -83,13 +84,12 @@ def plan_for(outlines: Outlines, points: float) -> Plan:
     """Balance the time to build against the time to answer so many points."""
     edges, parts = len(outlines.vertices), len(outlines.part_starts) - 1
     finest = max(USUAL_CELLS, edges // 2)
-    # Up to a cell for four edges adds little to the time of scattering the edges.
-    cells = min(max(points / POINTS_A_CELL, min(edges / 4, 4 * points), FEWEST_CELLS), finest)
+    # Up to a cell an edge, finer top cells shorten the lists for less than splitting them costs.
+    cells = min(max(points / POINTS_A_CELL, min(edges, 2 * points), FEWEST_CELLS), finest)
     if edges <= FEW_EDGES * parts:
         cells = max(cells, min(points / POINTS_A_FURTHER_CELL, CELLS_A_SMALL_PART * parts))
-    return Plan(
-        int(min(cells, MOST_CELLS)), max(SHORTEST_LIST, int(LIST_BALANCE * edges / max(points, 1)))
-    )
+    leaf = LIST_BALANCE * math.sqrt(edges / max(points, 1))
+    return Plan(int(min(cells, MOST_CELLS)), max(int(leaf), SHORTEST_LIST))
 
 
 def build(trees: PartTree, plan: Plan, threads: int | None = 1) -> CellIndex:

@@ -36,7 +36,7 @@ def members_at(data: Bytes, at: int, stop: int, kind: int) -> int:
 
 @inlined
 def copy_ring(data: Bytes, at: int, ring: OutFloats) -> bool:
-    """Returns whether it is closed and finite, which is quickest to see while it is in the cache."""
+    """Returns whether it is closed and finite, which is quick to see while it is in the cache."""
     target = ring.view(np.uint8)
     for byte in range(len(target)):
         target[byte] = data[unsigned(at + byte)]
