@@ -81,3 +81,10 @@ def test_a_line_with_no_times_is_no_track(run, write):
     done = run("visits t.geojson zones.geojson")
     assert done.refused("time for each vertex")
     assert "before ZONES" not in done.err
+
+
+def test_rows_with_no_id_are_not_said_to_be_far_from_the_zones(run, write):
+    write("t.csv", "id,time,lon,lat\n,0,1,41\n,20,2,41\n")
+    done = run("visits t.csv zones.geojson --id id")
+    assert "2 rows" in done.err
+    assert "bounding box" not in done.err

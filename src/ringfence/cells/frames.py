@@ -38,8 +38,8 @@ class Frame:
     def __init__(self, table: Any, library: Library) -> None:
         self.table, self.library = table, library
         labels = table.schema.names if library == "arrow" else getattr(table, "columns", table)
-        self._labels: list[Hashable] = list(table if library == "dict" else labels)
-        self.names = list(map(str, self._labels))
+        self.labels: list[Hashable] = list(table if library == "dict" else labels)
+        self.names = list(map(str, self.labels))
 
     def __len__(self) -> int:
         return len(next(iter(self.table.values()), ()) if self.library == "dict" else self.table)
@@ -50,8 +50,8 @@ class Frame:
             return self.table.column(at)
         if self.library == "polars":
             return self.table.to_series(at)
-        label = self._labels[at]
-        if self.library == "pandas" and (type(label) is not str or self._labels.count(label) > 1):
+        label = self.labels[at]
+        if self.library == "pandas" and (type(label) is not str or self.labels.count(label) > 1):
             return self.table.iloc[:, at]  # By name is quicker, where that gives one column.
         return self.table[label]
 
@@ -80,8 +80,8 @@ class Frame:
             )
         if name is None and is_instance(table, "geopandas", "GeoDataFrame"):
             name = table.active_geometry_name
-        if self.library == "pandas" and name in self._labels:
-            shapes = self.series(self._labels.index(name)).array
+        if self.library == "pandas" and name in self.labels:
+            shapes = self.series(self.labels.index(name)).array
             if is_instance(shapes, "geopandas.array", "GeometryArray"):
                 return GeometryColumn(str(name), crs=shapes.crs)
         return None

@@ -41,7 +41,7 @@ def tagged(job: "TagJob", frame: Frame, source: Source, run: Run) -> Table:
         table = table if rows is None else table.take(rows)
         more = _to_pandas(added, table.index, nullable=True)
         both = sys.modules["pandas"].concat([table, more], axis=1, ignore_index=True, sort=False)
-        both.columns = table.columns.append(_pandas_labels(tuple(added.schema.names)))
+        both.columns = _appended_labels(frame, added.schema.names)
         return both.__finalize__(table)
     return _appended_to_arrow(frame.to_arrow() if frame.library == "dict" else table, added, rows)
 
@@ -98,9 +98,10 @@ def _to_polars(table: pa.Table) -> "polars.DataFrame":
         for field in table.schema
         if field.type in (INT128, UINT128)
     }
-    if not large:
-        return polars.DataFrame(table)
-    return polars.DataFrame(large_integers_as_text(table)).cast(large)
+    table = large_integers_as_text(table) if large else table
+    # Polars would wake its threads to convert a whole table, which outlasts a small job.
+    frame = polars.DataFrame(list(map(polars.Series, table.column_names, table.columns)))
+    return frame.cast(large) if large else frame
 
 
 def _to_pandas(
@@ -150,6 +151,13 @@ def _masked_integers(column: pa.ChunkedArray, dtype: "ExtensionDtype") -> "Exten
         missing = np.unpackbits(~np.frombuffer(bits, np.uint8), None, len(column), "little")
     values = np.frombuffer(data, dtype.numpy_dtype, len(column))
     return dtype.construct_array_type()(values, missing.view(bool))
+
+
+def _appended_labels(frame: Frame, names: list[str]) -> "pandas.Index":
+    own, both = frame.table.columns, _pandas_labels((*frame.names, *names))
+    if frame.labels == frame.names and own.name is None and own.dtype == both.dtype:
+        return both.view()  # As nearly always. Appending takes a tenth of a small job.
+    return own.append(_pandas_labels(tuple(names)))
 
 
 @lru_cache(maxsize=64)

@@ -4,6 +4,7 @@ To add an option, declare it here and use it in its job. The flag, the keyword, 
 their checks follow. `--help` loads this module, so it imports neither NumPy nor Arrow.
 """
 
+import functools
 import math
 import operator
 import re
@@ -466,9 +467,14 @@ class JobKind(NamedTuple):
     output_options: type[OutputOptions] = OutputOptions
 
     def load(self) -> "type[Job[Any]]":
-        module, _, name = self.job.partition(":")
-        found: type[Job[Any]] = getattr(import_module(module), name)
-        return found
+        return _class_named(self.job)
+
+
+@functools.cache
+def _class_named(path: str) -> "type[Job[Any]]":
+    module, _, name = path.partition(":")
+    found: type[Job[Any]] = getattr(import_module(module), name)
+    return found
 
 
 JOBS = {

@@ -156,7 +156,7 @@ class Matcher:
         if self.nearest is not None:
             return self._k_nearest(found, self.nearest)
         is_shared = covering > 1
-        shared = np.flatnonzero(is_shared)
+        shared = is_shared.nonzero()[0]
         if len(shared) and self.overlap == "error":
             first, second, *_ = self.zones.join(self.at(found, shared[:1]))[1]
             raise _in_several(shared[0], first, second)

@@ -81,7 +81,7 @@ class Georeference:
             )
         way = antimeridian or self.antimeridian
         if crs is None and geographic is None:
-            return replace(self, antimeridian=way)
+            return self if way == self.antimeridian else replace(self, antimeridian=way)
         if crs is None and not self.is_assumed:
             crs = self.crs
         if crs is None and geographic:

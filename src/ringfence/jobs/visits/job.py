@@ -91,10 +91,10 @@ class VisitsJob(SummaryJob[VisitOptions, FixLog]):
         finder, failed = _follow(log, assigner, self._margin, self._max_gap)
         stays = finder.finish()
         report.matched = min(int(stays.points.sum()), report.usable)
-        # A move may cross a zone although no fix is near it.
-        report.in_box = len(stays.points) > 0 or any(
-            assigner.zones.any_in_box(*assigner.move(fixes.x, fixes.y)) for fixes in log.batches()
-        )
+        # A move may cross a zone although no fix is near it. With no fixes, none is out of place.
+        places = (assigner.move(fixes.x, fixes.y) for fixes in log.batches() if len(fixes.x))
+        in_box = (assigner.zones.any_in_box(x, y) for x, y in places)
+        report.in_box = len(stays.points) > 0 or next(in_box, True) or any(in_box)
         assigner.finish(report)
         report.add([*self._notes(finder, failed, unset), *self._warnings(log, report)])
         if self._min_stay:
