@@ -21,16 +21,12 @@ from ringfence.native.intrinsics import stack_array, unsigned
 from ringfence.native.simd import LANES, as_pairs
 from ringfence.native.types import Array, Column, Ints, OutInts
 
-# Up to so many points, a hull's room can be on the stack.
-FEW_POINTS = 512
-FEW_WORDS = PARTS * (FEW_POINTS + PADDING)
-
 StridedRows = Annotated[NDArray[np.float64], Array("float64", 2, "A")]
 
 
-def room_for(size: int) -> OutInts:
-    """Working room for a hull of so many points. Most of it is rarely touched."""
-    return np.empty(PARTS * (size + PADDING), np.int64)
+def room_words(size: int) -> int:
+    """The working room for a hull of so many points. Most of it is rarely touched."""
+    return PARTS * (size + PADDING)
 
 
 @helper
@@ -56,13 +52,9 @@ def find_hull(x: Column, y: Column, clockwise: bool, room: OutInts, out: OutInts
 
 
 @brief_kernel
-def small_hull(points: StridedRows, given_room: OutInts, out: OutInts) -> int:
+def small_hull(points: StridedRows, room: OutInts, out: OutInts) -> int:
     """Write the corners' rows, and then the bits of each one's x and y. Returns how many corners
-    there are, or 0 if a point is not finite.
-
-    `FEW_POINTS` need no room from the caller, for whom making it takes as long as their hull.
-    """
-    room = given_room if len(points) > FEW_POINTS else stack_array(FEW_WORDS, np.int64)
+    there are, or 0 if a point is not finite."""
     count = find_hull(points[:, 0], points[:, 1], False, room, out)
     corners = as_pairs(out[count:])
     for corner in range(count):

@@ -96,19 +96,20 @@ def fill_ring(x: Column, y: Column, ring: OutFloatRows) -> int:
         prefetch_ahead(x, y, following - AHEAD, LANES)
         store_lanes(u, 0, points[0])
         store_lanes(v, 0, points[1])
+        row = broadcast(start)
         for at in range(LANES):
             reach = multiply_add(broadcast(u[at]), cosines, broadcast(v[at]) * sines)
-            rows = where_above(reach, reaches, broadcast(start + at), rows)
-            reaches = greater(reach, reaches)
+            rows = where_above(reach, reaches, row, rows)
+            reaches, row = greater(reach, reaches), row - broadcast(-1.0)
 
     store_lanes(u, 0, rows)
     size, last, nan_unless_finite = 0, u[LANES - 1], 0.0
     for lane in range(LANES):
-        row = unsigned(min(int(u[lane]), len(x) - 1))  # float32 rounds rows past 2**24.
-        ring[unsigned(size), 0], ring[unsigned(size), 1] = x[row], y[row]
+        point = unsigned(min(int(u[lane]), len(x) - 1))  # float32 rounds rows past 2**24.
+        ring[unsigned(size), 0], ring[unsigned(size), 1] = x[point], y[point]
         size, last = size + (u[lane] != last), u[lane]
-    for row in range(size):
-        nan_unless_finite += ring[row, 0] * 0 * ring[row, 1]
+    for at in range(size):
+        nan_unless_finite += ring[at, 0] * 0 * ring[at, 1]
     ring[size, 0], ring[size, 1] = ring[0, 0], ring[0, 1]
     return size + 1 if nan_unless_finite == 0 else 0
 

@@ -1,16 +1,36 @@
 """Find the corners of convex hulls, as `kernels.hull.convex_hull` defines them, on threads."""
 
+import threading
+
 import numpy as np
 
 from ringfence.coordinates.points import Points, read_points
 from ringfence.core.arrays import FloatArray, IntArray
 from ringfence.core.ragged import Rings, offsets
 from ringfence.core.threads import CHUNK, run_interruptibly, run_ranges
-from ringfence.kernels.hull.convex_hull import find_hulls, room_for
+from ringfence.kernels.hull.convex_hull import find_hulls, room_words
 
 # The interior filter's sample is a smaller share of a longer chunk.
 _ONE_HULL_CHUNK = 2 * CHUNK
 _SAMPLE = 61
+
+
+class _KeptRoom(threading.local):
+    size, room = -1, np.empty(0, np.int64)
+
+
+_kept = _KeptRoom()
+
+
+def room_for(size: int) -> IntArray:
+    """Working room for one call of a hull's kernel. Each thread keeps up to a chunk's, since
+    getting fresh memory can take as long as the hull."""
+    if size <= _kept.size:
+        return _kept.room
+    room = np.empty(room_words(size), np.int64)
+    if size <= _ONE_HULL_CHUNK:
+        _kept.room, _kept.size = room, size
+    return room
 
 
 def corner_indices(points: Points, *, clockwise: bool, threads: int | None) -> IntArray:

@@ -10,9 +10,9 @@ from ringfence.core.ragged import Rings
 from ringfence.errors import InputError
 from ringfence.kernels.enclose.rotating_calipers import RECTANGLE_WORDS, small_rectangle
 from ringfence.kernels.enclose.welzl_circle import FEW_CORNERS, small_circle
-from ringfence.kernels.hull.convex_hull import FEW_POINTS, room_for, small_hull
+from ringfence.kernels.hull.convex_hull import small_hull
 from ringfence.plane.hull import measures
-from ringfence.plane.hull.find_corners import corner_indices
+from ringfence.plane.hull.find_corners import corner_indices, room_for
 from ringfence.shapes.enclosing.circle import Circle, fitted_circle
 from ringfence.shapes.enclosing.rectangle import Rectangle
 from ringfence.shapes.region import Region
@@ -24,7 +24,8 @@ _FLOAT64, _INT64 = np.dtype(np.float64), np.dtype(np.int64)
 _NARROW = (np.dtype(np.float32), np.dtype(np.int32))
 # So many points take a few tens of microseconds, for which `small_hull` may keep the GIL.
 _SMALL_HULL = 1 << 15
-_NO_ROOM = np.empty(0, np.int64)
+# Up to so many points, a hull keeps the array that had room for them all to be corners.
+_FEW_POINTS = 256
 
 
 class Hull(Region):
@@ -220,9 +221,9 @@ def convex_hull(
         dtype, shape = points.dtype, points.shape
         if len(shape) == 2 and shape[1] == 2 and 0 < (size := shape[0]) <= _SMALL_HULL:
             if dtype is _FLOAT64 or dtype in _NARROW:
-                found, is_few = np.empty(3 * size, _INT64), size <= FEW_POINTS
+                found, is_few = np.empty(3 * size, _INT64), size <= _FEW_POINTS
                 wide = points if dtype is _FLOAT64 else points.astype(_FLOAT64)
-                if count := small_hull.direct(wide, _NO_ROOM if is_few else room_for(size), found):
+                if count := small_hull.direct(wide, room_for(size), found):
                     return Hull(found if is_few else found[: 3 * count].copy(), count, dtype, None)
     source = read_points(points, y, plane=plane)
     indices = corner_indices(source, clockwise=plane == "xz", threads=threads)
