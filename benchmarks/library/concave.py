@@ -49,21 +49,27 @@ def _beside_shull(points):
     row(f"{len(points):,} points", ours * 1e3, theirs * 1e3, theirs / ours, len(edges))
 
 
-def _layouts(size):
-    square, side = _square(size), round(size**0.5)
-    angles = np.linspace(0, 2 * np.pi, size, endpoint=False)
+def _layouts(size, variant):
+    square, side = np.random.default_rng([size, variant]).random((size, 2)), round(size**0.5)
+    angles = np.linspace(0, 2 * np.pi, size, endpoint=False) + variant
+    grid = np.mgrid[:side, :side].reshape(2, -1).T + (variant % 10, variant // 10)
     return {
         "Square": square,
         "Sorted": square[square[:, 0].argsort()],
-        "Grid": np.mgrid[:side, :side].reshape(2, -1).T * 0.1,
-        "Grid of integers": np.mgrid[:side, :side].reshape(2, -1).T * 1.0,
+        "Grid": grid * 0.1,
+        "Grid of integers": grid * 1.0,
         "Circle": np.column_stack([np.cos(angles), np.sin(angles)]),
         "Two far clusters": square + 1e6 * (np.arange(size) % 2)[:, None],
     }
 
 
-def _nanoseconds(points):
-    return race(lambda: rf.concave_hull(points), seconds=0.3)[0][0] / len(points) * 1e9
+def _nanoseconds(size):
+    """For each layout. Small sets are many, or the processor would learn their branches."""
+    variants = [_layouts(size, variant) for variant in range(max(100_000 // size, 1))]
+    rivals = (
+        lambda name=name: [rf.concave_hull(each[name]) for each in variants] for name in variants[0]
+    )
+    return np.array(race(*rivals, seconds=0.5)[0]) / (size * len(variants)) * 1e9
 
 
 def _peak_bytes(points):
@@ -89,6 +95,6 @@ def concave(count):
 
     columns = (f"ns a point, of {size:,}" for size in sizes)
     heading("Growth of the default concave hull", "Points", *columns, "Bytes a point")
-    layouts = list(map(_layouts, sizes))
-    for name, largest in layouts[-1].items():
-        row(name, *(_nanoseconds(each[name]) for each in layouts), _peak_bytes(largest))
+    times = np.transpose([_nanoseconds(size) for size in sizes]).tolist()
+    for (name, largest), own in zip(_layouts(sizes[-1], 0).items(), times, strict=True):
+        row(name, *own, _peak_bytes(largest))

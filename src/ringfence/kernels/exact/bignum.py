@@ -9,7 +9,9 @@ section 4.3.1). Inputs must be finite, and the caller makes sure that the arena 
 import math
 
 from ringfence.kernels.exact.float_parts import EXPONENT_BIAS, unpack_float
+from ringfence.kernels.exact.orientation import two_difference
 from ringfence.native.compiler import helper, inlined
+from ringfence.native.intrinsics import unsigned
 from ringfence.native.types import OutInts
 
 # Where the digits start in the arena, how many there are, and the place of the lowest.
@@ -35,7 +37,7 @@ def wipe(arena: OutInts) -> None:
 def put_digit(arena: OutInts, word: int, total: int) -> int:
     """Store the lowest digit of `total`, and return the rest to be carried."""
     carry = (total + HALF_DIGIT) >> DIGIT_BITS
-    arena[word] = total - (carry << DIGIT_BITS)
+    arena[unsigned(word)] = total - (carry << DIGIT_BITS)
     return carry
 
 
@@ -43,9 +45,9 @@ def put_digit(arena: OutInts, word: int, total: int) -> int:
 def keep(arena: OutInts, stop: int, place: int) -> BigNum:
     """Make a number of the digits just written, without the zeros at either end."""
     start = first = arena[0]
-    while stop > start and arena[stop - 1] == 0:
+    while stop > start and arena[unsigned(stop - 1)] == 0:
         stop -= 1
-    while first < stop and arena[first] == 0:
+    while first < stop and arena[unsigned(first)] == 0:
         first += 1
     arena[0] = stop
     return first, stop - first, place + first - start
@@ -75,8 +77,8 @@ def add_multiple(arena: OutInts, a: BigNum, b: BigNum, factor: float) -> BigNum:
     start, carry = arena[0], 0
     for word in range(size):
         in_a, in_b = word + place - a_place, word + place - b[2]
-        from_a = arena[a[0] + in_a] if 0 <= in_a < a[1] else 0
-        from_b = arena[b[0] + in_b] if 0 <= in_b < b[1] else 0
+        from_a = arena[unsigned(a[0] + in_a)] if 0 <= in_a < a[1] else 0
+        from_b = arena[unsigned(b[0] + in_b)] if 0 <= in_b < b[1] else 0
         carry = put_digit(arena, start + word, carry + from_a + int(factor) * from_b)
     return keep(arena, start + size, place)
 
@@ -97,7 +99,7 @@ def times(arena: OutInts, a: BigNum, b: BigNum) -> BigNum:
     start, carry = arena[0], 0
     for word in range(size):
         for digit in range(max(0, word - b[1] + 1), min(a[1], word + 1)):
-            carry += arena[a[0] + digit] * arena[b[0] + word - digit]
+            carry += arena[unsigned(a[0] + digit)] * arena[unsigned(b[0] + word - digit)]
         carry = put_digit(arena, start + word, carry)
     return keep(arena, start + size, a[2] + b[2])
 
@@ -110,11 +112,18 @@ def sign(arena: OutInts, a: BigNum) -> int:
 
 
 @helper
+def difference(arena: OutInts, a: float, b: float) -> BigNum:
+    """`a - b`. Between near points it is mostly a float."""
+    rounded, lost = two_difference(a, b)
+    if lost == 0:  # Overflow gives NaN.
+        return from_float(arena, rounded)
+    return minus(arena, from_float(arena, a), from_float(arena, b))
+
+
+@helper
 def vector(arena: OutInts, ax: float, ay: float, bx: float, by: float) -> BigVector:
     """The step from a to b."""
-    return minus(arena, from_float(arena, bx), from_float(arena, ax)), minus(
-        arena, from_float(arena, by), from_float(arena, ay)
-    )
+    return difference(arena, bx, ax), difference(arena, by, ay)
 
 
 @helper

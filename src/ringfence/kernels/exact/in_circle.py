@@ -36,6 +36,7 @@ LATTICE_SPAN = 2.0**20
 
 @inlined
 def pair_step(points: OutFloatRows, start: int, end: int) -> tuple[PairVector, float]:
+    start, end = unsigned(start), unsigned(end)
     return double_double.vector(points[start, 0], points[start, 1], points[end, 0], points[end, 1])
 
 
@@ -116,6 +117,7 @@ def in_circle(points: OutFloatRows, a: int, b: int, c: int, row: int) -> int:
 @inlined
 def is_upright_trapezoid(points: OutFloatRows, a: int, b: int, c: int, d: int, axis: int) -> bool:
     """Whether a to b and c to d both run along an axis, and have one bisector."""
+    a, b, c, d = unsigned(a), unsigned(b), unsigned(c), unsigned(d)
     if points[a, 1 - axis] != points[b, 1 - axis] or points[c, 1 - axis] != points[d, 1 - axis]:
         return False
     first = two_difference(points[a, axis], points[c, axis])
