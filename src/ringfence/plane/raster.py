@@ -10,7 +10,7 @@ import math
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
-from functools import partial
+from functools import lru_cache, partial
 from itertools import pairwise, product, starmap
 from typing import SupportsIndex, TypeAlias, TypeVar, cast
 
@@ -50,6 +50,7 @@ Pixels = NDArray[np.signedinteger]
 PixelType = np.dtype[np.signedinteger]
 Scan = Callable[[Outlines, "PixelGrid"], Pixels]
 Query = Callable[[Points], Pixels]
+Axes = list[tuple[int, Axis]]
 
 # A centre, a moved vertex and a place along an edge are under 20 roundings in all.
 _ERROR = 2.0**-46
@@ -117,15 +118,17 @@ class PixelGrid(Points):
     def columns(self, start: int, stop: int) -> tuple[FloatArray, FloatArray]:
         return self.centres_at(np.arange(start, stop))
 
-    @np.errstate(all="ignore")
-    def upright_x(self, left: int, right: int) -> FloatArray:
-        """The x of a range of columns of an upright grid. A move there depends on x alone."""
-        x = np.arange(left + 0.5, right) * self.transform[0] + self.transform[2]
-        return self._moved(x, x)[0]
+    def column_axes(self, left: int, right: int) -> Axes:
+        """For a range of columns of an upright grid. A move there depends on x alone."""
+        step, _, origin = self.transform[:3]
+        if not self.is_moved:
+            return _even_axes(left, right, step, origin)
+        x = _even_centres(left, right, step, origin)
+        with np.errstate(all="ignore"):
+            return _axes(self._moved(x, x)[0], step)
 
-    @np.errstate(all="ignore")
-    def upright_y(self, top: int, bottom: int) -> FloatArray:
-        return np.arange(top + 0.5, bottom) * self.transform[4] + self.transform[5]
+    def row_axes(self, top: int, bottom: int) -> Axes:
+        return _even_axes(top, bottom, *self.transform[4:])
 
     def require_memory(self, dtype: DTypeLike) -> None:
         """Refuse an image of this type that would not fit."""
@@ -302,12 +305,12 @@ def _scan(
     clear = background != 0 or grid.size < LAZY_ZEROS
 
     def scan_strip(left: int, right: int) -> None:
-        across = _axes(grid.upright_x(left, right), grid.transform[0])
+        across = grid.column_axes(left, right)
         band = band_bytes // dtype.itemsize // (right - left)
 
         def work(top: int, bottom: int) -> None:
             flips = _flips(min(band, bottom - top), right - left)
-            for row, rows in _axes(grid.upright_y(top, bottom), grid.transform[4]):
+            for row, rows in grid.row_axes(top, bottom):
                 for column, columns in across:
                     start = (top + row) * grid.width + left + column
                     target = Image._make([*views, start, grid.width, background])
@@ -336,14 +339,21 @@ def _flips(height: int, width: int) -> Flips:
     return Flips(bits[:words], bits[words : 2 * words], bits[2 * words : -1], bits[-1])
 
 
-def _axes(centres: FloatArray, step: float) -> list[tuple[int, Axis]]:
+@np.errstate(all="ignore")
+def _even_centres(start: int, stop: int, step: float, origin: float) -> FloatArray:
+    return np.arange(start + 0.5, stop) * step + origin
+
+
+@lru_cache(maxsize=8)  # Frame after frame has the same grid.
+def _even_axes(start: int, stop: int, step: float, origin: float) -> Axes:
+    return _axes(_even_centres(start, stop, step, origin), step)
+
+
+def _axes(centres: FloatArray, step: float) -> Axes:
     """Each run of centres that go the way of `step` or are not finite, and where it starts.
     Longitudes that were folded at the antimeridian make more than one."""
     sign = 1.0 if step > 0 else -1.0
     centres = centres if step > 0 else -centres
-    if math.isfinite(centres[0]) and math.isfinite(centres[-1]):
-        if np.count_nonzero(centres[1:] >= centres[:-1]) == len(centres) - 1:
-            return [(0, Axis(centres, sign, 1 / abs(step)))]
     finite = np.isfinite(centres)
     breaks = (finite[1:] != finite[:-1]) | (centres[1:] < centres[:-1])
     starts = [0, *(at + 1 for at in breaks.nonzero()[0].tolist()), len(centres)]
