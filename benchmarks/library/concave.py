@@ -52,7 +52,7 @@ def _beside_shull(points):
 def _layouts(size, variant):
     square, side = np.random.default_rng([size, variant]).random((size, 2)), round(size**0.5)
     angles = np.linspace(0, 2 * np.pi, size, endpoint=False) + variant
-    grid = np.mgrid[:side, :side].reshape(2, -1).T + (variant % 10, variant // 10)
+    grid = np.mgrid[:side, :side].reshape(2, -1).T + divmod(variant, 10)
     return {
         "Square": square,
         "Sorted": square[square[:, 0].argsort()],

@@ -229,16 +229,19 @@ def service(_count):
     columns = "Calls", "First ms", "Slowest ms", "Last 100, median µs"
     heading("The slowest single call, on the countries with 8 million vertices", "Call", *columns)
     outlines = rf.Zones(shapely.segmentize(inputs.real_map("Countries"), 0.0023)).outlines
-    points = np.column_stack(inputs.uniform_over(shapely.box(-180, -80, 180, 84), 40_000)).tolist()
+    points = np.column_stack(inputs.uniform_over(shapely.box(-180, -80, 180, 84), 40_000))
     for work, query, crs, calls in (
         ("`lookup`", rf.Zones.lookup, None, 40_000),
         ("`nearest`", rf.Zones.nearest, None, 4000),
         ("`nearest`, on the globe", rf.Zones.nearest, 4326, 4000),
+        ("`nearest`, on a projected map", rf.Zones.nearest, 4087, 4000),
     ):
-        query(rf.Zones([inputs.ring(5)], crs=crs), 9.0, 9.0)  # Load what it imports.
-        zones = rf.Zones(ZoneMap.of(outlines, crs=crs))
-        times, found = _each_call(partial(query, zones), points[:calls])
-        expected = np.transpose(query(zones, points[:calls]))
+        unit = 111_319 if crs == 4087 else 1  # That map's metres in a degree.
+        query(rf.Zones([inputs.ring(5) * unit], crs=crs), 9.0 * unit, 9.0 * unit)  # For imports.
+        scaled = outlines._replace(vertices=outlines.vertices * unit)
+        zones, some = rf.Zones(ZoneMap.of(scaled, crs=crs)), (points[:calls] * unit).tolist()
+        times, found = _each_call(partial(query, zones), some)
+        expected = np.transpose(query(zones, some))
         agree(np.allclose(found, expected, rtol=1e-12, atol=0), work)
         row(work, calls, times[0] * 1e3, times.max() * 1e3, np.median(times[-100:]) * 1e6)
 

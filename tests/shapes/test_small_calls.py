@@ -3,12 +3,15 @@
 import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import numpy as np
 import pytest
 import shapely
 
 import ringfence as rf
+from ringfence.coordinates.crs import Reprojection
+from ringfence.globe.draw_features import degrees_apart
 from ringfence.plane import cell_grid, locate
 from ringfence.shapes import growing_search
 from tests.paths import fix_index
@@ -127,6 +130,46 @@ def test_the_runs_near_a_point_give_the_answers_of_the_whole_tree(crs, large, mo
             (ours, lengths), (theirs, distances) = query(partial, points), query(whole, points)
             np.testing.assert_array_equal(ours, theirs)
             np.testing.assert_allclose(lengths, distances, rtol=1e-12)
+    assert partial._map._search._whole is None
+
+
+# Conformal, equal-area, polar, interrupted and polyconic maps, and one in feet.
+PROJECTIONS = ["EPSG:3857", "EPSG:32633", "EPSG:5070", "EPSG:3031", "EPSG:2263", "EPSG:8857"]
+PROJECTIONS += ["ESRI:54009", "ESRI:54052", "ESRI:54024", "ESRI:54021", "+proj=ortho +lat_0=40"]
+
+
+@pytest.mark.parametrize("crs", PROJECTIONS)
+def test_a_box_on_a_projected_map_lies_well_within_its_circle_on_the_globe(crs):
+    random = np.random.default_rng(1)
+    forth, back = Reprojection("EPSG:4326", crs), Reprojection(crs, "EPSG:4326")
+    middles = np.column_stack(forth(*random.uniform((-180, -90), (180, 90), (1500, 2)).T))
+    halves = 10 ** random.uniform(2, 7.3, (1500, 1)) * random.uniform(0.1, 1, (1500, 2))
+    boxes = np.hstack([middles - halves, middles + halves])
+    centers, radii = growing_search._circles_in_degrees(boxes, middles, crs)
+    assert np.isfinite(radii).mean() > 0.2
+    for step in product(np.linspace(-1, 1, 5), repeat=2):
+        places = middles + halves * step
+        degrees = np.column_stack(back(*places.T))
+        # Near the poles, PROJ's inverse of the polyconic can be a place that is not the true one.
+        is_true = np.hypot(*(np.column_stack(forth(*degrees.T)) - places).T) < 1
+        apart = degrees_apart(centers[is_true], degrees[is_true])
+        assert not (apart > radii[is_true] * 1.2 / growing_search._BULGE).any()
+
+
+@pytest.mark.parametrize("crs", ["EPSG:3857", "EPSG:3031", "EPSG:3832", "ESRI:54009"])
+def test_the_runs_near_a_point_on_a_projected_map_give_the_whole_trees_answers(crs, large):
+    forth = Reprojection("EPSG:4326", crs)
+    starts = np.column_stack(forth(*WALKS[:, 0].T))
+    rings = starts[:, None] * 0.9 + (WALKS - WALKS[:, :1]) * 5000
+    points = np.column_stack(forth(*POINTS[200:260].T))
+    points = np.concatenate([points, rings[:20, 7] + 3000])
+    whole, partial = rf.Zones(list(rings), crs=crs), rf.Zones(list(rings), crs=crs)
+    whole._map.near.search_for(np.inf)
+    partial._map._search._circles_tried = -np.inf
+    for some in np.array_split(points, 20):
+        (ours, lengths), (theirs, distances) = (z.nearest(some, k=2) for z in (partial, whole))
+        np.testing.assert_array_equal(ours, theirs)
+        np.testing.assert_allclose(lengths, distances, rtol=1e-12)
     assert partial._map._search._whole is None
 
 

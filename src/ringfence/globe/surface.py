@@ -9,7 +9,7 @@ from ringfence.core.arrays import FloatArray, IntArray, frozen
 from ringfence.core.lazy import delaying_fork, lazy_property
 from ringfence.core.lines import paths_of
 from ringfence.core.outlines import Outlines
-from ringfence.core.ragged import Rings, offsets, reduce_runs, ring_zones, spread
+from ringfence.core.ragged import Rings, offsets, reduce_runs, ring_zones
 from ringfence.globe.antimeridian import true_borders
 from ringfence.globe.ellipsoid import (
     Ellipsoid,
@@ -23,13 +23,13 @@ from ringfence.kernels.distance.nearest_edge_ellipsoid import (
     ROUNDING,
     GeocentricEdges,
     fill_positions,
+    fill_sides,
     find_near_places,
 )
 from ringfence.kernels.distance.ranking import Found
-from ringfence.kernels.distance.tree_walk import EdgeRuns
 from ringfence.kernels.index.packed_rtree import FAN
 from ringfence.plane.areas import Areas
-from ringfence.plane.nearest import Search, Sieve, by_side
+from ringfence.plane.nearest import Search, Sieve
 from ringfence.plane.rtree import EdgeTree
 from ringfence.plane.walls import walls_of
 
@@ -104,9 +104,12 @@ def _geocentric_tree(
     tree = EdgeTree(lines.subdivided(LONGEST_EDGE), zones, by_zone=by_zone, packed=True)
     positions = np.empty((len(tree.runs.vertices), 4))
     fill_positions(tree.runs.vertices, body.flattening, positions)
-    boxes = _boxes(tree.runs, positions)
-    extent = float(np.linalg.norm(boxes[-1, 3:] - boxes[-1, :3]))
-    return tree, GeocentricEdges(by_side(boxes), frozen(positions), *body, extent)
+    nodes = len(tree.runs.tree.boxes)
+    sides = np.zeros((6, nodes + FAN))  # The walk reads past the last node.
+    if len(tree.runs.starts):
+        fill_sides(tree.runs, positions, sides)
+    extent = float(np.linalg.norm(sides[3:, nodes - 1] - sides[:3, nodes - 1]))
+    return tree, GeocentricEdges(frozen(sides), frozen(positions), *body, extent)
 
 
 def _find(
@@ -136,20 +139,3 @@ def _sieve(body: Ellipsoid, boxes: FloatArray, metres: float) -> Sieve:
     turn = np.array([360, 0, 360, 0])
     wide = np.vstack([wide, wide[wide[:, 0] <= -180] + turn, wide[wide[:, 2] >= 180] - turn])
     return Sieve(wide.clip(-180, 180))
-
-
-def _boxes(runs: EdgeRuns, positions: FloatArray) -> FloatArray:
-    """The box in space of each node of the tree, level by level."""
-    if not len(runs.starts):
-        return np.zeros((1, 6))
-    sizes = runs.stops - runs.starts
-    edges = spread(runs.starts, sizes)
-    first, second = positions.take(edges, axis=0), positions.take(edges + 1, axis=0)[:, :3]
-    bows = first[:, 3:]
-    low, high = np.minimum(first[:, :3], second) - bows, np.maximum(first[:, :3], second) + bows
-    levels, starts = [], offsets(sizes)[:-1]
-    for _ in runs.tree.level_starts[1:]:
-        low, high = np.minimum.reduceat(low, starts), np.maximum.reduceat(high, starts)
-        levels.append(np.hstack([low, high]))
-        starts = np.arange(0, len(low), FAN)
-    return np.concatenate(levels)

@@ -149,19 +149,15 @@ class Search(NamedTuple):
             start = stop
 
 
-def by_side(boxes: FloatArray) -> FloatArray:
-    """A tree's boxes with a row for each side, and the padding that the walk reads."""
-    sides = np.zeros((boxes.shape[1], len(boxes) + FAN))
-    sides[:, :-FAN] = boxes.T
-    return frozen(sides)
-
-
 def plane_search(outlines: Outlines) -> Search:
     """From outside a zone its nearest edge is always a wall, so this need not find walls."""
     runs = EdgeTree(paths_of(outlines), ring_zones(outlines), packed=True).runs
     leaves, outwards = runs.tree.boxes[: len(runs.starts)], np.array([-1, -1, 1, 1])
     sieve_for = lru_cache(1)(np.errstate(over="ignore")(lambda far: Sieve(leaves + far * outwards)))
-    find = partial(find_near_zones, runs, by_side(runs.tree.boxes))
+    # A row for each side of the boxes, with the padding that the walk reads.
+    sides = np.zeros((4, len(runs.tree.boxes) + FAN))
+    sides[:, :-FAN] = runs.tree.boxes.T
+    find = partial(find_near_zones, runs, frozen(sides))
     return Search(find, outlines.zone_count, sieve_for=sieve_for)
 
 

@@ -12,13 +12,14 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ringfence.coordinates.crs import CrsLike, Reprojection, in_degrees
 from ringfence.core.arrays import FloatArray, IntArray
 from ringfence.core.lazy import lazy_property
 from ringfence.core.lines import line_outlines, paths_of
 from ringfence.core.outlines import Outlines
 from ringfence.core.ragged import ring_zones, take_runs
 from ringfence.globe.draw_features import degrees_apart
-from ringfence.globe.ellipsoid import Ellipsoid
+from ringfence.globe.ellipsoid import Ellipsoid, ellipsoid_of
 from ringfence.kernels.distance.ranking import Found
 from ringfence.plane.nearest import Search
 from ringfence.plane.rtree import runs_of
@@ -28,18 +29,21 @@ LARGE_MAP = 100_000
 EDGES_A_RUN = 256
 # Only a bound is widened by these, and they are far more than rounding can move it.
 _WIDER, _SPARE_METRES, _SPARE_UNITS = 1 + 1e-6, 1.0, 1e-300
+# A map is nearly linear over a box if each diagonal's longer half is short, and nearly half of it.
+# The tests find no place in such a box 1.2 times as far from the centre as the farthest corner.
+_MOST_DEGREES, _STRAIGHT, _BULGE = 10, 0.99, 2.0
 
 
 class GrowingSearch:
-    """`search_of` gives the search of any outlines. With a `body`, they are in degrees on it."""
+    """`search_of` gives the search of any outlines. With a `crs`, it measures on the globe."""
 
     _whole: Search | None = None
     _circles_tried = 0
 
     def __init__(
-        self, outlines: Outlines, search_of: Callable[[Outlines], Search], body: Ellipsoid | None
+        self, outlines: Outlines, search_of: Callable[[Outlines], Search], crs: CrsLike | None
     ) -> None:
-        self._outlines, self._search_of, self._body = outlines, search_of, body
+        self._outlines, self._search_of, self._crs = outlines, search_of, crs
         # For each process, since a forked child has none of its parent's threads.
         self._locks: dict[int, threading.Lock] = {}
 
@@ -63,12 +67,14 @@ class GrowingSearch:
     @lazy_property
     def _partial(self) -> Search:
         """A search that builds a tree for each call."""
-        outlines, search_of, body = self._outlines, self._search_of, self._body
-        lines = paths_of(outlines)
+        outlines, search_of, crs = self._outlines, self._search_of, self._crs
+        lines, body = paths_of(outlines), None if crs is None else ellipsoid_of(crs)
         starts, stops, rings, boxes = runs_of(lines, EDGES_A_RUN)
         zones, centers = ring_zones(outlines)[rings], boxes[:, :2] / 2 + boxes[:, 2:] / 2
         with np.errstate(over="ignore"):
             radii = np.hypot(*np.maximum(boxes[:, 2:] - centers, centers - boxes[:, :2]).T)
+        if crs is not None and not in_degrees(crs):
+            centers, radii = _circles_in_degrees(boxes, centers, crs)
         firsts = np.flatnonzero(np.diff(zones, prepend=-1))
 
         def search_among(runs: IntArray) -> Search:
@@ -87,6 +93,26 @@ class GrowingSearch:
             return search_among(np.flatnonzero(may_matter)).find(x, y, k, limit, found, counts)
 
         return search_among(firsts[:0])._replace(find=find)
+
+
+@np.errstate(all="ignore")
+def _circles_in_degrees(
+    boxes: FloatArray, centers: FloatArray, crs: CrsLike
+) -> tuple[FloatArray, FloatArray]:
+    """Circles on the globe round boxes on a projected map.
+
+    Where the map is nearly linear over a box, its corners are farthest from its centre. Any other
+    box gets an infinite circle, and so is always searched.
+    """
+    to_degrees = Reprojection(crs, ellipsoid_of(crs).degrees_crs)
+    left, bottom, right, top = boxes.T
+    centers, radii = np.column_stack(to_degrees(*centers.T)), np.zeros(len(boxes))
+    for diagonal in ((left, bottom), (right, top)), ((left, top), (right, bottom)):
+        ends = [np.column_stack(to_degrees(x, y)) for x, y in diagonal]
+        half = np.maximum(*(degrees_apart(centers, end) for end in ends))
+        is_linear = (half < _MOST_DEGREES) & (degrees_apart(*ends) >= 2 * half * _STRAIGHT)
+        radii = np.maximum(radii, np.where(is_linear, half * _BULGE, np.inf))
+    return centers, radii
 
 
 @np.errstate(all="ignore")

@@ -31,7 +31,6 @@ from ringfence.globe.antimeridian import (
     walls_on_globe,
     wrap,
 )
-from ringfence.globe.ellipsoid import ellipsoid_of
 from ringfence.globe.surface import GlobeSurface
 from ringfence.globe.units import distance_limit
 from ringfence.kernels.distance.nearest_zones import take_nearest_centers
@@ -297,13 +296,12 @@ class ZoneMap:
         return NearZones(self._search_for, self.index if covers else None)
 
     def _search_for(self, count: float) -> Search:
-        # A circle in projected coordinates gives no sure bound in metres.
-        return self._search.for_points(np.inf if self.is_projected else count)
+        return self._search.for_points(count)
 
     @lazy_property
     def _search(self) -> GrowingSearch:
-        surface_of, body = self._surface_of, ellipsoid_of(self.crs) if self.geographic else None
-        return GrowingSearch(self.drawn, lambda some: surface_of(some).search, body)
+        surface_of, crs = self._surface_of, self.crs if self.is_on_globe else None
+        return GrowingSearch(self.drawn, lambda some: surface_of(some).search, crs)
 
     def distance_limit(self, max_distance: float | str) -> float:
         """A user's greatest distance, in the unit of this map's distances."""

@@ -27,10 +27,11 @@ from ringfence.kernels.distance.ranking import (
     zone_ranking,
 )
 from ringfence.kernels.distance.tree_walk import EdgeRuns, leaves_for
+from ringfence.kernels.index.packed_rtree import children
 from ringfence.kernels.measure.rings import precedes
 from ringfence.kernels.primitives import Segment, edge_at
 from ringfence.native.compiler import helper, inlined, kernel
-from ringfence.native.intrinsics import lesser, unsigned
+from ringfence.native.intrinsics import greater, lesser, unsigned
 from ringfence.native.types import Column, FloatRows, Ints, OutFloatRows, OutInts
 
 # Along an edge of at most this many degrees, the approach to a point is so nearly linear that
@@ -86,6 +87,29 @@ def fill_positions(vertices: FloatRows, flattening: float, positions: OutFloatRo
         span = abs(vertices[after, 0] - vertices[i, 0]) + abs(vertices[after, 1] - vertices[i, 1])
         # A curve bows by an eighth of its second derivative, which flattening raises a little.
         positions[i, 3] = math.radians(span) ** 2 / 8 / (1 - flattening) ** 3 + ROUNDING
+
+
+@kernel
+def fill_sides(runs: EdgeRuns, positions: FloatRows, sides: OutFloatRows) -> None:
+    """Write the columns of `GeocentricEdges.sides`, for a tree that has leaves."""
+    level_starts = runs.tree.level_starts
+    for leaf in range(len(runs.starts)):
+        for axis in range(3):
+            low, high = np.inf, -np.inf
+            for start in range(runs.starts[leaf], runs.stops[leaf]):
+                a, b = positions[unsigned(start)], positions[unsigned(start + 1)]
+                low = lesser(lesser(a[axis], b[axis]) - a[3], low)
+                high = greater(greater(a[axis], b[axis]) + a[3], high)
+            sides[axis, leaf], sides[axis + 3, leaf] = low, high
+    for level in range(1, len(level_starts) - 1):
+        for row in range(level_starts[level], level_starts[level + 1]):
+            first, stop = children(runs.tree, level, row - level_starts[level])
+            for axis in range(3):
+                low, high = np.inf, -np.inf
+                for child in range(level_starts[level - 1] + first, level_starts[level - 1] + stop):
+                    low = lesser(sides[axis, child], low)
+                    high = greater(sides[axis + 3, child], high)
+                sides[axis, row], sides[axis + 3, row] = low, high
 
 
 @inlined
