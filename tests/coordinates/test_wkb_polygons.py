@@ -1,9 +1,15 @@
 """The fast reader of WKB gives what shapely's gives, or leaves the cells to it."""
 
+import struct
+
 import numpy as np
+import polars as pl
 import pyarrow as pa
+import pytest
 import shapely
 
+import ringfence as rf
+from ringfence.cells.geometry import geometries
 from ringfence.cells.geometry.geometries import outlines_from_shapely
 from ringfence.cells.geometry.wkb import plain_polygons
 
@@ -27,6 +33,32 @@ def test_anything_else_is_left_alone():
     srid = shapely.to_wkb(shapely.set_srid(HOLED, 4326), include_srid=True)
     for blob in *others, srid, shapely.to_wkb(HOLED, byte_order=0), HOLED.wkb + b"\0":
         assert read([HOLED.wkb, blob]) is None
+
+
+def ring_wkb(*coordinates):
+    return struct.pack(f"<BIII{len(coordinates)}d", 1, 3, 1, len(coordinates) // 2, *coordinates)
+
+
+COLUMNS = {
+    "list": list,
+    "binary": lambda blobs: pa.array(blobs, pa.binary()),
+    "chunks": lambda blobs: pa.chunked_array([blobs[:1], [], blobs[1:]], pa.large_binary()),
+    "views": lambda blobs: pa.array([b"x", *blobs], pa.binary_view())[1:],
+    "polars": lambda blobs: pl.concat([pl.Series(blobs[:1]), pl.Series(blobs[1:])], rechunk=False),
+}
+
+
+@pytest.mark.parametrize("column", COLUMNS.values(), ids=COLUMNS)
+def test_every_kind_of_column_gives_the_same_zones_and_the_same_refusal(column, monkeypatch):
+    monkeypatch.setattr(geometries, "_JOINED_BYTES", 400)
+    blobs, square = list(shapely.to_wkb(SHAPES * 3)), [(0, 0), (1, 0), (1, 1), (0, 1)]
+    assert rf.Zones(column(blobs)) == rf.Zones(SHAPES * 3)
+    assert rf.Zones(column([*blobs, None])) == rf.Zones([*SHAPES * 3, None])
+    still_open = ring_wkb(*np.ravel(square))
+    assert rf.Zones(column([blobs[0], still_open])) == rf.Zones([HOLED, square])
+    for bad in np.nan, np.inf:
+        with pytest.raises(rf.InputError, match="zone 1: ring 0, vertex 2 is not finite"):
+            rf.Zones(column([blobs[0], ring_wkb(0, 0, 1, 0, 1, bad, 0, 0)]))
 
 
 def test_no_cut_or_false_count_reads_past_the_end():

@@ -147,8 +147,8 @@ def to_column(values: Any, *, as_position: bool = False) -> Column:
     if is_instance(values, "polars", "Series"):
         if large := _LARGE_INTEGERS.get(str(values.dtype)):
             return values.cast(str).to_arrow().cast(large)
-        if as_position and values.dtype == (polars := sys.modules["polars"]).Binary:
-            return values.to_arrow(compat_level=polars.CompatLevel.newest())
+        if as_position and values.dtype == sys.modules["polars"].Binary:
+            return pa.chunked_array(values)
         return to_column(values.to_list()) if values.dtype.is_object() else values.to_arrow()
     is_pandas = hasattr(values, "isna")
     if is_pandas and values.dtype == np.float64:

@@ -84,5 +84,5 @@ def _as_float(value: object, name: Namer, at: int) -> float:
 
 def frozen(array: Array) -> Array:
     """Make an array that we own read-only."""
-    array.setflags(False)  # This is `write`. As a keyword it takes twice as long.
+    array.setflags(False)  # type: ignore[call-arg]  # Naming `write` takes twice as long.
     return array

@@ -10,7 +10,7 @@ from ringfence.core.lazy import delaying_fork, lazy_property
 from ringfence.core.lines import paths_of
 from ringfence.core.outlines import Outlines
 from ringfence.core.ragged import Rings, offsets, reduce_runs, ring_zones
-from ringfence.globe.antimeridian import true_borders
+from ringfence.globe.borders import true_borders
 from ringfence.globe.ellipsoid import (
     Ellipsoid,
     areas_on_globe,

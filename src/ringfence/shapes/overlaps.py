@@ -187,7 +187,7 @@ class _Ruler:
     """Measures on the zones' surface. A vast or tiny plane is first scaled by a power of two."""
 
     def __init__(self, shapes: Outlines, zones: ZoneMap) -> None:
-        self._crs = zones.crs if zones.is_on_globe else None
+        self._zones, self._crs = zones, zones.crs if zones.is_on_globe else None
         sides = np.frexp(np.abs([shapes.bounds(), zones.box]).max(axis=1))[1]
         # The smaller side bounds what the two share, but the larger must stay finite.
         exponent = sides.min() if abs(sides.min()) > _MODERATE_EXPONENT else 0
@@ -226,6 +226,8 @@ class _Ruler:
 
     def _covered(self, named: Outlines) -> FloatArray:
         """The area of each zone, however it is drawn."""
+        if named is self._zones.drawn and not self._exponent:
+            return self._zones.areas.values  # The map keeps these.
         areas = np.zeros(named.zone_count)
         if len(polygons := np.flatnonzero(zone_dimensions(named) == AREA)):
             areas[polygons] = self.areas(untangled(self.scaled(among(named, polygons)[0]))[0])

@@ -142,9 +142,10 @@ def _read_wkb_column(column: Any) -> Outlines | None:
     kind = getattr(column, "dtype" if hasattr(column, "to_arrow") else "type", None)
     if str(kind).lower() not in ("binary", "large_binary", "binary_view"):
         return None
-    from ringfence.cells.geometry.wkb import plain_polygons  # This loads Arrow.
+    from ringfence.cells.frames import to_column  # These load Arrow.
+    from ringfence.cells.geometry.wkb import plain_polygons
 
-    return plain_polygons(column.to_arrow() if hasattr(column, "to_arrow") else column)
+    return plain_polygons(to_column(column, as_position=True))
 
 
 def _as_list(polygons: Any) -> list[Any]:

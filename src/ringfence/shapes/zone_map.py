@@ -4,6 +4,8 @@ Jobs, triggers and plots use this object directly. Its queries take points that 
 zones' coordinates, and give flat arrays. `placement` brings points into those coordinates.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,37 +18,36 @@ from ringfence.cells.geometry.features import Features
 from ringfence.coordinates.crs import WGS84, CrsLike, in_degrees, is_on_globe
 from ringfence.coordinates.points import Plane, Points, read_points
 from ringfence.core.arrays import BoolArray, FloatArray, IntArray, ObjectArray
-from ringfence.core.lazy import delaying_fork, lazy_property
+from ringfence.core.lazy import delaying_fork, lazy_module, lazy_property
 from ringfence.core.lines import AREA, EMPTY, LINE, emptied, shapes_of, zone_dimensions
 from ringfence.core.outlines import Bounds, Outlines
 from ringfence.core.ragged import bounded_ranges
 from ringfence.core.threads import CHUNK
 from ringfence.errors import InputError, Option
-from ringfence.globe.antimeridian import (
-    Way,
-    cast_on_globe,
-    cut,
-    fits_degrees,
-    fold,
-    walls_on_globe,
-    wrap,
-)
-from ringfence.globe.surface import GlobeSurface
+from ringfence.globe.antimeridian import Way, cut, fits_degrees, fold, wrap
 from ringfence.globe.units import distance_limit
-from ringfence.kernels.distance.nearest_zones import take_nearest_centers
 from ringfence.kernels.locate.point_census import any_in_box
 from ringfence.plane import locate
 from ringfence.plane.areas import Areas, planar_areas
-from ringfence.plane.boundary import Edges, Rays
-from ringfence.plane.intersections import Operand
 from ringfence.plane.locate import GrowingIndex
-from ringfence.plane.nearest import NearZones, Search, plane_search
 from ringfence.plane.rtree import EdgeTree
-from ringfence.plane.walls import walls_of
-from ringfence.shapes.growing_search import GrowingSearch
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+    from ringfence.globe import borders, surface
+    from ringfence.kernels.distance import nearest_zones
+    from ringfence.plane import boundary, intersections, nearest, walls
+    from ringfence.shapes import growing_search
+else:  # Looking up points needs none of these.
+    borders = lazy_module("ringfence.globe.borders")
+    surface = lazy_module("ringfence.globe.surface")
+    nearest_zones = lazy_module("ringfence.kernels.distance.nearest_zones")
+    boundary = lazy_module("ringfence.plane.boundary")
+    intersections = lazy_module("ringfence.plane.intersections")
+    nearest = lazy_module("ringfence.plane.nearest")
+    walls = lazy_module("ringfence.plane.walls")
+    growing_search = lazy_module("ringfence.shapes.growing_search")
 
 #: Which one zone a point gets, of several that cover it.
 Overlap = Literal["first", "smallest"]
@@ -69,7 +70,7 @@ class Georeference:
 
     def with_options(
         self, outlines: Outlines, crs: CrsLike | None, geographic: bool | None, antimeridian: Way
-    ) -> "Georeference":
+    ) -> Georeference:
         """This reference, changed by those options of `Zones` that are not None."""
         if antimeridian not in (None, "short", "long"):
             cause = f' must be "short" or "long", not {antimeridian!r}'
@@ -105,14 +106,14 @@ class PlaneSurface:
         return planar_areas(self._outlines)
 
     @property
-    def search(self) -> Search:
-        return plane_search(self._outlines)
+    def search(self) -> nearest.Search:
+        return nearest.plane_search(self._outlines)
 
     def take_nearest_centers(
-        self, centers: FloatArray, x: FloatArray, y: FloatArray, pairs: IntArray, nearest: IntArray
+        self, centers: FloatArray, x: FloatArray, y: FloatArray, pairs: IntArray, chosen: IntArray
     ) -> None:
         """Of the sorted pairs of a point and a zone, write each point's with the nearest centre."""
-        take_nearest_centers(centers, x, y, pairs[0], pairs[1], nearest)
+        nearest_zones.take_nearest_centers(centers, x, y, pairs[0], pairs[1], chosen)
 
     def wall_distances(self, x: FloatArray, y: FloatArray, own: IntArray) -> FloatArray:
         """The distance from each point to the walls of its `own` zone."""
@@ -120,7 +121,7 @@ class PlaneSurface:
 
     @lazy_property
     def _walls(self) -> EdgeTree:
-        return EdgeTree.of(walls_of(self._outlines), by_zone=True)
+        return EdgeTree.of(walls.walls_of(self._outlines), by_zone=True)
 
 
 class ZoneMap:
@@ -134,7 +135,7 @@ class ZoneMap:
     def __init__(
         self,
         stored: Outlines,
-        attributes: "pa.Table | None" = None,
+        attributes: pa.Table | None = None,
         plane: Plane = None,
         reference: Georeference = PLANAR,
         centers: FloatArray | None = None,
@@ -151,7 +152,7 @@ class ZoneMap:
     def of(
         cls,
         outlines: Outlines,
-        attributes: "pa.Table | None" = None,
+        attributes: pa.Table | None = None,
         plane: Plane = None,
         *,
         crs: CrsLike | None = None,
@@ -176,25 +177,25 @@ class ZoneMap:
         crs: CrsLike | None = None,
         geographic: bool | None = None,
         antimeridian: Way = None,
-    ) -> "ZoneMap":
+    ) -> ZoneMap:
         """This map, changed by those options of `Zones` that are not None."""
         return self._read_as(
             self.reference.with_options(self.stored, crs, geographic, antimeridian)
         )
 
-    def assuming_degrees(self) -> "ZoneMap":
+    def assuming_degrees(self) -> ZoneMap:
         """This map in WGS 84, if nothing says what its coordinates are and they fit degrees."""
         if not self.may_be_degrees:
             return self
         return self._read_as(replace(self.reference, crs=WGS84, geographic=True, is_assumed=True))
 
-    def as_declared(self) -> "ZoneMap":
+    def as_declared(self) -> ZoneMap:
         """This map without what `assuming_degrees` assumed."""
         if not self.reference.is_assumed:
             return self
         return self._read_as(Georeference(antimeridian=self.reference.antimeridian))
 
-    def _read_as(self, reference: Georeference) -> "ZoneMap":
+    def _read_as(self, reference: Georeference) -> ZoneMap:
         """Each reading is kept, so that job after job on one map finds its index built."""
         for known in self, *self._other_readings:
             if known.reference == reference:
@@ -205,12 +206,12 @@ class ZoneMap:
         self._other_readings.append(other)
         return other
 
-    def only(self, chosen: BoolArray) -> "ZoneMap":
+    def only(self, chosen: BoolArray) -> ZoneMap:
         """This map, with all but the chosen zones emptied."""
         kept = emptied(self.stored, chosen)
         return ZoneMap(kept, self.attributes, self.plane, self.reference, self.centers)
 
-    def __reduce__(self) -> tuple[Callable[..., "ZoneMap"], tuple[object, ...]]:
+    def __reduce__(self) -> tuple[Callable[..., ZoneMap], tuple[object, ...]]:
         return ZoneMap, (self.stored, self.attributes, self.plane, self.reference, self.centers)
 
     def __len__(self) -> int:
@@ -265,13 +266,13 @@ class ZoneMap:
         return self.geographic or self.is_projected
 
     @property
-    def _surface_of(self) -> Callable[[Outlines], PlaneSurface | GlobeSurface]:
+    def _surface_of(self) -> Callable[[Outlines], PlaneSurface | surface.GlobeSurface]:
         if self.crs is not None and self.is_on_globe:
-            return partial(GlobeSurface, crs=self.crs)
+            return partial(surface.GlobeSurface, crs=self.crs)
         return PlaneSurface
 
     @lazy_property
-    def _surface(self) -> PlaneSurface | GlobeSurface:
+    def _surface(self) -> PlaneSurface | surface.GlobeSurface:
         return self._surface_of(self.drawn)
 
     @lazy_property
@@ -280,28 +281,34 @@ class ZoneMap:
             return self._surface.areas()
 
     @lazy_property
-    def walls(self) -> Edges:
+    def walls(self) -> boundary.Edges:
         """The outline of what each zone covers, which is what rays meet."""
-        return walls_on_globe(self.drawn) if self.geographic else Edges.of(self.outlines).walls()
+        return (
+            borders.walls_on_globe(self.drawn)
+            if self.geographic
+            else boundary.Edges.of(self.outlines).walls()
+        )
 
     @lazy_property
-    def operand(self) -> Operand:
+    def operand(self) -> intersections.Operand:
         """What other shapes are intersected with."""
-        return Operand(self.index if self.drawn is self.outlines else GrowingIndex(self.drawn))
+        return intersections.Operand(
+            self.index if self.drawn is self.outlines else GrowingIndex(self.drawn)
+        )
 
     @property
-    def near(self) -> NearZones:
+    def near(self) -> nearest.NearZones:
         """The queries by distance. On the globe, that of a point on a line is not exactly 0."""
         covers = self.dimension == AREA or (self.dimension == LINE and self.is_on_globe)
-        return NearZones(self._search_for, self.index if covers else None)
+        return nearest.NearZones(self._search_for, self.index if covers else None)
 
-    def _search_for(self, count: float) -> Search:
+    def _search_for(self, count: float) -> nearest.Search:
         return self._search.for_points(count)
 
     @lazy_property
-    def _search(self) -> GrowingSearch:
+    def _search(self) -> growing_search.GrowingSearch:
         surface_of, crs = self._surface_of, self.crs if self.is_on_globe else None
-        return GrowingSearch(self.drawn, lambda some: surface_of(some).search, crs)
+        return growing_search.GrowingSearch(self.drawn, lambda some: surface_of(some).search, crs)
 
     def distance_limit(self, max_distance: float | str) -> float:
         """A user's greatest distance, in the unit of this map's distances."""
@@ -338,9 +345,9 @@ class ZoneMap:
         shared = np.flatnonzero(counts > 1)
         for start, stop in bounded_ranges(counts[shared], CHUNK):
             x, y = (axis[shared[start:stop]] for axis in columns)
-            pairs, nearest = self.join(read_points(x, y), threads), zones[shared[start:stop]]
-            self._surface.take_nearest_centers(self.centers, x, y, pairs, nearest)
-            zones[shared[start:stop]] = nearest
+            pairs, chosen = self.join(read_points(x, y), threads), zones[shared[start:stop]]
+            self._surface.take_nearest_centers(self.centers, x, y, pairs, chosen)
+            zones[shared[start:stop]] = chosen
         return zones
 
     def match(self, points: Points, threads: int | None = 1) -> tuple[IntArray, NDArray[np.int32]]:
@@ -364,10 +371,10 @@ class ZoneMap:
         distances[inside] = self._surface.wall_distances(x[inside], y[inside], own[inside])
         return np.where(np.isfinite(distances), distances, np.nan)
 
-    def cast(self, rays: Rays, floats: FloatArray, ints: IntArray) -> None:
+    def cast(self, rays: boundary.Rays, floats: FloatArray, ints: IntArray) -> None:
         """`Edges.cast`. On a geographic map each ray goes the short way round."""
         if self.geographic:
-            cast_on_globe(self.walls, rays, floats, ints)
+            borders.cast_on_globe(self.walls, rays, floats, ints)
         else:
             self.walls.cast(rays, floats, ints)
 

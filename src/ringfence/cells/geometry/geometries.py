@@ -9,7 +9,7 @@ Arrow is not loaded for one shape.
 import contextlib
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, AnyStr, Literal, NamedTuple
 
 import numpy as np
@@ -25,7 +25,6 @@ from ringfence.cells.geometry.geojson import (
     polygons_of,
     read_shapes,
     simple_geometries,
-    starts_of,
 )
 from ringfence.cells.parsers.spans import Bytes
 from ringfence.cells.parsers.wkb_polygons import RING_BYTES, VERTEX_BYTES, read_polygons
@@ -269,32 +268,29 @@ def _one_zone(parts: list[list[FloatArray]]) -> Outlines:
 
 
 def polygons_in_blobs(blobs: list[bytes]) -> Outlines | None:
-    """`polygons_in_wkb` for separate cells. So few are joined at once that they stay in cache."""
-    starts = starts_of(blobs)
-    pieces = (
-        (np.frombuffer(b"".join(blobs[at:stop]), np.uint8), starts[at : stop + 1] - starts[at])
-        for at, stop in bounded_ranges(np.diff(starts), _JOINED_BYTES)
-    )
-    return polygons_in_wkb(pieces, starts)
+    """`polygons_in_wkb` for separate cells."""
+    sizes = np.fromiter(map(len, blobs), np.int64, len(blobs))
+    return polygons_in_wkb(sizes, lambda rows: np.frombuffer(b"".join(blobs[rows]), np.uint8))
 
 
-def polygons_in_wkb(pieces: Iterable[tuple[Bytes, IntArray]], starts: IntArray) -> Outlines | None:
+def polygons_in_wkb(sizes: IntArray, bytes_in: Callable[[slice], Bytes]) -> Outlines | None:
     """One zone a cell. None unless all are polygons or multipolygons with no height or SRID.
 
-    Each piece has the bytes of some cells, and where they start. `starts` are those of all cells.
+    `bytes_in` gives some cells end to end. So few are asked for at once that they stay in cache.
     """
-    size = int(starts[-1] - starts[0])
+    starts = offsets(sizes)
+    size = int(starts[-1])
     vertices = np.empty((size // VERTEX_BYTES, 2))
     rings, parts = (np.empty(size // RING_BYTES + 1, np.int64) for _ in range(2))
     zones = np.empty(len(starts), np.int64)
-    done = rings[0] = parts[0] = zones[0] = 0
-    for data, own in pieces:
-        if not read_polygons(data, own, vertices.reshape(-1), rings, parts, zones[done:]):
+    rings[0] = parts[0] = zones[0] = 0
+    for at, stop in bounded_ranges(sizes, _JOINED_BYTES):
+        cells = bytes_in(slice(at, stop)), starts[at : stop + 1] - starts[at]
+        if not read_polygons(*cells, vertices.reshape(-1), rings, parts, zones[at:]):
             return None
-        done += len(own) - 1
     parts = parts[: zones[-1] + 1].copy()
     rings = rings[: parts[-1] + 1].copy()
-    check_limits(vertices=rings[-1], zones=done)
+    check_limits(vertices=rings[-1], zones=len(sizes))
     return frozen_outlines(vertices[: rings[-1]], rings, parts, zones)
 
 

@@ -7,6 +7,7 @@ part 1, section 8.2, with PostGIS's flags.
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from ringfence.cells.columns import Column, flat_cells, holds_bytes
 from ringfence.cells.geometry.geometries import polygons_in_wkb
@@ -67,10 +68,14 @@ def _points_like(wkb: Column, form: PointForm) -> tuple[FloatArray, FloatArray]:
     return points[0], points[1]
 
 
+def _views(cells: pa.Array) -> NDArray[np.int32]:
+    """Four integers a cell: its size, its first bytes, its buffer, and its offset there."""
+    return np.frombuffer(cells.buffers()[1] or b"", np.int32, 4 * len(cells), 16 * cells.offset)
+
+
 def _read_in_place(cells: pa.Array, form: PointForm, x: IntArray, y: IntArray) -> int:
     """Read views while they come in long runs from one buffer. Returns how many were read."""
-    _, views, *buffers = cells.buffers()
-    views, row = np.frombuffer(views, np.int32, 4 * len(cells), 16 * cells.offset), 0
+    views, buffers, row = _views(cells), cells.buffers()[2:], 0
     for _ in range(len(cells) // _FEW_ROWS):
         buffer = views.item(4 * row + 2)  # A cell that is null or short has none.
         data = np.frombuffer(buffers[buffer] if 0 <= buffer < len(buffers) else b"", np.uint8)
@@ -101,5 +106,11 @@ def plain_polygons(cells: Column) -> Outlines | None:
     """One zone a cell. None unless all are polygons or multipolygons with no height or SRID."""
     if not holds_bytes(cells.type) or cells.null_count or not len(cells):
         return None
-    data, starts = as_texts(flat_cells(cells))
-    return polygons_in_wkb([(data, starts)], starts)
+    sizes = np.concatenate([_sizes(chunk) for chunk in getattr(cells, "chunks", [cells])])
+    return polygons_in_wkb(sizes, lambda rows: bytes_of(flat_cells(cells[rows])))
+
+
+def _sizes(cells: pa.Array) -> IntArray:
+    if cells.type == pa.binary_view():  # Arrow cannot measure these.
+        return _views(cells)[::4].astype(np.int64)
+    return np.diff(as_texts(flat_cells(cells)).offsets)

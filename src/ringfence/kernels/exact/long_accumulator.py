@@ -8,8 +8,8 @@ carry only at the end.
 import numpy as np
 
 from ringfence.kernels.exact.float_parts import unpack_float
-from ringfence.native.compiler import helper
-from ringfence.native.intrinsics import stack_array
+from ringfence.native.compiler import helper, inlined
+from ringfence.native.intrinsics import stack_array, unsigned
 from ringfence.native.types import Floats, OutInts
 
 DIGIT_BITS = 27
@@ -33,18 +33,18 @@ def digits_of(value: float) -> tuple[int, int, int]:
     return significand << shift & DIGIT_MASK, upper & DIGIT_MASK, upper >> DIGIT_BITS
 
 
-@helper
+@inlined
 def add_product(total: OutInts, a: float, b: float) -> None:
     """Add `a * b`. A word gains under 2**56, so 127 products fit without a carry."""
     sign = -1 if (a < 0) != (b < 0) else 1
     a0, a1, a2 = digits_of(a)
     b0, b1, b2 = digits_of(b)
     place = place_of(a) + place_of(b)
-    total[place] += sign * (a0 * b0)
-    total[place + 1] += sign * (a0 * b1 + a1 * b0)
-    total[place + 2] += sign * (a0 * b2 + a1 * b1 + a2 * b0)
-    total[place + 3] += sign * (a1 * b2 + a2 * b1)
-    total[place + 4] += sign * (a2 * b2)
+    total[unsigned(place)] += sign * (a0 * b0)
+    total[unsigned(place + 1)] += sign * (a0 * b1 + a1 * b0)
+    total[unsigned(place + 2)] += sign * (a0 * b2 + a1 * b1 + a2 * b0)
+    total[unsigned(place + 3)] += sign * (a1 * b2 + a2 * b1)
+    total[unsigned(place + 4)] += sign * (a2 * b2)
 
 
 @helper

@@ -4,6 +4,7 @@ import numpy as np
 
 from ringfence.kernels.primitives import Box
 from ringfence.native.compiler import inlined, kernel
+from ringfence.native.intrinsics import lesser
 from ringfence.native.types import Column
 
 # No map of a planet has a coordinate this large, and fill values such as 1e20 are larger.
@@ -33,9 +34,10 @@ def any_in_box(x: Column, y: Column, box: Box) -> bool:
     """Whether the box, with its sides, holds a point that is not missing."""
     left, bottom, right, top = box
     for i in range(len(x)):
-        if (left <= x[i]) & (x[i] <= right) & (bottom <= y[i]) & (y[i] <= top):
-            if not is_missing(x[i], y[i]):
-                return True
+        # Four comparisons would be four branches. Rounding keeps the sign of a difference.
+        depth = lesser(lesser(x[i] - left, right - x[i]), lesser(y[i] - bottom, top - y[i]))
+        if depth >= 0 and not is_missing(x[i], y[i]):
+            return True
     return False
 
 

@@ -19,7 +19,7 @@ from ringfence.kernels.exact.long_accumulator import (
 )
 from ringfence.kernels.primitives import edge_at
 from ringfence.native.compiler import helper, kernel
-from ringfence.native.intrinsics import stack_array
+from ringfence.native.intrinsics import stack_array, unsigned
 from ringfence.native.types import FloatRows, Ints, OutFloats, OutIntRows, OutInts
 
 # Room above the largest product for the sum of all of them, and for its sign.
@@ -35,8 +35,8 @@ KEY_WORDS = 4
 def carry(total: OutInts, lowest: int, highest: int) -> None:
     """Bring each digit into range. The one at `highest` takes what is left, with the sign."""
     for place in range(lowest, highest):
-        total[place + 1] += total[place] >> DIGIT_BITS
-        total[place] &= DIGIT_MASK
+        total[unsigned(place + 1)] += total[unsigned(place)] >> DIGIT_BITS
+        total[unsigned(place)] &= DIGIT_MASK
 
 
 @helper
