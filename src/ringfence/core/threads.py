@@ -58,7 +58,7 @@ def run_ranges(
     The calling thread takes chunks too, so it sees Ctrl-C between them, and it never waits for a
     thread that has not started. After a failure it waits for none.
     """
-    if size <= chunk and threads is None:
+    if size <= chunk and (threads is None or thread_count(threads)):
         return [work(0, size)] if size else []
     starts = range(0, size, chunk)
     results: list[Any] = [None] * len(starts)
