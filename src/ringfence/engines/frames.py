@@ -98,10 +98,9 @@ def _to_polars(table: pa.Table) -> "polars.DataFrame":
         for field in table.schema
         if field.type in (INT128, UINT128)
     }
-    table = large_integers_as_text(table) if large else table
-    # Polars would wake its threads to convert a whole table, which outlasts a small job.
-    frame = polars.DataFrame(list(map(polars.Series, table.column_names, table.columns)))
-    return frame.cast(large) if large else frame
+    if not large:
+        return polars.DataFrame(table)
+    return polars.DataFrame(large_integers_as_text(table)).cast(large)
 
 
 def _to_pandas(

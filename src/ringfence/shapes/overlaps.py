@@ -226,10 +226,10 @@ class _Ruler:
 
     def _covered(self, named: Outlines) -> FloatArray:
         """The area of each zone, however it is drawn."""
-        if named is self._zones.drawn and not self._exponent:
+        areas, polygons = np.zeros(named.zone_count), np.flatnonzero(zone_dimensions(named) == AREA)
+        if named is self._zones.drawn and len(polygons) == len(areas) and not self._exponent:
             return self._zones.areas.values  # The map keeps these.
-        areas = np.zeros(named.zone_count)
-        if len(polygons := np.flatnonzero(zone_dimensions(named) == AREA)):
+        if len(polygons):
             areas[polygons] = self.areas(untangled(self.scaled(among(named, polygons)[0]))[0])
         return areas
 

@@ -283,27 +283,21 @@ class ZoneMap:
     @lazy_property
     def walls(self) -> boundary.Edges:
         """The outline of what each zone covers, which is what rays meet."""
-        return (
-            borders.walls_on_globe(self.drawn)
-            if self.geographic
-            else boundary.Edges.of(self.outlines).walls()
-        )
+        if self.geographic:
+            return borders.walls_on_globe(self.drawn)
+        return boundary.Edges.of(self.outlines).walls()
 
     @lazy_property
     def operand(self) -> intersections.Operand:
         """What other shapes are intersected with."""
-        return intersections.Operand(
-            self.index if self.drawn is self.outlines else GrowingIndex(self.drawn)
-        )
+        index = self.index if self.drawn is self.outlines else GrowingIndex(self.drawn)
+        return intersections.Operand(index)
 
     @property
     def near(self) -> nearest.NearZones:
         """The queries by distance. On the globe, that of a point on a line is not exactly 0."""
         covers = self.dimension == AREA or (self.dimension == LINE and self.is_on_globe)
-        return nearest.NearZones(self._search_for, self.index if covers else None)
-
-    def _search_for(self, count: float) -> nearest.Search:
-        return self._search.for_points(count)
+        return nearest.NearZones(self._search.for_points, self.index if covers else None)
 
     @lazy_property
     def _search(self) -> growing_search.GrowingSearch:
