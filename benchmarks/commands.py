@@ -250,15 +250,18 @@ def joins(folder, scale, chosen):
         box = pyogrio.read_info(zones)["total_bounds"]
         bounds = (*np.maximum(box[:2], WORLD[:2]), *np.minimum(box[2:], WORLD[2:]))
         points = points_file(folder, rows, ".parquet", bounds)
-        (ours,) = in_turn(tag(points, zones, out, fields))
         frame = geopandas.read_file(zones).set_crs(None, allow_override=True)
-        cells, expected = [], first_zones(out)
-        for peer in [sedona_seconds, pycanopy_seconds] + [duckdb_seconds] * (
-            map_name == "counties.gpkg"
-        ):
-            theirs = peer(points, frame.reset_index(names="zone_index"), fields, out)
-            agree(np.array_equal(first_zones(out), expected), f"{name}, {peer.__name__}")
-            cells += [theirs, theirs / ours]
+        peers = [sedona_seconds, pycanopy_seconds, duckdb_seconds]
+        peers, rounds = peers if map_name == "counties.gpkg" else peers[:2], []
+        for _ in range(3):
+            rounds.append(in_turn(tag(points, zones, out, fields), rounds=1))
+            expected = first_zones(out)
+            for peer in peers:
+                out.unlink()
+                rounds[-1].append(peer(points, frame.reset_index(names="zone_index"), fields, out))
+                agree(np.array_equal(first_zones(out), expected), f"{name}, {peer.__name__}")
+        ours, *times = np.min(rounds, axis=0).tolist()
+        cells = [cell for theirs in times for cell in (theirs, theirs / ours)]
         row(name, rows, ours, *cells, *[""] * (6 - len(cells)))
 
 

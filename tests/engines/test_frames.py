@@ -102,3 +102,20 @@ def test_messages_name_keywords(zones):
         rf.tag(pa.table(POINTS), zones, overlap="error")
     with pytest.raises(TypeError, match="not list"):
         rf.tag([POINTS], zones)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        pd.Index(["x", "y", "0"]),
+        pd.Index(["x", "y", "0"], name="axis"),
+        pd.Index(["x", "y", "0"], dtype=object),
+        pd.Index(["x", "y", 0]),
+    ],
+    ids=["plain", "named", "objects", "mixed"],
+)
+def test_tag_keeps_the_labels_of_columns_and_shares_them_with_no_other_result(labels):
+    frame, zones = pd.DataFrame([[1.0, 1.0, 5.0]], columns=labels), [[(0, 0), (4, 0), (0, 4)]]
+    expected = labels.append(pd.Index(["zone_index"]))
+    rf.tag(frame, zones).columns.name = "changed"
+    pd.testing.assert_index_equal(rf.tag(frame, zones).columns, expected)
