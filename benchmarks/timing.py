@@ -1,11 +1,24 @@
 """Time rivals side by side, and print Markdown tables."""
 
+import contextlib
+import gc
 import time
 
 # Work of so many seconds is timed only once.
 SLOW = 3
 
 
+@contextlib.contextmanager
+def no_collection():
+    """As in `timeit`. Python's collector would charge a rival for the benchmark's own objects."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+@no_collection()
 def race(*rivals, seconds=1.5, most_rounds=25):
     """Each function's best time and its result.
 

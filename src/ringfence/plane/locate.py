@@ -38,6 +38,7 @@ from ringfence.kernels.measure.rings import convex_winding
 from ringfence.plane import cell_grid
 from ringfence.plane.cell_grid import EDGES_A_BAND, CellIndex, plan_for
 from ringfence.plane.rtree import (
+    SORTED_POINTS,
     list_in_part_tree,
     locate_in_zones,
     part_tree_chunk,
@@ -54,6 +55,8 @@ BUILD_COST, BUILD_COST_AN_EDGE = 30_000, 16
 # One point costs the R-trees about what this many edges cost the cells to build. A call for one
 # point alone costs the second number, until there are cells to pass it straight to.
 EDGES_A_TREE_POINT, EDGES_A_CALL = 16, 256
+# Among many that the trees take in sorted order, a point costs this share of that.
+SORTED_SHARE = 0.4
 # An index is built anew when the points so far reach this multiple of what it was built for.
 REGROWTH = 8
 
@@ -99,6 +102,14 @@ class GrowingIndex:
             else:
                 self._build_some(1 + int(work) // EDGES_A_BAND)
         return self._built
+
+    def leaves_to_trees(self, count: int) -> bool:
+        """Whether one search of the trees is quickest for so many points. If so, they count."""
+        cost = count * (SORTED_SHARE if count >= SORTED_POINTS else 1)
+        if self._built or self.points_seen + cost > self._good_until:
+            return False
+        self.points_seen += cost
+        return True
 
     def for_points(self, count: float, threads: int | None = 1) -> CellIndex:
         """The cells to use for `count` more points, for a caller that cannot use the trees."""
@@ -320,6 +331,8 @@ def lookup_points(
     index: GrowingIndex, points: Points, threads: int | None, *, ranks: IntArray | None = None
 ) -> IntArray:
     """The first zone that covers each point, or with `ranks` the first of least rank."""
+    if ranks is None and index.leaves_to_trees(points.size):
+        return search_part_tree(index.trees, *points.columns(0, points.size), threads)[0]
     finder, first = _Finder(index, points, threads), np.empty(points.size, np.int64)
     finder.each_chunk(lambda x, y, rows: finder.choose(x, y, ranks, first[rows]))
     return first

@@ -25,7 +25,7 @@ from ringfence.kernels.distance.ranking import ALL_ZONES, ANY_EDGE, Found, place
 from ringfence.kernels.index.packed_rtree import FAN
 from ringfence.plane import locate
 from ringfence.plane.locate import GrowingIndex, PairTally
-from ringfence.plane.rtree import EdgeTree, curve_order
+from ringfence.plane.rtree import EdgeTree, point_order
 
 # Points that are sorted together. With more, each lies nearer to the one before it.
 _LEAST_BLOCK, _MOST_BLOCK = 1 << 13, 1 << 18
@@ -130,7 +130,7 @@ class Search(NamedTuple):
             x, y = x[rows], y[rows]
         if len(x) <= _FEW_POINTS:
             return rows, x, y
-        order = curve_order(np.column_stack([x, y, x, y]))
+        order = point_order(x, y)
         return rows.take(order), x.take(order), y.take(order)
 
     def _pieces(

@@ -10,7 +10,7 @@ from ringfence.core.arrays import FloatArray, IntArray, frozen
 from ringfence.core.lazy import lazy_property
 from ringfence.core.outlines import Outlines
 from ringfence.core.ragged import Rings, offsets, owners, ring_zones, take_runs
-from ringfence.core.threads import run_interruptibly
+from ringfence.core.threads import CHUNK, run_interruptibly, run_ranges
 from ringfence.kernels.distance.nearest_edge import distance_many
 from ringfence.kernels.distance.tree_walk import EDGES_A_LEAF, EdgeRuns, fill_run_bounds
 from ringfence.kernels.index.packed_rtree import (
@@ -29,6 +29,9 @@ from ringfence.kernels.locate.tree_query import (
     list_pairs_in_trees,
 )
 from ringfence.kernels.primitives import Box
+
+# So many points are sorted before they are searched for, so that neighbours share their work.
+SORTED_POINTS = 2000
 
 
 def pack(leaves: FloatArray) -> RTree:
@@ -54,6 +57,11 @@ def curve_order(boxes: FloatArray) -> IntArray:
     order.sort()
     order &= (1 << 31) - 1
     return order
+
+
+def point_order(x: FloatArray, y: FloatArray) -> IntArray:
+    """`curve_order` for points."""
+    return curve_order(np.column_stack([x, y, x, y]))
 
 
 def median_order(boxes: FloatArray) -> IntArray:
@@ -95,10 +103,19 @@ def part_tree_of(outlines: Outlines) -> PartTree:
     return run_interruptibly(build, size=run_count + len(outlines.part_starts))
 
 
-def search_part_tree(trees: PartTree, x: FloatArray, y: FloatArray) -> tuple[IntArray, IntArray]:
+def search_part_tree(
+    trees: PartTree, x: FloatArray, y: FloatArray, threads: int | None = 1
+) -> tuple[IntArray, IntArray]:
     """The first zone that covers each point, and the point's location in the union of all."""
-    first, locations = np.empty((2, len(x)), np.int64)
-    cast_in_part_tree(trees, x, y, _room_for_leaves(trees), first, locations)
+    first, locations = np.empty(len(x), np.int64), np.empty(len(x), np.int64)
+    order = np.arange(len(x))
+    for at in range(0, len(x) if len(x) >= SORTED_POINTS else 0, CHUNK):
+        order[at : at + CHUNK] = at + point_order(x[at : at + CHUNK], y[at : at + CHUNK])
+
+    def work(start: int, stop: int) -> None:
+        cast_in_part_tree(trees, x, y, order[start:stop], _room_for_leaves(trees), first, locations)
+
+    run_ranges(work, len(x), chunk=part_tree_chunk(trees), threads=threads)
     return first, locations
 
 

@@ -120,9 +120,15 @@ def fill_curve_keys(boxes: FloatRows, keys: OutInts) -> None:
 @inlined
 def list_overlapping(tree: RTree, box: Box, leaves: OutInts) -> int:
     """List the leaves that overlap `box`, and return how many. `leaves` needs one spare place."""
+    return list_up_to(tree, box, leaves, len(leaves))
+
+
+@inlined
+def list_up_to(tree: RTree, box: Box, leaves: OutInts, most: int) -> int:
+    """`list_overlapping`, which gives up once it has more than `most`, by `FAN` at most."""
     walk = stack_array(MAX_WALK, np.int64)
     walk[0], waiting, found = len(tree.level_starts) - 2, int(tree.level_starts[1] > 0), 0
-    while waiting:
+    while waiting and found <= most:
         waiting -= 1
         node, level = walk[unsigned(waiting)] >> 8, walk[unsigned(waiting)] & 255
         first, stop = children(tree, level, node)

@@ -6,23 +6,31 @@ hold the point, and the other skips the runs of edges that its ray cannot meet.
 
 import math
 
+import numpy as np
+
 from ringfence.kernels.index.grid_layout import NO_ZONE
 from ringfence.kernels.index.packed_rtree import (
+    EMPTY,
+    FAN,
     FAN_BITS,
     RUN_BITS,
     PartTree,
     RTree,
     list_overlapping,
+    list_up_to,
 )
 from ringfence.kernels.locate.grid_query import pair_key
 from ringfence.kernels.locate.ray_crossing import OUTSIDE, location_from, meet_edges, straddles
-from ringfence.kernels.primitives import Box, box_at
+from ringfence.kernels.primitives import Box, box_at, union
 from ringfence.native.compiler import inlined, kernel
-from ringfence.native.intrinsics import unsigned
+from ringfence.native.intrinsics import row_overlaps, stack_array, unsigned
 from ringfence.native.types import Column, Ints, OutInt8s, OutInts
 
 # Up to these, trying every one is quicker than a tree.
 FEW_EDGES, FEW_PARTS = 32, 4
+# So many points share a walk, if it finds few enough parts for each point to try them all.
+GROUP, MOST_NEAR = 16, 64
+NEAR_WORDS = MOST_NEAR + FAN + 1
 
 
 @inlined
@@ -66,19 +74,57 @@ def locate_in_part(trees: PartTree, part: int, x: float, y: float) -> int:
     return location_from(meetings)
 
 
+@inlined
+def list_near_group(trees: PartTree, x: Column, y: Column, rows: Ints, near: OutInts) -> int:
+    """List the leaves that may hold any of these points, or stop past `MOST_NEAR`."""
+    box = EMPTY
+    for row in rows:
+        point = x[unsigned(row)], y[unsigned(row)]
+        box = union(point + point, box)  # In this order, it leaves out NaN.
+    return list_up_to(trees.parts, box, near, MOST_NEAR)
+
+
+@inlined
+def list_holding(tree: RTree, near: Ints, point: Box, leaves: OutInts) -> int:
+    """`list_overlapping`, among some leaves only."""
+    found = 0
+    for leaf in near:
+        leaves[unsigned(found)] = leaf
+        found += row_overlaps(tree.boxes, leaf, point)
+    return found
+
+
 @kernel
 def cast_in_part_tree(
-    trees: PartTree, x: Column, y: Column, leaves: OutInts, first: OutInts, locations: OutInts
+    trees: PartTree,
+    x: Column,
+    y: Column,
+    order: Ints,
+    leaves: OutInts,
+    first: OutInts,
+    locations: OutInts,
 ) -> None:
-    """Write the first zone that covers each point, and its location in the union of all."""
-    for i in range(len(first)):
-        first[i], locations[i] = NO_ZONE, OUTSIDE
-        for leaf in leaves[: list_overlapping(trees.parts, (x[i], y[i], x[i], y[i]), leaves)]:
-            part = trees.leaf_parts[leaf]
-            location, zone = locate_in_part(trees, part, x[i], y[i]), trees.part_zones[part]
-            locations[i] = max(locations[i], location)
-            if location != OUTSIDE and not 0 <= first[i] <= zone:
-                first[i] = zone
+    """Write the first zone that covers each point, and its location in the union of all.
+
+    Points that are close together, and follow one another in `order`, share one walk of the tree.
+    """
+    near = stack_array(NEAR_WORDS, np.int64)
+    for start in range(0, len(order), GROUP):
+        rows = order[start : start + GROUP]
+        near_count = list_near_group(trees, x, y, rows, near)
+        for row in rows:
+            i = unsigned(row)
+            point, first[i], locations[i] = (x[i], y[i], x[i], y[i]), NO_ZONE, OUTSIDE
+            if near_count <= MOST_NEAR:
+                count = list_holding(trees.parts, near[:near_count], point, leaves)
+            else:
+                count = list_overlapping(trees.parts, point, leaves)
+            for leaf in leaves[:count]:
+                part = trees.leaf_parts[leaf]
+                location, zone = locate_in_part(trees, part, x[i], y[i]), trees.part_zones[part]
+                locations[i] = max(locations[i], location)
+                if location != OUTSIDE and not 0 <= first[i] <= zone:
+                    first[i] = zone
 
 
 @kernel
