@@ -67,6 +67,8 @@ def locations(polygon, points):
     }
     trees = rtree.part_tree_of(polygon.outlines)
     found["R-trees"] = rtree.search_part_tree(trees, x, y)[1].tolist()
+    with mock.patch.object(rtree, "SORTED_POINTS", 1):
+        found["R-trees, sorted"] = rtree.search_part_tree(trees, x, y)[1].tolist()
     if polygon.is_convex and len(polygon.outlines.vertices) <= convex_sign_test.MAX_SIDES:
         found["convex"] = run(
             convex_sign_test.locate_convex, PolygonIndex(polygon.outlines).convex_ring

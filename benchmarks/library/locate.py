@@ -1,6 +1,5 @@
 """Points in one polygon, and in a map of many."""
 
-import gc
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -21,7 +20,7 @@ from benchmarks.library.point_peers import (
     shapely_prepared,
     shapely_unprepared,
 )
-from benchmarks.timing import agree, figure, heading, one_pass, race, row
+from benchmarks.timing import agree, figure, heading, no_collection, one_pass, race, row
 from ringfence.shapes.polygon import polygon_of
 from ringfence.shapes.zone_map import ZoneMap
 
@@ -246,14 +245,13 @@ def service(_count):
         row(work, calls, times[0] * 1e3, times.max() * 1e3, np.median(times[-100:]) * 1e6)
 
 
+@no_collection()
 def _each_call(query, points):
     times, answers = [], []
-    gc.disable()  # As `timeit` does. One collection of these lists outlasts any call.
     for x, y in points:
         start = time.perf_counter()
         answers.append(query(x, y))
         times.append(time.perf_counter() - start)
-    gc.enable()
     return np.array(times), answers
 
 

@@ -77,18 +77,19 @@ def q8(tables):
 
 def q9(tables):
     buildings = read(tables.building, "b_buildingkey", "b_boundary")
-    zones, keys = rf.Zones(buildings["b_boundary"]), buildings["b_buildingkey"]
+    zones, keys = rf.Zones(buildings["b_boundary"]), buildings["b_buildingkey"].to_numpy()
     found = zones.overlaps(zones)
-    (one, other), areas = found.pairs, zones.areas
-    pairs = pl.select(
-        one=keys[one],
-        other=keys[other],
-        area=areas[one],
-        other_area=areas[other],
-        shared=found.size,
-        iou=found.iou,
-    )
-    return ordered(pairs.filter(pl.col("one") < pl.col("other")), "-iou", "one", "other")
+    once = np.flatnonzero(np.less(*keys[found.pairs]))
+    one, other = found.pairs[:, once]
+    pairs = {
+        "one": keys[one],
+        "other": keys[other],
+        "area": zones.areas[one],
+        "other_area": zones.areas[other],
+        "shared": found.size[once],
+        "iou": found.iou[once],
+    }
+    return ordered(pl.DataFrame(pairs), "-iou", "one", "other")
 
 
 def q10(tables):

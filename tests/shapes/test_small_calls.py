@@ -12,7 +12,7 @@ import shapely
 import ringfence as rf
 from ringfence.coordinates.crs import Reprojection
 from ringfence.globe.draw_features import degrees_apart
-from ringfence.plane import cell_grid, locate
+from ringfence.plane import cell_grid, locate, rtree
 from ringfence.shapes import growing_search
 from tests.paths import fix_index
 
@@ -70,6 +70,22 @@ def test_small_batches_match_and_join_with_no_cells_and_then_build_them_in_steps
     assert built[0] == 0
     assert 0 < max(built) < sum(built)
     assert zones._map.index._built
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_sorted_points_that_share_walks_of_the_trees_get_the_cells_answers(threads, monkeypatch):
+    """Some groups of points reach few zones, and others, near the pile at 0, 0, too many."""
+    monkeypatch.setattr(rtree, "CHUNK", 3000)
+    monkeypatch.setattr(rtree, "part_tree_chunk", lambda _: 500)
+    random = np.random.default_rng(2)
+    corners = np.concatenate([random.integers(0, 200, (3000, 2)), random.integers(0, 3, (99, 2))])
+    boxes = shapely.segmentize(shapely.box(*corners.T, *corners.T + 3), 0.25)
+    points = np.vstack([random.integers(0, 400, (7000, 2)), random.integers(0, 9, (99, 2))]) / 2
+    points[::50, 0], points[1, 1] = np.nan, np.inf
+    in_trees, in_cells = rf.Zones(boxes), rf.Zones(boxes)
+    in_cells.expect(np.inf)
+    assert np.array_equal(in_trees.lookup(points, threads=threads), in_cells.lookup(points))
+    assert in_trees._map.index._built is None
 
 
 def test_threads_share_the_steps(bands):

@@ -13,7 +13,6 @@ from ringfence.core.ragged import (
     Rings,
     offsets,
     owners,
-    reduce_runs,
     ring_zones,
     spread,
     take_zones,
@@ -57,15 +56,18 @@ def point_outlines(points: FloatArray) -> Outlines:
 
 def ring_dimensions(outlines: Outlines) -> IntArray:
     """Whether each ring is a `POINT`, a `LINE`, the border of an `AREA`, or `EMPTY`."""
-    dimensions = np.empty(len(outlines.ring_starts) - 1, np.int64)
-    fill_dimensions(outlines.vertices, outlines.ring_starts, dimensions)
-    return dimensions
+    return _greatest_dimensions(outlines, np.arange(len(outlines.ring_starts)))
 
 
 def zone_dimensions(outlines: Outlines) -> IntArray:
     """The greatest of `ring_dimensions` in each zone."""
-    first_rings = outlines.part_starts[outlines.zone_starts]
-    return reduce_runs(np.maximum, ring_dimensions(outlines), first_rings, EMPTY)
+    return _greatest_dimensions(outlines, outlines.part_starts[outlines.zone_starts])
+
+
+def _greatest_dimensions(outlines: Outlines, first_rings: IntArray) -> IntArray:
+    dimensions = np.empty(len(first_rings) - 1, np.int64)
+    fill_dimensions(outlines.vertices, outlines.ring_starts, first_rings, dimensions)
+    return dimensions
 
 
 def paths_of(outlines: Outlines) -> Rings:

@@ -18,7 +18,7 @@ from ringfence.core.lines import AREA, paths_of, shapes_of, zone_dimensions
 from ringfence.core.outlines import Outlines, bounds_of_runs, frozen_outlines
 from ringfence.core.ragged import Rings, offsets, owners, ring_zones, take_zones
 from ringfence.core.threads import run_ranges
-from ringfence.kernels.boundary.convex_clip import WoundRings, clip_pairs, fill_windings
+from ringfence.kernels.boundary.convex_clip import NOT_KNOWN, WoundRings, clip_pairs, fill_windings
 from ringfence.kernels.boundary.touching_pairs import MEETS, RELATION_BITS, ZONE_BITS, list_touching
 from ringfence.kernels.index.packed_rtree import PartTree
 from ringfence.plane.areas import shoelace
@@ -80,12 +80,13 @@ class Operand:
 
     @lazy_property
     def rings(self) -> WoundRings:
-        return _wound(self.outlines)
+        return _rings_of(self.outlines)
 
     def convex_rings(self, zones: IntArray) -> IntArray:
         """Each zone's ring, if that is all that it has and the kernel can clip it, or else -1."""
         first, stop = self.outlines.part_starts[self.outlines.zone_starts[[zones, zones + 1]]]
         is_convex = stop - first == 1
+        fill_windings(self.rings, first[is_convex])
         is_convex[is_convex] = self.rings.windings[first[is_convex]] != 0
         return np.where(is_convex, first, -1)
 
@@ -171,11 +172,13 @@ def convex_areas(first: Outlines, second: Outlines) -> list[float] | None:
     """The areas of two shapes and of what they share, if the kernel can clip them unscaled."""
     if len(first.ring_starts) != 2 or len(second.ring_starts) != 2:
         return None
-    ring, window = _wound(first), _wound(second)
+    ring, window, each = _rings_of(first), _rings_of(second), np.arange(4)
+    fill_windings(ring, each[:1])
+    fill_windings(window, each[:1])
     if not (ring.windings[0] and window.windings[0]):
         return None
     size = len(ring.vertices) + len(window.vertices)
-    each, piece = np.arange(4), np.empty((size, 2))
+    piece = np.empty((size, 2))
     ends, is_done = np.empty(2, np.int64), np.empty(1, np.int8)
     clip_pairs(ring, each[:1], window, each[:1], piece, ends, is_done)
     starts = np.array([0, len(ring.vertices), size, size + ends[1]])
@@ -218,10 +221,8 @@ def edges_as_zones(outlines: Outlines) -> tuple[Outlines, IntArray]:
     return edges, ring_zones(outlines)[owners(paths.starts)[starts]]
 
 
-def _wound(outlines: Outlines) -> WoundRings:
-    rings = WoundRings(*outlines[:2], np.empty(len(outlines.ring_starts) - 1, np.int8))
-    fill_windings(rings)
-    return rings
+def _rings_of(outlines: Outlines) -> WoundRings:
+    return WoundRings(*outlines[:2], np.full(len(outlines.ring_starts) - 1, NOT_KNOWN, np.int8))
 
 
 def _clipped(

@@ -139,7 +139,8 @@ def _names(keys: Sequence[object]) -> "pa.Table":
 
 def _read_wkb_column(column: Any) -> Outlines | None:
     """The fast path for polygons in a column of Arrow's or Polars', with no object for a cell."""
-    kind = getattr(column, "dtype" if hasattr(column, "to_arrow") else "type", None)
+    is_arrow = hasattr(column, "to_pylist")
+    kind = getattr(column, "type" if is_arrow else "dtype", None)
     if str(kind).lower() not in ("binary", "large_binary", "binary_view"):
         return None
     from ringfence.cells.frames import to_column  # These load Arrow.

@@ -24,7 +24,7 @@ from ringfence.core.outlines import Bounds, Outlines
 from ringfence.core.ragged import bounded_ranges
 from ringfence.core.threads import CHUNK
 from ringfence.errors import InputError, Option
-from ringfence.globe.antimeridian import Way, cut, fits_degrees, fold, wrap
+from ringfence.globe.antimeridian import Way, box_fits_degrees, cut, fits_degrees, fold, wrap
 from ringfence.globe.units import distance_limit
 from ringfence.kernels.locate.point_census import any_in_box
 from ringfence.plane import locate
@@ -249,12 +249,14 @@ class ZoneMap:
     @lazy_property
     def box(self) -> Bounds:
         """A box that holds `bounds`, and needs no cutting at the antimeridian."""
-        return self.outlines.bounds()
+        if not len(self.outlines.vertices):
+            return self.outlines.bounds()
+        return tuple(self.index.trees.parts.boxes[-1].tolist())  # Every query needs that tree.
 
     @lazy_property
     def may_be_degrees(self) -> bool:
         """Whether nothing says what the coordinates are, and they fit degrees."""
-        return self.crs is None and not self.reference.stays_planar and fits_degrees(self.stored)
+        return self.crs is None and not self.reference.stays_planar and box_fits_degrees(self.box)
 
     @lazy_property
     def is_projected(self) -> bool:

@@ -26,10 +26,11 @@ MAX_VERTICES = 65
 ROOM = 8 * MAX_VERTICES
 # Of random corners, about one in a million has a height with a larger relative error.
 LEAST_PRECISION = 2.0**-32
+NOT_KNOWN = 2  # In place of a winding.
 
 
 class WoundRings(NamedTuple):
-    """Closed rings, and what `fill_windings` says of each."""
+    """Closed rings, and what `fill_windings` says of each, or `NOT_KNOWN`."""
 
     vertices: FloatRows
     starts: Ints
@@ -48,11 +49,12 @@ def side_at(ring: FloatRows, winding: int, number: int) -> Segment:
 
 
 @kernel
-def fill_windings(rings: WoundRings) -> None:
-    """+1 or -1 for each convex ring that is short enough to clip, as it winds. Else 0."""
-    for at in range(len(rings.windings)):
-        ring = rings.vertices[rows_of(rings, at)]
-        rings.windings[at] = winding_if_convex(ring) if 3 < len(ring) <= MAX_VERTICES else 0
+def fill_windings(rings: WoundRings, numbers: Ints) -> None:
+    """+1 or -1 for each of these rings that is convex and short enough to clip. Else 0."""
+    for at in numbers:
+        if rings.windings[at] == NOT_KNOWN:
+            ring = rings.vertices[rows_of(rings, at)]
+            rings.windings[at] = winding_if_convex(ring) if 3 < len(ring) <= MAX_VERTICES else 0
 
 
 @inlined

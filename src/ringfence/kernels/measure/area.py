@@ -17,6 +17,7 @@ from ringfence.kernels.exact.long_accumulator import (
     add_product,
     place_of,
 )
+from ringfence.kernels.exact.orientation import two_difference
 from ringfence.kernels.primitives import edge_at
 from ringfence.native.compiler import helper, kernel
 from ringfence.native.intrinsics import stack_array, unsigned
@@ -25,7 +26,7 @@ from ringfence.native.types import FloatRows, Ints, OutFloats, OutIntRows, OutIn
 # Room above the largest product for the sum of all of them, and for its sign.
 HEADROOM = 3
 TOTAL_WORDS = DIGITS + HEADROOM
-# Each edge adds two products, and a word holds 127 before it must carry.
+# Each edge adds up to two products, and a word holds 127 before it must carry.
 EDGES_BETWEEN_CARRIES = 60
 # A key is the place of the top digit, and the digits from there down in pairs: 136 bits or more.
 KEY_WORDS = 4
@@ -46,9 +47,13 @@ def add_shoelace(
     """Add twice the signed area of some rings. Returns the range of places that it used."""
     lowest, highest, waiting = DIGITS, 0, 0
     for ring in range(first, stop):
-        for start in range(ring_starts[ring], ring_starts[ring + 1] - 1):
-            x1, y1, x2, y2 = edge_at(vertices, start)
-            for a, b in ((x1, y2), (-x2, y1)):
+        start, last = ring_starts[ring], ring_starts[ring + 1] - 1
+        for vertex in range(start, last):
+            before = vertices[unsigned(vertex - 1 if vertex > start else last - 1), 1]
+            x, _, _, after = edge_at(vertices, vertex)
+            # Each vertex adds x * (after - before). Mostly that difference is a float.
+            rise, lost = two_difference(after, before)
+            for a, b in ((x, rise), (x, 0.0)) if lost == 0 else ((x, after), (-x, before)):
                 if a != 0 and b != 0:
                     place = place_of(a) + place_of(b)
                     lowest, highest = min(lowest, place), max(highest, place + 4 + HEADROOM)

@@ -26,12 +26,19 @@ def is_line(vertices: FloatRows, first: int, last: int) -> bool:
     return first == last
 
 
+@inlined
+def dimension_of(vertices: FloatRows, start: int, stop: int) -> int:
+    if stop - start <= 2:
+        return POINT if stop > start else EMPTY
+    return LINE if is_line(vertices, start, stop - 1) else AREA
+
+
 @kernel
-def fill_dimensions(vertices: FloatRows, ring_starts: Ints, dimensions: OutInts) -> None:
-    """Write `EMPTY`, `POINT`, `LINE` or `AREA` for each ring."""
-    for ring in range(len(dimensions)):
-        start, stop = ring_starts[ring], ring_starts[ring + 1]
-        if stop - start <= 2:
-            dimensions[ring] = POINT if stop > start else EMPTY
-        else:
-            dimensions[ring] = LINE if is_line(vertices, start, stop - 1) else AREA
+def fill_dimensions(vertices: FloatRows, ring_starts: Ints, starts: Ints, out: OutInts) -> None:
+    """Write the greatest dimension in each run of rings, or `EMPTY`."""
+    for run in range(len(out)):
+        greatest, ring = EMPTY, starts[run]
+        while ring < starts[run + 1] and greatest < AREA:
+            own = dimension_of(vertices, ring_starts[ring], ring_starts[ring + 1])
+            greatest, ring = max(greatest, own), ring + 1
+        out[run] = greatest
