@@ -105,9 +105,9 @@ def part_tree_of(outlines: Outlines) -> PartTree:
 
 def search_part_tree(
     trees: PartTree, x: FloatArray, y: FloatArray, threads: int | None = 1
-) -> tuple[IntArray, IntArray]:
+) -> tuple[IntArray, NDArray[np.int8]]:
     """The first zone that covers each point, and the point's location in the union of all."""
-    first, locations = np.empty(len(x), np.int64), np.empty(len(x), np.int64)
+    first, locations = np.empty(len(x), np.int64), np.empty(len(x), np.int8)
     order = np.arange(len(x))
     for at in range(0, len(x) if len(x) >= SORTED_POINTS else 0, CHUNK):
         order[at : at + CHUNK] = at + point_order(x[at : at + CHUNK], y[at : at + CHUNK])

@@ -23,7 +23,7 @@ from ringfence.kernels.locate.grid_query import pair_key
 from ringfence.kernels.locate.ray_crossing import OUTSIDE, location_from, meet_edges, straddles
 from ringfence.kernels.primitives import Box, box_at, union
 from ringfence.native.compiler import inlined, kernel
-from ringfence.native.intrinsics import row_overlaps, stack_array, unsigned
+from ringfence.native.intrinsics import prefetch, row_overlaps, stack_array, unsigned
 from ringfence.native.types import Column, Ints, OutInt8s, OutInts
 
 # Up to these, trying every one is quicker than a tree.
@@ -102,7 +102,7 @@ def cast_in_part_tree(
     order: Ints,
     leaves: OutInts,
     first: OutInts,
-    locations: OutInts,
+    locations: OutInt8s,
 ) -> None:
     """Write the first zone that covers each point, and its location in the union of all.
 
@@ -111,6 +111,10 @@ def cast_in_part_tree(
     near = stack_array(NEAR_WORDS, np.int64)
     for start in range(0, len(order), GROUP):
         rows = order[start : start + GROUP]
+        for row in order[start + GROUP : start + 2 * GROUP]:
+            prefetch(x, unsigned(row))
+            prefetch(y, unsigned(row))
+            prefetch(first, unsigned(row))
         near_count = list_near_group(trees, x, y, rows, near)
         for row in rows:
             i = unsigned(row)
