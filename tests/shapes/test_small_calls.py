@@ -75,7 +75,7 @@ def test_small_batches_match_and_join_with_no_cells_and_then_build_them_in_steps
 @pytest.mark.parametrize("threads", [1, 2])
 def test_sorted_points_that_share_walks_of_the_trees_get_the_cells_answers(threads, monkeypatch):
     """Some groups of points reach few zones, and others, near the pile at 0, 0, too many."""
-    monkeypatch.setattr(rtree, "CHUNK", 3000)
+    monkeypatch.setattr(locate, "CHUNK", 3000)
     monkeypatch.setattr(rtree, "part_tree_chunk", lambda _: 500)
     random = np.random.default_rng(2)
     corners = np.concatenate([random.integers(0, 200, (3000, 2)), random.integers(0, 3, (99, 2))])

@@ -104,9 +104,9 @@ class GrowingIndex:
         return self._built
 
     def leaves_to_trees(self, count: int) -> bool:
-        """Whether one search of the trees is quickest for so many points. If so, they count."""
-        cost = count * (SORTED_SHARE if count >= SORTED_POINTS else 1)
-        if self._built or self.points_seen + cost > self._good_until:
+        """Whether so many points are found soonest by sorting them. If so, they count as seen."""
+        cost = count * SORTED_SHARE
+        if self._built or count < SORTED_POINTS or self.points_seen + cost > self._good_until:
             return False
         self.points_seen += cost
         return True
@@ -331,9 +331,13 @@ def lookup_points(
     index: GrowingIndex, points: Points, threads: int | None, *, ranks: IntArray | None = None
 ) -> IntArray:
     """The first zone that covers each point, or with `ranks` the first of least rank."""
+    first = np.empty(points.size, np.int64)
     if ranks is None and index.leaves_to_trees(points.size):
-        return search_part_tree(index.trees, *points.columns(0, points.size), threads)[0]
-    finder, first = _Finder(index, points, threads), np.empty(points.size, np.int64)
+        for start in range(0, points.size, CHUNK):
+            x, y = points.columns(start, min(start + CHUNK, points.size))
+            first[start : start + CHUNK] = search_part_tree(index.trees, x, y, threads)[0]
+        return first
+    finder = _Finder(index, points, threads)
     finder.each_chunk(lambda x, y, rows: finder.choose(x, y, ranks, first[rows]))
     return first
 

@@ -10,7 +10,7 @@ from ringfence.core.arrays import FloatArray, IntArray, frozen
 from ringfence.core.lazy import lazy_property
 from ringfence.core.outlines import Outlines
 from ringfence.core.ragged import Rings, offsets, owners, ring_zones, take_runs
-from ringfence.core.threads import CHUNK, run_interruptibly, run_ranges
+from ringfence.core.threads import run_interruptibly, run_ranges
 from ringfence.kernels.distance.nearest_edge import distance_many
 from ringfence.kernels.distance.tree_walk import EDGES_A_LEAF, EdgeRuns, fill_run_bounds
 from ringfence.kernels.index.packed_rtree import (
@@ -108,9 +108,7 @@ def search_part_tree(
 ) -> tuple[IntArray, NDArray[np.int8]]:
     """The first zone that covers each point, and the point's location in the union of all."""
     first, locations = np.empty(len(x), np.int64), np.empty(len(x), np.int8)
-    order = np.arange(len(x))
-    for at in range(0, len(x) if len(x) >= SORTED_POINTS else 0, CHUNK):
-        order[at : at + CHUNK] = at + point_order(x[at : at + CHUNK], y[at : at + CHUNK])
+    order = point_order(x, y) if len(x) >= SORTED_POINTS else np.arange(len(x))
 
     def work(start: int, stop: int) -> None:
         cast_in_part_tree(trees, x, y, order[start:stop], _room_for_leaves(trees), first, locations)
